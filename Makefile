@@ -1,0 +1,26 @@
+# uv does all set-up. Where it is not installed, a private copy goes into .uv/.
+PYTHON ?= python3
+UV := $(shell command -v uv 2>/dev/null || echo $(CURDIR)/.uv/bin/uv)
+DEV := $(UV) run --locked --all-extras
+
+.PHONY: run test lint reference
+
+run: $(UV)
+	$(UV) run --locked --no-dev toolrooms serve $(ARGS)
+
+test: $(UV)
+	$(DEV) pytest -n auto $(ARGS)
+
+lint: $(UV)
+	$(DEV) ruff check .
+	$(DEV) ruff format --check .
+	$(DEV) mypy
+	$(DEV) lint-imports
+
+# Rewrites docs/settings.md and .env.example from the settings' own descriptions.
+reference: $(UV)
+	$(DEV) python -m tests.support.reference
+
+$(CURDIR)/.uv/bin/uv:
+	$(PYTHON) -m venv .uv
+	.uv/bin/pip install --quiet uv

@@ -1,0 +1,16 @@
+"""The time, behind one object so that a test can move it."""
+
+import asyncio
+import time
+from datetime import UTC, datetime
+
+
+class Clock:
+    def time(self) -> float:
+        return time.time()
+
+    def now(self) -> datetime:
+        return datetime.fromtimestamp(self.time(), UTC)
+
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)

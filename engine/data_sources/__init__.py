@@ -1,0 +1,1 @@
+"""Prediction markets, betting odds and economic series."""

@@ -1,0 +1,180 @@
+"""The Odds API: pre-game head-to-head odds, as probabilities with the margin removed."""
+
+import re
+from collections import defaultdict
+from datetime import datetime
+from functools import partial
+from statistics import fmean
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from engine.asker import Asker
+from engine.bounds import iso, read_time
+from engine.cache import HOURS_6, MINUTES_10
+from engine.data_sources.quotes import each
+from engine.failures import BadKey, NotFound, OutOfCredit, Rejected, Unconfigured
+from engine.scope import current
+from engine.settings import Settings
+from engine.text import OneLine
+from engine.web.client import Http
+from engine.web.service import Service
+from engine.words import coverage, normalise, words
+
+BASE = "https://api.the-odds-api.com/v4"
+SERVICE = Service("odds", calls=25, seconds=1, patience=5, cooldown=10)
+LEAGUES = {
+    "nfl": "americanfootball_nfl",
+    "nba": "basketball_nba",
+    "mlb": "baseball_mlb",
+    "nhl": "icehockey_nhl",
+    "epl": "soccer_epl",
+}
+MAX_SPORTS = 100
+_SPORT_KEY = re.compile(r"[a-z0-9]+(?:_[a-z0-9]+)+")
+
+T = TypeVar("T")
+
+
+class Game(BaseModel, frozen=True):
+    sport: OneLine
+    home: OneLine
+    away: OneLine
+    starts: datetime
+    probabilities: dict[OneLine, float]
+    bookmakers: int
+    at: datetime
+
+
+class _Outcome(BaseModel):
+    name: str
+    price: float | None = None
+
+
+class _Market(BaseModel):
+    key: str
+    outcomes: list[_Outcome] = []
+
+
+class _Bookmaker(BaseModel):
+    markets: list[_Market] = []
+
+
+class _Event(BaseModel):
+    commence_time: str = ""
+    home_team: str | None = None
+    away_team: str | None = None
+    bookmakers: list[_Bookmaker] = []
+
+
+class _Snapshot(BaseModel):
+    timestamp: str | None = None
+    data: list[_Event]
+
+
+class _Sport(BaseModel):
+    key: str
+    has_outrights: bool = False
+
+
+class Odds:
+    name = "odds"
+    bound_rule = "the last snapshot by the bound, games not yet begun; history needs a paid plan"
+
+    def __init__(self, settings: Settings, http: Http, asker: Asker) -> None:
+        self._key, self._http, self._asker = settings.odds_api_key, http, asker
+
+    async def games(self, query: str) -> tuple[list[Game], list[str]]:
+        """The games that match a sport, teams, or both; and the sports that were searched."""
+        if self._key is None:
+            raise Unconfigured("Odds need a key from the-odds-api.com: set ODDS_API_KEY.")
+        bound = current().bound
+        first, _, teams = normalise(query).partition(" ")
+        if first in LEAGUES or _SPORT_KEY.fullmatch(first):
+            sports = [LEAGUES.get(first, first)]
+        elif bound:  # The lists of sports and fixtures describe today.
+            sports, teams = list(LEAGUES.values()), query
+        else:
+            teams = normalise(query)
+            find = partial(self._sports_of, teams)
+            sports = await self._asker.ask(
+                self.name, f"team {teams}", list[str], find, ttl=MINUTES_10
+            )
+        ttl = HOURS_6 if bound else MINUTES_10
+        for tried, sport in enumerate(sports, 1):  # One at a time: each costs credits.
+            fetch = partial(self._sport, sport, bound)
+            games = await self._asker.ask(self.name, sport, list[Game], fetch, ttl=ttl)
+            now = bound or self._http.clock.now()
+            if games := [g for g in games if g.starts > now and _plays(teams, g.home, g.away)]:
+                return games, sports[:tried]
+        return [], sports
+
+    async def _sports_of(self, teams: str) -> list[str]:
+        """There is no team search, but the lists of fixtures cost no credits."""
+
+        async def playing(sport: str) -> str | None:
+            events = await self._get(f"sports/{sport}/events", list[_Event])
+            return sport if any(_plays(teams, e.home_team, e.away_team) for e in events) else None
+
+        sports = await self._get("sports", list[_Sport])
+        keys = [s.key for s in sports if not s.has_outrights and _SPORT_KEY.fullmatch(s.key)]
+        return await each(self.name, map(playing, keys[:MAX_SPORTS]))
+
+    async def _sport(self, sport: str, bound: datetime | None) -> list[Game]:
+        path = f"sports/{sport}/odds"
+        params = {"regions": "us", "markets": "h2h", "oddsFormat": "decimal"}
+        if bound:
+            snapshot = await self._get(f"historical/{path}", _Snapshot, **params, date=iso(bound))
+            events, at = snapshot.data, read_time(snapshot.timestamp)
+            if at is None or at > bound:
+                return []
+        else:
+            events, at = await self._get(path, list[_Event], **params), self._http.clock.now()
+        games = filter(None, (_game(sport, event, at) for event in events))
+        return sorted(games, key=lambda game: game.starts)
+
+    async def _get(self, path: str, into: type[T], **params: Any) -> T:
+        assert self._key
+        params["apiKey"] = self._key.get_secret_value()
+        dated = path.startswith("historical/")
+        response = await self._http.request(SERVICE, f"{BASE}/{path}", params=params, dated=dated)
+        code = str(response.fields().get("error_code", "")) if response.status >= 400 else ""
+        if code == "OUT_OF_USAGE_CREDITS":
+            raise OutOfCredit("the credits of ODDS_API_KEY are spent")
+        if code == "HISTORICAL_UNAVAILABLE_ON_FREE_USAGE_PLAN":
+            raise Rejected(
+                "historical odds need a paid plan; live odds are not shown in their place"
+            )
+        if code == "UNKNOWN_SPORT":
+            raise NotFound(f"There is no such sport key. Some are: {', '.join(LEAGUES.values())}.")
+        if response.status == 401:
+            raise BadKey("it refused the key in ODDS_API_KEY")
+        response.check()
+        return response.parse(into)
+
+
+def _plays(teams: str, home: str | None, away: str | None) -> bool:
+    wanted = " ".join(word for word in words(teams) if word.lower() not in ("v", "vs"))
+    return not wanted or coverage(wanted, f"{home or ''} {away or ''}") == 1
+
+
+def _game(sport: str, event: _Event, at: datetime) -> Game | None:
+    books: defaultdict[frozenset[str], list[dict[str, float]]] = defaultdict(list)
+    for market in (m for maker in event.bookmakers for m in maker.markets if m.key == "h2h"):
+        implied = {o.name: 1 / o.price for o in market.outcomes if o.price and 1 <= o.price < 1e9}
+        if len(implied) == len(market.outcomes) > 1:
+            total = sum(implied.values())
+            books[frozenset(implied)].append({name: p / total for name, p in implied.items()})
+    starts = read_time(event.commence_time)
+    if not (books and starts and event.home_team and event.away_team):
+        return None
+    alike = max(books.values(), key=len)  # Two-way and three-way books cannot be averaged.
+    return Game(
+        sport=sport,
+        home=event.home_team,
+        away=event.away_team,
+        starts=starts,
+        probabilities={name: round(fmean(book[name] for book in alike), 4) for name in alike[0]},
+        bookmakers=len(alike),
+        at=at,
+    )

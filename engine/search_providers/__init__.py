@@ -1,0 +1,1 @@
+"""Search engines, a file each, and the orchestrator that asks them."""

@@ -1,0 +1,173 @@
+"""arXiv: papers, each in the version that had been announced by the bound."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+from xml.etree.ElementTree import ParseError
+from zoneinfo import ZoneInfo
+
+from defusedxml.ElementTree import fromstring
+
+from engine.bounds import read_time
+from engine.failures import NotFound, Rejected, SourceFailure, Unreadable
+from engine.scope import current
+from engine.search_providers.provider import MAX_HITS, Hit, Provider, Query
+from engine.web.client import Http
+from engine.web.page import Page
+from engine.web.response import Response
+from engine.web.service import Service
+from engine.words import coverage, words
+
+URL = "https://export.arxiv.org/api/query"
+SERVICE = Service("arxiv", calls=1, seconds=3, at_once=1, cooldown=180)
+MAX_EARLIER_VERSIONS = 100
+_ATOM = "{http://www.w3.org/2005/Atom}"
+_TOTAL = "{http://a9.com/-/spec/opensearch/1.1/}totalResults"
+_LINK = re.compile(r"https?://arxiv\.org/abs/((?:[a-zA-Z.-]+/)?(\d\d)(\d\d)\.?\d{3,5})v(\d{1,3})")
+
+
+@dataclass(frozen=True, slots=True)
+class _Paper:
+    """Comments, journal references and DOIs are added later, so they are not read."""
+
+    id: str
+    version: int
+    first_month: tuple[int, int]
+    title: str
+    abstract: str
+    authors: str
+    submitted: datetime
+
+    @property
+    def url(self) -> str:
+        return f"https://arxiv.org/abs/{self.id}v{self.version}"
+
+    def public_by(self, bound: datetime | None) -> bool:
+        if bound is None:
+            return True
+        return (
+            self.submitted <= bound
+            and announced(self.submitted) <= bound
+            and self.first_month <= (bound.year, bound.month)  # Catches long moderation holds.
+        )
+
+
+class Arxiv(Provider):
+    name = "arxiv"
+    category = "academic"
+    bound_rule = (
+        "the newest version announced by the bound, on arXiv's weekly schedule; "
+        "holidays and short moderation holds cannot be seen"
+    )
+
+    def __init__(self, http: Http) -> None:
+        self._http = http
+
+    def unsuited(self, query: Query) -> str | None:
+        if query.bound and query.bound.year < 1991:
+            return "its coverage begins in 1991"
+        return None if words(query.text) else "it needs a word to search for"
+
+    async def search(self, query: Query, http: Http) -> list[Hit]:
+        clauses = [f"all:{word.lower()}" for word in words(query.text)]
+        if query.bound:
+            clauses.append(f"submittedDate:[199101010000 TO {query.bound:%Y%m%d%H%M}]")
+        papers = await self._feed(search_query=" AND ".join(clauses), max_results=MAX_HITS)
+        public = {paper.id: paper for paper in papers if paper.public_by(query.bound)}
+        public |= await self._earlier([p for p in papers if p.id not in public], query)
+        return [
+            Hit(title=old.title, url=old.url, snippet=old.abstract, published=old.submitted)
+            for paper in papers
+            if (old := public.get(paper.id))
+        ]
+
+    async def _earlier(self, revised: list[_Paper], query: Query) -> dict[str, _Paper]:
+        """Search gives only the latest version, so look for one that was public in time."""
+        ids = [f"{paper.id}v{n}" for paper in revised for n in range(1, paper.version)]
+        ids = ids[:MAX_EARLIER_VERSIONS]
+        try:
+            versions = await self._feed(id_list=",".join(ids), max_results=len(ids)) if ids else []
+        except SourceFailure as failure:
+            current().note(failure.trouble(self.name))
+            return {}
+        return {
+            paper.id: paper
+            for paper in sorted(versions, key=lambda paper: paper.version)
+            # The match was made on the later text, so it has to hold for this one too.
+            if paper.public_by(query.bound)
+            and coverage(query.text, f"{paper.title} {paper.abstract} {paper.authors}") == 1
+        }
+
+    def holds(self, url: str) -> bool:
+        return bool(_LINK.fullmatch(url))
+
+    async def read(self, url: str) -> Page:
+        """From the API: the abstract page lists later versions."""
+        for paper in await self._feed(id_list=url.partition("/abs/")[2], max_results=1):
+            if paper.public_by(current().bound):
+                return Page(
+                    status="read",
+                    url=paper.url,
+                    title=paper.title,
+                    text=f"{paper.authors}\n\n{paper.abstract}".strip(),
+                    published=paper.submitted,
+                    captured=paper.submitted,
+                    source=self.name,
+                    note="the abstract of this version",
+                )
+        raise NotFound("arXiv had announced no such version")
+
+    async def _feed(self, **params: Any) -> list[_Paper]:
+        for _ in range(2):  # It sometimes sends an empty page of a result that is not empty.
+            response = await self._http.request(SERVICE, URL, params=params, dated=True)
+            papers, glitch = _parse(response)
+            if not glitch:
+                return papers
+        raise Unreadable("it counted results but sent none")
+
+
+def announced(submitted: datetime) -> datetime:
+    """The 14:00 deadline of each weekday goes out at 20:00, Friday's on Sunday (US Eastern)."""
+    local = submitted.astimezone(ZoneInfo("America/New_York"))
+    day = local + timedelta(days=local.hour >= 14)
+    while day.weekday() > 4:
+        day += timedelta(days=1)
+    day += timedelta(days=2 * (day.weekday() == 4))
+    return day.replace(hour=20, minute=0, second=0, microsecond=0)
+
+
+def _parse(response: Response) -> tuple[list[_Paper], bool]:
+    try:
+        feed = fromstring(response.body)
+    except (ParseError, ValueError, LookupError):
+        response.check()
+        raise Unreadable("its reply is not an Atom feed") from None
+    entries = feed.findall(f"{_ATOM}entry")
+    for entry in entries:
+        if "arxiv.org/api/errors" in entry.findtext(f"{_ATOM}id", ""):
+            reason = response.quote(entry.findtext(f"{_ATOM}summary", ""))
+            raise Rejected(f"it refused the query: {reason}")
+    response.check()
+    if feed.tag != f"{_ATOM}feed":
+        raise Unreadable("its reply is not an Atom feed")
+    papers = []
+    for entry in entries:
+        link = _LINK.fullmatch(entry.findtext(f"{_ATOM}id", "").strip())
+        submitted = read_time(entry.findtext(f"{_ATOM}updated"))
+        if link and submitted:
+            year = int(link[2]) + (1900 if link[2] >= "91" else 2000)
+            papers.append(
+                _Paper(
+                    id=link[1],
+                    version=int(link[4]),
+                    first_month=(year, int(link[3])),
+                    title=entry.findtext(f"{_ATOM}title", ""),
+                    abstract=" ".join(entry.findtext(f"{_ATOM}summary", "").split()),
+                    authors=", ".join(name.text or "" for name in entry.iter(f"{_ATOM}name")),
+                    submitted=submitted,
+                )
+            )
+    if entries and not papers:
+        raise Unreadable("its entries have no readable id or date")
+    return papers, not entries and feed.findtext(_TOTAL, "0").strip() != "0"

@@ -1,0 +1,58 @@
+"""Merging ranked lists of hits into one, with each page once."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from engine.search_providers.provider import Hit
+
+RANK_OFFSET = 60  # The usual constant of reciprocal-rank fusion.
+_TRACKING = re.compile(r"utm_.*|fbclid|gclid|mc_[ce]id|ref_src")
+_PAPER = re.compile(r"(?:arxiv|alphaxiv)\.org/(?:abs|pdf|html)/(.+?)(?:v\d+)?(?:\.pdf)?")
+_TITLE_WORDS_TO_MERGE = 6  # A title this long, repeated, is one story under two addresses.
+
+
+def identity(url: str) -> str:
+    """What two addresses of one page have in common."""
+    try:
+        parts = urlsplit(url)
+        port = "" if parts.port in (None, 80, 443) else f":{parts.port}"
+    except ValueError:
+        return url
+    place = (parts.hostname or "").removeprefix("www.") + port + parts.path.rstrip("/")
+    if paper := _PAPER.fullmatch(place):
+        return f"arxiv:{paper[1]}"
+    query = sorted(pair for pair in parse_qsl(parts.query) if not _TRACKING.fullmatch(pair[0]))
+    return f"{place}?{urlencode(query)}"
+
+
+def fuse(rankings: Iterable[list[Hit]]) -> list[Hit]:
+    merged: list[Hit] = []
+    scores: list[float] = []
+    places: dict[str, int] = {}
+    for ranking in rankings:
+        counted = set()
+        for rank, hit in enumerate(ranking, 1):
+            title = re.findall(r"\w+", hit.title.casefold())
+            keys = [identity(hit.url)] + [" ".join(title)] * (len(title) >= _TITLE_WORDS_TO_MERGE)
+            place = next((places[key] for key in keys if key in places), len(merged))
+            places.update(dict.fromkeys(keys, place))
+            if place == len(merged):
+                merged.append(hit)
+                scores.append(0.0)
+            else:
+                merged[place] = _merge(merged[place], hit)
+            if place not in counted:
+                counted.add(place)
+                scores[place] += 1 / (RANK_OFFSET + rank)
+    return [merged[i] for i in sorted(range(len(merged)), key=lambda i: -scores[i])]
+
+
+def _merge(first: Hit, other: Hit) -> Hit:
+    return first.model_copy(
+        update={
+            "snippet": first.snippet or other.snippet,
+            "published": first.published or other.published,
+            "engines": tuple(dict.fromkeys(first.engines + other.engines)),
+        }
+    )

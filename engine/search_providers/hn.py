@@ -1,0 +1,60 @@
+"""Hacker News, through Algolia."""
+
+from pydantic import BaseModel
+
+from engine.bounds import from_unix
+from engine.search_providers.markup import plain
+from engine.search_providers.provider import MAX_HITS, Hit, Provider, Query
+from engine.web.client import Http
+from engine.web.service import Service
+from engine.words import coverage
+
+BASE = "https://hn.algolia.com/api/v1"
+SERVICE = Service("hn", calls=10, seconds=4)
+
+
+class _Item(BaseModel):
+    """Points and comment counts are today's, so they are not read at all."""
+
+    objectID: str
+    created_at_i: int | None = None
+    title: str | None = None
+    url: str | None = None
+    story_text: str | None = None
+    story_title: str | None = None
+    comment_text: str | None = None
+
+
+class _Page(BaseModel):
+    hits: list[_Item]
+
+
+class HackerNews(Provider):
+    name = "hn"
+    category = "social"
+    bound_rule = (
+        "posted by the bound, ranked without points; a title or text edited later shows as edited"
+    )
+
+    async def search(self, query: Query, http: Http) -> list[Hit]:
+        text = " ".join(word.lstrip("-") for word in query.text.split())  # "-" would exclude.
+        params = {"query": text, "tags": "story", "hitsPerPage": MAX_HITS}
+        if query.bound is None:
+            page = await http.json(SERVICE, f"{BASE}/search", _Page, params=params)
+            return [_hit(item) for item in page.hits]
+        # /search breaks ties by today's points, which favours what mattered later.
+        params["numericFilters"] = f"created_at_i<={int(query.bound.timestamp())}"
+        params["hitsPerPage"] = 100
+        page = await http.json(SERVICE, f"{BASE}/search_by_date", _Page, params=params, dated=True)
+        hits = [h for h in map(_hit, page.hits) if h.published and h.published <= query.bound]
+        hits.sort(key=lambda h: -2 * coverage(text, h.title) - coverage(text, h.snippet))
+        return hits[:MAX_HITS]
+
+
+def _hit(item: _Item) -> Hit:
+    return Hit(
+        title=item.title or f"Comment on: {item.story_title or 'a story'}",
+        url=item.url or f"https://news.ycombinator.com/item?id={item.objectID}",
+        snippet=plain(item.story_text or item.comment_text),
+        published=from_unix(item.created_at_i),
+    )

@@ -1,0 +1,73 @@
+"""The replies of the MediaWiki Action API, in either format version, and its errors."""
+
+from typing import Annotated, Any
+
+from pydantic import AliasChoices, AliasPath, BaseModel, BeforeValidator, Field
+
+from engine.failures import Outage, Rejected, Unreadable
+from engine.settings import Settings
+from engine.web.client import Http
+from engine.web.service import Service
+
+# Version 1 writes a true flag as "", and keys pages by their id.
+Flag = Annotated[bool, BeforeValidator(lambda value: value is not False)]
+_listed = BeforeValidator(lambda pages: list(pages.values()) if isinstance(pages, dict) else pages)
+
+
+class Revision(BaseModel):
+    revid: int = 0
+    timestamp: str = ""
+    content: str | None = Field(
+        None,
+        validation_alias=AliasChoices(
+            AliasPath("slots", "main", "content"), AliasPath("slots", "main", "*")
+        ),
+    )
+
+
+class WikiPage(BaseModel):
+    pageid: int = 0
+    title: str = ""
+    missing: Flag = False
+    invalid: Flag = False
+    revisions: list[Revision] = []
+    snippet: str = ""
+    timestamp: str = ""
+
+
+class Answer(BaseModel):
+    search: list[WikiPage] | None = None
+    pages: Annotated[list[WikiPage], _listed] = []
+
+
+class _Error(BaseModel):
+    code: str = ""
+    info: str = ""
+
+
+class _Envelope(BaseModel):
+    query: Answer | None = None
+    error: _Error | None = None
+
+
+def wikimedia(settings: Settings) -> Service:
+    """One allowance covers every Wikimedia site, and depends on giving a contact."""
+    if settings.contact:
+        return Service("wikipedia", calls=200, seconds=60, at_once=1, patience=3)
+    advice = " (set TOOLROOMS_CONTACT for 20 times the allowance)"
+    return Service("wikipedia", calls=10, seconds=60, at_once=1, patience=3, advice=advice)
+
+
+async def query(http: Http, service: Service, url: str, **params: Any) -> Answer:
+    params = {"action": "query", "format": "json", "formatversion": 2, **params}
+    response = await http.request(service, url, params=params, dated=True)
+    response.check()
+    reply = response.parse(_Envelope)
+    if error := reply.error:  # These come with HTTP 200.
+        if error.code in ("ratelimited", "maxlag"):
+            raise http.throttled(service, response)
+        failure = Outage if error.code.startswith(("cirrussearch", "internal")) else Rejected
+        raise failure(response.quote(f"{error.code}: {error.info}"))
+    if reply.query is None:
+        raise Unreadable("its reply has no query")
+    return reply.query

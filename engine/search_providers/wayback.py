@@ -1,0 +1,183 @@
+"""The Wayback Machine: a page as it was captured at or before the bound."""
+
+import asyncio
+import re
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+from urllib.parse import urljoin
+
+from engine.bounds import earliest, show
+from engine.failures import Forbidden, NotFound, Rejected, Throttled, Unreadable
+from engine.scope import current
+from engine.search_providers.provider import Hit, Provider, Query
+from engine.web.client import MAX_BYTES, REDIRECTS, Http
+from engine.web.extract import extract
+from engine.web.page import Page
+from engine.web.response import Response, http_date, inflate
+from engine.web.service import Service
+from engine.workers import Workers
+
+SITE = "https://web.archive.org"
+INDEX = Service("wayback", calls=1, seconds=2.5, at_once=2, patience=10)
+REPLAY = Service("wayback-replay", calls=8, seconds=1, patience=10)
+MAX_REPLAYS = 8
+_EMPTY_BODY = "3I42H3S6NNFQ2MSVX7XZKYAYSCX5QBYJ"
+_FIELDS = ("timestamp", "original", "statuscode", "mimetype", "digest")
+_TEXT_FIELDS = ("urlkey", "timestamp", "original", "mimetype", "statuscode", "digest")
+_REPLAY_URL = re.compile(r"https?://web\.archive\.org/web/(\d{14})(?:[a-z]{2}_)?/(.+)")
+_ADDRESS = re.compile(r"https?://\S+|(?:[a-z0-9-]+\.)+[a-z]{2,}(?:/\S*)?", re.IGNORECASE)
+_EXCLUDED = "the site is excluded from the Wayback Machine"
+
+
+class _Capture(NamedTuple):
+    at: datetime
+    original: str
+
+    def url(self, mode: str = "") -> str:
+        return f"{SITE}/web/{self.at:%Y%m%d%H%M%S}{mode}/{self.original}"
+
+
+class Wayback(Provider):
+    name = "wayback"
+    category = "web"
+    bound_rule = (
+        "captures made by the bound, checked at every redirect; it looks up addresses, not words"
+    )
+
+    def __init__(self, http: Http, workers: Workers) -> None:
+        self._http, self._workers = http, workers
+
+    def unsuited(self, query: Query) -> str | None:
+        return None if _ADDRESS.fullmatch(query.text) else "it needs a URL as the whole query"
+
+    async def search(self, query: Query, http: Http) -> list[Hit]:
+        captures = await self._captures(query.text, query.bound or http.clock.now())
+        return [
+            Hit(title=f"Capture of {found.original}", url=found.url(), published=found.at)
+            for found in captures[:1]
+        ]
+
+    def holds(self, url: str) -> bool:
+        return _capture_at(url) is not None
+
+    async def read(self, url: str) -> Page:
+        named = _capture_at(url)
+        bound = earliest(current().bound, named.at if named else None) or self._http.clock.now()
+        queue = await self._captures(named.original if named else url, bound)
+        tried: set[_Capture] = set()
+        refusal = ""
+        while (queue := [c for c in queue if c not in tried]) and len(tried) < MAX_REPLAYS:
+            tried.add(capture := queue[0])
+            response = await self._request(REPLAY, capture.url("id_"))
+            served = http_date(response.headers.get("memento-datetime", ""))
+            if served and served > bound:
+                continue
+            if response.status in REDIRECTS:
+                queue[:0] = await self._onward(capture, response, bound, by_site=bool(served))
+            elif served and response.status == 200:
+                return await self._page(capture._replace(at=served), response)
+            elif served:
+                refusal = refusal or f"the site answered HTTP {response.status} when captured"
+            elif response.status == 403 or "has been excluded" in response.text:
+                raise Rejected(_EXCLUDED)
+            elif response.status != 404:
+                response.check()
+                raise Unreadable("the archive sent a page of its own in place of the capture")
+        if refusal:
+            raise Rejected(refusal)
+        raise NotFound(f"the Wayback Machine has no playable capture by {show(bound)}")
+
+    async def _onward(
+        self, capture: _Capture, response: Response, bound: datetime, by_site: bool
+    ) -> list[_Capture]:
+        """Where a redirect may lead. The archive's own point to the nearest capture, even later."""
+        try:
+            target = _capture_at(urljoin(capture.url(), response.headers.get("location", "")))
+        except ValueError:
+            return []
+        if target and by_site:
+            return await self._captures(target.original, bound)
+        return [target] if target and target.at <= bound else []
+
+    async def _captures(self, url: str, bound: datetime) -> list[_Capture]:
+        """Captures by the bound, newest first. Narrow windows go first: wide ones time out."""
+        if url.partition("://")[2].startswith("*") or url.startswith("*") or url.endswith("*"):
+            raise Forbidden("a URL with * would be a search of a whole site")
+        params = {
+            "url": url,
+            "output": "json",
+            "fl": ",".join(_FIELDS),
+            "filter": "statuscode:(200|30[12378]|-)",
+            "to": f"{bound:%Y%m%d%H%M%S}",  # All 14 digits: a shorter one admits the whole day.
+            "limit": "-10",
+        }
+        for days in (30, 365, None):
+            start = {"from": f"{bound - timedelta(days=days):%Y%m%d%H%M%S}"} if days else {}
+            response = await self._request(INDEX, f"{SITE}/cdx/search/cdx", params | start)
+            if captures := {found for found in _rows(response) if found.at <= bound}:
+                return sorted(captures, reverse=True)
+        return []
+
+    async def _request(
+        self, service: Service, url: str, params: dict[str, str] | None = None
+    ) -> Response:
+        try:
+            return await self._http.request(service, url, params=params, dated=True)
+        except Throttled as failure:  # Carrying on with either service risks a block.
+            self._http.pacer.hold(REPLAY if service is INDEX else INDEX, failure.retry_after)
+            raise
+
+    async def _page(self, capture: _Capture, response: Response) -> Page:
+        body, capped = response.body, response.capped
+        if body.startswith(b"\x1f\x8b"):  # Gzipped by the origin, and stored so.
+            body, capped = await asyncio.to_thread(inflate, body, MAX_BYTES)
+        kind = response.headers.get("content-type", "")
+        found = await self._workers.run(extract, body, kind, capture.original)
+        return Page(
+            status="read" if found.text else "empty",
+            url=capture.url(),
+            title=found.title,
+            text=found.text,
+            published=found.published
+            if found.published and found.published <= capture.at
+            else None,
+            captured=capture.at,
+            capped=capped or response.capped,
+            source=self.name,
+            note="" if found.text else "the capture has no text",
+        )
+
+
+def _rows(response: Response) -> list[_Capture]:
+    text = response.text.strip()
+    if not text.startswith("[") and "AccessControlException" in text:
+        raise Rejected(_EXCLUDED)
+    response.check()
+    if text.startswith("["):
+        table = response.parse(list[list[str]])
+        rows = [dict(zip(table[0], row, strict=False)) for row in table[1:]]
+    else:  # The default form, from a server that ignored `output`.
+        rows = [dict(zip(_TEXT_FIELDS, line.split(), strict=False)) for line in text.splitlines()]
+        if rows and not rows[0].get("timestamp", "").isdigit():
+            raise Unreadable("its index reply cannot be read")
+    return [
+        _Capture(at, row["original"])
+        for row in rows
+        if (at := _stamp(row.get("timestamp", "")))
+        and "original" in row
+        and (row.get("statuscode"), row.get("digest")) != ("-", _EMPTY_BODY)
+    ]
+
+
+def _stamp(text: str) -> datetime | None:
+    try:
+        moment = datetime.strptime(text, "%Y%m%d%H%M%S").replace(tzinfo=UTC)
+    except ValueError:
+        return None
+    return moment if len(text) == 14 and moment.year > 1990 else None
+
+
+def _capture_at(url: str) -> _Capture | None:
+    found = _REPLAY_URL.fullmatch(url)
+    at = _stamp(found[1]) if found else None
+    return _Capture(at, found[2]) if found and at else None

@@ -1,0 +1,71 @@
+"""Settings: flags first, then the environment, then `.env`."""
+
+import os
+from functools import cached_property
+from io import StringIO
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote_plus
+
+from dotenv import dotenv_values
+from pydantic import SecretStr, ValidationError
+
+from engine.failures import SetupError
+from engine.settings.core import LimitSettings, ServerSettings, UpstreamSettings
+from engine.text import saved_encoding
+
+
+class Settings(
+    ServerSettings,
+    LimitSettings,
+    UpstreamSettings,
+):
+    @classmethod
+    def variable(cls, name: str) -> str:
+        """The environment variable that sets a field."""
+        alias = cls.model_fields[name].validation_alias
+        return alias if isinstance(alias, str) else f"TOOLROOMS_{name.upper()}"
+
+    @cached_property
+    def _secrets(self) -> list[str]:
+        keys = [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
+        return [form for key in keys if len(key) > 3 for form in {key, quote_plus(key)}]
+
+    def redact(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "[key]")
+        return text
+
+
+def load_settings(**flags: Any) -> Settings:
+    """Read the settings, or raise SetupError. A flag that is None was not given."""
+    _adopt_dotenv(Path(".env"))
+    given = {name: value for name, value in flags.items() if value is not None}
+    try:
+        return Settings(**given)
+    except ValidationError as error:
+        raise SetupError("\n".join(_explain(e, given) for e in error.errors())) from None
+
+
+def _adopt_dotenv(path: Path) -> None:
+    """Put `.env` into the environment, where the OpenTelemetry SDK looks for its variables."""
+    if not path.is_file():
+        return
+    try:
+        data = path.read_bytes()
+        text = data.decode(saved_encoding(data))
+        for name, value in dotenv_values(stream=StringIO(text, newline=None)).items():
+            if value:
+                os.environ.setdefault(name, value)
+    except (OSError, ValueError) as error:
+        raise SetupError(f"Cannot read {path}: {error}") from None
+
+
+def _explain(error: Any, flags: dict[str, Any]) -> str:
+    problem = str(error["msg"]).removeprefix("Value error, ")
+    if not error["loc"]:
+        return problem
+    name = str(error["loc"][0])
+    if name in flags:
+        return f"--{name.replace('_', '-')}: {problem}"
+    return f"{Settings.variable(name) if name in Settings.model_fields else name}: {problem}"

@@ -1,0 +1,238 @@
+"""The durable store: msgpack records in LMDB, committed in groups by one writer thread.
+
+A key is a table name and text parts, joined by NUL. A value is a CRC-32 and then msgpack.
+"""
+
+import asyncio
+import errno
+import fcntl
+import hashlib
+import queue
+import threading
+import zlib
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import lmdb
+import msgpack
+
+from engine.failures import Failure, SetupError
+
+FORMAT = 1
+FIRST_MAP_BYTES = 16 * 2**20
+_LONGEST_PART = 150  # Three such parts and a table name fit LMDB's 511 bytes.
+
+T = TypeVar("T")
+Key = tuple[str, ...]
+_Job = tuple[Callable[["Transaction"], Any], "Future[Any]"]
+
+
+class StoreError(Failure):
+    """The store could not be read or written. Nothing in it was changed."""
+
+
+class Damaged(StoreError):
+    def __init__(self, key: Key) -> None:
+        super().__init__(
+            f"The record {'/'.join(key)} in the store is damaged. It was left as it is; "
+            "restore the data folder from a backup."
+        )
+
+
+def _encode(key: Key) -> bytes:
+    """A part that is long or holds a NUL is replaced by its hash."""
+    parts = (part.encode(errors="surrogatepass") for part in key)
+    return b"\0".join(
+        hashlib.sha256(part).hexdigest().encode()
+        if len(part) > _LONGEST_PART or 0 in part
+        else part
+        for part in parts
+    )
+
+
+def _decode(raw: bytes) -> Key:
+    return tuple(raw.decode(errors="replace").split("\0"))
+
+
+def _unpack(key: Key, raw: bytes) -> Any:
+    try:
+        if zlib.crc32(raw[4:]).to_bytes(4) == raw[:4]:
+            return msgpack.unpackb(raw[4:], timestamp=3, strict_map_key=False)
+    except (ValueError, TypeError):
+        pass
+    raise Damaged(key)
+
+
+class Transaction:
+    def __init__(self, txn: lmdb.Transaction) -> None:
+        self._txn = txn
+
+    def get(self, key: Key, default: Any = None) -> Any:
+        raw = self._txn.get(_encode(key))
+        return default if raw is None else _unpack(key, bytes(raw))
+
+    def keys(self, prefix: Key) -> Iterator[Key]:
+        """The keys under a prefix, in order. Do not write while iterating."""
+        start = _encode(prefix) + b"\0" if prefix else b""
+        cursor = self._txn.cursor()
+        if cursor.set_range(start):
+            for raw in map(bytes, cursor.iternext(values=False)):
+                if not raw.startswith(start):
+                    return
+                yield _decode(raw)
+
+    def items(self, prefix: Key) -> Iterator[tuple[Key, Any]]:
+        return ((key, self.get(key)) for key in self.keys(prefix))
+
+    def put(self, key: Key, value: Any) -> None:
+        packed = msgpack.packb(value, datetime=True)
+        self._txn.put(_encode(key), zlib.crc32(packed).to_bytes(4) + packed)
+
+    def delete(self, key: Key) -> None:
+        self._txn.delete(_encode(key))
+
+
+class Store:
+    """Reads are immediate. A write resolves once it is synced to disk."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._resizing = threading.RLock()  # Growing the map voids open readers.
+        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._closed = False
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (folder / "server.lock").touch(mode=0o600)
+            self._lock = (folder / "server.lock").open("r+")
+        except OSError as error:
+            raise SetupError(f"Cannot use {folder} as the data folder: {error.strerror}.") from None
+        try:
+            self._open()
+        except BaseException:
+            self._lock.close()
+            raise
+        self._writer = threading.Thread(target=self._write_forever, name="store", daemon=True)
+        self._writer.start()
+
+    def _open(self) -> None:
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise SetupError(
+                f"The data folder {self.folder} is in use by another Toolrooms process. "
+                "Stop that one, or choose another folder with --data."
+            ) from None
+        try:
+            self._env = lmdb.open(str(self.folder), map_size=FIRST_MAP_BYTES, mode=0o700)
+            try:
+                self._check()
+            except BaseException:
+                self._env.close()
+                raise
+        except (lmdb.Error, StoreError) as error:
+            raise SetupError(
+                f"The store in {self.folder} is damaged or cannot be opened: {error}"
+            ) from None
+
+    def _check(self) -> None:
+        # Reading a page beyond the end of a cut file would kill the process with SIGBUS.
+        needed = self._env.info()["last_pgno"] * self._env.stat()["psize"]
+        if (self.folder / "data.mdb").stat().st_size < needed:
+            raise StoreError("data.mdb is cut short. Restore it from a backup.")
+        found = self.get(("meta", "format"))
+        if found is None and not self._env.stat()["entries"]:
+            with self._env.begin(write=True) as txn:
+                Transaction(txn).put(("meta", "format"), FORMAT)
+        elif not isinstance(found, int):
+            raise StoreError("it has no format version, so it is not a Toolrooms store.")
+        elif found > FORMAT:
+            raise SetupError(
+                f"The store in {self.folder} has format {found}, which is newer than this "
+                f"release reads ({FORMAT}). Upgrade Toolrooms. Nothing was changed."
+            )
+
+    @contextmanager
+    def reading(self) -> Iterator[Transaction]:
+        """A snapshot. Never hold one across an await."""
+        try:
+            with self._resizing, self._env.begin() as txn:
+                yield Transaction(txn)
+        except lmdb.Error as error:
+            raise StoreError(f"The store cannot be read: {error}") from None
+
+    def get(self, key: Key, default: Any = None) -> Any:
+        with self.reading() as txn:
+            return txn.get(key, default)
+
+    def items(self, prefix: Key) -> list[tuple[Key, Any]]:
+        with self.reading() as txn:
+            return list(txn.items(prefix))
+
+    def submit(self, change: Callable[[Transaction], T]) -> "Future[T]":
+        """Queue a change. It runs on the writer thread, all or nothing, and may be run again."""
+        future: Future[T] = Future()
+        future.set_running_or_notify_cancel()
+        if self._closed:
+            future.set_exception(StoreError("The server is stopping; nothing was saved."))
+        else:
+            self._jobs.put((change, future))
+        return future
+
+    async def write(self, change: Callable[[Transaction], T]) -> T:
+        return await asyncio.wrap_future(self.submit(change))
+
+    async def put(self, key: Key, value: Any) -> None:
+        await self.write(lambda txn: txn.put(key, value))
+
+    async def delete(self, key: Key) -> None:
+        await self.write(lambda txn: txn.delete(key))
+
+    def close(self) -> None:
+        """Finish the queued writes, then let go of the folder."""
+        if not self._closed:
+            self._closed = True
+            self._jobs.put(None)
+            self._writer.join()
+            self._env.close()
+            self._lock.close()
+
+    def _write_forever(self) -> None:
+        while True:
+            waiting = [self._jobs.get()]
+            while not self._jobs.empty() and len(waiting) < 1000:
+                waiting.append(self._jobs.get())
+            jobs = [job for job in waiting if job]
+            for (_, future), outcome in zip(jobs, self._commit(jobs), strict=True):
+                if isinstance(outcome, Exception):
+                    future.set_exception(outcome)
+                else:
+                    future.set_result(outcome)
+            if None in waiting:
+                return
+
+    def _commit(self, jobs: list[_Job]) -> list[Any]:
+        try:
+            while True:
+                try:
+                    with self._env.begin(write=True) as txn:
+                        return [self._apply(change, txn) for change, _ in jobs]
+                except lmdb.MapFullError:
+                    with self._resizing:
+                        self._env.set_mapsize(self._env.info()["map_size"] * 2)
+        except lmdb.Error as error:
+            # LMDB reports a write that stopped short as EIO.
+            full = getattr(error, "code", 0) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
+            cause = "the disk is full or failing" if full else "the store cannot be written"
+            return [StoreError(f"Nothing was saved: {cause} ({error}).") for _ in jobs]
+
+    def _apply(self, change: Callable[[Transaction], Any], group: lmdb.Transaction) -> Any:
+        try:
+            with self._env.begin(write=True, parent=group) as txn:
+                return change(Transaction(txn))
+        except lmdb.Error:
+            raise
+        except Exception as error:  # It fails alone: the rest of the group still commits.
+            return error

@@ -1,0 +1,170 @@
+"""The one HTTP client. Under a time bound it refuses any request not marked as dated."""
+
+import asyncio
+from collections.abc import Mapping
+from importlib import import_module
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import urljoin, urlsplit
+
+from opentelemetry.trace import SpanKind
+
+from engine.bounds import show
+from engine.clock import Clock
+from engine.failures import Rejected, Throttled, TimedOut, TimeLocked
+from engine.scope import current
+from engine.settings import Settings
+from engine.telemetry import Telemetry
+from engine.text import duration
+from engine.web.guard import web_url
+from engine.web.response import Response
+from engine.web.service import Pacer, Service
+
+if TYPE_CHECKING:
+    from engine.web.transport import Transport
+
+MAX_BYTES = 8 * 2**20
+MAX_REDIRECTS = 5
+REDIRECTS = (301, 302, 303, 307, 308)
+
+T = TypeVar("T")
+
+
+class Http:
+    def __init__(self, settings: Settings, clock: Clock, telemetry: Telemetry) -> None:
+        self._settings, self._telemetry = settings, telemetry
+        self.clock = clock
+        self.pacer = Pacer(clock, settings.upstream_pacing)
+        contact = f" ({settings.contact})" if settings.contact else ""
+        self.user_agent = f"Toolrooms/{version('toolrooms')}{contact}"
+        self._transport: Transport | None = None
+        self._opening = asyncio.Lock()
+
+    async def request(
+        self,
+        service: Service,
+        url: str,
+        *,
+        params: Mapping[str, Any] | None = None,
+        headers: Mapping[str, str] | None = None,
+        json: Any = None,
+        form: Mapping[str, str] | None = None,
+        dated: bool = False,
+        max_bytes: int = MAX_BYTES,
+    ) -> Response:
+        """GET from a service, or POST if there is a body. Any status is returned, except 429.
+
+        `dated=True` is the caller's word that it lets nothing later than the bound through.
+        """
+        if not service.timeless:
+            _admit(service.name, dated)
+        base = self._settings.upstream_base
+        target = f"{base}/{url.partition('://')[2]}" if base and service.built_in else url
+        async with self.pacer.turn(service):
+            response = await self._send(
+                "GET" if json is None and form is None else "POST",
+                target,
+                shown=url,
+                seconds=service.timeout or self._settings.upstream_seconds,
+                guarded=False,
+                max_bytes=max_bytes,
+                headers=headers,
+                params=params,
+                json=json,
+                data=form,
+            )
+        # With Memento-Datetime, the 429 is part of an archived page.
+        if response.status == 429 and "memento-datetime" not in response.headers:
+            raise self.throttled(service, response)
+        return response
+
+    async def json(self, service: Service, url: str, into: type[T], **options: Any) -> T:
+        response = await self.request(service, url, **options)
+        response.check()
+        return response.parse(into)
+
+    def throttled(self, service: Service, response: Response) -> Throttled:
+        """Keep away from a service that has throttled us, and name the failure."""
+        wait = self.pacer.hold(service, response.retry_after(self.clock.now()))
+        again = f"; asked again in {duration(wait)}" if wait else ""
+        return Throttled(f"throttled{again}{service.advice}", retry_after=wait)
+
+    async def fetch(
+        self, url: str, *, headers: Mapping[str, str] | None = None, max_bytes: int = MAX_BYTES
+    ) -> Response:
+        """GET a URL that a user chose, with the guard applied at every hop."""
+        url = web_url(url)
+        _admit("a live page", dated=False)
+        deadline = asyncio.get_running_loop().time() + self._settings.upstream_seconds
+        for _ in range(MAX_REDIRECTS + 1):
+            left = deadline - asyncio.get_running_loop().time()
+            response = await self._send(
+                "GET",
+                url,
+                shown=url,
+                seconds=left,
+                guarded=True,
+                max_bytes=max_bytes,
+                headers=headers,
+            )
+            if response.status not in REDIRECTS or "location" not in response.headers:
+                return response
+            try:
+                onward = web_url(urljoin(url, response.headers["location"]))
+            except ValueError:
+                raise Rejected("it redirects to an invalid address") from None
+            if urlsplit(onward)[:2] != urlsplit(url)[:2]:
+                headers = None  # They were meant for the first site alone.
+            url = onward
+        raise Rejected(f"it redirects more than {MAX_REDIRECTS} times")
+
+    async def _send(
+        self,
+        method: str,
+        url: str,
+        *,
+        shown: str,
+        seconds: float,
+        headers: Mapping[str, str] | None,
+        **options: Any,
+    ) -> Response:
+        transport = self._transport or await self._open()
+        headers = {"User-Agent": self.user_agent, "Accept-Encoding": "gzip", **(headers or {})}
+        parts = urlsplit(shown)  # The query is left out of the span: keys travel in it.
+        attributes = {
+            "http.request.method": method,
+            "server.address": parts.hostname or "",
+            "url.path": self._settings.redact(parts.path)[:200],
+        }
+        with self._telemetry.span(
+            f"{method} {parts.hostname}", attributes, SpanKind.CLIENT
+        ) as span:
+            try:
+                async with asyncio.timeout(seconds):
+                    response = await transport.send(method, url, headers=headers, **options)
+            except TimeoutError:
+                raise TimedOut(f"no answer within {duration(seconds)}") from None
+            span.set_attribute("http.response.status_code", response.status)
+            return response
+
+    async def _open(self) -> "Transport":
+        def load() -> "Transport":  # Importing httpx and reading certificates would stall the loop.
+            import_module("anyio._backends._asyncio")
+            from engine.web.transport import Transport
+
+            return Transport(self._settings.fetch_allow, self._settings.redact)
+
+        async with self._opening:
+            self._transport = self._transport or await asyncio.to_thread(load)
+        return self._transport
+
+    async def close(self) -> None:
+        if self._transport:
+            await self._transport.close()
+
+
+def _admit(what: str, dated: bool) -> None:
+    scope = current()
+    if scope.bound and not dated:
+        raise TimeLocked(f"{what} shows today, so it cannot be read as of {show(scope.bound)}")
+    scope.charge()

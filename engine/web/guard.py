@@ -1,0 +1,61 @@
+"""Which addresses a user's URL may reach: public ones, and those that the operator allows."""
+
+import asyncio
+import ipaddress
+import re
+import socket
+from collections.abc import Collection
+from urllib.parse import urlsplit
+
+from engine.failures import Forbidden, Unreachable
+
+MAX_URL_CHARS = 4096
+_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
+_NAT64 = ipaddress.ip_network("64:ff9b::/96")
+_UNICAST_V6 = ipaddress.ip_network("2000::/3")
+# Special ranges that some Python releases count as global.
+_SPECIAL = tuple(
+    map(ipaddress.ip_network, ("192.0.0.0/24", "192.88.99.0/24", "2001::/23", "3fff::/20"))
+)
+
+
+def is_public(address: str) -> bool:
+    ip = ipaddress.ip_address(address.partition("%")[0])
+    if isinstance(ip, ipaddress.IPv6Address):
+        if inner := ip.ipv4_mapped or ip.sixtofour:
+            ip = inner
+        elif ip in _NAT64:
+            ip = ipaddress.IPv4Address(int(ip) & 0xFFFFFFFF)
+        elif ip not in _UNICAST_V6:
+            return False
+    return ip.is_global and not ip.is_multicast and not any(ip in net for net in _SPECIAL)
+
+
+def web_url(typed: str) -> str:
+    """The http(s) URL that was meant, without its fragment. A bare host gets https."""
+    url = typed.strip() if _SCHEME.match(typed.strip()) else f"https://{typed.strip()}"
+    if len(url) > MAX_URL_CHARS:
+        raise Forbidden(f"a URL may have at most {MAX_URL_CHARS} characters")
+    try:
+        parts = urlsplit(url)
+        host, _ = parts.hostname, parts.port
+    except ValueError as error:
+        raise Forbidden(f"that is not a valid URL ({error})") from None
+    if parts.scheme not in ("http", "https") or not host:
+        raise Forbidden("only http:// and https:// addresses can be read")
+    if parts.username is not None:
+        raise Forbidden("a URL may not carry a user name or password")
+    return url.partition("#")[0]
+
+
+async def vetted_addresses(host: str, port: int, allowed: Collection[str]) -> list[str]:
+    """The addresses to connect to. If any one of a name's addresses is private, none is used."""
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        raise Unreachable(f"the name {host} does not resolve") from None
+    addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
+    name = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    if name.lower() not in allowed and not all(map(is_public, addresses)):
+        raise Forbidden(f"{host} is not a public address")
+    return addresses

@@ -1,0 +1,24 @@
+"""A page that was read, or the reason that it was not."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+from engine.text import Clean, OneLine
+
+Status = Literal["read", "empty", "stub", "refused", "unreachable", "forbidden"]
+
+
+class Page(BaseModel, frozen=True):
+    status: Status
+    url: OneLine
+    title: OneLine = ""
+    text: Clean = ""
+    published: datetime | None = None
+    captured: datetime | None = None
+    """When an archive or a revision history fixed this text; None for a live page."""
+    capped: bool = False
+    source: str = "web"
+    note: str = ""
+    """Why it could not be read, or what a reader should know about the text."""

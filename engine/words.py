@@ -1,0 +1,59 @@
+"""Matching a query against text, allowing for case, accents, stems and unspaced scripts."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+import Stemmer
+
+_FILLER = (
+    "a an and are as at be but by did do does for from had has have how if in into is it its of "
+    "on or such that the their then there these they this to was were what when where which who "
+    "why will with"
+)
+STOP_WORDS = frozenset(_FILLER.split())
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+_TOKEN = re.compile(f"([{_UNSPACED}]+)|((?:(?![{_UNSPACED}])[\\w\u0900-\u0dff])+)")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_SENTENCE = re.compile(r"(?<=[.!?。])\s+|\n+")
+
+
+def normalise(query: str) -> str:
+    """The form under which two spellings of one query share a cache entry."""
+    return " ".join(unicodedata.normalize("NFKC", query).casefold().split())
+
+
+def words(text: str) -> list[str]:
+    """The words of a query as typed, without stop words unless it has nothing else."""
+    found = [match[0] for match in _TOKEN.finditer(text)]
+    return [word for word in found if word.lower() not in STOP_WORDS] or found
+
+
+@lru_cache(maxsize=20_000)
+def _stem(word: str) -> str:
+    # A stemmer is not thread-safe, and is cheap to make.
+    return str(Stemmer.Stemmer("english", 0).stemWord(word))
+
+
+def terms(text: str) -> set[str]:
+    """Stems, and character pairs for scripts written without spaces."""
+    folded = _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold()))
+    found: set[str] = set()
+    for run, word in _TOKEN.findall(unicodedata.normalize("NFC", folded)):
+        if word:
+            found.add(_stem(word))
+        else:
+            found.update(run, (run[i : i + 2] for i in range(len(run) - 1)))
+    return found
+
+
+def coverage(query: str, text: str) -> float:
+    """The share of the query's words that the text holds."""
+    wanted = terms(" ".join(words(query)))
+    return len(wanted & terms(text)) / len(wanted) if wanted else 0.0
+
+
+def best_sentence(query: str, text: str) -> str:
+    wanted = terms(" ".join(words(query)))
+    sentences = [s for s in _SENTENCE.split(text) if len(s) > 30] or [text]
+    return max(sentences, key=lambda sentence: len(wanted & terms(sentence)))
