@@ -1,0 +1,1 @@
+"""Entities, rooms, accounts, verbs and the dispatcher."""

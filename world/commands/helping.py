@@ -1,0 +1,149 @@
+"""Finding out what there is: help on verbs, and a search of the world itself."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from pydantic import BaseModel
+
+from engine.failures import NotFound
+from engine.text import one_line, shorten, suggestion
+from world.call import Call
+from world.resolver import SHORT
+from world.verb import Args, Text, Verb, verb
+from world.view import Line, Result, table
+
+MAX_MATCHES = 50
+
+
+class VerbHelp(BaseModel):
+    name: str
+    usage: str
+    help: str
+    arguments: dict[str, str]
+    rooms: list[str]
+    """Where it works; empty if everywhere."""
+
+
+class Help(Result):
+    verbs: list[VerbHelp]
+    overview: bool
+
+    def lines(self) -> Sequence[Line]:
+        return list(self._overview() if self.overview else self._pages())
+
+    def _overview(self) -> Iterator[Line]:
+        if own := [entry for entry in self.verbs if entry.rooms]:
+            yield Line("In this room", "title")
+            yield from table(("Verb", "Does"), [(e.name, e.help.partition("\n")[0]) for e in own])
+        families = dict.fromkeys(e.name.partition(" ")[0] for e in self.verbs if not e.rooms)
+        yield Line("Everywhere", "title")
+        yield Line(", ".join(families))
+        yield Line(
+            "Type help VERB for its usage. Options are name:value words; -- ends them.", "dim"
+        )
+
+    def _pages(self) -> Iterator[Line]:
+        for entry in self.verbs:
+            yield Line(entry.usage, "title")
+            yield Line(entry.help)
+            if len(self.verbs) == 1:
+                yield from (Line(f"  {name}: {about}") for name, about in entry.arguments.items())
+            if entry.rooms:
+                yield Line(f"Works in: {', '.join(entry.rooms)}", "dim")
+
+
+def _entry(call: Call, found: Verb) -> VerbHelp:
+    fields = found.args.model_fields
+    layout = call.world.layout
+    homes = [] if layout.everywhere.get(found.name) is found else layout.homes.get(found.name, [])
+    return VerbHelp(
+        name=found.name,
+        usage=found.usage,
+        help=found.help + f"\nNeeds: {found.needs}." * (found.needs != "player"),
+        arguments={name: field.description for name, field in fields.items() if field.description},
+        rooms=[room.id for room in homes[:10]],
+    )
+
+
+class HelpArgs(Args):
+    verb: Text = ""
+
+
+@verb("help")
+async def help_(call: Call, args: HelpArgs) -> Help:
+    """List the verbs that work here, or explain one."""
+    layout = call.world.layout
+    here = layout.everywhere | call.room.verbs
+    name = one_line(args.verb.lower())
+    if not name:
+        usable = [found for found in here.values() if call.entity.may(found.needs)]
+        return Help(verbs=[_entry(call, found) for found in usable], overview=True)
+    known = {name: rooms[0].verbs[name] for name, rooms in layout.homes.items()} | here
+    name = name if name in known else SHORT.get(name, name)
+    if matches := [v for v in known.values() if name in (v.name, v.name.partition(" ")[0])]:
+        return Help(verbs=[_entry(call, found) for found in matches], overview=False)
+    raise NotFound(f"There is no verb {shorten(name, 40)}.{suggestion(name, known)}")
+
+
+class Match(BaseModel):
+    kind: str
+    name: str
+    where: str
+    about: str
+
+
+class Matches(Result):
+    matches: list[Match]
+    complete: bool
+
+    def lines(self) -> Sequence[Line]:
+        if not self.matches:
+            return [Line("Nothing in this world matches.")]
+        rows = [(m.kind, m.name, m.where, shorten(m.about, 60)) for m in self.matches]
+        lines = table(("Kind", "Name", "Where", "About"), rows)
+        if not self.complete:
+            lines.append(
+                Line(f"These are the first {MAX_MATCHES}; add a word to narrow it.", "dim")
+            )
+        return lines
+
+
+class SearchArgs(Args):
+    words: Text
+
+
+@verb("search")
+async def search(call: Call, args: SearchArgs) -> Matches:
+    """Look through this world's rooms, people, items and verbs."""
+    wanted = args.words.casefold().split()
+    found = (
+        Match(kind=kind, name=name, where=where, about=one_line(about))
+        for kind, name, where, about in _everything(call)
+        if (text := f"{name} {where if kind == 'room' else ''} {about}".casefold())
+        and all(word in text for word in wanted)
+    )
+    matches = list(islice(found, MAX_MATCHES + 1))
+    return Matches(matches=matches[:MAX_MATCHES], complete=len(matches) <= MAX_MATCHES)
+
+
+def _everything(call: Call) -> Iterator[tuple[str, str, str, str]]:
+    world, layout = call.world, call.world.layout
+    for name, found in layout.everywhere.items():
+        yield "verb", name, "everywhere", found.summary
+    for name, homes in layout.homes.items():
+        yield "verb", name, ", ".join(room.id for room in homes[:3]), homes[0].verbs[name].summary
+    for room in layout.rooms.values():
+        if call.entity.may(room.spec.role):
+            yield "room", room.spec.title, room.id, room.spec.description
+    for entity in world.entities.values():
+        yield (
+            entity.kind,
+            entity.name,
+            entity.room if entity.sessions else "offline",
+            entity.description,
+        )
+    for item in world.items.everything():
+        yield "item", item.name, item.place.replace("@", "carried by "), item.description
+
+
+VERBS = (help_, search)

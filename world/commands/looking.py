@@ -1,0 +1,122 @@
+"""Seeing the room, the things in it, and who is about."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from engine.bounds import show
+from engine.failures import NotFound
+from engine.text import shorten
+from world.call import Call
+from world.commands.carrying import pick
+from world.entity import Entity, hands
+from world.resolver import DIRECTIONS
+from world.verb import Args, Text, verb
+from world.view import Line, Result, table
+from world.world import World
+
+MAX_NAMES_SHOWN = 60
+
+
+class Sight(Result):
+    """The room, or one thing in it."""
+
+    room: str
+    title: str
+    description: str
+
+    def lines(self) -> Sequence[Line]:
+        return [Line(self.title, "title"), Line(self.description or "You see nothing special.")]
+
+
+class RoomView(Sight):
+    exits: dict[str, str]
+    verbs: list[str]
+    present: list[str]
+    items: list[str]
+    asof: datetime | None
+
+    def lines(self) -> Sequence[Line]:
+        lines = [Line(self.title, "title")]
+        if self.description:
+            lines.append(Line(self.description))
+        if self.asof:
+            lines.append(Line(f"Time lock: tools see nothing after {show(self.asof)}.", "warn"))
+        if self.present:
+            others = len(self.present) - MAX_NAMES_SHOWN
+            names = ", ".join(self.present[:MAX_NAMES_SHOWN])
+            lines.append(
+                Line(f"Here: {names} and {others} more" if others > 0 else f"Here: {names}")
+            )
+        if self.items:
+            lines.append(Line(f"Items: {', '.join(self.items)}"))
+        if self.verbs:
+            lines.append(Line(f"Verbs: {', '.join(self.verbs)}"))
+        lines.append(Line(f"Exits: {', '.join(self.exits) or 'none'}"))
+        return lines
+
+
+def room_view(world: World, entity: Entity) -> RoomView:
+    room = world.layout.rooms[entity.room]
+    return RoomView(
+        room=room.id,
+        title=room.spec.title,
+        description=room.spec.description.strip(),
+        exits={way: leads.to for way, leads in room.spec.exits.items()},
+        verbs=list(room.verbs),
+        present=[other.name for other in world.present(room.id) if other is not entity],
+        items=[item.name for item in world.items.at(room.id)],
+        asof=world.time_lock(entity, room),
+    )
+
+
+class LookArgs(Args):
+    thing: Text = ""
+
+
+@verb("look")
+async def look(call: Call, args: LookArgs) -> Sight:
+    """See the room, or a person, item or exit in it."""
+    name = args.thing.casefold().removeprefix("at ").strip()
+    if name in ("", "here"):
+        return room_view(call.world, call.entity)
+    world, room = call.world, call.room
+    other = call.entity if name in ("me", "self") else world.entities.get(name)
+    if other and other.room == room.id:
+        title = other.name + " (an agent)" * (other.kind == "agent")
+        title += " (offline)" * (other.id not in world.online)
+        return Sight(room=room.id, title=title, description=other.description)
+    if way := room.spec.exits.get(name) or room.spec.exits.get(DIRECTIONS.get(name, "")):
+        beyond = world.layout.rooms[way.to].spec.title
+        return Sight(room=room.id, title=name, description=f"That way lies {beyond}.")
+    if item := pick(name, [*world.items.at(room.id), *world.items.at(hands(call.entity))]):
+        return Sight(room=room.id, title=item.name, description=item.description.strip())
+    raise NotFound(f"You see no {shorten(args.thing, 40)} here.")
+
+
+class Presence(BaseModel):
+    name: str
+    kind: str
+    role: str
+    room: str
+
+
+class Who(Result):
+    online: list[Presence]
+
+    def lines(self) -> Sequence[Line]:
+        rows = [(one.name, one.kind, one.role, one.room) for one in self.online]
+        return [*table(("Name", "Kind", "Role", "Room"), rows), Line(f"{len(rows)} online.")]
+
+
+@verb("who")
+async def who(call: Call, args: Args) -> Who:
+    """List everyone who is online."""
+    everyone = (call.world.online[name] for name in sorted(call.world.online))
+    return Who(
+        online=[Presence(name=e.name, kind=e.kind, role=e.role, room=e.room) for e in everyone]
+    )
+
+
+VERBS = (look, who)

@@ -1,0 +1,112 @@
+"""Walking, jumping to a room, and the map."""
+
+from collections import deque
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from engine.failures import Denied, NotFound
+from engine.text import shorten, suggestion
+from world.call import Call
+from world.commands.looking import RoomView, room_view
+from world.resolver import DIRECTIONS
+from world.verb import Args, Text, Word, verb
+from world.view import Line, Result
+
+MAP_ROOMS = 40
+
+
+class GoArgs(Args):
+    exit: Word
+
+
+@verb("go", changes=True)
+async def go(call: Call, args: GoArgs) -> RoomView:
+    """Walk through an exit. Its name alone does the same, as do n, s, e, w, u and d."""
+    exits, name = call.room.spec.exits, args.exit.lower()
+    name = name if name in exits else DIRECTIONS.get(name, name)
+    if name not in exits:
+        raise NotFound(f"There is no exit {shorten(name, 40)}. Exits: {', '.join(exits) or 'none'}")
+    target = call.world.layout.rooms[exits[name].to]
+    for role in (exits[name].role, target.spec.role):
+        if not call.entity.may(role):
+            raise Denied(f"The way {name} needs the {role} role.")
+    await call.world.change(call.entity, room=target.id, way=name)
+    return room_view(call.world, call.entity)
+
+
+class GotoArgs(Args):
+    room: Text
+
+
+@verb("goto", changes=True)
+async def goto(call: Call, args: GotoArgs) -> RoomView:
+    """Go straight to a room, by its id or title."""
+    layout = call.world.layout
+    target = layout.named(args.room)
+    if target is None:
+        advice = suggestion(args.room, list(layout.rooms)[:1000]) or " Try map, or search."
+        raise NotFound(f"There is no room {shorten(args.room, 40)}.{advice}")
+    if target.id != call.entity.room:
+        if not layout.open_to(call.entity.role, target):
+            raise Denied(f"{target.spec.title} is closed to a {call.entity.role}.")
+        await call.world.change(call.entity, room=target.id)
+    return room_view(call.world, call.entity)
+
+
+class MapRoom(BaseModel):
+    id: str
+    title: str
+    exits: dict[str, str]
+    verbs: list[str]
+
+
+class Map(Result):
+    room: str
+    rooms: list[MapRoom]
+    """Nearest first, beginning with this one."""
+    total: int
+
+    def lines(self) -> Sequence[Line]:
+        rooms = {room.id: room for room in self.rooms}
+        branches: dict[str, list[tuple[str, MapRoom]]] = {name: [] for name in rooms}
+        placed = {self.room}
+        for room in self.rooms:
+            for way, to in room.exits.items():
+                if to in rooms and to not in placed:
+                    placed.add(to)
+                    branches[room.id].append((way, rooms[to]))
+        lines = [Line(f"{self.rooms[0].title} ({self.room}), where you are", "title")]
+
+        def draw(room: MapRoom, margin: str) -> None:
+            for n, (way, beyond) in enumerate(branches[room.id], 1):
+                last = n == len(branches[room.id])
+                label = f"{way}: {beyond.title} ({beyond.id})"
+                spoken = f"From {room.title}, {label}"
+                lines.append(Line(f"{margin}{'`-' if last else '|-'} {label}", spoken=spoken))
+                draw(beyond, margin + ("   " if last else "|  "))
+
+        draw(self.rooms[0], "")
+        if self.total > len(rooms):
+            lines.append(Line(f"{len(rooms)} of {self.total} rooms; search finds the rest.", "dim"))
+        return lines
+
+
+@verb("map")
+async def map_(call: Call, args: Args) -> Map:
+    """Draw the nearest rooms and the ways to them."""
+    rooms = call.world.layout.rooms
+    near: dict[str, MapRoom] = {}
+    queue = deque([call.room.id])
+    while queue and len(near) < MAP_ROOMS:
+        room = rooms[queue.popleft()]
+        if room.id not in near:
+            exits = {way: leads.to for way, leads in room.spec.exits.items()}
+            near[room.id] = MapRoom(
+                id=room.id, title=room.spec.title, exits=exits, verbs=[*room.verbs]
+            )
+            queue.extend(exits.values())
+    return Map(room=call.room.id, rooms=list(near.values()), total=len(rooms))
+
+
+VERBS = (go, goto, map_)

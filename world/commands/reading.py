@@ -1,0 +1,61 @@
+"""Going on from a reply: opening one of its hits, or seeing the rest of it."""
+
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from engine.bounds import show
+from engine.failures import NotFound, TimeLocked
+from engine.scope import within
+from world.call import Call
+from world.pages import MAX_CHARS, MaxChars, Offset, PageView, show_page
+from world.verb import Args, Number, verb
+from world.view import Line, Result
+
+
+class ReadArgs(Args):
+    number: Number
+    offset: Offset = 0
+    max_chars: MaxChars = MAX_CHARS
+
+
+@verb("read", tool=True)
+async def read(call: Call, args: ReadArgs) -> PageView:
+    """Open a hit of your last search, under that search's date bound."""
+    last = call.entity.last_search
+    if last is None or not last.urls:
+        raise NotFound("You have no search results to read. Search first.")
+    if not 1 <= args.number <= len(last.urls):
+        raise NotFound(f"Your last search has hits 1 to {len(last.urls)}.")
+    with within(last.bound):
+        page = await call.tools.reader.read(last.urls[args.number - 1])
+        return show_page(call, page, args.offset, args.max_chars)
+
+
+class Rest(Result):
+    """Lines that did not fit the screen."""
+
+    held: Sequence[Line] = Field(exclude=True)
+
+    def lines(self) -> Sequence[Line]:
+        return self.held
+
+
+@verb("more", tool=True)
+async def more(call: Call, args: Args) -> Result:
+    """Show the next part of a long reply."""
+    if held := call.session.held:
+        call.more = call.entity.more
+        return Rest(held=held)
+    if call.entity.more is None:
+        raise NotFound("There is no more to show.")
+    bound, continuation = call.entity.more
+    if call.bound and (bound is None or bound > call.bound):
+        raise TimeLocked(
+            f"That reply is later than the time lock of {show(call.bound)}. Ask again."
+        )
+    with within(bound):
+        return await continuation(call)
+
+
+VERBS = (read, more)

@@ -1,0 +1,144 @@
+"""Reading one's own traces, with no collector."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from pydantic import BaseModel
+
+from engine.failures import NotFound
+from engine.text import shorten
+from world.call import Call
+from world.journal import Trace
+from world.verb import Args, Word, verb
+from world.view import Line, Result, table
+
+BAR_WIDTH = 24
+
+
+class SpanView(BaseModel):
+    name: str
+    depth: int
+    start_ms: float
+    duration_ms: float
+    outcome: str
+
+
+class TraceView(BaseModel):
+    id: str
+    entity: str
+    room: str
+    command: str
+    outcome: str
+    at: datetime
+    duration_ms: float
+    spans: list[SpanView]
+
+
+class Traces(Result):
+    traces: list[TraceView]
+    waterfall: bool
+
+    def lines(self) -> Sequence[Line]:
+        if self.waterfall:
+            return _waterfall(self.traces[0])
+        rows = [
+            (
+                t.id[:8],
+                f"{t.at:%H:%M:%S}",
+                f"{t.duration_ms:8.1f} ms",
+                t.outcome,
+                shorten(t.command, 60),
+            )
+            for t in self.traces
+        ]
+        headers = ("Trace", "UTC", "Took", "Outcome", "Command")
+        return table(headers, rows) if rows else [Line("No commands yet.")]
+
+    def next_steps(self) -> Sequence[str]:
+        return ["trace last", "trace ID"] if self.traces and not self.waterfall else []
+
+
+def _waterfall(trace: TraceView) -> list[Line]:
+    scale = BAR_WIDTH / (trace.duration_ms or 1)
+    names = [shorten("  " * span.depth + span.name, 32) for span in trace.spans]
+    lines = [
+        Line(trace.command, "title"),
+        Line(
+            f"Trace {trace.id}, {trace.entity} in {trace.room}, {trace.at:%Y-%m-%d %H:%M:%S} UTC",
+            "dim",
+        ),
+    ]
+    for name, span in zip(names, trace.spans, strict=True):
+        offset = min(int(span.start_ms * scale), BAR_WIDTH - 1)
+        bar = ("·" * offset + "█" * max(1, round(span.duration_ms * scale)))[:BAR_WIDTH]
+        took, fault = f"{span.duration_ms:.1f} ms", "" if span.outcome == "ok" else span.outcome
+        lines.append(
+            Line(
+                f"{name:{max(map(len, names))}} {bar:·<{BAR_WIDTH}} {took:>10} {fault}".rstrip(),
+                "warn" if fault else "plain",
+                f"{span.name}: began at {span.start_ms:.1f} ms, took {took}, {span.outcome}",
+            )
+        )
+    return lines
+
+
+def _view(trace: Trace) -> TraceView:
+    # A step is recorded when it ends, and names its parent by the parent's start.
+    children: dict[int, list[int]] = {}
+    for n, step in sorted(enumerate(trace.steps), key=lambda pair: pair[1].start_ns):
+        children.setdefault(step.parent, []).append(n)
+    spans: list[SpanView] = []
+
+    def walk(parent: int, depth: int) -> None:
+        for step in (trace.steps[n] for n in children.pop(parent, [])):
+            spans.append(
+                SpanView(
+                    name=step.name,
+                    depth=depth,
+                    start_ms=(step.start_ns - trace.start_ns) / 1e6,
+                    duration_ms=(step.end_ns - step.start_ns) / 1e6,
+                    outcome=step.outcome,
+                )
+            )
+            walk(step.start_ns, depth + 1)
+
+    walk(0, 0)
+    while children:  # Their parents ended after the limit on steps was reached.
+        walk(min(children), 1)
+    return TraceView(
+        id=trace.id,
+        entity=trace.entity,
+        room=trace.room,
+        command=trace.command,
+        outcome=trace.outcome,
+        at=datetime.fromtimestamp(trace.start_ns / 1e9, UTC),
+        duration_ms=spans[0].duration_ms,
+        spans=spans,
+    )
+
+
+class TraceArgs(Args):
+    id: Word = ""
+
+
+@verb("trace")
+async def trace(call: Call, args: TraceArgs) -> Traces:
+    """List your recent commands, or draw one: `trace last`, or `trace` and the start of its id.
+
+    An admin may also give anyone's trace id, or a name."""
+    journal, wanted, admin = call.world.journal, args.id.lower(), call.entity.may("admin")
+    if wanted == "last":
+        own = [t for t in journal.recent(call.entity.id) if t.command.split()[0] != call.verb.name]
+        found = own[-1] if own else None
+    elif not wanted or (admin and wanted in call.world.entities):
+        return Traces(
+            traces=[*map(_view, journal.recent(wanted or call.entity.id))], waterfall=False
+        )
+    else:
+        found = await journal.find(wanted, None if admin else call.entity.id)
+    if found is None:
+        raise NotFound("You have no such trace. Type trace for your recent ones.")
+    return Traces(traces=[_view(found)], waterfall=True)
+
+
+VERBS = (trace,)

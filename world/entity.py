@@ -1,0 +1,82 @@
+"""The things that stand in rooms: people, agents and items."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, fields
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from world.call import Call
+    from world.session import Session
+    from world.view import Result
+
+Role = Literal["player", "builder", "admin"]
+RANK: dict[str, int] = {"player": 0, "builder": 1, "admin": 2}
+CODE_GATE = "world.code"
+SHELL_GATE = "shell.exec"
+GATES = (CODE_GATE, SHELL_GATE)
+
+Continuation = Callable[["Call"], Awaitable["Result"]]
+
+
+class LastSearch(NamedTuple):
+    bound: datetime | None
+    urls: tuple[str, ...]
+
+
+def _live(**default: Any) -> Any:
+    """A field that is not stored."""
+    return field(init=False, repr=False, **default)
+
+
+@dataclass(slots=True, eq=False)
+class Entity:
+    """A person or an agent. Change a stored field only through `World.change`."""
+
+    name: str
+    room: str
+    kind: Literal["person", "agent"] = "person"
+    description: str = ""
+    role: Role = "player"
+    gates: list[str] = field(default_factory=list)
+    password: str | None = field(default=None, repr=False)
+    """An Argon2 hash; None if the account cannot log in with a password."""
+    timelock: datetime | None = None
+    preferences: dict[str, Any] = field(default_factory=dict)
+
+    id: str = _live()
+    sessions: list["Session"] = _live(default_factory=list)
+    turn: asyncio.Lock = _live(default_factory=asyncio.Lock)
+    """Held while one of its commands runs."""
+    saving: asyncio.Lock = _live(default_factory=asyncio.Lock)
+    last_search: LastSearch | None = _live(default=None)
+    more: tuple[datetime | None, Continuation] | None = _live(default=None)
+
+    def __post_init__(self) -> None:
+        self.id = self.name.lower()
+
+    def may(self, need: str) -> bool:
+        """Whether it holds a role, or a gate."""
+        if need in RANK:
+            return RANK[self.role] >= RANK[need]
+        return need in self.gates or (need == CODE_GATE and self.role == "admin")
+
+    def record(self) -> dict[str, Any]:
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.init}
+
+
+@dataclass(slots=True, eq=False)
+class Item:
+    """Its words come from the world file; only its place is stored."""
+
+    id: str
+    name: str
+    description: str
+    fixed: bool
+    place: str
+    """A room's id, or `@` and the id of the entity that carries it."""
+
+
+def hands(entity: Entity) -> str:
+    return f"@{entity.id}"

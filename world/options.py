@@ -1,0 +1,86 @@
+"""From the rest of a typed line, or from typed arguments, to a verb's checked arguments."""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from engine.failures import Usage
+from world.verb import Args, Verb
+
+ALIASES = {"before": "asof", "asof": "before", "engine": "engines", "engines": "engine"}
+# A quoted phrase is one token, so an option's name inside it stays text.
+_TOKEN = re.compile(r'(?:([A-Za-z_]\w*):(?:["“]([^"“”]*)["”](?!\S)|(\S*))|"[^"]*"\S*|\S+)\s*')
+
+
+def split_options(line: str, names: Collection[str]) -> tuple[str, dict[str, str]]:
+    """The text as typed without its options, and the options. `--` ends them."""
+    if not names or not (":" in line or "--" in line):
+        return line.strip(), {}
+    text: list[str] = []
+    options: dict[str, str] = {}
+    for token in _TOKEN.finditer(line):
+        if token[0].rstrip() == "--":
+            text.append(line[token.end() :])
+            break
+        name = _option((token[1] or "").lower(), names)
+        if name is None:
+            text.append(token[0])
+        elif name in options:
+            raise Usage(f"{name}: is given twice.")
+        elif value := token[2] or token[3]:
+            options[name] = value
+        else:
+            raise Usage(f"{token[1]}: needs a value right after the colon, with no space.")
+    return "".join(text).strip(), options
+
+
+def _option(typed: str, names: Collection[str]) -> str | None:
+    if typed in names:
+        return typed
+    if (alias := ALIASES.get(typed)) in names:
+        return alias
+    return next((name for name in names if name.lower() == typed), None) if typed else None
+
+
+def parse_line(verb: Verb, line: str) -> Args:
+    text, values = split_options(line, verb.options)
+    for name, mark in verb.positionals.items():
+        if text and mark.rest:
+            values[name], text = text, ""
+        elif text:
+            values[name], *rest = text.split(None, 1)
+            text = rest[0] if rest else ""
+    if text:
+        raise Usage(f"That is more than {verb.name} takes. Usage: {verb.usage}")
+    return _validate(verb, values)
+
+
+def parse_typed(verb: Verb, given: Mapping[str, Any]) -> Args:
+    """Arguments that arrive by name are never read as a line, so their text stays text."""
+    values: dict[str, Any] = {}
+    for typed, value in given.items():
+        name = typed if typed in verb.positionals else _option(typed, verb.options) or typed
+        blank = name in verb.positionals and isinstance(value, str) and not value.strip()
+        if value is None or blank:
+            continue
+        if name in values:
+            raise Usage(f"{name} is given twice.")
+        values[name] = value
+    return _validate(verb, values)
+
+
+def _validate(verb: Verb, values: dict[str, Any]) -> Args:
+    try:
+        return verb.args.model_validate(values)
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        name = first["loc"][0] if first["loc"] else verb.name
+        if first["type"] == "missing":
+            problem = f"The {name} is missing"
+        elif first["type"] == "extra_forbidden":
+            problem = f"{verb.name} has no argument {name}"
+        else:
+            problem = f"{name}: {first['msg'].removeprefix('Value error, ')}"
+        raise Usage(f"{problem}. Usage: {verb.usage}") from None

@@ -1,0 +1,84 @@
+"""The two things that leave the world by any door: a reply to a command, and an event."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from math import ceil
+from typing import Any
+
+from engine.failures import Failure, Trouble
+from engine.text import clean
+from world.view import Line, Result
+
+ADJUSTED = "adjusted"
+"""The kind of trouble that is about an argument and not a source."""
+
+
+@dataclass(slots=True)
+class Reply:
+    trace_id: str
+    result: Result | None = None
+    failure: Failure | None = None
+    trouble: Sequence[Trouble] = ()
+    cached: bool = False
+
+    @property
+    def ok(self) -> bool:
+        return self.failure is None
+
+    def lines(self) -> Sequence[Line]:
+        """The answer, then what is missing and why, then what to type next."""
+        if self.result is None:
+            return [Line(self.failure.message if self.failure else "", "warn")]
+        lines, steps = self.result.lines(), self.result.next_steps()
+        if not (self.trouble or steps):
+            return lines
+        lines = [*lines, *(Line(t.message, "warn") for t in self.trouble if t.kind == ADJUSTED)]
+        if missing := [f"{t.source} ({t.message})" for t in self.trouble if t.kind != ADJUSTED]:
+            lines.append(Line(f"Not answered: {', '.join(missing)}.", "warn"))
+        if steps:
+            lines.append(Line(f"Next: {' | '.join(steps)}", "dim", f"Next: {', or '.join(steps)}"))
+        return lines
+
+    @property
+    def text(self) -> str:
+        return clean("\n".join(line.text for line in self.lines()))
+
+    def wire(self) -> dict[str, Any]:
+        """The reply object of every door that carries structure."""
+        error: dict[str, Any] | None = None
+        if self.failure:
+            error = {"code": self.failure.code, "message": clean(self.failure.message)}
+            if self.failure.retry_after:
+                error["retry_after"] = ceil(self.failure.retry_after * 1000) / 1000
+        data = self.failure.data if self.failure else {}
+        return {
+            "kind": "reply",
+            "ok": self.ok,
+            "text": self.text,
+            "data": _cleaned(self.result.model_dump(mode="json") if self.result else data),
+            "error": error,
+            "trouble": [_cleaned(trouble.model_dump()) for trouble in self.trouble],
+            "cached": self.cached,
+            "trace_id": self.trace_id,
+        }
+
+
+@dataclass(slots=True)
+class Event:
+    type: str
+    text: str
+    data: dict[str, Any] = field(default_factory=dict)
+    rendered: dict[Any, bytes] = field(default_factory=dict)
+    """Lets a door lay it out once for all listeners with the same style."""
+
+    def wire(self) -> dict[str, Any]:
+        text, data = clean(self.text), _cleaned(self.data)
+        return {"kind": "event", "type": self.type, "text": text, "data": data}
+
+
+def _cleaned(value: Any) -> Any:
+    if isinstance(value, str):
+        return clean(value)
+    if isinstance(value, dict):
+        return {_cleaned(key): _cleaned(item) for key, item in value.items()}
+    return [_cleaned(item) for item in value] if isinstance(value, list) else value

@@ -1,0 +1,93 @@
+"""The search kit: search, fetch, wiki and sources, each able to keep to a date."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from engine.failures import Trouble, Usage
+from engine.scope import current
+from engine.search_providers.provider import MAX_HITS
+from world.call import Call
+from world.hits import Hits, show_hits
+from world.pages import MAX_CHARS, MaxChars, Offset, PageView, show_page
+from world.reply import ADJUSTED
+from world.sources import Sources, data_sources, search_sources
+from world.spec import RoomSpec
+from world.verb import Args, Bound, Text, Verb, Word, renamed, verb
+
+
+class SearchArgs(Args):
+    query: Annotated[Text, Field(description="What to search for.")]
+    before: Bound = None
+    engine: str = Field("", description="Engines or categories, with commas; `sources` lists them.")
+    limit: int = Field(8, ge=1, description=f"How many hits: 8 by default, at most {MAX_HITS}.")
+
+
+@verb("search", tool=True)
+async def search(call: Call, args: SearchArgs) -> Hits:
+    """Search news, Wikipedia, Hacker News, arXiv and the web.
+
+    With before:, only date-strict engines are asked, and nothing later is shown."""
+    if args.limit > MAX_HITS:
+        message = f"The limit is at most {MAX_HITS}; more shows the rest."
+        current().note(Trouble(source="limit", kind=ADJUSTED, message=message))
+    engines = args.engine.lower().replace(",", " ").split()
+    found = await call.tools.search.search(args.query, engines, dated=args.before is not None)
+    return show_hits(call, args.query, found, min(args.limit, MAX_HITS))
+
+
+class FetchArgs(Args):
+    url: Annotated[Word, Field(description="The page's address.")]
+    asof: Bound = None
+    offset: Offset = 0
+    max_chars: MaxChars = MAX_CHARS
+
+
+@verb("fetch", tool=True)
+async def fetch(call: Call, args: FetchArgs) -> PageView:
+    """Read a page as it was captured at or before a date; never the live page."""
+    if not (call.bound or args.asof):
+        raise Usage(f"Say as of when: {call.verb.name} {args.url} asof:2024-11-04")
+    page = await call.tools.reader.read(args.url, archived=True)
+    return show_page(call, page, args.offset, args.max_chars)
+
+
+class WikiArgs(Args):
+    title: Annotated[Text, Field(description="The article's exact title.")]
+    asof: Bound = None
+    offset: Offset = 0
+    max_chars: MaxChars = MAX_CHARS
+
+
+@verb("wiki", tool=True)
+async def wiki(call: Call, args: WikiArgs) -> PageView:
+    """Read a Wikipedia article as it stands, or as it stood on a date."""
+    page = await call.tools.reader.read(call.tools.wikipedia.link(args.title))
+    return show_page(call, page, args.offset, args.max_chars)
+
+
+@verb("sources")
+async def sources(call: Call, args: Args) -> Sources:
+    """List each source, its health, and how it keeps to a date bound."""
+    return Sources(sources=search_sources(call.tools) + data_sources(call.tools))
+
+
+def search_tool_commands(verbs: Mapping[str, str] | None = None) -> list[Verb]:
+    """The kit's verbs. `verbs` renames them, as in `{"search": "find"}`."""
+    return renamed((search, fetch, wiki, sources), dict(verbs or {}))
+
+
+def search_room(
+    exits: Mapping[str, str] | None = None,
+    *,
+    title: str = "Search Room",
+    description: str = "Index drawers, and a clock that can be set to any day.",
+    verbs: Mapping[str, str] | None = None,
+    **room: Any,
+) -> RoomSpec:
+    """A room with the kit mounted. Further arguments are a room's keys in a world file."""
+    tools = [{"use": "search", "verbs": verbs or {}}, *room.pop("tools", ())]
+    return RoomSpec.model_validate(
+        {"title": title, "description": description, "exits": exits or {}, "tools": tools, **room}
+    )

@@ -1,0 +1,136 @@
+"""A verb is declared once. Its usage line, help page and schema are derived from that."""
+
+import inspect
+import re
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from engine.bounds import Instant
+from engine.text import Clean
+from world.entity import GATES, RANK
+from world.view import Result
+
+if TYPE_CHECKING:
+    from world.call import Call
+
+VERB_NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}(?: [a-z][a-z0-9_-]{0,39})?")
+
+
+@dataclass(frozen=True)
+class Positional:
+    """Marks a field that is typed without its name: one word, or the rest of the line."""
+
+    rest: bool
+
+
+Word = Annotated[Clean, Positional(rest=False)]
+Text = Annotated[Clean, Positional(rest=True)]
+Number = Annotated[int, Positional(rest=False)]
+Bound = Annotated[
+    Instant | None,
+    Field(description="Nothing later is shown. A bare date is the start of that UTC day."),
+]
+
+
+class Args(BaseModel):
+    """A verb's arguments. Fields not marked positional are `name:value` options.
+
+    A field called `before` or `asof` is the time bound, which the dispatcher enforces.
+    """
+
+    model_config = ConfigDict(extra="forbid", defer_build=True, allow_inf_nan=False)
+
+
+Handler = Callable[["Call", Any], Awaitable[Result]]
+
+
+@dataclass(frozen=True)
+class Verb:
+    name: str
+    """One word, or two for a member of a family such as `data markets`."""
+    handler: Handler
+    help: str
+    args: type[Args] = Args
+    returns: type[Result] = Result
+    needs: str = "player"
+    """A role or a gate."""
+    tool: bool = False
+    """It reaches outside the world, so it has a time bound, a cache and a rate limit."""
+    changes: bool = False
+    """It changes something, so it is recorded and is not read-only."""
+    private: bool = False
+    """Its arguments are kept out of traces, logs and records."""
+
+    def __post_init__(self) -> None:
+        if not VERB_NAME.fullmatch(self.name):
+            raise ValueError(f"{self.name!r} is no verb name: use lower-case letters, digits and _")
+        if not self.help:
+            raise ValueError(f"the verb {self.name} has no help")
+        if self.needs not in (*RANK, *GATES):
+            raise ValueError(f"the verb {self.name} needs {self.needs}, which is no role or gate")
+
+    def renamed(self, name: str) -> "Verb":
+        return self if name == self.name else replace(self, name=name)
+
+    @cached_property
+    def summary(self) -> str:
+        return self.help.partition("\n")[0]
+
+    @cached_property
+    def positionals(self) -> dict[str, Positional]:
+        return {
+            name: mark
+            for name, field in self.args.model_fields.items()
+            for mark in field.metadata
+            if isinstance(mark, Positional)
+        }
+
+    @cached_property
+    def options(self) -> tuple[str, ...]:
+        return tuple(name for name in self.args.model_fields if name not in self.positionals)
+
+    @cached_property
+    def bound_option(self) -> str | None:
+        return next((name for name in self.options if name in ("before", "asof")), None)
+
+    @cached_property
+    def usage(self) -> str:
+        parts = [self.name]
+        for name, field in self.args.model_fields.items():
+            kind = {int: "N", bool: "true|false"}.get(field.annotation, "...")  # type: ignore[arg-type]
+            value = "<date>" if name == self.bound_option else kind
+            part = f"<{name}>" if name in self.positionals else f"{name}:{value}"
+            parts.append(part if field.is_required() else f"[{part}]")
+        return " ".join(parts)
+
+
+def verb(name: str, **traits: Any) -> Callable[[Handler], Verb]:
+    """Declare `async def handler(call, args: AnArgs) -> AResult`. Its docstring is its help."""
+
+    def declare(handler: Handler) -> Verb:
+        hints = get_type_hints(handler)
+        args, returns = hints.get("args"), hints.get("return")
+        if not (
+            inspect.iscoroutinefunction(handler)
+            and isinstance(args, type)
+            and issubclass(args, Args)
+            and isinstance(returns, type)
+            and issubclass(returns, Result)
+        ):
+            raise TypeError(f"{name} must be `async def f(call, args: an Args) -> a Result`")
+        return Verb(name, handler, inspect.getdoc(handler) or "", args, returns, **traits)
+
+    return declare
+
+
+def renamed(verbs: Iterable[Verb], names: dict[str, str] | None) -> list[Verb]:
+    """Verbs under a room's own names for them."""
+    verbs, names = list(verbs), names or {}
+    if unknown := names.keys() - {verb.name for verb in verbs}:
+        known = ", ".join(verb.name for verb in verbs)
+        raise ValueError(f"there is no verb {min(unknown)} to rename; the kit has {known}")
+    return [verb.renamed(names.get(verb.name, verb.name).lower()) for verb in verbs]

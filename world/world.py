@@ -1,0 +1,123 @@
+"""The live world: who is where, who hears what, and changes that are stored before they show."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Collection
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from engine.bounds import earliest
+from engine.cache import Cache, Memo
+from engine.failures import NotFound, SetupError
+from engine.store import Store, StoreError
+from engine.text import shorten, suggestion
+from engine.tools import Tools
+from world.accounts import Accounts
+from world.entity import Entity
+from world.items import Items
+from world.journal import Journal
+from world.mail import Mail
+from world.reply import Event
+from world.session import Session
+
+if TYPE_CHECKING:
+    from world.layout import Layout, Room
+
+
+class World:
+    def __init__(self, layout: "Layout", store: Store, tools: Tools) -> None:
+        self.layout, self.store, self.tools = layout, store, tools
+        self.settings, self.clock = tools.settings, tools.clock
+        self.started = self.clock.now()
+        try:
+            stored = [Entity(**record) for _, record in store.items(("entity",))]
+            self.items = Items(store, layout)
+        except StoreError as error:
+            raise SetupError(f"Cannot open the world in {store.folder}. {error}") from None
+        self.entities = {entity.id: entity for entity in stored}
+        for entity in stored:
+            if entity.room not in layout.rooms:
+                entity.room = layout.spec.start
+        self.online: dict[str, Entity] = {}
+        self.accounts = Accounts(self)
+        self.journal = Journal(store)
+        self.mail = Mail(store, self.clock)
+        self._present: dict[str, dict[str, Entity]] = {}
+        self._caches: dict[str, Cache] = {}
+        self._memo: Memo = OrderedDict()
+
+    def entity(self, name: str) -> Entity:
+        if found := self.entities.get(name.lower()):
+            return found
+        raise NotFound(f"Nobody is called {shorten(name, 40)}.{suggestion(name, self.online)}")
+
+    def present(self, room: str) -> Collection[Entity]:
+        here = self._present.get(room)
+        return here.values() if here else ()
+
+    def cache(self, room: str) -> Cache:
+        if room not in self._caches:
+            limit = self.settings.cache_bytes
+            self._caches[room] = Cache(self.store, self.clock, room, limit, self._memo)
+        return self._caches[room]
+
+    def time_lock(self, entity: Entity, room: "Room") -> datetime | None:
+        """The earliest of the world's, the room's and the account's locks, if it is past."""
+        if not (self.layout.spec.asof or room.spec.asof or entity.timelock):
+            return None
+        lock = earliest(self.layout.spec.asof, room.spec.asof, entity.timelock)
+        return lock if lock and lock <= self.clock.now() else None
+
+    def attach(self, session: Session) -> None:
+        """An entity is present for as long as it has a session."""
+        entity = session.entity
+        entity.sessions.append(session)
+        if entity.id not in self.online:
+            self.online[entity.id] = entity
+            self._enter(entity, "has connected")
+
+    def detach(self, session: Session) -> None:
+        entity = session.entity
+        if session in entity.sessions:
+            entity.sessions.remove(session)
+            if not entity.sessions:
+                del self.online[entity.id]
+                self._leave(entity, "has disconnected")
+
+    def notify(self, entity: Entity, event: Event) -> None:
+        for session in entity.sessions:
+            session.deliver(event)
+
+    def announce(self, room: str, event: Event, but: Collection[Entity] = ()) -> None:
+        for entity in self.present(room):
+            if entity not in but:
+                for session in entity.sessions:
+                    session.deliver(event)
+
+    async def change(self, entity: Entity, *, way: str = "", **changes: Any) -> None:
+        """Store new values of an entity's fields, then apply them. `way` names the exit taken."""
+
+        async def commit() -> None:
+            async with entity.saving:
+                await self.store.put(("entity", entity.id), entity.record() | changes)
+                moves = "room" in changes and entity.id in self.online
+                if moves:
+                    self._leave(entity, f"leaves {way}".strip())
+                for name, value in changes.items():
+                    setattr(entity, name, value)
+                if entity.room not in self.layout.rooms:  # Removed during the commit.
+                    entity.room = self.layout.spec.start
+                if moves:
+                    self._enter(entity, "arrives")
+                for session in entity.sessions:
+                    session.refresh()
+
+        await asyncio.shield(commit())  # Memory must follow the store even if the caller leaves.
+
+    def _enter(self, entity: Entity, how: str) -> None:
+        self.announce(entity.room, Event("arrive", f"{entity.name} {how}.", {"name": entity.name}))
+        self._present.setdefault(entity.room, {})[entity.id] = entity
+
+    def _leave(self, entity: Entity, how: str) -> None:
+        del self._present[entity.room][entity.id]
+        self.announce(entity.room, Event("leave", f"{entity.name} {how}.", {"name": entity.name}))

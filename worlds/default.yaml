@@ -1,0 +1,61 @@
+name: Workbench
+start: workbench
+everywhere: [data]
+
+rooms:
+  workbench:
+    title: Workbench
+    description: >-
+      A long table under a skylight, scarred by other people's questions. Every room
+      here is a tool, and whoever stands in one can use its verbs. The Library is
+      north. Try `north`, `map`, `help`, or `look notebook`.
+    exits: {north: library, east: commons}
+    items:
+      notebook: >-
+        On the first page: "Every command leaves a trace. Type `trace last` after a
+        slow one to see where the time went."
+
+  library:
+    title: Workbench Library
+    description: |
+      Shelves run back in time as well as up the walls. Any question here can carry a date, and then nothing written later reaches you. Try:
+        find tidal power
+        find senate polls before:2024-11-01
+        read 1
+        archive nasa.gov asof:2010-06-01
+        wiki Pluto asof:2006-01-01
+        markets fed rate cut asof:2024-09-01
+        odds nba
+        series UNRATE asof:2020-05-01
+        sources
+    exits: {south: workbench, down: capsule}
+    tools:
+      - use: search
+        verbs: {search: find, fetch: archive}
+      - use: markets
+
+  commons:
+    title: Commons
+    description: >-
+      Mismatched armchairs round a stove, where people and agents compare notes. Try
+      `who`, `say hello`, `emote pulls up a chair`, `describe` yourself, or `get lamp`.
+      A `tell` reaches anyone, and waits for those who are away.
+    exits: {west: workbench}
+    items:
+      lamp:
+        name: brass lamp
+        description: Good for the lower shelves. It stays with you until you `drop` or `give` it.
+
+  capsule:
+    title: Election Eve
+    description: >-
+      The calendar says Monday, 4 November 2024, and nobody here knows what Tuesday
+      brings. No tool in this room can see past that morning, whatever date you type.
+      Try `markets presidential election`, `find swing state polls`, or
+      `wiki Kamala Harris`.
+    asof: 2024-11-04
+    exits: {up: library}
+    tools:
+      - use: search
+        verbs: {search: find, fetch: archive}
+      - use: markets
