@@ -1,0 +1,1 @@
+"""The `toolrooms` command, a file per subcommand."""

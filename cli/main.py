@@ -1,0 +1,52 @@
+"""The `toolrooms` command. Each subcommand is a module here with a Typer `app`."""
+
+import os
+import sys
+from importlib import import_module
+from importlib.metadata import version
+
+from engine.failures import Failure, SetupError
+from engine.text import clean, suggestion
+
+# Only the one that is asked for is imported, which keeps start-up short.
+COMMANDS = {
+    "serve": "Start a world and open its doors.",
+    "run": "Play lines as an admin in an embedded world.",
+}
+
+
+def main() -> None:
+    try:
+        status = _run(sys.argv[1:])
+    except SetupError as error:
+        print(clean(str(error)), file=sys.stderr)
+        status = 2
+    except Failure as failure:
+        print(clean(failure.message), file=sys.stderr)
+        status = 2 if failure.code == "usage" else 1
+    except KeyboardInterrupt:
+        status = 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 141
+    sys.exit(status)
+
+
+def _run(arguments: list[str]) -> int:
+    name = arguments[0] if arguments else "--help"
+    if name == "--version":
+        print(f"toolrooms {version('toolrooms')}")
+    elif name in ("-h", "--help"):
+        print("Usage: toolrooms COMMAND [--help] ...\n")
+        print("\n".join(f"  {command:12}{about}" for command, about in COMMANDS.items()))
+    elif name not in COMMANDS:
+        advice = suggestion(name, COMMANDS) or " Try toolrooms --help."
+        raise SetupError(f"There is no command {name}.{advice}")
+    else:
+        app = import_module(f"cli.{name.replace('-', '_')}").app
+        app(arguments[1:], prog_name=f"toolrooms {name}")
+    return 0
+
+
+if __name__ == "__main__":
+    main()

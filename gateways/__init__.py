@@ -1,0 +1,1 @@
+"""Doors into the world: bytes to lines, replies to bytes."""

@@ -1,0 +1,260 @@
+"""One telnet connection: negotiation by telnetlib3, lines in, batched bytes out, and limits."""
+
+import asyncio
+import re
+from collections import deque
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, cast
+
+from telnetlib3.mud import gmcp_encode, mssp_encode
+from telnetlib3.server_base import BaseServer
+from telnetlib3.stream_writer import TelnetWriter
+from telnetlib3.telopt import (
+    CMD_EOR,
+    DO,
+    DONT,
+    ECHO,
+    EOR,
+    GA,
+    GMCP,
+    IAC,
+    MSSP,
+    NAWS,
+    SB,
+    SE,
+    WILL,
+    WONT,
+)
+
+from engine.logs import log
+from gateways.telnet.editor import TOO_LONG, LineEditor
+
+if TYPE_CHECKING:
+    from gateways.telnet.door import TelnetDoor
+
+MAX_QUEUED_LINES = 64
+MAX_NEGOTIATION_BYTES = 32_768  # Between one line and the next.
+CLOSE_SECONDS = 5.0
+_OFFERED = (EOR, GMCP, MSSP)
+# What a web page can make a browser send: an HTTP request, or the start of a TLS handshake.
+_BROWSER = re.compile(r"[A-Z-]+ \S+ HTTP/\d|\x16\x03")
+
+
+class _Negotiator(TelnetWriter):
+    """Agrees only to the options that we use: no compression, and no character mode."""
+
+    hiding = False
+    negotiated = 0
+    speaks_telnet = False
+
+    def handle_do(self, opt: bytes) -> bool:
+        self.speaks_telnet = True
+        if opt == ECHO:  # It may answer an offer that has since been withdrawn.
+            return self.hiding
+        if opt not in _OFFERED:
+            self.iac(WONT, opt)
+            return False
+        if not self.pending_option.enabled(WILL + opt):
+            self.iac(WILL, opt)
+        self.protocol.agreed(opt)
+        return True
+
+    def handle_will(self, opt: bytes) -> None:
+        if opt == NAWS:
+            self.speaks_telnet = self.remote_option[NAWS] = True
+        else:
+            self.send_iac(IAC + DONT + opt)
+
+    def feed_byte(self, byte: bytes) -> bool:
+        self.negotiated += 1
+        return super().feed_byte(byte)
+
+
+class _Lines:
+    """Stands in for telnetlib3's reader, whose `readline` has no limit."""
+
+    def __init__(self) -> None:
+        self.editor = LineEditor()
+        self.queue: deque[str | None] = deque()
+        self.ended = False
+
+    def feed_data(self, data: bytes) -> None:
+        self.queue.extend(self.editor.feed(data))
+
+    def feed_eof(self) -> None:
+        self.ended = True
+
+    def set_exception(self, error: Exception) -> None:
+        self.ended = True
+
+    def set_transport(self, transport: asyncio.BaseTransport) -> None:
+        """The connection pauses reading itself."""
+
+    def exception(self) -> None:
+        """A lost connection is an end of input like any other."""
+
+
+class Connection(BaseServer, asyncio.BufferedProtocol):
+    def __init__(self, door: "TelnetDoor") -> None:
+        super().__init__(
+            encoding=False,
+            line_mode=True,
+            connect_maxwait=0,
+            reader_factory=_Lines,
+            writer_factory=_Negotiator,
+        )
+        self._door = door
+        self._out: list[bytes] = []
+        self._waiter: asyncio.Future[None] | None = None
+        self._first_line = True
+        self._prompt = b""
+        """The prompt that awaits an answer, if any."""
+        self._prompt_showing = False
+        self.columns = self.screen_rows = 0
+        self.on_change: Callable[[], None] = lambda: None
+        """Called when the client's size or abilities change."""
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        self.transport = cast(asyncio.Transport, transport)
+        self.telnet = cast(_Negotiator, self.writer)
+        self._lines = cast(_Lines, self.reader)
+        self.address = str((transport.get_extra_info("peername") or ["unknown"])[0])
+        self.telnet.set_ext_callback(NAWS, self._resized)
+        self.telnet.iac(DO, NAWS)
+        for option in _OFFERED:
+            self.telnet.iac(WILL, option)
+        self._door.admit(self)
+
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return self._door.scratch
+
+    def buffer_updated(self, nbytes: int) -> None:
+        queue = self._lines.queue
+        waiting = len(queue)
+        self.data_received(self._door.scratch[:nbytes].tobytes())
+        if len(queue) == waiting:
+            if self.telnet.negotiated > MAX_NEGOTIATION_BYTES:
+                self.drop("too much negotiation")
+            return
+        self.telnet.negotiated = 0
+        if self._first_line:
+            self._first_line = False
+            if queue[0] is None:  # A web request could hide behind a very long address.
+                self.send(f"{TOO_LONG}\r\n".encode())
+                self.flush()
+                self.drop("its first line was over the limit")
+            elif _BROWSER.match(queue[0]):
+                self.drop("it opened with a web request")
+        if len(queue) > MAX_QUEUED_LINES and not self.transport.is_closing():
+            self.transport.pause_reading()
+        self._wake()
+
+    def eof_received(self) -> bool:  # type: ignore[override]
+        """Stay open for writing, so that `printf ... | nc` gets its replies."""
+        self._lines.queue.extend(self._lines.editor.finish())
+        self._lines.ended = True
+        self._wake()
+        return self.transport.get_extra_info("ssl_object") is None
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        self._lines.queue.clear()
+        self._wake()
+
+    async def read_line(self, prompt: str = "", *, secret: bool = False) -> str | None:
+        """The next line, or None for one over the limit. Raises EOFError at the end."""
+        if self._prompt_showing:
+            self._end_prompt_line()
+        if secret:
+            self._hide(True)
+        self._prompt = prompt.encode()
+        self._queue(b"")
+        try:
+            typed_ahead = bool(self._lines.queue)
+            if typed_ahead:
+                await asyncio.sleep(0)  # Shows the prompt, and lets others have a turn.
+            while not self._lines.queue:
+                if self._lines.ended:
+                    raise EOFError
+                self.transport.resume_reading()
+                self._waiter = asyncio.get_running_loop().create_future()
+                await self._waiter
+            if self.telnet.speaks_telnet and not (secret or typed_ahead):
+                self._prompt_showing = False  # The client echoed the person's Enter.
+            return self._lines.queue.popleft()
+        finally:
+            self._prompt = b""
+            if secret:
+                self._hide(False)
+
+    def send(self, data: bytes) -> None:
+        """Whole lines. They never land on the prompt's line, and the prompt follows them."""
+        if self._prompt_showing:
+            self._end_prompt_line()
+        if not self._out:
+            self._door.flush_soon(self)
+        self._out.append(data)
+
+    def send_gmcp(self, package: str, data: Any) -> None:
+        self._queue(IAC + SB + GMCP + gmcp_encode(package, data) + IAC + SE)
+
+    @property
+    def wants_gmcp(self) -> bool:
+        return self.telnet.local_option.enabled(GMCP)
+
+    def agreed(self, option: bytes) -> None:
+        if option == MSSP:
+            self._queue(IAC + SB + MSSP + mssp_encode(self._door.status()) + IAC + SE)
+        asyncio.get_running_loop().call_soon(self.on_change)
+
+    def flush(self) -> None:
+        self._show_prompt()
+        data = b"".join(self._out)
+        self._out.clear()
+        if data and not self.transport.is_closing():
+            self.transport.write(data)  # UTF-8 never holds an IAC byte, so none is escaped.
+            if self.transport.get_write_buffer_size() > self._door.unread_limit:
+                self.drop(f"over {self._door.unread_limit} bytes of output unread")
+
+    def close(self) -> None:
+        self._prompt = b""
+        self.flush()
+        if not self.transport.is_closing():
+            self.transport.close()  # It waits for unread output, so do not wait for ever.
+            asyncio.get_running_loop().call_later(CLOSE_SECONDS, self.transport.abort)
+
+    def drop(self, reason: str) -> None:
+        log.warning("connection dropped", address=self.address, reason=reason)
+        self._lines.queue.clear()
+        self._lines.ended = True
+        self.transport.abort()
+
+    def _queue(self, data: bytes) -> None:
+        if not self._out:
+            self._door.flush_soon(self)
+        self._out.append(data)
+
+    def _show_prompt(self) -> None:
+        if self._prompt and not self._prompt_showing:
+            mark = CMD_EOR if self.telnet.local_option.enabled(EOR) else GA
+            self._out.append(self._prompt + IAC + mark)
+            self._prompt_showing = True
+
+    def _end_prompt_line(self) -> None:
+        if self._prompt_showing:
+            self._prompt_showing = False
+            self._queue(b"\r\n")
+
+    def _hide(self, hidden: bool) -> None:
+        """We offer to echo and then do not, which is how telnet hides a password."""
+        self.telnet.hiding = hidden
+        self._queue(IAC + (WILL if hidden else WONT) + ECHO)
+
+    def _resized(self, rows: int, columns: int) -> None:
+        self.screen_rows, self.columns = rows, columns
+        self.on_change()
+
+    def _wake(self) -> None:
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(None)

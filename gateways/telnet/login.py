@@ -1,0 +1,62 @@
+"""The dialogue from `Name: ` to an account."""
+
+from opentelemetry.trace import SpanKind
+
+from engine.failures import Failure, TooLarge, Usage
+from gateways.telnet.connection import Connection
+from gateways.telnet.editor import TOO_LONG
+from gateways.telnet.paint import Style, paint
+from world.entity import Entity
+from world.view import Line
+from world.world import World
+
+MAX_ATTEMPTS = 10
+_HOW = "Type your name, or a new one. In one line: create NAME PASSWORD, or connect NAME PASSWORD."
+
+
+async def ask(connection: Connection, prompt: str, *, secret: bool = False) -> str:
+    line = await connection.read_line(prompt, secret=secret)
+    if line is None:
+        raise TooLarge(TOO_LONG)
+    return line
+
+
+def tell(connection: Connection, text: str) -> None:
+    connection.send(paint([Line(text)], Style()))
+
+
+async def log_in(connection: Connection, world: World) -> Entity:
+    """Raises EOFError if the person leaves or runs out of attempts."""
+    tell(connection, f"{world.layout.spec.name}, a Toolrooms world.\n{_HOW}")
+    for _ in range(MAX_ATTEMPTS):
+        try:
+            if entity := await _attempt(connection, world):
+                return entity
+        except Failure as failure:
+            tell(connection, failure.message)
+    tell(connection, "Too many attempts. Goodbye.")
+    raise EOFError
+
+
+async def _attempt(connection: Connection, world: World) -> Entity | None:
+    match (await ask(connection, "Name: ")).strip().split(None, 2):
+        case []:
+            return None
+        case [word] if word.lower() == "quit":
+            raise EOFError
+        case [how, name, password] if how.lower() in ("create", "connect"):
+            new = how.lower() == "create"
+        case [name] if name.lower() not in ("create", "connect", "help"):
+            new = name.lower() not in world.entities
+            if new:
+                world.accounts.check_name(name)
+                tell(connection, f"{name} is new here. Choose a password of 8 characters or more.")
+            password = (await ask(connection, "Password: ", secret=True)).strip()
+            if new and password != (await ask(connection, "Password again: ", secret=True)).strip():
+                raise Usage("The two did not match.")
+        case _:
+            raise Usage(_HOW)
+    enter = world.accounts.sign_up if new else world.accounts.log_in
+    attributes = {"toolrooms.door": "telnet"}
+    with world.tools.telemetry.span("create" if new else "connect", attributes, SpanKind.SERVER):
+        return await enter(name, password, connection.address)

@@ -1,0 +1,89 @@
+"""Lines to bytes for a terminal: cleaned, wrapped and coloured."""
+
+import json
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from engine.text import clean
+from world.view import Line
+
+_COLOURS = {"title": "\x1b[1;36m", "dim": "\x1b[2m", "warn": "\x1b[33m"}
+_RESET = "\x1b[0m"
+_WORD = re.compile(r" *[^ ]+")
+_CACHED_CHARS = 2000
+
+
+class Style(NamedTuple):
+    width: int = 0
+    """0 leaves wrapping to the terminal."""
+    colour: bool = False
+    screenreader: bool = False
+
+
+def json_line(value: dict[str, Any]) -> bytes:
+    return json.dumps(value).encode() + b"\r\n"  # ASCII only, so nothing in it ends the line.
+
+
+def paint(lines: Sequence[Line], style: Style) -> bytes:
+    return b"".join(
+        [(_paint if len(line.text) > _CACHED_CHARS else _remembered)(line, style) for line in lines]
+    )
+
+
+def rows(lines: Sequence[Line], style: Style) -> list[Line]:
+    """The same lines, each now one row of the screen."""
+    return [Line(row, line.tone) for line in lines for row in _rows(line, style)]
+
+
+def _paint(line: Line, style: Style) -> bytes:
+    colour = _COLOURS.get(line.tone, "") if style.colour else ""
+    end = f"{_RESET}\r\n" if colour else "\r\n"
+    return "".join([f"{colour}{row}{end}" for row in _rows(line, style)]).encode()
+
+
+_remembered = lru_cache(maxsize=2048)(_paint)
+
+
+def _rows(line: Line, style: Style) -> list[str]:
+    text = line.text
+    if style.screenreader and line.spoken is not None:
+        if not line.spoken:
+            return []
+        text = line.spoken
+    text = clean(text).replace("\u2028", "\n").replace("\u2029", "\n").expandtabs(4)
+    if not style.width:
+        return text.split("\n")
+    return [row for part in text.split("\n") for row in wrap(part, style.width)]
+
+
+def wrap(text: str, width: int) -> list[str]:
+    """Break at spaces, keeping the indent. An address stays whole, so that it can be clicked."""
+    if _cells(text) <= width:
+        return [text]
+    indent = " " * min(len(text) - len(text.lstrip(" ")), width // 2)
+    done, row, used = [], "", 0
+    for word in _WORD.findall(text):
+        size = _cells(word)
+        if row and used + size > width:
+            done.append(row)
+            word = indent + word.lstrip(" ")
+            row, used, size = "", 0, _cells(word)
+        if size <= width or "://" in word:
+            row, used = row + word, used + size
+            continue
+        for character in word:  # A very long word, or a script without spaces.
+            if used + _cells(character) > width:
+                done.append(row)
+                row, used = indent, len(indent)
+            row, used = row + character, used + _cells(character)
+    return [*done, row]
+
+
+def _cells(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from wcwidth import wcswidth
+
+    return max(wcswidth(text), 0) or len(text.strip("\u200c\u200d"))

@@ -1,0 +1,80 @@
+"""Builds the parts from settings, runs them and stops them. `python server.py` serves."""
+
+import sys
+from contextlib import AsyncExitStack
+from typing import Self
+
+from engine.clock import Clock
+from engine.settings import Settings
+from engine.store import Store
+from engine.telemetry import Telemetry
+from engine.tools import Tools
+from engine.workers import Workers
+from world.dispatcher import Dispatcher
+from world.layout import Layout
+from world.spec import WorldSpec
+from world.world import World
+from world.worldfile import load_world
+
+
+class Server:
+    """`async with` opens the world; `listen` then opens its doors. Both raise SetupError."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        world: WorldSpec | None = None,
+        *,
+        clock: Clock | None = None,
+        workers: Workers | None = None,
+    ) -> None:
+        self.settings, self._spec, self._clock, self._workers = settings, world, clock, workers
+        self._parts = AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        layout = Layout(self._spec) if self._spec else load_world(self.settings.world)
+        async with AsyncExitStack() as parts:
+            telemetry = Telemetry()
+            parts.callback(telemetry.close)
+            store = Store(self.settings.data)
+            parts.callback(store.close)
+            self.tools = Tools(
+                self.settings,
+                store=store,
+                clock=self._clock,
+                telemetry=telemetry,
+                workers=self._workers,
+            )
+            parts.push_async_callback(self.tools.close)
+            self.world = World(layout, store, self.tools)
+            parts.callback(self.world.journal.flush)
+            self.dispatcher = Dispatcher(self.world)
+            self._parts = parts.pop_all()
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self._parts.aclose()
+
+    async def listen(self) -> None:
+        from gateways.http.door import HttpDoor
+        from gateways.listeners import listen, tls_context
+        from gateways.telnet.door import TelnetDoor
+
+        settings, tls = self.settings, tls_context(self.settings)
+        telnet = self._parts.enter_context(
+            listen(settings.host, settings.telnet_port, "--telnet-port")
+        )
+        http = self._parts.enter_context(listen(settings.host, settings.http_port, "--http-port"))
+        self.telnet_port: int = telnet.getsockname()[1]
+        self.http_port: int = http.getsockname()[1]
+        self.telnet, self.http = TelnetDoor(self.dispatcher), HttpDoor(self.dispatcher)
+        for door, listener in ((self.telnet, telnet), (self.http, http)):
+            await door.open(listener, tls)
+            self._parts.push_async_callback(door.close)
+
+
+if __name__ == "__main__":
+    import runpy
+
+    sys.argv.insert(1, "serve")
+    runpy.run_module("cli.main", run_name="__main__")
