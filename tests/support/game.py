@@ -1,0 +1,82 @@
+"""A real server in the test's own process, with a clock that the test moves."""
+
+import asyncio
+from datetime import UTC, datetime, timedelta
+
+from engine.clock import Clock
+from engine.settings import Settings
+from server import Server
+from tests.support.clients import PASSWORD, Player, Wire
+
+
+class FakeClock(Clock):
+    def __init__(self):
+        self._now = datetime(2026, 10, 1, 12, tzinfo=UTC).timestamp()
+
+    def time(self):
+        return self._now
+
+    def advance(self, **amount):
+        self._now += timedelta(**amount).total_seconds()
+
+    async def sleep(self, seconds):
+        wakes = self._now + seconds
+        await asyncio.sleep(0)
+        self._now = max(self._now, wakes)
+
+
+class Game:
+    def __init__(self, folder, upstream, workers):
+        self.folder, self.upstream, self.clock = folder, upstream, FakeClock()
+        self.server, self._workers, self._wires = None, workers, []
+
+    async def start(self, world=None, *, yaml=None, **settings):
+        """Limits and pacing are off unless asked for. `world` is a name or a WorldSpec."""
+        if yaml:
+            (self.folder / "world.yaml").write_text(yaml)
+            world = str(self.folder / "world.yaml")
+        self._spec = None if isinstance(world, str) else world
+        usual = {
+            "world": world if isinstance(world, str) else "default",
+            "data": self.folder / "data",
+            "telnet_port": 0,
+            "http_port": 0,
+            "upstream_base": self.upstream.base,
+            "upstream_pacing": False,
+            "rate_limits": False,
+        }
+        self.settings = Settings(**usual | settings)
+        await self.restart()
+        return self
+
+    async def restart(self):
+        await self.stop()
+        server = Server(self.settings, self._spec, clock=self.clock, workers=self._workers)
+        self.server = await server.__aenter__()
+        await server.listen()
+
+    async def stop(self):
+        for wire in self._wires:
+            wire.close()
+        self._wires = []
+        if self.server:
+            server, self.server = self.server, None
+            await server.__aexit__()
+
+    async def join(self, name, room=None):
+        """A player in JSON mode. The first to join is an admin."""
+        how = "connect" if name.lower() in self.server.world.entities else "create"
+        player = await Player.join(self.server.telnet_port, name, how)
+        self._wires.append(player.wire)
+        if room:
+            assert (await player(f"goto {room}")).ok
+        return player
+
+    async def wire(self, name=None, **options):
+        """A raw connection: at `Name: `, or logged in and at the prompt."""
+        wire = await Wire.open(self.server.telnet_port, **options)
+        self._wires.append(wire)
+        if name:
+            await wire.until("Name: ")
+            await wire.type(f"create {name} {PASSWORD}")
+        return wire
