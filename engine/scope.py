@@ -28,6 +28,7 @@ class Tally:
     expires: float = inf
     """When the first of the cache entries that it used runs out."""
     charged: bool = False
+    dollars: float = 0.0
     services: set[str] = field(default_factory=set)
 
 

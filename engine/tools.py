@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 
 from engine.asker import Asker
 from engine.clock import Clock
+from engine.readiness import Checker
 from engine.settings import Settings
+from engine.spend import Ledger
 from engine.store import Store
 from engine.telemetry import Telemetry
 from engine.web.client import Http
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from engine.data_sources.markets import Markets
     from engine.data_sources.odds import Odds
     from engine.data_sources.series import Statistics
+    from engine.models.chat import Chat
     from engine.search_providers.arxiv import Arxiv
     from engine.search_providers.orchestrator import Orchestrator
     from engine.search_providers.wayback import Wayback
@@ -40,6 +43,15 @@ class Tools:
         self.http = Http(settings, self.clock, self.telemetry)
         # One source may need several requests in a row.
         self.asker = Asker(self.clock, self.telemetry, 2 * settings.upstream_seconds)
+        self.spend = Ledger(settings, store, self.clock)
+        self.checkers: list[Checker] = []
+        """What `readiness` reports. A part that can be off or unwell adds its own."""
+
+    @cached_property
+    def chat(self) -> "Chat":
+        from engine.models.chat import Chat
+
+        return Chat(self.settings, self.http, self.spend, self.telemetry)
 
     @cached_property
     def wikipedia(self) -> "Wikipedia":

@@ -42,7 +42,8 @@ class Hits(Result):
             if hit.snippet:
                 snippet = shorten(hit.snippet, 150)
                 lines.append(Line(f"    {snippet}", "dim", snippet))
-        lines.append(Line(f"Asked: {', '.join(self.engines)}.", "dim"))
+        ranking = next((f" Ranking: {hit.ranking}." for hit in self.results if hit.ranking), "")
+        lines.append(Line(f"Asked: {', '.join(self.engines)}.{ranking}", "dim"))
         return lines
 
     def next_steps(self) -> Sequence[str]:

@@ -1,6 +1,6 @@
 """One search across engines: choose them, ask them, check the bound again, and merge."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, get_args
 
 from engine.asker import Asker, answers, gather
@@ -25,6 +25,8 @@ class Orchestrator:
     def __init__(self, providers: Sequence[Provider], http: Http, asker: Asker) -> None:
         self.providers = {provider.name: provider for provider in providers}
         self._http, self._asker = http, asker
+        self.prefixes: dict[str, Callable[[str], Provider]] = {}
+        """For engines named `PREFIX:REST`: what makes the provider from REST."""
 
     async def search(self, text: str, engines: Sequence[str] = (), *, dated: bool = False) -> Found:
         """Search under the scope's bound. `dated` keeps to date-strict engines without one."""
@@ -43,7 +45,7 @@ class Orchestrator:
         outcomes = await gather({p.name: self._ask(p, query) for p in chosen})
         rankings = answers(outcomes)
         found = Found(tuple(fuse(rankings.values())), tuple(rankings))
-        if scope.cache and not scope.trouble:
+        if scope.cache and not scope.trouble and not any(p.local for p in chosen):
             scope.cache.remember(memo, found, scope.tally.expires)
         return found
 
@@ -52,8 +54,11 @@ class Orchestrator:
         if not names:
             return [p for p in able if not p.unsuited(query)] or able
         chosen: list[Provider] = []
-        for name in names:
-            if name in self.providers:
+        for typed in names:
+            name, (prefix, _, rest) = typed.lower(), typed.partition(":")
+            if rest and (make := self.prefixes.get(prefix.lower())):
+                named = [p for p in [make(rest)] if p.bound_rule or not dated]
+            elif name in self.providers:
                 named = [p for p in able if p.name == name]
             elif name in get_args(Category):
                 named = [p for p in able if p.category == name]
@@ -83,8 +88,12 @@ class Orchestrator:
             return [
                 hit.model_copy(update={"engine": provider.name, "engines": (provider.name,)})
                 for hit in await provider.search(query, self._http)
-                if hit.url.startswith(("http://", "https://")) and _in_time(hit, query)
+                if provider.local or hit.url.startswith(("http://", "https://"))
+                if _in_time(hit, query)
             ]
+
+        if provider.local:
+            return await search()
 
         # An address keeps its case: /A and /a may be different pages.
         question = query.text if "/" in query.text else normalise(query.text)

@@ -27,6 +27,8 @@ class Hit(BaseModel, frozen=True):
     url: OneLine
     snippet: Annotated[OneLine, AfterValidator(lambda text: shorten(text, 400))] = ""
     published: datetime | None = None
+    ranking: str = ""
+    """How a local source ranked it, where it has more than one way."""
     engine: str = ""
     engines: tuple[str, ...] = ()
     """Every engine that found it. The orchestrator fills in this and `engine`."""
@@ -39,6 +41,8 @@ class Provider(ABC):
     category: Category
     bound_rule: str | None = None
     """How a date bound is enforced, and what cannot be; None if it is not date-strict."""
+    local = False
+    """True for an index on this machine: no cache, rate limit or health record applies."""
     empty_seconds: float | None = None
     """How long an empty answer is cached, where that is shorter than usual."""
 

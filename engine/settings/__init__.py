@@ -12,6 +12,7 @@ from pydantic import SecretStr, ValidationError
 
 from engine.failures import SetupError
 from engine.settings.core import LimitSettings, ServerSettings, UpstreamSettings
+from engine.settings.models import ModelSettings
 from engine.text import saved_encoding
 
 
@@ -19,6 +20,7 @@ class Settings(
     ServerSettings,
     LimitSettings,
     UpstreamSettings,
+    ModelSettings,
 ):
     @classmethod
     def variable(cls, name: str) -> str:

@@ -50,11 +50,13 @@ class Http:
         json: Any = None,
         form: Mapping[str, str] | None = None,
         dated: bool = False,
+        throttling: bool = True,
         max_bytes: int = MAX_BYTES,
     ) -> Response:
         """GET from a service, or POST if there is a body. Any status is returned, except 429.
 
         `dated=True` is the caller's word that it lets nothing later than the bound through.
+        `throttling=False` returns a 429 too, for a service at which it has other meanings.
         """
         if not service.timeless:
             _admit(service.name, dated)
@@ -74,7 +76,7 @@ class Http:
                 data=form,
             )
         # With Memento-Datetime, the 429 is part of an archived page.
-        if response.status == 429 and "memento-datetime" not in response.headers:
+        if throttling and response.status == 429 and "memento-datetime" not in response.headers:
             raise self.throttled(service, response)
         return response
 

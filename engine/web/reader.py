@@ -30,9 +30,16 @@ class Reader:
     ) -> None:
         self._http, self._asker, self._workers = http, asker, workers
         self._archive, self._shelves = archive, shelves
+        self.schemes: dict[str, Callable[[str], Awaitable[Page]]] = {}
+        """For `SCHEME://...` addresses on this machine: what reads one, with no cache or guard."""
+
+    def is_local(self, url: str) -> bool:
+        return url.partition("://")[0].lower() in self.schemes
 
     async def read(self, url: str, *, archived: bool = False) -> Page:
         """Never the live page under a bound, or if `archived`. A failed read is a Page too."""
+        if self.is_local(url):
+            return await self.schemes[url.partition("://")[0].lower()](url)
         try:
             url = web_url(url)
         except Forbidden as failure:

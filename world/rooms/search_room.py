@@ -32,7 +32,7 @@ async def search(call: Call, args: SearchArgs) -> Hits:
     if args.limit > MAX_HITS:
         message = f"The limit is at most {MAX_HITS}; more shows the rest."
         current().note(Trouble(source="limit", kind=ADJUSTED, message=message))
-    engines = args.engine.lower().replace(",", " ").split()
+    engines = args.engine.replace(",", " ").split()
     found = await call.tools.search.search(args.query, engines, dated=args.before is not None)
     return show_hits(call, args.query, found, min(args.limit, MAX_HITS))
 
@@ -47,7 +47,7 @@ class FetchArgs(Args):
 @verb("fetch", tool=True)
 async def fetch(call: Call, args: FetchArgs) -> PageView:
     """Read a page as it was captured at or before a date; never the live page."""
-    if not (call.bound or args.asof):
+    if not (call.bound or args.asof or call.tools.reader.is_local(args.url)):
         raise Usage(f"Say as of when: {call.verb.name} {args.url} asof:2024-11-04")
     page = await call.tools.reader.read(args.url, archived=True)
     return show_page(call, page, args.offset, args.max_chars)

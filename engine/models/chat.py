@@ -1,0 +1,176 @@
+"""The one model client: each call is traced by the GenAI conventions and priced in the ledger."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from opentelemetry.trace import SpanKind
+from pydantic import BaseModel, ValidationError
+
+from engine.failures import Rejected, Unconfigured, Unreadable
+from engine.models.wire import (
+    Answer,
+    Completion,
+    Message,
+    TokenUsage,
+    check_status,
+    json_object,
+    read_answer,
+)
+from engine.settings import Settings
+from engine.spend import Ledger
+from engine.telemetry import Telemetry
+from engine.web.client import Http
+from engine.web.response import Response
+from engine.web.service import Service
+
+SOURCE = "model"
+_CHARS_PER_TOKEN = 3  # On the dear side, since it is used to hold the spend cap.
+_INLINE_IMAGE = re.compile(r"data:image/[^\"]+")
+_IMAGE_CHARS = 6000
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class Chat:
+    def __init__(
+        self, settings: Settings, http: Http, ledger: Ledger, telemetry: Telemetry
+    ) -> None:
+        self._settings, self._http = settings, http
+        self._ledger, self._telemetry = ledger, telemetry
+        self._service = Service(
+            SOURCE,
+            calls=50,
+            at_once=16,
+            patience=10,
+            cooldown=5,
+            timeout=settings.llm_seconds,
+            built_in=False,
+            timeless=True,
+        )
+        self._cap_field = "max_tokens"
+
+    def missing(self, model: str = "") -> str | None:
+        """The settings without which there is no model."""
+        values = {
+            "llm_base_url": self._settings.llm_base_url,
+            "llm_model": model or self._settings.llm_model,
+        }
+        return (
+            " and ".join(Settings.variable(k) for k, value in values.items() if not value) or None
+        )
+
+    def require(self, model: str = "") -> None:
+        if missing := self.missing(model):
+            raise Unconfigured(f"No model is configured: set {missing}.")
+
+    def estimate(self, messages: Sequence[Message], max_tokens: int, tools: Any = ()) -> float:
+        """The most that a call should cost, in dollars."""
+        sent = _INLINE_IMAGE.sub("x" * _IMAGE_CHARS, json.dumps([messages, tools]))
+        return self._price(len(sent) // _CHARS_PER_TOKEN, max_tokens)
+
+    async def complete(
+        self,
+        messages: Sequence[Message],
+        *,
+        model: str = "",
+        tools: Sequence[dict[str, Any]] = (),
+        schema: dict[str, Any] | None = None,
+        max_tokens: int = 1500,
+    ) -> Answer:
+        """One call. `tools` are `{name, description, parameters}`; `schema` asks for JSON."""
+        self.require(model)
+        body: dict[str, Any] = {"model": model or self._settings.llm_model, "messages": messages}
+        if tools:
+            body["tools"] = [{"type": "function", "function": tool} for tool in tools]
+        if schema:
+            shape = {"name": "answer", "schema": schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": shape}
+        attributes = {
+            "gen_ai.operation.name": "chat",
+            "gen_ai.provider.name": "openai",
+            "gen_ai.request.model": body["model"],
+            "gen_ai.request.max_tokens": max_tokens,
+            "server.address": urlsplit(self._settings.llm_base_url or "").hostname or "",
+        }
+        estimate = self.estimate(messages, max_tokens, tools)
+        with self._telemetry.span(f"chat {body['model']}", attributes, SpanKind.CLIENT) as span:
+            async with self._ledger.paying(SOURCE, estimate) as bill:
+                response = await self._post(body, max_tokens)
+                check_status(response)
+                reply = response.parse(Completion)
+                usage = reply.usage or TokenUsage()
+                bill.dollars = self._cost(usage, 0.0 if reply.error else estimate)
+                seen = {
+                    "gen_ai.response.model": reply.model,
+                    "gen_ai.usage.input_tokens": usage.prompt_tokens,
+                    "gen_ai.usage.output_tokens": usage.completion_tokens,
+                    "gen_ai.response.finish_reasons": [
+                        c.finish_reason or "" for c in reply.choices or []
+                    ],
+                }
+                span.set_attributes(
+                    {key: value for key, value in seen.items() if value is not None}
+                )
+                return read_answer(response, reply, bill.dollars)
+
+    async def structured(
+        self,
+        instructions: str,
+        material: str,
+        into: type[M],
+        *,
+        model: str = "",
+        max_tokens: int = 1500,
+    ) -> M:
+        """A typed answer. A model that writes bad JSON, or cannot take a schema, gets one more try."""
+        schema: dict[str, Any] | None = into.model_json_schema()
+        system = f"{instructions}\nAnswer with one JSON object of this schema: {json.dumps(schema)}"
+        messages = [{"role": "system", "content": system}, {"role": "user", "content": material}]
+        for last_try in (False, True):
+            try:
+                answer = await self.complete(
+                    messages, model=model, schema=schema, max_tokens=max_tokens
+                )
+                return into.model_validate(json_object(answer.text))
+            except Rejected:
+                if last_try:
+                    raise
+                schema = None
+            except ValidationError:
+                again = {
+                    "role": "user",
+                    "content": "That did not fit the schema. Send only the JSON.",
+                }
+                messages += [{"role": "assistant", "content": answer.text}, again]
+        raise Unreadable("the model did not answer with the JSON that was asked for")
+
+    async def _post(self, body: dict[str, Any], max_tokens: int) -> Response:
+        key = self._settings.llm_api_key
+        headers = {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {}
+        url, field = f"{self._settings.llm_base_url}/chat/completions", self._cap_field
+        response = await self._http.request(
+            self._service, url, json=body | {field: max_tokens}, headers=headers, throttling=False
+        )
+        # Some models take only the newer name for the cap, and Ollama reads only the older.
+        if (
+            response.status == 400
+            and field == "max_tokens"
+            and "max_completion_tokens" in response.text
+        ):
+            self._cap_field = "max_completion_tokens"
+            return await self._post(body, max_tokens)
+        return response
+
+    def _cost(self, usage: TokenUsage, unknown: float) -> float:
+        if isinstance(usage.cost, int | float):
+            return float(usage.cost)
+        if usage.prompt_tokens is None:
+            return unknown
+        return self._price(usage.prompt_tokens, usage.completion_tokens or 0)
+
+    def _price(self, sent: int, written: int) -> float:
+        prices = self._settings
+        return (sent * prices.llm_input_price + written * prices.llm_output_price) / 1e6

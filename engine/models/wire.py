@@ -1,0 +1,120 @@
+"""Chat replies, with the differences between OpenAI-compatible servers smoothed over."""
+
+import json
+import re
+import secrets
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel
+
+from engine.failures import BadKey, Outage, OutOfCredit, Rejected, Throttled, Unreadable
+from engine.web.response import Response
+
+Message = dict[str, Any]
+_THINKING = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
+
+
+class TokenUsage(BaseModel):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    cost: Any = None
+
+
+class _Choice(BaseModel):
+    message: Message = {}
+    finish_reason: str | None = None
+    error: Any = None
+
+
+class Completion(BaseModel):
+    model: str | None = None
+    choices: list[_Choice] | None = None
+    usage: TokenUsage | None = None
+    error: Any = None
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: dict[str, Any] | None
+    """None if the model wrote something other than a JSON object."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    text: str
+    tool_calls: list[ToolCall]
+    message: Message
+    """The assistant's message to send back, with any opaque state that the server put in it."""
+    dollars: float = 0.0
+
+
+def check_status(response: Response) -> None:
+    if response.status >= 300:
+        body = response.fields()
+        raise_error(response, response.status, body.get("error") or body.get("detail") or "")
+
+
+def raise_error(response: Response, status: Any, error: Any) -> None:
+    detail = error if isinstance(error, dict) else {"message": error}
+    said = response.quote(str(detail.get("message") or "") or None)
+    if status == 402 or detail.get("code") == "insufficient_quota":
+        raise OutOfCredit("the model's account is out of credit")
+    if status == 401 or (status in (400, 403) and "api key" in said.lower()):
+        raise BadKey("the model's endpoint refused its key")
+    if status == 429:
+        raise Throttled("the model is throttled")
+    failure = Rejected if isinstance(status, int) and status < 500 and status != 408 else Outage
+    raise failure(f"the model's endpoint failed ({status}) {said}".strip())
+
+
+def read_answer(response: Response, reply: Completion, dollars: float) -> Answer:
+    choice = reply.choices[0] if reply.choices else _Choice()
+    if error := reply.error or choice.error:  # Once generation has begun, the status stays 200.
+        raise_error(response, error.get("code") if isinstance(error, dict) else 500, error)
+    message = choice.message
+    if refusal := message.get("refusal"):
+        raise Rejected(f"the model refused: {response.quote(str(refusal))}")
+    content = message.get("content") or ""
+    if isinstance(content, list):
+        content = "".join(str(p.get("text", "")) for p in content if isinstance(p, dict))
+    text = _THINKING.sub("", str(content)).strip()
+    asked = message.get("tool_calls")
+    asked = [raw for raw in asked if isinstance(raw, dict)] if isinstance(asked, list) else []
+    calls = [_tool_call(raw) for raw in asked]
+    if not (text or calls):
+        cause = "used its whole token cap" if choice.finish_reason == "length" else "said nothing"
+        raise Unreadable(f"the model {cause}")
+    replay = {key: value for key, value in message.items() if value and key != "tool_calls"}
+    replay |= {"role": "assistant", "content": content}
+    if calls:  # Some servers reject an empty id, or arguments that are not JSON, when sent back.
+        replay["tool_calls"] = [
+            raw
+            | {"id": call.id, "type": "function"}
+            | {"function": {"name": call.name, "arguments": json.dumps(call.arguments or {})}}
+            for raw, call in zip(asked, calls, strict=True)
+        ]
+    return Answer(text, calls, replay, dollars)
+
+
+def _tool_call(raw: dict[str, Any]) -> ToolCall:
+    function = raw["function"] if isinstance(raw.get("function"), dict) else {}
+    arguments = function.get("arguments") or {}
+    if isinstance(arguments, str):
+        arguments = json_object(arguments)
+    return ToolCall(
+        str(raw.get("id") or secrets.token_hex(5)[:9]),
+        str(function.get("name", "")),
+        arguments if isinstance(arguments, dict) else None,
+    )
+
+
+def json_object(text: str) -> dict[str, Any] | None:
+    """The first JSON object in a model's text, which may come in a fence or among prose."""
+    try:
+        value: dict[str, Any] = json.JSONDecoder(strict=False).raw_decode(text, text.index("{"))[0]
+    except (ValueError, RecursionError):
+        return None
+    return value
