@@ -79,7 +79,7 @@ class Ledger:
             cap = getattr(self._settings, setting)
             if spent + micros > _micros(cap):
                 raise SpendCap(
-                    f"{whose} daily spend cap of ${cap:g} is reached ({Settings.variable(setting)})",
+                    f"{whose} daily cap of ${cap:g} is spent ({Settings.variable(setting)})",
                     retry_after=_DAY_SECONDS - self._clock.time() % _DAY_SECONDS,
                 )
 

@@ -125,7 +125,7 @@ class Chat:
         model: str = "",
         max_tokens: int = 1500,
     ) -> M:
-        """A typed answer. A model that writes bad JSON, or cannot take a schema, gets one more try."""
+        """A typed answer. Bad JSON, or a server that cannot take a schema, gets one more try."""
         schema: dict[str, Any] | None = into.model_json_schema()
         system = f"{instructions}\nAnswer with one JSON object of this schema: {json.dumps(schema)}"
         messages = [{"role": "system", "content": system}, {"role": "user", "content": material}]
