@@ -43,6 +43,7 @@ _BROWSER = re.compile(r"[A-Z-]+ \S+ HTTP/\d|\x16\x03")
 class _Negotiator(TelnetWriter):
     """Agrees only to the options that we use: no compression, and no character mode."""
 
+    slc_simulated = False
     hiding = False
     negotiated = 0
     speaks_telnet = False
@@ -132,7 +133,11 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
     def buffer_updated(self, nbytes: int) -> None:
         queue = self._lines.queue
         waiting = len(queue)
-        self.data_received(self._door.scratch[:nbytes].tobytes())
+        data = self._door.scratch[:nbytes].tobytes()
+        if 255 in data or self.telnet.is_oob:
+            self.data_received(data)
+        else:  # No telnet command begins or goes on here.
+            queue.extend(self._lines.editor.feed(data))
         if len(queue) == waiting:
             if self.telnet.negotiated > MAX_NEGOTIATION_BYTES:
                 self.drop("too much negotiation")
@@ -169,7 +174,8 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
         if secret:
             self._hide(True)
         self._prompt = prompt.encode()
-        self._queue(b"")
+        if not self._out:
+            self._queue(b"")
         try:
             typed_ahead = bool(self._lines.queue)
             if typed_ahead:
@@ -178,7 +184,7 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
                 if self._lines.ended:
                     raise EOFError
                 self.transport.resume_reading()
-                self._waiter = asyncio.get_running_loop().create_future()
+                self._waiter = self._door.loop.create_future()
                 await self._waiter
             if self.telnet.speaks_telnet and not (secret or typed_ahead):
                 self._prompt_showing = False  # The client echoed the person's Enter.

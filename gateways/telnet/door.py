@@ -16,6 +16,7 @@ class TelnetDoor:
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher, self._world = dispatcher, dispatcher.world
         self._settings = self._world.settings
+        self.loop = asyncio.get_running_loop()
         self._addresses: Counter[str] = Counter()
         self._unflushed: list[Connection] = []
         self.connections: dict[Connection, asyncio.Task[None]] = {}
@@ -24,7 +25,7 @@ class TelnetDoor:
         """Every connection reads into this, in place of a fresh 256 KB for each read."""
 
     async def open(self, listener: socket.socket, tls: ssl.SSLContext | None) -> None:
-        self._server = await asyncio.get_running_loop().create_server(
+        self._server = await self.loop.create_server(
             lambda: Connection(self),
             sock=listener,
             backlog=1024,
@@ -51,7 +52,7 @@ class TelnetDoor:
 
     def flush_soon(self, connection: Connection) -> None:
         if not self._unflushed:
-            asyncio.get_running_loop().call_soon(self._flush)
+            self.loop.call_soon(self._flush)
         self._unflushed.append(connection)
 
     def status(self) -> dict[str, str | list[str]]:

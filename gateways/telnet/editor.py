@@ -5,6 +5,7 @@ import re
 MAX_LINE_BYTES = 8192
 TOO_LONG = f"That line is too long: the limit is {MAX_LINE_BYTES:,} bytes."
 _SPECIAL = re.compile(rb"[\r\n\0\x08\x7f\x15]")
+_ONE_LINE = re.compile(rb"([^\r\n\0\x08\x7f\x15]+)\r?\n")
 
 
 class LineEditor:
@@ -16,6 +17,10 @@ class LineEditor:
 
     def feed(self, data: bytes) -> list[str | None]:
         """The lines that these bytes finish. None stands for one that went over the limit."""
+        whole = None if self._line or self._discarding else _ONE_LINE.fullmatch(data)
+        if whole and whole.end(1) <= self._limit:  # Nearly every packet is exactly one line.
+            self._after_cr = False
+            return [whole[1].decode(errors="replace")]
         lines: list[str | None] = []
         start = 0
         for special in _SPECIAL.finditer(data):
