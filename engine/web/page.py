@@ -20,5 +20,18 @@ class Page(BaseModel, frozen=True):
     """When an archive or a revision history fixed this text; None for a live page."""
     capped: bool = False
     source: str = "web"
-    note: str = ""
+    note: OneLine = ""
     """Why it could not be read, or what a reader should know about the text."""
+    reason: str = ""
+    """Why it could not be read, as a word for programs: a kind of stub or of failure."""
+    retry_after: float | None = None
+
+
+class Shot(BaseModel, frozen=True):
+    """One visit with a browser."""
+
+    page: Page
+    image: str = ""
+    """A PNG in base64; empty if nothing was shown."""
+    width: int = 0
+    height: int = 0

@@ -1,0 +1,135 @@
+"""The verbs that read the open web: one page, several, or a picture of one."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+from pydantic import AliasChoices, BeforeValidator, Field
+
+from engine.asker import gather
+from engine.failures import Failure, Usage
+from engine.text import Clean
+from engine.web.page import Page
+from world.call import Call
+from world.pages import MAX_CHARS, MaxChars, Offset, PageView, not_read, show_page, window
+from world.verb import Args, Bound, Positional, Word, verb
+from world.view import Line
+
+MAX_URLS = 5
+
+Address = Annotated[Word, Field(description="The page's address.")]
+Via = Annotated[
+    Literal["direct", "jina", "alphaxiv", "endpoint"] | None,
+    Field(description="Use only this way of fetching."),
+]
+
+
+class FetchArgs(Args):
+    url: Address
+    asof: Bound = None
+    offset: Offset = 0
+    max_chars: MaxChars = MAX_CHARS
+
+
+@verb("web fetch", tool=True)
+async def web_fetch(call: Call, args: FetchArgs) -> PageView:
+    """Read a page's main text: live, or with asof: as it was captured by that date."""
+    page = await call.tools.reader.read(args.url)
+    return show_page(call, page, args.offset, args.max_chars)
+
+
+def _addresses(given: Any) -> Any:
+    if isinstance(given, str):  # A comma inside an address stays.
+        given = [url for word in given.split() if (url := word.strip(","))]
+    if isinstance(given, list) and not 1 <= len(given) <= MAX_URLS:
+        raise ValueError(f"give 1 to {MAX_URLS} addresses, not {len(given)}")
+    return given
+
+
+class ReadArgs(Args):
+    urls: Annotated[
+        list[Clean],
+        BeforeValidator(_addresses, json_schema_input_type=list[str] | str),
+        Positional(rest=True),
+    ] = Field(
+        validation_alias=AliasChoices("urls", "url"), description=f"Up to {MAX_URLS} addresses."
+    )
+    asof: Bound = None
+    offset: Offset = 0
+    max_chars: MaxChars = MAX_CHARS
+
+
+class Pages(PageView):
+    """Every page asked for. The fields at the top repeat the first one that was read."""
+
+    pages: list[PageView]
+
+    def lines(self) -> Sequence[Line]:
+        return [line for page in self.pages for line in (Line(""), *page.lines())][1:]
+
+    def next_steps(self) -> Sequence[str]:
+        return ["more"] if any(page.next_offset for page in self.pages) else []
+
+
+@verb("web_read", tool=True)
+async def web_read(call: Call, args: ReadArgs) -> Pages:
+    """Read up to five pages side by side. Each has its own status."""
+    reader, pages = call.tools.reader, []
+    outcomes = await gather({url: reader.read(url) for url in set(args.urls)})
+    for url in dict.fromkeys(args.urls):
+        if isinstance(outcome := outcomes[url], Failure):
+            raise outcome
+        pages.append(outcome)
+    return _show_pages(call, pages, args.offset, args.max_chars)
+
+
+def _show_pages(call: Call, pages: list[Page], offset: int, max_chars: int) -> Pages:
+    views = [window(page, offset, max_chars) for page in pages]
+    first = next((view for view in views if view.text), views[0])
+    result = Pages(**dict(first), pages=views)
+    if not any(page.status == "read" for page in pages):
+        each = "\n".join(f"{view.url} {view.refusal()}" for view in views)
+        raise not_read(pages[0], each if views[1:] else first.refusal(), result)
+    if not first.text:
+        longest = max(view.total_chars for view in views)
+        raise Usage(f"The offset is past the end: the longest text has {longest} characters.")
+    if unfinished := [page for page in pages if len(page.text) > offset + max_chars]:
+
+        async def rest(call: Call) -> Pages:
+            return _show_pages(call, unfinished, offset + max_chars, max_chars)
+
+        call.continue_with(rest)
+    return result
+
+
+class ScreenshotArgs(Args):
+    url: Address
+    full_page: bool = Field(False, description="Go on below the first screen.")
+    offset: Offset = 0
+    max_chars: MaxChars = MAX_CHARS
+
+
+class Screenshot(PageView):
+    image: str
+    """A PNG in base64."""
+    mime_type: str = "image/png"
+    width: int
+    height: int
+
+    def lines(self) -> Sequence[Line]:
+        picture = f"Screenshot: a PNG of {self.width} by {self.height} pixels, in data.image."
+        return [Line(picture, "dim"), *super().lines()]
+
+
+@verb("web_screenshot", tool=True)
+async def web_screenshot(call: Call, args: ScreenshotArgs) -> Screenshot:
+    """Open a live page in a browser; return a PNG and the text of the same visit."""
+    shot = await call.tools.camera.shoot(args.url, full_page=args.full_page)
+    page = shot.page
+    if not shot.image or (page.status == "read" and page.text):
+        view = show_page(call, page, args.offset, args.max_chars)
+    else:
+        view = window(page, 0, 0)
+    result = Screenshot(**dict(view), image=shot.image, width=shot.width, height=shot.height)
+    if page.status != "read":
+        raise not_read(page, view.refusal(), result)
+    return result
