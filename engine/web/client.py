@@ -1,7 +1,7 @@
 """The one HTTP client. Under a time bound it refuses any request not marked as dated."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from importlib import import_module
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -16,7 +16,7 @@ from engine.scope import current
 from engine.settings import Settings
 from engine.telemetry import Telemetry
 from engine.text import duration
-from engine.web.guard import web_url
+from engine.web.guard import check_name, destination, web_url
 from engine.web.response import Response
 from engine.web.service import Pacer, Service
 
@@ -59,7 +59,7 @@ class Http:
         `throttling=False` returns a 429 too, for a service at which it has other meanings.
         """
         if not service.timeless:
-            _admit(service.name, dated)
+            admit(service.name, dated)
         base = self._settings.upstream_base
         target = f"{base}/{url.partition('://')[2]}" if base and service.built_in else url
         async with self.pacer.turn(service):
@@ -92,14 +92,27 @@ class Http:
         return Throttled(f"throttled{again}{service.advice}", retry_after=wait)
 
     async def fetch(
-        self, url: str, *, headers: Mapping[str, str] | None = None, max_bytes: int = MAX_BYTES
+        self,
+        url: str,
+        *,
+        headers: Mapping[str, str] | None = None,
+        max_bytes: int = MAX_BYTES,
+        seconds: float | None = None,
+        before_hop: Callable[[str, str], Awaitable[None]] | None = None,
     ) -> Response:
-        """GET a URL that a user chose, with the guard applied at every hop."""
+        """GET a URL that a user chose, with the guard applied at every hop.
+
+        `before_hop(url, came_from)` may wait or refuse; its time is not taken from `seconds`.
+        """
         url = web_url(url)
-        _admit("a live page", dated=False)
-        deadline = asyncio.get_running_loop().time() + self._settings.upstream_seconds
+        admit("a live page")
+        now = asyncio.get_running_loop().time
+        left, came_from = seconds or self._settings.upstream_seconds, ""
         for _ in range(MAX_REDIRECTS + 1):
-            left = deadline - asyncio.get_running_loop().time()
+            check_name(*destination(url), self._settings.fetch_allow)
+            if before_hop:
+                await before_hop(url, came_from)
+            began = now()
             response = await self._send(
                 "GET",
                 url,
@@ -117,7 +130,7 @@ class Http:
                 raise Rejected("it redirects to an invalid address") from None
             if urlsplit(onward)[:2] != urlsplit(url)[:2]:
                 headers = None  # They were meant for the first site alone.
-            url = onward
+            url, came_from, left = onward, url, left - (now() - began)
         raise Rejected(f"it redirects more than {MAX_REDIRECTS} times")
 
     async def _send(
@@ -165,7 +178,8 @@ class Http:
             await self._transport.close()
 
 
-def _admit(what: str, dated: bool) -> None:
+def admit(what: str, dated: bool = False) -> None:
+    """Refuse a live read under a bound, and count the command against the rate limit."""
     scope = current()
     if scope.bound and not dated:
         raise TimeLocked(f"{what} shows today, so it cannot be read as of {show(scope.bound)}")

@@ -1,6 +1,5 @@
 """A document's bytes to its title, main text and date. Runs in a worker process."""
 
-import codecs
 import json
 import re
 from datetime import datetime
@@ -8,11 +7,17 @@ from typing import NamedTuple
 
 from engine.bounds import read_time
 from engine.failures import Unreadable
-from engine.text import bom_encoding
+from engine.web import stubs
+from engine.web.charsets import decode
+from engine.web.outline import plain_text, title_of
+from engine.web.pdf import Pdf, is_pdf, read_pdf
 
-MAX_PDF_PAGES = 300
-_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
-_MARKUP = re.compile(r"\s*<(?:!doctype|html|head|body|\?xml|!--)", re.IGNORECASE)
+MAX_TEXT_CHARS = 1_000_000
+_MARKUP = re.compile(rb"\s*<(?:!doctype|html|head|body|meta|title|script|\?xml|!--)", re.IGNORECASE)
+_MEDIA = ("image/", "audio/", "video/", "font/")
+_BINARY = re.compile(r"[\x00-\x08\x0e-\x1a]")
+_TITLE_KEYS = ("title", "headline", "name")
+_DATE_KEYS = ("datePublished", "published", "published_at", "publishedAt", "date")
 
 
 class Extract(NamedTuple):
@@ -21,68 +26,64 @@ class Extract(NamedTuple):
     published: datetime | None = None
 
 
+class Findings(NamedTuple):
+    content: Extract
+    stub: str = ""
+    """The kind of stub that it is, if it stands in for the page that was asked for."""
+    pdf: Pdf | None = None
+
+
 def extract(body: bytes, content_type: str, url: str) -> Extract:
+    """Raises Unreadable for what is not text."""
+    return _parse(body, content_type, url, judge=False).content
+
+
+def examine(body: bytes, content_type: str, url: str) -> Findings:
+    """Like `extract`, for a body from the web: also tells a stub, and cuts just past the limit."""
+    found = _parse(body, content_type, url, judge=True)
+    text = found.content.text[: MAX_TEXT_CHARS + 1]
+    return found._replace(content=found.content._replace(text=text))
+
+
+def _parse(body: bytes, content_type: str, url: str, judge: bool) -> Findings:
     kind = content_type.partition(";")[0].strip().lower()
-    if body.lstrip()[:5] == b"%PDF-":
-        return _pdf(body)
-    if kind.startswith(("image/", "audio/", "video/", "font/")) or (
-        b"\0" in body[:1024] and not bom_encoding(body) and "utf-16" not in content_type.lower()
-    ):
-        raise Unreadable(f"it is {kind or 'binary data'}, not text")
-    text = decode(body, content_type)
+    if is_pdf(body, kind):
+        pdf = read_pdf(body)
+        return Findings(Extract(pdf.title, pdf.text(), pdf.created), pdf=pdf)
+    start = body[:1024].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+    markup = "html" in kind or (kind != "text/plain" and bool(_MARKUP.match(start)))
+    text = "" if kind.startswith(_MEDIA) else decode(body, content_type, markup=markup)
+    if kind.startswith(_MEDIA) or len(_BINARY.findall(text[:1024])) > len(text[:1024]) / 50:
+        raise Unreadable(f"it is {kind if kind.startswith(_MEDIA) else 'binary data'}, not text")
+    if markup and "json" not in kind:
+        content = _html(text, url)
+        return Findings(content, stubs.judge_html(text, content.text) if judge else "")
+    text = text.replace("\r\n", "\n").replace("\r", "\n").strip()
     if "json" in kind:
-        try:
-            return Extract("", json.dumps(json.loads(text), indent=1, ensure_ascii=False))
-        except (ValueError, RecursionError):
-            return Extract("", text.strip())
-    if "html" in kind or (kind != "text/plain" and _MARKUP.match(text)):
-        return _html(text, url)
-    return Extract("", text.strip())
+        return Findings(_json(text))
+    return Findings(Extract("", text), stubs.judge_text("", text) if judge else "")
 
 
-def decode(body: bytes, content_type: str) -> str:
-    """By the BOM, the header or a meta tag; else as UTF-8 if it is that; else by detection."""
-    declared = _CHARSET.findall(content_type) + _CHARSET.findall(body[:4096].decode("latin-1"))
-    for name in filter(None, [bom_encoding(body), *declared, "utf-8"]):
-        try:
-            name = codecs.lookup(name).name
-            name = "cp1252" if name in ("iso8859-1", "ascii") else name  # As browsers do.
-            b"".decode(name)  # Refuses codecs that are not text encodings.
-            return str(codecs.getincrementaldecoder(name)().decode(body))
-        except (LookupError, ValueError, TypeError, AssertionError):
-            continue
-    from charset_normalizer import from_bytes
-
-    best = from_bytes(body).best()
-    return str(best) if best else body.decode("cp1252", errors="replace")
+def _json(text: str) -> Extract:
+    try:
+        value = json.loads(text)
+        if len(text) < MAX_TEXT_CHARS / 10:  # Indenting multiplies the size by the depth.
+            text = json.dumps(value, indent=1, ensure_ascii=False)
+    except (ValueError, RecursionError):
+        return Extract("", text)
+    top = value if isinstance(value, dict) else {}
+    said = {key: item for key, item in top.items() if isinstance(item, str)}
+    title = next(filter(None, map(said.get, _TITLE_KEYS)), "")
+    return Extract(title, text, next(filter(None, map(read_time, map(said.get, _DATE_KEYS))), None))
 
 
 def _html(html: str, url: str) -> Extract:
     import trafilatura
     from htmldate import find_date
-    from selectolax.lexbor import LexborHTMLParser
 
-    tree = LexborHTMLParser(html)
-    title = tree.css_first("title")
     text = trafilatura.extract(html, url=url, fast=True, include_comments=False)
-    if not text and tree.body:
-        tree.strip_tags(["script", "style", "template", "noscript"])
-        text = tree.body.text(separator=" ", strip=True)
     try:
         day = find_date(html, extensive_search=False, original_date=True, url=url)
     except ValueError:
         day = None
-    return Extract(title.text() if title else "", (text or "").strip(), read_time(day))
-
-
-def _pdf(body: bytes) -> Extract:
-    import pypdfium2
-
-    try:
-        pdf = pypdfium2.PdfDocument(body)
-    except pypdfium2.PdfiumError:
-        raise Unreadable("the PDF is damaged, cut short or locked") from None
-    pages = [pdf[n].get_textpage().get_text_range() for n in range(min(len(pdf), MAX_PDF_PAGES))]
-    if len(pdf) > MAX_PDF_PAGES:
-        pages.append(f"[Only the first {MAX_PDF_PAGES} of {len(pdf)} pages were read.]")
-    return Extract(pdf.get_metadata_dict().get("Title", ""), "\n\n".join(pages).strip())
+    return Extract(title_of(html), (text or plain_text(html)).strip(), read_time(day))

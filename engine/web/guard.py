@@ -5,7 +5,8 @@ import ipaddress
 import re
 import socket
 from collections.abc import Collection
-from urllib.parse import urlsplit
+from contextlib import suppress
+from urllib.parse import unquote, urlsplit, urlunsplit
 
 from engine.failures import Forbidden, Unreachable
 
@@ -45,17 +46,67 @@ def web_url(typed: str) -> str:
         raise Forbidden("only http:// and https:// addresses can be read")
     if parts.username is not None:
         raise Forbidden("a URL may not carry a user name or password")
-    return url.partition("#")[0]
+    return urlunsplit(parts._replace(path=_resolved(parts.path), fragment=""))
+
+
+def _resolved(path: str) -> str:
+    """Without dot segments, so that robots.txt is asked about the path that is sent."""
+    kept: list[str] = []
+    for segment in (segments := path.split("/")[1:]):
+        if unquote(segment) == "..":
+            del kept[-1:]
+        elif unquote(segment) != ".":
+            kept.append(segment)
+    if segments and unquote(segments[-1]) in (".", ".."):
+        kept.append("")
+    return "".join(f"/{segment}" for segment in kept)
+
+
+def host_name(host: str) -> str:
+    """One spelling for each name: lower-case ASCII with no final dot."""
+    host = unquote(host).lower()
+    with suppress(UnicodeError):
+        host = host.encode("idna").decode()
+    return host.rstrip(".")
+
+
+def plainly_private(host: str) -> bool:
+    """Whether the name needs no look-up to be refused: `localhost`, or a number in any base."""
+    name = host_name(host)
+    if f".{name}".endswith(".localhost"):
+        return True
+    with suppress(OSError, ValueError):
+        name = socket.inet_ntoa(socket.inet_aton(name))
+    try:
+        return not is_public(name)
+    except ValueError:
+        return False
+
+
+def destination(url: str) -> tuple[str, int]:
+    parts = urlsplit(url)
+    return unquote(parts.hostname or ""), parts.port or (443 if parts.scheme == "https" else 80)
+
+
+def check_name(host: str, port: int, allowed: Collection[str]) -> None:
+    """The part of the guard that needs no look-up."""
+    if plainly_private(host):
+        _refuse_unless_allowed(host, port, allowed)
 
 
 async def vetted_addresses(host: str, port: int, allowed: Collection[str]) -> list[str]:
     """The addresses to connect to. If any one of a name's addresses is private, none is used."""
+    check_name(host, port, allowed)
     try:
         found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
-    except (OSError, UnicodeError):
+    except (OSError, ValueError):
         raise Unreachable(f"the name {host} does not resolve") from None
     addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
-    name = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-    if name.lower() not in allowed and not all(map(is_public, addresses)):
-        raise Forbidden(f"{host} is not a public address")
+    if not all(map(is_public, addresses)):
+        _refuse_unless_allowed(host, port, allowed)
     return addresses
+
+
+def _refuse_unless_allowed(host: str, port: int, allowed: Collection[str]) -> None:
+    if (f"[{host}]:{port}" if ":" in host else f"{host}:{port}").lower() not in allowed:
+        raise Forbidden(f"{host} is not a public address")

@@ -28,12 +28,13 @@ class FetchArgs(Args):
     asof: Bound = None
     offset: Offset = 0
     max_chars: MaxChars = MAX_CHARS
+    via: Via = None
 
 
 @verb("web fetch", tool=True)
 async def web_fetch(call: Call, args: FetchArgs) -> PageView:
     """Read a page's main text: live, or with asof: as it was captured by that date."""
-    page = await call.tools.reader.read(args.url)
+    page = await call.tools.reader.read(args.url, via=args.via)
     return show_page(call, page, args.offset, args.max_chars)
 
 
@@ -56,6 +57,7 @@ class ReadArgs(Args):
     asof: Bound = None
     offset: Offset = 0
     max_chars: MaxChars = MAX_CHARS
+    via: Via = None
 
 
 class Pages(PageView):
@@ -74,7 +76,7 @@ class Pages(PageView):
 async def web_read(call: Call, args: ReadArgs) -> Pages:
     """Read up to five pages side by side. Each has its own status."""
     reader, pages = call.tools.reader, []
-    outcomes = await gather({url: reader.read(url) for url in set(args.urls)})
+    outcomes = await gather({url: reader.read(url, via=args.via) for url in set(args.urls)})
     for url in dict.fromkeys(args.urls):
         if isinstance(outcome := outcomes[url], Failure):
             raise outcome
