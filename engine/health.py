@@ -11,11 +11,19 @@ REST_SECONDS = 600.0
 FAILURES_TO_REST = 3
 
 
+class OffSubject(SourceFailure):
+    """The source answered, but another question."""
+
+    kind = "off_subject"
+
+
 @dataclass(slots=True)
 class Record:
     calls: int = 0
     failures: int = 0
     in_a_row: int = 0
+    strikes: int = 0
+    """Those of the failures in a row that count towards a rest."""
     last_kind: str = ""
     rests_until: float = 0.0
 
@@ -35,7 +43,7 @@ class Health:
     def answered(self, source: str) -> None:
         record = self.records[source]
         record.calls += 1
-        record.in_a_row = 0
+        record.in_a_row = record.strikes = 0
 
     def failed(self, source: str, failure: SourceFailure) -> None:
         if isinstance(failure, Skipped | Rejected):  # Neither says that the source is unwell.
@@ -45,7 +53,10 @@ class Health:
         record.failures += 1
         record.in_a_row += 1
         record.last_kind = failure.kind
-        if isinstance(failure, BadKey | OutOfCredit) or record.in_a_row >= FAILURES_TO_REST:
+        if isinstance(failure, OffSubject):  # Or one player's gibberish would rest it for all.
+            return
+        record.strikes += 1
+        if isinstance(failure, BadKey | OutOfCredit) or record.strikes >= FAILURES_TO_REST:
             record.rests_until = self._clock.time() + REST_SECONDS
 
     def describe(self, source: str) -> str:

@@ -14,3 +14,16 @@ class Check(BaseModel, frozen=True):
 
 
 Checker = Callable[[], Iterable[Check]]
+
+
+def run_checks(checkers: Iterable[Checker]) -> list[Check]:
+    return [check for checker in list(checkers) for check in checker()]
+
+
+def summary(checks: Iterable[Check]) -> dict[str, str]:
+    """The names in each state, as the fields of one log line."""
+    names: dict[str, list[str]] = {"ok": [], "degraded": [], "off": []}
+    for check in checks:
+        names[check.state].append(check.name)
+    fields = {"active": names["ok"], "degraded": names["degraded"], "off": names["off"]}
+    return {field: ", ".join(listed) for field, listed in fields.items() if listed}

@@ -38,13 +38,19 @@ class Entry(NamedTuple):
 class Ledger:
     def __init__(self, settings: Settings, store: Store | None, clock: Clock) -> None:
         self._settings, self._store, self._clock = settings, store, clock
-        self._day = ""
+        self._day = self._refused_on = ""
         self._today: dict[tuple[str, str], tuple[int, int]] = {}
 
     def today(self) -> list[Entry]:
         """What has been spent in this UTC day, calls under way included."""
         self._turn_page()
-        return [Entry(*key, calls, micros / 1e6) for key, (calls, micros) in self._today.items()]
+        entries = (Entry(*key, calls, micros / 1e6) for key, (calls, micros) in self._today.items())
+        return [entry for entry in entries if entry.calls]
+
+    def at_cap(self) -> bool:
+        """Whether the world's cap is spent, or has turned a call away today."""
+        total = sum(entry.dollars for entry in self.today())
+        return self._refused_on == self._day or 0 < self._settings.spend_cap <= total
 
     @asynccontextmanager
     async def paying(self, source: str, estimate: float) -> AsyncIterator[Bill]:
@@ -69,7 +75,8 @@ class Ledger:
             if opened := OPEN_SPAN.get():
                 opened.span.set_attribute("toolrooms.cost_usd", cost / 1e6)
             if cost != held:
-                await self._add(day, source, scope.entity, 0, cost - held)
+                unbilled = not cost and bill.dollars is None
+                await self._add(day, source, scope.entity, -unbilled, cost - held)
 
     def _check(self, entity: str, micros: int) -> None:
         world = sum(spent for _, spent in self._today.values())
@@ -78,6 +85,8 @@ class Ledger:
         for whose, setting, spent in caps[: 2 if entity else 1]:
             cap = getattr(self._settings, setting)
             if spent + micros > _micros(cap):
+                if setting == "spend_cap":
+                    self._refused_on = self._day
                 raise SpendCap(
                     f"{whose} daily cap of ${cap:g} is spent ({Settings.variable(setting)})",
                     retry_after=_DAY_SECONDS - self._clock.time() % _DAY_SECONDS,

@@ -12,9 +12,11 @@ _FILLER = (
     "why will with"
 )
 STOP_WORDS = frozenset(_FILLER.split())
-_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 _TOKEN = re.compile(f"([{_UNSPACED}]+)|((?:(?![{_UNSPACED}])[\\w\u0900-\u0dff])+)")
 _ACCENT = re.compile("[\u0300-\u036f]")
+_LONE_HAN = re.compile("(?<![\u3400-\u9fff])[\u3400-\u9fff](?![\u3400-\u9fff])")
+_OPERATOR = re.compile(r"(?<!\S)(?:-\w\S*|(?:site|filetype|lang|after|before):\S+)")
 _SENTENCE = re.compile(r"(?<=[.!?。])\s+|\n+")
 
 
@@ -35,11 +37,15 @@ def _stem(word: str) -> str:
     return str(Stemmer.Stemmer("english", 0).stemWord(word))
 
 
+def _fold(text: str) -> str:
+    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold()))
+    return unicodedata.normalize("NFC", bare)
+
+
 def terms(text: str) -> set[str]:
     """Stems, and character pairs for scripts written without spaces."""
-    folded = _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold()))
     found: set[str] = set()
-    for run, word in _TOKEN.findall(unicodedata.normalize("NFC", folded)):
+    for run, word in _TOKEN.findall(_fold(text)):
         if word:
             found.add(_stem(word))
         else:
@@ -51,6 +57,28 @@ def coverage(query: str, text: str) -> float:
     """The share of the query's words that the text holds."""
     wanted = terms(" ".join(words(query)))
     return len(wanted & terms(text)) / len(wanted) if wanted else 0.0
+
+
+def mentions(query: str, text: str) -> bool:
+    """Whether any word of the query is in the text, in some form. True if it has no words."""
+    typed = words(_fold(_OPERATOR.sub(" ", query)))
+    folded = _fold(text)
+    if not typed or any(piece in folded for word in typed for piece in _pieces(word)):
+        return True
+    return not terms(text).isdisjoint(_stem(word) for word in typed)
+
+
+def _pieces(word: str) -> list[str]:
+    """Parts of a word that identify it wherever they occur, as in a compound or an inflection."""
+    if re.match(f"[{_UNSPACED}]", word):
+        pairs = [word[i : i + 2] for i in range(len(word) - 1)]
+        # One character says little, unless it stands alone between Japanese particles.
+        return pairs + _LONE_HAN.findall(word) or [word]
+    if re.match("[\uac00-\ud7a3]", word):  # Korean joins particles to the word.
+        return [word[: max(1, min(2, len(word) - 1))]]
+    if word.isascii():
+        return [word[: max(5, len(word) - 2)]] * (len(word) >= 5)
+    return [word[: max(3, len(word) - 2)]] * (len(word) >= 3)  # Only English has a stemmer here.
 
 
 def best_sentence(query: str, text: str) -> str:

@@ -2,16 +2,28 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
 
 from engine.bounds import show
+from engine.failures import Trouble
+from engine.scope import current
 from engine.search_providers.orchestrator import Found
 from engine.search_providers.provider import Hit
 from engine.text import shorten
 from world.call import Call
 from world.entity import LastSearch
+from world.reply import ADJUSTED
 from world.view import Line, Result
 
 TITLE_COLUMN = 50
+
+Engines = Annotated[
+    str,
+    BeforeValidator(lambda names: ",".join(map(str, names)) if isinstance(names, list) else names),
+    Field(description="Engines or categories, with commas; `sources` lists them."),
+]
 
 
 class Hits(Result):
@@ -19,6 +31,11 @@ class Hits(Result):
     before: datetime | None
     engines: tuple[str, ...]
     """The engines that answered."""
+    families: tuple[tuple[str, ...], ...]
+    """The engines that found something, grouped where they are one index."""
+    intent: tuple[str, ...]
+    """The categories read from the query, if no engine was named."""
+    notes: tuple[str, ...]
     results: tuple[Hit, ...]
     first: int
     """The number, for `read`, of the first result here."""
@@ -32,6 +49,8 @@ class Hits(Result):
         for number, hit in enumerate(self.results, self.first):
             date = hit.published.date().isoformat() if hit.published else "undated"
             engines = "+".join(hit.engines)
+            if len(hit.engines) > 1 or hit.families > 1:
+                engines += f" ({_families(hit.families)})"
             lines.append(
                 Line(
                     f"{number:2}. {hit.title:{TITLE_COLUMN}}  {date:10}  {engines}",
@@ -39,17 +58,38 @@ class Hits(Result):
                 )
             )
             lines.append(Line(f"    {hit.url}", "dim", f"Address: {hit.url}"))
+            if hit.image_url:
+                lines.append(Line(f"    {hit.image_url}", "dim", f"Picture: {hit.image_url}"))
             if hit.snippet:
                 snippet = shorten(hit.snippet, 150)
                 lines.append(Line(f"    {snippet}", "dim", snippet))
         ranking = next((f" Ranking: {hit.ranking}." for hit in self.results if hit.ranking), "")
         lines.append(Line(f"Asked: {', '.join(self.engines)}.{ranking}", "dim"))
-        return lines
+        if len(self.engines) > 1 or sum(map(len, self.families)) > 1:
+            kin = "".join(f"; {' = '.join(family)}" for family in self.families if family[1:])
+            lines.append(Line(f"Independent sources: {_families(len(self.families))}{kin}.", "dim"))
+        return lines + [Line(note, "dim") for note in self.notes]
 
     def next_steps(self) -> Sequence[str]:
         if not self.results:
             return []
         return [f"read {self.first}"] + ["more"] * (self.first + len(self.results) <= self.total)
+
+
+def _families(count: int) -> str:
+    return "1 family" if count == 1 else f"{count} families"
+
+
+def engine_names(typed: str) -> list[str]:
+    return typed.replace("semantic scholar", "semantic-scholar").replace(",", " ").split()
+
+
+def at_most(option: str, asked: int, limit: int) -> int:
+    """A number within its limit. The reply says so if it had to be lowered."""
+    if asked > limit:
+        message = f"{option}: is at most {limit}, so that was used."
+        current().note(Trouble(source=option, kind=ADJUSTED, message=message))
+    return min(asked, limit)
 
 
 def show_hits(call: Call, query: str, found: Found, limit: int, start: int = 0) -> Hits:
@@ -66,6 +106,9 @@ def show_hits(call: Call, query: str, found: Found, limit: int, start: int = 0) 
         query=query,
         before=call.bound,
         engines=found.engines,
+        families=found.families,
+        intent=found.intent,
+        notes=found.notes,
         results=found.hits[start:end],
         first=start + 1,
         total=len(found.hits),

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
+from engine.search_providers.pool import Pool
+from engine.search_providers.prober import Reference
 from engine.text import duration
 from engine.tools import Tools
-from world.view import Line, Result
+from world.view import Line, Result, table
 
 
 class Source(BaseModel):
@@ -15,6 +17,7 @@ class Source(BaseModel):
     health: str
     date_strict: bool
     bound_rule: str
+    paid: bool = False
 
 
 class Sources(Result):
@@ -25,9 +28,50 @@ class Sources(Result):
         for s in self.sources:
             strict = "date-strict" if s.date_strict else "no date bound"
             spoken = f"Source: {s.name}; category: {s.category}; {strict}; health: {s.health}"
-            lines.append(Line(f"{s.name:16}{s.category:10}{strict:15}{s.health}", spoken=spoken))
+            lines.append(Line(f"{s.name:18}{s.category:10}{strict:15}{s.health}", spoken=spoken))
             if s.date_strict:
                 lines.append(Line(f"    {s.bound_rule}", "dim", f"Bound: {s.bound_rule}"))
+        return lines
+
+
+class PoolEngine(BaseModel):
+    name: str
+    hits: int
+    probes: int
+    share: float
+    in_pool: bool
+
+
+class PoolView(BaseModel):
+    observed: bool
+    """False if there is too little data, so that the instance's own list is used."""
+    members: list[str]
+    engines: list[PoolEngine]
+
+
+class AllSources(Sources):
+    chain: list[str]
+    families: tuple[tuple[str, ...], ...]
+    pool: PoolView | None
+    references: list[Reference]
+
+    def lines(self) -> Sequence[Line]:
+        lines = [*super().lines(), Line(f"Web chain: {', '.join(self.chain)}.")]
+        lines += [Line(f"One family: {', '.join(family)}.") for family in self.families]
+        if pool := self.pool:
+            chosen = (
+                ", ".join(pool.members) or "too little data, so the instance's own list is used"
+            )
+            lines.append(Line(f"SearXNG pool: {chosen}."))
+            rows = [
+                (e.name, f"{e.share:.0%}", str(e.probes), "yes" * e.in_pool) for e in pool.engines
+            ]
+            lines += table(("Engine", "Hit share", "Probes", "In pool"), rows) if rows else []
+        for page in self.references:
+            verdict = "as expected" if page.passed else f"NOT as expected ({page.note})"
+            kind = "Reference page" if page.exists else "Missing page"
+            text = f"{kind} {page.url}: {page.status}, {verdict}."
+            lines.append(Line(text, "dim" if page.passed else "warn"))
         return lines
 
 
@@ -37,7 +81,7 @@ def describe_source(
     """`missing` names the setting without which the source is not asked."""
     health = tools.asker.health.describe(name)
     if missing:
-        health = f"off (set {missing})"
+        health = f"off, so skipped (set {missing})"
     elif wait := tools.http.pacer.held(name):
         health = f"throttled or blocked; asked again in {duration(wait)}"
     return Source(
@@ -49,9 +93,30 @@ def describe_source(
     )
 
 
-def search_sources(tools: Tools) -> list[Source]:
-    providers = tools.search.providers.values()
-    return [describe_source(tools, p.name, p.category, p.bound_rule) for p in providers]
+def all_sources(tools: Tools) -> AllSources:
+    search = tools.search
+    engines = [
+        describe_source(tools, p.backend, p.category, p.bound_rule, p.missing).model_copy(
+            update={"name": p.name, "paid": p.price > 0}
+        )
+        for p in search.providers.values()
+    ]
+    return AllSources(
+        sources=engines + data_sources(tools),
+        chain=[provider.name for provider in search.router.chain()],
+        families=search.families.learnt(),
+        pool=_pool(search.pool) if tools.settings.searxng_url else None,
+        references=tools.prober.references,
+    )
+
+
+def _pool(pool: Pool) -> PoolView:
+    members = pool.members()
+    engines = [
+        PoolEngine(name=name, hits=s.hits, probes=s.probes, share=s.share, in_pool=name in members)
+        for name, s in sorted(pool.scores().items(), key=lambda entry: -entry[1].share)
+    ]
+    return PoolView(observed=bool(members), members=members, engines=engines)
 
 
 def data_sources(tools: Tools) -> list[Source]:

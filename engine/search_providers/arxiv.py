@@ -77,7 +77,13 @@ class Arxiv(Provider):
         public = {paper.id: paper for paper in papers if paper.public_by(query.bound)}
         public |= await self._earlier([p for p in papers if p.id not in public], query)
         return [
-            Hit(title=old.title, url=old.url, snippet=old.abstract, published=old.submitted)
+            Hit(
+                title=old.title,
+                url=old.url,
+                snippet=old.abstract,
+                published=old.submitted,
+                unshown=f"{old.abstract} {old.authors}",
+            )
             for paper in papers
             if (old := public.get(paper.id))
         ]

@@ -10,22 +10,41 @@ from engine.bounds import read_time
 from engine.failures import Blocked, Unreadable
 from engine.search_providers.provider import Hit, Provider, Query
 from engine.web.client import Http
+from engine.web.response import Response
 from engine.web.service import Service
 
 URL = "https://html.duckduckgo.com/html/"
 SERVICE = Service("duckduckgo", calls=1, seconds=2, at_once=1, cooldown=600)
+KEPT_FORMS = 256
 _STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d")
 
 
 class DuckDuckGo(Provider):
     name = "duckduckgo"
     category = "web"
+    pages = True
+
+    def __init__(self) -> None:
+        self._onward: dict[tuple[str, int], dict[str, str]] = {}
+        """The form that leads to a page. Asking for a later page without it marks us as a bot."""
 
     async def search(self, query: Query, http: Http) -> list[Hit]:
-        text = re.sub(r"(?<!\S)(!\S+|\S+!)(?!\S)", r'"\1"', query.text)  # A bang would redirect.
-        form = {"q": text[:499], "b": "", "kl": "wt-wt"}
-        response = await http.request(SERVICE, URL, form=form, max_bytes=2**20)
-        page = LexborHTMLParser(response.text)
+        # A bang would redirect.
+        text = re.sub(r"(?<!\S)(!\S+|\S+!)(?!\S)", r'"\1"', query.with_sites())[:499]
+        start = next((n for n in range(query.page, 1, -1) if (text, n) in self._onward), 1)
+        form = self._onward.pop((text, start), None) or {"q": text, "b": "", "kl": "wt-wt"}
+        for number in range(start, query.page + 1):
+            response = await http.request(SERVICE, URL, form=form, max_bytes=2**20)
+            page = LexborHTMLParser(response.text)
+            hits, form = self._hits(page, response, http), _next_form(page)
+            if not form:
+                return hits if number == query.page else []
+        self._onward[text, query.page + 1] = form
+        if len(self._onward) > KEPT_FORMS:
+            del self._onward[next(iter(self._onward))]
+        return hits
+
+    def _hits(self, page: LexborHTMLParser, response: Response, http: Http) -> list[Hit]:
         if hits := [hit for hit in (*_results(page), *_lite_rows(page)) if hit.url]:
             return hits
         # Result pages echo the query, so look for elements and not for words.
@@ -36,6 +55,14 @@ class DuckDuckGo(Provider):
         if page.css_first(".no-results, .result--no-result"):
             return []
         raise Unreadable("its page has neither results nor a no-results notice")
+
+
+def _next_form(page: LexborHTMLParser) -> dict[str, str]:
+    for form in page.css("form"):
+        if form.css_first('input[type="submit"][value^="Next"]'):
+            fields = (node.attributes for node in form.css('input[type="hidden"][name]'))
+            return {str(field["name"]): field.get("value") or "" for field in fields}
+    return {}
 
 
 def _results(page: LexborHTMLParser) -> Iterator[Hit]:

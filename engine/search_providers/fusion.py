@@ -8,7 +8,9 @@ from engine.search_providers.provider import Hit
 
 RANK_OFFSET = 60  # The usual constant of reciprocal-rank fusion.
 _TRACKING = re.compile(r"utm_.*|fbclid|gclid|mc_[ce]id|ref_src")
-_PAPER = re.compile(r"(?:arxiv|alphaxiv)\.org/(?:abs|pdf|html)/(.+?)(?:v\d+)?(?:\.pdf)?")
+_PAPER = re.compile(
+    r"(?:export\.)?(?:arxiv|alphaxiv)\.org/(?:abs|pdf|html|overview)/(.+?)(?:v\d+)?(?:\.pdf)?"
+)
 _TITLE_WORDS_TO_MERGE = 6  # A title this long, repeated, is one story under two addresses.
 
 
@@ -34,7 +36,9 @@ def fuse(rankings: Iterable[list[Hit]]) -> list[Hit]:
         counted = set()
         for rank, hit in enumerate(ranking, 1):
             title = re.findall(r"\w+", hit.title.casefold())
-            keys = [identity(hit.url)] + [" ".join(title)] * (len(title) >= _TITLE_WORDS_TO_MERGE)
+            keys = [identity(hit.image_url or hit.url)]
+            if len(title) >= _TITLE_WORDS_TO_MERGE and not hit.image_url:
+                keys.append(" ".join(title))
             place = next((places[key] for key in keys if key in places), len(merged))
             places.update(dict.fromkeys(keys, place))
             if place == len(merged):
@@ -51,8 +55,10 @@ def fuse(rankings: Iterable[list[Hit]]) -> list[Hit]:
 def _merge(first: Hit, other: Hit) -> Hit:
     return first.model_copy(
         update={
+            "title": first.title if first.title != first.url else other.title,
             "snippet": first.snippet or other.snippet,
             "published": first.published or other.published,
             "engines": tuple(dict.fromkeys(first.engines + other.engines)),
+            "via": tuple(dict.fromkeys(first.via + other.via)),
         }
     )

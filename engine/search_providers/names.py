@@ -74,7 +74,7 @@ def parse_engine(typed: str) -> Spec:
     head, colon, rest = typed.strip().partition(":")
     head = _ALIASES.get(head.lower(), head.lower())
     if head == "sonar":
-        model = _model(rest if colon else "sonar")
+        model = check_model(rest if colon else "sonar")
         return Spec(f"sonar:{model}", "perplexity", model=model)
     if head not in (*KEYLESS, *NEEDS):
         known = [*KEYLESS, *NEEDS, "sonar"]
@@ -106,17 +106,17 @@ def _openrouter(rest: str) -> Spec:
     if not at and "/" not in model:  # Every model there is `vendor/name`.
         model, how = "", rest
     if not (at or how):
-        return Spec(f"openrouter-web:{_model(model)}", "openrouter", model=model)
+        return Spec(f"openrouter-web:{check_model(model)}", "openrouter", model=model)
     engine, colon, mode = how.partition(":")
     engine = _one_of(engine, tuple(OPENROUTER_ENGINES), "openrouter has no engine")
     if colon:
         modes = tuple(filter(None, OPENROUTER_ENGINES[engine]))
         mode = _one_of(mode, modes, f"openrouter's {engine} has no mode")
-    name = f"openrouter-web:{model and _model(model) + '@'}{engine}{colon}{mode}"
+    name = f"openrouter-web:{model and check_model(model) + '@'}{engine}{colon}{mode}"
     return Spec(name, "openrouter", mode, model, engine)
 
 
-def _model(text: str) -> str:
+def check_model(text: str) -> str:
     if not _MODEL.fullmatch(text):
         raise ValueError(f"{text[:60]!r} is not a model's name.")
     return text

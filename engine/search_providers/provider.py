@@ -1,16 +1,20 @@
 """What a search engine is asked, what it gives back, and what it must declare."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
+from operator import not_
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel
+from pydantic import AfterValidator, BaseModel, Field
 
+from engine.spend import Bill
 from engine.text import OneLine, shorten
 from engine.web.client import Http
 
 MAX_HITS = 20
+PAGE_HITS = 10
+MAX_PAGE = 5
 MAX_QUERY_CHARS = 400
 
 Category = Literal["web", "news", "academic", "social", "images"]
@@ -20,6 +24,23 @@ Category = Literal["web", "news", "academic", "social", "images"]
 class Query:
     text: str
     bound: datetime | None = None
+    count: int = PAGE_HITS
+    """How many hits to ask for, where that changes the price."""
+    page: int = 1
+    domains: tuple[str, ...] = ()
+    """Only these sites, and none of `exclude`. The orchestrator checks every hit again."""
+    exclude: tuple[str, ...] = ()
+    bill: Bill = field(default_factory=Bill, compare=False)
+    """Where a paid engine puts the service's own figure for this call."""
+
+    def with_sites(self, limit: int = 499) -> str:
+        """The text with as many `site:` operators as fit, for engines that have no filter."""
+        wanted = " OR ".join(f"site:{domain}" for domain in self.domains)
+        text = self.text
+        for operator in filter(None, (wanted, *(f"-site:{domain}" for domain in self.exclude))):
+            if len(text) + 1 + len(operator) <= limit:
+                text += f" {operator}"
+        return text
 
 
 class Hit(BaseModel, frozen=True):
@@ -31,7 +52,15 @@ class Hit(BaseModel, frozen=True):
     """How a local source ranked it, where it has more than one way."""
     engine: str = ""
     engines: tuple[str, ...] = ()
-    """Every engine that found it. The orchestrator fills in this and `engine`."""
+    """Every engine that found it. The orchestrator fills in this, `engine` and `families`."""
+    families: int = 1
+    """How many independent families of engines found it."""
+    via: tuple[OneLine, ...] = Field(default=(), exclude_if=not_)
+    """The engines behind a metasearch, as `searxng/bing`."""
+    image_url: OneLine = Field(default="", exclude_if=not_)
+    page_url: OneLine = Field(default="", exclude_if=not_)
+    unshown: str = Field(default="", exclude=True, repr=False)
+    """More text on which the engine matched, such as authors: for the off-subject check alone."""
 
 
 class Provider(ABC):
@@ -45,6 +74,27 @@ class Provider(ABC):
     """True for an index on this machine: no cache, rate limit or health record applies."""
     empty_seconds: float | None = None
     """How long an empty answer is cached, where that is shorter than usual."""
+    price = 0.0
+    """Dollars for one search; 0 for a free engine."""
+    pages = False
+    """Whether it reads `query.page`. If not, later pages are cut from its one list."""
+    by_words = True
+    """False if its hits need not hold a word of the query."""
+    missing: str | None = None
+    """The unset variable that keeps it from being asked."""
+
+    @property
+    def backend(self) -> str:
+        """Whose health record and bill it shares: all modes of one service have one key."""
+        return self.name
+
+    def estimate(self, query: Query) -> float:
+        """What this search will cost, unless the service gives its own figure."""
+        return self.price
+
+    def remark(self) -> str | None:
+        """Something that a reader of its hits should know."""
+        return None
 
     def unsuited(self, query: Query) -> str | None:
         """Why this engine has nothing to say to this query, if that is so."""

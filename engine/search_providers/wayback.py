@@ -40,6 +40,7 @@ class _Capture(NamedTuple):
 class Wayback(Provider):
     name = "wayback"
     category = "web"
+    by_words = False
     bound_rule = (
         "captures made by the bound, checked at every redirect; it looks up addresses, not words"
     )

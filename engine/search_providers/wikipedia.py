@@ -90,7 +90,11 @@ class Wikipedia(Provider):
                 found = await self._workers.run(wikitext.match, old.content, query.text, page.title)
                 if found:
                     hit = Hit(
-                        title=found.name, url=old.url, snippet=found.snippet, published=old.saved
+                        title=found.name,
+                        url=old.url,
+                        snippet=found.snippet,
+                        published=old.saved,
+                        unshown=query.text,  # Every word of it was found in the old text.
                     )
                     scored.append((-found.score, old.revid, hit))
         return [hit for *_, hit in sorted(scored, key=lambda entry: entry[:2])]

@@ -5,22 +5,23 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from engine.failures import Trouble, Usage
-from engine.scope import current
+from engine.failures import Usage
+from engine.search_providers.orchestrator import Reach
 from engine.search_providers.provider import MAX_HITS
 from world.call import Call
-from world.hits import Hits, show_hits
+from world.hits import Engines, Hits, at_most, engine_names, show_hits
 from world.pages import MAX_CHARS, MaxChars, Offset, PageView, show_page
-from world.reply import ADJUSTED
-from world.sources import Sources, data_sources, search_sources
+from world.sources import AllSources, all_sources
 from world.spec import RoomSpec
 from world.verb import Args, Bound, Text, Verb, Word, renamed, verb
+
+_WIDE = Reach(wide=True)
 
 
 class SearchArgs(Args):
     query: Annotated[Text, Field(description="What to search for.")]
     before: Bound = None
-    engine: str = Field("", description="Engines or categories, with commas; `sources` lists them.")
+    engine: Engines = ""
     limit: int = Field(8, ge=1, description=f"How many hits: 8 by default, at most {MAX_HITS}.")
 
 
@@ -29,12 +30,10 @@ async def search(call: Call, args: SearchArgs) -> Hits:
     """Search news, Wikipedia, Hacker News, arXiv and the web.
 
     With before:, only date-strict engines are asked, and nothing later is shown."""
-    if args.limit > MAX_HITS:
-        message = f"The limit is at most {MAX_HITS}; more shows the rest."
-        current().note(Trouble(source="limit", kind=ADJUSTED, message=message))
-    engines = args.engine.replace(",", " ").split()
-    found = await call.tools.search.search(args.query, engines, dated=args.before is not None)
-    return show_hits(call, args.query, found, min(args.limit, MAX_HITS))
+    limit, engines = at_most("limit", args.limit, MAX_HITS), engine_names(args.engine)
+    dated = args.before is not None
+    found = await call.tools.search.search(args.query, engines, dated=dated, reach=_WIDE)
+    return show_hits(call, args.query, found, limit)
 
 
 class FetchArgs(Args):
@@ -68,9 +67,11 @@ async def wiki(call: Call, args: WikiArgs) -> PageView:
 
 
 @verb("sources")
-async def sources(call: Call, args: Args) -> Sources:
-    """List each source, its health, and how it keeps to a date bound."""
-    return Sources(sources=search_sources(call.tools) + data_sources(call.tools))
+async def sources(call: Call, args: Args) -> AllSources:
+    """List each source, its health, and how it keeps to a date bound.
+
+    Then the web chain, the families of engines, the SearXNG pool and the reference pages."""
+    return all_sources(call.tools)
 
 
 def search_tool_commands(verbs: Mapping[str, str] | None = None) -> list[Verb]:

@@ -1,0 +1,91 @@
+"""Pictures from Wikimedia Commons."""
+
+from typing import Annotated, Any
+
+from pydantic import AliasPath, BaseModel, BeforeValidator, Field
+
+from engine.failures import Outage, Rejected, Throttled, Unreachable
+from engine.search_providers.api import Api, hit
+from engine.search_providers.markup import plain
+from engine.search_providers.mediawiki import wikimedia
+from engine.search_providers.names import Spec
+from engine.search_providers.provider import Hit, Query
+from engine.settings import Settings
+from engine.web.response import Response
+
+URL = "https://commons.wikimedia.org/w/api.php"
+
+
+def _about(name: str) -> Any:
+    return Field("", validation_alias=AliasPath("extmetadata", name, "value"))
+
+
+class _Info(BaseModel):
+    url: str = ""
+    descriptionurl: str = ""
+    licence: Any = _about("LicenseShortName")
+    artist: Any = _about("Artist")
+    description: Any = _about("ImageDescription")
+    categories: Any = _about("Categories")
+
+
+class _File(BaseModel):
+    title: str = ""
+    index: int = 0
+    imageinfo: list[_Info] = []
+
+
+class _Reply(BaseModel):
+    files: Annotated[
+        list[_File], BeforeValidator(lambda p: list(p.values()) if isinstance(p, dict) else p)
+    ] = Field([], validation_alias=AliasPath("query", "pages"))
+    code: str = Field("", validation_alias=AliasPath("error", "code"))
+    info: str = Field("", validation_alias=AliasPath("error", "info"))
+
+
+class Commons(Api):
+    category = "images"
+    pages = True
+    retried = (Outage, Unreachable)  # Its allowance is by the minute.
+
+    def __init__(self, settings: Settings, spec: Spec) -> None:
+        super().__init__(settings, spec)
+        self.service = wikimedia(settings)
+
+    def request(self, query: Query) -> tuple[str, dict[str, Any]]:
+        params = {
+            "action": "query",
+            "format": "json",
+            "generator": "search",
+            "gsrnamespace": 6,
+            "gsrsearch": f"filetype:bitmap|drawing {query.text}",
+            "gsrlimit": query.count,
+            "gsroffset": (query.page - 1) * query.count,
+            "prop": "imageinfo",
+            "iiprop": "url|size|mime|extmetadata",
+        }
+        return URL, {"params": params}
+
+    def parse(self, response: Response, query: Query) -> list[Hit]:
+        reply = response.parse(_Reply)
+        if reply.code in ("ratelimited", "maxlag"):
+            raise Throttled("throttled")
+        if reply.code:  # These come with HTTP 200.
+            failure = (
+                Outage if reply.code.startswith(("cirrussearch-backend", "internal")) else Rejected
+            )
+            raise failure(response.quote(f"{reply.code}: {reply.info}"))
+        ranked = sorted(reply.files, key=lambda file: file.index)
+        return [_hit(file.title, info) for file in ranked for info in file.imageinfo[:1]]
+
+
+def _hit(title: str, info: _Info) -> Hit:
+    about = (plain(str(part)) for part in (info.licence, info.artist, info.description))
+    return hit(
+        info.descriptionurl,
+        title.removeprefix("File:"),
+        "; ".join(filter(None, about)),
+        image_url=info.url,
+        page_url=info.descriptionurl,
+        unshown=str(info.categories),
+    )

@@ -1,0 +1,43 @@
+"""DeepSeek Search."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from engine.search_providers.api import Api, hit
+from engine.search_providers.provider import Hit, Query
+from engine.web.response import Response
+from engine.web.service import Service
+
+URL = "https://api.deepseek.com/v1/tools/search"
+MAX_CHARS = 128
+
+
+class _Result(BaseModel):
+    url: str | None = None
+    title: str | None = None
+    snippet: str | None = None
+    summary: str | None = None
+    date: Any = None
+
+
+class _Page(BaseModel):
+    results: list[_Result]
+
+
+class DeepSeek(Api):
+    service = Service("deepseek", calls=5, cooldown=10)
+    price = 0.00075
+
+    def unsuited(self, query: Query) -> str | None:
+        return f"it takes at most {MAX_CHARS} characters" if len(query.text) > MAX_CHARS else None
+
+    def request(self, query: Query) -> tuple[str, dict[str, Any]]:
+        body = {"query": query.with_sites(MAX_CHARS), "count": query.count}
+        return URL, {"json": body, "headers": self.bearer}
+
+    def parse(self, response: Response, query: Query) -> list[Hit]:
+        results = response.parse(_Page).results
+        if not results:
+            query.bill.dollars = 0.0  # An empty answer is free.
+        return [hit(r.url, r.title, r.snippet or r.summary, r.date) for r in results]

@@ -1,0 +1,51 @@
+"""A search server that the operator runs, speaking Arbor's `endpoint` convention."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from engine.failures import Outage, Unreadable
+from engine.search_providers.api import Api, hit
+from engine.search_providers.names import Spec
+from engine.search_providers.provider import Hit, Query
+from engine.settings import Settings
+from engine.web.response import Response
+from engine.web.service import Service
+
+
+class _Item(BaseModel):
+    url: str | None = None
+    title: str | None = None
+    snippets: str | list[str] | None = None
+
+    @property
+    def text(self) -> str | None:
+        return " ".join(self.snippets) if isinstance(self.snippets, list) else self.snippets
+
+
+class _Page(BaseModel):
+    overall_success: bool | None = None
+    items: list[_Item] | None = None
+    error_message: str | None = None
+
+
+class Endpoint(Api):
+    service = Service("endpoint", calls=50, cooldown=10, built_in=False)
+    retried = (*Api.retried, Unreadable)
+
+    def __init__(self, settings: Settings, spec: Spec) -> None:
+        super().__init__(settings, spec)
+        key = settings.endpoint_api_key
+        self.key = key.get_secret_value() if key else ""
+
+    def request(self, query: Query) -> tuple[str, dict[str, Any]]:
+        body = {"query": query.text, "max_num_results": query.count, "provider": "google"}
+        return str(self.settings.search_endpoint_url), {"json": body, "headers": self.bearer}
+
+    def parse(self, response: Response, query: Query) -> list[Hit]:
+        page = response.parse(_Page)
+        if page.overall_success is False:
+            raise Outage(f"it reports failure: {response.quote(page.error_message or 'no reason')}")
+        if not (page.overall_success or page.items):
+            raise Unreadable("its reply has neither hits nor overall_success")
+        return [hit(item.url, item.title, item.text) for item in page.items or ()]

@@ -1,0 +1,55 @@
+"""Jina's search, without its reading of every hit."""
+
+from typing import Any
+
+from pydantic import AliasChoices, AliasPath, BaseModel, Field
+
+from engine.failures import SourceFailure
+from engine.search_providers.api import Api, complaint, figure, hit
+from engine.search_providers.provider import Hit, Query
+from engine.web.response import Response
+from engine.web.service import Service
+
+URL = "https://s.jina.ai/"
+LEAST_TOKENS = 10_000
+TOKEN = 0.05 / 1e6  # Assumed: it bills in tokens, whose price depends on the pack bought.
+
+
+class _Result(BaseModel):
+    url: str | None = None
+    title: str | None = None
+    description: str | None = None
+    content: str | None = None
+    date: Any = Field(None, validation_alias=AliasChoices("date", "publishedTime"))
+    tokens: int | None = Field(None, validation_alias=AliasPath("usage", "tokens"))
+
+
+class _Page(BaseModel):
+    data: list[_Result]
+
+
+class Jina(Api):
+    service = Service("jina", calls=100, seconds=60, cooldown=20)
+    price = LEAST_TOKENS * TOKEN
+    pages = True
+
+    def request(self, query: Query) -> tuple[str, dict[str, Any]]:
+        params = {"q": query.with_sites(), "num": query.count, "page": query.page}
+        headers = {"Accept": "application/json", "X-Respond-With": "no-content", **self.bearer}
+        return URL, {"params": params, "headers": headers}
+
+    def refusal(self, response: Response) -> SourceFailure | None:
+        return None if _nothing_found(response) else super().refusal(response)
+
+    def parse(self, response: Response, query: Query) -> list[Hit]:
+        if _nothing_found(response):
+            return []
+        results = response.parse(_Page).data
+        tokens = figure(response, "meta", "usage", "tokens") or sum(r.tokens or 0 for r in results)
+        query.bill.dollars = max(tokens, LEAST_TOKENS) * TOKEN
+        return [hit(r.url, r.title, r.description or r.content, r.date) for r in results]
+
+
+def _nothing_found(response: Response) -> bool:
+    """It reports no hits as an error, under a status that real errors share."""
+    return response.status == 422 and complaint(response).startswith("No search results")

@@ -1,0 +1,119 @@
+"""OpenRouter's web search tool, which rides on a model call. Only its citations are hits."""
+
+import json
+import re
+from dataclasses import replace
+from typing import Any
+
+from pydantic import BaseModel
+
+from engine.failures import Rejected, SourceFailure, Unreadable
+from engine.search_providers.api import Api, figure, hit
+from engine.search_providers.names import OPENROUTER_ENGINES
+from engine.search_providers.provider import PAGE_HITS, Hit, Query
+from engine.web.response import Response
+from engine.web.service import Service
+
+URL = "https://openrouter.ai/api/v1/chat/completions"
+INSTRUCTION = "Search the web once for the user's text, exactly as given. List the pages found."
+MAX_TOKENS = 600
+MODEL_ALLOWANCE = 0.01  # Held for the model's tokens until the reply gives the real cost.
+_FURTHER_RESULT = {"exa": 0.001, "parallel": 0.001}
+_FIRECRAWL_RESULT = 0.0125
+
+
+class _Citation(BaseModel):
+    url: str | None = None
+    title: str | None = None
+    content: str | None = None
+
+
+class _Annotation(BaseModel):
+    url_citation: _Citation | None = None
+
+
+class _Message(BaseModel):
+    annotations: list[_Annotation] | None = None
+
+
+class _Error(BaseModel):
+    code: Any = None
+    message: str = ""
+
+
+class _Choice(BaseModel):
+    message: _Message = _Message()
+    error: _Error | None = None
+
+
+class _Completion(BaseModel):
+    choices: list[_Choice] = []
+    error: _Error | None = None
+
+
+class OpenRouter(Api):
+    service = Service("openrouter", cooldown=20, timeout=55)
+    price = OPENROUTER_ENGINES["exa"]["auto"]
+
+    @property
+    def _engine(self) -> str:
+        """Left to choose, a named model uses its vendor's search, which may cite nothing."""
+        return self.spec.engine or ("" if self.spec.model else "exa")
+
+    def estimate(self, query: Query) -> float:
+        engine = self._engine or "native"
+        modes = OPENROUTER_ENGINES[engine]
+        search = modes[self.spec.mode or next(iter(modes))]
+        search += _FURTHER_RESULT.get(engine, 0) * max(0, query.count - PAGE_HITS)
+        return search + _FIRECRAWL_RESULT * query.count * (engine == "firecrawl") + MODEL_ALLOWANCE
+
+    def request(self, query: Query) -> tuple[str, dict[str, Any]]:
+        parameters = {
+            "engine": self._engine,
+            "mode": self.spec.mode,
+            "max_results": query.count,
+            "max_uses": 1,
+            "allowed_domains": query.domains,
+            "excluded_domains": () if query.domains else query.exclude,
+        }
+        given = {name: value for name, value in parameters.items() if value}
+        body = {
+            "model": self.spec.model or self.settings.search_model,
+            "messages": [
+                {"role": "system", "content": INSTRUCTION},
+                {"role": "user", "content": query.text},
+            ],
+            "tools": [{"type": "openrouter:web_search", "parameters": given}],
+            "max_tokens": MAX_TOKENS,
+        }
+        return URL, {"json": body, "headers": self.bearer}
+
+    def refusal(self, response: Response) -> SourceFailure | None:
+        if response.status == 403:  # Not the key: moderation, which is about this query alone.
+            return Rejected("its moderation refused the query (HTTP 403)")
+        return super().refusal(response)
+
+    def parse(self, response: Response, query: Query) -> list[Hit]:
+        response = _unstreamed(response)
+        query.bill.dollars = figure(response, "usage", "cost")  # The search is included in it.
+        reply = response.parse(_Completion)
+        choice = reply.choices[0] if reply.choices else _Choice()
+        if error := reply.error or choice.error:  # Once generation has begun, the status stays 200.
+            status = error.code if isinstance(error.code, int) else 502
+            raise self.failure(response, status, error.message)
+        cited = [a.url_citation for a in choice.message.annotations or () if a.url_citation]
+        if cited:
+            return [hit(citation.url, citation.title, citation.content) for citation in cited]
+        if not figure(response, "usage", "server_tool_use_details", "web_search_requests"):
+            raise Unreadable("the model answered without searching")
+        if self._engine in ("", "native"):
+            raise Unreadable("the model searched but cited no page; try another engine, as in @exa")
+        return []
+
+
+def _unstreamed(response: Response) -> Response:
+    """No stream is asked for. If one comes, its error and its cost still count."""
+    merged: dict[str, Any] = {}
+    for chunk in re.findall(rb"(?m)^data: ?(\{.*)", response.body):
+        merged |= replace(response, body=chunk).fields()
+    return replace(response, body=json.dumps(merged).encode()) if merged else response

@@ -1,0 +1,107 @@
+"""Perplexity: its Search API, and `sonar:` models through the Agent API."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from engine.failures import Outage, Rejected, SourceFailure, Unreadable
+from engine.search_providers.api import Api, complaint, figure, hit
+from engine.search_providers.provider import Hit, Query
+from engine.web.response import Response
+from engine.web.service import Service
+
+BASE = "https://api.perplexity.ai"
+MAX_DOMAINS = 20
+MAX_TOKENS = 1000
+# The tier that took the place of each retired model, or a tier by its own name.
+_EFFORTS = {"sonar-pro": "low", "sonar-reasoning-pro": "medium", "sonar-deep-research": "high"}
+_ESTIMATES = {"fast": 0.02, "low": 0.05, "medium": 0.25, "high": 2.0, "xhigh": 4.0}
+_RETIRED = ("chat_completions_not_available", "agent_api_migration_required")
+
+
+class _Result(BaseModel):
+    url: str | None = None
+    title: str | None = None
+    snippet: str | None = None
+    date: Any = None
+
+
+class _Page(BaseModel):
+    results: list[_Result]
+
+
+class _Output(BaseModel):
+    type: str = ""
+    results: list[_Result] | None = None
+
+
+class _Run(BaseModel):
+    status: str | None = None
+    output: list[_Output] | None = None
+    search_results: list[_Result] | None = None
+    """Where the retired format had them, as a proxy still may."""
+
+
+class Perplexity(Api):
+    service = Service("perplexity", calls=3, cooldown=20, timeout=55)
+    price = 0.005
+
+    def request(self, query: Query) -> tuple[str, dict[str, Any]]:
+        body = {"query": query.text, "max_results": query.count, **_filters(query)}
+        return f"{BASE}/search", {"json": body, "headers": self.bearer}
+
+    def refusal(self, response: Response) -> SourceFailure | None:
+        if response.status == 403 and any(sign in response.text for sign in _RETIRED):
+            return Rejected(f"that API is retired; the key is not at fault: {complaint(response)}")
+        return super().refusal(response)
+
+    def parse(self, response: Response, query: Query) -> list[Hit]:
+        return _hits(response.parse(_Page).results)
+
+
+class Sonar(Perplexity):
+    @property
+    def _effort(self) -> str | None:
+        model = self.spec.model
+        return model if model in _ESTIMATES else _EFFORTS.get(model)
+
+    def estimate(self, query: Query) -> float:
+        return _ESTIMATES[self._effort or "fast"]
+
+    def request(self, query: Query) -> tuple[str, dict[str, Any]]:
+        filters, model = _filters(query), self.spec.model
+        body: dict[str, Any] = {
+            "input": query.text,
+            "instructions": "Search the web for this, then answer in two sentences.",
+            "tools": [{"type": "web_search"} | ({"filters": filters} if filters else {})],
+        }
+        if self._effort:
+            body["effort"] = self._effort
+        else:  # A bare model may skip the search unless it is forced.
+            body["model"] = model if "/" in model else f"perplexity/{model}"
+            body |= {"tool_choice": "required", "max_output_tokens": MAX_TOKENS}
+        return f"{BASE}/v1/agent", {"json": body, "headers": self.bearer}
+
+    def parse(self, response: Response, query: Query) -> list[Hit]:
+        query.bill.dollars = figure(response, "usage", "cost", "total_cost")
+        run = response.parse(_Run)
+        if run.search_results is not None and run.status is None:
+            return _hits(run.search_results)
+        if run.status == "failed":
+            raise Outage(f"its run failed: {complaint(response)}")
+        if run.status != "completed":
+            raise Unreadable(f"its run ended as {response.quote(run.status or 'nothing')}")
+        searches = [item for item in run.output or () if item.type == "search_results"]
+        if not searches:
+            raise Unreadable("the model answered without searching")
+        return _hits([result for search in searches for result in search.results or ()])
+
+
+def _filters(query: Query) -> dict[str, Any]:
+    """A list that both allows and denies is ignored, and billed."""
+    sites = query.domains or tuple(f"-{domain}" for domain in query.exclude[:MAX_DOMAINS])
+    return {"search_domain_filter": sites} if 0 < len(sites) <= MAX_DOMAINS else {}
+
+
+def _hits(results: list[_Result]) -> list[Hit]:
+    return [hit(r.url, r.title, r.snippet, r.date) for r in results]

@@ -1,0 +1,127 @@
+"""A SearXNG instance that the operator runs: web, news or images."""
+
+import re
+from typing import Any
+
+from pydantic import BaseModel
+
+from engine.failures import Outage, Rejected, SourceFailure, Trouble, Unreachable
+from engine.scope import current
+from engine.search_providers.api import Api, hit
+from engine.search_providers.names import Spec
+from engine.search_providers.pool import Pool
+from engine.search_providers.provider import Category, Hit, Query
+from engine.settings import Settings
+from engine.web.client import Http
+from engine.web.response import Response
+from engine.web.service import Service
+
+# `!name` picks engines, `!!g` redirects outside, `:lang` and `<seconds` change the search.
+_SYNTAX = re.compile(r"(?<!\S)[!:<]+")
+_PAID = re.compile(r"api\b|kagi|tavily|serp|\bexa\b|perplexity|linkup|cloudflareai", re.IGNORECASE)
+_CATEGORIES: dict[str, Category] = {"": "web", "news": "news", "images": "images"}
+
+
+class EnginesDown(SourceFailure):
+    """The instance answered, but its engines did not. It benches them, so a retry is no use."""
+
+    kind = "outage"
+
+
+class JsonOff(SourceFailure):
+    kind = "misconfigured"
+
+
+class _Result(BaseModel):
+    url: str | None = None
+    title: str | None = None
+    content: str | None = None
+    publishedDate: Any = None
+    engine: str | None = None
+    engines: list[str] = []
+    img_src: str | None = None
+
+
+class _Page(BaseModel):
+    results: list[_Result]
+    unresponsive_engines: list[list[Any]] = []
+
+
+class _Engine(BaseModel):
+    name: str
+    categories: list[str] = []
+
+
+class _Config(BaseModel):
+    engines: list[_Engine]
+
+
+class Searxng(Api):
+    service = Service("searxng", built_in=False)
+    retried = (Outage, Unreachable)  # Its 429 is the limiter's, which lasts an hour.
+    pages = True
+
+    def __init__(self, settings: Settings, spec: Spec, pool: Pool) -> None:
+        super().__init__(settings, spec)
+        self.category, self._pool = _CATEGORIES[spec.mode], pool
+        self._base = (settings.searxng_url or "").removesuffix("/search")
+
+    def remark(self) -> str | None:
+        if self.spec.mode or self._pool.members():
+            return None
+        return "searxng used the instance's own list of engines: too little data for a pool."
+
+    def request(self, query: Query) -> tuple[str, dict[str, Any]]:
+        pool = () if self.spec.mode else self._pool.members()
+        # Given both, it asks the union of the engines and the category.
+        whom = {"engines": ",".join(pool)} if pool else {"categories": self.spec.mode or "general"}
+        return self._asking(query.with_sites(), pageno=query.page, **whom)
+
+    def _asking(self, text: str, **params: Any) -> tuple[str, dict[str, Any]]:
+        params |= {"q": _SYNTAX.sub("", text), "format": "json"}
+        return f"{self._base}/search", {"params": params}
+
+    def refusal(self, response: Response) -> SourceFailure | None:
+        if response.status == 403:
+            return JsonOff("it refuses JSON (HTTP 403): add json to search.formats in settings.yml")
+        if 300 <= response.status < 400:
+            return Rejected(f"it redirects (HTTP {response.status}); check SEARXNG_URL")
+        return super().refusal(response)
+
+    def parse(self, response: Response, query: Query) -> list[Hit]:
+        page = response.parse(_Page)
+        silent = {
+            response.quote(str(pair[0])): response.quote(str(pair[-1]))
+            for pair in page.unresponsive_engines
+            if pair
+        }
+        if silent and not page.results:
+            reasons = ", ".join(f"{name} ({why})" for name, why in silent.items())
+            raise EnginesDown(f"its engines did not answer: {reasons}")
+        for name, why in silent.items():
+            current().note(Trouble(source=f"searxng/{name}", kind="unresponsive", message=why))
+        return [self._hit(result) for result in page.results]
+
+    def _hit(self, result: _Result) -> Hit:
+        names = result.engines or filter(None, [result.engine])
+        more: dict[str, Any] = {"via": tuple(f"searxng/{name}" for name in names)}
+        if self.category == "images":
+            picture = re.sub("^//", "https://", result.img_src or "")
+            more |= {"image_url": picture, "page_url": result.url or ""}
+        return hit(result.url, result.title, result.content, result.publishedDate, **more)
+
+    async def candidates(self, http: Http) -> list[str]:
+        """The instance's web engines, but for those whose names say that they take a paid key."""
+        config = await http.json(self.service, f"{self._base}/config", _Config)
+        general = (engine.name for engine in config.engines if "general" in engine.categories)
+        return [name for name in general if not _PAID.search(name) and len(name) <= 100]
+
+    async def alone(self, engine: str, text: str, http: Http) -> list[Hit]:
+        """One engine's own hits; none if it is down. A failure is the whole instance's."""
+        url, options = self._asking(text, engines=engine)
+        response = await http.request(self.service, url, **options)
+        if refusal := self.refusal(response):
+            raise refusal
+        hits = map(self._hit, response.parse(_Page).results)
+        # For a name that it does not know, its default engines answer.
+        return [found for found in hits if f"searxng/{engine}" in found.via]

@@ -1,0 +1,78 @@
+"""Semantic Scholar's paper search."""
+
+from typing import Any
+from urllib.parse import quote
+
+from pydantic import BaseModel
+
+from engine.search_providers.api import Api, hit
+from engine.search_providers.names import Spec
+from engine.search_providers.provider import Hit, Query
+from engine.settings import Settings
+from engine.web.response import Response
+from engine.web.service import Service
+
+URL = "https://api.semanticscholar.org/graph/v1/paper/search"
+FIELDS = "title,abstract,url,publicationDate,authors,externalIds"
+
+
+class _Author(BaseModel):
+    name: str | None = None
+
+
+class _Paper(BaseModel):
+    paperId: str | None = None
+    title: str | None = None
+    abstract: str | None = None
+    url: str | None = None
+    publicationDate: Any = None
+    authors: list[_Author] | None = None
+    externalIds: dict[str, Any] | None = None
+
+    @property
+    def address(self) -> str:
+        """The one that other backends would give, so that one paper is one hit."""
+        ids = self.externalIds or {}
+        if ids.get("ArXiv"):
+            return f"https://arxiv.org/abs/{ids['ArXiv']}"
+        if ids.get("DOI"):
+            return f"https://doi.org/{quote(str(ids['DOI']), safe='/():;')}"
+        return self.url or f"https://www.semanticscholar.org/paper/{self.paperId}"
+
+
+class _Page(BaseModel):
+    total: int
+    data: list[_Paper] = []
+
+
+class SemanticScholar(Api):
+    category = "academic"
+    pages = True
+
+    def __init__(self, settings: Settings, spec: Spec) -> None:
+        super().__init__(settings, spec)
+        key = settings.semantic_scholar_api_key
+        self.key = key.get_secret_value() if key else ""
+        advice = "" if key else " (set SEMANTIC_SCHOLAR_API_KEY for an allowance of your own)"
+        self.service = Service(spec.backend, calls=1, cooldown=20, advice=advice)
+
+    def request(self, query: Query) -> tuple[str, dict[str, Any]]:
+        params = {
+            "query": query.text,
+            "fields": FIELDS,
+            "limit": query.count,
+            "offset": (query.page - 1) * query.count,
+        }
+        return URL, {"params": params, "headers": {"x-api-key": self.key} if self.key else {}}
+
+    def parse(self, response: Response, query: Query) -> list[Hit]:
+        return [
+            hit(
+                paper.address,
+                paper.title,
+                paper.abstract,
+                paper.publicationDate,
+                unshown=" ".join(author.name or "" for author in paper.authors or ()),
+            )
+            for paper in response.parse(_Page).data
+        ]

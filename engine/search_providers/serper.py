@@ -1,0 +1,52 @@
+"""Serper: Google's results."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from engine.failures import OutOfCredit, SourceFailure, Unreadable
+from engine.search_providers.api import Api, complaint, figure, hit
+from engine.search_providers.provider import PAGE_HITS, Hit, Query
+from engine.web.response import Response
+from engine.web.service import Service
+
+URL = "https://google.serper.dev/search"
+CREDIT = 0.001  # On the smallest plan; larger ones pay less.
+
+
+class _Result(BaseModel):
+    link: str | None = None
+    title: str | None = None
+    snippet: str | None = None
+    date: Any = None
+
+
+class _Page(BaseModel):
+    searchParameters: Any = None
+    organic: list[_Result] | None = None
+
+
+class Serper(Api):
+    service = Service("serper", calls=5, cooldown=10)
+    price = CREDIT
+    pages = True
+
+    def estimate(self, query: Query) -> float:
+        return CREDIT * (1 + (query.count > PAGE_HITS))
+
+    def request(self, query: Query) -> tuple[str, dict[str, Any]]:
+        body = {"q": query.with_sites(), "num": query.count, "page": query.page}
+        return URL, {"json": body, "headers": {"X-API-KEY": self.key}}
+
+    def refusal(self, response: Response) -> SourceFailure | None:
+        if response.status == 400 and "not enough credits" in complaint(response).lower():
+            return OutOfCredit("out of credit (HTTP 400)")
+        return super().refusal(response)
+
+    def parse(self, response: Response, query: Query) -> list[Hit]:
+        if (credits := figure(response, "credits")) is not None:
+            query.bill.dollars = credits * CREDIT
+        page = response.parse(_Page)
+        if page.organic is None and page.searchParameters is None:
+            raise Unreadable("its reply is not a page of results")
+        return [hit(r.link, r.title, r.snippet, r.date) for r in page.organic or ()]

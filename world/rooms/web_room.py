@@ -1,0 +1,171 @@
+"""The web kits: `web search` and `web fetch` for everywhere, and the verbs of the Web Desk."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from engine.asker import gather
+from engine.failures import Failure, Usage
+from engine.scope import current
+from engine.search_providers.orchestrator import Found, Reach
+from engine.search_providers.provider import MAX_HITS, MAX_PAGE, PAGE_HITS
+from engine.web.page import Page
+from world.call import Call
+from world.hits import Engines, Hits, at_most, engine_names, show_hits
+from world.pages import PageView, window
+from world.rooms.search_room import sources
+from world.rooms.web_reading import web_fetch, web_read, web_screenshot
+from world.verb import Args, Bound, Text, Verb, verb
+from world.view import Line
+
+MAX_RESULTS = 50
+MAX_READ = 5
+MAX_MIN_ENGINES = 10
+READ_CHARS = 1500
+
+
+class QueryArgs(Args):
+    query: Annotated[Text, Field(description="What to search for.")]
+    engines: Engines = ""
+    before: Bound = None
+    max_results: int | None = Field(
+        None, ge=1, description=f"How many hits: {PAGE_HITS} by default, at most {MAX_RESULTS}."
+    )
+    page: int = Field(1, ge=1, le=MAX_PAGE, description="Which page of each engine's hits.")
+
+
+class WebArgs(QueryArgs):
+    min_engines: int = Field(
+        1,
+        ge=1,
+        le=MAX_MIN_ENGINES,
+        description="Go on until so many independent engines have hits.",
+    )
+    per_engine: int | None = Field(
+        None, ge=1, description=f"Hits taken from each engine, at most {MAX_HITS}."
+    )
+
+
+class DeskArgs(WebArgs):
+    read: bool = Field(True, description="Whether to read the top hits.")
+    read_top: int = Field(
+        3, ge=0, description=f"How many to read: 3 by default, at most {MAX_READ}."
+    )
+    max_chars: int = Field(
+        READ_CHARS, ge=1, le=20_000, description=f"Text from each page; {READ_CHARS} by default."
+    )
+
+
+class ReadHits(Hits):
+    pages: tuple[PageView, ...]
+    """The top hits in their order, each read or with the reason that it was not."""
+
+    def lines(self) -> Sequence[Line]:
+        lines = list(super().lines())
+        for number, page in enumerate(self.pages, 1):
+            lines.append(Line(""))
+            if page.status != "read":
+                lines.append(
+                    Line(f"Hit {number} was not read ({page.status}): {page.note}", "warn")
+                )
+                continue
+            lines += [
+                Line(f"Hit {number}: {page.title or page.url}", "title"),
+                Line(page.text.strip()),
+            ]
+            if page.next_offset:
+                rest = f"read {number} offset:{page.next_offset}"
+                lines.append(
+                    Line(f"{page.total_chars} characters in all; go on with: {rest}", "dim")
+                )
+        return lines
+
+
+async def _search(
+    call: Call,
+    args: QueryArgs,
+    engines: Sequence[str],
+    min_engines: int = 1,
+    each: int | None = None,
+) -> tuple[Found, int]:
+    """What was found, and how many hits to show."""
+    limit = at_most("max_results", args.max_results or PAGE_HITS, MAX_RESULTS)
+    each = at_most("per_engine", each, MAX_HITS) if each else min(max(limit, PAGE_HITS), MAX_HITS)
+    # Only a number that the caller typed is worth going further down the chain for.
+    reach = Reach(min_engines, limit if args.max_results else 1, each, args.page)
+    dated = args.before is not None
+    return await call.tools.search.search(args.query, engines, dated=dated, reach=reach), limit
+
+
+@verb("web search", tool=True)
+async def search(call: Call, args: WebArgs) -> Hits:
+    """Search the web, with the engines that suit the query or those you name.
+
+    With before:, only date-strict engines are asked, and nothing later is shown."""
+    engines = engine_names(args.engines)
+    found, limit = await _search(call, args, engines, args.min_engines, args.per_engine)
+    return show_hits(call, args.query, found, limit)
+
+
+@verb("web_search", tool=True)
+async def web_search(call: Call, args: DeskArgs) -> ReadHits:
+    """Search the web and read the top hits.
+
+    With before:, only date-strict engines are asked, and pages are read as they then stood."""
+    top = at_most("read_top", args.read_top, MAX_READ) if args.read else 0
+    engines = engine_names(args.engines)
+    found, limit = await _search(call, args, engines, args.min_engines, args.per_engine)
+    urls = tuple(hit.url for hit in found.hits[: min(top, limit)])
+    pages = await _read(call, urls, args.max_chars) if urls else ()
+    return ReadHits(**dict(show_hits(call, args.query, found, limit)), pages=pages)
+
+
+async def _read(call: Call, urls: tuple[str, ...], max_chars: int) -> tuple[PageView, ...]:
+    """The reader keeps to the scope's bound, which is the search's own."""
+    scope, reader = current(), call.tools.reader
+    memo = ("top hits", urls, max_chars, scope.bound)
+    if scope.cache and (known := scope.cache.recall(memo)):
+        pages: tuple[PageView, ...] = known[1]
+        return pages
+    outcomes = await gather({url: reader.read(url) for url in dict.fromkeys(urls)})
+    pages = tuple(window(_page(url, outcomes[url]), 0, max_chars) for url in urls)
+    whole = all(page.status == "read" for page in pages)
+    if scope.cache and whole and not scope.trouble and not any(map(reader.is_local, urls)):
+        scope.cache.remember(memo, pages, scope.tally.expires)
+    return pages
+
+
+def _page(url: str, outcome: Page | Failure) -> Page:
+    if isinstance(outcome, Page):
+        return outcome
+    current().note(outcome.trouble(url))
+    return Page(status="refused", url=url, note=outcome.message)
+
+
+@verb("web_image_search", tool=True)
+async def web_image_search(call: Call, args: QueryArgs) -> Hits:
+    """Find pictures, each with its own address and that of its page."""
+    names = ["searxng:images" if n.lower() == "searxng" else n for n in engine_names(args.engines)]
+    for name in names:
+        if (
+            name.lower() != "images"
+            and call.tools.search.router.provider(name).category != "images"
+        ):
+            raise Usage(f"{name} has no pictures. Use commons or searxng.")
+    found, limit = await _search(call, args, names or ["images"])
+    return show_hits(call, args.query, found, limit)
+
+
+def web_commands() -> list[Verb]:
+    """The `web` family, for a world's `everywhere`."""
+    return [search, web_fetch, sources.renamed("web sources")]
+
+
+def web_desk_commands() -> list[Verb]:
+    return [web_search, web_read, web_image_search, web_screenshot]
+
+
+def sources_commands() -> list[Verb]:
+    """`sources` alone, for a room without the search kit."""
+    return [sources]
