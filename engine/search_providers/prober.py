@@ -5,7 +5,7 @@ It asks no other backend, and leaves the health records to real calls.
 
 import asyncio
 import contextvars
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from datetime import datetime
 from itertools import count
 from typing import TYPE_CHECKING
@@ -63,30 +63,22 @@ class Prober:
         self.references: list[Reference] = []
         self.fault = ""
         """Why the last round of probes was cut short, if it was."""
-        self._turns = count(
-            int(tools.clock.time())
-        )  # A restart need not begin with the same query.
-        self._task: asyncio.Task[None] | None = None
+        # From the clock, so that a restart need not begin with the same query.
+        self._turns = count(int(tools.clock.time()))
+        self._tasks: list[asyncio.Task[None]] = []
 
     def start(self) -> None:
-        self._task = asyncio.create_task(self._run(), context=contextvars.Context())
+        pause = self._tools.settings.search_probe_seconds
+        jobs = (
+            _repeat(lambda: self.probe_engines(pause), pause),
+            _repeat(self.read_references, PAGES_EVERY_SECONDS),
+        )
+        self._tasks = [asyncio.create_task(job, context=contextvars.Context()) for job in jobs]
 
     async def stop(self) -> None:
-        if self._task:
-            self._task.cancel()
-            await asyncio.wait([self._task])
-
-    async def _run(self) -> None:
-        pause, pages_due = self._tools.settings.search_probe_seconds, 0.0
-        while True:
-            try:
-                await self.probe_engines(pause)
-                if (now := self._tools.clock.time()) >= pages_due:
-                    pages_due = now + PAGES_EVERY_SECONDS
-                    await self.read_references()
-            except Exception:
-                log.exception("probe failed")
-            await asyncio.sleep(pause)
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def probe_engines(self, pause: float = 0.0) -> None:
         """One round: the same query to each engine in turn, so that their links can be compared."""
@@ -147,3 +139,12 @@ class Prober:
             yield Check(name="reference pages", state="degraded", detail=detail, fix=fix)
         elif self.references:
             yield Check(name="reference pages", state="ok", detail="all read as expected")
+
+
+async def _repeat(job: Callable[[], Awaitable[None]], pause: float) -> None:
+    while True:
+        try:
+            await job()
+        except Exception:
+            log.exception("probe failed")
+        await asyncio.sleep(pause)
