@@ -5,6 +5,8 @@ from contextlib import AsyncExitStack
 from typing import Self
 
 from engine.clock import Clock
+from engine.logs import log
+from engine.readiness import run_checks, summary
 from engine.settings import Settings
 from engine.store import Store
 from engine.telemetry import Telemetry
@@ -71,6 +73,10 @@ class Server:
         for door, listener in ((self.telnet, telnet), (self.http, http)):
             await door.open(listener, tls)
             self._parts.push_async_callback(door.close)
+        log.info("started", **summary(run_checks(self.tools.checkers)))
+        if settings.search_probe:
+            self.tools.prober.start()
+            self._parts.push_async_callback(self.tools.prober.stop)
 
 
 if __name__ == "__main__":

@@ -1,15 +1,17 @@
 """The tools behind the verbs, each built when first used. Usable with no world or server."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from engine.asker import Asker
 from engine.clock import Clock
 from engine.readiness import Checker
+from engine.search_providers.checks import search_checks
 from engine.settings import Settings
 from engine.spend import Ledger
 from engine.store import Store
 from engine.telemetry import Telemetry
+from engine.web.checks import reading_checks
 from engine.web.client import Http
 from engine.workers import Workers
 
@@ -20,8 +22,11 @@ if TYPE_CHECKING:
     from engine.models.chat import Chat
     from engine.search_providers.arxiv import Arxiv
     from engine.search_providers.orchestrator import Orchestrator
+    from engine.search_providers.prober import Prober
     from engine.search_providers.wayback import Wayback
     from engine.search_providers.wikipedia import Wikipedia
+    from engine.web.camera import Camera
+    from engine.web.documents import Documents
     from engine.web.reader import Reader
 
 
@@ -44,7 +49,10 @@ class Tools:
         # One source may need several requests in a row.
         self.asker = Asker(self.clock, self.telemetry, 2 * settings.upstream_seconds)
         self.spend = Ledger(settings, store, self.clock)
-        self.checkers: list[Checker] = []
+        self.checkers: list[Checker] = [
+            partial(search_checks, self),
+            partial(reading_checks, settings),
+        ]
         """What `readiness` reports. A part that can be off or unwell adds its own."""
 
     @cached_property
@@ -63,7 +71,7 @@ class Tools:
     def wayback(self) -> "Wayback":
         from engine.search_providers.wayback import Wayback
 
-        return Wayback(self.http, self.workers)
+        return Wayback(self.http, self.documents)
 
     @cached_property
     def arxiv(self) -> "Arxiv":
@@ -73,20 +81,37 @@ class Tools:
 
     @cached_property
     def search(self) -> "Orchestrator":
-        from engine.search_providers.duckduckgo import DuckDuckGo
-        from engine.search_providers.gdelt import Gdelt
-        from engine.search_providers.hn import HackerNews
-        from engine.search_providers.orchestrator import Orchestrator
+        from engine.search_providers.catalogue import orchestrator
 
-        providers = [DuckDuckGo(), Gdelt(), self.wikipedia, HackerNews(), self.arxiv, self.wayback]
-        return Orchestrator(providers, self.http, self.asker)
+        return orchestrator(self)
+
+    @cached_property
+    def prober(self) -> "Prober":
+        from engine.search_providers.prober import Prober
+
+        prober = Prober(self)
+        self.checkers.append(prober.checks)
+        return prober
 
     @cached_property
     def reader(self) -> "Reader":
         from engine.web.reader import Reader
 
         shelves = (self.wikipedia, self.arxiv, self.wayback)
-        return Reader(self.http, self.asker, self.workers, self.wayback, shelves)
+        parts = (self.http, self.asker, self.workers, self.spend, self.documents)
+        return Reader(self.settings, *parts, self.wayback, shelves)
+
+    @cached_property
+    def documents(self) -> "Documents":
+        from engine.web.documents import Documents
+
+        return Documents(self.settings, self.workers, lambda: self.chat)
+
+    @cached_property
+    def camera(self) -> "Camera":
+        from engine.web.camera import Camera
+
+        return Camera(self.settings, self.http, self.asker, self.reader.sites, self.documents)
 
     @cached_property
     def markets(self) -> "Markets":

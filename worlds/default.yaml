@@ -1,6 +1,6 @@
 name: Workbench
 start: workbench
-everywhere: [data]
+everywhere: [web, data]
 
 rooms:
   workbench:

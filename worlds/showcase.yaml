@@ -1,6 +1,6 @@
 name: Showcase
 start: crossroads
-everywhere: [data]
+everywhere: [web, data]
 
 rooms:
   crossroads:
@@ -11,6 +11,7 @@ rooms:
     exits:
       north: research-lab
       east: search-room
+      west: web-desk
       down: capsule
     items:
       signpost:
@@ -46,6 +47,19 @@ rooms:
       `wiki Solar sail`, or `sources`.
     exits: {west: crossroads}
     tools: [search]
+
+  web-desk:
+    title: Web Desk
+    description: |
+      A wide desk wired to every search engine that the house has a key for, and a few that need none. Try:
+        web_search how do tides work
+        web_search papers on tidal power read:false
+        web_read example.com python.org
+        web_image_search lighthouse
+        web_screenshot example.com
+        sources
+    exits: {east: crossroads}
+    tools: [web_desk, sources]
 
   capsule:
     title: New Year 2020

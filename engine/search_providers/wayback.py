@@ -11,11 +11,10 @@ from engine.failures import Forbidden, NotFound, Rejected, Throttled, Unreadable
 from engine.scope import current
 from engine.search_providers.provider import Hit, Provider, Query
 from engine.web.client import MAX_BYTES, REDIRECTS, Http
-from engine.web.extract import extract
+from engine.web.documents import Documents
 from engine.web.page import Page
 from engine.web.response import Response, http_date, inflate
 from engine.web.service import Service
-from engine.workers import Workers
 
 SITE = "https://web.archive.org"
 INDEX = Service("wayback", calls=1, seconds=2.5, at_once=2, patience=10)
@@ -45,8 +44,8 @@ class Wayback(Provider):
         "captures made by the bound, checked at every redirect; it looks up addresses, not words"
     )
 
-    def __init__(self, http: Http, workers: Workers) -> None:
-        self._http, self._workers = http, workers
+    def __init__(self, http: Http, documents: Documents) -> None:
+        self._http, self._documents = http, documents
 
     def unsuited(self, query: Query) -> str | None:
         return None if _ADDRESS.fullmatch(query.text) else "it needs a URL as the whole query"
@@ -133,20 +132,10 @@ class Wayback(Provider):
         if body.startswith(b"\x1f\x8b"):  # Gzipped by the origin, and stored so.
             body, capped = await asyncio.to_thread(inflate, body, MAX_BYTES)
         kind = response.headers.get("content-type", "")
-        found = await self._workers.run(extract, body, kind, capture.original)
-        return Page(
-            status="read" if found.text else "empty",
-            url=capture.url(),
-            title=found.title,
-            text=found.text,
-            published=found.published
-            if found.published and found.published <= capture.at
-            else None,
-            captured=capture.at,
-            capped=capped or response.capped,
-            source=self.name,
-            note="" if found.text else "the capture has no text",
-        )
+        page = await self._documents.page(body, kind, capture.original, capped or response.capped)
+        published = page.published if page.published and page.published <= capture.at else None
+        fixed = {"url": capture.url(), "captured": capture.at, "source": self.name}
+        return page.model_copy(update=fixed | {"published": published})
 
 
 def _rows(response: Response) -> list[_Capture]:

@@ -13,6 +13,8 @@ from pydantic import SecretStr, ValidationError
 from engine.failures import SetupError
 from engine.settings.core import LimitSettings, ServerSettings, UpstreamSettings
 from engine.settings.models import ModelSettings
+from engine.settings.reading import ReadingSettings
+from engine.settings.search import SearchSettings
 from engine.text import saved_encoding
 
 
@@ -20,7 +22,9 @@ class Settings(
     ServerSettings,
     LimitSettings,
     UpstreamSettings,
+    SearchSettings,
     ModelSettings,
+    ReadingSettings,
 ):
     @classmethod
     def variable(cls, name: str) -> str:

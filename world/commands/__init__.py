@@ -8,6 +8,7 @@ from world.commands import (
     looking,
     moving,
     reading,
+    status,
     talking,
     tracing,
 )
@@ -22,5 +23,6 @@ BUILT_IN: tuple[Verb, ...] = (
     *helping.VERBS,
     *account.VERBS,
     *tracing.VERBS,
+    *status.VERBS,
     *admin.VERBS,
 )

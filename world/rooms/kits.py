@@ -14,6 +14,9 @@ KITS = {
     "search": "world.rooms.search_room:search_tool_commands",
     "markets": "world.rooms.data_room:market_commands",
     "data": "world.rooms.data_room:data_commands",
+    "web": "world.rooms.web_room:web_commands",
+    "web_desk": "world.rooms.web_room:web_desk_commands",
+    "sources": "world.rooms.web_room:sources_commands",
 }
 
 
