@@ -1,0 +1,90 @@
+"""How the server grows: with connections, with rooms, and with cache entries.
+
+uv run python -m bench.scale [connections] [rooms] [cache]
+"""
+
+import asyncio
+import resource
+import sys
+from collections import OrderedDict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bench.load import drive, megabytes, saying
+from bench.ours import crowd, looking, ours, ring
+from engine.cache import HOURS_6, Cache
+from engine.clock import Clock
+from engine.store import Store
+
+NOWHERE = "http://127.0.0.1:1"
+
+
+def chatting(n: int, count: int) -> tuple[bytes, bytes]:
+    return saying(n, count) if (n + count) % 2 else looking(n, count)
+
+
+async def connections(scratch: Path) -> None:
+    """Accounts are made first, so that what is measured is the cost of being connected."""
+    world, data = ring(scratch / "ring.yaml", 500), scratch / "crowd"
+    async with ours(data, NOWHERE, "--world", world) as server:
+        for first in range(0, 5000, 100):
+            for n, client in enumerate(await crowd(server.port, 100, first), first):
+                await client.ask(f"goto r{n % 500}", "Exits: ")
+                client.transport.close()
+    for count in (500, 5000):
+        async with ours(data, NOWHERE, "--world", world) as server:
+            # A first few logins, so that what they load is not counted.
+            warm = await crowd(server.port, 10, how="connect")
+            before = megabytes(server.pids)
+            clients = warm + await crowd(server.port, count - 10, 10, "connect")
+            outcome = await drive(clients, chatting, server.pids, seconds=50, every=2)
+            each = (megabytes(server.pids) - before) * 1024 / (count - 10)
+            print(
+                f"{count:5} connections in 500 rooms: {outcome.per_second:,.0f} commands/s, "
+                f"p50 {outcome.p50_ms:.1f} ms, p99 {outcome.p99_ms:.1f} ms, {each:.0f} KB each",
+                flush=True,
+            )
+            for client in clients:
+                client.transport.close()
+
+
+async def _start_and_look(label: str, data: Path, *flags: object) -> None:
+    async with ours(data, NOWHERE, *flags) as server:
+        idle = megabytes(server.pids)
+        outcome = await drive(await crowd(server.port, 50), looking, server.pids, seconds=5)
+    print(
+        f"{label}: ready in {server.start_seconds:.2f} s, {idle:.0f} MB, look {outcome.cpu_ms:.3f} ms CPU",
+        flush=True,
+    )
+
+
+async def rooms(scratch: Path) -> None:
+    for count in (1000, 10_000):
+        world = ring(scratch / "ring.yaml", count)
+        await _start_and_look(f"{count:7,} rooms", scratch / f"rooms{count}", "--world", world)
+
+
+async def cache(scratch: Path) -> None:
+    for count in (10_000, 100_000):
+        store, clock = Store(scratch / f"cache{count}"), Clock()
+        room = Cache(store, clock, "workbench", 2**30, OrderedDict())
+        for first in range(0, count, 1000):
+            keys = range(first, first + 1000)
+            await asyncio.gather(
+                *(room.put(str(n), b"x" * 500, clock.time() + HOURS_6) for n in keys)
+            )
+        store.close()
+        await _start_and_look(f"{count:7,} cache entries", store.folder)
+
+
+async def main(wanted: list[str]) -> None:
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 16384), hard))
+    for part in (connections, rooms, cache):
+        if part.__name__ in wanted or not wanted:
+            with TemporaryDirectory() as scratch:
+                await part(Path(scratch))
+
+
+if __name__ == "__main__":
+    asyncio.run(main(sys.argv[1:]))
