@@ -12,6 +12,8 @@ from engine.text import clean, suggestion
 COMMANDS = {
     "serve": "Start a world and open its doors.",
     "run": "Play lines as an admin in an embedded world.",
+    "research": "Build a cited dossier, or replay one from its evidence.",
+    "idea-check": "Search for prior art and judge whether an idea is new.",
 }
 
 

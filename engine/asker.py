@@ -59,7 +59,7 @@ class Asker:
         whose `ttl` is 0. `watched=False` keeps a source of many sites out of the health records.
         """
         scope = current()
-        key = f"{source}\n{question}\n{scope.bound or ''}"
+        key = f"{source}\n{question}\n{scope.bound or ''}{scope.lane}"
         if scope.cache and (entry := scope.cache.get(key)):
             try:
                 value: T = adapter(shape).validate_json(entry[1])

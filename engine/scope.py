@@ -39,6 +39,8 @@ class Scope:
     locked: bool = False
     """Whether a time lock, and not only a typed option, stands behind the bound."""
     cache: "Cache | None" = None
+    lane: str = ""
+    """Calls in different lanes share no cache entry and no request in flight."""
     admit: Callable[[], None] | None = None
     """Takes the entity's turn at the upstream, or raises RateLimited."""
     on_progress: Callable[[str], None] | None = None

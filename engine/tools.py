@@ -1,7 +1,9 @@
 """The tools behind the verbs, each built when first used. Usable with no world or server."""
 
+import asyncio
+from collections.abc import Coroutine
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from engine.asker import Asker
 from engine.clock import Clock
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
     from engine.web.documents import Documents
     from engine.web.reader import Reader
 
+T = TypeVar("T")
+
 
 class Tools:
     def __init__(
@@ -49,6 +53,7 @@ class Tools:
         # One source may need several requests in a row.
         self.asker = Asker(self.clock, self.telemetry, 2 * settings.upstream_seconds)
         self.spend = Ledger(settings, store, self.clock)
+        self._background: set[asyncio.Task[Any]] = set()
         self.checkers: list[Checker] = [
             partial(search_checks, self),
             partial(reading_checks, settings),
@@ -131,7 +136,17 @@ class Tools:
 
         return Statistics(self.settings, self.http, self.asker)
 
+    def in_background(self, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
+        """Work that may outlast its command, under that command's scope. `close` cancels it."""
+        task = asyncio.create_task(work)
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)
+        return task
+
     async def close(self) -> None:
+        for task in self._background:
+            task.cancel()
+        await asyncio.gather(*self._background, return_exceptions=True)
         await self.http.close()
         if self._owns_workers:
             self.workers.close()

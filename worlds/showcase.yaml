@@ -31,12 +31,32 @@ rooms:
         markets recession asof:2025-04-10
         odds nfl
         series CPIAUCSL asof:2024-01-17
+        research will the Fed cut rates before:2024-09-01
         sources
-    exits: {south: crossroads}
+    exits: {south: crossroads, east: reading-room, west: patent-office}
     tools:
       - use: search
         verbs: {search: find, fetch: archive}
       - use: markets
+      - use: research
+
+  reading-room:
+    title: Reading Room
+    description: >-
+      Green lamps, and a reader who goes through whole pages so that you need not. You
+      get a digest with numbered sources. Try `idea add Kites that harvest tidal power`,
+      then `ground tidal kites intent:survey idea:1` and `idea show 1`.
+    exits: {west: research-lab}
+    tools: [ground, ideas]
+
+  patent-office:
+    title: Patent Office
+    description: >-
+      The examiner takes nothing on trust, not even the Reading Room's notes, and
+      searches afresh each time. Try `audit attention can replace recurrence`, or
+      `idea list`. Any `idea add` here is audited too, as advice.
+    exits: {east: research-lab}
+    tools: [audit, {use: ideas, audit: true}]
 
   search-room:
     title: Search Room
@@ -57,9 +77,10 @@ rooms:
         web_read example.com python.org
         web_image_search lighthouse
         web_screenshot example.com
+        web_deep_search who designed the Eddystone lighthouse of 1759
         sources
     exits: {east: crossroads}
-    tools: [web_desk, sources]
+    tools: [web_desk, deep_search, sources]
 
   capsule:
     title: New Year 2020

@@ -14,6 +14,7 @@ from engine.failures import SetupError
 from engine.settings.core import LimitSettings, ServerSettings, UpstreamSettings
 from engine.settings.models import ModelSettings
 from engine.settings.reading import ReadingSettings
+from engine.settings.research import ResearchSettings
 from engine.settings.search import SearchSettings
 from engine.text import saved_encoding
 
@@ -25,6 +26,7 @@ class Settings(
     SearchSettings,
     ModelSettings,
     ReadingSettings,
+    ResearchSettings,
 ):
     @classmethod
     def variable(cls, name: str) -> str:

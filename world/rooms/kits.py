@@ -17,6 +17,11 @@ KITS = {
     "web": "world.rooms.web_room:web_commands",
     "web_desk": "world.rooms.web_room:web_desk_commands",
     "sources": "world.rooms.web_room:sources_commands",
+    "research": "world.rooms.research_room:research_commands",
+    "deep_search": "world.rooms.research_room:deep_search_commands",
+    "ground": "world.rooms.idea_room:ground_commands",
+    "audit": "world.rooms.idea_room:audit_commands",
+    "ideas": "world.rooms.idea_room:idea_commands",
 }
 
 

@@ -60,7 +60,7 @@ PAGES = [
     ("Notice", f"<p>Closed on Monday.</p><h2 hidden>Something went wrong</h2>{SCRIPT}"),
     (
         "Notice",
-        f"<p>Closed on Monday.</p><script src='/_Incapsula_Resource'></script>",
+        "<p>Closed on Monday.</p><script src='/_Incapsula_Resource'></script>",
     ),
     (
         "Notice",

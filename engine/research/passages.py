@@ -1,0 +1,95 @@
+"""Choosing the passages that best answer a question. Each is a slice of its source's text."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from math import log
+from typing import NamedTuple
+
+from engine.research.citations import TAG
+from engine.research.evidence import Evidence, Source
+from engine.words import terms, words
+
+PER_SOURCE = 3
+SHORTEST = 40
+# A newline ends a sentence unless the text is hard-wrapped and goes on in lower case.
+_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[.!?][\"”’)])\s+|(?<=[。！？])\s*|\n(?![a-z])\s*")
+
+
+class Pick(NamedTuple):
+    source: int
+    """Its index in the evidence."""
+    text: str
+    score: float
+
+
+def choose(evidence: Evidence) -> list[Pick]:
+    quoting = evidence.quoting
+    pieces = [
+        (n, text, terms(text))
+        for n, source in enumerate(evidence.sources)
+        for text in split(source.text, quoting.passage_chars)
+    ]
+    spread = Counter(term for _, _, held in pieces for term in held)
+    weights = [_weight(evidence, n, source) for n, source in enumerate(evidence.sources)]
+    question = terms(" ".join(words(evidence.question)))
+    best = [0.0] * len(pieces)
+    # Each thing looked for has its own scale, so that a follow-up's answer can get in.
+    for wanted in (question, *(terms(" ".join(words(text))) for text in evidence.follow_ups)):
+        rarity = {term: log(1 + len(pieces) / (spread[term] or 1)) for term in sorted(wanted)}
+        scores = [
+            weights[n] * min(1, len(text) / 80) * sum(r for t, r in rarity.items() if t in held)
+            for n, text, held in pieces
+        ]
+        top = max(scores, default=0.0)
+        for i, (_, _, held) in enumerate(pieces):
+            if scores[i] and (wanted is question or 2 * len(wanted & held) >= len(wanted)):
+                best[i] = max(best[i], scores[i] / top)
+
+    picks: list[Pick] = []
+    taken: list[set[str]] = []
+    allowance = max(PER_SOURCE, quoting.passages // max(len(evidence.sources), 1))
+    for i in sorted(range(len(pieces)), key=lambda i: -best[i]):
+        n, text, held = pieces[i]
+        if not best[i] or best[i] < quoting.floor or len(picks) == quoting.passages:
+            break
+        if sum(pick.source == n for pick in picks) < allowance and held not in taken:
+            picks.append(Pick(n, text, round(best[i], 3)))
+            taken.append(held)
+    return picks
+
+
+def _weight(evidence: Evidence, rank: int, source: Source) -> float:
+    """Sources are in the order of their search rank. A live question also prefers recent ones."""
+    weight = 0.7 + 0.3 / (1 + rank / 3)
+    if evidence.cutoff is None and source.dated:
+        age = max((evidence.made - source.dated).days, 0)
+        weight *= 1 + 0.5 * 0.5 ** (age / evidence.quoting.half_life_days)
+    return float(weight)
+
+
+def split(text: str, size: int) -> Iterator[str]:
+    """Runs of whole sentences within a paragraph. None holds anything that looks like our tags."""
+    for part in TAG.split(text):
+        start = end = 0
+        for begins, ends in _sentences(part, size):
+            new_paragraph = "\n" in part[end:begins] and end - start >= SHORTEST
+            if end > start and (ends - start > size or new_paragraph):
+                yield part[start:end].strip()
+                start = begins
+            end = ends
+        if rest := part[start:end].strip():
+            yield rest
+
+
+def _sentences(text: str, size: int) -> Iterator[tuple[int, int]]:
+    start = 0
+    for end, following in [*(gap.span() for gap in _BREAK.finditer(text)), (len(text), 0)]:
+        while end - start > size:
+            cut = text.rfind(" ", start + size // 2, start + size)
+            cut = cut if cut > 0 else start + size
+            yield start, cut
+            start = cut
+        if end > start:
+            yield start, end
+        start = following

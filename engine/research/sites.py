@@ -1,0 +1,62 @@
+"""Which site an address belongs to, and which publishers may be treated as authorities."""
+
+import re
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel
+
+from engine.text import OneLine
+
+_CAPTURE = re.compile(r"https?://web\.archive\.org/web/\d+[a-z_]*/(.+)")
+_DNS_NAME = re.compile(r"(?:[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?\.)+(?:[a-z]{2,63}|xn--[a-z0-9-]+)")
+_PRIVATE_ENDINGS = ("localhost", "local", "internal", "intranet", "lan", "home", "corp", "arpa")
+_PRIVATE_ENDINGS += ("localdomain", "test", "invalid", "onion")
+_SHARED_ENDING = re.compile(r"(?:co|com|org|net|gov|edu|ac|or|ne|go)\.[a-z]{2}")
+
+
+class Publisher(BaseModel, frozen=True):
+    domain: OneLine
+    url: OneLine = ""
+    field: OneLine = ""
+    """What to look for there."""
+
+    def fault(self) -> str | None:
+        name = self.domain.lower()
+        public = (
+            len(name) < 254 and _DNS_NAME.fullmatch(name) and not _SHARED_ENDING.fullmatch(name)
+        )
+        if not public or name.rpartition(".")[2] in _PRIVATE_ENDINGS:
+            return "its domain is not a publisher's public DNS name"
+        plain = self.url.startswith(("http://", "https://")) and not re.search(r"[@\\]", self.url)
+        if self.url and not (plain and original(self.url) == self.url and on(self.url, name)):
+            return "its URL is not on its domain"
+        return None
+
+
+def original(url: str) -> str:
+    """The address that an archive's capture is of."""
+    return capture[1] if (capture := _CAPTURE.fullmatch(url)) else url
+
+
+def host(url: str) -> str:
+    url = original(url)
+    try:
+        return (urlsplit(url if "://" in url else f"//{url}").hostname or "").rstrip(".")
+    except ValueError:
+        return ""
+
+
+def on(url: str, domain: str) -> bool:
+    """Whether the address is at that domain or under it."""
+    name = host(domain).removeprefix("www.")
+    return bool(name) and f".{host(url)}".endswith(f".{name}")
+
+
+def site(url: str) -> str:
+    """One name for all the hosts of a publisher. Each document of a corpus is its own site."""
+    if not url.startswith("http"):
+        return url
+    labels = host(url).split(".")
+    if labels[-1].isdigit():
+        return ".".join(labels)
+    return ".".join(labels[-3:] if _SHARED_ENDING.fullmatch(".".join(labels[-2:])) else labels[-2:])
