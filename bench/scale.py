@@ -53,7 +53,8 @@ async def _start_and_look(label: str, data: Path, *flags: object) -> None:
         idle = megabytes(server.pids)
         outcome = await drive(await crowd(server.port, 50), looking, server.pids, seconds=5)
     print(
-        f"{label}: ready in {server.start_seconds:.2f} s, {idle:.0f} MB, look {outcome.cpu_ms:.3f} ms CPU",
+        f"{label}: ready in {server.start_seconds:.2f} s, {idle:.0f} MB, "
+        f"look {outcome.cpu_ms:.3f} ms CPU",
         flush=True,
     )
 

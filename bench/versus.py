@@ -62,9 +62,8 @@ async def toolrooms(scratch: Path, seconds: float) -> dict[str, Outcome]:
 
 async def evennia(scratch: Path, seconds: float) -> dict[str, Outcome]:
     async with evennia_peer.evennia(scratch) as peer:
-        print(
-            f"{peer.version}: ready in {peer.start_seconds:.1f} s, {megabytes(peer.pids):.0f} MB idle"
-        )
+        idle = megabytes(peer.pids)
+        print(f"{peer.version}: ready in {peer.start_seconds:.1f} s, {idle:.0f} MB idle")
         clients = []
         for first in range(0, CONNECTIONS, 10):
             batch = (evennia_peer.join(peer.port, n) for n in range(first, first + 10))

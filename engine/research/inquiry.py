@@ -166,7 +166,10 @@ class Inquiry:
     async def _search(
         self, text: str, domain: str, retriever: Retriever, funnel: Funnel, seats: asyncio.Semaphore
     ) -> list[Hit]:
-        limits = {"domains": [domain] if domain else [], "exclude": self.brief.exclude}
+        limits: dict[str, Any] = {
+            "domains": [domain] if domain else [],
+            "exclude": self.brief.exclude,
+        }
         found = failure = None
         with within(self.cutoff if retriever.strict else None, trouble=[]) as scope:
             try:

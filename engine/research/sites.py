@@ -9,8 +9,7 @@ from engine.text import OneLine
 
 _CAPTURE = re.compile(r"https?://web\.archive\.org/web/\d+[a-z_]*/(.+)")
 _DNS_NAME = re.compile(r"(?:[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?\.)+(?:[a-z]{2,63}|xn--[a-z0-9-]+)")
-_PRIVATE_ENDINGS = ("localhost", "local", "internal", "intranet", "lan", "home", "corp", "arpa")
-_PRIVATE_ENDINGS += ("localdomain", "test", "invalid", "onion")
+_PRIVATE_ENDINGS = "localhost local localdomain internal lan home corp arpa test invalid onion"
 _SHARED_ENDING = re.compile(r"(?:co|com|org|net|gov|edu|ac|or|ne|go)\.[a-z]{2}")
 
 
@@ -25,7 +24,7 @@ class Publisher(BaseModel, frozen=True):
         public = (
             len(name) < 254 and _DNS_NAME.fullmatch(name) and not _SHARED_ENDING.fullmatch(name)
         )
-        if not public or name.rpartition(".")[2] in _PRIVATE_ENDINGS:
+        if not public or name.rpartition(".")[2] in _PRIVATE_ENDINGS.split():
             return "its domain is not a publisher's public DNS name"
         plain = self.url.startswith(("http://", "https://")) and not re.search(r"[@\\]", self.url)
         if self.url and not (plain and original(self.url) == self.url and on(self.url, name)):
