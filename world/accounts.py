@@ -14,6 +14,7 @@ from engine.limits import Buckets
 from engine.logs import log
 from engine.text import duration
 from world.entity import Entity
+from world.tokens import Tokens
 
 if TYPE_CHECKING:
     from world.world import World
@@ -35,6 +36,7 @@ def is_loopback(host: str) -> bool:
 class Accounts:
     def __init__(self, world: "World") -> None:
         self._world = world
+        self.tokens = Tokens(world)
         limited = world.settings.rate_limits
         # OWASP's Argon2id minimum: 19 MiB, two passes, one lane.
         self._hasher = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)

@@ -1,0 +1,19 @@
+"""Settings of the HTTP and MCP doors."""
+
+from pydantic import Field
+
+from engine.settings.core import Names, Section
+
+
+class DoorSettings(Section):
+    """HTTP and MCP"""
+
+    http_hosts: Names = Field(
+        (), description="Comma-separated host names by which clients or a proxy reach the server."
+    )
+    idle_seconds: float = Field(
+        300, gt=0, description="How long an entity that only makes requests stays present."
+    )
+    request_seconds: float = Field(
+        30, gt=0, description="How long an HTTP client may stall in sending or reading."
+    )

@@ -1,0 +1,103 @@
+"""The `/v1` routes: a command in, its reply out, and a stream of events."""
+
+from contextlib import ExitStack
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response, StreamingResponse
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from engine.failures import RateLimited, TooLarge, Usage
+from engine.text import shorten
+from gateways.http.bearer import Bearers
+from gateways.http.responses import MAX_BODY_BYTES, respond
+from gateways.http.stream import Stream
+from gateways.presence import Listener, Presence
+from world.dispatcher import Dispatcher
+
+MAX_STREAMS = 8
+_STREAM_HEADERS = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+
+
+class Command(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    line: str = Field(description="A command as it is typed; with `arguments`, just the verb.")
+    arguments: dict[str, Any] | None = Field(
+        None, description="The verb's arguments by name. Their text is never read as options."
+    )
+
+
+class Api:
+    def __init__(self, dispatcher: Dispatcher, bearers: Bearers) -> None:
+        self._dispatcher, self._world, self._bearers = dispatcher, dispatcher.world, bearers
+        self.presence = Presence(self._world, "http")
+        self._streams: set[Stream] = set()
+        self.routes = [
+            Route("/v1/command", self._command, methods=["POST"]),
+            Route("/v1/events", _Asgi(self._events), methods=["GET"]),
+            Route("/healthz", self._health),
+        ]
+
+    def end_streams(self) -> None:
+        for stream in self._streams:
+            stream.end()
+
+    async def _health(self, request: Request) -> Response:
+        return JSONResponse({"ok": True, "world": self._world.layout.spec.name})
+
+    async def _command(self, request: Request) -> Response:
+        entity = self._bearers.identify(request).entity
+        command = await _read_command(request)
+        with self.presence.visit(entity) as session:
+            traceparent = request.headers.get("traceparent")
+            reply = await self._dispatcher.run(
+                session, command.line, command.arguments, traceparent=traceparent
+            )
+        return respond(reply)
+
+    async def _events(self, scope: Scope, receive: Receive, send: Send) -> None:
+        entity, secret = self._bearers.identify(Request(scope))
+        with self.presence.visit(entity) as visit, ExitStack() as undo:
+            if len(visit.listeners) >= MAX_STREAMS:
+                raise RateLimited(f"{entity.name} already has {MAX_STREAMS} open streams.")
+            stream = Stream(entity.name, self._world.settings.unread_bytes)
+            for event in visit.take_unread():
+                stream.hear(event)
+            listener = Listener(stream.hear, stream.end)
+            visit.listeners.append(listener)
+            undo.callback(visit.listeners.remove, listener)
+            self._streams.add(stream)
+            undo.callback(self._streams.discard, stream)
+            undo.callback(self._bearers.tokens.watch(secret, stream.end))
+            await self._world.mail.deliver(visit)
+            response = StreamingResponse(stream.chunks(), 200, _STREAM_HEADERS, "text/event-stream")
+            await response(scope, receive, send)
+
+
+class _Asgi:
+    """Starlette would take a bare method for one that returns a response."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._app(scope, receive, send)
+
+
+async def _read_command(request: Request) -> Command:
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MAX_BODY_BYTES:
+                raise TooLarge(f"A request's body may have at most {MAX_BODY_BYTES:,} bytes.")
+        return Command.model_validate_json(body.removeprefix(b"\xef\xbb\xbf"))
+    except ClientDisconnect:
+        raise Usage("The request was cut short.") from None
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        cause = shorten(": ".join([*map(str, first["loc"]), first["msg"]]), 200)
+        raise Usage(f'{cause}. Send a JSON object such as {{"line": "look"}}.') from None

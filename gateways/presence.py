@@ -1,0 +1,137 @@
+"""Entities that only make requests: present from the first one until they have been idle."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import Context
+from typing import NamedTuple
+
+from engine.failures import Failure
+from engine.logs import log
+from world.entity import Entity
+from world.reply import Event
+from world.session import Session
+from world.world import World
+
+MAX_UNREAD_EVENTS = 200
+
+
+class Listener(NamedTuple):
+    hear: Callable[[Event], None]
+    ended: Callable[[], None]
+    """Called if the visit ends first, as by `quit` or a ban."""
+
+
+class Visit(Session):
+    """An entity's session on one such door. Events wait here while nobody listens."""
+
+    def __init__(self, entity: Entity, presence: "Presence") -> None:
+        super().__init__(entity)
+        self.door, self._presence = presence.door, presence
+        self.listeners: list[Listener] = []
+        self.requests = 0
+        self.idle: asyncio.TimerHandle | None = None
+        self._unread: deque[tuple[Event, bool]] = deque()
+        """Each with whether it is a tell that no other session has shown."""
+        self._missed = 0
+
+    @property
+    def deaf(self) -> bool:
+        return not (self.listeners or self._presence.sink)
+
+    def deliver(self, event: Event) -> None:
+        if self._presence.sink:
+            self._presence.sink(self.entity, event)
+        for listener in tuple(self.listeners):
+            listener.hear(event)
+        if self.deaf:
+            self._unread.append((event, event.type == "tell" and self._alone_holds()))
+            if len(self._unread) > MAX_UNREAD_EVENTS:
+                self._drop_oldest()
+
+    def take_unread(self) -> list[Event]:
+        """What has waited, led by a `missed` event if some of it was dropped."""
+        events = [event for event, _ in self._unread]
+        if self._missed:
+            text = f"{self._missed} earlier events were dropped unread."
+            events.insert(0, Event("missed", text, {"count": self._missed}))
+        self._unread.clear()
+        self._missed = 0
+        return events
+
+    def drop_unread(self) -> None:
+        while self._unread:
+            self._drop_oldest()
+
+    def _drop_oldest(self) -> None:
+        event, owed = self._unread.popleft()
+        if owed:
+            self._presence.keep(self.entity, event)
+        else:
+            self._missed += 1
+
+    def _alone_holds(self) -> bool:
+        sessions = self.entity.sessions
+        return sessions[:1] == [self] and all(isinstance(s, Visit) and s.deaf for s in sessions)
+
+
+class Presence:
+    """The visits of one door. With a `sink`, every event goes to it and none waits."""
+
+    def __init__(
+        self, world: World, door: str, sink: Callable[[Entity, Event], None] | None = None
+    ) -> None:
+        self._world, self.door, self.sink = world, door, sink
+        self._visits: dict[str, Visit] = {}
+        self._keeping: set[asyncio.Task[None]] = set()
+
+    @contextmanager
+    def visit(self, entity: Entity) -> Iterator[Visit]:
+        """The entity's session for one request or stream. Idle time runs from the last one."""
+        visit = self._visits.get(entity.id)
+        if visit is None:
+            visit = self._visits[entity.id] = Visit(entity, self)
+            self._world.attach(visit)
+        if visit.idle:
+            visit.idle.cancel()
+        visit.requests += 1
+        try:
+            yield visit
+        finally:
+            visit.requests -= 1
+            if self._visits.get(entity.id) is visit:
+                if visit.leaving:
+                    self.leave(entity)
+                elif not visit.requests:
+                    visit.idle = asyncio.get_running_loop().call_later(
+                        self._world.settings.idle_seconds, self.leave, entity, context=Context()
+                    )
+
+    def leave(self, entity: Entity) -> None:
+        """End the entity's visit now, if it has one."""
+        if visit := self._visits.pop(entity.id, None):
+            if visit.idle:
+                visit.idle.cancel()
+            self._world.detach(visit)
+            visit.drop_unread()
+            for listener in tuple(visit.listeners):
+                listener.ended()
+
+    def keep(self, entity: Entity, tell: Event) -> None:
+        """Turn an unread tell into mail, since its sender was told that it arrived."""
+        task = asyncio.create_task(self._keep(entity, tell), context=Context())
+        self._keeping.add(task)
+        task.add_done_callback(self._keeping.discard)
+
+    async def close(self) -> None:
+        for visit in list(self._visits.values()):
+            self.leave(visit.entity)
+        await asyncio.gather(*self._keeping)
+
+    async def _keep(self, entity: Entity, tell: Event) -> None:
+        try:
+            sender = self._world.entity(tell.data["name"])
+            await self._world.mail.keep(sender, entity, tell.data["message"])
+        except Failure as failure:
+            log.warning("unread tell lost", name=entity.name, cause=failure.message)
