@@ -16,12 +16,14 @@ from engine.logs import log
 from engine.scope import SCOPE, Scope, current
 from engine.text import clean, duration, shorten
 from world.call import Call
+from world.entity import Entity
+from world.holes import NO_HOLES, Holes
 from world.journal import Trace
 from world.options import parse_line, parse_typed
 from world.reply import ADJUSTED, Reply
 from world.resolver import lookup, resolve, unresolved
 from world.session import Session
-from world.verb import Args, Verb
+from world.verb import Args, Given, Verb
 from world.view import Result
 from world.world import World
 
@@ -41,6 +43,8 @@ class Dispatcher:
         self.commands = Buckets(world.clock, 1 / rate, 3 * rate, settings.rate_limits)
         self._turns = Turns(world.store, world.clock, settings.rate_limits)
         self._debug = settings.log_level == "debug"
+        self.personal: Callable[[Entity], Mapping[str, Verb]] = lambda entity: {}
+        """An entity's own verbs, which are tried when a line means nothing else."""
 
     async def run(
         self,
@@ -51,11 +55,14 @@ class Dispatcher:
         traceparent: str | None = None,
         on_progress: Progress | None = None,
         parent: Call | None = None,
+        holes: Holes = NO_HOLES,
+        lent: Verb | None = None,
     ) -> Reply:
         """Run one command and return its one reply; only cancellation is raised.
 
         With `typed` arguments, `line` is just the verb's name. With a `parent`, the command is
-        a step of that call: a child span, under the same time bound or an earlier one.
+        a step of that call: a child span, under the same time bound or an earlier one. A step
+        may have `holes` in its line, and may use the verb that is `lent` without the right to it.
         """
         world, entity = self.world, session.entity
         async with _IN_ORDER if parent else entity.turn:
@@ -67,9 +74,14 @@ class Dispatcher:
                 verb, rest = resolve(layout, room, line) or (None, "")
             else:
                 verb, rest = lookup(layout, room, line.lower()), json.dumps(typed, default=str)
+            if verb is None and line:
+                first, *others = line.split(None, 1)
+                verb = self.personal(entity).get(first.lower())
+                rest = rest or "".join(others)
             # A line that is no command may be a mistyped password or private message.
-            name = verb.name if verb else "(unknown)"
-            shown = shorten(f"{name} {rest}", 200) if verb and rest and not verb.private else name
+            name = shown = verb.name if verb else "(unknown)"
+            if verb and rest and not verb.private:
+                shown = shorten(f"{name} {holes.fill(rest)}", 200)
             attributes = {
                 "toolrooms.entity": entity.name,
                 "toolrooms.room": room.id,
@@ -88,9 +100,9 @@ class Dispatcher:
                     raise RateLimited(message, retry_after=wait)
                 if verb is None:
                     raise unresolved(layout, room, line)
-                if verb.needs != "player" and not entity.may(verb.needs):
+                if verb.needs != "player" and not entity.may(verb.needs) and verb is not lent:
                     raise _denied(verb)
-                args = parse_line(verb, rest) if typed is None else parse_typed(verb, typed)
+                args = parse_line(verb, rest, holes) if typed is None else parse_typed(verb, typed)
                 call = Call(self, world, session, entity, room, verb, parent)
                 if verb.tool:
                     reply.result = await self._use_tool(call, args, reply, on_progress)
@@ -129,7 +141,7 @@ class Dispatcher:
             await self.world.clock.sleep(wait + 0.001)
 
     async def _use_tool(
-        self, call: Call, args: Args, reply: Reply, on_progress: Progress | None
+        self, call: Call, args: Args | Given, reply: Reply, on_progress: Progress | None
     ) -> Result:
         scope = self._scope(call, args, on_progress)
         working = scope.on_progress and asyncio.get_running_loop().call_later(
@@ -150,7 +162,7 @@ class Dispatcher:
         call.entity.more = call.more
         return result
 
-    def _scope(self, call: Call, args: Args, on_progress: Progress | None) -> Scope:
+    def _scope(self, call: Call, args: Args | Given, on_progress: Progress | None) -> Scope:
         world, option = self.world, call.verb.bound_option
         lock = world.time_lock(call.entity, call.room)
         scope = Scope(

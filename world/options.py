@@ -7,7 +7,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from engine.failures import Usage
-from world.verb import Args, Verb
+from world.holes import NO_HOLES, Holes
+from world.verb import Args, Given, Verb
 
 ALIASES = {"before": "asof", "asof": "before", "engine": "engines", "engines": "engine"}
 # A quoted phrase is one token, so an option's name inside it stays text.
@@ -44,21 +45,33 @@ def _option(typed: str, names: Collection[str]) -> str | None:
     return next((name for name in names if name.lower() == typed), None) if typed else None
 
 
-def parse_line(verb: Verb, line: str) -> Args:
+def filled(options: Mapping[str, str], holes: Holes) -> dict[str, str]:
+    """An option that is empty once filled was not given."""
+    return {name: value for name, typed in options.items() if (value := holes.fill(typed))}
+
+
+def parse_line(verb: Verb, line: str, holes: Holes = NO_HOLES) -> Args | Given:
+    if verb.schema is not None:
+        return Given(line, holes)
     text, values = split_options(line, verb.options)
-    for name, mark in verb.positionals.items():
-        if text and mark.rest:
-            values[name], text = text, ""
-        elif text:
-            values[name], *rest = text.split(None, 1)
-            text = rest[0] if rest else ""
+    if values:
+        values = filled(values, holes)
     if text:
-        raise Usage(f"That is more than {verb.name} takes. Usage: {verb.usage}")
+        single = [name for name, mark in verb.positionals.items() if not mark.rest]
+        last = next((name for name, mark in verb.positionals.items() if mark.rest), None)
+        words, text = holes.words(text, len(single))
+        values.update(pair for pair in zip(single, words, strict=False) if pair[1])
+        if text.strip():
+            if last is None:
+                raise Usage(f"That is more than {verb.name} takes. Usage: {verb.usage}")
+            values[last] = text
     return _validate(verb, values)
 
 
-def parse_typed(verb: Verb, given: Mapping[str, Any]) -> Args:
+def parse_typed(verb: Verb, given: Mapping[str, Any]) -> Args | Given:
     """Arguments that arrive by name are never read as a line, so their text stays text."""
+    if verb.schema is not None:
+        return Given(named=given)
     values: dict[str, Any] = {}
     for typed, value in given.items():
         name = typed if typed in verb.positionals else _option(typed, verb.options) or typed

@@ -2,8 +2,8 @@
 
 import inspect
 import re
-from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from engine.bounds import Instant
 from engine.text import Clean
 from world.entity import GATES, RANK
+from world.holes import NO_HOLES, Holes
 from world.view import Result
 
 if TYPE_CHECKING:
@@ -45,6 +46,16 @@ class Args(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True, allow_inf_nan=False)
 
 
+@dataclass(frozen=True, slots=True)
+class Given:
+    """The unread arguments of a verb that has a `schema`. Its handler reads and checks them."""
+
+    line: str = ""
+    holes: Holes = field(default_factory=lambda: NO_HOLES)
+    named: Mapping[str, Any] | None = None
+    """Set, in place of the line, when they came by name."""
+
+
 Handler = Callable[["Call", Any], Awaitable[Result]]
 
 
@@ -64,6 +75,10 @@ class Verb:
     """It changes something, so it is recorded and is not read-only."""
     private: bool = False
     """Its arguments are kept out of traces, logs and records."""
+    schema: dict[str, Any] | None = field(default=None, compare=False)
+    """A JSON Schema in place of `args`. The handler is then passed a `Given`."""
+    syntax: str = ""
+    """What follows the name in the usage line of a verb that has a `schema`."""
 
     def __post_init__(self) -> None:
         if not VERB_NAME.fullmatch(self.name):
@@ -81,11 +96,16 @@ class Verb:
         return self.help.partition("\n")[0]
 
     @cached_property
+    def input_schema(self) -> dict[str, Any]:
+        """The JSON Schema of its arguments by name. It is shared: copy it to change it."""
+        return self.args.model_json_schema() if self.schema is None else self.schema
+
+    @cached_property
     def positionals(self) -> dict[str, Positional]:
         return {
             name: mark
-            for name, field in self.args.model_fields.items()
-            for mark in field.metadata
+            for name, info in self.args.model_fields.items()
+            for mark in info.metadata
             if isinstance(mark, Positional)
         }
 
@@ -99,12 +119,12 @@ class Verb:
 
     @cached_property
     def usage(self) -> str:
-        parts = [self.name]
-        for name, field in self.args.model_fields.items():
-            kind = {int: "N", bool: "true|false"}.get(field.annotation, "...")  # type: ignore[arg-type]
+        parts = [self.name, self.syntax] if self.syntax else [self.name]
+        for name, info in self.args.model_fields.items():
+            kind = {int: "N", bool: "true|false"}.get(info.annotation, "...")  # type: ignore[arg-type]
             value = "<date>" if name == self.bound_option else kind
             part = f"<{name}>" if name in self.positionals else f"{name}:{value}"
-            parts.append(part if field.is_required() else f"[{part}]")
+            parts.append(part if info.is_required() else f"[{part}]")
         return " ".join(parts)
 
 

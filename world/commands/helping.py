@@ -52,15 +52,23 @@ class Help(Result):
                 yield Line(f"Works in: {', '.join(entry.rooms)}", "dim")
 
 
+def _arguments(found: Verb) -> dict[str, str]:
+    if found.schema is None:
+        about = {name: field.description for name, field in found.args.model_fields.items()}
+    else:
+        fields = found.schema.get("properties", {}).items()
+        about = {name: one.get("description") for name, one in fields if isinstance(one, dict)}
+    return {name: str(text) for name, text in about.items() if text}
+
+
 def _entry(call: Call, found: Verb) -> VerbHelp:
-    fields = found.args.model_fields
     layout = call.world.layout
     homes = [] if layout.everywhere.get(found.name) is found else layout.homes.get(found.name, [])
     return VerbHelp(
         name=found.name,
         usage=found.usage,
         help=found.help + f"\nNeeds: {found.needs}." * (found.needs != "player"),
-        arguments={name: field.description for name, field in fields.items() if field.description},
+        arguments=_arguments(found),
         rooms=[room.id for room in homes[:10]],
     )
 
@@ -73,7 +81,7 @@ class HelpArgs(Args):
 async def help_(call: Call, args: HelpArgs) -> Help:
     """List the verbs that work here, or explain one."""
     layout = call.world.layout
-    here = layout.everywhere | call.room.verbs
+    here = {**call.dispatcher.personal(call.entity), **layout.everywhere, **call.room.verbs}
     name = one_line(args.verb.lower())
     if not name:
         usable = [found for found in here.values() if call.entity.may(found.needs)]
