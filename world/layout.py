@@ -1,17 +1,24 @@
 """A world's rooms, exits and verbs, worked out from its spec. It holds nothing that moves."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
+from pathlib import Path
 
 from engine.text import suggestion
 from world.commands import BUILT_IN
 from world.entity import RANK
+from world.extension import Extension
 from world.problems import BadWorld, Place, Problem
 from world.rooms.kits import mount
 from world.spec import Mount, RoomSpec, WorldSpec
 from world.verb import Verb
+
+MAX_SUGGESTIONS = 20  # Each one reads every room's name.
+
+Found = tuple[Place, Verb] | Problem
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,50 +26,80 @@ class Room:
     id: str
     spec: RoomSpec
     verbs: dict[str, Verb]
+    problems: tuple[Problem, ...] = ()
 
 
 class Layout:
-    def __init__(self, spec: WorldSpec) -> None:
-        """Raises BadWorld, with every problem found."""
-        self.spec = spec
-        self._problems: list[Problem] = []
+    def __init__(
+        self,
+        spec: WorldSpec,
+        extensions: Sequence[Extension] = (),
+        file: Path | None = None,
+        *,
+        strict: bool = True,
+        known: Mapping[str, Room] | None = None,
+    ) -> None:
+        """Raises BadWorld with every problem found; unless `strict`, it only lists them.
+
+        A room in `known` whose spec is the very same object is not worked out again.
+        """
+        self.spec, self.extensions, self.file = spec, extensions, file
+        self._kits = {name: kit for each in extensions for name, kit in each.kits().items()}
         self._reach: dict[str, set[str]] = {}
-        self.everywhere = self._table(
-            [(("everywhere",), verb) for verb in BUILT_IN],
-            self._mounted(("everywhere",), spec.everywhere),
+        place = ("everywhere",)
+        own = chain(BUILT_IN, *(each.verbs() for each in extensions))
+        self.everywhere, self.problems = _table(
+            ((place, verb) for verb in own), self._mounted(place, spec.everywhere)
         )
-        self.rooms = {name: self._room(name, room) for name, room in spec.rooms.items()}
-        self._check_room(("start",), spec.start)
-        if self._problems:
-            raise BadWorld(self._problems)
+        self.rooms: dict[str, Room] = {}
+        for name, room in spec.rooms.items():
+            old = known.get(name) if known else None
+            new = self.rooms[name] = old if old and old.spec is room else self._room(name, room)
+            self.problems += new.problems
+            for way, leads in room.exits.items():
+                if leads.to not in spec.rooms:
+                    self._no_room(("rooms", name, "exits", way), leads.to)
+        if spec.start not in spec.rooms:
+            self._no_room(("start",), spec.start)
+        self.problems += [problem for each in extensions for problem in each.problems(spec)]
+        if strict and self.problems:
+            raise BadWorld(self.problems)
+
+    @property
+    def folder(self) -> Path:
+        """What a relative path in the world file starts from."""
+        return self.file.absolute().parent if self.file else Path.cwd()
+
+    def revised(self, spec: WorldSpec, afresh: Collection[str] = ()) -> "Layout":
+        """A layout that shares this one's unchanged rooms. See its `problems`."""
+        known = {n: room for n, room in self.rooms.items() if n not in afresh}
+        return Layout(spec, self.extensions, self.file, strict=False, known=known)
 
     def _room(self, name: str, spec: RoomSpec) -> Room:
-        for way, leads in spec.exits.items():
-            self._check_room(("rooms", name, "exits", way), leads.to)
-        return Room(name, spec, self._table(self._mounted(("rooms", name, "tools"), spec.tools)))
+        verbs, problems = _table(
+            self._mounted(("rooms", name, "tools"), spec.tools),
+            *(each.room_verbs(name, spec, self.spec) for each in self.extensions),
+        )
+        known = self.spec.connectors
+        for n, connector in enumerate(spec.connectors):
+            if connector not in known:
+                fix = suggestion(connector, known).strip() or "Add it to the top `connectors:`."
+                place = ("rooms", name, "connectors", n)
+                problems.append(Problem(place, f"There is no connector {connector}.", fix))
+        return Room(name, spec, verbs, tuple(problems))
 
-    def _check_room(self, place: Place, name: str) -> None:
-        if name not in self.spec.rooms:
-            near = suggestion(name, self.spec.rooms).strip() if len(self._problems) < 20 else ""
-            fix = near or "Add it under `rooms:`, or name a room that is there."
-            self._problems.append(Problem(place, f"There is no room {name}.", fix))
+    def _no_room(self, place: Place, name: str) -> None:
+        near = suggestion(name, self.spec.rooms) if len(self.problems) < MAX_SUGGESTIONS else ""
+        fix = near.strip() or "Add it under `rooms:`, or name a room that is there."
+        self.problems.append(Problem(place, f"There is no room {name}.", fix))
 
-    def _mounted(self, place: Place, mounts: list[Mount]) -> Iterator[tuple[Place, Verb]]:
+    def _mounted(self, place: Place, mounts: list[Mount]) -> Iterator[Found]:
         for n, kit in enumerate(mounts):
             try:
-                yield from (((*place, n), verb) for verb in mount(kit))
+                yield from (((*place, n), verb) for verb in mount(kit, self.spec, self._kits))
             except ValueError as error:
                 cause = f"The kit {kit.use} cannot be mounted: {error}."
-                self._problems.append(Problem((*place, n), cause, "Correct or remove the entry."))
-
-    def _table(self, *sources: Iterable[tuple[Place, Verb]]) -> dict[str, Verb]:
-        table: dict[str, Verb] = {}
-        for place, verb in (pair for source in sources for pair in source):
-            if verb.name in table:
-                fix = f"Rename one, as in `verbs: {{{verb.name}: another_name}}`."
-                self._problems.append(Problem(place, f"There are two verbs {verb.name}.", fix))
-            table.setdefault(verb.name, verb)
-        return table
+                yield Problem((*place, n), cause, "Correct or remove the entry.")
 
     @cached_property
     def homes(self) -> dict[str, list[Room]]:
@@ -98,3 +135,19 @@ class Layout:
                         found.add(way.to)
                         queue.append(way.to)
         return self._reach[role]
+
+
+def _table(*sources: Iterable[Found]) -> tuple[dict[str, Verb], list[Problem]]:
+    """Of two verbs with one name, the first stays."""
+    table: dict[str, Verb] = {}
+    problems = []
+    for found in chain(*sources):
+        if isinstance(found, Problem):
+            problems.append(found)
+            continue
+        place, verb = found
+        if verb.name in table:
+            fix = f"Rename one; a kit's with `verbs: {{{verb.name}: another_name}}`."
+            problems.append(Problem(place, f"There are two verbs {verb.name}.", fix))
+        table.setdefault(verb.name, verb)
+    return table, problems

@@ -1,30 +1,63 @@
 """The world file's shape."""
 
-from typing import Annotated, Any
+import keyword
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    model_validator,
+)
 
 from engine.bounds import Instant
+from engine.failures import Code
 from engine.limits import UPSTREAM_SECONDS
 from engine.text import Clean, OneLine
 from world.entity import Role
 
 FORMAT = 1
+MAX_CODE_CHARS = 20_000
+
+
+def _argument_name(name: str) -> str:
+    if not (name.isascii() and name.isidentifier()) or name[0] == "_" or keyword.iskeyword(name):
+        raise ValueError("an argument's name is letters, digits and _, and no Python keyword")
+    return name
+
 
 Id = Annotated[
     str, StringConstraints(to_lower=True, strip_whitespace=True, pattern=r"^\w[\w-]{0,39}$")
 ]
+VerbName = Annotated[str, StringConstraints(to_lower=True, strip_whitespace=True)]
+ArgumentName = Annotated[str, Field(max_length=40), AfterValidator(_argument_name)]
 Title = Annotated[OneLine, Field(min_length=1, max_length=100)]
 Prose = Annotated[Clean, Field(max_length=4000)]
-
-
-def _short_for(key: str) -> BeforeValidator:
-    """Lets a bare string stand for a mapping with that one key."""
-    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
+Script = Annotated[str, Field(min_length=1, max_length=MAX_CODE_CHARS)]
+Kind = Literal["str", "int", "float", "bool", "date"]
 
 
 class Spec(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+
+def _short_for(key: str, spec: type[Spec]) -> BeforeValidator:
+    """Lets a bare string stand for a mapping with that one key."""
+    return BeforeValidator(
+        lambda value: {key: value} if isinstance(value, str) else value,
+        json_schema_input_type=str | spec,
+    )
+
+
+_ONE_OR_MORE = BeforeValidator(
+    lambda value: [value] if isinstance(value, str) else value,
+    json_schema_input_type=str | list[str],
+)
 
 
 class ExitSpec(Spec):
@@ -51,16 +84,106 @@ class Mount(Spec):
         return self.model_extra or {}
 
 
+class ConnectorSpec(Spec):
+    """An MCP server: a command to start, or a URL. `${NAME}` is read from the environment."""
+
+    command: list[str] | None = Field(None, min_length=1)
+    env: dict[str, str] = Field({}, repr=False)
+    url: str | None = Field(None, repr=False)
+    headers: dict[str, str] = Field({}, repr=False)
+    timeout: float | None = Field(None, gt=0, le=3600, description="Seconds for one call.")
+
+    @model_validator(mode="after")
+    def _one_transport(self) -> Self:
+        if (self.command is None) == (self.url is None):
+            raise ValueError("a connector has either `command` or `url`")
+        if self.headers if self.command else self.env:
+            raise ValueError("`headers` goes with `url`, and `env` with `command`")
+        return self
+
+
+class MacroSpec(Spec):
+    body: Annotated[Clean, Field(min_length=1, max_length=8000)]
+    help: Prose = ""
+
+
+class ArgumentSpec(Spec):
+    """With no default it is typed in order, without its name. With one it is `name:value`."""
+
+    type: Kind = "str"
+    help: Annotated[OneLine, Field(max_length=400)] = ""
+    default: str | bool | None = None
+    choices: list[str] = []
+
+
+class CommandSpec(Spec):
+    """A verb written in sandboxed Python. The last expression is the reply."""
+
+    code: Script
+    help: Prose = ""
+    args: dict[ArgumentName, Annotated[ArgumentSpec, _short_for("type", ArgumentSpec)]] = Field(
+        {}, max_length=20
+    )
+    role: Role = "player"
+    cache: float = Field(
+        600, ge=0, le=365 * 86400, description="Seconds to keep an answer of ctx.http_get."
+    )
+
+
+class RoomTest(Spec):
+    """A line that `toolrooms check` types in the room, and what must come back."""
+
+    type: Annotated[OneLine, Field(min_length=1)]
+    expect: Annotated[list[str], _ONE_OR_MORE] = []
+    error: Code | None = Field(None, description="The code that it must fail with.")
+    role: Role | None = Field(None, description="Who types it; the room's own role by default.")
+
+
+class AgentSpec(Spec):
+    name: Annotated[str, StringConstraints(strip_whitespace=True)]
+    persona: Prose = ""
+    model: str | None = None
+    budget: float | None = Field(None, ge=0, description="Dollars for one turn.")
+
+
+def _agents_by_name(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    if isinstance(value.get("name"), str):
+        return [value]
+    return [
+        {"name": name, **(agent if isinstance(agent, dict) else {"persona": agent})}
+        for name, agent in value.items()
+    ]
+
+
+Mounts = list[Annotated[Mount, _short_for("use", Mount)]]
+Agents = Annotated[
+    list[AgentSpec],
+    BeforeValidator(_agents_by_name, json_schema_input_type=list[AgentSpec] | dict[str, Any]),
+]
+
+
 class RoomSpec(Spec):
     title: Title
     description: Prose = ""
-    exits: dict[Id, Annotated[ExitSpec, _short_for("to")]] = {}
-    items: dict[Id, Annotated[ItemSpec, _short_for("description")]] = {}
-    tools: list[Annotated[Mount, _short_for("use")]] = []
+    exits: dict[Id, Annotated[ExitSpec, _short_for("to", ExitSpec)]] = {}
+    items: dict[Id, Annotated[ItemSpec, _short_for("description", ItemSpec)]] = {}
+    tools: Mounts = []
     asof: Instant | None = None
     role: Role = "player"
-    rate_limit: float = Field(UPSTREAM_SECONDS, ge=0, le=86400)
-    """Seconds between one entity's upstream queries."""
+    rate_limit: float = Field(
+        UPSTREAM_SECONDS, ge=0, le=86400, description="Seconds between one entity's queries."
+    )
+    macros: dict[VerbName, Annotated[MacroSpec, _short_for("body", MacroSpec)]] = {}
+    connectors: Annotated[list[Id], _ONE_OR_MORE] = Field(
+        [], description="The connectors that this room's scripts may call."
+    )
+    commands: dict[VerbName, Annotated[CommandSpec, _short_for("code", CommandSpec)]] = {}
+    on_enter: Script | None = None
+    on_say: Script | None = None
+    agents: Agents = []
+    tests: list[RoomTest] = []
 
 
 class WorldSpec(Spec):
@@ -68,5 +191,6 @@ class WorldSpec(Spec):
     name: Title = "Toolrooms"
     start: Id
     asof: Instant | None = None
-    everywhere: list[Annotated[Mount, _short_for("use")]] = []
+    everywhere: Mounts = []
+    connectors: dict[Id, ConnectorSpec] = {}
     rooms: dict[Id, RoomSpec]

@@ -17,6 +17,7 @@ from world.entity import Entity
 from world.items import Items
 from world.journal import Journal
 from world.mail import Mail
+from world.problems import Problem
 from world.reply import Event
 from world.session import Session
 
@@ -42,6 +43,7 @@ class World:
         self.accounts = Accounts(self)
         self.journal = Journal(store)
         self.mail = Mail(store, self.clock)
+        self.arranging = asyncio.Lock()
         self._present: dict[str, dict[str, Entity]] = {}
         self._caches: dict[str, Cache] = {}
         self._memo: Memo = OrderedDict()
@@ -67,6 +69,22 @@ class World:
             return None
         lock = earliest(self.layout.spec.asof, room.spec.asof, entity.timelock)
         return lock if lock and lock <= self.clock.now() else None
+
+    async def relayout(self, *rooms: str) -> list[Problem]:
+        """Ask the extensions again for these rooms' verbs, or for all; and say what is wrong.
+
+        It waits for any edit under way, so an extension's `changed` must not wait for it.
+        """
+        async with self.arranging:
+            old = self.layout
+            self.adopt(await asyncio.to_thread(old.revised, old.spec, set(rooms) or old.rooms))
+            return self.layout.problems
+
+    def adopt(self, layout: "Layout") -> None:
+        """Make a layout the live one. Hold `arranging`."""
+        old, self.layout = self.layout, layout
+        for extension in layout.extensions:
+            extension.changed(old, layout)
 
     def attach(self, session: Session) -> None:
         """An entity is present for as long as it has a session."""

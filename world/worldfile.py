@@ -1,5 +1,6 @@
 """Reading a world file, and reporting each problem with its file, line, cause and fix."""
 
+from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, get_args
@@ -12,6 +13,7 @@ from ruamel.yaml.reader import ReaderError
 
 from engine.failures import SetupError
 from engine.text import saved_encoding, suggestion
+from world.extension import Extension
 from world.layout import Layout
 from world.problems import BadWorld, Place, Problem
 from world.spec import FORMAT, Spec, WorldSpec
@@ -22,13 +24,13 @@ MAX_DEPTH = 20
 MAX_VALUES = 500_000
 
 
-def load_world(name: str) -> Layout:
+def load_world(name: str, extensions: Sequence[Extension] = ()) -> Layout:
     """A shipped world or a file, checked and laid out. Raises SetupError."""
     path = Path(str(files("worlds") / f"{name}.yaml")) if name in SHIPPED else Path(name)
     document = _Document(path)
     problems = document.problems
     try:
-        layout = Layout(_validate(document.data))
+        layout = Layout(_validate(document.data), extensions, path)
     except BadWorld as error:
         problems = problems + error.problems
     if problems:

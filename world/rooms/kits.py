@@ -1,12 +1,14 @@
 """From a `use:` entry to its verbs. A kit is a function of its options that returns verbs."""
 
+from collections.abc import Mapping
 from functools import cache
 from inspect import signature
 from pkgutil import resolve_name
 from typing import Any
 
 from engine.text import suggestion
-from world.spec import Mount
+from world.extension import Kit
+from world.spec import Mount, WorldSpec
 from world.verb import Verb, renamed
 
 # By name, so that a world imports only the kits that it mounts.
@@ -17,11 +19,14 @@ KITS = {
 }
 
 
-def mount(entry: Mount) -> list[Verb]:
-    """Raises ValueError, with the cause."""
+def mount(entry: Mount, world: WorldSpec, further: Mapping[str, Kit]) -> list[Verb]:
+    """`further` holds the extensions' kits. Raises ValueError, with the cause."""
+    if entry.use in further:
+        return list(further[entry.use](entry, world))
     if entry.use not in KITS and ":" not in entry.use:
-        near = suggestion(entry.use, KITS).lower().rstrip("?")
-        raise ValueError(f"the kits are {', '.join(KITS)}{near and ';' + near}")
+        known = [*KITS, *further]
+        near = suggestion(entry.use, known).lower().rstrip("?")
+        raise ValueError(f"the kits are {', '.join(known)}{near and ';' + near}")
     kit, parameters = _kit(KITS.get(entry.use, entry.use))
     try:
         parameters.bind(**entry.options)
