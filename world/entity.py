@@ -44,6 +44,10 @@ class Entity:
     """An Argon2 hash; None if the account cannot log in with a password."""
     timelock: datetime | None = None
     preferences: dict[str, Any] = field(default_factory=dict)
+    banned: bool = False
+    """No door lets it in, by password or by token."""
+    ignoring: list[str] = field(default_factory=list)
+    """The ids of those whose words it does not want."""
 
     id: str = _live()
     sessions: list["Session"] = _live(default_factory=list)
