@@ -13,7 +13,7 @@ HOURS_6 = 6 * 3600.0
 MINUTES_10 = 600.0
 MEMO_ENTRIES = 256
 
-Memo = OrderedDict[Hashable, tuple[float, Any]]
+Memo = OrderedDict[tuple[str, Hashable], tuple[float, Any]]
 
 
 class Cache:
@@ -66,6 +66,17 @@ class Cache:
         entries, size = self._store.get(("cache-size", self.room), (0, 0))
         return entries, size
 
+    async def clear(self) -> None:
+        def write(txn: Transaction) -> None:
+            for table in ("cache", "cache-order"):
+                for key in list(txn.keys((table, self.room))):
+                    txn.delete(key)
+            txn.delete(("cache-size", self.room))
+
+        await self._store.write(write)
+        for key in [key for key in self._memo if key[0] == self.room]:
+            del self._memo[key]
+
     def recall(self, key: Hashable) -> tuple[float, Any] | None:
         """Something worked out from entries that are all still live, and when it runs out."""
         entry = self._memo.get((self.room, key))
@@ -82,6 +93,12 @@ class Cache:
 
     def _place(self, expires: float, digest: str) -> tuple[str, ...]:
         return ("cache-order", self.room, _stamp(expires), digest)
+
+
+def cached_rooms(store: Store) -> list[str]:
+    """The rooms with entries in the store, those since removed from the world included."""
+    with store.reading() as txn:
+        return [key[1] for key in txn.keys(("cache-size",))]
 
 
 def _stamp(moment: float) -> str:

@@ -7,14 +7,16 @@ import asyncio
 import errno
 import fcntl
 import hashlib
+import os
 import queue
+import stat
 import threading
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import lmdb
 import msgpack
@@ -22,6 +24,7 @@ import msgpack
 from engine.failures import Failure, SetupError
 
 FORMAT = 1
+DATA_FILE = "data.mdb"
 FIRST_MAP_BYTES = 16 * 2**20
 _LONGEST_PART = 150  # Three such parts and a table name fit LMDB's 511 bytes.
 
@@ -66,6 +69,11 @@ def _unpack(key: Key, raw: bytes) -> Any:
     raise Damaged(key)
 
 
+def read_raw(key: bytes, value: bytes) -> tuple[Key, Any]:
+    """One of `raw_items`, decoded. Raises Damaged."""
+    return _decode(key), _unpack(_decode(key), value)
+
+
 class Transaction:
     def __init__(self, txn: lmdb.Transaction) -> None:
         self._txn = txn
@@ -94,6 +102,63 @@ class Transaction:
     def delete(self, key: Key) -> None:
         self._txn.delete(_encode(key))
 
+    def raw_items(self) -> Iterator[tuple[bytes, bytes]]:
+        """Every record as it is stored, for copying."""
+        return ((bytes(key), bytes(value)) for key, value in self._txn.cursor())
+
+    def put_raw(self, records: Iterable[tuple[bytes, bytes]]) -> None:
+        for key, value in records:
+            self._txn.put(key, value)
+
+
+def claim(folder: Path) -> IO[str]:
+    """Make the folder, private to its owner, and hold it until the file returned is closed."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        about = folder.stat()
+        shared = about.st_uid != os.geteuid() or about.st_mode & stat.S_ISVTX  # Such as /tmp.
+        if about.st_mode & 0o077 and not shared:
+            with suppress(OSError):  # Some mounted file systems have no modes.
+                folder.chmod(0o700)
+        (folder / "server.lock").touch(mode=0o600)
+        lock = (folder / "server.lock").open("r+")
+    except OSError as error:
+        raise SetupError(f"Cannot use {folder} as the data folder: {error.strerror}.") from None
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        lock.close()
+        raise SetupError(
+            f"The data folder {folder} is in use by another Toolrooms process. "
+            "Stop that one, or choose another folder with --data."
+        ) from None
+    return lock
+
+
+@contextmanager
+def snapshot(folder: Path) -> Iterator[Transaction]:
+    """The store at one instant, for a process other than the one that may be writing to it."""
+    try:
+        with lmdb.open(str(folder), readonly=True, create=False, mode=0o700) as env:
+            _check_length(env, folder)
+            while True:
+                try:
+                    txn = env.begin()
+                    break
+                except lmdb.MapResizedError:
+                    env.set_mapsize(0)  # Adopts the size that the writer grew it to.
+            with txn:
+                yield Transaction(txn)
+    except lmdb.Error as error:
+        raise StoreError(f"The store cannot be read: {error}") from None
+
+
+def _check_length(env: lmdb.Environment, folder: Path) -> None:
+    # Reading a page beyond the end of a cut file would kill the process with SIGBUS.
+    needed = env.info()["last_pgno"] * env.stat()["psize"]
+    if (folder / DATA_FILE).stat().st_size < needed:
+        raise StoreError(f"{DATA_FILE} is cut short. Restore it from a backup.")
+
 
 class Store:
     """Reads are immediate. A write resolves once it is synced to disk."""
@@ -103,12 +168,7 @@ class Store:
         self._resizing = threading.RLock()  # Growing the map voids open readers.
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._closed = False
-        try:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            (folder / "server.lock").touch(mode=0o600)
-            self._lock = (folder / "server.lock").open("r+")
-        except OSError as error:
-            raise SetupError(f"Cannot use {folder} as the data folder: {error.strerror}.") from None
+        self._lock = claim(folder)
         try:
             self._open()
         except BaseException:
@@ -118,13 +178,6 @@ class Store:
         self._writer.start()
 
     def _open(self) -> None:
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise SetupError(
-                f"The data folder {self.folder} is in use by another Toolrooms process. "
-                "Stop that one, or choose another folder with --data."
-            ) from None
         try:
             self._env = lmdb.open(str(self.folder), map_size=FIRST_MAP_BYTES, mode=0o700)
             try:
@@ -138,10 +191,7 @@ class Store:
             ) from None
 
     def _check(self) -> None:
-        # Reading a page beyond the end of a cut file would kill the process with SIGBUS.
-        needed = self._env.info()["last_pgno"] * self._env.stat()["psize"]
-        if (self.folder / "data.mdb").stat().st_size < needed:
-            raise StoreError("data.mdb is cut short. Restore it from a backup.")
+        _check_length(self._env, self.folder)
         found = self.get(("meta", "format"))
         if found is None and not self._env.stat()["entries"]:
             with self._env.begin(write=True) as txn:
@@ -220,6 +270,7 @@ class Store:
                     with self._env.begin(write=True) as txn:
                         return [self._apply(change, txn) for change, _ in jobs]
                 except lmdb.MapFullError:
+                    self._env.reader_check()  # A killed backup would pin old pages for ever.
                     with self._resizing:
                         self._env.set_mapsize(self._env.info()["map_size"] * 2)
         except lmdb.Error as error:

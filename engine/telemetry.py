@@ -6,10 +6,10 @@ Each span is also kept as a `Step`, so that `trace` can draw it with no collecto
 import os
 import random
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from time import time_ns
+from time import monotonic, time_ns
 from typing import Any, NamedTuple
 
 from opentelemetry import trace
@@ -19,6 +19,7 @@ from opentelemetry.trace import Span, SpanKind, StatusCode
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from engine.failures import Failure, SetupError
+from engine.metrics import CommandCounts, LoopLag
 
 MAX_STEPS = 200
 FLUSH_SECONDS = 3.0
@@ -36,7 +37,7 @@ class Step(NamedTuple):
 class OpenSpan:
     """A span under way. `finish` must be called once, in the context that began it."""
 
-    __slots__ = ("_token", "name", "parent", "span", "start_ns", "steps", "trace_id")
+    __slots__ = ("_token", "counts", "name", "parent", "span", "start_ns", "steps", "trace_id")
 
     def __init__(self, span: Span, name: str, start_ns: int, parent: "OpenSpan | None") -> None:
         self.span, self.name, self.start_ns = span, name, start_ns
@@ -47,6 +48,8 @@ class OpenSpan:
             if parent
             else f"{span.get_span_context().trace_id or random.getrandbits(128):032x}"
         )
+        self.counts: CommandCounts | None = None
+        """Where to count it, if it is a command that came in by a door."""
         self._token = OPEN_SPAN.set(self)
 
     def finish(self, outcome: str = "ok") -> None:
@@ -56,6 +59,8 @@ class OpenSpan:
             self.span.set_status(StatusCode.ERROR, outcome)
         end_ns = time_ns()
         self.span.end(end_ns)
+        if self.counts:
+            self.counts.add(self.name, outcome, end_ns - self.start_ns)
         if len(self.steps) < MAX_STEPS or not self.parent:
             self.steps.append(Step(self.name, self.parent, self.start_ns, end_ns, outcome))
 
@@ -70,6 +75,9 @@ class Telemetry:
         self.resource = Resource.create({} if named else {"service.name": "toolrooms"})
         self.provider = TracerProvider(resource=self.resource, shutdown_on_exit=False)
         self._tracer = self.provider.get_tracer("toolrooms")
+        self.commands, self.lag = CommandCounts(), LoopLag()
+        self.shutdowns: list[Callable[[], object]] = [self.provider.shutdown]
+        """Each sends what one exporter has queued."""
         if otlp_wanted("TRACES"):
             from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
             from opentelemetry.sdk.trace.export import BatchSpanProcessor
@@ -94,7 +102,10 @@ class Telemetry:
             context = TraceContextTextMapPropagator().extract({"traceparent": traceparent})
         start_ns = time_ns()
         span = self._tracer.start_span(name, context, kind, attributes, start_time=start_ns)
-        return OpenSpan(span, name, start_ns, parent)
+        opened = OpenSpan(span, name, start_ns, parent)
+        if parent is None and attributes and "toolrooms.command" in attributes:
+            opened.counts = self.commands
+        return opened
 
     @contextmanager
     def span(
@@ -115,9 +126,12 @@ class Telemetry:
 
     def close(self) -> None:
         """Send what is queued, without letting a dead collector hold up the exit."""
-        closing = threading.Thread(target=self.provider.shutdown, daemon=True)
-        closing.start()
-        closing.join(FLUSH_SECONDS)
+        deadline = monotonic() + FLUSH_SECONDS
+        threads = [threading.Thread(target=shutdown, daemon=True) for shutdown in self.shutdowns]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join(max(0.0, deadline - monotonic()))
 
 
 def otlp_wanted(signal: str) -> bool:

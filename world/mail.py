@@ -37,7 +37,8 @@ class Mail:
         """Hand over what is waiting, and only then forget it."""
         letters = self._store.items(("mail", session.entity.id))
         for _, letter in letters:
-            session.deliver(told(**letter))
+            if letter["sender"].lower() not in session.entity.ignoring:
+                session.deliver(told(**letter))
 
         def forget(txn: Transaction) -> None:
             for key, _ in letters:

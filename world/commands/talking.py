@@ -1,18 +1,29 @@
-"""Speaking to the room, and to one person."""
+"""Speaking to the room, and to one person, and choosing not to listen."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from engine.text import one_line
+from engine.failures import Denied, NotFound, TooLarge, Usage
+from engine.text import one_line, shorten
 from world.call import Call
+from world.entity import Entity
 from world.mail import told
 from world.reply import Event
 from world.verb import Args, Text, Word, verb
-from world.view import Said
+from world.view import Line, Result, Said
+
+MAX_IGNORED = 100
 
 # One line, so that nobody can forge a second line from someone else.
 Speech = Annotated[Text, Field(max_length=2000), AfterValidator(one_line)]
+
+
+def _not_listening(call: Call) -> set[Entity]:
+    """The speaker, and those in the room who ignore them."""
+    speaker, here = call.entity, call.world.present(call.room.id)
+    return {speaker, *(other for other in here if other.ignoring and speaker.id in other.ignoring)}
 
 
 class SayArgs(Args):
@@ -24,7 +35,7 @@ async def say(call: Call, args: SayArgs) -> Said:
     """Speak to the room. A line that begins with ' does the same."""
     name = call.entity.name
     event = Event("say", f'{name} says, "{args.message}"', {"name": name, "message": args.message})
-    call.world.announce(call.room.id, event, but=(call.entity,))
+    call.world.announce(call.room.id, event, but=_not_listening(call))
     return Said(text=f'You say, "{args.message}"')
 
 
@@ -37,7 +48,7 @@ async def emote(call: Call, args: EmoteArgs) -> Said:
     """Show the room what you do: `emote waves`."""
     name = call.entity.name
     event = Event("emote", f"{name} {args.action}", {"name": name, "action": args.action})
-    call.world.announce(call.room.id, event, but=(call.entity,))
+    call.world.announce(call.room.id, event, but=_not_listening(call))
     return Said(text=event.text)
 
 
@@ -50,6 +61,8 @@ class TellArgs(Args):
 async def tell(call: Call, args: TellArgs) -> Said:
     """Speak privately to someone, anywhere. It is kept if they are offline."""
     other = call.world.entity(args.name)
+    if call.entity.id in other.ignoring:
+        raise Denied(f"{other.name} is not taking your messages.")
     said = f'You tell {other.name}, "{args.message}"'
     if other.sessions:
         call.world.notify(other, told(call.entity.name, args.message))
@@ -58,4 +71,48 @@ async def tell(call: Call, args: TellArgs) -> Said:
     return Said(text=f"{said} (kept until they connect)")
 
 
-VERBS = (say, emote, tell)
+class IgnoreArgs(Args):
+    name: Word = ""
+
+
+class Ignoring(Result):
+    ignoring: list[str]
+
+    def lines(self) -> Sequence[Line]:
+        return [Line(f"You ignore {', '.join(self.ignoring) or 'nobody'}.")]
+
+
+def _ignoring(call: Call) -> Ignoring:
+    known = call.world.entities
+    return Ignoring(ignoring=[known[n].name if n in known else n for n in call.entity.ignoring])
+
+
+@verb("ignore", private=True, changes=True)
+async def ignore(call: Call, args: IgnoreArgs) -> Ignoring:
+    """Stop hearing someone's says, emotes and tells. With no name, list whom you ignore."""
+    if args.name:
+        other = call.world.entity(args.name)
+        if other is call.entity:
+            raise Usage("You cannot ignore yourself.")
+        names = sorted({*call.entity.ignoring, other.id})
+        if len(names) > MAX_IGNORED:
+            raise TooLarge(f"You can ignore at most {MAX_IGNORED}. Use unignore on one first.")
+        await call.world.change(call.entity, ignoring=names)
+    return _ignoring(call)
+
+
+class UnignoreArgs(Args):
+    name: Word
+
+
+@verb("unignore", private=True, changes=True)
+async def unignore(call: Call, args: UnignoreArgs) -> Ignoring:
+    """Hear someone again."""
+    names = [name for name in call.entity.ignoring if name != args.name.lower()]
+    if names == call.entity.ignoring:
+        raise NotFound(f"You are not ignoring {shorten(args.name, 40)}.")
+    await call.world.change(call.entity, ignoring=names)
+    return _ignoring(call)
+
+
+VERBS = (say, emote, tell, ignore, unignore)

@@ -1,0 +1,102 @@
+"""Keeping order: putting someone out, keeping them out, and speaking to everyone."""
+
+from collections.abc import Sequence
+
+from engine.failures import Denied, NotFound
+from engine.logs import log
+from world.call import Call
+from world.commands.talking import Speech
+from world.entity import Entity
+from world.reply import Event
+from world.verb import Args, Word, verb
+from world.view import Line, Result, Said
+
+
+def _put_out(call: Call, other: Entity, kind: str, how: str, reason: str) -> None:
+    text = f"{call.entity.name} has {how} you{f': {reason}' if reason else '.'}"
+    call.world.notify(other, Event(kind, text, {"name": call.entity.name, "reason": reason}))
+    for session in list(other.sessions):
+        session.close()
+        call.world.detach(session)
+    log.info(kind, name=other.name, by=call.entity.name, reason=reason)
+
+
+class KickArgs(Args):
+    name: Word
+    reason: Speech = ""
+
+
+@verb("kick", needs="admin", changes=True)
+async def kick(call: Call, args: KickArgs) -> Said:
+    """Disconnect someone from every door. They may come back."""
+    other = call.world.entity(args.name)
+    if other is call.entity:
+        raise Denied("You cannot kick yourself. Type quit to leave.")
+    if not other.sessions:
+        raise NotFound(f"{other.name} is not online.")
+    _put_out(call, other, "kick", "disconnected", args.reason)
+    return Said(text=f"{other.name} is disconnected.")
+
+
+class BanArgs(Args):
+    name: Word = ""
+    reason: Speech = ""
+
+
+class Bans(Result):
+    banned: list[str]
+
+    def lines(self) -> Sequence[Line]:
+        return [Line(f"Banned: {', '.join(self.banned) or 'nobody'}.")]
+
+
+def _bans(call: Call) -> Bans:
+    return Bans(banned=sorted(one.name for one in call.world.entities.values() if one.banned))
+
+
+@verb("ban", needs="admin", changes=True)
+async def ban(call: Call, args: BanArgs) -> Bans:
+    """Disconnect an account and refuse its password and tokens. With no name, list the bans."""
+    if args.name:
+        other = call.world.entity(args.name)
+        if other is call.entity:
+            raise Denied("You cannot ban yourself.")
+        if other.may("admin"):
+            raise Denied(f"{other.name} is an admin. First type: grant {other.name} player")
+        await call.world.change(other, banned=True)
+        _put_out(call, other, "ban", "banned", args.reason)
+    return _bans(call)
+
+
+class UnbanArgs(Args):
+    name: Word
+
+
+@verb("unban", needs="admin", changes=True)
+async def unban(call: Call, args: UnbanArgs) -> Said:
+    """Let a banned account in again."""
+    other = call.world.entity(args.name)
+    if not other.banned:
+        raise NotFound(f"{other.name} is not banned.")
+    await call.world.change(other, banned=False)
+    log.info("unban", name=other.name, by=call.entity.name)
+    return Said(text=f"{other.name} is no longer banned.")
+
+
+class AnnounceArgs(Args):
+    message: Speech
+
+
+@verb("announce", needs="admin", changes=True)
+async def announce(call: Call, args: AnnounceArgs) -> Said:
+    """Speak to everyone online, in every room. It cannot be ignored."""
+    name = call.entity.name
+    data = {"name": name, "message": args.message}
+    event = Event("announce", f'{name} announces, "{args.message}"', data)
+    others = [other for other in call.world.online.values() if other is not call.entity]
+    for other in others:
+        call.world.notify(other, event)
+    return Said(text=f'You announce, "{args.message}" ({len(others)} online besides you)')
+
+
+VERBS = (kick, ban, unban, announce)
