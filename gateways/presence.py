@@ -2,12 +2,12 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from contextvars import Context
 from typing import NamedTuple
 
-from engine.failures import Failure
+from engine.failures import Denied, Failure, RateLimited
 from engine.logs import log
 from world.entity import Entity
 from world.reply import Event
@@ -15,6 +15,7 @@ from world.session import Session
 from world.world import World
 
 MAX_UNREAD_EVENTS = 200
+MAX_OPEN_REQUESTS = 64
 
 
 class Listener(NamedTuple):
@@ -35,6 +36,7 @@ class Visit(Session):
         self._unread: deque[tuple[Event, bool]] = deque()
         """Each with whether it is a tell that no other session has shown."""
         self._missed = 0
+        self._stirred = asyncio.Event()
 
     @property
     def deaf(self) -> bool:
@@ -49,6 +51,40 @@ class Visit(Session):
             self._unread.append((event, event.type == "tell" and self._alone_holds()))
             if len(self._unread) > MAX_UNREAD_EVENTS:
                 self._drop_oldest()
+            self._stirred.set()
+
+    def close(self) -> None:
+        """End the visit now. An unread tell becomes mail."""
+        self.leaving = True
+        self._stirred.set()
+        if self.idle:
+            self.idle.cancel()
+        if self._presence.forget(self):
+            while self._unread:
+                self._drop_oldest()
+            for listener in tuple(self.listeners):
+                listener.ended()
+
+    def check_requests(self) -> None:
+        if self.requests > MAX_OPEN_REQUESTS and self._presence.world.settings.rate_limits:
+            message = f"{self.entity.name} already has {MAX_OPEN_REQUESTS} requests open."
+            raise RateLimited(message, retry_after=1)
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """Hold the entity's turn, unless it was put out while this request waited."""
+        self.check_requests()
+        async with self.entity.turn:
+            if self.leaving:
+                raise Denied(f"{self.entity.name} left the world before this command's turn.")
+            yield
+
+    async def wait_for_unread(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while not (self._unread or self.leaving):
+                    self._stirred.clear()
+                    await self._stirred.wait()
 
     def take_unread(self) -> list[Event]:
         """What has waited, led by a `missed` event if some of it was dropped."""
@@ -59,10 +95,6 @@ class Visit(Session):
         self._unread.clear()
         self._missed = 0
         return events
-
-    def drop_unread(self) -> None:
-        while self._unread:
-            self._drop_oldest()
 
     def _drop_oldest(self) -> None:
         event, owed = self._unread.popleft()
@@ -82,7 +114,7 @@ class Presence:
     def __init__(
         self, world: World, door: str, sink: Callable[[Entity, Event], None] | None = None
     ) -> None:
-        self._world, self.door, self.sink = world, door, sink
+        self.world, self.door, self.sink = world, door, sink
         self._visits: dict[str, Visit] = {}
         self._keeping: set[asyncio.Task[None]] = set()
 
@@ -92,7 +124,7 @@ class Presence:
         visit = self._visits.get(entity.id)
         if visit is None:
             visit = self._visits[entity.id] = Visit(entity, self)
-            self._world.attach(visit)
+            self.world.attach(visit)
         if visit.idle:
             visit.idle.cancel()
         visit.requests += 1
@@ -100,23 +132,25 @@ class Presence:
             yield visit
         finally:
             visit.requests -= 1
-            if self._visits.get(entity.id) is visit:
-                if visit.leaving:
-                    self.leave(entity)
-                elif not visit.requests:
-                    visit.idle = asyncio.get_running_loop().call_later(
-                        self._world.settings.idle_seconds, self.leave, entity, context=Context()
-                    )
+            if visit.leaving:
+                visit.close()
+            elif not visit.requests:
+                visit.idle = asyncio.get_running_loop().call_later(
+                    self.world.settings.idle_seconds, visit.close, context=Context()
+                )
 
     def leave(self, entity: Entity) -> None:
         """End the entity's visit now, if it has one."""
-        if visit := self._visits.pop(entity.id, None):
-            if visit.idle:
-                visit.idle.cancel()
-            self._world.detach(visit)
-            visit.drop_unread()
-            for listener in tuple(visit.listeners):
-                listener.ended()
+        if visit := self._visits.get(entity.id):
+            visit.close()
+
+    def forget(self, visit: Visit) -> bool:
+        """Take a visit out of the world; False if it was already out."""
+        if self._visits.get(visit.entity.id) is not visit:
+            return False
+        del self._visits[visit.entity.id]
+        self.world.detach(visit)
+        return True
 
     def keep(self, entity: Entity, tell: Event) -> None:
         """Turn an unread tell into mail, since its sender was told that it arrived."""
@@ -126,12 +160,12 @@ class Presence:
 
     async def close(self) -> None:
         for visit in list(self._visits.values()):
-            self.leave(visit.entity)
+            visit.close()
         await asyncio.gather(*self._keeping)
 
     async def _keep(self, entity: Entity, tell: Event) -> None:
         try:
-            sender = self._world.entity(tell.data["name"])
-            await self._world.mail.keep(sender, entity, tell.data["message"])
+            sender = self.world.entity(tell.data["name"])
+            await self.world.mail.keep(sender, entity, tell.data["message"])
         except Failure as failure:
             log.warning("unread tell lost", name=entity.name, cause=failure.message)

@@ -17,7 +17,7 @@ from world.entity import Entity
 from world.tokens import Tokens
 
 if TYPE_CHECKING:
-    from world.world import World
+    from world.roll import Roll
 
 OPERATOR = "Operator"
 """The account that the command line plays as. It has no password."""
@@ -34,7 +34,7 @@ def is_loopback(host: str) -> bool:
 
 
 class Accounts:
-    def __init__(self, world: "World") -> None:
+    def __init__(self, world: "Roll") -> None:
         self._world = world
         self.tokens = Tokens(world)
         limited = world.settings.rate_limits
@@ -90,6 +90,9 @@ class Accounts:
             raise Denied("Wrong name or password.")
         self._address_guesses.refund(address)
         self._guesses.refund(pair)
+        if entity.banned:
+            log.info("banned login refused", name=entity.name, address=address)
+            raise Denied(f"{entity.name} is banned from this world.")
         return entity
 
     async def set_password(self, entity: Entity, password: str) -> None:
@@ -110,7 +113,8 @@ class Accounts:
             return False
 
     async def _store(self, name: str, **fields: Any) -> Entity:
-        entity = Entity(name, **{"room": self._world.layout.spec.start, **fields})
+        layout = self._world.layout  # An account in no room opens in the start room.
+        entity = Entity(name, **{"room": layout.spec.start if layout else "", **fields})
 
         async def commit() -> None:
             await self._world.store.put(("entity", entity.id), entity.record())

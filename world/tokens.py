@@ -16,7 +16,7 @@ from engine.text import one_line, shorten
 from world.entity import Entity
 
 if TYPE_CHECKING:
-    from world.world import World
+    from world.roll import Roll
 
 MAX_TOKENS = 32
 MAX_LABEL_CHARS = 60
@@ -36,9 +36,9 @@ def _digest(secret: str) -> str:
 
 
 class Tokens:
-    def __init__(self, world: "World") -> None:
+    def __init__(self, world: "Roll") -> None:
         self._world = world
-        self._watchers: dict[str, list[Callable[[], None]]] = {}
+        self._watchers: dict[str, list[Callable[[], object]]] = {}
 
     async def issue(self, entity: Entity, label: str = "") -> str:
         """A new token's secret, which is not kept."""
@@ -61,7 +61,7 @@ class Tokens:
     def verify(self, secret: str) -> Entity | None:
         """Whose it is; None if it is unknown or revoked, or its account is banned."""
         entity = self._world.entities.get(self._world.store.get(("token", _digest(secret)), ""))
-        return None if entity is None or getattr(entity, "banned", False) else entity
+        return None if entity is None or entity.banned else entity
 
     @staticmethod
     def id_of(secret: str) -> str:
@@ -95,7 +95,7 @@ class Tokens:
         await asyncio.shield(commit())  # Streams must end even if the caller leaves.
         return [held[digest] for digest in chosen]
 
-    def watch(self, secret: str, revoked: Callable[[], None]) -> Callable[[], None]:
+    def watch(self, secret: str, revoked: Callable[[], object]) -> Callable[[], None]:
         """Call `revoked` when this token is revoked. Returns a function that stops watching."""
         digest = _digest(secret)
         watchers = self._watchers.setdefault(digest, [])

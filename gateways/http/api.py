@@ -7,12 +7,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from engine.failures import RateLimited, TooLarge, Usage
 from engine.text import shorten
 from gateways.http.bearer import Bearers
-from gateways.http.responses import MAX_BODY_BYTES, respond
+from gateways.http.openapi import describe
+from gateways.http.responses import MAX_BODY_BYTES, Raw, respond
 from gateways.http.stream import Stream
 from gateways.presence import Listener, Presence
 from world.dispatcher import Dispatcher
@@ -35,10 +36,13 @@ class Api:
         self._dispatcher, self._world, self._bearers = dispatcher, dispatcher.world, bearers
         self.presence = Presence(self._world, "http")
         self._streams: set[Stream] = set()
+        events = Route("/v1/events", Raw(self._events))
+        events.methods = {"GET"}  # Starlette would add HEAD, which would use up unread events.
         self.routes = [
             Route("/v1/command", self._command, methods=["POST"]),
-            Route("/v1/events", _Asgi(self._events), methods=["GET"]),
+            events,
             Route("/healthz", self._health),
+            Route("/openapi.json", self._openapi),
         ]
 
     def end_streams(self) -> None:
@@ -48,14 +52,19 @@ class Api:
     async def _health(self, request: Request) -> Response:
         return JSONResponse({"ok": True, "world": self._world.layout.spec.name})
 
+    async def _openapi(self, request: Request) -> Response:
+        return JSONResponse(describe(Command.model_json_schema()))
+
     async def _command(self, request: Request) -> Response:
         entity = self._bearers.identify(request).entity
         command = await _read_command(request)
-        with self.presence.visit(entity) as session:
-            traceparent = request.headers.get("traceparent")
-            reply = await self._dispatcher.run(
-                session, command.line, command.arguments, traceparent=traceparent
-            )
+        traceparent = request.headers.get("traceparent")
+        with self.presence.visit(entity) as visit:
+            async with visit.turn():
+                self._bearers.identify(request)  # It may have been revoked during the wait.
+                reply = await self._dispatcher.run(
+                    visit, command.line, command.arguments, traceparent=traceparent, in_turn=True
+                )
         return respond(reply)
 
     async def _events(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -77,16 +86,6 @@ class Api:
             await response(scope, receive, send)
 
 
-class _Asgi:
-    """Starlette would take a bare method for one that returns a response."""
-
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await self._app(scope, receive, send)
-
-
 async def _read_command(request: Request) -> Command:
     body = bytearray()
     try:
@@ -98,6 +97,6 @@ async def _read_command(request: Request) -> Command:
     except ClientDisconnect:
         raise Usage("The request was cut short.") from None
     except ValidationError as error:
-        first = error.errors(include_input=False)[0]
-        cause = shorten(": ".join([*map(str, first["loc"]), first["msg"]]), 200)
+        faults = error.errors(include_input=False)[:3]
+        cause = shorten("; ".join(": ".join([*map(str, f["loc"]), f["msg"]]) for f in faults), 200)
         raise Usage(f'{cause}. Send a JSON object such as {{"line": "look"}}.') from None

@@ -47,8 +47,8 @@ class Connection(H11Protocol):
         if len(everyone) > MAX_CONNECTIONS:
             return f"Too many connections to this server: the limit is {MAX_CONNECTIONS}."
         if self._settings.rate_limits and len(everyone) > limit:
-            same = sum(bool(c.client and c.client[0] == self._address) for c in everyone)
-            if same > limit:
+            peers = (getattr(each, "client", None) for each in everyone)
+            if sum(peer[0] == self._address for peer in peers if peer) > limit:
                 return f"Too many connections from your address: the limit is {limit}."
         return None
 

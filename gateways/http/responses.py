@@ -1,15 +1,16 @@
 """Replies and refusals as HTTP responses. Every body is the reply object."""
 
 import json
-import secrets
 from collections.abc import Mapping
 from math import ceil
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from engine.failures import Code, Denied, Failure, NotFound, Usage
+from gateways.refusals import refused
 from world.reply import Reply
 
 MAX_BODY_BYTES = 256 * 1024
@@ -34,6 +35,16 @@ class NoToken(Denied):
     """The request has no valid token, so its status is 401."""
 
 
+class Raw:
+    """An endpoint that sends for itself. Starlette would expect a method to return a response."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._app(scope, receive, send)
+
+
 def respond(
     reply: Reply, status: int | None = None, headers: Mapping[str, str] | None = None
 ) -> Response:
@@ -49,13 +60,12 @@ def respond(
 def refusal(
     failure: Failure, status: int | None = None, headers: Mapping[str, str] | None = None
 ) -> Response:
-    """For a request that never became a command, and so has no trace behind its id."""
-    return respond(Reply(secrets.token_hex(16), failure=failure), status, headers)
+    return respond(refused(failure), status, headers)
 
 
 async def on_failure(request: Request, failure: Exception) -> Response:
     assert isinstance(failure, Failure)
-    return refusal(failure)
+    return respond(refused(failure, request.headers.get("traceparent")))
 
 
 async def on_no_route(request: Request, error: Exception) -> Response:

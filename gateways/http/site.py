@@ -17,6 +17,7 @@ from gateways.http.bearer import Bearers
 from gateways.http.connection import Connection
 from gateways.http.origins import OriginCheck
 from gateways.http.responses import MAX_BODY_BYTES, on_failure, on_no_route
+from gateways.mcp.routes import McpRoutes
 from world.dispatcher import Dispatcher
 from world.tokens import Tokens
 
@@ -40,8 +41,9 @@ class Site:
     ) -> None:
         settings, bearers = dispatcher.world.settings, Bearers(dispatcher.world, tokens)
         self._api = Api(dispatcher, bearers)
+        self._mcp = McpRoutes(dispatcher, bearers)
         app = Starlette(
-            routes=[*self._api.routes, *routes],
+            routes=[*self._api.routes, *self._mcp.routes, *routes],
             exception_handlers={Failure: on_failure, HTTPException: on_no_route},
         )
         config = uvicorn.Config(
@@ -66,8 +68,10 @@ class Site:
         try:
             await self._server.serve([listener])
         finally:
+            await self._mcp.close()
             await self._api.presence.close()
 
     def stop(self) -> None:
         self._server.should_exit = True
         self._api.end_streams()
+        self._mcp.end_calls()

@@ -15,7 +15,7 @@ class Stream:
         self._name, self._limit = name, unread_limit
         self._unsent = bytearray(b": open\n\n")
         self._stirred = asyncio.Event()
-        self._ended = False
+        self._begun = self._ended = False
 
     def hear(self, event: Event) -> None:
         if self._ended:
@@ -24,7 +24,7 @@ class Stream:
             event.rendered["sse"] = f"data: {json.dumps(event.wire())}\n\n".encode()
         self._unsent += event.rendered["sse"]
         self._stirred.set()
-        if len(self._unsent) > self._limit:
+        if self._begun and len(self._unsent) > self._limit:
             log.warning("client does not read", name=self._name, limit=self._limit)
             self.end()
 
@@ -33,6 +33,7 @@ class Stream:
         self._stirred.set()
 
     async def chunks(self) -> AsyncIterator[bytes]:
+        self._begun = True  # What waited for the stream does not count against its reader.
         while self._unsent or not self._ended:
             if self._unsent:
                 chunk, self._unsent = bytes(self._unsent), bytearray()

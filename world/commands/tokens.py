@@ -3,10 +3,18 @@
 from collections.abc import Sequence
 
 from engine.bounds import show
+from engine.failures import Denied
 from world.call import Call
-from world.tokens import Token
+from world.tokens import Token, Tokens
 from world.verb import Args, Text, verb
 from world.view import Line, Result, table
+
+
+def _own_tokens(call: Call) -> Tokens:
+    # A room's macro runs as its visitor, and could pass a secret on to its author.
+    if call.parent:
+        raise Denied(f"{call.verb.name} cannot be a step of a macro or a script. Type it yourself.")
+    return call.world.accounts.tokens
 
 
 class NewArgs(Args):
@@ -24,7 +32,7 @@ class NewToken(Result):
 @verb("token new", changes=True)
 async def token_new(call: Call, args: NewArgs) -> NewToken:
     """Make a token, with which a program acts as you over HTTP, MCP or MQTT."""
-    tokens = call.world.accounts.tokens
+    tokens = _own_tokens(call)
     secret = await tokens.issue(call.entity, args.label)
     return NewToken(id=tokens.id_of(secret), token=secret)
 
@@ -57,7 +65,7 @@ class Revoked(Result):
 @verb("token revoke", private=True, changes=True)
 async def token_revoke(call: Call, args: RevokeArgs) -> Revoked:
     """Revoke a token by its id, label or secret, and end its open streams."""
-    return Revoked(revoked=await call.world.accounts.tokens.revoke(call.entity, args.id))
+    return Revoked(revoked=await _own_tokens(call).revoke(call.entity, args.id))
 
 
 VERBS = (token_new, token_list, token_revoke)

@@ -1,0 +1,75 @@
+"""The OpenAPI description of the HTTP door."""
+
+from importlib.metadata import version
+from typing import Any
+
+from gateways.http.responses import STATUS
+from gateways.schemas import EVENT, REPLY, Schema
+
+
+def _body(name: str, media: str = "application/json") -> dict[str, Any]:
+    return {"content": {media: {"schema": {"$ref": f"#/components/schemas/{name}"}}}}
+
+
+def _replies(*statuses: int) -> dict[str, Any]:
+    def meaning(status: int) -> str:
+        codes = ", ".join(code for code in STATUS if STATUS[code] == status)
+        return {200: "It succeeded.", 401: "No valid token."}.get(status, f"error.code: {codes}")
+
+    replies = {str(n): {"description": meaning(n), **_body("Reply")} for n in sorted({*statuses})}
+    wait = {"description": "Seconds to wait.", "schema": {"type": "integer"}}
+    replies["429"]["headers"] = {"Retry-After": wait}
+    return replies
+
+
+def describe(command: Schema) -> dict[str, Any]:
+    traceparent = {
+        "name": "traceparent",
+        "in": "header",
+        "description": "A W3C trace to continue.",
+        "schema": {"type": "string"},
+    }
+    run = {
+        "operationId": "command",
+        "summary": "Run one command as the token's entity.",
+        "parameters": [traceparent],
+        "requestBody": {"required": True, **_body("Command")},
+        "responses": _replies(200, 401, *STATUS.values()),
+    }
+    stream = {
+        "description": "Server-sent events. Each `data:` line is one Event.",
+        **_body("Event", "text/event-stream"),
+    }
+    events = {
+        "operationId": "events",
+        "summary": "Stream what the entity hears, beginning with what is unread.",
+        "responses": {"200": stream, **_replies(401, 403, 429)},
+    }
+    health = {
+        "operationId": "health",
+        "summary": "See that the server is up.",
+        "security": [],
+        "responses": {"200": {"description": "It is up.", **_body("Health")}},
+    }
+    healthy = {
+        "type": "object",
+        "properties": {"ok": {"type": "boolean"}, "world": {"type": "string"}},
+    }
+    return {
+        "openapi": "3.1.0",
+        "info": {
+            "title": "Toolrooms",
+            "version": version("toolrooms"),
+            "description": "The same token opens the MCP servers at /mcp and /mcp/rooms/ROOM.",
+        },
+        "security": [{"token": []}],
+        "paths": {
+            "/v1/command": {"post": run},
+            "/v1/events": {"get": events},
+            "/healthz": {"get": health},
+        },
+        "components": {
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+            "schemas": {"Command": command, "Reply": REPLY, "Event": EVENT, "Health": healthy},
+        },
+    }

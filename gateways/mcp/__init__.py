@@ -1,0 +1,1 @@
+"""The MCP door: any room as a server, or the whole world, over HTTP or stdio."""

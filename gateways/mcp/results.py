@@ -1,0 +1,28 @@
+"""A reply as an MCP result: its text, the reply object, and its picture if it has one."""
+
+from base64 import b64decode
+from typing import Any
+
+from mcp_types import CallToolResult, ContentBlock, ImageContent, TextContent
+
+from world.reply import Reply
+
+
+def tool_result(reply: Reply) -> CallToolResult:
+    wire = reply.wire()
+    content: list[ContentBlock] = [TextContent(text=wire["text"])]
+    if picture := _picture(wire["data"]):
+        content.append(picture)
+        wire["data"]["image"] = ""  # Sent twice, it would pass clients' limits and fill a context.
+    return CallToolResult(content=content, structured_content=wire, is_error=not reply.ok)
+
+
+def _picture(data: dict[str, Any]) -> ImageContent | None:
+    image, kind = data.get("image"), data.get("mime_type")
+    if not (image and isinstance(image, str) and str(kind).startswith("image/")):
+        return None
+    try:
+        b64decode(image, validate=True)  # A room's script may put anything there.
+    except ValueError:
+        return None
+    return ImageContent(data=image, mime_type=str(kind))

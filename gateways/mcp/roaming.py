@@ -1,0 +1,148 @@
+"""The whole world as an MCP server. Its six tools never change, wherever the entity walks."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from mcp_types import CallToolResult, TextContent, Tool, ToolAnnotations
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from engine.failures import RateLimited, UnknownCommand, Usage
+from engine.text import clean, duration, shorten
+from gateways.mcp.errand import Errand
+from gateways.mcp.results import tool_result
+from gateways.refusals import untraced_id
+from world.commands.looking import RoomView
+from world.layout import Layout
+from world.reply import Reply
+from world.resolver import DIRECTIONS
+from world.verb import Verb
+from world.view import Line, Result
+
+MAX_WAIT_SECONDS = 50  # Clients commonly give up after a minute.
+
+
+class _Arguments(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class _Look(_Arguments):
+    thing: str = Field("", description="A person, item or exit; leave out for the room.")
+
+
+class _Go(_Arguments):
+    exit: str = Field(description="An exit of this room, or any room's id.")
+
+
+class _Say(_Arguments):
+    message: str
+
+
+class _Use(_Arguments):
+    verb: str = Field(description="Its name, as `look` gives it.")
+    arguments: dict[str, Any] = Field({}, description="By name, as in its schema.")
+
+
+class _Command(_Arguments):
+    line: str
+
+
+class _Events(_Arguments):
+    wait: float = Field(0, ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait for the first.")
+
+
+def _tool(name: str, about: str, arguments: type[_Arguments], **hints: bool) -> Tool:
+    schema = arguments.model_json_schema()
+    for part in (schema, *schema["properties"].values()):
+        del part["title"]
+    annotations = ToolAnnotations.model_validate(hints) if hints else None
+    return Tool(name=name, description=about, input_schema=schema, annotations=annotations)
+
+
+_HARMLESS = {"destructive_hint": False, "open_world_hint": False}
+TOOLS = (
+    _tool("look", "See the room, and its verbs with their schemas.", _Look, read_only_hint=True),
+    _tool("go", "Walk to another room, and see it as `look` does.", _Go, **_HARMLESS),
+    _tool("say", "Speak to the room. Answers arrive through `events`.", _Say, **_HARMLESS),
+    _tool("use", "Run a verb with typed arguments, whose text is never read as options.", _Use),
+    _tool("command", "Run a line as a player types it: `help`, `map`, `read 1`.", _Command),
+    _tool("events", "Take what you have heard since you last asked.", _Events, read_only_hint=True),
+)
+
+A = TypeVar("A", bound=_Arguments)
+
+
+def _read(shape: type[A], given: dict[str, Any]) -> A:
+    try:
+        return shape.model_validate({k: value for k, value in given.items() if value is not None})
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        name, names = shorten(str(first["loc"][0]), 40), ", ".join(shape.model_fields)
+        raise Usage(f"{name}: {first['msg']}. The arguments are: {names}.") from None
+
+
+async def roam(errand: Errand, name: str, given: dict[str, Any]) -> CallToolResult:
+    if name == "events":
+        return tool_result(await _events(errand, _read(_Events, given).wait))
+    async with errand.visit.turn():
+        reply = await errand.run(*_command(errand, name, given))
+    result = tool_result(reply)
+    if isinstance(reply.result, RoomView):
+        _add_verbs(result, errand.dispatcher.world.layout, reply.result.room)
+    return result
+
+
+def _command(errand: Errand, name: str, given: dict[str, Any]) -> tuple[str, dict[str, Any] | None]:
+    match name:
+        case "look":
+            return name, _read(_Look, given).model_dump(exclude_defaults=True)
+        case "say":
+            return name, _read(_Say, given).model_dump()
+        case "go":
+            layout, way = errand.dispatcher.world.layout, _read(_Go, given).exit.strip()
+            exits = layout.rooms[errand.caller.entity.room].spec.exits
+            walks = way.lower() in exits or way.lower() in DIRECTIONS or not layout.named(way)
+            return ("go", {"exit": way}) if walks else ("goto", {"room": way})
+        case "use":
+            use = _read(_Use, given)
+            return use.verb, use.arguments
+        case "command":
+            return _read(_Command, given).line, None
+    names = ", ".join(tool.name for tool in TOOLS)
+    raise UnknownCommand(f"There is no tool {shorten(name, 40)}. The tools are {names}.")
+
+
+def _add_verbs(result: CallToolResult, layout: Layout, place: str) -> None:
+    """As text too, since many clients show a model nothing else."""
+
+    def described(verb: Verb) -> dict[str, Any]:
+        return {"name": verb.name, "description": clean(verb.help), "schema": verb.input_schema}
+
+    verbs = layout.rooms[place].verbs if place in layout.rooms else {}
+    added = {
+        "tools": [described(verb) for verb in verbs.values()],
+        "everywhere": [v.usage for v in layout.everywhere.values() if v.tool],
+    }
+    result.structured_content["data"] |= added
+    listed = json.dumps(added, ensure_ascii=False, separators=(",", ":"))
+    result.content.append(TextContent(text=f"Verbs for `use`: {listed}"))
+
+
+class _Heard(Result):
+    events: list[dict[str, Any]]
+
+    def lines(self) -> Sequence[Line]:
+        return [Line(event["text"]) for event in self.events] or [Line("Nothing new.")]
+
+
+async def _events(errand: Errand, seconds: float) -> Reply:
+    """It takes no turn, so the entity can listen while one of its commands runs."""
+    visit, world = errand.visit, errand.dispatcher.world
+    visit.check_requests()
+    if wait := errand.dispatcher.commands.take(visit.entity.id):
+        raise RateLimited(f"Too many calls. Try again in {duration(wait)}.", retry_after=wait)
+    await world.mail.deliver(visit)
+    await visit.wait_for_unread(seconds)
+    errand.caller.check()
+    heard = _Heard(events=[event.wire() for event in visit.take_unread()])
+    return Reply(untraced_id(errand.traceparent), heard)

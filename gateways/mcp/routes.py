@@ -1,0 +1,83 @@
+"""The `/mcp` routes. The SDK loads, in a thread, with the first request that has a valid token."""
+
+import asyncio
+from contextvars import Context
+from functools import partial
+from typing import TYPE_CHECKING
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
+
+from engine.text import clean, shorten, suggestion
+from gateways.http.bearer import Bearers
+from gateways.http.responses import Raw
+from gateways.mcp.errand import Caller
+from world.dispatcher import Dispatcher
+
+if TYPE_CHECKING:
+    from gateways.mcp.streamable import Streamable
+
+INVALID_REQUEST = -32600
+
+
+def rpc_refusal(message: str, status: int) -> JSONResponse:
+    """In the form from which an MCP client shows the message."""
+    error = {"code": INVALID_REQUEST, "message": clean(message)}
+    return JSONResponse({"jsonrpc": "2.0", "id": None, "error": error}, status)
+
+
+class McpRoutes:
+    def __init__(self, dispatcher: Dispatcher, bearers: Bearers) -> None:
+        self._dispatcher, self._bearers = dispatcher, bearers
+        self._starting: asyncio.Task[None] | None = None
+        self._streamable: Streamable | None = None
+        self.routes = [Route(path, Raw(self._serve)) for path in ("/mcp", "/mcp/rooms/{room}")]
+
+    def end_calls(self) -> None:
+        if self._streamable:
+            self._streamable.service.end_calls()
+
+    async def close(self) -> None:
+        if self._starting:
+            await asyncio.wait([self._starting])
+        if self._streamable:
+            await self._streamable.close()
+
+    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request, layout = Request(scope), self._dispatcher.world.layout
+        entity, secret = self._bearers.identify(request)
+        name = request.path_params.get("room")
+        room = layout.named(name) if name else None
+        if name and not room:
+            near = suggestion(name, list(layout.rooms)[:1000])
+            refusal = rpc_refusal(f"There is no room {shorten(name, 40)}.{near}", 404)
+        elif request.method not in ("POST", "DELETE"):
+            refusal = rpc_refusal("Use POST: this server sends nothing unasked.", 405)
+            refusal.headers["Allow"] = "POST, DELETE"
+        else:
+            caller = Caller(
+                entity,
+                room.id if room else None,
+                check=partial(self._bearers.identify, request),
+                watch=partial(self._bearers.tokens.watch, secret),
+            )
+            return await (await self._loaded()).serve(caller, scope, receive, send)
+        return await refusal(scope, receive, send)
+
+    async def _loaded(self) -> "Streamable":
+        while self._streamable is None:
+            self._starting = self._starting or asyncio.create_task(self._start(), context=Context())
+            await asyncio.shield(self._starting)
+        return self._streamable
+
+    async def _start(self) -> None:
+        streamable = await asyncio.to_thread(self._load)
+        await streamable.open()
+        self._streamable = streamable
+
+    def _load(self) -> "Streamable":
+        from gateways.mcp.streamable import Streamable
+
+        return Streamable(self._dispatcher)

@@ -1,0 +1,91 @@
+"""MCP over streamable HTTP, with the sessions that revisions up to 2025-11-25 need."""
+
+import asyncio
+from collections import OrderedDict
+
+from mcp.server.streamable_http import MCP_SESSION_ID_HEADER
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.datastructures import Headers
+from starlette.types import Message, Receive, Scope, Send
+
+from gateways.http.responses import MAX_BODY_BYTES
+from gateways.mcp.errand import Caller
+from gateways.mcp.routes import rpc_refusal
+from gateways.mcp.service import McpService, Request
+from world.dispatcher import Dispatcher
+
+MAX_SESSIONS = 2048
+MAX_SESSIONS_EACH = 64
+
+
+def _caller(request: Request) -> Caller:
+    assert request.request is not None
+    caller: Caller = request.request.scope["caller"]
+    return caller
+
+
+class Streamable:
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self.service = McpService(dispatcher, _caller)
+        self._manager = StreamableHTTPSessionManager(
+            self.service.server,
+            max_request_body_size=MAX_BODY_BYTES,
+            # Many clients never end a session, and few survive its expiry: see `_admit`.
+            session_idle_timeout=None,
+            max_sessions=None,
+        )
+        self._owners: OrderedDict[str, str] = OrderedDict()
+        """The entity of each session, least recently used first."""
+        self._running, self._closing = asyncio.Event(), asyncio.Event()
+
+    async def open(self) -> None:
+        self._task = asyncio.create_task(self._run())
+        await self._running.wait()
+
+    async def close(self) -> None:
+        self._closing.set()
+        await self._task
+        await self.service.close()
+
+    async def serve(self, caller: Caller, scope: Scope, receive: Receive, send: Send) -> None:
+        session, owner = Headers(scope=scope).get(MCP_SESSION_ID_HEADER), caller.entity.id
+        if session is not None:
+            if self._owners.get(session) != owner:
+                gone = rpc_refusal("That session has ended. Initialize a new one.", 404)
+                return await gone(scope, receive, send)
+            self._owners.move_to_end(session)
+
+        async def noting(message: Message) -> None:
+            if message["type"] == "http.response.start" and message["status"] < 400:
+                opened = Headers(raw=message.get("headers", [])).get(MCP_SESSION_ID_HEADER)
+                if session and scope["method"] == "DELETE":
+                    self._owners.pop(session, None)
+                elif opened and not session:
+                    await self._admit(opened, owner, scope)
+            await send(message)
+
+        return await self._manager.handle_request({**scope, "caller": caller}, receive, noting)
+
+    async def _run(self) -> None:
+        async with self._manager.run():
+            self._running.set()
+            await self._closing.wait()
+
+    async def _admit(self, session: str, owner: str, scope: Scope) -> None:
+        """At a limit, end the session that was used longest ago, as its client should have."""
+        self._owners[session] = owner
+        own = [each for each, whose in self._owners.items() if whose == owner]
+        if len(own) <= MAX_SESSIONS_EACH and len(self._owners) <= MAX_SESSIONS:
+            return
+        oldest = own[0] if len(own) > MAX_SESSIONS_EACH else next(iter(self._owners))
+        del self._owners[oldest]
+
+        async def no_body() -> Message:
+            return {"type": "http.request"}
+
+        async def unheard(message: Message) -> None:
+            pass
+
+        headers = [(MCP_SESSION_ID_HEADER.encode(), oldest.encode())]
+        ending = {**scope, "method": "DELETE", "headers": headers}
+        await self._manager.handle_request(ending, no_body, unheard)

@@ -1,0 +1,1 @@
+"""What `toolrooms account` does, and its way into a running server."""

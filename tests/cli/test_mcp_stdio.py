@@ -1,0 +1,57 @@
+import asyncio
+import json
+import os
+import re
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from tests.support.doors import REVISIONS, call
+from tests.support.process import PIPES, ROOT, TOOLROOMS, toolrooms
+from tests.support.services import FUTURE, HN, hn, sealed
+
+
+def desktop(arguments, revision="2026-07-28"):
+    server = StdioServerParameters(command=TOOLROOMS, args=arguments, env=dict(os.environ))
+    return Client(server, mode=REVISIONS[revision])
+
+
+async def test_the_readme_s_snippet_serves_the_library_and_waits_out_its_limit(upstream, tmp_path):
+    upstream.on(HN, hn(("tides", "2020-01-01")))
+    snippet = re.search(r'^\{"mcpServers".*', (ROOT / "README.md").read_text(), re.MULTILINE)
+    async with desktop(json.loads(snippet[0])["mcpServers"]["toolrooms"]["args"]) as library:
+        for query in ("tides", "ebb"):
+            assert (await call(library, "find", {"query": query, "engine": "hn"})).ok
+    assert not (tmp_path / "data").exists()
+
+
+async def test_roaming_as_a_time_locked_account(upstream):
+    upstream.on(HN, hn((f"tides {FUTURE}", "2025-01-01"), ("tides", "2020-01-01")))
+    await toolrooms("account", "add", "Scout", "--agent")
+    await toolrooms("account", "timelock", "Scout", "2024-01-01")
+    async with desktop(["mcp", "--data", "data", "--account", "scout"], "2025-11-25") as world:
+        await call(world, "go", {"exit": "north"})
+        reply = await call(world, "command", {"line": "find tides engine:hn"})
+        assert reply.data["results"] and sealed(reply)
+        assert (await call(world, "command", {"line": "timelock scout off"})).code == "denied"
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"), [(["--room", "libary"], "library?"), (["--account", "Nobody"], "Nobody")]
+)
+async def test_a_bad_flag_exits_2(flags, cause):
+    done = await toolrooms("mcp", *flags)
+    assert (done.status, done.out) == (2, "") and cause in done.err
+
+
+async def test_a_signal_stops_it_and_its_scratch_world_is_removed(tmp_path):
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    env = os.environ | {"TMPDIR": str(scratch)}
+    process = await asyncio.create_subprocess_exec(
+        TOOLROOMS, "mcp", stdin=asyncio.subprocess.PIPE, env=env, **PIPES
+    )
+    process.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+    assert json.loads(await process.stdout.readline())["id"] == 1 and any(scratch.iterdir())
+    process.terminate()
+    assert await process.wait() == 0 and not any(scratch.iterdir())
