@@ -37,6 +37,7 @@ class Visit(Session):
         """Each with whether it is a tell that no other session has shown."""
         self._missed = 0
         self._stirred = asyncio.Event()
+        self._collecting = asyncio.Lock()
 
     @property
     def deaf(self) -> bool:
@@ -78,6 +79,12 @@ class Visit(Session):
             if self.leaving:
                 raise Denied(f"{self.entity.name} left the world before this command's turn.")
             yield
+
+    async def collect_mail(self) -> None:
+        """Hear each waiting letter once, even one that is still on its way to the store."""
+        async with self._collecting:
+            await self._presence.kept()
+            await self._presence.world.mail.deliver(self)
 
     async def wait_for_unread(self, seconds: float) -> None:
         with suppress(TimeoutError):
@@ -158,10 +165,14 @@ class Presence:
         self._keeping.add(task)
         task.add_done_callback(self._keeping.discard)
 
+    async def kept(self) -> None:
+        if self._keeping:
+            await asyncio.wait(self._keeping)
+
     async def close(self) -> None:
         for visit in list(self._visits.values()):
             visit.close()
-        await asyncio.gather(*self._keeping)
+        await self.kept()
 
     async def _keep(self, entity: Entity, tell: Event) -> None:
         try:

@@ -81,7 +81,7 @@ class Api:
             self._streams.add(stream)
             undo.callback(self._streams.discard, stream)
             undo.callback(self._bearers.tokens.watch(secret, stream.end))
-            await self._world.mail.deliver(visit)
+            await visit.collect_mail()
             response = StreamingResponse(stream.chunks(), 200, _STREAM_HEADERS, "text/event-stream")
             await response(scope, receive, send)
 

@@ -137,11 +137,11 @@ class _Heard(Result):
 
 async def _events(errand: Errand, seconds: float) -> Reply:
     """It takes no turn, so the entity can listen while one of its commands runs."""
-    visit, world = errand.visit, errand.dispatcher.world
+    visit = errand.visit
     visit.check_requests()
     if wait := errand.dispatcher.commands.take(visit.entity.id):
         raise RateLimited(f"Too many calls. Try again in {duration(wait)}.", retry_after=wait)
-    await world.mail.deliver(visit)
+    await visit.collect_mail()
     await visit.wait_for_unread(seconds)
     errand.caller.check()
     heard = _Heard(events=[event.wire() for event in visit.take_unread()])

@@ -73,9 +73,12 @@ class McpRoutes:
         return self._streamable
 
     async def _start(self) -> None:
-        streamable = await asyncio.to_thread(self._load)
-        await streamable.open()
-        self._streamable = streamable
+        try:
+            streamable = await asyncio.to_thread(self._load)
+            await streamable.open()
+            self._streamable = streamable
+        finally:
+            self._starting = None  # After a failure, the next request tries again.
 
     def _load(self) -> "Streamable":
         from gateways.mcp.streamable import Streamable

@@ -188,6 +188,20 @@ async def test_a_long_call_reports_progress_and_can_be_cancelled(connect, game, 
         assert traces[0]["outcome"] == "cancelled" and (await call(library, "sources")).ok
 
 
+async def test_a_quiet_call_keeps_reporting(connect, monkeypatch):
+    monkeypatch.setattr("gateways.mcp.service.HEARTBEAT_SECONDS", 0.01)
+    steps = []
+
+    async def report(progress, total, message):
+        steps.append(progress)
+
+    async with connect() as world:
+        waiting = asyncio.create_task(call(world, "events", {"wait": 50}, progress_callback=report))
+        await until(lambda: len(steps) > 2)
+        await call(world, "command", {"line": "quit"})
+        assert (await waiting).ok and steps[:3] == [1, 2, 3]
+
+
 async def test_revoking_the_token_ends_its_calls(connect, game, upstream):
     upstream.on(HN, hang)
     world = game.server.world
