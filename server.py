@@ -58,6 +58,7 @@ class Server:
     async def listen(self) -> None:
         from gateways.http.door import HttpDoor
         from gateways.listeners import listen, tls_context
+        from gateways.operator.door import OperatorDoor
         from gateways.telnet.door import TelnetDoor
 
         settings, tls = self.settings, tls_context(self.settings)
@@ -71,6 +72,7 @@ class Server:
         for door, listener in ((self.telnet, telnet), (self.http, http)):
             await door.open(listener, tls)
             self._parts.push_async_callback(door.close)
+        await self._parts.enter_async_context(OperatorDoor(self.world))
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ from engine.text import clean, suggestion
 COMMANDS = {
     "serve": "Start a world and open its doors.",
     "run": "Play lines as an admin in an embedded world.",
+    "account": "Add accounts, and give them rights, tokens and passwords.",
+    "mcp": "Serve an embedded world to an MCP client over stdio.",
 }
 
 

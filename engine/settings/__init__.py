@@ -12,6 +12,7 @@ from pydantic import SecretStr, ValidationError
 
 from engine.failures import SetupError
 from engine.settings.core import LimitSettings, ServerSettings, UpstreamSettings
+from engine.settings.doors import DoorSettings
 from engine.settings.models import ModelSettings
 from engine.text import saved_encoding
 
@@ -21,6 +22,7 @@ class Settings(
     LimitSettings,
     UpstreamSettings,
     ModelSettings,
+    DoorSettings,
 ):
     @classmethod
     def variable(cls, name: str) -> str:

@@ -9,6 +9,7 @@ from world.commands import (
     moving,
     reading,
     talking,
+    tokens,
     tracing,
 )
 from world.verb import Verb
@@ -21,6 +22,7 @@ BUILT_IN: tuple[Verb, ...] = (
     *reading.VERBS,
     *helping.VERBS,
     *account.VERBS,
+    *tokens.VERBS,
     *tracing.VERBS,
     *admin.VERBS,
 )
