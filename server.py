@@ -60,6 +60,7 @@ class Server:
     async def listen(self) -> None:
         from gateways.http.door import HttpDoor
         from gateways.listeners import listen, tls_context
+        from gateways.operator.door import OperatorDoor
         from gateways.telnet.door import TelnetDoor
 
         settings, tls = self.settings, tls_context(self.settings)
@@ -77,6 +78,7 @@ class Server:
         if settings.search_probe:
             self.tools.prober.start()
             self._parts.push_async_callback(self.tools.prober.stop)
+        await self._parts.enter_async_context(OperatorDoor(self.world))
 
 
 if __name__ == "__main__":

@@ -14,9 +14,10 @@ from engine.limits import Buckets
 from engine.logs import log
 from engine.text import duration
 from world.entity import Entity
+from world.tokens import Tokens
 
 if TYPE_CHECKING:
-    from world.world import World
+    from world.roll import Roll
 
 OPERATOR = "Operator"
 """The account that the command line plays as. It has no password."""
@@ -33,8 +34,9 @@ def is_loopback(host: str) -> bool:
 
 
 class Accounts:
-    def __init__(self, world: "World") -> None:
+    def __init__(self, world: "Roll") -> None:
         self._world = world
+        self.tokens = Tokens(world)
         limited = world.settings.rate_limits
         # OWASP's Argon2id minimum: 19 MiB, two passes, one lane.
         self._hasher = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
@@ -88,6 +90,9 @@ class Accounts:
             raise Denied("Wrong name or password.")
         self._address_guesses.refund(address)
         self._guesses.refund(pair)
+        if entity.banned:
+            log.info("banned login refused", name=entity.name, address=address)
+            raise Denied(f"{entity.name} is banned from this world.")
         return entity
 
     async def set_password(self, entity: Entity, password: str) -> None:
@@ -108,7 +113,8 @@ class Accounts:
             return False
 
     async def _store(self, name: str, **fields: Any) -> Entity:
-        entity = Entity(name, **{"room": self._world.layout.spec.start, **fields})
+        layout = self._world.layout  # An account in no room opens in the start room.
+        entity = Entity(name, **{"room": layout.spec.start if layout else "", **fields})
 
         async def commit() -> None:
             await self._world.store.put(("entity", entity.id), entity.record())

@@ -12,6 +12,7 @@ from pydantic import SecretStr, ValidationError
 
 from engine.failures import SetupError
 from engine.settings.core import LimitSettings, ServerSettings, UpstreamSettings
+from engine.settings.doors import DoorSettings
 from engine.settings.models import ModelSettings
 from engine.settings.reading import ReadingSettings
 from engine.settings.research import ResearchSettings
@@ -27,6 +28,7 @@ class Settings(
     ModelSettings,
     ReadingSettings,
     ResearchSettings,
+    DoorSettings,
 ):
     @classmethod
     def variable(cls, name: str) -> str:

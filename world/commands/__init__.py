@@ -10,6 +10,7 @@ from world.commands import (
     reading,
     status,
     talking,
+    tokens,
     tracing,
 )
 from world.verb import Verb
@@ -22,6 +23,7 @@ BUILT_IN: tuple[Verb, ...] = (
     *reading.VERBS,
     *helping.VERBS,
     *account.VERBS,
+    *tokens.VERBS,
     *tracing.VERBS,
     *status.VERBS,
     *admin.VERBS,
