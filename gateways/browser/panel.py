@@ -1,0 +1,74 @@
+"""What the page shows beside the transcript: the room, the verbs that work, and a small map."""
+
+from collections import deque
+from typing import Any
+
+from world.commands.looking import MAX_NAMES_SHOWN, room_view
+from world.dispatcher import Dispatcher
+from world.entity import Entity
+from world.layout import Layout
+from world.reply import Reply
+
+Cell = tuple[int, int]
+_COMPASS: dict[str, Cell] = {
+    "east": (1, 0),
+    "west": (-1, 0),
+    "north": (0, -1),
+    "south": (0, 1),
+    "northeast": (1, -1),
+    "southwest": (-1, 1),
+    "northwest": (-1, -1),
+    "southeast": (1, 1),
+}
+_CELLS = tuple(_COMPASS.values())
+_LEANINGS = {"up": ((0, -1), (1, -1), (-1, -1)), "down": ((0, 1), (-1, 1), (1, 1))}
+
+
+def panel(dispatcher: Dispatcher, entity: Entity) -> dict[str, Any]:
+    world = dispatcher.world
+    layout, view = world.layout, room_view(world, entity)
+    verbs = {**dispatcher.personal(entity), **layout.everywhere, **layout.rooms[view.room].verbs}
+    others = max(0, len(view.present) - MAX_NAMES_SHOWN)
+    view.present = view.present[:MAX_NAMES_SHOWN]
+    return {
+        "room": Reply("", view).wire()["data"],
+        "others": others,
+        "role": entity.role,
+        "usage": {name: verb.usage for name, verb in verbs.items() if entity.may(verb.needs)},
+        "map": neighbourhood(layout, view.room),
+        # A hit's button works for as long as `read` would open that very hit.
+        "readable": entity.last_search.urls if entity.last_search else (),
+    }
+
+
+def neighbourhood(layout: Layout, centre: str) -> list[dict[str, Any]]:
+    """The rooms that fit a 3 by 3 grid. Compass exits go their way, and others take free cells."""
+    places: dict[str, Cell] = {centre: (0, 0)}
+    queue = deque([centre])
+    while queue:
+        origin = queue.popleft()
+        x, y = places[origin]
+        exits = layout.rooms[origin].spec.exits
+        for way in sorted(exits, key=lambda way: way not in _COMPASS):
+            if way in _COMPASS:
+                wanted = [(x + _COMPASS[way][0], y + _COMPASS[way][1])]
+            else:
+                wanted = [*_LEANINGS.get(way, ()), *_CELLS] if origin == centre else []
+            free = [cell for cell in wanted if cell in _CELLS and cell not in places.values()]
+            if free and exits[way].to not in places:
+                places[exits[way].to] = free[0]
+                queue.append(exits[way].to)
+    return [
+        {
+            "id": name,
+            "title": layout.rooms[name].spec.title,
+            "x": x,
+            "y": y,
+            "exits": {
+                way: leads.to
+                for way, leads in layout.rooms[name].spec.exits.items()
+                if leads.to in places
+            },
+        }
+        for name, (x, y) in places.items()
+    ]

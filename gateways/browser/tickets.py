@@ -1,0 +1,42 @@
+"""What lets a tab reconnect, even to a restarted server, without keeping the password."""
+
+import hashlib
+import secrets
+
+from engine.store import Key, Transaction
+from world.entity import Entity
+from world.world import World
+
+LIFETIME_SECONDS = 7 * 86400
+MAX_TICKETS = 16
+
+
+def _key(entity: Entity, ticket: str) -> Key:
+    # With the password's hash mixed in, a new password voids every ticket.
+    digest = hashlib.sha256(f"{entity.password}\n{ticket}".encode()).hexdigest()
+    return ("ticket", entity.id, digest)
+
+
+class Tickets:
+    def __init__(self, world: World) -> None:
+        self._store, self._clock = world.store, world.clock
+
+    async def issue(self, entity: Entity) -> str:
+        ticket = secrets.token_urlsafe(32)
+        key, expires = _key(entity, ticket), self._clock.time() + LIFETIME_SECONDS
+
+        def write(txn: Transaction) -> None:
+            held = sorted(txn.items(("ticket", entity.id)), key=lambda pair: pair[1])
+            for oldest, _ in held[: 1 - MAX_TICKETS]:
+                txn.delete(oldest)
+            txn.put(key, expires)
+
+        await self._store.write(write)
+        return ticket
+
+    def valid(self, entity: Entity, ticket: str) -> bool:
+        return bool(self._store.get(_key(entity, ticket), 0) > self._clock.time())
+
+    def revoke(self, entity: Entity, ticket: str) -> None:
+        key = _key(entity, ticket)
+        self._store.submit(lambda txn: txn.delete(key))
