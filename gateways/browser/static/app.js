@@ -69,6 +69,8 @@ const link = new Link({
   sent: (line) => append(el("p", { class: "typed" }, masked(line).slice(0, 2000)), true),
   reply(reply) {
     say("progress", "");
+    // An earlier `more` would now go on from this reply.
+    if (reply.next.length) for (const old of transcript.querySelectorAll(".steps button:enabled")) old.disabled = true;
     append(replyView(reply));
     markReadable();
   },

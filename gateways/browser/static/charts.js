@@ -48,7 +48,7 @@ export function lineChart(points, format, day = (iso) => iso.slice(0, 10)) {
     }),
     svg(
       "svg",
-      { viewBox: "0 0 100 100", preserveAspectRatio: "none" },
+      { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" },
       points.length > 1 && svg("polygon", { points: `0,100 ${path.join(" ")} 100,100` }),
       svg("polyline", { points: path.join(" ") }),
     ),

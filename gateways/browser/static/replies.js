@@ -69,9 +69,13 @@ function series({ id, title, units, source, vintage, observations, note, related
   );
 }
 
+/** A `command` in a room's description can be clicked, which types it but does not run it. */
+const described = (text) =>
+  text.split(/`([^`\n]+)`/).map((part, n) => (n % 2 ? draft(part, part, { class: "quoted" }) : linked(part)));
+
 export const roomView = ({ title, description, asof, present, items, exits }) => [
   el("h2", {}, title),
-  description && el("p", { class: "prose" }, linked(description)),
+  description && el("p", { class: "prose" }, described(description)),
   asof && el("p", { class: "warn" }, `Time lock: tools see nothing after ${moment(asof)}.`),
   present.length > 0 && dim(`Here: ${present.join(", ")}`),
   items.length > 0 && dim(`Items: ${items.join(", ")}`),
@@ -134,8 +138,9 @@ export function replyView(reply) {
   const body = reply.ok
     ? view(reply)
     : el("p", { class: "failure" }, el("b", {}, reply.error.code.replaceAll("_", " ")), " ", reply.error.message);
-  // A step that ends in a capitalised word, as in `trace ID`, has a blank to fill in.
-  const steps = reply.next.map((step) => (/ [A-Z]+$/.test(step) ? draft(step.replace(/[A-Z]+$/, ""), step) : command(step)));
+  // Hits have buttons of their own. A last word in capitals, as in `trace ID`, is a blank to fill in.
+  const offered = reply.next.filter((step) => !(reply.data.results && /^read \d+$/.test(step)));
+  const steps = offered.map((step) => (/ [A-Z]+$/.test(step) ? draft(step.replace(/[A-Z]+$/, ""), step) : command(step)));
   const entry = el("div", { class: "reply" }, body, troubles(reply));
   entry.append(
     el("div", { class: "meta" }, reply.cached && tag("cached"), reply.trace && traceButton(reply.trace, entry)),
