@@ -39,8 +39,11 @@ class MetricsExport:
         telemetry.shutdowns.append(provider.shutdown)
         meter = provider.get_meter("toolrooms")
         for one in instruments:
-            make = meter.create_observable_counter if one.counter else meter.create_observable_gauge
-            make(one.name, [partial(self._observe, one)], one.unit, one.description)
+            callbacks = [partial(self._observe, one)]
+            if one.counter:
+                meter.create_observable_counter(one.name, callbacks, one.unit, one.description)
+            else:
+                meter.create_observable_gauge(one.name, callbacks, one.unit, one.description)
         self._latency = meter.create_histogram(
             "toolrooms.command.duration",
             "s",

@@ -45,13 +45,13 @@ async def staged():
 
 async def main():
     async with staged() as (game, browser):
-        size = {"width": 1240, "height": 900}
+        size = {"width": 1240, "height": 985}
         ada = await Tab.open(browser, game.server.http_port, viewport=size, device_scale_factor=1.5)
         await ada.create("Ada")
         await ada("down")
         grace = await game.join("Grace", "capsule")
         await (await game.join("Alan", "capsule"))("look")
-        await ada("find warm up engine:wikipedia")
+        await ada("find warm up engine:wikipedia")  # The first search pays for its imports.
         found = await ada("find tidal power engine:gdelt,hn,arxiv")
         await found.get_by_role("button", name="Trace").click()
         await grace("say What did the index look like at the time?")

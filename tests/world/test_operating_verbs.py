@@ -50,7 +50,7 @@ async def test_a_ban_holds_on_every_door_until_lifted(ada, game):
     await game.restart()
     wire = await game.wire()
     wire.send(f"connect Bob {PASSWORD}")
-    await wire.until("This account is banned.")
+    await wire.until("Bob is banned")
     assert await look() == 401
     assert (await (await game.join("Ada"))("unban Bob")).ok
     assert await look() == 200 and (await (await game.join("Bob"))("look")).ok

@@ -85,7 +85,8 @@ export const roomView = ({ title, description, asof, present, items, exits }) =>
 function picture(reply) {
   const { image, mime_type, title, url } = reply.data;
   const alt = `Screenshot of ${title || url || "a page"}`;
-  return [el("img", { class: "picture", src: `data:${mime_type};base64,${image}`, alt }), lines(reply)];
+  const words = reply.lines.filter(([text]) => !text.endsWith("in data.image."));
+  return [el("img", { class: "picture", src: `data:${mime_type};base64,${image}`, alt }), lines({ lines: words })];
 }
 
 /** Lines in columns keep them, and a screen reader gets their spoken form. */

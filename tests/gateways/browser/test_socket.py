@@ -75,6 +75,22 @@ async def test_sockets_are_limited_in_number_and_in_time_to_log_in(game):
         assert "No login within" in (await until(link, "bye"))["text"]
 
 
+@pytest.mark.parametrize(("proxies", "second"), [("127.0.0.1", "welcome"), ("", "refused")])
+async def test_only_a_listed_proxy_can_say_whose_connection_it_is(game, proxies, second):
+    await game.start(rate_limits=True, connections_per_address=1, http_proxies=proxies)
+
+    async def outcome(address):
+        try:
+            async with dial(game, additional_headers={"X-Forwarded-For": address}) as link:
+                return (await hello(link, "connect", "Ada"))["kind"].replace("bye", "refused")
+        except (InvalidStatus, ConnectionClosed):
+            return "refused"
+
+    async with dial(game, additional_headers={"X-Forwarded-For": "127.0.0.8"}) as link:
+        await hello(link, "create", "Ada")
+        assert (await outcome("127.0.0.8"), await outcome("127.0.0.9")) == ("refused", second)
+
+
 @pytest.mark.parametrize("junk", ["", "[]", '{"line": 3}', b"\xff", "[" * 5000])
 async def test_junk_ends_only_that_connection(game, junk, caplog):
     await game.start()
