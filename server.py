@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import AsyncExitStack
+from functools import partial
 from typing import Self
 
 from engine.clock import Clock
@@ -12,6 +13,7 @@ from engine.tools import Tools
 from engine.workers import Workers
 from world.dispatcher import Dispatcher
 from world.layout import Layout
+from world.measures import measured
 from world.spec import WorldSpec
 from world.world import World
 from world.worldfile import load_world
@@ -48,6 +50,7 @@ class Server:
             parts.push_async_callback(self.tools.close)
             self.world = World(layout, store, self.tools)
             parts.callback(self.world.journal.flush)
+            parts.enter_context(measured(self.world))
             self.dispatcher = Dispatcher(self.world)
             self._parts = parts.pop_all()
         return self
@@ -56,6 +59,7 @@ class Server:
         await self._parts.aclose()
 
     async def listen(self) -> None:
+        from gateways.browser import page_routes
         from gateways.http.door import HttpDoor
         from gateways.listeners import listen, tls_context
         from gateways.telnet.door import TelnetDoor
@@ -67,7 +71,8 @@ class Server:
         http = self._parts.enter_context(listen(settings.host, settings.http_port, "--http-port"))
         self.telnet_port: int = telnet.getsockname()[1]
         self.http_port: int = http.getsockname()[1]
-        self.telnet, self.http = TelnetDoor(self.dispatcher), HttpDoor(self.dispatcher)
+        self.telnet = TelnetDoor(self.dispatcher)
+        self.http = HttpDoor(self.dispatcher, routes=partial(page_routes, self.dispatcher))
         for door, listener in ((self.telnet, telnet), (self.http, http)):
             await door.open(listener, tls)
             self._parts.push_async_callback(door.close)

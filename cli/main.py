@@ -12,6 +12,8 @@ from engine.text import clean, suggestion
 COMMANDS = {
     "serve": "Start a world and open its doors.",
     "run": "Play lines as an admin in an embedded world.",
+    "backup": "Copy a world's store to one file, even while it is served.",
+    "restore": "Verify a backup and make a data folder from it.",
 }
 
 

@@ -51,6 +51,8 @@ async def _serve(settings: Settings) -> None:
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         print(f"ready telnet={host}:{server.telnet_port} http={host}:{server.http_port}")
         client = "a TLS telnet client to" if settings.tls_cert else "telnet"
-        print(f"Connect with: {client} {settings.host} {server.telnet_port}", flush=True)
+        page = f"{'https' if settings.tls_cert else 'http'}://{host}:{server.http_port}/"
+        print(f"Connect with: {client} {settings.host} {server.telnet_port}")
+        print(f"Or open {page} in a browser.", flush=True)
         await stop.wait()
         log.info("stopping")

@@ -5,7 +5,9 @@ import socket
 import ssl
 
 from engine.failures import SetupError
+from engine.logs import log
 from engine.settings import Settings
+from world.accounts import is_loopback
 
 
 def listen(host: str, port: int, flag: str) -> socket.socket:
@@ -25,6 +27,12 @@ def tls_context(settings: Settings) -> ssl.SSLContext | None:
     if settings.tls_cert is None:
         if settings.tls_key:
             raise SetupError("TOOLROOMS_TLS_KEY needs TOOLROOMS_TLS_CERT too.")
+        if not is_loopback(settings.host):
+            log.warning(
+                "listening on a public address without TLS: passwords travel in the clear",
+                host=settings.host,
+                fix="set TOOLROOMS_TLS_CERT",
+            )
         return None
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     try:

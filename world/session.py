@@ -28,6 +28,10 @@ class Session(ABC):
     def refresh(self) -> None:  # noqa: B027
         """The entity's room or preferences have changed."""
 
+    def close(self) -> None:
+        """End this way in now, for a kick or a ban. A door with a connection also drops it."""
+        self.leaving = True
+
     async def ask(self, prompt: str, *, secret: bool = False) -> str:
         """One more line from the person, on a door that has one at a keyboard."""
         raise Usage("This door cannot ask for more input. Give everything in the one command.")

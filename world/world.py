@@ -63,6 +63,10 @@ class World:
             self._caches[room] = Cache(self.store, self.clock, room, limit, self._memo)
         return self._caches[room]
 
+    def caches(self) -> Collection[Cache]:
+        """Those used since the start."""
+        return self._caches.values()
+
     def time_lock(self, entity: Entity, room: "Room") -> datetime | None:
         """The earliest of the world's, the room's and the account's locks, if it is past."""
         if not (self.layout.spec.asof or room.spec.asof or entity.timelock):

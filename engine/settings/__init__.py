@@ -12,7 +12,9 @@ from pydantic import SecretStr, ValidationError
 
 from engine.failures import SetupError
 from engine.settings.core import LimitSettings, ServerSettings, UpstreamSettings
+from engine.settings.doors import DoorSettings
 from engine.settings.models import ModelSettings
+from engine.settings.proxies import ProxySettings
 from engine.text import saved_encoding
 
 
@@ -21,6 +23,8 @@ class Settings(
     LimitSettings,
     UpstreamSettings,
     ModelSettings,
+    DoorSettings,
+    ProxySettings,
 ):
     @classmethod
     def variable(cls, name: str) -> str:

@@ -46,6 +46,8 @@ class Connection(H11Protocol):
         everyone, limit = self.connections, self._settings.connections_per_address
         if len(everyone) > MAX_CONNECTIONS:
             return f"Too many connections to this server: the limit is {MAX_CONNECTIONS}."
+        if self._address in self._settings.http_proxies:
+            return None  # It carries everyone's connections.
         if self._settings.rate_limits and len(everyone) > limit:
             peers = (getattr(each, "client", None) for each in everyone)
             if sum(peer[0] == self._address for peer in peers if peer) > limit:

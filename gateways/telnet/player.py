@@ -45,6 +45,8 @@ class Player(Session):
                 # Input that comes too fast is slowed, not refused, so a paste loses nothing.
                 while wait := dispatcher.commands.wait(self.entity.id):
                     await self._world.clock.sleep(wait + 0.001)
+                if self.leaving:  # Kicked, with lines typed ahead.
+                    return
                 self._reply(
                     await dispatcher.run(self, line or _OVERLONG, on_progress=self._working)
                 )
@@ -73,6 +75,10 @@ class Player(Session):
             area = self._world.layout.spec.name
             info = {"num": view.room, "id": view.room, "name": view.title, "area": area}
             connection.send_gmcp("Room.Info", info | {"exits": view.exits})
+
+    def close(self) -> None:
+        super().close()
+        self._connection.close()
 
     async def ask(self, prompt: str, *, secret: bool = False) -> str:
         if self.json:

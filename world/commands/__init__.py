@@ -6,9 +6,12 @@ from world.commands import (
     carrying,
     helping,
     looking,
+    moderating,
     moving,
+    operating,
     reading,
     talking,
+    tokens,
     tracing,
 )
 from world.verb import Verb
@@ -21,6 +24,9 @@ BUILT_IN: tuple[Verb, ...] = (
     *reading.VERBS,
     *helping.VERBS,
     *account.VERBS,
+    *tokens.VERBS,
     *tracing.VERBS,
     *admin.VERBS,
+    *moderating.VERBS,
+    *operating.VERBS,
 )

@@ -82,7 +82,7 @@ def _waterfall(trace: TraceView) -> list[Line]:
     return lines
 
 
-def _view(trace: Trace) -> TraceView:
+def trace_view(trace: Trace) -> TraceView:
     # A step is recorded when it ends, and names its parent by the parent's start.
     children: dict[int, list[int]] = {}
     for n, step in sorted(enumerate(trace.steps), key=lambda pair: pair[1].start_ns):
@@ -132,13 +132,13 @@ async def trace(call: Call, args: TraceArgs) -> Traces:
         found = own[-1] if own else None
     elif not wanted or (admin and wanted in call.world.entities):
         return Traces(
-            traces=[*map(_view, journal.recent(wanted or call.entity.id))], waterfall=False
+            traces=[*map(trace_view, journal.recent(wanted or call.entity.id))], waterfall=False
         )
     else:
         found = await journal.find(wanted, None if admin else call.entity.id)
     if found is None:
         raise NotFound("You have no such trace. Type trace for your recent ones.")
-    return Traces(traces=[_view(found)], waterfall=True)
+    return Traces(traces=[trace_view(found)], waterfall=True)
 
 
 VERBS = (trace,)
