@@ -17,6 +17,7 @@ from engine.settings.models import ModelSettings
 from engine.settings.reading import ReadingSettings
 from engine.settings.research import ResearchSettings
 from engine.settings.search import SearchSettings
+from engine.settings.proxies import ProxySettings
 from engine.text import saved_encoding
 
 
@@ -29,6 +30,7 @@ class Settings(
     ReadingSettings,
     ResearchSettings,
     DoorSettings,
+    ProxySettings,
 ):
     @classmethod
     def variable(cls, name: str) -> str:

@@ -6,7 +6,9 @@ from world.commands import (
     carrying,
     helping,
     looking,
+    moderating,
     moving,
+    operating,
     reading,
     status,
     talking,
@@ -27,4 +29,6 @@ BUILT_IN: tuple[Verb, ...] = (
     *tracing.VERBS,
     *status.VERBS,
     *admin.VERBS,
+    *moderating.VERBS,
+    *operating.VERBS,
 )
