@@ -15,7 +15,6 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
@@ -24,14 +23,8 @@ READERS = 20
 WORLD = """
 start: desk
 rooms:
-  desk: {title: Desk, tools: [{use: "look_while_reading:kit"}]}
+  desk: {title: Desk, tools: [{use: "world.rooms.web_room:web_commands"}]}
 """
-
-
-def kit() -> list[Any]:
-    from world.rooms.web_reading import web_fetch
-
-    return [web_fetch]
 
 
 class Player:
@@ -74,9 +67,9 @@ def site(pages: list[bytes]) -> ThreadingHTTPServer:
     return server
 
 
-async def looks(player: Player, label: str, go_on: Callable[[int], bool]) -> None:
+async def looks(player: Player, label: str, during: "asyncio.Task[None]") -> None:
     times: list[float] = []
-    while go_on(len(times)):
+    while not during.done():
         began = time.perf_counter()
         await player.type("look")
         times.append((time.perf_counter() - began) * 1000)
@@ -99,10 +92,10 @@ async def measure(port: int, base: str, rounds: int) -> None:
                 *(p.type(f"web fetch {base}/{turn * READERS + n}") for n, p in enumerate(readers))
             )
 
-    await looks(looker, "idle", lambda done: done < 300)
+    await looks(looker, "idle", asyncio.create_task(asyncio.sleep(2)))
     for label, first, count in (("first reads", 0, 1), ("later reads", 1, rounds)):
         began, reading = time.perf_counter(), asyncio.create_task(read(first, count))
-        await looks(looker, label, lambda _, task=reading: not task.done())
+        await looks(looker, label, reading)
         await reading
         print(f"  {count * READERS} pages in {time.perf_counter() - began:.1f} s")
 
@@ -114,7 +107,6 @@ async def main(pages: Path, rounds: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "world.yaml").write_text(WORLD)
         settings = {
-            "PYTHONPATH": str(Path(__file__).resolve().parent),
             "TOOLROOMS_UPSTREAM_BASE": f"http://{host}",
             "TOOLROOMS_FETCH_ALLOW": host,
             "TOOLROOMS_UPSTREAM_PACING": "off",

@@ -12,6 +12,7 @@ import signal
 import subprocess
 import sys
 import threading
+import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -21,6 +22,7 @@ from typing import Any, ParamSpec, TypeVar
 from engine.failures import Failure, Unreadable
 
 JOB_SECONDS = 20.0
+"""Of processor time, since a busy machine starves a worker. The clock allows three times that."""
 _START = "import sys; sys.path.append(sys.argv[1]); from engine.workers import serve; serve()"
 
 P = ParamSpec("P")
@@ -45,10 +47,10 @@ class Workers:
     def _run(self, job: tuple[Any, ...]) -> Any:
         process = self._take()
         assert process.stdin and process.stdout
-        timer = threading.Timer(self._job_seconds, process.kill)
+        timer = threading.Timer(3 * self._job_seconds, process.kill)
         timer.start()
         try:
-            pickle.dump(job, process.stdin)
+            pickle.dump((self._job_seconds, *job), process.stdin)
             process.stdin.flush()
             outcome = pickle.load(process.stdout)
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
@@ -86,11 +88,13 @@ def serve() -> None:
     """The worker's side: answer jobs from stdin until it closes."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.nice(5)  # Players' commands come before parsing.
+    warnings.simplefilter("ignore")  # Parsers' warnings would land in the server's log.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # A library that prints must not corrupt the answers.
     with suppress(EOFError, BrokenPipeError):
         while True:
-            job, args, kwargs = pickle.load(sys.stdin.buffer)
+            seconds, job, args, kwargs = pickle.load(sys.stdin.buffer)
+            signal.setitimer(signal.ITIMER_PROF, seconds)  # Its signal ends the process.
             try:
                 outcome = job(*args, **kwargs)
             except Failure as failure:

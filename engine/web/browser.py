@@ -1,5 +1,6 @@
 """One visit by a fresh Chromium that can reach the network only through a gate."""
 
+import asyncio
 import os
 import re
 import struct
@@ -66,7 +67,11 @@ async def visit(
                 f"{program} did not start; see {Settings.variable(setting)}."
             ) from None
         try:
-            return await _look(browser, gate, url, full_page, user_agent, settings)
+            # A script that never ends would hang calls that have no time limit of their own.
+            async with asyncio.timeout(seconds := settings.upstream_seconds + SETTLE_SECONDS):
+                return await _look(browser, gate, url, full_page, user_agent, settings)
+        except TimeoutError:
+            raise TimedOut(f"the page was not ready within {duration(seconds)}") from None
         finally:
             with suppress(Error):
                 await browser.close()
@@ -80,7 +85,6 @@ async def _look(
     browser: Browser, gate: Gate, url: str, full_page: bool, user_agent: str, settings: Settings
 ) -> Visit:
     requests: list[Request] = []
-    seconds = settings.upstream_seconds
     try:
         context = await browser.new_context(
             proxy=_proxy(gate),
@@ -97,7 +101,7 @@ async def _look(
                     requests.append(request)
 
         page.on("request", follow)
-        await page.goto(url, wait_until="domcontentloaded", timeout=seconds * 1000)
+        await page.goto(url, wait_until="domcontentloaded", timeout=0)
         with suppress(TooSlow):
             await page.wait_for_load_state("networkidle", timeout=SETTLE_SECONDS * 1000)
         # A script may have sent the page on to somewhere that failed.
@@ -108,8 +112,6 @@ async def _look(
         html = await page.evaluate(
             "limit => document.documentElement.outerHTML.slice(0, limit)", settings.fetch_bytes + 1
         )
-    except TooSlow:
-        raise TimedOut(f"no answer within {duration(seconds)}") from None
     except Error as error:
         raise _cause(error, gate, requests[-1].url if requests else url) from None
     width, height = struct.unpack(">II", b64decode(image[:32])[16:24])

@@ -69,6 +69,7 @@ class Outline:
     """The size of the paragraphs that are hidden, or shown only without JavaScript."""
     noscript: str = ""
     scripts: bool = False
+    script_chars: int = 0
     media: bool = False
     empty_mount: bool = False
     """It has the empty element that a JavaScript application fills."""
@@ -90,7 +91,7 @@ def outline_html(html: str) -> Outline:
 
     page = Outline(_title(tree), "", 0, 0, 0)
     scripts = [node for node in tree.css("script") if "json" not in (node.attrs.get("type") or "")]
-    page.scripts = bool(scripts)
+    page.scripts, page.script_chars = bool(scripts), sum(len(node.text()) for node in scripts)
     page.challenge = has(_CHALLENGE_ELEMENTS) or any(
         _CHALLENGE_SCRIPT.search(node.text()) for node in scripts
     )

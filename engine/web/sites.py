@@ -126,7 +126,8 @@ class Sites:
 
     def _site(self, url: str) -> _Site:
         origin = _origin(url)
-        site = self._sites[origin] = self._sites.pop(origin, None) or _Site()
+        site = self._sites.setdefault(origin, _Site())
+        self._sites.move_to_end(origin)
         if len(self._sites) > MAX_SITES:
             self._sites.popitem(last=False)
         return site

@@ -14,6 +14,8 @@ BARE = 12
 LINE = 160
 NOTICE = 450
 ESSAY = 1200
+APPLICATION = 50_000
+"""Characters of inline script that are more than a small page's trimmings."""
 
 
 class _Wording(NamedTuple):
@@ -73,7 +75,8 @@ _WORDINGS = {
     "soft_404": _wording(
         rf"(?:404 |410 )?(?:error )?(?:(?:(?:the|this|that) )?(?:requested )?{_PAGE} "
         rf"(?:you .{{1,30}} )?(?:is |was )?)?{_GONE}(?: anymore)?(?: error)?(?: 404)?"
-        rf"|(?:err\w+ |fehler |ошибка )?404(?: error| page)?(?: {_GONE_ABROAD})?|410 gone|nothing (?:found|here)"
+        rf"|(?:err\w+ |fehler |ошибка )?404(?: error| page)?(?: {_GONE_ABROAD})?"
+        r"|410 gone|nothing (?:found|here)"
         rf"|we (?:can|could) ?n?(?:o| )t find .{{1,40}}|{_PAGE} (?:unavailable|missing|removed)"
         rf"|(?:404 )?(?:{_GONE_ABROAD})",
         rf"(?:{_PAGE} (?:that )?you(?: \w+){{1,6}}|(?:this|that|requested) {_PAGE}(?: \w+){{0,4}}) "
@@ -100,8 +103,11 @@ _WORDINGS = {
 # Headlines that a poem or a dictionary entry might have.
 _INNOCENT = re.compile(
     r"(?:just a|one|please|un|einen|attention|are you|before you|not here|nothing here) ?.*"
-    r"|forbidden|unauthorized|captcha|error|loading|something went wrong|security \w+|(?:sign|log).*"
+    r"|forbidden|unauthorized|captcha|error|loading|something went wrong"
+    r"|security \w+|(?:sign|log).*"
 )
+# Pleas that a manual or a receipt might have: they count only under a notice.
+_EVERYDAY = re.compile(r"press (?:and )?hold|(?:support|reference) id|the (?:challenge|puzzle)")
 # A page that defines a notice is about it. One that merely explains may be the notice itself.
 _DEFINES = re.compile(
     r"\b(?:(?:status|response) code|indicates|refers to|rfc \d+|(?:a|an|404) (?:\w+ ){0,2}means"
@@ -156,7 +162,7 @@ def _by_wording(page: Outline) -> str:
         innocent = all(map(_INNOCENT.fullmatch, notices)) and not machinery
         if notices and page.prose < (LINE / 2 if innocent else NOTICE):
             return kind
-        if pleads and _pleads_alone(page, kind, machinery):
+        if wording.plea.search(_EVERYDAY.sub("", said)) and _pleads_alone(page, kind, machinery):
             return kind
     return ""
 
@@ -177,6 +183,8 @@ def _by_emptiness(page: Outline) -> str:
         return "shell"
     if not page.scripts:
         return ""
+    if page.script_chars > APPLICATION and page.prose < BARE and page.linked < LINE:
+        return "shell"
     asks = "javascript" in page.noscript.lower()
     if page.empty_mount and page.prose < (LINE if asks else 2 * BARE):
         return "shell" if page.linked < NOTICE else ""

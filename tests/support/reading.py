@@ -1,6 +1,4 @@
-"""Documents to read, and a kit with only the reading verbs."""
-
-from world.rooms.web_reading import web_fetch, web_read, web_screenshot
+"""Documents to read."""
 
 HTML = {"Content-Type": "text/html"}
 PROSE = (
@@ -8,10 +6,6 @@ PROSE = (
     "ships over the bar correct those figures for wind and pressure on the morning of a crossing. "
 )
 WALL = "<title>Just a moment...</title><body><h1>Checking your browser</h1><script>go()</script>"
-
-
-def kit():
-    return [web_fetch, web_read, web_screenshot]
 
 
 def pdf(*pages):

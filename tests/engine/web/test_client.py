@@ -19,9 +19,7 @@ from tests.support.upstream import RESET, Answer, Upstream, endless, hang
 @pytest.fixture
 async def tools(upstream, workers):
     allowed = f"127.0.0.1:{upstream.port}"
-    settings = Settings(
-        fetch_allow=allowed, upstream_seconds=2, upstream_pacing=False, contact="a@b.c"
-    )
+    settings = Settings(fetch_allow=allowed, upstream_pacing=False, contact="a@b.c")
     tools = Tools(settings, workers=workers)
     yield tools
     await tools.close()
@@ -62,6 +60,8 @@ async def test_a_service_goes_to_the_mirror_with_the_contact(tools, upstream):
 )
 async def test_each_way_that_a_site_fails_has_a_status(tools, upstream, answer, status):
     upstream.on("page", answer)
+    if status == "unreachable":
+        tools.settings.upstream_seconds = 1
     assert (await tools.reader.read(f"{upstream.base}/page")).status == status
 
 

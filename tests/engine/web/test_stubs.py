@@ -38,6 +38,7 @@ STUBS = [
     ("shell", "Shop", f"<app-root>Loading...</app-root>{SCRIPT}"),
     ("shell", "Shop", f'<div id="x"></div>{SCRIPT}'),
     ("shell", "Shop", f"<p>Please enable JavaScript to use this site.</p>{SCRIPT}"),
+    ("shell", "Films", f"<a href=/a>About</a><script>{'go();' * 20000}</script>"),
     ("shell", "", '<meta http-equiv="refresh" content="0; url=/b">'),
     ("soft_404", "Page not found - News", f"{MENU}<h1>Oops!</h1><p>Try a search.</p>{FOOTER}"),
     ("soft_404", "News", f"{MENU}<h1>404</h1><p>It seems that we lost it.</p>{FOOTER}"),
@@ -60,11 +61,11 @@ PAGES = [
     ("Notice", f"<p>Closed on Monday.</p><h2 hidden>Something went wrong</h2>{SCRIPT}"),
     (
         "Notice",
-        f"<p>Closed on Monday.</p><script src='/_Incapsula_Resource'></script>",
+        "<p>Closed on Monday.</p><script src='/_Incapsula_Resource'></script>",
     ),
     (
         "Notice",
-        f"<h1>Opening hours</h1><p>Nine to five, and closed on Monday.</p><div id='app'></div>{SCRIPT}",
+        f"<h1>Hours</h1><p>Nine to five, and closed on Monday.</p><div id='app'></div>{SCRIPT}",
     ),
     (
         "Contact",
@@ -86,6 +87,7 @@ PAGES = [
         "<h1>404 Not Found</h1><p>A 404 means that the requested page was not found.",
     ),
     ("Why we show a 404", '<p>Ours says "the page you wanted does not exist", and no more.</p>'),
+    ("Reset", "<p>Press and hold the red button, and note your reference ID.</p>"),
     ("Room 404", "<h1>Room 404</h1><p>The seminar meets here on Fridays.</p>"),
     ("Just a moment", f"<h1>Just a moment</h1><p>{PROSE}</p>"),
     ("Captcha", "<p>A captcha is a test that asks you to prove you are human.</p>"),
