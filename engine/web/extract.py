@@ -7,9 +7,7 @@ from typing import NamedTuple
 
 from engine.bounds import read_time
 from engine.failures import Unreadable
-from engine.web import stubs
 from engine.web.charsets import decode
-from engine.web.outline import plain_text, title_of
 from engine.web.pdf import Pdf, is_pdf, read_pdf
 
 MAX_TEXT_CHARS = 1_000_000
@@ -45,7 +43,16 @@ def examine(body: bytes, content_type: str, url: str) -> Findings:
     return found._replace(content=found.content._replace(text=text))
 
 
+def examine_text(title: str, text: str) -> str:
+    """The kind of stub that a text is, if any. Only the worker imports the rules."""
+    from engine.web.stubs import judge_text
+
+    return judge_text(title, text)
+
+
 def _parse(body: bytes, content_type: str, url: str, judge: bool) -> Findings:
+    from engine.web.stubs import judge_html
+
     kind = content_type.partition(";")[0].strip().lower()
     if is_pdf(body, kind):
         pdf = read_pdf(body)
@@ -57,11 +64,11 @@ def _parse(body: bytes, content_type: str, url: str, judge: bool) -> Findings:
         raise Unreadable(f"it is {kind if kind.startswith(_MEDIA) else 'binary data'}, not text")
     if markup and "json" not in kind:
         content = _html(text, url)
-        return Findings(content, stubs.judge_html(text, content.text) if judge else "")
+        return Findings(content, judge_html(text, content.text) if judge else "")
     text = text.replace("\r\n", "\n").replace("\r", "\n").strip()
     if "json" in kind:
         return Findings(_json(text))
-    return Findings(Extract("", text), stubs.judge_text("", text) if judge else "")
+    return Findings(Extract("", text), examine_text("", text) if judge else "")
 
 
 def _json(text: str) -> Extract:
@@ -80,6 +87,8 @@ def _json(text: str) -> Extract:
 def _html(html: str, url: str) -> Extract:
     import trafilatura
     from htmldate import find_date
+
+    from engine.web.outline import plain_text, title_of
 
     text = trafilatura.extract(html, url=url, fast=True, include_comments=False)
     try:

@@ -12,11 +12,10 @@ from engine.settings import Settings
 from engine.spend import Ledger
 from engine.web.client import Http, admit
 from engine.web.documents import page_of
-from engine.web.extract import Extract
+from engine.web.extract import Extract, examine_text
 from engine.web.page import Page
 from engine.web.response import Response
 from engine.web.service import Service
-from engine.web.stubs import judge_text
 from engine.workers import Workers
 
 _PAPER = re.compile(
@@ -87,7 +86,7 @@ class Jina:
             raise Rejected(f"the site answered HTTP {status[1]}")
         title = found.title or ""
         stub = "captcha" if "captcha" in warning.lower() else ""
-        stub = stub or await self._workers.run(judge_text, title, text)
+        stub = stub or await self._workers.run(examine_text, title, text)
         capped = tokens >= 0.99 * self.MAX_TOKENS
         return page_of(
             found.url or url, Extract(title, text), stub, capped, response.quote(warning)
@@ -127,7 +126,7 @@ class Endpoint:
         if not found.overall_success:
             raise Rejected(f"it failed: {response.quote(found.error_message or 'no reason given')}")
         text = (found.semanticDocument or "").strip()
-        return page_of(url, Extract("", text), await self._workers.run(judge_text, "", text))
+        return page_of(url, Extract("", text), await self._workers.run(examine_text, "", text))
 
 
 class _Version(BaseModel):
