@@ -1,0 +1,19 @@
+"""How this package's verbs reach the running world's connectors and macros."""
+
+from typing import TYPE_CHECKING
+
+from world.call import Call
+from world.extension import Extension
+
+if TYPE_CHECKING:
+    from macros.connectors import Connectors
+    from macros.library import Library
+
+
+class Parts(Extension):
+    connectors: "Connectors"
+    library: "Library"
+
+
+def parts(call: Call) -> Parts:
+    return next(each for each in call.world.layout.extensions if isinstance(each, Parts))
