@@ -113,7 +113,7 @@ def _typed(text: str, schema: Any, root: Schema) -> Any:
         return _TRUTH[text.lower()]
     if "array" in kinds and not text.startswith("["):
         choices = [schema, *(one for one in schema.get("anyOf", ()) if isinstance(one, dict))]
-        items = next((one["items"] for one in choices if "items" in one), {})
+        items: Any = next((one["items"] for one in choices if "items" in one), {})
         if "array" not in types(items, root):
             return [_typed(item.strip(), items, root) for item in text.split(",")]
     with suppress(ValueError):

@@ -29,7 +29,7 @@ _NAME = re.compile(r"\w[\w-]{0,39}")
 _VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,99}")
 # The client and the protocol set these.
 _OUR_HEADERS = re.compile(r"host|accept.*|content-.*|transfer-encoding|connection|mcp-.*")
-_CALL_SCHEMA = {
+_CALL_SCHEMA: dict[str, Any] = {
     "type": "object",
     "properties": {
         "server": {"type": "string", "description": "A name from connect list."},

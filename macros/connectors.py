@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from importlib import import_module
 from pathlib import Path
@@ -14,7 +14,6 @@ from engine.bounds import show
 from engine.failures import (
     Failure,
     NotFound,
-    SourceFailure,
     TimedOut,
     TimeLocked,
     Unconfigured,
@@ -36,12 +35,12 @@ from world.world import World
 if TYPE_CHECKING:
     from macros.link import Link
 
-START_SECONDS = 15.0
+START_SECONDS = 30.0
 """The least time that a server has to start, however short its `timeout` for a call."""
 
 
 class Connectors:
-    def __init__(self, world: World, on_tools: Callable[[str], None]) -> None:
+    def __init__(self, world: World, on_tools: Callable[[str], Awaitable[None]]) -> None:
         """`on_tools` hears the name of a connector whose list of tools has changed."""
         self._world, self._on_tools = world, on_tools
         self._added = {
@@ -94,6 +93,9 @@ class Connectors:
         del self._added[name]
         self._listed.pop(name, None)
         self.refresh()
+
+    def added(self, name: str) -> ConnectorSpec | None:
+        return target.spec if (target := self._added.get(name)) else None
 
     def connected(self, name: str) -> bool:
         return name in self._links and self._links[name].connected
@@ -206,7 +208,7 @@ class Connectors:
         listing = (link.target.fingerprint, link.tools)
         if self._listed.get(name) != listing and self._links.get(name) is link:
             self._listed[name] = listing
-            self._on_tools(name)
+            await self._on_tools(name)
             record = (listing[0], [tool.model_dump_json() for tool in link.tools.values()])
             with suppress(StoreError):  # It only saves starting the server at the next start-up.
                 await self._world.store.put(("connector-tools", name), record)

@@ -131,8 +131,9 @@ class Macro:
             shown += reply.result.lines()
         assert reply.result
         call.more = call.entity.more
-        ours = {"steps": done, "shown": shown, "onward": reply.result.next_steps()}
-        return Ran.model_construct(**reply.result.model_dump(mode="json") | ours)
+        data = reply.result.model_dump(mode="json")
+        data.update(steps=done, shown=shown, onward=reply.result.next_steps())
+        return Ran.model_construct(**data)
 
     async def _take(self, call: Call, step: Step, values: dict[str, str]) -> Reply:
         dispatcher, layout = call.dispatcher, call.world.layout

@@ -8,11 +8,13 @@ from world.extension import Extension
 if TYPE_CHECKING:
     from macros.connectors import Connectors
     from macros.library import Library
+    from macros.published import Published
 
 
 class Parts(Extension):
     connectors: "Connectors"
     library: "Library"
+    published: "Published"
 
 
 def parts(call: Call) -> Parts:

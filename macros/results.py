@@ -57,7 +57,7 @@ def read_answer(connector: str, tool: str, result: dict[str, Any]) -> Answer:
     text = "\n".join(map(_as_text, blocks))
     if not text and structured is not None:
         text = json.dumps(structured, indent=2, ensure_ascii=False)
-    picture = next((block for block in blocks if block["type"] == "image"), {})
+    picture: dict[str, Any] = next((block for block in blocks if block["type"] == "image"), {})
     return Answer(
         connector=connector,
         tool=tool,

@@ -5,19 +5,21 @@ import json
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qsl, quote, quote_plus, urlsplit
+from urllib.parse import parse_qsl, quote, quote_plus
 
 from engine.failures import Unconfigured
+from world.problems import Problem
 from world.spec import ConnectorSpec
 
 HIDDEN = "[key]"
 HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]{1,100}")
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+_ADDRESS = re.compile(r"\$\{|https?://[^\s/?#@]+(?:[/?#]|$)", re.IGNORECASE)
 _SECRET_NAME = re.compile(r"key|token|secret|auth|pass|cookie|credential|sig", re.IGNORECASE)
 
 
@@ -91,7 +93,7 @@ class Target:
             names = [*sent, *filter(_SECRET_NAME.search, given)]
             found |= {os.environ.get(name, "").strip() for name in names}
         if "${" not in url:
-            found |= {part for part in urlsplit(url).path.split("/") if len(part) >= 20}
+            found |= {part for part in url.partition("?")[0].split("/")[3:] if len(part) >= 20}
         forms = {
             form
             for secret in found
@@ -110,3 +112,14 @@ class Target:
         if isinstance(value, list):
             return [self.redact(item) for item in value]
         return self._secrets.sub(HIDDEN, value) if isinstance(value, str) else value
+
+
+def spec_problems(name: str, spec: ConnectorSpec) -> Iterator[Problem]:
+    """What can be seen to be wrong without asking the server. No value is quoted."""
+    if spec.url is not None and not _ADDRESS.match(spec.url):
+        fix = "Write it as https://HOST/PATH, and put any password in `headers`."
+        yield Problem(("connectors", name, "url"), "That is no http(s) address.", fix)
+    for header in spec.headers:
+        if not HEADER_NAME.fullmatch(header):
+            place = ("connectors", name, "headers", header)
+            yield Problem(place, "That is no header name.", "Use letters, digits and -.")

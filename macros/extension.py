@@ -1,0 +1,157 @@
+"""Joins connectors and macros to the world."""
+
+import asyncio
+import contextvars
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from engine.failures import Failure
+from engine.text import suggestion
+from macros import connect_verbs, macro_verbs
+from macros.connectors import Connectors
+from macros.library import Library
+from macros.mounting import KIT, mounted, options
+from macros.naming import built_in
+from macros.parts import Parts
+from macros.published import Published, room_macros
+from macros.target import spec_problems
+from world.call import Call
+from world.dispatcher import Dispatcher
+from world.extension import Kit
+from world.layout import Layout
+from world.problems import Place, Problem
+from world.rooms.kits import mount
+from world.spec import MacroSpec, Mount, RoomSpec, WorldSpec
+from world.verb import Verb
+from world.world import World
+
+WAIT_SECONDS = 15.0
+"""How long start-up waits for the tools of a server that is mounted for the first time."""
+RETRY_SECONDS = (5, 15, 60, 300)
+
+
+class Macros(Parts):
+    def __init__(self) -> None:
+        self._world: World | None = None
+        self._discovering: dict[str, tuple[asyncio.Task[None], asyncio.Event]] = {}
+
+    def verbs(self) -> Iterable[Verb]:
+        return (*connect_verbs.VERBS, *macro_verbs.VERBS)
+
+    def kits(self) -> Mapping[str, Kit]:
+        return {KIT: self._kit}
+
+    def room_verbs(
+        self, name: str, room: RoomSpec, world: WorldSpec
+    ) -> Iterable[tuple[Place, Verb] | Problem]:
+        return room_macros(name, room, world, self._published_to(name))
+
+    def problems(self, world: WorldSpec) -> Iterable[Problem]:
+        return [p for name, spec in world.connectors.items() for p in spec_problems(name, spec)]
+
+    async def start(self, dispatcher: Dispatcher) -> None:
+        world = dispatcher.world
+        self.library, self.published = Library(world.store), Published(world.store)
+        self.connectors = Connectors(world, self._remount)
+        self._world = world
+        dispatcher.personal = self.library.verbs
+        world.tools.checkers.append(self.connectors.checks)
+        if rooms := {*self.published.rooms, *(room for _, room in _mounts(world.layout))}:
+            await world.relayout(*rooms)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(WAIT_SECONDS):
+                for _, tried in list(self._discovering.values()):
+                    await tried.wait()
+
+    def changed(self, old: Layout, new: Layout) -> None:
+        if self._world is None:
+            return
+        self.connectors.refresh()
+        for name, _ in _mounts(new):
+            if name not in self._discovering and self._unlisted(name):
+                tried = asyncio.Event()
+                task = asyncio.create_task(
+                    self._discover(name, tried), context=contextvars.Context()
+                )
+                self._discovering[name] = (task, tried)
+
+    async def close(self) -> None:
+        if self._world:
+            self._world = None
+            tasks = [task for task, _ in self._discovering.values()]
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+            await self.connectors.close()
+
+    async def call_connector(
+        self, call: Call, connector: str, tool: str, arguments: dict[str, Any]
+    ) -> Any:
+        answer = await self.connectors.call(connector, tool, arguments)
+        data = answer.structured
+        # The SDK wraps a tool's plain value as {"result": value}.
+        plain = data["result"] if isinstance(data, dict) and data.keys() == {"result"} else data
+        return answer.text if data is None else plain
+
+    def _published_to(self, room: str) -> Mapping[str, MacroSpec]:
+        return self.published.rooms.get(room, {}) if self._world else {}
+
+    def _kit(self, entry: Mount, world: WorldSpec) -> list[Verb]:
+        name, tools = options(entry).connector, None
+        spec = world.connectors.get(name)
+        if self._world:
+            spec = spec or self.connectors.added(name)
+            tools = self.connectors.last_listed(name, spec) if spec else None
+        if spec is None:
+            near = suggestion(name, world.connectors).lower().rstrip("?")
+            raise ValueError(f"there is no connector {name}{near and ';' + near}")
+        reserved = {*built_in(world), *self._neighbours(entry, world)} if tools else ()
+        return list(mounted(entry, tools, reserved))
+
+    def _neighbours(self, entry: Mount, world: WorldSpec) -> Iterator[str]:
+        """The other names in an entry's room. Of two servers' tools, the first keeps its name."""
+        for name, room in world.rooms.items():
+            place = next((n for n, kit in enumerate(room.tools) if kit is entry), None)
+            if place is None:
+                continue
+            yield from (*room.macros, *room.commands, *room.exits, *self._published_to(name))
+            for n, kit in enumerate(room.tools):
+                yield from kit.verbs.values()
+                if kit.use != KIT or n < place:
+                    with suppress(ValueError):
+                        yield from (verb.name for verb in mount(kit, world, self.kits()))
+
+    def _unlisted(self, name: str) -> bool:
+        """Whether it is mounted, and has never said what its tools are."""
+        target = self.connectors.targets.get(name)
+        if not (self._world and target) or name not in dict(_mounts(self._world.layout)):
+            return False
+        return self.connectors.last_listed(name, target.spec) is None
+
+    async def _discover(self, name: str, tried: asyncio.Event) -> None:
+        waits = iter(RETRY_SECONDS)
+        try:
+            while self._unlisted(name):
+                try:
+                    await self.connectors.tools(name)
+                except Failure:  # `readiness` and `connect list` report it.
+                    tried.set()
+                    await asyncio.sleep(next(waits, RETRY_SECONDS[-1]))
+        finally:
+            tried.set()
+            del self._discovering[name]
+
+    async def _remount(self, name: str) -> None:
+        world = self._world
+        if world and (rooms := [room for used, room in _mounts(world.layout) if used == name]):
+            await asyncio.shield(world.relayout(*rooms))
+
+
+def _mounts(layout: Layout) -> Iterator[tuple[str, str]]:
+    """The connector and room of each `use: mcp`; the room is "" for everywhere."""
+    spec = layout.spec
+    for room, kits in [("", spec.everywhere), *((n, r.tools) for n, r in spec.rooms.items())]:
+        for kit in kits:
+            if kit.use == KIT:
+                yield str(kit.options.get("connector")).lower(), room

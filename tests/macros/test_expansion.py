@@ -1,0 +1,96 @@
+"""Whatever an argument holds, it is data."""
+
+import json
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from engine.failures import Failure
+from engine.text import clean
+from macros.arguments import read
+from macros.body import Body
+from tests.macros.servers.plain_server import SCHEMAS
+from world.holes import HOLE
+from world.options import parse_line
+from world.verb import Args, Given, Text, Verb, Word
+
+PIECES = [
+    *"\"';\\{}[],: \n\t“”x1",
+    "$1",
+    "$*",
+    "$$",
+    "${a}",
+    "n:3",
+    "--",
+    '{"',
+    '": "',
+    "\U0010e001",
+]
+tricky = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=12).map("".join)
+solid = tricky.filter(lambda text: clean(text).strip())
+
+
+class FindArgs(Args):
+    shelf: Word
+    words: Text
+    n: str = ""
+    engine: str = ""
+
+
+FIND = Verb("find", None, "Find.", FindArgs)
+
+
+def only_step(body, **named):
+    macro = Body(body)
+    (step,) = macro.steps
+    line, holes = step.expand(macro.bind(Given(named=named)))
+    return Given(line.partition(" ")[2], holes)
+
+
+@given(tricky, tricky)
+def test_inside_json_it_arrives_intact_and_adds_no_key(first, rest):
+    step = only_step('echo {"q": "a;$1", "tags": ["$*", "$1$1"]}', arg1=first, text=rest)
+    assert read(step, SCHEMAS["echo"]) == {"q": f"a;{first}", "tags": [rest, first * 2]}
+
+
+@given(solid)
+def test_as_a_json_value_it_is_one_scalar(value):
+    sent = read(only_step('echo {"q": $1, "n": 1}', arg1=value), SCHEMAS["echo"])
+    assert sent.keys() == {"q", "n"}
+    assert sent["q"] == value or (sent["q"] == json.loads(value) and value[0] not in '"[{')
+
+
+@given(solid, solid)
+def test_it_adds_no_argument_to_a_tool(first, rest):
+    step = only_step("echo $* code:$1", arg1=first, text=rest)
+    assert read(step, SCHEMAS["echo"]) == {"q": rest, "code": first}
+
+
+@given(solid, solid, solid)
+def test_it_adds_no_option_to_a_verb(first, rest, engine):
+    step = only_step("find $1 $* engine:${engine}", arg1=first, text=rest, engine=engine)
+    wanted = FindArgs(shelf=first, words=rest, engine=engine)
+    assert parse_line(FIND, step.line, step.holes) == wanted
+
+
+@given(solid, solid)
+def test_it_passes_through_another_macro_unexpanded(first, rest):
+    values = Body("say $1 ${n:-none} $*").bind(only_step("inner $1 $*", arg1=first, text=rest))
+    assert values == {"1": first, "*": rest, "n": "none"}
+
+
+@given(tricky)
+def test_the_rest_of_the_line_is_as_typed(line):
+    assert Body("say $*").bind(Given(line))["*"] == line.strip()
+
+
+@settings(max_examples=500)
+@given(tricky, solid)
+def test_any_body_is_refused_plainly_or_has_steps_that_no_argument_changes(text, value):
+    try:
+        body = Body(f"echo {text}")
+    except Failure:
+        return
+    for step in body.steps:
+        line, _ = step.expand(dict.fromkeys(body.fields.values(), value))
+        assert HOLE.sub("?", line) == HOLE.sub("?", step.outline)
