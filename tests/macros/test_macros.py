@@ -46,8 +46,8 @@ async def test_it_stops_at_the_first_failure_and_keeps_what_was_done(ada):
 async def test_parameters(ada):
     for body, typed, wanted in [
         ("say $2-$1", 'a "b c"', ["b c-a"]),
-        ("say <$*>", 'a  "b" -- c:d', ['<a  "b" -- c:d>']),
-        ("say $1; say $*", "a b  c", ["a", "b  c"]),
+        ("say <$*>", 'a "b" -- c:d', ['<a "b" -- c:d>']),
+        ("say $1; say $*", "a b  c", ["a", "b c"]),
         ("say ${who:-you} ${how=so;so} ${2:-two}", "one how:well", ["you well two"]),
         ("say $$1 costs $ $0 $x", "", ["$1 costs $ $0 $x"]),
         ("say don't; say it's \"a;b\" 'c;d' e\\;f", "", ["don't", "it's \"a;b\" 'c;d' e;f"]),
@@ -63,10 +63,10 @@ async def test_parameters(ada):
 
 
 async def test_an_argument_adds_no_option_and_shifts_no_other(ada, bob):
-    await ada("macro create e connect call plain echo $* n:${n:-}")
-    assert json.loads((await ada("e hi loud:true")).text) == {"q": "hi loud:true"}
-    assert json.loads((await ada('e {"q": 1} n:2')).text) == {"q": '{"q": 1}', "n": 2}
-    await ada("macro create outer e $*")
+    await ada("macro create echo connect call plain echo $* n:${n:-}")
+    assert json.loads((await ada("echo hi loud:true")).text) == {"q": "hi loud:true"}
+    assert json.loads((await ada('echo {"q": 1} n:2')).text) == {"q": '{"q": 1}', "n": 2}
+    await ada("macro create outer echo $*")
     assert json.loads((await ada("outer a n:2")).text) == {"q": "a n:2"}
     await ada("macro create t tell $1 hello")
     assert (await ada('t "Bob psst"')).code == "not_found"

@@ -73,7 +73,7 @@ rooms:
 async def test_every_problem_in_the_file_is_reported_at_once(game):
     room = (
         "tools: [{use: mcp, connector: plane}, {use: mcp}, {use: mcp, connector: plain, cash: 1}],"
-        "macros: {look: who, a: b, b: a, c: 'connect call nowhere x', d: 'say ${', e: $1}"
+        "macros: {look: who, a: b, b: a, c: 'connect call nowhere x', f: 'say ${', g: $1}"
     )
     with pytest.raises(SetupError) as raised:
         await game.start(
