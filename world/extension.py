@@ -44,6 +44,10 @@ class Extension:
         """What is wrong with the world as a whole. Asked on every edit, so keep it cheap."""
         return ()
 
+    def exported(self, world: WorldSpec) -> WorldSpec:
+        """For `build export`: the world with whatever this extension has added to it."""
+        return world
+
     async def start(self, dispatcher: "Dispatcher") -> None:
         """The world is open, and its doors are not yet."""
 

@@ -32,6 +32,16 @@ class Items:
                 item = Item(item_id, name, spec.description, spec.fixed, place)
                 self._at.setdefault(place, {})[item_id] = item
 
+    def rearrange(self, old: "Layout", new: "Layout") -> None:
+        """The same, but only if a room has come or gone, or its items have changed."""
+        before = old.rooms
+        if len(before) != len(new.rooms) or any(
+            name not in before or room.spec.items != before[name].spec.items
+            for name, room in new.rooms.items()
+            if before.get(name) is not room
+        ):
+            self.arrange(new)
+
     def at(self, place: str) -> Collection[Item]:
         here = self._at.get(place)
         return here.values() if here else ()

@@ -8,15 +8,25 @@ from itertools import chain
 from pathlib import Path
 
 from engine.text import suggestion
+from world.building import code, rooms, versions
 from world.commands import BUILT_IN
 from world.entity import RANK
 from world.extension import Extension
 from world.problems import BadWorld, Place, Problem
 from world.rooms.kits import mount
+from world.scripts.verbs import scripted_verbs
 from world.spec import Mount, RoomSpec, WorldSpec
 from world.verb import Verb
 
 MAX_SUGGESTIONS = 20  # Each one reads every room's name.
+
+# A room's verb hides a global one, but for these: without them a room could trap its visitors
+# or overhear them. The list is fixed, so that a verb in a later release breaks no world file.
+RESERVED = frozenset(
+    {"build", "connect", "go", "goto", "grant", "help", "look", "macro", "password", "quit"}
+    | {"revoke", "say", "set", "tell", "timelock", "token"}
+)
+_BUILD = (*rooms.VERBS, *code.VERBS, *versions.VERBS)
 
 Found = tuple[Place, Verb] | Problem
 
@@ -47,7 +57,7 @@ class Layout:
         self._kits = {name: kit for each in extensions for name, kit in each.kits().items()}
         self._reach: dict[str, set[str]] = {}
         place = ("everywhere",)
-        own = chain(BUILT_IN, *(each.verbs() for each in extensions))
+        own = chain(BUILT_IN, _BUILD, *(each.verbs() for each in extensions))
         self.everywhere, self.problems = _table(
             ((place, verb) for verb in own), self._mounted(place, spec.everywhere)
         )
@@ -78,7 +88,9 @@ class Layout:
     def _room(self, name: str, spec: RoomSpec) -> Room:
         verbs, problems = _table(
             self._mounted(("rooms", name, "tools"), spec.tools),
+            scripted_verbs(name, spec),
             *(each.room_verbs(name, spec, self.spec) for each in self.extensions),
+            reserved=RESERVED,
         )
         known = self.spec.connectors
         for n, connector in enumerate(spec.connectors):
@@ -96,7 +108,9 @@ class Layout:
     def _mounted(self, place: Place, mounts: list[Mount]) -> Iterator[Found]:
         for n, kit in enumerate(mounts):
             try:
-                yield from (((*place, n), verb) for verb in mount(kit, self.spec, self._kits))
+                yield from (
+                    ((*place, n), verb) for verb in mount(kit, self.spec, self._kits, self.file)
+                )
             except ValueError as error:
                 cause = f"The kit {kit.use} cannot be mounted: {error}."
                 yield Problem((*place, n), cause, "Correct or remove the entry.")
@@ -126,18 +140,23 @@ class Layout:
 
     def reachable(self, role: str) -> set[str]:
         if role not in self._reach:
-            found = self._reach[role] = {self.spec.start}
+            found = {self.spec.start}
             queue = deque(found)
             while queue:
                 for way in self.rooms[queue.popleft()].spec.exits.values():
+                    if way.to not in self.rooms:  # Only in a layout with problems.
+                        continue
                     needed = max(RANK[way.role], RANK[self.rooms[way.to].spec.role])
                     if way.to not in found and RANK[role] >= needed:
                         found.add(way.to)
                         queue.append(way.to)
+            self._reach[role] = found  # Only when whole: an edit asks from another thread.
         return self._reach[role]
 
 
-def _table(*sources: Iterable[Found]) -> tuple[dict[str, Verb], list[Problem]]:
+def _table(
+    *sources: Iterable[Found], reserved: Collection[str] = ()
+) -> tuple[dict[str, Verb], list[Problem]]:
     """Of two verbs with one name, the first stays."""
     table: dict[str, Verb] = {}
     problems = []
@@ -146,6 +165,10 @@ def _table(*sources: Iterable[Found]) -> tuple[dict[str, Verb], list[Problem]]:
             problems.append(found)
             continue
         place, verb = found
+        if (word := verb.name.partition(" ")[0]) in reserved:
+            cause = f"The verb {verb.name} would hide the built-in {word}."
+            problems.append(Problem(place, cause, "Give it another name."))
+            continue
         if verb.name in table:
             fix = f"Rename one; a kit's with `verbs: {{{verb.name}: another_name}}`."
             problems.append(Problem(place, f"There are two verbs {verb.name}.", fix))

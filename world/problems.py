@@ -12,6 +12,8 @@ class Problem(NamedTuple):
     """The keys that lead to it in the world file."""
     cause: str
     fix: str
+    line: int = 0
+    """Which line of the text at that place, where it has several."""
 
 
 class BadWorld(SetupError):

@@ -1,6 +1,7 @@
 """The world file's shape."""
 
 import keyword
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -21,6 +22,14 @@ from world.entity import Role
 
 FORMAT = 1
 MAX_CODE_CHARS = 20_000
+CACHE_SECONDS = 600
+_ID = r"^\w[\w-]{0,39}$"
+
+
+def checked_id(name: str) -> str:
+    if not re.fullmatch(_ID, name := name.strip().lower()):
+        raise ValueError("a name is up to 40 letters, digits, - and _, with no spaces")
+    return name
 
 
 def _argument_name(name: str) -> str:
@@ -29,9 +38,7 @@ def _argument_name(name: str) -> str:
     return name
 
 
-Id = Annotated[
-    str, StringConstraints(to_lower=True, strip_whitespace=True, pattern=r"^\w[\w-]{0,39}$")
-]
+Id = Annotated[str, StringConstraints(to_lower=True, strip_whitespace=True, pattern=_ID)]
 VerbName = Annotated[str, StringConstraints(to_lower=True, strip_whitespace=True)]
 ArgumentName = Annotated[str, Field(max_length=40), AfterValidator(_argument_name)]
 Title = Annotated[OneLine, Field(min_length=1, max_length=100)]
@@ -112,7 +119,8 @@ class ArgumentSpec(Spec):
 
     type: Kind = "str"
     help: Annotated[OneLine, Field(max_length=400)] = ""
-    default: str | bool | None = None
+    default: str | int | float | bool | None = None
+    positional: bool | None = Field(None, description="Overrides how it is typed.")
     choices: list[str] = []
 
 
@@ -126,7 +134,10 @@ class CommandSpec(Spec):
     )
     role: Role = "player"
     cache: float = Field(
-        600, ge=0, le=365 * 86400, description="Seconds to keep an answer of ctx.http_get."
+        CACHE_SECONDS,
+        ge=0,
+        le=365 * 86400,
+        description="Seconds to keep an answer of ctx.http_get.",
     )
 
 
@@ -194,3 +205,20 @@ class WorldSpec(Spec):
     everywhere: Mounts = []
     connectors: dict[Id, ConnectorSpec] = {}
     rooms: dict[Id, RoomSpec]
+
+
+def json_schema() -> dict[str, Any]:
+    """For editors, which read `101` as a number where we take it as a name."""
+
+    def widened(node: Any) -> Any:
+        if isinstance(node, list):
+            return [widened(item) for item in node]
+        if not isinstance(node, dict):
+            return node
+        node = {key: widened(value) for key, value in node.items()}
+        if node.get("type") == "string" and "enum" not in node:
+            node["type"] = ["string", "number"]
+        return node
+
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return dialect | dict(widened(WorldSpec.model_json_schema()), title="Toolrooms world file")

@@ -13,12 +13,14 @@ from engine.store import Store, StoreError
 from engine.text import shorten, suggestion
 from engine.tools import Tools
 from world.accounts import Accounts
+from world.building.site import Site
 from world.entity import Entity
 from world.items import Items
 from world.journal import Journal
 from world.mail import Mail
 from world.problems import Problem
 from world.reply import Event
+from world.scripts.runner import Scripts
 from world.session import Session
 
 if TYPE_CHECKING:
@@ -32,17 +34,19 @@ class World:
         self.started = self.clock.now()
         try:
             stored = [Entity(**record) for _, record in store.items(("entity",))]
-            self.items = Items(store, layout)
+            self.site = Site(self, layout)
+            self.items = Items(store, self.layout)
         except StoreError as error:
             raise SetupError(f"Cannot open the world in {store.folder}. {error}") from None
         self.entities = {entity.id: entity for entity in stored}
         for entity in stored:
-            if entity.room not in layout.rooms:
+            if entity.room not in self.layout.rooms:
                 entity.room = layout.spec.start
         self.online: dict[str, Entity] = {}
         self.accounts = Accounts(self)
         self.journal = Journal(store)
         self.mail = Mail(store, self.clock)
+        self.scripts = Scripts()
         self.arranging = asyncio.Lock()
         self._present: dict[str, dict[str, Entity]] = {}
         self._caches: dict[str, Cache] = {}
@@ -77,14 +81,26 @@ class World:
         """
         async with self.arranging:
             old = self.layout
-            self.adopt(await asyncio.to_thread(old.revised, old.spec, set(rooms) or old.rooms))
+            afresh = set(rooms) or old.rooms
+            await self.adopt(await asyncio.to_thread(old.revised, old.spec, afresh))
             return self.layout.problems
 
-    def adopt(self, layout: "Layout") -> None:
-        """Make a layout the live one. Hold `arranging`."""
+    async def adopt(self, layout: "Layout") -> None:
+        """Make a layout the live one; hold `arranging`. Those in a lost room go to the start."""
         old, self.layout = self.layout, layout
+        self.items.rearrange(old, layout)
+        moved = [entity for entity in self.entities.values() if entity.room not in layout.rooms]
+        for entity in moved:
+            self._present.pop(entity.room, None)
+            entity.room = layout.spec.start
+            if entity.id in self.online:
+                self._enter(entity, "arrives")
+                text = f"The room is gone. You are now in {layout.rooms[entity.room].spec.title}."
+                self.notify(entity, Event("moved", text, {"room": entity.room}))
         for extension in layout.extensions:
             extension.changed(old, layout)
+        # They are moved even if this cannot be stored: start-up would do the same again.
+        await asyncio.gather(*map(self.change, moved), return_exceptions=True)
 
     def attach(self, session: Session) -> None:
         """An entity is present for as long as it has a session."""

@@ -10,6 +10,7 @@ from engine.text import shorten, suggestion
 from world.call import Call
 from world.commands.looking import RoomView, room_view
 from world.resolver import DIRECTIONS
+from world.scripts.hooks import run_hook
 from world.verb import Args, Text, Word, verb
 from world.view import Line, Result
 
@@ -32,6 +33,7 @@ async def go(call: Call, args: GoArgs) -> RoomView:
         if not call.entity.may(role):
             raise Denied(f"The way {name} needs the {role} role.")
     await call.world.change(call.entity, room=target.id, way=name)
+    await run_hook(call, "on_enter")
     return room_view(call.world, call.entity)
 
 
@@ -51,6 +53,7 @@ async def goto(call: Call, args: GotoArgs) -> RoomView:
         if not layout.open_to(call.entity.role, target):
             raise Denied(f"{target.spec.title} is closed to a {call.entity.role}.")
         await call.world.change(call.entity, room=target.id)
+        await run_hook(call, "on_enter")
     return room_view(call.world, call.entity)
 
 

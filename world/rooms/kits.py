@@ -1,10 +1,17 @@
 """From a `use:` entry to its verbs. A kit is a function of its options that returns verbs."""
 
+import os
+import re
+import sys
 from collections.abc import Mapping
 from functools import cache
-from inspect import signature
+from importlib import invalidate_caches
+from inspect import isfunction, signature
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
+
+from pydantic import ConfigDict, ValidationError, validate_call
 
 from engine.text import suggestion
 from world.extension import Kit
@@ -17,9 +24,12 @@ KITS = {
     "markets": "world.rooms.data_room:market_commands",
     "data": "world.rooms.data_room:data_commands",
 }
+_ANY_TYPE = ConfigDict(arbitrary_types_allowed=True)
 
 
-def mount(entry: Mount, world: WorldSpec, further: Mapping[str, Kit]) -> list[Verb]:
+def mount(
+    entry: Mount, world: WorldSpec, further: Mapping[str, Kit], file: Path | None
+) -> list[Verb]:
     """`further` holds the extensions' kits. Raises ValueError, with the cause."""
     if entry.use in further:
         return list(further[entry.use](entry, world))
@@ -27,10 +37,18 @@ def mount(entry: Mount, world: WorldSpec, further: Mapping[str, Kit]) -> list[Ve
         known = [*KITS, *further]
         near = suggestion(entry.use, known).lower().rstrip("?")
         raise ValueError(f"the kits are {', '.join(known)}{near and ';' + near}")
+    if entry.use not in KITS and file and (folder := str(file.absolute().parent)) not in sys.path:
+        sys.path.append(folder)  # Last, so that a file beside the world's hides no module.
     kit, parameters = _kit(KITS.get(entry.use, entry.use))
     try:
-        parameters.bind(**entry.options)
-        verbs = list(kit(**entry.options))
+        options = entry.options if entry.use in KITS else _expanded(entry.options)
+        parameters.bind(**options)
+        # A world file's values are all text, until the kit's annotations say otherwise.
+        typed = validate_call(kit, config=_ANY_TYPE) if options and isfunction(kit) else kit
+        verbs = list(typed(**options))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ValueError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
     except Exception as error:
         raise ValueError(str(error) or type(error).__name__) from None
     if not all(isinstance(verb, Verb) for verb in verbs):
@@ -38,9 +56,24 @@ def mount(entry: Mount, world: WorldSpec, further: Mapping[str, Kit]) -> list[Ve
     return renamed(verbs, entry.verbs)
 
 
+def _expanded(value: Any) -> Any:
+    """With each `${NAME}` read from the environment."""
+    if isinstance(value, dict):
+        return {key: _expanded(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_expanded(item) for item in value]
+    if not isinstance(value, str):
+        return value
+    try:
+        return re.sub(r"\$\{(\w+)\}", lambda found: os.environ[found[1]], value)
+    except KeyError as error:
+        raise ValueError(f"the variable {error.args[0]} is not set") from None
+
+
 @cache
 def _kit(path: str) -> tuple[Any, Any]:
     try:
+        invalidate_caches()  # The module may have been written since the server started.
         kit = resolve_name(path)
         return kit, signature(kit)
     except Exception as error:  # The operator's own module may raise anything.

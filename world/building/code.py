@@ -1,0 +1,93 @@
+"""`build code`: writing a room's scripts from inside."""
+
+import re
+from textwrap import dedent
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from engine.failures import Denied, NotFound, TooLarge, Usage
+from engine.text import clean
+from world.building.editing import Built, Name, Where, edit, room_meant
+from world.building.history import Change
+from world.call import Call
+from world.entity import CODE_GATE, Role
+from world.session import Session
+from world.spec import MAX_CODE_CHARS
+from world.verb import Args, Text, verb
+
+HOOKS = ("on_enter", "on_say")
+_ARGUMENT = re.compile(r"(\w+)(?::(\w+))?(?:=(.*))?")
+
+
+class CodeArgs(Args):
+    name: Annotated[Name, Field(description="The verb, or on_enter or on_say.")]
+    code: Annotated[Text, Field(description="Leave it out to type several lines.")] = ""
+    args: str = Field("", description='Its arguments, as in "city days:int=3"; or none.')
+    help: str = Field("", description="What help says of it.")
+    role: Role | None = Field(None, description="The role that it needs.")
+    cache: float | None = Field(None, description="Seconds to keep an answer of ctx.http_get.")
+    remove: bool = False
+    room: Where = ""
+
+
+@verb("build code", needs=CODE_GATE, changes=True, private=True)
+async def code(call: Call, args: CodeArgs) -> Built:
+    """Write a verb or a hook in sandboxed Python. The last expression is the reply.
+
+    Put -- before code on the same line. With no code, type it line by line and end with a lone
+    full stop. For a verb that is there, options with no code change only themselves."""
+    if not call.entity.may("builder"):
+        raise Denied("build code needs the builder role.")
+    here, hook = room_meant(call, args.room), args.name in HOOKS
+    path = (args.name,) if hook else ("commands", args.name)
+    exists = bool(getattr(here.spec, args.name)) if hook else args.name in here.spec.commands
+    if args.remove:
+        if not exists:
+            raise NotFound(f"{here.id} has no script {args.name}.")
+        return await edit(call, f"removed {args.name} from {here.id}", Change(here.id, path, None))
+    fields = args.model_dump(include={"args", "help", "role", "cache"}, exclude_defaults=True)
+    if args.code or hook or not (exists and fields):
+        fields["code"] = args.code or await _typed_code(call.session)
+    if hook and len(fields) > 1:
+        raise Usage(f"{args.name} takes only code.")
+    if args.args:
+        fields["args"] = _arguments(args.args)
+    change = Change(here.id, path, fields["code"] if hook else fields)
+    return await edit(call, f"scripted {args.name} in {here.id}", change)
+
+
+async def _typed_code(session: Session) -> str:
+    """It reads to the end whatever is wrong, or the rest of a paste would be run as commands."""
+    text, too_long = "", False
+    prompt = "Type the code, then . alone to save it or .abort to give up.\r\n... "
+    while True:
+        try:
+            line = clean(await session.ask(prompt))
+        except TooLarge:
+            line, too_long = "", True
+        prompt = "... "
+        if line.strip() in (".", ".abort"):
+            break
+        too_long = too_long or len(text) + len(line) >= MAX_CODE_CHARS
+        text = "" if too_long else f"{text}{line}\n"
+    if too_long:
+        raise TooLarge(
+            f"Nothing was saved: a line is too long, or all are over {MAX_CODE_CHARS:,} characters."
+        )
+    if line.strip() == ".abort" or not text.strip():
+        raise Usage("Nothing was saved.")
+    return dedent(text)
+
+
+def _arguments(text: str) -> dict[str, Any]:
+    arguments = {}
+    for word in [] if text.lower() == "none" else text.replace(",", " ").split():
+        found = _ARGUMENT.fullmatch(word)
+        if not found or found[1] in arguments:
+            raise Usage('Name each argument once, as in args:"city days:int=3".')
+        arguments[found[1]] = {"type": found[2] or "str", "default": found[3]}
+    return arguments
+
+
+VERBS = (code,)

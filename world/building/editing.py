@@ -1,0 +1,46 @@
+"""What the `build` verbs share: the room that is meant, and the reply to an edit."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import AfterValidator, Field
+
+from engine.failures import NotFound
+from engine.text import shorten, suggestion
+from world.building.history import Change, Version
+from world.call import Call
+from world.spec import checked_id
+from world.verb import Word
+from world.view import Line, Result
+
+if TYPE_CHECKING:
+    from world.layout import Room
+
+Name = Annotated[Word, AfterValidator(checked_id)]
+Where = Annotated[str, Field(description="The room's id; this room by default.")]
+
+
+class Built(Result):
+    version: int | None
+    """None if the world was so already."""
+    summary: str
+
+    def lines(self) -> Sequence[Line]:
+        if self.version is None:
+            return [Line("It is so already; nothing was changed.")]
+        return [Line(f"Edit {self.version}: {self.summary}.")]
+
+
+def room_meant(call: Call, name: str) -> "Room":
+    layout = call.world.layout
+    if room := layout.named(name or call.room.id):
+        return room
+    advice = suggestion(name, list(layout.rooms)[:1000]) or " Make it with build room."
+    raise NotFound(f"There is no room {shorten(name, 40)}.{advice}")
+
+
+async def edit(
+    call: Call, summary: str, *changes: Change, reverts: Sequence[Version] = ()
+) -> Built:
+    version = await call.world.site.edit(call.entity, summary, changes, reverts)
+    return Built(version=version and version.number, summary=summary)

@@ -1,0 +1,110 @@
+"""A world as YAML that loads to the same world, with its secrets left to the environment."""
+
+import re
+from collections.abc import Callable
+from io import StringIO
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
+
+from world.spec import WorldSpec
+
+_VARIABLE = re.compile(r"\$\{\w+\}")
+_ONLY_VARIABLES = re.compile(rf"(?:(?:Bearer|Basic|Token) )?(?:{_VARIABLE.pattern})*", re.I)
+_SECRET_NAME = re.compile(r"key|token|secret|passw|auth|credential|header", re.I)
+_SECRET_FLAG = re.compile(rf"-H|-[\w-]*(?i:{_SECRET_NAME.pattern})[\w-]*")
+_TOKEN = re.compile(r"(?=[\w+=-]*\d)(?=[\w+=-]*[A-Za-z])[\w+=-]{20,}")
+_IN_URL = re.compile(r"(?<=://)[^/?#]+(?=@)|(?<==)[^&#]+")
+
+
+def exported(spec: WorldSpec, only: str, redact: Callable[[str], str]) -> str:
+    if only:
+        spec = spec.model_copy(update={"rooms": {only: spec.rooms[only]}})
+    data = {"format": spec.format} | spec.model_dump(mode="json", exclude_defaults=True)
+    secrets = _Secrets()
+    for name, connector in data.get("connectors", {}).items():
+        secrets.hide_connector(name, connector)
+    kits = list(data.get("everywhere", ()))
+    for room in data["rooms"].values():
+        kits += room.get("tools", ())
+        for way, leads in room.get("exits", {}).items():
+            room["exits"][way] = leads if "role" in leads else leads["to"]
+    for kit in kits:
+        if ":" in kit["use"]:
+            options = {key: value for key, value in kit.items() if key not in ("use", "verbs")}
+            kit.update(secrets.hidden_options("kit", options))
+    stream = StringIO()
+    if secrets.names and not only:
+        stream.write("# Values that may be secret were left out. Set these variables:\n")
+        stream.writelines(f"#   {name}\n" for name in secrets.names)
+    yaml = YAML()
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.width = 2**20
+    yaml.dump(_styled({"rooms": data["rooms"]} if only else data, redact), stream)
+    return stream.getvalue()
+
+
+def _styled(value: Any, redact: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _styled(item, redact) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_styled(item, redact) for item in value]
+    if not isinstance(value, str):
+        return value
+    text = redact(value)
+    if text.isprintable():
+        return text
+    # A reply loses control characters and blanks at a line's end, so those are escaped.
+    plain = text.replace("\n", "").isprintable() and " \n" not in f"{text}\n"
+    if plain and not text[0].isspace() and not text.endswith("\n\n"):
+        return LiteralScalarString(text)
+    return DoubleQuotedScalarString(text)
+
+
+class _Secrets:
+    def __init__(self) -> None:
+        self.names: list[str] = []
+
+    def hide_connector(self, name: str, connector: dict[str, Any]) -> None:
+        for part in ("headers", "env"):
+            for key, value in connector.get(part, {}).items():
+                connector[part][key] = self._hidden(f"{name}_{key}", value)
+        if "url" in connector:
+            connector["url"] = self._hidden_parts(f"{name}_url", connector["url"])
+        words = connector.get("command", [])
+        for n, (previous, word) in enumerate(zip(list(words), words[1:], strict=False), 1):
+            flag, equals, value = word.partition("=")
+            if _SECRET_FLAG.fullmatch(previous) and not word.startswith("--"):
+                words[n] = self._hidden(f"{name}_{previous}", word)
+            elif equals and "/" not in flag and _SECRET_NAME.search(flag):
+                words[n] = f"{flag}={self._hidden(f'{name}_{flag}', value)}"
+            elif "://" in word or "/" not in word:
+                words[n] = self._hidden_parts(f"{name}_argument", word)
+
+    def hidden_options(self, name: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self.hidden_options(f"{name}_{key}", item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.hidden_options(name, item) for item in value]
+        if not isinstance(value, str):
+            return value
+        return (self._hidden if _SECRET_NAME.search(name) else self._hidden_parts)(name, value)
+
+    def _hidden_parts(self, name: str, text: str) -> str:
+        """A URL's user and query values, and whatever looks like a token."""
+        if "://" in text:
+            text = _IN_URL.sub(lambda found: self._hidden(name, found[0]), text)
+        pieces = re.split(f"({_VARIABLE.pattern})", text)
+        pieces[::2] = [_TOKEN.sub(lambda t: self._hidden(name, t[0]), each) for each in pieces[::2]]
+        return "".join(pieces)
+
+    def _hidden(self, name: str, value: str) -> str:
+        if _ONLY_VARIABLES.fullmatch(value):
+            return value
+        name = "_".join(re.findall(r"[A-Z0-9]+", name.upper()))
+        name = f"_{name}" if not name[:1].isalpha() else name
+        if name in self.names:
+            name += f"_{len(self.names)}"
+        self.names.append(name)
+        return f"${{{name}}}"

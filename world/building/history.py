@@ -1,0 +1,76 @@
+"""Every edit that was made from inside, in order. Nothing is ever taken out of it."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from engine.failures import TooLarge
+from engine.store import Store
+
+MAX_CHARS = 64 * 2**20
+
+
+class Change(NamedTuple):
+    room: str
+    path: tuple[str, ...]
+    """The keys inside the room, or none for the room itself. A kit is ("tools", use, connector)."""
+    value: Any
+    """As in a world file. None removes what is there."""
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    number: int
+    author: str
+    at: datetime
+    summary: str
+    rooms: list[str]
+    changes: list[Change]
+    reverts: list[int]
+    """The versions that no longer count while this one does."""
+
+
+class History:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.versions: list[Version] = []
+        self.by_room: dict[str, list[Version]] = {}
+        self._chars = 0
+        for _, record in store.items(("edit",)):
+            changes = [Change(room, tuple(path), value) for room, path, value in record["changes"]]
+            self._remember(Version(**record | {"changes": changes}))
+        self.undone = _undone(self.versions)
+
+    def changes(
+        self, rooms: Collection[str], proposed: Version | None = None
+    ) -> Iterator[tuple[Version, Change]]:
+        """What counts for these rooms, or would with one more version. In order for each room."""
+        more = [proposed] if proposed else []
+        undone = _undone(self.versions + more) if proposed and proposed.reverts else self.undone
+        for room in rooms:
+            for version in self.by_room.get(room, []) + more:
+                if version.number not in undone:
+                    yield from ((version, c) for c in version.changes if c.room == room)
+
+    async def add(self, version: Version) -> None:
+        if self._chars > MAX_CHARS:
+            raise TooLarge(f"The history of edits is full: it holds {MAX_CHARS >> 20} MiB.")
+        await self._store.put(("edit", f"{version.number:010}"), asdict(version))
+        self._remember(version)
+        if version.reverts:
+            self.undone = _undone(self.versions)
+
+    def _remember(self, version: Version) -> None:
+        self.versions.append(version)
+        self._chars += len(repr(version))
+        for room in version.rooms:
+            self.by_room.setdefault(room, []).append(version)
+
+
+def _undone(versions: list[Version]) -> set[int]:
+    undone: set[int] = set()
+    for version in reversed(versions):
+        if version.number not in undone:
+            undone.update(version.reverts)
+    return undone

@@ -1,0 +1,162 @@
+"""The verbs about the world as a whole: its history, going back in it, export and reload."""
+
+import asyncio
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from engine.failures import NotFound, TooLarge, Usage
+from engine.text import shorten
+from world.building.editing import Built, Where, edit, room_meant
+from world.building.history import Version
+from world.call import Call
+from world.verb import Args, Positional, Word, verb
+from world.view import Line, Result, Said, table
+
+
+class Edit(BaseModel):
+    version: int
+    author: str
+    at: datetime
+    summary: str
+    rooms: list[str]
+    reverted: bool
+
+
+class Edits(Result):
+    edits: list[Edit]
+    """Newest first."""
+    total: int
+
+    def lines(self) -> Sequence[Line]:
+        if not self.edits:
+            return [Line("No edits.")]
+        rows = [
+            (
+                str(e.version),
+                f"{e.at:%Y-%m-%d %H:%M}",
+                e.author,
+                e.summary + " (reverted)" * e.reverted,
+            )
+            for e in self.edits
+        ]
+        lines = table(("Edit", "When (UTC)", "Author", "What"), rows)
+        if self.total > len(rows):
+            lines.append(Line(f"{len(rows)} of {self.total}; offset:N skips the newest N.", "dim"))
+        return lines
+
+
+class HistoryArgs(Args):
+    room: Annotated[Word, Field(description="A room's id, or here; all rooms by default.")] = ""
+    limit: int = Field(20, ge=1, le=200)
+    offset: int = Field(0, ge=0)
+
+
+def _of_room(call: Call, name: str) -> list[Version]:
+    """A room that was destroyed still has its history."""
+    by_room = call.world.site.history.by_room
+    if name.lower() in by_room:
+        return by_room[name.lower()]
+    return by_room.get(room_meant(call, "" if name.lower() == "here" else name).id, [])
+
+
+@verb("build history", needs="builder")
+async def history(call: Call, args: HistoryArgs) -> Edits:
+    """List the edits that were made from inside, newest first."""
+    kept = call.world.site.history
+    versions = _of_room(call, args.room) if args.room else kept.versions
+    edits = [
+        Edit(
+            version=each.number,
+            author=each.author,
+            at=each.at,
+            summary=each.summary,
+            rooms=each.rooms,
+            reverted=each.number in kept.undone,
+        )
+        for each in versions[::-1][args.offset : args.offset + args.limit]
+    ]
+    return Edits(edits=edits, total=len(versions))
+
+
+class RevertArgs(Args):
+    edit: Annotated[
+        int | None,
+        Positional(rest=False),
+        Field(ge=1, description="The room's last one by default."),
+    ] = None
+    to: int | None = Field(
+        None, ge=0, description="Undo the room's edits after this one; 0 for all."
+    )
+    room: Where = ""
+
+
+@verb("build revert", needs="builder", changes=True)
+async def revert(call: Call, args: RevertArgs) -> Built:
+    """Undo one edit, or take a room back to an earlier one. A revert can be reverted too."""
+    kept = call.world.site.history
+    if args.edit is not None and args.to is not None:
+        raise Usage("Give an edit to undo, or to:N, and not both.")
+    if max(args.edit or 0, args.to or 0) > len(kept.versions):
+        raise NotFound("There is no such edit; build history lists them.")
+    if args.edit:
+        chosen = [kept.versions[args.edit - 1]]
+        if args.edit in kept.undone:
+            raise Usage(f"Edit {args.edit} is reverted already.")
+    elif args.to is not None:
+        chosen = [each for each in _of_room(call, args.room) if each.number > args.to]
+    else:
+        versions = _of_room(call, args.room)
+        chosen = [each for each in versions if each.changes and each.number not in kept.undone][-1:]
+    if not chosen:
+        raise NotFound("That room has no such edit to undo; build history lists them all.")
+    numbers = shorten(", ".join(str(each.number) for each in chosen), 80)
+    built = await edit(call, f"reverted {numbers}", reverts=chosen)
+    if built.version is None and args.to is None:
+        raise Usage(
+            f"Undoing edit {numbers} would change nothing: a later edit or the file covers it. "
+            f"To go back to how a room stood after it: build revert to:{numbers}"
+        )
+    return built
+
+
+class Exported(Result):
+    yaml: str
+
+    def lines(self) -> Sequence[Line]:
+        return [Line(self.yaml.removesuffix("\n"))]
+
+
+class ExportArgs(Args):
+    room: Annotated[Word, Field(description="Only this room, or here.")] = ""
+
+
+@verb("build export", needs="builder")
+async def export(call: Call, args: ExportArgs) -> Exported:
+    """Show the world, with every edit, as a world file. Secrets become ${VARIABLES}."""
+    from world.building.export import exported
+
+    world = call.world
+    only = args.room and room_meant(call, "" if args.room.lower() == "here" else args.room).id
+    spec = world.layout.spec
+    for extension in world.layout.extensions:
+        spec = extension.exported(spec)
+    text = await asyncio.to_thread(exported, spec, only, world.settings.redact)
+    # A JSON reply holds it twice, and more unread output than this would end the connection.
+    if call.session.door == "telnet" and len(text) > world.settings.unread_bytes // 3:
+        raise TooLarge("That is too much for telnet. Name a room, or use HTTP or toolrooms run.")
+    return Exported(yaml=text)
+
+
+@verb("build reload", needs="admin", changes=True)
+async def reload(call: Call, args: Args) -> Said:
+    """Read the world file again. A bad file changes nothing, and edits from inside stay."""
+    notes = await call.world.site.reload()
+    more = [f"There are {len(notes) - 20} more."] * (len(notes) > 20)
+    done = f"Reloaded. Rooms: {len(call.world.layout.rooms):,}."
+    return Said(text="\n".join([done, *notes[:20], *more]))
+
+
+VERBS = (history, revert, export, reload)

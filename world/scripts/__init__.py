@@ -1,0 +1,1 @@
+"""Room scripts: sandboxed Python as verbs and hooks."""

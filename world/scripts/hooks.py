@@ -1,0 +1,37 @@
+"""`on_enter` and `on_say`: a room's scripts that run as a step of someone's command."""
+
+import asyncio
+from typing import Literal
+
+from world.call import Call
+from world.reply import Event
+from world.scripts.runner import Scripted
+from world.spec import CACHE_SECONDS
+from world.verb import Args, Text, Verb
+
+
+class Heard(Args):
+    message: Text = ""
+
+
+async def run_hook(call: Call, hook: Literal["on_enter", "on_say"], **given: str) -> None:
+    """The command stands whatever the script does. Its reply or failure comes as an event."""
+    room = call.world.layout.rooms[call.entity.room]
+    code = getattr(room.spec, hook)
+    if not code:
+        return
+
+    async def handler(step: Call, args: Heard) -> Scripted:
+        step.more = step.entity.more
+        return await step.world.scripts.run(step, code, dict(given), CACHE_SECONDS)
+
+    verb = Verb(hook, handler, f"The room's {hook} script.", Heard, Scripted, tool=True)
+    reply = await call.dispatcher.run(call.session, hook, given, parent=call, lent=verb)
+    if isinstance(reply.result, Scripted) and not reply.result.texts():
+        return
+    data = {"room": room.id, "hook": hook, "error": reply.failure and reply.failure.code}
+    event = Event("script", reply.text, data)
+    if call.session.json:
+        call.world.notify(call.entity, event)
+    else:  # A person should read it after the room, or after their own words.
+        asyncio.get_running_loop().call_soon(call.world.notify, call.entity, event)

@@ -1,0 +1,104 @@
+"""What a script can ask of the outside: a URL, a search, a page or a connector's tool."""
+
+import json
+import re
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+from engine.bounds import parse_instant, show
+from engine.failures import Denied, SourceFailure, TimeLocked, TooLarge, Unconfigured
+from engine.scope import within
+from engine.web.guard import web_url
+from engine.web.response import Response
+from world.call import Call
+from world.pages import show_page
+
+MAX_BODY_BYTES = 2**20
+MAX_PAGE_CHARS = 500_000
+_HEADER = re.compile(
+    r"(?!(?:host|content-length|transfer-encoding):)[\w-]+:[ -~]{0,4000}", re.I | re.A
+)
+
+
+class Outside:
+    """Arguments come from the script as JSON data, and are checked against these signatures."""
+
+    def __init__(self, call: Call, cache_seconds: float) -> None:
+        self._call, self._cache_seconds = call, cache_seconds
+
+    async def http_get(
+        self, url: str, params: dict[str, Any], headers: dict[str, str]
+    ) -> dict[str, Any]:
+        self._only_live("ctx.http_get")
+        parts = urlsplit(web_url(url))
+        query = "&".join(filter(None, [parts.query, urlencode(params, doseq=True)]))
+        url = parts._replace(query=query).geturl()
+        if not all(_HEADER.fullmatch(f"{name}:{value}") for name, value in headers.items()):
+            raise ValueError("a header is one line of ASCII, and cannot be Host or a length")
+        tools = self._call.tools
+
+        async def get() -> dict[str, Any]:
+            response = await tools.http.fetch(url, headers=headers, max_bytes=MAX_BODY_BYTES)
+            if response.capped:
+                raise TooLarge(
+                    f"The answer of {parts.hostname} is over {MAX_BODY_BYTES >> 20} MiB."
+                )
+            return {
+                "url": response.url,
+                "status": response.status,
+                "ok": 200 <= response.status < 300,
+                "headers": dict(response.headers),
+                "text": _text(response),
+            }
+
+        try:
+            return await tools.asker.ask(
+                "web",
+                f"get {json.dumps([url, headers, self._cache_seconds])}",
+                dict[str, Any],
+                get,
+                ttl=lambda answer: self._cache_seconds if answer["ok"] else 0,
+                watched=False,
+            )
+        except SourceFailure as failure:
+            message = f"{parts.hostname} gave no answer: {failure.message}."
+            raise type(failure)(message, retry_after=failure.retry_after) from None
+
+    async def search(
+        self, query: str, engine: str, before: str | None, limit: int
+    ) -> list[dict[str, Any]]:
+        with within(parse_instant(before) if before else None):
+            found = await self._call.tools.search.search(query, engine.replace(",", " ").split())
+        fields = {"title", "url", "snippet", "published", "engine"}
+        return [hit.model_dump(mode="json", include=fields) for hit in found.hits[:limit]]
+
+    async def read(self, url: str, asof: str | None) -> dict[str, Any]:
+        call, more = self._call, self._call.more
+        with within(parse_instant(asof) if asof else None):
+            view = show_page(call, await call.tools.reader.read(url), 0, MAX_PAGE_CHARS)
+        call.more = more  # The page is the script's to show, and not for `more`.
+        return view.model_dump(mode="json", include={"url", "title", "text", "published"})
+
+    async def call(self, connector: str, tool: str, arguments: dict[str, Any]) -> Any:
+        call, connector = self._call, connector.lower()
+        if connector not in call.room.spec.connectors:
+            raise Denied(f"This room is not granted the connector {connector[:40]}.")
+        self._only_live("ctx.call")
+        for extension in call.world.layout.extensions:
+            answer = await extension.call_connector(call, connector, tool, arguments)
+            if answer is not NotImplemented:
+                return answer
+        raise Unconfigured("This server runs without connectors.")
+
+    def _only_live(self, what: str) -> None:
+        if bound := self._call.bound:
+            raise TimeLocked(f"{what} shows today, so it cannot be used as of {show(bound)}.")
+
+
+def _text(response: Response) -> str:
+    named = re.search(r"charset=\"?([\w-]+)", response.headers.get("content-type", ""), re.I)
+    try:
+        text = response.body.decode(named[1] if named else "utf-8", errors="replace")
+    except (LookupError, UnicodeError):
+        return response.text
+    return text.removeprefix("\ufeff")

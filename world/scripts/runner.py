@@ -1,0 +1,162 @@
+"""One scripted command, from start to commit."""
+
+import asyncio
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from engine.bounds import iso
+from engine.failures import ScriptFailed
+from engine.logs import log
+from engine.scope import current
+from engine.text import shorten
+from world.call import Call
+from world.entity import CODE_GATE
+from world.reply import Event
+from world.scripts.prelude import NOTHING
+from world.scripts.room_store import Draft
+from world.scripts.sandbox import Outcome, Sandbox, ScriptError
+from world.view import Line, Result
+
+if TYPE_CHECKING:
+    from world.scripts.host import Answers, Host
+
+MAX_REPLY_CHARS = 65536
+
+
+class Scripted(Result):
+    value: Any
+    """The script's last expression, as JSON data."""
+    printed: str
+    said: list[str]
+
+    def lines(self) -> Sequence[Line]:
+        return [Line(text) for text in self.texts() or ["Done."]]
+
+    def texts(self) -> list[str]:
+        value = self.value
+        if not (value is None or isinstance(value, str)):
+            value = json.dumps(value, ensure_ascii=False)
+        return [text.rstrip("\n") for text in (*self.said, self.printed, value) if text]
+
+
+class Scripts:
+    def __init__(self) -> None:
+        self._sandbox = Sandbox()
+        self._committing: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def run(self, call: Call, code: str, args: dict[str, Any], cache: float) -> Scripted:
+        seconds = 2 * call.world.settings.upstream_seconds
+        answers: Answers = {}
+        try:
+            async with asyncio.timeout(seconds):
+                result = await self._run_and_commit(call, code, args, cache, answers)
+        except TimeoutError:
+            raise _failed(call, code, ScriptError(f"it took more than {seconds:g} s")) from None
+        except ScriptError as error:
+            raise _failed(call, code, error) from None
+        finally:
+            for task in answers.values():
+                task.cancel()
+            await asyncio.gather(*answers.values(), return_exceptions=True)
+        for text in result.said:
+            event = Event("script", text, {"room": call.room.id})
+            call.world.announce(call.room.id, event, but=(call.entity,))
+        return result
+
+    async def _run_and_commit(
+        self, call: Call, code: str, args: dict[str, Any], cache: float, answers: "Answers"
+    ) -> Scripted:
+        """The first run holds no lock, so a slow or endless script keeps nobody waiting.
+
+        If another run changed what it read, it runs once more while no other can commit.
+        """
+        draft, result = await self._attempt(call, code, args, cache, answers)
+        if not (draft.writes or draft.stale()):
+            return result
+        async with self._committing[call.room.id]:
+            if draft.stale():
+                draft, result = await self._attempt(call, code, args, cache, answers)
+            commit = asyncio.ensure_future(draft.commit())
+            try:
+                await asyncio.shield(commit)
+            finally:
+                await asyncio.wait([commit])  # The next run must see it, even if we are cancelled.
+        return result
+
+    async def _attempt(
+        self, call: Call, code: str, args: dict[str, Any], cache: float, answers: "Answers"
+    ) -> tuple[Draft, Scripted]:
+        from world.scripts.host import Host
+        from world.scripts.outside import Outside
+
+        entity, scope = call.entity, current()
+        lock = call.world.time_lock(entity, call.room)
+        if call.parent and scope.locked:  # It may have begun under another room's earlier lock.
+            lock = scope.bound
+        host = Host(Draft(call.world.store, call.room.id, lock), Outside(call, cache), answers)
+        given = {
+            "args": args,
+            "entity": {"name": entity.name, "role": entity.role, "kind": entity.kind},
+            "room": call.room.id,
+            "asof": scope.bound and iso(scope.bound),
+        }
+        try:
+            outcome = await self._sandbox.run(code, given, host.functions, scope.bound)
+        except ScriptError as error:
+            if isinstance(host.fatal, ScriptError):
+                host.fatal.line = error.line
+            raise host.fatal or host.failures.get(error.cause) or error from None
+        if host.fatal:
+            raise host.fatal
+        # A script may catch a failure and go on, but the reply still names it.
+        scope.note(*(failure.trouble(call.verb.name) for failure in host.failures.values()))
+        return host.draft, _result(outcome, host)
+
+    async def close(self) -> None:
+        await self._sandbox.close()
+
+
+def _result(outcome: Outcome, host: "Host") -> Scripted:
+    value = None if outcome.value == NOTHING else outcome.value
+    if isinstance(value, str) and value.startswith("<coroutine object"):
+        raise ScriptError("its last expression needs `await`")
+    # Piece by piece, since a small value can hold the same list a billion times.
+    pieces: list[str] = []
+    size, encoder = 0, json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_plain)
+    try:
+        for piece in encoder.iterencode(value):
+            pieces.append(piece)
+            if (size := size + len(piece)) > MAX_REPLY_CHARS:
+                raise ScriptError(f"its reply is over {MAX_REPLY_CHARS:,} characters")
+        result = Scripted(
+            value=json.loads("".join(pieces)), printed=outcome.printed, said=host.sayings
+        )
+        result.model_dump_json()
+    except (TypeError, ValueError, RecursionError) as error:
+        raise ScriptError(f"its last expression is not text or JSON data: {error}") from None
+    return result
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
+    if isinstance(value, Iterable) and not isinstance(value, bytes):
+        return list(value)
+    if "_fields" in getattr(value, "attributes", ()):  # One of the prelude's records.
+        return value.attributes["_fields"]
+    raise TypeError(f"it holds a {type(value).__name__}")
+
+
+def _failed(call: Call, code: str, error: ScriptError) -> ScriptFailed:
+    name, entity = call.verb.name, call.entity
+    cause = shorten(error.cause, 500).rstrip(".")
+    log.info("script failed", room=call.room.id, verb=name, line=error.line, cause=cause)
+    if not (entity.may("builder") or entity.may(CODE_GATE)):
+        return ScriptFailed(f"This room's {name} script failed. A builder can see why.")
+    if not error.line:
+        return ScriptFailed(f"The {name} script failed: {cause}.")
+    source = shorten("".join(code.split("\n")[error.line - 1 : error.line]).strip(), 200)
+    message = f"The {name} script failed at line {error.line}: {cause}.\n    {source}"
+    return ScriptFailed(message, data={"line": error.line})

@@ -1,0 +1,94 @@
+"""From a room's `commands` to verbs with typed arguments, and what is wrong with its scripts."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, create_model
+
+from engine.bounds import Instant
+from engine.text import Clean
+from world.call import Call
+from world.problems import Place, Problem
+from world.scripts.runner import Scripted
+from world.scripts.sandbox import syntax_error
+from world.spec import ArgumentSpec, CommandSpec, RoomSpec
+from world.verb import Args, Bound, Positional, Verb
+
+_TYPES: dict[str, Any] = {"str": Clean, "int": int, "float": float, "bool": bool, "date": Instant}
+
+
+def scripted_verbs(name: str, room: RoomSpec) -> Iterator[tuple[Place, Verb] | Problem]:
+    for hook in ("on_enter", "on_say"):
+        if code := getattr(room, hook):
+            yield from _syntax(("rooms", name, hook), code)
+    for word, command in room.commands.items():
+        place = ("rooms", name, "commands", word)
+        yield from _syntax((*place, "code"), command.code)
+        try:
+            yield place, _verb(word, command)
+        except ValueError as error:
+            yield Problem(place, f"The command {word} cannot be made: {error}.", "Correct it.")
+
+
+def _syntax(place: Place, code: str) -> Iterator[Problem]:
+    if error := syntax_error(code):
+        cause = f"Line {error.line} of the script has a syntax error: {error.cause}."
+        yield Problem(place, cause, "Correct the code.", error.line)
+
+
+def _verb(name: str, command: CommandSpec) -> Verb:
+    async def handler(call: Call, args: Args) -> Scripted:
+        given = args.model_dump(mode="json")
+        return await call.world.scripts.run(call, command.code, given, command.cache)
+
+    return Verb(
+        name,
+        handler,
+        command.help.strip() or f"Run this room's {name} script.",
+        _model(command.args) if command.args else Args,
+        Scripted,
+        needs=command.role,
+        tool=True,
+        changes=True,
+    )
+
+
+def _model(arguments: dict[str, ArgumentSpec]) -> type[Args]:
+    fields: dict[str, Any] = {
+        name: (Bound, None) for name in ("before", "asof") if name in arguments
+    }
+    in_order = [
+        name
+        for name, spec in arguments.items()
+        if name not in fields
+        and (spec.default is None if spec.positional is None else spec.positional)
+    ]
+    for name, spec in arguments.items():
+        if hasattr(Args, name) or name.startswith("model_"):
+            raise ValueError(f"{name} is reserved, so the argument needs another name")
+        if name not in fields:
+            kind, default = _typed(name, spec)
+            if name in in_order:
+                kind = Annotated[kind, Positional(name == in_order[-1] and spec.type == "str")]
+            fields[name] = (kind, Field(default, description=spec.help or None))
+    ordered = {name: fields[name] for name in arguments}
+    return create_model("ScriptArgs", __base__=Args, **ordered)
+
+
+def _typed(name: str, spec: ArgumentSpec) -> tuple[Any, Any]:
+    """The argument's type, and its default or `...`."""
+    kind = _TYPES[spec.type]
+    if spec.default is None and not spec.choices:
+        return kind, ...
+    read = TypeAdapter(kind).validate_python
+    try:
+        choices = tuple(map(read, spec.choices))
+        default = ... if spec.default is None else read(str(spec.default))
+    except ValidationError as error:
+        raise ValueError(f"for {name}, {error.errors()[0]['input']!r} is no {spec.type}") from None
+    if not choices:
+        return kind, default
+    if default is not ... and default not in choices:
+        raise ValueError(f"the default of {name} is not among its choices")
+    literal: Any = Literal
+    return Annotated[literal[choices], BeforeValidator(lambda value: read(value))], default
