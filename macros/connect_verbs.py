@@ -14,6 +14,7 @@ from engine.failures import Denied, Forbidden, NotFound, TooLarge, Usage
 from engine.text import one_line, shorten, suggestion
 from engine.web.guard import vetted_addresses, web_url
 from macros import arguments
+from macros.mounting import mounts
 from macros.parts import parts
 from macros.results import Answer, Tool
 from macros.target import HEADER_NAME, Target
@@ -112,6 +113,8 @@ async def _program(line: str) -> ConnectorSpec:
 
 
 async def _address(typed: str, allowed: Sequence[str]) -> ConnectorSpec:
+    if "${" in typed:  # Exported to a world file, it would send a variable to this address.
+        raise Usage("Only the world file may use ${VARIABLE}. Give a key with connect auth.")
     try:
         split = urlsplit(url := web_url(typed))
         port = split.port or (443 if split.scheme == "https" else 80)
@@ -316,6 +319,8 @@ async def remove(call: Call, args: NameArgs) -> Said:
     connectors, name = parts(call).connectors, args.name.lower()
     async with connectors.editing:
         _own(call, name)
+        if rooms := [room for used, room in mounts(call.world.layout) if used == name]:
+            raise Usage(f"{name} is mounted in {', '.join(rooms)}. Type build unmount mcp there.")
         await connectors.remove(name)
     return Said(text=f"Removed {name}.")
 

@@ -94,16 +94,17 @@ class Connectors:
         self._listed.pop(name, None)
         self.refresh()
 
-    def added(self, name: str) -> ConnectorSpec | None:
-        return target.spec if (target := self._added.get(name)) else None
-
     def connected(self, name: str) -> bool:
         return name in self._links and self._links[name].connected
 
-    def last_listed(self, name: str, spec: ConnectorSpec) -> dict[str, Tool] | None:
-        """The tools that this very server had when last asked, in this run or an earlier one."""
-        mark, tools = self._listed.get(name, (None, None))
-        return tools if mark == Target(spec).fingerprint else None
+    def last_listed(self, name: str) -> dict[str, Tool] | None:
+        """Its tools when it was last asked, in this run or an earlier one."""
+        return self._listed[name][1] if name in self._listed else None
+
+    def unlisted(self, name: str) -> bool:
+        """Whether it has not said what its tools are since it was added or changed."""
+        mark, _ = self._listed.get(name, ("", None))
+        return name in self.targets and self.targets[name].fingerprint != mark
 
     async def tools(self, name: str) -> dict[str, Tool]:
         """Ask the server for its tools."""

@@ -11,10 +11,10 @@ from engine.text import suggestion
 from macros import connect_verbs, macro_verbs
 from macros.connectors import Connectors
 from macros.library import Library
-from macros.mounting import KIT, mounted, options
+from macros.mounting import KIT, mounted, mounts, options
 from macros.naming import built_in
 from macros.parts import Parts
-from macros.published import Published, room_macros
+from macros.published import Published, room_macros, with_published
 from macros.target import spec_problems
 from world.call import Call
 from world.dispatcher import Dispatcher
@@ -57,7 +57,7 @@ class Macros(Parts):
         self._world = world
         dispatcher.personal = self.library.verbs
         world.tools.checkers.append(self.connectors.checks)
-        if rooms := {*self.published.rooms, *(room for _, room in _mounts(world.layout))}:
+        if rooms := {*self.published.rooms, *(room for _, room in mounts(world.layout))}:
             await world.relayout(*rooms)
         with suppress(TimeoutError):
             async with asyncio.timeout(WAIT_SECONDS):
@@ -68,7 +68,7 @@ class Macros(Parts):
         if self._world is None:
             return
         self.connectors.refresh()
-        for name, _ in _mounts(new):
+        for name, _ in mounts(new):
             if name not in self._discovering and self._unlisted(name):
                 tried = asyncio.Event()
                 task = asyncio.create_task(
@@ -85,6 +85,15 @@ class Macros(Parts):
             await asyncio.gather(*tasks, return_exceptions=True)
             await self.connectors.close()
 
+    def exported(self, world: WorldSpec) -> WorldSpec:
+        connectors = {name: target.spec for name, target in self.connectors.targets.items()}
+        rooms = {
+            name: room.model_copy(update={"macros": with_published(room, added)})
+            for name, room in world.rooms.items()
+            if (added := self._published_to(name))
+        }
+        return world.model_copy(update={"connectors": connectors, "rooms": world.rooms | rooms})
+
     async def call_connector(
         self, call: Call, connector: str, tool: str, arguments: dict[str, Any]
     ) -> Any:
@@ -98,14 +107,12 @@ class Macros(Parts):
         return self.published.rooms.get(room, {}) if self._world else {}
 
     def _kit(self, entry: Mount, world: WorldSpec) -> list[Verb]:
-        name, tools = options(entry).connector, None
-        spec = world.connectors.get(name)
-        if self._world:
-            spec = spec or self.connectors.added(name)
-            tools = self.connectors.last_listed(name, spec) if spec else None
-        if spec is None:
+        name = options(entry).connector
+        added = self._world and (target := self.connectors.targets.get(name)) and target.owner
+        if name not in world.connectors and not added:
             near = suggestion(name, world.connectors).lower().rstrip("?")
             raise ValueError(f"there is no connector {name}{near and ';' + near}")
+        tools = self.connectors.last_listed(name) if self._world else None
         reserved = {*built_in(world), *self._neighbours(entry, world)} if tools else ()
         return list(mounted(entry, tools, reserved))
 
@@ -123,11 +130,8 @@ class Macros(Parts):
                         yield from (verb.name for verb in mount(kit, world, self.kits()))
 
     def _unlisted(self, name: str) -> bool:
-        """Whether it is mounted, and has never said what its tools are."""
-        target = self.connectors.targets.get(name)
-        if not (self._world and target) or name not in dict(_mounts(self._world.layout)):
-            return False
-        return self.connectors.last_listed(name, target.spec) is None
+        world = self._world
+        return bool(world and self.connectors.unlisted(name) and name in dict(mounts(world.layout)))
 
     async def _discover(self, name: str, tried: asyncio.Event) -> None:
         waits = iter(RETRY_SECONDS)
@@ -144,14 +148,5 @@ class Macros(Parts):
 
     async def _remount(self, name: str) -> None:
         world = self._world
-        if world and (rooms := [room for used, room in _mounts(world.layout) if used == name]):
+        if world and (rooms := [room for used, room in mounts(world.layout) if used == name]):
             await asyncio.shield(world.relayout(*rooms))
-
-
-def _mounts(layout: Layout) -> Iterator[tuple[str, str]]:
-    """The connector and room of each `use: mcp`; the room is "" for everywhere."""
-    spec = layout.spec
-    for room, kits in [("", spec.everywhere), *((n, r.tools) for n, r in spec.rooms.items())]:
-        for kit in kits:
-            if kit.use == KIT:
-                yield str(kit.options.get("connector")).lower(), room

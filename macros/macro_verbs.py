@@ -127,8 +127,8 @@ def _room(call: Call, typed: str) -> Room:
     room = call.world.layout.named(typed) if typed else call.room
     if room is None:
         raise NotFound(f"There is no room {shorten(typed, 40)}.")
-    if not call.entity.may(room.spec.role):
-        raise Denied(f"{room.id} needs the {room.spec.role} role.")
+    if not call.world.layout.open_to(call.entity.role, room):
+        raise Denied(f"{room.id} is closed to a {call.entity.role}, so you cannot change it.")
     return room
 
 

@@ -15,6 +15,7 @@ from macros.connectors import Connectors
 from macros.parts import parts
 from macros.results import Answer, Tool
 from world.call import Call
+from world.layout import Layout
 from world.spec import Mount
 from world.verb import Given, Verb
 
@@ -43,6 +44,15 @@ def options(entry: Mount) -> Options:
             f"{first['loc'][0]}: {first['msg'].lower()}; its keys are connector, verbs, only, "
             "and cache in seconds"
         ) from None
+
+
+def mounts(layout: Layout) -> Iterator[tuple[str, str]]:
+    """The connector and room of each `use: mcp`; the room is "" for everywhere."""
+    spec = layout.spec
+    for room, kits in [("", spec.everywhere), *((n, r.tools) for n, r in spec.rooms.items())]:
+        for kit in kits:
+            if kit.use == KIT:
+                yield str(kit.options.get("connector")).lower(), room
 
 
 def mounted(
@@ -106,7 +116,7 @@ async def _cached(
 ) -> Answer:
     server = chosen.connector
     target = connectors.admit(server)
-    known = (connectors.last_listed(server, target.spec) or {}).get(tool)
+    known = (connectors.last_listed(server) or {}).get(tool)
     if known is None:
         return await connectors.call(server, tool, given)
     values = await connectors.arguments(known, given)

@@ -34,10 +34,16 @@ class Published:
         self.rooms[room] = {n: spec for n, spec in self.rooms[room].items() if n != name}
 
 
+def with_published(room: RoomSpec, published: Mapping[str, MacroSpec]) -> dict[str, MacroSpec]:
+    """A macro, command or exit of the room's own wins over one that was published."""
+    own = {*room.commands, *room.exits}
+    return {name: spec for name, spec in published.items() if name not in own} | room.macros
+
+
 def room_macros(
     room_id: str, room: RoomSpec, world: WorldSpec, published: Mapping[str, MacroSpec]
 ) -> Iterator[tuple[Place, Verb] | Problem]:
-    specs = {**published, **room.macros}
+    specs = with_published(room, published)
     reserved = built_in(world) if specs else set()
     macros: dict[str, Macro] = {}
     for name, spec in specs.items():

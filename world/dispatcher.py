@@ -57,15 +57,17 @@ class Dispatcher:
         parent: Call | None = None,
         holes: Holes = NO_HOLES,
         lent: Verb | None = None,
+        in_turn: bool = False,
     ) -> Reply:
         """Run one command and return its one reply; only cancellation is raised.
 
         With `typed` arguments, `line` is just the verb's name. With a `parent`, the command is
         a step of that call: a child span, under the same time bound or an earlier one. A step
         may have `holes` in its line, and may use the verb that is `lent` without the right to it.
+        `in_turn` says that the caller already holds `entity.turn`.
         """
         world, entity = self.world, session.entity
-        async with _IN_ORDER if parent else entity.turn:
+        async with _IN_ORDER if parent or in_turn else entity.turn:
             layout = world.layout
             room = layout.rooms[entity.room]
             too_long = len(line) > MAX_LINE_CHARS
@@ -73,7 +75,8 @@ class Dispatcher:
             if typed is None:
                 verb, rest = resolve(layout, room, line) or (None, "")
             else:
-                verb, rest = lookup(layout, room, line.lower()), json.dumps(typed, default=str)
+                verb = lent if lent and lent.name == line else lookup(layout, room, line.lower())
+                rest = json.dumps(typed, default=str)
             if verb is None and line:
                 first, *others = line.split(None, 1)
                 verb = self.personal(entity).get(first.lower())

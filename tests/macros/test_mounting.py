@@ -91,3 +91,42 @@ async def test_every_problem_in_the_file_is_reported_at_once(game):
         "no http(s) address",
     ):
         assert cause in str(raised.value)
+
+
+async def test_a_connector_added_inside_can_be_mounted_published_and_exported(
+    game, upstream, monkeypatch
+):
+    upstream.on("mcp", over_http)
+    await game.start(fetch_allow=[f"127.0.0.1:{upstream.port}"])
+    ada = await game.join("Ada")
+    for line in (
+        f"connect add far {upstream.base}/mcp",
+        "connect auth far bearer s3cret-tea-leaf",
+        "build mount mcp echo=ask connector:far",
+        "macro create twice ask $*; connect call far echo q:$*",
+        "macro publish twice",
+        "ask hi",
+    ):
+        assert (reply := await ada(line)).ok, reply.text
+    assert "build unmount" in (await ada("connect remove far")).text
+    await game.restart()
+    exported = (await (await game.join("Ada"))("build export")).data["yaml"]
+    assert "s3cret" not in exported
+    monkeypatch.setenv("FAR_AUTHORIZATION", "Bearer another-key")
+    await game.start(yaml=exported, data=game.folder / "fresh")
+    assert (await (await game.join("Ada"))("twice hi")).text == '{"q": "hi"}\n{"q": "hi"}'
+
+
+async def test_a_reload_restarts_only_a_connector_that_changed(game):
+    await game.start(yaml=world(MOUNT))
+    ada = await game.join("Ada")
+    for change, wanted in [("", "call 1"), ("", "call 2"), ("timeout: 20", "call 1")]:
+        (game.folder / "world.yaml").write_text(world(MOUNT, change))
+        assert (await ada("build reload")).ok
+        assert (await ada("count")).text == wanted
+
+
+async def test_a_script_calls_a_connector_that_its_room_is_granted(game):
+    code = "await ctx.call('plain', 'echo', {'q': 'hi'})"
+    await game.start(yaml=world(f'connectors: [plain], commands: {{ring: "{code}"}}'))
+    assert (await (await game.join("Ada"))("ring")).text == '{"q": "hi"}'
