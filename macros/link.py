@@ -89,18 +89,27 @@ class Link:
 
     async def _hold(self) -> None:
         try:
-            transport = self._over_stdio() if self.target.spec.command else self._over_http()
-            us = Implementation(name="toolrooms", version=version("toolrooms"))
-            client = Client(transport, client_info=us, cache=None, validate_tool_results=False)
-            async with client:
+            # The older handshake goes first: servers on early SDKs crash on the newer one's probe.
+            self._failure = await self._session("legacy")
+            if self._client is None and isinstance(self._failure, Rejected):
+                self._failure = await self._session("auto")
+        finally:
+            self.alive = False
+
+    async def _session(self, mode: str) -> Failure | None:
+        transport = self._over_stdio() if self.target.spec.command else self._over_http()
+        us = Implementation(name="toolrooms", version=version("toolrooms"))
+        try:
+            async with Client(
+                transport, client_info=us, mode=mode, cache=None, validate_tool_results=False
+            ) as client:
                 self.tools = await self._list(client)
                 self._client = client
                 self._settled.set()
                 await self._closing.wait()
         except Exception as error:
-            self._failure = self._explain(error)
-        finally:
-            self.alive = False
+            return self._explain(error)
+        return None
 
     @asynccontextmanager
     async def _over_http(self) -> AsyncIterator[Any]:
@@ -207,7 +216,8 @@ class Link:
     def _why_closed(self) -> Failure:
         if failure := self._failure or (self._http and self._http.fault):
             return failure
-        said = self._chatter.decode(errors="replace").strip().rpartition("\n")[2]
+        lines = self._chatter.decode(errors="replace").splitlines()
+        said = next((line for line in reversed(lines) if any(map(str.isalpha, line))), "")
         stopped = "it closed the connection" if self._http else "it stopped"
         return Unreachable(f"{stopped} ({self._quoted(said)})" if said else stopped)
 

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import signal
@@ -104,12 +105,8 @@ async def test_a_dead_server_says_why_and_is_restarted(game, monkeypatch):
     died = await ada("connect call plain die")
     assert (died.code, died.text) == ("upstream_failed", "plain: it stopped (out of tea [key])")
     os.kill((await ada("connect call plain self")).data["structured"]["pid"], signal.SIGKILL)
-    connectors = game.server.world.layout.extensions
-    await until(
-        lambda: any(
-            hasattr(e, "library") and not e.connectors.connected("plain") for e in connectors
-        )
-    )
+    while (await ada("connect list")).data["connectors"][0]["state"] == "connected":
+        await asyncio.sleep(0.02)
     assert (await ada("connect call plain count")).text == "call 1"
 
 

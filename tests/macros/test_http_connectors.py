@@ -19,8 +19,9 @@ async def ada(game, upstream):
     return ada
 
 
-async def test_the_sdks_own_http_server(game):
-    async with docs_over_http() as port:
+@pytest.mark.parametrize("handshake", [True, False])
+async def test_the_sdks_own_http_server(game, handshake):
+    async with docs_over_http(handshake) as port:
         await game.start(fetch_allow=[f"127.0.0.1:{port}"])
         ada = await game.join("Ada")
         await ada(f"connect add docs http://127.0.0.1:{port}/mcp")
@@ -99,9 +100,8 @@ async def test_a_secret_is_sent_and_never_shown_logged_or_traced(
 
 
 async def test_a_secret_can_be_typed_unseen(game, ada, upstream):
-    await game.wire("Bob")
+    wire = await game.wire("Bob")
     await ada("grant Bob admin")
-    wire = game._wires[-1]
     wire.send("connect auth far header X-Api-Key")
     await wire.until("Secret: ")
     assert "x-api-key" in await wire.type(SECRET)

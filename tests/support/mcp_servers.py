@@ -80,12 +80,21 @@ def over_http(request, sse=False, session=None):
 
 
 @asynccontextmanager
-async def docs_over_http():
-    """The SDK's own Streamable HTTP server, on a free loopback port."""
+async def docs_over_http(handshake=True):
+    """The SDK's own Streamable HTTP server, on a free loopback port.
+
+    Without `handshake` it refuses `initialize`, as a server of revision 2026-07-28 alone does.
+    """
     import uvicorn
+    from starlette.responses import Response
+
+    sdk = docs_server.make().streamable_http_app()
+
+    async def app(scope, receive, send):
+        old = scope["type"] == "http" and b"mcp-protocol-version" not in dict(scope["headers"])
+        await (Response("", 400) if old and not handshake else sdk)(scope, receive, send)
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        app = docs_server.make().streamable_http_app()
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
         task = asyncio.create_task(server.serve([listener]))
         await until(lambda: server.started)

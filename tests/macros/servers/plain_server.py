@@ -85,4 +85,5 @@ if __name__ == "__main__":
         starts.write(".")
     for line in sys.stdin:
         if "id" in (message := json.loads(line)):
+            assert message["method"] != "server/discover"  # Early SDKs died of it.
             print(json.dumps(answer(message)), flush=True)
