@@ -25,9 +25,18 @@ def test_a_file_works_however_it_was_saved(tmp_path, encoding):
         (GOOD + "    tools:\n      - use: serch\n", r"w.yaml:9: .*did you mean search"),
         (GOOD + "    tools: [search, search]\n", r"w.yaml:8: There are two verbs fetch"),
         (GOOD + "format: 2\n", r"w.yaml:8: Format 2 is newer"),
+        (GOOD + "    commands: {look: '1'}\n", r"w.yaml:8: .*hide the built-in look"),
+        (GOOD + "    on_say: |\n      a = 1\n      yield a\n", r"w.yaml:10: .*no yield"),
+        (GOOD + "    description: {a: b}\n", r"w.yaml:8: description must be text"),
+        (GOOD + "    tools: [{use: 'no.such:kit'}]\n", r"w.yaml:8: .*No module named"),
+        (GOOD + "    agents: {Ann: {modle: x}}\n", r"w.yaml:8: .*Did you mean model"),
+        (GOOD + "connectors: [a]\n", r"w.yaml:8: connectors must be a mapping"),
+        ("- a\n", r"w.yaml:1: the file must be a mapping"),
+        (f"a: &a {'x' * 50_000}\nb: [{'*a, ' * 700}]", "over 32 MiB"),
         ("", "empty"),
         ("a: &a [*a]", "nests deeper"),
     ],
+    ids=lambda text: text[-30:],
 )
 def test_a_bad_file_gets_line_cause_and_fix(tmp_path, text, message):
     (tmp_path / "w.yaml").write_text(text)

@@ -129,6 +129,7 @@ class MountArgs(Args):
     kit: Word
     verbs: Annotated[Text, Field(description="New names, as in search=find fetch=archive.")] = ""
     connector: str = Field("", description="For the mcp kit; it needs the admin role.")
+    only: str = Field("", description="For the mcp kit: the tools to mount, with commas.")
     cache: float | None = Field(None, ge=0, description="For the mcp kit: seconds to keep answers.")
     room: Where = ""
 
@@ -149,6 +150,7 @@ async def mount(call: Call, args: MountArgs) -> Built:
     entry = _given(
         use=kit, verbs={old: new for old, _, new in pairs}, connector=connector, cache=cache
     )
+    entry |= _given(only=args.only)
     summary = f"mounted {shorten(kit, 40)} in {name}"
     return await edit(call, summary, Change(name, ("tools", kit, connector), entry))
 

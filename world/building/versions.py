@@ -126,7 +126,7 @@ class Exported(Result):
     yaml: str
 
     def lines(self) -> Sequence[Line]:
-        return [Line(self.yaml.removesuffix("\n"))]
+        return [Line(self.yaml.removesuffix("\n"), "verbatim")]
 
 
 class ExportArgs(Args):

@@ -28,7 +28,7 @@ _ANY_TYPE = ConfigDict(arbitrary_types_allowed=True)
 
 
 def mount(
-    entry: Mount, world: WorldSpec, further: Mapping[str, Kit], file: Path | None
+    entry: Mount, world: WorldSpec, further: Mapping[str, Kit], file: Path | None = None
 ) -> list[Verb]:
     """`further` holds the extensions' kits. Raises ValueError, with the cause."""
     if entry.use in further:
