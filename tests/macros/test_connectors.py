@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from tests.support.clients import Player
-from tests.support.mcp_servers import PLAIN, beside, ended, hanging, starts, until, world
+from tests.support.mcp_servers import PLAIN, beside, ended, hanging, starts, world
 from tests.support.process import execute, need, serving
 
 SECRET = "s3cret-tea-leaf"
