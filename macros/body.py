@@ -28,6 +28,7 @@ _QUOTED = re.compile(r"""(?<![^\s:(=])(?:"(?:[^"\\]|\\.)*"|“[^”]*”|(?<=.)'
 _SCALAR = re.compile(
     r"true|false|null|-?(?:0|[1-9][0-9]{0,99})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?"
 )
+_PLAIN = re.compile(r"""[^\s$;\\"'“{\[](?:[^\n$;\\"'“{\[]*[^\s$;\\"'“{\[])?""")
 _MARK = "\U0010e000"
 
 
@@ -148,7 +149,10 @@ def _steps(text: str) -> Iterator[Step]:
     parts: list[str | Slot] = []
     at = quoted_until = 0
     while at < len(text):
-        if _JSON.match(text, at):
+        if plain := _PLAIN.match(text, at):
+            parts.append(plain[0])
+            at = plain.end()
+        elif _JSON.match(text, at):
             at = _read_json(text, at, parts)
         elif text[at] == "$":
             at = _read_dollar(text, at, parts, "text")

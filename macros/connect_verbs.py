@@ -191,7 +191,7 @@ async def _secret(call: Call, typed: str, part: str) -> tuple[str, str]:
     return key, prefix + value
 
 
-class Listed(BaseModel):
+class Listed(BaseModel, defer_build=True):
     name: str
     transport: str
     where: str

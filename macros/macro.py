@@ -31,7 +31,7 @@ Finder = Callable[["Macro", Step], "Macro | None"]
 _RUN: ContextVar[tuple[list[str], list[Step]] | None] = ContextVar("macro_run", default=None)
 
 
-class Done(BaseModel):
+class Done(BaseModel, defer_build=True):
     verb: str
     ok: bool
     text: str

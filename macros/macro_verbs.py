@@ -47,7 +47,7 @@ async def create(call: Call, args: CreateArgs) -> Said:
     return Said(text=f"{'Replaced' if name in own else 'Made'} {macro.verb.usage}.{hidden}")
 
 
-class Entry(BaseModel):
+class Entry(BaseModel, defer_build=True):
     name: str
     usage: str
     room: str | None

@@ -22,7 +22,7 @@ class SessionLost(Unreachable):
     """The server has forgotten our session, so it did not run the request."""
 
 
-class Tool(BaseModel):
+class Tool(BaseModel, defer_build=True):
     name: str
     description: str
     input_schema: dict[str, Any]
