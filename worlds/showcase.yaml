@@ -2,6 +2,9 @@ name: Showcase
 start: crossroads
 everywhere: [data]
 
+connectors:
+  desk: {command: [python, -m, macros.switchboard]}
+
 rooms:
   crossroads:
     title: Crossroads
@@ -12,6 +15,7 @@ rooms:
       north: research-lab
       east: search-room
       down: capsule
+      south: switchboard
     items:
       signpost:
         fixed: true
@@ -59,3 +63,28 @@ rooms:
       - use: search
         verbs: {search: find, fetch: archive}
       - use: markets
+
+  switchboard:
+    title: Switchboard
+    description: |
+      Patch cords run from a brass panel to a small MCP server, which wakes when first rung. Each verb here is a one-line macro around one of its tools. Try:
+        spell Ada Lovelace
+        convert 26.2 mi to:km
+        days 1969-07-20 2000-01-01
+        macro create hail say Calling $1; spell $1
+      A builder can look behind the panel with `macro list` and `connect tools desk`.
+    exits: {north: crossroads}
+    rate_limit: 0.2
+    macros:
+      spell:
+        help: Spell text in the radio alphabet.
+        body: 'connect call desk spell {"text": "$*"}'
+      convert:
+        help: Convert a length or a mass, as in `convert 26.2 mi to:km`.
+        body: connect call desk convert amount:$1 unit:$2 to:${to}
+      days:
+        help: Count the days between two dates, each written YYYY-MM-DD.
+        body: connect call desk days_between start:$1 end:$2
+    tests:
+      - {type: spell Ada, expect: Alfa Delta Alfa}
+      - {type: convert 1 mi to:km, expect: 1.60934 km}
