@@ -75,7 +75,8 @@ class Dispatcher:
             if typed is None:
                 verb, rest = resolve(layout, room, line) or (None, "")
             else:
-                verb, rest = lookup(layout, room, line.lower()), json.dumps(typed, default=str)
+                verb = lent if lent and lent.name == line else lookup(layout, room, line.lower())
+                rest = json.dumps(typed, default=str)
             if verb is None and line:
                 first, *others = line.split(None, 1)
                 verb = self.personal(entity).get(first.lower())
