@@ -39,7 +39,7 @@ def read_world(name: str | Path, extensions: Sequence[Extension]) -> Reading:
     path = Path(str(files("worlds") / f"{name}.yaml")) if name in SHIPPED else Path(name)
     document = Document(path)
     spec, problems = _validate(document.data)
-    layout = spec and Layout(spec, extensions, path, strict=False)
+    layout = Layout(spec, extensions, path, strict=False) if spec else None
     return Reading(
         document, layout, document.problems + problems + (layout.problems if layout else [])
     )
@@ -83,7 +83,8 @@ def _drop(data: dict[str, Any], place: Place) -> None:
                 keys = range(len(inner)) if isinstance(inner, list) else inner
                 if not isinstance(inner, dict | list) or part not in keys:
                     break
-                holder, key, inner = inner, part, inner[part]
+                holder, key = inner, part
+                inner = holder[key]
             if holder is not None:
                 del holder[key]
 

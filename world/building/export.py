@@ -21,7 +21,8 @@ _IN_URL = re.compile(r"(?<=://)[^/?#]+(?=@)|(?<==)[^&#]+")
 def exported(spec: WorldSpec, only: str, redact: Callable[[str], str]) -> str:
     if only:
         spec = spec.model_copy(update={"rooms": {only: spec.rooms[only]}})
-    data = {"format": spec.format} | spec.model_dump(mode="json", exclude_defaults=True)
+    data: dict[str, Any] = {"format": spec.format}
+    data |= spec.model_dump(mode="json", exclude_defaults=True)
     secrets = _Secrets()
     for name, connector in data.get("connectors", {}).items():
         secrets.hide_connector(name, connector)

@@ -30,7 +30,10 @@ class Site:
         self._world, self._base = world, written.spec
         self.history = History(world.store)
         self._now, world.layout = self._with_edits(written)
-        for note in _notes(self._now, world.layout):
+
+    def log_misfits(self) -> None:
+        """Call it once the extensions have started, since they may settle some."""
+        for note in _notes(self._now, self._world.layout):
             log.warning("an edit and the world file disagree", note=note)
 
     async def edit(
@@ -136,7 +139,7 @@ def _part(change: Change, world: WorldSpec) -> object:
 
 
 def _parts(room: RoomSpec | None) -> int:
-    return sum(map(len, (room.exits, room.items, room.tools, room.commands))) if room else 0
+    return len([*room.exits, *room.items, *room.tools, *room.commands]) if room else 0
 
 
 def _notes(overlaid: Overlaid, layout: "Layout") -> list[str]:

@@ -23,6 +23,9 @@ KITS = {
     "search": "world.rooms.search_room:search_tool_commands",
     "markets": "world.rooms.data_room:market_commands",
     "data": "world.rooms.data_room:data_commands",
+    "web": "world.rooms.web_room:web_commands",
+    "web_desk": "world.rooms.web_room:web_desk_commands",
+    "sources": "world.rooms.web_room:sources_commands",
 }
 _ANY_TYPE = ConfigDict(arbitrary_types_allowed=True)
 
@@ -44,7 +47,7 @@ def mount(
         options = entry.options if entry.use in KITS else _expanded(entry.options)
         parameters.bind(**options)
         # A world file's values are all text, until the kit's annotations say otherwise.
-        typed = validate_call(kit, config=_ANY_TYPE) if options and isfunction(kit) else kit
+        typed = validate_call(config=_ANY_TYPE)(kit) if options and isfunction(kit) else kit
         verbs = list(typed(**options))
     except ValidationError as error:
         first = error.errors()[0]

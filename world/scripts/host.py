@@ -29,7 +29,7 @@ Answers = dict[tuple[str, str, int], "asyncio.Task[Any]"]
 class Host:
     def __init__(self, draft: Draft, outside: Outside, answers: Answers) -> None:
         """`answers` outlives the run, so that running again does not repeat an outside call."""
-        self.draft, self._outside, self._answers = draft, outside, answers
+        self._draft, self._outside, self._answers = draft, outside, answers
         self.functions = {"_host": self._do, "_outside": self._ask}
         self.sayings: list[str] = []
         self.failures: dict[str, Failure] = {}
@@ -40,7 +40,7 @@ class Host:
         self._asked: list[tuple[str, str]] = []
 
     def _do(self, name: object, packed: object) -> str:
-        draft = self.draft
+        draft = self._draft
         functions: dict[str, Callable[..., Any]] = {
             "get": draft.get,
             "set": draft.set,

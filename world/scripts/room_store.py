@@ -14,12 +14,12 @@ MAX_BYTES = 2**20
 class Draft:
     """Values are JSON text, and None is absence."""
 
-    def __init__(self, store: Store, room: str, lock: datetime | None) -> None:
+    def __init__(self, store: Store, room: str, bound: datetime | None) -> None:
         self._store = store
         self._size: Key = ("room-store-size", room)
-        # Each time lock has its own keys, or one player's script could keep today's news
+        # Each time bound has its own keys, or one player's script could keep today's news
         # for another's to read in the past. The quota is the whole room's.
-        self._shelf: Key = ("room-store", room, iso(lock) if lock else "now")
+        self._shelf: Key = ("room-store", room, iso(bound) if bound else "now")
         self._read: dict[str, str | None] = {}
         self._listed: list[str] | None = None
         self.writes: dict[str, str | None] = {}

@@ -92,10 +92,8 @@ class Scripts:
         from world.scripts.outside import Outside
 
         entity, scope = call.entity, current()
-        lock = call.world.time_lock(entity, call.room)
-        if call.parent and scope.locked:  # It may have begun under another room's earlier lock.
-            lock = scope.bound
-        host = Host(Draft(call.world.store, call.room.id, lock), Outside(call, cache), answers)
+        draft = Draft(call.world.store, call.room.id, scope.bound)
+        host = Host(draft, Outside(call, cache), answers)
         given = {
             "args": args,
             "entity": {"name": entity.name, "role": entity.role, "kind": entity.kind},
@@ -112,7 +110,7 @@ class Scripts:
             raise host.fatal
         # A script may catch a failure and go on, but the reply still names it.
         scope.note(*(failure.trouble(call.verb.name) for failure in host.failures.values()))
-        return host.draft, _result(outcome, host)
+        return draft, _result(outcome, host)
 
     async def close(self) -> None:
         await self._sandbox.close()

@@ -205,7 +205,8 @@ async def test_a_script_searches_and_reads(shop, upstream):
     story = {"objectID": "1", "title": "Tides", "url": f"{upstream.base}/page", "created_at_i": 9}
     upstream.on("hn.algolia.com", {"hits": [story]})
     upstream.on("page", "The moon pulls the sea. " * 40, headers={"Content-Type": "text/plain"})
-    code = 'hit = (await ctx.search("tides", "hn"))[0]\n[hit.title, (await ctx.read("BASE/page")).text]'
+    code = 'hit = (await ctx.search("tides", "hn"))[0]\n'
+    code += '[hit.title, (await ctx.read("BASE/page")).text]'
     _, bob = await shop(learn=code)
     title, text = (await bob("learn")).data["value"]
     assert (title, text[:14]) == ("Tides", "The moon pulls")
