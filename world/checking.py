@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from engine.text import one_line, shorten
+from world.building.rights import reserved_in
 from world.dispatcher import Dispatcher
 from world.entity import Entity
 from world.layout import Layout
@@ -26,9 +27,10 @@ def slips(layout: Layout) -> Iterator[Problem]:
             if way in room.verbs or way in layout.everywhere:
                 cause = f"The exit {way} clashes with a verb, so only `go {way}` takes it."
                 yield Problem(("rooms", name, "exits", way), cause, "Rename one.")
-        for word in room.spec.commands.keys() & layout.everywhere.keys():
-            cause = f"The command {word} clashes with a verb that works everywhere, and hides it."
-            yield Problem(("rooms", name, "commands", word), cause, "Rename it.")
+        for word in (room.spec.commands.keys() & layout.everywhere.keys()) | reserved_in(room):
+            place = ("commands", word) if word in room.spec.commands else ("tools",)
+            cause = f"The verb {word} clashes with one that works everywhere, and hides it."
+            yield Problem(("rooms", name, *place), cause, "Rename it.")
 
 
 class _Tester(Session):

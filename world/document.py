@@ -70,10 +70,12 @@ class Document:
             root: Node | None = yaml.compose(text)
         except MarkedYAMLError as error:
             line = error.problem_mark.line if error.problem_mark else 0
-            typed = "".join(text.splitlines()[line : line + 1])
+            typed = "\n".join(text.split("\n")[max(line - 1, 0) : line + 1])
             fix = "Check the indentation, and quote text that holds `: ` or ` #`."
             if "\t" in typed or "\xa0" in typed:
-                fix = "The line has a tab or a no-break space: use plain spaces."
+                fix = "This line or the one above has a tab or a no-break space: use plain spaces."
+            elif typed.startswith("```") or "\n```" in typed:
+                fix = "Remove the ``` lines around it."
             raise self._stop(line + 1, f"This is not valid YAML ({error.problem}). {fix}") from None
         except ReaderError as error:
             line = text.count("\n", 0, error.position) + 1

@@ -1,7 +1,7 @@
 """Where every item is. An item has one record, so it can be neither doubled nor lost."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
 from engine.failures import NotFound
@@ -17,30 +17,40 @@ class Items:
         self._store = store
         self._moving = asyncio.Lock()
         self._at: dict[str, dict[str, Item]] = {}
-        self.arrange(layout)
-
-    def arrange(self, layout: "Layout") -> None:
-        """Put each item where it was left, or in its own room if that place is gone."""
-        stored = {record["id"]: record["place"] for _, record in self._store.items(("item",))}
-        self._at = {}
-        for room in layout.rooms.values():
-            for key, spec in room.spec.items.items():
-                name, item_id = spec.name or key.replace("_", " "), f"{room.id}/{key}"
-                place = stored.get(item_id, room.id)
-                if spec.fixed or not (place.startswith("@") or place in layout.rooms):
-                    place = room.id
-                item = Item(item_id, name, spec.description, spec.fixed, place)
-                self._at.setdefault(place, {})[item_id] = item
+        self._from: dict[str, list[Item]] = {}
+        self._arrange(layout, layout.rooms, self._stored())
 
     def rearrange(self, old: "Layout", new: "Layout") -> None:
-        """The same, but only if a room has come or gone, or its items have changed."""
+        """Follow a new layout, touching only the items that it concerns."""
         before = old.rooms
-        if len(before) != len(new.rooms) or any(
-            name not in before or room.spec.items != before[name].spec.items
+        came_or_went = before.keys() ^ new.rooms.keys()
+        homes = came_or_went | {
+            name
             for name, room in new.rooms.items()
-            if before.get(name) is not room
-        ):
-            self.arrange(new)
+            if (was := before.get(name, room)) is not room and was.spec.items != room.spec.items
+        }
+        if homes:
+            stored = self._stored()
+            homes |= {key.partition("/")[0] for key, at in stored.items() if at in came_or_went}
+            self._arrange(new, sorted(homes), stored)
+
+    def _stored(self) -> dict[str, str]:
+        return {record["id"]: record["place"] for _, record in self._store.items(("item",))}
+
+    def _arrange(self, layout: "Layout", homes: Iterable[str], stored: dict[str, str]) -> None:
+        """Put each item where it was left, or in its own room if that place is gone."""
+        for home in homes:
+            for item in self._from.pop(home, ()):
+                del self._at[item.place][item.id]
+            room = layout.rooms.get(home)
+            for key, spec in room.spec.items.items() if room else ():
+                name, item_id = spec.name or key.replace("_", " "), f"{home}/{key}"
+                place = stored.get(item_id, home)
+                if spec.fixed or not (place.startswith("@") or place in layout.rooms):
+                    place = home
+                item = Item(item_id, name, spec.description, spec.fixed, place)
+                self._at.setdefault(place, {})[item_id] = item
+                self._from.setdefault(home, []).append(item)
 
     def at(self, place: str) -> Collection[Item]:
         here = self._at.get(place)

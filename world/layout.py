@@ -20,12 +20,6 @@ from world.verb import Verb
 
 MAX_SUGGESTIONS = 20  # Each one reads every room's name.
 
-# A room's verb hides a global one, but for these: without them a room could trap its visitors
-# or overhear them. The list is fixed, so that a verb in a later release breaks no world file.
-RESERVED = frozenset(
-    {"build", "connect", "go", "goto", "grant", "help", "look", "macro", "password", "quit"}
-    | {"revoke", "say", "set", "tell", "timelock", "token"}
-)
 _BUILD = (*rooms.VERBS, *code.VERBS, *versions.VERBS)
 
 Found = tuple[Place, Verb] | Problem
@@ -83,14 +77,21 @@ class Layout:
     def revised(self, spec: WorldSpec, afresh: Collection[str] = ()) -> "Layout":
         """A layout that shares this one's unchanged rooms. See its `problems`."""
         known = {n: room for n, room in self.rooms.items() if n not in afresh}
-        return Layout(spec, self.extensions, self.file, strict=False, known=known)
+        new = Layout(spec, self.extensions, self.file, strict=False, known=known)
+        before = self.spec.rooms
+        if (spec.start, len(spec.rooms)) == (self.spec.start, len(before)) and all(
+            (old := before.get(name)) is room
+            or (old and (old.exits, old.role) == (room.exits, room.role))
+            for name, room in spec.rooms.items()
+        ):
+            new._reach = self._reach
+        return new
 
     def _room(self, name: str, spec: RoomSpec) -> Room:
         verbs, problems = _table(
             self._mounted(("rooms", name, "tools"), spec.tools),
             scripted_verbs(name, spec),
             *(each.room_verbs(name, spec, self.spec) for each in self.extensions),
-            reserved=RESERVED,
         )
         known = self.spec.connectors
         for n, connector in enumerate(spec.connectors):
@@ -154,9 +155,7 @@ class Layout:
         return self._reach[role]
 
 
-def _table(
-    *sources: Iterable[Found], reserved: Collection[str] = ()
-) -> tuple[dict[str, Verb], list[Problem]]:
+def _table(*sources: Iterable[Found]) -> tuple[dict[str, Verb], list[Problem]]:
     """Of two verbs with one name, the first stays."""
     table: dict[str, Verb] = {}
     problems = []
@@ -165,10 +164,6 @@ def _table(
             problems.append(found)
             continue
         place, verb = found
-        if (word := verb.name.partition(" ")[0]) in reserved:
-            cause = f"The verb {verb.name} would hide the built-in {word}."
-            problems.append(Problem(place, cause, "Give it another name."))
-            continue
         if verb.name in table:
             fix = f"Rename one; a kit's with `verbs: {{{verb.name}: another_name}}`."
             problems.append(Problem(place, f"There are two verbs {verb.name}.", fix))

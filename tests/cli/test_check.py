@@ -60,14 +60,14 @@ async def test_every_problem_is_reported_at_once_with_its_line(tmp_path):
 
 async def test_a_failed_test_or_lost_room_is_reported_and_can_still_be_served(tmp_path):
     (tmp_path / "w.yaml").write_text(
-        "start: a\nrooms:\n  a:\n    title: A\n    commands: {two: 1 + 1}\n    tests:\n"
+        "start: a\nrooms:\n  a:\n    title: A\n    commands: {two: 1 + 1, look: x}\n    tests:\n"
         "      - {type: two, expect: 2}\n      - {type: two, expect: 3}\n"
         "      - {type: build history}\n      - {type: build history, role: builder}\n"
         "  b: {title: B}\n"
     )
     done = await toolrooms("check", "w.yaml", env={"TOOLROOMS_DATA": "kept"})
     assert done.status == 1
-    assert re.findall(r"w.yaml:(\d+)", done.out) == ["8", "9", "11"]
+    assert re.findall(r"w.yaml:(\d+)", done.out) == ["5", "8", "9", "11"]
     assert "expected '3'. It got: 2" in done.out
     assert not (tmp_path / "kept").exists()
     assert (await toolrooms("run", "--world", "w.yaml", "goto b")).status == 0

@@ -8,9 +8,19 @@ from world.entity import CODE_GATE, Entity
 from world.spec import RoomSpec
 
 if TYPE_CHECKING:
-    from world.layout import Layout
+    from world.layout import Layout, Room
 
 _NO_ROOM = RoomSpec(title="None")
+# With one of these hidden, a room could trap its visitors or overhear them.
+_RESERVED = frozenset(
+    {"build", "connect", "go", "goto", "grant", "help", "look", "macro", "password", "quit"}
+    | {"revoke", "say", "set", "tell", "timelock", "token"}
+)
+
+
+def reserved_in(room: "Room | None") -> set[str]:
+    """The built-in verbs that a room hides, and that only the world file may."""
+    return {name.partition(" ")[0] for name in room.verbs} & _RESERVED if room else set()
 
 
 def authorise(entity: Entity, old: "Layout", new: "Layout", rooms: Collection[str]) -> None:
@@ -35,8 +45,8 @@ def authorise(entity: Entity, old: "Layout", new: "Layout", rooms: Collection[st
             raise Denied(f"That changes the scripts of {name}, which needs the {CODE_GATE} gate.")
         ways_changed |= before.exits != after.exits
     if ways_changed:
-        for name, room in old.rooms.items():
-            closed = not old.open_to(entity.role, room)
+        for name in old.rooms.keys() - old.reachable(entity.role):
+            closed = not old.open_to(entity.role, old.rooms[name])
             if closed and name in new.rooms and new.open_to(entity.role, new.rooms[name]):
                 raise Denied(f"That would open {name}, which is closed to a {entity.role}.")
 

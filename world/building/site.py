@@ -11,7 +11,7 @@ from engine.failures import SetupError, TooLarge, Usage
 from engine.logs import log
 from world.building.history import Change, History, Version
 from world.building.overlay import Overlaid, overlay
-from world.building.rights import authorise
+from world.building.rights import authorise, reserved_in
 from world.entity import Entity
 from world.spec import RoomSpec, WorldSpec
 
@@ -105,6 +105,9 @@ class Site:
             raise _refused([f"{'.'.join(map(str, first['loc']))}: {cause}."]) from None
         layout = old.revised(now.spec)
         authorise(entity, old, layout, names)
+        for name in () if version.reverts else version.rooms:
+            if hidden := reserved_in(layout.rooms.get(name)) - reserved_in(old.rooms.get(name)):
+                raise _refused([f"That would hide the built-in {min(hidden)}. Use another name."])
         known = set(_notes(self._now, old))
         if fresh := [note for note in _notes(now, layout) if note not in known]:
             raise _refused(fresh)

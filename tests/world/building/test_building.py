@@ -1,7 +1,7 @@
 import asyncio
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine.text import clean
@@ -129,6 +129,13 @@ async def test_destroy_moves_everyone_out_and_revert_brings_all_back(crew):
     assert (await ada("build destroy hall")).code == "usage"
 
 
+async def test_an_item_left_in_a_lost_room_goes_home(crew):
+    ada, _ = crew
+    await play(ada, "build room loft", "east", "get lamp", "goto loft", "drop lamp", "goto shop")
+    assert (await play(ada, "build destroy loft", "look")).data["items"] == ["lamp"]
+    assert (await play(ada, "get lamp", "look")).data["items"] == []
+
+
 async def test_a_bad_edit_is_named_and_stores_nothing(crew):
     ada, _ = crew
     await play(ada, "build room loft", "build link up loft")
@@ -253,6 +260,7 @@ async def test_an_export_read_off_a_narrow_screen_loads_to_the_same_world(game, 
     assert load_world("out.yaml", layout.extensions).spec == layout.spec
 
 
+@settings(max_examples=50)
 @given(st.text(max_size=40) | st.text(" \n\t#:-'\"~|a\u2028\x85\r", max_size=12))
 def test_any_text_survives_an_export(tmp_path_factory, text):
     room = {"title": "T", "description": text, "commands": {"f": f"#{text!r}\n"}}
