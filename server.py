@@ -10,11 +10,18 @@ from engine.store import Store
 from engine.telemetry import Telemetry
 from engine.tools import Tools
 from engine.workers import Workers
+from macros.extension import Macros
 from world.dispatcher import Dispatcher
+from world.extension import Extension
 from world.layout import Layout
 from world.spec import WorldSpec
 from world.world import World
 from world.worldfile import load_world
+
+
+def extensions() -> list[Extension]:
+    """What the packages above `world` add to it."""
+    return [Macros()]
 
 
 class Server:
@@ -32,7 +39,8 @@ class Server:
         self._parts = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
-        layout = Layout(self._spec) if self._spec else load_world(self.settings.world)
+        added = extensions()
+        layout = Layout(self._spec, added) if self._spec else load_world(self.settings.world, added)
         async with AsyncExitStack() as parts:
             telemetry = Telemetry()
             parts.callback(telemetry.close)
@@ -48,7 +56,12 @@ class Server:
             parts.push_async_callback(self.tools.close)
             self.world = World(layout, store, self.tools)
             parts.callback(self.world.journal.flush)
+            parts.push_async_callback(self.world.scripts.close)
             self.dispatcher = Dispatcher(self.world)
+            for extension in added:
+                parts.push_async_callback(extension.close)
+                await extension.start(self.dispatcher)
+            self.world.site.log_misfits()
             self._parts = parts.pop_all()
         return self
 

@@ -12,6 +12,7 @@ from engine.text import clean, suggestion
 COMMANDS = {
     "serve": "Start a world and open its doors.",
     "run": "Play lines as an admin in an embedded world.",
+    "check": "Report every problem in a world file, and play its tests.",
 }
 
 

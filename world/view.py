@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Tone = Literal["plain", "title", "dim", "warn"]
+Tone = Literal["plain", "title", "dim", "warn", "verbatim"]
 _BARS = "▁▂▃▄▅▆▇█"
 
 

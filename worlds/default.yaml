@@ -14,6 +14,8 @@ rooms:
       notebook: >-
         On the first page: "Every command leaves a trace. Type `trace last` after a
         slow one to see where the time went."
+    tests:
+      - {type: north, expect: Workbench Library}
 
   library:
     title: Workbench Library
@@ -29,6 +31,9 @@ rooms:
         series UNRATE asof:2020-05-01
         sources
     exits: {south: workbench, down: capsule}
+    tests:
+      - {type: sources, expect: [arxiv, wikipedia]}
+      - {type: archive nasa.gov, error: usage, expect: Say as of when}
     tools:
       - use: search
         verbs: {search: find, fetch: archive}
@@ -41,6 +46,8 @@ rooms:
       `who`, `say hello`, `emote pulls up a chair`, `describe` yourself, or `get lamp`.
       A `tell` reaches anyone, and waits for those who are away.
     exits: {west: workbench}
+    tests:
+      - {type: get lamp, expect: brass lamp}
     items:
       lamp:
         name: brass lamp
@@ -55,6 +62,9 @@ rooms:
       `wiki Kamala Harris`.
     asof: 2024-11-04
     exits: {up: library}
+    tests:
+      - {type: look, expect: nothing after 2024-11-04}
+      - {type: "find polls engine:duckduckgo", error: time_locked}
     tools:
       - use: search
         verbs: {search: find, fetch: archive}

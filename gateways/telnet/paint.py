@@ -53,7 +53,7 @@ def _rows(line: Line, style: Style) -> list[str]:
             return []
         text = line.spoken
     text = clean(text).replace("\u2028", "\n").replace("\u2029", "\n").expandtabs(4)
-    if not style.width:
+    if not style.width or line.tone == "verbatim":
         return text.split("\n")
     return [row for part in text.split("\n") for row in wrap(part, style.width)]
 

@@ -8,6 +8,7 @@ from engine.text import one_line
 from world.call import Call
 from world.mail import told
 from world.reply import Event
+from world.scripts.hooks import run_hook
 from world.verb import Args, Text, Word, verb
 from world.view import Said
 
@@ -25,6 +26,7 @@ async def say(call: Call, args: SayArgs) -> Said:
     name = call.entity.name
     event = Event("say", f'{name} says, "{args.message}"', {"name": name, "message": args.message})
     call.world.announce(call.room.id, event, but=(call.entity,))
+    await run_hook(call, "on_say", message=args.message)
     return Said(text=f'You say, "{args.message}"')
 
 
