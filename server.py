@@ -66,6 +66,7 @@ class Server:
             for extension in added:
                 parts.push_async_callback(extension.close)
                 await extension.start(self.dispatcher)
+            self.world.site.log_misfits()
             self._parts = parts.pop_all()
         return self
 

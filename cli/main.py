@@ -18,6 +18,7 @@ COMMANDS = {
     "mcp": "Serve an embedded world to an MCP client over stdio.",
     "backup": "Copy a world's store to one file, even while it is served.",
     "restore": "Verify a backup and make a data folder from it.",
+    "check": "Report every problem in a world file, and play its tests.",
 }
 
 

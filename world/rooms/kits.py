@@ -52,7 +52,7 @@ def mount(
         options = entry.options if entry.use in KITS else _expanded(entry.options)
         parameters.bind(**options)
         # A world file's values are all text, until the kit's annotations say otherwise.
-        typed = validate_call(kit, config=_ANY_TYPE) if options and isfunction(kit) else kit
+        typed = validate_call(config=_ANY_TYPE)(kit) if options and isfunction(kit) else kit
         verbs = list(typed(**options))
     except ValidationError as error:
         first = error.errors()[0]
