@@ -2,6 +2,7 @@
 PYTHON ?= python3
 UV := $(shell command -v uv 2>/dev/null || echo $(CURDIR)/.uv/bin/uv)
 DEV := $(UV) run --locked --all-extras
+unexport PYTHONDONTWRITEBYTECODE  # Without bytecode, every start takes seconds.
 
 .PHONY: run test lint reference
 

@@ -1,9 +1,12 @@
 """The `toolrooms` command. Each subcommand is a module here with a Typer `app`."""
 
+import gc
 import os
 import sys
 from importlib import import_module
 from importlib.metadata import version
+
+from typing import Any
 
 from engine.failures import Failure, SetupError
 from engine.text import clean, suggestion
@@ -50,9 +53,21 @@ def _run(arguments: list[str]) -> int:
         advice = suggestion(name, COMMANDS) or " Try toolrooms --help."
         raise SetupError(f"There is no command {name}.{advice}")
     else:
-        app = import_module(f"cli.{name.replace('-', '_')}").app
+        app = _load(f"cli.{name.replace('-', '_')}")
         app(arguments[1:], prog_name=f"toolrooms {name}")
     return 0
+
+
+def _load(module: str) -> Any:
+    """A subcommand's app, without the costs that would double the time to start."""
+    # Nothing made by an import is garbage, so the collector would only scan it again and again.
+    gc.set_threshold(50_000, 5, 20)
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "true")  # It reads every package's metadata.
+    # structlog loads all of rich for tracebacks that we do not use, unless that import fails.
+    if sys.modules.setdefault("rich", None) is None:  # type: ignore[arg-type]
+        import_module("structlog")
+        del sys.modules["rich"]
+    return import_module(module).app
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """`toolrooms serve`: open a world's doors until told to stop."""
 
 import asyncio
+import gc
 import resource
 import signal
 from contextlib import suppress
@@ -48,6 +49,7 @@ async def _serve(settings: Settings) -> None:
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with Server(settings) as server:
         await server.listen()
+        gc.freeze()  # What exists now stays, so no collection need pause the world to scan it.
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         print(f"ready telnet={host}:{server.telnet_port} http={host}:{server.http_port}")
         client = "a TLS telnet client to" if settings.tls_cert else "telnet"

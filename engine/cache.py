@@ -77,13 +77,13 @@ class Cache:
         for key in [key for key in self._memo if key[0] == self.room]:
             del self._memo[key]
 
-    def recall(self, key: Hashable) -> tuple[float, Any] | None:
+    def recall(self, key: Hashable, count: bool = True) -> tuple[float, Any] | None:
         """Something worked out from entries that are all still live, and when it runs out."""
         entry = self._memo.get((self.room, key))
         if entry is None or entry[0] <= self._clock.time():
             return None
         self._memo.move_to_end((self.room, key))
-        self.hits += 1
+        self.hits += count
         return entry
 
     def remember(self, key: Hashable, value: Any, expires: float) -> None:

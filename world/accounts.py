@@ -38,8 +38,8 @@ class Accounts:
         self._world = world
         self.tokens = Tokens(world)
         limited = world.settings.rate_limits
-        # OWASP's Argon2id minimum: 19 MiB, two passes, one lane.
-        self._hasher = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
+        # One of OWASP's Argon2id settings. At its 19 MiB one, glibc never gives the memory back.
+        self._hasher = PasswordHasher(time_cost=1, memory_cost=46 * 1024, parallelism=1)
         self._hashing = asyncio.Semaphore(2)
         self._creating = asyncio.Lock()
         self._guesses = Buckets(world.clock, interval=30, burst=5, enabled=limited)
@@ -65,7 +65,8 @@ class Accounts:
         async with self._creating:
             self.check_name(name)
             first = not any(entity.password for entity in self._world.entities.values())
-            admin = first and is_loopback(self._world.settings.host)
+            settings = self._world.settings  # Behind a proxy, loopback is open to the world.
+            admin = first and is_loopback(settings.host) and not settings.http_proxies
             return await self._store(name, password=hashed, role="admin" if admin else "player")
 
     async def create(self, name: str, **fields: Any) -> Entity:

@@ -157,10 +157,11 @@ class Dispatcher:
             SCOPE.reset(token)
             if working:
                 working.cancel()
-            redact = self.world.settings.redact
-            reply.trouble = [
-                t.model_copy(update={"message": redact(t.message)}) for t in scope.trouble
-            ]
+            if scope.trouble:
+                redact = self.world.settings.redact
+                reply.trouble = [
+                    t.model_copy(update={"message": redact(t.message)}) for t in scope.trouble
+                ]
         reply.cached = scope.tally.hits > 0 and not scope.tally.misses
         call.entity.more = call.more
         return result

@@ -54,6 +54,8 @@ class Entity:
     turn: asyncio.Lock = _live(default_factory=asyncio.Lock)
     """Held while one of its commands runs."""
     saving: asyncio.Lock = _live(default_factory=asyncio.Lock)
+    sight: tuple[object, ...] = _live(default=())
+    """Its last view of its room, with what that view depends on."""
     last_search: LastSearch | None = _live(default=None)
     more: tuple[datetime | None, Continuation] | None = _live(default=None)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, cast
 
 from pydantic import BeforeValidator, Field
 
@@ -94,17 +94,22 @@ def at_most(option: str, asked: int, limit: int) -> int:
 
 def show_hits(call: Call, query: str, found: Found, limit: int, start: int = 0) -> Hits:
     """One part of the hits, with `read` and `more` set to go on from it."""
-    end = start + limit
-    call.entity.last_search = LastSearch(call.bound, tuple(hit.url for hit in found.hits[:end]))
+    end, scope = start + limit, current()
 
     async def rest(call: Call) -> Hits:
         return show_hits(call, query, found, limit, end)
 
     if end < len(found.hits):
         call.continue_with(rest)
-    return Hits(
+    # A cached search gives the same `found` again, and then its reply need not be made again.
+    memo = ("hits", id(found), query, start, end, scope.bound)
+    if scope.cache and (known := scope.cache.recall(memo, count=False)):
+        _, call.entity.last_search, hits = known[1]
+        return cast(Hits, hits)
+    call.entity.last_search = LastSearch(scope.bound, tuple(hit.url for hit in found.hits[:end]))
+    hits = Hits(
         query=query,
-        before=call.bound,
+        before=scope.bound,
         engines=found.engines,
         families=found.families,
         intent=found.intent,
@@ -113,3 +118,6 @@ def show_hits(call: Call, query: str, found: Found, limit: int, start: int = 0) 
         first=start + 1,
         total=len(found.hits),
     )
+    if scope.cache and scope.tally.hits:  # Holding `found` keeps its id from being used again.
+        scope.cache.remember(memo, (found, call.entity.last_search, hits), scope.tally.expires)
+    return hits

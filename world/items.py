@@ -18,6 +18,8 @@ class Items:
         self._moving = asyncio.Lock()
         self._at: dict[str, dict[str, Item]] = {}
         self._from: dict[str, list[Item]] = {}
+        self.version = 0
+        """Goes up whenever an item moves or changes."""
         self._arrange(layout, layout.rooms, self._stored())
 
     def rearrange(self, old: "Layout", new: "Layout") -> None:
@@ -39,6 +41,7 @@ class Items:
 
     def _arrange(self, layout: "Layout", homes: Iterable[str], stored: dict[str, str]) -> None:
         """Put each item where it was left, or in its own room if that place is gone."""
+        self.version += 1
         for home in homes:
             for item in self._from.pop(home, ()):
                 del self._at[item.place][item.id]
@@ -67,6 +70,7 @@ class Items:
                 await self._store.put(("item", item.id), {"id": item.id, "place": place})
                 # The world may have been rearranged meanwhile, from the record just written.
                 if moved := self._at.get(origin, {}).pop(item.id, None):
+                    self.version += 1
                     moved.place = place
                     self._at.setdefault(place, {})[item.id] = moved
 

@@ -11,6 +11,7 @@ from world.holes import NO_HOLES, Holes
 from world.verb import Args, Given, Verb
 
 ALIASES = {"before": "asof", "asof": "before", "engine": "engines", "engines": "engine"}
+_REMEMBERED_LINES, _REMEMBERED_CHARS = 64, 400
 # A quoted phrase is one token, so an option's name inside it stays text.
 _TOKEN = re.compile(r'(?:([A-Za-z_]\w*):(?:["“]([^"“”]*)["”](?!\S)|(\S*))|"[^"]*"\S*|\S+)\s*')
 
@@ -53,6 +54,17 @@ def filled(options: Mapping[str, str], holes: Holes) -> dict[str, str]:
 def parse_line(verb: Verb, line: str, holes: Holes = NO_HOLES) -> Args | Given:
     if verb.schema is not None:
         return Given(line, holes)
+    # Only what is likely to be typed again, and never what may be secret.
+    if holes is not NO_HOLES or verb.private or len(line) > (_REMEMBERED_CHARS if verb.tool else 0):
+        return _parse(verb, line, holes)
+    if (args := verb.parsed.get(line)) is None:
+        if len(verb.parsed) >= _REMEMBERED_LINES:
+            verb.parsed.clear()
+        args = verb.parsed[line] = _parse(verb, line, holes)
+    return args
+
+
+def _parse(verb: Verb, line: str, holes: Holes) -> Args:
     text, values = split_options(line, verb.options)
     if values:
         values = filled(values, holes)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from world.call import Call
 
 VERB_NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}(?: [a-z][a-z0-9_-]{0,39})?")
+_PLACEHOLDERS: dict[Any, str] = {int: "N", int | None: "N", bool: "true|false"}
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Args(BaseModel):
     A field called `before` or `asof` is the time bound, which the dispatcher enforces.
     """
 
-    model_config = ConfigDict(extra="forbid", defer_build=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +93,11 @@ class Verb:
         return self if name == self.name else replace(self, name=name)
 
     @cached_property
+    def parsed(self) -> dict[str, Args]:
+        """Arguments of recent lines."""
+        return {}
+
+    @cached_property
     def summary(self) -> str:
         return self.help.partition("\n")[0]
 
@@ -121,7 +127,7 @@ class Verb:
     def usage(self) -> str:
         parts = [self.name, self.syntax] if self.syntax else [self.name]
         for name, info in self.args.model_fields.items():
-            kind = {int: "N", bool: "true|false"}.get(info.annotation, "...")  # type: ignore[arg-type]
+            kind = _PLACEHOLDERS.get(info.annotation, "...")
             value = "<date>" if name == self.bound_option else kind
             part = f"<{name}>" if name in self.positionals else f"{name}:{value}"
             parts.append(part if info.is_required() else f"[{part}]")

@@ -1,7 +1,7 @@
 """The live world: who is where, who hears what, and changes that are stored before they show."""
 
 import asyncio
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Collection
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
@@ -49,6 +49,8 @@ class World:
         self.scripts = Scripts()
         self.arranging = asyncio.Lock()
         self._present: dict[str, dict[str, Entity]] = {}
+        self.comings: Counter[str] = Counter()
+        """For each room, how often someone has come or gone."""
         self._caches: dict[str, Cache] = {}
         self._memo: Memo = OrderedDict()
 
@@ -155,7 +157,9 @@ class World:
     def _enter(self, entity: Entity, how: str) -> None:
         self.announce(entity.room, Event("arrive", f"{entity.name} {how}.", {"name": entity.name}))
         self._present.setdefault(entity.room, {})[entity.id] = entity
+        self.comings[entity.room] += 1
 
     def _leave(self, entity: Entity, how: str) -> None:
         del self._present[entity.room][entity.id]
+        self.comings[entity.room] += 1
         self.announce(entity.room, Event("leave", f"{entity.name} {how}.", {"name": entity.name}))

@@ -6,7 +6,7 @@ import secrets
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from engine.failures import BadKey, Outage, OutOfCredit, Rejected, Throttled, Unreadable
 from engine.web.response import Response
@@ -16,8 +16,8 @@ _THINKING = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
 
 
 class TokenUsage(BaseModel):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
+    prompt_tokens: int | None = Field(None, ge=0, le=10**9)
+    completion_tokens: int | None = Field(None, ge=0, le=10**9)
     cost: Any = None
 
 

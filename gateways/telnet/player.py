@@ -9,9 +9,10 @@ from world.dispatcher import MAX_LINE_CHARS, Dispatcher
 from world.entity import Entity
 from world.reply import Event, Reply
 from world.session import Session
-from world.view import Line
+from world.view import Line, Result
 
 MIN_SCREEN_ROWS = 20
+_KEPT_BYTES = 8192
 _OVERLONG = " " * (MAX_LINE_CHARS + 1)  # So that the refusal is a traced reply like any other.
 
 
@@ -25,6 +26,8 @@ class Player(Session):
         self._style: Style | None = Style()
         """None for JSON."""
         self._gmcp_room = ""
+        self._drawn: tuple[Result | None, bytes] = (None, b"")
+        """The last result, if it was shown whole, and its bytes."""
         connection.on_change = self.refresh
 
     async def play(self) -> None:
@@ -62,6 +65,7 @@ class Player(Session):
         self._connection.send(data)
 
     def refresh(self) -> None:
+        self._drawn = (None, b"")
         connection, chosen = self._connection, self.entity.preferences
         reader, colour = bool(chosen.get("screenreader")), chosen.get("colour")
         width = chosen.get("width") or (connection.columns and max(connection.columns, 20))
@@ -100,6 +104,9 @@ class Player(Session):
         if self._style is None:
             self._connection.send(json_line(reply.wire()))
             return
+        if reply.result is not None and reply.result is self._drawn[0] and not reply.trouble:
+            self._connection.send(self._drawn[1])
+            return
         lines, height = reply.lines(), self._connection.screen_rows
         if height and not isinstance(reply.result, RoomView):
             height = max(height, MIN_SCREEN_ROWS)
@@ -107,4 +114,7 @@ class Player(Session):
                 self.held = screen[height - 2 :]
                 note = Line(f"{len(self.held)} more lines. Next: more", "dim")
                 lines = [*screen[: height - 2], note]
-        self._connection.send(paint(lines, self._style))
+        data = paint(lines, self._style)
+        keep = not (self.held or reply.trouble) and len(data) <= _KEPT_BYTES
+        self._drawn = (reply.result, data) if keep else (None, b"")
+        self._connection.send(data)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import cast
 
 from pydantic import BaseModel
 
@@ -58,8 +59,13 @@ class RoomView(Sight):
 
 
 def room_view(world: World, entity: Entity) -> RoomView:
-    room = world.layout.rooms[entity.room]
-    return RoomView(
+    """The same object for as long as nothing in it changes, so a door need not draw it again."""
+    room, seen = world.layout.rooms[entity.room], entity.sight
+    lock = world.time_lock(entity, room)
+    state = (world.comings[room.id], world.items.version, lock)
+    if seen and seen[0] is room and seen[1] == state:
+        return cast(RoomView, seen[2])
+    view = RoomView(
         room=room.id,
         title=room.spec.title,
         description=room.spec.description.strip(),
@@ -67,8 +73,10 @@ def room_view(world: World, entity: Entity) -> RoomView:
         verbs=list(room.verbs),
         present=[other.name for other in world.present(room.id) if other is not entity],
         items=[item.name for item in world.items.at(room.id)],
-        asof=world.time_lock(entity, room),
+        asof=lock,
     )
+    entity.sight = (room, state, view)
+    return view
 
 
 class LookArgs(Args):
