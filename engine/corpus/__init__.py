@@ -1,0 +1,1 @@
+"""Local corpora: fixed collections, each with its own index, searched offline."""

@@ -1,0 +1,87 @@
+"""Text to index terms. Stored corpora depend on it, so a change here is a new file format."""
+
+import re
+import unicodedata
+from collections import Counter
+from functools import lru_cache
+from typing import NamedTuple
+
+import Stemmer
+
+MAX_WORD_CHARS = 100
+_LUCENE = (
+    "a an and are as at be but by for if in into is it no not of on or such that the their then "
+    "there these they this to was will with"
+)
+STOP_WORDS = frozenset(_LUCENE.split())
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: blanks do not mark their words.
+UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3"
+    "\U00020000-\U000323af]+"
+)
+# Accents, Hebrew and Arabic vowel points, soft hyphens, joiners and variation selectors.
+_SILENT = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u0652\xad\u200c\u200d\ufe00-\ufe0f]")
+_STROKED = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
+)
+_POSSESSIVE = re.compile(r"['’](?<=\w.)[sS]\b")
+_QUOTED = re.compile('["“”„«「]([^"“”„«»「」]*)["“”»」]')
+
+
+class _Folds(dict[int, str]):
+    """A table for `str.translate`, filled as characters are met."""
+
+    def __missing__(self, code: int) -> str:
+        if unicodedata.category(chr(code))[0] in "LMN" or _SILENT.match(chr(code)):
+            plain = unicodedata.normalize("NFKD", chr(code)).casefold().translate(_STROKED)
+            plain = unicodedata.normalize("NFC", _SILENT.sub("", plain))
+        else:
+            plain = " "
+        self[code] = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in plain)
+        return self[code]
+
+
+FOLDS = _Folds()
+
+
+def fold(text: str) -> str:
+    """NFC text in lower case without accents, and with a blank for all that is not a word."""
+    return _POSSESSIVE.sub("  ", text).translate(FOLDS)
+
+
+def words(text: str) -> list[str]:
+    """Folded words in order. An unspaced script gives each character and each pair."""
+    folded = fold(unicodedata.normalize("NFC", text))
+    return (folded if folded.isascii() else UNSPACED.sub(_spread, folded)).split()
+
+
+def _spread(run: re.Match[str]) -> str:
+    text = run[0]
+    return "".join(f" {text[i]} {text[i : i + 2]}" for i in range(len(text) - 1)) + f" {text[-1]} "
+
+
+@lru_cache(maxsize=50_000)
+def term(word: str) -> str:
+    """A folded word's stem, or nothing for a stop word."""
+    if word in STOP_WORDS:
+        return ""
+    # A stemmer is not thread-safe, and is cheap to make.
+    return str(Stemmer.Stemmer("english", 0).stemWord(word[:MAX_WORD_CHARS]))
+
+
+Phrase = tuple[tuple[int, str], ...]
+"""Terms, each with its distance from the first. A stop word leaves a gap."""
+
+
+class Question(NamedTuple):
+    terms: Counter[str]
+    phrases: list[Phrase]
+
+
+def parse(query: str) -> Question:
+    phrases = []
+    for quoted in _QUOTED.findall(query):
+        placed = [(place, stem) for place, stem in enumerate(map(term, words(quoted))) if stem]
+        if placed:
+            phrases.append(tuple((place - placed[0][0], stem) for place, stem in placed))
+    return Question(Counter(filter(None, map(term, words(query)))), list(dict.fromkeys(phrases)))

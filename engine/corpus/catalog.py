@@ -1,0 +1,64 @@
+"""What a corpus says about itself: its size and origin, and the sets of vectors that it holds."""
+
+import sqlite3
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+Format = Literal["int8", "f32"]
+
+
+class Facts(NamedTuple):
+    source: str
+    built: str
+    documents: int
+    blank: int
+    """How many have neither title nor text. They need no vector."""
+    edition: str
+    """For the manual: which state of its pages was indexed."""
+
+
+class VectorSet(NamedTuple):
+    id: int
+    model: str
+    revision: str
+    format: Format
+    dims: int
+    source_dims: int
+    """The length of the model's own vectors, of which the first `dims` are kept."""
+    max_chars: int
+    query_prefix: str
+    vectors: int = 0
+    missing: int = 0
+
+    @property
+    def dtype(self) -> str:
+        return "i1" if self.format == "int8" else "<f4"
+
+    @property
+    def label(self) -> str:
+        return label(self.model, self.revision)
+
+
+def label(model: str, revision: str) -> str:
+    return f"{model}@{revision}" if revision else model
+
+
+def read_facts(db: sqlite3.Connection) -> Facts:
+    return Facts(*db.execute("SELECT * FROM facts").fetchone())
+
+
+def read_vector_sets(db: sqlite3.Connection) -> list[VectorSet]:
+    facts = read_facts(db)
+    count = """SELECT count(*), total(NOT blank) FROM vectors JOIN documents USING (number)
+               WHERE set_id = ?"""
+    sets = []
+    for row in db.execute("SELECT * FROM vector_sets ORDER BY id").fetchall():
+        vectors, covered = db.execute(count, row[:1]).fetchone()
+        missing = facts.documents - facts.blank - int(covered)
+        sets.append(VectorSet(*row)._replace(vectors=vectors, missing=missing))
+    return sets
+
+
+def set_for(sets: Sequence[VectorSet], model: str, revisions: Sequence[str]) -> VectorSet | None:
+    """A model's set, under the first of these revisions that has one."""
+    return next((s for r in revisions for s in sets if (s.model, s.revision) == (model, r)), None)

@@ -1,0 +1,162 @@
+"""Searching and reading corpora from the event loop, with BM25 as the answer that always works."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+from engine.bounds import show
+from engine.corpus.catalog import VectorSet, label, set_for
+from engine.corpus.embedders import Embedder, make_embedder
+from engine.corpus.results import Results, address
+from engine.corpus.shelf import Shelf
+from engine.failures import (
+    Failure,
+    NotFound,
+    Rejected,
+    SourceFailure,
+    TimeLocked,
+    TooLarge,
+    Trouble,
+    Unconfigured,
+    Usage,
+)
+from engine.scope import current
+from engine.settings import Settings
+from engine.spend import Ledger
+from engine.telemetry import Telemetry
+from engine.text import one_line
+from engine.web.client import Http
+from engine.web.page import Page
+
+if TYPE_CHECKING:
+    from engine.corpus.index import Index
+
+MAX_QUERY_CHARS = 20_000
+KEPT_QUERIES = 64
+
+
+class Corpora:
+    def __init__(
+        self, settings: Settings, http: Http, ledger: Ledger, telemetry: Telemetry
+    ) -> None:
+        self._settings, self._telemetry = settings, telemetry
+        self.shelf = Shelf(settings)
+        self.embedder = make_embedder(settings, http, ledger, telemetry)
+        self.embedder_fault = ""
+        """Why the last query could not be embedded, if it could not."""
+        self._queries: dict[str, Sequence[float]] = {}
+
+    async def search(
+        self,
+        name: str,
+        text: str,
+        k: int,
+        offset: int = 0,
+        *,
+        vectors: bool = True,
+        windows: bool = True,
+    ) -> Results:
+        _refuse_bound()
+        if len(text) > MAX_QUERY_CHARS:
+            raise TooLarge(f"A query may have at most {MAX_QUERY_CHARS:,} characters.")
+        source, page = f"corpus:{name}", range(offset, offset + k)
+        with self._telemetry.span(f"ask {source}", {"toolrooms.source": source}) as span:
+            index = await asyncio.to_thread(self.shelf.open, name)
+            meaning, trouble = None, []
+            if (
+                vectors
+                and index.vector_sets
+                and self._settings.corpus_vector_weight
+                and text.strip()
+            ):
+                try:
+                    meaning = await self._meaning(index, text)
+                except Failure as failure:
+                    message = self._settings.redact(f"BM25 only: {failure.message}")
+                    trouble.append(Trouble(source=source, kind="degraded", message=message))
+            if meaning and (missing := meaning[0].missing):
+                message = f"documents with no vector yet: {missing:,}; run toolrooms corpus embed"
+                trouble.append(Trouble(source=source, kind="partial", message=message))
+
+            def rank() -> Results:
+                from engine.corpus.searching import search_page
+
+                return search_page(index, text, self._settings, page, meaning, windows)
+
+            results = await asyncio.to_thread(rank)
+            span.set_attribute("toolrooms.ranking", results.ranking)
+        return results._replace(trouble=trouble + results.trouble)
+
+    async def read(self, url: str) -> Page:
+        """The document at `corpus://NAME/DOCID`. A failed read is a Page too."""
+        _refuse_bound()
+        name, _, docid = url.partition("://")[2].partition("/")
+        source = f"corpus:{name}"
+        try:
+            index = await asyncio.to_thread(self.shelf.open, name)
+            # An id with a % in it may have been typed as it is.
+            found = await asyncio.to_thread(lambda: index.find(unquote(docid)) or index.find(docid))
+            if found is None:
+                raise NotFound(f"the corpus {name} has no document {docid[:200]!r}")
+        except (NotFound, Usage) as failure:
+            return Page(status="empty", url=url[:200], source="corpus", note=failure.message)
+        except Failure as failure:
+            current().note(failure.trouble(source))
+            return Page(status="refused", url=url[:200], source=source, note=failure.message)
+        page = Page(
+            status="read",
+            url=address(name, found.docid),
+            title=found.title,
+            text=found.text.replace("\r\n", "\n"),
+            source=source,
+        )
+        if not page.text.strip():
+            return page.model_copy(update={"status": "empty", "note": "the document has no text"})
+        return page.model_copy(update={"note": f"from {one_line(found.url)}" if found.url else ""})
+
+    async def _meaning(self, index: "Index", text: str) -> tuple[VectorSet, Sequence[float]]:
+        held = ", ".join(vectors.label for vectors in index.vector_sets)
+        if self.embedder is None:
+            raise Unconfigured(f"its vectors are for {held}, but TOOLROOMS_EMBEDDER is not set")
+        with self._watching():
+            await self.embedder.prepare()
+        model, revisions = self.embedder.model, self.embedder.revisions
+        vectors = set_for(index.vector_sets, model, revisions)
+        if vectors is None:
+            raise Rejected(
+                f"model mismatch: its vectors are for {held}, not {label(model, revisions[0])}"
+            )
+        query = await self._embed(self.embedder, vectors.query_prefix + text[: vectors.max_chars])
+        if len(query) != vectors.source_dims:
+            raise Rejected(
+                f"model mismatch: {model} gives {len(query)} dimensions, "
+                f"and the stored vectors came from {vectors.source_dims}"
+            )
+        return vectors, query
+
+    async def _embed(self, embedder: Embedder, text: str) -> Sequence[float]:
+        query = self._queries.pop(text, None)
+        if query is None:
+            with self._watching():
+                query, self.embedder_fault = await embedder.embed_query(text), ""
+        self._queries[text] = query
+        if len(self._queries) > KEPT_QUERIES:
+            del self._queries[next(iter(self._queries))]
+        return query
+
+    @contextmanager
+    def _watching(self) -> Iterator[None]:
+        try:
+            yield
+        except Failure as failure:
+            if isinstance(failure, SourceFailure):
+                failure.message = f"the embedder failed: {failure.message}"
+            self.embedder_fault = failure.message
+            raise
+
+
+def _refuse_bound() -> None:
+    if bound := current().bound:
+        raise TimeLocked(f"A corpus has no dates, so it cannot be read as of {show(bound)}.")

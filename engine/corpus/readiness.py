@@ -1,0 +1,72 @@
+"""Whether each corpus opens, and whether its vectors suit the embedder."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from engine.corpus.corpora import Corpora
+from engine.corpus.files import connect, reading
+from engine.failures import Unreadable
+from engine.readiness import Check
+from engine.settings import Settings
+
+
+def corpus_checks(corpora: Corpora, settings: Settings) -> Iterator[Check]:
+    names, broken = corpora.shelf.names(), []
+    held: dict[str, list[tuple[str, str]]] = {}
+    for name in names:
+        try:
+            if models := _models(corpora.shelf.folder / f"{name}.db"):
+                held[name] = models
+        except Unreadable as failure:
+            broken.append(failure.message)
+    if broken:
+        fix = "toolrooms corpus build NAME DOCS.jsonl --replace"
+        yield Check(name="corpora", state="degraded", detail="; ".join(broken), fix=fix)
+    else:
+        yield Check(name="corpora", state="ok", detail=", ".join(names))
+    yield _hybrid(corpora, settings, held)
+
+
+def _hybrid(corpora: Corpora, settings: Settings, held: dict[str, list[tuple[str, str]]]) -> Check:
+    name, embedder = "corpus-hybrid", corpora.embedder
+    if embedder is None:
+        unused = f"; the vectors of {', '.join(held)} are unused" if held else ""
+        fix = "Set TOOLROOMS_EMBEDDER to openai, ollama or local."
+        return Check(
+            name=name, state="degraded" if held else "off", detail=f"BM25 only{unused}", fix=fix
+        )
+    if missing := embedder.missing():
+        return Check(name=name, state="degraded", detail="the embedder cannot run", fix=missing)
+    if corpora.embedder_fault:
+        detail = settings.redact(f"at the last query, {corpora.embedder_fault}")
+        return Check(
+            name=name, state="degraded", detail=detail, fix="Check the embedder and the spend cap."
+        )
+    # A local model's own revision is known only once it has been loaded.
+    known = embedder.revisions
+    unsuited = [
+        corpus
+        for corpus, models in held.items()
+        if not any(m == embedder.model and (not known or r in known) for m, r in models)
+    ]
+    if unsuited:
+        detail = f"model mismatch: {', '.join(unsuited)} not embedded with {embedder.model}"
+        return Check(
+            name=name, state="degraded", detail=detail, fix=f"toolrooms corpus embed {unsuited[0]}"
+        )
+    if not held:
+        return Check(
+            name=name,
+            state="off",
+            detail="no corpus has vectors",
+            fix="toolrooms corpus embed NAME",
+        )
+    return Check(name=name, state="ok", detail=f"{embedder.model} for {', '.join(held)}")
+
+
+def _models(path: Path) -> list[tuple[str, str]]:
+    if not path.exists():  # The manual, before its first use.
+        return []
+    with closing(connect(path)) as db, reading(path):
+        return db.execute("SELECT model, revision FROM vector_sets").fetchall()

@@ -1,0 +1,99 @@
+"""The folder of corpora. A file is looked at whenever it is named, so a new build is seen."""
+
+import os
+import threading
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from engine.corpus import manual
+from engine.corpus.files import NAME, corpus_path
+from engine.corpus.manual import MANUAL
+from engine.failures import NotFound, SetupError, Unreadable
+from engine.settings import Settings
+from engine.text import shorten
+
+if TYPE_CHECKING:
+    from engine.corpus.index import Index
+
+MAX_OPEN = 8
+
+
+class Shelf:
+    """Its methods block."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.folder = settings.corpus_dir.expanduser()
+        # Reading the manual should leave no folder behind in the working directory.
+        self._create = "corpus_dir" in settings.model_fields_set
+        self._open: dict[Path, tuple[tuple[int, ...], Index]] = {}
+        self._lock, self._indexing = threading.Lock(), threading.Lock()
+        self._spare: TemporaryDirectory[str] | None = None
+
+    def names(self) -> list[str]:
+        found = {path.stem for path in self.folder.glob("*.db") if NAME.fullmatch(path.stem)}
+        return sorted(found | {MANUAL})
+
+    def path(self, name: str) -> Path:
+        """Where a corpus is, or NotFound."""
+        path = corpus_path(self.folder, name)
+        if name != MANUAL and not os.path.isfile(path):
+            names = shorten(", ".join(self.names()), 400)
+            raise NotFound(f"There is no corpus {name}. Corpora: {names}.")
+        return path
+
+    def open(self, name: str) -> "Index":
+        path = self.path(name)
+        if name != MANUAL:
+            return self._index(path)
+        with self._indexing:
+            if self._create or self.folder.is_dir():
+                with suppress(SetupError):  # The folder is read-only, or another process is at it.
+                    return self._manual(path)
+            self._spare = self._spare or TemporaryDirectory(prefix="toolrooms-manual-")
+            try:
+                return self._manual(Path(self._spare.name, path.name))
+            except SetupError as error:
+                raise Unreadable(f"the manual could not be indexed: {error}") from None
+
+    def writable(self, name: str) -> Path:
+        """The file to add vectors to, which for the manual must be a lasting one."""
+        self._create = True
+        if self.open(name).path != self.path(name):
+            raise SetupError(f"Cannot write {self.path(name)}.")
+        return self.path(name)
+
+    def close(self) -> None:
+        self._open.clear()
+        if self._spare:
+            self._spare.cleanup()
+
+    def _index(self, path: Path) -> "Index":
+        from engine.corpus.index import Index
+
+        with self._lock:
+            known = self._open.pop(path, None)
+            try:
+                stat = path.stat()
+            except OSError as error:
+                raise Unreadable(f"{path.name} cannot be read: {error.strerror}") from None
+            state = (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+            self._open[path] = known if known and known[0] == state else (state, Index(path))
+            if len(self._open) > MAX_OPEN:
+                del self._open[next(iter(self._open))]
+            return self._open[path][1]
+
+    def _manual(self, path: Path) -> "Index":
+        from engine.corpus.build import build
+        from engine.corpus.folders import read_file
+        from engine.corpus.lines import Report
+
+        pages = manual.pages()
+        edition = manual.edition(pages)
+        with suppress(Unreadable):
+            if (index := self._index(path)).facts.edition == edition:
+                return index
+        documents = (read_file(page, page.name) for page in pages)
+        build(path, documents, Report(), source=manual.SOURCE, replace=True, edition=edition)
+        return self._index(path)

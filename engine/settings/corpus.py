@@ -1,0 +1,41 @@
+"""Settings of local corpora and of the embedder behind hybrid search."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from engine.settings.core import Key, Section, Url, vendor
+
+
+class CorpusSettings(Section):
+    """Corpora"""
+
+    corpus_dir: Path = Field(Path("corpora"), description="The folder of `NAME.db` files.")
+    corpus_k1: float = Field(2, ge=0, le=100, description="BM25's k1. Try 6 for long texts.")
+    corpus_b: float = Field(0.75, ge=0, le=1, description="BM25's b. Try 1 for long texts.")
+    corpus_vector_weight: float = Field(
+        0.5, ge=0, le=1, description="The vectors' share of a hybrid ranking; 0 is BM25 alone."
+    )
+    embedder: Literal["openai", "ollama", "local"] | None = Field(
+        None, description="`openai` (any compatible endpoint), `ollama` or `local`."
+    )
+    embed_model: str = Field("", description="Its model, where not the embedder's usual one.")
+    embed_revision: str = Field(
+        "", description="A label for the model's version. Vectors are kept per model and revision."
+    )
+    embed_base_url: Url | None = Field(
+        None, description="Its endpoint, where not OpenAI's or `http://localhost:11434`."
+    )
+    embed_api_key: Key | None = Field(None, description="Its key, if it needs one.")
+    openai_api_key: Key | None = vendor("OPENAI_API_KEY", "Embeddings at OpenAI's own endpoint.")
+    embed_price: float = Field(
+        0.02,
+        ge=0,
+        allow_inf_nan=False,
+        description="Dollars per million tokens for `openai`. Set 0 for a free endpoint.",
+    )
+    embed_seconds: float = Field(120, gt=0, description="Time allowed for a batch of documents.")
+    embed_query_seconds: float = Field(
+        10, gt=0, description="Time that a search waits for an endpoint before BM25 answers alone."
+    )
