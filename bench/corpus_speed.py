@@ -152,7 +152,7 @@ def main() -> None:
             "bm25s": lambda: bm25s_engine(documents),
             "tantivy": lambda: tantivy_engine(documents),
         }
-        print("\n| Engine | Median ms | 95th percentile ms | Hits shared with ours |\n|---|---|---|---|")
+        print("\n| Engine | Median ms | 95th percentile ms | Same hits |\n|---|---|---|---|")
         medians, ours = {}, {}
         for name, make in engines.items():
             search, times, shared = make(), [], 0

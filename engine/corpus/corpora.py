@@ -130,10 +130,12 @@ class Corpora:
             )
         query = await self._embed(self.embedder, vectors.query_prefix + text[: vectors.max_chars])
         if len(query) != vectors.source_dims:
-            raise Rejected(
+            self.embedder_fault = (
                 f"model mismatch: {model} gives {len(query)} dimensions, "
                 f"and the stored vectors came from {vectors.source_dims}"
             )
+            self._queries.clear()
+            raise Rejected(self.embedder_fault)
         return vectors, query
 
     async def _embed(self, embedder: Embedder, text: str) -> Sequence[float]:

@@ -1,0 +1,197 @@
+import asyncio
+import json
+import os
+import struct
+import subprocess
+import sys
+from base64 import b64encode
+from pathlib import Path
+
+import pytest
+
+from engine.corpus import minilm, vectors
+from engine.corpus.readiness import corpus_checks
+from tests.support.corpora import HARBOUR, build, command, ids, run, search
+from tests.support.process import sample
+from tests.support.upstream import RESET, Answer, hang
+
+ROUTE = "v1/embeddings"
+TOPICS = (("moon", "lunar"), ("boat", "ship"), ("loaf", "toast"))
+
+
+def meaning(text):
+    return [float(any(word in text for word in topic)) for topic in TOPICS] + [0.1]
+
+
+def openai(request):
+    """Out of order, and in both encodings."""
+    data = [
+        {"index": n, "embedding": b64encode(struct.pack("<4f", *v)).decode() if n % 2 else v}
+        for n, v in enumerate(map(meaning, request.json()["input"]))
+    ]
+    return {"data": data[::-1], "usage": {"prompt_tokens": 1000}}
+
+
+def sent(upstream):
+    return [text for request in upstream.seen(ROUTE) for text in request.json()["input"]]
+
+
+def hybrid_check(game):
+    return list(corpus_checks(game.server.tools.corpora, game.settings))[-1]
+
+
+@pytest.fixture
+def embedder(upstream, monkeypatch):
+    upstream.on(ROUTE, openai)
+    monkeypatch.setenv("TOOLROOMS_EMBEDDER", "openai")
+    monkeypatch.setenv("TOOLROOMS_EMBED_BASE_URL", f"{upstream.base}/v1")
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-for-openai-alone")
+    monkeypatch.setattr(vectors, "RETRY_SECONDS", (0,))
+    build("c", HARBOUR)
+
+
+async def test_hybrid_finds_by_meaning_and_is_paid_for(embedder, game, upstream):
+    assert (await command("embed", "c", "--query-prefix", "query: ")).status == 0
+    ada = await (await game.start()).join("Ada", "library")
+    for _ in range(2):
+        reply = await ada("find ship engine:corpus:c")
+        assert (reply.data["results"][0]["url"], reply.trouble) == ("corpus://c/boats", [])
+        assert "Ranking: hybrid" in reply.text
+    assert sent(upstream)[3:] == ["query: ship"]
+    assert "authorization" not in upstream.requests[0].headers
+    assert [(e.source, e.dollars) for e in game.server.tools.spend.today() if e.entity] == [
+        ("embeddings", 2e-5)
+    ]
+    assert hybrid_check(game).state == "ok"
+
+
+async def test_fusion_is_weighted_reciprocal_rank(embedder, monkeypatch):
+    await command("embed", "c")
+    monkeypatch.setenv("TOOLROOMS_CORPUS_VECTOR_WEIGHT", "0.25")
+    found = await asyncio.to_thread(search, "c", "ship flour")
+    scores = {hit["docid"]: hit["score"] for hit in found["results"]}
+    assert scores == pytest.approx(
+        {"bread": 0.75 / 61 + 0.25 / 63, "boats": 0.25 / 61, "tides": 0.25 / 62}
+    )
+
+
+@pytest.mark.parametrize(
+    ("answer", "settings", "reason"),
+    [
+        (Answer("down", 500), {}, "500"),
+        (RESET, {}, "embedder failed"),
+        (hang, {"embed_query_seconds": 0.1}, "no answer"),
+        (Answer({"error": {"code": "insufficient_quota"}}, 429), {}, "out of credit"),
+        ({"data": []}, {}, "0 vectors for 1"),
+        ({"data": [{"embedding": "?"}]}, {}, "base64"),
+        ({"data": [{"embedding": [0, 0, 0, 0]}]}, {}, "zero"),
+        ({"data": [{"embedding": [1, 2]}]}, {}, "2 dimensions"),
+        (openai, {"embed_model": "other"}, "model mismatch"),
+        (openai, {"embed_revision": "2"}, "model mismatch"),
+        (openai, {"embedder": None}, "TOOLROOMS_EMBEDDER"),
+        (openai, {"spend_cap": 0}, "daily cap"),
+    ],
+)
+async def test_any_fault_gives_bm25_and_the_reason(
+    embedder, game, upstream, answer, settings, reason
+):
+    await command("embed", "c")
+    upstream.on(ROUTE, answer)
+    ada = await (await game.start(**settings)).join("Ada", "library")
+    reply = await ada("find moon engine:corpus:c")
+    assert [(hit["url"], hit["ranking"]) for hit in reply.data["results"]] == [
+        ("corpus://c/tides", "bm25")
+    ]
+    assert [(t["kind"], reason in t["message"]) for t in reply.trouble] == [("degraded", True)]
+    assert hybrid_check(game).state == "degraded"
+
+
+async def test_embedding_resumes_and_a_rebuild_keeps_what_is_unchanged(
+    embedder, upstream, monkeypatch
+):
+    monkeypatch.setattr(vectors, "BATCH", 2)
+    upstream.on(ROUTE, lambda r: Answer("busy", 503) if b"loaf" in r.body else openai(r))
+    stopped = await command("embed", "c", "--dims", 3, "--format", "f32")
+    assert (stopped.status, "2 of 3 are stored" in stopped.err) == (1, True)
+    partial = await asyncio.to_thread(search, "c", "flour")
+    assert (partial["results"][0]["docid"], partial["trouble"][0]["kind"]) == ("bread", "partial")
+    assert "--replace" in (await command("embed", "c", "--format", "int8")).err
+    upstream.on(ROUTE, Answer("no", 401))
+    assert (await command("embed", "c", "--replace")).status == 1
+
+    upstream.on(ROUTE, openai)
+    upstream.requests.clear()
+    assert "3 vectors, f32, 3 of 4 dimensions" in (await command("embed", "c")).out
+    build("c", [{"docid": "tides", "text": "Changed."}, *reversed(HARBOUR[1:])])
+    await command("embed", "c")
+    assert sent(upstream) == ["Bread Flour, water and salt make a loaf.", "Changed."]
+    assert (await asyncio.to_thread(ids, "c", "ship"))[0] == "boats"
+
+
+async def test_the_command_line_keeps_to_the_ledgers_cap(embedder, upstream, monkeypatch):
+    monkeypatch.setenv("TOOLROOMS_SPEND_CAP", "0.00002")
+    assert "Spent $0.000020" in (await command("embed", "c", "--max-chars", 9)).err
+    assert "daily cap" in (await command("embed", "c", "--replace")).err
+    assert sent(upstream) == ["Tides The", "Boats A b", "Bread Flo"]
+
+
+async def test_recorded_replies(upstream, monkeypatch):
+    build("c", {"a": "Hello world"})
+    monkeypatch.setenv("TOOLROOMS_EMBEDDER", "openai")
+    assert "OPENAI_API_KEY" in (await command("embed", "c")).err
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-test")
+    upstream.on(
+        "api.openai.com/v1/embeddings", sample("openai-compatible/embeddings-error-404.json"), 404
+    )
+    assert "does not exist" in (await command("embed", "c")).err
+    upstream.on("api.openai.com/v1/embeddings", sample("openai-compatible/embeddings-base64.json"))
+    assert "128 of 128 dimensions" in (await command("embed", "c")).out
+    assert upstream.requests[-1].headers["authorization"] == "Bearer sk-test"
+
+    monkeypatch.setenv("TOOLROOMS_EMBEDDER", "ollama")
+    monkeypatch.setenv("TOOLROOMS_EMBED_BASE_URL", upstream.base)
+    upstream.on("api/embed", sample("ollama/api-embed.json"))
+    both = (await command("embed", "c")).out
+    assert "nomic-embed-text: 1 vectors, int8, 768 of 768" in both
+    assert "text-embedding-3-small: 1 vectors" in both
+    assert await asyncio.to_thread(ids, "c", "greetings") == ["a"]
+
+
+async def test_import_takes_all_or_nothing(embedder):
+    def imported(values, names, dims=4):
+        Path("v.f32").write_bytes(struct.pack(f"<{len(values)}f", *values))
+        Path("ids.txt").write_text("\r\n".join(names), "utf-8-sig")
+        flags = ["--model", "text-embedding-3-small", "--source-dims", dims]
+        return run("vectors", "import", "c", "v.f32", "ids.txt", *flags)
+
+    names, values = ["bread", "boats", "tides"], meaning("loaf") + meaning("boat") + meaning("moon")
+    assert "--source-dims" in imported(values, names, dims=5).err
+    assert "line 3: the corpus has no document x" in imported(values, [*names[:2], "x"]).err
+    assert "vector 3 holds NaN" in imported([*values[:-1], float("nan")], names).err
+    assert json.loads(run("vectors", "c", "--json").out) == []
+    assert "Imported 3 vectors" in imported(values, names).out
+    assert (await asyncio.to_thread(ids, "c", "lunar"))[0] == "tides"
+
+
+@pytest.fixture(scope="session")
+def downloaded():
+    """MiniLM, downloaded once by a child process: tests themselves reach only loopback."""
+    fetch = f"from engine.corpus.minilm import Encoder; Encoder({minilm.MODEL!r}).load(True)"
+    done = subprocess.run([sys.executable, "-c", fetch], capture_output=True, text=True)
+    if done.returncode:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no MiniLM: {done.stderr[-200:]}")
+
+
+@pytest.mark.timeout(600)
+def test_the_real_minilm_reads_past_128_tokens(downloaded, monkeypatch):
+    monkeypatch.setenv("TOOLROOMS_EMBEDDER", "local")
+    opening = "and so on " * 45
+    build(
+        "c",
+        {
+            "law": opening + "The court heard the appeal. " * 9,
+            "pets": opening + "Cats purr and chase mice. " * 9,
+        },
+    )
+    assert "384 of 384 dimensions" in run("embed", "c").out
+    assert (ids("c", "kitten")[0], ids("c", "judge")[0]) == ("pets", "law")
