@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import Stemmer
 
+from engine.text import clean
+
 MAX_WORD_CHARS = 100
 _LUCENE = (
     "a an and are as at be but by for if in into is it no not of on or such that the their then "
@@ -33,25 +35,30 @@ class _Folds(dict[int, str]):
 
     def __missing__(self, code: int) -> str:
         if unicodedata.category(chr(code))[0] in "LMN" or _SILENT.match(chr(code)):
-            plain = unicodedata.normalize("NFKD", chr(code)).casefold().translate(_STROKED)
-            plain = unicodedata.normalize("NFC", _SILENT.sub("", plain))
+            bare = unicodedata.normalize("NFKD", chr(code)).casefold().translate(_STROKED)
+            bare = unicodedata.normalize("NFC", _SILENT.sub("", bare))
         else:
-            plain = " "
-        self[code] = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in plain)
+            bare = " "
+        self[code] = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in bare)
         return self[code]
 
 
 FOLDS = _Folds()
 
 
+def plain(text: str) -> str:
+    """Composed (NFC), and without colour codes, whose tails would stick to the next word."""
+    return unicodedata.normalize("NFC", clean(text) if "\x1b" in text else text)
+
+
 def fold(text: str) -> str:
-    """NFC text in lower case without accents, and with a blank for all that is not a word."""
+    """Plain text in lower case without accents, and with a blank for all that is not a word."""
     return _POSSESSIVE.sub("  ", text).translate(FOLDS)
 
 
 def words(text: str) -> list[str]:
     """Folded words in order. An unspaced script gives each character and each pair."""
-    folded = fold(unicodedata.normalize("NFC", text))
+    folded = fold(plain(text))
     return (folded if folded.isascii() else UNSPACED.sub(_spread, folded)).split()
 
 

@@ -1,6 +1,7 @@
 """Searching and reading corpora from the event loop, with BM25 as the answer that always works."""
 
 import asyncio
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 
 MAX_QUERY_CHARS = 20_000
 KEPT_QUERIES = 64
+_LINE_END = re.compile("\r\n?|\f")
 
 
 class Corpora:
@@ -109,7 +111,7 @@ class Corpora:
             status="read",
             url=address(name, found.docid),
             title=found.title,
-            text=found.text.replace("\r\n", "\n"),
+            text=_LINE_END.sub("\n", found.text),
             source=source,
         )
         if not page.text.strip():

@@ -110,7 +110,8 @@ class Inverter:
         merged = heapq.merge(*(self._read_run(*run) for run in self._runs), key=itemgetter(0))
         done = 0
         for _, entries in groupby(merged, itemgetter(0)):
-            held, size = [], 0
+            held: list[_Entry] = []
+            size = 0
             for entry in entries:
                 if size > ROW_BYTES:
                     yield _row(held)

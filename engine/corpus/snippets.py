@@ -1,12 +1,11 @@
 """The window of a document that best matches a query."""
 
-import unicodedata
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import accumulate
 
-from engine.corpus.analysis import FOLDS, UNSPACED, fold, term
+from engine.corpus.analysis import FOLDS, UNSPACED, fold, plain, term
 from engine.text import one_line
 
 WINDOW_CHARS = 300
@@ -16,7 +15,7 @@ _SPAN_CHARS = 230  # From the first match to the start of the last.
 
 def best_window(text: str, weights: Mapping[str, float]) -> str:
     """The stretch whose distinct terms weigh most; of equals, the tightest, then the first."""
-    text = unicodedata.normalize("NFC", text)
+    text = plain(text)
     start = 0
     if len(text) > WINDOW_CHARS:
         folded = fold(text)
@@ -28,7 +27,8 @@ def best_window(text: str, weights: Mapping[str, float]) -> str:
     end = start + WINDOW_CHARS
     if end < len(text) and (blank := text.rfind(" ", end - 20, end)) > 0:
         end = blank
-    return "…" * (start > 0) + one_line(text[start:end]) + "…" * (end < len(text))
+    window = one_line(" ".join(text[start:end].split()))  # A form feed parts words too.
+    return "…" * (start > 0) + window + "…" * (end < len(text))
 
 
 def _matches(padded: str, weights: Mapping[str, float]) -> Iterator[tuple[int, str]]:
