@@ -3,6 +3,8 @@
 import threading
 import weakref
 from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from engine.corpus.documents import Document
 from engine.corpus.files import connect, reading
 from engine.corpus.postings import unpack
 
+CACHE_KIB = 16_384
 Numbers = NDArray[np.intp]
 
 
@@ -24,6 +27,7 @@ class Index:
         # A search under way keeps reading the file that a rebuild has replaced.
         weakref.finalize(self, self._db.close)
         with reading(path):
+            self._db.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
             self.facts = read_facts(self._db)
             self.vector_sets = read_vector_sets(self._db)
         rows = self._rows("SELECT lengths FROM lengths ORDER BY first")
@@ -39,16 +43,14 @@ class Index:
             known = self._norms = (k1, b, k1 * (1 - b + b * relative))
         return known[2]
 
-    def postings(self, term: str) -> tuple[Numbers, NDArray[np.float64]] | None:
-        """The documents that hold a term, and how often each does."""
-        rows = self._rows(
-            "SELECT numbers, counts FROM postings WHERE term = ? ORDER BY rowid", term
-        )
-        if not rows:
-            return None
-        numbers = [np.frombuffer(row[0], "<u4") for row in rows]
-        counts = [unpack(row[1], len(row[0]) // 4) for row in rows]
-        return np.concatenate(numbers, dtype=np.intp), np.concatenate(counts, dtype=np.float64)
+    def postings(self, terms: Sequence[str]) -> Iterator[tuple[str, Numbers, NDArray[np.float64]]]:
+        """For each term that occurs: the documents that hold it, and how often each does."""
+        sql = "SELECT term, numbers, counts FROM postings WHERE term IN ({}) ORDER BY term, rowid"
+        for term, group in groupby(self._rows_among(sql, terms, 16), itemgetter(0)):
+            rows = list(group)
+            numbers = [np.frombuffer(row[1], "<u4") for row in rows]
+            counts = [unpack(row[2], len(row[1]) // 4) for row in rows]
+            yield term, np.concatenate(numbers, dtype=np.intp), np.concatenate(counts, dtype=float)
 
     def places(self, term: str, among: NDArray[np.bool_]) -> NDArray[np.int64]:
         """Each use of a term in the marked documents, as `number << 32 | position`, in order."""
@@ -60,8 +62,9 @@ class Index:
             found.append(owners[kept].astype(np.int64) << 32 | unpack(positions, len(owners))[kept])
         return np.concatenate(found)
 
-    def docid(self, number: int) -> str:
-        return str(self._rows("SELECT docid FROM documents WHERE number = ?", number)[0][0])
+    def docids(self, numbers: Sequence[int]) -> dict[int, str]:
+        sql = "SELECT number, docid FROM documents WHERE number IN ({})"
+        return dict(self._rows_among(sql, numbers, 500))
 
     def document(self, number: int) -> Document:
         return self._documents("number", number)[0]
@@ -92,6 +95,12 @@ class Index:
     def _documents(self, key: str, value: object) -> list[Document]:
         sql = "SELECT docid, text, title, url FROM documents JOIN texts USING (number)"
         return [Document(*row) for row in self._rows(f"{sql} WHERE {key} = ?", value)]
+
+    def _rows_among(self, sql: str, keys: Sequence[object], at_once: int) -> Iterator[Any]:
+        """Each statement locks and checks the file, which costs more than a row does."""
+        for at in range(0, len(keys), at_once):
+            some = keys[at : at + at_once]
+            yield from self._rows(sql.format(",".join("?" * len(some))), *some)
 
     def _rows(self, sql: str, *values: object) -> list[Any]:
         with self._lock, reading(self.path):

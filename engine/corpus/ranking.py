@@ -32,15 +32,12 @@ def bm25(
     idf: dict[str, float] = {}
     quoted = {stem for phrase in question.phrases for _, stem in phrase}
     holders: dict[str, Numbers] = {}
-    for stem, repeats in question.terms.items():
-        if (found := index.postings(stem)) is None:
-            continue
-        numbers, gains = found
+    for stem, numbers, gains in index.postings(list(question.terms)):
         idf[stem] = log(1 + (count - len(numbers) + 0.5) / (len(numbers) + 0.5))
         divisors = norms.take(numbers)
         divisors += gains
         gains /= divisors
-        gains *= repeats * idf[stem]
+        gains *= question.terms[stem] * idf[stem]
         np.add.at(scores, numbers, gains)
         if stem in quoted:
             holders[stem] = numbers

@@ -30,19 +30,16 @@ def search_page(
             )
     except (ValueError, IndexError, TypeError):  # SQLite does not check what a blob holds.
         raise Unreadable(f"{index.path.name} is damaged: build it again") from None
+    numbers, scores = ranked.numbers[page.start :].tolist(), ranked.scores[page.start :].tolist()
+    docids = {} if windows else index.docids(numbers)
     matches = []
-    for rank, number, score in zip(
-        page,
-        ranked.numbers[page.start :].tolist(),
-        ranked.scores[page.start :].tolist(),
-        strict=False,
-    ):
+    for rank, number, score in zip(page, numbers, scores, strict=False):
         if windows:
             found = index.document(number)
             window = best_window(found.text, idf)
             matches.append(Match(rank + 1, found.docid, score, found.title, found.url, window))
         else:
-            matches.append(Match(rank + 1, index.docid(number), score))
+            matches.append(Match(rank + 1, docids[number], score))
     trouble = []
     if not (question.terms or meaning):
         message = "The query has only stop words or punctuation, which are not indexed."

@@ -110,7 +110,7 @@ def test_get_reads_past_the_cap_and_stays_text():
     assert run("get", "c", "../a", "--offset", 4000).out.startswith("the end\n")
     assert run("get", "c", "../a", "--offset", 5000).status == 2
     assert run("get", "c", "b").status == 1
-    assert search("c", "end")["results"][0]["snippet"].endswith("the end")
+    assert search("c", "end")["results"][0]["snippet"] == "…end"
 
 
 def test_queries_give_a_trec_run():
