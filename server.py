@@ -2,19 +2,30 @@
 
 import sys
 from contextlib import AsyncExitStack
+from functools import partial
 from typing import Self
 
 from engine.clock import Clock
+from engine.logs import log
+from engine.readiness import run_checks, summary
 from engine.settings import Settings
 from engine.store import Store
 from engine.telemetry import Telemetry
 from engine.tools import Tools
 from engine.workers import Workers
+from macros.extension import Macros
 from world.dispatcher import Dispatcher
+from world.extension import Extension
 from world.layout import Layout
+from world.measures import measured
 from world.spec import WorldSpec
 from world.world import World
 from world.worldfile import load_world
+
+
+def extensions() -> list[Extension]:
+    """What the packages above `world` add to it."""
+    return [Macros()]
 
 
 class Server:
@@ -32,7 +43,8 @@ class Server:
         self._parts = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
-        layout = Layout(self._spec) if self._spec else load_world(self.settings.world)
+        added = extensions()
+        layout = Layout(self._spec, added) if self._spec else load_world(self.settings.world, added)
         async with AsyncExitStack() as parts:
             telemetry = Telemetry()
             parts.callback(telemetry.close)
@@ -48,7 +60,12 @@ class Server:
             parts.push_async_callback(self.tools.close)
             self.world = World(layout, store, self.tools)
             parts.callback(self.world.journal.flush)
+            parts.enter_context(measured(self.world))
+            parts.push_async_callback(self.world.scripts.close)
             self.dispatcher = Dispatcher(self.world)
+            for extension in added:
+                parts.push_async_callback(extension.close)
+                await extension.start(self.dispatcher)
             self._parts = parts.pop_all()
         return self
 
@@ -56,8 +73,10 @@ class Server:
         await self._parts.aclose()
 
     async def listen(self) -> None:
+        from gateways.browser import page_routes
         from gateways.http.door import HttpDoor
         from gateways.listeners import listen, tls_context
+        from gateways.operator.door import OperatorDoor
         from gateways.telnet.door import TelnetDoor
 
         settings, tls = self.settings, tls_context(self.settings)
@@ -67,10 +86,16 @@ class Server:
         http = self._parts.enter_context(listen(settings.host, settings.http_port, "--http-port"))
         self.telnet_port: int = telnet.getsockname()[1]
         self.http_port: int = http.getsockname()[1]
-        self.telnet, self.http = TelnetDoor(self.dispatcher), HttpDoor(self.dispatcher)
+        self.telnet = TelnetDoor(self.dispatcher)
+        self.http = HttpDoor(self.dispatcher, routes=partial(page_routes, self.dispatcher))
         for door, listener in ((self.telnet, telnet), (self.http, http)):
             await door.open(listener, tls)
             self._parts.push_async_callback(door.close)
+        log.info("started", **summary(run_checks(self.tools.checkers)))
+        if settings.search_probe:
+            self.tools.prober.start()
+            self._parts.push_async_callback(self.tools.prober.stop)
+        await self._parts.enter_async_context(OperatorDoor(self.world))
 
 
 if __name__ == "__main__":

@@ -12,6 +12,12 @@ from engine.text import clean, suggestion
 COMMANDS = {
     "serve": "Start a world and open its doors.",
     "run": "Play lines as an admin in an embedded world.",
+    "research": "Build a cited dossier, or replay one from its evidence.",
+    "idea-check": "Search for prior art and judge whether an idea is new.",
+    "account": "Add accounts, and give them rights, tokens and passwords.",
+    "mcp": "Serve an embedded world to an MCP client over stdio.",
+    "backup": "Copy a world's store to one file, even while it is served.",
+    "restore": "Verify a backup and make a data folder from it.",
 }
 
 

@@ -1,15 +1,19 @@
 """The tools behind the verbs, each built when first used. Usable with no world or server."""
 
-from functools import cached_property
-from typing import TYPE_CHECKING
+import asyncio
+from collections.abc import Coroutine
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from engine.asker import Asker
 from engine.clock import Clock
 from engine.readiness import Checker
+from engine.search_providers.checks import search_checks
 from engine.settings import Settings
 from engine.spend import Ledger
 from engine.store import Store
 from engine.telemetry import Telemetry
+from engine.web.checks import reading_checks
 from engine.web.client import Http
 from engine.workers import Workers
 
@@ -20,9 +24,14 @@ if TYPE_CHECKING:
     from engine.models.chat import Chat
     from engine.search_providers.arxiv import Arxiv
     from engine.search_providers.orchestrator import Orchestrator
+    from engine.search_providers.prober import Prober
     from engine.search_providers.wayback import Wayback
     from engine.search_providers.wikipedia import Wikipedia
+    from engine.web.camera import Camera
+    from engine.web.documents import Documents
     from engine.web.reader import Reader
+
+T = TypeVar("T")
 
 
 class Tools:
@@ -44,7 +53,11 @@ class Tools:
         # One source may need several requests in a row.
         self.asker = Asker(self.clock, self.telemetry, 2 * settings.upstream_seconds)
         self.spend = Ledger(settings, store, self.clock)
-        self.checkers: list[Checker] = []
+        self._background: set[asyncio.Task[Any]] = set()
+        self.checkers: list[Checker] = [
+            partial(search_checks, self),
+            partial(reading_checks, settings),
+        ]
         """What `readiness` reports. A part that can be off or unwell adds its own."""
 
     @cached_property
@@ -63,7 +76,7 @@ class Tools:
     def wayback(self) -> "Wayback":
         from engine.search_providers.wayback import Wayback
 
-        return Wayback(self.http, self.workers)
+        return Wayback(self.http, self.documents)
 
     @cached_property
     def arxiv(self) -> "Arxiv":
@@ -73,20 +86,37 @@ class Tools:
 
     @cached_property
     def search(self) -> "Orchestrator":
-        from engine.search_providers.duckduckgo import DuckDuckGo
-        from engine.search_providers.gdelt import Gdelt
-        from engine.search_providers.hn import HackerNews
-        from engine.search_providers.orchestrator import Orchestrator
+        from engine.search_providers.catalogue import orchestrator
 
-        providers = [DuckDuckGo(), Gdelt(), self.wikipedia, HackerNews(), self.arxiv, self.wayback]
-        return Orchestrator(providers, self.http, self.asker)
+        return orchestrator(self)
+
+    @cached_property
+    def prober(self) -> "Prober":
+        from engine.search_providers.prober import Prober
+
+        prober = Prober(self)
+        self.checkers.append(prober.checks)
+        return prober
 
     @cached_property
     def reader(self) -> "Reader":
         from engine.web.reader import Reader
 
         shelves = (self.wikipedia, self.arxiv, self.wayback)
-        return Reader(self.http, self.asker, self.workers, self.wayback, shelves)
+        parts = (self.http, self.asker, self.workers, self.spend, self.documents)
+        return Reader(self.settings, *parts, self.wayback, shelves)
+
+    @cached_property
+    def documents(self) -> "Documents":
+        from engine.web.documents import Documents
+
+        return Documents(self.settings, self.workers, lambda: self.chat)
+
+    @cached_property
+    def camera(self) -> "Camera":
+        from engine.web.camera import Camera
+
+        return Camera(self.settings, self.http, self.asker, self.reader.sites, self.documents)
 
     @cached_property
     def markets(self) -> "Markets":
@@ -106,7 +136,17 @@ class Tools:
 
         return Statistics(self.settings, self.http, self.asker)
 
+    def in_background(self, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
+        """Work that may outlast its command, under that command's scope. `close` cancels it."""
+        task = asyncio.create_task(work)
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)
+        return task
+
     async def close(self) -> None:
+        for task in self._background:
+            task.cancel()
+        await asyncio.gather(*self._background, return_exceptions=True)
         await self.http.close()
         if self._owns_workers:
             self.workers.close()

@@ -1,6 +1,9 @@
 name: Showcase
 start: crossroads
-everywhere: [data]
+everywhere: [web, data]
+
+connectors:
+  desk: {command: [python, -m, macros.switchboard]}
 
 rooms:
   crossroads:
@@ -11,7 +14,9 @@ rooms:
     exits:
       north: research-lab
       east: search-room
+      west: web-desk
       down: capsule
+      south: switchboard
     items:
       signpost:
         fixed: true
@@ -30,12 +35,32 @@ rooms:
         markets recession asof:2025-04-10
         odds nfl
         series CPIAUCSL asof:2024-01-17
+        research will the Fed cut rates before:2024-09-01
         sources
-    exits: {south: crossroads}
+    exits: {south: crossroads, east: reading-room, west: patent-office}
     tools:
       - use: search
         verbs: {search: find, fetch: archive}
       - use: markets
+      - use: research
+
+  reading-room:
+    title: Reading Room
+    description: >-
+      Green lamps, and a reader who goes through whole pages so that you need not. You
+      get a digest with numbered sources. Try `idea add Kites that harvest tidal power`,
+      then `ground tidal kites intent:survey idea:1` and `idea show 1`.
+    exits: {west: research-lab}
+    tools: [ground, ideas]
+
+  patent-office:
+    title: Patent Office
+    description: >-
+      The examiner takes nothing on trust, not even the Reading Room's notes, and
+      searches afresh each time. Try `audit attention can replace recurrence`, or
+      `idea list`. Any `idea add` here is audited too, as advice.
+    exits: {east: research-lab}
+    tools: [audit, {use: ideas, audit: true}]
 
   search-room:
     title: Search Room
@@ -46,6 +71,20 @@ rooms:
       `wiki Solar sail`, or `sources`.
     exits: {west: crossroads}
     tools: [search]
+
+  web-desk:
+    title: Web Desk
+    description: |
+      A wide desk wired to every search engine that the house has a key for, and a few that need none. Try:
+        web_search how do tides work
+        web_search papers on tidal power read:false
+        web_read example.com python.org
+        web_image_search lighthouse
+        web_screenshot example.com
+        web_deep_search who designed the Eddystone lighthouse of 1759
+        sources
+    exits: {east: crossroads}
+    tools: [web_desk, deep_search, sources]
 
   capsule:
     title: New Year 2020
@@ -59,3 +98,28 @@ rooms:
       - use: search
         verbs: {search: find, fetch: archive}
       - use: markets
+
+  switchboard:
+    title: Switchboard
+    description: |
+      Patch cords run from a brass panel to a small MCP server, which wakes when first rung. Each verb here is a one-line macro around one of its tools. Try:
+        spell Ada Lovelace
+        convert 26.2 mi to:km
+        days 1969-07-20 2000-01-01
+        macro create hail say Calling $1; spell $1
+      A builder can look behind the panel with `macro list` and `connect tools desk`.
+    exits: {north: crossroads}
+    rate_limit: 0.2
+    macros:
+      spell:
+        help: Spell text in the radio alphabet.
+        body: 'connect call desk spell {"text": "$*"}'
+      convert:
+        help: Convert a length or a mass, as in `convert 26.2 mi to:km`.
+        body: connect call desk convert amount:$1 unit:$2 to:${to}
+      days:
+        help: Count the days between two dates, each written YYYY-MM-DD.
+        body: connect call desk days_between start:$1 end:$2
+    tests:
+      - {type: spell Ada, expect: Alfa Delta Alfa}
+      - {type: convert 1 mi to:km, expect: 1.60934 km}

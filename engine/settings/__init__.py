@@ -12,7 +12,12 @@ from pydantic import SecretStr, ValidationError
 
 from engine.failures import SetupError
 from engine.settings.core import LimitSettings, ServerSettings, UpstreamSettings
+from engine.settings.doors import DoorSettings
 from engine.settings.models import ModelSettings
+from engine.settings.reading import ReadingSettings
+from engine.settings.research import ResearchSettings
+from engine.settings.search import SearchSettings
+from engine.settings.proxies import ProxySettings
 from engine.text import saved_encoding
 
 
@@ -20,7 +25,12 @@ class Settings(
     ServerSettings,
     LimitSettings,
     UpstreamSettings,
+    SearchSettings,
     ModelSettings,
+    ReadingSettings,
+    ResearchSettings,
+    DoorSettings,
+    ProxySettings,
 ):
     @classmethod
     def variable(cls, name: str) -> str:

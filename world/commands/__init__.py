@@ -6,9 +6,13 @@ from world.commands import (
     carrying,
     helping,
     looking,
+    moderating,
     moving,
+    operating,
     reading,
+    status,
     talking,
+    tokens,
     tracing,
 )
 from world.verb import Verb
@@ -21,6 +25,10 @@ BUILT_IN: tuple[Verb, ...] = (
     *reading.VERBS,
     *helping.VERBS,
     *account.VERBS,
+    *tokens.VERBS,
     *tracing.VERBS,
+    *status.VERBS,
     *admin.VERBS,
+    *moderating.VERBS,
+    *operating.VERBS,
 )
