@@ -10,6 +10,7 @@ from engine.web.client import Http
 class CorpusEngine(Provider):
     category = "web"
     local = True
+    pages = True
 
     def __init__(self, corpora: Corpora, corpus: str) -> None:
         if not current().bound:  # Under a bound, even the names of corpora are today's.
@@ -17,7 +18,8 @@ class CorpusEngine(Provider):
         self.name, self._corpora, self._corpus = f"corpus:{corpus}", corpora, corpus
 
     async def search(self, query: Query, http: Http) -> list[Hit]:
-        results = await self._corpora.search(self._corpus, query.text, MAX_HITS)
+        offset = (query.page - 1) * query.count
+        results = await self._corpora.search(self._corpus, query.text, MAX_HITS, offset)
         current().note(*results.trouble)
         return [
             Hit(

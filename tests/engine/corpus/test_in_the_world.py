@@ -73,3 +73,16 @@ def test_the_manual_is_indexed_again_only_when_it_changes(monkeypatch):
     assert (ids("manual", "seal"), stored.stat().st_mtime_ns) == ([], first)
     page.write_text("seals")
     assert ids("manual", "seal") == ["page.md"]
+
+
+async def test_the_web_verbs_page_through_a_corpus_and_fetch_from_it(game):
+    build("c", {str(n): f"moon number {n}" for n in range(40)})
+    ada = await (await game.start("showcase")).join("Ada", "web-desk")
+    later = await ada("web search engines:corpus:c moon page:3")
+    assert [hit["url"] for hit in later.data["results"]] == [
+        f"corpus://c/{n}" for n in range(20, 30)
+    ]
+    assert (await ada("web fetch corpus://c/7")).data["text"] == "moon number 7"
+    await ada("goto stacks")
+    assert len((await ada("find moon engine:corpus:c limit:20")).data["results"]) == 20
+    assert "corpus-hybrid" in (await ada("readiness")).text
