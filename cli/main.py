@@ -4,6 +4,7 @@ import os
 import sys
 from importlib import import_module
 from importlib.metadata import version
+from io import TextIOWrapper
 
 from engine.failures import Failure, SetupError
 from engine.text import clean, suggestion
@@ -18,10 +19,13 @@ COMMANDS = {
     "mcp": "Serve an embedded world to an MCP client over stdio.",
     "backup": "Copy a world's store to one file, even while it is served.",
     "restore": "Verify a backup and make a data folder from it.",
+    "corpus": "Build and search collections of your own documents.",
 }
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # An ASCII terminal must not cause a traceback.
+        sys.stdout.reconfigure(errors="replace")
     try:
         status = _run(sys.argv[1:])
     except SetupError as error:

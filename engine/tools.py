@@ -1,13 +1,13 @@
 """The tools behind the verbs, each built when first used. Usable with no world or server."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from engine.asker import Asker
 from engine.clock import Clock
-from engine.readiness import Checker
+from engine.readiness import Check, Checker
 from engine.search_providers.checks import search_checks
 from engine.settings import Settings
 from engine.spend import Ledger
@@ -18,6 +18,7 @@ from engine.web.client import Http
 from engine.workers import Workers
 
 if TYPE_CHECKING:
+    from engine.corpus.corpora import Corpora
     from engine.data_sources.markets import Markets
     from engine.data_sources.odds import Odds
     from engine.data_sources.series import Statistics
@@ -57,6 +58,7 @@ class Tools:
         self.checkers: list[Checker] = [
             partial(search_checks, self),
             partial(reading_checks, settings),
+            self._corpus_checks,
         ]
         """What `readiness` reports. A part that can be off or unwell adds its own."""
 
@@ -65,6 +67,17 @@ class Tools:
         from engine.models.chat import Chat
 
         return Chat(self.settings, self.http, self.spend, self.telemetry)
+
+    @cached_property
+    def corpora(self) -> "Corpora":
+        from engine.corpus.corpora import Corpora
+
+        return Corpora(self.settings, self.http, self.spend, self.telemetry)
+
+    def _corpus_checks(self) -> Iterable[Check]:
+        from engine.corpus.readiness import corpus_checks
+
+        return corpus_checks(self.corpora, self.settings)
 
     @cached_property
     def wikipedia(self) -> "Wikipedia":
@@ -86,9 +99,12 @@ class Tools:
 
     @cached_property
     def search(self) -> "Orchestrator":
+        from engine.corpus.provider import CorpusEngine
         from engine.search_providers.catalogue import orchestrator
 
-        return orchestrator(self)
+        search = orchestrator(self)
+        search.prefixes["corpus"] = lambda name: CorpusEngine(self.corpora, name)
+        return search
 
     @cached_property
     def prober(self) -> "Prober":
@@ -104,7 +120,9 @@ class Tools:
 
         shelves = (self.wikipedia, self.arxiv, self.wayback)
         parts = (self.http, self.asker, self.workers, self.spend, self.documents)
-        return Reader(self.settings, *parts, self.wayback, shelves)
+        reader = Reader(self.settings, *parts, self.wayback, shelves)
+        reader.schemes["corpus"] = self.corpora.read
+        return reader
 
     @cached_property
     def documents(self) -> "Documents":
@@ -148,5 +166,7 @@ class Tools:
             task.cancel()
         await asyncio.gather(*self._background, return_exceptions=True)
         await self.http.close()
+        if "corpora" in vars(self):
+            self.corpora.shelf.close()
         if self._owns_workers:
             self.workers.close()

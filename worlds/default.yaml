@@ -19,6 +19,7 @@ rooms:
     title: Workbench Library
     description: |
       Shelves run back in time as well as up the walls. Any question here can carry a date, and then nothing written later reaches you. Try:
+        find time lock engine:corpus:manual
         find tidal power
         find senate polls before:2024-11-01
         read 1

@@ -17,6 +17,7 @@ rooms:
       west: web-desk
       down: capsule
       south: switchboard
+      up: stacks
     items:
       signpost:
         fixed: true
@@ -123,3 +124,17 @@ rooms:
     tests:
       - {type: spell Ada, expect: Alfa Delta Alfa}
       - {type: convert 1 mi to:km, expect: 1.60934 km}
+
+  stacks:
+    title: The Stacks
+    description: |
+      No windows and no wires: what is shelved here is searched with no network and no key. The manual is on the first shelf. Try:
+        find time lock engine:corpus:manual
+        read 1
+        find "stop words" engine:corpus:manual
+        archive corpus://manual/corpora.md
+      Shelve your own with `toolrooms corpus build NAME FOLDER`, then name it: `engine:corpus:NAME`.
+    exits: {down: crossroads}
+    tools:
+      - use: search
+        verbs: {search: find, fetch: archive}

@@ -39,6 +39,8 @@ def fuse(rankings: Iterable[list[Hit]]) -> list[Hit]:
             keys = [identity(hit.image_url or hit.url)]
             if len(title) >= _TITLE_WORDS_TO_MERGE and not hit.image_url:
                 keys.append(" ".join(title))
+            if not hit.url.startswith(("http://", "https://")):
+                keys = [hit.url]  # A corpus may hold many documents under one title.
             place = next((places[key] for key in keys if key in places), len(merged))
             places.update(dict.fromkeys(keys, place))
             if place == len(merged):

@@ -12,12 +12,13 @@ from pydantic import SecretStr, ValidationError
 
 from engine.failures import SetupError
 from engine.settings.core import LimitSettings, ServerSettings, UpstreamSettings
+from engine.settings.corpus import CorpusSettings
 from engine.settings.doors import DoorSettings
 from engine.settings.models import ModelSettings
+from engine.settings.proxies import ProxySettings
 from engine.settings.reading import ReadingSettings
 from engine.settings.research import ResearchSettings
 from engine.settings.search import SearchSettings
-from engine.settings.proxies import ProxySettings
 from engine.text import saved_encoding
 
 
@@ -31,6 +32,7 @@ class Settings(
     ResearchSettings,
     DoorSettings,
     ProxySettings,
+    CorpusSettings,
 ):
     @classmethod
     def variable(cls, name: str) -> str:
