@@ -5,6 +5,7 @@ import os
 import sys
 from importlib import import_module
 from importlib.metadata import version
+from io import TextIOWrapper
 
 from typing import Any
 
@@ -22,10 +23,13 @@ COMMANDS = {
     "backup": "Copy a world's store to one file, even while it is served.",
     "restore": "Verify a backup and make a data folder from it.",
     "check": "Report every problem in a world file, and play its tests.",
+    "corpus": "Build and search collections of your own documents.",
 }
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # An ASCII terminal must not cause a traceback.
+        sys.stdout.reconfigure(errors="replace")
     try:
         status = _run(sys.argv[1:])
     except SetupError as error:

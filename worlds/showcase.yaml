@@ -18,6 +18,7 @@ rooms:
       down: capsule
       south: switchboard
       northeast: workshop
+      up: stacks
     items:
       signpost:
         fixed: true
@@ -184,3 +185,17 @@ rooms:
       - {type: note Mind the glue pot, expect: Pinned.}
       - {type: notes, expect: "Tester: Mind the glue pot"}
       - {type: say hello, expect: "Hello, Tester!"}
+
+  stacks:
+    title: The Stacks
+    description: |
+      No windows and no wires: what is shelved here is searched with no network and no key. The manual is on the first shelf. Try:
+        find time lock engine:corpus:manual
+        read 1
+        find "stop words" engine:corpus:manual
+        archive corpus://manual/corpora.md
+      Shelve your own with `toolrooms corpus build NAME FOLDER`, then name it: `engine:corpus:NAME`.
+    exits: {down: crossroads}
+    tools:
+      - use: search
+        verbs: {search: find, fetch: archive}
