@@ -4,7 +4,7 @@ UV := $(shell command -v uv 2>/dev/null || echo $(CURDIR)/.uv/bin/uv)
 DEV := $(UV) run --locked --all-extras
 unexport PYTHONDONTWRITEBYTECODE  # Without bytecode, every start takes seconds.
 
-.PHONY: run test lint reference
+.PHONY: run test lint reference bench survival
 
 run: $(UV)
 	$(UV) run --locked --no-dev toolrooms serve $(ARGS)
@@ -17,6 +17,17 @@ lint: $(UV)
 	$(DEV) ruff format --check .
 	$(DEV) mypy
 	$(DEV) lint-imports
+
+# Linux only. docs/performance.md says what each one does.
+bench: $(UV)
+	$(DEV) python -m bench.versus
+	$(DEV) python -m bench.scale
+	$(DEV) python -m bench.doors
+
+survival: $(UV)
+	$(DEV) python -m bench.crashes
+	FUZZ_ROUNDS=300 MODEL_RUNS=100 $(DEV) pytest tests/survival
+	$(DEV) python -m bench.soak
 
 # Rewrites docs/settings.md and .env.example from the settings' own descriptions.
 reference: $(UV)

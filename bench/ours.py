@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bench.load import PASSWORD, Client, connect, name
+from tests.support.clients import Player
 from tests.support.process import serving
 
 
@@ -42,6 +43,20 @@ async def crowd(port: int, count: int, first: int = 0, how: str = "create") -> l
             return client
 
     return await asyncio.gather(*map(join, range(first, first + count)))
+
+
+async def tokens(port: int, count: int) -> list[str]:
+    """New accounts' tokens."""
+    players = [await Player.join(port, name(n)) for n in range(count)]
+    secrets = [(await player("token new")).data["token"] for player in players]
+    for player in players:
+        player.wire.close()
+    return secrets
+
+
+def children(pid: int) -> list[int]:
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    return [int(child) for found in lists for child in found.read_text().split()]
 
 
 def looking(n: int, count: int) -> tuple[bytes, bytes]:

@@ -10,11 +10,14 @@ from collections import OrderedDict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench.load import drive, megabytes, saying
+from argon2 import PasswordHasher
+
+from bench.load import PASSWORD, drive, megabytes, name, saying
 from bench.ours import crowd, looking, ours, ring
 from engine.cache import HOURS_6, Cache
 from engine.clock import Clock
 from engine.store import Store
+from world.entity import Entity
 
 NOWHERE = "http://127.0.0.1:1"
 
@@ -24,13 +27,12 @@ def chatting(n: int, count: int) -> tuple[bytes, bytes]:
 
 
 async def connections(scratch: Path) -> None:
-    """Accounts are made first, so that what is measured is the cost of being connected."""
     world, data = ring(scratch / "ring.yaml", 500), scratch / "crowd"
-    async with ours(data, NOWHERE, "--world", world) as server:
-        for first in range(0, 5000, 100):
-            for n, client in enumerate(await crowd(server.port, 100, first), first):
-                await client.ask(f"goto r{n % 500}", "Exits: ")
-                client.transport.close()
+    # A cheap hash, since what is measured is being connected and not logging in.
+    hashed, store = PasswordHasher(1, 8, 1).hash(PASSWORD), Store(data)
+    people = [Entity(name(n), f"r{n % 500}", password=hashed) for n in range(5000)]
+    await asyncio.gather(*(store.put(("entity", one.id), one.record()) for one in people))
+    store.close()
     for count in (500, 5000):
         async with ours(data, NOWHERE, "--world", world) as server:
             # A first few logins, so that what they load is not counted.

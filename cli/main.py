@@ -6,7 +6,6 @@ import sys
 from importlib import import_module
 from importlib.metadata import version
 from io import TextIOWrapper
-
 from typing import Any
 
 from engine.failures import Failure, SetupError
