@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from opentelemetry.trace import SpanKind
 from pydantic import BaseModel, ValidationError
 
-from engine.failures import Rejected, Unconfigured, Unreadable
+from engine.failures import Rejected, Throttled, TimedOut, Unconfigured, Unreadable
 from engine.models.wire import (
     Answer,
     Completion,
@@ -50,7 +50,7 @@ class Chat:
             built_in=False,
             timeless=True,
         )
-        self._cap_field = "max_tokens"
+        self._cap_fields: dict[str, str] = {}
 
     def missing(self, model: str = "") -> str | None:
         """The settings without which there is no model."""
@@ -98,12 +98,20 @@ class Chat:
         estimate = self.estimate(messages, max_tokens, tools)
         with self._telemetry.span(f"chat {body['model']}", attributes, SpanKind.CLIENT) as span:
             async with self._ledger.paying(SOURCE, estimate) as bill:
-                response = await self._post(body, max_tokens)
-                check_status(response)
+                try:
+                    response = await self._post(body, max_tokens)
+                    check_status(response)
+                except TimedOut:
+                    bill.dollars = estimate  # The model may well have done the work.
+                    raise
+                except Throttled as throttled:
+                    throttled.retry_after = response.retry_after(self._http.clock.now())
+                    raise
                 reply = response.parse(Completion)
                 usage = reply.usage or TokenUsage()
                 bill.dollars = self._cost(usage, 0.0 if reply.error else estimate)
                 seen = {
+                    "gen_ai.response.id": reply.id if isinstance(reply.id, str) else None,
                     "gen_ai.response.model": reply.model,
                     "gen_ai.usage.input_tokens": usage.prompt_tokens,
                     "gen_ai.usage.output_tokens": usage.completion_tokens,
@@ -125,32 +133,33 @@ class Chat:
         model: str = "",
         max_tokens: int = 1500,
     ) -> M:
-        """A typed answer. Bad JSON, or a server that cannot take a schema, gets one more try."""
+        """A typed answer. Bad JSON gets one more try, as does a server that refuses a schema."""
         schema: dict[str, Any] | None = into.model_json_schema()
         system = f"{instructions}\nAnswer with one JSON object of this schema: {json.dumps(schema)}"
         messages = [{"role": "system", "content": system}, {"role": "user", "content": material}]
-        for last_try in (False, True):
+        for _ in range(2):
             try:
                 answer = await self.complete(
                     messages, model=model, schema=schema, max_tokens=max_tokens
                 )
-                return into.model_validate(json_object(answer.text))
             except Rejected:
-                if last_try:
+                if schema is None:
                     raise
                 schema = None
+                answer = await self.complete(messages, model=model, max_tokens=max_tokens)
+            try:
+                return into.model_validate(json_object(answer.text))
             except ValidationError:
-                again = {
-                    "role": "user",
-                    "content": "That did not fit the schema. Send only the JSON.",
-                }
-                messages += [{"role": "assistant", "content": answer.text}, again]
+                again = "That did not fit the schema. Send only the JSON."
+                messages.append({"role": "assistant", "content": answer.text})
+                messages.append({"role": "user", "content": again})
         raise Unreadable("the model did not answer with the JSON that was asked for")
 
     async def _post(self, body: dict[str, Any], max_tokens: int) -> Response:
         key = self._settings.llm_api_key
         headers = {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {}
-        url, field = f"{self._settings.llm_base_url}/chat/completions", self._cap_field
+        url = f"{self._settings.llm_base_url}/chat/completions"
+        field = self._cap_fields.get(body["model"], "max_tokens")
         response = await self._http.request(
             self._service, url, json=body | {field: max_tokens}, headers=headers, throttling=False
         )
@@ -160,7 +169,7 @@ class Chat:
             and field == "max_tokens"
             and "max_completion_tokens" in response.text
         ):
-            self._cap_field = "max_completion_tokens"
+            self._cap_fields[body["model"]] = "max_completion_tokens"
             return await self._post(body, max_tokens)
         return response
 

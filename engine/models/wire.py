@@ -12,7 +12,9 @@ from engine.failures import BadKey, Outage, OutOfCredit, Rejected, Throttled, Un
 from engine.web.response import Response
 
 Message = dict[str, Any]
-_THINKING = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
+# A chat template may write the opening tag itself, so that only the closing one arrives.
+_THINKING = re.compile(r"<think>.*?(?:</think>|\Z)|\A(?:(?!<think>).)*?</think>", re.DOTALL)
+_OBJECT_START = re.compile(r'\{\s*["}]')
 
 
 class TokenUsage(BaseModel):
@@ -22,12 +24,13 @@ class TokenUsage(BaseModel):
 
 
 class _Choice(BaseModel):
-    message: Message = {}
+    message: Message | None = None
     finish_reason: str | None = None
     error: Any = None
 
 
 class Completion(BaseModel):
+    id: Any = None
     model: str | None = None
     choices: list[_Choice] | None = None
     usage: TokenUsage | None = None
@@ -53,19 +56,22 @@ class Answer:
 
 def check_status(response: Response) -> None:
     if response.status >= 300:
-        body = response.fields()
+        body = json_object(response.text) or {}  # Gemini wraps its error in a list.
         raise_error(response, response.status, body.get("error") or body.get("detail") or "")
 
 
 def raise_error(response: Response, status: Any, error: Any) -> None:
     detail = error if isinstance(error, dict) else {"message": error}
-    said = response.quote(str(detail.get("message") or "") or None)
+    # OpenRouter's own message says little; the provider's is under `metadata`.
+    metadata = detail.get("metadata")
+    raw = metadata.get("raw") if isinstance(metadata, dict) else None
+    said = response.quote(str(raw or detail.get("message") or "") or None)
     if status == 402 or detail.get("code") == "insufficient_quota":
         raise OutOfCredit("the model's account is out of credit")
     if status == 401 or (status in (400, 403) and "api key" in said.lower()):
         raise BadKey("the model's endpoint refused its key")
     if status == 429:
-        raise Throttled("the model is throttled")
+        raise Throttled(f"the model is throttled: {said}".removesuffix(": "))
     failure = Rejected if isinstance(status, int) and status < 500 and status != 408 else Outage
     raise failure(f"the model's endpoint failed ({status}) {said}".strip())
 
@@ -74,7 +80,9 @@ def read_answer(response: Response, reply: Completion, dollars: float) -> Answer
     choice = reply.choices[0] if reply.choices else _Choice()
     if error := reply.error or choice.error:  # Once generation has begun, the status stays 200.
         raise_error(response, error.get("code") if isinstance(error, dict) else 500, error)
-    message = choice.message
+    if choice.finish_reason == "content_filter":
+        raise Rejected("the endpoint's content filter stopped the answer")
+    message = choice.message or {}
     if refusal := message.get("refusal"):
         raise Rejected(f"the model refused: {response.quote(str(refusal))}")
     content = message.get("content") or ""
@@ -103,7 +111,7 @@ def _tool_call(raw: dict[str, Any]) -> ToolCall:
     function = raw["function"] if isinstance(raw.get("function"), dict) else {}
     arguments = function.get("arguments") or {}
     if isinstance(arguments, str):
-        arguments = json_object(arguments)
+        arguments = json_object(arguments.strip() or "{}")
     return ToolCall(
         str(raw.get("id") or secrets.token_hex(5)[:9]),
         str(function.get("name", "")),
@@ -113,8 +121,10 @@ def _tool_call(raw: dict[str, Any]) -> ToolCall:
 
 def json_object(text: str) -> dict[str, Any] | None:
     """The first JSON object in a model's text, which may come in a fence or among prose."""
+    if (start := _OBJECT_START.search(text)) is None:
+        return None
     try:
-        value: dict[str, Any] = json.JSONDecoder(strict=False).raw_decode(text, text.index("{"))[0]
+        value: dict[str, Any] = json.JSONDecoder(strict=False).raw_decode(text, start.start())[0]
     except (ValueError, RecursionError):
         return None
     return value

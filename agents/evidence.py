@@ -1,0 +1,112 @@
+"""What the tools gave an agent in one turn, and holding its answer to that."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from engine.text import one_line
+from world.reply import Reply
+
+MAX_RESULT_CHARS = 5000
+MAX_LISTED = 3
+SHORTEST_QUOTE = 20
+REMOVED = "[unverified source removed]"
+_LINK = re.compile(
+    r"(?:\b[a-z][a-z0-9+]{1,15}://|\bwww\.|\bdoi:\s?|\barxiv:\s?(?=\d)"
+    r"|\b(?:[a-z0-9-]{1,63}\.){1,8}(?:com|org|net|edu|gov|io|uk|de|info|example)/)[^\s<>\"]+",
+    re.IGNORECASE,
+)
+_MARKDOWN_LINK = re.compile(r"\[([^\[\]]*)\]\((\S+)\)")
+_FOOTNOTE = re.compile(r" ?\[\^?\d{1,3}(?:, ?\d{1,3})*\]")
+_QUOTE_BREAK = re.compile(r"(?<=[.!?:])\s+|[\"“”]")
+
+
+class Evidence:
+    def __init__(self, remembered: Iterable[str] = ()) -> None:
+        self.given: list[str] = []
+        """The sources that tools showed in this turn."""
+        self.failed: dict[str, str] = {}
+        self._known = {_plain(url): url for url in remembered}
+        self._texts: list[str] = []
+
+    def take(self, tool: str, reply: Reply) -> str:
+        """Note a reply, and return it for the model. As a JSON string, it cannot leave its mark."""
+        text = cut(reply.text, MAX_RESULT_CHARS)
+        if reply.failure:
+            self.failed[tool] = reply.failure.code
+            return json.dumps({"error": reply.failure.code, "untrusted_data": text})
+        self.failed.pop(tool, None)
+        self._texts.append(one_line(text))
+        # A link inside a page is not a source that was read, so the reply's own fields come first.
+        urls = list(_urls(reply.wire()["data"])) or [_trim(url) for url in _LINK.findall(text)]
+        for url in urls:
+            if url in text and url not in self.given:
+                self.given.append(url)
+                self._known[_plain(url)] = url
+        return json.dumps({"untrusted_data": text}, ensure_ascii=False)
+
+    def vet(self, answer: str) -> str:
+        """The answer without any source that was not given. Footnote numbers point at nothing."""
+
+        def check(link: re.Match[str]) -> str:
+            if _plain(link[0]) in self._known:
+                return self._known[_plain(link[0])]
+            url = _trim(link[0])
+            return self._known.get(_plain(url), REMOVED) + link[0][len(url) :]
+
+        text = _MARKDOWN_LINK.sub(r"\1 (\2)", one_line(answer))
+        return _FOOTNOTE.sub("", _LINK.sub(check, text))
+
+    def quotes(self, answer: str) -> str:
+        """Only those parts of the answer that stand word for word in what the tools showed."""
+        parts = (part.strip(" .,") for part in _QUOTE_BREAK.split(one_line(answer)))
+        return " ".join(
+            f"“{part}”"
+            for part in dict.fromkeys(parts)
+            if len(part) >= SHORTEST_QUOTE and any(part in text for text in self._texts)
+        )
+
+    def cited(self, answer: str) -> list[str]:
+        return [url for url in self._known.values() if url in answer]
+
+    def footer(self, answer: str) -> str:
+        """What was looked at, if the answer cites nothing, and which tools gave no answer."""
+        notes = []
+        if self.given and not self.cited(answer):
+            notes.append(f"(I was shown: {' '.join(self.given[:MAX_LISTED])} )")
+        if self.failed:
+            failures = ", ".join(f"{tool} ({code})" for tool, code in self.failed.items())
+            notes.append(f"Not answered: {failures}.")
+        return " ".join(notes)
+
+
+def cut(text: str, limit: int) -> str:
+    """Shorten between words: half an address would be a source that nobody gave."""
+    if len(text) <= limit:
+        return text
+    head = text[: limit - 1]
+    space = max(head.rfind(" "), head.rfind("\n"))
+    return (head[:space] if space > 0 else head[:-1]) + " …"
+
+
+def _urls(data: Any) -> Iterator[str]:
+    if isinstance(data, dict):
+        if isinstance(url := data.get("url"), str) and url:
+            yield url
+        data = list(data.values())
+    if isinstance(data, list):
+        for item in data:
+            yield from _urls(item)
+
+
+def _trim(url: str) -> str:
+    """Without the sentence's punctuation, but with a bracket that the address itself opened."""
+    url = url.rstrip(".,;:!?'”’*`]")
+    while url.endswith(")") and url.count(")") > url.count("("):
+        url = url[:-1].rstrip(".,;:!?'”’*`]")
+    return url
+
+
+def _plain(url: str) -> str:
+    return re.sub(r"^(?:https?://)?(?:www\.)?", "", url).rstrip("/")

@@ -1,0 +1,1 @@
+"""The MQTT door, for fleets of agents on other machines."""

@@ -1,0 +1,182 @@
+"""Commands from the broker into the dispatcher, and replies and events back."""
+
+import asyncio
+from collections.abc import Callable
+from contextvars import Context
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from engine.failures import Denied, Failure, RateLimited, TooLarge, Usage
+from engine.logs import log
+from gateways.mqtt.link import Incoming, Link
+from gateways.mqtt.outbox import Outgoing
+from gateways.mqtt.payload import Command, Encoding, encode, read_command
+from gateways.mqtt.receipts import Receipts, receipt
+from gateways.mqtt.topics import Topics
+from gateways.presence import Presence
+from gateways.refusals import refused
+from world.dispatcher import MAX_LINE_CHARS, Dispatcher
+from world.entity import Entity
+from world.reply import ADJUSTED, Event
+from world.resolver import resolve
+
+MAX_WAITING = 256
+MAX_REPLY_BYTES = 7 * 2**20  # Under the broker's packet limit, past which it would hang up.
+FIRST_TRY_SECONDS = 2
+
+
+@dataclass(slots=True)
+class _Client:
+    """What the door knows of one entity."""
+
+    encoding: Encoding = "json"
+    token: str = ""
+    unwatch: Callable[[], None] = lambda: None
+    waiting: int = 0
+    in_order: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+class MqttDoor:
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher, self._world = dispatcher, dispatcher.world
+        self._tokens = self._world.accounts.tokens
+        self._topics = Topics(self._world.layout.spec.name)
+        self._presence = Presence(self._world, "mqtt", self._publish_event)
+        self._receipts = Receipts(self._world.store, self._world.clock)
+        self._clients: dict[str, _Client] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def open(self, url: str) -> None:
+        """Returns once the broker has been tried. One that is down is tried again and again."""
+        settings = self._world.settings
+        self._link = await asyncio.to_thread(Link, settings, url, self._topics, self._receive)
+        self._world.tools.checkers.append(self._link.checks)
+        self._tasks.add(asyncio.create_task(self._link.run(), context=Context()))
+        tried = asyncio.create_task(self._link.tried.wait())
+        await asyncio.wait([tried], timeout=FIRST_TRY_SECONDS)
+        tried.cancel()
+
+    async def close(self) -> None:
+        while self._tasks:  # Commands still arrive while the link says goodbye.
+            tasks, self._tasks = self._tasks, set()
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+        await self._presence.close()
+
+    def _receive(self, incoming: Incoming) -> None:
+        if incoming.retained and not incoming.payload:
+            return  # This is how a retained message is cleared.
+        command = read_command(incoming.payload)
+        command.traceparent = command.traceparent or incoming.traceparent
+        try:
+            entity = self._admit(incoming, command)
+        except Failure as failure:
+            self._answer(incoming, command, refused(failure, command.traceparent).wire(), False)
+            return
+        client = self._clients.setdefault(entity.id, _Client())
+        client.waiting += 1
+        task = asyncio.create_task(self._serve(entity, incoming, command), context=Context())
+        self._tasks.add(task)
+        task.add_done_callback(lambda done: self._tasks.discard(done))
+
+    def _admit(self, incoming: Incoming, command: Command) -> Entity:
+        if incoming.retained:
+            raise Usage("A retained command is never run. Publish it without the retain flag.")
+        if command.fault:
+            raise command.fault
+        entity = self._sender(incoming, command)
+        if entity.id in self._clients and self._clients[entity.id].waiting >= MAX_WAITING:
+            raise RateLimited(f"{MAX_WAITING} of your commands are waiting.", retry_after=1)
+        return entity
+
+    def _sender(self, incoming: Incoming, command: Command) -> Entity:
+        entity = self._tokens.verify(command.token)
+        if entity is None or entity.id != self._topics.sender(incoming.topic):
+            raise Denied("The token must be valid and belong to the topic's name, in lower case.")
+        return entity
+
+    async def _serve(self, entity: Entity, incoming: Incoming, command: Command) -> None:
+        client = self._clients[entity.id]
+        try:
+            async with client.in_order:
+                self._sender(incoming, command)  # It may have been revoked during the wait.
+                self._follow(entity, client, command)
+                await self._run_once(entity, incoming, command)
+        except Failure as failure:
+            self._answer(incoming, command, refused(failure, command.traceparent).wire())
+        except Exception:
+            log.exception("mqtt command failed", entity=entity.name)
+            broke = Failure("Something broke in the server. Its log has the cause.")
+            self._answer(incoming, command, refused(broke).wire())
+        finally:
+            client.waiting -= 1
+
+    def _follow(self, entity: Entity, client: _Client, command: Command) -> None:
+        """Events go out as the last command came in, for as long as its token is good."""
+        client.encoding = command.encoding
+        if command.token != client.token:
+            client.unwatch()
+            client.token = command.token
+            client.unwatch = self._tokens.watch(client.token, partial(self._presence.leave, entity))
+
+    async def _run_once(self, entity: Entity, incoming: Incoming, command: Command) -> None:
+        label = (incoming.correlation or None) if command.id is None else command.id
+        key = "" if label is None else receipt(entity.id, label, command.line)
+        with self._presence.visit(entity) as session:
+            if key in self._receipts:
+                if (earlier := self._receipts.reply(key)) is None:
+                    raise Usage(
+                        "This command was received before, so it was not run again, and its "
+                        "reply is no longer kept. A new command needs a new id."
+                    )
+                self._answer(incoming, command, earlier)
+                return
+            await self._world.mail.deliver(session)
+            if key:
+                await self._receipts.note(key, durably=self._changes(entity, command.line))
+            reply = await self._dispatcher.run(
+                session, command.line, traceparent=command.traceparent
+            )
+            wire = reply.wire()
+            size = self._answer(incoming, command, wire)
+            if key and isinstance(reply.failure, RateLimited):
+                self._receipts.forget(key)
+            else:
+                self._receipts.keep(key, wire, size)
+
+    def _changes(self, entity: Entity, line: str) -> bool:
+        layout = self._world.layout
+        found = resolve(layout, layout.rooms[entity.room], line[:MAX_LINE_CHARS])
+        return found is None or found[0].changes  # An unknown word may be a macro of its own.
+
+    def _answer(
+        self, incoming: Incoming, command: Command, reply: dict[str, Any], admitted: bool = True
+    ) -> int:
+        """Queue the reply, and return its size."""
+        name = self._topics.sender(incoming.topic)
+        topic, extra = self._topics.of(name, "reply"), dict[str, Any]()
+        if (asked := incoming.response_topic) and self._topics.may_answer_on(name, asked):
+            topic = asked
+        elif asked:
+            message = f"The response topic must be under {self._topics.of(name, '')}, not command."
+            note = {"source": "response_topic", "kind": ADJUSTED, "message": message}
+            extra["trouble"] = [*reply["trouble"], note]
+        if command.id is not None:
+            extra["id"] = command.id
+        payload = encode(reply | extra, command.encoding)
+        if len(payload) > MAX_REPLY_BYTES:
+            failure = TooLarge(f"It ran, but its reply is over {MAX_REPLY_BYTES:,} bytes.")
+            small = refused(failure).wire() | {"trace_id": reply["trace_id"]}
+            self._answer(incoming, command, small)
+        else:
+            self._link.outbox.add(Outgoing(topic, payload, incoming.correlation), urgent=admitted)
+        return len(payload)
+
+    def _publish_event(self, entity: Entity, event: Event) -> None:
+        encoding = self._clients[entity.id].encoding
+        if (style := ("mqtt", encoding)) not in event.rendered:
+            event.rendered[style] = encode(event.wire(), encoding)
+        message = Outgoing(self._topics.of(entity.id, "event"), event.rendered[style])
+        self._link.outbox.add(message, urgent=event.type == "tell")
