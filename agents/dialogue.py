@@ -19,7 +19,7 @@ _JSON_RULES = """
 Reply with one JSON object and nothing else.
 To use a tool: {"step": {"tool": NAME, "arguments": {...}}}
 To answer: {"step": {"answer": TEXT}}
-The tools:
+Leave out an argument marked ? unless you need it. The tools:
 """
 
 

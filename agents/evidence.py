@@ -30,6 +30,10 @@ class Evidence:
         self._known = {_plain(url): url for url in remembered}
         self._texts: list[str] = []
 
+    @property
+    def consulted(self) -> bool:
+        return bool(self._texts or self.failed)
+
     def take(self, tool: str, reply: Reply) -> str:
         """Note a reply, and return it for the model. As a JSON string, it cannot leave its mark."""
         text = cut(reply.text, MAX_RESULT_CHARS)

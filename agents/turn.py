@@ -10,7 +10,7 @@ from agents.dialogue import Dialect, Dialogue, Schema, Tool
 from agents.evidence import Evidence, cut
 from agents.memory import Exchange
 from engine.bounds import show
-from engine.failures import Failure, SpendCap, TimedOut, TooLarge, Unreadable
+from engine.failures import Failure, SourceFailure, SpendCap, TimedOut, TooLarge, Unreadable
 from engine.models.wire import Answer, Message, ToolCall
 from engine.text import duration
 from world.call import Call
@@ -106,6 +106,8 @@ class Turn:
         """The answer cut to one speech, with what the listener should know about it."""
         answer = cut(answer, MAX_SPOKEN_CHARS - MAX_FOOTER_CHARS - 1)
         notes = self.evidence.footer(answer)
+        if self._verbs and not (self.evidence.consulted or self.evidence.cited(answer)):
+            notes = "(I looked nothing up.)"
         if self._bound and self._settings.agent_locked_answers == "prose":
             date = show(self._bound)
             notes = f"(Sources end at {date}; the model's own training may not.) {notes}"
@@ -115,6 +117,8 @@ class Turn:
         cause = self._settings.redact(failure.message).rstrip(".")
         if isinstance(failure, SpendCap):
             cause = cause.replace("your daily", "my daily")
+        elif isinstance(failure, SourceFailure) and not cause.startswith(("I ", "the model")):
+            cause = f"the model failed: {cause}"
         return cut(f"I cannot answer. {cause[:1].upper()}{cause[1:]}.", 500)
 
     async def _work(self) -> str:

@@ -30,8 +30,8 @@ async def main(url: str, query: str) -> None:
             sent = {"token": os.environ["TOOLROOMS_TOKEN"], "line": line, "id": uuid.uuid4().hex}
             await client.publish(f"{prefix}/command", json.dumps(sent), qos=1)
             async with asyncio.timeout(90):
-                async for message in client.messages:
-                    reply = json.loads(message.payload)
+                while True:
+                    reply = json.loads((await anext(client.messages)).payload)
                     if reply.get("id") == sent["id"]:
                         return reply["data"] if reply["ok"] else sys.exit(reply["text"])
 

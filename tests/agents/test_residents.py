@@ -9,6 +9,7 @@ from tests.support.services import DUCKDUCKGO, FUTURE, HN, duckduckgo, hn, seale
 from tests.support.upstream import Answer, hang
 
 TIDES = "https://tides.example/power_(sea)"
+UNCHECKED = " (I looked nothing up.)"
 WORLD = """
 start: hall
 rooms:
@@ -85,8 +86,8 @@ async def test_it_wakes_only_when_addressed_and_keeps_a_tell_private(game):
     script(game.upstream, "Hello.")
     for line in ("say hello", "say the Librarian is quiet", "say librarians!", "emote Librarian"):
         await ada(line)
-    assert await ask(ada, "tell Librarian my secret", "tell") == "Hello."
-    assert await ask(ada, "say any news, @librarian?") == "Hello."
+    assert await ask(ada, "tell Librarian my secret", "tell") == "Hello." + UNCHECKED
+    assert await ask(ada, "say any news, @librarian?") == "Hello." + UNCHECKED
     assert len(sent(game)) == 2 and "my secret" not in str(sent(game)[1])
     await bob("look")
     assert [event.type for event in bob.events if event.data["name"] == "Librarian"] == ["say"]
@@ -144,7 +145,7 @@ async def test_a_locked_bystander_and_a_speaker_locked_meanwhile_hear_nothing(ga
     bob = await game.join("Bob", "library")
     await ada("timelock Bob 2024-11-04")
     script(game.upstream, FUTURE)
-    assert await ask(ada, by="tell") == FUTURE
+    assert await ask(ada, by="tell") == FUTURE + UNCHECKED
     await bob("look")
     assert sealed(bob.events)
 
@@ -214,7 +215,7 @@ async def test_json_needs_no_schema_support_and_broken_json_is_not_spoken(game):
     ada = await start(game, agent_tools="json")
     fenced = '```json\n{"answer": "Fine."}\n```'
     script(game.upstream, Answer({"error": "no response_format"}, 400), fenced, '{"step": {"ans')
-    assert await ask(ada) == "Fine."
+    assert await ask(ada) == "Fine." + UNCHECKED
     assert "did not answer with the JSON" in await ask(ada)
 
 
