@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from importlib import import_module
 from pathlib import Path
@@ -14,7 +14,6 @@ from engine.bounds import show
 from engine.failures import (
     Failure,
     NotFound,
-    SourceFailure,
     TimedOut,
     TimeLocked,
     Unconfigured,
@@ -36,12 +35,12 @@ from world.world import World
 if TYPE_CHECKING:
     from macros.link import Link
 
-START_SECONDS = 15.0
+START_SECONDS = 30.0
 """The least time that a server has to start, however short its `timeout` for a call."""
 
 
 class Connectors:
-    def __init__(self, world: World, on_tools: Callable[[str], None]) -> None:
+    def __init__(self, world: World, on_tools: Callable[[str], Awaitable[None]]) -> None:
         """`on_tools` hears the name of a connector whose list of tools has changed."""
         self._world, self._on_tools = world, on_tools
         self._added = {
@@ -98,10 +97,14 @@ class Connectors:
     def connected(self, name: str) -> bool:
         return name in self._links and self._links[name].connected
 
-    def last_listed(self, name: str, spec: ConnectorSpec) -> dict[str, Tool] | None:
-        """The tools that this very server had when last asked, in this run or an earlier one."""
-        mark, tools = self._listed.get(name, (None, None))
-        return tools if mark == Target(spec).fingerprint else None
+    def last_listed(self, name: str) -> dict[str, Tool] | None:
+        """Its tools when it was last asked, in this run or an earlier one."""
+        return self._listed[name][1] if name in self._listed else None
+
+    def unlisted(self, name: str) -> bool:
+        """Whether it has not said what its tools are since it was added or changed."""
+        mark, _ = self._listed.get(name, ("", None))
+        return name in self.targets and self.targets[name].fingerprint != mark
 
     async def tools(self, name: str) -> dict[str, Tool]:
         """Ask the server for its tools."""
@@ -206,7 +209,7 @@ class Connectors:
         listing = (link.target.fingerprint, link.tools)
         if self._listed.get(name) != listing and self._links.get(name) is link:
             self._listed[name] = listing
-            self._on_tools(name)
+            await self._on_tools(name)
             record = (listing[0], [tool.model_dump_json() for tool in link.tools.values()])
             with suppress(StoreError):  # It only saves starting the server at the next start-up.
                 await self._world.store.put(("connector-tools", name), record)

@@ -31,7 +31,7 @@ _ANY_TYPE = ConfigDict(arbitrary_types_allowed=True)
 
 
 def mount(
-    entry: Mount, world: WorldSpec, further: Mapping[str, Kit], file: Path | None
+    entry: Mount, world: WorldSpec, further: Mapping[str, Kit], file: Path | None = None
 ) -> list[Verb]:
     """`further` holds the extensions' kits. Raises ValueError, with the cause."""
     if entry.use in further:
@@ -47,7 +47,7 @@ def mount(
         options = entry.options if entry.use in KITS else _expanded(entry.options)
         parameters.bind(**options)
         # A world file's values are all text, until the kit's annotations say otherwise.
-        typed = validate_call(kit, config=_ANY_TYPE) if options and isfunction(kit) else kit
+        typed = validate_call(config=_ANY_TYPE)(kit) if options and isfunction(kit) else kit
         verbs = list(typed(**options))
     except ValidationError as error:
         first = error.errors()[0]
