@@ -80,6 +80,11 @@ class Dialogue:
         else:
             self._steps.append({"role": "tool", "tool_call_id": call.id, "content": result})
 
+    def simplify(self, name: str) -> None:
+        """Offer only a tool's required arguments: a small model fills in every one it is shown."""
+        if self.dialect == "json":
+            self._tools = [_bare(tool) if tool["name"] == name else tool for tool in self._tools]
+
     async def _by_schema(self, last: bool) -> Move:
         messages = self._messages(as_json=True)
         schema = _step_schema(() if last else self._tools) if self._takes_schema else None
@@ -118,6 +123,12 @@ class Dialogue:
                 step = step | {"content": f"{messages.pop()['content']}\n{step['content']}"}
             messages.append(step)
         return messages
+
+
+def _bare(tool: Tool) -> Tool:
+    schema = tool["parameters"]
+    kept = {k: v for k, v in schema["properties"].items() if k in schema.get("required", ())}
+    return tool | {"parameters": schema | {"properties": kept}} if kept else tool
 
 
 def _signature(tool: Tool) -> str:

@@ -10,7 +10,7 @@ from agents.dialogue import Dialect, Dialogue, Schema, Tool
 from agents.evidence import Evidence, cut
 from agents.memory import Exchange
 from engine.bounds import show
-from engine.failures import Failure, SourceFailure, SpendCap, TimedOut, TooLarge, Unreadable
+from engine.failures import Failure, SourceFailure, SpendCap, TimedOut, TooLarge, Unreadable, Usage
 from engine.models.wire import Answer, Message, ToolCall
 from engine.text import duration
 from world.call import Call
@@ -122,13 +122,22 @@ class Turn:
         return cut(f"I cannot answer. {cause[:1].upper()}{cause[1:]}.", 500)
 
     async def _work(self) -> str:
-        steps = self._settings.agent_steps
-        for left in reversed(range(steps)):
-            move = await self.dialogue.move(last=not left)
+        steps, seen, stuck = self._settings.agent_steps, set[tuple[str, str]](), False
+        for step in range(1, steps + 1):
+            last = stuck or step == steps
+            move = await self.dialogue.move(last)
             if not move.calls:
                 return move.text
-            for n, call in enumerate(move.calls if left else ()):
-                self.dialogue.show(call, await self._use(call, n))
+            if last:
+                break
+            stuck = True  # Unless some call shows something new, the next step must answer.
+            for n, call in enumerate(move.calls):
+                result = await self._use(call, n)
+                self.dialogue.show(call, result)
+                stuck = stuck and (call.name, result) in seen
+                seen.add((call.name, result))
+        if step < steps:
+            raise Unreadable("the model kept repeating a tool call")
         raise TooLarge(f"I ran out of steps ({steps} a turn)")
 
     async def _use(self, asked: ToolCall, place: int) -> str:
@@ -145,6 +154,8 @@ class Turn:
             reply = await call.dispatcher.run_patiently(
                 call.session, verb.name, PATIENCE_SECONDS, typed=asked.arguments, parent=call
             )
+        if isinstance(reply.failure, Usage):
+            self.dialogue.simplify(asked.name)
         return self.evidence.take(verb.name, reply)
 
     async def _complete(

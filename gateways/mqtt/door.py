@@ -136,9 +136,10 @@ class MqttDoor:
             await self._world.mail.deliver(session)
             if key:
                 await self._receipts.note(key, durably=self._changes(entity, command.line))
-            reply = await self._dispatcher.run(
-                session, command.line, traceparent=command.traceparent
-            )
+            async with session.turn():
+                reply = await self._dispatcher.run(
+                    session, command.line, traceparent=command.traceparent, in_turn=True
+                )
             wire = reply.wire()
             size = self._answer(incoming, command, wire)
             if key and isinstance(reply.failure, RateLimited):

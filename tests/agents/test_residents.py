@@ -186,6 +186,7 @@ async def test_it_waits_out_its_rate_limit_and_names_a_failed_tool(game):
     ("settings", "model", "excuse", "asked"),
     [
         ({"agent_steps": 3}, FIND, "ran out of steps (3 a turn)", 3),
+        ({}, FIND, "kept repeating a tool call", 3),
         ({"agent_seconds": 0.2}, hang, "ran out of time", None),
         ({}, calls(("sources", {}), cost=0.06), "budget of $0.1 a turn", 2),
         ({"entity_spend_cap": 0.001}, FIND, "My daily cap", 0),
@@ -209,6 +210,20 @@ async def test_a_model_that_calls_no_tools_is_given_a_schema(game, refusal):
     await ask(ada)
     assert ["tools" in body for body in sent(game)] == [True, False, False, False]
     assert all(body["response_format"]["type"] == "json_schema" for body in sent(game)[1:])
+
+
+async def test_a_small_model_is_steered_from_bad_options_and_repeats(game):
+    ada = await start(game, agent_tools="json")
+    bad = {"step": {"tool": "find", "arguments": {"query": "tides", "engine": "Tides"}}}
+    script(game.upstream, bad, bad, {"step": {"answer": "No luck."}})
+    assert await ask(ada) == "No luck. Not answered: find (usage)."
+    offers = [
+        body["response_format"]["json_schema"]["schema"]["properties"]["step"]["anyOf"][0]
+        for body in sent(game)
+    ]
+    assert "engine" in offers[0]["properties"]["arguments"]["properties"]
+    assert list(offers[1]["properties"]["arguments"]["properties"]) == ["query"]
+    assert offers[2]["required"] == ["answer"]
 
 
 async def test_json_needs_no_schema_support_and_broken_json_is_not_spoken(game):
@@ -278,6 +293,27 @@ async def test_the_world_file_decides_but_takes_nobodys_account(game):
     assert states == {"Ann": "blocked", "Bob": "no model", "Keeper": "no model"}
     await game.start(yaml="start: hall\nrooms: {hall: {title: Hall}}")
     assert (await (await game.join("Ann"))("look")).data["present"] == []
+
+
+async def test_a_reload_moves_and_removes_agents(game):
+    ada = await start(game, None, yaml=WORLD)
+    (game.folder / "world.yaml").write_text(
+        "start: hall\nrooms: {hall: {title: Hall, agents: {Keeper: You sweep.}}}"
+    )
+    assert (await ada("build reload")).ok
+    assert (await ada.hear("arrive")).data["name"] == "Keeper"
+    assert (await ada("look")).data["present"] == ["Keeper"]
+    script(game.upstream, "Swept.")
+    assert await ask(ada, "say Keeper?") == "Swept."
+    assert "You sweep." in str(sent(game))
+
+
+async def test_a_rooms_script_is_a_tool(game):
+    commands = "commands: {count: {help: Count the chairs., code: '\"Seven chairs\"'}}"
+    ada = await start(game, None, yaml=WORLD.replace("exits:", f"{commands}\n    exits:"))
+    script(game.upstream, calls(("count", {})), "Seven.")
+    assert await ask(ada, "say Bob, how many chairs?") == "Seven."
+    assert "Seven chairs" in sent(game)[1]["messages"][-1]["content"]
 
 
 async def test_bad_names_in_a_world_file_are_reported(tmp_path):
