@@ -4,6 +4,7 @@ import sys
 from contextlib import AsyncExitStack
 from typing import Self
 
+from agents.extension import Agents
 from engine.clock import Clock
 from engine.logs import log
 from engine.readiness import run_checks, summary
@@ -12,11 +13,18 @@ from engine.store import Store
 from engine.telemetry import Telemetry
 from engine.tools import Tools
 from engine.workers import Workers
+from macros.extension import Macros
 from world.dispatcher import Dispatcher
+from world.extension import Extension
 from world.layout import Layout
 from world.spec import WorldSpec
 from world.world import World
 from world.worldfile import load_world
+
+
+def extensions() -> list[Extension]:
+    """What the packages above `world` add to it."""
+    return [Macros(), Agents()]
 
 
 class Server:
@@ -34,7 +42,8 @@ class Server:
         self._parts = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
-        layout = Layout(self._spec) if self._spec else load_world(self.settings.world)
+        added = extensions()
+        layout = Layout(self._spec, added) if self._spec else load_world(self.settings.world, added)
         async with AsyncExitStack() as parts:
             telemetry = Telemetry()
             parts.callback(telemetry.close)
@@ -50,7 +59,12 @@ class Server:
             parts.push_async_callback(self.tools.close)
             self.world = World(layout, store, self.tools)
             parts.callback(self.world.journal.flush)
+            parts.push_async_callback(self.world.scripts.close)
             self.dispatcher = Dispatcher(self.world)
+            for extension in added:
+                parts.push_async_callback(extension.close)
+                await extension.start(self.dispatcher)
+            self.world.site.log_misfits()
             self._parts = parts.pop_all()
         return self
 
@@ -73,6 +87,12 @@ class Server:
         for door, listener in ((self.telnet, telnet), (self.http, http)):
             await door.open(listener, tls)
             self._parts.push_async_callback(door.close)
+        if settings.mqtt:
+            from gateways.mqtt.door import MqttDoor
+
+            mqtt = MqttDoor(self.dispatcher)
+            self._parts.push_async_callback(mqtt.close)
+            await mqtt.open(settings.mqtt.get_secret_value())
         log.info("started", **summary(run_checks(self.tools.checkers)))
         if settings.search_probe:
             self.tools.prober.start()

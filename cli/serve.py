@@ -25,10 +25,13 @@ def serve(
     host: Annotated[str | None, typer.Option(help="127.0.0.1 unless told.")] = None,
     telnet_port: Annotated[int | None, typer.Option(help="4000; 0 picks a free one.")] = None,
     http_port: Annotated[int | None, typer.Option(help="4080; 0 picks a free one.")] = None,
+    mqtt: Annotated[
+        str | None, typer.Option(metavar="URL", help="A broker: mqtt[s]://USER:PASSWORD@HOST:PORT.")
+    ] = None,
 ) -> None:
     """Start a world and open its doors."""
     settings = load_settings(
-        world=world, data=data, host=host, telnet_port=telnet_port, http_port=http_port
+        world=world, data=data, host=host, telnet_port=telnet_port, http_port=http_port, mqtt=mqtt
     )
     configure_logging(settings)
     _allow_many_connections()

@@ -48,10 +48,7 @@ class Accounts:
 
     def check_name(self, name: str) -> None:
         """Raise unless a new account could have this name."""
-        if not _NAME.fullmatch(name):
-            raise Usage("A name is 2 to 24 letters, digits, - or _, and begins with a letter.")
-        if name.lower() in _RESERVED:
-            raise Usage(f"The name {name} is reserved. Choose another.")
+        check_spelling(name)
         if name.lower() in self._world.entities:
             raise Denied(f"The name {name} is taken.")
 
@@ -123,6 +120,13 @@ class Accounts:
         await asyncio.shield(commit())
         log.info("account created", name=name, role=entity.role)
         return entity
+
+
+def check_spelling(name: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise Usage("A name is 2 to 24 letters, digits, - or _, and begins with a letter.")
+    if name.lower() in _RESERVED:
+        raise Usage(f"The name {name} is reserved. Choose another.")
 
 
 def _check_password(password: str) -> None:

@@ -28,11 +28,15 @@ rooms:
         odds nba
         series UNRATE asof:2020-05-01
         sources
+        say Librarian, what is tidal power?
     exits: {south: workbench, down: capsule}
     tools:
       - use: search
         verbs: {search: find, fetch: archive}
       - use: markets
+    agents:
+      - name: Librarian
+        persona: You keep the Library. You are brief and exact, and you check before you answer.
 
   commons:
     title: Commons

@@ -11,8 +11,11 @@ from dotenv import dotenv_values
 from pydantic import SecretStr, ValidationError
 
 from engine.failures import SetupError
+from engine.settings.agents import AgentSettings
 from engine.settings.core import LimitSettings, ServerSettings, UpstreamSettings
+from engine.settings.doors import DoorSettings
 from engine.settings.models import ModelSettings
+from engine.settings.mqtt import MqttSettings
 from engine.settings.reading import ReadingSettings
 from engine.settings.search import SearchSettings
 from engine.text import saved_encoding
@@ -25,6 +28,9 @@ class Settings(
     SearchSettings,
     ModelSettings,
     ReadingSettings,
+    AgentSettings,
+    DoorSettings,
+    MqttSettings,
 ):
     @classmethod
     def variable(cls, name: str) -> str:
