@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack
 from functools import partial
 from typing import Self
 
+from agents.extension import Agents
 from engine.clock import Clock
 from engine.logs import log
 from engine.readiness import run_checks, summary
@@ -25,7 +26,7 @@ from world.worldfile import load_world
 
 def extensions() -> list[Extension]:
     """What the packages above `world` add to it."""
-    return [Macros()]
+    return [Macros(), Agents()]
 
 
 class Server:
@@ -92,6 +93,12 @@ class Server:
         for door, listener in ((self.telnet, telnet), (self.http, http)):
             await door.open(listener, tls)
             self._parts.push_async_callback(door.close)
+        if settings.mqtt:
+            from gateways.mqtt.door import MqttDoor
+
+            mqtt = MqttDoor(self.dispatcher)
+            self._parts.push_async_callback(mqtt.close)
+            await mqtt.open(settings.mqtt.get_secret_value())
         log.info("started", **summary(run_checks(self.tools.checkers)))
         if settings.search_probe:
             self.tools.prober.start()

@@ -9,11 +9,10 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.support.broker import Broker
-
 from bench.load import Script, connect, cpu_seconds, drive, name
 from bench.ours import children, ours, tokens
 from bench.versus import row
+from tests.support.broker import Broker
 from tests.support.services import article
 from tests.support.upstream import Upstream
 

@@ -11,10 +11,12 @@ from dotenv import dotenv_values
 from pydantic import SecretStr, ValidationError
 
 from engine.failures import SetupError
+from engine.settings.agents import AgentSettings
 from engine.settings.core import LimitSettings, ServerSettings, UpstreamSettings
 from engine.settings.corpus import CorpusSettings
 from engine.settings.doors import DoorSettings
 from engine.settings.models import ModelSettings
+from engine.settings.mqtt import MqttSettings
 from engine.settings.proxies import ProxySettings
 from engine.settings.reading import ReadingSettings
 from engine.settings.research import ResearchSettings
@@ -33,6 +35,8 @@ class Settings(
     DoorSettings,
     ProxySettings,
     CorpusSettings,
+    AgentSettings,
+    MqttSettings,
 ):
     @classmethod
     def variable(cls, name: str) -> str:
