@@ -81,7 +81,9 @@ async def over_mqtt(broker: Broker, keys: list[str], pids: list[int]) -> None:
         remote = await broker.client("toolrooms", keys[n], f"{_topic(name(n))}/reply")
         remote.prefix, count = _topic(name(n)), 0
         while time.monotonic() < began + SECONDS:
-            assert (await remote("look", id=str(count := count + 1))).ok
+            count += 1
+            reply = await remote("look", id=str(count))
+            assert reply.ok
         return count
 
     began, cpu, own = time.monotonic(), cpu_seconds(pids), time.process_time()

@@ -88,9 +88,10 @@ async def main(scratch: Path, minutes: int) -> None:
                 upstream.requests.clear()
             await asyncio.sleep(1)
             gc.collect()
+            handles = len(os.listdir("/proc/self/fd"))
             print(
                 f"minute {minute:2}: {megabytes([os.getpid()]):4.0f} MB, "
-                f"{len(asyncio.all_tasks())} tasks, {len(os.listdir('/proc/self/fd'))} file handles, "
+                f"{len(asyncio.all_tasks())} tasks, {handles} file handles, "
                 f"{outcomes.total():,} commands",
                 flush=True,
             )

@@ -17,7 +17,7 @@ def desktop(arguments, revision="2026-07-28"):
 
 
 async def test_the_readme_s_snippet_serves_the_library_and_waits_out_its_limit(upstream, tmp_path):
-    upstream.on(HN, hn(("tides", "2020-01-01")))
+    upstream.on(HN, hn(("tides ebb", "2020-01-01")))
     snippet = re.search(r'^\{"mcpServers".*', (ROOT / "README.md").read_text(), re.MULTILINE)
     async with desktop(json.loads(snippet[0])["mcpServers"]["toolrooms"]["args"]) as library:
         for query in ("tides", "ebb"):

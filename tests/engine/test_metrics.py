@@ -50,7 +50,10 @@ async def test_metrics_reach_an_otlp_receiver(game, upstream, monkeypatch):
     assert found["command.duration"]["find"] == 3
     assert found["cache.lookups"] == {"hit": 1, "miss": 2}
     assert found["provider.failures"] == {"hn": 0, "gdelt": 1}
-    assert (found["spend.today"], found["connections"]) == ({"tavily": 0.25}, {"telnet": 1})
+    assert (found["spend.today"], found["connections"]) == (
+        {"tavily": 0.25},
+        {"telnet": 1, "agent": 1},
+    )
 
 
 async def test_the_exporter_is_not_loaded_unless_asked_for():

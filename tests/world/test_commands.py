@@ -55,7 +55,7 @@ async def test_talk_is_heard_as_plain_text(ada, bob):
     assert (await bob.hear("emote")).text == "Ada waves"
     await ada("tell BOB psst")
     assert (await bob.hear("tell")).text == 'Ada tells you, "psst"'
-    assert [one["name"] for one in (await ada("who")).data["online"]] == ["Ada", "Bob"]
+    assert [one["name"] for one in (await ada("who")).data["online"]] == ["Ada", "Bob", "Librarian"]
 
 
 async def test_a_tell_waits_across_a_restart_and_comes_once(ada, bob, game):

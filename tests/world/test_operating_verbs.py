@@ -96,5 +96,6 @@ async def test_stats_counts_what_happened(ada, upstream):
     await ada("find tides engine:gdelt")
     after = (await ada("stats")).data
     assert (after["commands"] - before["commands"], after["commands_failed"]) == (2, 1)
-    assert (after["connections"], after["provider_failures"]) == ({"telnet": 1}, {"gdelt": 1})
+    assert after["connections"] == {"telnet": 1, "agent": 1}
+    assert after["provider_failures"] == {"gdelt": 1}
     assert 0 < after["latency_p50_ms"] <= after["latency_p99_ms"]

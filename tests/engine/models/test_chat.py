@@ -109,7 +109,7 @@ async def test_failures_are_named(tools, upstream, status, body, kind, words):
         await tools.chat.complete(HELLO)
     assert caught.value.kind == kind
     assert words in caught.value.message and KEY not in caught.value.message
-    assert status == 200 or tools.spend.today()[0].dollars == 0
+    assert status == 200 or not any(entry.dollars for entry in tools.spend.today())
 
 
 async def test_a_throttled_model_says_when_to_come_back(tools, upstream):

@@ -103,7 +103,7 @@ async def test_junk_ends_only_that_connection(game, junk, caplog):
             assert "Reload the page" in (await until(link, "bye", "note"))["text"]
             with pytest.raises(ConnectionClosed):
                 await until(link)
-    assert not game.server.world.online and "Traceback" not in caplog.text
+    assert list(game.server.world.online) == ["librarian"] and "Traceback" not in caplog.text
 
 
 async def test_a_ticket_ends_with_quit_a_new_password_a_ban_or_age(game):

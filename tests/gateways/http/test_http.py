@@ -231,7 +231,7 @@ async def test_a_requester_is_present_until_idle_but_a_stream_keeps_it(start):
     async with http.events():
         await http("look")
         await asyncio.sleep(0.15)
-        assert (await ada("look")).data["present"] == ["Scout"]
+        assert (await ada("look")).data["present"] == ["Librarian", "Scout"]
     await ada.hear("leave")
 
 

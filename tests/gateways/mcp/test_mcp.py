@@ -73,7 +73,7 @@ async def test_a_room_lists_exactly_its_verbs_and_a_call_walks_there(connect, ad
         assert find.description.startswith("Search") and find.annotations.read_only_hint
         reply = await call(library, "find", TIDES | {"before": "2021-01-01"})
         assert [hit["title"] for hit in reply.data["results"]] == ["tides Å"] and sealed(reply)
-        assert (await ada("look")).data["present"] == ["Scout"]
+        assert (await ada("look")).data["present"] == ["Librarian", "Scout"]
         assert (await call(library, "sources")).ok
 
         failed = await call(library, "find", {"before": "2021-01-01"})
