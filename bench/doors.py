@@ -9,9 +9,8 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench.load import Script, connect, cpu_seconds, drive, name
+from bench.load import Script, connect, cpu_seconds, drive, name, row
 from bench.ours import children, ours, tokens
-from bench.versus import row
 from tests.support.broker import Broker
 from tests.support.services import article
 from tests.support.upstream import Upstream

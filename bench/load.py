@@ -116,6 +116,14 @@ async def drive(
     )
 
 
+def row(label: str, outcome: Outcome) -> None:
+    print(
+        f"{label:22} {outcome.per_second:8,.0f}/s  {outcome.cpu_ms:7.3f} ms CPU each  "
+        f"p99 {outcome.p99_ms:7.1f} ms  (generator {outcome.client_cpu:.0%} of a core)",
+        flush=True,
+    )
+
+
 def saying(n: int, count: int) -> tuple[bytes, bytes]:
     """Both servers echo the words to their speaker, and nobody else says these."""
     words = b"w%dx%dz" % (n, count)

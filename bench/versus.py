@@ -1,16 +1,21 @@
 """Toolrooms beside Evennia, in one run and under one load: 50 connections in one room.
 
-uv run python -m bench.versus [--alone] [--seconds 10]
+uv run python -m bench.versus [--alone] [--rounds 7] [--seconds 4]
+
+The loads take turns, round after round, so that a slow spell of the machine falls on them all.
 """
 
 import argparse
 import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from bench import evennia_peer
-from bench.load import Outcome, drive, megabytes, saying
+from bench.load import Client, Outcome, Script, drive, megabytes, row, saying
 from bench.ours import crowd, looking, ours
 from tests.support.services import HN, hn
 from tests.support.upstream import Upstream
@@ -19,15 +24,19 @@ CONNECTIONS = 50
 FIND = "find tides engine:hn"
 
 
-def row(label: str, outcome: Outcome) -> None:
-    print(
-        f"{label:22} {outcome.per_second:8,.0f}/s  {outcome.cpu_ms:7.3f} ms CPU each  "
-        f"p99 {outcome.p99_ms:7.1f} ms  (generator {outcome.client_cpu:.0%} of a core)",
-        flush=True,
-    )
+class Load(NamedTuple):
+    clients: Sequence[Client]
+    script: Script
+    pids: Sequence[int]
 
 
-async def toolrooms(scratch: Path, seconds: float) -> dict[str, Outcome]:
+async def _slowly(request: object) -> object:
+    await asyncio.sleep(0.5)
+    return hn(*((f"Tides, part {n}", "2024-01-01") for n in range(20)))
+
+
+@asynccontextmanager
+async def toolrooms(scratch: Path) -> AsyncIterator[dict[str, Load]]:
     async with Upstream() as upstream:
         starts = []
         for _ in range(5):
@@ -36,31 +45,24 @@ async def toolrooms(scratch: Path, seconds: float) -> dict[str, Outcome]:
                 starts.append(server.start_seconds)
                 idle = megabytes(server.pids)
         print(f"toolrooms: ready in {median(starts):.2f} s (median of 5), {idle:.0f} MB idle")
-
-        async def slowly(request: object) -> object:
-            await asyncio.sleep(0.5)
-            return hn(*((f"Tides, part {n}", "2024-01-01") for n in range(20)))
-
-        upstream.on(HN, slowly)
+        upstream.on(HN, _slowly)
         async with ours(scratch / "data", upstream.base) as server:
-            clients = await crowd(server.port, CONNECTIONS)
-            results = {
-                "look": await drive(clients, looking, server.pids, seconds),
-                "say": await drive(clients, saying, server.pids, seconds),
-            }
-            askers = clients + await crowd(server.port, 100 - CONNECTIONS, CONNECTIONS)
+            askers = await crowd(server.port, 100, CONNECTIONS)
             await asyncio.gather(*(client.ask("north", "Exits: ") for client in askers))
             await asyncio.gather(*(client.ask(FIND, "Next: ") for client in askers))
             print(f"{len(askers)} asking one question: {len(upstream.seen(HN))} upstream request")
-            finding = (FIND.encode(), b"Next: ")
-            results["cached find"] = await drive(clients, lambda *_: finding, server.pids, seconds)
-    for label, outcome in results.items():
-        row(f"toolrooms {label}", outcome)
-    print(f"a cached find costs {results['cached find'].cpu_ms / results['look'].cpu_ms:.2f} looks")
-    return results
+            clients, finding = await crowd(server.port, CONNECTIONS), (FIND.encode(), b"Next: ")
+            yield {
+                "toolrooms look": Load(clients, looking, server.pids),
+                "toolrooms cached find": Load(
+                    askers[:CONNECTIONS], lambda *_: finding, server.pids
+                ),
+                "toolrooms say": Load(clients, saying, server.pids),
+            }
 
 
-async def evennia(scratch: Path, seconds: float) -> dict[str, Outcome]:
+@asynccontextmanager
+async def evennia(scratch: Path) -> AsyncIterator[dict[str, Load]]:
     async with evennia_peer.evennia(scratch) as peer:
         idle = megabytes(peer.pids)
         print(f"{peer.version}: ready in {peer.start_seconds:.1f} s, {idle:.0f} MB idle")
@@ -69,25 +71,39 @@ async def evennia(scratch: Path, seconds: float) -> dict[str, Outcome]:
             batch = (evennia_peer.join(peer.port, n) for n in range(first, first + 10))
             clients += await asyncio.gather(*batch)
         await asyncio.sleep(2)
-        results = {
-            "look": await drive(clients, lambda *_: (b"look", b"Characters:"), peer.pids, seconds),
-            "say": await drive(clients, saying, peer.pids, seconds),
+        yield {
+            "evennia say": Load(clients, saying, peer.pids),
+            "evennia look": Load(clients, lambda *_: (b"look", b"Characters:"), peer.pids),
         }
-    for label, outcome in results.items():
-        row(f"evennia {label}", outcome)
-    return results
 
 
-async def main(alone: bool, seconds: float) -> None:
-    with TemporaryDirectory() as scratch:
-        mine = await toolrooms(Path(scratch), seconds)
-        theirs = {} if alone else await evennia(Path(scratch), seconds)
-    for label, outcome in theirs.items():
-        print(f"{label}: {mine[label].per_second / outcome.per_second:.1f} times Evennia")
+def _ratio(label: str, ratios: list[float]) -> None:
+    print(f"{label}: {median(ratios):.2f} (rounds from {min(ratios):.2f} to {max(ratios):.2f})")
+
+
+async def main(alone: bool, rounds: int, seconds: float) -> None:
+    async with AsyncExitStack() as running:
+        scratch = Path(running.enter_context(TemporaryDirectory()))
+        loads = await running.enter_async_context(toolrooms(scratch))
+        if not alone:
+            loads |= await running.enter_async_context(evennia(scratch))
+        seen: dict[str, list[Outcome]] = {label: [] for label in loads}
+        for _ in range(rounds):
+            for label, load in loads.items():
+                seen[label].append(await drive(*load, seconds))
+                await asyncio.sleep(0.5)  # What the others hear of the last speeches drains.
+    for label, outcomes in seen.items():
+        row(label, Outcome(*map(median, zip(*outcomes, strict=True))))
+    pairs = zip(seen["toolrooms cached find"], seen["toolrooms look"], strict=True)
+    _ratio("cached find, in looks of CPU", [find.cpu_ms / look.cpu_ms for find, look in pairs])
+    for verb in () if alone else ("look", "say"):
+        pairs = zip(seen[f"toolrooms {verb}"], seen[f"evennia {verb}"], strict=True)
+        _ratio(f"{verb}, times Evennia", [a.per_second / b.per_second for a, b in pairs])
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--alone", action="store_true", help="leave Evennia out")
-    parser.add_argument("--seconds", type=float, default=10)
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--seconds", type=float, default=4)
     asyncio.run(main(**vars(parser.parse_args())))

@@ -15,6 +15,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -47,6 +48,9 @@ class Damaged(StoreError):
 
 def _encode(key: Key) -> bytes:
     """A part that is long or holds a NUL is replaced by its hash."""
+    whole = "\0".join(key).encode(errors="surrogatepass")
+    if len(whole) <= _LONGEST_PART and whole.count(0) < len(key):
+        return whole
     parts = (part.encode(errors="surrogatepass") for part in key)
     return b"\0".join(
         hashlib.sha256(part).hexdigest().encode()
@@ -78,29 +82,41 @@ class Transaction:
     def __init__(self, txn: lmdb.Transaction) -> None:
         self._txn = txn
 
+    @cached_property
+    def _packer(self) -> Any:
+        return msgpack.Packer(datetime=True)
+
     def get(self, key: Key, default: Any = None) -> Any:
         raw = self._txn.get(_encode(key))
         return default if raw is None else _unpack(key, bytes(raw))
 
     def keys(self, prefix: Key) -> Iterator[Key]:
         """The keys under a prefix, in order. Do not write while iterating."""
+        return map(_decode, self._encoded_keys(prefix))
+
+    def _encoded_keys(self, prefix: Key) -> Iterator[bytes]:
         start = _encode(prefix) + b"\0" if prefix else b""
         cursor = self._txn.cursor()
         if cursor.set_range(start):
             for raw in map(bytes, cursor.iternext(values=False)):
                 if not raw.startswith(start):
                     return
-                yield _decode(raw)
+                yield raw
 
     def items(self, prefix: Key) -> Iterator[tuple[Key, Any]]:
         return ((key, self.get(key)) for key in self.keys(prefix))
 
     def put(self, key: Key, value: Any) -> None:
-        packed = msgpack.packb(value, datetime=True)
+        packed = self._packer.pack(value)
         self._txn.put(_encode(key), zlib.crc32(packed).to_bytes(4) + packed)
 
     def delete(self, key: Key) -> None:
         self._txn.delete(_encode(key))
+
+    def trim(self, prefix: Key, keep: int) -> None:
+        """Delete all but the last `keep` keys under a prefix."""
+        for raw in list(self._encoded_keys(prefix))[:-keep]:
+            self._txn.delete(raw)
 
     def raw_items(self) -> Iterator[tuple[bytes, bytes]]:
         """Every record as it is stored, for copying."""

@@ -48,8 +48,7 @@ class Journal:
             for entity, traces in batches.items():
                 for trace in traces:
                     txn.put(("journal", entity, f"{trace.start_ns:020d}", trace.id), trace)
-                for key in list(txn.keys(("journal", entity)))[:-IN_STORE]:
-                    txn.delete(key)
+                txn.trim(("journal", entity), IN_STORE)
 
         if batches:
             self._store.submit(write)

@@ -134,6 +134,14 @@ class World:
                 for session in entity.sessions:
                     session.deliver(event)
 
+    def speak(self, speaker: Entity, event: Event) -> None:
+        """To the others in the speaker's room, except those who ignore them."""
+        name = speaker.id
+        for entity in self.present(speaker.room):
+            if entity is not speaker and name not in entity.ignoring:
+                for session in entity.sessions:
+                    session.deliver(event)
+
     async def change(self, entity: Entity, *, way: str = "", **changes: Any) -> None:
         """Store new values of an entity's fields, then apply them. `way` names the exit taken."""
 

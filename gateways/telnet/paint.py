@@ -27,9 +27,18 @@ def json_line(value: dict[str, Any]) -> bytes:
 
 
 def paint(lines: Sequence[Line], style: Style) -> bytes:
+    if len(lines) == 1 and lines[0].tone == "plain" and lines[0].spoken is None:
+        return paint_text(lines[0].text, style)
     return b"".join(
         [(_paint if len(line.text) > _CACHED_CHARS else _remembered)(line, style) for line in lines]
     )
+
+
+def paint_text(text: str, style: Style) -> bytes:
+    """One plain line, such as a speech, which is seldom seen twice."""
+    if text.isascii() and text.isprintable() and not 0 < style.width < len(text):
+        return text.encode() + b"\r\n"
+    return _paint(Line(text), style)
 
 
 def rows(lines: Sequence[Line], style: Style) -> list[Line]:

@@ -3,7 +3,7 @@
 from engine.failures import Failure
 from gateways.telnet.connection import Connection
 from gateways.telnet.login import ask, tell
-from gateways.telnet.paint import Style, json_line, paint, rows
+from gateways.telnet.paint import Style, json_line, paint, paint_text, rows
 from world.commands.looking import RoomView, room_view
 from world.dispatcher import MAX_LINE_CHARS, Dispatcher
 from world.entity import Entity
@@ -57,10 +57,11 @@ class Player(Session):
             self._world.detach(self)
 
     def deliver(self, event: Event) -> None:
-        style = self._style
-        data = event.rendered.get(style)
-        if data is None:
-            data = paint([Line(event.text)], style) if style else json_line(event.wire())
+        try:
+            data = event.rendered[self._style]
+        except KeyError:
+            style = self._style
+            data = paint_text(event.text, style) if style else json_line(event.wire())
             event.rendered[style] = data
         self._connection.send(data)
 

@@ -8,7 +8,6 @@ from pydantic import AfterValidator, Field
 from engine.failures import Denied, NotFound, TooLarge, Usage
 from engine.text import one_line, shorten
 from world.call import Call
-from world.entity import Entity
 from world.mail import told
 from world.reply import Event
 from world.scripts.hooks import run_hook
@@ -21,12 +20,6 @@ MAX_IGNORED = 100
 Speech = Annotated[Text, Field(max_length=2000), AfterValidator(one_line)]
 
 
-def _not_listening(call: Call) -> set[Entity]:
-    """The speaker, and those in the room who ignore them."""
-    speaker, here = call.entity, call.world.present(call.room.id)
-    return {speaker, *(other for other in here if other.ignoring and speaker.id in other.ignoring)}
-
-
 class SayArgs(Args):
     message: Speech
 
@@ -36,7 +29,7 @@ async def say(call: Call, args: SayArgs) -> Said:
     """Speak to the room. A line that begins with ' does the same."""
     name = call.entity.name
     event = Event("say", f'{name} says, "{args.message}"', {"name": name, "message": args.message})
-    call.world.announce(call.room.id, event, but=_not_listening(call))
+    call.world.speak(call.entity, event)
     await run_hook(call, "on_say", message=args.message)
     return Said(text=f'You say, "{args.message}"')
 
@@ -50,7 +43,7 @@ async def emote(call: Call, args: EmoteArgs) -> Said:
     """Show the room what you do: `emote waves`."""
     name = call.entity.name
     event = Event("emote", f"{name} {args.action}", {"name": name, "action": args.action})
-    call.world.announce(call.room.id, event, but=_not_listening(call))
+    call.world.speak(call.entity, event)
     return Said(text=event.text)
 
 
