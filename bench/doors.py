@@ -16,7 +16,17 @@ from tests.support.services import article
 from tests.support.upstream import Upstream
 
 AGENTS, SECONDS = 20, 8
-_CALL = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "look"}}
+_REVISION = "2026-07-28"
+_META = {
+    "io.modelcontextprotocol/protocolVersion": _REVISION,
+    "io.modelcontextprotocol/clientCapabilities": {},
+}
+_CALL = {
+    "jsonrpc": "2.0",
+    "id": 1,
+    "method": "tools/call",
+    "params": {"name": "look", "_meta": _META},
+}
 
 
 def post(path: str, token: str, body: object) -> tuple[bytes, bytes]:
@@ -24,7 +34,8 @@ def post(path: str, token: str, body: object) -> tuple[bytes, bytes]:
     text = json.dumps(body)
     head = (
         f"POST {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {token}\r\n"
-        "Accept: application/json, text/event-stream\r\nMCP-Protocol-Version: 2025-11-25\r\n"
+        "Accept: application/json, text/event-stream\r\n"
+        f"MCP-Protocol-Version: {_REVISION}\r\nMcp-Method: tools/call\r\nMcp-Name: look\r\n"
         f"Content-Type: application/json\r\nContent-Length: {len(text) + 2}\r\n\r\n"
     )
     return (head + text).encode(), b'"trace_id"'

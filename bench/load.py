@@ -1,6 +1,7 @@
 """A closed-loop telnet load: each connection keeps one command in flight. Loopback only."""
 
 import asyncio
+import gc
 import os
 import random
 import time
@@ -21,6 +22,7 @@ class Outcome(NamedTuple):
     """The server's CPU time for one command."""
     p50_ms: float
     p99_ms: float
+    worst_ms: float
     client_cpu: float
     """The generator's share of a core. Near 1, it was the limit and not the server."""
 
@@ -100,6 +102,7 @@ async def drive(
 
         clients[n].send(*script(n, count), answered)
 
+    gc.freeze()  # A pause of the generator's own would be counted against the server.
     spread = random.Random(0)
     for n in range(len(clients)):
         due = began + spread.uniform(0, every)
@@ -112,6 +115,7 @@ async def drive(
         (cpu_seconds(pids) - cpu) * 1000 / len(waits),
         waits[len(waits) // 2] * 1000,
         waits[len(waits) * 99 // 100] * 1000,
+        waits[-1] * 1000,
         (time.process_time() - own) / took,
     )
 

@@ -8,6 +8,7 @@ import resource
 import sys
 from collections import OrderedDict
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 from argon2 import PasswordHasher
@@ -43,7 +44,8 @@ async def connections(scratch: Path) -> None:
             each = (megabytes(server.pids) - before) * 1024 / (count - 10)
             print(
                 f"{count:5} connections in 500 rooms: {outcome.per_second:,.0f} commands/s, "
-                f"p50 {outcome.p50_ms:.1f} ms, p99 {outcome.p99_ms:.1f} ms, {each:.0f} KB each",
+                f"p50 {outcome.p50_ms:.1f} ms, p99 {outcome.p99_ms:.1f} ms, "
+                f"worst {outcome.worst_ms:.0f} ms, {each:.0f} KB each",
                 flush=True,
             )
             for client in clients:
@@ -51,11 +53,16 @@ async def connections(scratch: Path) -> None:
 
 
 async def _start_and_look(label: str, data: Path, *flags: object) -> None:
+    starts = []
+    for _ in range(2):
+        async with ours(data, NOWHERE, *flags) as server:
+            starts.append(server.start_seconds)
     async with ours(data, NOWHERE, *flags) as server:
+        starts.append(server.start_seconds)
         idle = megabytes(server.pids)
         outcome = await drive(await crowd(server.port, 50), looking, server.pids, seconds=5)
     print(
-        f"{label}: ready in {server.start_seconds:.2f} s, {idle:.0f} MB, "
+        f"{label}: ready in {median(starts):.2f} s (median of 3), {idle:.0f} MB, "
         f"look {outcome.cpu_ms:.3f} ms CPU",
         flush=True,
     )

@@ -46,13 +46,19 @@ def _allow_many_connections() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
+def _keep_pauses_short() -> None:
+    """The garbage collector stops the world for about a microsecond for each object it scans."""
+    gc.freeze()  # What exists now stays, so it need never be scanned.
+    gc.set_threshold(2000, 4, 100)  # Small scans often, and a full one seldom.
+
+
 async def _serve(settings: Settings) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with Server(settings) as server:
         await server.listen()
-        gc.freeze()  # What exists now stays, so no collection need pause the world to scan it.
+        _keep_pauses_short()
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         print(f"ready telnet={host}:{server.telnet_port} http={host}:{server.http_port}")
         client = "a TLS telnet client to" if settings.tls_cert else "telnet"
