@@ -52,7 +52,7 @@ def budget(spec: AgentSpec) -> float:
 
 def tool_verbs(layout: Layout, room: Room) -> dict[str, Verb]:
     """The room's verbs that a player may use, by names that a model may call."""
-    verbs = [verb for verb in room.verbs.values() if verb.needs == "player" and not verb.private]
+    verbs = [verb for verb in room.verbs.values() if verb.needs == "player"]
     verbs = verbs[: MAX_TOOLS - len(FOLLOW_UPS)]
     if any(verb.tool for verb in verbs):
         verbs += [layout.everywhere[name] for name in FOLLOW_UPS if name not in room.verbs]

@@ -18,6 +18,7 @@ from typing import NamedTuple
 import msgpack
 
 from engine.bounds import iso
+from engine.disk import sync
 from engine.failures import SetupError
 from engine.store import (
     DATA_FILE,
@@ -195,14 +196,6 @@ def _batches(records: Iterator[Record]) -> Iterator[list[Record]]:
 
 
 def _put_in_place(draft: Path, target: Path) -> None:
-    _sync(draft)
+    sync(draft)
     draft.replace(target)
-    _sync(target.parent)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    sync(target.parent)

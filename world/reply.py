@@ -20,6 +20,8 @@ class Reply:
     failure: Failure | None = None
     trouble: Sequence[Trouble] = ()
     cached: bool = False
+    hinting: bool = True
+    """False where the reader cannot type a next step."""
 
     @property
     def ok(self) -> bool:
@@ -29,7 +31,7 @@ class Reply:
         """The answer, then what is missing and why, then what to type next."""
         if self.result is None:
             return [Line(self.failure.message if self.failure else "", "warn")]
-        lines, steps = self.result.lines(), self.result.next_steps()
+        lines, steps = self.result.lines(), self.result.next_steps() if self.hinting else ()
         if not (self.trouble or steps):
             return lines
         lines = [*lines, *(Line(t.message, "warn") for t in self.trouble if t.kind == ADJUSTED)]

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from engine.disk import sync
 from engine.failures import SetupError, Unreadable, Usage
 from engine.text import shorten
 
@@ -108,12 +109,12 @@ def side_file(path: Path) -> Iterator[Path]:
     side.unlink(missing_ok=True)
     try:
         yield side
-        _sync(side)
+        sync(side)
         if path.exists():
             _roll_back(path)
         _journal(path).unlink(missing_ok=True)  # It would be played into the new file.
         side.replace(path)
-        _sync(path.parent)
+        sync(path.parent)
     finally:
         side.unlink(missing_ok=True)
 
@@ -138,11 +139,3 @@ def _journal(path: Path) -> Path:
 
 def _uri(path: Path, mode: str) -> str:
     return f"{path.absolute().as_uri()}?mode={mode}"
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -18,7 +18,7 @@ _FILES = ("tokenizer.json", "onnx/model.onnx")
 def missing() -> str | None:
     if all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub"))):
         return None
-    return "install the extra: pip install 'toolrooms[embed]'"
+    return "install the extra, in a clone of Toolrooms: uv tool install '.[embed]'"
 
 
 class Encoder:

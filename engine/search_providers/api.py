@@ -1,6 +1,7 @@
 """What the JSON search APIs share: a key, short retries, named failures and loose fields."""
 
 import re
+from abc import ABC, abstractmethod
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, ClassVar
@@ -32,7 +33,7 @@ LONGEST_PAUSE = 2.0
 _UNSHOWN_CHARS = 4000
 
 
-class Api(Provider):
+class Api(Provider, ABC):
     """A subclass gives `request` and `parse`, and `refusal` where its statuses are unusual."""
 
     category: Category = "web"
@@ -54,12 +55,13 @@ class Api(Provider):
     def bearer(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self.key}"} if self.key else {}
 
+    @abstractmethod
     def request(self, query: Query) -> tuple[str, dict[str, Any]]:
         """The URL, and the other arguments of `Http.request`."""
-        raise NotImplementedError
 
+    @abstractmethod
     def parse(self, response: Response, query: Query) -> list[Hit]:
-        raise NotImplementedError
+        """The hits of an answer that was no refusal."""
 
     def refusal(self, response: Response) -> SourceFailure | None:
         """The failure that a status means."""

@@ -25,7 +25,7 @@ def browser_fix(settings: Settings) -> str:
     """What to install before there can be screenshots."""
     steps = []
     if find_spec("playwright") is None:
-        steps.append("install Playwright (pip install 'toolrooms[browser]')")
+        steps.append("install Playwright (in a clone of Toolrooms: uv tool install '.[browser]')")
     if not find_chromium(settings):
         setting = Settings.variable("chromium")
         steps.append(f"install Chromium (apt install chromium) or set {setting} to its path")

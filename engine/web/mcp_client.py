@@ -2,7 +2,7 @@
 
 import ssl
 from collections.abc import AsyncIterator, Collection, Iterable, Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import httpcore2
@@ -18,7 +18,7 @@ from engine.failures import (
     TooLarge,
     Unreadable,
 )
-from engine.web.guard import vetted_addresses
+from engine.web.guard import connect_vetted
 
 _REFUSALS: dict[int, tuple[type[Failure], str]] = {
     401: (BadKey, "it wants a key, or refused ours"),
@@ -37,8 +37,6 @@ def tls_context() -> ssl.SSLContext:
 
 
 class _GuardedNetwork(httpcore2.AnyIOBackend):
-    """Connects to the very address that was checked."""
-
     def __init__(self, allowed: Collection[str]) -> None:
         self._allowed = allowed
 
@@ -50,13 +48,11 @@ class _GuardedNetwork(httpcore2.AnyIOBackend):
         local_address: str | None = None,
         socket_options: Iterable[Any] | None = None,
     ) -> httpcore2.AsyncNetworkStream:
-        *others, last = await vetted_addresses(host, port, self._allowed)
-        for address in others:
-            try:
-                return await super().connect_tcp(address, port, 5, local_address, socket_options)
-            except (httpcore2.ConnectError, httpcore2.ConnectTimeout):
-                continue
-        return await super().connect_tcp(last, port, timeout, local_address, socket_options)
+        connect = partial(
+            super().connect_tcp, local_address=local_address, socket_options=socket_options
+        )
+        failed = (httpcore2.ConnectError, httpcore2.ConnectTimeout)
+        return await connect_vetted(host, port, self._allowed, connect, timeout, failed)
 
 
 class McpTransport(httpx2.AsyncHTTPTransport):

@@ -3,21 +3,20 @@
 import asyncio
 import ssl
 from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from typing import Any
 
 import httpcore
 import httpx
 
 from engine.failures import Rejected, Unreachable, Unreadable
-from engine.web.guard import vetted_addresses
+from engine.web.guard import connect_vetted
 from engine.web.response import Response, inflate
 
 ERROR_BODY_BYTES = 256 * 1024
 
 
 class _GuardedNetwork(httpcore.AnyIOBackend):
-    """Connects to the very address that was checked, so a second DNS answer cannot differ."""
-
     def __init__(self, allowed: Collection[str]) -> None:
         self._allowed = allowed
 
@@ -29,13 +28,11 @@ class _GuardedNetwork(httpcore.AnyIOBackend):
         local_address: str | None = None,
         socket_options: Iterable[Any] | None = None,
     ) -> httpcore.AsyncNetworkStream:
-        *others, last = await vetted_addresses(host, port, self._allowed)
-        for address in others:
-            try:
-                return await super().connect_tcp(address, port, 5, local_address, socket_options)
-            except (httpcore.ConnectError, httpcore.ConnectTimeout):
-                continue
-        return await super().connect_tcp(last, port, timeout, local_address, socket_options)
+        connect = partial(
+            super().connect_tcp, local_address=local_address, socket_options=socket_options
+        )
+        failed = (httpcore.ConnectError, httpcore.ConnectTimeout)
+        return await connect_vetted(host, port, self._allowed, connect, timeout, failed)
 
 
 class _Pool(httpx.AsyncHTTPTransport):

@@ -60,4 +60,6 @@ async def call_in_room(
                 return tool_result(walked)
             if entity.room != room.id:
                 raise NotHere(f"goto did not take {entity.name} to {room.spec.title}.")
-        return tool_result(await errand.run(verbs[name].name, arguments))
+        reply = await errand.run(verbs[name].name, arguments)
+        reply.hinting = False  # `read` and `more` are not among a room's tools.
+        return tool_result(reply)

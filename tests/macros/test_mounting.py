@@ -3,8 +3,9 @@ import json
 import pytest
 
 from engine.failures import SetupError
-from tests.support.mcp_servers import over_http, starts, until, world
+from tests.support.mcp_servers import over_http, starts, world
 from tests.support.upstream import Answer
+from tests.support.waiting import until
 
 MOUNT = "tools: [{use: mcp, connector: plain, verbs: {echo: ask}}]"
 

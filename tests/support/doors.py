@@ -1,6 +1,5 @@
 """HTTP and MCP clients for tests."""
 
-import asyncio
 import json
 from contextlib import asynccontextmanager
 
@@ -53,9 +52,3 @@ async def call(client, tool, arguments=None, **options):
     reply = Message(result.structured_content)
     assert (result.is_error, result.content[0].text) == (not reply.ok, reply.text)
     return reply
-
-
-async def until(condition):
-    async with asyncio.timeout(20):
-        while not condition():
-            await asyncio.sleep(0.005)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tests.macros.servers import docs_server, plain_server
 from tests.support.upstream import Answer
+from tests.support.waiting import until
 
 PLAIN, DOCS = plain_server.__file__, docs_server.__file__
 
@@ -33,12 +34,6 @@ def beside(folder):
 def starts(folder):
     """How often the plain server has been started there."""
     return len((folder / "starts").read_text()) if (folder / "starts").exists() else 0
-
-
-async def until(condition):
-    async with asyncio.timeout(40):
-        while not condition():
-            await asyncio.sleep(0.02)
 
 
 async def hanging(folder):

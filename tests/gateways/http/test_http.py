@@ -14,9 +14,10 @@ from gateways.http.door import HttpDoor
 from gateways.listeners import listen
 from gateways.presence import MAX_OPEN_REQUESTS, MAX_UNREAD_EVENTS
 from tests.support.clients import PASSWORD, Wire
-from tests.support.doors import Http, agent_token, until
+from tests.support.doors import Http, agent_token
 from tests.support.process import execute
 from tests.support.services import HN, hn
+from tests.support.waiting import until
 from world.verb import Args, verb
 from world.view import Said
 

@@ -10,10 +10,11 @@ import pytest
 from mcp.shared.exceptions import MCPError
 
 from gateways.mcp.streamable import MAX_SESSIONS_EACH
-from tests.support.doors import REVISIONS, Http, agent_token, call, mcp_client, until
+from tests.support.doors import REVISIONS, Http, agent_token, call, mcp_client
 from tests.support.process import execute, need
 from tests.support.services import FUTURE, HN, hn, sealed
 from tests.support.upstream import hang
+from tests.support.waiting import until
 from world.verb import Args, verb
 from world.view import Line, Result
 
@@ -73,6 +74,7 @@ async def test_a_room_lists_exactly_its_verbs_and_a_call_walks_there(connect, ad
         assert find.description.startswith("Search") and find.annotations.read_only_hint
         reply = await call(library, "find", TIDES | {"before": "2021-01-01"})
         assert [hit["title"] for hit in reply.data["results"]] == ["tides Å"] and sealed(reply)
+        assert "Next:" not in reply.text
         assert (await ada("look")).data["present"] == ["Librarian", "Scout"]
         assert (await call(library, "sources")).ok
 
