@@ -1,51 +1,51 @@
 """What a format-1 release stored. Never remake these files: a later format must migrate them.
 
-Both hold one world, written by the server through its verbs. Ada is an admin in the
-Library, with an item, a search in the cache and a token. Bob is a time-locked builder who ignores
-Cy and has a message waiting. Cy is banned.
+The store and the backup hold one world, played from world-1.yaml. Ada is an admin in the
+Library, who has carried, built, searched and made one of most things. Bob is a time-locked builder
+who ignores Cy and has a message waiting. Cy is banned.
 """
 
 import gzip
+import json
 from pathlib import Path
 
-import httpx
 import pytest
 
 from engine.backup import restore
+from tests.support import corpora
 from tests.support.clients import PASSWORD
+from tests.support.doors import Http
+from tests.support.model import MODEL, model_settings, script
+from tests.support.process import toolrooms
 
 FIXTURES = Path(__file__).parent / "fixtures"
-TOKEN = "tr_588999b1024af3d73ee4a55fc2857e56148809dfe8459e16397d93e9173bc38b"
+TOKEN = "tr_34a238a70cac901f1be6ef5913c0bc8b3810bb672804b895320c519dabe18731"
 
 
-def from_store(folder):
-    folder.mkdir()
-    (folder / "data.mdb").write_bytes(gzip.decompress((FIXTURES / "store-1.mdb.gz").read_bytes()))
+def unzip(name, to):
+    to.parent.mkdir()
+    to.write_bytes(gzip.decompress((FIXTURES / name).read_bytes()))
 
 
-def from_backup(folder):
-    restore(FIXTURES / "backup-1.gz", folder, overwrite=False)
+@pytest.fixture(params=["store", "backup"])
+async def ada(request, game, tmp_path, upstream):
+    if request.param == "store":
+        unzip("store-1.mdb.gz", tmp_path / "data/data.mdb")
+    else:
+        restore(FIXTURES / "backup-1.gz", tmp_path / "data", overwrite=False)
+    await game.start(str(FIXTURES / "world-1.yaml"), **model_settings(upstream))
+    return await game.join("Ada")
 
 
-@pytest.mark.parametrize("unpack", [from_store, from_backup])
-async def test_format_1_opens_whole(game, tmp_path, unpack):
-    unpack(tmp_path / "data")
-    await game.start(
-        yaml="""
-        start: hall
-        rooms:
-          hall: {title: Hall, items: {lamp: A lamp.}}
-          library: {title: Library, tools: [search]}
-        """
-    )
-    ada, bob = await game.join("Ada"), await game.join("Bob")
-    assert "search tides" in (await ada("trace")).text
+async def test_accounts_and_what_they_hold(ada, game):
+    bob = await game.join("Bob")
+    assert "find tides" in (await ada("trace")).text
     assert (await ada("look")).data["room"] == "library"
     assert (await ada("look me")).data["description"] == "Keeps the café's ledger."
     assert (await ada("inventory")).data["items"] == ["lamp"]
     assert (await ada("set")).data["width"] == "72"
-    assert (await ada("cache")).data["caches"][0]["entries"] == 1
-    assert [one["role"] for one in (await ada("who")).data["online"]] == ["admin", "builder"]
+    roles = {one["name"]: one["role"] for one in (await ada("who")).data["online"]}
+    assert roles == {"Ada": "admin", "Bob": "builder", "Keeper": "player", "Porter": "player"}
     assert "see you at noon" in bob.greeting
     assert (await bob("look")).data["asof"] == "2024-11-04T00:00:00Z"
     assert (await bob("ignore")).data["ignoring"] == ["Cy"]
@@ -53,7 +53,47 @@ async def test_format_1_opens_whole(game, tmp_path, unpack):
     cy = await game.wire()
     cy.send(f"connect Cy {PASSWORD}")
     await cy.until("banned")
-    async with httpx.AsyncClient(trust_env=False, timeout=30) as web:
-        url = f"http://127.0.0.1:{game.server.http_port}/v1/command"
-        bearer = {"Authorization": f"Bearer {TOKEN}"}
-        assert (await web.post(url, json={"line": "look"}, headers=bearer)).json()["ok"]
+    async with Http(game.server.http_port, TOKEN) as http:
+        assert (await http("look")).ok
+
+
+async def test_what_tools_and_agents_kept(ada, upstream):
+    assert (await ada("find tides engine:hn")).cached
+    assert "Kites that harvest tides" in (await ada("idea show 1")).text
+    assert (await ada("spend")).data["total"] == 0.00014
+    script(upstream, "Blue.")
+    await ada("say Keeper, which door?")
+    await ada.hear("say")
+    assert "the blue door" in json.dumps(upstream.seen(MODEL)[0].json()["messages"])
+
+
+async def test_what_builders_made(ada, game):
+    await ada("south")
+    assert (await ada("add 1")).text == "Total 6"
+    assert 'You say, "Hello, you"' in (await ada("greet you")).text
+    remote = (await ada("connect list")).data["connectors"][1]
+    assert (remote["name"], remote["sends"]) == ("remote", ["authorization"])
+    assert "scripted double" in (await ada("build history loft")).text
+    newcomer = await game.join("Dee")
+    assert (await newcomer("up")).data["verbs"] == ["double", "greet"]
+    assert (await newcomer("double 21")).text == "42"
+
+
+async def test_the_world_file():
+    done = await toolrooms("check", FIXTURES / "world-1.yaml")
+    assert done.status == 0, done.out + done.err
+
+
+def test_the_corpus():
+    unzip("corpus-1.db.gz", Path("corpora/old.db"))
+    assert corpora.ids("old", '"moon pulls" sea') == ["tides", "boats"]
+    assert "The moon pulls the sea." in corpora.run("get", "old", "tides").out
+    (vectors,) = json.loads(corpora.run("vectors", "old", "--json").out)
+    assert (vectors["vectors"], vectors["dims"], vectors["missing"]) == (3, 4, 0)
+
+
+async def test_the_evidence():
+    done = await toolrooms("research", "--replay", FIXTURES / "evidence-1.json", "--json")
+    dossier = json.loads(done.out)
+    assert "14.5 metres" in dossier["passages"][0]["text"]
+    assert [line["tag"] for line in dossier["checked"]] == ["verified"]
