@@ -14,6 +14,7 @@ Schema = dict[str, Any]
 Complete = Callable[[list[Message], Sequence[Tool], Schema | None], Awaitable[Answer]]
 Dialect = Literal["auto", "native", "json"]
 
+MAX_TEXT_CHARS = 1000  # Without an end in the schema, a small model repeats itself for minutes.
 _LAST_STEP = "You have no tool calls left. Answer now from what you have."
 _JSON_RULES = """
 Reply with one JSON object and nothing else.
@@ -137,6 +138,15 @@ def _signature(tool: Tool) -> str:
     return f"{tool['name']}({', '.join(names)}): {' '.join(tool['description'].split())}"
 
 
+def _short(schema: Schema) -> Schema:
+    if schema.get("type") == "string" and not schema.keys() & {"enum", "format", "pattern"}:
+        return schema | {"maxLength": min(schema.get("maxLength", MAX_TEXT_CHARS), MAX_TEXT_CHARS)}
+    if fields := schema.get("properties"):
+        short = {name: _short(one) for name, one in fields.items() if isinstance(one, dict)}
+        return schema | {"properties": fields | short}
+    return schema
+
+
 def _step_schema(tools: Sequence[Tool]) -> Schema:
     def record(**fields: Schema) -> Schema:
         closed = {"required": list(fields), "additionalProperties": False}
@@ -146,8 +156,11 @@ def _step_schema(tools: Sequence[Tool]) -> Schema:
         record(
             tool={"type": "string", "enum": [tool["name"]]},
             # A reference would point at nothing once its schema is nested in this one.
-            arguments={"type": "object"} if "$defs" in tool["parameters"] else tool["parameters"],
+            arguments={"type": "object"}
+            if "$defs" in tool["parameters"]
+            else _short(tool["parameters"]),
         )
         for tool in tools
     ]
-    return record(step={"anyOf": [*uses, record(answer={"type": "string"})]})
+    answer = _short({"type": "string"})
+    return record(step={"anyOf": [*uses, record(answer=answer)]})

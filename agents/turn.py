@@ -150,10 +150,15 @@ class Turn:
             return _error(f"Not run: at most {CALLS_PER_STEP} calls at a time.")
         self._afford(0)
         attributes = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": asked.name}
-        with call.tools.telemetry.span(f"execute_tool {asked.name}", attributes):
+        span = call.tools.telemetry.begin(f"execute_tool {asked.name}", attributes)
+        outcome = "cancelled"
+        try:
             reply = await call.dispatcher.run_patiently(
                 call.session, verb.name, PATIENCE_SECONDS, typed=asked.arguments, parent=call
             )
+            outcome = reply.failure.code if reply.failure else "ok"
+        finally:
+            span.finish(outcome)
         if isinstance(reply.failure, Usage):
             self.dialogue.simplify(asked.name)
         return self.evidence.take(verb.name, reply)

@@ -1,6 +1,6 @@
-"""How the server grows: with connections, with rooms, and with cache entries.
+"""How the server grows: with connections, rooms and cache entries; and with its neighbours down.
 
-uv run python -m bench.scale [connections] [rooms] [cache]
+uv run python -m bench.scale [connections] [rooms] [cache] [down]
 """
 
 import asyncio
@@ -13,11 +13,13 @@ from tempfile import TemporaryDirectory
 
 from argon2 import PasswordHasher
 
-from bench.load import PASSWORD, drive, megabytes, name, saying
+from bench.load import PASSWORD, drive, megabytes, name, row, saying
 from bench.ours import crowd, looking, ours, ring
 from engine.cache import HOURS_6, Cache
 from engine.clock import Clock
 from engine.store import Store
+from tests.support.mcp_servers import world
+from tests.support.upstream import Upstream, hang
 from world.entity import Entity
 
 NOWHERE = "http://127.0.0.1:1"
@@ -28,14 +30,14 @@ def chatting(n: int, count: int) -> tuple[bytes, bytes]:
 
 
 async def connections(scratch: Path) -> None:
-    world, data = ring(scratch / "ring.yaml", 500), scratch / "crowd"
+    circle, data = ring(scratch / "ring.yaml", 500), scratch / "crowd"
     # A cheap hash, since what is measured is being connected and not logging in.
     hashed, store = PasswordHasher(1, 8, 1).hash(PASSWORD), Store(data)
     people = [Entity(name(n), f"r{n % 500}", password=hashed) for n in range(5000)]
     await asyncio.gather(*(store.put(("entity", one.id), one.record()) for one in people))
     store.close()
     for count in (500, 5000):
-        async with ours(data, NOWHERE, "--world", world) as server:
+        async with ours(data, NOWHERE, "--world", circle) as server:
             # A first few logins, so that what they load is not counted.
             warm = await crowd(server.port, 10, how="connect")
             before = megabytes(server.pids)
@@ -70,8 +72,8 @@ async def _start_and_look(label: str, data: Path, *flags: object) -> None:
 
 async def rooms(scratch: Path) -> None:
     for count in (1000, 10_000):
-        world = ring(scratch / "ring.yaml", count)
-        await _start_and_look(f"{count:7,} rooms", scratch / f"rooms{count}", "--world", world)
+        circle = ring(scratch / "ring.yaml", count)
+        await _start_and_look(f"{count:7,} rooms", scratch / f"rooms{count}", "--world", circle)
 
 
 async def cache(scratch: Path) -> None:
@@ -87,10 +89,26 @@ async def cache(scratch: Path) -> None:
         await _start_and_look(f"{count:7,} cache entries", store.folder)
 
 
+async def down(scratch: Path) -> None:
+    """`look` with spans exported, and then with collector, broker and connector all hanging."""
+    (scratch / "world.yaml").write_text(world(connector="timeout: 100"))
+    for label, answer in (("all well, exporting", b""), ("all hanging", hang)):
+        async with Upstream() as other:
+            other.on("", answer)
+            flags = ["--world", scratch / "world.yaml"]
+            flags += ["--mqtt", f"mqtt://127.0.0.1:{other.port}"] * (answer is hang)
+            collector = {"OTEL_EXPORTER_OTLP_ENDPOINT": other.base}
+            async with ours(scratch / label, NOWHERE, *flags, **collector) as server:
+                (admin,) = await crowd(server.port, 1, 50)
+                if answer is hang:
+                    admin.transport.write(b"connect call plain hang\r\n")
+                row(label, await drive(await crowd(server.port, 50), looking, server.pids, 15))
+
+
 async def main(wanted: list[str]) -> None:
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 16384), hard))
-    for part in (connections, rooms, cache):
+    for part in (connections, rooms, cache, down):
         if part.__name__ in wanted or not wanted:
             with TemporaryDirectory() as scratch:
                 await part(Path(scratch))

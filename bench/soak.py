@@ -9,6 +9,7 @@ import asyncio
 import gc
 import os
 import random
+import re
 import sys
 import time
 from collections import Counter
@@ -16,7 +17,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bench.doors import post
-from bench.load import connect, megabytes
+from bench.load import connect
 from engine.clock import Clock
 from engine.logs import configure_logging
 from tests.support.clients import Player
@@ -89,8 +90,13 @@ async def main(scratch: Path, minutes: int) -> None:
             await asyncio.sleep(1)
             gc.collect()
             handles = len(os.listdir("/proc/self/fd"))
+            status = Path("/proc/self/status").read_text()
+            heap, mapped = (
+                int(kb) / 1024 for kb in re.findall(r"Rss(?:Anon|File):\s+(\d+)", status)
+            )
             print(
-                f"minute {minute:2}: {megabytes([os.getpid()]):4.0f} MB, "
+                f"minute {minute:2}: heap {heap:.1f} MB, mapped files {mapped:.1f} MB, "
+                f"{len(gc.get_objects()):,} objects, "
                 f"{len(asyncio.all_tasks())} tasks, {handles} file handles, "
                 f"{outcomes.total():,} commands",
                 flush=True,

@@ -180,6 +180,9 @@ async def test_it_waits_out_its_rate_limit_and_names_a_failed_tool(game):
     script(game.upstream, FIND, calls(("find", {"query": "sea", "engine": "hn"})), "Hm. " * 900)
     answer = await ask(ada)
     assert answer.endswith("Not answered: find (upstream_failed).") and len(answer) <= 2000
+    spans = (await ada("trace librarian")).data["traces"][-1]["spans"]
+    outcomes = [span["outcome"] for span in spans if span["name"] == "execute_tool find"]
+    assert outcomes == ["ok", "upstream_failed"]
 
 
 @pytest.mark.parametrize(
@@ -223,6 +226,7 @@ async def test_a_small_model_is_steered_from_bad_options_and_repeats(game):
     ]
     assert "engine" in offers[0]["properties"]["arguments"]["properties"]
     assert list(offers[1]["properties"]["arguments"]["properties"]) == ["query"]
+    assert offers[1]["properties"]["arguments"]["properties"]["query"]["maxLength"] == 1000
     assert offers[2]["required"] == ["answer"]
 
 

@@ -75,6 +75,7 @@ async def crash(folder, rounds, seed=0):
                 await asyncio.sleep(chance.uniform(0.05, 0.3))
                 server.kill()
                 await writing
+                await server.wait()
             for player in players:
                 player.wire.close()
     return sum(writer.acknowledged for writer in writers)
