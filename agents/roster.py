@@ -58,6 +58,8 @@ class Roster:
             name, state = f"agent {post.spec.name}", self.state(key)
             if state == "blocked":
                 fix = "Correct its entry in the world file."
+                if post.owner:
+                    fix = f"agent spawn {post.spec.name} in another room, or agent stop."
                 yield Check(name=name, state="degraded", detail=self.blocked[key], fix=fix)
             elif state == "stopped":
                 fix = f"agent spawn {post.spec.name}"
@@ -97,7 +99,9 @@ class Roster:
 
     async def stop(self, name: str, by: Entity) -> Post:
         async with self._changing:
-            if (post := self.posts.get(name.lower())) is None or name.lower() in self.blocked:
+            post = self.posts.get(name.lower())
+            # One from the world file may be blocked because the name is somebody else's.
+            if post is None or (name.lower() in self.blocked and not post.owner):
                 near = suggestion(name, self.posts.keys() - self.blocked.keys())
                 raise NotFound(f"No resident agent is called {shorten(name, 40)}.{near}")
             _check_owner(post, by)

@@ -14,6 +14,8 @@ from engine.settings import load_settings
 from engine.store import Store
 from engine.text import clean
 from engine.tools import Tools
+from gateways.operator import orders
+from gateways.operator.door import send_order
 
 
 def warn(message: str) -> None:
@@ -31,15 +33,21 @@ async def opened_corpora(
     """The world's store is opened, for its ledger, only if the corpus named may cost money."""
     settings = load_settings(data=data)
     async with AsyncExitStack() as parts:
-        store = None
+        store = left = None
         if name and settings.embedder == "openai" and settings.embed_price:
             with closing(Shelf(settings)) as shelf:
                 paying = shelf.open(name).vector_sets or embedding
             try:
                 store = parts.enter_context(closing(Store(settings.data))) if paying else None
             except SetupError as error:
-                warn(f"{error}\nThis run keeps to the spend cap alone, outside the world's ledger.")
+                if (left := send_order(settings.data, orders.left_to_spend, {})) is None:
+                    raise SetupError(f"{error} Its spend ledger is needed.") from None
+                settings = settings.model_copy(
+                    update={"spend_cap": min(float(left), settings.spend_cap)}
+                )
         tools = Tools(settings, store=store)
+        if left is not None:
+            parts.callback(_book_with_the_server, tools)
         parts.callback(tools.telemetry.close)
         parts.push_async_callback(tools.close)
         with within() as scope:
@@ -48,6 +56,13 @@ async def opened_corpora(
             finally:
                 if embedding and scope.tally.dollars:
                     warn(f"Spent ${scope.tally.dollars:.6f}.")
+
+
+def _book_with_the_server(tools: Tools) -> None:
+    for entry in tools.spend.today():
+        spent = {"source": entry.source, "calls": entry.calls, "dollars": entry.dollars}
+        if send_order(tools.settings.data, orders.book, spent) is None:
+            warn(f"The server has stopped, so ${entry.dollars:.6f} is missing from its ledger.")
 
 
 @contextmanager

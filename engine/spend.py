@@ -78,6 +78,10 @@ class Ledger:
                 unbilled = not cost and bill.dollars is None
                 await self._add(day, source, scope.entity, -unbilled, cost - held)
 
+    async def book(self, source: str, calls: int, dollars: float) -> None:
+        """Enter what another process has already spent."""
+        await self._add(self._turn_page(), source, "", calls, _micros(dollars))
+
     def _check(self, entity: str, micros: int) -> None:
         world = sum(spent for _, spent in self._today.values())
         own = sum(spent for (_, who), (_, spent) in self._today.items() if who == entity)

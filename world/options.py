@@ -10,7 +10,8 @@ from engine.failures import Usage
 from world.holes import NO_HOLES, Holes
 from world.verb import Args, Given, Verb
 
-ALIASES = {"before": "asof", "asof": "before", "engine": "engines", "engines": "engine"}
+_PAIRS = {"before": "asof", "engine": "engines", "limit": "max_results"}
+ALIASES = _PAIRS | {other: name for name, other in _PAIRS.items()}
 _REMEMBERED_LINES, _REMEMBERED_CHARS = 64, 400
 # A quoted phrase is one token, so an option's name inside it stays text.
 _TOKEN = re.compile(r'(?:([A-Za-z_]\w*):(?:["“]([^"“”]*)["”](?!\S)|(\S*))|"[^"]*"\S*|\S+)\s*')

@@ -1,9 +1,10 @@
-"""What accounts need of a world, and that much of one whose server is stopped."""
+"""What the operator's orders need of a world, and that much of one whose server is stopped."""
 
 from typing import TYPE_CHECKING, Any, Protocol
 
 from engine.clock import Clock
 from engine.settings import Settings
+from engine.spend import Ledger
 from engine.store import Store
 from world.accounts import Accounts
 from world.entity import Entity
@@ -18,6 +19,7 @@ class Roll(Protocol):
     clock: Clock
     entities: dict[str, Entity]
     accounts: Accounts
+    ledger: Ledger
 
     @property
     def layout(self) -> "Layout | None": ...
@@ -34,7 +36,7 @@ class StoredRoll:
         self.store, self.settings, self.clock = store, settings, Clock()
         stored = (Entity(**record) for _, record in store.items(("entity",)))
         self.entities = {entity.id: entity for entity in stored}
-        self.accounts = Accounts(self)
+        self.accounts, self.ledger = Accounts(self), Ledger(settings, store, self.clock)
 
     async def change(self, entity: Entity, **changes: Any) -> None:
         await self.store.put(("entity", entity.id), entity.record() | changes)

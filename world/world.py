@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 class World:
     def __init__(self, layout: "Layout", store: Store, tools: Tools) -> None:
         self.layout, self.store, self.tools = layout, store, tools
-        self.settings, self.clock = tools.settings, tools.clock
+        self.settings, self.clock, self.ledger = tools.settings, tools.clock, tools.spend
         self.started = self.clock.now()
         try:
             stored = [Entity(**record) for _, record in store.items(("entity",))]

@@ -1,4 +1,4 @@
-"""The operator's orders about accounts. Each returns the text to print."""
+"""The operator's orders about accounts and spend. Each returns the text to print."""
 
 from collections.abc import Awaitable, Callable
 
@@ -101,6 +101,26 @@ async def timelock(roll: Roll, name: str, date: str) -> str:
     return f"{entity.name} is time-locked to {show(lock)}.{waits}"
 
 
+async def left_to_spend(roll: Roll) -> str:
+    spent = sum(entry.dollars for entry in roll.ledger.today())
+    return f"{max(0.0, roll.settings.spend_cap - spent):.6f}"
+
+
+async def book(roll: Roll, source: str, calls: int, dollars: float) -> str:
+    await roll.ledger.book(source, calls, dollars)
+    return ""
+
+
 Order = Callable[..., Awaitable[str]]
-_ALL = (add, list_, grant, revoke, new_token, list_tokens, revoke_token, set_password, timelock)
-ORDERS: dict[str, Order] = {order.__name__: order for order in _ALL}
+_ACCOUNTS = (
+    add,
+    list_,
+    grant,
+    revoke,
+    new_token,
+    list_tokens,
+    revoke_token,
+    set_password,
+    timelock,
+)
+ORDERS: dict[str, Order] = {order.__name__: order for order in (*_ACCOUNTS, left_to_spend, book)}

@@ -312,6 +312,19 @@ async def test_a_reload_moves_and_removes_agents(game):
     assert "You sweep." in str(sent(game))
 
 
+async def test_one_whose_room_is_destroyed_can_be_stopped_or_spawned_elsewhere(game):
+    async def state():
+        return (await ada("agent list")).data["agents"][0]["state"]
+
+    ada = await start(game)
+    for line in ("build room loft", "build link up loft", "up", "agent spawn Clerk"):
+        assert (await ada(line)).ok
+    await ada("build destroy loft")
+    assert await state() == "blocked"
+    assert (await ada("agent stop Clerk")).ok and await state() == "stopped"
+    assert (await ada("agent spawn Clerk")).ok and await state() == "listening"
+
+
 async def test_a_rooms_script_is_a_tool(game):
     commands = "commands: {count: {help: Count the chairs., code: '\"Seven chairs\"'}}"
     ada = await start(game, None, yaml=WORLD.replace("exits:", f"{commands}\n    exits:"))

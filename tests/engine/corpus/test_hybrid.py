@@ -135,6 +135,14 @@ async def test_the_command_line_keeps_to_the_ledgers_cap(embedder, upstream, mon
     assert sent(upstream) == ["Tides The", "Boats A b", "Bread Flo"]
 
 
+async def test_a_running_server_s_ledger_is_kept_too(embedder, game, upstream):
+    await game.start(spend_cap=0.00002)
+    assert (await command("embed", "c", "--max-chars", 9)).status == 0
+    assert (await (await game.join("Ada"))("spend")).data["total"] == 0.00002
+    assert "daily cap" in (await command("embed", "c", "--replace")).err
+    assert len(upstream.seen(ROUTE)) == 1
+
+
 async def test_recorded_replies(upstream, monkeypatch):
     build("c", {"a": "Hello world"})
     monkeypatch.setenv("TOOLROOMS_EMBEDDER", "openai")

@@ -179,6 +179,7 @@ async def test_counts_and_pages(desk, upstream):
     assert len(urls(await ada("web search tides max_results:2"))) == 2
     assert urls(await ada("web search tides page:2"))[0] == "https://a.example/10"
     assert len(urls(await ada("web search tides per_engine:2 min_engines:2"))) == 4
+    assert len(urls(await ada("web search tides limit:3"))) == 3
     many = await ada("web search tides max_results:99")
     assert len(urls(many)) == 30 and many.troubles == {"max_results": "adjusted"}
 
