@@ -66,6 +66,9 @@ class Resident(Session):
 
     async def stop(self) -> None:
         self.close()
+        await self.answered()
+
+    async def answered(self) -> None:
         if self._task:
             await asyncio.wait([self._task])
 

@@ -60,6 +60,8 @@ async def _play(lines: Iterator[str], world: str | None, data: Path | None, as_j
             reply = await server.dispatcher.run_patiently(session, line, PATIENCE_SECONDS)
             print(json.dumps(reply.wire()) if session.json else reply.text, flush=True)
             all_ok &= reply.ok
+            for other in [s for one in server.world.online.values() for s in one.sessions]:
+                await other.answered()
             if session.leaving:
                 break
     return all_ok

@@ -32,6 +32,9 @@ class Session(ABC):
         """End this way in now, for a kick or a ban. A door with a connection also drops it."""
         self.leaving = True
 
+    async def answered(self) -> None:  # noqa: B027
+        """Wait for whatever it is doing about the events that it has heard."""
+
     async def ask(self, prompt: str, *, secret: bool = False) -> str:
         """One more line from the person, on a door that has one at a keyboard."""
         raise Usage("This door cannot ask for more input. Give everything in the one command.")

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from tests.support.clients import Player
+from tests.support.model import model_settings, script
 from tests.support.process import ROOT, serving, toolrooms
 from tests.support.services import HN
 
@@ -19,6 +20,13 @@ async def test_run_waits_out_the_rate_limit_and_prints_one_reply_a_line(upstream
         and [json.loads(line)["ok"] for line in done.out.splitlines()] == [True] * 2
     )
     assert len(upstream.seen(HN)) == 2 and not (tmp_path / "data").exists()
+
+
+async def test_run_waits_for_a_resident_s_answer(upstream):
+    script(upstream, "Good day.")
+    env = {f"TOOLROOMS_{name.upper()}": value for name, value in model_settings(upstream).items()}
+    done = await toolrooms("run", "north", "say Librarian, hello", env=env)
+    assert 'Librarian says, "Good day.' in done.err and "Good day" not in done.out
 
 
 async def test_run_reads_standard_input_as_windows_saves_it():
