@@ -58,7 +58,7 @@ async def test_bad_arguments_are_named_and_never_sent(ada):
         "echo q:two words": "in quotes",
         "zip code:1234": "does not match",
         'count {"a": ' + "[" * 40 + "]" * 40 + "}": "32 deep",
-        'count {"a": ' + "[" * 3000 + "]" * 3000 + "}": "too deeply",
+        'count {"a": ' + "[" * 3000 + "]" * 3000 + "}": "nested",
     }.items():
         reply = await ada(f"connect call plain {typed}")
         assert (reply.code, cause in reply.text) == ("usage", True), reply.text
