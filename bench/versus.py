@@ -94,6 +94,7 @@ async def main(alone: bool, rounds: int, seconds: float) -> None:
                 await asyncio.sleep(0.5)  # What the others hear of the last speeches drains.
     for label, outcomes in seen.items():
         row(label, Outcome(*map(median, zip(*outcomes, strict=True))))
+        print(f"{'':22} rounds: {', '.join(f'{one.per_second:,.0f}' for one in outcomes)}")
     pairs = zip(seen["toolrooms cached find"], seen["toolrooms look"], strict=True)
     _ratio("cached find, in looks of CPU", [find.cpu_ms / look.cpu_ms for find, look in pairs])
     for verb in () if alone else ("look", "say"):
