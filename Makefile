@@ -26,7 +26,7 @@ bench: $(UV)
 
 survival: $(UV)
 	$(DEV) python -m bench.crashes
-	FUZZ_ROUNDS=300 MODEL_RUNS=100 $(DEV) pytest tests/survival
+	FUZZ_ROUNDS=300 MODEL_RUNS=100 $(DEV) pytest tests/survival --timeout 3000
 	$(DEV) python -m bench.soak
 
 # Rewrites docs/settings.md and .env.example from the settings' own descriptions.
