@@ -6,10 +6,10 @@ The server runs in this process, so that its tasks can be counted; the load is c
 """
 
 import asyncio
+import ctypes
 import gc
 import os
 import random
-import re
 import sys
 import time
 from collections import Counter
@@ -17,7 +17,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bench.doors import post
-from bench.load import connect
+from bench.load import connect, megabytes
 from engine.clock import Clock
 from engine.logs import configure_logging
 from tests.support.clients import Player
@@ -39,6 +39,22 @@ PLAY = {
     "switchboard": ["spell {n}"],
     "stacks": ["web search engines:corpus:manual time lock {n}"],
 }
+
+
+class _Mallinfo(ctypes.Structure):
+    _fields_ = (("counts", ctypes.c_size_t * 10),)
+
+
+def memory() -> str:
+    """glibc keeps much of what is freed, so the resident size alone cannot show a leak."""
+    mallinfo = ctypes.CDLL("libc.so.6").mallinfo2
+    mallinfo.restype = _Mallinfo
+    _, _, _, _, mapped, _, _, used, free, _ = mallinfo().counts
+    return (
+        f"{megabytes([os.getpid()]):.0f} MB resident, "
+        f"malloc {(used + mapped) / 2**20:.1f} MB in use and {free / 2**20:.1f} free, "
+        f"{sys.getallocatedblocks():,} Python blocks"
+    )
 
 
 async def visit(game: Game, name: str, chance: random.Random, outcomes: Counter[str]) -> None:
@@ -90,13 +106,8 @@ async def main(scratch: Path, minutes: int) -> None:
             await asyncio.sleep(1)
             gc.collect()
             handles = len(os.listdir("/proc/self/fd"))
-            status = Path("/proc/self/status").read_text()
-            heap, mapped = (
-                int(kb) / 1024 for kb in re.findall(r"Rss(?:Anon|File):\s+(\d+)", status)
-            )
             print(
-                f"minute {minute:2}: heap {heap:.1f} MB, mapped files {mapped:.1f} MB, "
-                f"{len(gc.get_objects()):,} objects, "
+                f"minute {minute:2}: {memory()}, "
                 f"{len(asyncio.all_tasks())} tasks, {handles} file handles, "
                 f"{outcomes.total():,} commands",
                 flush=True,
