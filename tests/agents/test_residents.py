@@ -325,6 +325,14 @@ async def test_one_whose_room_is_destroyed_can_be_stopped_or_spawned_elsewhere(g
     assert (await ada("agent spawn Clerk")).ok and await state() == "listening"
 
 
+async def test_a_step_makes_at_most_four_calls(game):
+    ada = await start(game)
+    script(game.upstream, calls(*[("sources", {})] * 5), "Done.")
+    await ask(ada)
+    results = [one["content"] for one in sent(game)[1]["messages"] if one["role"] == "tool"]
+    assert ["at most 4 calls" in result for result in results] == [False] * 4 + [True]
+
+
 async def test_a_rooms_script_is_a_tool(game):
     commands = "commands: {count: {help: Count the chairs., code: '\"Seven chairs\"'}}"
     ada = await start(game, None, yaml=WORLD.replace("exits:", f"{commands}\n    exits:"))

@@ -3,6 +3,8 @@
 A limit that would take minutes to reach is lowered first.
 """
 
+import asyncio
+
 import pytest
 
 from tests.macros.servers import plain_server
@@ -10,6 +12,7 @@ from tests.support.mcp_servers import over_http
 from tests.support.process import toolrooms
 from tests.support.upstream import Answer
 from world.building import history, site
+from world.scripts import sandbox
 
 JSON = {"Content-Type": "application/json"}
 HALL = "start: hall\nrooms: {hall: {title: Hall}}\n"
@@ -109,3 +112,42 @@ async def test_a_world_file_s_size_values_and_depth(tmp_path):
     ):
         status, said = await check(text)
         assert status == 2 and cause in said
+
+
+async def test_what_a_script_may_pass_to_ctx(ada):
+    await ada("build code quote args:n:int -- len(ctx.quote('x' * args.n))")
+    assert (await ada("quote 8192")).text == "8192"
+    assert "at most 8,192" in (await ada("quote 8193")).text
+    await ada("build code keep args:n:int -- await ctx.store.set('k', 'x' * args.n)")
+    assert (await ada("keep 1000000")).ok
+    assert "more than 2 MiB at once" in (await ada(f"keep {2 * 2**20}")).text
+
+
+async def test_an_export_over_telnet_fits_the_unread_output(game):
+    await game.start(yaml=HALL, unread_bytes=9000)
+    ada = await game.join("Ada")
+    await ada("build describe " + "x" * 2800)
+    assert (await ada("build export")).ok
+    await ada("build describe " + "x" * 3000)
+    assert (await ada("build export")).code == "too_large"
+
+
+async def test_a_script_waits_only_so_long_for_a_worker(ada, game, upstream, monkeypatch):
+    monkeypatch.setattr(sandbox, "MAX_WORKERS", 1)
+    monkeypatch.setattr(sandbox, "_PATIENCE_SECONDS", 2)
+    release = asyncio.Event()
+
+    async def held(request):
+        await release.wait()
+        return Answer("fine")
+
+    upstream.on("api", held)
+    await ada(f"build code slow -- (await ctx.http_get('{upstream.base}/api')).text")
+    await ada("build code quick -- 1 + 1")
+    bob = await game.join("Bob")
+    await ada("grant Bob admin")
+    first = asyncio.create_task(ada("slow"))
+    await upstream.asked("api")
+    assert "script workers are busy" in (await bob("quick")).text
+    release.set()
+    assert (await first).text == "fine" and (await bob("quick")).text == "2"

@@ -133,3 +133,15 @@ async def test_recorded_kalshi_replies(ada, upstream):
 
     upstream.on(f"{API}/events", sample("kalshi/error_400.json"), 400)
     assert (await ada("markets miami")).troubles == {"kalshi": "rejected"}
+
+
+@pytest.mark.parametrize(("offered", "read"), [(2, 2), (3, 3), (4, 3)])
+async def test_kalshi_is_read_for_up_to_three_pages(ada, upstream, offered, read):
+    def page(request):
+        number = int(request.params.get("cursor", 1))
+        return {"events": [], "cursor": str(number + 1) if number < offered else ""}
+
+    upstream.on(SITE, {"current_page": [{"series_ticker": "RAIN"}]})
+    upstream.on(f"{API}/events", page)
+    assert (await ada("markets rain")).ok
+    assert len(upstream.seen(f"{API}/events")) == read

@@ -1,0 +1,71 @@
+"""Limits on what the server keeps or follows, each at it and one past it."""
+
+import pytest
+
+from engine.corpus.shelf import Shelf
+from engine.settings import Settings
+from engine.web import sites
+from gateways.browser.tickets import Tickets
+from gateways.mqtt import receipts
+from gateways.mqtt.outbox import Outbox, Outgoing
+from tests.support import corpora
+from tests.support.services import WIKIPEDIA, article, wikipedia
+from tests.support.upstream import Upstream
+
+
+async def test_the_seventeenth_ticket_ends_the_first(ada, game):
+    world, held = game.server.world, []
+    tickets, entity = Tickets(world), world.entity("Ada")
+    for count in range(1, 18):
+        game.clock.advance(seconds=1)
+        held.append(await tickets.issue(entity))
+        assert [one for one in held if tickets.valid(entity, one)] == held[-16:], count
+
+
+def test_eight_corpora_stay_open():
+    for n in range(9):
+        corpora.build(f"c{n}", {"a": "tide"})
+    shelf = Shelf(Settings())
+    first = [shelf.open(f"c{n}") for n in range(8)]
+    assert all(shelf.open(f"c{n}") is first[n] for n in range(8))
+    shelf.open("c8")
+    assert shelf.open("c1") is first[1] and shelf.open("c0") is not first[0]
+    shelf.close()
+
+
+@pytest.mark.parametrize(("kept", "asked"), [(2, 1), (1, 2)])
+async def test_robots_txt_is_kept_for_the_last_origins(game, upstream, monkeypatch, kept, asked):
+    monkeypatch.setattr(sites, "MAX_SITES", kept)
+    async with Upstream() as other:
+        await game.start(fetch_allow=f"127.0.0.1:{upstream.port},127.0.0.1:{other.port}")
+        ada = await game.join("Ada")
+        for n, site in enumerate((upstream, other, upstream)):
+            site.on("page", article("The tide came in. " * 40))
+            assert (await ada(f"web fetch {site.base}/page/{n}")).ok
+    assert len(upstream.seen("robots.txt")) == asked
+
+
+async def test_a_title_may_redirect_three_times(ada, upstream):
+    texts = [f"#REDIRECT [[T{n + 1}]]" for n in range(4)] + ["The tide came in."]
+    upstream.on(
+        WIKIPEDIA, wikipedia({f"T{n}": [("2020-01-01T00:00:00Z", t)] for n, t in enumerate(texts)})
+    )
+    assert "The tide came in." in (await ada("wiki T1 asof:2021-01-01")).text
+    assert "more than 3 times" in (await ada("wiki T0 asof:2021-01-01")).text
+
+
+async def test_an_mqtt_message_is_tried_twice():
+    outbox = Outbox()
+    outbox.add(Outgoing("topic", b"x"), urgent=True)
+    outbox.put_back([await outbox.take()])
+    assert (len(outbox), outbox.dropped) == (1, 0)
+    outbox.put_back([await outbox.take()])
+    assert (len(outbox), outbox.dropped) == (0, 1)
+
+
+async def test_the_oldest_mqtt_reply_is_forgotten_but_not_its_receipt(ada, game):
+    kept = receipts.Receipts(game.server.world.store, game.clock)
+    for key, size, first in (("a", 32 * 2**20, {"ok": True}), ("b", 1, None)):
+        await kept.note(key, durably=True)
+        kept.keep(key, {"ok": True}, size)
+        assert kept.reply("a") == first and "a" in kept
