@@ -5,26 +5,26 @@ from contextlib import AsyncExitStack
 from functools import partial
 from typing import Self
 
-from agents.extension import Agents
 from engine.clock import Clock
-from engine.logs import log
-from engine.readiness import run_checks, summary
+from engine.observability.logs import log
+from engine.observability.readiness import run_checks, summary
+from engine.observability.tracing import Telemetry
 from engine.settings import Settings
-from engine.store import Store
-from engine.telemetry import Telemetry
+from engine.storage.store import Store
 from engine.tools import Tools
 from engine.workers import Workers
-from macros.extension import Macros
-from world.dispatcher import Dispatcher
-from world.extension import Extension
+from macros.plugin import Macros
+from toolrooms_agents.residents.plugin import Agents
+from world.dispatch.dispatcher import Dispatcher
 from world.layout import Layout
-from world.measures import measured
+from world.loading.worldfile import load_world
+from world.monitoring import measured
+from world.plugin import Plugin
 from world.spec import WorldSpec
 from world.world import World
-from world.worldfile import load_world
 
 
-def extensions() -> list[Extension]:
+def plugins() -> list[Plugin]:
     """What the packages above `world` add to it."""
     return [Macros(), Agents()]
 
@@ -44,7 +44,7 @@ class Server:
         self._parts = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
-        added = extensions()
+        added = plugins()
         layout = Layout(self._spec, added) if self._spec else load_world(self.settings.world, added)
         async with AsyncExitStack() as parts:
             telemetry = Telemetry()
@@ -64,9 +64,9 @@ class Server:
             parts.enter_context(measured(self.world))
             parts.push_async_callback(self.world.scripts.close)
             self.dispatcher = Dispatcher(self.world)
-            for extension in added:
-                parts.push_async_callback(extension.close)
-                await extension.start(self.dispatcher)
+            for plugin in added:
+                parts.push_async_callback(plugin.close)
+                await plugin.start(self.dispatcher)
             self.world.site.log_misfits()
             self._parts = parts.pop_all()
         return self
@@ -110,4 +110,4 @@ if __name__ == "__main__":
     import runpy
 
     sys.argv.insert(1, "serve")
-    runpy.run_module("cli.main", run_name="__main__")
+    runpy.run_module("toolrooms.cli.main", run_name="__main__")

@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from engine.logs import configure_logging
+from engine.observability.logs import configure_logging
 from engine.settings import Settings
 from server import Server
 from world.layout import Layout
@@ -64,7 +64,7 @@ async def measure(rooms: int, folder: Path) -> None:
     began = time.perf_counter()
     async with Server(settings) as server:
         opened, layout = time.perf_counter(), server.world.layout
-        Layout(layout.spec, layout.extensions)
+        Layout(layout.spec, layout.plugins)
         laying = time.perf_counter() - opened
         print(f"{rooms:,} rooms: opened in {opened - began:.2f} s; the layout alone {laying:.2f} s")
         builder = Silent(await server.world.accounts.create("Builder", role="builder"))

@@ -21,7 +21,7 @@ SWEEP = ((0.9, 0.4), (1.2, 0.75), (1.5, 0.75), (2, 0.75), (3, 0.75), (4, 0.75), 
 
 def corpus(*arguments: object, **settings: object) -> str:
     """A corpus command's output. Settings are given by name, as in `corpus_k1=2`."""
-    command = [sys.executable, "-m", "cli.main", "corpus", *map(str, arguments)]
+    command = [sys.executable, "-m", "toolrooms.cli.main", "corpus", *map(str, arguments)]
     env = os.environ | {f"TOOLROOMS_{name.upper()}": str(v) for name, v in settings.items()}
     return subprocess.run(command, env=env, check=True, stdout=subprocess.PIPE, text=True).stdout
 

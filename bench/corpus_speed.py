@@ -64,7 +64,15 @@ def read(path: Path) -> Iterator[str]:
 
 
 def build(documents: Path) -> Path:
-    command = [sys.executable, "-m", "cli.main", "corpus", "build", documents.stem, str(documents)]
+    command = [
+        sys.executable,
+        "-m",
+        "toolrooms.cli.main",
+        "corpus",
+        "build",
+        documents.stem,
+        str(documents),
+    ]
     env = os.environ | {"TOOLROOMS_CORPUS_DIR": str(documents.parent)}
     began = perf_counter()
     peak = int(subprocess.check_output([sys.executable, "-c", _WATCH, *command], env=env))

@@ -53,6 +53,14 @@ async def measure(folder: Path, corpora: str) -> None:
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
         data = Path(sys.argv[1]).resolve()
-        build = [sys.executable, "-m", "cli.main", "corpus", "build", "bench", data / "docs.jsonl"]
+        build = [
+            sys.executable,
+            "-m",
+            "toolrooms.cli.main",
+            "corpus",
+            "build",
+            "bench",
+            data / "docs.jsonl",
+        ]
         subprocess.run(build, env={"TOOLROOMS_CORPUS_DIR": scratch}, check=True)
         asyncio.run(measure(data, scratch))

@@ -15,12 +15,12 @@ from argon2 import PasswordHasher
 
 from bench.load import PASSWORD, drive, megabytes, name, row, saying
 from bench.ours import crowd, looking, ours, ring
-from engine.cache import HOURS_6, Cache
 from engine.clock import Clock
-from engine.store import Store
+from engine.storage.cache import HOURS_6, Cache
+from engine.storage.store import Store
 from tests.support.mcp_servers import world
 from tests.support.upstream import Upstream, hang
-from world.entity import Entity
+from world.state.entity import Entity
 
 NOWHERE = "http://127.0.0.1:1"
 

@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 from bench.doors import post
 from bench.load import connect, megabytes
 from engine.clock import Clock
-from engine.logs import configure_logging
+from engine.observability.logs import configure_logging
 from tests.support.clients import Player
 from tests.support.game import Game
 from tests.support.services import GDELT, HN, article, hn, nothing_found

@@ -16,7 +16,7 @@ from engine.bounds import earliest
 from engine.failures import Trouble
 
 if TYPE_CHECKING:
-    from engine.cache import Cache
+    from engine.storage.cache import Cache
 
 
 @dataclass(slots=True)

@@ -5,15 +5,15 @@ from collections.abc import Coroutine, Iterable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from engine.asker import Asker
 from engine.clock import Clock
-from engine.readiness import Check, Checker
-from engine.search_providers.checks import search_checks
+from engine.observability.readiness import Check, Checker
+from engine.observability.tracing import Telemetry
+from engine.reading.checks import reading_checks
+from engine.search.checks import search_checks
 from engine.settings import Settings
-from engine.spend import Ledger
-from engine.store import Store
-from engine.telemetry import Telemetry
-from engine.web.checks import reading_checks
+from engine.storage.store import Store
+from engine.upstream.source_calls import SourceCalls
+from engine.upstream.spend import Ledger
 from engine.web.client import Http
 from engine.workers import Workers
 
@@ -23,14 +23,12 @@ if TYPE_CHECKING:
     from engine.data_sources.odds import Odds
     from engine.data_sources.series import Statistics
     from engine.models.chat import Chat
+    from engine.reading.reader import Reader
+    from engine.search.orchestrator import Orchestrator
+    from engine.search.prober import Prober
     from engine.search_providers.arxiv import Arxiv
-    from engine.search_providers.orchestrator import Orchestrator
-    from engine.search_providers.prober import Prober
     from engine.search_providers.wayback import Wayback
     from engine.search_providers.wikipedia import Wikipedia
-    from engine.web.camera import Camera
-    from engine.web.documents import Documents
-    from engine.web.reader import Reader
 
 T = TypeVar("T")
 
@@ -52,7 +50,7 @@ class Tools:
         self._owns_workers = workers is None
         self.http = Http(settings, self.clock, self.telemetry)
         # One source may need several requests in a row.
-        self.asker = Asker(self.clock, self.telemetry, 2 * settings.upstream_seconds)
+        self.source_calls = SourceCalls(self.clock, self.telemetry, 2 * settings.upstream_seconds)
         self.spend = Ledger(settings, store, self.clock)
         self._background: set[asyncio.Task[Any]] = set()
         self.checkers: list[Checker] = [
@@ -89,7 +87,7 @@ class Tools:
     def wayback(self) -> "Wayback":
         from engine.search_providers.wayback import Wayback
 
-        return Wayback(self.http, self.documents)
+        return Wayback(self.http, self.conversion)
 
     @cached_property
     def arxiv(self) -> "Arxiv":
@@ -100,7 +98,7 @@ class Tools:
     @cached_property
     def search(self) -> "Orchestrator":
         from engine.corpus.provider import CorpusEngine
-        from engine.search_providers.catalogue import orchestrator
+        from engine.search.registry import orchestrator
 
         search = orchestrator(self)
         search.prefixes["corpus"] = lambda name: CorpusEngine(self.corpora, name)
@@ -108,7 +106,7 @@ class Tools:
 
     @cached_property
     def prober(self) -> "Prober":
-        from engine.search_providers.prober import Prober
+        from engine.search.prober import Prober
 
         prober = Prober(self)
         self.checkers.append(prober.checks)
@@ -116,43 +114,45 @@ class Tools:
 
     @cached_property
     def reader(self) -> "Reader":
-        from engine.web.reader import Reader
+        from engine.reading.reader import Reader
 
         shelves = (self.wikipedia, self.arxiv, self.wayback)
-        parts = (self.http, self.asker, self.workers, self.spend, self.documents)
+        parts = (self.http, self.source_calls, self.workers, self.spend, self.conversion)
         reader = Reader(self.settings, *parts, self.wayback, shelves)
         reader.schemes["corpus"] = self.corpora.read
         return reader
 
     @cached_property
-    def documents(self) -> "Documents":
-        from engine.web.documents import Documents
+    def conversion(self) -> "Conversion":
+        from engine.reading.conversion import Conversion
 
-        return Documents(self.settings, self.workers, lambda: self.chat)
+        return Conversion(self.settings, self.workers, lambda: self.chat)
 
     @cached_property
-    def camera(self) -> "Camera":
-        from engine.web.camera import Camera
+    def screenshots(self) -> "Screenshots":
+        from engine.reading.screenshots import Screenshots
 
-        return Camera(self.settings, self.http, self.asker, self.reader.sites, self.documents)
+        return Screenshots(
+            self.settings, self.http, self.source_calls, self.reader.sites, self.conversion
+        )
 
     @cached_property
     def markets(self) -> "Markets":
         from engine.data_sources.markets import Markets
 
-        return Markets(self.http, self.asker)
+        return Markets(self.http, self.source_calls)
 
     @cached_property
     def odds(self) -> "Odds":
         from engine.data_sources.odds import Odds
 
-        return Odds(self.settings, self.http, self.asker)
+        return Odds(self.settings, self.http, self.source_calls)
 
     @cached_property
     def statistics(self) -> "Statistics":
         from engine.data_sources.series import Statistics
 
-        return Statistics(self.settings, self.http, self.asker)
+        return Statistics(self.settings, self.http, self.source_calls)
 
     def in_background(self, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
         """Work that may outlast its command, under that command's scope. `close` cancels it."""

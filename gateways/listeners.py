@@ -5,9 +5,9 @@ import socket
 import ssl
 
 from engine.failures import SetupError
-from engine.logs import log
+from engine.observability.logs import log
 from engine.settings import Settings
-from world.accounts import is_loopback
+from world.accounts.accounts import is_loopback
 
 
 def listen(host: str, port: int, flag: str) -> socket.socket:

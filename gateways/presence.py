@@ -8,10 +8,10 @@ from contextvars import Context
 from typing import NamedTuple
 
 from engine.failures import Denied, Failure, RateLimited
-from engine.logs import log
-from world.entity import Entity
+from engine.observability.logs import log
 from world.reply import Event
 from world.session import Session
+from world.state.entity import Entity
 from world.world import World
 
 MAX_UNREAD_EVENTS = 200

@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 from engine.failures import TooLarge, Usage
 from engine.text import shorten, suggestion
-from macros.arguments import JSON_OBJECT
-from world.holes import HOLE, Holes
-from world.options import filled, split_options
+from world.dispatch.arguments import filled, split_options
+from world.dispatch.placeholders import PLACEHOLDER, Placeholders
+from world.dispatch.schema_arguments import JSON_OBJECT
 from world.verb import Given
 
 MAX_BODY_CHARS = 8000
@@ -54,16 +54,16 @@ class Step:
         """The line with a hole for each argument. It resolves as the real line will."""
         return "".join(part if isinstance(part, str) else _MARK for part in self.parts)
 
-    def expand(self, values: Mapping[str, str]) -> tuple[str, Holes]:
-        holes, line, size = Holes(), [], 0
+    def expand(self, values: Mapping[str, str]) -> tuple[str, Placeholders]:
+        placeholders, line, size = Placeholders(), [], 0
         for part in self.parts:
             if isinstance(part, Slot):
                 value = part.encode(values[part.name])
                 if (size := size + len(value)) > MAX_EXPANDED_CHARS:
                     raise TooLarge(f"A step may expand to {MAX_EXPANDED_CHARS:,} characters.")
-                part = holes.add(value, spreads=part.name == REST and part.place == "text")
+                part = placeholders.add(value, spreads=part.name == REST and part.place == "text")
             line.append(part)
-        return "".join(line), holes
+        return "".join(line), placeholders
 
 
 class Body:
@@ -71,7 +71,7 @@ class Body:
         """Raises Usage or TooLarge, with what to mend."""
         if len(text) > MAX_BODY_CHARS:
             raise TooLarge(f"A macro may have at most {MAX_BODY_CHARS:,} characters.")
-        if HOLE.search(text):
+        if PLACEHOLDER.search(text):
             raise Usage("A macro cannot hold private-use characters of U+10E000 and above.")
         self.text, self.steps = text, list(_steps(text))
         if not self.steps:
@@ -127,12 +127,12 @@ class Body:
 
     def _from_line(self, given: Given) -> dict[str, str]:
         text, options = split_options(given.line, self.named)
-        words, rest = given.holes.words(text, len(self.numbered), quoted=True)
+        words, rest = given.placeholders.words(text, len(self.numbered), quoted=True)
         if rest.strip() and not self.has_rest:
             raise Usage("That is more than this macro takes. Put a value with blanks in quotes.")
         pairs = [*zip(self.numbered, words, strict=False), (REST, rest)]
         kept = {slot: word for slot, word in pairs if word or slot not in self.defaults}
-        return filled(options, given.holes) | kept
+        return filled(options, given.placeholders) | kept
 
     def _from_names(self, named: Mapping[str, Any]) -> dict[str, str]:
         for name in named.keys() - self.fields.keys():

@@ -11,12 +11,12 @@ from pydantic import BaseModel, ConfigDict, Field
 from engine.failures import Failure, TooLarge, Usage
 from engine.scope import current
 from macros.body import Body, Step
-from macros.connect_verbs import CONNECT_CALL
+from macros.connectors.verbs import CONNECT_CALL
 from world.call import Call
-from world.holes import HOLE
+from world.dispatch.placeholders import PLACEHOLDER
+from world.dispatch.resolver import resolve, unresolved
 from world.layout import Layout, Room
 from world.reply import Reply
-from world.resolver import resolve, unresolved
 from world.verb import Given, Verb
 from world.view import Line, Result
 
@@ -140,12 +140,12 @@ class Macro:
         room = layout.rooms[call.entity.room]
         if self.published and not resolve(layout, room, step.outline):
             raise unresolved(layout, room, step.outline)  # Never the caller's own macro.
-        line, holes = step.expand(values)
+        line, placeholders = step.expand(values)
         while wait := dispatcher.commands.take(call.entity.id):
             await call.world.clock.sleep(wait + 0.001)
         lent = CONNECT_CALL if self.published and written_call(step) else None
         return await dispatcher.run_patiently(
-            call.session, line, PATIENCE_SECONDS, parent=call, holes=holes, lent=lent
+            call.session, line, PATIENCE_SECONDS, parent=call, placeholders=placeholders, lent=lent
         )
 
     def _stopped(self, failure: Failure, done: list[Done]) -> Failure:
@@ -177,7 +177,7 @@ def written_call(step: Step) -> tuple[str, str] | None:
     words = step.outline.split(None, 4)[:4]
     if len(words) < 4 or " ".join(words[:2]).lower() != CONNECT_CALL.name:
         return None
-    return None if HOLE.search(words[2] + words[3]) else (words[2].lower(), words[3])
+    return None if PLACEHOLDER.search(words[2] + words[3]) else (words[2].lower(), words[3])
 
 
 def _gist(step: Step) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from engine.failures import Usage
 from world.commands import BUILT_IN
-from world.resolver import DIRECTIONS, SHORT
+from world.dispatch.resolver import DIRECTIONS, SHORT
 from world.spec import WorldSpec
 from world.verb import VERB_NAME
 

@@ -3,19 +3,18 @@
 from typing import TYPE_CHECKING
 
 from world.call import Call
-from world.extension import Extension
+from world.plugin import Plugin
 
 if TYPE_CHECKING:
-    from macros.connectors import Connectors
-    from macros.library import Library
+    from macros.connectors.connectors import Connectors
     from macros.published import Published
 
 
-class Parts(Extension):
+class Parts(Plugin):
     connectors: "Connectors"
-    library: "Library"
+    personal: "PersonalMacros"
     published: "Published"
 
 
 def parts(call: Call) -> Parts:
-    return next(each for each in call.world.layout.extensions if isinstance(each, Parts))
+    return next(each for each in call.world.layout.plugins if isinstance(each, Parts))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from engine.failures import Failure, Usage
-from engine.store import Store
+from engine.storage.store import Store
 from engine.text import suggestion
 from macros.body import Body, Step
 from macros.macro import Macro, written_call

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from engine.backup import restore
+from engine.storage.backup import restore
 from tests.support import corpora
 from tests.support.clients import PASSWORD
 from tests.support.doors import Http

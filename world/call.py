@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from engine.scope import current
 from engine.tools import Tools
-from world.entity import Continuation, Entity
 from world.session import Session
+from world.state.entity import Continuation, Entity
 
 if TYPE_CHECKING:
-    from world.dispatcher import Dispatcher
+    from world.dispatch.dispatcher import Dispatcher
     from world.layout import Room
     from world.verb import Verb
     from world.world import World

@@ -10,12 +10,12 @@ from pathlib import Path
 from engine.text import suggestion
 from world.building import code, rooms, versions
 from world.commands import BUILT_IN
-from world.entity import RANK
-from world.extension import Extension
+from world.plugin import Plugin
 from world.problems import BadWorld, Place, Problem
 from world.rooms.kits import mount
 from world.scripts.verbs import scripted_verbs
 from world.spec import Mount, RoomSpec, WorldSpec
+from world.state.entity import RANK
 from world.verb import Verb
 
 MAX_SUGGESTIONS = 20  # Each one reads every room's name.
@@ -37,7 +37,7 @@ class Layout:
     def __init__(
         self,
         spec: WorldSpec,
-        extensions: Sequence[Extension] = (),
+        plugins: Sequence[Plugin] = (),
         file: Path | None = None,
         *,
         strict: bool = True,
@@ -47,11 +47,11 @@ class Layout:
 
         A room in `known` whose spec is the very same object is not worked out again.
         """
-        self.spec, self.extensions, self.file = spec, extensions, file
-        self._kits = {name: kit for each in extensions for name, kit in each.kits().items()}
+        self.spec, self.plugins, self.file = spec, plugins, file
+        self._kits = {name: kit for each in plugins for name, kit in each.kits().items()}
         self._reach: dict[str, set[str]] = {}
         place = ("everywhere",)
-        own = chain(BUILT_IN, _BUILD, *(each.verbs() for each in extensions))
+        own = chain(BUILT_IN, _BUILD, *(each.verbs() for each in plugins))
         self.everywhere, self.problems = _table(
             ((place, verb) for verb in own), self._mounted(place, spec.everywhere)
         )
@@ -65,7 +65,7 @@ class Layout:
                     self._no_room(("rooms", name, "exits", way), leads.to)
         if spec.start not in spec.rooms:
             self._no_room(("start",), spec.start)
-        self.problems += [problem for each in extensions for problem in each.problems(spec)]
+        self.problems += [problem for each in plugins for problem in each.problems(spec)]
         if strict and self.problems:
             raise BadWorld(self.problems)
 
@@ -77,7 +77,7 @@ class Layout:
     def revised(self, spec: WorldSpec, afresh: Collection[str] = ()) -> "Layout":
         """A layout that shares this one's unchanged rooms. See its `problems`."""
         known = {n: room for n, room in self.rooms.items() if n not in afresh}
-        new = Layout(spec, self.extensions, self.file, strict=False, known=known)
+        new = Layout(spec, self.plugins, self.file, strict=False, known=known)
         before = self.spec.rooms
         if (spec.start, len(spec.rooms)) == (self.spec.start, len(before)) and all(
             (old := before.get(name)) is room
@@ -91,7 +91,7 @@ class Layout:
         verbs, problems = _table(
             self._mounted(("rooms", name, "tools"), spec.tools),
             scripted_verbs(name, spec),
-            *(each.room_verbs(name, spec, self.spec) for each in self.extensions),
+            *(each.room_verbs(name, spec, self.spec) for each in self.plugins),
         )
         known = self.spec.connectors
         for n, connector in enumerate(spec.connectors):

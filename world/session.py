@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from engine.failures import Usage
-from world.entity import Entity
 from world.reply import Event
+from world.state.entity import Entity
 from world.view import Line
 
 

@@ -16,9 +16,9 @@ from pydantic import (
 
 from engine.bounds import Instant
 from engine.failures import Code
-from engine.limits import UPSTREAM_SECONDS
 from engine.text import Clean, OneLine
-from world.entity import Role
+from engine.upstream.limits import UPSTREAM_SECONDS
+from world.state.entity import Role
 
 FORMAT = 1
 MAX_CODE_CHARS = 20_000

@@ -11,8 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from engine.bounds import Instant
 from engine.text import Clean
-from world.entity import GATES, RANK
-from world.holes import NO_HOLES, Holes
+from world.dispatch.placeholders import NO_PLACEHOLDERS, Placeholders
+from world.state.entity import GATES, RANK
 from world.view import Result
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Given:
     """The unread arguments of a verb that has a `schema`. Its handler reads and checks them."""
 
     line: str = ""
-    holes: Holes = field(default_factory=lambda: NO_HOLES)
+    placeholders: Placeholders = field(default_factory=lambda: NO_PLACEHOLDERS)
     named: Mapping[str, Any] | None = None
     """Set, in place of the line, when they came by name."""
 

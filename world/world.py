@@ -7,21 +7,21 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from engine.bounds import earliest
-from engine.cache import Cache, Memo
 from engine.failures import NotFound, SetupError
-from engine.store import Store, StoreError
+from engine.storage.cache import Cache, Memo
+from engine.storage.store import Store, StoreError
 from engine.text import shorten, suggestion
 from engine.tools import Tools
-from world.accounts import Accounts
-from world.building.site import Site
-from world.entity import Entity
-from world.items import Items
-from world.journal import Journal
-from world.mail import Mail
+from world.accounts.accounts import Accounts
+from world.building.live_edits import LiveEdits
 from world.problems import Problem
 from world.reply import Event
 from world.scripts.runner import Scripts
 from world.session import Session
+from world.state.entity import Entity
+from world.state.items import Items
+from world.state.journal import Journal
+from world.state.mail import Mail
 
 if TYPE_CHECKING:
     from world.layout import Layout, Room
@@ -34,7 +34,7 @@ class World:
         self.started = self.clock.now()
         try:
             stored = [Entity(**record) for _, record in store.items(("entity",))]
-            self.site = Site(self, layout)
+            self.site = LiveEdits(self, layout)
             self.items = Items(store, self.layout)
         except StoreError as error:
             raise SetupError(f"Cannot open the world in {store.folder}. {error}") from None
@@ -103,8 +103,8 @@ class World:
                 self._enter(entity, "arrives")
                 text = f"The room is gone. You are now in {layout.rooms[entity.room].spec.title}."
                 self.notify(entity, Event("moved", text, {"room": entity.room}))
-        for extension in layout.extensions:
-            extension.changed(old, layout)
+        for plugin in layout.plugins:
+            plugin.changed(old, layout)
         # They are moved even if this cannot be stored: start-up would do the same again.
         await asyncio.gather(*map(self.change, moved), return_exceptions=True)
 

@@ -23,13 +23,13 @@ from engine.failures import (
     Unconfigured,
     Usage,
 )
+from engine.observability.tracing import Telemetry
+from engine.reading.page import Page
 from engine.scope import current
 from engine.settings import Settings
-from engine.spend import Ledger
-from engine.telemetry import Telemetry
 from engine.text import one_line
+from engine.upstream.spend import Ledger
 from engine.web.client import Http
-from engine.web.page import Page
 
 if TYPE_CHECKING:
     from engine.corpus.index import Index

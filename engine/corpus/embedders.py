@@ -15,9 +15,9 @@ from pydantic import BaseModel
 from engine.corpus import minilm
 from engine.failures import Unconfigured, Unreadable
 from engine.models.wire import TokenUsage, check_status, raise_error
+from engine.observability.tracing import Telemetry
 from engine.settings import Settings
-from engine.spend import Ledger
-from engine.telemetry import Telemetry
+from engine.upstream.spend import Ledger
 from engine.web.client import Http
 from engine.web.service import Service
 

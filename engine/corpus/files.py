@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from engine.disk import sync
 from engine.failures import SetupError, Unreadable, Usage
+from engine.storage.disk import sync
 from engine.text import shorten
 
 FORMAT = 1

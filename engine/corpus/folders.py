@@ -37,7 +37,7 @@ def read_file(path: Path, docid: str) -> Document:
         raise ValueError(f"over the limit of {MAX_FILE_BYTES // 2**20} MiB")
     data, title = path.read_bytes(), ""
     if data.strip() and (kind := _EXTRACTED.get(path.suffix.lower())):
-        from engine.web.extract import extract
+        from engine.reading.extraction import extract
 
         if kind == "application/pdf" and b"%PDF-" not in data[:1024]:
             raise ValueError("it is not a PDF")

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from engine.corpus.analysis import Phrase, Question
 from engine.corpus.catalog import VectorSet
 from engine.corpus.index import Index, Numbers
-from engine.search_providers.fusion import RANK_OFFSET
+from engine.search.fusion import RANK_OFFSET
 
 FUSED_DEPTH = 1000
 Scores = NDArray[np.float64]

@@ -7,7 +7,7 @@ from pathlib import Path
 from engine.corpus.corpora import Corpora
 from engine.corpus.files import connect, reading
 from engine.failures import Unreadable
-from engine.readiness import Check
+from engine.observability.readiness import Check
 from engine.settings import Settings
 
 

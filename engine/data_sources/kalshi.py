@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 
 from engine.bounds import from_unix, read_time
-from engine.cache import HOURS_6
 from engine.data_sources import kalshi_wire as wire
 from engine.data_sources.quotes import MAX_MARKETS, MIN_COVERAGE, Price, Quote, each, up_to
 from engine.failures import Outage, Rejected, Unreadable
+from engine.storage.cache import HOURS_6
 from engine.web.client import Http
 from engine.web.service import Service
 from engine.words import coverage, terms, words

@@ -2,25 +2,25 @@
 
 from functools import partial
 
-from engine.asker import Asker, answers, gather
-from engine.cache import HOURS_6, MINUTES_10
 from engine.data_sources.kalshi import Kalshi
 from engine.data_sources.polymarket import Polymarket
 from engine.data_sources.quotes import Quote
 from engine.scope import current
+from engine.storage.cache import HOURS_6, MINUTES_10
+from engine.upstream.source_calls import SourceCalls, answers, gather
 from engine.web.client import Http
 from engine.words import normalise
 
 
 class Markets:
-    def __init__(self, http: Http, asker: Asker) -> None:
-        self._asker = asker
+    def __init__(self, http: Http, source_calls: SourceCalls) -> None:
+        self._source_calls = source_calls
         self.venues = (Polymarket(http), Kalshi(http))
 
     async def quotes(self, query: str) -> list[Quote]:
         bound = current().bound
         asks = {
-            venue.name: self._asker.ask(
+            venue.name: self._source_calls.ask(
                 venue.name,
                 normalise(query),
                 list[Quote],

@@ -9,14 +9,14 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from engine.asker import Asker
 from engine.bounds import iso, read_time
-from engine.cache import HOURS_6, MINUTES_10
 from engine.data_sources.quotes import each
 from engine.failures import BadKey, NotFound, OutOfCredit, Rejected, Unconfigured
 from engine.scope import current
 from engine.settings import Settings
+from engine.storage.cache import HOURS_6, MINUTES_10
 from engine.text import OneLine
+from engine.upstream.source_calls import SourceCalls
 from engine.web.client import Http
 from engine.web.service import Service
 from engine.words import coverage, normalise, words
@@ -81,8 +81,8 @@ class Odds:
     name = "odds"
     bound_rule = "the last snapshot by the bound, games not yet begun; history needs a paid plan"
 
-    def __init__(self, settings: Settings, http: Http, asker: Asker) -> None:
-        self._key, self._http, self._asker = settings.odds_api_key, http, asker
+    def __init__(self, settings: Settings, http: Http, source_calls: SourceCalls) -> None:
+        self._key, self._http, self._source_calls = settings.odds_api_key, http, source_calls
 
     async def games(self, query: str) -> tuple[list[Game], list[str]]:
         """The games that match a sport, teams, or both; and the sports that were searched."""
@@ -97,13 +97,13 @@ class Odds:
         else:
             teams = normalise(query)
             find = partial(self._sports_of, teams)
-            sports = await self._asker.ask(
+            sports = await self._source_calls.ask(
                 self.name, f"team {teams}", list[str], find, ttl=MINUTES_10
             )
         ttl = HOURS_6 if bound else MINUTES_10
         for tried, sport in enumerate(sports, 1):  # One at a time: each costs credits.
             fetch = partial(self._sport, sport, bound)
-            games = await self._asker.ask(self.name, sport, list[Game], fetch, ttl=ttl)
+            games = await self._source_calls.ask(self.name, sport, list[Game], fetch, ttl=ttl)
             now = bound or self._http.clock.now()
             if games := [g for g in games if g.starts > now and _plays(teams, g.home, g.away)]:
                 return games, sports[:tried]

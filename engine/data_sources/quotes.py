@@ -6,10 +6,10 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from engine.asker import gather
 from engine.failures import Failure
 from engine.scope import current
 from engine.text import OneLine
+from engine.upstream.source_calls import gather
 
 MAX_MARKETS = 8
 MIN_COVERAGE = 0.6  # Both venues match loosely, so the query is matched again here.

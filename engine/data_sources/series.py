@@ -3,15 +3,15 @@
 import re
 from collections.abc import Awaitable, Callable
 
-from engine.asker import Asker, sole
 from engine.bounds import show
-from engine.cache import HOURS_6, MINUTES_10
 from engine.data_sources.bls import ALFRED_TWINS, SERIES_ID, Bls
 from engine.data_sources.fred import Fred
 from engine.data_sources.observations import Series
 from engine.failures import NotFound, TimeLocked, Unconfigured
 from engine.scope import current
 from engine.settings import Settings
+from engine.storage.cache import HOURS_6, MINUTES_10
+from engine.upstream.source_calls import SourceCalls, sole
 from engine.web.client import Http
 from engine.words import normalise
 
@@ -19,8 +19,12 @@ _FRED_ID = re.compile(r"[A-Z0-9_]{1,40}")
 
 
 class Statistics:
-    def __init__(self, settings: Settings, http: Http, asker: Asker) -> None:
-        self.fred, self.bls, self._asker = Fred(settings, http), Bls(settings, http), asker
+    def __init__(self, settings: Settings, http: Http, source_calls: SourceCalls) -> None:
+        self.fred, self.bls, self._source_calls = (
+            Fred(settings, http),
+            Bls(settings, http),
+            source_calls,
+        )
 
     async def series(self, query: str) -> Series:
         bound, series_id = current().bound, query.strip().upper()
@@ -61,4 +65,6 @@ class Statistics:
 
     async def _ask(self, source: str, query: str, fetch: Callable[[], Awaitable[Series]]) -> Series:
         ttl = HOURS_6 if current().bound else MINUTES_10
-        return await sole(source, self._asker.ask(source, normalise(query), Series, fetch, ttl=ttl))
+        return await sole(
+            source, self._source_calls.ask(source, normalise(query), Series, fetch, ttl=ttl)
+        )

@@ -19,9 +19,9 @@ from engine.models.wire import (
     json_object,
     read_answer,
 )
+from engine.observability.tracing import Telemetry
 from engine.settings import Settings
-from engine.spend import Ledger
-from engine.telemetry import Telemetry
+from engine.upstream.spend import Ledger
 from engine.web.client import Http
 from engine.web.response import Response
 from engine.web.service import Service

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 
 from engine.bounds import Instant
-from engine.research.sites import Publisher
+from engine.research.publishers import Publisher
 from engine.search_providers.provider import MAX_QUERY_CHARS
 from engine.text import OneLine
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from engine.research.evidence import Source
 from engine.research.figures import figures
-from engine.research.sites import on
+from engine.research.publishers import on
 from engine.text import one_line, shorten
 from engine.words import coverage
 

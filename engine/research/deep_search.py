@@ -10,7 +10,7 @@ from engine.research.citations import Checked
 from engine.research.inquiry import Inquiry, Reading
 from engine.research.judgement import Finding, Judgement, account, check_findings, prose
 from engine.research.planning import key_terms, plan
-from engine.research.sites import site
+from engine.research.publishers import site
 from engine.scope import within
 from engine.tools import Tools
 from engine.words import terms, words

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from engine.bounds import in_utc, show
 from engine.failures import Trouble, Usage
-from engine.research.sites import Publisher
+from engine.research.publishers import Publisher
 from engine.text import saved_encoding
 
 FORMAT = 1

@@ -10,19 +10,19 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from engine.asker import gather
 from engine.bounds import earliest, show
 from engine.failures import Failure, RateLimited, TimeLocked, Trouble, Usage
 from engine.research.brief import Brief
 from engine.research.budget import Budget
 from engine.research.evidence import Backend, Funnel, Source
-from engine.research.sites import on, original, site
+from engine.research.publishers import on, original, site
 from engine.research.specs import Retriever, parse_spec
 from engine.scope import current, within
-from engine.search_providers.fusion import fuse, identity
+from engine.search.fusion import fuse, identity
 from engine.search_providers.provider import MAX_QUERY_CHARS, Hit
 from engine.text import one_line, shorten
 from engine.tools import Tools
+from engine.upstream.source_calls import gather
 
 SEARCHES_AT_ONCE = 2
 ARCHIVE_READS_AT_ONCE = 3  # More would outrun the Wayback Machine's pacing and be skipped.

@@ -14,7 +14,7 @@ from engine.research.dossier import Dossier, compose
 from engine.research.evidence import Evidence, Quoting, Source
 from engine.research.inquiry import Inquiry
 from engine.research.planning import own_queries, plan
-from engine.research.sites import Publisher
+from engine.research.publishers import Publisher
 from engine.scope import within
 from engine.text import shorten
 from engine.tools import Tools

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from engine.search_providers.names import DATE_STRICT, check_engine
+from engine.search.names import DATE_STRICT, check_engine
 
 MAX_RETRIEVERS = 8
 _FORMS = (

@@ -11,10 +11,10 @@ from defusedxml.ElementTree import fromstring
 
 from engine.bounds import read_time
 from engine.failures import NotFound, Rejected, SourceFailure, Unreadable
+from engine.reading.page import Page
 from engine.scope import current
 from engine.search_providers.provider import MAX_HITS, Hit, Provider, Query
 from engine.web.client import Http
-from engine.web.page import Page
 from engine.web.response import Response
 from engine.web.service import Service
 from engine.words import coverage, words

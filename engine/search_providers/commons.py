@@ -5,10 +5,10 @@ from typing import Annotated, Any
 from pydantic import AliasPath, BaseModel, BeforeValidator, Field
 
 from engine.failures import Outage, Rejected, Throttled, Unreachable
-from engine.search_providers.api import Api, hit
-from engine.search_providers.markup import plain
-from engine.search_providers.mediawiki import wikimedia
-from engine.search_providers.names import Spec
+from engine.reading.markup import plain
+from engine.reading.mediawiki import wikimedia
+from engine.search.json_api import Api, hit
+from engine.search.names import Spec
 from engine.search_providers.provider import Hit, Query
 from engine.settings import Settings
 from engine.web.response import Response

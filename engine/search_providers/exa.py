@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from engine.search_providers.api import Api, figure, hit
-from engine.search_providers.names import EXA_MODES
+from engine.search.json_api import Api, figure, hit
+from engine.search.names import EXA_MODES
 from engine.search_providers.provider import PAGE_HITS, Hit, Query
 from engine.web.response import Response
 from engine.web.service import Service

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from engine.failures import Outage, OutOfCredit, Rejected, Unreachable, Unreadable
-from engine.search_providers.api import Api, hit
+from engine.search.json_api import Api, hit
 from engine.search_providers.provider import Hit, Query
 from engine.web.response import Response
 from engine.web.service import Service

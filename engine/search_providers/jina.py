@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
 from engine.failures import SourceFailure
-from engine.search_providers.api import Api, complaint, figure, hit
+from engine.search.json_api import Api, complaint, figure, hit
 from engine.search_providers.provider import Hit, Query
 from engine.web.response import Response
 from engine.web.service import Service

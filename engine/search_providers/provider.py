@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
 
-from engine.spend import Bill
 from engine.text import OneLine, shorten
+from engine.upstream.spend import Bill
 from engine.web.client import Http
 
 MAX_HITS = 20

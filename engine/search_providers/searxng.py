@@ -7,9 +7,9 @@ from pydantic import BaseModel
 
 from engine.failures import Outage, Rejected, SourceFailure, Trouble, Unreachable
 from engine.scope import current
-from engine.search_providers.api import Api, hit
-from engine.search_providers.names import Spec
-from engine.search_providers.pool import Pool
+from engine.search.json_api import Api, hit
+from engine.search.names import Spec
+from engine.search.pool import Pool
 from engine.search_providers.provider import Category, Hit, Query
 from engine.settings import Settings
 from engine.web.client import Http

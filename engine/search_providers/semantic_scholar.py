@@ -5,8 +5,8 @@ from urllib.parse import quote
 
 from pydantic import BaseModel
 
-from engine.search_providers.api import Api, hit
-from engine.search_providers.names import Spec
+from engine.search.json_api import Api, hit
+from engine.search.names import Spec
 from engine.search_providers.provider import Hit, Query
 from engine.settings import Settings
 from engine.web.response import Response

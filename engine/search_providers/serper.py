@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from engine.failures import OutOfCredit, SourceFailure, Unreadable
-from engine.search_providers.api import Api, complaint, figure, hit
+from engine.search.json_api import Api, complaint, figure, hit
 from engine.search_providers.provider import PAGE_HITS, Hit, Query
 from engine.web.response import Response
 from engine.web.service import Service

@@ -5,8 +5,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from engine.failures import OutOfCredit, SourceFailure
-from engine.search_providers.api import Api, complaint, figure, hit
-from engine.search_providers.names import TAVILY_MODES
+from engine.search.json_api import Api, complaint, figure, hit
+from engine.search.names import TAVILY_MODES
 from engine.search_providers.provider import Hit, Query
 from engine.web.response import Response
 from engine.web.service import Service

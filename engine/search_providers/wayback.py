@@ -8,11 +8,11 @@ from urllib.parse import urljoin
 
 from engine.bounds import earliest, show
 from engine.failures import Forbidden, NotFound, Rejected, Throttled, Unreadable
+from engine.reading.conversion import Conversion
+from engine.reading.page import Page
 from engine.scope import current
 from engine.search_providers.provider import Hit, Provider, Query
 from engine.web.client import MAX_BYTES, REDIRECTS, Http
-from engine.web.documents import Documents
-from engine.web.page import Page
 from engine.web.response import Response, http_date, inflate
 from engine.web.service import Service
 
@@ -44,8 +44,8 @@ class Wayback(Provider):
         "captures made by the bound, checked at every redirect; it looks up addresses, not words"
     )
 
-    def __init__(self, http: Http, documents: Documents) -> None:
-        self._http, self._documents = http, documents
+    def __init__(self, http: Http, conversion: Conversion) -> None:
+        self._http, self._conversion = http, conversion
 
     def unsuited(self, query: Query) -> str | None:
         return None if _ADDRESS.fullmatch(query.text) else "it needs a URL as the whole query"
@@ -132,7 +132,7 @@ class Wayback(Provider):
         if body.startswith(b"\x1f\x8b"):  # Gzipped by the origin, and stored so.
             body, capped = await asyncio.to_thread(inflate, body, MAX_BYTES)
         kind = response.headers.get("content-type", "")
-        page = await self._documents.page(body, kind, capture.original, capped or response.capped)
+        page = await self._conversion.page(body, kind, capture.original, capped or response.capped)
         published = page.published if page.published and page.published <= capture.at else None
         fixed = {"url": capture.url(), "captured": capture.at, "source": self.name}
         return page.model_copy(update=fixed | {"published": published})

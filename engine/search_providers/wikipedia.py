@@ -7,13 +7,13 @@ from urllib.parse import quote, unquote
 
 from engine.bounds import iso, read_time, show
 from engine.failures import NotFound, Rejected, SourceFailure, Unreadable, Usage
+from engine.reading import mediawiki, wikitext
+from engine.reading.markup import plain
+from engine.reading.page import Page
 from engine.scope import current
-from engine.search_providers import mediawiki, wikitext
-from engine.search_providers.markup import plain
 from engine.search_providers.provider import MAX_HITS, Hit, Provider, Query
 from engine.settings import Settings
 from engine.web.client import Http
-from engine.web.page import Page
 from engine.words import coverage, words
 from engine.workers import Workers
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from engine.search_providers.names import check_engine, check_model
+from engine.search.names import check_engine, check_model
 from engine.settings.core import Key, Names, Section, Url, vendor
 
 

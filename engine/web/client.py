@@ -12,9 +12,9 @@ from opentelemetry.trace import SpanKind
 from engine.bounds import show
 from engine.clock import Clock
 from engine.failures import Rejected, Throttled, TimedOut, TimeLocked
+from engine.observability.tracing import Telemetry
 from engine.scope import current
 from engine.settings import Settings
-from engine.telemetry import Telemetry
 from engine.text import duration
 from engine.web.guard import check_name, destination, web_url
 from engine.web.response import Response

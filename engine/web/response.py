@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from engine.asker import adapter
 from engine.bounds import in_utc
 from engine.failures import Outage, Rejected, Throttled, Unreadable
 from engine.text import one_line, shorten
+from engine.upstream.source_calls import adapter
 
 MAX_RETRY_AFTER = 3600.0
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from world.dispatcher import Dispatcher
+from world.dispatch.dispatcher import Dispatcher
 
 if TYPE_CHECKING:
     from starlette.routing import BaseRoute

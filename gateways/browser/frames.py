@@ -9,8 +9,8 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from engine.failures import Usage
 from engine.text import clean
 from world.commands.tracing import trace_view
-from world.journal import Trace
 from world.reply import Reply
+from world.state.journal import Trace
 
 Frame = TypeVar("Frame", bound=BaseModel)
 

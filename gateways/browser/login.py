@@ -11,14 +11,14 @@ from pydantic import BaseModel
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from engine.failures import Denied, Failure, RateLimited
-from engine.logs import log
-from engine.store import StoreError
+from engine.observability.logs import log
+from engine.storage.store import StoreError
 from engine.text import clean
 from gateways.browser.frames import frame, receive
 from gateways.browser.tab import Tab
 from gateways.browser.tickets import Tickets
-from world.dispatcher import Dispatcher
-from world.entity import Entity
+from world.dispatch.dispatcher import Dispatcher
+from world.state.entity import Entity
 
 CLOSE_SECONDS = 5.0
 
@@ -30,7 +30,7 @@ class Hello(BaseModel):
     """A password, or to resume, a ticket."""
 
 
-class Doorway:
+class SocketLogin:
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher, self._world = dispatcher, dispatcher.world
         self._tickets = Tickets(self._world)

@@ -4,10 +4,10 @@ from collections import deque
 from typing import Any
 
 from world.commands.looking import MAX_NAMES_SHOWN, room_view
-from world.dispatcher import Dispatcher
-from world.entity import Entity
+from world.dispatch.dispatcher import Dispatcher
 from world.layout import Layout
 from world.reply import Reply
+from world.state.entity import Entity
 
 Cell = tuple[int, int]
 _COMPASS: dict[str, Cell] = {

@@ -9,8 +9,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route, WebSocketRoute
 
-from gateways.browser.login import Doorway
-from world.dispatcher import Dispatcher
+from gateways.browser.login import SocketLogin
+from world.dispatch.dispatcher import Dispatcher
 from world.world import World
 
 POLICY = (
@@ -32,7 +32,7 @@ def browser_routes(dispatcher: Dispatcher) -> list[BaseRoute]:
     page = (static / "index.html").read_text(encoding="utf-8")
     return [
         Route("/", partial(_page, page, dispatcher.world)),
-        WebSocketRoute("/play", Doorway(dispatcher).serve),
+        WebSocketRoute("/play", SocketLogin(dispatcher).serve),
         *(
             Route(f"/static/{file.name}", partial(_file, file.read_bytes(), kind))
             for file in static.iterdir()

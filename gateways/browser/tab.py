@@ -9,15 +9,15 @@ from pydantic import BaseModel
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from engine.failures import Failure, Usage
-from engine.logs import log
+from engine.observability.logs import log
 from engine.text import clean
 from gateways.browser.frames import frame, receive, reply_frame
 from gateways.browser.panel import panel
 from gateways.browser.tickets import Tickets
-from world.dispatcher import Dispatcher
-from world.entity import Entity
+from world.dispatch.dispatcher import Dispatcher
 from world.reply import Event
 from world.session import Session
+from world.state.entity import Entity
 
 PANEL_SECONDS = 0.2  # A crowd arriving at once redraws the panel once.
 GOODBYE_SECONDS = 2.0

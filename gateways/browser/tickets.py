@@ -3,8 +3,8 @@
 import hashlib
 import secrets
 
-from engine.store import Key, Transaction
-from world.entity import Entity
+from engine.storage.store import Key, Transaction
+from world.state.entity import Entity
 from world.world import World
 
 LIFETIME_SECONDS = 7 * 86400

@@ -16,7 +16,7 @@ from gateways.http.openapi import describe
 from gateways.http.responses import MAX_BODY_BYTES, Raw, respond
 from gateways.http.stream import Stream
 from gateways.presence import Listener, Presence
-from world.dispatcher import Dispatcher
+from world.dispatch.dispatcher import Dispatcher
 
 MAX_STREAMS = 8
 _STREAM_HEADERS = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}

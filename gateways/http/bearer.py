@@ -5,12 +5,12 @@ from typing import NamedTuple
 from starlette.requests import HTTPConnection
 
 from engine.failures import RateLimited
-from engine.limits import Buckets
-from engine.logs import log
+from engine.observability.logs import log
 from engine.text import duration
+from engine.upstream.limits import Buckets
 from gateways.http.responses import NoToken
-from world.entity import Entity
-from world.tokens import Tokens
+from world.accounts.tokens import Tokens
+from world.state.entity import Entity
 from world.world import World
 
 _HOW = "Get one with `token new` in the world, or with `toolrooms account token NAME`."

@@ -6,7 +6,7 @@ from typing import Any
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from engine.failures import RateLimited
-from engine.logs import log
+from engine.observability.logs import log
 from engine.settings import Settings
 from gateways.http.responses import refusal
 

@@ -7,14 +7,14 @@ from collections.abc import Callable, Sequence
 from contextvars import Context
 from typing import TYPE_CHECKING
 
-from engine.logs import log
-from world.dispatcher import Dispatcher
-from world.tokens import Tokens
+from engine.observability.logs import log
+from world.accounts.tokens import Tokens
+from world.dispatch.dispatcher import Dispatcher
 
 if TYPE_CHECKING:
     from starlette.routing import BaseRoute
 
-    from gateways.http.site import Site
+    from gateways.http.app import HttpApp
 
 
 class HttpDoor:
@@ -32,15 +32,15 @@ class HttpDoor:
         self._tokens = tokens or dispatcher.world.accounts.tokens
 
     async def open(self, listener: socket.socket, tls: ssl.SSLContext | None) -> None:
-        self._site: Site | None = None
+        self._app: HttpApp | None = None
         self._woken, self._closing = asyncio.Event(), False
         self._serving = asyncio.create_task(self._serve(listener, tls), context=Context())
 
     async def close(self) -> None:
         self._closing = True
         self._woken.set()
-        if self._site:
-            self._site.stop()
+        if self._app:
+            self._app.stop()
         await self._serving
 
     async def _serve(self, listener: socket.socket, tls: ssl.SSLContext | None) -> None:
@@ -52,14 +52,14 @@ class HttpDoor:
             loop.remove_reader(listener)
         try:
             if not self._closing:
-                self._site = await asyncio.to_thread(self._load, tls)
-            if self._site and not self._closing:
-                await self._site.serve(listener)
+                self._app = await asyncio.to_thread(self._load, tls)
+            if self._app and not self._closing:
+                await self._app.serve(listener)
         except Exception:
             log.exception("the HTTP door failed")
             listener.close()  # Callers are refused, and not left waiting.
 
-    def _load(self, tls: ssl.SSLContext | None) -> "Site":
-        from gateways.http.site import Site
+    def _load(self, tls: ssl.SSLContext | None) -> "HttpApp":
+        from gateways.http.app import HttpApp
 
-        return Site(self._dispatcher, self._tokens, self._routes(), tls)
+        return HttpApp(self._dispatcher, self._tokens, self._routes(), tls)

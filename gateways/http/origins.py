@@ -11,7 +11,7 @@ from engine.failures import Denied
 from engine.settings import Settings
 from engine.text import shorten
 from gateways.http.responses import refusal
-from world.accounts import is_loopback
+from world.accounts.accounts import is_loopback
 
 _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+?)\.?)(?::\d{1,5})?")
 

@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections.abc import AsyncIterator
 
-from engine.logs import log
+from engine.observability.logs import log
 from world.reply import Event
 
 PING_SECONDS = 15

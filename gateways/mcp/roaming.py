@@ -9,13 +9,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from engine.failures import RateLimited, UnknownCommand, Usage
 from engine.text import clean, duration, shorten
-from gateways.mcp.errand import Errand
 from gateways.mcp.results import tool_result
+from gateways.mcp.tool_request import ToolRequest
 from gateways.refusals import untraced_id
 from world.commands.looking import RoomView
+from world.dispatch.resolver import DIRECTIONS
 from world.layout import Layout
 from world.reply import Reply
-from world.resolver import DIRECTIONS
 from world.verb import Verb
 from world.view import Line, Result
 
@@ -81,26 +81,28 @@ def _read(shape: type[A], given: dict[str, Any]) -> A:
         raise Usage(f"{name}: {first['msg']}. The arguments are: {names}.") from None
 
 
-async def roam(errand: Errand, name: str, given: dict[str, Any]) -> CallToolResult:
+async def roam(tool_request: ToolRequest, name: str, given: dict[str, Any]) -> CallToolResult:
     if name == "events":
-        return tool_result(await _events(errand, _read(_Events, given).wait))
-    async with errand.visit.turn():
-        reply = await errand.run(*_command(errand, name, given))
+        return tool_result(await _events(tool_request, _read(_Events, given).wait))
+    async with tool_request.visit.turn():
+        reply = await tool_request.run(*_command(tool_request, name, given))
     result = tool_result(reply)
     if isinstance(reply.result, RoomView):
-        _add_verbs(result, errand.dispatcher.world.layout, reply.result.room)
+        _add_verbs(result, tool_request.dispatcher.world.layout, reply.result.room)
     return result
 
 
-def _command(errand: Errand, name: str, given: dict[str, Any]) -> tuple[str, dict[str, Any] | None]:
+def _command(
+    tool_request: ToolRequest, name: str, given: dict[str, Any]
+) -> tuple[str, dict[str, Any] | None]:
     match name:
         case "look":
             return name, _read(_Look, given).model_dump(exclude_defaults=True)
         case "say":
             return name, _read(_Say, given).model_dump()
         case "go":
-            layout, way = errand.dispatcher.world.layout, _read(_Go, given).exit.strip()
-            exits = layout.rooms[errand.caller.entity.room].spec.exits
+            layout, way = tool_request.dispatcher.world.layout, _read(_Go, given).exit.strip()
+            exits = layout.rooms[tool_request.caller.entity.room].spec.exits
             walks = way.lower() in exits or way.lower() in DIRECTIONS or not layout.named(way)
             return ("go", {"exit": way}) if walks else ("goto", {"room": way})
         case "use":
@@ -135,14 +137,14 @@ class _Heard(Result):
         return [Line(event["text"]) for event in self.events] or [Line("Nothing new.")]
 
 
-async def _events(errand: Errand, seconds: float) -> Reply:
+async def _events(tool_request: ToolRequest, seconds: float) -> Reply:
     """It takes no turn, so the entity can listen while one of its commands runs."""
-    visit = errand.visit
+    visit = tool_request.visit
     visit.check_requests()
-    if wait := errand.dispatcher.commands.take(visit.entity.id):
+    if wait := tool_request.dispatcher.commands.take(visit.entity.id):
         raise RateLimited(f"Too many calls. Try again in {duration(wait)}.", retry_after=wait)
     await visit.collect_mail()
     await visit.wait_for_unread(seconds)
-    errand.caller.check()
+    tool_request.caller.check()
     heard = _Heard(events=[event.wire() for event in visit.take_unread()])
-    return Reply(untraced_id(errand.traceparent), heard)
+    return Reply(untraced_id(tool_request.traceparent), heard)

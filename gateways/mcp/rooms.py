@@ -6,8 +6,8 @@ from mcp_types import CallToolResult, Tool, ToolAnnotations
 
 from engine.failures import NotFound, NotHere, UnknownCommand
 from engine.text import clean, shorten, suggestion
-from gateways.mcp.errand import Errand
 from gateways.mcp.results import tool_result
+from gateways.mcp.tool_request import ToolRequest
 from gateways.schemas import reply_schema
 from world.layout import Room
 from world.verb import Verb
@@ -45,21 +45,21 @@ def room_tools(room: Room) -> list[Tool]:
 
 
 async def call_in_room(
-    errand: Errand, place: str, name: str, arguments: dict[str, Any]
+    tool_request: ToolRequest, place: str, name: str, arguments: dict[str, Any]
 ) -> CallToolResult:
     # One turn for the walk and the verb: no other command may carry it out of a time lock.
-    async with errand.visit.turn():
-        room, entity = standing(errand.dispatcher.world, place), errand.caller.entity
+    async with tool_request.visit.turn():
+        room, entity = standing(tool_request.dispatcher.world, place), tool_request.caller.entity
         verbs = _by_tool_name(room)
         if name not in verbs:
             advice = suggestion(name, verbs) or f" Its tools: {', '.join(verbs) or 'none'}."
             raise UnknownCommand(f"{room.spec.title} has no tool {shorten(name, 40)}.{advice}")
         if entity.room != room.id:
-            walked = await errand.run("goto", {"room": room.id})
+            walked = await tool_request.run("goto", {"room": room.id})
             if not walked.ok:
                 return tool_result(walked)
             if entity.room != room.id:
                 raise NotHere(f"goto did not take {entity.name} to {room.spec.title}.")
-        reply = await errand.run(verbs[name].name, arguments)
+        reply = await tool_request.run(verbs[name].name, arguments)
         reply.hinting = False  # `read` and `more` are not among a room's tools.
         return tool_result(reply)

@@ -13,8 +13,8 @@ from starlette.types import Receive, Scope, Send
 from engine.text import clean, shorten, suggestion
 from gateways.http.bearer import Bearers
 from gateways.http.responses import Raw
-from gateways.mcp.errand import Caller
-from world.dispatcher import Dispatcher
+from gateways.mcp.tool_request import Caller
+from world.dispatch.dispatcher import Dispatcher
 
 if TYPE_CHECKING:
     from gateways.mcp.streamable import Streamable

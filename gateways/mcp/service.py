@@ -15,13 +15,13 @@ from mcp.shared.exceptions import MCPError
 from mcp_types import INVALID_PARAMS, CallToolRequestParams, CallToolResult, ListToolsResult
 
 from engine.failures import Denied, Failure
-from gateways.mcp.errand import Caller, Errand
 from gateways.mcp.results import tool_result
 from gateways.mcp.roaming import TOOLS, roam
 from gateways.mcp.rooms import call_in_room, room_tools, standing
+from gateways.mcp.tool_request import Caller, ToolRequest
 from gateways.presence import Presence
 from gateways.refusals import refused
-from world.dispatcher import Dispatcher, Progress
+from world.dispatch.dispatcher import Dispatcher, Progress
 
 HEARTBEAT_SECONDS = 5
 GRACE_SECONDS = 1  # Lets `token revoke` answer when it revokes the token that it came by.
@@ -115,10 +115,10 @@ class McpService:
         try:
             caller.check()
             with self._presence.visit(caller.entity) as visit:
-                errand = Errand(self._dispatcher, caller, visit, traceparent, note)
+                tool_request = ToolRequest(self._dispatcher, caller, visit, traceparent, note)
                 if caller.room is None:
-                    return await roam(errand, name, arguments)
-                return await call_in_room(errand, caller.room, name, arguments)
+                    return await roam(tool_request, name, arguments)
+                return await call_in_room(tool_request, caller.room, name, arguments)
         except Failure as failure:
             return tool_result(refused(failure, traceparent))
 

@@ -9,10 +9,10 @@ from starlette.datastructures import Headers
 from starlette.types import Message, Receive, Scope, Send
 
 from gateways.http.responses import MAX_BODY_BYTES
-from gateways.mcp.errand import Caller
 from gateways.mcp.routes import rpc_refusal
 from gateways.mcp.service import McpService, Request
-from world.dispatcher import Dispatcher
+from gateways.mcp.tool_request import Caller
+from world.dispatch.dispatcher import Dispatcher
 
 MAX_SESSIONS = 2048
 MAX_SESSIONS_EACH = 64

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from engine.failures import Denied, Failure, RateLimited, TooLarge, Usage
-from engine.logs import log
+from engine.observability.logs import log
 from gateways.mqtt.link import Incoming, Link
 from gateways.mqtt.outbox import Outgoing
 from gateways.mqtt.payload import Command, Encoding, encode, read_command
@@ -16,10 +16,10 @@ from gateways.mqtt.receipts import Receipts, receipt
 from gateways.mqtt.topics import Topics
 from gateways.presence import Presence
 from gateways.refusals import refused
-from world.dispatcher import MAX_LINE_CHARS, Dispatcher
-from world.entity import Entity
+from world.dispatch.dispatcher import MAX_LINE_CHARS, Dispatcher
+from world.dispatch.resolver import resolve
 from world.reply import ADJUSTED, Event
-from world.resolver import resolve
+from world.state.entity import Entity
 
 MAX_WAITING = 256
 MAX_REPLY_BYTES = 7 * 2**20  # Under the broker's packet limit, past which it would hang up.

@@ -17,8 +17,8 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from engine.failures import SetupError
-from engine.logs import log
-from engine.readiness import Check
+from engine.observability.logs import log
+from engine.observability.readiness import Check
 from engine.settings import Settings
 from gateways.mqtt.outbox import Outbox, Outgoing
 from gateways.mqtt.topics import Topics

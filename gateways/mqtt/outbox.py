@@ -4,7 +4,7 @@ import asyncio
 from collections import deque
 from dataclasses import dataclass
 
-from engine.logs import log
+from engine.observability.logs import log
 
 MAX_MESSAGES = 10_000
 MAX_BYTES = 32 * 2**20

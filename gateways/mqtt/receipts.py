@@ -9,7 +9,7 @@ from collections import OrderedDict
 from typing import Any, NamedTuple
 
 from engine.clock import Clock
-from engine.store import Store, Transaction
+from engine.storage.store import Store, Transaction
 
 KEPT_SECONDS = 600
 MAX_RECEIPTS = 50_000

@@ -11,9 +11,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from engine.failures import Failure, Usage
-from engine.logs import log
+from engine.observability.logs import log
 from gateways.operator.orders import ORDERS, Order
-from world.roll import Roll
+from world.accounts.offline import AccountHost
 
 SOCKET = "operator.sock"
 MAX_PATH_BYTES = 100  # A socket's address holds 104 on macOS and 108 on Linux.
@@ -32,8 +32,8 @@ def _address(folder: Path) -> Iterator[str]:
 
 
 class OperatorDoor:
-    def __init__(self, roll: Roll) -> None:
-        self._roll, self._path = roll, roll.store.folder.absolute() / SOCKET
+    def __init__(self, host: AccountHost) -> None:
+        self._host, self._path = host, host.store.folder.absolute() / SOCKET
         self._server: asyncio.Server | None = None
 
     async def __aenter__(self) -> None:
@@ -67,7 +67,7 @@ class OperatorDoor:
         try:
             async with asyncio.timeout(SECONDS):
                 asked = json.loads(await reader.readline())
-            carried_out = ORDERS[asked["order"]](self._roll, **asked["arguments"])
+            carried_out = ORDERS[asked["order"]](self._host, **asked["arguments"])
         except (ValueError, LookupError, TypeError):
             message = "The server cannot read that order: it is over 64 KB, or of another release."
             return {"code": Usage.code, "text": message}

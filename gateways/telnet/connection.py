@@ -26,7 +26,7 @@ from telnetlib3.telopt import (
     WONT,
 )
 
-from engine.logs import log
+from engine.observability.logs import log
 from gateways.telnet.editor import TOO_LONG, LineEditor
 
 if TYPE_CHECKING:

@@ -5,11 +5,11 @@ import socket
 import ssl
 from collections import Counter
 
-from engine.logs import log
+from engine.observability.logs import log
 from gateways.telnet.connection import Connection
 from gateways.telnet.login import log_in, tell
 from gateways.telnet.player import Player
-from world.dispatcher import Dispatcher
+from world.dispatch.dispatcher import Dispatcher
 
 
 class TelnetDoor:

@@ -6,7 +6,7 @@ from engine.failures import Failure, TooLarge, Usage
 from gateways.telnet.connection import Connection
 from gateways.telnet.editor import TOO_LONG
 from gateways.telnet.paint import Style, paint
-from world.entity import Entity
+from world.state.entity import Entity
 from world.view import Line
 from world.world import World
 

@@ -5,10 +5,10 @@ from gateways.telnet.connection import Connection
 from gateways.telnet.login import ask, tell
 from gateways.telnet.paint import Style, json_line, paint, paint_text, rows
 from world.commands.looking import RoomView, room_view
-from world.dispatcher import MAX_LINE_CHARS, Dispatcher
-from world.entity import Entity
+from world.dispatch.dispatcher import MAX_LINE_CHARS, Dispatcher
 from world.reply import Event, Reply
 from world.session import Session
+from world.state.entity import Entity
 from world.view import Line, Result
 
 MIN_SCREEN_ROWS = 20

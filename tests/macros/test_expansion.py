@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from engine.failures import Failure
 from engine.text import clean
-from macros.arguments import read
 from macros.body import Body
 from tests.macros.servers.plain_server import SCHEMAS
-from world.holes import HOLE
-from world.options import parse_line
+from world.dispatch.arguments import parse_line
+from world.dispatch.placeholders import PLACEHOLDER
+from world.dispatch.schema_arguments import read
 from world.verb import Args, Given, Text, Verb, Word
 
 PIECES = [
@@ -43,8 +43,8 @@ FIND = Verb("find", None, "Find.", FindArgs)
 def only_step(body, **named):
     macro = Body(body)
     (step,) = macro.steps
-    line, holes = step.expand(macro.bind(Given(named=named)))
-    return Given(line.partition(" ")[2], holes)
+    line, placeholders = step.expand(macro.bind(Given(named=named)))
+    return Given(line.partition(" ")[2], placeholders)
 
 
 @given(tricky, tricky)
@@ -70,7 +70,7 @@ def test_it_adds_no_argument_to_a_tool(first, rest):
 def test_it_adds_no_option_to_a_verb(first, rest, engine):
     step = only_step("find $1 $* engine:${engine}", arg1=first, text=rest, engine=engine)
     wanted = FindArgs(shelf=first, words=rest, engine=engine)
-    assert parse_line(FIND, step.line, step.holes) == wanted
+    assert parse_line(FIND, step.line, step.placeholders) == wanted
 
 
 @given(solid, solid)
@@ -93,4 +93,4 @@ def test_any_body_is_refused_plainly_or_has_steps_that_no_argument_changes(text,
         return
     for step in body.steps:
         line, _ = step.expand(dict.fromkeys(body.fields.values(), value))
-        assert HOLE.sub("?", line) == HOLE.sub("?", step.outline)
+        assert PLACEHOLDER.sub("?", line) == PLACEHOLDER.sub("?", step.outline)

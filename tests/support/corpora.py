@@ -8,8 +8,8 @@ from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from unittest.mock import patch
 
-from cli.main import main
 from tests.support.process import Done
+from toolrooms.cli.main import main
 
 HARBOUR = [
     {

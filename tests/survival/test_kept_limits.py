@@ -3,8 +3,8 @@
 import pytest
 
 from engine.corpus.shelf import Shelf
+from engine.reading import robots
 from engine.settings import Settings
-from engine.web import sites
 from gateways.browser.tickets import Tickets
 from gateways.mqtt import receipts
 from gateways.mqtt.outbox import Outbox, Outgoing
@@ -35,7 +35,7 @@ def test_eight_corpora_stay_open():
 
 @pytest.mark.parametrize(("kept", "asked"), [(2, 1), (1, 2)])
 async def test_robots_txt_is_kept_for_the_last_origins(game, upstream, monkeypatch, kept, asked):
-    monkeypatch.setattr(sites, "MAX_SITES", kept)
+    monkeypatch.setattr(robots, "MAX_SITES", kept)
     async with Upstream() as other:
         await game.start(fetch_allow=f"127.0.0.1:{upstream.port},127.0.0.1:{other.port}")
         ada = await game.join("Ada")

@@ -6,9 +6,9 @@ import random
 import pytest
 
 from engine.failures import SetupError
-from server import extensions
+from server import plugins
 from tests.support.process import ROOT
-from world.worldfile import load_world
+from world.loading.worldfile import load_world
 
 SCRAPS = ["", ":", "- ", "{", "[", "&a ", "*a", "!!python/object ", "\t", "<<: ", "? ", "|", "~"]
 SCRAPS += ["\0", '"\\U', "%YAML 9", "---\n", "9" * 5000, "null", "use: a:b", "${X}", "$", "\ufeff"]
@@ -29,7 +29,7 @@ def test_a_disturbed_world_file_loads_or_gets_file_and_line(tmp_path):
         )
         path.write_text("\n".join(lines))
         try:
-            assert load_world(path, extensions()).rooms
+            assert load_world(path, plugins()).rooms
         except SetupError as error:
             assert str(error).startswith(f"{path}:"), lines[n]
             refused += 1

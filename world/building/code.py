@@ -11,9 +11,9 @@ from engine.text import clean
 from world.building.editing import Built, Name, Where, edit, room_meant
 from world.building.history import Change
 from world.call import Call
-from world.entity import CODE_GATE, Role
 from world.session import Session
 from world.spec import MAX_CODE_CHARS
+from world.state.entity import CODE_GATE, Role
 from world.verb import Args, Text, verb
 
 HOOKS = ("on_enter", "on_say")

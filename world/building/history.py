@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from engine.failures import TooLarge
-from engine.store import Store
+from engine.storage.store import Store
 
 MAX_CHARS = 64 * 2**20
 

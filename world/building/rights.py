@@ -4,8 +4,8 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from engine.failures import Denied
-from world.entity import CODE_GATE, Entity
 from world.spec import RoomSpec
+from world.state.entity import CODE_GATE, Entity
 
 if TYPE_CHECKING:
     from world.layout import Layout, Room

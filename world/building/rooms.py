@@ -10,9 +10,9 @@ from engine.text import shorten
 from world.building.editing import Built, Name, Where, edit, room_meant
 from world.building.history import Change
 from world.call import Call
-from world.entity import Role
-from world.resolver import DIRECTIONS
+from world.dispatch.resolver import DIRECTIONS
 from world.spec import RoomSpec, checked_id
+from world.state.entity import Role
 from world.verb import Args, Positional, Text, Word, verb
 
 AnyRole = Annotated[Role | None, BeforeValidator(lambda role: str(role).lower())]

@@ -141,8 +141,8 @@ async def export(call: Call, args: ExportArgs) -> Exported:
     world = call.world
     only = args.room and room_meant(call, "" if args.room.lower() == "here" else args.room).id
     spec = world.layout.spec
-    for extension in world.layout.extensions:
-        spec = extension.exported(spec)
+    for plugin in world.layout.plugins:
+        spec = plugin.exported(spec)
     text = await asyncio.to_thread(exported, spec, only, world.settings.redact)
     # A JSON reply holds it twice, and more unread output than this would end the connection.
     if call.session.door == "telnet" and len(text) > world.settings.unread_bytes // 3:

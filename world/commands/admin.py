@@ -3,8 +3,8 @@
 from engine.bounds import parse_instant, show
 from engine.failures import Denied, Usage
 from world.call import Call
-from world.entity import CODE_GATE, RANK, SHELL_GATE
 from world.reply import Event
+from world.state.entity import CODE_GATE, RANK, SHELL_GATE
 from world.verb import Args, Text, Word, verb
 from world.view import Said
 

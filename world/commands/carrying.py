@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from engine.failures import Denied, NotFound, Usage
 from engine.text import shorten
 from world.call import Call
-from world.entity import Item, hands
 from world.reply import Event
+from world.state.entity import Item, hands
 from world.verb import Args, Text, verb
 from world.view import Line, Result, Said
 

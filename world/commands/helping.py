@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from engine.failures import NotFound
 from engine.text import one_line, shorten, suggestion
 from world.call import Call
-from world.resolver import SHORT
+from world.dispatch.resolver import SHORT
 from world.verb import Args, Text, Verb, verb
 from world.view import Line, Result, table
 

@@ -11,8 +11,8 @@ from engine.failures import NotFound
 from engine.text import shorten
 from world.call import Call
 from world.commands.carrying import pick
-from world.entity import Entity, hands
-from world.resolver import DIRECTIONS
+from world.dispatch.resolver import DIRECTIONS
+from world.state.entity import Entity, hands
 from world.verb import Args, Text, verb
 from world.view import Line, Result, table
 from world.world import World

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from engine.failures import Denied, NotFound
-from engine.logs import log
+from engine.observability.logs import log
 from world.call import Call
 from world.commands.talking import Speech
-from world.entity import Entity
 from world.reply import Event
+from world.state.entity import Entity
 from world.verb import Args, Word, verb
 from world.view import Line, Result, Said
 

@@ -9,7 +9,7 @@ from engine.failures import Denied, NotFound
 from engine.text import shorten, suggestion
 from world.call import Call
 from world.commands.looking import RoomView, room_view
-from world.resolver import DIRECTIONS
+from world.dispatch.resolver import DIRECTIONS
 from world.scripts.hooks import run_hook
 from world.verb import Args, Text, Word, verb
 from world.view import Line, Result

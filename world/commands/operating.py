@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from engine.cache import Cache, cached_rooms
 from engine.failures import NotFound
-from engine.metrics import RECENT_COMMANDS
-from engine.store import DATA_FILE
+from engine.observability.metrics import RECENT_COMMANDS
+from engine.storage.cache import Cache, cached_rooms
+from engine.storage.store import DATA_FILE
 from engine.text import duration, shorten
 from world.call import Call
-from world.measures import connections, spent_today
+from world.monitoring import connections, spent_today
 from world.verb import Args, Text, verb
 from world.view import Line, Result, table
 
@@ -142,7 +142,7 @@ class Stats(Result):
 async def stats(call: Call, args: Args) -> Stats:
     """Show the server's load, speed, failures and spend since it started."""
     world, telemetry = call.world, call.tools.telemetry
-    counts, caches, health = telemetry.commands, world.caches(), call.tools.asker.health
+    counts, caches, health = telemetry.commands, world.caches(), call.tools.source_calls.health
     return Stats(
         uptime_seconds=(world.clock.now() - world.started).total_seconds(),
         rooms=len(world.layout.rooms),

@@ -8,7 +8,7 @@ from engine.bounds import show
 from engine.failures import NotFound, TimeLocked
 from engine.scope import within
 from world.call import Call
-from world.pages import MAX_CHARS, MaxChars, Offset, PageView, show_page
+from world.results.pages import MAX_CHARS, MaxChars, Offset, PageView, show_page
 from world.verb import Args, Number, verb
 from world.view import Line, Result
 

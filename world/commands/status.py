@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from pydantic import BaseModel
 
-from engine.readiness import Check, run_checks
-from engine.spend import Entry
+from engine.observability.readiness import Check, run_checks
+from engine.upstream.spend import Entry
 from world.call import Call
 from world.verb import Args, verb
 from world.view import Line, Result, table

@@ -8,9 +8,9 @@ from pydantic import AfterValidator, Field
 from engine.failures import Denied, NotFound, TooLarge, Usage
 from engine.text import one_line, shorten
 from world.call import Call
-from world.mail import told
 from world.reply import Event
 from world.scripts.hooks import run_hook
+from world.state.mail import told
 from world.verb import Args, Text, Word, verb
 from world.view import Line, Result, Said
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from engine.bounds import show
 from engine.failures import Denied
+from world.accounts.tokens import Token, Tokens
 from world.call import Call
-from world.tokens import Token, Tokens
 from world.verb import Args, Text, verb
 from world.view import Line, Result, table
 

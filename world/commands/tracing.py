@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from engine.failures import NotFound
 from engine.text import shorten
 from world.call import Call
-from world.journal import Trace
+from world.state.journal import Trace
 from world.verb import Args, Word, verb
 from world.view import Line, Result, table
 

@@ -6,14 +6,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from engine.asker import sole
 from engine.bounds import show
 from engine.data_sources.observations import Series
 from engine.data_sources.odds import Game
 from engine.data_sources.quotes import Quote
 from engine.search_providers.provider import MAX_QUERY_CHARS
+from engine.upstream.source_calls import sole
 from world.call import Call
-from world.sources import Sources, data_sources
+from world.results.sources import Sources, data_sources
 from world.verb import Args, Bound, Text, Verb, verb
 from world.view import Line, Result, sparkline, table
 

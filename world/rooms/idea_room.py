@@ -12,11 +12,11 @@ from engine.failures import Denied, Failure, RateLimited
 from engine.research import lanes
 from engine.scope import current, within
 from engine.text import shorten
-from world import ideas
 from world.call import Call
 from world.reply import Event
-from world.reports import AuditReport, GroundingReport, Report
+from world.results.reports import AuditReport, GroundingReport, Report
 from world.rooms.research_room import Question
+from world.state import ideas
 from world.verb import Args, Number, Verb, verb
 from world.view import Line, Result, table
 

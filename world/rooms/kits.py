@@ -14,7 +14,7 @@ from typing import Any
 from pydantic import ConfigDict, ValidationError, validate_call
 
 from engine.text import suggestion
-from world.extension import Kit
+from world.plugin import Kit
 from world.spec import Mount, WorldSpec
 from world.verb import Verb, renamed
 

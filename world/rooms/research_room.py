@@ -7,8 +7,8 @@ from pydantic import Field
 from engine.research import deep_search, pipeline
 from engine.research.brief import MAX_QUESTION_CHARS, Brief
 from world.call import Call
-from world.entity import LastSearch
-from world.reports import DeepSearchReport, DossierReport
+from world.results.reports import DeepSearchReport, DossierReport
+from world.state.entity import LastSearch
 from world.verb import Args, Bound, Text, Verb, verb
 
 Question = Annotated[Text, Field(max_length=MAX_QUESTION_CHARS, pattern=r"\S")]

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from engine.failures import Usage
-from engine.search_providers.orchestrator import Reach
+from engine.search.orchestrator import Reach
 from engine.search_providers.provider import MAX_HITS
 from world.call import Call
-from world.hits import Engines, Hits, at_most, engine_names, show_hits
-from world.pages import MAX_CHARS, MaxChars, Offset, PageView, show_page
-from world.sources import AllSources, all_sources
+from world.results.hits import Engines, Hits, at_most, engine_names, show_hits
+from world.results.pages import MAX_CHARS, MaxChars, Offset, PageView, show_page
+from world.results.sources import AllSources, all_sources
 from world.spec import RoomSpec
 from world.verb import Args, Bound, Text, Verb, Word, renamed, verb
 

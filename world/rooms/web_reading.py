@@ -5,12 +5,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BeforeValidator, Field
 
-from engine.asker import gather
 from engine.failures import Failure, Usage
+from engine.reading.page import Page
 from engine.text import Clean
-from engine.web.page import Page
+from engine.upstream.source_calls import gather
 from world.call import Call
-from world.pages import MAX_CHARS, MaxChars, Offset, PageView, not_read, show_page, window
+from world.results.pages import MAX_CHARS, MaxChars, Offset, PageView, not_read, show_page, window
 from world.verb import Args, Bound, Positional, Word, verb
 from world.view import Line
 
@@ -125,7 +125,7 @@ class Screenshot(PageView):
 @verb("web_screenshot", tool=True)
 async def web_screenshot(call: Call, args: ScreenshotArgs) -> Screenshot:
     """Open a live page in a browser; return a PNG and the text of the same visit."""
-    shot = await call.tools.camera.shoot(args.url, full_page=args.full_page)
+    shot = await call.tools.screenshots.shoot(args.url, full_page=args.full_page)
     page = shot.page
     if not shot.image or (page.status == "read" and page.text):
         view = show_page(call, page, args.offset, args.max_chars)

@@ -5,15 +5,15 @@ from typing import Annotated
 
 from pydantic import Field
 
-from engine.asker import gather
 from engine.failures import Failure, Usage
+from engine.reading.page import Page
 from engine.scope import current
-from engine.search_providers.orchestrator import Found, Reach
+from engine.search.orchestrator import Found, Reach
 from engine.search_providers.provider import MAX_HITS, MAX_PAGE, PAGE_HITS
-from engine.web.page import Page
+from engine.upstream.source_calls import gather
 from world.call import Call
-from world.hits import Engines, Hits, at_most, engine_names, show_hits
-from world.pages import PageView, window
+from world.results.hits import Engines, Hits, at_most, engine_names, show_hits
+from world.results.pages import PageView, window
 from world.rooms.search_room import sources
 from world.rooms.web_reading import web_fetch, web_read, web_screenshot
 from world.verb import Args, Bound, Text, Verb, verb

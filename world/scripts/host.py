@@ -10,10 +10,10 @@ from urllib.parse import quote
 
 from pydantic import ValidationError
 
-from engine.asker import adapter
 from engine.failures import Failure, ScriptFailed
-from engine.store import StoreError
+from engine.storage.store import StoreError
 from engine.text import one_line, shorten
+from engine.upstream.source_calls import adapter
 from world.scripts.outside import Outside
 from world.scripts.room_store import MAX_BYTES, Draft
 from world.scripts.sandbox import ScriptError

@@ -11,7 +11,7 @@ from engine.scope import within
 from engine.web.guard import web_url
 from engine.web.response import Response
 from world.call import Call
-from world.pages import show_page
+from world.results.pages import show_page
 
 MAX_BODY_BYTES = 2**20
 MAX_PAGE_CHARS = 500_000
@@ -52,7 +52,7 @@ class Outside:
             }
 
         try:
-            return await tools.asker.ask(
+            return await tools.source_calls.ask(
                 "web",
                 f"get {json.dumps([url, headers, self._cache_seconds])}",
                 dict[str, Any],
@@ -84,8 +84,8 @@ class Outside:
         if connector not in call.room.spec.connectors:
             raise Denied(f"This room is not granted the connector {connector[:40]}.")
         self._only_live("ctx.call")
-        for extension in call.world.layout.extensions:
-            answer = await extension.call_connector(call, connector, tool, arguments)
+        for plugin in call.world.layout.plugins:
+            answer = await plugin.call_connector(call, connector, tool, arguments)
             if answer is not NotImplemented:
                 return answer
         raise Unconfigured("This server runs without connectors.")

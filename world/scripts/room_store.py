@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from engine.bounds import iso
-from engine.store import Key, Store, Transaction
+from engine.storage.store import Key, Store, Transaction
 from world.scripts.sandbox import ScriptError
 
 MAX_KEYS = 10_000

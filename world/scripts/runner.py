@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 from engine.bounds import iso
 from engine.failures import ScriptFailed
-from engine.logs import log
+from engine.observability.logs import log
 from engine.scope import current
 from engine.text import shorten
 from world.call import Call
-from world.entity import CODE_GATE
 from world.reply import Event
 from world.scripts.prelude import NOTHING
 from world.scripts.room_store import Draft
 from world.scripts.sandbox import Outcome, Sandbox, ScriptError
+from world.state.entity import CODE_GATE
 from world.view import Line, Result
 
 if TYPE_CHECKING:

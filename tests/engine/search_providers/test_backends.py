@@ -1,6 +1,6 @@
 import pytest
 
-from engine.search_providers.api import any_date
+from engine.search.json_api import any_date
 from tests.support import backends as b
 from tests.support.backends import KEY, listed, rows, urls
 from tests.support.services import DUCKDUCKGO, duckduckgo

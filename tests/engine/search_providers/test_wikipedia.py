@@ -1,4 +1,4 @@
-from engine.search_providers.wikitext import readable
+from engine.reading.wikitext import readable
 from tests.support.process import sample
 from tests.support.services import FUTURE, WIKIPEDIA, sealed, wikipedia
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from engine.text import clean
 from world.building.export import exported
+from world.loading.worldfile import load_world
 from world.spec import WorldSpec
-from world.worldfile import load_world
 
 WORLD = """\
 start: hall
@@ -257,7 +257,7 @@ async def test_an_export_read_off_a_narrow_screen_loads_to_the_same_world(game, 
     await wire.type("set width 40")
     (game.folder / "out.yaml").write_text(await wire.type("build export") + "\n")
     layout = game.server.world.layout
-    assert load_world("out.yaml", layout.extensions).spec == layout.spec
+    assert load_world("out.yaml", layout.plugins).spec == layout.spec
 
 
 @settings(max_examples=50)

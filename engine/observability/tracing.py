@@ -1,0 +1,152 @@
+"""Tracing: one OpenTelemetry span per command, with children for I/O.
+
+Each span is also kept as a `Step`, so that `trace` can draw it with no collector.
+"""
+
+import os
+import random
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from time import monotonic, time_ns
+from typing import Any, NamedTuple
+
+from opentelemetry import trace
+from opentelemetry.sdk.resources import Resource
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.trace import Span, SpanKind, StatusCode
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
+from engine.failures import Failure, SetupError
+from engine.observability.metrics import CommandCounts, LoopLag
+
+MAX_STEPS = 200
+FLUSH_SECONDS = 3.0
+
+
+class Step(NamedTuple):
+    name: str
+    parent: int
+    """The start of the span that it belongs to; 0 for a command."""
+    start_ns: int
+    end_ns: int
+    outcome: str
+
+
+class OpenSpan:
+    """A span under way. `finish` must be called once, in the context that began it."""
+
+    __slots__ = ("_token", "counts", "name", "parent", "span", "start_ns", "steps", "trace_id")
+
+    def __init__(self, span: Span, name: str, start_ns: int, parent: "OpenSpan | None") -> None:
+        self.span, self.name, self.start_ns = span, name, start_ns
+        self.parent: int = parent.start_ns if parent else 0
+        self.steps: list[Step] = parent.steps if parent else []
+        self.trace_id: str = (
+            parent.trace_id
+            if parent
+            else f"{span.get_span_context().trace_id or random.getrandbits(128):032x}"
+        )
+        self.counts: CommandCounts | None = None
+        """Where to count it, if it is a command that came in by a door."""
+        self._token = OPEN_SPAN.set(self)
+
+    def finish(self, outcome: str = "ok") -> None:
+        OPEN_SPAN.reset(self._token)
+        if outcome != "ok":
+            self.span.set_attribute("error.type", outcome)
+            self.span.set_status(StatusCode.ERROR, outcome)
+        end_ns = time_ns()
+        self.span.end(end_ns)
+        if self.counts:
+            self.counts.add(self.name, outcome, end_ns - self.start_ns)
+        if len(self.steps) < MAX_STEPS or not self.parent:
+            self.steps.append(Step(self.name, self.parent, self.start_ns, end_ns, outcome))
+
+
+OPEN_SPAN: ContextVar[OpenSpan | None] = ContextVar("open_span", default=None)
+
+
+class Telemetry:
+    def __init__(self) -> None:
+        service = os.environ.get("OTEL_SERVICE_NAME")
+        named = service or "service.name=" in os.environ.get("OTEL_RESOURCE_ATTRIBUTES", "")
+        self.resource = Resource.create({} if named else {"service.name": "toolrooms"})
+        self.provider = TracerProvider(resource=self.resource, shutdown_on_exit=False)
+        self._tracer = self.provider.get_tracer("toolrooms")
+        self.commands, self.lag = CommandCounts(), LoopLag()
+        self.shutdowns: list[Callable[[], object]] = [self.provider.shutdown]
+        """Each sends what one exporter has queued."""
+        if otlp_wanted("TRACES"):
+            from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+            from opentelemetry.sdk.trace.export import BatchSpanProcessor
+
+            try:
+                self.provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
+            except ValueError as error:
+                raise SetupError(f"An OTEL_* variable is wrong: {error}") from None
+
+    def begin(
+        self,
+        name: str,
+        attributes: dict[str, Any] | None = None,
+        kind: SpanKind = SpanKind.INTERNAL,
+        traceparent: str | None = None,
+    ) -> OpenSpan:
+        """Start a span under the open one. A SERVER span starts a trace, or joins `traceparent`."""
+        parent, context = None if kind is SpanKind.SERVER else OPEN_SPAN.get(), None
+        if parent:
+            context = trace.set_span_in_context(parent.span)
+        elif traceparent:
+            context = TraceContextTextMapPropagator().extract({"traceparent": traceparent})
+        start_ns = time_ns()
+        span = self._tracer.start_span(name, context, kind, attributes, start_time=start_ns)
+        opened = OpenSpan(span, name, start_ns, parent)
+        if parent is None and attributes and "toolrooms.command" in attributes:
+            opened.counts = self.commands
+        return opened
+
+    @contextmanager
+    def span(
+        self,
+        name: str,
+        attributes: dict[str, Any] | None = None,
+        kind: SpanKind = SpanKind.INTERNAL,
+    ) -> Iterator[Span]:
+        """A child span. Only the kind of a failure is recorded: its message may be private."""
+        opened, outcome = self.begin(name, attributes, kind), "ok"
+        try:
+            yield opened.span
+        except BaseException as error:
+            outcome = error.kind if isinstance(error, Failure) else type(error).__name__
+            raise
+        finally:
+            opened.finish(outcome)
+
+    def close(self) -> None:
+        """Send what is queued, without letting a dead collector hold up the exit."""
+        deadline = monotonic() + FLUSH_SECONDS
+        threads = [threading.Thread(target=shutdown, daemon=True) for shutdown in self.shutdowns]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join(max(0.0, deadline - monotonic()))
+
+
+def otlp_wanted(signal: str) -> bool:
+    """Whether the standard variables ask for OTLP export of TRACES or METRICS."""
+
+    def otlp(name: str) -> str | None:
+        general = os.environ.get(f"OTEL_EXPORTER_OTLP_{name}")
+        return os.environ.get(f"OTEL_EXPORTER_OTLP_{signal}_{name}") or general
+
+    exporter = os.environ.get(f"OTEL_{signal}_EXPORTER", "")
+    if exporter == "none" or not (exporter == "otlp" or otlp("ENDPOINT")):
+        return False
+    if (protocol := otlp("PROTOCOL")) not in (None, "", "http/protobuf"):
+        raise SetupError(
+            f"OTEL_EXPORTER_OTLP_PROTOCOL is {protocol}, but only http/protobuf is supported. "
+            "Use the collector's HTTP port, usually 4318."
+        )
+    return True

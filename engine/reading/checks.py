@@ -1,0 +1,60 @@
+"""Which of the reader's optional parts are there, and how to get the others."""
+
+import shutil
+from collections.abc import Iterator
+from importlib.util import find_spec
+
+from engine.observability.readiness import Check
+from engine.settings import Settings
+
+_BROWSERS = (
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+)
+
+
+def find_chromium(settings: Settings) -> str | None:
+    names = [settings.chromium] if settings.chromium else _BROWSERS
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+def browser_fix(settings: Settings) -> str:
+    """What to install before there can be screenshots."""
+    steps = []
+    if find_spec("playwright") is None:
+        steps.append("install Playwright (in a clone of Toolrooms: uv tool install '.[browser]')")
+    if not find_chromium(settings):
+        setting = Settings.variable("chromium")
+        steps.append(f"install Chromium (apt install chromium) or set {setting} to its path")
+    return ", and ".join(steps)
+
+
+def vision_missing(settings: Settings) -> str:
+    """The settings without which a scanned PDF cannot be read."""
+    names = [name for name in ("llm_base_url", "vision_model") if not getattr(settings, name)]
+    return " and ".join(map(Settings.variable, names))
+
+
+def fetchers_in_use(settings: Settings) -> list[str]:
+    """The fetchers that are tried without being named, in order."""
+    if settings.fetchers:
+        return [name for name in settings.fetchers if name != "none"]
+    configured = {"endpoint": settings.browse_endpoint_url, "jina": settings.jina_api_key}
+    return [name for name, setting in configured.items() if setting]
+
+
+def reading_checks(settings: Settings) -> Iterator[Check]:
+    fix = browser_fix(settings)
+    yield Check(name="screenshots", state="off" if fix else "ok", fix=fix)
+    fix = (missing := vision_missing(settings)) and f"set {missing}"
+    yield Check(name="scanned PDFs", state="off" if fix else "ok", fix=fix)
+    names = fetchers_in_use(settings)
+    if "endpoint" in names and not settings.browse_endpoint_url:
+        fix = f"set {Settings.variable('browse_endpoint_url')}"
+        yield Check(name="fetchers", state="degraded", detail=", ".join(names), fix=fix)
+    else:
+        fix = "" if names else f"set JINA_API_KEY or {Settings.variable('fetchers')}"
+        yield Check(name="fetchers", state="off" if fix else "ok", detail=", ".join(names), fix=fix)

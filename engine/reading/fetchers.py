@@ -1,0 +1,201 @@
+"""Services that read a page for us. Each may hand over a wall or an error as if it were text."""
+
+import re
+from typing import Any, Protocol
+from urllib.parse import quote
+
+from pydantic import BaseModel, SecretStr
+
+from engine.bounds import read_time
+from engine.failures import BadKey, Blocked, NotFound, OutOfCredit, Rejected, Unreadable
+from engine.reading.conversion import page_of
+from engine.reading.extraction import Extract, examine_text
+from engine.reading.page import Page
+from engine.settings import Settings
+from engine.upstream.spend import Ledger
+from engine.web.client import Http, admit
+from engine.web.response import Response
+from engine.web.service import Service
+from engine.workers import Workers
+
+_PAPER = re.compile(
+    r"https?://(?:www\.|export\.)?(?:arxiv|alphaxiv)\.org/(?:abs|pdf|html|overview)/"
+    r"((?:\d{4}\.\d{4,5}|[a-z-]+(?:\.[A-Z]{2})?/\d{7})(?:v\d+)?)(?:\.pdf)?/?(?:\?.*)?"
+)
+_TARGET_ERROR = re.compile(r"returned error (\d{3})")
+
+
+class Fetcher(Protocol):
+    source: str
+    """Its name in replies, health records and the ledger."""
+
+    def missing(self) -> str:
+        """The setting without which it cannot be asked."""
+
+    async def read(self, url: str) -> Page: ...
+
+
+class _JinaUsage(BaseModel):
+    tokens: int | None = None
+
+
+class _JinaPage(BaseModel):
+    title: str | None = None
+    url: str | None = None
+    content: str | None = None
+    warning: str | None = None
+    usage: _JinaUsage | None = None
+    # publishedTime is not read: it falls back to the last-modified date.
+
+
+class _JinaReply(BaseModel):
+    data: _JinaPage
+
+
+class Jina:
+    source = "jina-reader"
+    MAX_TOKENS = 100_000
+
+    def __init__(self, settings: Settings, http: Http, workers: Workers, ledger: Ledger) -> None:
+        self._http, self._workers, self._ledger = http, workers, ledger
+        self._key = settings.jina_api_key
+        self._token_price = settings.jina_reader_price / 1e6 if self._key else 0.0
+        self._service = Service(self.source, calls=500 if self._key else 20, seconds=60)
+
+    def missing(self) -> str:
+        return ""
+
+    async def read(self, url: str) -> Page:
+        admit(self.source)
+        headers = {"Accept": "application/json", "X-Max-Tokens": str(self.MAX_TOKENS)}
+        headers |= {"X-Retain-Images": "none"} | _bearer(self._key)
+        async with self._ledger.paying(self.source, self.MAX_TOKENS * self._token_price) as bill:
+            response = await self._http.request(
+                self._service, f"https://r.jina.ai/{url}", headers=headers
+            )
+            if response.status == 401 and not self._key:
+                raise Blocked("it refuses keyless calls from this network; set JINA_API_KEY")
+            _check(response)
+            found = response.parse(_JinaReply).data
+            text, warning = (found.content or "").strip(), found.warning or ""
+            tokens = found.usage.tokens if found.usage else None
+            bill.dollars = (
+                tokens := len(text) // 3 if tokens is None else tokens
+            ) * self._token_price
+        if status := _TARGET_ERROR.search(warning):
+            raise Rejected(f"the site answered HTTP {status[1]}")
+        title = found.title or ""
+        stub = "captcha" if "captcha" in warning.lower() else ""
+        stub = stub or await self._workers.run(examine_text, title, text)
+        capped = tokens >= 0.99 * self.MAX_TOKENS
+        return page_of(
+            found.url or url, Extract(title, text), stub, capped, response.quote(warning)
+        )
+
+
+class _Browsed(BaseModel):
+    overall_success: bool | None = None
+    semanticDocument: str | None = None
+    error_message: str | None = None
+
+
+class Endpoint:
+    source = "endpoint-browse"
+    MAX_TOKENS = 100_000
+
+    def __init__(self, settings: Settings, http: Http, workers: Workers) -> None:
+        self._settings, self._http, self._workers = settings, http, workers
+        self._service = Service(self.source, built_in=False, cooldown=5)
+
+    def missing(self) -> str:
+        return (
+            "" if self._settings.browse_endpoint_url else Settings.variable("browse_endpoint_url")
+        )
+
+    async def read(self, url: str) -> Page:
+        response = await self._http.request(
+            self._service,
+            self._settings.browse_endpoint_url or "",
+            json={"url": url, "max_tokens": self.MAX_TOKENS},
+            headers=_bearer(self._settings.endpoint_api_key),
+        )
+        _check(response)
+        found = response.parse(_Browsed)
+        if found.overall_success is None:
+            raise Unreadable("its reply has no overall_success")
+        if not found.overall_success:
+            raise Rejected(f"it failed: {response.quote(found.error_message or 'no reason given')}")
+        text = (found.semanticDocument or "").strip()
+        return page_of(url, Extract("", text), await self._workers.run(examine_text, "", text))
+
+
+class _Version(BaseModel):
+    id: str
+    title: str | None = None
+    publication_date: Any = None
+
+
+class _Paper(BaseModel):
+    paper_version: _Version
+
+
+class _Legacy(BaseModel):
+    paper: _Paper
+
+
+class _PaperPage(BaseModel):
+    pageNumber: int = 0
+    text: str | None = None
+
+
+class _FullText(BaseModel):
+    pages: list[_PaperPage]
+
+
+class AlphaXiv:
+    source = "alphaxiv-text"
+    SERVICE = Service(source, calls=4, patience=5)
+
+    def __init__(self, http: Http) -> None:
+        self._http = http
+
+    def missing(self) -> str:
+        return ""
+
+    async def read(self, url: str) -> Page:
+        if not (paper := paper_id(url)):
+            raise Rejected("alphaXiv has only arXiv papers")
+        version = (await self._get(f"legacy/{paper}")).parse(_Legacy).paper.paper_version
+        full = (await self._get(f"{quote(version.id, safe='')}/full-text")).parse(_FullText)
+        pages = sorted(full.pages, key=lambda page: page.pageNumber)
+        text = "\n\n".join(page.text for page in pages if page.text)
+        published = read_time(str(version.publication_date))
+        return page_of(url, Extract(version.title or "", text, published), note="the full text")
+
+    async def _get(self, path: str) -> Response:
+        response = await self._http.request(
+            self.SERVICE, f"https://api.alphaxiv.org/papers/v3/{path}"
+        )
+        if response.status == 404:
+            raise NotFound("alphaXiv has no text of that paper")
+        response.check()
+        return response
+
+
+def paper_id(url: str) -> str:
+    found = _PAPER.fullmatch(url)
+    return found[1] if found else ""
+
+
+def _bearer(key: SecretStr | None) -> dict[str, str]:
+    return {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {}
+
+
+def _check(response: Response) -> None:
+    if response.status == 401:
+        raise BadKey("it refused its key")
+    if response.status == 402:
+        raise OutOfCredit("its account is out of credit")
+    if 400 <= response.status < 500 and (said := response.fields().get("message")):
+        raise Rejected(f"HTTP {response.status} {response.quote(str(said))}")
+    response.check()

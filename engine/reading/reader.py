@@ -1,0 +1,179 @@
+"""Reading a URL: live, through a fetcher, or as it stood at the scope's bound."""
+
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Protocol
+
+from engine.bounds import show
+from engine.failures import (
+    Denied,
+    Failure,
+    Forbidden,
+    NotFound,
+    Rejected,
+    SourceFailure,
+    SpendCap,
+    TimeLocked,
+    Trouble,
+    Unconfigured,
+    Unreachable,
+    Unreadable,
+)
+from engine.reading.checks import fetchers_in_use
+from engine.reading.conversion import Conversion
+from engine.reading.fetchers import AlphaXiv, Endpoint, Fetcher, Jina, paper_id
+from engine.reading.live import Live
+from engine.reading.page import Page, Status
+from engine.reading.robots import SiteRules
+from engine.scope import current
+from engine.settings import Settings
+from engine.storage.cache import HOURS_6
+from engine.upstream.source_calls import SourceCalls
+from engine.upstream.spend import Ledger
+from engine.web.client import Http
+from engine.web.guard import destination, vetted_addresses, web_url
+from engine.workers import Workers
+
+# Another service may get past these. Not past a missing page, robots.txt or a request to slow down.
+_WORTH_A_FETCHER = ("wall", "captcha", "shell", "no_text", "too_large", "unconfigured", "http_403")
+
+
+class Shelf(Protocol):
+    """A source that can give the text behind some URLs, and keeps to the bound in doing so."""
+
+    name: str
+
+    def holds(self, url: str) -> bool: ...
+
+    async def read(self, url: str) -> Page: ...
+
+
+class Reader:
+    def __init__(
+        self,
+        settings: Settings,
+        http: Http,
+        source_calls: SourceCalls,
+        workers: Workers,
+        ledger: Ledger,
+        conversion: Conversion,
+        archive: Shelf,
+        shelves: Sequence[Shelf],
+    ) -> None:
+        self._settings, self._source_calls = settings, source_calls
+        self._archive, self._shelves = archive, shelves
+        self.sites = SiteRules(settings, http, workers)
+        self._live = Live(settings, http, self.sites, conversion)
+        self._fetchers: dict[str, Fetcher] = {
+            "alphaxiv": AlphaXiv(http),
+            "endpoint": Endpoint(settings, http, workers),
+            "jina": Jina(settings, http, workers, ledger),
+        }
+        self.schemes: dict[str, Callable[[str], Awaitable[Page]]] = {}
+        """For `SCHEME://...` addresses on this machine: what reads one, with no cache or guard."""
+
+    def is_local(self, url: str) -> bool:
+        return url.partition("://")[0].lower() in self.schemes
+
+    async def read(self, url: str, *, archived: bool = False, via: str | None = None) -> Page:
+        """Never the live page under a bound, or if `archived`. A failed read is a Page too.
+
+        `via` names the only fetcher to use, or is "direct" for none.
+        """
+        if self.is_local(url):
+            return await self.schemes[url.partition("://")[0].lower()](url)
+        try:
+            self.sites.check_listed(url := web_url(url))
+            page = await self._route(url, archived, via)
+            self.sites.check_listed(
+                page.url
+            )  # An archive or a fetcher may have followed a redirect.
+        except Forbidden as failure:
+            return failed(url[:200], "web", failure)
+        return page
+
+    async def through(self, source: str, url: str, read: Callable[[], Awaitable[Page]]) -> Page:
+        """One source's page, cached if it was read, with any failure turned into a status."""
+        try:
+            page = await self._source_calls.ask(
+                source,
+                f"read {url}",
+                Page,
+                read,
+                ttl=lambda page: HOURS_6 if page.status == "read" else 0,
+                watched=source != "web",
+            )
+        except (NotFound, Forbidden, SourceFailure, SpendCap) as failure:
+            return failed(url, source, failure)
+        if page.status in ("stub", "refused"):
+            current().note(Trouble(source=source, kind=page.reason, message=page.note))
+        return page
+
+    async def _route(self, url: str, archived: bool, via: str | None) -> Page:
+        if via and via != "direct":
+            return await self._fetched(self._named(via), url)
+        shelf = next((shelf for shelf in self._shelves if shelf.holds(url)), None)
+        if archived or current().bound:
+            shelf = shelf or self._archive
+            return await self.through(shelf.name, url, partial(shelf.read, url))
+        helpers = [] if via else fetchers_in_use(self._settings)
+        if "alphaxiv" in helpers and paper_id(url):
+            page = await self._fetched(self._fetchers["alphaxiv"], url)
+            if page.status == "read":
+                return page
+        if shelf:
+            return await self.through(shelf.name, url, partial(shelf.read, url))
+        page = await self.through("web", url, partial(self._live.read, url))
+        for fetcher in self._fallbacks(helpers) if page.reason in _WORTH_A_FETCHER else ():
+            if (other := await self._fetched(fetcher, url)).status == "read":
+                return other
+        return page
+
+    def _fallbacks(self, names: Sequence[str]) -> Iterator[Fetcher]:
+        for fetcher in (self._fetchers[name] for name in names if name != "alphaxiv"):
+            if missing := fetcher.missing():
+                current().note(Unconfigured(f"set {missing}").trouble(fetcher.source))
+            else:
+                yield fetcher
+
+    def _named(self, name: str) -> Fetcher:
+        if bound := current().bound:
+            raise TimeLocked(f"{name} shows today, so it cannot be read as of {show(bound)}.")
+        if self._settings.fetchers and name not in self._settings.fetchers:
+            raise Denied(f"{name} is not among this server's {Settings.variable('fetchers')}.")
+        if missing := self._fetchers[name].missing():
+            raise Unconfigured(f"The {name} fetcher needs {missing}.")
+        return self._fetchers[name]
+
+    async def _fetched(self, fetcher: Fetcher, url: str) -> Page:
+        async def read() -> Page:
+            # A fetcher is no way round the guard or robots.txt, but may reach what we cannot.
+            if not isinstance(fetcher, AlphaXiv):
+                with suppress(Unreachable):
+                    await vetted_addresses(*destination(url), self._settings.fetch_allow)
+                    await self.sites.check(url)
+            return (await fetcher.read(url)).model_copy(update={"source": fetcher.source})
+
+        return await self.through(fetcher.source, url, read)
+
+
+def failed(url: str, source: str, failure: Failure) -> Page:
+    """A failure as a page. Any but "nothing there" is also noted as trouble."""
+    status: Status = "unreachable"
+    if isinstance(failure, NotFound):
+        status = "empty"
+    elif isinstance(failure, Forbidden):
+        status = "forbidden"
+    elif isinstance(failure, Rejected | Unreadable | SpendCap):
+        status = "refused"
+    if status != "empty":
+        current().note(failure.trouble(source))
+    return Page(
+        status=status,
+        url=url,
+        source=source,
+        note=failure.message,
+        reason=failure.kind,
+        retry_after=failure.retry_after,
+    )

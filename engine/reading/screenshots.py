@@ -1,0 +1,86 @@
+"""Screenshots: a picture and the text of one visit, under the reader's rules."""
+
+import asyncio
+from importlib import import_module
+
+from engine.bounds import show
+from engine.failures import Forbidden, SourceFailure, TimeLocked, Trouble, Unconfigured
+from engine.reading.browser_proxy import BrowserProxy
+from engine.reading.checks import browser_fix, find_chromium
+from engine.reading.conversion import Conversion
+from engine.reading.live import refusal
+from engine.reading.page import Shot
+from engine.reading.reader import failed
+from engine.reading.robots import SiteRules
+from engine.scope import current
+from engine.settings import Settings
+from engine.storage.cache import MINUTES_10
+from engine.upstream.source_calls import SourceCalls
+from engine.web.client import Http
+from engine.web.guard import destination, vetted_addresses, web_url
+
+AT_ONCE = 2
+SOURCE = "browser"
+
+
+class Screenshots:
+    def __init__(
+        self,
+        settings: Settings,
+        http: Http,
+        source_calls: SourceCalls,
+        sites: SiteRules,
+        conversion: Conversion,
+    ) -> None:
+        self._settings, self._http, self._source_calls = settings, http, source_calls
+        self._sites, self._conversion = sites, conversion
+        self._seats = asyncio.Semaphore(AT_ONCE)
+
+    async def shoot(self, url: str, *, full_page: bool = False) -> Shot:
+        """A failed visit is a Shot too. Raises TimeLocked under a bound, and Unconfigured."""
+        if bound := current().bound:
+            raise TimeLocked(f"A screenshot shows today, so there is none as of {show(bound)}.")
+        if fix := browser_fix(self._settings):
+            raise Unconfigured(f"Screenshots need a browser: {fix}.")
+        try:
+            self._sites.check_listed(url := web_url(url))
+            return await self._source_calls.ask(
+                SOURCE,
+                f"{full_page} {url}",
+                Shot,
+                lambda: self._shoot(url, full_page),
+                ttl=lambda shot: MINUTES_10 if shot.page.status == "read" else 0,
+                watched=False,
+            )
+        except (Forbidden, SourceFailure) as failure:
+            return Shot(page=failed(url[:200], SOURCE, failure))
+
+    async def _shoot(self, url: str, full_page: bool) -> Shot:
+        settings = self._settings
+        await vetted_addresses(*destination(url), settings.fetch_allow)
+        await self._sites.approach(url)
+        await asyncio.to_thread(import_module, "engine.reading.browser")
+        from engine.reading.browser import visit
+
+        async with self._seats, BrowserProxy(self._admit) as proxy:
+            program = find_chromium(settings) or ""
+            seen = await visit(settings, program, proxy, url, full_page, self._http.user_agent)
+        reached = seen.hops[-1]
+        await self._sites.check(reached)
+        html = seen.html.encode(errors="replace")
+        capped = proxy.capped or len(seen.html) > settings.fetch_bytes
+        page = await self._conversion.page(html, "text/html; charset=utf-8", reached, capped)
+        if seen.status >= 400:
+            page = refusal(reached, seen.status, page)
+        elif page.reason in ("no_text", "shell"):  # It was drawn, and the picture is the answer.
+            drawn = {"status": "read", "reason": "", "note": "the page shows little or no text"}
+            page = page.model_copy(update=drawn)
+        if barred := [f.message for f in proxy.failures.values() if isinstance(f, Forbidden)]:
+            message = f"some of the page's requests were not sent: {barred[0]}"
+            current().note(Trouble(source=SOURCE, kind="forbidden", message=message))
+        page = page.model_copy(update={"source": SOURCE})
+        return Shot(page=page, image=seen.image, width=seen.width, height=seen.height)
+
+    async def _admit(self, host: str, port: int) -> list[str]:
+        self._sites.check_host(host)
+        return await vetted_addresses(host, port, self._settings.fetch_allow)

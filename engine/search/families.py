@@ -1,0 +1,115 @@
+"""Which engines are one index under several names, learnt from the links that they return."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+
+from engine.search.fusion import identity
+from engine.search_providers.provider import Hit
+from engine.storage.store import Store
+
+SAME_FAMILY = 0.6
+LEAST_QUERIES = 3
+KEPT_QUERIES = 30
+RECENT_QUESTIONS = 256
+DEPTH = 10
+_SHORT_LIST = 5
+
+Pair = tuple[str, str]
+
+
+class Families:
+    def __init__(self, store: Store | None) -> None:
+        self._store = store
+        stored = store.items(("engine-overlap",)) if store else []
+        self._overlaps: dict[Pair, dict[str, float]] = {
+            (first, second): dict(seen) for _, (first, second, seen) in stored
+        }
+        self._recent: dict[str, dict[str, set[str]]] = {}
+        self._heads: dict[str, str] = {}
+        self.version = 0
+        """Changes whenever the grouping does."""
+        self._regroup()
+
+    def observe(self, question: str, rankings: Mapping[str, Sequence[Hit]]) -> None:
+        """Compare each engine's links with those that others gave for the same question."""
+        digest = _digest(question)
+        known = self._recent.setdefault(digest, {})
+        if len(self._recent) > RECENT_QUESTIONS:
+            del self._recent[next(iter(self._recent))]
+        changed = False
+        for voice, links in _links(rankings).items():
+            if known.get(voice) != links:
+                known[voice] = links
+                for other in known.keys() - {voice}:
+                    pair = (min(voice, other), max(voice, other))
+                    changed |= self._record(pair, digest, overlap(links, known[other]))
+        if changed:
+            self._regroup()
+
+    def _record(self, pair: Pair, digest: str, share: float) -> bool:
+        seen = self._overlaps.setdefault(pair, {})
+        if seen.get(digest) == share:
+            return False
+        seen[digest] = share
+        if len(seen) > KEPT_QUERIES:
+            del seen[next(iter(seen))]
+        if self._store:
+            key, record = ("engine-overlap", _digest("\n".join(pair))), (*pair, list(seen.items()))
+            self._store.submit(lambda txn: txn.put(key, record))
+        return True
+
+    def _regroup(self) -> None:
+        heads: dict[str, str] = {}
+        for pair, seen in self._overlaps.items():
+            if len(seen) >= LEAST_QUERIES and sum(seen.values()) / len(seen) >= SAME_FAMILY - 1e-9:
+                kept, lost = sorted(heads.setdefault(voice, voice) for voice in pair)
+                heads = {voice: kept if head == lost else head for voice, head in heads.items()}
+        if heads != self._heads:
+            self._heads = heads
+            self.version += 1
+
+    def family(self, voice: str) -> str:
+        """The name that stands for an engine's family. The modes of one service are one index."""
+        voice = _index(voice)
+        return self._heads.get(voice, voice)
+
+    def group(self, voices: Iterable[str]) -> tuple[tuple[str, ...], ...]:
+        groups: dict[str, list[str]] = {}
+        for voice in dict.fromkeys(voices):
+            groups.setdefault(self.family(voice), []).append(voice)
+        return tuple(map(tuple, groups.values()))
+
+    def learnt(self) -> tuple[tuple[str, ...], ...]:
+        """Every family of more than one engine."""
+        return self.group(sorted(self._heads))
+
+
+def voices(hit: Hit) -> list[str]:
+    """The engines that found a hit, with a metasearch replaced by those behind it."""
+    behind = {voice.partition("/")[0] for voice in hit.via}
+    return [name for name in hit.engines if name.partition(":")[0] not in behind] + list(hit.via)
+
+
+def overlap(first: set[str], second: set[str]) -> float:
+    """The share of the shorter list that the other holds. One stray link is not a whole list."""
+    shorter, longer = sorted((len(first), len(second)))
+    return len(first & second) / min(longer, max(shorter, _SHORT_LIST))
+
+
+def _index(voice: str) -> str:
+    service = voice.partition(":")[0]
+    return service if service in ("tavily", "exa") else "exa" if voice == "exa-mcp" else voice
+
+
+def _links(rankings: Mapping[str, Sequence[Hit]]) -> dict[str, set[str]]:
+    links: dict[str, set[str]] = {}
+    for name, hits in rankings.items():
+        for hit in hits:
+            for voice in hit.via or (name,):
+                if len(own := links.setdefault(_index(voice), set())) < DEPTH:
+                    own.add(identity(hit.image_url or hit.url))
+    return links
+
+
+def _digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=12).hexdigest()

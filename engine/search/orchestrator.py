@@ -1,0 +1,160 @@
+"""One search across engines: plan it, ask them or walk the chain, and merge what they found."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from engine.failures import Failure, RateLimited, TooLarge, Trouble, Usage
+from engine.scope import current
+from engine.search.families import Families, voices
+from engine.search.fusion import fuse
+from engine.search.pool import Pool
+from engine.search.provider_calls import ProviderCalls, question
+from engine.search.routing import Plan, Router
+from engine.search_providers.provider import (
+    MAX_HITS,
+    MAX_QUERY_CHARS,
+    PAGE_HITS,
+    Hit,
+    Provider,
+    Query,
+)
+from engine.upstream.source_calls import answers, gather
+
+Outcomes = dict[str, list[Hit] | Failure]
+
+
+class Found(NamedTuple):
+    hits: tuple[Hit, ...]
+    engines: tuple[str, ...]
+    """The engines that answered."""
+    families: tuple[tuple[str, ...], ...] = ()
+    """The engines that found something, grouped where they are one index."""
+    intent: tuple[str, ...] = ()
+    """The categories read from the query, if no engine was named."""
+    notes: tuple[str, ...] = ()
+
+
+class Reach(NamedTuple):
+    """How far a search goes."""
+
+    min_engines: int = 1
+    """The chain goes on until so many independent families have found something..."""
+    min_hits: int = 1
+    """...and there are so many hits."""
+    per_engine: int | None = None
+    page: int = 1
+    wide: bool = False
+    """With no engine named, ask the date-strict ones beside the web."""
+
+
+USUAL = Reach()
+
+
+class Orchestrator:
+    def __init__(
+        self, router: Router, provider_calls: ProviderCalls, families: Families, pool: Pool
+    ) -> None:
+        self.router, self._provider_calls, self.families, self.pool = (
+            router,
+            provider_calls,
+            families,
+            pool,
+        )
+        self.providers = router.providers
+        self.prefixes = router.prefixes
+        """For engines named `PREFIX:REST`: what makes the provider from REST."""
+
+    async def search(
+        self,
+        text: str,
+        engines: Sequence[str] = (),
+        *,
+        dated: bool = False,
+        domains: Sequence[str] = (),
+        exclude: Sequence[str] = (),
+        reach: Reach = USUAL,
+    ) -> Found:
+        """Search under the scope's bound. `dated` keeps to date-strict engines without one."""
+        if len(text) > MAX_QUERY_CHARS:
+            raise TooLarge(f"A query may have at most {MAX_QUERY_CHARS} characters.")
+        scope, names = current(), (tuple(engines), tuple(domains), tuple(exclude))
+        memo = ("search", text, names, dated, reach, scope.bound, self.families.version)
+        if scope.cache and (known := scope.cache.recall(memo)):
+            scope.tally.hits += 1
+            scope.tally.expires = min(scope.tally.expires, known[0])
+            scope.note(*known[1][1])
+            found: Found = known[1][0]
+            return found
+
+        if not text.strip():
+            raise Usage("The query is empty.")
+        count = min(reach.per_engine or PAGE_HITS, MAX_HITS)
+        sites = _domains(domains), _domains(exclude)
+        query = Query(" ".join(text.split()), scope.bound, count, reach.page, *sites)
+        plan = self.router.plan(engines, query, dated or scope.bound is not None, reach.wide)
+        earlier = len(scope.trouble)
+        found = self._merge(plan, query, reach, await self._ask_all(plan, query, reach))
+        # Settings and a thin answer stay as they are; anything else may have mended by next time.
+        steady = all(t.kind in ("unconfigured", "adjusted") for t in scope.trouble)
+        if scope.cache and steady and not any(p.local for p in plan.together + plan.chain):
+            scope.cache.remember(memo, (found, scope.trouble[earlier:]), scope.tally.expires)
+        return found
+
+    async def _ask_all(self, plan: Plan, query: Query, reach: Reach) -> Outcomes:
+        asks = {p.name: asyncio.ensure_future(self._ask(p, query, reach)) for p in plan.together}
+        side = asyncio.ensure_future(gather(asks))
+        try:
+            walked: Outcomes = {}
+            for provider in plan.chain:
+                try:
+                    walked[provider.name] = await (
+                        asks.get(provider.name) or self._ask(provider, query, reach)
+                    )
+                except RateLimited:
+                    await side
+                    raise
+                except Failure as failure:
+                    walked[provider.name] = failure
+                if self._enough(walked, reach):
+                    break
+            others = await side
+        finally:
+            side.cancel()
+        return walked | others if reach.wide else others | walked
+
+    async def _ask(self, provider: Provider, query: Query, reach: Reach) -> list[Hit]:
+        return (await self._provider_calls.ask(provider, query))[: reach.per_engine]
+
+    def _enough(self, outcomes: Outcomes, reach: Reach) -> bool:
+        hits = fuse(found for found in outcomes.values() if not isinstance(found, Failure))
+        return len(hits) >= reach.min_hits and len(self._families(hits)) >= reach.min_engines
+
+    def _families(self, hits: Iterable[Hit]) -> tuple[tuple[str, ...], ...]:
+        return self.families.group(voice for hit in hits for voice in voices(hit))
+
+    def _merge(self, plan: Plan, query: Query, reach: Reach, outcomes: Outcomes) -> Found:
+        rankings = answers(outcomes)
+        asked = [p for p in plan.together + plan.chain if p.name in rankings]
+        remote = {p.name: rankings[p.name] for p in asked if not p.local}
+        self.families.observe(f"{question(query)}\n{query.bound}", remote)
+        hits = [
+            hit
+            if (n := len(self._families([hit]))) == 1
+            else hit.model_copy(update={"families": n})
+            for hit in fuse(rankings.values())
+        ]
+        families = self._families(hits)
+        if hits and len(families) < reach.min_engines:
+            message = (
+                f"Only {len(families)} of {reach.min_engines} independent engines found anything."
+            )
+            current().note(Trouble(source="min_engines", kind="adjusted", message=message))
+        notes = tuple(dict.fromkeys(filter(None, (provider.remark() for provider in asked))))
+        return Found(tuple(hits), tuple(rankings), families, plan.intent, notes)
+
+
+def _domains(typed: Sequence[str]) -> tuple[str, ...]:
+    """Bare host names, from names or addresses."""
+    hosts = (name.strip().lower().rpartition("://")[2].partition("/")[0] for name in typed)
+    return tuple(sorted({host.lstrip("*.").removeprefix("www.") for host in hosts} - {""}))

@@ -1,0 +1,107 @@
+"""Asking one provider: its cache entry, its bill, and the checks on what it gives back."""
+
+from collections.abc import Iterable
+from contextlib import nullcontext
+from dataclasses import replace
+from urllib.parse import unquote, urlsplit
+
+from engine.failures import Failure, Skipped, Unconfigured, Unreadable
+from engine.observability.logs import log
+from engine.search_providers.provider import MAX_HITS, PAGE_HITS, Hit, Provider, Query
+from engine.storage.cache import HOURS_6
+from engine.upstream.availability import OffSubject
+from engine.upstream.source_calls import SourceCalls
+from engine.upstream.spend import Bill, Ledger
+from engine.web.client import Http
+from engine.words import mentions, normalise
+
+_WEB = ("http://", "https://")
+_MAX_URL_CHARS = 2048
+
+
+class ProviderCalls:
+    def __init__(self, http: Http, source_calls: SourceCalls, ledger: Ledger) -> None:
+        self._http, self._source_calls, self._ledger = http, source_calls, ledger
+
+    async def ask(self, provider: Provider, query: Query) -> list[Hit]:
+        if provider.missing:
+            raise Unconfigured(f"it is off; set {provider.missing}")
+        if reason := provider.unsuited(query):
+            raise Skipped(reason)
+        skip = 0 if provider.pages else (query.page - 1) * query.count
+        if skip >= MAX_HITS:
+            raise Skipped(f"it gives only its first {MAX_HITS} hits")
+        if skip:
+            query = replace(query, page=1, count=min(skip + query.count, MAX_HITS))
+        if provider.local:
+            hits = _checked(provider, query, await provider.search(query, self._http))
+        else:
+            hits = await self._source_calls.ask(
+                provider.backend,
+                f"search {provider.name} {question(query)}",
+                list[Hit],
+                lambda: self._search(provider, query),
+                ttl=lambda hits: HOURS_6 if hits else provider.empty_seconds or HOURS_6,
+            )
+        return [hit for hit in hits[skip:] if _allowed(hit, query)]
+
+    async def _search(self, provider: Provider, query: Query) -> list[Hit]:
+        price = provider.estimate(query)
+        paying = self._ledger.paying(provider.backend, price) if price else nullcontext(Bill())
+        try:
+            async with paying as bill:
+                hits = await provider.search(replace(query, bill=bill), self._http)
+            hits = _checked(provider, query, hits)
+        except (Failure, TimeoutError):
+            raise
+        except Exception as error:  # One provider's bug, maybe another package's, stops no other.
+            log.exception("provider failed", provider=provider.name)
+            raise Unreadable(f"its provider broke ({type(error).__name__}); see the log") from None
+        # After the bound's check, so that the verdict says nothing of later hits.
+        if hits and provider.by_words and not any(mentions(query.text, _text(h)) for h in hits):
+            raise OffSubject("off-subject: no word of the query is in any hit, so none is shown")
+        return hits
+
+
+def question(query: Query) -> str:
+    """What two askings of one search have in common."""
+    # An address keeps its case: /A and /a may be different pages.
+    text = query.text if "/" in query.text else normalise(query.text)
+    options = (query.count, query.page, query.domains, query.exclude)
+    return text if options == (PAGE_HITS, 1, (), ()) else f"{text}\n{options}"
+
+
+def on_site(url: str, domains: Iterable[str]) -> bool:
+    """Whether an address is on one of the domains, or under one."""
+    try:
+        host = "." + (urlsplit(url).hostname or "").rstrip(".")
+    except ValueError:
+        return False
+    return any(host.endswith(f".{domain}") for domain in domains)
+
+
+def _checked(provider: Provider, query: Query, hits: list[Hit]) -> list[Hit]:
+    kept = [
+        hit.model_copy(update={"engine": provider.name, "engines": (provider.name,)})
+        for hit in hits
+        if provider.local or _is_web(hit.url)
+        if provider.category != "images" or _is_web(hit.image_url)
+        if query.bound is None or (hit.published is not None and hit.published <= query.bound)
+    ]
+    return kept if provider.local else kept[:MAX_HITS]
+
+
+def _is_web(url: str) -> bool:
+    return url.startswith(_WEB) and len(url) <= _MAX_URL_CHARS
+
+
+def _allowed(hit: Hit, query: Query) -> bool:
+    if not (query.domains or query.exclude) or not hit.url.startswith(_WEB):
+        return True
+    wanted = not query.domains or on_site(hit.url, query.domains)
+    return wanted and not on_site(hit.url, query.exclude)
+
+
+def _text(hit: Hit) -> str:
+    address = unquote(hit.url.partition("://")[2].partition("?")[0])
+    return f"{hit.title} {hit.snippet} {hit.unshown} {address}".replace("_", " ")

@@ -1,0 +1,96 @@
+"""From the engines that a caller named, or from none, to the providers that are asked."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import get_args
+
+from engine.bounds import show
+from engine.failures import TimeLocked, Usage
+from engine.scope import current
+from engine.search.intent import intents
+from engine.search.names import WEB_CHAIN, Spec, UnknownEngine, parse_engine
+from engine.search_providers.provider import Category, Provider, Query
+from engine.text import suggestion
+
+MAX_ENGINES = 24
+
+
+@dataclass(slots=True)
+class Plan:
+    together: list[Provider] = field(default_factory=list)
+    """All of these are asked."""
+    chain: list[Provider] = field(default_factory=list)
+    """These are asked in order, until there is enough."""
+    intent: tuple[Category, ...] = ()
+
+
+class Router:
+    def __init__(
+        self, providers: Sequence[Provider], make: Callable[[Spec], Provider], order: Sequence[str]
+    ) -> None:
+        self.providers = {provider.name: provider for provider in providers}
+        self.prefixes: dict[str, Callable[[str], Provider]] = {}
+        self._make, self._order = make, order
+
+    def plan(self, names: Sequence[str], query: Query, dated: bool, wide: bool) -> Plan:
+        if len(names) > MAX_ENGINES:
+            raise Usage(f"Name at most {MAX_ENGINES} engines.")
+        plan = Plan()
+        strict = [p for p in self.providers.values() if p.bound_rule]
+        if not names and dated:
+            plan.together = _suited(strict, query)
+        elif not names:
+            names = plan.intent = tuple(intents(query.text))
+            plan.together = [p for p in strict if wide and not p.unsuited(query)]
+        for name in names:
+            if name.lower() == "web" and not dated:
+                plan.chain = self.chain()
+                continue
+            named = self._named(name, query, dated)
+            if not named:
+                until = f" of {show(query.bound)}" if query.bound else ""
+                raise (TimeLocked if current().locked else Usage)(
+                    f"{name.lower()} cannot keep to a date bound{until}. "
+                    f"These can: {', '.join(p.name for p in strict)}."
+                )
+            plan.together += named
+        together = {provider.name: provider for provider in plan.together}
+        plan.together = list(together.values())
+        return plan
+
+    def chain(self) -> list[Provider]:
+        """The operator's order as given, or else the usual one without the unconfigured."""
+        if self._order:
+            return [self.provider(name) for name in self._order]
+        return [self.providers[name] for name in WEB_CHAIN if not self.providers[name].missing]
+
+    def _named(self, name: str, query: Query, dated: bool) -> list[Provider]:
+        if name.lower() not in get_args(Category):
+            return [p for p in [self.provider(name)] if p.bound_rule or not dated]
+        members = [p for p in self.providers.values() if p.category == name.lower()]
+        # A category never spends money: a paid engine is asked by name or from the chain.
+        free = [p for p in members if not (p.missing or p.price)]
+        return _suited([p for p in free if p.bound_rule or not dated], query)
+
+    def provider(self, name: str) -> Provider:
+        prefix, _, rest = name.partition(":")
+        if rest and (make := self.prefixes.get(prefix.lower())):
+            return make(rest)
+        if known := self.providers.get(name.lower()):
+            return known
+        try:
+            spec = parse_engine(name)
+        except UnknownEngine:
+            names = [*self.providers, *get_args(Category)]
+            raise Usage(
+                f"There is no engine {name[:60].lower()}.{suggestion(name, names)} "
+                f"Engines and categories: {', '.join(names)}."
+            ) from None
+        except ValueError as error:
+            raise Usage(f"In {name[:200]}: {error}") from None
+        return self.providers.get(spec.name) or self._make(spec)
+
+
+def _suited(providers: list[Provider], query: Query) -> list[Provider]:
+    """If none suits, all: each then says why not."""
+    return [provider for provider in providers if not provider.unsuited(query)] or providers

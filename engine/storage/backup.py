@@ -1,0 +1,201 @@
+"""A store as one file, and back.
+
+Format 1 is gzip around MAGIC and then msgpack: a header, a [key, value] pair for each record as
+it is stored, and the number of records. It does not depend on LMDB's pages or the machine's.
+"""
+
+import gzip
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import msgpack
+
+from engine.bounds import iso
+from engine.failures import SetupError
+from engine.storage.disk import sync
+from engine.storage.store import (
+    DATA_FILE,
+    FORMAT,
+    Damaged,
+    Store,
+    StoreError,
+    Transaction,
+    claim,
+    read_raw,
+    snapshot,
+)
+
+BACKUP_FORMAT = 1
+MAGIC = b"toolrooms backup\n"
+REPLACED_FILE = f"{DATA_FILE}.replaced"
+BATCH_BYTES = 8 * 2**20
+# The server itself treats a damaged record of these tables as absent.
+_DISPENSABLE = (b"cache\0", b"journal\0")
+
+Record = tuple[bytes, bytes]
+
+
+class Summary(NamedTuple):
+    records: int
+    taken: str
+    skipped: int = 0
+    """Damaged cache and trace records that were left out."""
+
+
+def back_up(folder: Path, file: Path) -> Summary:
+    """Write the file whole or not at all. It may replace an earlier backup, and nothing else."""
+    try:
+        if not (folder / DATA_FILE).is_file():
+            raise SetupError(f"There is no world in {folder}. Name its data folder with --data.")
+        if file.exists() and not _replaceable(file):
+            raise SetupError(f"{file} exists and is not a backup. Choose another name.")
+        with TemporaryDirectory(prefix=".backup-", dir=file.parent) as scratch:
+            draft = Path(scratch, "draft")
+            draft.touch(mode=0o600)
+            with snapshot(folder) as txn, gzip.GzipFile(draft, "wb", compresslevel=3) as out:
+                summary = _write(txn, out)
+            _put_in_place(draft, file)
+    except StoreError as error:
+        raise SetupError(f"No backup was made of {folder}. {error}") from None
+    except OSError as error:
+        raise SetupError(f"Cannot back up {folder} to {file}: {error.strerror}.") from None
+    return summary
+
+
+def restore(file: Path, folder: Path, *, overwrite: bool) -> Summary:
+    """Verify, build the store aside, and only then swap it in. The old one is kept beside it."""
+    summary, target = verify(file), folder / DATA_FILE
+    try:
+        with claim(folder):
+            if target.exists() and not overwrite:
+                raise SetupError(
+                    f"{folder} already holds a world. Add --force to replace it, "
+                    "or choose another folder with --data."
+                )
+            with TemporaryDirectory(prefix=".restore-", dir=folder) as scratch:
+                with closing(Store(Path(scratch))) as store:
+                    for batch in _batches(_Reading(file).records()):
+                        store.submit(partial(Transaction.put_raw, records=batch)).result()
+                if target.exists():
+                    # A link, so that a crash never leaves the folder without a store.
+                    (folder / REPLACED_FILE).unlink(missing_ok=True)
+                    try:
+                        os.link(target, folder / REPLACED_FILE)
+                    except OSError:
+                        target.rename(folder / REPLACED_FILE)
+                (folder / "lock.mdb").unlink(missing_ok=True)
+                _put_in_place(Path(scratch, DATA_FILE), target)
+    except StoreError as error:
+        raise SetupError(f"Cannot restore into {folder}. {error}") from None
+    except OSError as error:
+        raise SetupError(f"Cannot restore into {folder}: {error.strerror}.") from None
+    return summary
+
+
+def verify(file: Path) -> Summary:
+    """Read the whole backup, checking each record. Raises SetupError."""
+    reading = _Reading(file)
+    return Summary(sum(1 for _ in reading.records()), reading.taken)
+
+
+def _write(txn: Transaction, out: gzip.GzipFile) -> Summary:
+    taken, store_format = iso(datetime.now(UTC)), txn.get(("meta", "format"))
+    if not isinstance(store_format, int):
+        raise StoreError("It has no format version, so it is not a Toolrooms store.")
+    out.write(MAGIC)
+    out.write(msgpack.packb({"format": BACKUP_FORMAT, "store": store_format, "taken": taken}))
+    written = skipped = 0
+    for record in txn.raw_items():
+        try:
+            read_raw(*record)
+        except Damaged:
+            if not record[0].startswith(_DISPENSABLE):
+                raise
+            skipped += 1
+        else:
+            out.write(msgpack.packb(record))
+            written += 1
+    out.write(msgpack.packb(written))
+    return Summary(written, taken, skipped)
+
+
+class _Reading:
+    def __init__(self, file: Path) -> None:
+        self._file, self.taken = file, ""
+
+    def records(self) -> Iterator[Record]:
+        try:
+            with gzip.open(self._file) as source:
+                if not _has_magic(source):
+                    raise SetupError(f"{self._file} is not a Toolrooms backup.")
+                yield from self._checked(msgpack.Unpacker(source))
+        except (
+            gzip.BadGzipFile,
+            zlib.error,
+            msgpack.UnpackException,
+            Damaged,
+            EOFError,
+            LookupError,
+            TypeError,
+            ValueError,
+        ):
+            raise SetupError(
+                f"The backup {self._file} is damaged or cut short. Nothing was changed."
+            ) from None
+        except OSError as error:
+            raise SetupError(f"Cannot read {self._file}: {error.strerror}.") from None
+
+    def _checked(self, entries: msgpack.Unpacker) -> Iterator[Record]:
+        header = entries.unpack()
+        if header["format"] > BACKUP_FORMAT or header["store"] > FORMAT:
+            raise SetupError(
+                f"The backup {self._file} is from a newer release. Upgrade Toolrooms. "
+                "Nothing was changed."
+            )
+        self.taken, count = str(header["taken"]), 0
+        while not isinstance(entry := entries.unpack(), int):
+            key, value = map(bytes, entry)
+            read_raw(key, value)
+            count += 1
+            yield key, value
+        # Reading to the end is what makes gzip compare its checksum.
+        if entry != count or entries.read_bytes(1):
+            raise EOFError
+
+
+def _has_magic(source: gzip.GzipFile) -> bool:
+    with suppress(gzip.BadGzipFile):
+        return source.read(len(MAGIC)) == MAGIC
+    return False
+
+
+def _replaceable(file: Path) -> bool:
+    if not file.is_file():
+        return False
+    with suppress(EOFError, zlib.error), gzip.open(file) as source:
+        return not file.stat().st_size or _has_magic(source)
+    return False
+
+
+def _batches(records: Iterator[Record]) -> Iterator[list[Record]]:
+    batch, size = [], 0
+    for record in records:
+        batch.append(record)
+        size += len(record[0]) + len(record[1])
+        if size > BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def _put_in_place(draft: Path, target: Path) -> None:
+    sync(draft)
+    draft.replace(target)
+    sync(target.parent)

@@ -1,0 +1,109 @@
+"""A room's cache of upstream answers: in the store, bounded, soonest to expire out first."""
+
+import hashlib
+from collections import OrderedDict
+from collections.abc import Hashable
+from contextlib import suppress
+from typing import Any
+
+from engine.clock import Clock
+from engine.storage.store import Damaged, Store, Transaction
+
+HOURS_6 = 6 * 3600.0
+MINUTES_10 = 600.0
+MEMO_ENTRIES = 256
+
+Memo = OrderedDict[tuple[str, Hashable], tuple[float, Any]]
+
+
+class Cache:
+    def __init__(self, store: Store, clock: Clock, room: str, max_bytes: int, memo: Memo) -> None:
+        self._store, self._clock, self._max_bytes = store, clock, max_bytes
+        self._memo = memo  # Shared by all rooms, so that its bound is the server's.
+        self.room = room
+        self.hits = self.misses = 0
+
+    def get(self, key: str) -> tuple[float, bytes] | None:
+        """The expiry time and value of a live entry. A damaged one is a miss."""
+        with suppress(Damaged):
+            entry = self._store.get(("cache", self.room, _digest(key)))
+            if entry and entry[0] > self._clock.time():
+                self.hits += 1
+                return entry[0], entry[1]
+        self.misses += 1
+        return None
+
+    async def put(self, key: str, value: bytes, expires: float) -> None:
+        if len(value) > self._max_bytes:
+            return
+        digest, now = _digest(key), self._clock.time()
+
+        def write(txn: Transaction) -> None:
+            entries, size = txn.get(("cache-size", self.room), (0, 0))
+            doomed = {}
+            with suppress(Damaged):
+                if old := txn.get(("cache", self.room, digest)):
+                    doomed[self._place(old[0], digest)] = len(old[1])
+            size += len(value) - sum(doomed.values())
+            for place, length in txn.items(("cache-order", self.room)):
+                sweeping = place[2] < _stamp(now) and len(doomed) < 50
+                if size <= self._max_bytes and not sweeping:
+                    break
+                if place not in doomed:
+                    doomed[place] = length
+                    size -= length
+            for place in doomed:
+                txn.delete(place)
+                txn.delete(("cache", self.room, place[3]))
+            txn.put(("cache", self.room, digest), (expires, value))
+            txn.put(self._place(expires, digest), len(value))
+            txn.put(("cache-size", self.room), (entries + 1 - len(doomed), size))
+
+        await self._store.write(write)
+
+    def size(self) -> tuple[int, int]:
+        """Entries and bytes."""
+        entries, size = self._store.get(("cache-size", self.room), (0, 0))
+        return entries, size
+
+    async def clear(self) -> None:
+        def write(txn: Transaction) -> None:
+            for table in ("cache", "cache-order"):
+                for key in list(txn.keys((table, self.room))):
+                    txn.delete(key)
+            txn.delete(("cache-size", self.room))
+
+        await self._store.write(write)
+        for key in [key for key in self._memo if key[0] == self.room]:
+            del self._memo[key]
+
+    def recall(self, key: Hashable, count: bool = True) -> tuple[float, Any] | None:
+        """Something worked out from entries that are all still live, and when it runs out."""
+        entry = self._memo.get((self.room, key))
+        if entry is None or entry[0] <= self._clock.time():
+            return None
+        self._memo.move_to_end((self.room, key))
+        self.hits += count
+        return entry
+
+    def remember(self, key: Hashable, value: Any, expires: float) -> None:
+        self._memo[self.room, key] = (expires, value)
+        if len(self._memo) > MEMO_ENTRIES:
+            self._memo.popitem(last=False)
+
+    def _place(self, expires: float, digest: str) -> tuple[str, ...]:
+        return ("cache-order", self.room, _stamp(expires), digest)
+
+
+def cached_rooms(store: Store) -> list[str]:
+    """The rooms with entries in the store, those since removed from the world included."""
+    with store.reading() as txn:
+        return [key[1] for key in txn.keys(("cache-size",))]
+
+
+def _stamp(moment: float) -> str:
+    return f"{int(moment * 1000):015d}"
+
+
+def _digest(key: str) -> str:
+    return hashlib.blake2b(key.encode(errors="replace"), digest_size=16).hexdigest()

@@ -1,0 +1,1 @@
+"""Asking outside services: shared calls, their availability, limits and spend."""

@@ -1,0 +1,132 @@
+"""The ledger of paid calls, with a daily cap for the world and one for each entity.
+
+A call's estimate is stored before the call and corrected after it, so the caps hold under
+concurrent calls and across a crash. Amounts are whole millionths of a dollar.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from math import isfinite
+from typing import NamedTuple
+
+from engine.clock import Clock
+from engine.failures import SpendCap
+from engine.observability.tracing import OPEN_SPAN
+from engine.scope import current
+from engine.settings import Settings
+from engine.storage.store import Store, Transaction
+
+KEPT_DAYS = 90
+_DAY_SECONDS = 86400
+
+
+@dataclass(slots=True)
+class Bill:
+    dollars: float | None = None
+    """The real price. Left unset, a call costs its estimate, or nothing if it raised."""
+
+
+class Entry(NamedTuple):
+    source: str
+    entity: str
+    calls: int
+    dollars: float
+
+
+class Ledger:
+    def __init__(self, settings: Settings, store: Store | None, clock: Clock) -> None:
+        self._settings, self._store, self._clock = settings, store, clock
+        self._day = self._refused_on = ""
+        self._today: dict[tuple[str, str], tuple[int, int]] = {}
+
+    def today(self) -> list[Entry]:
+        """What has been spent in this UTC day, calls under way included."""
+        self._turn_page()
+        entries = (Entry(*key, calls, micros / 1e6) for key, (calls, micros) in self._today.items())
+        return [entry for entry in entries if entry.calls]
+
+    def at_cap(self) -> bool:
+        """Whether the world's cap is spent, or has turned a call away today."""
+        total = sum(entry.dollars for entry in self.today())
+        return self._refused_on == self._day or 0 < self._settings.spend_cap <= total
+
+    @asynccontextmanager
+    async def paying(self, source: str, estimate: float) -> AsyncIterator[Bill]:
+        """Wrap one paid call. Raises SpendCap, with nothing sent, if its estimate does not fit."""
+        scope, held = current(), _micros(estimate)
+        day = self._turn_page()
+        if held:
+            self._check(scope.entity, held)
+        bill, cost = Bill(), 0
+        try:
+            await self._add(day, source, scope.entity, 1, held)
+            try:
+                yield bill
+            except asyncio.CancelledError:
+                cost = held  # The service may well have done the work.
+                raise
+            cost = held
+        finally:
+            if bill.dollars is not None and isfinite(bill.dollars) and bill.dollars >= 0:
+                cost = _micros(bill.dollars)
+            scope.tally.dollars += cost / 1e6
+            if opened := OPEN_SPAN.get():
+                opened.span.set_attribute("toolrooms.cost_usd", cost / 1e6)
+            if cost != held:
+                unbilled = not cost and bill.dollars is None
+                await self._add(day, source, scope.entity, -unbilled, cost - held)
+
+    async def book(self, source: str, calls: int, dollars: float) -> None:
+        """Enter what another process has already spent."""
+        await self._add(self._turn_page(), source, "", calls, _micros(dollars))
+
+    def _check(self, entity: str, micros: int) -> None:
+        world = sum(spent for _, spent in self._today.values())
+        own = sum(spent for (_, who), (_, spent) in self._today.items() if who == entity)
+        caps = [("the world's", "spend_cap", world), ("your", "entity_spend_cap", own)]
+        for whose, setting, spent in caps[: 2 if entity else 1]:
+            cap = getattr(self._settings, setting)
+            if spent + micros > _micros(cap):
+                if setting == "spend_cap":
+                    self._refused_on = self._day
+                raise SpendCap(
+                    f"{whose} daily cap of ${cap:g} is spent ({Settings.variable(setting)})",
+                    retry_after=_DAY_SECONDS - self._clock.time() % _DAY_SECONDS,
+                )
+
+    async def _add(self, day: str, source: str, entity: str, calls: int, micros: int) -> None:
+        if day == self._day:
+            before = self._today.get((source, entity), (0, 0))
+            self._today[source, entity] = (before[0] + calls, before[1] + micros)
+
+        def write(txn: Transaction) -> None:
+            key = ("spend", day, source, entity)
+            stored = txn.get(key, (0, 0))
+            txn.put(key, (stored[0] + calls, stored[1] + micros))
+
+        if self._store:
+            await self._store.write(write)
+
+    def _turn_page(self) -> str:
+        day = self._clock.now().date().isoformat()
+        if day != self._day:
+            stored = self._store.items(("spend", day)) if self._store else []
+            self._today = {(key[2], key[3]): (calls, micros) for key, (calls, micros) in stored}
+            self._day = day
+            if self._store:
+                self._store.submit(_forget_old_days)
+        return day
+
+
+def _forget_old_days(txn: Transaction) -> None:
+    keys = list(txn.keys(("spend",)))
+    old = set(sorted({key[1] for key in keys})[:-KEPT_DAYS])
+    for key in keys:
+        if key[1] in old:
+            txn.delete(key)
+
+
+def _micros(dollars: float) -> int:
+    return round(min(dollars, 1e9) * 1e6)

@@ -1,0 +1,78 @@
+"""The routes of the HTTP door, put together and served by uvicorn."""
+
+import socket
+import ssl
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.routing import BaseRoute
+
+from engine.failures import Failure
+from gateways.http.api import Api
+from gateways.http.bearer import Bearers
+from gateways.http.connection import Connection
+from gateways.http.origins import OriginCheck
+from gateways.http.responses import MAX_BODY_BYTES, on_failure, on_no_route
+from gateways.mcp.routes import McpRoutes
+from world.accounts.tokens import Tokens
+from world.dispatch.dispatcher import Dispatcher
+
+STOP_SECONDS = 2
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Signals belong to the process, which stops every door in order."""
+        yield
+
+
+class HttpApp:
+    def __init__(
+        self,
+        dispatcher: Dispatcher,
+        tokens: Tokens,
+        routes: Sequence[BaseRoute],
+        tls: ssl.SSLContext | None,
+    ) -> None:
+        settings, bearers = dispatcher.world.settings, Bearers(dispatcher.world, tokens)
+        self._api = Api(dispatcher, bearers)
+        self._mcp = McpRoutes(dispatcher, bearers)
+        app = Starlette(
+            routes=[*self._api.routes, *self._mcp.routes, *routes],
+            exception_handlers={Failure: on_failure, HTTPException: on_no_route},
+        )
+        config = uvicorn.Config(
+            OriginCheck(app, settings),
+            http=partial(Connection, settings),  # type: ignore[arg-type]
+            ws="websockets-sansio",
+            ws_max_size=MAX_BODY_BYTES,
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            proxy_headers=bool(settings.http_proxies),
+            forwarded_allow_ips=list(settings.http_proxies),
+            server_header=False,
+            reset_contextvars=True,
+            timeout_keep_alive=max(1, round(settings.request_seconds)),
+            timeout_graceful_shutdown=STOP_SECONDS,
+        )
+        config.load()
+        config.ssl = tls
+        self._server = _Server(config)
+
+    async def serve(self, listener: socket.socket) -> None:
+        try:
+            await self._server.serve([listener])
+        finally:
+            await self._mcp.close()
+            await self._api.presence.close()
+
+    def stop(self) -> None:
+        self._server.should_exit = True
+        self._api.end_streams()
+        self._mcp.end_calls()

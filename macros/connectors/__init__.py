@@ -1,0 +1,1 @@
+"""Outside servers whose tools become verbs."""

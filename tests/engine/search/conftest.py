@@ -1,0 +1,3 @@
+from tests.engine.search_providers.conftest import desk
+
+__all__ = ["desk"]

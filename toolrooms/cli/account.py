@@ -1,0 +1,146 @@
+"""`toolrooms account`: through the server if it is running, else straight in its store."""
+
+import asyncio
+import sys
+import time
+from contextlib import closing
+from getpass import getpass
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from engine.failures import SetupError, Usage
+from engine.observability.logs import configure_logging
+from engine.settings import Settings, load_settings
+from engine.storage.store import DATA_FILE, Store
+from engine.text import clean, saved_encoding
+from gateways.operator import orders
+from gateways.operator.door import send_order
+from toolrooms.cli.flags import DataFlag, new_app
+from world.accounts.offline import OfflineAccounts
+
+BUSY_SECONDS = 3
+PasswordFlag = Annotated[
+    str | None,
+    typer.Option(help="Other users can see this. Without it: a prompt, or standard input."),
+]
+# Accounts belong to the data folder. This lets the flags of `serve` be repeated as they are.
+AnyWorld = Annotated[str | None, typer.Option(hidden=True)]
+
+app = new_app()
+
+
+@app.callback()
+def account() -> None:
+    """Manage the accounts in a data folder, whether or not its server is running."""
+
+
+@app.command()
+def add(
+    name: str,
+    agent: Annotated[bool, typer.Option("--agent", help="An agent, with no password.")] = False,
+    role: Annotated[str, typer.Option(help="player, builder or admin.")] = "player",
+    password: PasswordFlag = None,
+    data: DataFlag = None,
+    world: AnyWorld = None,
+) -> None:
+    """Make an account."""
+    if password is None and not agent:
+        password = _ask_password()
+    _give(data, orders.add, name=name, role=role.lower(), agent=agent, password=password)
+
+
+@app.command("list")
+def list_(data: DataFlag = None, world: AnyWorld = None) -> None:
+    """List the accounts."""
+    _give(data, orders.list_)
+
+
+@app.command()
+def grant(name: str, right: str, data: DataFlag = None, world: AnyWorld = None) -> None:
+    """Give a role, or the gate world.code or shell.exec."""
+    _give(data, orders.grant, name=name, right=right)
+
+
+@app.command()
+def revoke(name: str, gate: str, data: DataFlag = None, world: AnyWorld = None) -> None:
+    """Take a gate away."""
+    _give(data, orders.revoke, name=name, gate=gate)
+
+
+@app.command()
+def token(
+    name: str,
+    label: Annotated[str, typer.Option(help="A reminder of what it is for.")] = "",
+    listed: Annotated[bool, typer.Option("--list", help="List the account's tokens.")] = False,
+    revoke: Annotated[str | None, typer.Option(help="Revoke this id, label or secret.")] = None,
+    data: DataFlag = None,
+    world: AnyWorld = None,
+) -> None:
+    """Print a new token, and nothing else. It is shown only once."""
+    if bool(label) + listed + (revoke is not None) > 1:
+        raise Usage("Give only one of --label, --list and --revoke.")
+    if revoke is not None:
+        _give(data, orders.revoke_token, name=name, which=revoke)
+    elif listed:
+        _give(data, orders.list_tokens, name=name)
+    else:
+        _give(data, orders.new_token, name=name, label=label)
+
+
+@app.command()
+def password(
+    name: str, password: PasswordFlag = None, data: DataFlag = None, world: AnyWorld = None
+) -> None:
+    """Set an account's password. Its tokens stay valid."""
+    new = _ask_password() if password is None else password
+    _give(data, orders.set_password, name=name, password=new)
+
+
+@app.command()
+def timelock(name: str, date: str, data: DataFlag = None, world: AnyWorld = None) -> None:
+    """Bound an account's tools to a date, or lift that with `off`."""
+    _give(data, orders.timelock, name=name, date=date)
+
+
+def _ask_password() -> str:
+    if not sys.stdin.isatty():
+        piped = sys.stdin.buffer.read(4096)
+        if lines := piped.decode(saved_encoding(piped), "replace").strip().splitlines():
+            return lines[0].strip()
+        raise Usage("Give a password: on standard input, or with --password.")
+    try:
+        first = getpass("Password: ")
+        if first == getpass("Password again: "):
+            return first.strip()  # As the login prompt does.
+    except EOFError:
+        raise Usage("No password was given. Nothing was changed.") from None
+    raise Usage("The two did not match. Nothing was changed.")
+
+
+def _give(data: Path | None, order: orders.Order, **arguments: Any) -> None:
+    settings = load_settings(data=data, log_level="warning")
+    configure_logging(settings)
+    folder, deadline = settings.data, time.monotonic() + BUSY_SECONDS
+    if order is orders.list_ and not (folder / DATA_FILE).exists():
+        raise SetupError(f"There is no world in {folder}. Name its folder with --data.")
+    while (text := send_order(folder, order, arguments)) is None:
+        try:
+            store = Store(folder)
+        except SetupError:
+            # A server that is starting, or another such command, may hold the folder.
+            if time.monotonic() > deadline or not folder.is_dir():
+                raise
+            time.sleep(0.1)
+        else:
+            with closing(store):
+                text = asyncio.run(_in_store(store, settings, order, arguments))
+            break
+    print(clean(text))
+
+
+async def _in_store(
+    store: Store, settings: Settings, order: orders.Order, arguments: dict[str, Any]
+) -> str:
+    return await order(OfflineAccounts(store, settings), **arguments)

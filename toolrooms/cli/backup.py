@@ -1,0 +1,25 @@
+"""`toolrooms backup`: a consistent copy of a world's store, taken while it runs."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from engine.settings import load_settings
+from engine.storage.backup import back_up
+from toolrooms.cli.flags import DataFlag, new_app
+
+app = new_app()
+
+
+@app.command()
+def backup(
+    file: Annotated[Path, typer.Argument(help="The file to write.")], data: DataFlag = None
+) -> None:
+    """Copy a world's store to one file, even while it is served."""
+    folder = load_settings(data=data).data
+    done = back_up(folder, file)
+    if done.skipped:
+        print(f"Damaged cache or trace records left out: {done.skipped}.", file=sys.stderr)
+    print(f"Backed up {done.records} records from {folder} to {file}.")

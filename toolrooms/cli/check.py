@@ -1,0 +1,64 @@
+"""`toolrooms check`: report every problem in a world file, and play its tests."""
+
+import asyncio
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+
+from engine.failures import SetupError
+from engine.observability.logs import configure_logging
+from engine.settings import Settings, load_settings
+from engine.text import clean
+from server import Server, plugins
+from toolrooms.cli.flags import new_app
+from world.loading.checking import failed_tests, slips
+from world.loading.worldfile import read_world
+from world.problems import Problem
+from world.spec import json_schema
+
+app = new_app()
+
+
+@app.command()
+def check(
+    file: Annotated[str | None, typer.Argument(help="A world file, default or showcase.")] = None,
+    tests: Annotated[bool, typer.Option(help="Play the rooms' tests in a scratch world.")] = True,
+    schema: Annotated[bool, typer.Option("--schema", help="Print the JSON Schema.")] = False,
+) -> None:
+    """Report every problem in a world file, with its line and fix.
+
+    Exit 2 if the file cannot be served, and 1 for an unreachable room, a hidden verb or a
+    failed test.
+    """
+    if schema:
+        print(json.dumps(json_schema(), indent=2))
+        return
+    if file is None:
+        raise SetupError("Name the file to check: toolrooms check FILE")
+    with TemporaryDirectory(prefix="toolrooms-") as scratch:
+        settings = load_settings(
+            world=file, data=Path(scratch), rate_limits=False, log_level="error"
+        )
+        configure_logging(settings)
+        yaml_file, layout, problems = read_world(file, plugins())
+        found = list(slips(layout)) if layout else []
+        if problems or layout is None:
+            raise SetupError(yaml_file.report(problems + found))
+        count = sum(len(room.tests) for room in layout.spec.rooms.values()) if tests else 0
+        failed = asyncio.run(_play(settings)) if count else []
+    if found or failed:
+        print(clean(yaml_file.report(found + failed)))
+    verdict = "It can be served, but see above" if found or failed else "No problems"
+    played = (
+        f"Tests passed: {count - len(failed)} of {count}." if tests else "No tests were played."
+    )
+    print(f"{verdict}. Rooms: {len(layout.rooms):,}. {played}")
+    raise typer.Exit(1 if found or failed else 0)
+
+
+async def _play(settings: Settings) -> list[Problem]:
+    async with Server(settings) as server:
+        return await failed_tests(server.dispatcher)

@@ -1,0 +1,77 @@
+"""The `toolrooms` command. Each subcommand is a module here with a Typer `app`."""
+
+import gc
+import os
+import sys
+from importlib import import_module
+from importlib.metadata import version
+from io import TextIOWrapper
+from typing import Any
+
+from engine.failures import Failure, SetupError
+from engine.text import clean, suggestion
+
+# Only the one that is asked for is imported, which keeps start-up short.
+COMMANDS = {
+    "serve": "Start a world and open its doors.",
+    "run": "Play lines as an admin in an embedded world.",
+    "research": "Build a cited dossier, or replay one from its evidence.",
+    "idea-check": "Search for prior art and judge whether an idea is new.",
+    "account": "Add accounts, and give them rights, tokens and passwords.",
+    "mcp": "Serve an embedded world to an MCP client over stdio.",
+    "backup": "Copy a world's store to one file, even while it is served.",
+    "restore": "Verify a backup and make a data folder from it.",
+    "check": "Report every problem in a world file, and play its tests.",
+    "corpus": "Build and search collections of your own documents.",
+}
+
+
+def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # An ASCII terminal must not cause a traceback.
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        status = _run(sys.argv[1:])
+    except SetupError as error:
+        print(clean(str(error)), file=sys.stderr)
+        status = 2
+    except Failure as failure:
+        print(clean(failure.message), file=sys.stderr)
+        status = 2 if failure.code == "usage" else 1
+    except KeyboardInterrupt:
+        status = 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 141
+    sys.exit(status)
+
+
+def _run(arguments: list[str]) -> int:
+    name = arguments[0] if arguments else "--help"
+    if name == "--version":
+        print(f"toolrooms {version('toolrooms')}")
+    elif name in ("-h", "--help"):
+        print("Usage: toolrooms COMMAND [--help] ...\n")
+        print("\n".join(f"  {command:12}{about}" for command, about in COMMANDS.items()))
+    elif name not in COMMANDS:
+        advice = suggestion(name, COMMANDS) or " Try toolrooms --help."
+        raise SetupError(f"There is no command {name}.{advice}")
+    else:
+        app = _load(f"toolrooms.cli.{name.replace('-', '_')}")
+        app(arguments[1:], prog_name=f"toolrooms {name}")
+    return 0
+
+
+def _load(module: str) -> Any:
+    """A subcommand's app, without the costs that would double the time to start."""
+    # Nothing made by an import is garbage, so the collector would only scan it again and again.
+    gc.set_threshold(50_000, 5, 20)
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "true")  # It reads every package's metadata.
+    # structlog loads all of rich for tracebacks that we do not use, unless that import fails.
+    if sys.modules.setdefault("rich", None) is None:  # type: ignore[arg-type]
+        import_module("structlog")
+        del sys.modules["rich"]
+    return import_module(module).app
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+"""Running one piece of research with no world, and printing its report."""
+
+import asyncio
+import json
+import sys
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+import typer
+
+from engine.failures import SetupError, Trouble, Unconfigured
+from engine.observability.logs import configure_logging
+from engine.scope import within
+from engine.settings import load_settings
+from engine.text import clean
+from engine.tools import Tools
+from world.reply import Reply
+from world.results.reports import Report
+
+T = TypeVar("T")
+
+
+def with_tools(work: Callable[[Tools], Awaitable[T]]) -> T:
+    settings = load_settings()
+    configure_logging(settings)
+
+    async def run() -> T:
+        tools = Tools(settings)
+        try:
+            with within(on_progress=_progress if sys.stderr.isatty() else None):
+                return await work(tools)
+        except Unconfigured as failure:
+            raise SetupError(failure.message) from None
+        finally:
+            await tools.close()
+            tools.telemetry.close()
+
+    return asyncio.run(run())
+
+
+def _progress(message: str) -> None:
+    print(clean(message), file=sys.stderr)
+
+
+def finish(report: Report, errors: list[Trouble], as_json: bool) -> None:
+    """Print it, and exit 1 if no search was answered."""
+    reply = Reply("", report, trouble=errors)
+    print(json.dumps(reply.wire()["data"]) if as_json else reply.text)
+    raise typer.Exit(int(report.nothing_answered()))

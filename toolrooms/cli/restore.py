@@ -1,0 +1,32 @@
+"""`toolrooms restore`: a data folder from a backup, which is verified first."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from engine.settings import load_settings
+from engine.storage.backup import REPLACED_FILE, restore, verify
+from engine.text import clean
+from toolrooms.cli.flags import DataFlag, new_app
+
+app = new_app()
+
+
+@app.command("restore")
+def restore_(
+    file: Annotated[Path, typer.Argument(help="A file made by `toolrooms backup`.")],
+    data: DataFlag = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace a world that is there.")] = False,
+    check: Annotated[bool, typer.Option("--check", help="Only verify the file.")] = False,
+) -> None:
+    """Verify a backup and make a data folder from it."""
+    if check:
+        done = verify(file)
+        print(clean(f"{file} is whole: {done.records} records, taken {done.taken}."))
+        return
+    folder = load_settings(data=data).data
+    done = restore(file, folder, overwrite=force)
+    print(clean(f"Restored {done.records} records, taken {done.taken}, to {folder}."))
+    if force and (folder / REPLACED_FILE).exists():
+        print(f"The store that was replaced is kept as {folder / REPLACED_FILE}.")

@@ -1,0 +1,67 @@
+"""`toolrooms run`: play lines as an admin, with no server."""
+
+import asyncio
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from engine.text import clean, saved_encoding
+from toolrooms.cli.embedded import embedded
+from toolrooms.cli.flags import DataFlag, WorldFlag, new_app
+from world.reply import Event
+from world.session import Session
+
+PATIENCE_SECONDS = 86400.0
+
+app = new_app()
+
+
+class _Terminal(Session):
+    door = "run"
+
+    def deliver(self, event: Event) -> None:
+        print(clean(event.text), file=sys.stderr)  # Standard output holds only replies.
+
+
+@app.command()
+def run(
+    lines: Annotated[
+        list[str] | None, typer.Argument(help="Commands; else standard input.")
+    ] = None,
+    world: WorldFlag = None,
+    data: DataFlag = None,
+    as_json: Annotated[bool, typer.Option("--json", help="One reply object per line.")] = False,
+) -> None:
+    """Play lines as an admin, waiting out rate limits. Exit 1 if any reply failed.
+
+    Without --data, the world is a scratch one.
+    """
+    all_ok = asyncio.run(_play(iter(lines) if lines else _standard_input(), world, data, as_json))
+    raise typer.Exit(0 if all_ok else 1)
+
+
+def _standard_input() -> Iterator[str]:
+    head = sys.stdin.buffer.peek(4096)  # type: ignore[union-attr]
+    sys.stdin.reconfigure(encoding=saved_encoding(head), errors="replace", newline=None)  # type: ignore[union-attr]
+    yield from sys.stdin
+
+
+async def _play(lines: Iterator[str], world: str | None, data: Path | None, as_json: bool) -> bool:
+    all_ok = True
+    async with embedded(world, data) as server:
+        session = _Terminal(await server.world.accounts.operator())
+        session.json = as_json
+        server.world.attach(session)
+        for line in filter(str.strip, lines):
+            reply = await server.dispatcher.run_patiently(session, line, PATIENCE_SECONDS)
+            print(json.dumps(reply.wire()) if session.json else reply.text, flush=True)
+            all_ok &= reply.ok
+            for other in [s for one in server.world.online.values() for s in one.sessions]:
+                await other.answered()
+            if session.leaving:
+                break
+    return all_ok

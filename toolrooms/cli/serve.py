@@ -1,0 +1,69 @@
+"""`toolrooms serve`: open a world's doors until told to stop."""
+
+import asyncio
+import gc
+import resource
+import signal
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from engine.observability.logs import configure_logging, log
+from engine.settings import Settings, load_settings
+from server import Server
+from toolrooms.cli.flags import DataFlag, WorldFlag, new_app
+
+MAX_OPEN_FILES = 65536
+
+app = new_app()
+
+
+@app.command()
+def serve(
+    world: WorldFlag = None,
+    data: DataFlag = None,
+    host: Annotated[str | None, typer.Option(help="127.0.0.1 unless told.")] = None,
+    telnet_port: Annotated[int | None, typer.Option(help="4000; 0 picks a free one.")] = None,
+    http_port: Annotated[int | None, typer.Option(help="4080; 0 picks a free one.")] = None,
+    mqtt: Annotated[
+        str | None, typer.Option(metavar="URL", help="A broker: mqtt[s]://USER:PASSWORD@HOST:PORT.")
+    ] = None,
+) -> None:
+    """Start a world and open its doors."""
+    settings = load_settings(
+        world=world, data=data, host=host, telnet_port=telnet_port, http_port=http_port, mqtt=mqtt
+    )
+    configure_logging(settings)
+    _allow_many_connections()
+    asyncio.run(_serve(settings))
+
+
+def _allow_many_connections() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = MAX_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, MAX_OPEN_FILES)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+
+
+def _keep_pauses_short() -> None:
+    """The garbage collector stops the world for about a microsecond for each object it scans."""
+    gc.freeze()  # What exists now stays, so it need never be scanned.
+    gc.set_threshold(2000, 4, 100)  # Small scans often, and a full one seldom.
+
+
+async def _serve(settings: Settings) -> None:
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    async with Server(settings) as server:
+        await server.listen()
+        _keep_pauses_short()
+        host = f"[{settings.host}]" if ":" in settings.host else settings.host
+        print(f"ready telnet={host}:{server.telnet_port} http={host}:{server.http_port}")
+        client = "a TLS telnet client to" if settings.tls_cert else "telnet"
+        page = f"{'https' if settings.tls_cert else 'http'}://{host}:{server.http_port}/"
+        print(f"Connect with: {client} {settings.host} {server.telnet_port}")
+        print(f"Or open {page} in a browser.", flush=True)
+        await stop.wait()
+        log.info("stopping")

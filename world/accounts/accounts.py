@@ -1,0 +1,144 @@
+"""Making accounts and checking passwords, with attempts throttled."""
+
+import asyncio
+import ipaddress
+import re
+import unicodedata
+from typing import TYPE_CHECKING, Any
+
+from argon2 import PasswordHasher
+from argon2.exceptions import VerificationError
+
+from engine.failures import Denied, RateLimited, Usage
+from engine.observability.logs import log
+from engine.text import duration
+from engine.upstream.limits import Buckets
+from world.accounts.tokens import Tokens
+from world.state.entity import Entity
+
+if TYPE_CHECKING:
+    pass
+
+OPERATOR = "Operator"
+"""The account that the command line plays as. It has no password."""
+PASSWORD_LENGTHS = range(8, 257)
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{1,23}")
+_RESERVED = {"create", "connect", "quit", "help", "me", "here", "self", "all", OPERATOR.lower()}
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+class Accounts:
+    def __init__(self, world: "AccountHost") -> None:
+        self._world = world
+        self.tokens = Tokens(world)
+        limited = world.settings.rate_limits
+        # One of OWASP's Argon2id settings. At its 19 MiB one, glibc never gives the memory back.
+        self._hasher = PasswordHasher(time_cost=1, memory_cost=46 * 1024, parallelism=1)
+        self._hashing = asyncio.Semaphore(2)
+        self._creating = asyncio.Lock()
+        self._guesses = Buckets(world.clock, interval=30, burst=5, enabled=limited)
+        self._address_guesses = Buckets(world.clock, interval=5, burst=30, enabled=limited)
+        self._sign_ups = Buckets(world.clock, interval=60, burst=64, enabled=limited)
+
+    def check_name(self, name: str) -> None:
+        """Raise unless a new account could have this name."""
+        check_spelling(name)
+        if name.lower() in self._world.entities:
+            raise Denied(f"The name {name} is taken.")
+
+    async def sign_up(self, name: str, password: str, address: str) -> Entity:
+        """An account made at a door. The first one on a loopback-only server is an admin."""
+        self.check_name(name)
+        _check_password(password)
+        if wait := self._sign_ups.take(address):
+            raise _throttled("Too many new accounts from your address.", wait)
+        hashed = await self.hash(password)
+        async with self._creating:
+            self.check_name(name)
+            first = not any(entity.password for entity in self._world.entities.values())
+            settings = self._world.settings  # Behind a proxy, loopback is open to the world.
+            admin = first and is_loopback(settings.host) and not settings.http_proxies
+            return await self._store(name, password=hashed, role="admin" if admin else "player")
+
+    async def create(self, name: str, **fields: Any) -> Entity:
+        """An account made by the operator or the world itself."""
+        async with self._creating:
+            self.check_name(name)
+            return await self._store(name, **fields)
+
+    async def operator(self) -> Entity:
+        async with self._creating:
+            known = self._world.entities.get(OPERATOR.lower())
+            return known or await self._store(OPERATOR, role="admin")
+
+    async def log_in(self, name: str, password: str, address: str) -> Entity:
+        # Taken before the check and refunded after, so parallel guesses count too.
+        pair = f"{address} {name.lower()[:32]}"
+        if wait := self._address_guesses.take(address) or self._guesses.take(pair):
+            raise _throttled("Too many wrong passwords.", wait)
+        entity = self._world.entities.get(name.lower())
+        if entity is None or not await self._matches(entity.password, password):
+            log.info("login refused", address=address)
+            raise Denied("Wrong name or password.")
+        self._address_guesses.refund(address)
+        self._guesses.refund(pair)
+        if entity.banned:
+            log.info("banned login refused", name=entity.name, address=address)
+            raise Denied(f"{entity.name} is banned from this world.")
+        return entity
+
+    async def set_password(self, entity: Entity, password: str) -> None:
+        await self._world.change(entity, password=await self.hash(password))
+
+    async def hash(self, password: str) -> str:
+        _check_password(password)
+        async with self._hashing:
+            return await asyncio.to_thread(self._hasher.hash, _composed(password))
+
+    async def _matches(self, hashed: str | None, password: str) -> bool:
+        if hashed is None:
+            return False
+        try:
+            async with self._hashing:
+                return await asyncio.to_thread(self._hasher.verify, hashed, _composed(password))
+        except VerificationError:
+            return False
+
+    async def _store(self, name: str, **fields: Any) -> Entity:
+        layout = self._world.layout  # An account in no room opens in the start room.
+        entity = Entity(name, **{"room": layout.spec.start if layout else "", **fields})
+
+        async def commit() -> None:
+            await self._world.store.put(("entity", entity.id), entity.record())
+            self._world.entities[entity.id] = entity
+
+        await asyncio.shield(commit())
+        log.info("account created", name=name, role=entity.role)
+        return entity
+
+
+def check_spelling(name: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise Usage("A name is 2 to 24 letters, digits, - or _, and begins with a letter.")
+    if name.lower() in _RESERVED:
+        raise Usage(f"The name {name} is reserved. Choose another.")
+
+
+def _check_password(password: str) -> None:
+    if len(password) not in PASSWORD_LENGTHS:
+        raise Usage(f"A password has {PASSWORD_LENGTHS[0]} to {PASSWORD_LENGTHS[-1]} characters.")
+
+
+def _composed(password: str) -> bytes:
+    """Keyboards differ in how they send an accented letter."""
+    return unicodedata.normalize("NFC", password).encode(errors="replace")
+
+
+def _throttled(cause: str, wait: float) -> RateLimited:
+    return RateLimited(f"{cause} Try again in {duration(wait)}.", retry_after=wait)

@@ -1,0 +1,44 @@
+"""What the operator's orders need of a world, and that much of one whose server is stopped."""
+
+from typing import TYPE_CHECKING, Any, Protocol
+
+from engine.clock import Clock
+from engine.settings import Settings
+from engine.storage.store import Store
+from engine.upstream.spend import Ledger
+from world.accounts.accounts import Accounts
+from world.state.entity import Entity
+
+if TYPE_CHECKING:
+    from world.layout import Layout
+
+
+class AccountHost(Protocol):
+    store: Store
+    settings: Settings
+    clock: Clock
+    entities: dict[str, Entity]
+    accounts: Accounts
+    ledger: Ledger
+
+    @property
+    def layout(self) -> "Layout | None": ...
+
+    async def change(self, entity: Entity, **changes: Any) -> None: ...
+
+
+class OfflineAccounts:
+    """It knows no world file, so every account keeps its room whichever world the store is for."""
+
+    layout = None
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self.store, self.settings, self.clock = store, settings, Clock()
+        stored = (Entity(**record) for _, record in store.items(("entity",)))
+        self.entities = {entity.id: entity for entity in stored}
+        self.accounts, self.ledger = Accounts(self), Ledger(settings, store, self.clock)
+
+    async def change(self, entity: Entity, **changes: Any) -> None:
+        await self.store.put(("entity", entity.id), entity.record() | changes)
+        for name, value in changes.items():
+            setattr(entity, name, value)

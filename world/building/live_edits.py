@@ -1,0 +1,158 @@
+"""Changing the live world: an edit or a reload is laid out aside, checked, stored, then adopted."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from pydantic import ValidationError
+
+from engine.failures import SetupError, TooLarge, Usage
+from engine.observability.logs import log
+from world.building.history import Change, History, Version
+from world.building.overlay import Overlaid, overlay
+from world.building.rights import authorise, reserved_in
+from world.spec import RoomSpec, WorldSpec
+from world.state.entity import Entity
+
+if TYPE_CHECKING:
+    from world.layout import Layout
+    from world.world import World
+
+MAX_ROOMS = 20_000
+MAX_PARTS = 200
+MAX_PROBLEMS_SHOWN = 20
+
+
+class LiveEdits:
+    def __init__(self, world: "World", written: "Layout") -> None:
+        """Lays the stored edits over the file's layout, and gives the world the result."""
+        self._world, self._base = world, written.spec
+        self.history = History(world.store)
+        self._now, world.layout = self._with_edits(written)
+
+    def log_misfits(self) -> None:
+        """Call it once the extensions have started, since they may settle some."""
+        for note in _notes(self._now, self._world.layout):
+            log.warning("an edit and the world file disagree", note=note)
+
+    async def edit(
+        self,
+        entity: Entity,
+        summary: str,
+        changes: Sequence[Change] = (),
+        reverts: Sequence[Version] = (),
+    ) -> Version | None:
+        """The new version, or None if nothing would change. A Failure has changed nothing."""
+        rooms = [c.room for c in changes] + [room for v in reverts for room in v.rooms]
+
+        async def commit() -> Version | None:
+            async with self._world.arranging:
+                version = Version(
+                    len(self.history.versions) + 1,
+                    entity.name,
+                    self._world.clock.now(),
+                    summary,
+                    list(dict.fromkeys(rooms)),
+                    list(changes),
+                    [each.number for each in reverts],
+                )
+                tried = await asyncio.to_thread(self._try, entity, version)
+                if tried is None:
+                    return None
+                await self.history.add(version)
+                self._now, layout = tried
+                await self._world.adopt(layout)
+                return version
+
+        return await asyncio.shield(commit())  # Memory must follow the store.
+
+    async def reload(self) -> list[str]:
+        """Read the world file again. Returns where it and the edits disagree."""
+        from world.loading.worldfile import (
+            load_world,  # It imports the verbs, which import the world.
+        )
+
+        async def commit() -> list[str]:
+            async with self._world.arranging:
+                old = self._world.layout
+                if old.file is None:
+                    raise Usage("This world was made in Python, so it has no file to read again.")
+                try:
+                    written = await asyncio.to_thread(load_world, old.file, old.plugins)
+                except SetupError as error:
+                    raise _refused(str(error).split("\n")) from None
+                now, layout = await asyncio.to_thread(self._with_edits, written)
+                hidden = await asyncio.to_thread(self._hidden, written.spec, now.spec)
+                self._base, self._now = written.spec, now
+                await self._world.adopt(layout)
+                return _notes(now, layout) + hidden
+
+        return await asyncio.shield(commit())
+
+    def _with_edits(self, written: "Layout") -> tuple[Overlaid, "Layout"]:
+        plain, names = Overlaid(written.spec, {}), list(self.history.by_room)
+        if not names:
+            return plain, written
+        now = overlay(written.spec, plain, names, self.history.changes(names))
+        return now, written.revised(now.spec)
+
+    def _try(self, entity: Entity, version: Version) -> tuple[Overlaid, "Layout"] | None:
+        old, names = self._world.layout, dict.fromkeys([*version.rooms, *self._now.misfits])
+        try:
+            now = overlay(self._base, self._now, names, self.history.changes(names, version))
+        except ValidationError as error:
+            first = error.errors()[0]
+            cause = first["msg"].removeprefix("Value error, ")
+            raise _refused([f"{'.'.join(map(str, first['loc']))}: {cause}."]) from None
+        layout = old.revised(now.spec)
+        authorise(entity, old, layout, names)
+        for name in () if version.reverts else version.rooms:
+            if hidden := reserved_in(layout.rooms.get(name)) - reserved_in(old.rooms.get(name)):
+                raise _refused([f"That would hide the built-in {min(hidden)}. Use another name."])
+        known = set(_notes(self._now, old))
+        if fresh := [note for note in _notes(now, layout) if note not in known]:
+            raise _refused(fresh)
+        pairs = [(old.spec.rooms.get(name), now.spec.rooms.get(name)) for name in names]
+        if now.misfits == self._now.misfits and all(before is after for before, after in pairs):
+            return None
+        if len(layout.rooms) > max(MAX_ROOMS, len(old.rooms)):
+            raise TooLarge(f"Building stops at {MAX_ROOMS:,} rooms.")
+        if any(_parts(after) > max(MAX_PARTS, _parts(before)) for before, after in pairs):
+            raise TooLarge(f"Building stops at {MAX_PARTS} exits, items, kits and commands a room.")
+        return now, layout
+
+    def _hidden(self, base: WorldSpec, live: WorldSpec) -> list[str]:
+        """The edits that cover something which the operator has just changed in the file."""
+        notes = {}
+        for version, change in self.history.changes(self.history.by_room):
+            part: Callable[[WorldSpec], object] = partial(_part, change)
+            if change.room in base.rooms and part(self._base) != part(base) != part(live):
+                notes[version.number] = (
+                    f"Edit {version.number} ({version.summary}) covers a change in the file; "
+                    f"build revert {version.number} lifts it."
+                )
+        return list(notes.values())
+
+
+def _part(change: Change, world: WorldSpec) -> object:
+    room = world.rooms.get(change.room)
+    if not change.path:
+        return room and room.title
+    part = getattr(room, change.path[0], None)
+    return part.get(change.path[1]) if isinstance(part, dict) else part
+
+
+def _parts(room: RoomSpec | None) -> int:
+    return len([*room.exits, *room.items, *room.tools, *room.commands]) if room else 0
+
+
+def _notes(overlaid: Overlaid, layout: "Layout") -> list[str]:
+    problems = [f"{'.'.join(map(str, p.place[1:]))}: {p.cause} {p.fix}" for p in layout.problems]
+    return [note for notes in overlaid.misfits.values() for note in notes] + problems
+
+
+def _refused(problems: list[str]) -> Usage:
+    shown = problems[:MAX_PROBLEMS_SHOWN]
+    more = [f"There are {len(problems) - len(shown)} more."] * (len(problems) > len(shown))
+    return Usage("\n".join(["Nothing was changed.", *shown, *more]), data={"problems": shown})

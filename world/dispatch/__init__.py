@@ -1,0 +1,1 @@
+"""The command path: from a line or typed arguments to one reply."""

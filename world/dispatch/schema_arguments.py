@@ -1,0 +1,182 @@
+"""A tool's arguments: read from a line by its JSON Schema, and checked against it."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from engine.failures import Unreadable, Usage
+from engine.text import shorten, suggestion
+from world.dispatch.arguments import filled, split_options
+from world.dispatch.placeholders import Placeholders
+from world.verb import Given
+
+MAX_DEPTH = 32
+JSON_OBJECT = re.compile(r'\{\s*["}]')
+_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+Schema = dict[str, Any]
+
+
+def properties(schema: Schema) -> dict[str, Schema]:
+    found = schema.get("properties")
+    pairs = found.items() if isinstance(found, dict) else ()
+    return {name: one if isinstance(one, dict) else {} for name, one in pairs}
+
+
+def required(schema: Schema) -> list[str]:
+    names = schema.get("required")
+    return [name for name in properties(schema) if isinstance(names, list) and name in names]
+
+
+def types(schema: Any, root: Schema, depth: int = 0) -> list[str]:
+    """The JSON types that a schema admits; none if it does not say."""
+    if not isinstance(schema, dict) or depth > 3:
+        return []
+    if isinstance(kind := schema.get("type"), str | list):
+        return [str(one) for one in ([kind] if isinstance(kind, str) else kind)]
+    if str(reference := schema.get("$ref")).startswith("#/"):
+        found: Any = root
+        for key in str(reference).split("/")[1:]:
+            found = found.get(key) if isinstance(found, dict) else None
+        return types(found, root, depth + 1)
+    if isinstance(words := schema.get("enum"), list) and all(isinstance(w, str) for w in words):
+        return ["string"]
+    choices = schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf")
+    choices = choices[:8] if isinstance(choices, list) else []
+    return list(dict.fromkeys(kind for one in choices for kind in types(one, root, depth + 1)))
+
+
+def syntax(schema: Schema) -> str:
+    """The arguments as a usage line shows them."""
+    needed = required(schema)
+    parts = [f"<{name}>" for name in needed]
+    for name, one in properties(schema).items():
+        kinds = {*types(one, schema)} - {"null"}
+        value = "true|false" if kinds == {"boolean"} else "..."
+        value = "N" if kinds and kinds <= {"integer", "number"} else value
+        parts += [f"[{name}:{value}]"] * (name not in needed)
+    return " ".join(parts)
+
+
+def misuse(wrong: Usage, name: str, schema: Schema) -> Usage:
+    """The same complaint, with what would have been right."""
+    stop = "" if wrong.message.endswith((".", "?")) else "."
+    return Usage(f"{wrong.message}{stop} Usage: {name} {syntax(schema)}".rstrip())
+
+
+def read(given: Given, schema: Schema) -> dict[str, Any]:
+    """From one JSON object, or from `name:value` words and the required arguments in order."""
+    if given.named is not None:
+        return dict(given.named)
+    line = given.line.strip()
+    if line.startswith("'{") and line.endswith("}'"):  # Quoted as for a shell.
+        line = line[1:-1]
+    if not line.startswith("{"):
+        words = _words(line, given.placeholders, schema)
+        known = properties(schema)
+        return {name: _typed(text, known[name], schema) for name, text in words.items()}
+    try:
+        # A macro escapes its arguments only in what opens like this, so nothing else is filled.
+        return dict(_loads(given.placeholders.fill(line) if JSON_OBJECT.match(line) else line))
+    except ValueError as error:
+        raise Usage(
+            f'That is not valid JSON ({error}). Write it as {{"name": "value"}}, '
+            "with straight double quotes, or as name:value"
+        ) from None
+
+
+def _words(line: str, placeholders: Placeholders, schema: Schema) -> dict[str, str]:
+    known = properties(schema)
+    text, options = split_options(line, known)
+    values = filled(options, placeholders)
+    if text.startswith("-- ") and not known:
+        text = text[3:]
+    # With nothing required, bare text goes to the first argument.
+    places = [name for name in required(schema) or list(known)[:1] if name not in options]
+    words, rest = placeholders.words(text, max(len(places) - 1, 0), quoted=True)
+    if len(places) > 1 and text.endswith('"') and re.fullmatch(r'"[^"]*"', rest):
+        rest = rest[1:-1]
+    if rest.strip() and not places:
+        raise Usage(f"No argument takes {shorten(rest, 40)}. Put a value with blanks in quotes")
+    return values | {name: word for name, word in zip(places, [*words, rest], strict=False) if word}
+
+
+def _typed(text: str, schema: Any, root: Schema) -> Any:
+    """What does not convert stays text, for the check to name."""
+    kinds = types(schema, root)
+    if "string" in kinds:
+        return text
+    if "boolean" in kinds and text.lower() in _TRUTH:
+        return _TRUTH[text.lower()]
+    if "array" in kinds and not text.startswith("["):
+        choices = [schema, *(one for one in schema.get("anyOf", ()) if isinstance(one, dict))]
+        items: Any = next((one["items"] for one in choices if "items" in one), {})
+        if "array" not in types(items, root):
+            return [_typed(item.strip(), items, root) for item in text.split(",")]
+    with suppress(ValueError):
+        return _loads(text)
+    with suppress(ValueError):  # Such as 007 or .5, which JSON does not allow.
+        return int(text) if "integer" in kinds else _finite(text) if "number" in kinds else text
+    return text
+
+
+def _loads(text: str) -> Any:
+    try:
+        return json.loads(text, strict=False, parse_constant=_refuse, parse_float=_finite)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def _refuse(word: str) -> NoReturn:
+    raise ValueError(f"{shorten(word, 20)} is no JSON number")
+
+
+def _finite(text: str) -> float:
+    return number if math.isfinite(number := float(text)) else _refuse(text)
+
+
+def checked(arguments: Mapping[str, Any], schema: Schema) -> dict[str, Any]:
+    """The arguments to send. Slow the first time, and a server's `pattern` may be slow always."""
+    from jsonschema import Draft202012Validator
+    from jsonschema.exceptions import best_match
+    from jsonschema.validators import validator_for
+    from referencing import Registry
+
+    known, needed = properties(schema), required(schema)
+    values = {
+        name: value
+        for name, value in arguments.items()
+        if value is not None or name in needed or "null" in types(known.get(name), schema)
+    }
+    _check_sendable(values)
+    # JSON Schema lets unknown names through, but a server then ignores a misspelt one in silence.
+    others = {"patternProperties", "allOf", "anyOf", "oneOf", "$ref", "if"} & schema.keys()
+    if known and not others and schema.get("additionalProperties", False) is False:
+        for name in values.keys() - known.keys():
+            raise Usage(f"There is no argument {shorten(name, 40)}.{suggestion(name, known)}")
+    try:
+        # With an empty registry, a `$ref` to an address is never fetched.
+        validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+        error = best_match(validator.iter_errors(values))
+    except Exception:
+        raise Unreadable("the tool's schema is not valid, or refers to another file") from None
+    if error:
+        place = ".".join(map(str, error.absolute_path))
+        raise Usage(f"{place}{': ' * bool(place)}{shorten(error.message, 300)}")
+    return values
+
+
+def _check_sendable(values: dict[str, Any]) -> None:
+    level: list[Any] = [values]
+    for _ in range(MAX_DEPTH + 1):
+        inner = (v.values() if isinstance(v, dict) else v for v in level if type(v) in (dict, list))
+        level = [item for items in inner for item in items]
+    if level:
+        raise Usage(f"Arguments may be nested at most {MAX_DEPTH} deep")
+    try:
+        json.dumps(values, ensure_ascii=False, allow_nan=False).encode()
+    except (TypeError, ValueError):
+        raise Usage("Arguments must be JSON data: whole characters and finite numbers") from None

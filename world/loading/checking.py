@@ -1,0 +1,72 @@
+"""What `toolrooms check` finds beyond what stops a server: likely slips, and failing tests."""
+
+from collections.abc import Iterator
+
+from engine.text import one_line, shorten
+from world.building.rights import reserved_in
+from world.dispatch.dispatcher import Dispatcher
+from world.layout import Layout
+from world.problems import Problem
+from world.reply import Event, Reply
+from world.session import Session
+from world.spec import RoomTest
+from world.state.entity import Entity
+
+TESTER = "Tester"
+PATIENCE_SECONDS = 60.0
+
+
+def slips(layout: Layout) -> Iterator[Problem]:
+    if layout.spec.start in layout.rooms:
+        reached = layout.reachable("admin")
+        for name in layout.rooms.keys() - reached:
+            cause = f"The room {name} is unreachable: no exits lead to it from the start."
+            yield Problem(("rooms", name), cause, "Add one; until then only goto gets there.")
+    for name, room in layout.rooms.items():
+        for way in room.spec.exits:
+            if way in room.verbs or way in layout.everywhere:
+                cause = f"The exit {way} clashes with a verb, so only `go {way}` takes it."
+                yield Problem(("rooms", name, "exits", way), cause, "Rename one.")
+        for word in (room.spec.commands.keys() & layout.everywhere.keys()) | reserved_in(room):
+            place = ("commands", word) if word in room.spec.commands else ("tools",)
+            cause = f"The verb {word} clashes with one that works everywhere, and hides it."
+            yield Problem(("rooms", name, *place), cause, "Rename it.")
+
+
+class _Tester(Session):
+    door = "check"
+    json = True
+
+    def __init__(self, entity: Entity) -> None:
+        super().__init__(entity)
+        self.heard: list[str] = []
+
+    def deliver(self, event: Event) -> None:
+        self.heard.append(event.text)
+
+
+async def failed_tests(dispatcher: Dispatcher) -> list[Problem]:
+    """Play every room's tests in the file's order, each from that room. Use a scratch world."""
+    world, problems = dispatcher.world, []
+    tester = _Tester(await world.accounts.create(TESTER))
+    world.attach(tester)
+    for name, room in world.layout.spec.rooms.items():
+        for n, test in enumerate(room.tests):
+            await world.change(tester.entity, room=name, role=test.role or room.role)
+            tester.heard.clear()
+            reply = await dispatcher.run_patiently(tester, test.type, PATIENCE_SECONDS)
+            if fault := _fault(test, reply, tester.heard):
+                got = shorten(one_line(" ".join([reply.text, *tester.heard])), 300)
+                cause = f"The test `{test.type}` {fault}. It got: {got}"
+                problems.append(Problem(("rooms", name, "tests", n), cause, ""))
+    world.detach(tester)
+    return problems
+
+
+def _fault(test: RoomTest, reply: Reply, heard: list[str]) -> str:
+    code = reply.failure.code if reply.failure else None
+    if code != test.error:
+        return f"expected {test.error or 'success'}, and not {code or 'success'}"
+    text = one_line(" ".join([reply.text, *heard]))
+    missing = [repr(wanted) for wanted in test.expect if one_line(wanted) not in text]
+    return f"expected {', '.join(missing)}" if missing else ""

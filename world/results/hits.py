@@ -1,0 +1,123 @@
+"""Search hits as a reply, a screenful at a time."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Annotated, cast
+
+from pydantic import BeforeValidator, Field
+
+from engine.bounds import show
+from engine.failures import Trouble
+from engine.scope import current
+from engine.search.orchestrator import Found
+from engine.search_providers.provider import Hit
+from engine.text import shorten
+from world.call import Call
+from world.reply import ADJUSTED
+from world.state.entity import LastSearch
+from world.view import Line, Result
+
+TITLE_COLUMN = 50
+
+Engines = Annotated[
+    str,
+    BeforeValidator(lambda names: ",".join(map(str, names)) if isinstance(names, list) else names),
+    Field(description="Engines or categories, with commas; `sources` lists them."),
+]
+
+
+class Hits(Result):
+    query: str
+    before: datetime | None
+    engines: tuple[str, ...]
+    """The engines that answered."""
+    families: tuple[tuple[str, ...], ...]
+    """The engines that found something, grouped where they are one index."""
+    intent: tuple[str, ...]
+    """The categories read from the query, if no engine was named."""
+    notes: tuple[str, ...]
+    results: tuple[Hit, ...]
+    first: int
+    """The number, for `read`, of the first result here."""
+    total: int
+
+    def lines(self) -> Sequence[Line]:
+        if not self.results:
+            when = f" before {show(self.before)}" if self.before else ""
+            return [Line(f"Nothing found{when}. Asked: {', '.join(self.engines)}.")]
+        lines = []
+        for number, hit in enumerate(self.results, self.first):
+            date = hit.published.date().isoformat() if hit.published else "undated"
+            engines = "+".join(hit.engines)
+            if len(hit.engines) > 1 or hit.families > 1:
+                engines += f" ({_families(hit.families)})"
+            lines.append(
+                Line(
+                    f"{number:2}. {hit.title:{TITLE_COLUMN}}  {date:10}  {engines}",
+                    spoken=f"Result {number}: {hit.title}; date: {date}; engine: {engines}",
+                )
+            )
+            lines.append(Line(f"    {hit.url}", "dim", f"Address: {hit.url}"))
+            if hit.image_url:
+                lines.append(Line(f"    {hit.image_url}", "dim", f"Picture: {hit.image_url}"))
+            if hit.snippet:
+                snippet = shorten(hit.snippet, 150)
+                lines.append(Line(f"    {snippet}", "dim", snippet))
+        ranking = next((f" Ranking: {hit.ranking}." for hit in self.results if hit.ranking), "")
+        lines.append(Line(f"Asked: {', '.join(self.engines)}.{ranking}", "dim"))
+        if len(self.engines) > 1 or sum(map(len, self.families)) > 1:
+            kin = "".join(f"; {' = '.join(family)}" for family in self.families if family[1:])
+            lines.append(Line(f"Independent sources: {_families(len(self.families))}{kin}.", "dim"))
+        return lines + [Line(note, "dim") for note in self.notes]
+
+    def next_steps(self) -> Sequence[str]:
+        if not self.results:
+            return []
+        return [f"read {self.first}"] + ["more"] * (self.first + len(self.results) <= self.total)
+
+
+def _families(count: int) -> str:
+    return "1 family" if count == 1 else f"{count} families"
+
+
+def engine_names(typed: str) -> list[str]:
+    return typed.replace("semantic scholar", "semantic-scholar").replace(",", " ").split()
+
+
+def at_most(option: str, asked: int, limit: int) -> int:
+    """A number within its limit. The reply says so if it had to be lowered."""
+    if asked > limit:
+        message = f"{option}: is at most {limit}, so that was used."
+        current().note(Trouble(source=option, kind=ADJUSTED, message=message))
+    return min(asked, limit)
+
+
+def show_hits(call: Call, query: str, found: Found, limit: int, start: int = 0) -> Hits:
+    """One part of the hits, with `read` and `more` set to go on from it."""
+    end, scope = start + limit, current()
+
+    async def rest(call: Call) -> Hits:
+        return show_hits(call, query, found, limit, end)
+
+    if end < len(found.hits):
+        call.continue_with(rest)
+    # A cached search gives the same `found` again, and then its reply need not be made again.
+    memo = ("hits", id(found), query, start, end, scope.bound)
+    if scope.cache and (known := scope.cache.recall(memo, count=False)):
+        _, call.entity.last_search, hits = known[1]
+        return cast(Hits, hits)
+    call.entity.last_search = LastSearch(scope.bound, tuple(hit.url for hit in found.hits[:end]))
+    hits = Hits(
+        query=query,
+        before=scope.bound,
+        engines=found.engines,
+        families=found.families,
+        intent=found.intent,
+        notes=found.notes,
+        results=found.hits[start:end],
+        first=start + 1,
+        total=len(found.hits),
+    )
+    if scope.cache and scope.tally.hits:  # Holding `found` keeps its id from being used again.
+        scope.cache.remember(memo, (found, call.entity.last_search, hits), scope.tally.expires)
+    return hits

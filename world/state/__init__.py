@@ -1,0 +1,1 @@
+"""What a world remembers: entities, items, mail, traces and ideas."""

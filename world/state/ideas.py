@@ -1,0 +1,48 @@
+"""Ideas kept in the world, each with its grounding and its related work apart."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from engine.failures import NotFound, TooLarge
+from engine.storage.store import Key, Store, Transaction
+
+MAX_IDEAS_EACH = 200
+
+Lane = Literal["grounding", "related_work"]
+
+
+def _key(number: int) -> Key:
+    return ("idea", f"{number:09d}")
+
+
+async def add(store: Store, author: str, text: str, now: datetime) -> int:
+    def write(txn: Transaction) -> int:
+        own = txn.get(("idea-count", author), 0)
+        if own >= MAX_IDEAS_EACH:
+            raise TooLarge(f"One person may keep {MAX_IDEAS_EACH} ideas.")
+        number: int = txn.get(("meta", "ideas"), 0) + 1
+        txn.put(("meta", "ideas"), number)
+        txn.put(("idea-count", author), own + 1)
+        txn.put(_key(number), {"id": number, "author": author, "text": text, "added": now})
+        return number
+
+    return await store.write(write)
+
+
+def count(store: Store) -> int:
+    return int(store.get(("meta", "ideas"), 0))
+
+
+def get(store: Store, number: int) -> dict[str, Any]:
+    idea: dict[str, Any] | None = store.get(_key(number))
+    if idea is None:
+        raise NotFound(f"There is no idea {number}.")
+    return idea
+
+
+async def attach(
+    store: Store, number: int, lane: Lane, report: dict[str, Any], as_of: datetime
+) -> None:
+    """`as_of` is the latest that the report can know of, which a time lock checks."""
+    entry = {lane: {"as_of": as_of, "report": report}}
+    await store.write(lambda txn: txn.put(_key(number), txn.get(_key(number)) | entry))

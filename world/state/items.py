@@ -1,0 +1,77 @@
+"""Where every item is. An item has one record, so it can be neither doubled nor lost."""
+
+import asyncio
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
+
+from engine.failures import NotFound
+from engine.storage.store import Store
+from world.state.entity import Item
+
+if TYPE_CHECKING:
+    from world.layout import Layout
+
+
+class Items:
+    def __init__(self, store: Store, layout: "Layout") -> None:
+        self._store = store
+        self._moving = asyncio.Lock()
+        self._at: dict[str, dict[str, Item]] = {}
+        self._from: dict[str, list[Item]] = {}
+        self.version = 0
+        """Goes up whenever an item moves or changes."""
+        self._arrange(layout, layout.rooms, self._stored())
+
+    def rearrange(self, old: "Layout", new: "Layout") -> None:
+        """Follow a new layout, touching only the items that it concerns."""
+        before = old.rooms
+        came_or_went = before.keys() ^ new.rooms.keys()
+        homes = came_or_went | {
+            name
+            for name, room in new.rooms.items()
+            if (was := before.get(name, room)) is not room and was.spec.items != room.spec.items
+        }
+        if homes:
+            stored = self._stored()
+            homes |= {key.partition("/")[0] for key, at in stored.items() if at in came_or_went}
+            self._arrange(new, sorted(homes), stored)
+
+    def _stored(self) -> dict[str, str]:
+        return {record["id"]: record["place"] for _, record in self._store.items(("item",))}
+
+    def _arrange(self, layout: "Layout", homes: Iterable[str], stored: dict[str, str]) -> None:
+        """Put each item where it was left, or in its own room if that place is gone."""
+        self.version += 1
+        for home in homes:
+            for item in self._from.pop(home, ()):
+                del self._at[item.place][item.id]
+            room = layout.rooms.get(home)
+            for key, spec in room.spec.items.items() if room else ():
+                name, item_id = spec.name or key.replace("_", " "), f"{home}/{key}"
+                place = stored.get(item_id, home)
+                if spec.fixed or not (place.startswith("@") or place in layout.rooms):
+                    place = home
+                item = Item(item_id, name, spec.description, spec.fixed, place)
+                self._at.setdefault(place, {})[item_id] = item
+                self._from.setdefault(home, []).append(item)
+
+    def at(self, place: str) -> Collection[Item]:
+        here = self._at.get(place)
+        return here.values() if here else ()
+
+    def everything(self) -> list[Item]:
+        return [item for here in self._at.values() for item in here.values()]
+
+    async def move(self, item: Item, origin: str, place: str) -> None:
+        async def commit() -> None:
+            async with self._moving:
+                if item.id not in self._at.get(origin, ()):
+                    raise NotFound(f"The {item.name} is no longer there.")
+                await self._store.put(("item", item.id), {"id": item.id, "place": place})
+                # The world may have been rearranged meanwhile, from the record just written.
+                if moved := self._at.get(origin, {}).pop(item.id, None):
+                    self.version += 1
+                    moved.place = place
+                    self._at.setdefault(place, {})[item.id] = moved
+
+        await asyncio.shield(commit())  # Memory must follow the store even if the caller leaves.

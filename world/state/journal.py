@@ -1,0 +1,89 @@
+"""Each entity's recent commands: all of them in memory, and tool calls and changes in the store."""
+
+import asyncio
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from engine.observability.tracing import Step
+from engine.storage.store import Damaged, Key, Store, Transaction
+
+IN_MEMORY = 20
+IN_STORE = 200
+FLUSH_SECONDS = 0.25
+
+
+class Trace(NamedTuple):
+    id: str
+    entity: str
+    room: str
+    command: str
+    outcome: str
+    start_ns: int
+    steps: Sequence[Step]
+
+
+class Journal:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._recent: defaultdict[str, deque[Trace]] = defaultdict(lambda: deque(maxlen=IN_MEMORY))
+        self._unsaved: defaultdict[str, deque[Trace]] = defaultdict(lambda: deque(maxlen=IN_STORE))
+        self._timer: asyncio.TimerHandle | None = None
+
+    def add(self, trace: Trace, durable: bool) -> None:
+        self._recent[trace.entity].append(trace)
+        if durable:
+            self._unsaved[trace.entity].append(trace)
+            if self._timer is None:
+                self._timer = asyncio.get_running_loop().call_later(FLUSH_SECONDS, self.flush)
+
+    def flush(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        batches, self._timer = dict(self._unsaved), None
+        self._unsaved.clear()
+
+        def write(txn: Transaction) -> None:
+            for entity, traces in batches.items():
+                for trace in traces:
+                    txn.put(("journal", entity, f"{trace.start_ns:020d}", trace.id), trace)
+                txn.trim(("journal", entity), IN_STORE)
+
+        if batches:
+            self._store.submit(write)
+
+    def recent(self, entity: str) -> list[Trace]:
+        """Oldest first."""
+        with self._store.reading() as txn:
+            keys = list(txn.keys(("journal", entity)))[-IN_MEMORY:]
+        traces = [*filter(None, map(self._load, keys)), *self._recent.get(entity, ())]
+        unique = {trace.start_ns: trace for trace in traces}
+        return [unique[start] for start in sorted(unique)[-IN_MEMORY:]]
+
+    async def find(self, prefix: str, entity: str | None) -> Trace | None:
+        """The latest command whose trace id begins so: the entity's own, or anyone's for None."""
+        held = [
+            trace
+            for table in (self._recent, self._unsaved)
+            for traces in ([table.get(entity, ())] if entity else table.values())
+            for trace in traces
+            if trace.id.startswith(prefix)
+        ]
+        if held:
+            return max(held, key=lambda trace: trace.start_ns)
+
+        def scan() -> list[Key]:
+            with self._store.reading() as txn:
+                keys = txn.keys(("journal", entity) if entity else ("journal",))
+                return [key for key in keys if key[3].startswith(prefix)]
+
+        keys = await asyncio.to_thread(scan)
+        return self._load(max(keys, key=lambda key: key[2])) if keys else None
+
+    def _load(self, key: Key) -> Trace | None:
+        with suppress(Damaged):
+            if record := self._store.get(key):
+                trace = Trace(*record)
+                return trace._replace(steps=[Step(*step) for step in trace.steps])
+        return None
