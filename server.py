@@ -6,27 +6,42 @@ from functools import partial
 from typing import Self
 
 from engine.clock import Clock
+from engine.failures import SetupError
 from engine.observability.logs import log
 from engine.observability.readiness import run_checks, summary
 from engine.observability.tracing import Telemetry
 from engine.settings import Settings
-from engine.storage.store import Store
+from engine.storage.store import Store, StoreError
 from engine.tools import Tools
 from engine.workers import Workers
-from macros.plugin import Macros
-from toolrooms_agents.residents.plugin import Agents
+from macros.connectors.plugin import ConnectorPlugin
+from macros.plugin import MacroPlugin
+from toolrooms_agents.residents.plugin import ResidentPlugin
+from world.building.live_edits import LiveEdits
+from world.building.verbs import BUILD
+from world.commands import BUILT_IN
 from world.dispatch.dispatcher import Dispatcher
 from world.layout import Layout
 from world.loading.worldfile import load_world
 from world.monitoring import measured
-from world.plugin import Plugin
+from world.plugin import Everywhere, Plugin
+from world.rooms.kits import KitPlugin
+from world.scripts.plugin import ScriptPlugin
 from world.spec import WorldSpec
 from world.world import World
 
 
 def plugins() -> list[Plugin]:
-    """What the packages above `world` add to it."""
-    return [Macros(), Agents()]
+    """Every source of verbs."""
+    connectors = ConnectorPlugin()
+    return [
+        Everywhere((*BUILT_IN, *BUILD)),
+        KitPlugin(),
+        ScriptPlugin(connectors.call_for_script),
+        MacroPlugin(),
+        ResidentPlugin(),
+        connectors,
+    ]
 
 
 class Server:
@@ -59,15 +74,19 @@ class Server:
                 workers=self._workers,
             )
             parts.push_async_callback(self.tools.close)
-            self.world = World(layout, store, self.tools)
+            try:
+                edits = LiveEdits(store, layout)
+                self.world = World(edits.first_layout, store, self.tools)
+            except StoreError as error:
+                raise SetupError(f"Cannot open the world in {store.folder}. {error}") from None
             parts.callback(self.world.journal.flush)
             parts.enter_context(measured(self.world))
-            parts.push_async_callback(self.world.scripts.close)
             self.dispatcher = Dispatcher(self.world)
+            self.dispatcher.provide(edits)
             for plugin in added:
-                parts.push_async_callback(plugin.close)
-                await plugin.start(self.dispatcher)
-            self.world.site.log_misfits()
+                running = plugin.running(self.world, self.dispatcher)
+                self.dispatcher.provide(*await parts.enter_async_context(running))
+            edits.log_misfits(self.world.layout)
             self._parts = parts.pop_all()
         return self
 

@@ -23,7 +23,9 @@ if TYPE_CHECKING:
     from engine.data_sources.odds import Odds
     from engine.data_sources.series import Statistics
     from engine.models.chat import Chat
+    from engine.reading.conversion import Conversion
     from engine.reading.reader import Reader
+    from engine.reading.screenshots import Screenshots
     from engine.search.orchestrator import Orchestrator
     from engine.search.prober import Prober
     from engine.search_providers.arxiv import Arxiv

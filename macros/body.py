@@ -10,9 +10,8 @@ from typing import Any, Literal
 from engine.failures import TooLarge, Usage
 from engine.text import shorten, suggestion
 from world.dispatch.arguments import filled, split_options
-from world.dispatch.placeholders import PLACEHOLDER, Placeholders
+from world.dispatch.placeholders import PLACEHOLDER, Given, Placeholders
 from world.dispatch.schema_arguments import JSON_OBJECT
-from world.verb import Given
 
 MAX_BODY_CHARS = 8000
 MAX_STEPS = 20

@@ -1,8 +1,8 @@
 """A macro as a verb: its steps go through the dispatcher in order, and it gives one reply."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,16 +13,19 @@ from engine.scope import current
 from macros.body import Body, Step
 from macros.connectors.verbs import CONNECT_CALL
 from world.call import Call
-from world.dispatch.placeholders import PLACEHOLDER
+from world.dispatch.placeholders import PLACEHOLDER, Given
 from world.dispatch.resolver import resolve, unresolved
 from world.layout import Layout, Room
 from world.reply import Reply
-from world.verb import Given, Verb
+from world.verb import VERB_NAME, Verb
 from world.view import Line, Result
 
 MAX_DEPTH = 5
 MAX_STEPS_RUN = 100
 PATIENCE_SECONDS = 10.0
+
+_WRITTEN_CALL = replace(CONNECT_CALL, needs="player")
+"""A published macro may call the tools that are written in its body, whoever runs it."""
 
 Finder = Callable[["Macro", Step], "Macro | None"]
 """The macro that a step of another one runs, if it runs one."""
@@ -103,7 +106,7 @@ class Macro:
         except Usage as wrong:
             raise Usage(f"{wrong.message} Usage: {call.verb.usage}") from None
         if not (outer := _RUN.get() if call.parent else None):
-            own = call.dispatcher.personal(call.entity)
+            own = call.world.layout.own_verbs(call.entity)
             self.check_plan(finder(call.world.layout, call.room, own))
         chain, taken = outer or ([], [])
         token = _RUN.set((_deeper(chain, self.name), taken))
@@ -137,15 +140,24 @@ class Macro:
 
     async def _take(self, call: Call, step: Step, values: dict[str, str]) -> Reply:
         dispatcher, layout = call.dispatcher, call.world.layout
-        room = layout.rooms[call.entity.room]
-        if self.published and not resolve(layout, room, step.outline):
-            raise unresolved(layout, room, step.outline)  # Never the caller's own macro.
-        line, placeholders = step.expand(values)
+        room, (line, placeholders) = layout.rooms[call.entity.room], step.expand(values)
+        command: str | Verb = line
+        rest = None
+        if self.published:  # Resolved here, so that a step is never the caller's own macro.
+            if not (found := resolve(layout, room, line)):
+                raise unresolved(layout, room, step.outline)
+            command, rest = found
+            if command is CONNECT_CALL and written_call(step):
+                command = _WRITTEN_CALL
         while wait := dispatcher.commands.take(call.entity.id):
             await call.world.clock.sleep(wait + 0.001)
-        lent = CONNECT_CALL if self.published and written_call(step) else None
         return await dispatcher.run_patiently(
-            call.session, line, PATIENCE_SECONDS, parent=call, placeholders=placeholders, lent=lent
+            call.session,
+            command,
+            PATIENCE_SECONDS,
+            typed=rest,
+            parent=call,
+            placeholders=placeholders,
         )
 
     def _stopped(self, failure: Failure, done: list[Done]) -> Failure:
@@ -160,13 +172,19 @@ class Macro:
         return failure
 
 
+def check_name(name: str, reserved: Collection[str]) -> None:
+    if name in reserved:
+        raise Usage(f"A macro cannot be called {name}, which is a built-in verb.")
+    if " " in name or not VERB_NAME.fullmatch(name):
+        raise Usage("A macro's name is one word of up to 40 letters, digits, _ and -.")
+
+
 def finder(layout: Layout, room: Room, own: Mapping[str, Verb]) -> Finder:
     """Finds macros as the dispatcher would for someone in that room who has those of their own."""
 
     def find(macro: Macro, step: Step) -> Macro | None:
-        verb, _ = resolve(layout, room, step.outline) or (None, "")
-        if verb is None and not macro.published:
-            verb = own.get(step.outline.split()[0].lower())
+        usable = {} if macro.published else own
+        verb, _ = resolve(layout, room, step.outline, lambda: usable) or (None, "")
         return verb.handler if verb and isinstance(verb.handler, Macro) else None
 
     return find

@@ -6,11 +6,10 @@ from engine.failures import Failure, Usage
 from engine.storage.store import Store
 from engine.text import suggestion
 from macros.body import Body, Step
-from macros.macro import Macro, written_call
-from macros.naming import built_in, check_name
-from world.problems import Place, Problem
-from world.spec import MacroSpec, RoomSpec, WorldSpec
-from world.verb import Verb
+from macros.macro import Macro, check_name, written_call
+from world.plugin import Found, Table
+from world.problems import Problem
+from world.spec import MacroSpec, RoomSpec
 
 MAX_PUBLISHED = 50
 
@@ -41,10 +40,11 @@ def with_published(room: RoomSpec, published: Mapping[str, MacroSpec]) -> dict[s
 
 
 def room_macros(
-    room_id: str, room: RoomSpec, world: WorldSpec, published: Mapping[str, MacroSpec]
-) -> Iterator[tuple[Place, Verb] | Problem]:
-    specs = with_published(room, published)
-    reserved = built_in(world) if specs else set()
+    table: Table, room: RoomSpec, published: Mapping[str, MacroSpec]
+) -> Iterator[Found]:
+    room_id, world, specs = table.room_id, table.world, with_published(room, published)
+    # Format 1 lets a room's macro be called agent, so such a world opens, and `check` warns.
+    reserved = {*table.reserved} - {"agent"} if specs else set()
     macros: dict[str, Macro] = {}
     for name, spec in specs.items():
         try:

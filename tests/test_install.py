@@ -17,8 +17,8 @@ async def checked(*command, **options):
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("source", ["wheel", "git"])
-async def test_installed_copy_runs_and_serves(tmp_path, source):
+@pytest.mark.parametrize(("source", "neighbour"), [("wheel", "first"), ("git", "last")])
+async def test_installed_copy_runs_and_serves_beside_openai_agents(tmp_path, source, neighbour):
     uv, git, copy = os.environ.get("UV") or need("uv"), need("git"), tmp_path / "copy"
     listed = await checked(git, "ls-files", "-co", "--exclude-standard", cwd=ROOT)
     for name in filter(lambda name: (ROOT / name).is_file(), listed.splitlines()):
@@ -33,8 +33,12 @@ async def test_installed_copy_runs_and_serves(tmp_path, source):
             await checked(git, *step, cwd=copy)
         package = f"git+{copy.as_uri()}"
     await checked(uv, "venv", "--python", sys.executable, "env")
-    await checked(uv, "pip", "install", "--python", "env", package)
+    order = ("openai-agents", package) if neighbour == "first" else (package, "openai-agents")
+    for one in order:
+        await checked(uv, "pip", "install", "--python", "env", one)
     shutil.rmtree(copy)
+    both = "from agents import Agent, Runner; from toolrooms import Server, verb"
+    await checked(tmp_path / "env/bin/python", "-c", both)
 
     command = tmp_path / "env/bin/toolrooms"
     assert "Research Lab" in await checked(command, "run", "--world", "showcase", "north")

@@ -1,24 +1,47 @@
-"""What a handler is given: who is calling, from where, and the world and tools to use."""
+"""What every handler is given: who is calling, from where, and with which rights."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Protocol
 
 from engine.scope import current
 from engine.tools import Tools
+from engine.upstream.limits import Buckets
+from world.reply import Reply
 from world.session import Session
-from world.state.entity import Continuation, Entity
+from world.state.entity import RANK, Continuation, Entity, Role
 
 if TYPE_CHECKING:
-    from world.dispatch.dispatcher import Dispatcher
     from world.layout import Room
     from world.verb import Verb
     from world.world import World
 
+Arguments = Mapping[str, Any] | str | None
+
+
+class CommandPath(Protocol):
+    """The dispatcher, as verbs and plugins see it. `Dispatcher.run` describes the options."""
+
+    commands: Buckets
+
+    async def run(
+        self,
+        session: Session,
+        command: "str | Verb",
+        typed: Arguments = None,
+        *,
+        parent: "Call | None" = None,
+    ) -> Reply: ...
+
+    async def run_patiently(
+        self, session: Session, command: "str | Verb", patience: float, **options: Any
+    ) -> Reply: ...
+
 
 @dataclass(slots=True)
 class Call:
-    dispatcher: "Dispatcher"
+    dispatcher: CommandPath
     world: "World"
     session: Session
     entity: Entity
@@ -27,6 +50,8 @@ class Call:
     verb: "Verb"
     parent: "Call | None" = None
     """The command of which this one is a step."""
+    authors: tuple[Entity, ...] = ()
+    """Who wrote this step, and the steps that led to it, for the entity to run."""
     more: tuple[datetime | None, Continuation] | None = None
 
     @property
@@ -35,8 +60,17 @@ class Call:
 
     @property
     def bound(self) -> datetime | None:
-        """For a tool, the earliest of every time lock and the typed date."""
+        """The earliest of every time lock and the typed date."""
         return current().bound
+
+    def may(self, need: str) -> bool:
+        """Whether the entity and every author hold a role, or a gate."""
+        return self.entity.may(need) and all(author.may(need) for author in self.authors)
+
+    @property
+    def role(self) -> Role:
+        """The lowest of the entity's role and every author's."""
+        return min((one.role for one in (self.entity, *self.authors)), key=RANK.__getitem__)
 
     def continue_with(self, continuation: Continuation) -> None:
         """Say what `more` does next. It runs under the bound that holds now."""

@@ -1,28 +1,23 @@
 """A world's rooms, exits and verbs, worked out from its spec. It holds nothing that moves."""
 
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from math import inf
 from pathlib import Path
 
 from engine.text import suggestion
-from world.building import code, rooms, versions
-from world.commands import BUILT_IN
-from world.plugin import Plugin
+from world.plugin import Found, Plugin, Table, unmountable
 from world.problems import BadWorld, Place, Problem
-from world.rooms.kits import mount
-from world.scripts.verbs import scripted_verbs
-from world.spec import Mount, RoomSpec, WorldSpec
-from world.state.entity import RANK
+from world.spec import RoomSpec, WorldSpec
+from world.state.entity import RANK, Entity
 from world.verb import Verb
 
 MAX_SUGGESTIONS = 20  # Each one reads every room's name.
-
-_BUILD = (*rooms.VERBS, *code.VERBS, *versions.VERBS)
-
-Found = tuple[Place, Verb] | Problem
+DIRECTIONS = {"n": "north", "s": "south", "e": "east", "w": "west", "u": "up", "d": "down"}
+DIRECTIONS |= {"ne": "northeast", "nw": "northwest", "se": "southeast", "sw": "southwest"}
+SHORT = {"l": "look", "i": "inventory", "inv": "inventory", "take": "get", "?": "help"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +32,7 @@ class Layout:
     def __init__(
         self,
         spec: WorldSpec,
-        plugins: Sequence[Plugin] = (),
+        plugins: Sequence[Plugin],
         file: Path | None = None,
         *,
         strict: bool = True,
@@ -48,13 +43,11 @@ class Layout:
         A room in `known` whose spec is the very same object is not worked out again.
         """
         self.spec, self.plugins, self.file = spec, plugins, file
-        self._kits = {name: kit for each in plugins for name, kit in each.kits().items()}
+        self._kits = [name for plugin in plugins for name in plugin.kits]
         self._reach: dict[str, set[str]] = {}
-        place = ("everywhere",)
-        own = chain(BUILT_IN, _BUILD, *(each.verbs() for each in plugins))
-        self.everywhere, self.problems = _table(
-            ((place, verb) for verb in own), self._mounted(place, spec.everywhere)
-        )
+        self.words = {*SHORT, *DIRECTIONS, *DIRECTIONS.values()}
+        """The first words that mean something in every room, and do not yield."""
+        self.everywhere, self.problems = self._fill(Table(spec, file, self.words))
         self.rooms: dict[str, Room] = {}
         for name, room in spec.rooms.items():
             old = known.get(name) if known else None
@@ -65,7 +58,6 @@ class Layout:
                     self._no_room(("rooms", name, "exits", way), leads.to)
         if spec.start not in spec.rooms:
             self._no_room(("start",), spec.start)
-        self.problems += [problem for each in plugins for problem in each.problems(spec)]
         if strict and self.problems:
             raise BadWorld(self.problems)
 
@@ -88,11 +80,7 @@ class Layout:
         return new
 
     def _room(self, name: str, spec: RoomSpec) -> Room:
-        verbs, problems = _table(
-            self._mounted(("rooms", name, "tools"), spec.tools),
-            scripted_verbs(name, spec),
-            *(each.room_verbs(name, spec, self.spec) for each in self.plugins),
-        )
+        verbs, problems = self._fill(Table(self.spec, self.file, self.words, name, spec))
         known = self.spec.connectors
         for n, connector in enumerate(spec.connectors):
             if connector not in known:
@@ -106,15 +94,34 @@ class Layout:
         fix = near.strip() or "Add it under `rooms:`, or name a room that is there."
         self.problems.append(Problem(place, f"There is no room {name}.", fix))
 
-    def _mounted(self, place: Place, mounts: list[Mount]) -> Iterator[Found]:
-        for n, kit in enumerate(mounts):
-            try:
-                yield from (
-                    ((*place, n), verb) for verb in mount(kit, self.spec, self._kits, self.file)
-                )
-            except ValueError as error:
-                cause = f"The kit {kit.use} cannot be mounted: {error}."
-                yield Problem((*place, n), cause, "Correct or remove the entry.")
+    def _fill(self, table: Table) -> tuple[dict[str, Verb], list[Problem]]:
+        found: list[Found] = list(self._unknown_kits(table))
+        for plugin in self.plugins:
+            found += (given := list(plugin.verbs(table)))
+            if given:
+                firm = [e[1] for e in given if not isinstance(e, Problem) and not e[1].yields]
+                table.taken.update(verb.name for verb in firm)
+                if table.room is None:
+                    self.words.update(verb.word for verb in firm)
+        return _by_name(found)
+
+    def _unknown_kits(self, table: Table) -> Iterator[Problem]:
+        for place, entry in table.mounts():
+            if entry.use not in self._kits and ":" not in entry.use:
+                near = suggestion(entry.use, self._kits).lower().rstrip("?")
+                known = f"the kits are {', '.join(self._kits)}{near and ';' + near}"
+                yield unmountable(place, entry, known)
+
+    def own_verbs(self, entity: Entity) -> dict[str, Verb]:
+        return {n: verb for plugin in self.plugins for n, verb in plugin.own_verbs(entity).items()}
+
+    def reserved_in(self, room: Room | None) -> set[str]:
+        """The built-in verbs that a room hides, and that only the world file may."""
+        return {verb.word for verb in room.verbs.values()} & self._reserved if room else set()
+
+    @cached_property
+    def _reserved(self) -> set[str]:
+        return {verb.word for verb in self.everywhere.values() if verb.reserved}
 
     @cached_property
     def homes(self) -> dict[str, list[Room]]:
@@ -155,17 +162,22 @@ class Layout:
         return self._reach[role]
 
 
-def _table(*sources: Iterable[Found]) -> tuple[dict[str, Verb], list[Problem]]:
-    """Of two verbs with one name, the first stays."""
-    table: dict[str, Verb] = {}
-    problems = []
-    for found in chain(*sources):
-        if isinstance(found, Problem):
-            problems.append(found)
-            continue
-        place, verb = found
-        if verb.name in table:
+def _by_name(found: list[Found]) -> tuple[dict[str, Verb], list[Problem]]:
+    """Built-ins, kits as they are listed, then the rest. Of two with one name, the first stays."""
+    verbs: dict[str, Verb] = {}
+    problems = [entry for entry in found if isinstance(entry, Problem)]
+    placed = [entry for entry in found if not isinstance(entry, Problem)]
+    for place, verb in sorted(placed, key=lambda entry: _order(entry[0])):
+        earlier = verbs.get(verb.name)
+        if earlier is None or (earlier.yields and not verb.yields):
+            verbs[verb.name] = verb
+        elif earlier.yields == verb.yields:
             fix = f"Rename one; a kit's with `verbs: {{{verb.name}: another_name}}`."
             problems.append(Problem(place, f"There are two verbs {verb.name}.", fix))
-        table.setdefault(verb.name, verb)
-    return table, problems
+    return verbs, problems
+
+
+def _order(place: Place) -> float:
+    if isinstance(place[-1], int):
+        return place[-1]
+    return inf if place[1:] else -1

@@ -1,67 +1,93 @@
-"""How a package above `world` adds verbs, kits and checks to it. `server.py` passes these in."""
+"""The one interface for a source of verbs: built-ins, kits, scripts, macros and connectors."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from world.problems import Place, Problem
 from world.spec import Mount, RoomSpec, WorldSpec
+from world.state.entity import Entity
 from world.verb import Verb
 
 if TYPE_CHECKING:
-    from world.call import Call
-    from world.dispatch.dispatcher import Dispatcher
+    from world.call import CommandPath
     from world.layout import Layout
+    from world.world import World
 
-Kit = Callable[[Mount, WorldSpec], Iterable[Verb]]
-"""Makes an entry's verbs, already renamed as its `verbs` asks, or raises ValueError."""
+Found = tuple[Place, Verb] | Problem
+"""A verb with the place in the world file that it comes from, or what is wrong there."""
+
+
+@dataclass(slots=True)
+class Table:
+    """The verb table being filled: one room's, or with no `room` the one that works everywhere."""
+
+    world: WorldSpec
+    file: Path | None
+    reserved: Collection[str]
+    """The first words that already mean something in every room."""
+    room_id: str = ""
+    room: RoomSpec | None = None
+    taken: set[str] = field(default_factory=set)
+    """The names that earlier plugins gave here."""
+
+    @property
+    def place(self) -> Place:
+        return ("rooms", self.room_id) if self.room else ("everywhere",)
+
+    def mounts(self) -> Iterator[tuple[Place, Mount]]:
+        """Each `use:` entry here, with its place."""
+        place = (*self.place, "tools") if self.room else self.place
+        for n, entry in enumerate(self.room.tools if self.room else self.world.everywhere):
+            yield (*place, n), entry
+
+
+def unmountable(place: Place, entry: Mount, cause: object) -> Problem:
+    message = f"The kit {entry.use} cannot be mounted: {cause}."
+    return Problem(place, message, "Correct or remove the entry.")
 
 
 class Plugin:
-    """Override what you need.
+    """`server.py` passes these in, and they are asked in that order. Override what you need."""
 
-    `verbs`, `kits`, `room_verbs` and `problems` lay a world out. They are called before `start`,
-    perhaps in a thread, and also for layouts that are then refused: they must change nothing.
-    """
+    kits: Collection[str] = ()
+    """The names after `use:` that it answers to."""
 
-    def verbs(self) -> Iterable[Verb]:
-        """Verbs that work everywhere."""
-        return ()
+    def verbs(self, table: Table) -> Iterable[Found]:
+        """Its verbs for a table, and what is wrong with them.
 
-    def kits(self) -> Mapping[str, Kit]:
-        """Kits for `use:`, by name."""
-        return {}
-
-    def room_verbs(
-        self, name: str, room: RoomSpec, world: WorldSpec
-    ) -> Iterable[tuple[Place, Verb] | Problem]:
-        """One room's further verbs and problems, with places such as ("rooms", name, "macros").
-
-        It is asked again only when that room changes, or on `World.relayout`.
+        This is asked before `running`, perhaps in a thread, and for layouts that are then
+        refused, so it must change nothing. A room is asked for again when it changes or on
+        `World.relayout`; the table for everywhere on every edit, so keep that one cheap.
         """
         return ()
 
-    def problems(self, world: WorldSpec) -> Iterable[Problem]:
-        """What is wrong with the world as a whole. Asked on every edit, so keep it cheap."""
-        return ()
+    def own_verbs(self, entity: Entity) -> Mapping[str, Verb]:
+        """The verbs that one entity carries from room to room."""
+        return {}
 
-    def exported(self, world: WorldSpec) -> WorldSpec:
-        """For `build export`: the world with whatever this extension has added to it."""
-        return world
-
-    async def start(self, dispatcher: "Dispatcher") -> None:
-        """The world is open, and its doors are not yet."""
+    @asynccontextmanager
+    async def running(
+        self, world: "World", dispatcher: "CommandPath"
+    ) -> AsyncIterator[Iterable[object]]:
+        """Lasts while the world is open. It yields the parts that handlers may ask for by type."""
+        yield ()
 
     def changed(self, old: "Layout", new: "Layout") -> None:
         """The live world has a new layout. A room that did not change is the same object."""
 
-    async def close(self) -> None:
-        """The server is stopping. Also called if `start` failed."""
+    def exported(self, world: WorldSpec) -> WorldSpec:
+        """For `build export`: the world with whatever this plugin has added to it."""
+        return world
 
-    async def call_connector(
-        self, call: "Call", connector: str, tool: str, arguments: dict[str, Any]
-    ) -> Any:
-        """Serve a script's `ctx.call` with text or JSON data, or raise a Failure.
 
-        The room's grant and the time bound are already checked, and the call's scope is open.
-        """
-        return NotImplemented
+class Everywhere(Plugin):
+    """Verbs that work in every room and need nothing started."""
+
+    def __init__(self, verbs: Iterable[Verb]) -> None:
+        self._verbs = tuple(verbs)
+
+    def verbs(self, table: Table) -> Iterable[Found]:
+        return () if table.room else ((table.place, verb) for verb in self._verbs)

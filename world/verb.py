@@ -4,22 +4,20 @@ import inspect
 import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
+from typing import Annotated, Any, get_args, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from engine.bounds import Instant
 from engine.text import Clean
-from world.dispatch.placeholders import NO_PLACEHOLDERS, Placeholders
 from world.state.entity import GATES, RANK
 from world.view import Result
 
-if TYPE_CHECKING:
-    from world.call import Call
-
 VERB_NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}(?: [a-z][a-z0-9_-]{0,39})?")
-_PLACEHOLDERS: dict[Any, str] = {int: "N", int | None: "N", bool: "true|false"}
+_BOUNDS = ("before", "asof")
+_SHOWN_AS: dict[Any, str] = {int: "N", int | None: "N", bool: "true|false"}
 
 
 @dataclass(frozen=True)
@@ -47,17 +45,7 @@ class Args(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
 
 
-@dataclass(frozen=True, slots=True)
-class Given:
-    """The unread arguments of a verb that has a `schema`. Its handler reads and checks them."""
-
-    line: str = ""
-    placeholders: Placeholders = field(default_factory=lambda: NO_PLACEHOLDERS)
-    named: Mapping[str, Any] | None = None
-    """Set, in place of the line, when they came by name."""
-
-
-Handler = Callable[["Call", Any], Awaitable[Result]]
+Handler = Callable[..., Awaitable[Result]]
 
 
 @dataclass(frozen=True)
@@ -71,11 +59,17 @@ class Verb:
     needs: str = "player"
     """A role or a gate."""
     tool: bool = False
-    """It reaches outside the world, so it has a time bound, a cache and a rate limit."""
+    """It reaches outside the world, so it has a cache and a rate limit."""
     changes: bool = False
     """It changes something, so it is recorded and is not read-only."""
     private: bool = False
     """Its arguments are kept out of traces, logs and records."""
+    reserved: bool = False
+    """Only the world file may hide its first word, or a room could trap or overhear visitors."""
+    yields: bool = False
+    """It is newer than users' own names, so a macro, a room's verb or an exit of its name wins."""
+    parts: Mapping[str, type] = field(default_factory=dict, compare=False)
+    """The handler's further parameters: running parts, which the dispatcher passes by type."""
     schema: dict[str, Any] | None = field(default=None, compare=False)
     """A JSON Schema in place of `args`. The handler is then passed a `Given`."""
     syntax: str = ""
@@ -89,8 +83,12 @@ class Verb:
         if self.needs not in (*RANK, *GATES):
             raise ValueError(f"the verb {self.name} needs {self.needs}, which is no role or gate")
 
+    @cached_property
+    def word(self) -> str:
+        return self.name.partition(" ")[0]
+
     def renamed(self, name: str) -> "Verb":
-        return self if name == self.name else replace(self, name=name)
+        return self if name == self.name else replace(self, name=name, yields=False)
 
     @cached_property
     def parsed(self) -> dict[str, Args]:
@@ -121,21 +119,37 @@ class Verb:
 
     @cached_property
     def bound_option(self) -> str | None:
-        return next((name for name in self.options if name in ("before", "asof")), None)
+        """The option that bounds the call. Outside a tool, only one that is typed as a date."""
+        fields = self.args.model_fields
+        return next(
+            (
+                name
+                for name in self.options
+                if name in _BOUNDS and (self.tool or _is_date(fields[name].annotation))
+            ),
+            None,
+        )
 
     @cached_property
     def usage(self) -> str:
         parts = [self.name, self.syntax] if self.syntax else [self.name]
         for name, info in self.args.model_fields.items():
-            kind = _PLACEHOLDERS.get(info.annotation, "...")
-            value = "<date>" if name == self.bound_option else kind
+            kind = _SHOWN_AS.get(info.annotation, "...")
+            value = "<date>" if name in _BOUNDS else kind
             part = f"<{name}>" if name in self.positionals else f"{name}:{value}"
             parts.append(part if info.is_required() else f"[{part}]")
         return " ".join(parts)
 
 
+def _is_date(annotation: Any) -> bool:
+    return annotation is datetime or any(map(_is_date, get_args(annotation)))
+
+
 def verb(name: str, **traits: Any) -> Callable[[Handler], Verb]:
-    """Declare `async def handler(call, args: AnArgs) -> AResult`. Its docstring is its help."""
+    """Declare `async def handler(call, args: AnArgs) -> AResult`. Its docstring is its help.
+
+    After `args`, it may name parts that a plugin provides, as in `scripts: Scripts`.
+    """
 
     def declare(handler: Handler) -> Verb:
         hints = get_type_hints(handler)
@@ -148,7 +162,10 @@ def verb(name: str, **traits: Any) -> Callable[[Handler], Verb]:
             and issubclass(returns, Result)
         ):
             raise TypeError(f"{name} must be `async def f(call, args: an Args) -> a Result`")
-        return Verb(name, handler, inspect.getdoc(handler) or "", args, returns, **traits)
+        further = list(inspect.signature(handler).parameters.values())[2:]
+        parts = {one.name: hints[one.name] for one in further if one.default is one.empty}
+        help = inspect.getdoc(handler) or ""
+        return Verb(name, handler, help, args, returns, parts=parts, **traits)
 
     return declare
 

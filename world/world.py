@@ -4,40 +4,32 @@ import asyncio
 from collections import Counter, OrderedDict
 from collections.abc import Collection
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from engine.bounds import earliest
-from engine.failures import NotFound, SetupError
+from engine.failures import NotFound
 from engine.storage.cache import Cache, Memo
-from engine.storage.store import Store, StoreError
+from engine.storage.store import Store
 from engine.text import shorten, suggestion
 from engine.tools import Tools
 from world.accounts.accounts import Accounts
-from world.building.live_edits import LiveEdits
+from world.layout import Layout, Room
 from world.problems import Problem
 from world.reply import Event
-from world.scripts.runner import Scripts
 from world.session import Session
 from world.state.entity import Entity
 from world.state.items import Items
 from world.state.journal import Journal
 from world.state.mail import Mail
 
-if TYPE_CHECKING:
-    from world.layout import Layout, Room
-
 
 class World:
-    def __init__(self, layout: "Layout", store: Store, tools: Tools) -> None:
+    def __init__(self, layout: Layout, store: Store, tools: Tools) -> None:
         self.layout, self.store, self.tools = layout, store, tools
         self.settings, self.clock, self.ledger = tools.settings, tools.clock, tools.spend
         self.started = self.clock.now()
-        try:
-            stored = [Entity(**record) for _, record in store.items(("entity",))]
-            self.site = LiveEdits(self, layout)
-            self.items = Items(store, self.layout)
-        except StoreError as error:
-            raise SetupError(f"Cannot open the world in {store.folder}. {error}") from None
+        stored = [Entity(**record) for _, record in store.items(("entity",))]
+        self.items = Items(store, layout.spec)
         self.entities = {entity.id: entity for entity in stored}
         for entity in stored:
             if entity.room not in self.layout.rooms:
@@ -46,13 +38,16 @@ class World:
         self.accounts = Accounts(self)
         self.journal = Journal(store)
         self.mail = Mail(store, self.clock)
-        self.scripts = Scripts()
         self.arranging = asyncio.Lock()
         self._present: dict[str, dict[str, Entity]] = {}
         self.comings: Counter[str] = Counter()
         """For each room, how often someone has come or gone."""
         self._caches: dict[str, Cache] = {}
         self._memo: Memo = OrderedDict()
+
+    @property
+    def start_room(self) -> str:
+        return self.layout.spec.start
 
     def entity(self, name: str) -> Entity:
         if found := self.entities.get(name.lower()):
@@ -73,7 +68,7 @@ class World:
         """Those used since the start."""
         return self._caches.values()
 
-    def time_lock(self, entity: Entity, room: "Room") -> datetime | None:
+    def time_lock(self, entity: Entity, room: Room) -> datetime | None:
         """The earliest of the world's, the room's and the account's locks, if it is past."""
         if not (self.layout.spec.asof or room.spec.asof or entity.timelock):
             return None
@@ -81,9 +76,9 @@ class World:
         return lock if lock and lock <= self.clock.now() else None
 
     async def relayout(self, *rooms: str) -> list[Problem]:
-        """Ask the extensions again for these rooms' verbs, or for all; and say what is wrong.
+        """Ask the plugins again for these rooms' verbs, or for all; and say what is wrong.
 
-        It waits for any edit under way, so an extension's `changed` must not wait for it.
+        It waits for any edit under way, so a plugin's `changed` must not wait for it.
         """
         async with self.arranging:
             old = self.layout
@@ -91,10 +86,10 @@ class World:
             await self.adopt(await asyncio.to_thread(old.revised, old.spec, afresh))
             return self.layout.problems
 
-    async def adopt(self, layout: "Layout") -> None:
+    async def adopt(self, layout: Layout) -> None:
         """Make a layout the live one; hold `arranging`. Those in a lost room go to the start."""
         old, self.layout = self.layout, layout
-        self.items.rearrange(old, layout)
+        self.items.rearrange(old.spec, layout.spec)
         moved = [entity for entity in self.entities.values() if entity.room not in layout.rooms]
         for entity in moved:
             self._present.pop(entity.room, None)

@@ -32,6 +32,12 @@ class Query:
     exclude: tuple[str, ...] = ()
     bill: Bill = field(default_factory=Bill, compare=False)
     """Where a paid engine puts the service's own figure for this call."""
+    after: datetime | None = None
+    """Nothing earlier than this is wanted, and nothing undated."""
+    by_date: bool = False
+    """Newest first, and not best first."""
+    lang: str = ""
+    """The language that is wanted, as an ISO 639 code."""
 
     def with_sites(self, limit: int = 499) -> str:
         """The text with as many `site:` operators as fit, for engines that have no filter."""

@@ -5,6 +5,7 @@ from typing import Any
 
 from world.commands.looking import MAX_NAMES_SHOWN, room_view
 from world.dispatch.dispatcher import Dispatcher
+from world.dispatch.resolver import verbs_for
 from world.layout import Layout
 from world.reply import Reply
 from world.state.entity import Entity
@@ -27,7 +28,7 @@ _LEANINGS = {"up": ((0, -1), (1, -1), (-1, -1)), "down": ((0, 1), (-1, 1), (1, 1
 def panel(dispatcher: Dispatcher, entity: Entity) -> dict[str, Any]:
     world = dispatcher.world
     layout, view = world.layout, room_view(world, entity)
-    verbs = {**dispatcher.personal(entity), **layout.everywhere, **layout.rooms[view.room].verbs}
+    verbs = verbs_for(layout, layout.rooms[view.room], entity)
     others = max(0, len(view.present) - MAX_NAMES_SHOWN)
     view.present = view.present[:MAX_NAMES_SHOWN]
     return {

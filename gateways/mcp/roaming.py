@@ -13,8 +13,7 @@ from gateways.mcp.results import tool_result
 from gateways.mcp.tool_request import ToolRequest
 from gateways.refusals import untraced_id
 from world.commands.looking import RoomView
-from world.dispatch.resolver import DIRECTIONS
-from world.layout import Layout
+from world.layout import DIRECTIONS, Layout
 from world.reply import Reply
 from world.verb import Verb
 from world.view import Line, Result

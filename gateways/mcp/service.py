@@ -21,7 +21,8 @@ from gateways.mcp.rooms import call_in_room, room_tools, standing
 from gateways.mcp.tool_request import Caller, ToolRequest
 from gateways.presence import Presence
 from gateways.refusals import refused
-from world.dispatch.dispatcher import Dispatcher, Progress
+from world.dispatch.dispatcher import Dispatcher
+from world.dispatch.scopes import Progress
 
 HEARTBEAT_SECONDS = 5
 GRACE_SECONDS = 1  # Lets `token revoke` answer when it revokes the token that it came by.

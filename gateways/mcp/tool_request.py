@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from gateways.presence import Visit
-from world.dispatch.dispatcher import Dispatcher, Progress
+from world.dispatch.dispatcher import Dispatcher
+from world.dispatch.scopes import Progress
 from world.reply import Reply
 from world.state.entity import Entity
 

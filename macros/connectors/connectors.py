@@ -28,8 +28,8 @@ from engine.text import shorten, suggestion
 from macros.connectors.results import Answer, SessionLost, Tool, ToolFailed, read_answer
 from macros.connectors.target import Target
 from world.dispatch import schema_arguments
+from world.dispatch.placeholders import Given
 from world.spec import ConnectorSpec
-from world.verb import Given
 from world.world import World
 
 if TYPE_CHECKING:

@@ -12,12 +12,12 @@ from engine.scope import current
 from engine.text import clean, shorten, suggestion
 from macros.connectors.connectors import Connectors
 from macros.connectors.results import Answer, Tool
-from macros.parts import parts
 from world.call import Call
 from world.dispatch import schema_arguments
+from world.dispatch.placeholders import Given
 from world.layout import Layout
 from world.spec import Mount
-from world.verb import Given, Verb
+from world.verb import Verb
 
 KIT = "mcp"
 
@@ -90,8 +90,7 @@ def _verb(name: str, chosen: Options, tool: str, tools: dict[str, Tool] | None) 
         about = f"{server} has no tool {tool}.{suggestion(tool, tools)}"
     schema = known.input_schema if known else {"type": "object"}
 
-    async def handler(call: Call, given: Given) -> Answer:
-        connectors = parts(call).connectors
+    async def handler(call: Call, given: Given, connectors: Connectors) -> Answer:
         try:
             if chosen.cache:
                 return await _cached(call, connectors, chosen, tool, given)
@@ -106,6 +105,7 @@ def _verb(name: str, chosen: Options, tool: str, tools: dict[str, Tool] | None) 
         returns=Answer,
         tool=True,
         changes=not (known and known.read_only),
+        parts={"connectors": Connectors},
         schema=schema,
         syntax=schema_arguments.syntax(schema),
     )

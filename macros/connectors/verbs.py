@@ -13,15 +13,16 @@ from pydantic import BaseModel, Field
 from engine.failures import Denied, Forbidden, NotFound, TooLarge, Usage
 from engine.text import one_line, shorten, suggestion
 from engine.web.guard import vetted_addresses, web_url
+from macros.connectors.connectors import Connectors
 from macros.connectors.mounting import mounts
 from macros.connectors.results import Answer, Tool
 from macros.connectors.target import HEADER_NAME, Target
-from macros.parts import parts
 from world.call import Call
 from world.dispatch import schema_arguments
+from world.dispatch.placeholders import Given
 from world.spec import ConnectorSpec
 from world.state.entity import SHELL_GATE
-from world.verb import Args, Given, Text, Verb, Word, verb
+from world.verb import Args, Text, Verb, Word, verb
 from world.view import Line, Result, Said, table
 
 MAX_ADDED = 50
@@ -48,17 +49,17 @@ def typed_directly(call: Call) -> None:
         raise Denied(f"{call.verb.name} cannot be a step of a macro. Type it yourself.")
 
 
-def _own(call: Call, name: str) -> Target:
-    target = parts(call).connectors.target(name)
+def _own(call: Call, connectors: Connectors, name: str) -> Target:
+    target = connectors.target(name)
     if target.owner is None:
         raise Denied(f"{name} is in the world file. Change it there, then type build reload.")
-    if target.owner != call.entity.id and not call.entity.may("admin"):
+    if target.owner != call.entity.id and not call.may("admin"):
         raise Denied(f"Only {target.owner}, who added {name}, or an admin may change it.")
     return target
 
 
 def _may_start_programs(call: Call) -> None:
-    if not call.entity.may(SHELL_GATE):
+    if not call.may(SHELL_GATE):
         raise Denied(
             f"A stdio connector needs the {SHELL_GATE} gate, which only the operator gives, "
             "with toolrooms account."
@@ -70,14 +71,14 @@ class AddArgs(Args):
     target: Annotated[Text, Field(max_length=4000, description="A URL, or stdio and a command.")]
 
 
-@verb("connect add", needs="builder", changes=True, private=True)
-async def add(call: Call, args: AddArgs) -> Said:
+@verb("connect add", needs="builder", changes=True, private=True, reserved=True)
+async def add(call: Call, args: AddArgs, connectors: Connectors) -> Said:
     """Add an MCP server: connect add NAME URL, or connect add NAME stdio COMMAND...
 
     A URL must be public. A command needs the shell.exec gate, and runs with no shell.
     """
     typed_directly(call)
-    connectors, name = parts(call).connectors, args.name.lower()
+    name = args.name.lower()
     if not _NAME.fullmatch(name):
         raise Usage("A connector's name is up to 40 letters, digits, _ and -.")
     first, *command = args.target.split(None, 1)
@@ -139,15 +140,15 @@ class AuthArgs(Args):
 
 
 @verb("connect auth", needs="builder", changes=True, private=True)
-async def auth(call: Call, args: AuthArgs) -> Said:
+async def auth(call: Call, args: AuthArgs, connectors: Connectors) -> Said:
     """Give a connector a secret, which is never shown again.
 
     For a URL: bearer TOKEN, or header NAME VALUE. For a command: env VARIABLE VALUE. none
     forgets them all. Leave the value out to type it unseen.
     """
     typed_directly(call)
-    connectors, name = parts(call).connectors, args.name.lower()
-    target = _own(call, name)
+    name = args.name.lower()
+    target = _own(call, connectors, name)
     if target.spec.command:
         _may_start_programs(call)  # A variable can choose what code a program runs.
     part, kept = (
@@ -215,9 +216,8 @@ class ConnectorList(Result):
 
 
 @verb("connect list", needs="builder", private=True)
-async def list_(call: Call, args: Args) -> ConnectorList:
+async def list_(call: Call, args: Args, connectors: Connectors) -> ConnectorList:
     """List the MCP servers that this world can call."""
-    connectors = parts(call).connectors
 
     def state(name: str) -> str:
         if failure := connectors.failures.get(name):
@@ -268,9 +268,9 @@ class ToolsArgs(Args):
 
 
 @verb("connect tools", needs="builder", tool=True)
-async def tools(call: Call, args: ToolsArgs) -> ToolList:
+async def tools(call: Call, args: ToolsArgs, connectors: Connectors) -> ToolList:
     """List a server's tools with their arguments, or explain one in full."""
-    found = await parts(call).connectors.tools(name := args.name.lower())
+    found = await connectors.tools(name := args.name.lower())
     if args.tool and args.tool not in found:
         raise NotFound(
             f"{name} has no tool {shorten(args.tool, 64)}.{suggestion(args.tool, found)}"
@@ -278,7 +278,7 @@ async def tools(call: Call, args: ToolsArgs) -> ToolList:
     return ToolList(connector=name, tools=[found[args.tool]] if args.tool else [*found.values()])
 
 
-async def _call(call: Call, given: Given) -> Answer:
+async def _call(call: Call, given: Given, connectors: Connectors) -> Answer:
     rest: Any
     if given.named is None:
         *words, line = [*given.line.split(None, 2), "", "", ""][:3]
@@ -291,7 +291,7 @@ async def _call(call: Call, given: Given) -> Answer:
         rest = Given(rest) if isinstance(rest, str) else rest
     if not (server and tool):
         raise Usage(f"Usage: {call.verb.usage}")
-    return await parts(call).connectors.call(str(server).lower(), str(tool), rest)
+    return await connectors.call(str(server).lower(), str(tool), rest)
 
 
 CONNECT_CALL = Verb(
@@ -303,6 +303,7 @@ CONNECT_CALL = Verb(
     tool=True,
     changes=True,
     private=True,
+    parts={"connectors": Connectors},
     schema=_CALL_SCHEMA,
     syntax="<server> <tool> [<arguments>]",
 )
@@ -313,12 +314,12 @@ class NameArgs(Args):
 
 
 @verb("connect remove", needs="builder", changes=True)
-async def remove(call: Call, args: NameArgs) -> Said:
+async def remove(call: Call, args: NameArgs, connectors: Connectors) -> Said:
     """Stop a connector, and forget it and its secrets."""
     typed_directly(call)
-    connectors, name = parts(call).connectors, args.name.lower()
+    name = args.name.lower()
     async with connectors.editing:
-        _own(call, name)
+        _own(call, connectors, name)
         if rooms := [room for used, room in mounts(call.world.layout) if used == name]:
             raise Usage(f"{name} is mounted in {', '.join(rooms)}. Type build unmount mcp there.")
         await connectors.remove(name)

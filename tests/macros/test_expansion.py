@@ -10,9 +10,9 @@ from engine.text import clean
 from macros.body import Body
 from tests.macros.servers.plain_server import SCHEMAS
 from world.dispatch.arguments import parse_line
-from world.dispatch.placeholders import PLACEHOLDER
+from world.dispatch.placeholders import PLACEHOLDER, Given
 from world.dispatch.schema_arguments import read
-from world.verb import Args, Given, Text, Verb, Word
+from world.verb import Args, Text, Verb, Word
 
 PIECES = [
     *"\"';\\{}[],: \n\t“”x1",

@@ -17,7 +17,8 @@ from world.accounts.tokens import Tokens
 from world.state.entity import Entity
 
 if TYPE_CHECKING:
-    pass
+    from world.accounts.offline import AccountHost
+
 
 OPERATOR = "Operator"
 """The account that the command line plays as. It has no password."""
@@ -111,8 +112,7 @@ class Accounts:
             return False
 
     async def _store(self, name: str, **fields: Any) -> Entity:
-        layout = self._world.layout  # An account in no room opens in the start room.
-        entity = Entity(name, **{"room": layout.spec.start if layout else "", **fields})
+        entity = Entity(name, **{"room": self._world.start_room, **fields})
 
         async def commit() -> None:
             await self._world.store.put(("entity", entity.id), entity.record())

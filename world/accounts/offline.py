@@ -1,6 +1,6 @@
 """What the operator's orders need of a world, and that much of one whose server is stopped."""
 
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from engine.clock import Clock
 from engine.settings import Settings
@@ -8,9 +8,6 @@ from engine.storage.store import Store
 from engine.upstream.spend import Ledger
 from world.accounts.accounts import Accounts
 from world.state.entity import Entity
-
-if TYPE_CHECKING:
-    from world.layout import Layout
 
 
 class AccountHost(Protocol):
@@ -22,7 +19,7 @@ class AccountHost(Protocol):
     ledger: Ledger
 
     @property
-    def layout(self) -> "Layout | None": ...
+    def start_room(self) -> str: ...
 
     async def change(self, entity: Entity, **changes: Any) -> None: ...
 
@@ -30,7 +27,7 @@ class AccountHost(Protocol):
 class OfflineAccounts:
     """It knows no world file, so every account keeps its room whichever world the store is for."""
 
-    layout = None
+    start_room = ""  # An account in no room opens in the start room.
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self.store, self.settings, self.clock = store, settings, Clock()

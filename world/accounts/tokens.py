@@ -16,7 +16,8 @@ from engine.text import one_line, shorten
 from world.state.entity import Entity
 
 if TYPE_CHECKING:
-    pass
+    from world.accounts.offline import AccountHost
+
 
 MAX_TOKENS = 32
 MAX_LABEL_CHARS = 60

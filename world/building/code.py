@@ -10,6 +10,7 @@ from engine.failures import Denied, NotFound, TooLarge, Usage
 from engine.text import clean
 from world.building.editing import Built, Name, Where, edit, room_meant
 from world.building.history import Change
+from world.building.live_edits import LiveEdits
 from world.call import Call
 from world.session import Session
 from world.spec import MAX_CODE_CHARS
@@ -32,12 +33,12 @@ class CodeArgs(Args):
 
 
 @verb("build code", needs=CODE_GATE, changes=True, private=True)
-async def code(call: Call, args: CodeArgs) -> Built:
+async def code(call: Call, args: CodeArgs, edits: LiveEdits) -> Built:
     """Write a verb or a hook in sandboxed Python. The last expression is the reply.
 
     Put -- before code on the same line. With no code, type it line by line and end with a lone
     full stop. For a verb that is there, options with no code change only themselves."""
-    if not call.entity.may("builder"):
+    if not call.may("builder"):
         raise Denied("build code needs the builder role.")
     here, hook = room_meant(call, args.room), args.name in HOOKS
     path = (args.name,) if hook else ("commands", args.name)
@@ -45,7 +46,9 @@ async def code(call: Call, args: CodeArgs) -> Built:
     if args.remove:
         if not exists:
             raise NotFound(f"{here.id} has no script {args.name}.")
-        return await edit(call, f"removed {args.name} from {here.id}", Change(here.id, path, None))
+        return await edit(
+            edits, call, f"removed {args.name} from {here.id}", Change(here.id, path, None)
+        )
     fields = args.model_dump(include={"args", "help", "role", "cache"}, exclude_defaults=True)
     if args.code or hook or not (exists and fields):
         fields["code"] = args.code or await _typed_code(call.session)
@@ -54,7 +57,7 @@ async def code(call: Call, args: CodeArgs) -> Built:
     if args.args:
         fields["args"] = _arguments(args.args)
     change = Change(here.id, path, fields["code"] if hook else fields)
-    return await edit(call, f"scripted {args.name} in {here.id}", change)
+    return await edit(edits, call, f"scripted {args.name} in {here.id}", change)
 
 
 async def _typed_code(session: Session) -> str:

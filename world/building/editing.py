@@ -1,20 +1,19 @@
 """What the `build` verbs share: the room that is meant, and the reply to an edit."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
 from engine.failures import NotFound
 from engine.text import shorten, suggestion
 from world.building.history import Change, Version
+from world.building.live_edits import LiveEdits
 from world.call import Call
+from world.layout import Room
 from world.spec import checked_id
 from world.verb import Word
 from world.view import Line, Result
-
-if TYPE_CHECKING:
-    from world.layout import Room
 
 Name = Annotated[Word, AfterValidator(checked_id)]
 Where = Annotated[str, Field(description="The room's id; this room by default.")]
@@ -31,7 +30,7 @@ class Built(Result):
         return [Line(f"Edit {self.version}: {self.summary}.")]
 
 
-def room_meant(call: Call, name: str) -> "Room":
+def room_meant(call: Call, name: str) -> Room:
     layout = call.world.layout
     if room := layout.named(name or call.room.id):
         return room
@@ -40,7 +39,7 @@ def room_meant(call: Call, name: str) -> "Room":
 
 
 async def edit(
-    call: Call, summary: str, *changes: Change, reverts: Sequence[Version] = ()
+    edits: LiveEdits, call: Call, summary: str, *changes: Change, reverts: Sequence[Version] = ()
 ) -> Built:
-    version = await call.world.site.edit(call.entity, summary, changes, reverts)
+    version = await edits.edit(call, summary, changes, reverts)
     return Built(version=version and version.number, summary=summary)

@@ -3,21 +3,20 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
 from engine.failures import SetupError, TooLarge, Usage
 from engine.observability.logs import log
+from engine.storage.store import Store
 from world.building.history import Change, History, Version
 from world.building.overlay import Overlaid, overlay
-from world.building.rights import authorise, reserved_in
+from world.building.rights import authorise
+from world.call import Call
+from world.layout import Layout
+from world.loading.worldfile import load_world
 from world.spec import RoomSpec, WorldSpec
-from world.state.entity import Entity
-
-if TYPE_CHECKING:
-    from world.layout import Layout
-    from world.world import World
+from world.world import World
 
 MAX_ROOMS = 20_000
 MAX_PARTS = 200
@@ -25,57 +24,54 @@ MAX_PROBLEMS_SHOWN = 20
 
 
 class LiveEdits:
-    def __init__(self, world: "World", written: "Layout") -> None:
-        """Lays the stored edits over the file's layout, and gives the world the result."""
-        self._world, self._base = world, written.spec
-        self.history = History(world.store)
-        self._now, world.layout = self._with_edits(written)
+    def __init__(self, store: Store, written: Layout) -> None:
+        self._base, self.history = written.spec, History(store)
+        self._now, self.first_layout = self._with_edits(written)
+        """The file's layout with the stored edits laid over it, which the world opens with."""
 
-    def log_misfits(self) -> None:
-        """Call it once the extensions have started, since they may settle some."""
-        for note in _notes(self._now, self._world.layout):
+    def log_misfits(self, layout: Layout) -> None:
+        """Call it once the plugins are running, since they may settle some."""
+        for note in _notes(self._now, layout):
             log.warning("an edit and the world file disagree", note=note)
 
     async def edit(
         self,
-        entity: Entity,
+        call: Call,
         summary: str,
         changes: Sequence[Change] = (),
         reverts: Sequence[Version] = (),
     ) -> Version | None:
         """The new version, or None if nothing would change. A Failure has changed nothing."""
+        world = call.world
         rooms = [c.room for c in changes] + [room for v in reverts for room in v.rooms]
 
         async def commit() -> Version | None:
-            async with self._world.arranging:
+            async with world.arranging:
                 version = Version(
                     len(self.history.versions) + 1,
-                    entity.name,
-                    self._world.clock.now(),
+                    call.entity.name,
+                    world.clock.now(),
                     summary,
                     list(dict.fromkeys(rooms)),
                     list(changes),
                     [each.number for each in reverts],
                 )
-                tried = await asyncio.to_thread(self._try, entity, version)
+                tried = await asyncio.to_thread(self._try, call, version)
                 if tried is None:
                     return None
                 await self.history.add(version)
                 self._now, layout = tried
-                await self._world.adopt(layout)
+                await world.adopt(layout)
                 return version
 
         return await asyncio.shield(commit())  # Memory must follow the store.
 
-    async def reload(self) -> list[str]:
+    async def reload(self, world: World) -> list[str]:
         """Read the world file again. Returns where it and the edits disagree."""
-        from world.loading.worldfile import (
-            load_world,  # It imports the verbs, which import the world.
-        )
 
         async def commit() -> list[str]:
-            async with self._world.arranging:
-                old = self._world.layout
+            async with world.arranging:
+                old = world.layout
                 if old.file is None:
                     raise Usage("This world was made in Python, so it has no file to read again.")
                 try:
@@ -85,20 +81,20 @@ class LiveEdits:
                 now, layout = await asyncio.to_thread(self._with_edits, written)
                 hidden = await asyncio.to_thread(self._hidden, written.spec, now.spec)
                 self._base, self._now = written.spec, now
-                await self._world.adopt(layout)
+                await world.adopt(layout)
                 return _notes(now, layout) + hidden
 
         return await asyncio.shield(commit())
 
-    def _with_edits(self, written: "Layout") -> tuple[Overlaid, "Layout"]:
+    def _with_edits(self, written: Layout) -> tuple[Overlaid, Layout]:
         plain, names = Overlaid(written.spec, {}), list(self.history.by_room)
         if not names:
             return plain, written
         now = overlay(written.spec, plain, names, self.history.changes(names))
         return now, written.revised(now.spec)
 
-    def _try(self, entity: Entity, version: Version) -> tuple[Overlaid, "Layout"] | None:
-        old, names = self._world.layout, dict.fromkeys([*version.rooms, *self._now.misfits])
+    def _try(self, call: Call, version: Version) -> tuple[Overlaid, Layout] | None:
+        old, names = call.world.layout, dict.fromkeys([*version.rooms, *self._now.misfits])
         try:
             now = overlay(self._base, self._now, names, self.history.changes(names, version))
         except ValidationError as error:
@@ -106,9 +102,10 @@ class LiveEdits:
             cause = first["msg"].removeprefix("Value error, ")
             raise _refused([f"{'.'.join(map(str, first['loc']))}: {cause}."]) from None
         layout = old.revised(now.spec)
-        authorise(entity, old, layout, names)
+        authorise(call, old, layout, names)
         for name in () if version.reverts else version.rooms:
-            if hidden := reserved_in(layout.rooms.get(name)) - reserved_in(old.rooms.get(name)):
+            before, after = (each.reserved_in(each.rooms.get(name)) for each in (old, layout))
+            if hidden := after - before:
                 raise _refused([f"That would hide the built-in {min(hidden)}. Use another name."])
         known = set(_notes(self._now, old))
         if fresh := [note for note in _notes(now, layout) if note not in known]:
@@ -147,7 +144,7 @@ def _parts(room: RoomSpec | None) -> int:
     return len([*room.exits, *room.items, *room.tools, *room.commands]) if room else 0
 
 
-def _notes(overlaid: Overlaid, layout: "Layout") -> list[str]:
+def _notes(overlaid: Overlaid, layout: Layout) -> list[str]:
     problems = [f"{'.'.join(map(str, p.place[1:]))}: {p.cause} {p.fix}" for p in layout.problems]
     return [note for notes in overlaid.misfits.values() for note in notes] + problems
 

@@ -9,8 +9,9 @@ from engine.failures import Denied, NotFound, Usage
 from engine.text import shorten
 from world.building.editing import Built, Name, Where, edit, room_meant
 from world.building.history import Change
+from world.building.live_edits import LiveEdits
 from world.call import Call
-from world.dispatch.resolver import DIRECTIONS
+from world.layout import DIRECTIONS
 from world.spec import RoomSpec, checked_id
 from world.state.entity import Role
 from world.verb import Args, Positional, Text, Word, verb
@@ -42,15 +43,15 @@ class RoomArgs(Args):
     title: Text = ""
 
 
-@verb("build room", needs="builder", changes=True)
-async def room(call: Call, args: RoomArgs) -> Built:
+@verb("build room", needs="builder", changes=True, reserved=True)
+async def room(call: Call, args: RoomArgs, edits: LiveEdits) -> Built:
     """Make a room, or give one a new title."""
     if args.id not in call.world.layout.rooms:
         title = args.title or args.id.replace("-", " ").replace("_", " ").title().strip()
-        return await edit(call, f"made {args.id}", Change(args.id, (), {"title": title}))
+        return await edit(edits, call, f"made {args.id}", Change(args.id, (), {"title": title}))
     if not args.title:
         raise Usage(f"There is a room {args.id} already. Add a title to change that.")
-    return await edit(call, f"retitled {args.id}", Change(args.id, ("title",), args.title))
+    return await edit(edits, call, f"retitled {args.id}", Change(args.id, ("title",), args.title))
 
 
 class DescribeArgs(Args):
@@ -59,10 +60,10 @@ class DescribeArgs(Args):
 
 
 @verb("build describe", needs="builder", changes=True)
-async def describe(call: Call, args: DescribeArgs) -> Built:
+async def describe(call: Call, args: DescribeArgs, edits: LiveEdits) -> Built:
     """Set a room's description."""
     name = room_meant(call, args.room).id
-    return await edit(call, f"described {name}", Change(name, ("description",), args.text))
+    return await edit(edits, call, f"described {name}", Change(name, ("description",), args.text))
 
 
 class LinkArgs(Args):
@@ -74,7 +75,7 @@ class LinkArgs(Args):
 
 
 @verb("build link", needs="builder", changes=True)
-async def link(call: Call, args: LinkArgs) -> Built:
+async def link(call: Call, args: LinkArgs, edits: LiveEdits) -> Built:
     """Make an exit to another room, or point one elsewhere."""
     here, there = room_meant(call, args.room), room_meant(call, args.to)
     way = _way(here.spec, args.exit)
@@ -84,7 +85,7 @@ async def link(call: Call, args: LinkArgs) -> Built:
         back = _way(there.spec, args.back)
         summary += f", and {back} back"
         changes.append(Change(there.id, ("exits", back), {"to": here.id}))
-    return await edit(call, summary, *changes)
+    return await edit(edits, call, summary, *changes)
 
 
 class UnlinkArgs(Args):
@@ -93,11 +94,13 @@ class UnlinkArgs(Args):
 
 
 @verb("build unlink", needs="builder", changes=True)
-async def unlink(call: Call, args: UnlinkArgs) -> Built:
+async def unlink(call: Call, args: UnlinkArgs, edits: LiveEdits) -> Built:
     """Remove an exit."""
     here = room_meant(call, args.room)
     way = _exit(here.spec, args.exit)
-    return await edit(call, f"unlinked {here.id} {way}", Change(here.id, ("exits", way), None))
+    return await edit(
+        edits, call, f"unlinked {here.id} {way}", Change(here.id, ("exits", way), None)
+    )
 
 
 class ItemArgs(Args):
@@ -110,18 +113,18 @@ class ItemArgs(Args):
 
 
 @verb("build item", needs="builder", changes=True)
-async def item(call: Call, args: ItemArgs) -> Built:
+async def item(call: Call, args: ItemArgs, edits: LiveEdits) -> Built:
     """Make an item, change one, or remove one."""
     here, path = room_meant(call, args.room), ("items", args.id)
     if not args.remove:
         fields = _given(description=args.description, name=args.name, fixed=args.fixed)
         return await edit(
-            call, f"set the item {args.id} in {here.id}", Change(here.id, path, fields)
+            edits, call, f"set the item {args.id} in {here.id}", Change(here.id, path, fields)
         )
     if args.id not in here.spec.items:
         raise NotFound(f"The items of {here.id} are: {', '.join(here.spec.items) or 'none'}.")
     return await edit(
-        call, f"removed the item {args.id} from {here.id}", Change(here.id, path, None)
+        edits, call, f"removed the item {args.id} from {here.id}", Change(here.id, path, None)
     )
 
 
@@ -135,13 +138,13 @@ class MountArgs(Args):
 
 
 @verb("build mount", needs="builder", changes=True)
-async def mount(call: Call, args: MountArgs) -> Built:
+async def mount(call: Call, args: MountArgs, edits: LiveEdits) -> Built:
     """Mount a kit of tools in a room, or mount it again with other names."""
     name, kit, connector = room_meant(call, args.room).id, args.kit.lower(), args.connector.lower()
     # Refused before anything is laid out, since to lay out a Python kit is to import it.
     if ":" in kit:
         raise Denied("A kit written in Python can be mounted only from the world file.")
-    if connector and not call.entity.may("admin"):
+    if connector and not call.may("admin"):
         raise Denied("Mounting a connector's tools needs the admin role.")
     pairs = [pair.partition("=") for pair in args.verbs.replace(",", " ").split()]
     if not all(old and new for old, _, new in pairs):
@@ -152,7 +155,7 @@ async def mount(call: Call, args: MountArgs) -> Built:
     )
     entry |= _given(only=args.only)
     summary = f"mounted {shorten(kit, 40)} in {name}"
-    return await edit(call, summary, Change(name, ("tools", kit, connector), entry))
+    return await edit(edits, call, summary, Change(name, ("tools", kit, connector), entry))
 
 
 class UnmountArgs(Args):
@@ -162,7 +165,7 @@ class UnmountArgs(Args):
 
 
 @verb("build unmount", needs="builder", changes=True)
-async def unmount(call: Call, args: UnmountArgs) -> Built:
+async def unmount(call: Call, args: UnmountArgs, edits: LiveEdits) -> Built:
     """Take a kit out of a room."""
     here = room_meant(call, args.room)
     changes = [
@@ -174,7 +177,7 @@ async def unmount(call: Call, args: UnmountArgs) -> Built:
     if not changes:
         mounted = ", ".join(kit.use for kit in here.spec.tools) or "none"
         raise NotFound(f"That is not mounted in {here.id}. Its kits: {mounted}.")
-    return await edit(call, f"unmounted {args.kit} from {here.id}", *changes)
+    return await edit(edits, call, f"unmounted {args.kit} from {here.id}", *changes)
 
 
 class LockArgs(Args):
@@ -185,7 +188,7 @@ class LockArgs(Args):
 
 
 @verb("build lock", needs="builder", changes=True)
-async def lock(call: Call, args: LockArgs) -> Built:
+async def lock(call: Call, args: LockArgs, edits: LiveEdits) -> Built:
     """Make a room or an exit need a role, or give a room a time lock."""
     here = room_meant(call, args.room)
     if not (args.role or args.asof) or (args.exit and not args.role):
@@ -207,7 +210,7 @@ async def lock(call: Call, args: LockArgs) -> Built:
         done[f"{here.id} is time-locked to {show(moment)}"] = Change(
             here.id, ("asof",), iso(moment)
         )
-    return await edit(call, ", and ".join(done), *done.values())
+    return await edit(edits, call, ", and ".join(done), *done.values())
 
 
 class DestroyArgs(Args):
@@ -215,7 +218,7 @@ class DestroyArgs(Args):
 
 
 @verb("build destroy", needs="builder", changes=True)
-async def destroy(call: Call, args: DestroyArgs) -> Built:
+async def destroy(call: Call, args: DestroyArgs, edits: LiveEdits) -> Built:
     """Remove a room and the exits to it. Its store is kept, and build revert brings it back."""
     name, spec = room_meant(call, args.room).id, call.world.layout.spec
     if name == spec.start:
@@ -226,7 +229,7 @@ async def destroy(call: Call, args: DestroyArgs) -> Built:
         for way, leads in room.exits.items()
         if leads.to == name != other
     ]
-    return await edit(call, f"destroyed {name}", *ways, Change(name, (), None))
+    return await edit(edits, call, f"destroyed {name}", *ways, Change(name, (), None))
 
 
 VERBS = (room, describe, link, unlink, item, mount, unmount, lock, destroy)

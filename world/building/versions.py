@@ -11,6 +11,7 @@ from engine.failures import NotFound, TooLarge, Usage
 from engine.text import shorten
 from world.building.editing import Built, Where, edit, room_meant
 from world.building.history import Version
+from world.building.live_edits import LiveEdits
 from world.call import Call
 from world.verb import Args, Positional, Word, verb
 from world.view import Line, Result, Said, table
@@ -54,20 +55,20 @@ class HistoryArgs(Args):
     offset: int = Field(0, ge=0)
 
 
-def _of_room(call: Call, name: str) -> list[Version]:
+def _of_room(call: Call, edits: LiveEdits, name: str) -> list[Version]:
     """A room that was destroyed still has its history."""
-    by_room = call.world.site.history.by_room
+    by_room = edits.history.by_room
     if name.lower() in by_room:
         return by_room[name.lower()]
     return by_room.get(room_meant(call, "" if name.lower() == "here" else name).id, [])
 
 
 @verb("build history", needs="builder")
-async def history(call: Call, args: HistoryArgs) -> Edits:
+async def history(call: Call, args: HistoryArgs, edits: LiveEdits) -> Edits:
     """List the edits that were made from inside, newest first."""
-    kept = call.world.site.history
-    versions = _of_room(call, args.room) if args.room else kept.versions
-    edits = [
+    kept = edits.history
+    versions = _of_room(call, edits, args.room) if args.room else kept.versions
+    shown = [
         Edit(
             version=each.number,
             author=each.author,
@@ -78,7 +79,7 @@ async def history(call: Call, args: HistoryArgs) -> Edits:
         )
         for each in versions[::-1][args.offset : args.offset + args.limit]
     ]
-    return Edits(edits=edits, total=len(versions))
+    return Edits(edits=shown, total=len(versions))
 
 
 class RevertArgs(Args):
@@ -94,9 +95,9 @@ class RevertArgs(Args):
 
 
 @verb("build revert", needs="builder", changes=True)
-async def revert(call: Call, args: RevertArgs) -> Built:
+async def revert(call: Call, args: RevertArgs, edits: LiveEdits) -> Built:
     """Undo one edit, or take a room back to an earlier one. A revert can be reverted too."""
-    kept = call.world.site.history
+    kept = edits.history
     if args.edit is not None and args.to is not None:
         raise Usage("Give an edit to undo, or to:N, and not both.")
     if max(args.edit or 0, args.to or 0) > len(kept.versions):
@@ -106,14 +107,14 @@ async def revert(call: Call, args: RevertArgs) -> Built:
         if args.edit in kept.undone:
             raise Usage(f"Edit {args.edit} is reverted already.")
     elif args.to is not None:
-        chosen = [each for each in _of_room(call, args.room) if each.number > args.to]
+        chosen = [each for each in _of_room(call, edits, args.room) if each.number > args.to]
     else:
-        versions = _of_room(call, args.room)
+        versions = _of_room(call, edits, args.room)
         chosen = [each for each in versions if each.changes and each.number not in kept.undone][-1:]
     if not chosen:
         raise NotFound("That room has no such edit to undo; build history lists them all.")
     numbers = shorten(", ".join(str(each.number) for each in chosen), 80)
-    built = await edit(call, f"reverted {numbers}", reverts=chosen)
+    built = await edit(edits, call, f"reverted {numbers}", reverts=chosen)
     if built.version is None and args.to is None:
         raise Usage(
             f"Undoing edit {numbers} would change nothing: a later edit or the file covers it. "
@@ -151,9 +152,9 @@ async def export(call: Call, args: ExportArgs) -> Exported:
 
 
 @verb("build reload", needs="admin", changes=True)
-async def reload(call: Call, args: Args) -> Said:
+async def reload(call: Call, args: Args, edits: LiveEdits) -> Said:
     """Read the world file again. A bad file changes nothing, and edits from inside stay."""
-    notes = await call.world.site.reload()
+    notes = await edits.reload(call.world)
     more = [f"There are {len(notes) - 20} more."] * (len(notes) > 20)
     done = f"Reloaded. Rooms: {len(call.world.layout.rooms):,}."
     return Said(text="\n".join([done, *notes[:20], *more]))

@@ -44,7 +44,7 @@ class Preferences(Result):
         return [Line(", ".join(f"{name} {value}" for name, value in self))]
 
 
-@verb("set", changes=True)
+@verb("set", changes=True, reserved=True)
 async def set_(call: Call, args: SetArgs) -> Preferences:
     """Show or change how replies are displayed.
 
@@ -87,7 +87,7 @@ class PasswordArgs(Args):
     new: Text = ""
 
 
-@verb("password", private=True, changes=True)
+@verb("password", private=True, changes=True, reserved=True)
 async def password(call: Call, args: PasswordArgs) -> Said:
     """Change your password. With no arguments it asks for both, hidden as you type."""
     old, new, ask = args.old, args.new, call.session.ask
@@ -103,7 +103,7 @@ async def password(call: Call, args: PasswordArgs) -> Said:
     return Said(text="Your password is changed.")
 
 
-@verb("quit")
+@verb("quit", reserved=True)
 async def quit_(call: Call, args: Args) -> Said:
     """Leave. You come back to the same room, with the same things."""
     call.session.leaving = True

@@ -14,7 +14,7 @@ class GrantArgs(Args):
     right: Word
 
 
-@verb("grant", needs="admin", changes=True)
+@verb("grant", needs="admin", changes=True, reserved=True)
 async def grant(call: Call, args: GrantArgs) -> Said:
     """Give someone a role (player, builder, admin) or the gate world.code."""
     other, right = call.world.entity(args.name), args.right.lower()
@@ -33,7 +33,7 @@ async def grant(call: Call, args: GrantArgs) -> Said:
     return Said(text=f"{other.name} now has {right}.")
 
 
-@verb("revoke", needs="admin", changes=True)
+@verb("revoke", needs="admin", changes=True, reserved=True)
 async def revoke(call: Call, args: GrantArgs) -> Said:
     """Take a gate away. To lower a role, grant the lower one."""
     other, gate = call.world.entity(args.name), args.right.lower()
@@ -48,7 +48,7 @@ class TimelockArgs(Args):
     date: Text
 
 
-@verb("timelock", needs="admin", changes=True)
+@verb("timelock", needs="admin", changes=True, reserved=True)
 async def timelock(call: Call, args: TimelockArgs) -> Said:
     """Bound every tool that an account uses to a date, or lift that with `off`."""
     other = call.world.entity(args.name)

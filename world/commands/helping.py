@@ -8,7 +8,8 @@ from pydantic import BaseModel
 from engine.failures import NotFound
 from engine.text import one_line, shorten, suggestion
 from world.call import Call
-from world.dispatch.resolver import SHORT
+from world.dispatch.resolver import verbs_for
+from world.layout import SHORT
 from world.verb import Args, Text, Verb, verb
 from world.view import Line, Result, table
 
@@ -77,14 +78,14 @@ class HelpArgs(Args):
     verb: Text = ""
 
 
-@verb("help")
+@verb("help", reserved=True)
 async def help_(call: Call, args: HelpArgs) -> Help:
     """List the verbs that work here, or explain one."""
     layout = call.world.layout
-    here = {**call.dispatcher.personal(call.entity), **layout.everywhere, **call.room.verbs}
+    here = verbs_for(layout, call.room, call.entity)
     name = one_line(args.verb.lower())
     if not name:
-        usable = [found for found in here.values() if call.entity.may(found.needs)]
+        usable = [found for found in here.values() if call.may(found.needs)]
         return Help(verbs=[_entry(call, found) for found in usable], overview=True)
     known = {name: rooms[0].verbs[name] for name, rooms in layout.homes.items()} | here
     name = name if name in known else SHORT.get(name, name)
@@ -141,7 +142,7 @@ def _everything(call: Call) -> Iterator[tuple[str, str, str, str]]:
     for name, homes in layout.homes.items():
         yield "verb", name, ", ".join(room.id for room in homes[:3]), homes[0].verbs[name].summary
     for room in layout.rooms.values():
-        if call.entity.may(room.spec.role):
+        if call.may(room.spec.role):
             yield "room", room.spec.title, room.id, room.spec.description
     for entity in world.entities.values():
         yield (

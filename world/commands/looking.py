@@ -11,7 +11,7 @@ from engine.failures import NotFound
 from engine.text import shorten
 from world.call import Call
 from world.commands.carrying import pick
-from world.dispatch.resolver import DIRECTIONS
+from world.layout import DIRECTIONS
 from world.state.entity import Entity, hands
 from world.verb import Args, Text, verb
 from world.view import Line, Result, table
@@ -83,7 +83,7 @@ class LookArgs(Args):
     thing: Text = ""
 
 
-@verb("look")
+@verb("look", reserved=True)
 async def look(call: Call, args: LookArgs) -> Sight:
     """See the room, or a person, item or exit in it."""
     name = args.thing.casefold().removeprefix("at ").strip()

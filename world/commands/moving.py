@@ -9,7 +9,7 @@ from engine.failures import Denied, NotFound
 from engine.text import shorten, suggestion
 from world.call import Call
 from world.commands.looking import RoomView, room_view
-from world.dispatch.resolver import DIRECTIONS
+from world.layout import DIRECTIONS
 from world.scripts.hooks import run_hook
 from world.verb import Args, Text, Word, verb
 from world.view import Line, Result
@@ -21,7 +21,7 @@ class GoArgs(Args):
     exit: Word
 
 
-@verb("go", changes=True)
+@verb("go", changes=True, reserved=True)
 async def go(call: Call, args: GoArgs) -> RoomView:
     """Walk through an exit. Its name alone does the same, as do n, s, e, w, u and d."""
     exits, name = call.room.spec.exits, args.exit.lower()
@@ -30,7 +30,7 @@ async def go(call: Call, args: GoArgs) -> RoomView:
         raise NotFound(f"There is no exit {shorten(name, 40)}. Exits: {', '.join(exits) or 'none'}")
     target = call.world.layout.rooms[exits[name].to]
     for role in (exits[name].role, target.spec.role):
-        if not call.entity.may(role):
+        if not call.may(role):
             raise Denied(f"The way {name} needs the {role} role.")
     await call.world.change(call.entity, room=target.id, way=name)
     await run_hook(call, "on_enter")
@@ -41,7 +41,7 @@ class GotoArgs(Args):
     room: Text
 
 
-@verb("goto", changes=True)
+@verb("goto", changes=True, reserved=True)
 async def goto(call: Call, args: GotoArgs) -> RoomView:
     """Go straight to a room, by its id or title."""
     layout = call.world.layout
@@ -50,8 +50,8 @@ async def goto(call: Call, args: GotoArgs) -> RoomView:
         advice = suggestion(args.room, list(layout.rooms)[:1000]) or " Try map, or search."
         raise NotFound(f"There is no room {shorten(args.room, 40)}.{advice}")
     if target.id != call.entity.room:
-        if not layout.open_to(call.entity.role, target):
-            raise Denied(f"{target.spec.title} is closed to a {call.entity.role}.")
+        if not layout.open_to(call.role, target):
+            raise Denied(f"{target.spec.title} is closed to a {call.role}.")
         await call.world.change(call.entity, room=target.id)
         await run_hook(call, "on_enter")
     return room_view(call.world, call.entity)

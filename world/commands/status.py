@@ -54,7 +54,7 @@ async def spend(call: Call, args: Args) -> Spending:
     At a cap, paid backends are skipped until midnight UTC, and free ones still answer."""
     tools, entries = call.tools, call.tools.spend.today()
     own = [entry for entry in entries if entry.entity == call.entity.id]
-    visible = entries if call.entity.may("admin") else own
+    visible = entries if call.may("admin") else own
     return Spending(
         day=tools.clock.now().date().isoformat(),
         total=round(sum(entry.dollars for entry in entries), 6),

@@ -24,7 +24,7 @@ class SayArgs(Args):
     message: Speech
 
 
-@verb("say")
+@verb("say", reserved=True)
 async def say(call: Call, args: SayArgs) -> Said:
     """Speak to the room. A line that begins with ' does the same."""
     name = call.entity.name
@@ -52,7 +52,7 @@ class TellArgs(Args):
     message: Speech
 
 
-@verb("tell", private=True, changes=True)
+@verb("tell", private=True, changes=True, reserved=True)
 async def tell(call: Call, args: TellArgs) -> Said:
     """Speak privately to someone, anywhere. It is kept if they are offline."""
     other = call.world.entity(args.name)

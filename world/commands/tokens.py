@@ -29,7 +29,7 @@ class NewToken(Result):
         return [Line(f"Token {self.id}. Copy it now: it is shown only once."), Line(self.token)]
 
 
-@verb("token new", changes=True)
+@verb("token new", changes=True, reserved=True)
 async def token_new(call: Call, args: NewArgs) -> NewToken:
     """Make a token, with which a program acts as you over HTTP, MCP or MQTT."""
     tokens = _own_tokens(call)

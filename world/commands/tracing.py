@@ -126,7 +126,7 @@ async def trace(call: Call, args: TraceArgs) -> Traces:
     """List your recent commands, or draw one: `trace last`, or `trace` and the start of its id.
 
     An admin may also give anyone's trace id, or a name."""
-    journal, wanted, admin = call.world.journal, args.id.lower(), call.entity.may("admin")
+    journal, wanted, admin = call.world.journal, args.id.lower(), call.may("admin")
     if wanted == "last":
         own = [t for t in journal.recent(call.entity.id) if t.command.split()[0] != call.verb.name]
         found = own[-1] if own else None

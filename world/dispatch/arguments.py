@@ -7,8 +7,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from engine.failures import Usage
-from world.dispatch.placeholders import NO_PLACEHOLDERS, Placeholders
-from world.verb import Args, Given, Verb
+from world.dispatch.placeholders import NO_PLACEHOLDERS, Given, Placeholders
+from world.verb import Args, Verb
 
 _PAIRS = {"before": "asof", "engine": "engines", "limit": "max_results"}
 ALIASES = _PAIRS | {other: name for name, other in _PAIRS.items()}

@@ -1,38 +1,32 @@
 """The one command path: span, resolve, authorise, parse, time bound, cache, rate limit, run."""
 
-import asyncio
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 from opentelemetry.trace import SpanKind
 
-from engine.bounds import earliest, show
-from engine.failures import Denied, Failure, RateLimited, TooLarge, Trouble
+from engine.failures import Denied, Failure, RateLimited, TooLarge
 from engine.observability.logs import log
-from engine.scope import SCOPE, Scope, current
 from engine.text import clean, duration, shorten
-from engine.upstream.limits import Buckets, Turns
-from world.call import Call
+from engine.upstream.limits import Buckets
+from world.call import Arguments, Call
 from world.dispatch.arguments import parse_line, parse_typed
 from world.dispatch.placeholders import NO_PLACEHOLDERS, Placeholders
 from world.dispatch.resolver import lookup, resolve, unresolved
-from world.reply import ADJUSTED, Reply
+from world.dispatch.scopes import Progress, Scopes
+from world.reply import Reply
 from world.session import Session
 from world.state.entity import Entity
 from world.state.journal import Trace
-from world.verb import Args, Given, Verb
-from world.view import Result
+from world.verb import Verb
 from world.world import World
 
 MAX_LINE_CHARS = 8192
 MAX_TYPED_CHARS = 65536
-WORKING_AFTER_SECONDS = 0.5
 _IN_ORDER = nullcontext()  # A step runs inside its parent's turn.
-
-Progress = Callable[[str], None]
 
 
 class Dispatcher:
@@ -41,46 +35,58 @@ class Dispatcher:
         settings = world.settings
         rate = settings.commands_per_second
         self.commands = Buckets(world.clock, 1 / rate, 3 * rate, settings.rate_limits)
-        self._turns = Turns(world.store, world.clock, settings.rate_limits)
+        self._scopes = Scopes(world)
         self._debug = settings.log_level == "debug"
-        self.personal: Callable[[Entity], Mapping[str, Verb]] = lambda entity: {}
-        """An entity's own verbs, which are tried when a line means nothing else."""
+        self._parts: dict[type, object] = {}
+
+    def provide(self, *parts: object) -> None:
+        """Running parts, for handlers that ask for them by type."""
+        self._parts.update((type(part), part) for part in parts)
 
     async def run(
         self,
         session: Session,
-        line: str,
-        typed: Mapping[str, Any] | None = None,
+        command: str | Verb,
+        typed: Arguments = None,
         *,
         traceparent: str | None = None,
         on_progress: Progress | None = None,
         parent: Call | None = None,
         placeholders: Placeholders = NO_PLACEHOLDERS,
-        lent: Verb | None = None,
+        author: Entity | None = None,
         in_turn: bool = False,
     ) -> Reply:
         """Run one command and return its one reply; only cancellation is raised.
 
-        With `typed` arguments, `line` is just the verb's name. With a `parent`, the command is
-        a step of that call: a child span, under the same time bound or an earlier one. A step
-        may have `holes` in its line, and may use the verb that is `lent` without the right to it.
+        `command` is a line; or with `typed` arguments, a verb's name; or a verb itself, for which
+        `typed` may also be the rest of a line. With a `parent`, the command is a step of that
+        call: a child span, under the same time bound or an earlier one. A step may have
+        `placeholders` in its line, and needs the rights of its `author` as well.
         `in_turn` says that the caller already holds `entity.turn`.
         """
         world, entity = self.world, session.entity
         async with _IN_ORDER if parent or in_turn else entity.turn:
             layout = world.layout
             room = layout.rooms[entity.room]
+            line = command if isinstance(command, str) else ""
             too_long = len(line) > MAX_LINE_CHARS
             line = "" if too_long else clean(line).strip()
-            if typed is None:
-                verb, rest = resolve(layout, room, line) or (None, "")
+            own = partial(layout.own_verbs, entity)
+            if typed is None and isinstance(command, str):
+                verb, rest = resolve(layout, room, line, own) or (None, "")
             else:
-                verb = lent if lent and lent.name == line else lookup(layout, room, line.lower())
-                rest = json.dumps(typed, default=str)
-            if verb is None and line:
-                first, *others = line.split(None, 1)
-                verb = self.personal(entity).get(first.lower())
-                rest = rest or "".join(others)
+                verb = (
+                    command
+                    if isinstance(command, Verb)
+                    else lookup(layout, room, line.lower(), own)
+                )
+                rest = (
+                    typed
+                    if isinstance(typed, str)
+                    else json.dumps(typed, default=str)
+                    if typed is not None
+                    else ""
+                )
             # A line that is no command may be a mistyped password or private message.
             name = shown = verb.name if verb else "(unknown)"
             if verb and rest and not verb.private:
@@ -103,19 +109,23 @@ class Dispatcher:
                     raise RateLimited(message, retry_after=wait)
                 if verb is None:
                     raise unresolved(layout, room, line)
-                if verb.needs != "player" and not entity.may(verb.needs) and verb is not lent:
-                    raise _denied(verb)
-                args = (
-                    parse_line(verb, rest, placeholders)
-                    if typed is None
-                    else parse_typed(verb, typed)
-                )
                 call = Call(self, world, session, entity, room, verb, parent)
-                if verb.tool:
-                    reply.result = await self._use_tool(call, args, reply, on_progress)
+                if parent:
+                    call.authors = (*parent.authors, author) if author else parent.authors
+                if verb.needs != "player" and not call.may(verb.needs):
+                    raise _denied(verb)
+                if isinstance(typed, Mapping):
+                    args = parse_typed(verb, typed)
+                else:
+                    args = parse_line(verb, rest, placeholders)
+                handler = partial(verb.handler, call, args)
+                for parameter, part in verb.parts.items():
+                    handler.keywords[parameter] = self._parts[part]
+                if self._scopes.needed(call):
+                    reply.result = await self._scopes.run(call, args, handler, reply, on_progress)
                     span.span.set_attribute("toolrooms.cached", reply.cached)
                 else:
-                    reply.result = await verb.handler(call, args)
+                    reply.result = await handler()
                 outcome = "ok"
             except Failure as failure:
                 failure.message = world.settings.redact(failure.message)
@@ -136,66 +146,16 @@ class Dispatcher:
             return reply
 
     async def run_patiently(
-        self, session: Session, line: str, patience: float, **options: Any
+        self, session: Session, command: str | Verb, patience: float, **options: Any
     ) -> Reply:
         """Like `run`, but wait out rate limits, for up to `patience` seconds in all."""
         while True:
-            reply = await self.run(session, line, **options)
+            reply = await self.run(session, command, **options)
             wait = reply.failure.retry_after if isinstance(reply.failure, RateLimited) else None
             if not wait or wait > patience:
                 return reply
             patience -= wait
             await self.world.clock.sleep(wait + 0.001)
-
-    async def _use_tool(
-        self, call: Call, args: Args | Given, reply: Reply, on_progress: Progress | None
-    ) -> Result:
-        scope = self._scope(call, args, on_progress)
-        working = scope.on_progress and asyncio.get_running_loop().call_later(
-            WORKING_AFTER_SECONDS, scope.progress, "Working..."
-        )
-        token = SCOPE.set(scope)
-        try:
-            result = await call.verb.handler(call, args)
-        finally:
-            SCOPE.reset(token)
-            if working:
-                working.cancel()
-            if scope.trouble:
-                redact = self.world.settings.redact
-                reply.trouble = [
-                    t.model_copy(update={"message": redact(t.message)}) for t in scope.trouble
-                ]
-        reply.cached = scope.tally.hits > 0 and not scope.tally.misses
-        call.entity.more = call.more
-        return result
-
-    def _scope(self, call: Call, args: Args | Given, on_progress: Progress | None) -> Scope:
-        world, option = self.world, call.verb.bound_option
-        lock = world.time_lock(call.entity, call.room)
-        scope = Scope(
-            entity=call.entity.id,
-            bound=lock,
-            locked=lock is not None,
-            cache=world.cache(call.room.id),
-            admit=partial(self._turns.take, call.entity.id, call.room.spec.rate_limit),
-            on_progress=on_progress,
-        )
-        if call.parent:
-            outer = current()
-            scope.bound, scope.locked = earliest(lock, outer.bound), scope.locked or outer.locked
-            scope.on_progress = on_progress or outer.on_progress
-        if option and (asked := getattr(args, option)):
-            note = ""
-            if scope.bound and asked > scope.bound:
-                note = f"The time lock of {show(scope.bound)} applies in place of {show(asked)}."
-            elif asked > world.clock.now():
-                note = f"{show(asked)} is in the future, so this is as of now."
-            else:
-                scope.bound = asked
-            if note:
-                scope.note(Trouble(source=option, kind=ADJUSTED, message=note))
-        return scope
 
 
 def _denied(verb: Verb) -> Denied:

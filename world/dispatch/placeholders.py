@@ -1,11 +1,13 @@
 """Text that rides beside a line, so that it cannot change how the line is read.
 
 A macro step is a line with one private-use character in the place of each argument. The line is
-resolved and split into options first, and the holes are filled last, in one pass.
+resolved and split into options first, and the placeholders are filled last, in one pass.
 """
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 _FIRST = 0x10E000
 PLACEHOLDER = re.compile("[\U0010e000-\U0010fffd]")
@@ -17,7 +19,7 @@ _WORD_OR_PHRASE = re.compile(r'(?:["“]([^"“”]*)["”](?!\S)|(\S+))\s*')
 class Placeholders:
     values: dict[int, str] = field(default_factory=dict)
     spreading: set[str] = field(default_factory=set)
-    """Holes that may fill several positional arguments, if they end the line."""
+    """Placeholders that may fill several positional arguments, if they end the line."""
 
     def add(self, value: str, *, spreads: bool = False) -> str:
         """The character that stands for a value."""
@@ -46,3 +48,13 @@ class Placeholders:
 
 
 NO_PLACEHOLDERS = Placeholders()
+
+
+@dataclass(frozen=True, slots=True)
+class Given:
+    """The unread arguments of a verb that has a `schema`. Its handler reads and checks them."""
+
+    line: str = ""
+    placeholders: Placeholders = field(default_factory=lambda: NO_PLACEHOLDERS)
+    named: Mapping[str, Any] | None = None
+    """Set, in place of the line, when they came by name."""

@@ -1,26 +1,34 @@
 """Which verb a line means, from where its speaker stands."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping
 
 from engine.failures import Failure, NotHere, UnknownCommand, Usage
 from engine.text import shorten, suggestion
+from world.layout import DIRECTIONS, SHORT, Layout, Room
+from world.state.entity import Entity
 from world.verb import Verb
 
-if TYPE_CHECKING:
-    from world.layout import Layout, Room
-
-DIRECTIONS = {"n": "north", "s": "south", "e": "east", "w": "west", "u": "up", "d": "down"}
-DIRECTIONS |= {"ne": "northeast", "nw": "northwest", "se": "southeast", "sw": "southwest"}
-SHORT = {"l": "look", "i": "inventory", "inv": "inventory", "take": "get", "?": "help"}
 MAX_HOMES = 5
 
 
-def lookup(layout: "Layout", room: "Room", name: str) -> Verb | None:
-    """A room's own verb wins over a global one."""
-    return room.verbs.get(name) or layout.everywhere.get(name)
+OwnVerbs = Callable[[], Mapping[str, Verb]]
+"""Gives the speaker's own verbs. Most lines never need them."""
 
 
-def resolve(layout: "Layout", room: "Room", line: str) -> tuple[Verb, str] | None:
+def lookup(layout: Layout, room: Room, name: str, own: OwnVerbs = dict) -> Verb | None:
+    """A room's verb wins over a global one, and that over one's own, unless it yields."""
+    verb = room.verbs.get(name) or layout.everywhere.get(name)
+    return (own().get(name) or verb) if verb is None or verb.yields else verb
+
+
+def verbs_for(layout: Layout, room: Room, entity: Entity) -> dict[str, Verb]:
+    """What each name means to an entity in a room."""
+    own = layout.own_verbs(entity)
+    here = layout.everywhere | room.verbs
+    return own | {name: verb for name, verb in here.items() if not (verb.yields and name in own)}
+
+
+def resolve(layout: Layout, room: Room, line: str, own: OwnVerbs = dict) -> tuple[Verb, str] | None:
     """The verb and the rest of the line."""
     if line.startswith("'"):
         line = f"say {line[1:]}"
@@ -28,25 +36,27 @@ def resolve(layout: "Layout", room: "Room", line: str) -> tuple[Verb, str] | Non
     if not words:
         return None
     first = words[0].lower()
+    rest = line.lstrip()[len(words[0]) :].lstrip()
+    verb = room.verbs.get(first) or layout.everywhere.get(first)
     if len(words) > 1:
         pair = f"{first} {words[1].lower()}"
-        verb = room.verbs.get(pair) or (
+        member = room.verbs.get(pair) or (
             None if first in room.verbs else layout.everywhere.get(pair)
         )
-        if verb:
-            return verb, words[2] if len(words) > 2 else ""
-    rest = line.lstrip()[len(words[0]) :].lstrip()
-    if verb := lookup(layout, room, first):
+        theirs = member and member.yields and (first in own() or (verb and not verb.yields))
+        if member and not theirs:
+            return member, words[2] if len(words) > 2 else ""
+    if verb and not verb.yields:
         return verb, rest
     if not rest and (
         first in room.spec.exits or first in DIRECTIONS or first in DIRECTIONS.values()
     ):
         return layout.everywhere["go"], first
-    verb = lookup(layout, room, SHORT.get(first, ""))
+    verb = lookup(layout, room, SHORT.get(first, "")) or own().get(first) or verb
     return (verb, rest) if verb else None
 
 
-def unresolved(layout: "Layout", room: "Room", line: str) -> Failure:
+def unresolved(layout: Layout, room: Room, line: str) -> Failure:
     """Why a line is no command here, and what to do about it."""
     words = line.lower().split(None, 2)
     if not words:

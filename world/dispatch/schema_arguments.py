@@ -10,8 +10,7 @@ from typing import Any, NoReturn
 from engine.failures import Unreadable, Usage
 from engine.text import shorten, suggestion
 from world.dispatch.arguments import filled, split_options
-from world.dispatch.placeholders import Placeholders
-from world.verb import Given
+from world.dispatch.placeholders import Given, Placeholders
 
 MAX_DEPTH = 32
 JSON_OBJECT = re.compile(r'\{\s*["}]')

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from engine.text import one_line, shorten
-from world.building.rights import reserved_in
 from world.dispatch.dispatcher import Dispatcher
+from world.dispatch.resolver import lookup
 from world.layout import Layout
 from world.problems import Problem
 from world.reply import Event, Reply
@@ -22,12 +22,13 @@ def slips(layout: Layout) -> Iterator[Problem]:
         for name in layout.rooms.keys() - reached:
             cause = f"The room {name} is unreachable: no exits lead to it from the start."
             yield Problem(("rooms", name), cause, "Add one; until then only goto gets there.")
+    firm = {name for name, verb in layout.everywhere.items() if not verb.yields}
     for name, room in layout.rooms.items():
         for way in room.spec.exits:
-            if way in room.verbs or way in layout.everywhere:
+            if (verb := lookup(layout, room, way)) and not verb.yields:
                 cause = f"The exit {way} clashes with a verb, so only `go {way}` takes it."
                 yield Problem(("rooms", name, "exits", way), cause, "Rename one.")
-        for word in (room.spec.commands.keys() & layout.everywhere.keys()) | reserved_in(room):
+        for word in (room.spec.commands.keys() & firm) | layout.reserved_in(room):
             place = ("commands", word) if word in room.spec.commands else ("tools",)
             cause = f"The verb {word} clashes with one that works everywhere, and hides it."
             yield Problem(("rooms", name, *place), cause, "Rename it.")

@@ -26,7 +26,7 @@ class Reading(NamedTuple):
     problems: list[Problem]
 
 
-def load_world(name: str | Path, plugins: Sequence[Plugin] = ()) -> Layout:
+def load_world(name: str | Path, plugins: Sequence[Plugin]) -> Layout:
     """A shipped world or a file, checked and laid out. Raises SetupError."""
     yaml_file, layout, problems = read_world(name, plugins)
     if problems or layout is None:

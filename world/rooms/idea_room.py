@@ -29,7 +29,7 @@ IdeaNumber = Annotated[int | None, Field(description="Keep the result with this 
 def _check_owner(call: Call, number: int | None) -> None:
     if number is not None:
         author = ideas.get(call.world.store, number)["author"]
-        if author != call.entity.name and not call.entity.may("admin"):
+        if author != call.entity.name and not call.may("admin"):
             raise Denied(f"Idea {number} is {author}'s.")
 
 

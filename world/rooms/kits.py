@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator
 from functools import cache
 from importlib import invalidate_caches
 from inspect import isfunction, signature
@@ -13,9 +13,8 @@ from typing import Any
 
 from pydantic import ConfigDict, ValidationError, validate_call
 
-from engine.text import suggestion
-from world.plugin import Kit
-from world.spec import Mount, WorldSpec
+from world.plugin import Found, Plugin, Table, unmountable
+from world.spec import Mount
 from world.verb import Verb, renamed
 
 # By name, so that a world imports only the kits that it mounts.
@@ -35,16 +34,22 @@ KITS = {
 _ANY_TYPE = ConfigDict(arbitrary_types_allowed=True)
 
 
-def mount(
-    entry: Mount, world: WorldSpec, further: Mapping[str, Kit], file: Path | None = None
-) -> list[Verb]:
-    """`further` holds the extensions' kits. Raises ValueError, with the cause."""
-    if entry.use in further:
-        return list(further[entry.use](entry, world))
-    if entry.use not in KITS and ":" not in entry.use:
-        known = [*KITS, *further]
-        near = suggestion(entry.use, known).lower().rstrip("?")
-        raise ValueError(f"the kits are {', '.join(known)}{near and ';' + near}")
+class KitPlugin(Plugin):
+    """Mounts the kits that ship, and `module:function` ones."""
+
+    kits = tuple(KITS)
+
+    def verbs(self, table: Table) -> Iterator[Found]:
+        for place, entry in table.mounts():
+            if entry.use in KITS or ":" in entry.use:
+                try:
+                    yield from ((place, verb) for verb in _mount(entry, table.file))
+                except ValueError as error:
+                    yield unmountable(place, entry, error)
+
+
+def _mount(entry: Mount, file: Path | None) -> list[Verb]:
+    """Raises ValueError, with the cause."""
     if entry.use not in KITS and file and (folder := str(file.absolute().parent)) not in sys.path:
         sys.path.append(folder)  # Last, so that a file beside the world's hides no module.
     kit, parameters = _kit(KITS.get(entry.use, entry.use))

@@ -3,9 +3,10 @@
 import asyncio
 from typing import Literal
 
+from engine.scope import SCOPE
 from world.call import Call
 from world.reply import Event
-from world.scripts.runner import Scripted
+from world.scripts.runner import Scripted, Scripts
 from world.spec import CACHE_SECONDS
 from world.verb import Args, Text, Verb
 
@@ -21,12 +22,25 @@ async def run_hook(call: Call, hook: Literal["on_enter", "on_say"], **given: str
     if not code:
         return
 
-    async def handler(step: Call, args: Heard) -> Scripted:
+    async def handler(step: Call, args: Heard, scripts: Scripts) -> Scripted:
         step.more = step.entity.more
-        return await step.world.scripts.run(step, code, dict(given), CACHE_SECONDS)
+        return await scripts.run(step, code, dict(given), CACHE_SECONDS)
 
-    verb = Verb(hook, handler, f"The room's {hook} script.", Heard, Scripted, tool=True)
-    reply = await call.dispatcher.run(call.session, hook, given, parent=call, lent=verb)
+    verb = Verb(
+        hook,
+        handler,
+        f"The room's {hook} script.",
+        Heard,
+        Scripted,
+        tool=True,
+        parts={"scripts": Scripts},
+    )
+    # The time lock of the room that was left does not follow a walker, though a macro's does.
+    token = SCOPE.set(SCOPE.get() if call.parent else None)
+    try:
+        reply = await call.dispatcher.run(call.session, verb, given, parent=call)
+    finally:
+        SCOPE.reset(token)
     if isinstance(reply.result, Scripted) and not reply.result.texts():
         return
     data = {"room": room.id, "hook": hook, "error": reply.failure and reply.failure.code}

@@ -2,11 +2,12 @@
 
 import json
 import re
+from collections.abc import Awaitable, Callable
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 from engine.bounds import parse_instant, show
-from engine.failures import Denied, SourceFailure, TimeLocked, TooLarge, Unconfigured
+from engine.failures import Denied, SourceFailure, TimeLocked, TooLarge
 from engine.scope import within
 from engine.web.guard import web_url
 from engine.web.response import Response
@@ -19,11 +20,14 @@ _HEADER = re.compile(
     r"(?!(?:host|content-length|transfer-encoding):)[\w-]+:[ -~]{0,4000}", re.I | re.A
 )
 
+CallConnector = Callable[[str, str, dict[str, Any]], Awaitable[Any]]
+
 
 class Outside:
     """Arguments come from the script as JSON data, and are checked against these signatures."""
 
-    def __init__(self, call: Call, cache_seconds: float) -> None:
+    def __init__(self, call: Call, cache_seconds: float, call_connector: CallConnector) -> None:
+        self._call_connector = call_connector
         self._call, self._cache_seconds = call, cache_seconds
 
     async def http_get(
@@ -84,11 +88,7 @@ class Outside:
         if connector not in call.room.spec.connectors:
             raise Denied(f"This room is not granted the connector {connector[:40]}.")
         self._only_live("ctx.call")
-        for plugin in call.world.layout.plugins:
-            answer = await plugin.call_connector(call, connector, tool, arguments)
-            if answer is not NotImplemented:
-                return answer
-        raise Unconfigured("This server runs without connectors.")
+        return await self._call_connector(connector, tool, arguments)
 
     def _only_live(self, what: str) -> None:
         if bound := self._call.bound:

@@ -13,6 +13,7 @@ from engine.scope import current
 from engine.text import shorten
 from world.call import Call
 from world.reply import Event
+from world.scripts.outside import CallConnector, Outside
 from world.scripts.prelude import NOTHING
 from world.scripts.room_store import Draft
 from world.scripts.sandbox import Outcome, Sandbox, ScriptError
@@ -42,7 +43,8 @@ class Scripted(Result):
 
 
 class Scripts:
-    def __init__(self) -> None:
+    def __init__(self, call_connector: CallConnector) -> None:
+        self._call_connector = call_connector
         self._sandbox = Sandbox()
         self._committing: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
@@ -89,11 +91,10 @@ class Scripts:
         self, call: Call, code: str, args: dict[str, Any], cache: float, answers: "Answers"
     ) -> tuple[Draft, Scripted]:
         from world.scripts.host import Host
-        from world.scripts.outside import Outside
 
         entity, scope = call.entity, current()
         draft = Draft(call.world.store, call.room.id, scope.bound)
-        host = Host(draft, Outside(call, cache), answers)
+        host = Host(draft, Outside(call, cache, self._call_connector), answers)
         given = {
             "args": args,
             "entity": {"name": entity.name, "role": entity.role, "kind": entity.kind},
@@ -112,7 +113,7 @@ class Scripts:
         scope.note(*(failure.trouble(call.verb.name) for failure in host.failures.values()))
         return draft, _result(outcome, host)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._sandbox.close()
 
 
@@ -148,10 +149,10 @@ def _plain(value: Any) -> Any:
 
 
 def _failed(call: Call, code: str, error: ScriptError) -> ScriptFailed:
-    name, entity = call.verb.name, call.entity
+    name = call.verb.name
     cause = shorten(error.cause, 500).rstrip(".")
     log.info("script failed", room=call.room.id, verb=name, line=error.line, cause=cause)
-    if not (entity.may("builder") or entity.may(CODE_GATE)):
+    if not (call.may("builder") or call.may(CODE_GATE)):
         return ScriptFailed(f"This room's {name} script failed. A builder can see why.")
     if not error.line:
         return ScriptFailed(f"The {name} script failed: {cause}.")

@@ -9,7 +9,7 @@ from engine.bounds import Instant
 from engine.text import Clean
 from world.call import Call
 from world.problems import Place, Problem
-from world.scripts.runner import Scripted
+from world.scripts.runner import Scripted, Scripts
 from world.scripts.sandbox import syntax_error
 from world.spec import ArgumentSpec, CommandSpec, RoomSpec
 from world.verb import Args, Bound, Positional, Verb
@@ -37,9 +37,9 @@ def _syntax(place: Place, code: str) -> Iterator[Problem]:
 
 
 def _verb(name: str, command: CommandSpec) -> Verb:
-    async def handler(call: Call, args: Args) -> Scripted:
+    async def handler(call: Call, args: Args, scripts: Scripts) -> Scripted:
         given = args.model_dump(mode="json")
-        return await call.world.scripts.run(call, command.code, given, command.cache)
+        return await scripts.run(call, command.code, given, command.cache)
 
     return Verb(
         name,
@@ -50,6 +50,7 @@ def _verb(name: str, command: CommandSpec) -> Verb:
         needs=command.role,
         tool=True,
         changes=True,
+        parts={"scripts": Scripts},
     )
 
 

@@ -7,7 +7,6 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
-    from world.call import Call
     from world.session import Session
     from world.view import Result
 
@@ -17,7 +16,8 @@ CODE_GATE = "world.code"
 SHELL_GATE = "shell.exec"
 GATES = (CODE_GATE, SHELL_GATE)
 
-Continuation = Callable[["Call"], Awaitable["Result"]]
+Continuation = Callable[[Any], Awaitable["Result"]]
+"""It is passed the `Call` of the `more` that asks for it."""
 
 
 class LastSearch(NamedTuple):

@@ -2,34 +2,31 @@
 
 import asyncio
 from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING
 
 from engine.failures import NotFound
 from engine.storage.store import Store
+from world.spec import WorldSpec
 from world.state.entity import Item
-
-if TYPE_CHECKING:
-    from world.layout import Layout
 
 
 class Items:
-    def __init__(self, store: Store, layout: "Layout") -> None:
+    def __init__(self, store: Store, world: WorldSpec) -> None:
         self._store = store
         self._moving = asyncio.Lock()
         self._at: dict[str, dict[str, Item]] = {}
         self._from: dict[str, list[Item]] = {}
         self.version = 0
         """Goes up whenever an item moves or changes."""
-        self._arrange(layout, layout.rooms, self._stored())
+        self._arrange(world, world.rooms, self._stored())
 
-    def rearrange(self, old: "Layout", new: "Layout") -> None:
+    def rearrange(self, old: WorldSpec, new: WorldSpec) -> None:
         """Follow a new layout, touching only the items that it concerns."""
         before = old.rooms
         came_or_went = before.keys() ^ new.rooms.keys()
         homes = came_or_went | {
             name
             for name, room in new.rooms.items()
-            if (was := before.get(name, room)) is not room and was.spec.items != room.spec.items
+            if (was := before.get(name, room)) is not room and was.items != room.items
         }
         if homes:
             stored = self._stored()
@@ -39,17 +36,17 @@ class Items:
     def _stored(self) -> dict[str, str]:
         return {record["id"]: record["place"] for _, record in self._store.items(("item",))}
 
-    def _arrange(self, layout: "Layout", homes: Iterable[str], stored: dict[str, str]) -> None:
+    def _arrange(self, world: WorldSpec, homes: Iterable[str], stored: dict[str, str]) -> None:
         """Put each item where it was left, or in its own room if that place is gone."""
         self.version += 1
         for home in homes:
             for item in self._from.pop(home, ()):
                 del self._at[item.place][item.id]
-            room = layout.rooms.get(home)
-            for key, spec in room.spec.items.items() if room else ():
+            room = world.rooms.get(home)
+            for key, spec in room.items.items() if room else ():
                 name, item_id = spec.name or key.replace("_", " "), f"{home}/{key}"
                 place = stored.get(item_id, home)
-                if spec.fixed or not (place.startswith("@") or place in layout.rooms):
+                if spec.fixed or not (place.startswith("@") or place in world.rooms):
                     place = home
                 item = Item(item_id, name, spec.description, spec.fixed, place)
                 self._at.setdefault(place, {})[item_id] = item

@@ -1,6 +1,6 @@
 """The `agent` verbs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Annotated
 
 from pydantic import BaseModel, Field
@@ -10,7 +10,7 @@ from toolrooms_agents.residents.roster import Roster, State
 from toolrooms_agents.residents.turn import DEFAULT_BUDGET, budget
 from world.call import Call
 from world.spec import AgentSpec
-from world.verb import Args, Text, Verb, Word, verb
+from world.verb import Args, Text, Word, verb
 from world.view import Line, Result, Said, table
 
 
@@ -45,38 +45,40 @@ class AgentList(Result):
         return table(headers, rows) if rows else [Line("There are no resident agents.")]
 
 
-def agent_verbs(roster: Callable[[], Roster]) -> list[Verb]:
-    @verb("agent spawn", needs="builder", changes=True)
-    async def spawn(call: Call, args: SpawnArgs) -> Said:
-        """Start a resident agent in this room. With only its name, start a stopped one again."""
-        spec = AgentSpec(
-            name=args.name, persona=args.persona, model=args.model or None, budget=args.budget
+@verb("agent spawn", needs="builder", changes=True, reserved=True)
+async def spawn(call: Call, args: SpawnArgs, roster: Roster) -> Said:
+    """Start a resident agent in this room. With only its name, start a stopped one again."""
+    spec = AgentSpec(
+        name=args.name, persona=args.persona, model=args.model or None, budget=args.budget
+    )
+    post = await roster.spawn(spec, call.room.id, call.entity)
+    name, missing = post.spec.name, call.tools.chat.missing(post.spec.model or "")
+    advice = f"It has no model: set {missing}." if missing else f"Try: say {name}, hello"
+    return Said(text=f"{name} is in {post.room}. {advice}")
+
+
+@verb("agent list")
+async def list_(call: Call, args: Args, roster: Roster) -> AgentList:
+    """List the resident agents, where they are and what they are doing."""
+    views = [
+        AgentView(
+            name=post.spec.name,
+            room=post.room,
+            state=roster.state(key),
+            model=post.spec.model or call.world.settings.llm_model,
+            budget=budget(post.spec),
+            persona=post.spec.persona,
         )
-        post = await roster().spawn(spec, call.room.id, call.entity)
-        name, missing = post.spec.name, call.tools.chat.missing(post.spec.model or "")
-        advice = f"It has no model: set {missing}." if missing else f"Try: say {name}, hello"
-        return Said(text=f"{name} is in {post.room}. {advice}")
+        for key, post in sorted(roster.posts.items())
+    ]
+    return AgentList(agents=views)
 
-    @verb("agent list")
-    async def list_(call: Call, args: Args) -> AgentList:
-        """List the resident agents, where they are and what they are doing."""
-        views = [
-            AgentView(
-                name=post.spec.name,
-                room=post.room,
-                state=roster().state(key),
-                model=post.spec.model or call.world.settings.llm_model,
-                budget=budget(post.spec),
-                persona=post.spec.persona,
-            )
-            for key, post in sorted(roster().posts.items())
-        ]
-        return AgentList(agents=views)
 
-    @verb("agent stop", needs="builder", changes=True)
-    async def stop(call: Call, args: StopArgs) -> Said:
-        """Stop a resident agent, even in mid-turn, until it is spawned again."""
-        post = await roster().stop(args.name, call.entity)
-        return Said(text=f"{post.spec.name} is stopped.")
+@verb("agent stop", needs="builder", changes=True)
+async def stop(call: Call, args: StopArgs, roster: Roster) -> Said:
+    """Stop a resident agent, even in mid-turn, until it is spawned again."""
+    post = await roster.stop(args.name, call.entity)
+    return Said(text=f"{post.spec.name} is stopped.")
 
-    return [spawn, list_, stop]
+
+VERBS = (spawn, list_, stop)

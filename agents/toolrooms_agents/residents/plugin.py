@@ -1,32 +1,30 @@
 """How resident agents join a world."""
 
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
 
 from engine.failures import Failure
-from toolrooms_agents.residents.commands import agent_verbs
+from toolrooms_agents.residents.commands import VERBS
 from toolrooms_agents.residents.roster import Roster
 from world.accounts.accounts import check_spelling
-from world.dispatch.dispatcher import Dispatcher
+from world.call import CommandPath
 from world.layout import Layout
-from world.plugin import Plugin
+from world.plugin import Found, Plugin, Table
 from world.problems import Problem
 from world.spec import WorldSpec
-from world.verb import Verb
+from world.world import World
 
 
-class Agents(Plugin):
+class ResidentPlugin(Plugin):
     def __init__(self) -> None:
         self._roster: Roster | None = None
-        self._verbs = agent_verbs(self._started)
 
-    def _started(self) -> Roster:
-        assert self._roster, "a verb ran before the world was open"
-        return self._roster
+    def verbs(self, table: Table) -> Iterator[Found]:
+        if table.room is None:
+            yield from ((table.place, verb) for verb in VERBS)
+            yield from self._problems(table.world)
 
-    def verbs(self) -> Iterable[Verb]:
-        return self._verbs
-
-    def problems(self, world: WorldSpec) -> Iterable[Problem]:
+    def _problems(self, world: WorldSpec) -> Iterator[Problem]:
         homes: dict[str, str] = {}
         for name, room in world.rooms.items():
             for n, agent in enumerate(room.agents):
@@ -40,15 +38,16 @@ class Agents(Plugin):
                     yield Problem(place, cause, "Rename one of them.")
                 homes.setdefault(key, name)
 
-    async def start(self, dispatcher: Dispatcher) -> None:
-        self._roster = Roster(dispatcher)
-        dispatcher.world.tools.checkers.append(self._roster.checks)
-        await self._roster.arrange()
+    @asynccontextmanager
+    async def running(self, world: World, dispatcher: CommandPath) -> AsyncIterator[list[object]]:
+        self._roster = roster = Roster(world, dispatcher)
+        world.tools.checkers.append(roster.checks)
+        try:
+            await roster.arrange()
+            yield [roster]
+        finally:
+            await roster.close()
 
     def changed(self, old: Layout, new: Layout) -> None:
         if self._roster:
             self._roster.arrange_soon()
-
-    async def close(self) -> None:
-        if self._roster:
-            await self._roster.close()

@@ -18,8 +18,7 @@ from toolrooms_agents.residents.addressing import QUIET_SECONDS, Streaks, addres
 from toolrooms_agents.residents.dialogue import Dialect
 from toolrooms_agents.residents.memory import Exchange, Memory
 from toolrooms_agents.residents.turn import Question, Turn
-from world.call import Call
-from world.dispatch.dispatcher import Dispatcher
+from world.call import Call, CommandPath
 from world.reply import Event
 from world.session import Session
 from world.spec import AgentSpec
@@ -28,6 +27,7 @@ from world.state.journal import Trace
 from world.state.mail import told
 from world.verb import Args, verb
 from world.view import Said
+from world.world import World
 
 MAX_WAITING = 8
 
@@ -41,9 +41,11 @@ async def _answering(call: Call, args: Args) -> Said:
 class Resident(Session):
     door = "agent"
 
-    def __init__(self, dispatcher: Dispatcher, entity: Entity, spec: AgentSpec, home: str) -> None:
+    def __init__(
+        self, world: World, dispatcher: CommandPath, entity: Entity, spec: AgentSpec, home: str
+    ) -> None:
         super().__init__(entity)
-        self._dispatcher, self._world = dispatcher, dispatcher.world
+        self._dispatcher, self._world = dispatcher, world
         self.spec, self.home = spec, home
         self.dialect: Dialect = self._world.settings.agent_tools
         self.fault = ""

@@ -12,9 +12,10 @@ from engine.observability.logs import log
 from engine.observability.readiness import Check
 from engine.text import shorten, suggestion
 from toolrooms_agents.residents.resident import Resident
-from world.dispatch.dispatcher import Dispatcher
+from world.call import CommandPath
 from world.spec import AgentSpec
 from world.state.entity import Entity
+from world.world import World
 
 MAX_SPAWNED = 32
 _TABLE = "resident"
@@ -33,8 +34,8 @@ class Post(BaseModel, defer_build=True):
 
 
 class Roster:
-    def __init__(self, dispatcher: Dispatcher) -> None:
-        self._dispatcher, self._world = dispatcher, dispatcher.world
+    def __init__(self, world: World, dispatcher: CommandPath) -> None:
+        self._dispatcher, self._world = dispatcher, world
         self._stored = {key[1]: Post(**post) for key, post in self._world.store.items((_TABLE,))}
         self._residents: dict[str, Resident] = {}
         self._changing = asyncio.Lock()
@@ -159,7 +160,7 @@ class Roster:
         about = f"A resident agent. To ask it something: say {entity.name}, QUESTION"
         if entity.description != about:
             await world.change(entity, description=about)
-        resident = Resident(self._dispatcher, entity, post.spec, post.room)
+        resident = Resident(world, self._dispatcher, entity, post.spec, post.room)
         await resident.settle()
         self._residents[key] = resident
         world.attach(resident)

@@ -49,7 +49,7 @@ async def test_only_narrows_and_cache_spares_the_server_and_the_rate_limit(game)
 
 
 async def test_a_server_that_is_down_at_start_up_gains_its_verbs_later(game, upstream, monkeypatch):
-    monkeypatch.setattr("macros.plugin.RETRY_SECONDS", (0.05,))
+    monkeypatch.setattr("macros.connectors.plugin.RETRY_SECONDS", (0.05,))
     upstream.on("mcp", Answer("", 503))
     await game.start(
         yaml=f"""

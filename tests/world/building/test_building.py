@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine.text import clean
+from server import plugins
 from world.building.export import exported
 from world.loading.worldfile import load_world
 from world.spec import WorldSpec
@@ -268,7 +269,7 @@ def test_any_text_survives_an_export(tmp_path_factory, text):
     spec = WorldSpec(start="null", rooms={"null": room})
     path = tmp_path_factory.getbasetemp() / "any.yaml"
     path.write_text(clean(exported(spec, "", str)))
-    assert load_world(path).spec == spec
+    assert load_world(path, plugins()).spec == spec
 
 
 async def test_an_export_holds_no_secret(game, monkeypatch):
@@ -285,6 +286,6 @@ connectors:
     assert "hush" not in text
     assert "#   A_X_OTHER\n" in text
     (game.folder / "out.yaml").write_text(text)
-    loaded = load_world("out.yaml").spec.connectors
+    loaded = load_world("out.yaml", plugins()).spec.connectors
     assert loaded["a"].headers == {"x-key": "${DOCS_KEY}", "x-other": "${A_X_OTHER}"}
     assert loaded["c"].command[:3] == ["serve", "--token", "${C_TOKEN}"]

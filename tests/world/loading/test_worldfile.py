@@ -1,6 +1,7 @@
 import pytest
 
 from engine.failures import SetupError
+from server import plugins
 from world.loading.worldfile import load_world
 
 GOOD = "start: no\nrooms:\n  no:\n    title: Café\n    exits: {on: 101}\n  101:\n    title: 1984\n"
@@ -9,7 +10,7 @@ GOOD = "start: no\nrooms:\n  no:\n    title: Café\n    exits: {on: 101}\n  101:
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 def test_a_file_works_however_it_was_saved(tmp_path, encoding):
     (tmp_path / "w.yaml").write_bytes(GOOD.replace("\n", "\r\n").encode(encoding))
-    rooms = load_world("w.yaml").rooms
+    rooms = load_world("w.yaml", plugins()).rooms
     assert {name: room.spec.title for name, room in rooms.items()} == {"no": "Café", "101": "1984"}
 
 
@@ -42,4 +43,4 @@ def test_a_file_works_however_it_was_saved(tmp_path, encoding):
 def test_a_bad_file_gets_line_cause_and_fix(tmp_path, text, message):
     (tmp_path / "w.yaml").write_text(text)
     with pytest.raises(SetupError, match=message):
-        load_world("w.yaml")
+        load_world("w.yaml", plugins())
