@@ -58,4 +58,4 @@ def test_every_built_in_word_is_released_or_yields(tmp_path):
 
 async def test_no_edit_or_macro_may_hide_the_agent_verbs(ada):
     for line in ("macro create agent look", "build code agent -- 1"):
-        assert "built-in" in (await ada(line)).error.message
+        assert "built-in" in (await ada(line)).text
