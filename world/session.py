@@ -21,6 +21,11 @@ class Session(ABC):
     def __init__(self, entity: Entity) -> None:
         self.entity = entity
 
+    @property
+    def attended(self) -> bool:
+        """Whether a person is at it, and not a program."""
+        return False
+
     @abstractmethod
     def deliver(self, event: Event) -> None:
         """Take an event without waiting. Any queue behind this must be bounded."""

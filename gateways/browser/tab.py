@@ -49,6 +49,10 @@ class Tab(Session):
         self._panel = ""
         self._panel_timer: asyncio.TimerHandle | None = None
 
+    @property
+    def attended(self) -> bool:
+        return True
+
     async def play(self) -> None:
         self._world.attach(self)
         tasks = [asyncio.create_task(work) for work in (self._obey(), self._write())]

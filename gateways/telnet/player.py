@@ -30,6 +30,10 @@ class Player(Session):
         """The last result, if it was shown whole, and its bytes."""
         connection.on_change = self.refresh
 
+    @property
+    def attended(self) -> bool:
+        return not self.json
+
     async def play(self) -> None:
         connection, dispatcher = self._connection, self._dispatcher
         self._world.attach(self)
