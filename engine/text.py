@@ -1,6 +1,5 @@
-"""Text from outside: decoding saved files, and removing what could drive a terminal."""
+"""Text from outside: decoding files and pages, and removing what could drive a terminal."""
 
-import codecs
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -18,13 +17,7 @@ _SEQUENCE = (
     r"|(?:\x1b[\]P^_X]|\x9d)[^\x07\x1b\x9c\n]{0,512}(?:\x07|\x1b\\|\x9c)"
 )
 _CONTROL = re.compile(f"{_SEQUENCE}|{_UNSAFE}")
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_SAVED_AS = ["utf_8", "cp1252", "utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 
 
 def clean(text: str) -> str:
@@ -44,21 +37,29 @@ def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 
-def bom_encoding(data: bytes) -> str | None:
-    return next((name for bom, name in _BOMS if data.startswith(bom)), None)
+def web_text(body: bytes, content_type: str = "") -> str:
+    """A body from the web, decoded as a browser would."""
+    from w3lib.encoding import html_to_unicode
+
+    return html_to_unicode(content_type, body)[1]
 
 
 def saved_encoding(data: bytes) -> str:
-    """The encoding of a file as an editor saved it: by BOM, else UTF-16, UTF-8 or Windows-1252."""
-    if encoding := bom_encoding(data):
-        return encoding
-    if len(data) > 1 and (data[0] == 0) != (data[1] == 0):
-        return "utf-16-le" if data[0] else "utf-16-be"
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(data)
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"
+    """The codec of a file as an editor saved it: UTF-8, Windows-1252, UTF-16 or UTF-32."""
+    from charset_normalizer import from_bytes
+
+    # Keys and code look like noise, and almost any bytes are some Chinese in UTF-16. So only what
+    # is mostly unprintable is ruled out, and of the rest the commonest encoding is taken.
+    fits = from_bytes(data, cp_isolation=_SAVED_AS, threshold=2.5, preemptive_behaviour=False)
+    fit = min(fits, key=lambda fit: min(_SAVED_AS.index(fit.encoding), 2), default=None)
+    return fit.encoding.replace("_", "-") if fit and fit.encoding != "utf_8" else "utf-8-sig"
+
+
+def stream_encoding(head: bytes) -> str:
+    """`saved_encoding`, from the first bytes of a stream. They may stop inside a character."""
+    ends = range(len(head) // 4 * 4, 0, -4)
+    whole = next((end for end in ends if head[end - 2 : end].isascii()), len(head))
+    return saved_encoding(head if head[-2:].isascii() and b"\0" not in head else head[:whole])
 
 
 def duration(seconds: float) -> str:

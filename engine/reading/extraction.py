@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from engine.bounds import read_time
 from engine.failures import Unreadable
-from engine.reading.charsets import decode
 from engine.reading.pdf import Pdf, is_pdf, read_pdf
+from engine.text import web_text
 
 MAX_TEXT_CHARS = 1_000_000
 _MARKUP = re.compile(rb"\s*<(?:!doctype|html|head|body|meta|title|script|\?xml|!--)", re.IGNORECASE)
@@ -59,7 +59,7 @@ def _parse(body: bytes, content_type: str, url: str, judge: bool) -> Findings:
         return Findings(Extract(pdf.title, pdf.text(), pdf.created), pdf=pdf)
     start = body[:1024].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
     markup = "html" in kind or (kind != "text/plain" and bool(_MARKUP.match(start)))
-    text = "" if kind.startswith(_MEDIA) else decode(body, content_type, markup=markup)
+    text = "" if kind.startswith(_MEDIA) else web_text(body, content_type)
     if kind.startswith(_MEDIA) or len(_BINARY.findall(text[:1024])) > len(text[:1024]) / 50:
         raise Unreadable(f"it is {kind if kind.startswith(_MEDIA) else 'binary data'}, not text")
     if markup and "json" not in kind:

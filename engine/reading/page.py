@@ -7,6 +7,9 @@ from pydantic import BaseModel
 
 from engine.text import Clean, OneLine
 
+TEXT_FORM = 2
+"""Part of a page's cache key. Raise it when the same document would give another text."""
+
 Status = Literal["read", "empty", "stub", "refused", "unreachable", "forbidden"]
 
 

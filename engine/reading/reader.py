@@ -24,7 +24,7 @@ from engine.reading.checks import fetchers_in_use
 from engine.reading.conversion import Conversion
 from engine.reading.fetchers import AlphaXiv, Endpoint, Fetcher, Jina, paper_id
 from engine.reading.live import Live
-from engine.reading.page import Page, Status
+from engine.reading.page import TEXT_FORM, Page, Status
 from engine.reading.robots import SiteRules
 from engine.scope import current
 from engine.settings import Settings
@@ -39,7 +39,7 @@ from engine.workers import Workers
 _WORTH_A_FETCHER = ("wall", "captcha", "shell", "no_text", "too_large", "unconfigured", "http_403")
 
 
-class Shelf(Protocol):
+class PageSource(Protocol):
     """A source that can give the text behind some URLs, and keeps to the bound in doing so."""
 
     name: str
@@ -58,11 +58,11 @@ class Reader:
         workers: Workers,
         ledger: Ledger,
         conversion: Conversion,
-        archive: Shelf,
-        shelves: Sequence[Shelf],
+        archive: PageSource,
+        sources: Sequence[PageSource],
     ) -> None:
         self._settings, self._source_calls = settings, source_calls
-        self._archive, self._shelves = archive, shelves
+        self._archive, self._sources = archive, sources
         self.sites = SiteRules(settings, http, workers)
         self._live = Live(settings, http, self.sites, conversion)
         self._fetchers: dict[str, Fetcher] = {
@@ -98,7 +98,7 @@ class Reader:
         try:
             page = await self._source_calls.ask(
                 source,
-                f"read {url}",
+                f"read/{TEXT_FORM} {url}",
                 Page,
                 read,
                 ttl=lambda page: HOURS_6 if page.status == "read" else 0,
@@ -113,17 +113,17 @@ class Reader:
     async def _route(self, url: str, archived: bool, via: str | None) -> Page:
         if via and via != "direct":
             return await self._fetched(self._named(via), url)
-        shelf = next((shelf for shelf in self._shelves if shelf.holds(url)), None)
+        source = next((source for source in self._sources if source.holds(url)), None)
         if archived or current().bound:
-            shelf = shelf or self._archive
-            return await self.through(shelf.name, url, partial(shelf.read, url))
+            source = source or self._archive
+            return await self.through(source.name, url, partial(source.read, url))
         helpers = [] if via else fetchers_in_use(self._settings)
         if "alphaxiv" in helpers and paper_id(url):
             page = await self._fetched(self._fetchers["alphaxiv"], url)
             if page.status == "read":
                 return page
-        if shelf:
-            return await self.through(shelf.name, url, partial(shelf.read, url))
+        if source:
+            return await self.through(source.name, url, partial(source.read, url))
         page = await self.through("web", url, partial(self._live.read, url))
         for fetcher in self._fallbacks(helpers) if page.reason in _WORTH_A_FETCHER else ():
             if (other := await self._fetched(fetcher, url)).status == "read":

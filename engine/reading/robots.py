@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from engine.failures import Forbidden, Rejected, Skipped, Unreadable
 from engine.settings import Settings
-from engine.text import duration
+from engine.text import duration, web_text
 from engine.web.client import Http
 from engine.web.guard import host_name, web_url
 from engine.web.response import Response
@@ -137,9 +137,7 @@ def consult(robots: bytes, url: str) -> tuple[bool, float]:
     """Whether the rules allow the address, and their crawl delay. Runs in a worker process."""
     from protego import Protego
 
-    from engine.reading.charsets import decode
-
-    rules = Protego.parse(decode(robots, "", markup=False))
+    rules = Protego.parse(web_text(robots))
     return rules.can_fetch(url, AGENT), rules.crawl_delay(AGENT) or 0.0
 
 

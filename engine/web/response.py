@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from engine.bounds import in_utc
 from engine.failures import Outage, Rejected, Throttled, Unreadable
-from engine.text import one_line, shorten
+from engine.text import one_line, shorten, web_text
 from engine.upstream.source_calls import adapter
 
 MAX_RETRY_AFTER = 3600.0
@@ -32,7 +32,7 @@ class Response:
 
     @property
     def text(self) -> str:
-        return self.body.decode("utf-8-sig", errors="replace")
+        return web_text(self.body, self.headers.get("content-type", ""))
 
     def quote(self, text: str | None = None) -> str:
         """The service's own words, fit for a message: no keys, no markup, one short line."""

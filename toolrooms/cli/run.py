@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from engine.text import clean, saved_encoding
+from engine.text import clean, stream_encoding
 from toolrooms.cli.embedded import embedded
 from toolrooms.cli.flags import DataFlag, WorldFlag, new_app
 from world.reply import Event
@@ -46,7 +46,7 @@ def run(
 
 def _standard_input() -> Iterator[str]:
     head = sys.stdin.buffer.peek(4096)  # type: ignore[union-attr]
-    sys.stdin.reconfigure(encoding=saved_encoding(head), errors="replace", newline=None)  # type: ignore[union-attr]
+    sys.stdin.reconfigure(encoding=stream_encoding(head), errors="replace", newline=None)  # type: ignore[union-attr]
     yield from sys.stdin
 
 

@@ -10,7 +10,6 @@ from engine.bounds import parse_instant, show
 from engine.failures import Denied, SourceFailure, TimeLocked, TooLarge
 from engine.scope import within
 from engine.web.guard import web_url
-from engine.web.response import Response
 from world.call import Call
 from world.results.pages import show_page
 
@@ -52,7 +51,7 @@ class Outside:
                 "status": response.status,
                 "ok": 200 <= response.status < 300,
                 "headers": dict(response.headers),
-                "text": _text(response),
+                "text": response.text,
             }
 
         try:
@@ -93,12 +92,3 @@ class Outside:
     def _only_live(self, what: str) -> None:
         if bound := self._call.bound:
             raise TimeLocked(f"{what} shows today, so it cannot be used as of {show(bound)}.")
-
-
-def _text(response: Response) -> str:
-    named = re.search(r"charset=\"?([\w-]+)", response.headers.get("content-type", ""), re.I)
-    try:
-        text = response.body.decode(named[1] if named else "utf-8", errors="replace")
-    except (LookupError, UnicodeError):
-        return response.text
-    return text.removeprefix("\ufeff")

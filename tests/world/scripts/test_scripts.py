@@ -244,3 +244,13 @@ async def test_the_sandbox_is_not_loaded_to_lay_scripts_out():
         "'pydantic_monty' in sys.modules)"
     )
     assert (await execute(sys.executable, "-c", code)).out == "True False\n"
+
+
+async def test_a_page_is_decoded_alike_by_read_and_http_get(shop, upstream):
+    said = "昨日の夜は町に強い雨が降りました。"
+    page = f'<html><meta charset="Shift_JIS"><p>{said}</p></html>'.encode("shift_jis")
+    upstream.on("rain", lambda request: Answer(page, 200, {"Content-Type": "text/html"}))
+    code = '[(await ctx.read("BASE/rain"))["text"], (await ctx.http_get("BASE/rain")).text]'
+    ada, _ = await shop(both=code)
+    read, got = (await ada("both")).data["value"]
+    assert read == said and said in got
