@@ -38,6 +38,8 @@ class Scope:
     bound: datetime | None = None
     locked: bool = False
     """Whether a time lock, and not only a typed option, stands behind the bound."""
+    engines: tuple[str, ...] = ()
+    """What the room searches when no engine is named; empty for the usual choice."""
     cache: "Cache | None" = None
     lane: str = ""
     """Calls in different lanes share no cache entry and no request in flight."""

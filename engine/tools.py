@@ -103,7 +103,7 @@ class Tools:
         from engine.search.registry import orchestrator
 
         search = orchestrator(self)
-        search.prefixes["corpus"] = lambda name: CorpusEngine(self.corpora, name)
+        search.router.prefixes["corpus"] = lambda name: CorpusEngine(self.corpora, name)
         return search
 
     @cached_property

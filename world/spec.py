@@ -16,6 +16,7 @@ from pydantic import (
 
 from engine.bounds import Instant
 from engine.failures import Code
+from engine.search.names import split_engines
 from engine.text import Clean, OneLine
 from engine.upstream.limits import UPSTREAM_SECONDS
 from world.state.entity import Role
@@ -195,6 +196,12 @@ class RoomSpec(Spec):
     on_say: Script | None = None
     agents: Agents = []
     tests: list[RoomTest] = []
+
+    @property
+    def search_engines(self) -> tuple[str, ...]:
+        """The `engines` option of its search kit."""
+        given = (mount.options.get("engines") for mount in self.tools if mount.use == "search")
+        return split_engines(next(filter(None, given), ()))
 
 
 class WorldSpec(Spec):

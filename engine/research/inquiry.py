@@ -70,7 +70,7 @@ class Inquiry:
         return earliest(asked, current().bound)
 
     def _choose_retrievers(self) -> list[Retriever]:
-        usual = self.tools.settings.research_retriever or "search"
+        usual = (not current().engines and self.tools.settings.research_retriever) or "search"
         strict = self.brief.require_date_strict or current().bound
         spec = self.brief.retriever or ("asof" if self.cutoff or strict else usual)
         try:
@@ -173,10 +173,12 @@ class Inquiry:
         found = failure = None
         with within(self.cutoff if retriever.strict else None, trouble=[]) as scope:
             try:
+                router = self.tools.search.router
+                engines = retriever.engines or router.of_room(text, retriever.strict)
                 async with seats:
                     found = await self.budget.spend(
                         lambda: self.tools.search.search(
-                            text, retriever.engines, dated=retriever.strict, **limits
+                            text, engines, dated=retriever.strict, **limits
                         )
                     )
             except RateLimited:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from math import inf
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from engine.search_providers.provider import Hit
@@ -52,6 +53,11 @@ def fuse(rankings: Iterable[list[Hit]]) -> list[Hit]:
                 counted.add(place)
                 scores[place] += 1 / (RANK_OFFSET + rank)
     return [merged[i] for i in sorted(range(len(merged)), key=lambda i: -scores[i])]
+
+
+def newest_first(hits: Iterable[Hit]) -> list[Hit]:
+    """Undated hits come last, and hits of one time keep their order."""
+    return sorted(hits, key=lambda hit: -hit.published.timestamp() if hit.published else inf)
 
 
 def _merge(first: Hit, other: Hit) -> Hit:

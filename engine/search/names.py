@@ -1,6 +1,7 @@
 """Engine names and their modes. It imports no provider, so settings can check a name cheaply."""
 
 import re
+from collections.abc import Iterable
 from importlib.metadata import entry_points
 from typing import NamedTuple
 
@@ -67,6 +68,12 @@ class Spec(NamedTuple):
     mode: str = ""
     model: str = ""
     engine: str = ""
+
+
+def split_engines(given: str | Iterable[object]) -> tuple[str, ...]:
+    """Names from a list, or from text with commas or blanks between them."""
+    text = given if isinstance(given, str) else ",".join(map(str, given))
+    return tuple(text.replace("semantic scholar", "semantic-scholar").replace(",", " ").split())
 
 
 def parse_engine(typed: str) -> Spec:

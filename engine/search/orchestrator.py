@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime
 from typing import NamedTuple
 
 from engine.failures import Failure, RateLimited, TooLarge, Trouble, Usage
 from engine.scope import current
 from engine.search.families import Families, voices
-from engine.search.fusion import fuse
+from engine.search.fusion import fuse, newest_first
 from engine.search.pool import Pool
 from engine.search.provider_calls import ProviderCalls, question
 from engine.search.routing import Plan, Router
@@ -46,6 +48,10 @@ class Reach(NamedTuple):
     page: int = 1
     wide: bool = False
     """With no engine named, ask the date-strict ones beside the web."""
+    after: datetime | None = None
+    by_date: bool = False
+    lang: str = ""
+    """These three are as in `Query`."""
 
 
 USUAL = Reach()
@@ -62,8 +68,6 @@ class Orchestrator:
             pool,
         )
         self.providers = router.providers
-        self.prefixes = router.prefixes
-        """For engines named `PREFIX:REST`: what makes the provider from REST."""
 
     async def search(
         self,
@@ -92,6 +96,7 @@ class Orchestrator:
         count = min(reach.per_engine or PAGE_HITS, MAX_HITS)
         sites = _domains(domains), _domains(exclude)
         query = Query(" ".join(text.split()), scope.bound, count, reach.page, *sites)
+        query = replace(query, after=reach.after, by_date=reach.by_date, lang=reach.lang)
         plan = self.router.plan(engines, query, dated or scope.bound is not None, reach.wide)
         earlier = len(scope.trouble)
         found = self._merge(plan, query, reach, await self._ask_all(plan, query, reach))
@@ -144,6 +149,8 @@ class Orchestrator:
             else hit.model_copy(update={"families": n})
             for hit in fuse(rankings.values())
         ]
+        if query.by_date:
+            hits = newest_first(hits)
         families = self._families(hits)
         if hits and len(families) < reach.min_engines:
             message = (

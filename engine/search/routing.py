@@ -58,6 +58,19 @@ class Router:
         plan.together = list(together.values())
         return plan
 
+    def of_room(self, text: str, dated: bool) -> tuple[str, ...]:
+        """The room's own engines that suit a search. If none does, all: each then says why not."""
+        scope = current()
+        if not scope.engines:
+            return ()
+        query, dated = Query(text, scope.bound), dated or scope.bound is not None
+        suited = (
+            name
+            for name in scope.engines
+            if any(not p.unsuited(query) for p in self._named(name, query, dated))
+        )
+        return tuple(suited) or scope.engines
+
     def chain(self) -> list[Provider]:
         """The operator's order as given, or else the usual one without the unconfigured."""
         if self._order:

@@ -80,10 +80,6 @@ def _families(count: int) -> str:
     return "1 family" if count == 1 else f"{count} families"
 
 
-def engine_names(typed: str) -> list[str]:
-    return typed.replace("semantic scholar", "semantic-scholar").replace(",", " ").split()
-
-
 def at_most(option: str, asked: int, limit: int) -> int:
     """A number within its limit. The reply says so if it had to be lowered."""
     if asked > limit:

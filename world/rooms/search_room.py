@@ -1,15 +1,16 @@
 """The search kit: search, fetch, wiki and sources, each able to keep to a date."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, get_args
 
 from pydantic import Field
 
 from engine.failures import Usage
+from engine.search.names import check_engine, split_engines
 from engine.search.orchestrator import Reach
-from engine.search_providers.provider import MAX_HITS
+from engine.search_providers.provider import MAX_HITS, Category
 from world.call import Call
-from world.results.hits import Engines, Hits, at_most, engine_names, show_hits
+from world.results.hits import Engines, Hits, at_most, show_hits
 from world.results.pages import MAX_CHARS, MaxChars, Offset, PageView, show_page
 from world.results.sources import AllSources, all_sources
 from world.spec import RoomSpec
@@ -30,8 +31,9 @@ async def search(call: Call, args: SearchArgs) -> Hits:
     """Search news, Wikipedia, Hacker News, arXiv and the web.
 
     With before:, only date-strict engines are asked, and nothing later is shown."""
-    limit, engines = at_most("limit", args.limit, MAX_HITS), engine_names(args.engine)
+    limit, engines = at_most("limit", args.limit, MAX_HITS), split_engines(args.engine)
     dated = args.before is not None
+    engines = engines or call.tools.search.router.of_room(args.query, dated)
     found = await call.tools.search.search(args.query, engines, dated=dated, reach=_WIDE)
     return show_hits(call, args.query, found, limit)
 
@@ -74,8 +76,15 @@ async def sources(call: Call, args: Args) -> AllSources:
     return all_sources(call.tools)
 
 
-def search_tool_commands(verbs: Mapping[str, str] | None = None) -> list[Verb]:
-    """The kit's verbs. `verbs` renames them, as in `{"search": "find"}`."""
+def search_tool_commands(
+    verbs: Mapping[str, str] | None = None, engines: list[str] | str = ""
+) -> list[Verb]:
+    """The kit's verbs. `verbs` renames them, as in `{"search": "find"}`.
+
+    `engines` is checked here, and read from the room by whatever searches there."""
+    for name in split_engines(engines):
+        if name.lower() not in get_args(Category):
+            check_engine(name)
     return renamed((search, fetch, wiki, sources), dict(verbs or {}))
 
 
@@ -85,10 +94,12 @@ def search_room(
     title: str = "Search Room",
     description: str = "Index drawers, and a clock that can be set to any day.",
     verbs: Mapping[str, str] | None = None,
+    engines: Sequence[str] = (),
     **room: Any,
 ) -> RoomSpec:
     """A room with the kit mounted. Further arguments are a room's keys in a world file."""
-    tools = [{"use": "search", "verbs": verbs or {}}, *room.pop("tools", ())]
+    options = {"engines": list(split_engines(engines))} if engines else {}
+    tools = [{"use": "search", "verbs": verbs or {}, **options}, *room.pop("tools", ())]
     return RoomSpec.model_validate(
         {"title": title, "description": description, "exits": exits or {}, "tools": tools, **room}
     )

@@ -8,11 +8,12 @@ from pydantic import Field
 from engine.failures import Failure, Usage
 from engine.reading.page import Page
 from engine.scope import current
+from engine.search.names import split_engines
 from engine.search.orchestrator import Found, Reach
 from engine.search_providers.provider import MAX_HITS, MAX_PAGE, PAGE_HITS
 from engine.upstream.source_calls import gather
 from world.call import Call
-from world.results.hits import Engines, Hits, at_most, engine_names, show_hits
+from world.results.hits import Engines, Hits, at_most, show_hits
 from world.results.pages import PageView, window
 from world.rooms.search_room import sources
 from world.rooms.web_reading import web_fetch, web_read, web_screenshot
@@ -103,7 +104,7 @@ async def search(call: Call, args: WebArgs) -> Hits:
     """Search the web, with the engines that suit the query or those you name.
 
     With before:, only date-strict engines are asked, and nothing later is shown."""
-    engines = engine_names(args.engines)
+    engines = split_engines(args.engines)
     found, limit = await _search(call, args, engines, args.min_engines, args.per_engine)
     return show_hits(call, args.query, found, limit)
 
@@ -114,7 +115,7 @@ async def web_search(call: Call, args: DeskArgs) -> ReadHits:
 
     With before:, only date-strict engines are asked, and pages are read as they then stood."""
     top = at_most("read_top", args.read_top, MAX_READ) if args.read else 0
-    engines = engine_names(args.engines)
+    engines = split_engines(args.engines)
     found, limit = await _search(call, args, engines, args.min_engines, args.per_engine)
     urls = tuple(hit.url for hit in found.hits[: min(top, limit)])
     pages = await _read(call, urls, args.max_chars) if urls else ()
@@ -146,7 +147,7 @@ def _page(url: str, outcome: Page | Failure) -> Page:
 @verb("web_image_search", tool=True)
 async def web_image_search(call: Call, args: QueryArgs) -> Hits:
     """Find pictures, each with its own address and that of its page."""
-    names = ["searxng:images" if n.lower() == "searxng" else n for n in engine_names(args.engines)]
+    names = ["searxng:images" if n.lower() == "searxng" else n for n in split_engines(args.engines)]
     for name in names:
         if (
             name.lower() != "images"
