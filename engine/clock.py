@@ -9,6 +9,10 @@ class Clock:
     def time(self) -> float:
         return time.time()
 
+    def monotonic(self) -> float:
+        """For intervals: setting the date does not move it."""
+        return time.monotonic()
+
     def now(self) -> datetime:
         return datetime.fromtimestamp(self.time(), UTC)
 

@@ -1,5 +1,9 @@
 """Rate limits: a token bucket per key, and each entity's turn at the upstream."""
 
+from collections.abc import Callable
+from functools import partial
+from math import inf
+
 from engine.clock import Clock
 from engine.failures import RateLimited
 from engine.storage.store import Store
@@ -20,7 +24,7 @@ class Buckets:
     def wait(self, key: str) -> float:
         """Seconds until the key may be used."""
         full_at = self._full_at.get(key)
-        return max(0.0, full_at - self._slack - self._clock.time()) if full_at else 0.0
+        return max(0.0, full_at - self._slack - self._clock.monotonic()) if full_at else 0.0
 
     def take(self, key: str) -> float:
         """Use the key once and return 0; or leave it and return the seconds to wait."""
@@ -28,7 +32,7 @@ class Buckets:
             return 0.0
         if wait := self.wait(key):
             return wait
-        now = self._clock.time()
+        now = self._clock.monotonic()
         self._full_at[key] = max(self._full_at.get(key, now), now) + self._interval
         if len(self._full_at) > self._sweep_at:
             self._full_at = {key: at for key, at in self._full_at.items() if at > now}
@@ -40,6 +44,10 @@ class Buckets:
             self._full_at[key] -= self._interval
 
 
+class TooSoon(RateLimited):
+    """The entity's turn has not come, and its command has sent nothing."""
+
+
 class Turns:
     """One upstream query per entity in each interval, across doors and restarts."""
 
@@ -47,15 +55,28 @@ class Turns:
         self._store, self._clock, self._enabled = store, clock, enabled
         self._last: dict[str, float] = {}
 
-    def take(self, entity: str, interval: float) -> None:
+    def wait(self, entity: str, interval: float) -> float:
+        """Seconds until the entity's next turn."""
         if not self._enabled:
-            return
-        now = self._clock.time()
-        last = self._last.get(entity) or self._store.get(("turn", entity), 0.0)
-        if last <= now and (wait := last + interval - now) > 0:
-            raise RateLimited(
-                f"One query every {interval:g} s here. Try again in {duration(wait)}.",
-                retry_after=wait,
-            )
-        self._last[entity] = now
-        self._store.submit(lambda txn: txn.put(("turn", entity), now))
+            return 0.0
+        now = self._clock.monotonic()
+        if entity not in self._last:  # Only the date outlives a restart.
+            ago = self._clock.time() - self._store.get(("turn", entity), 0.0)
+            self._last[entity] = now - ago if ago >= 0 else -inf
+        return max(0.0, self._last[entity] + interval - now)
+
+    def take(self, entity: str, interval: float) -> Callable[[], None]:
+        """Take the turn or raise TooSoon. Calling the result gives the turn back."""
+        if not self._enabled:
+            return lambda: None
+        if wait := self.wait(entity, interval):
+            message = f"One query every {interval:g} s here. Try again in {duration(wait)}."
+            raise TooSoon(message, retry_after=wait)
+        before = self._last[entity]
+        self._set(entity, self._clock.monotonic())
+        return partial(self._set, entity, before)
+
+    def _set(self, entity: str, last: float) -> None:
+        self._last[entity] = last
+        date = max(0.0, self._clock.time() - (self._clock.monotonic() - last))
+        self._store.submit(lambda txn: txn.put(("turn", entity), date))

@@ -12,12 +12,20 @@ from tests.support.clients import PASSWORD, Player, Wire
 class FakeClock(Clock):
     def __init__(self):
         self._now = datetime(2026, 10, 1, 12, tzinfo=UTC).timestamp()
+        self._set_back = 0.0
 
     def time(self):
-        return self._now
+        return self._now - self._set_back
+
+    def monotonic(self):
+        return self._now - 1.7e9
 
     def advance(self, **amount):
         self._now += timedelta(**amount).total_seconds()
+
+    def set_back(self, **amount):
+        """As an operator does: the date changes, and no time passes."""
+        self._set_back += timedelta(**amount).total_seconds()
 
     async def sleep(self, seconds):
         wakes = self._now + seconds
