@@ -10,6 +10,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    JsonValue,
     StringConstraints,
     model_validator,
 )
@@ -92,21 +93,59 @@ class Mount(Spec):
         return self.model_extra or {}
 
 
-class ConnectorSpec(Spec):
-    """An MCP server: a command to start, or a URL. `${NAME}` is read from the environment."""
+class DatedSpec(Spec):
+    param: Annotated[OneLine, Field(min_length=1, max_length=100)]
+    format: Literal["instant", "date", "seconds"] = Field(
+        "instant", description="As 2024-11-01T00:00:00Z, as 2024-11-01, or as Unix time."
+    )
+
+
+class Dating(Spec):
+    """The operator's word that a source keeps to a time bound."""
+
+    dated: Annotated[DatedSpec, _short_for("param", DatedSpec)] | None = Field(
+        None, description="The argument in which the bound is sent."
+    )
+    timeless: bool = Field(False, description="Its answers do not depend on the date.")
+
+    @model_validator(mode="after")
+    def _one_promise(self) -> Self:
+        if self.dated and self.timeless:
+            raise ValueError("it is either `dated` or `timeless`")
+        return self
+
+
+class OAuthSpec(Spec):
+    """For a server that does not let clients register themselves."""
+
+    client_id: str
+    client_secret: str | None = Field(None, repr=False)
+
+
+class ConnectorSpec(Dating):
+    """An MCP server (`command` or `url`) or an API (`http`). `${NAME}` is from the environment."""
 
     command: list[str] | None = Field(None, min_length=1)
     env: dict[str, str] = Field({}, repr=False)
     url: str | None = Field(None, repr=False)
     headers: dict[str, str] = Field({}, repr=False)
     timeout: float | None = Field(None, gt=0, le=3600, description="Seconds for one call.")
+    cwd: str | None = Field(None, description="Where `command` starts.")
+    transport: Literal["sse"] | None = Field(None, description="Do not try Streamable HTTP first.")
+    oauth: OAuthSpec | None = None
+    http: str | None = Field(None, repr=False, description="The base address of an API.")
+    tools: dict[str, Dating] = Field(
+        {}, description="In place of the connector's own `dated` or `timeless`."
+    )
 
     @model_validator(mode="after")
     def _one_transport(self) -> Self:
-        if (self.command is None) == (self.url is None):
-            raise ValueError("a connector has either `command` or `url`")
-        if self.headers if self.command else self.env:
-            raise ValueError("`headers` goes with `url`, and `env` with `command`")
+        if sum(way is not None for way in (self.command, self.url, self.http)) != 1:
+            raise ValueError("a connector has either `command` or `url`, or for an API `http`")
+        if self.headers if self.command else self.env or self.cwd:
+            raise ValueError("`headers` goes with `url`, and `env` with `command`; so does `cwd`")
+        if self.url is None and (self.transport or self.oauth):
+            raise ValueError("`transport` and `oauth` go with `url`")
         return self
 
 
@@ -125,10 +164,34 @@ class ArgumentSpec(Spec):
     choices: list[str] = []
 
 
-class CommandSpec(Spec):
-    """A verb written in sandboxed Python. The last expression is the reply."""
+Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
 
-    code: Script
+
+class RequestSpec(Spec):
+    """A request to an `http` connector. `${name}` is an argument, and is always data."""
+
+    connector: Id
+    method: Annotated[Method, BeforeValidator(lambda name: str(name).upper())] = "GET"
+    path: Annotated[OneLine, Field(max_length=2000)] = ""
+    query: dict[str, JsonValue] = {}
+    body: JsonValue = Field(None, alias="json")
+    form: dict[str, JsonValue] | None = None
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    @model_validator(mode="after")
+    def _one_body(self) -> Self:
+        if self.body is not None and self.form is not None:
+            raise ValueError("a request has either `json` or `form`")
+        return self
+
+
+class CommandSpec(Spec):
+    """A verb: sandboxed Python whose last expression is the reply, or a request to an API."""
+
+    code: Script | None = None
+    request: RequestSpec | None = None
+    reply: Prose = Field("", description="What a request shows; `${result.PATH}` is its answer.")
     help: Prose = ""
     args: dict[ArgumentName, Annotated[ArgumentSpec, _short_for("type", ArgumentSpec)]] = Field(
         {}, max_length=20
@@ -138,8 +201,16 @@ class CommandSpec(Spec):
         CACHE_SECONDS,
         ge=0,
         le=365 * 86400,
-        description="Seconds to keep an answer of ctx.http_get.",
+        description="Seconds to keep an answer to a GET.",
     )
+
+    @model_validator(mode="after")
+    def _code_or_request(self) -> Self:
+        if (self.code is None) == (self.request is None):
+            raise ValueError("a command has either `code` or `request`")
+        if self.reply and self.code:
+            raise ValueError("`reply` goes with `request`; a script's last expression is its reply")
+        return self
 
 
 class RoomTest(Spec):
@@ -211,6 +282,9 @@ class WorldSpec(Spec):
     asof: Instant | None = None
     everywhere: Mounts = []
     connectors: dict[Id, ConnectorSpec] = {}
+    connectors_from: Annotated[list[str], _ONE_OR_MORE] = Field(
+        [], description="JSON files with `mcpServers`, as desktop clients write them."
+    )
     rooms: dict[Id, RoomSpec]
 
 

@@ -19,6 +19,7 @@ from world.spec import ConnectorSpec
 HIDDEN = "[key]"
 HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]{1,100}")
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+_FIRST_KEYS = ("command", "env", "url", "headers", "timeout")
 _ADDRESS = re.compile(r"\$\{|https?://[^\s/?#@]+(?:[/?#]|$)", re.IGNORECASE)
 _SECRET_NAME = re.compile(r"key|token|secret|auth|pass|cookie|credential|sig", re.IGNORECASE)
 
@@ -40,7 +41,9 @@ class Target:
 
     @cached_property
     def fingerprint(self) -> str:
-        return hashlib.sha256(self.spec.model_dump_json().encode()).hexdigest()[:32]
+        """It is stored, so a key newer than format 1 counts only where it is set."""
+        keys = {*_FIRST_KEYS, *self.spec.model_dump(exclude_defaults=True)}
+        return hashlib.sha256(self.spec.model_dump_json(include=keys).encode()).hexdigest()[:32]
 
     @property
     def url(self) -> str:

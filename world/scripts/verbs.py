@@ -22,6 +22,8 @@ def scripted_verbs(name: str, room: RoomSpec) -> Iterator[tuple[Place, Verb] | P
         if code := getattr(room, hook):
             yield from _syntax(("rooms", name, hook), code)
     for word, command in room.commands.items():
+        if command.code is None:
+            continue
         place = ("rooms", name, "commands", word)
         yield from _syntax((*place, "code"), command.code)
         try:
@@ -39,7 +41,7 @@ def _syntax(place: Place, code: str) -> Iterator[Problem]:
 def _verb(name: str, command: CommandSpec) -> Verb:
     async def handler(call: Call, args: Args, scripts: Scripts) -> Scripted:
         given = args.model_dump(mode="json")
-        return await scripts.run(call, command.code, given, command.cache)
+        return await scripts.run(call, command.code or "", given, command.cache)
 
     return Verb(
         name,
