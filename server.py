@@ -37,7 +37,7 @@ def plugins() -> list[Plugin]:
     return [
         Everywhere((*BUILT_IN, *BUILD)),
         KitPlugin(),
-        ScriptPlugin(connectors.call_for_script),
+        ScriptPlugin(connectors),
         MacroPlugin(),
         ResidentPlugin(),
         connectors,

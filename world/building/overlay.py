@@ -78,6 +78,8 @@ def _applied(room: dict[str, Any] | None, change: Change, start: str) -> dict[st
         # An exit, item or command. What the edit does not name stays as it was.
         entries = room.setdefault(path[0], {})
         entry = entries.get(path[1], {}) | value
+        if path[0] == "commands" and value.get("code"):  # It takes the place of a request.
+            entry |= {"request": None, "reply": ""}
         if {"exits": "to", "commands": "code"}.get(path[0], "") not in (*entry, ""):
             raise LookupError(f"{change.room} has no {path[1]}")
         entries[path[1]] = entry

@@ -47,7 +47,8 @@ def _closed(call: Call, room: RoomSpec) -> object:
 
 def _trusted(room: RoomSpec) -> tuple[Any, ...]:
     kits = [kit for kit in room.tools if ":" in kit.use or "connector" in kit.options]
-    return kits, room.connectors, room.macros, room.agents
+    requests = {name: each for name, each in room.commands.items() if each.request}
+    return kits, requests, room.connectors, room.macros, room.agents
 
 
 def _scripts(room: RoomSpec) -> tuple[Any, ...]:

@@ -60,6 +60,7 @@ class Host:
             "search": outside.search,
             "read": outside.read,
             "call": outside.call,
+            "request": outside.request,
         }
         with self._answering(name, packed) as call:
             function, key = functions[call[0]], (*call, self._asked.count(call))

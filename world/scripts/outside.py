@@ -2,8 +2,7 @@
 
 import json
 import re
-from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, Protocol
 from urllib.parse import urlencode, urlsplit
 
 from engine.bounds import parse_instant, show
@@ -12,6 +11,7 @@ from engine.scope import within
 from engine.web.guard import web_url
 from world.call import Call
 from world.results.pages import show_page
+from world.spec import Method, RequestSpec
 
 MAX_BODY_BYTES = 2**20
 MAX_PAGE_CHARS = 500_000
@@ -19,14 +19,22 @@ _HEADER = re.compile(
     r"(?!(?:host|content-length|transfer-encoding):)[\w-]+:[ -~]{0,4000}", re.I | re.A
 )
 
-CallConnector = Callable[[str, str, dict[str, Any]], Awaitable[Any]]
+
+class ScriptConnectors(Protocol):
+    """The connectors judge the time bound, since some are dated. Both methods give JSON data."""
+
+    async def call_for_script(
+        self, connector: str, tool: str, arguments: dict[str, Any]
+    ) -> Any: ...
+
+    async def request_for_script(self, request: RequestSpec, cache_seconds: float) -> Any: ...
 
 
 class Outside:
     """Arguments come from the script as JSON data, and are checked against these signatures."""
 
-    def __init__(self, call: Call, cache_seconds: float, call_connector: CallConnector) -> None:
-        self._call_connector = call_connector
+    def __init__(self, call: Call, cache_seconds: float, connectors: ScriptConnectors) -> None:
+        self._connectors = connectors
         self._call, self._cache_seconds = call, cache_seconds
 
     async def http_get(
@@ -83,11 +91,25 @@ class Outside:
         return view.model_dump(mode="json", include={"url", "title", "text", "published"})
 
     async def call(self, connector: str, tool: str, arguments: dict[str, Any]) -> Any:
-        call, connector = self._call, connector.lower()
-        if connector not in call.room.spec.connectors:
+        return await self._connectors.call_for_script(self._granted(connector), tool, arguments)
+
+    async def request(
+        self,
+        connector: str,
+        method: Method,
+        path: str,
+        query: dict[str, Any],
+        json: Any,
+        form: dict[str, Any] | None,
+    ) -> Any:
+        parts = {"method": method, "path": path, "query": query, "json": json, "form": form}
+        request = RequestSpec.model_validate({"connector": self._granted(connector), **parts})
+        return await self._connectors.request_for_script(request, self._cache_seconds)
+
+    def _granted(self, connector: str) -> str:
+        if connector.lower() not in self._call.room.spec.connectors:
             raise Denied(f"This room is not granted the connector {connector[:40]}.")
-        self._only_live("ctx.call")
-        return await self._call_connector(connector, tool, arguments)
+        return connector.lower()
 
     def _only_live(self, what: str) -> None:
         if bound := self._call.bound:

@@ -85,6 +85,8 @@ class _Context:
         return _Record(await _ask("read", url, asof))
     async def call(self, connector, tool, arguments=None, /, **named):
         return await _ask("call", connector, tool, {**(arguments or {}), **named})
+    async def request(self, connector, method, path="", query=None, json=None, form=None):
+        return await _ask("request", connector, method.upper(), path, query or {}, json, form)
 
 args = _Record(_given["args"])
 ctx = _Context(_given)

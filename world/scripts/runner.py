@@ -13,7 +13,7 @@ from engine.scope import current
 from engine.text import shorten
 from world.call import Call
 from world.reply import Event
-from world.scripts.outside import CallConnector, Outside
+from world.scripts.outside import Outside, ScriptConnectors
 from world.scripts.prelude import NOTHING
 from world.scripts.room_store import Draft
 from world.scripts.sandbox import Outcome, Sandbox, ScriptError
@@ -43,8 +43,8 @@ class Scripted(Result):
 
 
 class Scripts:
-    def __init__(self, call_connector: CallConnector) -> None:
-        self._call_connector = call_connector
+    def __init__(self, connectors: ScriptConnectors) -> None:
+        self._connectors = connectors
         self._sandbox = Sandbox()
         self._committing: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
@@ -94,7 +94,7 @@ class Scripts:
 
         entity, scope = call.entity, current()
         draft = Draft(call.world.store, call.room.id, scope.bound)
-        host = Host(draft, Outside(call, cache, self._call_connector), answers)
+        host = Host(draft, Outside(call, cache, self._connectors), answers)
         given = {
             "args": args,
             "entity": {"name": entity.name, "role": entity.role, "kind": entity.kind},

@@ -47,7 +47,7 @@ def _verb(name: str, command: CommandSpec) -> Verb:
         name,
         handler,
         command.help.strip() or f"Run this room's {name} script.",
-        _model(command.args) if command.args else Args,
+        arguments_model(command.args) if command.args else Args,
         Scripted,
         needs=command.role,
         tool=True,
@@ -56,7 +56,7 @@ def _verb(name: str, command: CommandSpec) -> Verb:
     )
 
 
-def _model(arguments: dict[str, ArgumentSpec]) -> type[Args]:
+def arguments_model(arguments: dict[str, ArgumentSpec]) -> type[Args]:
     fields: dict[str, Any] = {
         name: (Bound, None) for name in ("before", "asof") if name in arguments
     }
