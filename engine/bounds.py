@@ -1,52 +1,86 @@
 """Time bounds: reading a date as people write it, and comparing bounds."""
 
 import re
-from datetime import UTC, date, datetime
-from typing import Annotated
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from typing import Annotated, Any
 
-from pydantic import BeforeValidator, WithJsonSchema
+from pydantic import BeforeValidator, ValidationInfo, WithJsonSchema
 
-_MONTH_NAMES = (
-    "january february march april may june july august september october november december"
-)
-_YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d{1,2})\2(\d{1,2})|(\d{4})(\d\d)(\d\d)")
-_YEAR_LAST = re.compile(r"\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}")
-_DAY_MONTH = re.compile(r"(?P<d>\d{1,2})(?:st|nd|rd|th)?[ -](?P<m>[a-z]{3,9})\.?,?[ -](?P<y>\d{4})")
-_MONTH_DAY = re.compile(r"(?P<m>[a-z]{3,9})\.? (?P<d>\d{1,2})(?:st|nd|rd|th)?,? (?P<y>\d{4})")
-_ISO_TIME = re.compile(r"\d{4}-?\d\d-?\d\d[t ]\d")
+_FULL_YEAR = re.compile(r"(?<![\d:+])(?:\d{4}|\d{8}|\d{12}|\d{14})(?!\d)")
+_YEAR_FIRST = re.compile(r"\d{4}[-/. ]?(\d{1,2})")
+_AGO = re.compile(r"(\d{1,4}|an?)[ _-](day|week|month|year)s?[ _-]ago")
+_NAMED_DAYS = {"today": "0 days ago", "yesterday": "1 day ago"}
 _EXAMPLE = "write it as 2026-09-30, or 2026-09-30T14:00Z for an exact time"
 EARLIEST_YEAR = 1900
 
 
-def parse_instant(value: object) -> datetime:
-    """An instant in UTC. A bare date is the start of that UTC day. Raises ValueError."""
+Now = Callable[[], datetime]
+
+
+def parse_instant(value: object, now: Now | None = None) -> datetime:
+    """An instant in UTC. A bare date, month or year is its start. Raises ValueError.
+
+    With `now`, which is called only for them, `yesterday` and `3 weeks ago` are dates too.
+    """
     if isinstance(value, datetime):
         moment = value
     elif isinstance(value, date):
         moment = datetime(value.year, value.month, value.day, tzinfo=UTC)
     else:
-        moment = _read(" ".join(str(value).lower().split()))
+        moment = _read(" ".join(str(value).lower().split()), now)
     if not EARLIEST_YEAR <= moment.year < 9999:
         raise ValueError(f"the year must be from {EARLIEST_YEAR} to 9998")
     return in_utc(moment)
 
 
-def _read(text: str) -> datetime:
-    if _YEAR_LAST.fullmatch(text):
-        raise ValueError(f"{text} is ambiguous (day or month first?); {_EXAMPLE}")
+def _read(text: str, now: Now | None) -> datetime:
+    with suppress(ValueError):
+        return datetime.fromisoformat(text.upper())
+    if now and text == "now":
+        return now()
+    if now and (ago := _AGO.fullmatch(_NAMED_DAYS.get(text, text))):
+        from dateutil.relativedelta import relativedelta
+
+        span: dict[str, Any] = {f"{ago[2]}s": int(ago[1]) if ago[1].isdigit() else 1}
+        return (
+            now() - relativedelta(hour=0, minute=0, second=0, microsecond=0) - relativedelta(**span)
+        )
+    if len(text) > 60 or not _FULL_YEAR.search(text):
+        raise ValueError(f"{text[:40]!r} is not a date with its year in full; {_EXAMPLE}")
+    return _written_out(text)
+
+
+def _written_out(text: str) -> datetime:
+    from dateutil.parser import parse
+
+    # dateutil reads UTC+3 as POSIX does, three hours behind, and knows a zone only in capitals.
+    typed = re.sub(r"(?:utc|gmt)(?=[+-])", "", text).upper()
+    year_first, start = _YEAR_FIRST.match(text), datetime(1, 1, 1, tzinfo=UTC)
     try:
-        if found := _YEAR_FIRST.fullmatch(text):
-            year, month, day = (int(part) for part in found.groups() if part and part.isdigit())
-            return datetime(year, month, day, tzinfo=UTC)
-        if found := _DAY_MONTH.fullmatch(text) or _MONTH_DAY.fullmatch(text):
-            for month, name in enumerate(_MONTH_NAMES.split(), 1):
-                if name.startswith(found["m"]):
-                    return datetime(int(found["y"]), month, int(found["d"]), tzinfo=UTC)
-        if _ISO_TIME.match(text):
-            return datetime.fromisoformat(text.upper())
-    except ValueError:
-        raise ValueError(f"there is no such date as {text[:40]}; {_EXAMPLE}") from None
-    raise ValueError(f"{text[:40]!r} is not a date; {_EXAMPLE}")
+        readings = {
+            parse(typed, default=start, dayfirst=day_first, tzinfos=_zone)
+            for day_first in ((False,) if year_first else (False, True))
+        }
+    except LookupError as zone:
+        raise ValueError(f"give the offset of {zone.args[0]}, as in +02:00; {_EXAMPLE}") from None
+    except (ValueError, ArithmeticError):
+        readings = set()
+    if len(readings) > 1:
+        raise ValueError(f"{text} is ambiguous (day or month first?); {_EXAMPLE}")
+    for moment in readings:
+        # dateutil would take 2024-13-01 for 13 January.
+        if not year_first or int(year_first[1]) == moment.month:
+            return moment
+    raise ValueError(f"there is no such date as {text[:40]}; {_EXAMPLE}")
+
+
+def _zone(name: str | None, offset: int | None) -> tzinfo:
+    """A zone's letters have several meanings, so only an offset or UTC will do."""
+    if offset is None and name:
+        raise LookupError(name)
+    return timezone(timedelta(seconds=offset or 0))
 
 
 def in_utc(moment: datetime) -> datetime:
@@ -82,8 +116,12 @@ def show(moment: datetime) -> str:
     return iso(moment).removesuffix("T00:00:00Z")
 
 
+def _validated(value: object, info: ValidationInfo) -> datetime:
+    return parse_instant(value, (info.context or {}).get("now"))
+
+
 Instant = Annotated[
     datetime,
-    BeforeValidator(parse_instant),
+    BeforeValidator(_validated),
     WithJsonSchema({"type": "string", "examples": ["2024-11-04", "2024-11-04T18:00Z"]}),
 ]

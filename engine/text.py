@@ -16,6 +16,7 @@ _SEQUENCE = (
     r"(?:\x1b\[|\x9b)[0-?]{0,64}[ -/]{0,8}[@-~]"
     r"|(?:\x1b[\]P^_X]|\x9d)[^\x07\x1b\x9c\n]{0,512}(?:\x07|\x1b\\|\x9c)"
 )
+_URL_SECRETS = re.compile(r'(?<=\S[?#])[^\s"?#=]*=[^\s"]*|(?<=\S\?)[^\s"]+|(?<=://)[^\s/]+(?=@)')
 _CONTROL = re.compile(f"{_SEQUENCE}|{_UNSAFE}")
 _SAVED_AS = ["utf_8", "cp1252", "utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 
@@ -31,6 +32,11 @@ def one_line(text: str) -> str:
 
 Clean = Annotated[str, AfterValidator(clean)]
 OneLine = Annotated[str, AfterValidator(one_line)]
+
+
+def without_url_secrets(text: str) -> str:
+    """Text to record, less each address's query, fragment and user, where keys travel."""
+    return _URL_SECRETS.sub("…", text[:4000]) if "?" in text or "/" in text else text
 
 
 def shorten(text: str, limit: int) -> str:

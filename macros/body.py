@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 from engine.failures import TooLarge, Usage
 from engine.text import shorten, suggestion
-from world.dispatch.arguments import filled, split_options
 from world.dispatch.placeholders import PLACEHOLDER, Given, Placeholders
 from world.dispatch.schema_arguments import JSON_OBJECT
+from world.dispatch.syntax import Surplus, Syntax
 
 MAX_BODY_CHARS = 8000
 MAX_STEPS = 20
@@ -125,13 +125,13 @@ class Body:
         return self.defaults | values
 
     def _from_line(self, given: Given) -> dict[str, str]:
-        text, options = split_options(given.line, self.named)
-        words, rest = given.placeholders.words(text, len(self.numbered), quoted=True)
-        if rest.strip() and not self.has_rest:
-            raise Usage("That is more than this macro takes. Put a value with blanks in quotes.")
-        pairs = [*zip(self.numbered, words, strict=False), (REST, rest)]
-        kept = {slot: word for slot, word in pairs if word or slot not in self.defaults}
-        return filled(options, given.placeholders) | kept
+        syntax = Syntax(self.named, self.numbered, REST if self.has_rest else None, quoted=True)
+        try:
+            values = syntax.read(given.line, given.placeholders)
+        except Surplus:
+            advice = "Put a value with blanks in quotes."
+            raise Usage(f"That is more than this macro takes. {advice}") from None
+        return {slot: text for slot, text in values.items() if text or slot not in self.defaults}
 
     def _from_names(self, named: Mapping[str, Any]) -> dict[str, str]:
         for name in named.keys() - self.fields.keys():

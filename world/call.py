@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Protocol
 
+from engine.bounds import earliest
 from engine.scope import current
 from engine.tools import Tools
 from engine.upstream.limits import Buckets
@@ -62,6 +63,11 @@ class Call:
     def bound(self) -> datetime | None:
         """The earliest of every time lock and the typed date."""
         return current().bound
+
+    def now(self) -> datetime:
+        """The caller's present: the time lock or an outer step's bound, or else the real time."""
+        lock = self.world.time_lock(self.entity, self.room)
+        return earliest(lock, current().bound) or self.world.clock.now()
 
     def may(self, need: str) -> bool:
         """Whether the entity and every author hold a role, or a gate."""

@@ -114,6 +114,16 @@ class Verb:
         }
 
     @cached_property
+    def text_argument(self) -> str | None:
+        """The one that takes the rest of the line."""
+        return next((name for name, mark in self.positionals.items() if mark.rest), None)
+
+    @cached_property
+    def dates(self) -> tuple[str, ...]:
+        fields = self.args.model_fields
+        return tuple(name for name in self.options if _is_date(fields[name].annotation))
+
+    @cached_property
     def options(self) -> tuple[str, ...]:
         return tuple(name for name in self.args.model_fields if name not in self.positionals)
 

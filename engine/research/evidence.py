@@ -13,6 +13,7 @@ from engine.bounds import in_utc, show
 from engine.failures import Trouble, Usage
 from engine.research.publishers import Publisher
 from engine.text import saved_encoding
+from engine.validation import explain
 
 FORMAT = 1
 MAX_FILE_BYTES = 256 * 2**20
@@ -163,9 +164,7 @@ def _load(path: Path) -> Evidence:
     except OSError as error:
         raise BadEvidence(f"Cannot read {path}: {error.strerror}.") from None
     except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
-        raise BadEvidence(f"{path} is not an evidence file ({place}: {first['msg']}).") from None
+        raise BadEvidence(f"{path} is not an evidence file ({explain(error)}).") from None
     except (ValueError, RecursionError) as error:
         raise BadEvidence(f"{path} is not JSON ({error}).") from None
 

@@ -22,6 +22,7 @@ from engine.settings.reading import ReadingSettings
 from engine.settings.research import ResearchSettings
 from engine.settings.search import SearchSettings
 from engine.text import saved_encoding
+from engine.validation import cause
 
 
 class Settings(
@@ -80,7 +81,7 @@ def _adopt_dotenv(path: Path) -> None:
 
 
 def _explain(error: Any, flags: dict[str, Any]) -> str:
-    problem = str(error["msg"]).removeprefix("Value error, ")
+    problem = cause(error)
     if not error["loc"]:
         return problem
     name = str(error["loc"][0])

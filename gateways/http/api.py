@@ -10,7 +10,7 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from engine.failures import RateLimited, TooLarge, Usage
-from engine.text import shorten
+from engine.validation import explain
 from gateways.http.bearer import Bearers
 from gateways.http.openapi import describe
 from gateways.http.responses import MAX_BODY_BYTES, Raw, respond
@@ -97,6 +97,4 @@ async def _read_command(request: Request) -> Command:
     except ClientDisconnect:
         raise Usage("The request was cut short.") from None
     except ValidationError as error:
-        faults = error.errors(include_input=False)[:3]
-        cause = shorten("; ".join(": ".join([*map(str, f["loc"]), f["msg"]]) for f in faults), 200)
-        raise Usage(f'{cause}. Send a JSON object such as {{"line": "look"}}.') from None
+        raise Usage(f'{explain(error)}. Send a JSON object such as {{"line": "look"}}.') from None

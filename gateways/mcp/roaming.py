@@ -8,11 +8,13 @@ from mcp_types import CallToolResult, TextContent, Tool, ToolAnnotations
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from engine.failures import RateLimited, UnknownCommand, Usage
-from engine.text import clean, duration, shorten
+from engine.text import duration, shorten
+from engine.validation import explain
 from gateways.mcp.results import tool_result
 from gateways.mcp.tool_request import ToolRequest
 from gateways.refusals import untraced_id
 from world.commands.looking import RoomView
+from world.dispatch.tool_schemas import tool_description, tool_inputs
 from world.layout import DIRECTIONS, Layout
 from world.reply import Reply
 from world.verb import Verb
@@ -72,12 +74,17 @@ A = TypeVar("A", bound=_Arguments)
 
 
 def _read(shape: type[A], given: dict[str, Any]) -> A:
+    def left_out(name: str, value: Any) -> bool:
+        field = shape.model_fields.get(name)
+        return value is None or (value == "" and field is not None and not field.is_required())
+
     try:
-        return shape.model_validate({k: value for k, value in given.items() if value is not None})
+        return shape.model_validate(
+            {k: value for k, value in given.items() if not left_out(k, value)}
+        )
     except ValidationError as error:
-        first = error.errors(include_input=False)[0]
-        name, names = shorten(str(first["loc"][0]), 40), ", ".join(shape.model_fields)
-        raise Usage(f"{name}: {first['msg']}. The arguments are: {names}.") from None
+        names = ", ".join(shape.model_fields)
+        raise Usage(f"{explain(error)}. The arguments are: {names}.") from None
 
 
 async def roam(tool_request: ToolRequest, name: str, given: dict[str, Any]) -> CallToolResult:
@@ -117,7 +124,11 @@ def _add_verbs(result: CallToolResult, layout: Layout, place: str) -> None:
     """As text too, since many clients show a model nothing else."""
 
     def described(verb: Verb) -> dict[str, Any]:
-        return {"name": verb.name, "description": clean(verb.help), "schema": verb.input_schema}
+        return {
+            "name": verb.name,
+            "description": tool_description(verb),
+            "schema": tool_inputs(verb),
+        }
 
     verbs = layout.rooms[place].verbs if place in layout.rooms else {}
     added = {

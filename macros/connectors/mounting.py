@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 from engine.failures import SourceFailure, Usage
 from engine.scope import current
 from engine.text import clean, shorten, suggestion
+from engine.validation import explain
 from macros.connectors.connectors import Connectors
 from macros.connectors.results import Answer, Tool
 from world.call import Call
@@ -39,11 +40,8 @@ def options(entry: Mount) -> Options:
     try:
         return Options(**entry.options)
     except ValidationError as error:
-        first = error.errors()[0]
-        raise ValueError(
-            f"{first['loc'][0]}: {first['msg'].lower()}; its keys are connector, verbs, only, "
-            "and cache in seconds"
-        ) from None
+        keys = "its keys are connector, verbs, only, and cache in seconds"
+        raise ValueError(f"{explain(error)}; {keys}") from None
 
 
 def mounts(layout: Layout) -> Iterator[tuple[str, str]]:

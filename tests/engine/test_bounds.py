@@ -33,11 +33,44 @@ def test_any_text_is_a_utc_instant_or_a_value_error(text):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("03/04/2026", "ambiguous"), ("2026-02-30", "no such"), ("2026", "not a date")],
+    [
+        ("03/04/2026", "ambiguous"),
+        ("2026-02-30", "no such"),
+        ("2026-13-01", "no such"),
+        ("11/25/24", "year in full"),
+        ("Nov 4", "year in full"),
+        ("yesterday", "not a date"),
+        ("2024-11-04 18:00 CST", "offset of CST"),
+    ],
 )
 def test_doubtful_dates_are_refused(text, cause):
     with pytest.raises(ValueError, match=cause):
         parse_instant(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("11/25/2024", "2024-11-25"),
+        ("25.11.2024", "2024-11-25"),
+        ("3/3/2024", "2024-03-03"),
+        ("2020", "2020-01-01"),
+        ("2024-11", "2024-11-01"),
+        ("Nov 2024", "2024-11-01"),
+        ("4th Sept. 2024", "2024-09-04"),
+        ("2024-11-04 18:00 UTC", "2024-11-04T18:00Z"),
+        ("2024-11-04 18:00 UTC+3", "2024-11-04T15:00Z"),
+        ("2024/11/4 6pm", "2024-11-04T18:00Z"),
+        ("Mon, 04 Nov 2024 18:00:00 -0500", "2024-11-04T23:00Z"),
+        ("20241104180000", "2024-11-04T18:00Z"),
+        ("Yesterday", "2021-03-30"),
+        ("today", "2021-03-31"),
+        ("a month ago", "2021-02-28"),
+    ],
+)
+def test_a_date_with_one_meaning_is_read(text, meant):
+    now = datetime(2021, 3, 31, 15, tzinfo=UTC)
+    assert parse_instant(text, lambda: now) == parse_instant(meant)
 
 
 @given(moments, st.none() | moments)

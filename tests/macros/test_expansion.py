@@ -9,7 +9,7 @@ from engine.failures import Failure
 from engine.text import clean
 from macros.body import Body
 from tests.macros.servers.plain_server import SCHEMAS
-from world.dispatch.arguments import parse_line
+from world.dispatch.arguments import Parser
 from world.dispatch.placeholders import PLACEHOLDER, Given
 from world.dispatch.schema_arguments import read
 from world.verb import Args, Text, Verb, Word
@@ -70,7 +70,7 @@ def test_it_adds_no_argument_to_a_tool(first, rest):
 def test_it_adds_no_option_to_a_verb(first, rest, engine):
     step = only_step("find $1 $* engine:${engine}", arg1=first, text=rest, engine=engine)
     wanted = FindArgs(shelf=first, words=rest, engine=engine)
-    assert parse_line(FIND, step.line, step.placeholders) == wanted
+    assert Parser(FIND).line(step.line, step.placeholders) == wanted
 
 
 @given(solid, solid)

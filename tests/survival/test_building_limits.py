@@ -11,7 +11,7 @@ from tests.macros.servers import plain_server
 from tests.support.mcp_servers import over_http
 from tests.support.process import toolrooms
 from tests.support.upstream import Answer
-from world.building import history, site
+from world.building import history, live_edits
 from world.scripts import sandbox
 
 JSON = {"Content-Type": "application/json"}
@@ -59,7 +59,7 @@ async def test_a_body_s_length_and_steps(ada, body, more):
 
 
 async def test_rooms_and_history(ada, game, monkeypatch):
-    monkeypatch.setattr(site, "MAX_ROOMS", 2)
+    monkeypatch.setattr(live_edits, "MAX_ROOMS", 2)
     assert [(await ada(f"build room {name}")).code for name in "ab"] == [None, "too_large"]
     monkeypatch.setattr(history, "MAX_CHARS", 2000)
     assert (await ada("build describe " + "x" * 3000)).ok

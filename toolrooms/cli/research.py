@@ -11,6 +11,7 @@ from engine.failures import SetupError
 from engine.research import pipeline
 from engine.research.brief import Brief
 from engine.research.dossier import Dossier, replay_evidence
+from engine.validation import explain
 from toolrooms.cli.flags import new_app
 from toolrooms.cli.reporting import finish, with_tools
 from world.results.reports import DossierReport
@@ -60,10 +61,7 @@ def research(
             }
         )
     except ValidationError as error:
-        first = error.errors()[0]
-        raise SetupError(
-            f"{first['loc'][0]}: {first['msg'].removeprefix('Value error, ')}"
-        ) from None
+        raise SetupError(explain(error)) from None
     if replay:
         dossier = replay_evidence(replay, question=question, cutoff=brief.before)
         if strict and not dossier.date_strict:

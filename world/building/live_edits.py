@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from engine.failures import SetupError, TooLarge, Usage
 from engine.observability.logs import log
 from engine.storage.store import Store
+from engine.validation import explain
 from world.building.history import Change, History, Version
 from world.building.overlay import Overlaid, overlay
 from world.building.rights import authorise
@@ -98,9 +99,7 @@ class LiveEdits:
         try:
             now = overlay(self._base, self._now, names, self.history.changes(names, version))
         except ValidationError as error:
-            first = error.errors()[0]
-            cause = first["msg"].removeprefix("Value error, ")
-            raise _refused([f"{'.'.join(map(str, first['loc']))}: {cause}."]) from None
+            raise _refused([f"{explain(error)}."]) from None
         layout = old.revised(now.spec)
         authorise(call, old, layout, names)
         for name in () if version.reverts else version.rooms:

@@ -10,10 +10,10 @@ from opentelemetry.trace import SpanKind
 
 from engine.failures import Denied, Failure, RateLimited, TooLarge
 from engine.observability.logs import log
-from engine.text import clean, duration, shorten
+from engine.text import clean, duration, shorten, without_url_secrets
 from engine.upstream.limits import Buckets
 from world.call import Arguments, Call
-from world.dispatch.arguments import parse_line, parse_typed
+from world.dispatch.arguments import Parser
 from world.dispatch.placeholders import NO_PLACEHOLDERS, Placeholders
 from world.dispatch.resolver import lookup, resolve, unresolved
 from world.dispatch.scopes import Progress, Scopes
@@ -90,7 +90,7 @@ class Dispatcher:
             # A line that is no command may be a mistyped password or private message.
             name = shown = verb.name if verb else "(unknown)"
             if verb and rest and not verb.private:
-                shown = shorten(f"{name} {placeholders.fill(rest)}", 200)
+                shown = shorten(without_url_secrets(f"{name} {placeholders.fill(rest)}"), 200)
             attributes = {
                 "toolrooms.entity": entity.name,
                 "toolrooms.room": room.id,
@@ -114,10 +114,11 @@ class Dispatcher:
                     call.authors = (*parent.authors, author) if author else parent.authors
                 if verb.needs != "player" and not call.may(verb.needs):
                     raise _denied(verb)
+                parser = Parser(verb, call.now)
                 if isinstance(typed, Mapping):
-                    args = parse_typed(verb, typed)
+                    args = parser.named(typed)
                 else:
-                    args = parse_line(verb, rest, placeholders)
+                    args = parser.line(rest, placeholders)
                 handler = partial(verb.handler, call, args)
                 for parameter, part in verb.parts.items():
                     handler.keywords[parameter] = self._parts[part]
@@ -126,6 +127,8 @@ class Dispatcher:
                     span.span.set_attribute("toolrooms.cached", reply.cached)
                 else:
                     reply.result = await handler()
+                if parser.notes:
+                    reply.trouble = [*parser.notes, *reply.trouble]
                 outcome = "ok"
             except Failure as failure:
                 failure.message = world.settings.redact(failure.message)

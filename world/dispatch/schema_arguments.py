@@ -9,8 +9,8 @@ from typing import Any, NoReturn
 
 from engine.failures import Unreadable, Usage
 from engine.text import shorten, suggestion
-from world.dispatch.arguments import filled, split_options
 from world.dispatch.placeholders import Given, Placeholders
+from world.dispatch.syntax import Surplus, Syntax
 
 MAX_DEPTH = 32
 JSON_OBJECT = re.compile(r'\{\s*["}]')
@@ -56,7 +56,8 @@ def syntax(schema: Schema) -> str:
         kinds = {*types(one, schema)} - {"null"}
         value = "true|false" if kinds == {"boolean"} else "..."
         value = "N" if kinds and kinds <= {"integer", "number"} else value
-        parts += [f"[{name}:{value}]"] * (name not in needed)
+        if name not in needed:
+            parts.append(f"[{name}:{value}]")
     return " ".join(parts)
 
 
@@ -89,18 +90,17 @@ def read(given: Given, schema: Schema) -> dict[str, Any]:
 
 def _words(line: str, placeholders: Placeholders, schema: Schema) -> dict[str, str]:
     known = properties(schema)
-    text, options = split_options(line, known)
-    values = filled(options, placeholders)
-    if text.startswith("-- ") and not known:
-        text = text[3:]
+    if not known:
+        line = line.removeprefix("-- ")
     # With nothing required, bare text goes to the first argument.
-    places = [name for name in required(schema) or list(known)[:1] if name not in options]
-    words, rest = placeholders.words(text, max(len(places) - 1, 0), quoted=True)
-    if len(places) > 1 and text.endswith('"') and re.fullmatch(r'"[^"]*"', rest):
-        rest = rest[1:-1]
-    if rest.strip() and not places:
-        raise Usage(f"No argument takes {shorten(rest, 40)}. Put a value with blanks in quotes")
-    return values | {name: word for name, word in zip(places, [*words, rest], strict=False) if word}
+    *words, last = required(schema) or list(known)[:1] or [""]
+    try:
+        values = Syntax(known, words, last or None, quoted=True, quoted_rest=True).read(
+            line, placeholders
+        )
+    except Surplus as surplus:
+        raise Usage(f"{surplus.message} Put a value with blanks in quotes") from None
+    return {name: text for name, text in values.items() if text}
 
 
 def _typed(text: str, schema: Any, root: Schema) -> Any:
@@ -148,7 +148,7 @@ def checked(arguments: Mapping[str, Any], schema: Schema) -> dict[str, Any]:
     values = {
         name: value
         for name, value in arguments.items()
-        if value is not None or name in needed or "null" in types(known.get(name), schema)
+        if name in needed or not _left_out(value, types(known.get(name), schema))
     }
     _check_sendable(values)
     # JSON Schema lets unknown names through, but a server then ignores a misspelt one in silence.
@@ -164,8 +164,15 @@ def checked(arguments: Mapping[str, Any], schema: Schema) -> dict[str, Any]:
         raise Unreadable("the tool's schema is not valid, or refers to another file") from None
     if error:
         place = ".".join(map(str, error.absolute_path))
-        raise Usage(f"{place}{': ' * bool(place)}{shorten(error.message, 300)}")
+        raise Usage(": ".join(filter(None, (place, shorten(error.message, 300)))))
     return values
+
+
+def _left_out(value: Any, kinds: list[str]) -> bool:
+    """Models send null or "" for an optional input, where its type has no such value."""
+    if value is None:
+        return "null" not in kinds
+    return value == "" and bool(kinds) and "string" not in kinds
 
 
 def _check_sendable(values: dict[str, Any]) -> None:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, get_args
 
 from pydantic import ValidationError
 
+from engine import validation
 from engine.failures import SetupError
 from engine.text import suggestion
 from world.layout import Layout
@@ -115,8 +116,7 @@ def _problem(error: Any) -> Problem:
             return Problem(
                 place, f"{key} must be a list.", "Write [a, b], or lines that begin `- `."
             )
-    cause = error["msg"].removeprefix("Value error, ")
-    return Problem(place, f"{key}: {cause}.", "Correct the value.")
+    return Problem(place, f"{key}: {validation.cause(error)}.", "Correct the value.")
 
 
 def _keys_at(place: Place) -> list[str]:

@@ -13,6 +13,7 @@ from typing import Any
 
 from pydantic import ConfigDict, ValidationError, validate_call
 
+from engine.validation import explain
 from world.plugin import Found, Plugin, Table, unmountable
 from world.spec import Mount
 from world.verb import Verb, renamed
@@ -60,8 +61,7 @@ def _mount(entry: Mount, file: Path | None) -> list[Verb]:
         typed = validate_call(config=_ANY_TYPE)(kit) if options and isfunction(kit) else kit
         verbs = list(typed(**options))
     except ValidationError as error:
-        first = error.errors()[0]
-        raise ValueError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        raise ValueError(explain(error)) from None
     except Exception as error:
         raise ValueError(str(error) or type(error).__name__) from None
     if not all(isinstance(verb, Verb) for verb in verbs):

@@ -14,6 +14,7 @@ from engine.failures import Failure, ScriptFailed
 from engine.storage.store import StoreError
 from engine.text import one_line, shorten
 from engine.upstream.source_calls import adapter
+from engine.validation import cause
 from world.scripts.outside import Outside
 from world.scripts.room_store import MAX_BYTES, Draft
 from world.scripts.sandbox import ScriptError
@@ -113,7 +114,7 @@ def _arguments(method: Any, packed: str) -> tuple[Any, ...]:
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         name = names[int(first["loc"][0])] if first["loc"] else "arguments"
-        raise TypeError(f"{name}: {first['msg']}") from None
+        raise TypeError(f"{name}: {cause(first)}") from None
     return given
 
 

@@ -14,6 +14,7 @@ from toolrooms_agents.residents.dialogue import Dialect, Dialogue, Schema, Tool
 from toolrooms_agents.residents.evidence import Evidence, cut
 from toolrooms_agents.residents.memory import Exchange
 from world.call import Call
+from world.dispatch.tool_schemas import by_tool_name, tool_description, tool_inputs
 from world.layout import Layout, Room
 from world.spec import AgentSpec
 from world.state.entity import Entity
@@ -56,7 +57,7 @@ def tool_verbs(layout: Layout, room: Room) -> dict[str, Verb]:
     verbs = verbs[: MAX_TOOLS - len(FOLLOW_UPS)]
     if any(verb.tool for verb in verbs):
         verbs += [layout.everywhere[name] for name in FOLLOW_UPS if name not in room.verbs]
-    return {verb.name.replace(" ", "__")[:64]: verb for verb in verbs}
+    return by_tool_name(verbs, "__")
 
 
 class Turn:
@@ -184,10 +185,8 @@ class Turn:
 
 
 def _tool(name: str, verb: Verb) -> Tool:
-    schema = {"type": "object", "properties": {}} | verb.input_schema
-    # The pydantic class's name and docstring say nothing to a model.
-    parameters = {key: schema[key] for key in schema if key not in ("title", "description")}
-    return {"name": name, "description": verb.help[:1000], "parameters": parameters}
+    about = tool_description(verb)[:1000]
+    return {"name": name, "description": about, "parameters": tool_inputs(verb)}
 
 
 def _error(message: str) -> str:

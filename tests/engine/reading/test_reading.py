@@ -13,7 +13,7 @@ from tests.support.model import MODEL, completion, model_settings, script
 from tests.support.reading import HTML, PROSE, WALL, pdf
 from tests.support.services import article
 from tests.support.upstream import Answer, Upstream, endless
-from world.dispatch.arguments import parse_typed
+from world.dispatch.arguments import Parser
 from world.rooms.web_reading import web_read
 
 
@@ -40,7 +40,7 @@ async def test_several_pages_each_have_a_status(desk, upstream):
     none = await ada(f"web_read {urls[0]} {urls[2]}")
     assert none.code == "upstream_failed" and len(none.data["pages"]) == 2
     assert (await ada(f"web_read {' '.join(urls * 2)}")).code == "usage"
-    assert parse_typed(web_read, {"url": "a"}) == parse_typed(web_read, {"urls": ["a"]})
+    assert Parser(web_read).named({"url": "a"}) == Parser(web_read).named({"urls": ["a"]})
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.failures import Usage
-from world.dispatch.arguments import parse_line, parse_typed, split_options
+from world.dispatch.arguments import Parser
+from world.dispatch.syntax import split_options
 from world.rooms.search_room import search
 
 NAMES = ("before", "engine", "limit")
@@ -28,7 +29,7 @@ def test_options_and_text(line, text, options):
 )
 def test_a_doubtful_line_is_refused(line):
     with pytest.raises(Usage):
-        parse_line(search, line)
+        Parser(search).line(line)
 
 
 @given(words, st.data())
@@ -49,11 +50,11 @@ def test_everything_after_two_dashes_is_text(text):
 )
 def test_any_line_parses_or_is_a_usage_error(parts):
     try:
-        assert parse_line(search, "".join(parts)).limit >= 1
+        assert Parser(search).line("".join(parts)).limit >= 1
     except Usage as error:
         assert error.message
 
 
 def test_typed_text_is_never_read_for_options():
-    args = parse_typed(search, {"query": "a before:2020-01-01", "asof": None})
+    args = Parser(search).named({"query": "a before:2020-01-01", "asof": None})
     assert (args.query, args.before) == ("a before:2020-01-01", None)
