@@ -17,6 +17,7 @@ Code = Literal[
     "time_locked",
     "too_large",
     "script_failed",
+    "interrupted",
     "internal",
 ]
 
@@ -96,6 +97,12 @@ class TooLarge(Failure):
 
 class ScriptFailed(Failure):
     code = "script_failed"
+
+
+class Interrupted(Failure):
+    """It was ended early: by `stop`, or because the server is stopping."""
+
+    code = "interrupted"
 
 
 class Forbidden(Denied):

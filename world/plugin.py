@@ -78,6 +78,12 @@ class Plugin:
     def changed(self, old: "Layout", new: "Layout") -> None:
         """The live world has a new layout. A room that did not change is the same object."""
 
+    async def account_removed(self, entity_id: str) -> None:
+        """Forget what the account owned, so that a new one of its name inherits nothing.
+
+        It is asked while running, and again at the next start if the first was cut short.
+        """
+
     def exported(self, world: WorldSpec) -> WorldSpec:
         """For `build export`: the world with whatever this plugin has added to it."""
         return world

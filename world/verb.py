@@ -68,6 +68,8 @@ class Verb:
     """Only the world file may hide its first word, or a room could trap or overhear visitors."""
     yields: bool = False
     """It is newer than users' own names, so a macro, a room's verb or an exit of its name wins."""
+    anytime: bool = False
+    """A person may use it while another of their commands runs. It must not move them or ask."""
     parts: Mapping[str, type] = field(default_factory=dict, compare=False)
     """The handler's further parameters: running parts, which the dispatcher passes by type."""
     schema: dict[str, Any] | None = field(default=None, compare=False)

@@ -28,6 +28,7 @@ STATUS: dict[Code, int] = {
     "internal": 500,
     "upstream_failed": 502,
     "unconfigured": 503,
+    "interrupted": 503,
 }
 
 
