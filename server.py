@@ -10,6 +10,7 @@ from engine.failures import SetupError
 from engine.observability.logs import log
 from engine.observability.readiness import run_checks, summary
 from engine.observability.tracing import Telemetry
+from engine.research.specs import check_setting
 from engine.settings import Settings
 from engine.storage.store import Store, StoreError
 from engine.tools import Tools
@@ -74,6 +75,7 @@ class Server:
                 workers=self._workers,
             )
             parts.push_async_callback(self.tools.close)
+            check_setting(self.settings.research_retriever, self.tools.providers)
             try:
                 edits = LiveEdits(store, layout)
                 self.world = World(edits.first_layout, store, self.tools)

@@ -1,15 +1,33 @@
-"""The tools behind the verbs, each built when first used. Usable with no world or server."""
+"""The tools behind the verbs, wired together. Usable with no world or server."""
 
 import asyncio
-from collections.abc import Coroutine, Iterable
+from collections.abc import Coroutine
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from engine.clock import Clock
-from engine.observability.readiness import Check, Checker
+from engine.corpus.corpora import Corpora
+from engine.corpus.provider import CorpusEngine
+from engine.corpus.readiness import corpus_checks
+from engine.failures import SetupError
+from engine.models.chat import Chat
+from engine.observability.readiness import Checker
 from engine.observability.tracing import Telemetry
 from engine.reading.checks import reading_checks
-from engine.search.checks import search_checks
+from engine.reading.conversion import Conversion
+from engine.reading.reader import Reader
+from engine.reading.screenshots import Screenshots
+from engine.search.checks import search_checks, spend_checks
+from engine.search.families import Families
+from engine.search.orchestrator import Orchestrator
+from engine.search.pool import Pool
+from engine.search.prober import Prober
+from engine.search.provider_calls import ProviderCalls
+from engine.search.registry import Registry
+from engine.search.routing import Router
+from engine.search_providers.arxiv import Arxiv
+from engine.search_providers.wayback import Wayback
+from engine.search_providers.wikipedia import Wikipedia
 from engine.settings import Settings
 from engine.storage.store import Store
 from engine.upstream.source_calls import SourceCalls
@@ -18,19 +36,9 @@ from engine.web.client import Http
 from engine.workers import Workers
 
 if TYPE_CHECKING:
-    from engine.corpus.corpora import Corpora
     from engine.data_sources.markets import Markets
     from engine.data_sources.odds import Odds
     from engine.data_sources.series import Statistics
-    from engine.models.chat import Chat
-    from engine.reading.conversion import Conversion
-    from engine.reading.reader import Reader
-    from engine.reading.screenshots import Screenshots
-    from engine.search.orchestrator import Orchestrator
-    from engine.search.prober import Prober
-    from engine.search_providers.arxiv import Arxiv
-    from engine.search_providers.wayback import Wayback
-    from engine.search_providers.wikipedia import Wikipedia
 
 T = TypeVar("T")
 
@@ -55,88 +63,50 @@ class Tools:
         self.source_calls = SourceCalls(self.clock, self.telemetry, 2 * settings.upstream_seconds)
         self.spend = Ledger(settings, store, self.clock)
         self._background: set[asyncio.Task[Any]] = set()
+        self.chat = Chat(settings, self.http, self.spend, self.telemetry)
+        self.corpora = Corpora(settings, self.http, self.spend, self.telemetry)
+        conversion = Conversion(settings, self.workers, self.chat)
+
+        self.providers = Registry(
+            settings,
+            partial(CorpusEngine, self.corpora),
+            http=self.http,
+            workers=self.workers,
+            conversion=conversion,
+            pool=lambda: self.search.pool.members(),
+        )
+        try:
+            self.providers.check(settings.search_backends)
+        except ValueError as error:
+            raise SetupError(f"{Settings.variable('search_backends')}: {error}") from None
+        families = Families(store, self.providers.shared_indexes())
+        pool = Pool(settings.redact(settings.searxng_url or ""), store, self.clock, families)
+        provider_calls = ProviderCalls(self.http, self.source_calls, self.spend)
+        self.search = Orchestrator(Router(self.providers), provider_calls, families, pool)
+
+        self.reader = Reader(
+            settings,
+            self.http,
+            self.source_calls,
+            self.workers,
+            self.spend,
+            conversion,
+            archive=self.providers.of_type(Wayback),
+            sources=[self.providers.of_type(kind) for kind in (Wikipedia, Arxiv, Wayback)],
+            schemes={"corpus": self.corpora.read},
+        )
+        self.screenshots = Screenshots(
+            settings, self.http, self.source_calls, self.reader.sites, conversion
+        )
+        self.prober = Prober(settings, self.http, self.search, self.reader)
         self.checkers: list[Checker] = [
-            partial(search_checks, self),
+            partial(search_checks, self.providers, self.source_calls, self.http),
+            partial(spend_checks, settings, self.spend),
+            self.prober.checks,
             partial(reading_checks, settings),
-            self._corpus_checks,
+            partial(corpus_checks, self.corpora, settings),
         ]
         """What `readiness` reports. A part that can be off or unwell adds its own."""
-
-    @cached_property
-    def chat(self) -> "Chat":
-        from engine.models.chat import Chat
-
-        return Chat(self.settings, self.http, self.spend, self.telemetry)
-
-    @cached_property
-    def corpora(self) -> "Corpora":
-        from engine.corpus.corpora import Corpora
-
-        return Corpora(self.settings, self.http, self.spend, self.telemetry)
-
-    def _corpus_checks(self) -> Iterable[Check]:
-        from engine.corpus.readiness import corpus_checks
-
-        return corpus_checks(self.corpora, self.settings)
-
-    @cached_property
-    def wikipedia(self) -> "Wikipedia":
-        from engine.search_providers.wikipedia import Wikipedia
-
-        return Wikipedia(self.settings, self.http, self.workers)
-
-    @cached_property
-    def wayback(self) -> "Wayback":
-        from engine.search_providers.wayback import Wayback
-
-        return Wayback(self.http, self.conversion)
-
-    @cached_property
-    def arxiv(self) -> "Arxiv":
-        from engine.search_providers.arxiv import Arxiv
-
-        return Arxiv(self.http)
-
-    @cached_property
-    def search(self) -> "Orchestrator":
-        from engine.corpus.provider import CorpusEngine
-        from engine.search.registry import orchestrator
-
-        search = orchestrator(self)
-        search.router.prefixes["corpus"] = lambda name: CorpusEngine(self.corpora, name)
-        return search
-
-    @cached_property
-    def prober(self) -> "Prober":
-        from engine.search.prober import Prober
-
-        prober = Prober(self)
-        self.checkers.append(prober.checks)
-        return prober
-
-    @cached_property
-    def reader(self) -> "Reader":
-        from engine.reading.reader import Reader
-
-        shelves = (self.wikipedia, self.arxiv, self.wayback)
-        parts = (self.http, self.source_calls, self.workers, self.spend, self.conversion)
-        reader = Reader(self.settings, *parts, self.wayback, shelves)
-        reader.schemes["corpus"] = self.corpora.read
-        return reader
-
-    @cached_property
-    def conversion(self) -> "Conversion":
-        from engine.reading.conversion import Conversion
-
-        return Conversion(self.settings, self.workers, lambda: self.chat)
-
-    @cached_property
-    def screenshots(self) -> "Screenshots":
-        from engine.reading.screenshots import Screenshots
-
-        return Screenshots(
-            self.settings, self.http, self.source_calls, self.reader.sites, self.conversion
-        )
 
     @cached_property
     def markets(self) -> "Markets":

@@ -17,7 +17,7 @@ from pydantic import (
 
 from engine.bounds import Instant
 from engine.failures import Code
-from engine.search.names import split_engines
+from engine.search.registry import split_engines
 from engine.text import Clean, OneLine
 from engine.upstream.limits import UPSTREAM_SECONDS
 from world.state.entity import Role

@@ -2,10 +2,9 @@
 
 import asyncio
 from base64 import b64encode
-from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from engine.failures import Failure, Unreadable
+from engine.models.chat import Chat
 from engine.reading.checks import vision_missing
 from engine.reading.extraction import MAX_TEXT_CHARS, Extract, examine
 from engine.reading.page import Page
@@ -14,9 +13,6 @@ from engine.scope import current
 from engine.settings import Settings
 from engine.text import shorten
 from engine.workers import Workers
-
-if TYPE_CHECKING:
-    from engine.models.chat import Chat
 
 MAX_TITLE_CHARS = 300
 STUBS = {
@@ -35,7 +31,7 @@ _TRANSCRIBE = (
 
 
 class Conversion:
-    def __init__(self, settings: Settings, workers: Workers, chat: Callable[[], "Chat"]) -> None:
+    def __init__(self, settings: Settings, workers: Workers, chat: Chat) -> None:
         self._settings, self._workers, self._chat = settings, workers, chat
 
     async def page(self, body: bytes, content_type: str, url: str, capped: bool = False) -> Page:
@@ -94,7 +90,7 @@ class Conversion:
         parts = [{"type": "text", "text": _TRANSCRIBE}, {"type": "image_url", "image_url": picture}]
         try:
             async with asyncio.timeout_at(deadline):
-                answer = await self._chat().complete(
+                answer = await self._chat.complete(
                     [{"role": "user", "content": parts}],
                     model=self._settings.vision_model,
                     max_tokens=3000,

@@ -14,7 +14,7 @@ Flag = Annotated[bool, BeforeValidator(lambda value: value is not False)]
 _listed = BeforeValidator(lambda pages: list(pages.values()) if isinstance(pages, dict) else pages)
 
 
-class Revision(BaseModel):
+class Revision(BaseModel, defer_build=True):
     revid: int = 0
     timestamp: str = ""
     content: str | None = Field(
@@ -25,7 +25,7 @@ class Revision(BaseModel):
     )
 
 
-class WikiPage(BaseModel):
+class WikiPage(BaseModel, defer_build=True):
     pageid: int = 0
     title: str = ""
     missing: Flag = False
@@ -35,17 +35,17 @@ class WikiPage(BaseModel):
     timestamp: str = ""
 
 
-class Answer(BaseModel):
+class Answer(BaseModel, defer_build=True):
     search: list[WikiPage] | None = None
     pages: Annotated[list[WikiPage], _listed] = []
 
 
-class _Error(BaseModel):
+class _Error(BaseModel, defer_build=True):
     code: str = ""
     info: str = ""
 
 
-class _Envelope(BaseModel):
+class _Envelope(BaseModel, defer_build=True):
     query: Answer | None = None
     error: _Error | None = None
 

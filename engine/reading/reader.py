@@ -1,6 +1,6 @@
 """Reading a URL: live, through a fetcher, or as it stood at the scope's bound."""
 
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Protocol
@@ -60,7 +60,10 @@ class Reader:
         conversion: Conversion,
         archive: PageSource,
         sources: Sequence[PageSource],
+        schemes: Mapping[str, Callable[[str], Awaitable[Page]]],
     ) -> None:
+        """`schemes` read `SCHEME://...` addresses on this machine, with no cache or guard."""
+        self._schemes = schemes
         self._settings, self._source_calls = settings, source_calls
         self._archive, self._sources = archive, sources
         self.sites = SiteRules(settings, http, workers)
@@ -70,11 +73,9 @@ class Reader:
             "endpoint": Endpoint(settings, http, workers),
             "jina": Jina(settings, http, workers, ledger),
         }
-        self.schemes: dict[str, Callable[[str], Awaitable[Page]]] = {}
-        """For `SCHEME://...` addresses on this machine: what reads one, with no cache or guard."""
 
     def is_local(self, url: str) -> bool:
-        return url.partition("://")[0].lower() in self.schemes
+        return url.partition("://")[0].lower() in self._schemes
 
     async def read(self, url: str, *, archived: bool = False, via: str | None = None) -> Page:
         """Never the live page under a bound, or if `archived`. A failed read is a Page too.
@@ -82,7 +83,7 @@ class Reader:
         `via` names the only fetcher to use, or is "direct" for none.
         """
         if self.is_local(url):
-            return await self.schemes[url.partition("://")[0].lower()](url)
+            return await self._schemes[url.partition("://")[0].lower()](url)
         try:
             self.sites.check_listed(url := web_url(url))
             page = await self._route(url, archived, via)

@@ -19,7 +19,7 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    """Loaded on first use, since reading the settings imports `specs` from here."""
+    """Loaded on first use, since start-up needs only `specs`."""
     if name not in _HOMES:
         raise AttributeError(name)
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -74,13 +74,15 @@ class Inquiry:
         strict = self.brief.require_date_strict or current().bound
         spec = self.brief.retriever or ("asof" if self.cutoff or strict else usual)
         try:
-            retrievers = parse_spec(spec)
+            retrievers = parse_spec(spec, self.tools.providers)
         except ValueError as error:
             raise Usage(f"retriever: {error}.") from None
         local = any(name.lower().startswith("corpus:") for r in retrievers for name in r.engines)
         if (strict or (local and self.cutoff)) and not all(r.strict for r in retrievers):
             refusal = TimeLocked if current().locked else Usage
-            raise refusal(f"The retriever {spec} is not date-strict. Only asof[:providers] is.")
+            raise refusal(
+                f"The retriever {spec} is not date-strict. Only asof[:providers] and a dated corpus are."
+            )
         return retrievers
 
     @property

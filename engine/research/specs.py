@@ -1,8 +1,9 @@
-"""Retriever specs: which engines a piece of research asks. Reading one builds nothing."""
+"""Retriever specs: which engines a piece of research asks."""
 
 from typing import NamedTuple
 
-from engine.search.names import DATE_STRICT, check_engine
+from engine.failures import Failure, SetupError
+from engine.search.registry import Registry
 
 MAX_RETRIEVERS = 8
 _FORMS = (
@@ -19,20 +20,31 @@ class Retriever(NamedTuple):
     strict: bool
 
 
-def parse_spec(spec: str) -> list[Retriever]:
+def parse_spec(spec: str, registry: Registry) -> list[Retriever]:
     """Raises ValueError, with the cause."""
     parts = [part.strip() for part in spec.split(";") if part.strip()]
     if not 0 < len(parts) <= MAX_RETRIEVERS:
         raise ValueError(f"give 1 to {MAX_RETRIEVERS} retrievers, joined by ; from {_FORMS}")
-    return list(dict.fromkeys(map(_retriever, parts)))
+    return list(dict.fromkeys(_retriever(part, registry) for part in parts))
+
+
+def check_setting(spec: str, registry: Registry) -> None:
+    try:
+        if spec:
+            parse_spec(spec, registry)
+    except ValueError as error:
+        raise SetupError(f"TOOLROOMS_RESEARCH_RETRIEVER: {error}") from None
 
 
 def is_date_strict(spec: str) -> bool:
-    """Whether every retriever in the spec keeps to a cutoff. Raises ValueError for a bad spec."""
-    return all(retriever.strict for retriever in parse_spec(spec))
+    """Whether every retriever in the spec keeps to a cutoff. Raises ValueError for a bad spec.
+
+    It opens no corpus, so `corpus:NAME` is False here even where research finds it dated.
+    """
+    return all(retriever.strict for retriever in parse_spec(spec, Registry()))
 
 
-def _retriever(part: str) -> Retriever:
+def _retriever(part: str, registry: Registry) -> Retriever:
     kind, colon, rest = part.partition(":")
     kind = kind.lower()
     if kind in _ONE_ENGINE and rest:
@@ -41,9 +53,21 @@ def _retriever(part: str) -> Retriever:
         engines = tuple(name.strip() for name in rest.split(",") if name.strip())
     else:
         raise ValueError(f"{part[:60]!r} is no retriever; they are {_FORMS}")
-    for name in engines:
-        if kind == "asof" and name.lower() not in DATE_STRICT:
-            raise ValueError(f"{name} is not date-strict; asof takes {', '.join(DATE_STRICT)}")
-        if name.lower() not in _CATEGORIES:
-            check_engine(name)
-    return Retriever(engines, strict=kind == "asof")
+    if kind == "asof":
+        for name in engines:
+            if not _declares_rule(name, registry):
+                strict = ", ".join(provider.name for provider in registry.date_strict())
+                raise ValueError(
+                    f"{name} is not date-strict; asof takes {strict} or a dated corpus"
+                )
+        return Retriever(engines, strict=True)
+    registry.check(name for name in engines if name.lower() not in _CATEGORIES)
+    # `search` asks today's index even of an engine that could keep to a date.
+    return Retriever(engines, strict=kind != "search" and _declares_rule(engines[0], registry))
+
+
+def _declares_rule(name: str, registry: Registry) -> bool:
+    try:
+        return bool(registry.named(name).bound_rule)
+    except (ValueError, Failure):
+        return False

@@ -1,15 +1,14 @@
-"""The readiness of search and spending, from settings and real calls. It imports no provider."""
+"""The readiness of search and spending, from settings and real calls."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from engine.observability.readiness import Check
-from engine.search.names import KEYLESS, NEEDS
+from engine.search.registry import Broken, Registry
 from engine.settings import Settings
 from engine.text import duration
-
-if TYPE_CHECKING:
-    from engine.tools import Tools
+from engine.upstream.source_calls import SourceCalls
+from engine.upstream.spend import Ledger
+from engine.web.client import Http
 
 _FIXES = {
     "bad_key": "Correct its key and restart.",
@@ -20,33 +19,31 @@ _FIXES = {
 }
 
 
-def search_checks(tools: "Tools") -> Iterator[Check]:
-    settings = tools.settings
-    for name in KEYLESS:
-        yield backend_check(tools, name, None)
-    for name, setting in NEEDS.items():
-        missing = None if getattr(settings, setting) else Settings.variable(setting)
-        yield backend_check(tools, name, missing)
-    if settings.search_probe:
-        yield Check(name="prober", state="ok", detail=f"every {settings.search_probe_seconds:g} s")
-    else:
-        yield Check(name="prober", state="off", fix="Set TOOLROOMS_SEARCH_PROBE=on.")
+def search_checks(registry: Registry, source_calls: SourceCalls, http: Http) -> Iterator[Check]:
+    for name, provider in {p.backend: p for p in registry.listed.values()}.items():
+        if isinstance(provider, Broken):
+            fix = "Mend or uninstall its package."
+            yield Check(name=name, state="degraded", detail=provider.cause, fix=fix)
+        elif provider.missing:
+            yield Check(name=name, state="off", fix=f"Set {provider.missing}.")
+        else:
+            yield _health(source_calls, http, name)
 
-    spent = sum(entry.dollars for entry in tools.spend.today())
+
+def spend_checks(settings: Settings, ledger: Ledger) -> Iterator[Check]:
+    spent = sum(entry.dollars for entry in ledger.today())
     detail = f"${spent:.2f} of ${settings.spend_cap:g} today"
-    if tools.spend.at_cap():
+    if ledger.at_cap():
         fix = "Raise TOOLROOMS_SPEND_CAP, or wait for midnight UTC."
         yield Check(name="spend", state="degraded", detail=detail, fix=fix)
     else:
         yield Check(name="spend", state="ok", detail=detail)
 
 
-def backend_check(tools: "Tools", name: str, missing: str | None) -> Check:
-    if missing:
-        return Check(name=name, state="off", fix=f"Set {missing}.")
-    health = tools.source_calls.health
+def _health(source_calls: SourceCalls, http: Http, name: str) -> Check:
+    health = source_calls.health
     record, detail = health.records.get(name), health.describe(name)
-    if wait := tools.http.pacer.held(name):
+    if wait := http.pacer.held(name):
         detail = f"throttled or blocked; asked again in {duration(wait)}"
     elif not (record and record.in_a_row):
         return Check(name=name, state="ok", detail="" if record else detail)

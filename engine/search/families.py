@@ -18,8 +18,9 @@ Pair = tuple[str, str]
 
 
 class Families:
-    def __init__(self, store: Store | None) -> None:
-        self._store = store
+    def __init__(self, store: Store | None, indexes: Mapping[str, str]) -> None:
+        """`indexes` has the providers that are known to share an index, with its name."""
+        self._store, self._indexes = store, indexes
         stored = store.items(("engine-overlap",)) if store else []
         self._overlaps: dict[Pair, dict[str, float]] = {
             (first, second): dict(seen) for _, (first, second, seen) in stored
@@ -37,7 +38,7 @@ class Families:
         if len(self._recent) > RECENT_QUESTIONS:
             del self._recent[next(iter(self._recent))]
         changed = False
-        for voice, links in _links(rankings).items():
+        for voice, links in self._links(rankings).items():
             if known.get(voice) != links:
                 known[voice] = links
                 for other in known.keys() - {voice}:
@@ -70,7 +71,7 @@ class Families:
 
     def family(self, voice: str) -> str:
         """The name that stands for an engine's family. The modes of one service are one index."""
-        voice = _index(voice)
+        voice = self._index(voice)
         return self._heads.get(voice, voice)
 
     def group(self, voices: Iterable[str]) -> tuple[tuple[str, ...], ...]:
@@ -83,6 +84,18 @@ class Families:
         """Every family of more than one engine."""
         return self.group(sorted(self._heads))
 
+    def _index(self, voice: str) -> str:
+        return self._indexes.get(voice.partition(":")[0], voice)
+
+    def _links(self, rankings: Mapping[str, Sequence[Hit]]) -> dict[str, set[str]]:
+        links: dict[str, set[str]] = {}
+        for name, hits in rankings.items():
+            for hit in hits:
+                for voice in hit.via or (name,):
+                    if len(own := links.setdefault(self._index(voice), set())) < DEPTH:
+                        own.add(identity(hit.image_url or hit.url))
+        return links
+
 
 def voices(hit: Hit) -> list[str]:
     """The engines that found a hit, with a metasearch replaced by those behind it."""
@@ -94,21 +107,6 @@ def overlap(first: set[str], second: set[str]) -> float:
     """The share of the shorter list that the other holds. One stray link is not a whole list."""
     shorter, longer = sorted((len(first), len(second)))
     return len(first & second) / min(longer, max(shorter, _SHORT_LIST))
-
-
-def _index(voice: str) -> str:
-    service = voice.partition(":")[0]
-    return service if service in ("tavily", "exa") else "exa" if voice == "exa-mcp" else voice
-
-
-def _links(rankings: Mapping[str, Sequence[Hit]]) -> dict[str, set[str]]:
-    links: dict[str, set[str]] = {}
-    for name, hits in rankings.items():
-        for hit in hits:
-            for voice in hit.via or (name,):
-                if len(own := links.setdefault(_index(voice), set())) < DEPTH:
-                    own.add(identity(hit.image_url or hit.url))
-    return links
 
 
 def _digest(text: str) -> str:

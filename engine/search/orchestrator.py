@@ -67,7 +67,6 @@ class Orchestrator:
             families,
             pool,
         )
-        self.providers = router.providers
 
     async def search(
         self,

@@ -58,7 +58,7 @@ class Pool:
     def members(self) -> list[str]:
         """The engines to ask; none if there is too little data, and the instance should choose."""
         shares = self._shares()
-        return [name for name in self._chosen if name in shares] * self._enough(shares)
+        return [name for name in self._chosen if name in shares] if self._enough(shares) else []
 
     def _enough(self, shares: Mapping[str, float]) -> bool:
         return len(shares) >= min(LEAST_ENGINES, len(self._probes))

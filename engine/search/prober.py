@@ -8,21 +8,20 @@ import contextvars
 from collections.abc import Awaitable, Callable, Iterator
 from datetime import datetime
 from itertools import count
-from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
 from engine.failures import Failure
 from engine.observability.logs import log
 from engine.observability.readiness import Check
+from engine.reading.reader import Reader
 from engine.search.families import DEPTH
-from engine.search.names import parse_engine
+from engine.search.orchestrator import Orchestrator
 from engine.search.pool import LEAST_PROBES
 from engine.search.provider_calls import on_site
 from engine.search_providers.searxng import Searxng
-
-if TYPE_CHECKING:
-    from engine.tools import Tools
+from engine.settings import Settings
+from engine.web.client import Http
 
 KNOWN_ANSWERS = (
     ("python asyncio documentation", "python.org"),
@@ -48,7 +47,7 @@ REFERENCE_PAGES = (
 PAGES_EVERY_SECONDS = 6 * 3600.0
 
 
-class Reference(BaseModel, frozen=True):
+class Reference(BaseModel, frozen=True, defer_build=True):
     url: str
     exists: bool
     status: str
@@ -58,17 +57,19 @@ class Reference(BaseModel, frozen=True):
 
 
 class Prober:
-    def __init__(self, tools: "Tools") -> None:
-        self._tools = tools
+    def __init__(
+        self, settings: Settings, http: Http, search: Orchestrator, reader: Reader
+    ) -> None:
+        self._settings, self._http, self._search, self._reader = settings, http, search, reader
         self.references: list[Reference] = []
         self.fault = ""
         """Why the last round of probes was cut short, if it was."""
         # From the clock, so that a restart need not begin with the same query.
-        self._turns = count(int(tools.clock.time()))
+        self._turns = count(int(http.clock.time()))
         self._tasks: list[asyncio.Task[None]] = []
 
     def start(self) -> None:
-        pause = self._tools.settings.search_probe_seconds
+        pause = self._settings.search_probe_seconds
         jobs = (
             _repeat(lambda: self.probe_engines(pause), pause),
             _repeat(self.read_references, PAGES_EVERY_SECONDS),
@@ -82,15 +83,15 @@ class Prober:
 
     async def probe_engines(self, pause: float = 0.0) -> None:
         """One round: the same query to each engine in turn, so that their links can be compared."""
-        search, http = self._tools.search, self._tools.http
-        instance = Searxng(self._tools.settings, parse_engine("searxng"), search.pool)
+        search, http = self._search, self._http
+        instance = search.router.registry.of_type(Searxng)
         if instance.missing:
             return
         text, domain = KNOWN_ANSWERS[next(self._turns) % len(KNOWN_ANSWERS)]
         try:
             engines = await instance.candidates(http)
             for number, engine in enumerate(engines):
-                await asyncio.sleep(pause * bool(number))
+                await asyncio.sleep(pause if number else 0)
                 hits = (await instance.alone(engine, text, http))[:DEPTH]
                 search.families.observe(f"probe {text}", {"searxng": hits})
                 await search.pool.record(engine, any(on_site(hit.url, [domain]) for hit in hits))
@@ -104,10 +105,8 @@ class Prober:
 
     async def _read(self, url: str, words: str | None) -> Reference:
         # The reader takes every URL for a user's, which the mirror setting leaves alone.
-        mirror = self._tools.settings.upstream_base
-        page = await self._tools.reader.read(
-            f"{mirror}/{url.partition('://')[2]}" if mirror else url
-        )
+        mirror = self._settings.upstream_base
+        page = await self._reader.read(f"{mirror}/{url.partition('://')[2]}" if mirror else url)
         note = page.note
         if words is None:
             passed = page.status in ("refused", "stub", "empty")
@@ -115,19 +114,22 @@ class Prober:
         else:
             passed = page.status == "read" and words in " ".join(page.text.lower().split())
             note = "its text is not the known one" if page.status == "read" and not passed else note
-        now, exists = self._tools.clock.now(), words is not None
+        now, exists = self._http.clock.now(), words is not None
         return Reference(
             url=url, exists=exists, status=page.status, passed=passed, note=note, at=now
         )
 
     def checks(self) -> Iterator[Check]:
-        if not self._tools.settings.search_probe:
+        if not self._settings.search_probe:
+            yield Check(name="prober", state="off", fix="Set TOOLROOMS_SEARCH_PROBE=on.")
             return
-        if self._tools.settings.searxng_url:
+        every = f"every {self._settings.search_probe_seconds:g} s"
+        yield Check(name="prober", state="ok", detail=every)
+        if self._settings.searxng_url:
             if self.fault:
                 fix = "Check SEARXNG_URL and the instance."
                 yield Check(name="searxng pool", state="degraded", detail=self.fault, fix=fix)
-            elif members := self._tools.search.pool.members():
+            elif members := self._search.pool.members():
                 yield Check(name="searxng pool", state="ok", detail=", ".join(members))
             else:
                 detail = "too little data, so the instance's own list is used"

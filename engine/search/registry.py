@@ -1,65 +1,147 @@
-"""Every provider, built in or installed, put together as one orchestrator."""
+"""Every provider, built in or installed, by name. Each declares the rest about itself."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable
+from importlib.metadata import EntryPoint, entry_points
+from inspect import signature
+from pkgutil import resolve_name
+from typing import TypeVar, get_args
 
-from engine.search.families import Families
-from engine.search.installed import installed, installed_check
-from engine.search.names import Spec, parse_engine
-from engine.search.orchestrator import Orchestrator
-from engine.search.pool import Pool
-from engine.search.provider_calls import ProviderCalls
-from engine.search.routing import Router
-from engine.search_providers.alphaxiv import AlphaXiv
-from engine.search_providers.commons import Commons
-from engine.search_providers.deepseek import DeepSeek
-from engine.search_providers.duckduckgo import DuckDuckGo
-from engine.search_providers.endpoint import Endpoint
-from engine.search_providers.exa import Exa
-from engine.search_providers.exa_mcp import ExaMcp
-from engine.search_providers.gdelt import Gdelt
-from engine.search_providers.hn import HackerNews
-from engine.search_providers.jina import Jina
-from engine.search_providers.openrouter import OpenRouter
-from engine.search_providers.perplexity import Perplexity, Sonar
-from engine.search_providers.provider import Provider
-from engine.search_providers.searxng import Searxng
-from engine.search_providers.semantic_scholar import SemanticScholar
-from engine.search_providers.serper import Serper
-from engine.search_providers.tavily import Tavily
+from engine.observability.logs import log
+from engine.search_providers.provider import Category, Hit, Provider, Query
 from engine.settings import Settings
+from engine.text import suggestion
+from engine.web.client import Http
 
-if TYPE_CHECKING:
-    from engine.tools import Tools
+ENTRY_POINTS = "toolrooms.search_providers"
+CATEGORIES: tuple[Category, ...] = get_args(Category)
+# In `engine.search_providers`. The web engines with no date rule form the chain, in this order.
+BUILT_IN = (
+    "gdelt:Gdelt",
+    "wikipedia:Wikipedia",
+    "hn:HackerNews",
+    "arxiv:Arxiv",
+    "wayback:Wayback",
+    "tavily:Tavily",
+    "exa:Exa",
+    "searxng:Searxng",
+    "duckduckgo:DuckDuckGo",
+    "exa_mcp:ExaMcp",
+    "endpoint:Endpoint",
+    "deepseek:DeepSeek",
+    "serper:Serper",
+    "jina:Jina",
+    "perplexity:Perplexity",
+    "openrouter:OpenRouter",
+    "alphaxiv:AlphaXiv",
+    "semantic_scholar:SemanticScholar",
+    "commons:Commons",
+)
+
+P = TypeVar("P", bound=Provider)
 
 
-def orchestrator(tools: "Tools") -> Orchestrator:
-    settings, families = tools.settings, Families(tools.store)
-    pool = Pool(settings.redact(settings.searxng_url or ""), tools.store, tools.clock, families)
-    apis: dict[str, Callable[[Settings, Spec], Provider]] = {
-        "tavily": Tavily,
-        "exa": Exa,
-        "exa-mcp": ExaMcp,
-        "searxng": lambda settings, spec: Searxng(settings, spec, pool),
-        "endpoint": Endpoint,
-        "deepseek": DeepSeek,
-        "serper": Serper,
-        "jina": Jina,
-        "perplexity": lambda settings, spec: (Sonar if spec.model else Perplexity)(settings, spec),
-        "openrouter": OpenRouter,
-        "alphaxiv": AlphaXiv,
-        "semantic-scholar": SemanticScholar,
-        "commons": Commons,
-    }
+class UnknownEngine(ValueError):
+    """No provider has that name, as opposed to a known one with a wrong mode."""
 
-    def make(spec: Spec) -> Provider:
-        return apis[spec.backend](settings, spec)
 
-    providers = [DuckDuckGo(), Gdelt(), tools.wikipedia, HackerNews(), tools.arxiv, tools.wayback]
-    providers += [make(parse_engine(name)) for name in (*apis, "searxng:news", "searxng:images")]
-    added = installed(settings, {provider.name for provider in providers})
-    tools.checkers.append(lambda: (installed_check(tools, provider) for provider in added))
-    router = Router([*providers, *added], make, settings.search_backends)
-    return Orchestrator(
-        router, ProviderCalls(tools.http, tools.source_calls, tools.spend), families, pool
-    )
+class Broken(Provider):
+    """Stands in for one that did not load, so that naming it gives the cause."""
+
+    category = "web"
+
+    def __init__(self, name: str, cause: str) -> None:
+        self.name, self.cause = name, cause
+
+    def unsuited(self, query: Query) -> str:
+        return self.cause
+
+    async def search(self, query: Query, http: Http) -> list[Hit]:
+        raise AssertionError("it is never suited")
+
+
+class Registry:
+    def __init__(
+        self,
+        settings: Settings | None = None,
+        corpus: Callable[[str], Provider] | None = None,
+        **parts: object,
+    ) -> None:
+        """A built-in provider is passed the `parts` that its constructor names.
+
+        With no arguments, it serves to check names and read declarations, and not to search.
+        """
+        self._settings, self._corpus = settings or Settings.model_construct(), corpus
+        built_in = [_built_in(path, settings=self._settings, **parts) for path in BUILT_IN]
+        self._usual_chain = [p for p in built_in if p.category == "web" and not p.bound_rule]
+        self._other_names = {name: p for p in built_in for name in p.other_names}
+        modes = [p.variant(p.name, mode) for p in built_in for mode in p.listed_modes]
+        self.listed = {provider.name: provider for provider in built_in + modes}
+        """Those that `sources` shows and categories draw on."""
+        for point in entry_points(group=ENTRY_POINTS):
+            provider = self._installed(point)
+            self.listed[provider.name] = provider
+
+    def named(self, typed: str) -> Provider:
+        """Raises ValueError, or a Failure for a corpus that is not there."""
+        name, colon, mode = typed.strip().partition(":")
+        name = name.lower()
+        if self._corpus and is_corpus(typed):
+            return self._corpus(mode)
+        if provider := self.listed.get(name) or self._other_names.get(name):
+            return provider.variant(name, mode if colon else None)
+        near = suggestion(name, [*self.listed, *self._other_names, *CATEGORIES])
+        raise UnknownEngine(f"there is no engine {name[:60]}.{near}")
+
+    def check(self, names: Iterable[str]) -> None:
+        """Raises ValueError. A corpus passes, since it may be built while the server runs."""
+        for name in names:
+            if not is_corpus(name):
+                self.named(name)
+
+    def chain(self) -> list[Provider]:
+        """The operator's order as given, or else the usual one without the unconfigured."""
+        if order := self._settings.search_backends:
+            return list({provider.name: provider for provider in map(self.named, order)}.values())
+        return [provider for provider in self._usual_chain if not provider.missing]
+
+    def date_strict(self) -> list[Provider]:
+        return [provider for provider in self.listed.values() if provider.bound_rule]
+
+    def shared_indexes(self) -> dict[str, str]:
+        return {name: p.shared_index for name, p in self.listed.items() if p.shared_index}
+
+    def of_type(self, kind: type[P]) -> P:
+        return next(provider for provider in self.listed.values() if isinstance(provider, kind))
+
+    def _installed(self, point: EntryPoint) -> Provider:
+        name = point.name.lower()
+        try:
+            if name in (*self.listed, *CATEGORIES):
+                name = f"{name} ({point.module})"
+                raise ValueError("a built-in engine or category has its name")
+            make = point.load()
+            provider = make(self._settings) if signature(make).parameters else make()
+            if not isinstance(provider, Provider) or provider.category not in CATEGORIES:
+                raise TypeError("it must make a Provider with one of the five categories")
+        except Exception as error:  # Another package's module may raise anything.
+            cause = self._settings.redact(f"it did not load: {type(error).__name__}: {error}")
+            log.warning("search provider not loaded", provider=name, cause=cause)
+            return Broken(name, cause)
+        provider.name = name
+        return provider
+
+
+def _built_in(path: str, **parts: object) -> Provider:
+    make: Callable[..., Provider] = resolve_name(f"engine.search_providers.{path}")
+    return make(**{name: parts.get(name) for name in signature(make).parameters})
+
+
+def is_corpus(name: str) -> bool:
+    prefix, _, rest = name.partition(":")
+    return prefix.lower() == "corpus" and bool(rest)
+
+
+def split_engines(given: str | Iterable[object]) -> tuple[str, ...]:
+    """Names from a list, or from text with commas or blanks between them."""
+    text = given if isinstance(given, str) else ",".join(map(str, given))
+    return tuple(text.replace("semantic scholar", "semantic-scholar").replace(",", " ").split())

@@ -1,16 +1,14 @@
 """From the engines that a caller named, or from none, to the providers that are asked."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import get_args
 
 from engine.bounds import show
 from engine.failures import TimeLocked, Usage
 from engine.scope import current
 from engine.search.intent import intents
-from engine.search.names import WEB_CHAIN, Spec, UnknownEngine, parse_engine
+from engine.search.registry import CATEGORIES, Registry, UnknownEngine
 from engine.search_providers.provider import Category, Provider, Query
-from engine.text import suggestion
 
 MAX_ENGINES = 24
 
@@ -25,18 +23,14 @@ class Plan:
 
 
 class Router:
-    def __init__(
-        self, providers: Sequence[Provider], make: Callable[[Spec], Provider], order: Sequence[str]
-    ) -> None:
-        self.providers = {provider.name: provider for provider in providers}
-        self.prefixes: dict[str, Callable[[str], Provider]] = {}
-        self._make, self._order = make, order
+    def __init__(self, registry: Registry) -> None:
+        self.registry = registry
 
     def plan(self, names: Sequence[str], query: Query, dated: bool, wide: bool) -> Plan:
         if len(names) > MAX_ENGINES:
             raise Usage(f"Name at most {MAX_ENGINES} engines.")
         plan = Plan()
-        strict = [p for p in self.providers.values() if p.bound_rule]
+        strict = self.registry.date_strict()
         if not names and dated:
             plan.together = _suited(strict, query)
         elif not names:
@@ -44,7 +38,7 @@ class Router:
             plan.together = [p for p in strict if wide and not p.unsuited(query)]
         for name in names:
             if name.lower() == "web" and not dated:
-                plan.chain = self.chain()
+                plan.chain = self.registry.chain()
                 continue
             named = self._named(name, query, dated)
             if not named:
@@ -71,37 +65,22 @@ class Router:
         )
         return tuple(suited) or scope.engines
 
-    def chain(self) -> list[Provider]:
-        """The operator's order as given, or else the usual one without the unconfigured."""
-        if self._order:
-            return [self.provider(name) for name in self._order]
-        return [self.providers[name] for name in WEB_CHAIN if not self.providers[name].missing]
-
     def _named(self, name: str, query: Query, dated: bool) -> list[Provider]:
-        if name.lower() not in get_args(Category):
+        if name.lower() not in CATEGORIES:
             return [p for p in [self.provider(name)] if p.bound_rule or not dated]
-        members = [p for p in self.providers.values() if p.category == name.lower()]
+        members = [p for p in self.registry.listed.values() if p.category == name.lower()]
         # A category never spends money: a paid engine is asked by name or from the chain.
         free = [p for p in members if not (p.missing or p.price)]
         return _suited([p for p in free if p.bound_rule or not dated], query)
 
     def provider(self, name: str) -> Provider:
-        prefix, _, rest = name.partition(":")
-        if rest and (make := self.prefixes.get(prefix.lower())):
-            return make(rest)
-        if known := self.providers.get(name.lower()):
-            return known
         try:
-            spec = parse_engine(name)
-        except UnknownEngine:
-            names = [*self.providers, *get_args(Category)]
-            raise Usage(
-                f"There is no engine {name[:60].lower()}.{suggestion(name, names)} "
-                f"Engines and categories: {', '.join(names)}."
-            ) from None
+            return self.registry.named(name)
+        except UnknownEngine as error:
+            cause, names = str(error), ", ".join([*self.registry.listed, *CATEGORIES])
+            raise Usage(f"{cause[0].upper()}{cause[1:]} Engines and categories: {names}.") from None
         except ValueError as error:
             raise Usage(f"In {name[:200]}: {error}") from None
-        return self.providers.get(spec.name) or self._make(spec)
 
 
 def _suited(providers: list[Provider], query: Query) -> list[Provider]:

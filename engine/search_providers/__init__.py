@@ -1,1 +1,1 @@
-"""Search engines, a file each, and the orchestrator that asks them."""
+"""Search engines, a file each. `engine.search.registry` lists them."""

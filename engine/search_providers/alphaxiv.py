@@ -4,15 +4,14 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from engine.search.json_api import Api, hit
-from engine.search_providers.provider import Hit, Query
+from engine.search_providers.provider import Api, Hit, Query, hit
 from engine.web.response import Response
 from engine.web.service import Service
 
 URL = "https://api.alphaxiv.org/v1/search/paper"
 
 
-class _Paper(BaseModel):
+class _Paper(BaseModel, defer_build=True):
     universal_paper_id: str | None = None
     canonical_id: str | None = None
     title: str | None = None
@@ -23,6 +22,7 @@ class _Paper(BaseModel):
 
 
 class AlphaXiv(Api):
+    name = "alphaxiv"
     category = "academic"
     service = Service("alphaxiv", calls=2)
 

@@ -136,10 +136,11 @@ class Arxiv(Provider):
 def announced(submitted: datetime) -> datetime:
     """The 14:00 deadline of each weekday goes out at 20:00, Friday's on Sunday (US Eastern)."""
     local = submitted.astimezone(ZoneInfo("America/New_York"))
-    day = local + timedelta(days=local.hour >= 14)
+    day = local + timedelta(days=1 if local.hour >= 14 else 0)
     while day.weekday() > 4:
         day += timedelta(days=1)
-    day += timedelta(days=2 * (day.weekday() == 4))
+    if day.weekday() == 4:
+        day += timedelta(days=2)
     return day.replace(hour=20, minute=0, second=0, microsecond=0)
 
 

@@ -7,9 +7,7 @@ from pydantic import AliasPath, BaseModel, BeforeValidator, Field
 from engine.failures import Outage, Rejected, Throttled, Unreachable
 from engine.reading.markup import plain
 from engine.reading.mediawiki import wikimedia
-from engine.search.json_api import Api, hit
-from engine.search.names import Spec
-from engine.search_providers.provider import Hit, Query
+from engine.search_providers.provider import Api, Hit, Query, hit
 from engine.settings import Settings
 from engine.web.response import Response
 
@@ -20,7 +18,7 @@ def _about(name: str) -> Any:
     return Field("", validation_alias=AliasPath("extmetadata", name, "value"))
 
 
-class _Info(BaseModel):
+class _Info(BaseModel, defer_build=True):
     url: str = ""
     descriptionurl: str = ""
     licence: Any = _about("LicenseShortName")
@@ -29,13 +27,13 @@ class _Info(BaseModel):
     categories: Any = _about("Categories")
 
 
-class _File(BaseModel):
+class _File(BaseModel, defer_build=True):
     title: str = ""
     index: int = 0
     imageinfo: list[_Info] = []
 
 
-class _Reply(BaseModel):
+class _Reply(BaseModel, defer_build=True):
     files: Annotated[
         list[_File], BeforeValidator(lambda p: list(p.values()) if isinstance(p, dict) else p)
     ] = Field([], validation_alias=AliasPath("query", "pages"))
@@ -44,12 +42,14 @@ class _Reply(BaseModel):
 
 
 class Commons(Api):
+    name = "commons"
+    other_names = ("wikimedia",)
     category = "images"
     pages = True
     retried = (Outage, Unreachable)  # Its allowance is by the minute.
 
-    def __init__(self, settings: Settings, spec: Spec) -> None:
-        super().__init__(settings, spec)
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
         self.service = wikimedia(settings)
 
     def request(self, query: Query) -> tuple[str, dict[str, Any]]:

@@ -4,8 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from engine.search.json_api import Api, hit
-from engine.search_providers.provider import Hit, Query
+from engine.search_providers.provider import Api, Hit, Query, hit
 from engine.web.response import Response
 from engine.web.service import Service
 
@@ -13,7 +12,7 @@ URL = "https://api.deepseek.com/v1/tools/search"
 MAX_CHARS = 128
 
 
-class _Result(BaseModel):
+class _Result(BaseModel, defer_build=True):
     url: str | None = None
     title: str | None = None
     snippet: str | None = None
@@ -21,11 +20,13 @@ class _Result(BaseModel):
     date: Any = None
 
 
-class _Page(BaseModel):
+class _Page(BaseModel, defer_build=True):
     results: list[_Result]
 
 
 class DeepSeek(Api):
+    name = "deepseek"
+    key_variable = "DEEPSEEK_API_KEY"
     service = Service("deepseek", calls=5, cooldown=10)
     price = 0.00075
 

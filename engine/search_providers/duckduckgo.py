@@ -21,6 +21,7 @@ _STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d")
 
 class DuckDuckGo(Provider):
     name = "duckduckgo"
+    other_names = ("ddg",)
     category = "web"
     pages = True
 

@@ -5,15 +5,13 @@ from typing import Any
 from pydantic import BaseModel
 
 from engine.failures import Outage, Unreadable
-from engine.search.json_api import Api, hit
-from engine.search.names import Spec
-from engine.search_providers.provider import Hit, Query
+from engine.search_providers.provider import Api, Hit, Query, hit
 from engine.settings import Settings
 from engine.web.response import Response
 from engine.web.service import Service
 
 
-class _Item(BaseModel):
+class _Item(BaseModel, defer_build=True):
     url: str | None = None
     title: str | None = None
     snippets: str | list[str] | None = None
@@ -23,20 +21,22 @@ class _Item(BaseModel):
         return " ".join(self.snippets) if isinstance(self.snippets, list) else self.snippets
 
 
-class _Page(BaseModel):
+class _Page(BaseModel, defer_build=True):
     overall_success: bool | None = None
     items: list[_Item] | None = None
     error_message: str | None = None
 
 
 class Endpoint(Api):
+    name = "endpoint"
+    key_variable, key_optional = "TOOLROOMS_ENDPOINT_API_KEY", True
     service = Service("endpoint", calls=50, cooldown=10, built_in=False)
     retried = (*Api.retried, Unreadable)
 
-    def __init__(self, settings: Settings, spec: Spec) -> None:
-        super().__init__(settings, spec)
-        key = settings.endpoint_api_key
-        self.key = key.get_secret_value() if key else ""
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        if not settings.search_endpoint_url:
+            self.missing = Settings.variable("search_endpoint_url")
 
     def request(self, query: Query) -> tuple[str, dict[str, Any]]:
         body = {"query": query.text, "max_num_results": query.count, "provider": "google"}

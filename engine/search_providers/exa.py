@@ -4,17 +4,19 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from engine.search.json_api import Api, figure, hit
-from engine.search.names import EXA_MODES
-from engine.search_providers.provider import PAGE_HITS, Hit, Query
+from engine.search_providers.provider import PAGE_HITS, Api, Hit, Query, hit
+from engine.web.fields import figure
 from engine.web.response import Response
 from engine.web.service import Service
 
 URL = "https://api.exa.ai/search"
+# Dollars for one search of up to ten results. OpenRouter offers these too.
+MODES = {"auto": 0.007, "instant": 0.007, "fast": 0.007}
+MODES |= {"deep-lite": 0.012, "deep": 0.012, "deep-reasoning": 0.015}
 FURTHER_RESULT = 0.001
 
 
-class _Result(BaseModel):
+class _Result(BaseModel, defer_build=True):
     url: str | None = None
     title: str | None = None
     publishedDate: Any = None
@@ -22,22 +24,25 @@ class _Result(BaseModel):
     text: str | None = None
 
 
-class _Page(BaseModel):
+class _Page(BaseModel, defer_build=True):
     results: list[_Result]
 
 
 class Exa(Api):
+    name = shared_index = "exa"
+    key_variable = "EXA_API_KEY"
+    modes = MODES | {"neural": 0.007, "lite": 0.004}
     service = Service("exa", cooldown=10)
-    price = EXA_MODES["auto"]
+    price = MODES["auto"]
 
     def estimate(self, query: Query) -> float:
         further = max(0, query.count - PAGE_HITS)
-        return EXA_MODES[self.spec.mode or "auto"] + further * FURTHER_RESULT
+        return self.price + further * FURTHER_RESULT
 
     def request(self, query: Query) -> tuple[str, dict[str, Any]]:
         body: dict[str, Any] = {
             "query": query.text,
-            "type": self.spec.mode or "auto",
+            "type": self.mode or "auto",
             "numResults": query.count,
             "contents": {"highlights": True},  # Without this there is no snippet.
         }

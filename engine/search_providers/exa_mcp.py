@@ -7,8 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from engine.failures import Outage, OutOfCredit, Rejected, Unreachable, Unreadable
-from engine.search.json_api import Api, hit
-from engine.search_providers.provider import Hit, Query
+from engine.search_providers.provider import Api, Hit, Query, hit
 from engine.web.response import Response
 from engine.web.service import Service
 
@@ -20,25 +19,28 @@ _HEAD = re.compile(
 )
 
 
-class _Content(BaseModel):
+class _Content(BaseModel, defer_build=True):
     text: str = ""
 
 
-class _Result(BaseModel):
+class _Result(BaseModel, defer_build=True):
     content: list[_Content] = []
     isError: bool = False
 
 
-class _Error(BaseModel):
+class _Error(BaseModel, defer_build=True):
     message: str = ""
 
 
-class _Reply(BaseModel):
+class _Reply(BaseModel, defer_build=True):
     result: _Result | None = None
     error: _Error | None = None
 
 
 class ExaMcp(Api):
+    name = "exa-mcp"
+    other_names = ("exa_mcp",)
+    shared_index = "exa"
     service = Service("exa-mcp", calls=2, cooldown=600)
     retried = (Outage, Unreachable)  # Its 429 is mostly the day's allowance.
 

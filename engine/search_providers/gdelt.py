@@ -26,13 +26,13 @@ _REFUSALS = re.compile(
 )
 
 
-class _Article(BaseModel):
+class _Article(BaseModel, defer_build=True):
     url: str = ""
     title: str = ""
     seendate: str = ""
 
 
-class _Page(BaseModel):
+class _Page(BaseModel, defer_build=True):
     articles: list[_Article] = []
 
 

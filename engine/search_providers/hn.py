@@ -13,7 +13,7 @@ BASE = "https://hn.algolia.com/api/v1"
 SERVICE = Service("hn", calls=10, seconds=4)
 
 
-class _Item(BaseModel):
+class _Item(BaseModel, defer_build=True):
     """Points and comment counts are today's, so they are not read at all."""
 
     objectID: str
@@ -25,7 +25,7 @@ class _Item(BaseModel):
     comment_text: str | None = None
 
 
-class _Page(BaseModel):
+class _Page(BaseModel, defer_build=True):
     hits: list[_Item]
 
 

@@ -5,8 +5,8 @@ from typing import Any
 from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
 from engine.failures import SourceFailure
-from engine.search.json_api import Api, complaint, figure, hit
-from engine.search_providers.provider import Hit, Query
+from engine.search_providers.provider import Api, Hit, Query, hit
+from engine.web.fields import complaint, figure
 from engine.web.response import Response
 from engine.web.service import Service
 
@@ -15,7 +15,7 @@ LEAST_TOKENS = 10_000
 TOKEN = 0.05 / 1e6  # Assumed: it bills in tokens, whose price depends on the pack bought.
 
 
-class _Result(BaseModel):
+class _Result(BaseModel, defer_build=True):
     url: str | None = None
     title: str | None = None
     description: str | None = None
@@ -24,11 +24,13 @@ class _Result(BaseModel):
     tokens: int | None = Field(None, validation_alias=AliasPath("usage", "tokens"))
 
 
-class _Page(BaseModel):
+class _Page(BaseModel, defer_build=True):
     data: list[_Result]
 
 
 class Jina(Api):
+    name = "jina"
+    key_variable = "JINA_API_KEY"
     service = Service("jina", calls=100, seconds=60, cooldown=20)
     price = LEAST_TOKENS * TOKEN
     pages = True

@@ -8,13 +8,22 @@ from typing import Any
 from pydantic import BaseModel
 
 from engine.failures import Rejected, SourceFailure, Unreadable
-from engine.search.json_api import Api, figure, hit
-from engine.search.names import OPENROUTER_ENGINES
-from engine.search_providers.provider import PAGE_HITS, Hit, Query
+from engine.search_providers import exa
+from engine.search_providers.provider import PAGE_HITS, Api, Hit, Provider, Query, hit, one_of
+from engine.settings.search import check_model
+from engine.web.fields import figure
 from engine.web.response import Response
 from engine.web.service import Service
 
 URL = "https://openrouter.ai/api/v1/chat/completions"
+# Each engine's modes and their prices. The first mode is the default.
+ENGINES = {
+    "exa": exa.MODES,
+    "native": {"": 0.01},
+    "parallel": {"basic": 0.005, "advanced": 0.005, "turbo": 0.001, "fast": 0.001},
+    "perplexity": {"": 0.005},
+    "firecrawl": {"": 0.005},
+}
 INSTRUCTION = "Search the web once for the user's text, exactly as given. List the pages found."
 MAX_TOKENS = 600
 MODEL_ALLOWANCE = 0.01  # Held for the model's tokens until the reply gives the real cost.
@@ -22,55 +31,81 @@ _FURTHER_RESULT = {"exa": 0.001, "parallel": 0.001}
 _FIRECRAWL_RESULT = 0.0125
 
 
-class _Citation(BaseModel):
+class _Citation(BaseModel, defer_build=True):
     url: str | None = None
     title: str | None = None
     content: str | None = None
 
 
-class _Annotation(BaseModel):
+class _Annotation(BaseModel, defer_build=True):
     url_citation: _Citation | None = None
 
 
-class _Message(BaseModel):
+class _Message(BaseModel, defer_build=True):
     annotations: list[_Annotation] | None = None
 
 
-class _Error(BaseModel):
+class _Error(BaseModel, defer_build=True):
     code: Any = None
     message: str = ""
 
 
-class _Choice(BaseModel):
+class _Choice(BaseModel, defer_build=True):
     message: _Message = _Message()
     error: _Error | None = None
 
 
-class _Completion(BaseModel):
+class _Completion(BaseModel, defer_build=True):
     choices: list[_Choice] = []
     error: _Error | None = None
 
 
 class OpenRouter(Api):
+    name = "openrouter"
+    key_variable = "OPENROUTER_API_KEY"
+    other_names = ("openrouter-web",)
     service = Service("openrouter", cooldown=20, timeout=55)
-    price = OPENROUTER_ENGINES["exa"]["auto"]
+    price = ENGINES["exa"]["auto"]
+    model = engine = ""
+
+    def variant(self, name: str, mode: str | None) -> Provider:
+        """`MODEL@ENGINE:MODE`, of which the model or the engine may be left out."""
+        if mode is None:
+            return self
+        other = OpenRouter(self.settings)
+        model, at, how = mode.partition("@")
+        if not at and "/" not in model:  # Every model there is `vendor/name`.
+            model, how = "", mode
+        if at or how:
+            engine, colon, depth = how.partition(":")
+            other.engine = engine = one_of(engine, ENGINES, "openrouter has no engine")
+            if colon:
+                depths = tuple(filter(None, ENGINES[engine]))
+                other.mode = one_of(depth, depths, f"openrouter's {engine} has no mode")
+        if model or not other.engine:
+            other.model = check_model(model)
+        chosen = "@".join(filter(None, (other.model, other.engine)))
+        other.name = ":".join(filter(None, ("openrouter-web", chosen, other.mode)))
+        return other
 
     @property
     def _engine(self) -> str:
         """Left to choose, a named model uses its vendor's search, which may cite nothing."""
-        return self.spec.engine or ("" if self.spec.model else "exa")
+        return self.engine or ("" if self.model else "exa")
 
     def estimate(self, query: Query) -> float:
         engine = self._engine or "native"
-        modes = OPENROUTER_ENGINES[engine]
-        search = modes[self.spec.mode or next(iter(modes))]
+        modes = ENGINES[engine]
+        search = modes[self.mode or next(iter(modes))]
         search += _FURTHER_RESULT.get(engine, 0) * max(0, query.count - PAGE_HITS)
-        return search + _FIRECRAWL_RESULT * query.count * (engine == "firecrawl") + MODEL_ALLOWANCE
+        if engine == "firecrawl":
+            search += _FIRECRAWL_RESULT * query.count
+        return search + MODEL_ALLOWANCE
 
     def request(self, query: Query) -> tuple[str, dict[str, Any]]:
         parameters = {
             "engine": self._engine,
-            "mode": self.spec.mode,
+            "mode": self.mode,
             "max_results": query.count,
             "max_uses": 1,
             "allowed_domains": query.domains,
@@ -78,7 +113,7 @@ class OpenRouter(Api):
         }
         given = {name: value for name, value in parameters.items() if value}
         body = {
-            "model": self.spec.model or self.settings.search_model,
+            "model": self.model or self.settings.search_model,
             "messages": [
                 {"role": "system", "content": INSTRUCTION},
                 {"role": "user", "content": query.text},

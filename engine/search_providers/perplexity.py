@@ -5,8 +5,10 @@ from typing import Any
 from pydantic import BaseModel
 
 from engine.failures import Outage, Rejected, SourceFailure, Unreadable
-from engine.search.json_api import Api, complaint, figure, hit
-from engine.search_providers.provider import Hit, Query
+from engine.search_providers.provider import Api, Hit, Provider, Query, hit
+from engine.settings import Settings
+from engine.settings.search import check_model
+from engine.web.fields import complaint, figure
 from engine.web.response import Response
 from engine.web.service import Service
 
@@ -19,23 +21,23 @@ _ESTIMATES = {"fast": 0.02, "low": 0.05, "medium": 0.25, "high": 2.0, "xhigh": 4
 _RETIRED = ("chat_completions_not_available", "agent_api_migration_required")
 
 
-class _Result(BaseModel):
+class _Result(BaseModel, defer_build=True):
     url: str | None = None
     title: str | None = None
     snippet: str | None = None
     date: Any = None
 
 
-class _Page(BaseModel):
+class _Page(BaseModel, defer_build=True):
     results: list[_Result]
 
 
-class _Output(BaseModel):
+class _Output(BaseModel, defer_build=True):
     type: str = ""
     results: list[_Result] | None = None
 
 
-class _Run(BaseModel):
+class _Run(BaseModel, defer_build=True):
     status: str | None = None
     output: list[_Output] | None = None
     search_results: list[_Result] | None = None
@@ -43,8 +45,16 @@ class _Run(BaseModel):
 
 
 class Perplexity(Api):
+    name = "perplexity"
+    key_variable = "PERPLEXITY_API_KEY"
+    other_names = ("sonar",)
     service = Service("perplexity", calls=3, cooldown=20, timeout=55)
     price = 0.005
+
+    def variant(self, name: str, mode: str | None) -> Provider:
+        if name == "sonar":
+            return Sonar(self.settings, check_model("sonar" if mode is None else mode))
+        return super().variant(name, mode)
 
     def request(self, query: Query) -> tuple[str, dict[str, Any]]:
         body = {"query": query.text, "max_results": query.count, **_filters(query)}
@@ -60,16 +70,19 @@ class Perplexity(Api):
 
 
 class Sonar(Perplexity):
+    def __init__(self, settings: Settings, model: str) -> None:
+        super().__init__(settings)
+        self.name, self.model = f"sonar:{model}", model
+
     @property
     def _effort(self) -> str | None:
-        model = self.spec.model
-        return model if model in _ESTIMATES else _EFFORTS.get(model)
+        return self.model if self.model in _ESTIMATES else _EFFORTS.get(self.model)
 
     def estimate(self, query: Query) -> float:
         return _ESTIMATES[self._effort or "fast"]
 
     def request(self, query: Query) -> tuple[str, dict[str, Any]]:
-        filters, model = _filters(query), self.spec.model
+        filters, model = _filters(query), self.model
         body: dict[str, Any] = {
             "input": query.text,
             "instructions": "Search the web for this, then answer in two sentences.",

@@ -1,21 +1,42 @@
 """What a search engine is asked, what it gives back, and what it must declare."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
 from operator import not_
-from typing import Annotated, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
 
+from engine.failures import (
+    BadKey,
+    Blocked,
+    Outage,
+    OutOfCredit,
+    Rejected,
+    SourceFailure,
+    Throttled,
+    TimedOut,
+    Unreachable,
+    Unreadable,
+)
+from engine.settings import Settings
 from engine.text import OneLine, shorten
 from engine.upstream.spend import Bill
 from engine.web.client import Http
+from engine.web.fields import any_date, complaint
+from engine.web.response import Response
+from engine.web.service import Service
 
 MAX_HITS = 20
 PAGE_HITS = 10
 MAX_PAGE = 5
 MAX_QUERY_CHARS = 400
+RETRY_PAUSES = (0.2, 0.6)
+LONGEST_PAUSE = 2.0
+_UNSHOWN_CHARS = 4000
 
 Category = Literal["web", "news", "academic", "social", "images"]
 
@@ -88,11 +109,22 @@ class Provider(ABC):
     """False if its hits need not hold a word of the query."""
     missing: str | None = None
     """The unset variable that keeps it from being asked."""
+    other_names: ClassVar[tuple[str, ...]] = ()
+    listed_modes: ClassVar[tuple[str, ...]] = ()
+    """The modes that stand in `sources` and in categories as engines of their own."""
+    shared_index = ""
+    """A name for the index behind it, where its modes or another provider search the same."""
 
     @property
     def backend(self) -> str:
         """Whose health record and bill it shares: all modes of one service have one key."""
         return self.name
+
+    def variant(self, name: str, mode: str | None) -> "Provider":
+        """The provider that `NAME` or `NAME:MODE` stands for. Raises ValueError."""
+        if mode is not None:
+            one_of(mode, (), f"{self.name} has no mode")
+        return self
 
     def estimate(self, query: Query) -> float:
         """What this search will cost, unless the service gives its own figure."""
@@ -109,3 +141,107 @@ class Provider(ABC):
     @abstractmethod
     async def search(self, query: Query, http: Http) -> list[Hit]:
         """Up to MAX_HITS hits, best first."""
+
+
+class Api(Provider, ABC):
+    """A JSON search API. It gives `request` and `parse`, and `refusal` where its statuses are unusual."""
+
+    category: Category = "web"
+    service: Service
+    """Its pace."""
+    key_variable = ""
+    """The environment variable that holds its key. Without it the provider is off."""
+    key_optional = False
+    modes: ClassVar[Mapping[str, float]] = {}
+    """What may follow `NAME:`, each with its price."""
+    mode = ""
+    retried: ClassVar[tuple[type[SourceFailure], ...]] = (Outage, Unreachable, Throttled)
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.key = settings.secret(self.key_variable) if self.key_variable else ""
+        if self.key_variable and not (self.key or self.key_optional):
+            self.missing = self.key_variable
+
+    @property
+    def backend(self) -> str:
+        return type(self).name
+
+    def variant(self, name: str, mode: str | None) -> Provider:
+        if mode is None:
+            return self
+        other = copy(self)
+        other.mode = one_of(mode, self.modes, f"{self.name} has no mode")
+        other.name, other.price = f"{self.name}:{other.mode}", self.modes[other.mode]
+        return other
+
+    @property
+    def bearer(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.key}"} if self.key else {}
+
+    @abstractmethod
+    def request(self, query: Query) -> tuple[str, dict[str, Any]]:
+        """The URL, and the other arguments of `Http.request`."""
+
+    @abstractmethod
+    def parse(self, response: Response, query: Query) -> list[Hit]:
+        """The hits of an answer that was no refusal."""
+
+    def refusal(self, response: Response) -> SourceFailure | None:
+        """The failure that a status means."""
+        return None if 200 <= response.status < 300 else self.failure(response, response.status)
+
+    def failure(self, response: Response, status: int, said: str | None = None) -> SourceFailure:
+        said = complaint(response) if said is None else response.quote(said)
+        detail = f"(HTTP {status}) {said}".strip()
+        if status == 402:
+            return OutOfCredit(f"out of credit {detail}")
+        if status in (401, 403):
+            return BadKey(f"it refused the key {detail}") if self.key else Blocked(detail)
+        if status == 429:
+            return Throttled(f"throttled {detail}")
+        if status >= 500 or status == 408:
+            return Outage(f"it failed {detail}")
+        return Rejected(f"it refused the query {detail}")
+
+    async def search(self, query: Query, http: Http) -> list[Hit]:
+        url, options = self.request(query)
+        pauses = iter(RETRY_PAUSES)
+        while True:
+            response = None
+            try:
+                response = await http.request(self.service, url, throttling=False, **options)
+                if refusal := self.refusal(response):
+                    raise refusal
+                return self.parse(response, query)
+            except (TimedOut, Unreadable) as failure:
+                if self.price and query.bill.dollars is None:  # It may well have done the work.
+                    query.bill.dollars = self.estimate(query)
+                fault: SourceFailure = failure
+            except SourceFailure as failure:
+                fault = failure
+            asked = response.retry_after(http.clock.now()) if response else None
+            pause = next(pauses, None)
+            # Neither a timeout nor a call that was billed is cheap to repeat.
+            worth = isinstance(fault, self.retried) and not isinstance(fault, TimedOut)
+            if pause and worth and not query.bill.dollars and (asked or 0) <= LONGEST_PAUSE:
+                query.bill.dollars = None
+                await http.clock.sleep(asked or pause)
+            elif isinstance(fault, Throttled) and response:
+                raise http.throttled(self.service, response)
+            else:
+                raise fault
+
+
+def hit(url: str | None, title: str | None, text: str | None, date: Any = None, **more: Any) -> Hit:
+    """A hit from fields of which any may be null."""
+    text = (text or "")[:_UNSHOWN_CHARS]
+    more["unshown"] = f"{text} {more.get('unshown', '')}"
+    title = (title or "").strip() or url or ""
+    return Hit(title=title, url=url or "", snippet=text, published=any_date(date), **more)
+
+
+def one_of(typed: str, choices: Collection[str], problem: str) -> str:
+    if typed.lower() not in choices:
+        raise ValueError(f"{problem} {typed[:60]!r}; it has {', '.join(choices) or 'none'}.")
+    return typed.lower()

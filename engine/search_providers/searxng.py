@@ -1,16 +1,14 @@
 """A SearXNG instance that the operator runs: web, news or images."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import BaseModel
 
 from engine.failures import Outage, Rejected, SourceFailure, Trouble, Unreachable
 from engine.scope import current
-from engine.search.json_api import Api, hit
-from engine.search.names import Spec
-from engine.search.pool import Pool
-from engine.search_providers.provider import Category, Hit, Query
+from engine.search_providers.provider import Api, Category, Hit, Provider, Query, hit
 from engine.settings import Settings
 from engine.web.client import Http
 from engine.web.response import Response
@@ -19,7 +17,7 @@ from engine.web.service import Service
 # `!name` picks engines, `!!g` redirects outside, `:lang` and `<seconds` change the search.
 _SYNTAX = re.compile(r"(?<!\S)[!:<]+")
 _PAID = re.compile(r"api\b|kagi|tavily|serp|\bexa\b|perplexity|linkup|cloudflareai", re.IGNORECASE)
-_CATEGORIES: dict[str, Category] = {"": "web", "news": "news", "images": "images"}
+_CATEGORIES: dict[str, Category] = {"news": "news", "images": "images"}
 
 
 class EnginesDown(SourceFailure):
@@ -32,7 +30,7 @@ class JsonOff(SourceFailure):
     kind = "misconfigured"
 
 
-class _Result(BaseModel):
+class _Result(BaseModel, defer_build=True):
     url: str | None = None
     title: str | None = None
     content: str | None = None
@@ -42,39 +40,48 @@ class _Result(BaseModel):
     img_src: str | None = None
 
 
-class _Page(BaseModel):
+class _Page(BaseModel, defer_build=True):
     results: list[_Result]
     unresponsive_engines: list[list[Any]] = []
 
 
-class _Engine(BaseModel):
+class _Engine(BaseModel, defer_build=True):
     name: str
     categories: list[str] = []
 
 
-class _Config(BaseModel):
+class _Config(BaseModel, defer_build=True):
     engines: list[_Engine]
 
 
 class Searxng(Api):
+    name = "searxng"
+    listed_modes = ("news", "images")
+    modes = dict.fromkeys(listed_modes, 0.0)
     service = Service("searxng", built_in=False)
     retried = (Outage, Unreachable)  # Its 429 is the limiter's, which lasts an hour.
     pages = True
 
-    def __init__(self, settings: Settings, spec: Spec, pool: Pool) -> None:
-        super().__init__(settings, spec)
-        self.category, self._pool = _CATEGORIES[spec.mode], pool
+    def __init__(self, settings: Settings, pool: Callable[[], list[str]]) -> None:
+        """`pool` gives the engines that the prober has chosen, if it has."""
+        super().__init__(settings)
+        self._pool, self.missing = pool, None if settings.searxng_url else "SEARXNG_URL"
         self._base = (settings.searxng_url or "").removesuffix("/search")
 
+    def variant(self, name: str, mode: str | None) -> Provider:
+        other = super().variant(name, mode)
+        other.category = _CATEGORIES[mode.lower()] if mode else "web"
+        return other
+
     def remark(self) -> str | None:
-        if self.spec.mode or self._pool.members():
+        if self.mode or self._pool():
             return None
         return "searxng used the instance's own list of engines: too little data for a pool."
 
     def request(self, query: Query) -> tuple[str, dict[str, Any]]:
-        pool = () if self.spec.mode else self._pool.members()
+        pool = () if self.mode else self._pool()
         # Given both, it asks the union of the engines and the category.
-        whom = {"engines": ",".join(pool)} if pool else {"categories": self.spec.mode or "general"}
+        whom = {"engines": ",".join(pool)} if pool else {"categories": self.mode or "general"}
         return self._asking(query.with_sites(), pageno=query.page, **whom)
 
     def _asking(self, text: str, **params: Any) -> tuple[str, dict[str, Any]]:

@@ -5,9 +5,7 @@ from urllib.parse import quote
 
 from pydantic import BaseModel
 
-from engine.search.json_api import Api, hit
-from engine.search.names import Spec
-from engine.search_providers.provider import Hit, Query
+from engine.search_providers.provider import Api, Hit, Query, hit
 from engine.settings import Settings
 from engine.web.response import Response
 from engine.web.service import Service
@@ -16,11 +14,11 @@ URL = "https://api.semanticscholar.org/graph/v1/paper/search"
 FIELDS = "title,abstract,url,publicationDate,authors,externalIds"
 
 
-class _Author(BaseModel):
+class _Author(BaseModel, defer_build=True):
     name: str | None = None
 
 
-class _Paper(BaseModel):
+class _Paper(BaseModel, defer_build=True):
     paperId: str | None = None
     title: str | None = None
     abstract: str | None = None
@@ -40,21 +38,22 @@ class _Paper(BaseModel):
         return self.url or f"https://www.semanticscholar.org/paper/{self.paperId}"
 
 
-class _Page(BaseModel):
+class _Page(BaseModel, defer_build=True):
     total: int
     data: list[_Paper] = []
 
 
 class SemanticScholar(Api):
+    name = "semantic-scholar"
+    other_names = ("semanticscholar", "semantic_scholar")
+    key_variable, key_optional = "SEMANTIC_SCHOLAR_API_KEY", True
     category = "academic"
     pages = True
 
-    def __init__(self, settings: Settings, spec: Spec) -> None:
-        super().__init__(settings, spec)
-        key = settings.semantic_scholar_api_key
-        self.key = key.get_secret_value() if key else ""
-        advice = "" if key else " (set SEMANTIC_SCHOLAR_API_KEY for an allowance of your own)"
-        self.service = Service(spec.backend, calls=1, cooldown=20, advice=advice)
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        advice = "" if self.key else f" (set {self.key_variable} for an allowance of your own)"
+        self.service = Service(self.name, calls=1, cooldown=20, advice=advice)
 
     def request(self, query: Query) -> tuple[str, dict[str, Any]]:
         params = {

@@ -5,8 +5,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from engine.failures import OutOfCredit, SourceFailure, Unreadable
-from engine.search.json_api import Api, complaint, figure, hit
-from engine.search_providers.provider import PAGE_HITS, Hit, Query
+from engine.search_providers.provider import PAGE_HITS, Api, Hit, Query, hit
+from engine.web.fields import complaint, figure
 from engine.web.response import Response
 from engine.web.service import Service
 
@@ -14,25 +14,27 @@ URL = "https://google.serper.dev/search"
 CREDIT = 0.001  # On the smallest plan; larger ones pay less.
 
 
-class _Result(BaseModel):
+class _Result(BaseModel, defer_build=True):
     link: str | None = None
     title: str | None = None
     snippet: str | None = None
     date: Any = None
 
 
-class _Page(BaseModel):
+class _Page(BaseModel, defer_build=True):
     searchParameters: Any = None
     organic: list[_Result] | None = None
 
 
 class Serper(Api):
+    name = "serper"
+    key_variable = "SERPER_API_KEY"
     service = Service("serper", calls=5, cooldown=10)
     price = CREDIT
     pages = True
 
     def estimate(self, query: Query) -> float:
-        return CREDIT * (1 + (query.count > PAGE_HITS))
+        return 2 * CREDIT if query.count > PAGE_HITS else CREDIT
 
     def request(self, query: Query) -> tuple[str, dict[str, Any]]:
         body = {"q": query.with_sites(), "num": query.count, "page": query.page}

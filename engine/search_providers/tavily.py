@@ -5,39 +5,39 @@ from typing import Any
 from pydantic import BaseModel
 
 from engine.failures import OutOfCredit, SourceFailure
-from engine.search.json_api import Api, complaint, figure, hit
-from engine.search.names import TAVILY_MODES
-from engine.search_providers.provider import Hit, Query
+from engine.search_providers.provider import Api, Hit, Query, hit
+from engine.web.fields import complaint, figure
 from engine.web.response import Response
 from engine.web.service import Service
 
 URL = "https://api.tavily.com/search"
-CREDIT = TAVILY_MODES["basic"]
+CREDIT = 0.008
+MODES = {"basic": CREDIT, "advanced": 2 * CREDIT}
 MAX_DOMAINS = 20  # Longer lists have given empty results; the orchestrator filters anyway.
 
 
-class _Result(BaseModel):
+class _Result(BaseModel, defer_build=True):
     url: str | None = None
     title: str | None = None
     content: str | None = None
     published_date: Any = None
 
 
-class _Page(BaseModel):
+class _Page(BaseModel, defer_build=True):
     results: list[_Result]
 
 
 class Tavily(Api):
+    name = shared_index = "tavily"
+    key_variable = "TAVILY_API_KEY"
+    modes = MODES
     service = Service("tavily", calls=100, seconds=60, cooldown=20)
     price = CREDIT
-
-    def estimate(self, query: Query) -> float:
-        return TAVILY_MODES[self.spec.mode or "basic"]
 
     def request(self, query: Query) -> tuple[str, dict[str, Any]]:
         body: dict[str, Any] = {
             "query": query.text,
-            "search_depth": self.spec.mode or "basic",
+            "search_depth": self.mode or "basic",
             "max_results": query.count,
             "include_usage": True,
         }

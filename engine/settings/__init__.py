@@ -48,12 +48,25 @@ class Settings(
     @cached_property
     def _secrets(self) -> list[str]:
         keys = [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
-        return [form for key in keys if len(key) > 3 for form in {key, quote_plus(key)}]
+        return [form for key in keys for form in _forms(key)]
+
+    def secret(self, variable: str) -> str:
+        """The key in a variable, which need not be one of the fields. `redact` then hides it."""
+        for name, value in self:
+            if self.variable(name) == variable:
+                return value.get_secret_value() if value else ""
+        key = os.environ.get(variable, "").strip()
+        self._secrets.extend(_forms(key))
+        return key
 
     def redact(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, "[key]")
         return text
+
+
+def _forms(key: str) -> set[str]:
+    return {key, quote_plus(key)} if len(key) > 3 else set()
 
 
 def load_settings(**flags: Any) -> Settings:

@@ -1,24 +1,14 @@
 """Settings of the research pipeline."""
 
-from typing import Annotated
-
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from engine.settings.core import Section
-
-
-def _spec(text: str) -> str:
-    if text:
-        from engine.research.specs import parse_spec
-
-        parse_spec(text)
-    return text
 
 
 class ResearchSettings(Section):
     """Research"""
 
-    research_retriever: Annotated[str, AfterValidator(_spec)] = Field(
+    research_retriever: str = Field(
         "", description="The retriever for undated questions; `search` if unset."
     )
     research_pages: int = Field(14, ge=1, le=100, description="Pages read in one round.")

@@ -1,21 +1,23 @@
 """Settings of the search backends."""
 
+import re
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from engine.search.names import check_engine, check_model
 from engine.settings.core import Key, Names, Section, Url, vendor
 
 
-def _engines(names: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(map(check_engine, names)))
+def check_model(text: str) -> str:
+    if not re.fullmatch(r"[\w~][\w.:/~-]{0,119}", text, re.ASCII):
+        raise ValueError(f"{text[:60]!r} is not a model's name.")
+    return text
 
 
 class SearchSettings(Section):
     """Web search"""
 
-    search_backends: Annotated[Names, AfterValidator(_engines)] = Field(
+    search_backends: Names = Field(
         (), description="The web chain, in order and with commas, in place of the usual one."
     )
     tavily_api_key: Key | None = vendor("TAVILY_API_KEY", "Tavily.")

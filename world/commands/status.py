@@ -85,7 +85,6 @@ async def readiness(call: Call, args: Args) -> Readiness:
     """Show each part as ok, degraded or off, with its fix.
 
     It asks no service: a backend's health is learnt from real calls."""
-    _ = call.tools.search  # Loading it adds the checks of installed providers.
     return Readiness(checks=run_checks(call.tools.checkers))
 
 

@@ -73,7 +73,8 @@ class Hits(Result):
     def next_steps(self) -> Sequence[str]:
         if not self.results:
             return []
-        return [f"read {self.first}"] + ["more"] * (self.first + len(self.results) <= self.total)
+        read = f"read {self.first}"
+        return [read, "more"] if self.first + len(self.results) <= self.total else [read]
 
 
 def _families(count: int) -> str:

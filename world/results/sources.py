@@ -64,7 +64,8 @@ class AllSources(Sources):
             )
             lines.append(Line(f"SearXNG pool: {chosen}."))
             rows = [
-                (e.name, f"{e.share:.0%}", str(e.probes), "yes" * e.in_pool) for e in pool.engines
+                (e.name, f"{e.share:.0%}", str(e.probes), "yes" if e.in_pool else "")
+                for e in pool.engines
             ]
             lines += table(("Engine", "Hit share", "Probes", "In pool"), rows) if rows else []
         for page in self.references:
@@ -94,16 +95,16 @@ def describe_source(
 
 
 def all_sources(tools: Tools) -> AllSources:
-    search = tools.search
+    search, providers = tools.search, tools.providers
     engines = [
         describe_source(tools, p.backend, p.category, p.bound_rule, p.missing).model_copy(
             update={"name": p.name, "paid": p.price > 0}
         )
-        for p in search.providers.values()
+        for p in providers.listed.values()
     ]
     return AllSources(
         sources=engines + data_sources(tools),
-        chain=[provider.name for provider in search.router.chain()],
+        chain=[provider.name for provider in providers.chain()],
         families=search.families.learnt(),
         pool=_pool(search.pool) if tools.settings.searxng_url else None,
         references=tools.prober.references,

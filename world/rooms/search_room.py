@@ -1,14 +1,16 @@
 """The search kit: search, fetch, wiki and sources, each able to keep to a date."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, get_args
+from functools import lru_cache
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from engine.failures import Usage
-from engine.search.names import check_engine, split_engines
 from engine.search.orchestrator import Reach
-from engine.search_providers.provider import MAX_HITS, Category
+from engine.search.registry import CATEGORIES, Registry, split_engines
+from engine.search_providers.provider import MAX_HITS
+from engine.search_providers.wikipedia import Wikipedia
 from world.call import Call
 from world.results.hits import Engines, Hits, at_most, show_hits
 from world.results.pages import MAX_CHARS, MaxChars, Offset, PageView, show_page
@@ -64,7 +66,7 @@ class WikiArgs(Args):
 @verb("wiki", tool=True)
 async def wiki(call: Call, args: WikiArgs) -> PageView:
     """Read a Wikipedia article as it stands, or as it stood on a date."""
-    page = await call.tools.reader.read(call.tools.wikipedia.link(args.title))
+    page = await call.tools.reader.read(call.tools.providers.of_type(Wikipedia).link(args.title))
     return show_page(call, page, args.offset, args.max_chars)
 
 
@@ -76,15 +78,19 @@ async def sources(call: Call, args: Args) -> AllSources:
     return all_sources(call.tools)
 
 
+@lru_cache
+def _check_engines(names: tuple[str, ...]) -> None:
+    Registry().check(name for name in names if name.lower() not in CATEGORIES)
+
+
 def search_tool_commands(
     verbs: Mapping[str, str] | None = None, engines: list[str] | str = ""
 ) -> list[Verb]:
     """The kit's verbs. `verbs` renames them, as in `{"search": "find"}`.
 
     `engines` is checked here, and read from the room by whatever searches there."""
-    for name in split_engines(engines):
-        if name.lower() not in get_args(Category):
-            check_engine(name)
+    if engines:
+        _check_engines(split_engines(engines))
     return renamed((search, fetch, wiki, sources), dict(verbs or {}))
 
 

@@ -8,8 +8,8 @@ from pydantic import Field
 from engine.failures import Failure, Usage
 from engine.reading.page import Page
 from engine.scope import current
-from engine.search.names import split_engines
 from engine.search.orchestrator import Found, Reach
+from engine.search.registry import split_engines
 from engine.search_providers.provider import MAX_HITS, MAX_PAGE, PAGE_HITS
 from engine.upstream.source_calls import gather
 from world.call import Call

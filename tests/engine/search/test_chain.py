@@ -1,8 +1,8 @@
 import pytest
 
 from engine.failures import SetupError
-from engine.search.names import DATE_STRICT, check_engine
 from engine.settings import load_settings
+from engine.tools import Tools
 from engine.words import mentions
 from tests.support import backends as b
 from tests.support.backends import listed, rows, urls
@@ -73,16 +73,10 @@ async def test_the_operator_s_order_holds_and_a_missing_key_is_named(desk, upstr
         "openrouter-web:a/b@firecrawl:fast",
     ],
 )
-def test_an_unknown_engine_or_mode_is_refused_when_the_setting_is_read(monkeypatch, name):
+def test_an_unknown_engine_or_mode_is_refused_at_start_up(monkeypatch, name):
     monkeypatch.setenv("TOOLROOMS_SEARCH_BACKENDS", f"duckduckgo,{name}")
     with pytest.raises(SetupError, match="TOOLROOMS_SEARCH_BACKENDS: "):
-        load_settings()
-
-
-async def test_the_names_agree_with_the_providers(ada, game):
-    providers = game.server.tools.search.providers
-    assert tuple(name for name, p in providers.items() if p.bound_rule) == DATE_STRICT
-    assert [check_engine(name) for name in providers] == list(providers)
+        Tools(load_settings())
 
 
 async def test_intent_picks_the_engines_and_a_bound_asks_every_strict_one(desk, upstream):

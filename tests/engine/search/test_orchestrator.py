@@ -58,7 +58,7 @@ async def test_every_hit_is_checked_again(ada, game):
                 Hit(title=t, url=f"https://x.example/{t}", published=d) for t, d in days.items()
             ]
 
-    game.server.tools.search.providers["careless"] = Careless()
+    game.server.tools.providers.listed["careless"] = Careless()
     reply = await ada("find tides engine:careless before:2024-01-01")
     assert sealed(reply) and len(reply.data["results"]) == 1
 

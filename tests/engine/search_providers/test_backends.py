@@ -1,6 +1,6 @@
 import pytest
 
-from engine.search.json_api import any_date
+from engine.web.fields import any_date
 from tests.support import backends as b
 from tests.support.backends import KEY, listed, rows, urls
 from tests.support.services import DUCKDUCKGO, duckduckgo
