@@ -4,10 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
-from xml.etree.ElementTree import ParseError
 from zoneinfo import ZoneInfo
-
-from defusedxml.ElementTree import fromstring
 
 from engine.bounds import read_time
 from engine.failures import NotFound, Rejected, SourceFailure, Unreadable
@@ -145,6 +142,8 @@ def announced(submitted: datetime) -> datetime:
 
 
 def _parse(response: Response) -> tuple[list[_Paper], bool]:
+    from defusedxml.ElementTree import ParseError, fromstring  # Not needed at start-up.
+
     try:
         feed = fromstring(response.body)
     except (ParseError, ValueError, LookupError):

@@ -144,7 +144,7 @@ class Provider(ABC):
 
 
 class Api(Provider, ABC):
-    """A JSON search API. It gives `request` and `parse`, and `refusal` where its statuses are unusual."""
+    """A JSON search API: give `request` and `parse`, and `refusal` for unusual statuses."""
 
     category: Category = "web"
     service: Service
