@@ -80,9 +80,7 @@ class Inquiry:
         local = any(name.lower().startswith("corpus:") for r in retrievers for name in r.engines)
         if (strict or (local and self.cutoff)) and not all(r.strict for r in retrievers):
             refusal = TimeLocked if current().locked else Usage
-            raise refusal(
-                f"The retriever {spec} is not date-strict. Only asof[:providers] and a dated corpus are."
-            )
+            raise refusal(f"The retriever {spec} is not date-strict. Use asof or a dated corpus.")
         return retrievers
 
     @property

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from email.utils import format_datetime
 
+from tests.support.backends import EXA_MCP, mcp_text
 from tests.support.upstream import Answer
 
 FUTURE = "SPOILER"
@@ -121,4 +122,5 @@ def nothing_found(upstream):
     upstream.on(ARXIV, arxiv())
     upstream.on(WIKIPEDIA, wikipedia({}))
     upstream.on(DUCKDUCKGO, duckduckgo())
+    upstream.on(EXA_MCP, mcp_text("No search results found."))
     upstream.on(CDX, [])

@@ -23,9 +23,16 @@ async def test_the_chain_stops_at_enough_and_falls_through_failures_in_order(des
     upstream.on(b.SERPER, b.serper(rows("s")))
     reply = await ada("web search spring tides")
     assert reply.troubles == {"tavily": "bad_key", "exa": "off_subject", "duckduckgo": "blocked"}
-    assert reply.data["engines"] == ["searxng", "serper"] and "flights" not in str(reply)
+    assert reply.data["engines"] == ["searxng", "exa-mcp", "serper"] and "flights" not in str(reply)
     hosts = [request.path.partition("/")[0] for request in upstream.requests[1:]]
-    assert hosts == ["api.tavily.com", "api.exa.ai", "searx", DUCKDUCKGO, "google.serper.dev"]
+    assert hosts == [
+        "api.tavily.com",
+        "api.exa.ai",
+        "searx",
+        DUCKDUCKGO,
+        "mcp.exa.ai",
+        "google.serper.dev",
+    ]
 
 
 async def test_a_spent_quota_rests_every_mode_for_ten_minutes(desk, upstream, game):
@@ -94,7 +101,7 @@ async def test_intent_picks_the_engines_and_a_bound_asks_every_strict_one(desk, 
     }
     for query, engines in expected.items():
         reply = await ada(f"web search {query}")
-        assert reply.data["engines"] == [*engines, "tavily", "duckduckgo"]
+        assert reply.data["engines"] == [*engines, "tavily", "duckduckgo", "exa-mcp"]
         assert f"Asked: {', '.join(reply.data['engines'])}" in reply.text
     bounded = await ada("web search papers on tides before:2024-01-01")
     assert bounded.data["engines"] == ["gdelt", "wikipedia", "hn", "arxiv"]
@@ -140,7 +147,7 @@ async def test_engines_with_the_same_links_become_one_family_for_good(desk, upst
     ada = await game.join("Ada")
     assert (await ada("sources")).data["families"] == [["exa", "tavily"]]
     reply = await ada("web search tides c min_engines:2")
-    assert reply.data["engines"] == ["tavily", "exa", "duckduckgo", "serper"]
+    assert reply.data["engines"] == ["tavily", "exa", "duckduckgo", "exa-mcp", "serper"]
     assert (await ada("web search tides c min_engines:3")).troubles == {"min_engines": "adjusted"}
 
 

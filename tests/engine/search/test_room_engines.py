@@ -22,7 +22,7 @@ async def test_a_room_s_engines_are_asked_when_none_is_named(game, upstream):
     dossier = await ada("research spring tides before:2024-06-01")
     assert list(dossier.data["funnel"]["backends"]) == ["hn"] and not upstream.seen(GDELT)
     assert (await ada("search tides engine:gdelt")).data["engines"] == ["gdelt"]
-    assert (await ada("web search tides")).data["engines"] == ["duckduckgo"]
+    assert (await ada("web search tides")).data["engines"] == ["duckduckgo", "exa-mcp"]
 
 
 async def test_a_room_with_only_live_engines_refuses_a_bound(game):
