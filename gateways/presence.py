@@ -75,10 +75,13 @@ class Visit(Session):
     async def turn(self) -> AsyncIterator[None]:
         """Hold the entity's turn, unless it was put out while this request waited."""
         self.check_requests()
-        async with self.entity.turn:
+        await self.entity.turn.take()
+        try:
             if self.leaving:
                 raise Denied(f"{self.entity.name} left the world before this command's turn.")
             yield
+        finally:
+            self.entity.turn.release()
 
     async def collect_mail(self) -> None:
         """Hear each waiting letter once, even one that is still on its way to the store."""

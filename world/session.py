@@ -1,9 +1,11 @@
 """One way in for one entity: a connection, a stream, or an agent's own ears."""
 
+import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Any
 
-from engine.failures import Usage
+from engine.failures import Failure, Usage
 from world.reply import Event
 from world.state.entity import Entity
 from world.view import Line
@@ -17,9 +19,15 @@ class Session(ABC):
     """The rest of a reply that did not fit the screen, kept for `more`."""
     leaving = False
     """Set by `quit`: the door closes once the reply is sent."""
+    ended: Failure | None = None
+    """Set by `end`: the reply to every further command and step."""
+    by_password = False
+    """It was let in by the account's password, and so ends when that changes."""
 
     def __init__(self, entity: Entity) -> None:
         self.entity = entity
+        self.running: dict[asyncio.Task[Any], Failure | None] = {}
+        """The task of each command under way, with why it is being interrupted, if it is."""
 
     @property
     def attended(self) -> bool:
@@ -33,8 +41,27 @@ class Session(ABC):
     def refresh(self) -> None:  # noqa: B027
         """The entity's room or preferences have changed."""
 
+    def interrupt(self, why: Failure) -> int:
+        """Cancel its commands, but for the one that asks. Each replies with `why`."""
+        asking = asyncio.current_task()
+        tasks = [task for task, cause in self.running.items() if not cause and task is not asking]
+        for task in tasks:
+            self.running[task] = why
+            task.cancel()
+        return len(tasks)
+
+    def stop_commands(self, why: Failure) -> int:
+        """As `interrupt`; a door that keeps lines typed ahead also forgets those."""
+        return self.interrupt(why)
+
+    def end(self, why: Failure) -> None:
+        """End this way in now, with whatever it is running."""
+        self.ended = why
+        self.interrupt(why)
+        self.close()
+
     def close(self) -> None:
-        """End this way in now, for a kick or a ban. A door with a connection also drops it."""
+        """Leave the world. A door with a connection also drops it."""
         self.leaving = True
 
     async def answered(self) -> None:  # noqa: B027

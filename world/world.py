@@ -2,12 +2,12 @@
 
 import asyncio
 from collections import Counter, OrderedDict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import Any
 
 from engine.bounds import earliest
-from engine.failures import NotFound
+from engine.failures import Denied, NotFound
 from engine.storage.cache import Cache, Memo
 from engine.storage.store import Store
 from engine.text import shorten, suggestion
@@ -75,6 +75,21 @@ class World:
         lock = earliest(self.layout.spec.asof, room.spec.asof, entity.timelock)
         return lock if lock and lock <= self.clock.now() else None
 
+    def is_public(self, room: Room) -> bool:
+        """Whether everyone may use it. That is most rooms, where nobody need be judged."""
+        return room.id == self.layout.spec.start or self.layout.open_to("player", room)
+
+    def may_use(self, entity: Entity, room: Room) -> bool:
+        """Whether the room's verbs, items and talk are the entity's now, wherever it stands."""
+        if self.is_public(room) or room.id == entity.home:
+            return True
+        return self.layout.open_to(entity.role, room)
+
+    def check_use(self, entity: Entity, room: Room) -> None:
+        if not self.may_use(entity, room):
+            way = f"Leave by an exit, or type: goto {self.start_room}"
+            raise Denied(f"{room.spec.title} is now closed to you. {way}")
+
     async def relayout(self, *rooms: str) -> list[Problem]:
         """Ask the plugins again for these rooms' verbs, or for all; and say what is wrong.
 
@@ -119,6 +134,13 @@ class World:
                 del self.online[entity.id]
                 self._leave(entity, "has disconnected")
 
+    def put_out(self, sessions: Iterable[Session], event: Event) -> None:
+        """Tell each session why, and end it with whatever it is running."""
+        for session in list(sessions):
+            session.deliver(event)
+            session.end(Denied(event.text))
+            self.detach(session)
+
     def notify(self, entity: Entity, event: Event) -> None:
         for session in entity.sessions:
             session.deliver(event)
@@ -131,9 +153,14 @@ class World:
 
     def speak(self, speaker: Entity, event: Event) -> None:
         """To the others in the speaker's room, except those who ignore them."""
-        name = speaker.id
-        for entity in self.present(speaker.room):
-            if entity is not speaker and name not in entity.ignoring:
+        name, room = speaker.id, self.layout.rooms[speaker.room]
+        public = self.is_public(room)
+        for entity in self.present(room.id):
+            if (
+                entity is not speaker
+                and name not in entity.ignoring
+                and (public or self.may_use(entity, room))
+            ):
                 for session in entity.sessions:
                     session.deliver(event)
 

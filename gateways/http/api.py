@@ -63,7 +63,7 @@ class Api:
             async with visit.turn():
                 self._bearers.identify(request)  # It may have been revoked during the wait.
                 reply = await self._dispatcher.run(
-                    visit, command.line, command.arguments, traceparent=traceparent, in_turn=True
+                    visit, command.line, command.arguments, traceparent=traceparent
                 )
         return respond(reply)
 

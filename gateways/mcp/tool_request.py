@@ -44,5 +44,4 @@ class ToolRequest:
             typed=typed,
             traceparent=self.traceparent,
             on_progress=self.on_progress,
-            in_turn=True,
         )

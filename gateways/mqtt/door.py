@@ -138,7 +138,7 @@ class MqttDoor:
                 await self._receipts.note(key, durably=self._changes(entity, command.line))
             async with session.turn():
                 reply = await self._dispatcher.run(
-                    session, command.line, traceparent=command.traceparent, in_turn=True
+                    session, command.line, traceparent=command.traceparent
                 )
             wire = reply.wire()
             size = self._answer(incoming, command, wire)

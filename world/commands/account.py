@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from engine.failures import Usage
+from engine.failures import Interrupted, Usage
 from world.call import Call
 from world.verb import Args, Text, Word, verb
 from world.view import Line, Result, Said
@@ -110,4 +110,19 @@ async def quit_(call: Call, args: Args) -> Said:
     return Said(text="Goodbye.")
 
 
-VERBS = (describe, set_, password, quit_)
+@verb("stop", anytime=True, yields=True)
+async def stop(call: Call, args: Args) -> Said:
+    """End the command that is running, and forget any typed after it. Ctrl-C does the same.
+
+    If nothing is running on this connection, it ends what your account's others are running."""
+    stopped = call.session.stop_commands(stopped_by_hand()) or sum(
+        session.stop_commands(stopped_by_hand()) for session in call.entity.sessions
+    )
+    return Said(text="Stopping." if stopped else "Nothing is running.")
+
+
+def stopped_by_hand() -> Interrupted:
+    return Interrupted("Stopped. Whatever it had already done stands.")
+
+
+VERBS = (describe, set_, password, quit_, stop)

@@ -42,6 +42,7 @@ class ItemArgs(Args):
 @verb("get", changes=True)
 async def get(call: Call, args: ItemArgs) -> Said:
     """Pick up an item."""
+    call.world.check_use(call.entity, call.room)
     item = pick(args.item, call.world.items.at(call.room.id))
     if item is None:
         raise NotFound(f"You see no {shorten(args.item, 40)} here.")
@@ -93,7 +94,7 @@ class Inventory(Result):
         return [Line(f"You carry: {', '.join(self.items)}" if self.items else "You carry nothing.")]
 
 
-@verb("inventory")
+@verb("inventory", anytime=True)
 async def inventory(call: Call, args: Args) -> Inventory:
     """List what you carry."""
     return Inventory(items=[item.name for item in call.world.items.at(hands(call.entity))])

@@ -83,7 +83,7 @@ class LookArgs(Args):
     thing: Text = ""
 
 
-@verb("look", reserved=True)
+@verb("look", reserved=True, anytime=True)
 async def look(call: Call, args: LookArgs) -> Sight:
     """See the room, or a person, item or exit in it."""
     name = args.thing.casefold().removeprefix("at ").strip()
@@ -118,7 +118,7 @@ class Who(Result):
         return [*table(("Name", "Kind", "Role", "Room"), rows), Line(f"{len(rows)} online.")]
 
 
-@verb("who")
+@verb("who", anytime=True)
 async def who(call: Call, args: Args) -> Who:
     """List everyone who is online."""
     everyone = (call.world.online[name] for name in sorted(call.world.online))

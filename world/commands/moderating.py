@@ -14,10 +14,8 @@ from world.view import Line, Result, Said
 
 def _put_out(call: Call, other: Entity, kind: str, how: str, reason: str) -> None:
     text = f"{call.entity.name} has {how} you{f': {reason}' if reason else '.'}"
-    call.world.notify(other, Event(kind, text, {"name": call.entity.name, "reason": reason}))
-    for session in list(other.sessions):
-        session.close()
-        call.world.detach(session)
+    event = Event(kind, text, {"name": call.entity.name, "reason": reason})
+    call.world.put_out(other.sessions, event)
     log.info(kind, name=other.name, by=call.entity.name, reason=reason)
 
 

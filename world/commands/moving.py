@@ -95,7 +95,7 @@ class Map(Result):
         return lines
 
 
-@verb("map")
+@verb("map", anytime=True)
 async def map_(call: Call, args: Args) -> Map:
     """Draw the nearest rooms and the ways to them."""
     rooms = call.world.layout.rooms

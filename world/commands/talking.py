@@ -24,7 +24,7 @@ class SayArgs(Args):
     message: Speech
 
 
-@verb("say", reserved=True)
+@verb("say", reserved=True, anytime=True)
 async def say(call: Call, args: SayArgs) -> Said:
     """Speak to the room. A line that begins with ' does the same."""
     name = call.entity.name
@@ -38,7 +38,7 @@ class EmoteArgs(Args):
     action: Speech
 
 
-@verb("emote")
+@verb("emote", anytime=True)
 async def emote(call: Call, args: EmoteArgs) -> Said:
     """Show the room what you do: `emote waves`."""
     name = call.entity.name
@@ -52,7 +52,7 @@ class TellArgs(Args):
     message: Speech
 
 
-@verb("tell", private=True, changes=True, reserved=True)
+@verb("tell", private=True, changes=True, reserved=True, anytime=True)
 async def tell(call: Call, args: TellArgs) -> Said:
     """Speak privately to someone, anywhere. It is kept if they are offline."""
     other = call.world.entity(args.name)

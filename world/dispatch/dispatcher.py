@@ -1,14 +1,15 @@
 """The one command path: span, resolve, authorise, parse, time bound, cache, rate limit, run."""
 
+import asyncio
 import json
 from collections.abc import Mapping
-from contextlib import nullcontext
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from opentelemetry.trace import SpanKind
 
-from engine.failures import Denied, Failure, RateLimited, TooLarge
+from engine.failures import Denied, Failure, Interrupted, NotHere, RateLimited, TooLarge
 from engine.observability.logs import log
 from engine.text import clean, duration, shorten, without_url_secrets
 from engine.upstream.limits import Buckets
@@ -26,7 +27,7 @@ from world.world import World
 
 MAX_LINE_CHARS = 8192
 MAX_TYPED_CHARS = 65536
-_IN_ORDER = nullcontext()  # A step runs inside its parent's turn.
+FINISH_SECONDS = 1.0
 
 
 class Dispatcher:
@@ -38,6 +39,7 @@ class Dispatcher:
         self._scopes = Scopes(world)
         self._debug = settings.log_level == "debug"
         self._parts: dict[type, object] = {}
+        self._closing = False
 
     def provide(self, *parts: object) -> None:
         """Running parts, for handlers that ask for them by type."""
@@ -54,7 +56,6 @@ class Dispatcher:
         parent: Call | None = None,
         placeholders: Placeholders = NO_PLACEHOLDERS,
         author: Entity | None = None,
-        in_turn: bool = False,
     ) -> Reply:
         """Run one command and return its one reply; only cancellation is raised.
 
@@ -62,10 +63,28 @@ class Dispatcher:
         `typed` may also be the rest of a line. With a `parent`, the command is a step of that
         call: a child span, under the same time bound or an earlier one. A step may have
         `placeholders` in its line, and needs the rights of its `author` as well.
-        `in_turn` says that the caller already holds `entity.turn`.
+
+        A command waits for the entity's turn, unless its task holds that already or it is one
+        that a person may use at any time.
         """
         world, entity = self.world, session.entity
-        async with _IN_ORDER if parent or in_turn else entity.turn:
+        task, turn, refusal = asyncio.current_task(), entity.turn, None
+        assert task
+        if parent is None:
+            beside = self._runs_beside(session, command)
+            takes_turn = not (beside or turn.holder is task)
+            session.running[task] = None
+        else:  # A step runs in its command's turn, and takes one if that had none.
+            takes_turn = turn.holder is not task and task in session.running
+        try:
+            if takes_turn:
+                try:
+                    await turn.take()
+                except asyncio.CancelledError:
+                    if parent or not (refusal := _interruption(session, task)):
+                        raise
+                if parent and parent.room.id != entity.room:
+                    refusal = NotHere(f"You left {parent.room.spec.title} before its turn came.")
             layout = world.layout
             room = layout.rooms[entity.room]
             line = command if isinstance(command, str) else ""
@@ -101,10 +120,12 @@ class Dispatcher:
             span = world.tools.telemetry.begin(name, attributes, kind, traceparent)
             reply, outcome = Reply(span.trace_id), "cancelled"
             try:
-                if too_long or len(rest) > MAX_TYPED_CHARS:
+                if refusal or session.ended or entity.banned or (self._closing and not parent):
+                    raise refusal or _turned_away(session)
+                if too_long or (len(rest) > MAX_TYPED_CHARS and _size(typed) > MAX_TYPED_CHARS):
                     limit = MAX_LINE_CHARS if too_long else MAX_TYPED_CHARS
                     raise TooLarge(f"A command may have at most {limit:,} characters.")
-                if parent is None and (wait := self.commands.take(entity.id)):
+                if parent is None and (wait := self.commands.take(_pace_key(entity, beside))):
                     message = f"Too many commands at once. Try again in {duration(wait)}."
                     raise RateLimited(message, retry_after=wait)
                 if verb is None:
@@ -114,6 +135,8 @@ class Dispatcher:
                     call.authors = (*parent.authors, author) if author else parent.authors
                 if verb.needs != "player" and not call.may(verb.needs):
                     raise _denied(verb)
+                if verb.name in room.verbs:
+                    world.check_use(entity, room)
                 parser = Parser(verb, call.now)
                 if isinstance(typed, Mapping):
                     args = parser.named(typed)
@@ -133,6 +156,10 @@ class Dispatcher:
             except Failure as failure:
                 failure.message = world.settings.redact(failure.message)
                 reply.failure, outcome = failure.with_traceback(None), failure.code
+            except asyncio.CancelledError:
+                if parent or not (why := _interruption(session, task)):
+                    raise
+                reply.failure, outcome = why, why.code
             except Exception:
                 log.exception("command failed", command=shown, entity=entity.name)
                 message = f"Something broke in the server. Its log has trace {span.trace_id}."
@@ -147,6 +174,43 @@ class Dispatcher:
                     )
                     world.journal.add(trace, bool(verb and (verb.tool or verb.changes)))
             return reply
+        finally:
+            if takes_turn:
+                turn.release()
+            if parent is None and session.running.pop(task):
+                task.uncancel()
+
+    def verb_meant(self, entity: Entity, line: str) -> Verb | None:
+        layout = self.world.layout
+        own = partial(layout.own_verbs, entity)
+        found = resolve(layout, layout.rooms[entity.room], clean(line).strip(), own)
+        return found[0] if found else None
+
+    def pause(self, session: Session, line: str) -> float:
+        """Seconds until this line would not be refused for coming too fast."""
+        return self.commands.wait(_pace_key(session.entity, self._runs_beside(session, line)))
+
+    def _runs_beside(self, session: Session, command: str | Verb) -> bool:
+        if not (session.entity.turn.holder and session.attended and isinstance(command, str)):
+            return False
+        verb = self.verb_meant(session.entity, command)
+        return verb is not None and verb.anytime
+
+    async def close(self) -> None:
+        """Refuse new commands, let the others finish if they are quick, and interrupt the rest."""
+        self._closing = True
+        sessions = [one for entity in self.world.online.values() for one in entity.sessions]
+
+        async def finished() -> None:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(FINISH_SECONDS):
+                    while any(session.running for session in sessions):
+                        await asyncio.sleep(0.01)
+
+        await finished()
+        for session in sessions:
+            session.interrupt(Interrupted("The server is stopping, so this did not finish."))
+        await finished()
 
     async def run_patiently(
         self, session: Session, command: str | Verb, patience: float, **options: Any
@@ -159,6 +223,37 @@ class Dispatcher:
                 return reply
             patience -= wait
             await self.world.clock.sleep(wait + 0.001)
+
+
+def _pace_key(entity: Entity, beside: bool) -> str:
+    """A macro's steps may use up the entity's rate, and must not keep `stop` out."""
+    return f"{entity.id} beside" if beside else entity.id
+
+
+def _interruption(session: Session, task: "asyncio.Task[Any]") -> Failure | None:
+    """Why the task was interrupted; None if it is also being cancelled outright."""
+    return session.running[task] if task.cancelling() == 1 else None
+
+
+def _turned_away(session: Session) -> Failure:
+    if session.entity.banned:
+        return Denied(f"{session.entity.name} is banned from this world.")
+    if session.ended:
+        return type(session.ended)(session.ended.message)
+    return Interrupted("The server is stopping, so this was not run.")
+
+
+def _size(typed: object) -> int:
+    """The characters of typed arguments as they were given, before any escaping."""
+    size, parts = 0, [typed]
+    while parts and size <= MAX_TYPED_CHARS:
+        part = parts.pop()
+        if isinstance(part, Mapping | list | tuple):
+            parts += [*part, *part.values()] if isinstance(part, Mapping) else part
+            size += 1
+        else:
+            size += max(1, len(str(part)))
+    return size
 
 
 def _denied(verb: Verb) -> Denied:

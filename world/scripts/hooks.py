@@ -19,7 +19,7 @@ async def run_hook(call: Call, hook: Literal["on_enter", "on_say"], **given: str
     """The command stands whatever the script does. Its reply or failure comes as an event."""
     room = call.world.layout.rooms[call.entity.room]
     code = getattr(room.spec, hook)
-    if not code:
+    if not code or not call.world.may_use(call.entity, room):
         return
 
     async def handler(step: Call, args: Heard, scripts: Scripts) -> Scripted:

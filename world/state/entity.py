@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from world.state.turn import Turn
+
 if TYPE_CHECKING:
     from world.session import Session
     from world.view import Result
@@ -51,8 +53,10 @@ class Entity:
 
     id: str = _live()
     sessions: list["Session"] = _live(default_factory=list)
-    turn: asyncio.Lock = _live(default_factory=asyncio.Lock)
+    turn: Turn = _live(default_factory=Turn)
     """Held while one of its commands runs."""
+    home: str = _live(default="")
+    """The room in which the world itself has placed it, as it does a resident."""
     saving: asyncio.Lock = _live(default_factory=asyncio.Lock)
     sight: tuple[object, ...] = _live(default=())
     """Its last view of its room, with what that view depends on."""

@@ -47,6 +47,7 @@ class Resident(Session):
         super().__init__(entity)
         self._dispatcher, self._world = dispatcher, world
         self.spec, self.home = spec, home
+        entity.home = home
         self.dialect: Dialect = self._world.settings.agent_tools
         self.fault = ""
         """The kind of failure that ended its last turn, if one did."""
