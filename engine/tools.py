@@ -139,6 +139,6 @@ class Tools:
         await asyncio.gather(*self._background, return_exceptions=True)
         await self.http.close()
         if "corpora" in vars(self):
-            self.corpora.shelf.close()
+            self.corpora.directory.close()
         if self._owns_workers:
             self.workers.close()

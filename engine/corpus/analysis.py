@@ -27,6 +27,12 @@ _STROKED = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
 )
 _POSSESSIVE = re.compile(r"['’](?<=\w.)[sS]\b")
+# C++ and C#. Format 1 took their signs for punctuation.
+_SIGNED = re.compile(r"(?<!\w)([A-Za-z](?:\+\+|#(?![^\W\d])))")
+# Lower case, and a blank for each ASCII character that parts words whatever stands beside it.
+_ASCII_BREAKS = bytes(
+    code if code > 127 or chr(code).isalnum() or chr(code) in "'_+#" else 32 for code in range(256)
+).lower()
 _QUOTED = re.compile('["“”„«「]([^"“”„«»「」]*)["“”»」]')
 
 
@@ -51,14 +57,26 @@ def plain(text: str) -> str:
     return unicodedata.normalize("NFC", clean(text) if "\x1b" in text else text)
 
 
-def fold(text: str) -> str:
+def fold(text: str, signs: bool = True) -> str:
     """Plain text in lower case without accents, and with a blank for all that is not a word."""
-    return _POSSESSIVE.sub("  ", text).translate(FOLDS)
+    text = _POSSESSIVE.sub("  ", text)
+    if not (signs and ("++" in text or "#" in text)):
+        return text.translate(FOLDS)
+    first, *rest = _SIGNED.split(text)
+    folded = [first.translate(FOLDS)]
+    for word, after in zip(rest[::2], rest[1::2], strict=True):
+        folded += word.lower(), " ", after.translate(FOLDS).removeprefix(" ")
+    return "".join(folded)
 
 
-def words(text: str) -> list[str]:
+def chunks(text: str) -> list[bytes]:
+    """A quick first cut, in UTF-8: the `words` of each chunk in turn are those of the text."""
+    return (clean(text) if "\x1b" in text else text).encode().translate(_ASCII_BREAKS).split()
+
+
+def words(text: str, signs: bool = True) -> list[str]:
     """Folded words in order. An unspaced script gives each character and each pair."""
-    folded = fold(plain(text))
+    folded = fold(plain(text), signs)
     return (folded if folded.isascii() else UNSPACED.sub(_spread, folded)).split()
 
 
@@ -85,10 +103,11 @@ class Question(NamedTuple):
     phrases: list[Phrase]
 
 
-def parse(query: str) -> Question:
+def parse(query: str, signs: bool = True) -> Question:
     phrases = []
     for quoted in _QUOTED.findall(query):
-        placed = [(place, stem) for place, stem in enumerate(map(term, words(quoted))) if stem]
-        if placed:
+        stems = map(term, words(quoted, signs))
+        if placed := [(place, stem) for place, stem in enumerate(stems) if stem]:
             phrases.append(tuple((place - placed[0][0], stem) for place, stem in placed))
-    return Question(Counter(filter(None, map(term, words(query)))), list(dict.fromkeys(phrases)))
+    terms = Counter(filter(None, map(term, words(query, signs))))
+    return Question(terms, list(dict.fromkeys(phrases)))

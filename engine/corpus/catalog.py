@@ -2,7 +2,10 @@
 
 import sqlite3
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Literal, NamedTuple
+
+from engine.corpus.documents import from_stored
 
 Format = Literal["int8", "f32"]
 
@@ -11,10 +14,21 @@ class Facts(NamedTuple):
     source: str
     built: str
     documents: int
+    """How many ids there are."""
     blank: int
-    """How many have neither title nor text. They need no vector."""
+    """How many versions have neither title nor text. They need no vector."""
     edition: str
-    """For the manual: which state of its pages was indexed."""
+    """For a built-in corpus: which state of its pages was indexed."""
+    versions: int
+    undated: int
+    first: datetime | None
+    last: datetime | None
+    digest: str
+    """Empty in format 1, for which `Index.digest` works it out."""
+
+    @property
+    def span(self) -> str:
+        return f"{self.first.date()} to {self.last.date()}" if self.first and self.last else ""
 
 
 class VectorSet(NamedTuple):
@@ -44,7 +58,8 @@ def label(model: str, revision: str) -> str:
 
 
 def read_facts(db: sqlite3.Connection) -> Facts:
-    return Facts(*db.execute("SELECT * FROM facts").fetchone())
+    row = db.execute("SELECT * FROM facts").fetchone()
+    return Facts(*row)._replace(first=from_stored(row[7]), last=from_stored(row[8]))
 
 
 def read_vector_sets(db: sqlite3.Connection) -> list[VectorSet]:
@@ -54,7 +69,7 @@ def read_vector_sets(db: sqlite3.Connection) -> list[VectorSet]:
     sets = []
     for row in db.execute("SELECT * FROM vector_sets ORDER BY id").fetchall():
         vectors, covered = db.execute(count, row[:1]).fetchone()
-        missing = facts.documents - facts.blank - int(covered)
+        missing = facts.versions - facts.blank - int(covered)
         sets.append(VectorSet(*row)._replace(vectors=vectors, missing=missing))
     return sets
 

@@ -4,14 +4,15 @@ import asyncio
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from engine.bounds import show
-from engine.corpus.catalog import VectorSet, label, set_for
+from engine.bounds import earliest, show
+from engine.corpus.catalog import Facts, VectorSet, label, set_for
+from engine.corpus.directory import CorpusDirectory
 from engine.corpus.embedders import Embedder, make_embedder
-from engine.corpus.results import Results, address
-from engine.corpus.shelf import Shelf
+from engine.corpus.results import Request, Results, address
 from engine.failures import (
     Failure,
     NotFound,
@@ -44,48 +45,33 @@ class Corpora:
         self, settings: Settings, http: Http, ledger: Ledger, telemetry: Telemetry
     ) -> None:
         self._settings, self._telemetry = settings, telemetry
-        self.shelf = Shelf(settings)
+        self.directory = CorpusDirectory(settings)
         self.embedder = make_embedder(settings, http, ledger, telemetry)
         self.embedder_fault = ""
         """Why the last query could not be embedded, if it could not."""
         self._queries: dict[str, Sequence[float]] = {}
 
-    async def search(
-        self,
-        name: str,
-        text: str,
-        k: int,
-        offset: int = 0,
-        *,
-        vectors: bool = True,
-        windows: bool = True,
-    ) -> Results:
-        _refuse_bound()
-        if len(text) > MAX_QUERY_CHARS:
+    async def search(self, name: str, request: Request) -> Results:
+        if len(request.text) > MAX_QUERY_CHARS:
             raise TooLarge(f"A query may have at most {MAX_QUERY_CHARS:,} characters.")
-        source, page = f"corpus:{name}", range(offset, offset + k)
+        request = request._replace(before=earliest(request.before, current().bound))
+        source = f"corpus:{name}"
         with self._telemetry.span(f"ask {source}", {"toolrooms.source": source}) as span:
-            index = await asyncio.to_thread(self.shelf.open, name)
+            index = await asyncio.to_thread(self.directory.open, name)
+            require_dates(index.facts, request.before, request.after or request.by_date)
             meaning, trouble = None, []
-            if (
-                vectors
-                and index.vector_sets
-                and self._settings.corpus_vector_weight
-                and text.strip()
-            ):
+            hybrid = index.vector_sets and self._settings.corpus_vector_weight
+            if hybrid and request.vectors and request.text.strip() and not request.by_date:
                 try:
-                    meaning = await self._meaning(index, text)
+                    meaning = await self._meaning(index, request.text)
                 except Failure as failure:
                     message = self._settings.redact(f"BM25 only: {failure.message}")
                     trouble.append(Trouble(source=source, kind="degraded", message=message))
-            if meaning and (missing := meaning[0].missing):
-                message = f"documents with no vector yet: {missing:,}; run toolrooms corpus embed"
-                trouble.append(Trouble(source=source, kind="partial", message=message))
 
             def rank() -> Results:
                 from engine.corpus.searching import search_page
 
-                return search_page(index, text, self._settings, page, meaning, windows)
+                return search_page(index, request, self._settings, meaning)
 
             results = await asyncio.to_thread(rank)
             span.set_attribute("toolrooms.ranking", results.ranking)
@@ -97,7 +83,7 @@ class Corpora:
         name, _, docid = url.partition("://")[2].partition("/")
         source = f"corpus:{name}"
         try:
-            index = await asyncio.to_thread(self.shelf.open, name)
+            index = await asyncio.to_thread(self.directory.open, name)
             # An id with a % in it may have been typed as it is.
             found = await asyncio.to_thread(lambda: index.find(unquote(docid)) or index.find(docid))
             if found is None:
@@ -159,6 +145,14 @@ class Corpora:
                 failure.message = f"the embedder failed: {failure.message}"
             self.embedder_fault = failure.message
             raise
+
+
+def require_dates(facts: Facts, before: datetime | None, ordered: object = False) -> None:
+    """Refuse a question about time to a corpus with no dates, rather than find nothing."""
+    if before and not facts.span:
+        raise TimeLocked(f"This corpus has no dates, so it cannot be read as of {show(before)}.")
+    if ordered and not facts.span:
+        raise Usage("This corpus has no dates, so it cannot be narrowed or sorted by date.")
 
 
 def _refuse_bound() -> None:

@@ -1,22 +1,19 @@
-"""Documents and queries from JSON lines, under the field names of the usual collections."""
+"""A document of a corpus: its id, its date, and the keys by which it is looked up."""
 
-import json
 import re
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, NamedTuple
+import unicodedata
+from datetime import UTC, date, datetime, time, timedelta
+from hashlib import sha256
+from typing import NamedTuple
+from urllib.parse import unquote
 
-from engine.corpus.lines import Report, read_lines
+from engine.bounds import iso
 from engine.text import clean
 
 MAX_ID_CHARS = 500
-_DOCUMENT_IDS = ("docid", "_id", "id", "doc_id")
-_QUERY_IDS = ("qid", "_id", "id", "query_id")
-_SURROGATE = re.compile("[\ud800-\udfff]")
-# Numbers keep their spelling, so a long id loses no digits. pandas writes NaN for "none".
-_DECODER = json.JSONDecoder(
-    parse_int=str, parse_float=str, parse_constant=lambda name: None, strict=False
-)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_ADDRESS = re.compile(r"(?:https?://)?(?:www\.)?([^/?#]*)([^#]*)", re.IGNORECASE)
 
 
 class Document(NamedTuple):
@@ -26,36 +23,14 @@ class Document(NamedTuple):
     url: str = ""
     line: int = 0
     """Its line in the input, if it had one."""
+    date: datetime | None = None
+    """From when it is visible. One id with several dates is a document's versions."""
+    skip_repeat: bool = False
+    """Leave it out if the version before it says the same or has the same date."""
 
-
-def read_documents(path: Path, report: Report) -> Iterator[Document]:
-    for number, line in read_lines(path, report):
-        try:
-            record = _record(line)
-            yield Document(
-                checked_id(_required(record, _DOCUMENT_IDS)),
-                _required(record, ("text", "contents")),
-                _text(record, "title"),
-                _text(record, "url"),
-                number,
-            )
-        except ValueError as error:
-            report.problem(f"{path}, line {number}", str(error))
-
-
-def read_queries(path: Path, report: Report) -> dict[str, str]:
-    queries: dict[str, str] = {}
-    for number, line in read_lines(path, report):
-        try:
-            record = _record(line)
-            qid = checked_id(_required(record, _QUERY_IDS))
-            if qid in queries:
-                raise ValueError(f"duplicate id {qid}")
-            queries[qid] = _required(record, ("text", "query"))
-        except ValueError as error:
-            report.problem(f"{path}, line {number}", str(error))
-    report.check()
-    return queries
+    @property
+    def checksum(self) -> int:
+        return _hashed(f"{self.docid}\0{self.title}\0{self.url}\0{self.text}")
 
 
 def checked_id(text: str) -> str:
@@ -67,30 +42,36 @@ def checked_id(text: str) -> str:
     return text
 
 
-def _record(line: str) -> dict[str, Any]:
-    if not line.startswith("{"):
-        advice = "; jq -c '.[]' turns an array into lines" if line.startswith("[") else ""
-        raise ValueError(f"not a JSON object{advice}")
-    try:
-        record: dict[str, Any] = _DECODER.decode(line)
-    except json.JSONDecodeError as error:
-        raise ValueError(f"not one whole JSON object ({error.msg}: column {error.colno})") from None
-    except RecursionError:
-        raise ValueError("nested too deeply") from None
-    return {key.strip().lower(): value for key, value in record.items()} | record
+def day_end(day: date) -> datetime:
+    """The date of a document of which only the day is known."""
+    return datetime.combine(day, time.max, UTC)
 
 
-def _required(record: dict[str, Any], names: tuple[str, ...]) -> str:
-    present = [name for name in names if name in record]
-    if not present:
-        raise ValueError(f'no "{names[0]}" field (nor {", ".join(names[1:])})')
-    return next(filter(None, (_text(record, name) for name in present)), "")
+def show_date(moment: datetime) -> str:
+    """The day alone where only that is known, else the exact time."""
+    return str(moment.date()) if moment.time() == time.max else iso(moment)
 
 
-def _text(record: dict[str, Any], name: str) -> str:
-    value = record.get(name)
-    if value is None:
-        return ""
-    if not isinstance(value, str):
-        raise ValueError(f'"{name}" must be a string or a number')
-    return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+def to_stored(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def from_stored(microseconds: int | None) -> datetime | None:
+    return None if microseconds is None else _EPOCH + microseconds * _MICROSECOND
+
+
+def url_key(url: str) -> int | None:
+    """The same for an address with or without its scheme, www, fragment and last slash."""
+    if not url or not (found := _ADDRESS.match(url.strip())):
+        return None
+    return _hashed(found[1].lower() + unquote(found[2]).rstrip("/"))
+
+
+def title_key(title: str) -> int | None:
+    """The same for a title in any case, and with underscores for blanks."""
+    words = unicodedata.normalize("NFC", title).casefold().replace("_", " ").split()
+    return _hashed(" ".join(words)) if words else None
+
+
+def _hashed(text: str) -> int:
+    return int.from_bytes(sha256(text.encode(errors="replace")).digest()[:8], signed=True)

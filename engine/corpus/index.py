@@ -3,21 +3,26 @@
 import threading
 import weakref
 from collections.abc import Iterator, Sequence
+from datetime import datetime
+from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from engine.corpus import timeline
 from engine.corpus.catalog import VectorSet, read_facts, read_vector_sets
-from engine.corpus.documents import Document
-from engine.corpus.files import connect, reading
+from engine.corpus.documents import Document, from_stored, to_stored
+from engine.corpus.files import connect, format_of, reading
 from engine.corpus.postings import unpack
+from engine.corpus.timeline import Numbers
 
 CACHE_KIB = 16_384
-Numbers = NDArray[np.intp]
+_DOCUMENTS = "SELECT number, docid, text, title, url, date FROM documents JOIN texts USING (number)"
+_Block = tuple[Numbers, NDArray[Any], NDArray[Any]]
 
 
 class Index:
@@ -28,60 +33,108 @@ class Index:
         weakref.finalize(self, self._db.close)
         with reading(path):
             self._db.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
+            self.format = format_of(self._db)
             self.facts = read_facts(self._db)
             self.vector_sets = read_vector_sets(self._db)
+        self._matrices: dict[int, list[_Block]] = {}
+        self._without_vector: dict[int, Numbers] = {}
+
+    @cached_property
+    def lengths(self) -> Numbers:
         rows = self._rows("SELECT lengths FROM lengths ORDER BY first")
-        self.lengths = np.frombuffer(b"".join(row[0] for row in rows), "<u4")
-        self._norms: tuple[float, float, NDArray[np.float64]] | None = None
-        self._matrices: dict[int, list[tuple[Numbers, NDArray[Any], NDArray[Any]]]] = {}
+        return np.frombuffer(b"".join(row[0] for row in rows), "<u4")
 
-    def norms(self, k1: float, b: float) -> NDArray[np.float64]:
-        """The part of BM25's divisor that depends on each document's length."""
-        known = self._norms
-        if known is None or known[:2] != (k1, b):
-            relative = self.lengths / (self.lengths.mean() or 1)
-            known = self._norms = (k1, b, k1 * (1 - b + b * relative))
-        return known[2]
+    @cached_property
+    def timeline(self) -> timeline.Timeline:
+        lengths = self.lengths
+        if self.format == 1:
+            return timeline.undated_timeline(lengths)
+        with self._lock, reading(self.path):
+            return timeline.read_timeline(self._db, lengths)
 
-    def postings(self, terms: Sequence[str]) -> Iterator[tuple[str, Numbers, NDArray[np.float64]]]:
-        """For each term that occurs: the documents that hold it, and how often each does."""
-        sql = "SELECT term, numbers, counts FROM postings WHERE term IN ({}) ORDER BY term, rowid"
-        for term, group in groupby(self._rows_among(sql, terms, 16), itemgetter(0)):
-            rows = list(group)
-            numbers = [np.frombuffer(row[1], "<u4") for row in rows]
-            counts = [unpack(row[2], len(row[1]) // 4) for row in rows]
-            yield term, np.concatenate(numbers, dtype=np.intp), np.concatenate(counts, dtype=float)
+    @cached_property
+    def digest(self) -> str:
+        """Names the documents and their dates, whatever the order or steps of building."""
+        if self.facts.digest:
+            return self.facts.digest
+        numbers = reversed(range(self.facts.versions))
+        checksums = np.array([self.documents([n])[n].checksum for n in numbers])
+        return timeline.digest(np.full(len(checksums), timeline.UNDATED), checksums)
 
-    def places(self, term: str, among: NDArray[np.bool_]) -> NDArray[np.int64]:
-        """Each use of a term in the marked documents, as `number << 32 | position`, in order."""
-        sql = "SELECT numbers, counts, positions FROM postings WHERE term = ? ORDER BY rowid"
+    def postings(
+        self, terms: Sequence[str], reach: int
+    ) -> Iterator[tuple[str, Numbers, NDArray[Any]]]:
+        """For each term: the numbers below `reach` that hold it, and how often each does."""
+        sql = "SELECT term, first, numbers, counts FROM postings WHERE term IN ({}) AND first < "
+        found = self._rows_among(sql + str(reach), terms, 16)
+        for term, group in groupby(found, itemgetter(0)):
+            rows = sorted(group)
+            numbers = np.frombuffer(b"".join([row[2] for row in rows]), "<u4")
+            counts = np.concatenate([unpack(row[3], len(row[2]) // 4) for row in rows])
+            end = numbers.searchsorted(np.uint32(reach))
+            yield term, numbers[:end], counts[:end]
+
+    def places(self, term: str, among: Numbers) -> NDArray[np.int64]:
+        """Each use of a term by documents that hold it, as `number << 32 | position`, in order."""
+        sql = "SELECT first, numbers, counts, positions FROM postings WHERE term = ? AND first <= ?"
         found = []
-        for numbers, counts, positions in self._rows(sql, term):
-            owners = np.repeat(np.frombuffer(numbers, "<u4"), unpack(counts, len(numbers) // 4))
-            kept = among[owners]
-            found.append(owners[kept].astype(np.int64) << 32 | unpack(positions, len(owners))[kept])
+        for _, *row in sorted(self._rows(sql, term, int(among[-1]))):
+            numbers = np.frombuffer(row[0], "<u4")
+            counts = unpack(row[1], len(numbers))
+            ends = np.cumsum(counts, dtype=np.intp)
+            owners = among[
+                among.searchsorted(numbers[0]) : among.searchsorted(numbers[-1], "right")
+            ]
+            at = numbers.searchsorted(owners)
+            uses = counts[at].astype(np.intp)
+            wanted = np.repeat(ends[at] - np.cumsum(uses), uses) + np.arange(uses.sum())
+            positions = unpack(row[2], int(ends[-1]))[wanted]
+            found.append(np.repeat(owners.astype(np.int64) << 32, uses) | positions)
         return np.concatenate(found)
 
     def docids(self, numbers: Sequence[int]) -> dict[int, str]:
         sql = "SELECT number, docid FROM documents WHERE number IN ({})"
         return dict(self._rows_among(sql, numbers, 500))
 
-    def document(self, number: int) -> Document:
-        return self._documents("number", number)[0]
+    def documents(self, numbers: Sequence[int]) -> dict[int, Document]:
+        rows = self._rows_among(f"{_DOCUMENTS} WHERE number IN ({{}})", numbers, 500)
+        return {row[0]: Document(*row[1:5], date=from_stored(row[5])) for row in rows}
 
-    def find(self, docid: str) -> Document | None:
-        return next(iter(self._documents("docid", docid.encode(errors="replace").decode())), None)
+    def find(self, docid: str, before: datetime | None = None) -> Document | None:
+        """The version of a document that exists at a date, or now."""
+        return self._newest("docid", docid.encode(errors="replace").decode(), before)
 
-    def matrices(self, vectors: VectorSet) -> Sequence[tuple[Numbers, NDArray[Any], NDArray[Any]]]:
+    def find_by(
+        self, column: Literal["url_key", "title_key"], key: int | None, before: datetime | None
+    ) -> Document | None:
+        """The newest document with an address or title, in the version that exists at a date."""
+        return self._newest(column, key, before) if key is not None and self.format > 1 else None
+
+    def _newest(self, column: str, key: object, before: datetime | None) -> Document | None:
+        dated = f"AND date <= {to_stored(before)}" if before else ""
+        sql = f"""SELECT number FROM documents d WHERE {column} = ? {dated} AND NOT EXISTS (
+                      SELECT 1 FROM documents WHERE docid = d.docid {dated}
+                      AND date > coalesce(d.date, {timeline.UNDATED})
+                  ) ORDER BY date DESC, docid LIMIT 1"""
+        return next(iter(self.documents([n for (n,) in self._rows(sql, key)]).values()), None)
+
+    def matrices(self, vectors: VectorSet) -> Sequence[_Block]:
         """A set's vectors in blocks of numbers, rows and row lengths, read once and kept."""
         with self._loading:
             if vectors.id not in self._matrices:
                 self._matrices = {vectors.id: list(self._read_matrices(vectors))}
             return self._matrices[vectors.id]
 
-    def _read_matrices(
-        self, vectors: VectorSet
-    ) -> Iterator[tuple[Numbers, NDArray[Any], NDArray[Any]]]:
+    def without_vector(self, vectors: VectorSet) -> Numbers:
+        """The versions that have words and no vector in a set."""
+        sql = """SELECT number FROM documents d WHERE NOT blank
+                 AND NOT EXISTS (SELECT 1 FROM vectors WHERE set_id = ? AND number = d.number)"""
+        if vectors.id not in self._without_vector:
+            rows = self._rows(sql, vectors.id) if vectors.missing else []
+            self._without_vector[vectors.id] = np.array(rows, np.uint32).reshape(-1)
+        return self._without_vector[vectors.id]
+
+    def _read_matrices(self, vectors: VectorSet) -> Iterator[_Block]:
         sql = """SELECT number, vector FROM vectors WHERE set_id = ? AND number > ?
                  ORDER BY number LIMIT 1024"""
         last = -1
@@ -89,12 +142,8 @@ class Index:
             numbers, blobs = zip(*rows, strict=True)
             matrix = np.frombuffer(b"".join(blobs), vectors.dtype).reshape(len(rows), vectors.dims)
             sizes = np.linalg.norm(matrix.astype(np.float32), axis=1)
-            yield np.array(numbers, np.intp), matrix, np.maximum(sizes, 1e-12)
+            yield np.array(numbers, np.uint32), matrix, np.maximum(sizes, 1e-12)
             last = numbers[-1]
-
-    def _documents(self, key: str, value: object) -> list[Document]:
-        sql = "SELECT docid, text, title, url FROM documents JOIN texts USING (number)"
-        return [Document(*row) for row in self._rows(f"{sql} WHERE {key} = ?", value)]
 
     def _rows_among(self, sql: str, keys: Sequence[object], at_once: int) -> Iterator[Any]:
         """Each statement locks and checks the file, which costs more than a row does."""

@@ -1,137 +1,109 @@
-"""Inverting documents in bounded memory: sorted runs go to a scratch file and are merged."""
+"""A term's postings as they are stored, and how those of many parts are merged into rows."""
 
 import heapq
 import marshal
-import os
 import sqlite3
-from array import array
-from collections.abc import Callable, Iterator
-from itertools import groupby
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from itertools import chain, groupby, pairwise
 from operator import itemgetter
-from typing import IO, Any
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.corpus.analysis import term, words
+from engine.corpus.files import open_part
 
-RUN_WORDS = 1_000_000
-RUN_SPELLINGS = 200_000
-ROW_BYTES = 2**20
-_BLOCK_BYTES = 2**15
+BLOCK_BYTES = 2**17
+ROW_DOCUMENTS = 2**16
+PARTS_AT_ONCE = 128
 
 _Entry = tuple[str, bytes, bytes, bytes]
-"""A term with its document numbers, counts and positions, all at 4 bytes an item."""
+"""A term with its document numbers, counts and positions."""
+_Row = tuple[str, int, bytes, bytes, bytes]
 
 
-class _Spellings(dict[str, int]):
-    """Each word's term as a small number. Stop words are 0."""
+def merge(
+    db: sqlite3.Connection,
+    parts: Sequence[tuple[Path, int]],
+    progress: Callable[[str, int, int | None], None],
+) -> None:
+    """Store the postings of parts, each given with the number of its first document."""
+    total = done = 0
+    for path, _ in parts:
+        with open_part(path) as part:
+            total += int(part.execute("SELECT total(blocks) FROM runs").fetchone()[0])
 
-    def __init__(self) -> None:
-        self.terms = {"": 0}
+    def advance() -> None:
+        nonlocal done
+        progress("Indexing", done := done + 1, total)
 
-    def __missing__(self, word: str) -> int:
-        self[word] = self.terms.setdefault(term.__wrapped__(word), len(self.terms))
-        return self[word]
-
-
-class Inverter:
-    def __init__(self, db: sqlite3.Connection, scratch: IO[bytes]) -> None:
-        self._db, self._scratch = db, scratch
-        self._runs: list[tuple[int, int]] = []
-        self._first = self._entries = 0
-        self._begin_run()
-
-    def _begin_run(self) -> None:
-        self._spellings, self._words, self._sizes = _Spellings(), array("I"), array("I")
-
-    def add(self, text: str) -> None:
-        found = words(text)
-        self._words.extend(map(self._spellings.__getitem__, found))
-        self._sizes.append(len(found))
-        if len(self._words) + len(self._sizes) > RUN_WORDS or len(self._spellings) > RUN_SPELLINGS:
-            self._end_run()
-
-    def finish(self, progress: Callable[[str, int, int | None], None]) -> None:
-        self._end_run()
-        self._scratch.flush()
-        self._db.executemany("INSERT INTO postings VALUES (?, ?, ?, ?)", self._rows(progress))
-
-    def _end_run(self) -> None:
-        if not self._sizes:
-            return
-        start, size = self._scratch.tell(), 0
-        block: list[_Entry] = []
-        for entry in self._invert():
-            block.append(entry)
-            self._entries += 1
-            size += 3 * len(entry[3]) + 200
-            if size > _BLOCK_BYTES:
-                self._spill(block)
-                block, size = [], 0
-        self._spill(block)
-        self._runs.append((start, self._scratch.tell()))
-        self._first += len(self._sizes)
-        self._begin_run()
-
-    def _invert(self) -> Iterator[_Entry]:
-        ids, sizes = np.asarray(self._words), np.asarray(self._sizes)
-        owners = np.repeat(np.arange(len(sizes), dtype=np.uint32), sizes)
-        order = np.argsort(ids, kind="stable")[np.count_nonzero(ids == 0) :]
-        ids, owners = ids[order], owners[order]
-        positions = (order - (np.cumsum(sizes, dtype=np.int64) - sizes)[owners]).astype("<u4")
-        lengths = np.bincount(owners, minlength=len(sizes)).astype("<u4")
-        self._db.execute("INSERT INTO lengths VALUES (?, ?)", (self._first, lengths.tobytes()))
-
-        changed = np.ones(len(ids), bool)
-        changed[1:] = (ids[1:] != ids[:-1]) | (owners[1:] != owners[:-1])
-        starts = np.flatnonzero(changed)
-        numbers = (owners[starts] + self._first).astype("<u4").tobytes()
-        counts = np.diff(starts, append=len(ids)).astype("<u4").tobytes()
-        every = np.arange(len(self._spellings.terms) + 1)
-        posted = (4 * np.searchsorted(ids[starts], every)).tolist()
-        placed, places = (4 * np.searchsorted(ids, every)).tolist(), positions.tobytes()
-        for stem, n in sorted(self._spellings.terms.items())[1:]:
-            own = slice(posted[n], posted[n + 1])
-            yield stem, numbers[own], counts[own], places[placed[n] : placed[n + 1]]
-
-    def _spill(self, block: list[_Entry]) -> None:
-        data = marshal.dumps(block)
-        self._scratch.write(len(data).to_bytes(4) + data)
-
-    def _read_run(self, at: int, end: int) -> Iterator[_Entry]:
-        while at < end:
-            size = int.from_bytes(os.pread(self._scratch.fileno(), 4, at))
-            yield from marshal.loads(os.pread(self._scratch.fileno(), size, at + 4))
-            at += 4 + size
-
-    def _rows(self, progress: Callable[[str, int, int | None], None]) -> Iterator[_Entry]:
-        # The merge is stable, so each term's documents stay in order.
-        merged = heapq.merge(*(self._read_run(*run) for run in self._runs), key=itemgetter(0))
-        done = 0
-        for _, entries in groupby(merged, itemgetter(0)):
-            held: list[_Entry] = []
-            size = 0
-            for entry in entries:
-                if size > ROW_BYTES:
-                    yield _row(held)
-                    held, size = [], 0
-                held.append(entry)
-                size += len(entry[3])
-                if (done := done + 1) % 4096 == 0:
-                    progress("Indexing", done, self._entries)
-            yield _row(held)
+    for at in range(0, len(parts), PARTS_AT_ONCE):
+        with ExitStack() as opened:
+            runs = []
+            for path, first in parts[at : at + PARTS_AT_ONCE]:
+                part = opened.enter_context(open_part(path))
+                runs += [(part, first, run) for run in part.execute("SELECT * FROM runs")]
+            widths = [max((run[n] for *_, run in runs), default=1) for n in (2, 3)]
+            entries = [chain.from_iterable(_blocks(*run, widths, advance)) for run in runs]
+            db.executemany("INSERT INTO postings VALUES (?, ?, ?, ?, ?)", _rows(entries, widths))
 
 
-def _row(entries: list[_Entry]) -> _Entry:
-    stems, numbers, counts, positions = zip(*entries, strict=True)
-    return stems[0], b"".join(numbers), _narrow(b"".join(counts)), _narrow(b"".join(positions))
+def _blocks(
+    part: sqlite3.Connection,
+    first: int,
+    run: tuple[int, int, int, int],
+    widths: list[int],
+    advance: Callable[[], None],
+) -> Iterator[list[_Entry]]:
+    """A run's entries, numbered from `first`, and with items as wide as the other runs' are."""
+    start, blocks, count_bytes, place_bytes = run
+    wide, wider = widths
+    for block in range(start, start + blocks):
+        (data,) = part.execute("SELECT block FROM blocks WHERE id = ?", [block]).fetchone()
+        stems, posted, placed, numbers, counts, places = marshal.loads(data)
+        numbers = (np.frombuffer(numbers, "<u4") + first).tobytes()
+        counts = np.frombuffer(counts, f"<u{count_bytes}").astype(f"<u{wide}").tobytes()
+        places = np.frombuffer(places, f"<u{place_bytes}").astype(f"<u{wider}").tobytes()
+        advance()
+        yield [
+            (
+                stem,
+                numbers[4 * a : 4 * b],
+                counts[wide * a : wide * b],
+                places[wider * c : wider * d],
+            )
+            for stem, (a, b), (c, d) in zip(stems, pairwise(posted), pairwise(placed), strict=True)
+        ]
 
 
-def _narrow(data: bytes) -> bytes:
-    items = np.frombuffer(data, "<u4")
-    top = items.max()
-    return items.astype("<u1" if top < 2**8 else "<u2" if top < 2**16 else "<u4").tobytes()
+def _rows(runs: Sequence[Iterator[_Entry]], widths: list[int]) -> Iterator[_Row]:
+    # The merge is stable, so each term's documents stay in order.
+    for _, entries in groupby(heapq.merge(*runs, key=itemgetter(0)), itemgetter(0)):
+        held: list[_Entry] = []
+        size = 0
+        for entry in entries:
+            if size > 4 * ROW_DOCUMENTS:
+                yield _row(held, widths)
+                held, size = [], 0
+            held.append(entry)
+            size += len(entry[1])
+        yield _row(held, widths)
+
+
+def _row(entries: list[_Entry], widths: list[int]) -> _Row:
+    stems, *pieces = zip(*entries, strict=True)
+    numbers, counts, places = map(b"".join, pieces)
+    if len(numbers) > 1000:  # A shorter row would not repay the time.
+        counts = narrowest(np.frombuffer(counts, f"<u{widths[0]}")).tobytes()
+        places = narrowest(np.frombuffer(places, f"<u{widths[1]}")).tobytes()
+    return stems[0], int.from_bytes(numbers[:4], "little"), numbers, counts, places
+
+
+def narrowest(items: NDArray[Any]) -> NDArray[Any]:
+    top = items.max(initial=0)
+    return items.astype("<u1" if top < 2**8 else "<u2" if top < 2**16 else "<u4", copy=False)
 
 
 def unpack(data: bytes, items: int) -> NDArray[Any]:

@@ -12,11 +12,11 @@ from engine.settings import Settings
 
 
 def corpus_checks(corpora: Corpora, settings: Settings) -> Iterator[Check]:
-    names, broken = corpora.shelf.names(), []
+    names, broken = corpora.directory.names(), []
     held: dict[str, list[tuple[str, str]]] = {}
     for name in names:
         try:
-            if models := _models(corpora.shelf.folder / f"{name}.db"):
+            if models := _models(corpora.directory.folder / f"{name}.db"):
                 held[name] = models
         except Unreadable as failure:
             broken.append(failure.message)

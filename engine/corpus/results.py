@@ -1,5 +1,6 @@
-"""What a search of a corpus gives back."""
+"""What a search of a corpus asks for, and what it gives back."""
 
+from datetime import datetime
 from typing import Literal, NamedTuple
 from urllib.parse import quote
 
@@ -14,6 +15,19 @@ class Match(NamedTuple):
     url: str = ""
     """The address that came with the document, if one did."""
     snippet: str = ""
+    date: datetime | None = None
+
+
+class Request(NamedTuple):
+    text: str
+    page: range = range(10)
+    before: datetime | None = None
+    """Search the corpus as it stood then."""
+    after: datetime | None = None
+    by_date: bool = False
+    vectors: bool = True
+    windows: bool = True
+    """Without them no text is read, and a match has only its id and score."""
 
 
 class Results(NamedTuple):

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from engine.corpus.analysis import parse
 from engine.corpus.catalog import VectorSet
 from engine.corpus.index import Index
-from engine.corpus.ranking import FUSED_DEPTH, bm25, hybrid
-from engine.corpus.results import Match, Results
+from engine.corpus.ranking import Ranked, Ranker
+from engine.corpus.results import Match, Request, Results
 from engine.corpus.snippets import best_window
 from engine.failures import Trouble, Unreadable
 from engine.settings import Settings
@@ -14,34 +14,43 @@ from engine.settings import Settings
 
 def search_page(
     index: Index,
-    text: str,
+    request: Request,
     settings: Settings,
-    page: range,
     meaning: tuple[VectorSet, Sequence[float]] | None = None,
-    windows: bool = True,
 ) -> Results:
-    """`meaning` is the query's vector with the set to scan. Without `windows`, no text is read."""
-    question, depth = parse(text), FUSED_DEPTH if meaning else page.stop
+    """`meaning` is the query's vector with the set to scan."""
+    question, depth = parse(request.text, signs=index.format > 1), request.page.stop
+    fused, missing = None, 0
     try:
-        ranked, idf = bm25(index, question, settings.corpus_k1, settings.corpus_b, depth)
+        ranker = Ranker(
+            index, question, settings.corpus_k1, settings.corpus_b, request.before, request.after
+        )
         if meaning:
-            ranked = hybrid(
-                index, ranked.numbers, *meaning, settings.corpus_vector_weight, page.stop
-            )
-    except (ValueError, IndexError, TypeError):  # SQLite does not check what a blob holds.
+            fused, missing = ranker.hybrid(*meaning, settings.corpus_vector_weight, depth)
+        ranked = fused or (ranker.newest(depth) if request.by_date else ranker.bm25(depth))
+        matches = _matches(index, request, ranked, ranker.idf)
+    except (ValueError, LookupError, TypeError):  # SQLite does not check what a blob holds.
         raise Unreadable(f"{index.path.name} is damaged: build it again") from None
-    numbers, scores = ranked.numbers[page.start :].tolist(), ranked.scores[page.start :].tolist()
-    docids = {} if windows else index.docids(numbers)
-    matches = []
-    for rank, number, score in zip(page, numbers, scores, strict=False):
-        if windows:
-            found = index.document(number)
-            window = best_window(found.text, idf)
-            matches.append(Match(rank + 1, found.docid, score, found.title, found.url, window))
-        else:
-            matches.append(Match(rank + 1, docids[number], score))
     trouble = []
-    if not (question.terms or meaning):
+    if missing:
+        message = f"documents with no vector yet: {missing:,}; run toolrooms corpus embed"
+        trouble.append(Trouble(source=f"corpus:{index.path.stem}", kind="partial", message=message))
+    if not (question.terms or fused):
         message = "The query has only stop words or punctuation, which are not indexed."
         trouble.append(Trouble(source="query", kind="adjusted", message=message))
-    return Results(matches, ranked.total, "hybrid" if meaning else "bm25", trouble)
+    return Results(matches, ranked.total, "hybrid" if fused else "bm25", trouble)
+
+
+def _matches(index: Index, request: Request, ranked: Ranked, idf: dict[str, float]) -> list[Match]:
+    start = request.page.start
+    numbers, scores = ranked.numbers[start:].tolist(), ranked.scores[start:].tolist()
+    placed = list(zip(range(start + 1, request.page.stop + 1), numbers, scores, strict=False))
+    if not request.windows:
+        docids = index.docids(numbers)
+        return [Match(rank, docids[number], score) for rank, number, score in placed]
+    matches = []
+    for rank, number, score in placed:
+        found = index.documents([number])[number]  # One at a time, since each may be huge.
+        window = best_window(found.text, idf, signs=index.format > 1)
+        matches.append(Match(rank, found.docid, score, found.title, found.url, window, found.date))
+    return matches

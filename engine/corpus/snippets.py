@@ -13,12 +13,12 @@ _LEAD_CHARS = 40
 _SPAN_CHARS = 230  # From the first match to the start of the last.
 
 
-def best_window(text: str, weights: Mapping[str, float]) -> str:
+def best_window(text: str, weights: Mapping[str, float], signs: bool = True) -> str:
     """The stretch whose distinct terms weigh most; of equals, the tightest, then the first."""
     text = plain(text)
     start = 0
     if len(text) > WINDOW_CHARS:
-        folded = fold(text)
+        folded = fold(text, signs)
         first = _best_start(sorted(_matches(f" {folded} ", weights)), weights)
         if len(folded) != len(text):
             first = bisect_right(list(accumulate(len(FOLDS[ord(c)]) for c in text)), first)
@@ -28,7 +28,7 @@ def best_window(text: str, weights: Mapping[str, float]) -> str:
     if end < len(text) and (blank := text.rfind(" ", end - 20, end)) > 0:
         end = blank
     window = one_line(" ".join(text[start:end].split()))  # A form feed parts words too.
-    return "…" * (start > 0) + window + "…" * (end < len(text))
+    return ("…" if start else "") + window + ("…" if end < len(text) else "")
 
 
 def _matches(padded: str, weights: Mapping[str, float]) -> Iterator[tuple[int, str]]:

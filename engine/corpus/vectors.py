@@ -21,7 +21,7 @@ BATCH = 32
 MAX_CHARS = 8000
 RETRY_SECONDS = (1, 4, 15)
 
-_WANTING = """
+_WITHOUT_VECTOR = """
 SELECT number, docid, substr(title, 1, :chars), substr(text, 1, :chars)
 FROM documents JOIN texts USING (number)
 WHERE number > :after AND NOT blank
@@ -48,20 +48,19 @@ async def embed(path: Path, embedder: Embedder, shape: Shape, report: Report) ->
         with db:
             stored = _continued(db, model, revisions, shape)
         facts, done, after = read_facts(db), 0, -1
-        total = stored.missing if stored else facts.documents - facts.blank
+        total = stored.missing if stored else facts.versions - facts.blank
         chars = stored.max_chars if stored else shape.max_chars or MAX_CHARS
         while True:
             report.progress("Embedding", done, total)
             which = {"set": stored and stored.id, "after": after, "chars": chars, "batch": BATCH}
-            if not (rows := db.execute(_WANTING, which).fetchall()):
+            if not (rows := db.execute(_WITHOUT_VECTOR, which).fetchall()):
                 return done
             texts = [f"{title} {text}".strip()[:chars] or docid for _, docid, title, text in rows]
             try:
-                matrix = np.array(await _patiently(embedder, texts), np.float32)
+                matrix = np.array(await _with_retries(embedder, texts), np.float32)
             except Failure as failure:
-                where = f" at documents {rows[0][1]} to {rows[-1][1]}" * isinstance(
-                    failure, Rejected
-                )
+                batch = f" at documents {rows[0][1]} to {rows[-1][1]}"
+                where = batch if isinstance(failure, Rejected) else ""
                 failure.message = (
                     f"Embedding stopped{where}: {failure.message.rstrip('.')}. "
                     f"{done:,} of {total:,} are stored; run the command again to go on."
@@ -73,7 +72,7 @@ async def embed(path: Path, embedder: Embedder, shape: Shape, report: Report) ->
             done, after = done + len(rows), rows[-1][0]
 
 
-async def _patiently(embedder: Embedder, texts: Sequence[str]) -> Vectors:
+async def _with_retries(embedder: Embedder, texts: Sequence[str]) -> Vectors:
     for seconds in RETRY_SECONDS:
         try:
             return await embedder.embed(texts)
@@ -117,8 +116,9 @@ def import_vectors(
 
 def _numbers(db: sqlite3.Connection, docids: Path, report: Report) -> list[int]:
     lines: dict[int, int] = {}
+    newest = "SELECT number FROM documents WHERE docid = ? ORDER BY date DESC LIMIT 1"
     for line, docid in read_lines(docids, report):
-        row = db.execute("SELECT number FROM documents WHERE docid = ?", [docid]).fetchone()
+        row = db.execute(newest, [docid]).fetchone()
         if row is None:
             report.problem(f"{docids}, line {line}", f"the corpus has no document {docid[:80]}")
         elif (first := lines.setdefault(row[0], line)) != line:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from engine.corpus.shelf import Shelf
+from engine.corpus.directory import CorpusDirectory
 from engine.reading import robots
 from engine.settings import Settings
 from gateways.browser.tickets import Tickets
@@ -25,12 +25,12 @@ async def test_the_seventeenth_ticket_ends_the_first(ada, game):
 def test_eight_corpora_stay_open():
     for n in range(9):
         corpora.build(f"c{n}", {"a": "tide"})
-    shelf = Shelf(Settings())
-    first = [shelf.open(f"c{n}") for n in range(8)]
-    assert all(shelf.open(f"c{n}") is first[n] for n in range(8))
-    shelf.open("c8")
-    assert shelf.open("c1") is first[1] and shelf.open("c0") is not first[0]
-    shelf.close()
+    directory = CorpusDirectory(Settings())
+    first = [directory.open(f"c{n}") for n in range(8)]
+    assert all(directory.open(f"c{n}") is first[n] for n in range(8))
+    directory.open("c8")
+    assert directory.open("c1") is first[1] and directory.open("c0") is not first[0]
+    directory.close()
 
 
 @pytest.mark.parametrize(("kept", "asked"), [(2, 1), (1, 2)])

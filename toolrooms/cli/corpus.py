@@ -3,30 +3,43 @@
 import asyncio
 import json
 import re
+from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
 import typer
 
+from engine.bounds import parse_instant, show
 from engine.corpus.catalog import Format, VectorSet
-from engine.corpus.corpora import Corpora
-from engine.corpus.documents import read_documents, read_queries
-from engine.corpus.files import corpus_path
-from engine.corpus.folders import read_folder
+from engine.corpus.corpora import Corpora, require_dates
+from engine.corpus.documents import show_date
 from engine.corpus.lines import Report
-from engine.corpus.manual import MANUAL
-from engine.corpus.results import Results, address
+from engine.corpus.records import read_queries
+from engine.corpus.results import Request, Results, address
 from engine.failures import NotFound, SetupError, Unreadable
 from engine.settings import load_settings
 from engine.text import clean, one_line, shorten
-from toolrooms.cli.corpus_setup import opened_corpora, opened_shelf, reporting, warn
+from toolrooms.cli import corpus_build
+from toolrooms.cli.corpus_setup import Name, opened_corpora, opened_directory, reporting, warn
 from toolrooms.cli.flags import DataFlag, new_app
 
 MAX_K = 10_000
 GET_CHARS = 4000
 
-Name = Annotated[str, typer.Argument(help="The corpus.")]
+
+def _date_flag(meaning: str) -> Any:
+    def parse(text: str) -> datetime:
+        try:
+            return parse_instant(text)
+        except ValueError as error:
+            raise typer.BadParameter(str(error)) from None
+
+    return typer.Option(parser=parse, metavar="DATE", help=meaning)
+
+
+BeforeFlag = Annotated[datetime | None, _date_flag("The corpus as it stood then.")]
+AfterFlag = Annotated[datetime | None, _date_flag("Only what is dated then or later.")]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 FormatFlag = Annotated[Format | None, typer.Option("--format", help="int8 by default.")]
 DimsFlag = Annotated[int | None, typer.Option(min=1, help="Keep only so many dimensions.")]
@@ -36,50 +49,24 @@ RemakeFlag = Annotated[bool, typer.Option("--replace", help="Discard this model'
 app = new_app()
 
 
-@app.command()
-def build(
-    name: Name,
-    documents: Annotated[Path, typer.Argument(help="JSON lines, a folder, or - for a pipe.")],
-    replace: Annotated[bool, typer.Option("--replace", help="Replace a corpus so named.")] = False,
-    source: Annotated[str, typer.Option(help="A label that says where it came from.")] = "",
-    skip_bad: Annotated[
-        bool, typer.Option("--skip-bad", help="Warn of bad input and go on.")
-    ] = False,
-) -> None:
-    """Index documents: {"docid", "text", "title"?, "url"?} a line, or a folder of files."""
-    from engine.corpus.build import build
-
-    if name.lower() == MANUAL:
-        raise SetupError(f"The name {MANUAL} belongs to the built-in corpus. Choose another.")
-    with opened_shelf() as shelf, reporting(skip_bad) as report:
-        path = corpus_path(shelf.folder, name)
-        read = read_folder if documents.is_dir() else read_documents
-        label = one_line(source or documents.resolve().name)
-        built = build(
-            path,
-            read(documents, report),
-            report,
-            source=str(documents),
-            label=label,
-            replace=replace,
-        )
-    empty = f", {built.blank:,} of them empty" if built.blank else ""
-    kept = f" Vectors kept: {built.vectors_kept:,}." if built.vectors_kept else ""
-    print(f"Built {name}: {built.documents} documents{empty}, in {path}.{kept}")
+app.command()(corpus_build.build)
 
 
 @app.command("list")
 def list_corpora(as_json: JsonFlag = False) -> None:
     """List the corpora."""
     rows: list[dict[str, Any]] = []
-    with opened_shelf() as shelf:
-        for name in shelf.names():
+    with opened_directory() as directory:
+        for name in directory.names():
             try:
-                index = shelf.open(name)
+                index = directory.open(name)
             except (Unreadable, NotFound) as failure:
                 rows.append({"name": name, "error": failure.message})
                 continue
-            facts = {key: getattr(index.facts, key) for key in ("documents", "source", "built")}
+            keys = ("documents", "versions", "undated", "source", "built", "span")
+            facts = {key: getattr(index.facts, key) for key in keys}
+            facts |= {"first": _dated(index.facts.first), "last": _dated(index.facts.last)}
+            facts |= {"format": index.format, "digest": index.facts.digest or None}
             vectors = [stored.label for stored in index.vector_sets]
             rows.append(
                 {"name": name, **facts, "bytes": index.path.stat().st_size, "vectors": vectors}
@@ -90,7 +77,8 @@ def list_corpora(as_json: JsonFlag = False) -> None:
     width = max(len(row["name"]) for row in rows)
     for row in rows:
         about = row.get("error") or (
-            f"{row['documents']:>8} documents {row['bytes'] / 1e6:8.1f} MB  {row['built'][:10]}  "
+            f"{row['documents']:>8} documents {row['bytes'] / 1e6:8.1f} MB  "
+            f"{row['span'] or 'no dates':24}  built {row['built'][:10]} from "
             + "; vectors: ".join([row["source"], *row["vectors"]])
         )
         print(clean(f"{row['name']:{width}}  {about}"))
@@ -102,13 +90,19 @@ def get(
     docid: Annotated[str, typer.Argument(help="The document's id.")],
     offset: Annotated[int, typer.Option(min=0, help="The character to start from.")] = 0,
     max_chars: Annotated[int, typer.Option(min=1, help="How much text to print.")] = GET_CHARS,
+    before: BeforeFlag = None,
+    after: AfterFlag = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Print a document, a part at a time."""
-    with opened_shelf() as shelf:
-        found = shelf.open(name).find(docid)
-    if found is None:
-        raise NotFound(f"The corpus {name} has no document {docid}.")
+    with opened_directory() as directory:
+        index = directory.open(name)
+        require_dates(index.facts, before, after)
+        found = index.find(docid, before)
+    if found is None or (after and not (found.date and found.date >= after)):
+        since = f" dated {show(after)} or later" if after else ""
+        then = f" as of {show(before)}" if before else ""
+        raise NotFound(f"The corpus {name} has no document {docid}{since}{then}.")
     total = len(found.text)
     if offset and offset >= total:
         raise SetupError(f"--offset is past the end: the text has {total} characters.")
@@ -116,9 +110,12 @@ def get(
     if as_json:
         part = {"text": found.text[offset:end], "offset": offset, "total_chars": total}
         part["next_offset"] = end if end < total else None
-        print(json.dumps({"docid": docid, "title": found.title, "url": found.url, **part}))
+        about = {"title": found.title, "url": found.url, "date": _dated(found.date)}
+        print(json.dumps({"docid": docid, **about, **part}))
         return
-    head = "\n".join(filter(None, map(one_line, (found.title, found.url))))
+    head = "\n".join(
+        filter(None, map(one_line, (found.title, found.url, _dated(found.date) or "")))
+    )
     onward = f" Next: --offset {end}" if end < total else ""
     parts = (
         head,
@@ -140,6 +137,11 @@ def search(
     ] = None,
     offset: Annotated[int, typer.Option(min=0, max=10**9, help="Hits to pass over.")] = 0,
     bm25: Annotated[bool, typer.Option("--bm25", help="Leave the vectors unused.")] = False,
+    before: BeforeFlag = None,
+    after: AfterFlag = None,
+    sort: Annotated[
+        Literal["relevance", "date"], typer.Option(help="By date, the newest come first.")
+    ] = "relevance",
     as_json: JsonFlag = False,
     data: DataFlag = None,
 ) -> None:
@@ -150,11 +152,12 @@ def search(
     asked = read_queries(queries, Report(warn=warn)) if queries else {"": text}
     if not asked:
         raise SetupError(f"{queries} holds no queries.")
-    count, warned = k or (10 if queries else 5), set()
+    page, warned = range(offset, offset + (k or (10 if queries else 5))), set()
+    by_date, windows = sort == "date", as_json or not queries
+    request = Request("", page, before, after, by_date, vectors=not bm25, windows=windows)
 
     async def ask(corpora: Corpora, qid: str, text: str) -> None:
-        windows = as_json or not queries
-        results = await corpora.search(name, text, count, offset, vectors=not bm25, windows=windows)
+        results = await corpora.search(name, request._replace(text=text))
         for trouble in results.trouble:
             if trouble not in warned:
                 warned.add(trouble)
@@ -186,13 +189,21 @@ def _wire(name: str, query: str, offset: int, results: Results) -> dict[str, Any
         "trouble": [trouble.model_dump() for trouble in results.trouble],
         "total": results.total,
         "next_offset": end if end < results.total else None,
-        "results": [m._asdict() | {"address": address(name, m.docid)} for m in results.matches],
+        "results": [
+            match._asdict() | {"date": _dated(match.date), "address": address(name, match.docid)}
+            for match in results.matches
+        ],
     }
+
+
+def _dated(moment: datetime | None) -> str | None:
+    return show_date(moment) if moment else None
 
 
 def _show(results: Results) -> None:
     for match in results.matches:
-        print(f"{match.rank:2}. {match.docid}  {shorten(one_line(match.title), 120)}".rstrip())
+        head = (match.docid, shorten(one_line(match.title), 120), _dated(match.date))
+        print(f"{match.rank:2}. " + "  ".join(filter(None, head)))
         for line in filter(None, (one_line(match.url), match.snippet)):
             print(f"    {line}")
     if results.matches:
@@ -233,9 +244,11 @@ def embed(
             if missing := corpora.embedder.missing():
                 raise SetupError(f"The embedder cannot run: {missing}.")
             with reporting() as report:
-                done = await embed(corpora.shelf.writable(name), corpora.embedder, shape, report)
+                done = await embed(
+                    corpora.directory.writable(name), corpora.embedder, shape, report
+                )
             print(f"Embedded {done} documents." if done else "Every document has its vector.")
-            _show_sets(corpora.shelf.open(name).vector_sets)
+            _show_sets(corpora.directory.open(name).vector_sets)
 
     asyncio.run(run())
 
@@ -257,11 +270,11 @@ def vectors(
     """List a corpus's vectors, or import rows of float32 with a file of their ids."""
     from engine.corpus.vectors import Shape, import_vectors
 
-    with opened_shelf() as shelf:
+    with opened_directory() as directory:
         match words:
             case ["import", name, floats, docids] if model and source_dims:
                 shape = Shape(stored_as, dims, None, query_prefix, replace)
-                files = shelf.writable(name), Path(floats), Path(docids)
+                files = directory.writable(name), Path(floats), Path(docids)
                 revision = revision or load_settings().embed_revision
                 with reporting() as report:
                     done = import_vectors(*files, model, revision, source_dims, shape, report)
@@ -276,7 +289,7 @@ def vectors(
                     "Usage: toolrooms corpus vectors NAME, or toolrooms corpus vectors import "
                     "NAME VECTORS.f32 DOCIDS.txt --model ID --source-dims N"
                 )
-        sets = shelf.open(name).vector_sets
+        sets = directory.open(name).vector_sets
     if as_json:
         print(json.dumps([{k: v for k, v in s._asdict().items() if k != "id"} for s in sets]))
     else:

@@ -4,10 +4,13 @@ import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from engine.corpus.corpora import Corpora
+from engine.corpus.directory import CorpusDirectory
 from engine.corpus.lines import Report
-from engine.corpus.shelf import Shelf
 from engine.failures import SetupError
 from engine.scope import within
 from engine.settings import load_settings
@@ -17,13 +20,15 @@ from engine.tools import Tools
 from gateways.operator import orders
 from gateways.operator.door import send_order
 
+Name = Annotated[str, typer.Argument(help="The corpus.")]
+
 
 def warn(message: str) -> None:
     print(clean(message), file=sys.stderr)
 
 
-def opened_shelf() -> "closing[Shelf]":
-    return closing(Shelf(load_settings()))
+def opened_directory() -> "closing[CorpusDirectory]":
+    return closing(CorpusDirectory(load_settings()))
 
 
 @asynccontextmanager
@@ -35,8 +40,8 @@ async def opened_corpora(
     async with AsyncExitStack() as parts:
         store = left = None
         if name and settings.embedder == "openai" and settings.embed_price:
-            with closing(Shelf(settings)) as shelf:
-                paying = shelf.open(name).vector_sets or embedding
+            with closing(CorpusDirectory(settings)) as directory:
+                paying = directory.open(name).vector_sets or embedding
             try:
                 store = parts.enter_context(closing(Store(settings.data))) if paying else None
             except SetupError as error:

@@ -52,7 +52,7 @@ def test_bad_lines_are_named_and_the_old_corpus_stays():
     done = run("build", "c", "bad", "--replace")
     assert done.status == 2
     assert [line.split(":")[0] for line in done.err.splitlines()] == [
-        f"bad, line {n}" for n in (4, 5, 6, 7)
+        f"bad, line {n}" for n in (5, 6, 7, 4)
     ]
     assert "duplicate id 1, first on line 1" in done.err
 
@@ -111,9 +111,9 @@ def test_a_newer_or_damaged_file_is_named_and_can_be_built_again():
     for name in ("newer", "cut"):
         build(name, HARBOUR)
     with closing(sqlite3.connect("corpora/newer.db")) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
     os.truncate("corpora/cut.db", 20_000)
-    assert "has format 2" in run("search", "newer", "moon").err
+    assert "has format 3" in run("search", "newer", "moon").err
     assert "cut.db is damaged" in run("search", "cut", "moon").err
     assert "cut.db is damaged" in run("list").out
     build("cut", HARBOUR)

@@ -4,14 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from engine.corpus import postings
 from tests.support.corpora import HARBOUR, build, ids, jsonl, run, search
 
 
 @pytest.mark.parametrize(("k1", "b"), [(2, 0.75), (6, 1), (0, 0)])
-def test_scores_are_bm25_by_the_book_across_runs_and_rows(monkeypatch, k1, b):
-    monkeypatch.setattr(postings, "RUN_WORDS", 500)
-    monkeypatch.setattr(postings, "ROW_BYTES", 200)
+def test_scores_are_bm25_by_the_book(monkeypatch, k1, b):
     draw = random.Random(1)
     words = [f"w{n}" for n in range(30)]
     docs = {str(n): draw.choices(words, k=draw.randrange(40)) for n in range(300)}

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 MAX_OPEN = 8
 
 
-class Shelf:
+class CorpusDirectory:
     """Its methods block."""
 
     def __init__(self, settings: Settings) -> None:
