@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 Code = Literal[
     "unknown_command",
@@ -28,6 +28,10 @@ class Trouble(BaseModel, frozen=True):
     source: str
     kind: str
     message: str
+    retry_after: float | None = Field(default=None, exclude_if=lambda seconds: seconds is None)
+    """Seconds after which asking again will be served; None if that would not help."""
+    gap: bool = Field(default=True, exclude=True, repr=False)
+    """False if the answer is whole in spite of it, as when another source stood in."""
 
 
 class SetupError(Exception):
@@ -38,6 +42,8 @@ class Failure(Exception):
     """A refusal or fault whose message names its cause and, where there is one, its fix."""
 
     code: ClassVar[Code] = "internal"
+    gap = True
+    """Whether an answer that goes without this source is less than whole."""
 
     def __init__(
         self, message: str, *, retry_after: float | None = None, data: dict[str, Any] | None = None
@@ -52,7 +58,13 @@ class Failure(Exception):
         return self.code
 
     def trouble(self, source: str) -> Trouble:
-        return Trouble(source=source, kind=self.kind, message=self.message)
+        return Trouble(
+            source=source,
+            kind=self.kind,
+            message=self.message,
+            retry_after=self.retry_after,
+            gap=self.gap,
+        )
 
 
 class UnknownCommand(Failure):
@@ -139,6 +151,10 @@ class Unreadable(SourceFailure):
     kind = "unreadable"
 
 
+class UnreadableContent(Unreadable):
+    """The service delivered, but what the caller asked for is not text: a picture, a broken PDF."""
+
+
 class Unreachable(SourceFailure):
     kind = "unreachable"
 
@@ -157,7 +173,21 @@ class Rejected(SourceFailure):
     kind = "rejected"
 
 
+class Refused(Blocked, Rejected):
+    """HTTP 401, 403 or 406 to a request that has no key: the service will not deal with us."""
+
+
 class Skipped(SourceFailure):
-    """The service was not asked."""
+    """The service was not asked. With no `retry_after`, it has nothing to say to this question."""
 
     kind = "skipped"
+
+    @property
+    def gap(self) -> bool:  # type: ignore[override]
+        return self.retry_after is not None
+
+
+class StillOut(SourceFailure):
+    """The reply did not wait for the service, whose answer will go into the cache."""
+
+    kind = "pending"

@@ -4,7 +4,7 @@ The dispatcher opens a scope for each command. The cache and the HTTP client rea
 verb cannot forget the bound or the rate limit. A library caller may use `within` or nothing.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
@@ -13,6 +13,7 @@ from math import inf
 from typing import TYPE_CHECKING, Any
 
 from engine.bounds import earliest
+from engine.clock import Clock
 from engine.failures import Trouble
 
 if TYPE_CHECKING:
@@ -27,7 +28,10 @@ class Tally:
     misses: int = 0
     expires: float = inf
     """When the first of the cache entries that it used runs out."""
+    give_back: Callable[[], None] | None = None
+    """Set once the entity's turn is taken."""
     charged: bool = False
+    """Whether anything was sent, so that the turn is not given back."""
     dollars: float = 0.0
     services: set[str] = field(default_factory=set)
 
@@ -43,17 +47,31 @@ class Scope:
     cache: "Cache | None" = None
     lane: str = ""
     """Calls in different lanes share no cache entry and no request in flight."""
-    admit: Callable[[], None] | None = None
+    admit: Callable[[], Callable[[], None]] | None = None
     """Takes the entity's turn at the upstream, or raises RateLimited."""
+    complete_by: float | None = None
+    """Set if the command is complete: how long it waits for sources, on the monotonic clock."""
+    optional: bool = False
+    """Whether another source can stand in, so that no place is kept in this one's queue."""
+    carry_on: Callable[[Coroutine[Any, Any, Any]], object] | None = None
+    """Set if a person is waiting: takes over an ask that the reply goes without."""
     on_progress: Callable[[str], None] | None = None
     trouble: list[Trouble] = field(default_factory=list)
     tally: Tally = field(default_factory=Tally)
 
+    def reserve(self) -> None:
+        """Take the entity's turn, once for the command. It is given back if nothing is sent."""
+        if self.admit and not self.tally.give_back:
+            self.tally.give_back = self.admit()
+
     def charge(self) -> None:
         """Count this command against the rate limit, once however many requests it makes."""
-        if self.admit and not self.tally.charged:
-            self.admit()
-            self.tally.charged = True
+        self.reserve()
+        self.tally.charged = True
+
+    def wait_left(self, clock: Clock) -> float:
+        """Seconds for which a complete command may still wait; 0 for any other."""
+        return 0.0 if self.complete_by is None else max(0.0, self.complete_by - clock.monotonic())
 
     def note(self, *trouble: Trouble) -> None:
         self.trouble.extend(item for item in trouble if item not in self.trouble)

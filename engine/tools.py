@@ -60,7 +60,7 @@ class Tools:
         self._owns_workers = workers is None
         self.http = Http(settings, self.clock, self.telemetry)
         # One source may need several requests in a row.
-        self.source_calls = SourceCalls(self.clock, self.telemetry, 2 * settings.upstream_seconds)
+        self.source_calls = SourceCalls(self.clock, self.telemetry, self.http.queues, 2 * settings.upstream_seconds)
         self.spend = Ledger(settings, store, self.clock)
         self._background: set[asyncio.Task[Any]] = set()
         self.chat = Chat(settings, self.http, self.spend, self.telemetry)

@@ -37,7 +37,9 @@ class Step(NamedTuple):
 class OpenSpan:
     """A span under way. `finish` must be called once, in the context that began it."""
 
-    __slots__ = ("_token", "counts", "name", "parent", "span", "start_ns", "steps", "trace_id")
+    __slots__ = (
+        "_token", "counts", "name", "outcome", "parent", "span", "start_ns", "steps", "trace_id"
+    )
 
     def __init__(self, span: Span, name: str, start_ns: int, parent: "OpenSpan | None") -> None:
         self.span, self.name, self.start_ns = span, name, start_ns
@@ -50,6 +52,7 @@ class OpenSpan:
         )
         self.counts: CommandCounts | None = None
         """Where to count it, if it is a command that came in by a door."""
+        self.outcome = "ok"
         self._token = OPEN_SPAN.set(self)
 
     def finish(self, outcome: str = "ok") -> None:
@@ -115,14 +118,19 @@ class Telemetry:
         kind: SpanKind = SpanKind.INTERNAL,
     ) -> Iterator[Span]:
         """A child span. Only the kind of a failure is recorded: its message may be private."""
-        opened, outcome = self.begin(name, attributes, kind), "ok"
+        opened = self.begin(name, attributes, kind)
         try:
             yield opened.span
         except BaseException as error:
-            outcome = error.kind if isinstance(error, Failure) else type(error).__name__
+            opened.outcome = error.kind if isinstance(error, Failure) else type(error).__name__
             raise
         finally:
-            opened.finish(outcome)
+            opened.finish(opened.outcome)
+
+    def fail(self, outcome: str) -> None:
+        """Mark the open child span as failed, although nothing is raised in it."""
+        if opened := OPEN_SPAN.get():
+            opened.outcome = outcome
 
     def close(self) -> None:
         """Send what is queued, without letting a dead collector hold up the exit."""

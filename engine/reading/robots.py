@@ -4,13 +4,16 @@ import asyncio
 import re
 from collections import OrderedDict
 from dataclasses import dataclass, field
+from math import inf
 from urllib.parse import urlsplit
 
 from engine.failures import Forbidden, Rejected, Skipped, Unreadable
 from engine.settings import Settings
-from engine.text import duration, web_text
+from engine.text import web_text
+from engine.upstream.service import Service
 from engine.web.client import Http
-from engine.web.guard import host_name, web_url
+from engine.hosts import host_name
+from engine.web.guard import web_url
 from engine.web.response import Response
 from engine.workers import Workers
 
@@ -20,7 +23,6 @@ ROBOTS_SECONDS = 10.0
 ROBOTS_LIFETIME = 3600.0
 MAX_CRAWL_DELAY = 60.0
 PATIENCE = 20.0
-COOLDOWN = 60.0
 MAX_SITES = 128
 _CAPTURE = re.compile(r"https?://web\.archive\.org/web/[^/]+/(.+)", re.IGNORECASE)
 
@@ -36,10 +38,8 @@ class Disallowed(Rejected):
 @dataclass(slots=True)
 class _Site:
     robots: bytes = b""
-    robots_expire: float = 0.0
+    robots_expire: float = -inf
     reading: asyncio.Lock = field(default_factory=asyncio.Lock)
-    next_turn: float = 0.0
-    held_until: float = 0.0
 
 
 class SiteRules:
@@ -75,34 +75,29 @@ class SiteRules:
 
     async def approach(self, url: str, came_from: str = "") -> None:
         """Check the address and wait for the site's turn. A site's own redirect needs no turn."""
-        site, clock = self._site(url), self._http.clock
-        if (wait := site.held_until - clock.time()) > 0:
-            message = f"the site has throttled us; asked again in {duration(wait)}"
-            raise Skipped(message, retry_after=wait)
+        self._http.queues.check_held(_origin(url))  # Or its robots.txt would be asked for.
         delay = await self.check(url)
-        if not self._settings.upstream_pacing or _origin(came_from) == _origin(url):
-            return
-        wait = max(0.0, site.next_turn - clock.time())
-        if wait > PATIENCE:
-            raise Skipped(f"the site may be asked again in {duration(wait)}", retry_after=wait)
-        site.next_turn = clock.time() + wait + max(delay, self._settings.site_seconds)
-        if wait:
-            await clock.sleep(wait)
+        if _origin(came_from) != _origin(url):
+            async with self._http.queues.turn(self._service(url, delay)):
+                pass
 
     def back_off(self, response: Response) -> float | None:
         """Keep away from a site that has throttled us, and say for how long."""
-        clock = self._http.clock
-        usual = COOLDOWN if self._settings.upstream_pacing and response.status == 429 else None
-        if wait := response.retry_after(clock.now()) or usual:
-            self._site(response.url).held_until = clock.time() + wait
-        return wait
+        asked_for = response.retry_after(self._http.clock.now())
+        if asked_for or response.status == 429:
+            return self._http.hold(self._service(response.url), asked_for)
+        return None
+
+    def _service(self, url: str, delay: float = 0.0) -> Service:
+        seconds = max(delay, self._settings.site_seconds)
+        return Service(_origin(url), calls=1, seconds=seconds, patience=PATIENCE)
 
     async def _robots(self, url: str) -> bytes:
         site = self._site(url)
         async with site.reading:
-            if site.robots_expire <= self._http.clock.time():
+            if site.robots_expire <= self._http.clock.monotonic():
                 site.robots = await self._fetch_robots(f"{_origin(url)}/robots.txt")
-                site.robots_expire = self._http.clock.time() + ROBOTS_LIFETIME
+                site.robots_expire = self._http.clock.monotonic() + ROBOTS_LIFETIME
         return site.robots
 
     async def _fetch_robots(self, url: str) -> bytes:

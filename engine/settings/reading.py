@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field
 
 from engine.settings.core import Names, Section, Url
-from engine.web.guard import host_name
+from engine.hosts import host_name
 
 FETCHERS = ("alphaxiv", "endpoint", "jina")
 

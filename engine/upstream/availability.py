@@ -1,20 +1,45 @@
-"""Each source's health, learnt from real calls alone."""
+"""Each source's health, learnt from real calls alone, and the one way of staying away from one."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from engine.clock import Clock
-from engine.failures import BadKey, OutOfCredit, Rejected, Skipped, SourceFailure
+from engine.failures import (
+    BadKey,
+    Blocked,
+    OutOfCredit,
+    Rejected,
+    Skipped,
+    SourceFailure,
+    Throttled,
+    UnreadableContent,
+)
+from engine.observability.readiness import Check
 from engine.text import duration
 
 REST_SECONDS = 600.0
 FAILURES_TO_REST = 3
+THROTTLED = "throttled or blocked"
+_FIXES = {
+    "bad_key": "Correct its key and restart.",
+    "out_of_credit": "Add credit to its account, or wait for its allowance.",
+    "blocked": "Wait: asking again prolongs a block. Set TOOLROOMS_CONTACT, or the service's key.",
+    "misconfigured": "Add json to search.formats in the instance's settings.yml.",
+    "off_subject": "If it goes on, leave it out of TOOLROOMS_SEARCH_BACKENDS.",
+}
 
 
 class OffSubject(SourceFailure):
     """The source answered, but another question."""
 
     kind = "off_subject"
+    gap = False
+
+
+class Hold(NamedTuple):
+    until: float
+    cause: str
 
 
 @dataclass(slots=True)
@@ -24,48 +49,79 @@ class Record:
     in_a_row: int = 0
     strikes: int = 0
     """Those of the failures in a row that count towards a rest."""
+    strikers: set[str] = field(default_factory=set)
+    """The entities whose calls those were."""
     last_kind: str = ""
-    rests_until: float = 0.0
 
 
 class Health:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self.records: defaultdict[str, Record] = defaultdict(Record)
+        self._holds: dict[tuple[str, str | None], Hold] = {}
+        """By source, and by the one entity that is kept away, or None for all."""
 
-    def check(self, source: str) -> None:
-        """Raise Skipped if the source is resting."""
-        record = self.records.get(source)
-        if record and (wait := record.rests_until - self._clock.time()) > 0:
-            message = f"resting after {_words(record.last_kind)}; asked again in {duration(wait)}"
-            raise Skipped(message, retry_after=wait)
+    def hold(self, source: str, seconds: float, cause: str, entity: str | None = None) -> None:
+        """Ask the source nothing for a time. A longer hold stays."""
+        now = self._clock.monotonic()
+        self._holds = {key: hold for key, hold in self._holds.items() if hold.until > now}
+        hold = Hold(now + seconds, cause)
+        self._holds[source, entity] = max(hold, self._holds.get((source, entity), hold))
+
+    def held(self, source: str, entity: str | None = None) -> tuple[float, str]:
+        """The seconds for which the source is left alone, and why."""
+        holds = (self._holds.get((source, whom)) for whom in (None, entity))
+        until, cause = max(filter(None, holds), default=Hold(0.0, ""))
+        wait = until - self._clock.monotonic()
+        return (wait, cause) if cause and wait > 1e-6 else (0.0, "")
 
     def answered(self, source: str) -> None:
         record = self.records[source]
         record.calls += 1
         record.in_a_row = record.strikes = 0
+        record.strikers.clear()
 
-    def failed(self, source: str, failure: SourceFailure) -> None:
-        if isinstance(failure, Skipped | Rejected):  # Neither says that the source is unwell.
+    def failed(self, source: str, failure: SourceFailure, entity: str, strike: bool) -> None:
+        """Without `strike` the failure is shown, but brings no rest nearer."""
+        about_the_request = isinstance(failure, Skipped | Rejected | UnreadableContent)
+        if about_the_request and not isinstance(failure, Blocked):
             return
         record = self.records[source]
         record.calls += 1
         record.failures += 1
         record.in_a_row += 1
         record.last_kind = failure.kind
-        if isinstance(failure, OffSubject):  # Or one player's gibberish would rest it for all.
+        already_held = isinstance(failure, Throttled) and self.held(source)[0]
+        if not strike or already_held or isinstance(failure, OffSubject):
             return
         record.strikes += 1
-        if isinstance(failure, BadKey | OutOfCredit) or record.strikes >= FAILURES_TO_REST:
-            record.rests_until = self._clock.time() + REST_SECONDS
+        record.strikers.add(entity)
+        cause = f"resting after {_words(failure.kind)}"
+        if isinstance(failure, BadKey | OutOfCredit):
+            self.hold(source, REST_SECONDS, cause)
+        elif record.strikes >= FAILURES_TO_REST:
+            # While only one caller has met the fault, it may lie in what that caller asks for.
+            self.hold(source, REST_SECONDS, cause, entity if len(record.strikers) == 1 else None)
 
     def describe(self, source: str) -> str:
         record = self.records.get(source)
+        wait, cause = self.held(source, min(record.strikers, default=None) if record else None)
+        if cause == THROTTLED:
+            return f"{cause}; asked again in {duration(wait)}"
         if record is None:
             return "not asked yet"
-        if (wait := record.rests_until - self._clock.time()) > 0:
+        if wait:
             return f"resting {duration(wait)} ({_words(record.last_kind)})"
         return f"failing ({_words(record.last_kind)})" if record.in_a_row else "ok"
+
+    def check_of(self, source: str) -> Check:
+        """The source's line in `readiness`."""
+        record, detail = self.records.get(source), self.describe(source)
+        if detail == "ok" or detail == "not asked yet":
+            return Check(name=source, state="ok", detail="" if record else detail)
+        kind = record.last_kind if record else ""
+        fix = _FIXES.get(kind, "Wait, or check the service and network.")
+        return Check(name=source, state="degraded", detail=detail, fix=fix)
 
 
 def _words(kind: str) -> str:

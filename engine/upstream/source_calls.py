@@ -1,9 +1,11 @@
 """The one way to ask a source: cache, health, rate limit, shared flight, span and deadline."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from itertools import count
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
@@ -12,18 +14,34 @@ from engine.clock import Clock
 from engine.failures import (
     Failure,
     NotFound,
+    Outage,
     RateLimited,
+    Rejected,
+    Skipped,
     SourceFailure,
     SpendCap,
+    StillOut,
+    Throttled,
     TimedOut,
     Trouble,
     Unconfigured,
+    Unreachable,
 )
 from engine.observability.tracing import Telemetry
 from engine.scope import current, within
 from engine.storage.cache import HOURS_6
 from engine.storage.store import StoreError
-from engine.upstream.availability import Health
+from engine.upstream.jobs import Job
+from engine.upstream.queues import Queues, skipped
+from engine.upstream.retries import retry
+
+SHORT_WAIT = 3.0
+"""For a slow source while a person has other hits in hand, and for another's job in a queue."""
+COMPLETE_RETRIES = 5
+SOONEST_RETRY = 1.0
+STILL_OUT_RETRY = 10.0
+_PASSING = (Outage, Unreachable, TimedOut, Throttled)
+_PASSING_KINDS = {failure.kind for failure in _PASSING}
 
 T = TypeVar("T")
 
@@ -33,15 +51,25 @@ adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 @dataclass(slots=True)
 class _Flight:
+    job: Job
     task: "asyncio.Task[tuple[Any, list[Trouble]]]"
+    complete: bool
     waiters: int = 0
 
 
+class _Partial(SourceFailure):
+    """An answer with a gap that asking again may fill."""
+
+    def __init__(self, value: Any, trouble: list[Trouble], wait: float) -> None:
+        super().__init__("", retry_after=wait)
+        self.value, self.noted = value, trouble
+
+
 class SourceCalls:
-    def __init__(self, clock: Clock, telemetry: Telemetry, seconds: float) -> None:
+    def __init__(self, clock: Clock, telemetry: Telemetry, queues: Queues, seconds: float) -> None:
         self._clock, self._telemetry, self._seconds = clock, telemetry, seconds
         self._flights: dict[str, _Flight] = {}
-        self.health = Health(clock)
+        self._queues, self.health = queues, queues.health
 
     async def ask(
         self,
@@ -60,69 +88,151 @@ class SourceCalls:
         """
         scope = current()
         key = f"{source}\n{question}\n{scope.bound or ''}{scope.lane}"
-        if scope.cache and (entry := scope.cache.get(key)):
-            try:
-                value: T = adapter(shape).validate_json(entry[1])
-            except ValidationError:
-                pass  # Cached by a release whose shape differed.
-            else:
-                scope.tally.hits += 1
-                scope.tally.expires = min(scope.tally.expires, entry[0])
-                return value
+        attempts = count()
 
+        async def attempt() -> T:
+            if scope.cache and (entry := scope.cache.get(key)):
+                try:
+                    value: T = adapter(shape).validate_json(entry[1])
+                except ValidationError:
+                    pass  # Cached by a release whose shape differed.
+                else:
+                    scope.tally.hits += 1
+                    scope.tally.expires = min(scope.tally.expires, entry[0])
+                    return value
+            # However often one command asks, it counts once against the source's health.
+            fly = partial(self._fly, source, fetch, watched, strike=not next(attempts))
+            return await self._shared(source, key, shape, ttl, fly)
+
+        def worth(failure: Failure) -> bool:
+            if not isinstance(failure, (*_PASSING, Skipped, _Partial)) or not failure.gap:
+                return False
+            scope.progress(f"Waiting to ask {source} again: {failure.message or 'it broke off'}.")
+            return scope.tally.dollars == spent  # What was billed is not cheap to repeat.
+
+        spent, left = scope.tally.dollars, scope.wait_left(self._clock)
+        try:
+            times = COMPLETE_RETRIES if left else 0
+            return await retry(self._clock, attempt, times=times, pause=1, worth=worth, seconds=left)
+        except _Partial as answer:
+            scope.note(*answer.noted)
+            value: T = answer.value
+            return value
+
+    async def _shared(
+        self,
+        source: str,
+        key: str,
+        shape: type[T],
+        ttl: float | Callable[[T], float],
+        fly: Callable[[Job], Coroutine[Any, Any, tuple[T, list[Trouble]]]],
+    ) -> T:
+        """Join the flight for this key, or begin it, and cache its answer."""
+        scope = current()
+        complete = scope.complete_by is not None
         flight = self._flights.get(key)
-        if flight is None:
-            self.health.check(source)
-            scope.charge()
-            flight = _Flight(asyncio.create_task(self._fly(source, fetch, watched)))
-            self._flights[key] = flight
+        if flight is None or (flight.task.done() and not _is_whole(flight.task)):
+            if self.health.held(source, scope.entity)[0]:
+                with self._span(source):  # So that `trace` shows it.
+                    self._queues.check_held(source)
+            scope.reserve()
+            job = Job()
+            flight = self._flights[key] = _Flight(job, asyncio.create_task(fly(job)), complete)
         scope.tally.misses += 1
         flight.waiters += 1
         try:
+            if flight.complete and not complete:
+                await asyncio.wait([flight.task], timeout=SHORT_WAIT)
+                if flight.job.expected_at and not (flight.job.started or flight.task.done()):
+                    wait = flight.job.expected_at - self._clock.monotonic()
+                    raise skipped("", max(wait, SOONEST_RETRY))
+            value: T
             value, trouble = await asyncio.shield(flight.task)
-            scope.note(*trouble)
             lifetime = 0.0 if trouble else ttl(value) if callable(ttl) else ttl
             expires = self._clock.time() + lifetime
             scope.tally.expires = min(scope.tally.expires, expires)
+            if waits := [t.retry_after for t in trouble if t.gap and t.retry_after]:
+                raise _Partial(value, trouble, max(waits))
+            scope.note(*trouble)
             if scope.cache and lifetime:
                 try:
                     await scope.cache.put(key, adapter(shape).dump_json(value), expires)
                 except StoreError as error:
-                    scope.note(error.trouble("cache"))
+                    scope.note(error.trouble("cache").model_copy(update={"gap": False}))
             return value
         finally:
             # The flight stays until its answer is in the cache, so no asker falls between them.
             flight.waiters -= 1
             if not flight.waiters:
                 flight.task.cancel()
-                del self._flights[key]
+                if self._flights.get(key) is flight:
+                    del self._flights[key]
+
+    def _span(self, source: str) -> AbstractContextManager[object]:
+        return self._telemetry.span(f"ask {source}", {"toolrooms.source": source})
 
     async def _fly(
-        self, source: str, fetch: Callable[[], Awaitable[T]], watched: bool
+        self,
+        source: str,
+        fetch: Callable[[], Awaitable[T]],
+        watched: bool,
+        job: Job,
+        strike: bool,
     ) -> tuple[T, list[Trouble]]:
-        span = self._telemetry.span(f"ask {source}", {"toolrooms.source": source})
-        try:
-            with span, within(trouble=[]) as scope:
+        """Every call of a source that is not answered from the cache passes through here."""
+        seconds = max(self._seconds, current().wait_left(self._clock))
+        with self._span(source), within(trouble=[], carry_on=None) as scope:
+            try:
                 try:
-                    async with asyncio.timeout(self._seconds):
+                    async with job.running(seconds):
                         value = await fetch()
                 except TimeoutError:
-                    raise TimedOut(f"no answer within {self._seconds:g} s") from None
-        except SourceFailure as failure:
-            if watched:
-                self.health.failed(source, failure)
-            raise
-        except NotFound:
-            if watched:
-                self.health.answered(source)
-            raise
+                    # Each request has a time of its own, so this was a long job, not a slow service.
+                    strike = strike and not job.started
+                    raise TimedOut(f"no answer within {seconds:g} s") from None
+            except SourceFailure as failure:
+                if not isinstance(failure, Skipped):
+                    scope.tally.charged = True
+                if watched:
+                    self.health.failed(source, failure, scope.entity, strike)
+                self._time(source, failure)
+                raise
+            except NotFound:
+                self._answered(source, watched)
+                raise
+            self._answered(source, watched)
+            return value, [self._timed(source, trouble) for trouble in scope.trouble]
+
+    def _answered(self, source: str, watched: bool) -> None:
+        current().tally.charged = True
         if watched:
             self.health.answered(source)
-        return value, scope.trouble
+
+    def _time(self, source: str, failure: SourceFailure) -> None:
+        """Say when asking again will be served, if that may help."""
+        held = self.health.held(source, current().entity)[0]
+        if isinstance(failure, _PASSING) or (held and not isinstance(failure, Skipped | Rejected)):
+            wait = self._queues.come_back(source)
+            failure.retry_after = max(failure.retry_after or 0, wait, SOONEST_RETRY)
+
+    def _timed(self, source: str, trouble: Trouble) -> Trouble:
+        if trouble.source != source or trouble.kind not in _PASSING_KINDS:
+            return trouble
+        wait = max(trouble.retry_after or 0, self._queues.come_back(source), SOONEST_RETRY)
+        return trouble.model_copy(update={"retry_after": wait})
 
 
-async def gather(asks: Mapping[str, Awaitable[T]]) -> dict[str, T | Failure]:
-    """Run asks side by side. A Failure is an outcome, except that a rate limit stops them all."""
+def _is_whole(task: "asyncio.Task[tuple[Any, list[Trouble]]]") -> bool:
+    return not (task.cancelled() or task.exception() or task.result()[1])
+
+
+async def gather(
+    asks: Mapping[str, Awaitable[T]], in_hand: Callable[[T], object] | None = None
+) -> dict[str, T | Failure]:
+    """Run asks side by side. A Failure is an outcome, except that a rate limit stops them all.
+
+    A person is not kept waiting for the rest once `in_hand` is true of some answer.
+    """
 
     async def outcome(ask: Awaitable[T]) -> T | Failure:
         try:
@@ -130,11 +240,35 @@ async def gather(asks: Mapping[str, Awaitable[T]]) -> dict[str, T | Failure]:
         except Failure as failure:
             return failure
 
-    outcomes = await asyncio.gather(*map(outcome, asks.values()))
-    for result in outcomes:
+    scope = current()
+    tasks = {name: asyncio.ensure_future(outcome(ask)) for name, ask in asks.items()}
+    pending = set(tasks.values())
+    try:
+        if in_hand and scope.carry_on and pending:
+            done, pending = await asyncio.wait(pending, timeout=SHORT_WAIT)
+            while pending and not any(
+                not isinstance(out := task.result(), Failure) and in_hand(out) for task in done
+            ):
+                done, pending = await asyncio.wait(pending, return_when=asyncio.FIRST_COMPLETED)
+            for task in pending:
+                scope.tally.charged = True
+                scope.carry_on(_finish(task))
+        else:
+            await asyncio.gather(*pending)
+    except BaseException:
+        for task in tasks.values():
+            task.cancel()
+        raise
+    still_out = StillOut("still out; ask again to see its answer", retry_after=STILL_OUT_RETRY)
+    outcomes = {name: task.result() if task.done() else still_out for name, task in tasks.items()}
+    for result in outcomes.values():
         if isinstance(result, RateLimited):
             raise result
-    return dict(zip(asks, outcomes, strict=True))
+    return outcomes
+
+
+async def _finish(task: Awaitable[object]) -> None:
+    await task
 
 
 def answers(outcomes: Mapping[str, T | Failure]) -> dict[str, T]:

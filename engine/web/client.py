@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
-from importlib import import_module
+from contextlib import nullcontext
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urljoin, urlsplit
@@ -11,14 +11,17 @@ from opentelemetry.trace import SpanKind
 
 from engine.bounds import show
 from engine.clock import Clock
-from engine.failures import Rejected, Throttled, TimedOut, TimeLocked
+from engine.failures import Failure, Outage, Rejected, Throttled, TimedOut, TimeLocked, Unreachable
 from engine.observability.tracing import Telemetry
 from engine.scope import current
 from engine.settings import Settings
 from engine.text import duration
 from engine.web.guard import check_name, destination, web_url
 from engine.web.response import Response
-from engine.web.service import Pacer, Service
+from engine.upstream.jobs import JOB
+from engine.upstream.queues import Queues
+from engine.upstream.retries import MAX_PAUSE, retry
+from engine.upstream.service import Service
 
 if TYPE_CHECKING:
     from engine.web.transport import Transport
@@ -30,11 +33,17 @@ REDIRECTS = (301, 302, 303, 307, 308)
 T = TypeVar("T")
 
 
+class _ServerError(Outage):
+    def __init__(self, response: Response, retry_after: float | None) -> None:
+        super().__init__(f"HTTP {response.status}", retry_after=retry_after)
+        self.response = response
+
+
 class Http:
     def __init__(self, settings: Settings, clock: Clock, telemetry: Telemetry) -> None:
         self._settings, self._telemetry = settings, telemetry
         self.clock = clock
-        self.pacer = Pacer(clock, settings.upstream_pacing)
+        self.queues = Queues(clock, settings.upstream_pacing)
         contact = f" ({settings.contact})" if settings.contact else ""
         self.user_agent = f"Toolrooms/{version('toolrooms')}{contact}"
         self._transport: Transport | None = None
@@ -52,42 +61,78 @@ class Http:
         dated: bool = False,
         throttling: bool = True,
         max_bytes: int = MAX_BYTES,
+        follow_ups: int = 0,
     ) -> Response:
         """GET from a service, or POST if there is a body. Any status is returned, except 429.
 
         `dated=True` is the caller's word that it lets nothing later than the bound through.
         `throttling=False` returns a 429 too, for a service at which it has other meanings.
+        `follow_ups` is how many more requests the answer will lead to: it waits until they fit.
         """
         if not service.timeless:
             admit(service.name, dated)
         base = self._settings.upstream_base
         target = f"{base}/{url.partition('://')[2]}" if base and service.built_in else url
-        async with self.pacer.turn(service):
-            response = await self._send(
-                "GET" if json is None and form is None else "POST",
-                target,
-                shown=url,
-                seconds=service.timeout or self._settings.upstream_seconds,
-                guarded=False,
-                max_bytes=max_bytes,
-                headers=headers,
-                params=params,
-                json=json,
-                data=form,
-            )
-        # With Memento-Datetime, the 429 is part of an archived page.
-        if throttling and response.status == 429 and "memento-datetime" not in response.headers:
-            raise self.throttled(service, response)
-        return response
+        seconds = service.timeout or self._settings.upstream_seconds
+
+        async def attempt() -> Response:
+            async with self.queues.turn(service, follow_ups):
+                if not service.timeless:
+                    current().charge()
+                response = await self._send(
+                    "GET" if json is None and form is None else "POST",
+                    target,
+                    shown=url,
+                    seconds=seconds,
+                    guarded=False,
+                    max_bytes=max_bytes,
+                    headers=headers,
+                    params=params,
+                    json=json,
+                    data=form,
+                )
+                if "memento-datetime" in response.headers:
+                    return response  # The status is part of an archived page.
+                if throttling and response.status in service.throttled_by:
+                    raise self.throttled(service, response)
+            if response.status >= 500:
+                raise _ServerError(response, response.retry_after(self.clock.now()))
+            return response
+
+        def worth(failure: Failure) -> bool:
+            soon = (failure.retry_after or 0) <= MAX_PAUSE
+            return soon and isinstance(failure, Outage | Unreachable)
+
+        # A service that declares its own times is held to those, and not to the job's deadline.
+        job = JOB.get() if service.timeout or service.retries else None
+        limit = max(2 * seconds, current().wait_left(self.clock))
+        try:
+            with job.paused() if job else nullcontext():
+                return await retry(
+                    self.clock,
+                    attempt,
+                    times=service.retries,
+                    pause=service.pause,
+                    worth=worth,
+                    seconds=limit,
+                )
+        except _ServerError as error:
+            if error.retry_after and throttling:
+                self.hold(service, error.retry_after)
+            return error.response
 
     async def json(self, service: Service, url: str, into: type[T], **options: Any) -> T:
         response = await self.request(service, url, **options)
         response.check()
         return response.parse(into)
 
+    def hold(self, service: Service, seconds: float | None = None) -> float | None:
+        """Keep away from a service for so long, or else for its cooldown; and say how long."""
+        return self.queues.hold(service, seconds)
+
     def throttled(self, service: Service, response: Response) -> Throttled:
         """Keep away from a service that has throttled us, and name the failure."""
-        wait = self.pacer.hold(service, response.retry_after(self.clock.now()))
+        wait = self.hold(service, response.retry_after(self.clock.now()))
         again = f"; asked again in {duration(wait)}" if wait else ""
         return Throttled(f"throttled{again}{service.advice}", retry_after=wait)
 
@@ -112,6 +157,7 @@ class Http:
             check_name(*destination(url), self._settings.fetch_allow)
             if before_hop:
                 await before_hop(url, came_from)
+            current().charge()
             began = now()
             response = await self._send(
                 "GET",
@@ -143,28 +189,40 @@ class Http:
         headers: Mapping[str, str] | None,
         **options: Any,
     ) -> Response:
+        """Every request passes through here. `shown` is its address without the mirror."""
         transport = self._transport or await self._open()
-        headers = {"User-Agent": self.user_agent, "Accept-Encoding": "gzip", **(headers or {})}
-        parts = urlsplit(shown)  # The query is left out of the span: keys travel in it.
-        attributes = {
-            "http.request.method": method,
-            "server.address": parts.hostname or "",
-            "url.path": self._settings.redact(parts.path)[:200],
-        }
-        with self._telemetry.span(
-            f"{method} {parts.hostname}", attributes, SpanKind.CLIENT
-        ) as span:
+        own = {name.lower() for name in headers or ()}
+        usual = {"User-Agent": self.user_agent, "Accept": "*/*", "Accept-Encoding": "gzip"}
+        sent = {name: value for name, value in usual.items() if name.lower() not in own}
+        attributes = {"http.request.method": method, **self._address(shown)}
+        name = f"{method} {attributes['server.address']}"
+        with self._telemetry.span(name, attributes, SpanKind.CLIENT) as span:
             try:
                 async with asyncio.timeout(seconds):
-                    response = await transport.send(method, url, headers=headers, **options)
+                    response = await transport.send(
+                        method, url, headers=sent | dict(headers or {}), **options
+                    )
             except TimeoutError:
                 raise TimedOut(f"no answer within {duration(seconds)}") from None
             span.set_attribute("http.response.status_code", response.status)
+            if response.status >= 400:
+                self._telemetry.fail(str(response.status))
             return response
+
+    def _address(self, url: str) -> dict[str, Any]:
+        """A URL as span attributes, without its user, password and query: keys travel in those."""
+        parts = urlsplit(url)
+        path = self._settings.redact(parts.path)[:200]
+        full = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"
+        return {
+            "server.address": parts.hostname or "",
+            "server.port": destination(url)[1],
+            "url.path": path,
+            "url.full": f"{full}?REDACTED" if parts.query else full,
+        }
 
     async def _open(self) -> "Transport":
         def load() -> "Transport":  # Importing httpx and reading certificates would stall the loop.
-            import_module("anyio._backends._asyncio")
             from engine.web.transport import Transport
 
             return Transport(self._settings.fetch_allow, self._settings.redact)
@@ -179,8 +237,8 @@ class Http:
 
 
 def admit(what: str, dated: bool = False) -> None:
-    """Refuse a live read under a bound, and count the command against the rate limit."""
+    """Refuse a live read under a bound, and take the entity's turn."""
     scope = current()
     if scope.bound and not dated:
         raise TimeLocked(f"{what} shows today, so it cannot be read as of {show(scope.bound)}")
-    scope.charge()
+    scope.reserve()

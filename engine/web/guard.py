@@ -10,6 +10,7 @@ from typing import TypeVar
 from urllib.parse import unquote, urlsplit, urlunsplit
 
 from engine.failures import Forbidden, Unreachable
+from engine.hosts import host_name
 
 T = TypeVar("T")
 NEXT_ADDRESS_SECONDS = 5
@@ -65,12 +66,11 @@ def _resolved(path: str) -> str:
     return "".join(f"/{segment}" for segment in kept)
 
 
-def host_name(host: str) -> str:
-    """One spelling for each name: lower-case ASCII with no final dot."""
-    host = unquote(host).lower()
-    with suppress(UnicodeError):
-        host = host.encode("idna").decode()
-    return host.rstrip(".")
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return f".{host_name(host)}".endswith(".localhost")
 
 
 def plainly_private(host: str) -> bool:

@@ -1,7 +1,6 @@
 """A finished HTTP response, and how its status and body become typed values or failures."""
 
 import json
-import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,7 +10,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from engine.bounds import in_utc
-from engine.failures import Outage, Rejected, Throttled, Unreadable
+from engine.failures import (BadKey, Outage, OutOfCredit, Refused, Rejected, SourceFailure, Throttled, Unreadable)
 from engine.text import one_line, shorten, web_text
 from engine.upstream.source_calls import adapter
 
@@ -46,14 +45,10 @@ class Response:
         then = http_date(value)
         return min(max((then - now).total_seconds(), 0.0), MAX_RETRY_AFTER) if then else None
 
-    def check(self) -> None:
-        """Raise the failure that the status usually means."""
-        if 200 <= self.status < 300:
-            return
-        if self.status == 429:
-            raise Throttled("throttled (HTTP 429)")
-        message = f"HTTP {self.status} {self.quote()}".strip()
-        raise Outage(message) if self.status >= 500 else Rejected(message)
+    def check(self, keyed: bool = False) -> None:
+        """Raise the failure that the status usually means. `keyed`: the request carried a key."""
+        if not 200 <= self.status < 300:
+            raise failure_for(self.status, self.quote(), keyed=keyed)
 
     def parse(self, into: type[T]) -> T:
         """The JSON body as a typed value."""
@@ -78,6 +73,22 @@ class Response:
         return value if isinstance(value, dict) else {}
 
 
+def failure_for(status: int, said: str = "", *, keyed: bool = False) -> SourceFailure:
+    """The one reading of an HTTP status that is no success. `said` is the service's own words."""
+    detail = f"(HTTP {status}) {said}".strip()
+    if status == 402:
+        return OutOfCredit(f"out of credit {detail}")
+    if status in (401, 403) and keyed:
+        return BadKey(f"it refused the key {detail}")
+    if status in (401, 403, 406):
+        return Refused(f"it refused us {detail}")
+    if status == 429:
+        return Throttled(f"throttled {detail}")
+    if status >= 500 or status == 408:
+        return Outage(f"it failed {detail}")
+    return Rejected(f"it refused the request {detail}")
+
+
 def http_date(text: str) -> datetime | None:
     try:
         return in_utc(parsedate_to_datetime(text))
@@ -85,13 +96,3 @@ def http_date(text: str) -> datetime | None:
         return None
 
 
-def inflate(data: bytes, limit: int) -> tuple[bytes, bool]:
-    """Undo gzip or deflate up to a limit; also whether there was more."""
-    for wbits in (47, -15):  # With a gzip or zlib header, then bare.
-        try:
-            inflater = zlib.decompressobj(wbits)
-            body = inflater.decompress(data, limit + 1)
-        except zlib.error:
-            continue
-        return body[:limit], len(body) > limit or not inflater.eof
-    raise Unreadable("its compressed body is corrupt")

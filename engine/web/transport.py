@@ -1,19 +1,28 @@
-"""One HTTP exchange over httpx: no redirects, no cookies, and a cap on the bytes kept."""
+"""One HTTP exchange: no redirects, no cookies, and a cap on the bytes kept."""
 
 import asyncio
-import ssl
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from typing import Any
+from urllib.request import getproxies, proxy_bypass
 
+import anyio
 import httpcore
 import httpx
 
-from engine.failures import Rejected, Unreachable, Unreadable
-from engine.web.guard import connect_vetted
-from engine.web.response import Response, inflate
+from engine.failures import Rejected, Unreachable, UnreadableContent
+from engine.web.compression import CODINGS, decompress
+from engine.web.guard import connect_vetted, is_loopback
+from engine.web.response import Response
 
 ERROR_BODY_BYTES = 256 * 1024
+_UNSENDABLE = (
+    httpx.InvalidURL,
+    httpcore.LocalProtocolError,
+    httpcore.UnsupportedProtocol,
+    UnicodeError,
+)
+_BROKEN = (httpcore.NetworkError, httpcore.ProtocolError, httpcore.TimeoutException, OSError)
 
 
 class _GuardedNetwork(httpcore.AnyIOBackend):
@@ -35,59 +44,83 @@ class _GuardedNetwork(httpcore.AnyIOBackend):
         return await connect_vetted(host, port, self._allowed, connect, timeout, failed)
 
 
-class _Pool(httpx.AsyncHTTPTransport):
-    def __init__(self, tls: ssl.SSLContext, network: httpcore.AsyncNetworkBackend | None) -> None:
-        self._pool = httpcore.AsyncConnectionPool(
-            tls,
+class Transport:
+    """Slow to make, so make it in a thread."""
+
+    def __init__(self, allowed: Collection[str], redact: Callable[[str], str]) -> None:
+        anyio.run(anyio.sleep, 0)  # Its backend would otherwise be imported on the loop.
+        self._pool = partial(
+            httpcore.AsyncConnectionPool,
+            httpx.create_ssl_context(),
             max_connections=200,
             max_keepalive_connections=20,
             keepalive_expiry=5,
-            network_backend=network,
+            http2=True,
         )
-
-
-class Transport:
-    def __init__(self, allowed: Collection[str], redact: Callable[[str], str]) -> None:
-        tls = httpx.create_ssl_context()
-        self._trusted = _Pool(tls, None)
-        self._guarded = _Pool(tls, _GuardedNetwork(allowed))
-        self._redact = redact
+        self._guarded = self._pool(network_backend=_GuardedNetwork(allowed))
+        self._trusted = {"": self._pool()}
+        """By proxy."""
+        self._proxies, self._redact = getproxies(), redact
 
     async def send(
         self, method: str, url: str, *, guarded: bool, max_bytes: int, **content: Any
     ) -> Response:
+        proxy = ""
         try:
             request = httpx.Request(method, url, **content)
-            pool = self._guarded if guarded else self._trusted
-            reply = await pool.handle_async_request(request)
-            try:
-                limit = max_bytes if reply.status_code < 300 else min(max_bytes, ERROR_BODY_BYTES)
-                body, capped = await _read(reply, limit)
-            finally:
-                await reply.aclose()
-        except (httpx.InvalidURL, httpx.LocalProtocolError, UnicodeError):
+            # A proxy would look the name up itself, out of the guard's sight.
+            proxy = "" if guarded else self._proxy_for(request.url)
+            pool = self._guarded if guarded else self._through(proxy)
+            async with pool.stream(
+                method, _plain(request.url), headers=request.headers.raw, content=request.content
+            ) as reply:
+                limit = max_bytes if reply.status < 300 else min(max_bytes, ERROR_BODY_BYTES)
+                raw = bytearray()
+                async for chunk in reply.aiter_stream():
+                    raw += chunk
+                    if len(raw) > limit:
+                        break
+        except _UNSENDABLE:
             raise Rejected("that address or header cannot be sent") from None
-        except (httpx.HTTPError, OSError) as error:
+        except (*_BROKEN, httpcore.ProxyError) as error:
             cause = self._redact(str(error))[:120] or type(error).__name__
-            raise Unreachable(f"the connection failed ({cause})") from None
-        return Response(url, reply.status_code, reply.headers, body, capped, self._redact)
+            way = " through the proxy" if proxy else ""
+            raise Unreachable(f"the connection{way} failed ({cause})") from None
+        headers = httpx.Headers(reply.headers)
+        body, more = await _decoded(bytes(raw[:limit]), headers, limit)
+        return Response(url, reply.status, headers, body, more or len(raw) > limit, self._redact)
+
+    def _proxy_for(self, url: httpx.URL) -> str:
+        proxy = self._proxies.get(url.scheme) or self._proxies.get("all", "")
+        direct = not proxy or is_loopback(url.host) or proxy_bypass(url.netloc.decode())
+        return "" if direct else proxy
+
+    def _through(self, address: str) -> httpcore.AsyncConnectionPool:
+        if address not in self._trusted:
+            try:
+                proxy = httpx.Proxy(address if "://" in address else f"http://{address}")
+                if proxy.url.scheme not in ("http", "https"):
+                    raise ValueError
+            except (ValueError, httpx.InvalidURL):
+                raise Unreachable("HTTPS_PROXY must be an http:// or https:// address") from None
+            through = httpcore.Proxy(_plain(proxy.url), auth=proxy.raw_auth)
+            self._trusted[address] = self._pool(proxy=through)
+        return self._trusted[address]
 
     async def close(self) -> None:
-        await self._trusted.aclose()
-        await self._guarded.aclose()
+        for pool in (self._guarded, *self._trusted.values()):
+            await pool.aclose()
 
 
-async def _read(reply: httpx.Response, limit: int) -> tuple[bytes, bool]:
-    raw = bytearray()
-    async for chunk in reply.aiter_raw():  # aiter_bytes() would inflate without limit.
-        raw += chunk
-        if len(raw) > limit:
-            break
-    body, capped = bytes(raw[:limit]), len(raw) > limit
-    codings = {c.strip() for c in reply.headers.get("content-encoding", "").lower().split(",")}
-    if body and codings & {"gzip", "x-gzip", "deflate"}:
-        body, more = await asyncio.to_thread(inflate, body, limit)
-        return body, capped or more
-    if body and (unknown := codings & {"br", "zstd", "compress"}):
-        raise Unreadable(f"its body is compressed with {unknown.pop()}, which was not asked for")
-    return body, capped
+def _plain(url: httpx.URL) -> httpcore.URL:
+    return httpcore.URL(scheme=url.scheme, host=url.raw_host, port=url.port, target=url.raw_path)
+
+
+async def _decoded(body: bytes, headers: httpx.Headers, limit: int) -> tuple[bytes, bool]:
+    """httpx would decompress without a limit."""
+    codings = [coding.lower() for coding in headers.get_list("content-encoding", split_commas=True)]
+    if body and "compress" in codings:
+        raise UnreadableContent("its body is compressed with compress, which was not asked for")
+    if body and (known := [coding for coding in codings if coding in CODINGS]):
+        return await asyncio.to_thread(decompress, body, known[-1], limit)
+    return body, False

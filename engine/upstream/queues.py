@@ -1,0 +1,334 @@
+"""One fair queue for each service.
+
+Entities are served in turn, a job each. A job's further requests go before any new job. An entity
+that cannot wait is told when to come back, and keeps its place in the meantime.
+"""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from math import inf
+
+from engine.clock import Clock
+from engine.failures import Skipped
+from engine.scope import Scope, current
+from engine.text import duration
+from engine.upstream.availability import THROTTLED, Health
+from engine.upstream.jobs import JOB, Job
+from engine.upstream.service import Service
+
+MAX_PLACES = 500
+MAX_JOBS_EACH = 32
+PLACE_KEPT_SECONDS = 600.0
+LATE_SECONDS = 3.0
+"""An entity that is this late keeps its place, but others are no longer held back for it."""
+SAME_COMMAND_PATIENCE = 12.0
+PROMISED_PATIENCE = 30.0
+"""For an entity that came back when it was told to, and for a job that began at another service."""
+FOLLOW_UP_PATIENCE = 120.0
+_IDLE_QUEUES_KEPT = 256
+_LOOK_SECONDS = 1.0
+_REPORT_SECONDS = 5.0
+_NEW_WEIGHT = 0.2
+
+
+@dataclass(eq=False, slots=True)
+class _Waiter:
+    job: Job
+    entity: str
+    follow_ups: int
+    woken: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+@dataclass(slots=True)
+class _Place:
+    waiters: list[_Waiter] = field(default_factory=list)
+    due: float | None = None
+    """When the entity was told to come back."""
+    follow_ups: int = 0
+
+
+@dataclass(slots=True)
+class _Started:
+    follow_ups: int
+    sent: int = 0
+
+
+class Queue:
+    def __init__(self, service: Service, clock: Clock, health: Health) -> None:
+        self.service, self._now, self._sleep = service, clock.monotonic, clock.sleep
+        self._health = health
+        self._places: dict[str, _Place] = {}
+        """By entity, in the order of service."""
+        self._following: list[_Waiter] = []
+        self._started: dict[Job, _Started] = {}
+        self._starts = deque([-inf] * service.calls, maxlen=service.calls)
+        self._in_flight = 0
+        self._latency = 0.0
+        self._usual_requests: dict[int, float] = {}
+        """What a job really sends, by the follow-ups that it declares."""
+
+    def idle(self) -> bool:
+        self._forget_absent()
+        return not (self._places or self._started or self._pace(1) > 0)
+
+    @asynccontextmanager
+    async def turn(self, job: Job, follow_ups: int) -> AsyncIterator[None]:
+        scope = current()
+        waiter = _Waiter(job, scope.entity, follow_ups)
+        try:
+            patience = self._join(waiter, scope)
+            with job.paused():
+                await self._wait(waiter, scope, patience)
+            self._grant(waiter)
+        finally:
+            self._leave(waiter)
+        scope.tally.services.add(self.service.name)
+        began = self._now()
+        try:
+            yield
+        finally:
+            self._in_flight -= 1
+            self._latency = _blend(self._latency, self._now() - began)
+            self._wake()
+
+    def promise(self, entity: str, follow_ups: int | None = None) -> float:
+        """Keep a place for the entity, and say in how many seconds it will be served."""
+        self._forget_absent()
+        kept = entity in self._places or len(self._places) < MAX_PLACES
+        place = self._places.setdefault(entity, _Place()) if kept else _Place()
+        if follow_ups is not None:
+            place.follow_ups = follow_ups
+        wait = self._estimate(entity, len(place.waiters), place.follow_ups, horizon=inf)
+        held = self._health.held(self.service.owner, entity)[0]
+        wait = max(wait, held)
+        place.due = self._now() + wait
+        return wait
+
+    def _join(self, waiter: _Waiter, scope: Scope) -> float:
+        """Line up, and say how long the waiter may wait."""
+        patience = self.service.patience
+        if waiter.job in self._started:
+            self._following.append(waiter)
+            patience = FOLLOW_UP_PATIENCE
+        else:
+            self._forget_absent()
+            place = self._places.get(waiter.entity)
+            if len(place.waiters) >= MAX_JOBS_EACH if place else len(self._places) >= MAX_PLACES:
+                raise self._refusal(waiter, scope, "its queue is full")
+            place = self._places.setdefault(waiter.entity, _Place())
+            place.waiters.append(waiter)
+            on_time = place.due is not None and place.due <= self._now() + patience
+            if on_time or waiter.job.started:
+                patience = max(patience, PROMISED_PATIENCE)
+            elif self.service.name in scope.tally.services:
+                patience = max(patience, SAME_COMMAND_PATIENCE)
+        if scope.complete_by is not None:
+            return max(patience, scope.complete_by - self._now())
+        return patience
+
+    async def _wait(self, waiter: _Waiter, scope: Scope, patience: float) -> None:
+        give_up, report_at = self._now() + patience, -inf
+        if self._expected(waiter) > patience:
+            raise self._refusal(waiter, scope)
+        while True:
+            held = self._health.held(self.service.owner, waiter.entity)[0]
+            delay = max(held, self._delay(waiter)) if self._first() is waiter else inf
+            if delay <= 1e-6:
+                return
+            if self._now() + held > give_up + _LOOK_SECONDS or self._held_alone(waiter):
+                raise self._refusal(waiter, scope)
+            if self._now() >= report_at:
+                report_at = self._now() + _REPORT_SECONDS
+                self._report(waiter, scope)
+            if delay < inf:  # In short steps, since a job that ends early frees its requests.
+                await self._sleep(min(delay, _LOOK_SECONDS))
+            else:
+                waiter.woken.clear()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_LOOK_SECONDS):
+                        await waiter.woken.wait()
+
+    def _held_alone(self, waiter: _Waiter) -> bool:
+        """A hold on one entity is not waited out in line, where it would stop the others."""
+        held = partial(self._health.held, self.service.owner)
+        return held(waiter.entity)[0] > held(None)[0] + _LOOK_SECONDS
+
+    def _first(self) -> _Waiter | None:
+        """Who goes next, if there is room for another request."""
+        if self._in_flight >= self.service.at_once:
+            return None
+        lined_up = (place.waiters[0] for place in self._places.values() if place.waiters)
+        return self._following[0] if self._following else next(lined_up, None)
+
+    def _wake(self) -> None:
+        if first := self._first():
+            first.woken.set()
+
+    def _delay(self, waiter: _Waiter) -> float:
+        """A job starts only when the pace allows its follow-ups, and those of started jobs."""
+        if waiter.job in self._started:
+            return self._pace(1)
+        reserved = sum(max(0, 1 + job.follow_ups - job.sent) for job in self._started.values())
+        return self._pace(min(self.service.calls, reserved + 1 + waiter.follow_ups))
+
+    def _pace(self, requests: float, after: float = 0.0) -> float:
+        """Seconds until the pace has allowed so many more requests, with none before `after`."""
+        rounds, slot = divmod(max(0, round(requests) - 1), len(self._starts))
+        free_in = self._starts[slot] + self.service.seconds - self._now()
+        return max(after, free_in) + rounds * self.service.seconds
+
+    def _grant(self, waiter: _Waiter) -> None:
+        job = waiter.job
+        if job not in self._started:
+            self._started[job], job.started = _Started(waiter.follow_ups), True
+            job.on_end.append(partial(self._end, job))
+            place = self._places.pop(waiter.entity)
+            self._following += [other for other in place.waiters if other.job is job]
+            if others := [other for other in place.waiters if other.job is not job]:
+                self._places[waiter.entity] = _Place(others)
+        self._started[job].sent += 1
+        self._starts.append(self._now())
+        self._in_flight += 1
+
+    def _leave(self, waiter: _Waiter) -> None:
+        place = self._places.get(waiter.entity)
+        for waiters in (self._following, place.waiters if place else []):
+            if waiter in waiters:
+                waiters.remove(waiter)
+        if place and not place.waiters and place.due is None:
+            del self._places[waiter.entity]
+        self._wake()
+
+    def _end(self, job: Job) -> None:
+        done = self._started.pop(job)
+        usual = self._usual_requests.get(done.follow_ups, 0.0)
+        self._usual_requests[done.follow_ups] = _blend(usual, done.sent)
+
+    def _forget_absent(self) -> None:
+        oldest = self._now() - PLACE_KEPT_SECONDS
+        for entity, place in list(self._places.items()):
+            if not place.waiters and place.due is not None and place.due < oldest:
+                del self._places[entity]
+
+    def _requests(self, follow_ups: int) -> float:
+        return self._usual_requests.get(follow_ups, 1 + follow_ups)
+
+    def _ahead(self, entity: str, rank: int, horizon: float) -> Iterator[int]:
+        """The follow-ups of each job before the entity's, which has `rank` of its own before it.
+
+        An absent entity counts if it is due within the horizon.
+        """
+        now, rounds = self._now(), rank + 1
+        for name, place in self._places.items():
+            if name == entity:
+                rounds = rank
+            if place.waiters:
+                yield from (waiter.follow_ups for waiter in place.waiters[:rounds])
+            elif rounds and -LATE_SECONDS <= (place.due or 0.0) - now <= horizon:
+                yield place.follow_ups
+
+    def _estimate(self, entity: str, rank: int, follow_ups: int, horizon: float) -> float:
+        service, held = self.service, self._health.held(self.service.owner)[0]
+        ahead = sum(map(self._requests, self._ahead(entity, rank, horizon)))
+        owed = sum(max(0, self._requests(j.follow_ups) - j.sent) for j in self._started.values())
+        waiting = len(self._following)
+        paced = self._pace(ahead + max(owed, waiting) + min(service.calls, 1 + follow_ups), held)
+        # One who waits can slip in between a started job's requests. A promise does not count on it.
+        before = ahead + self._in_flight + (max(owed, waiting) if horizon == inf else waiting)
+        seated = max(0, before + 1 - service.at_once) * self._latency / service.at_once
+        return max(paced, held + seated)
+
+    def _expected(self, waiter: _Waiter) -> float:
+        """Seconds until a waiter's turn."""
+        if waiter in self._following:
+            held = self._health.held(self.service.owner)[0]
+            return self._pace(self._following.index(waiter) + 1, held)
+        rank = self._places[waiter.entity].waiters.index(waiter)
+        lasts = max(self.service.seconds, self._requests(waiter.follow_ups) * self._latency)
+        return self._estimate(waiter.entity, rank, waiter.follow_ups, horizon=lasts)
+
+    def _report(self, waiter: _Waiter, scope: Scope) -> None:
+        wait = self._expected(waiter)
+        waiter.job.expected_at = self._now() + wait
+        if scope.complete_by is not None and waiter not in self._following:
+            rank = self._places[waiter.entity].waiters.index(waiter)
+            number = 1 + sum(1 for _ in self._ahead(waiter.entity, rank, horizon=-inf))
+            about = f", about {duration(wait)}" if wait else ""
+            scope.progress(f"Waiting for {self.service.owner}: place {number} in its queue{about}.")
+
+    def _refusal(self, waiter: _Waiter, scope: Scope, cause: str = "") -> Skipped:
+        place = self._places.get(waiter.entity)
+        if place and waiter in place.waiters:
+            place.waiters.remove(waiter)
+        if scope.optional:
+            wait = self._estimate(waiter.entity, 0, waiter.follow_ups, horizon=inf)
+        else:
+            wait = self.promise(waiter.entity, waiter.follow_ups)
+        cause = cause or self._health.held(self.service.owner, waiter.entity)[1]
+        return skipped(cause, wait or _LOOK_SECONDS, self.service.advice)
+
+
+class Queues:
+    """Every service's queue, and the holds that they obey. Without pacing only the holds apply."""
+
+    def __init__(self, clock: Clock, pacing: bool) -> None:
+        self._clock, self._pacing = clock, pacing
+        self.health = Health(clock)
+        self._queues: dict[str, Queue] = {}
+
+    @asynccontextmanager
+    async def turn(self, service: Service, follow_ups: int = 0) -> AsyncIterator[None]:
+        """Lasts for one request. Raises Skipped, with the time to come back, if the wait is long."""
+        if not self._pacing:
+            self.check_held(service.owner)
+            if job := JOB.get():
+                job.started = True
+            yield
+        elif job := JOB.get():
+            async with self._queue(service).turn(job, follow_ups):
+                yield
+        else:
+            job = Job()
+            async with job.running(inf), self._queue(service).turn(job, follow_ups):
+                yield
+
+    def hold(self, service: Service, asked_for: float | None = None) -> float | None:
+        """Stay away for as long as the service asked, or else for its cooldown."""
+        seconds = asked_for or (service.cooldown if self._pacing else None)
+        if seconds:
+            self.health.hold(service.owner, seconds, THROTTLED)
+        return seconds
+
+    def check_held(self, source: str) -> None:
+        """Raise Skipped if the source is being left alone."""
+        if cause := self.health.held(source, current().entity)[1]:
+            raise skipped(cause, self.come_back(source))
+
+    def come_back(self, source: str) -> float:
+        """In how many seconds the present caller can ask the source again. Its place is kept."""
+        scope, queue = current(), self._queues.get(source)
+        if queue and not scope.optional:
+            return queue.promise(scope.entity)
+        return self.health.held(source, scope.entity)[0]
+
+    def _queue(self, service: Service) -> Queue:
+        if service.name not in self._queues:
+            if len(self._queues) >= _IDLE_QUEUES_KEPT:  # Each site that is read has one.
+                self._queues = {name: q for name, q in self._queues.items() if not q.idle()}
+            self._queues[service.name] = Queue(service, self._clock, self.health)
+        queue = self._queues[service.name]
+        queue.service = service  # A site's crawl delay can change.
+        return queue
+
+
+def skipped(cause: str, wait: float, advice: str = "") -> Skipped:
+    when = f"{cause}; asked again" if cause else "it may be asked again"
+    return Skipped(f"{when} in {duration(wait)}{advice}", retry_after=wait)
+
+
+def _blend(usual: float, latest: float) -> float:
+    return usual + _NEW_WEIGHT * (latest - usual) if usual else latest

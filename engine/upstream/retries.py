@@ -1,0 +1,47 @@
+"""The one retry loop."""
+
+from collections.abc import Awaitable, Callable
+from math import inf
+from typing import TypeVar
+
+from engine.clock import Clock
+from engine.failures import Failure
+
+MAX_PAUSE = 30.0
+
+T = TypeVar("T")
+
+
+async def retry(
+    clock: Clock,
+    attempt: Callable[[], Awaitable[T]],
+    *,
+    times: int,
+    pause: float,
+    worth: Callable[[Failure], bool],
+    seconds: float = inf,
+) -> T:
+    """Try again, so many `times` at most, after a failure that is `worth` it.
+
+    It waits for the failure's `retry_after`, or else for a pause that doubles. No attempt begins
+    after `seconds`. The last failure is raised.
+    """
+    if not times:
+        return await attempt()
+    import tenacity
+
+    began, doubling = clock.monotonic(), tenacity.wait_exponential(pause, MAX_PAUSE)
+
+    def wait(state: tenacity.RetryCallState) -> float:
+        failure = state.outcome.exception() if state.outcome else None
+        return getattr(failure, "retry_after", None) or doubling(state)
+
+    def stop(state: tenacity.RetryCallState) -> bool:
+        too_late = clock.monotonic() + state.upcoming_sleep > began + seconds
+        return too_late or state.attempt_number > times
+
+    async def once() -> T:  # tenacity does not await what a lambda returns.
+        return await attempt()
+
+    wanted = tenacity.retry_if_exception(lambda error: isinstance(error, Failure) and worth(error))
+    return await tenacity.AsyncRetrying(clock.sleep, stop, wait, wanted, reraise=True)(once)
