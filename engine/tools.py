@@ -60,7 +60,9 @@ class Tools:
         self._owns_workers = workers is None
         self.http = Http(settings, self.clock, self.telemetry)
         # One source may need several requests in a row.
-        self.source_calls = SourceCalls(self.clock, self.telemetry, self.http.queues, 2 * settings.upstream_seconds)
+        self.source_calls = SourceCalls(
+            self.clock, self.telemetry, self.http.queues, 2 * settings.upstream_seconds
+        )
         self.spend = Ledger(settings, store, self.clock)
         self._background: set[asyncio.Task[Any]] = set()
         self.chat = Chat(settings, self.http, self.spend, self.telemetry)
@@ -100,7 +102,7 @@ class Tools:
         )
         self.prober = Prober(settings, self.http, self.search, self.reader)
         self.checkers: list[Checker] = [
-            partial(search_checks, self.providers, self.source_calls, self.http),
+            partial(search_checks, self.providers, self.source_calls),
             partial(spend_checks, settings, self.spend),
             self.prober.checks,
             partial(reading_checks, settings),

@@ -38,7 +38,15 @@ class OpenSpan:
     """A span under way. `finish` must be called once, in the context that began it."""
 
     __slots__ = (
-        "_token", "counts", "name", "outcome", "parent", "span", "start_ns", "steps", "trace_id"
+        "_token",
+        "counts",
+        "name",
+        "outcome",
+        "parent",
+        "span",
+        "start_ns",
+        "steps",
+        "trace_id",
     )
 
     def __init__(self, span: Span, name: str, start_ns: int, parent: "OpenSpan | None") -> None:

@@ -3,7 +3,7 @@
 import asyncio
 from base64 import b64encode
 
-from engine.failures import Failure, Unreadable
+from engine.failures import Failure, Unreadable, UnreadableContent
 from engine.models.chat import Chat
 from engine.reading.checks import vision_missing
 from engine.reading.extraction import MAX_TEXT_CHARS, Extract, examine
@@ -35,7 +35,13 @@ class Conversion:
         self._settings, self._workers, self._chat = settings, workers, chat
 
     async def page(self, body: bytes, content_type: str, url: str, capped: bool = False) -> Page:
-        """Raises Unreadable for what is not text."""
+        """Raises UnreadableContent for what is not text."""
+        try:
+            return await self._page(body, content_type, url, capped)
+        except Unreadable as failure:
+            raise UnreadableContent(failure.message) from None
+
+    async def _page(self, body: bytes, content_type: str, url: str, capped: bool) -> Page:
         if capped and is_pdf(body, content_type):
             note = f"the PDF was capped at {len(body):,} bytes, and part of one cannot be read"
             return Page(status="refused", url=url, capped=True, note=note, reason="too_large")

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from math import inf
 from urllib.parse import urlsplit
 
-from engine.failures import Forbidden, Rejected, Skipped, Unreadable
+from engine.failures import Forbidden, Rejected, Unreadable
+from engine.hosts import host_name
 from engine.settings import Settings
 from engine.text import web_text
 from engine.upstream.service import Service
 from engine.web.client import Http
-from engine.hosts import host_name
 from engine.web.guard import web_url
 from engine.web.response import Response
 from engine.workers import Workers

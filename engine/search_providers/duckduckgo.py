@@ -50,7 +50,7 @@ class DuckDuckGo(Provider):
             return hits
         # Result pages echo the query, so look for elements and not for words.
         if response.status in (202, 403) or page.css_first("form#challenge-form"):
-            wait = http.pacer.hold(SERVICE)
+            wait = http.hold(SERVICE)
             raise Blocked("blocked: it asks for a puzzle to be solved", retry_after=wait)
         response.check()
         if page.css_first(".no-results, .result--no-result"):

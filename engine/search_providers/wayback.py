@@ -7,18 +7,19 @@ from typing import NamedTuple
 from urllib.parse import urljoin
 
 from engine.bounds import earliest, show
-from engine.failures import Forbidden, NotFound, Rejected, Throttled, Unreadable
+from engine.failures import Forbidden, NotFound, Rejected, Unreadable
 from engine.reading.conversion import Conversion
 from engine.reading.page import Page
 from engine.scope import current
 from engine.search_providers.provider import Hit, Provider, Query
 from engine.web.client import MAX_BYTES, REDIRECTS, Http
-from engine.web.response import Response, http_date, inflate
+from engine.web.compression import coding_of, decompress
+from engine.web.response import Response, http_date
 from engine.web.service import Service
 
 SITE = "https://web.archive.org"
 INDEX = Service("wayback", calls=1, seconds=2.5, at_once=2, patience=10)
-REPLAY = Service("wayback-replay", calls=8, seconds=1, patience=10)
+REPLAY = Service("wayback-replay", calls=8, seconds=1, patience=10, source="wayback")
 MAX_REPLAYS = 8
 _EMPTY_BODY = "3I42H3S6NNFQ2MSVX7XZKYAYSCX5QBYJ"
 _FIELDS = ("timestamp", "original", "statuscode", "mimetype", "digest")
@@ -121,16 +122,12 @@ class Wayback(Provider):
     async def _request(
         self, service: Service, url: str, params: dict[str, str] | None = None
     ) -> Response:
-        try:
-            return await self._http.request(service, url, params=params, dated=True)
-        except Throttled as failure:  # Carrying on with either service risks a block.
-            self._http.pacer.hold(REPLAY if service is INDEX else INDEX, failure.retry_after)
-            raise
+        return await self._http.request(service, url, params=params, dated=True)
 
     async def _page(self, capture: _Capture, response: Response) -> Page:
         body, capped = response.body, response.capped
-        if body.startswith(b"\x1f\x8b"):  # Gzipped by the origin, and stored so.
-            body, capped = await asyncio.to_thread(inflate, body, MAX_BYTES)
+        if coding := coding_of(body):  # Compressed by the origin, and stored so.
+            body, capped = await asyncio.to_thread(decompress, body, coding, MAX_BYTES)
         kind = response.headers.get("content-type", "")
         page = await self._conversion.page(body, kind, capture.original, capped or response.capped)
         published = page.published if page.published and page.published <= capture.at else None

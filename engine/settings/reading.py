@@ -5,8 +5,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
 
-from engine.settings.core import Names, Section, Url
 from engine.hosts import host_name
+from engine.settings.core import Names, Section, Url
 
 FETCHERS = ("alphaxiv", "endpoint", "jina")
 

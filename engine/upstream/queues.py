@@ -237,7 +237,7 @@ class Queue:
         owed = sum(max(0, self._requests(j.follow_ups) - j.sent) for j in self._started.values())
         waiting = len(self._following)
         paced = self._pace(ahead + max(owed, waiting) + min(service.calls, 1 + follow_ups), held)
-        # One who waits can slip in between a started job's requests. A promise does not count on it.
+        # A waiter can slip in between a started job's requests, but that is not promised.
         before = ahead + self._in_flight + (max(owed, waiting) if horizon == inf else waiting)
         seated = max(0, before + 1 - service.at_once) * self._latency / service.at_once
         return max(paced, held + seated)
@@ -282,7 +282,7 @@ class Queues:
 
     @asynccontextmanager
     async def turn(self, service: Service, follow_ups: int = 0) -> AsyncIterator[None]:
-        """Lasts for one request. Raises Skipped, with the time to come back, if the wait is long."""
+        """Lasts for one request. Raises Skipped, with a time to come back, if that is far off."""
         if not self._pacing:
             self.check_held(service.owner)
             if job := JOB.get():

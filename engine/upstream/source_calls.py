@@ -113,7 +113,9 @@ class SourceCalls:
         spent, left = scope.tally.dollars, scope.wait_left(self._clock)
         try:
             times = COMPLETE_RETRIES if left else 0
-            return await retry(self._clock, attempt, times=times, pause=1, worth=worth, seconds=left)
+            return await retry(
+                self._clock, attempt, times=times, pause=1, worth=worth, seconds=left
+            )
         except _Partial as answer:
             scope.note(*answer.noted)
             value: T = answer.value
@@ -187,7 +189,7 @@ class SourceCalls:
                     async with job.running(seconds):
                         value = await fetch()
                 except TimeoutError:
-                    # Each request has a time of its own, so this was a long job, not a slow service.
+                    # Each request has its own time, so the job was long, not the service slow.
                     strike = strike and not job.started
                     raise TimedOut(f"no answer within {seconds:g} s") from None
             except SourceFailure as failure:

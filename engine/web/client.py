@@ -16,12 +16,12 @@ from engine.observability.tracing import Telemetry
 from engine.scope import current
 from engine.settings import Settings
 from engine.text import duration
-from engine.web.guard import check_name, destination, web_url
-from engine.web.response import Response
 from engine.upstream.jobs import JOB
 from engine.upstream.queues import Queues
 from engine.upstream.retries import MAX_PAUSE, retry
 from engine.upstream.service import Service
+from engine.web.guard import check_name, destination, web_url
+from engine.web.response import Response
 
 if TYPE_CHECKING:
     from engine.web.transport import Transport
@@ -62,12 +62,17 @@ class Http:
         throttling: bool = True,
         max_bytes: int = MAX_BYTES,
         follow_ups: int = 0,
+        method: str | None = None,
+        shown: str | None = None,
+        guarded: bool = False,
     ) -> Response:
         """GET from a service, or POST if there is a body. Any status is returned, except 429.
 
         `dated=True` is the caller's word that it lets nothing later than the bound through.
         `throttling=False` returns a 429 too, for a service at which it has other meanings.
         `follow_ups` is how many more requests the answer will lead to: it waits until they fit.
+        `shown` is the address for traces, if the path holds a secret. `guarded` refuses a
+        private address.
         """
         if not service.timeless:
             admit(service.name, dated)
@@ -80,11 +85,11 @@ class Http:
                 if not service.timeless:
                     current().charge()
                 response = await self._send(
-                    "GET" if json is None and form is None else "POST",
+                    method or ("GET" if json is None and form is None else "POST"),
                     target,
-                    shown=url,
+                    shown=shown or url,
                     seconds=seconds,
-                    guarded=False,
+                    guarded=guarded,
                     max_bytes=max_bytes,
                     headers=headers,
                     params=params,

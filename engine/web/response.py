@@ -10,7 +10,16 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from engine.bounds import in_utc
-from engine.failures import (BadKey, Outage, OutOfCredit, Refused, Rejected, SourceFailure, Throttled, Unreadable)
+from engine.failures import (
+    BadKey,
+    Outage,
+    OutOfCredit,
+    Refused,
+    Rejected,
+    SourceFailure,
+    Throttled,
+    Unreadable,
+)
 from engine.text import one_line, shorten, web_text
 from engine.upstream.source_calls import adapter
 
@@ -94,5 +103,3 @@ def http_date(text: str) -> datetime | None:
         return in_utc(parsedate_to_datetime(text))
     except (ValueError, OverflowError):
         return None
-
-

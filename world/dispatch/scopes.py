@@ -50,6 +50,8 @@ class Scopes:
             SCOPE.reset(token)
             if working:
                 working.cancel()
+            if scope.tally.give_back and not scope.tally.charged:
+                scope.tally.give_back()
             if scope.trouble:
                 redact = self._world.settings.redact
                 reply.trouble = [

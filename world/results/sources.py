@@ -6,7 +6,6 @@ from pydantic import BaseModel
 
 from engine.search.pool import Pool
 from engine.search.prober import Reference
-from engine.text import duration
 from engine.tools import Tools
 from world.view import Line, Result, table
 
@@ -83,8 +82,6 @@ def describe_source(
     health = tools.source_calls.health.describe(name)
     if missing:
         health = f"off, so skipped (set {missing})"
-    elif wait := tools.http.pacer.held(name):
-        health = f"throttled or blocked; asked again in {duration(wait)}"
     return Source(
         name=name,
         category=category,
