@@ -51,6 +51,7 @@ def examine_text(title: str, text: str) -> str:
 
 
 def _parse(body: bytes, content_type: str, url: str, judge: bool) -> Findings:
+    from engine.reading.html_text import with_streamed_parts
     from engine.reading.stubs import judge_html
 
     kind = content_type.partition(";")[0].strip().lower()
@@ -63,7 +64,7 @@ def _parse(body: bytes, content_type: str, url: str, judge: bool) -> Findings:
     if kind.startswith(_MEDIA) or len(_BINARY.findall(text[:1024])) > len(text[:1024]) / 50:
         raise Unreadable(f"it is {kind if kind.startswith(_MEDIA) else 'binary data'}, not text")
     if markup and "json" not in kind:
-        content = _html(text, url)
+        content = _html(text := with_streamed_parts(text), url)
         return Findings(content, judge_html(text, content.text) if judge else "")
     text = text.replace("\r\n", "\n").replace("\r", "\n").strip()
     if "json" in kind:
@@ -85,14 +86,13 @@ def _json(text: str) -> Extract:
 
 
 def _html(html: str, url: str) -> Extract:
-    import trafilatura
     from htmldate import find_date
 
-    from engine.reading.outline import plain_text, title_of
+    from engine.reading.html_text import main_text
+    from engine.reading.outline import title_of
 
-    text = trafilatura.extract(html, url=url, fast=True, include_comments=False)
     try:
         day = find_date(html, extensive_search=False, original_date=True, url=url)
     except ValueError:
         day = None
-    return Extract(title_of(html), (text or plain_text(html)).strip(), read_time(day))
+    return Extract(title_of(html), main_text(html, url), read_time(day))

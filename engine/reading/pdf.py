@@ -1,10 +1,10 @@
 """A PDF's text layer, and pictures of the pages that lack one. Runs in a worker process."""
 
-import re
 import struct
 import zlib
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, NamedTuple
 
 from engine.failures import Unreadable
@@ -12,7 +12,6 @@ from engine.failures import Unreadable
 MAX_PAGES = 300
 PICTURE_PIXELS = 1600
 _STAMP_CHARS = 40  # A scanner's stamp or a page number is no text layer.
-_BROKEN_WORD = re.compile("[\x02\ufffe]")
 
 
 class Pdf(NamedTuple):
@@ -39,12 +38,16 @@ def is_pdf(body: bytes, content_type: str) -> bool:
 def read_pdf(body: bytes) -> Pdf:
     from pypdfium2.raw import FPDF_PAGEOBJ_IMAGE
 
+    from engine.reading.pdf_layout import page_text
+    from engine.reading.pdf_runs import runs_of, upright_rules
+
     pages, scans = [], []
     with _open(body) as pdf:
+        pdf.init_forms()
         for number in range(min(len(pdf), MAX_PAGES)):
             page = pdf[number]
-            text = _BROKEN_WORD.sub("", page.get_textpage().get_text_range())
-            pages.append(text := text.replace("\r\n", "\n").strip())
+            runs, turns = runs_of(page)
+            pages.append(text := page_text(runs, partial(upright_rules, page, turns)))
             shown = page.get_objects([FPDF_PAGEOBJ_IMAGE] if text else None)
             if len(text) < _STAMP_CHARS and next(shown, None):
                 scans.append(number)

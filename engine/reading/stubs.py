@@ -41,6 +41,13 @@ _GONE_ABROAD = (
     r"|nie znaleziono strony|sayfa bulunamadı|ページが見つかりません\w*"
     r"|页面不存在|页面未找到|找不到页面|페이지를 찾을 수 없습니다"
 )
+_FORWARDING = (
+    r"(?:you|your browser)(?: (?:are|re|is|will|ll|should|about|going|to|be|being|now|not|\w+ly"
+    r"|soon)){1,6} (?:(?:redirected|forwarded)\b|(?:taken|sent|transferred) to (?:\w+ ){0,3}"
+    r"(?:page|site|website))|(?:redirect|forward)(?:ing)? you\b|redirecting (?:to|in)\b"
+    r"|(?:page|document|site) (?:has moved|will (?:\w+ )?redirect)|sie werden (?:\w+ ){0,8}weitergeleitet"
+    r"|vous (?:allez être|serez) redirig|ser[áa]s? redir(?:igid|ecionad)"
+)
 _WORDINGS = {
     "wall": _wording(
         r"just a (?:moment|second)|one (?:more step|moment(?: please)?)|attention required"
@@ -93,8 +100,9 @@ _WORDINGS = {
         r"|(?:site|server|service) is (?:currently|temporarily) (?:unavailable|unable|down)",
     ),
     "shell": _wording(
-        r"loading|redirecting|javascript (?:is )?(?:required|disabled|not available)",
-        r"(?:please|you need to|you must) (?:enable|turn on|activate) (?:javascript|js)\b"
+        r"loading|(?:redirecting|forwarding)(?: you)?(?: to .{1,80})?(?: please wait)?"
+        r"|you are being|javascript (?:is )?(?:required|disabled|not available)",
+        rf"{_FORWARDING}|(?:please|you need to|you must) (?:enable|turn on|activate) (?:javascript|js)\b"
         r"|(?:enable|turn on) javascript (?:and cookies )?to (?:continue|run|use)"
         r"|(?:site|app|application|page) (?:requires|needs) javascript"
         r"|javascript is (?:disabled|required|not available)|without javascript enabled",
@@ -169,6 +177,8 @@ def _by_wording(page: Outline) -> str:
 
 def _pleads_alone(page: Outline, kind: str, machinery: bool) -> bool:
     """Whether a plea under an ordinary headline is all that the page has to say."""
+    if kind == "shell" and page.refresh:
+        return page.prose < NOTICE
     if kind in ("login", "shell", "error_page"):  # Widgets on real pages say these too.
         return page.prose < LINE and (kind != "login" or page.password or machinery)
     return page.prose < (ESSAY if machinery else NOTICE) and (machinery or page.paragraphs < 300)

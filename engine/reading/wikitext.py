@@ -7,14 +7,42 @@ literal arguments written in the revision itself are used.
 import re
 from typing import Any, NamedTuple
 
+from engine.reading import markdown
+from engine.reading import wiki_templates as templates
+from engine.reading.markdown import Cell
 from engine.words import best_sentence, coverage
 
 _DROPPED_TAGS = {"ref", "references", "gallery", "timeline", "imagemap", "score", "templatestyles"}
-_DROPPED_LINKS = re.compile(r"\s*(file|image|category)\s*:", re.IGNORECASE)
-_INLINE = re.compile(
-    r"convert|cvt|nowrap|nobr|small|big|abbr|lang.*|nihongo|transl.*|circa|as of|.*date.*|frac|val"
-    r"|quote|blockquote|.*list|ubl|marriage|flag.*|us\$|math|mvar|sic"
+_DROPPED_TAGS |= {"includeonly", "mapframe", "graph"}
+_BLOCK_TAGS = {"p", "div", "blockquote", "center", "hr", "ul", "ol", "dl", "dt", "dd", "poem"}
+_ROW_FIELDS = 12
+"""A template with more fields than this is a box, with a line for each."""
+# List markers stand as control characters until the text is whole, and their depth is known.
+_BULLET, _NUMBERED = "\x01", "\x02"
+_ITEM = _BULLET + _NUMBERED
+_NO_MARKERS = dict.fromkeys(map(ord, _ITEM))
+_MARKERS = {"*": _BULLET, "#": _NUMBERED, ";": "", ":": ""}
+_FILE_LINK = re.compile(r"\s*(?:file|image)\s*:", re.IGNORECASE)
+_CATEGORY = re.compile(r"\s*category\s*:", re.IGNORECASE)
+_OTHER_LANGUAGE = re.compile(r"(?:[a-z]{2,3}(?:-[a-z]+)*|simple):\S")
+_FRAMED = re.compile("thumb|frame")
+_PICTURE_OPTION = re.compile(r"|left|right|center|none|upright.*|[\dx]+ ?px|(?:alt|link)=.*")
+_NOTE = re.compile(r"efn.*|refn|notetag|#tag")
+_UNSEEN = re.compile(r"display: ?none|visibility: ?hidden")
+_ATTRIBUTES = re.compile(
+    r"""(?:\s*(?:(?:row|col)span|style|v?align|bgcolor|class|scope|data-sort-value)"""
+    r"""\s*=\s*(?:"[^"]*"|\S+))+\s*\|?"""
 )
+_SPAN = re.compile(r"""(row|col)span\s*=[\s"']*(\d{1,4})""", re.IGNORECASE)
+_TABLE_END = re.compile(
+    r"\{\{\s*(?:(?!col|div|hidden)[\w -]*[ -])?end\s*\}\}|==[^=]", re.IGNORECASE
+)
+_HOLDS_BLOCKS = re.compile(r"\n(?:\| |#+ )")
+_UNPAIRED_TAG = re.compile(
+    r"</?(?:span|div|small|big|center|font|[bipsu]|br)\b(?: [^<>]*=[^<>]*)?/?>"
+)
+_QUOTES = re.compile(r"'{2,}")
+_LEFT_EMPTY = re.compile(r"__[A-Z]+__| \([\s;,]*\)|(?<=\()[ ;,]+")
 
 
 class Article(NamedTuple):
@@ -34,10 +62,12 @@ def readable(wikitext: str) -> Article:
     import mwparserfromhell
 
     # An unbalanced quote mark would otherwise swallow the markup that follows it.
-    code = mwparserfromhell.parse(wikitext, skip_style_tags=True)
-    lead = _render(code.get_sections(include_lead=True, flat=True)[0], boxes=False)
+    source = _balanced(_in_lines(wikitext).translate(_NO_MARKERS))
+    code = mwparserfromhell.parse(source, skip_style_tags=True)
+    lead = _Renderer(asides=False).render(code.get_sections(include_lead=True, flat=True)[0])
     bold = re.search(r"'''+(.+?)'''", lead)
-    return Article(_tidy(bold[1]) if bold else "", _tidy(lead), _tidy(_render(code)))
+    text = _Renderer(asides=True).render(code)
+    return Article(_tidy(bold[1]) if bold else "", _tidy(lead), _tidy(text))
 
 
 def match(wikitext: str, query: str, title: str) -> Match | None:
@@ -51,56 +81,209 @@ def match(wikitext: str, query: str, title: str) -> Match | None:
     return Match(name, best_sentence(query, article.lead or article.text), score)
 
 
-def _render(code: Any, boxes: bool = True) -> str:
-    return "".join(_node(node, boxes) for node in code.nodes) if code is not None else ""
+class _Renderer:
+    def __init__(self, asides: bool) -> None:
+        self._asides = asides
+        """Whether to show boxes, tables, captions and notes beside the prose."""
 
+    def render(self, code: Any, inline: bool = False) -> str:
+        """`inline` is for what stands inside a cell, a link or an argument."""
+        parts: list[str] = []
+        line = " " if inline else ""  # The end of the line so far.
+        for node in code.nodes if code is not None else ():
+            parts.append(part := self._node(node, line))
+            line = (line + part).rpartition("\n")[2][-40:] or (" " if inline else "")
+            line = line if inline else line.lstrip()
+        return "".join(parts)
 
-def _node(node: Any, boxes: bool) -> str:
-    match type(node).__name__:
-        case "Text":
-            return str(node.value)
-        case "HTMLEntity":
-            return str(node.normalize())
-        case "Heading":
-            return f"\n\n{_render(node.title).strip()}\n"
-        case "Wikilink":
-            hidden = _DROPPED_LINKS.match(str(node.title))
-            return "" if hidden else _render(node.text or node.title)
-        case "ExternalLink":
-            return _render(node.title) if node.brackets else str(node.url)
-        case "Template":
-            return _template(node, boxes)
-        case "Tag":
-            return _tag(node)
-    return ""
-
-
-def _template(node: Any, boxes: bool) -> str:
-    name = _render(node.name).strip().lower()
-    if name.startswith("infobox") and boxes:
-        rows = ((str(p.name).strip(), " ".join(_render(p.value).split())) for p in node.params)
-        return "".join(f"{key.replace('_', ' ')}: {value}\n" for key, value in rows if value) + "\n"
-    if not _INLINE.fullmatch(name):
+    def _node(self, node: Any, line: str) -> str:
+        match type(node).__name__:
+            case "Text":
+                return _UNPAIRED_TAG.sub("", node.value)
+            case "HTMLEntity":
+                return str(node.normalize())
+            case "Heading":
+                return _block(markdown.heading(node.level, self._phrase(node.title)))
+            case "Wikilink":
+                return self._link(node)
+            case "ExternalLink":
+                return self.render(node.title, True) if node.brackets else str(node.url)
+            case "Template":
+                return self._template(node, line)
+            case "Tag":
+                return self._tag(node, line)
         return ""
-    values = [_render(param.value).strip() for param in node.params if not param.showkey]
-    if name in ("convert", "cvt"):
-        values = values[: 4 if values[1:2] in (["-"], ["–"], ["to"], ["and"]) else 2]
-    return ("-" if "date" in name else " ").join(values[name == "lang" :])
+
+    def _phrase(self, code: Any) -> str:
+        return _one_line(self.render(code, True))
+
+    def _link(self, node: Any) -> str:
+        title = str(node.title)
+        if _FILE_LINK.match(title):
+            *options, caption = self.render(node.text, True).split("|")
+            framed = any(_FRAMED.match(option.strip()) for option in options)
+            shown = self._asides and framed and not _PICTURE_OPTION.fullmatch(caption.strip())
+            return _block(f"[Picture: {_one_line(caption)}]") if shown else ""
+        if _CATEGORY.match(title) or (_OTHER_LANGUAGE.match(title) and not node.text):
+            return ""
+        return self.render(node.text or node.title, True).removeprefix(":")
+
+    def _template(self, node: Any, line: str) -> str:
+        title = " ".join(self.render(node.name, True).replace("_", " ").split())
+        title, colon, first = re.sub(r"(?i)^(?:template|subst|safesubst):", "", title).partition(
+            ":"
+        )
+        if templates.is_noise(title.lower()):
+            return ""
+        template = templates.Template(title, [first.strip()] if colon else [], {})
+        for param in node.params:
+            key, value = str(param.name).strip(), self.render(param.value, True)
+            value = value.strip() if _QUOTES.sub("", value).strip() else ""
+            if key.isdecimal() and len(key) < 4:
+                place = max(int(key), 1) + len(colon)
+                template.values.extend([""] * (place - len(template.values)))
+                template.values[place - 1] = value
+            elif value:
+                template.named[key] = value
+        if _NOTE.fullmatch(template.name):
+            return self._note(template.values[-1] if template.values else "")
+        if (text := templates.known(template)) is not None:
+            return text
+        return self._unknown(template, line)
+
+    def _unknown(self, template: templates.Template, line: str) -> str:
+        values, pairs = templates.facts(template)
+        if not (template.values or template.named):  # On a line of its own, a navigation box.
+            if templates.is_country(template):
+                return template.title
+            return f"[{template.title}]" if line else ""
+        if list(template.named) == ["date"] and not values:  # How maintenance tags are dated.
+            return ""
+        if any("\n| " in value for value in values):  # It only wraps tables.
+            return _block("\n\n".join([*pairs, *values]))
+        box = "infobox" in template.name or len(pairs) > _ROW_FIELDS
+        pairs = [pair if "\n| " in pair else _one_line(pair) for pair in pairs]
+        if box or (len(pairs) > 1 and not line):
+            if not self._asides:
+                return ""
+            said = [*map(_one_line, values), *pairs]
+            return _block("\n".join(said)) if box else f"\n{_BULLET}{'; '.join(said)}\n"
+        said = [" ".join(values), f"({'; '.join(pairs)})" if pairs and (line or values) else ""]
+        return " ".join(filter(None, said)) or "".join(pairs)
+
+    def _note(self, text: str) -> str:
+        return f" [Note: {_one_line(text)}]" if self._asides and text.strip() else ""
+
+    def _tag(self, node: Any, line: str) -> str:
+        name = str(node.tag).lower()
+        if name == "ref" and node.has("group"):
+            return self._note(self.render(node.contents, True))
+        if name in _DROPPED_TAGS or (node.has("style") and _UNSEEN.search(str(node.get("style")))):
+            return ""
+        if name == "table":
+            return self._table(node) if self._asides else ""
+        if node.wiki_markup in _MARKERS:
+            return _MARKERS[node.wiki_markup] if not line.strip(_ITEM + " ") else ": "
+        inner = self.render(node.contents, bool(line))
+        if name in ("sup", "sub"):
+            script = markdown.superscript if name == "sup" else markdown.subscript
+            return script(_QUOTES.sub("", inner), line)
+        if name == "li":
+            return f"\n{_BULLET}{inner}\n"
+        return "\n" if name == "br" else _block(inner) if name in _BLOCK_TAGS else inner
+
+    def _table(self, node: Any) -> str:
+        captions: list[str] = []
+        rows: list[list[Cell]] = [[]]
+        self._gather(node, rows, captions)
+        cells = [cell.text for row in rows for cell in row]
+        if any(_HOLDS_BLOCKS.search(text) for text in cells):  # It only lays out the page.
+            return _block("\n\n".join([*captions, *cells]))
+        flat = [[c._replace(text=_one_line(c.text, c.header)) for c in row] for row in rows if row]
+        return _block("\n\n".join([*captions, markdown.table(flat)]))
+
+    def _gather(self, parent: Any, rows: list[list[Cell]], captions: list[str]) -> None:
+        for node in parent.contents.nodes if parent.contents else ():
+            name = str(getattr(node, "tag", "")).lower()
+            if name in ("tr", "tbody", "thead", "tfoot"):
+                rows.append([])
+                self._gather(node, rows, captions)
+            elif name == "caption" or (rows == [[]] and str(node).startswith("|+")):
+                captions.append(self._phrase(node.contents).removeprefix("+").strip())
+            elif name in ("td", "th"):
+                rows[-1].append(self._cell(node))
+            elif text := self._node(node, " ").strip():  # A template that makes a whole row.
+                rows += [[Cell(text)], []]
+
+    def _cell(self, node: Any) -> Cell:
+        text = self.render(node.contents, True)
+        # A template such as {{yes}} brings the bar that ends the attributes before it.
+        unended = _ATTRIBUTES.match(text)
+        attributes = " ".join(map(str, node.attributes)) + (unended[0] if unended else "")
+        spans = {kind.lower(): int(count) for kind, count in _SPAN.findall(attributes)}
+        text = text[unended.end() if unended else 0 :]
+        return Cell(text, str(node.tag) == "th", spans.get("row", 1), spans.get("col", 1))
 
 
-def _tag(node: Any) -> str:
-    name = str(node.tag).lower()
-    if name in _DROPPED_TAGS:
-        return ""
-    inner = _render(node.contents)
-    if name in ("td", "th"):
-        return " ".join(inner.split()) + " | "
-    if name in ("tr", "table"):
-        return "\n" + inner.strip().removesuffix("|") + "\n" * (name == "table")
-    return {"li": "- ", "br": " "}.get(name, "") + inner
+def _in_lines(wikitext: str) -> str:
+    """Some exports turn every line break into a space. Headings and tables get theirs back."""
+    text = re.sub(r"\r\n?", "\n", wikitext)
+    if "\n" in text.strip():
+        return text
+    text = re.sub(r"(?<!\S)(={2,6})[^={}|]{1,200}\1(?!\S)", "\n\\g<0>\n", text)
+    line_start = re.compile(r'(?<!")\s(?=[|!][^|!])|\s(?=\|[-+}]|!\s)')
+    return re.sub(r"\{\|\s.*?\s\|\}", lambda t: _block(line_start.sub("\n", t[0])), text)
+
+
+def _balanced(wikitext: str) -> str:
+    """With the ends of tables that templates would have opened or closed."""
+    lines, tables, braces = [], 0, 0
+    for line in wikitext.split("\n"):
+        start = line.lstrip(": ")
+        if start.startswith("{|"):
+            line, tables = start, tables + 1
+        elif start.startswith("|}") and not start.startswith("|}}"):
+            line, tables = (line, tables - 1) if tables else (start[2:], 0)
+        elif tables and not braces and _TABLE_END.match(start):
+            line, tables = f"|}}\n{line}", tables - 1
+        elif not tables and not braces and start.startswith("|-"):
+            line, tables = f"{{|\n{line}", 1
+        braces = max(0, braces + line.count("{{") - line.count("}}"))
+        lines.append(line)
+    return "\n".join(lines) + "\n|}" * tables
+
+
+def _block(text: str) -> str:
+    return f"\n\n{text}\n\n"
+
+
+def _one_line(text: str, header: bool = False) -> str:
+    """Lines that are items are parted by semicolons, and those that only wrap by a space."""
+    joined = ""
+    for line in _plain(text).split("\n"):
+        if words := " ".join(line.strip(_ITEM + " ").split()):
+            wraps = header or joined[-1:] in ",;:/–-(&." or words[0].islower() or words[0] in "(["
+            joined += (" " if wraps and line.lstrip()[0] not in _ITEM else "; ") + words
+    return joined.removeprefix(";").strip().replace(":; ", ": ")
+
+
+def _plain(text: str) -> str:
+    return _LEFT_EMPTY.sub("", _QUOTES.sub("", text))
 
 
 def _tidy(text: str) -> str:
-    text = re.sub(r"'{2,}|__[A-Z]+__|\(\s*[;,]?\s*\)", "", text)
-    lines = (" ".join(line.split()) for line in text.splitlines())
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(line for line in lines if line != "-")).strip()
+    lines: list[str] = []
+    counts: dict[str, int] = {}
+    for line in _plain(text).split("\n"):
+        words = line.strip().lstrip(_ITEM)
+        marks = line.strip().removesuffix(words)
+        words = " ".join(words.translate(_NO_MARKERS).split())
+        counts = {above: n for above, n in counts.items() if marks.startswith(above)}
+        if marks and words:
+            counts[marks] = counts.get(marks, 0) + 1
+            mark = f"{counts[marks]}." if marks[-1] == _NUMBERED else "-"
+            lines.append(f"{'  ' * (len(marks) - 1)}{mark} {words}")
+        elif not marks:
+            lines.append(words)
+    text = re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
+    return re.sub(r"(?m)^(- .*\n)\n(?=- )", r"\1", text)

@@ -1,0 +1,111 @@
+"""The one form of a page's text, whatever its format was: Markdown's headings, lists and tables.
+
+Nothing else is marked up and only a cell's `|` is escaped, so a quotation is found as written.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from engine.failures import Unreadable
+
+MAX_COLUMNS = 100
+MAX_SPANNED_CHARS = 10_000_000
+_REPEATED_CHARS = 200
+_RAISED = str.maketrans("0123456789+-−–", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻")
+_LOWERED = str.maketrans("0123456789+-−–", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋")
+_DIGITS = re.compile(r"[-−–+\d]+(?:, ?\d+)*")
+_SUM = re.compile(r"[$£€¥₹] ?[\d.,]*\d$")
+_HEADING_OR_FENCE = re.compile(r"^(?:(#{1,6}) +(\S.*)|```.*)$", re.MULTILINE)
+
+
+class Cell(NamedTuple):
+    text: str
+    header: bool = False
+    rows: int = 1
+    columns: int = 1
+
+
+class Section(NamedTuple):
+    name: str
+    start: int
+    end: int
+    """Where the next heading of its level, or a higher one, starts."""
+
+
+def heading(level: int, text: str) -> str:
+    return f"{'#' * level} {' '.join(text.split())}" if text.strip() else ""
+
+
+def sections(text: str) -> list[Section]:
+    found: list[Section] = []
+    unended: list[tuple[int, int]] = []
+    fenced = False
+    for line in _HEADING_OR_FENCE.finditer(text):
+        if not line[1]:
+            fenced = not fenced
+        elif not fenced:
+            while unended and unended[-1][0] >= len(line[1]):
+                index = unended.pop()[1]
+                found[index] = found[index]._replace(end=line.start())
+            unended.append((len(line[1]), len(found)))
+            found.append(Section(line[2].strip(), line.start(), len(text)))
+    return found
+
+
+def table(rows: Sequence[Sequence[Cell]]) -> str:
+    """A line for each row that says anything, with every cell in its own column."""
+    grid = [row for row in _spread(rows) if any(cell.text for cell in row)]
+    width = min(max(map(len, grid), default=0), MAX_COLUMNS)
+    lines = [_row([cell.text for cell in row] + [""] * (width - len(row))) for row in grid]
+    headed = [all(cell.header or not cell.text for cell in row) for row in grid]
+    if lines[1:] and headed[0]:
+        lines.insert(headed.index(False) if False in headed else 1, "|" + "---|" * width)
+    return "\n".join(lines)
+
+
+def _row(cells: Iterable[str]) -> str:
+    return "| " + " | ".join(" ".join(cell.split()).replace("|", "\\|") for cell in cells) + " |"
+
+
+def _spread(rows: Sequence[Sequence[Cell]]) -> Iterator[list[Cell]]:
+    """A cell is repeated in each row that it spans, and a header in each column too."""
+    above: dict[int, Cell] = {}
+    spanned = 0
+    for row in rows:
+        placed, column = above, 0
+        for cell in row:
+            while column in placed:
+                column += 1
+            placed[column] = cell
+            repeated = cell.header and len(row) > 1 and len(cell.text) <= _REPEATED_CHARS
+            for other in range(column + 1, min(column + cell.columns, MAX_COLUMNS)):
+                placed.setdefault(other, cell if repeated else cell._replace(text=""))
+        yield [placed.get(n, Cell("")) for n in range(max(placed, default=-1) + 1)]
+        above = {
+            n: cell._replace(rows=cell.rows - 1) for n, cell in placed.items() if cell.rows > 1
+        }
+        spanned += sum(len(cell.text) + 3 for cell in above.values())
+        if spanned > MAX_SPANNED_CHARS:
+            raise Unreadable(
+                f"a table's merged cells come to over {MAX_SPANNED_CHARS:,} characters"
+            )
+
+
+def superscript(text: str, before: str = "") -> str:
+    """Raised text, written so that it cannot become part of the figure `before` it."""
+    mark = text.strip()
+    if _DIGITS.fullmatch(mark):
+        apart = " " if _SUM.search(before[-40:]) else ""  # After a sum it is a note, not a power.
+        return apart + text.translate(_RAISED)
+    ending = mark.isalpha() and len(mark) > 1  # As in 4th and Mme.
+    if ending or not mark or not (mark[0].isalnum() or mark[0] in "-−+"):
+        return text
+    return text.replace(mark, f"^{mark}" if len(mark) == 1 else f"^({mark})")
+
+
+def subscript(text: str, before: str = "") -> str:
+    mark = text.strip()
+    if _DIGITS.fullmatch(mark):
+        return text.translate(_LOWERED)
+    return f"_{text}" if mark[:1].isalnum() and before[-1:].isalnum() else text
