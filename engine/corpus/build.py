@@ -17,8 +17,8 @@ from engine.bounds import iso
 from engine.corpus import files, postings
 from engine.corpus.catalog import read_facts
 from engine.corpus.documents import Document, from_stored, show_date
-from engine.corpus.lines import Report
 from engine.corpus.parts import write_part
+from engine.corpus.report import Report
 from engine.corpus.timeline import UNDATED, write_timeline
 from engine.failures import SetupError, Unreadable
 

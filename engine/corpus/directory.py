@@ -7,9 +7,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from engine.corpus import manual
+from engine.corpus import builtin
+from engine.corpus.builtin import GAZETTE, MANUAL
 from engine.corpus.files import NAME, corpus_path
-from engine.corpus.manual import MANUAL
 from engine.failures import NotFound, SetupError, Unreadable
 from engine.settings import Settings
 from engine.text import shorten
@@ -33,32 +33,39 @@ class CorpusDirectory:
 
     def names(self) -> list[str]:
         found = {path.stem for path in self.folder.glob("*.db") if NAME.fullmatch(path.stem)}
-        return sorted(found | {MANUAL})
+        return sorted(found | set(builtin.SOURCES))
+
+    def is_built_in(self, name: str) -> bool:
+        """A corpus of the user's own that is called gazette takes that name."""
+        return name == MANUAL or (name == GAZETTE and not os.path.isfile(self.path(name)))
 
     def path(self, name: str) -> Path:
         """Where a corpus is, or NotFound."""
         path = corpus_path(self.folder, name)
-        if name != MANUAL and not os.path.isfile(path):
+        if name not in builtin.SOURCES and not os.path.isfile(path):
             names = shorten(", ".join(self.names()), 400)
             raise NotFound(f"There is no corpus {name}. Corpora: {names}.")
         return path
 
     def open(self, name: str) -> "Index":
         path = self.path(name)
-        if name != MANUAL:
+        if not self.is_built_in(name):
             return self._index(path)
         with self._indexing:
-            if self._create or self.folder.is_dir():
+            if name == MANUAL and (self._create or self.folder.is_dir()):
                 with suppress(SetupError):  # The folder is read-only, or another process is at it.
-                    return self._manual(path)
-            self._spare = self._spare or TemporaryDirectory(prefix="toolrooms-manual-")
+                    return self._built_in(path)
+            self._spare = self._spare or TemporaryDirectory(prefix="toolrooms-corpora-")
             try:
-                return self._manual(Path(self._spare.name, path.name))
+                return self._built_in(Path(self._spare.name, path.name))
             except SetupError as error:
-                raise Unreadable(f"the manual could not be indexed: {error}") from None
+                raise Unreadable(f"the {name} could not be indexed: {error}") from None
 
     def writable(self, name: str) -> Path:
         """The file to add vectors to, which for the manual must be a lasting one."""
+        if name == GAZETTE and self.is_built_in(name):
+            copy = f"toolrooms corpus build {name} {builtin.files(name)[0]}"
+            raise SetupError(f"The built-in {name} takes no vectors. Make a copy first: {copy}")
         self._create = True
         if self.open(name).path != self.path(name):
             raise SetupError(f"Cannot write {self.path(name)}.")
@@ -84,16 +91,15 @@ class CorpusDirectory:
                 del self._open[next(iter(self._open))]
             return self._open[path][1]
 
-    def _manual(self, path: Path) -> "Index":
+    def _built_in(self, path: Path) -> "Index":
         from engine.corpus.build import build
-        from engine.corpus.folders import read_file
-        from engine.corpus.lines import Report
+        from engine.corpus.report import Report
 
-        pages = manual.pages()
-        edition = manual.edition(pages)
+        files, source = builtin.files(path.stem), builtin.SOURCES[path.stem]
+        edition = builtin.edition(files)
         with suppress(Unreadable):
             if (index := self._index(path)).facts.edition == edition:
                 return index
-        documents = (read_file(page, page.name) for page in pages)
-        build(path, documents, Report(), source=manual.SOURCE, replace=True, edition=edition)
+        documents = builtin.documents(files)
+        build(path, documents, Report(), source=source, replace=True, edition=edition)
         return self._index(path)

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from engine.corpus.catalog import Format, VectorSet, read_facts, read_vector_sets, set_for
 from engine.corpus.embedders import Embedder, Vectors
 from engine.corpus.files import connect, open_side, side_file, writing
-from engine.corpus.lines import Report, read_lines
+from engine.corpus.inputs.lists import read_lines
+from engine.corpus.report import Report
 from engine.failures import Failure, Outage, Rejected, SetupError, Skipped, Throttled
 
 BATCH = 32

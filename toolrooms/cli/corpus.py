@@ -14,8 +14,8 @@ from engine.bounds import parse_instant, show
 from engine.corpus.catalog import Format, VectorSet
 from engine.corpus.corpora import Corpora, require_dates
 from engine.corpus.documents import show_date
-from engine.corpus.lines import Report
-from engine.corpus.records import read_queries
+from engine.corpus.inputs.lists import read_queries
+from engine.corpus.report import Report
 from engine.corpus.results import Request, Results, address
 from engine.failures import NotFound, SetupError, Unreadable
 from engine.settings import load_settings
@@ -50,6 +50,7 @@ app = new_app()
 
 
 app.command()(corpus_build.build)
+app.command()(corpus_build.add)
 
 
 @app.command("list")

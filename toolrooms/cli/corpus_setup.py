@@ -10,7 +10,7 @@ import typer
 
 from engine.corpus.corpora import Corpora
 from engine.corpus.directory import CorpusDirectory
-from engine.corpus.lines import Report
+from engine.corpus.report import Report
 from engine.failures import SetupError
 from engine.scope import within
 from engine.settings import load_settings

@@ -52,7 +52,7 @@ def test_bad_lines_are_named_and_the_old_corpus_stays():
     done = run("build", "c", "bad", "--replace")
     assert done.status == 2
     assert [line.split(":")[0] for line in done.err.splitlines()] == [
-        f"bad, line {n}" for n in (5, 6, 7, 4)
+        f"bad, line {n}" for n in (4, 5, 6, 7)
     ]
     assert "duplicate id 1, first on line 1" in done.err
 

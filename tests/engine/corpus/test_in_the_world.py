@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from engine.corpus import manual
+from engine.corpus import builtin
 from tests.support.corpora import HARBOUR, build, ids
 
 
@@ -65,7 +65,7 @@ async def test_the_manual_is_there_at_first_and_leaves_no_folder(ada):
 
 def test_the_manual_is_indexed_again_only_when_it_changes(monkeypatch):
     page, stored = Path("page.md"), Path("corpora/manual.db")
-    monkeypatch.setattr(manual, "pages", lambda: [page])
+    monkeypatch.setattr(builtin, "files", lambda name: [page])
     monkeypatch.setenv("TOOLROOMS_CORPUS_DIR", "corpora")
     page.write_text("otters")
     assert ids("manual", "otter") == ["page.md"]

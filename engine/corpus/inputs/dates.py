@@ -1,0 +1,52 @@
+"""A record's date, as dumps write one. Where it is unsure, it errs late or gives no date."""
+
+import re
+from datetime import UTC, date, datetime, time
+from email.utils import parsedate_to_datetime
+
+from engine.bounds import parse_instant
+from engine.corpus.documents import day_end
+
+_NO_DATE = {"", "-", "n/a", "na", "nan", "nat", "none", "null", "\\n"}
+_UNIX = re.compile(r"(\d{9,10})(?:\d{3}){0,3}(?:\.\d+)?")  # Seconds, then ms, µs and ns.
+_COMPACT = re.compile(r"(?:19|20)\d{6}(?:\d{4}|\d{6})?")
+_MAIL = re.compile(r"(?:\w{3}, )?\d\d? \w{3} \d{4} [\d:]+ [ECMP][SD]T")
+_TIME = re.compile(r"\d:\d\d|\dT\d|^\d{12}")
+_ZONE = re.compile(r"(?:\dZ|UTC|GMT|:\d\d(?:\.\d+)? ?[+-]\d\d(?::?\d\d)?)$", re.IGNORECASE)
+_MIDNIGHT = time()
+
+
+def read_date(value: object, layout: str = "") -> datetime | None:
+    """When a thing so dated became visible; None if no date is given. Raises ValueError.
+
+    `layout` is a `strptime` format, tried first.
+    """
+    if isinstance(value, dict) and len(value) == 1:  # MongoDB's {"$date": ...}.
+        return read_date(*value.values(), layout)
+    text = value.isoformat() if isinstance(value, date) else str(value).strip()
+    if text.lower() in _NO_DATE:
+        return None
+    if layout and (laid_out := _laid_out(text, layout)):
+        text = laid_out
+    if not _COMPACT.fullmatch(text) and (unix := _UNIX.fullmatch(text)):
+        return datetime.fromtimestamp(int(unix[1]), UTC)
+    if _MAIL.fullmatch(text):  # RFC 5322 gives these letters one meaning.
+        text = parsedate_to_datetime(text).isoformat()
+    moment = parse_instant(text)
+    if not moment.timestamp():
+        raise ValueError(f"{text} is what programs write for no date")
+    if not _TIME.search(text):
+        if len(re.findall(r"\d+|[^\W\d]+", text)) < 3 and not _COMPACT.fullmatch(text):
+            raise ValueError(f"{text} names no day")
+        return day_end(moment.date())
+    # Databases and spreadsheets write a bare day as its midnight, with no zone.
+    if moment.time() == _MIDNIGHT and not _ZONE.search(text):
+        return day_end(moment.date())
+    return moment
+
+
+def _laid_out(text: str, layout: str) -> str:
+    try:
+        return datetime.strptime(text, layout).isoformat()  # noqa: DTZ007
+    except ValueError:
+        return ""

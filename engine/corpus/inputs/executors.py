@@ -1,0 +1,65 @@
+"""Where jobs run: in this process, in local processes, or on a Dask cluster."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from multiprocessing import get_context
+from multiprocessing.connection import Connection
+
+from engine.corpus.inputs.options import require
+from engine.failures import SetupError
+
+CONNECT_SECONDS = 10
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def this_process() -> Iterator[Executor]:
+    """For input so small that starting a process would take longer."""
+    executor = ThreadPoolExecutor(1)
+    try:
+        yield executor
+    finally:
+        executor.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def processes(count: int) -> Iterator[Executor]:
+    context = get_context("spawn")
+    watched, held = context.Pipe(duplex=False)
+    executor = ProcessPoolExecutor(count, context, _end_with_command, (watched,))
+    with closing(watched), executor, closing(held):
+        yield executor
+
+
+def _end_with_command(pipe: Connection) -> None:
+    """The pipe closes when the command finishes, fails or is killed."""
+
+    def watch() -> None:
+        with suppress(EOFError):
+            pipe.recv()
+        os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def cluster(address: str, warn: Callable[[str], None]) -> Iterator[Executor]:
+    require("cluster", "--scheduler")
+    from distributed import Client
+
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise SetupError(f"No Dask scheduler answers at {address}: {error}") from None
+    with client:
+        if not client.nthreads():
+            warn(f"The scheduler has no workers yet. Start some: dask worker {address}")
+        yield client.get_executor(pure=False)

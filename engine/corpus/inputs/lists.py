@@ -1,0 +1,51 @@
+"""The small files that other corpus commands take: queries, and lists of ids."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from engine.corpus.documents import checked_id
+from engine.corpus.inputs.jsonl import record_of
+from engine.corpus.inputs.options import Options
+from engine.corpus.inputs.plan import file_or_pipe
+from engine.corpus.inputs.reading import Reading
+from engine.corpus.inputs.records import text_of
+from engine.corpus.inputs.streams import MAX_LINE_CHARS, Damaged, lines
+from engine.corpus.report import Report
+from engine.failures import SetupError
+
+
+def read_lines(path: Path, report: Report) -> Iterator[tuple[int, str]]:
+    """Each line that is not blank, stripped, with its number. The path `-` is standard input."""
+    try:
+        with TemporaryDirectory() as folder:
+            reading = Reading(file_or_pipe(path, Path(folder)), Options())
+            for number, line in lines(reading):
+                if line is None:
+                    report.problem(f"{path}, line {number}", f"over {MAX_LINE_CHARS:,} characters")
+                elif line := line.strip():
+                    yield number, line
+    except (OSError, Damaged) as error:
+        raise SetupError(f"Cannot read {path}: {getattr(error, 'strerror', '') or error}") from None
+    for warning in reading.tally.warnings.values():
+        report.warn(warning)
+
+
+def read_queries(path: Path, report: Report) -> dict[str, str]:
+    queries: dict[str, str] = {}
+    for number, line in read_lines(path, report):
+        try:
+            record = record_of(line)
+            qid = text_of(record, ("qid", "_id", "id", "query_id"))
+            text = text_of(record, ("text", "query"))
+            if qid is None:
+                raise ValueError('no "qid" field (nor _id, id, query_id)')
+            if text is None:
+                raise ValueError('no "text" field (nor query)')
+            if (qid := checked_id(qid)) in queries:
+                raise ValueError(f"duplicate id {qid}")
+            queries[qid] = text
+        except ValueError as error:
+            report.problem(f"{path}, line {number}", str(error))
+    report.check()
+    return queries

@@ -1,0 +1,99 @@
+"""What the user asks of a build's readers, checked before any file is read."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from urllib.parse import urlsplit
+
+from engine.failures import SetupError
+
+FIELDS = {
+    "docid": ("docid", "_id", "id", "doc_id"),
+    "text": ("text", "contents", "content", "body"),
+    "title": ("title",),
+    "url": ("url",),
+    "published": ("published", "date", "published_at", "date_publish"),
+    "modified": ("modified", "date_modify"),
+    "captured": ("captured",),
+}
+"""Each field of a document, with the names that it may have in a record."""
+_SPANS = {"hour": 3600, "day": 86400, "week": 7 * 86400, "month": 30 * 86400, "year": 365 * 86400}
+_EXTRAS = {"parquet": "pyarrow", "wiki": "mwxml", "cluster": "distributed", "lang": "py3langid"}
+
+
+@dataclass(frozen=True)
+class Options:
+    fields: dict[str, tuple[str, ...]] = field(default_factory=FIELDS.copy)
+    date_format: str = ""
+    sites: tuple[str, ...] = ()
+    languages: tuple[str, ...] = ()
+    every: int = 1
+    """Seconds of a wiki page's history from which one revision is kept."""
+
+
+def parse_options(
+    fields: Sequence[str],
+    date_format: str,
+    sites: Sequence[str],
+    languages: Sequence[str],
+    every: str,
+) -> Options:
+    if date_format and not ("%d" in date_format and re.search("%[yY]", date_format)):
+        raise SetupError("--date-format needs a day, a month and a year, as in '%d/%m/%Y %H:%M'.")
+    return Options(
+        FIELDS | dict(map(_mapping, fields)),
+        date_format,
+        tuple(map(_site, _listed(sites))),
+        tuple(map(_language, _listed(languages))),
+        _seconds(every) if every else 1,
+    )
+
+
+def require(extra: str, purpose: str) -> None:
+    if find_spec(_EXTRAS[extra]) is None:
+        raise SetupError(
+            f"{purpose} needs the {extra} extra. In a clone of Toolrooms: "
+            f"uv tool install '.[{extra}]'"
+        )
+
+
+def _listed(values: Sequence[str]) -> list[str]:
+    return [word for value in values for word in value.lower().replace(",", " ").split()]
+
+
+def _mapping(text: str) -> tuple[str, tuple[str, ...]]:
+    left, _, theirs = (part.strip() for part in text.partition("="))
+    ours = next((name for name, names in FIELDS.items() if left.lower() in names), None)
+    if not (ours and theirs):
+        raise SetupError(
+            f"--field {text}: write one of {', '.join(FIELDS)}, then = and its name in your "
+            "records, as in --field text=maintext."
+        )
+    return ours, (theirs,)
+
+
+def _site(text: str) -> str:
+    try:
+        if host := urlsplit(text if "//" in text else f"//{text}").hostname:
+            return host.removeprefix("*.").removeprefix("www.").encode("idna").decode()
+    except ValueError:
+        pass
+    raise SetupError(f"--site {text}: give a site's name, such as example.org.")
+
+
+def _language(code: str) -> str:
+    require("lang", "--lang")
+    from py3langid import rank
+
+    if code not in (known := sorted(dict(rank("a")))):
+        raise SetupError(f"--lang {code}: the languages known are {' '.join(known)}.")
+    return code
+
+
+def _seconds(text: str) -> int:
+    if found := re.fullmatch(r"([1-9]\d{0,4})? ?([a-z]+?)s?", text.strip().lower()):
+        for name, seconds in _SPANS.items():
+            if found[2] in (name, name[0].replace("m", "mo")):
+                return int(found[1] or 1) * seconds
+    raise SetupError(f"--every {text}: give day, week, month or year, or a span as in 12h or 10d.")

@@ -1,0 +1,81 @@
+"""Parquet, a few rows at a time. A row's number stands for its line."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
+from typing import Any
+
+from engine.corpus.inputs.options import require
+from engine.corpus.inputs.reading import Entry, Piece, Reading
+from engine.corpus.inputs.records import document, field_key, mapped_names, no_text
+from engine.corpus.inputs.streams import Damaged
+
+
+def split(piece: Piece, piece_bytes: int) -> list[Piece]:
+    """Pieces of whole row groups. Their `start` and `end` only weigh them, for progress."""
+    with _opened(piece) as file:
+        groups = [file.metadata.row_group(n) for n in range(file.num_row_groups)]
+    runs: list[list[int]] = []
+    size = piece_bytes
+    for number, group in enumerate(groups):
+        if size >= piece_bytes:
+            runs.append([])
+            size = 0
+        runs[-1].append(number)
+        size += group.total_byte_size
+    return [
+        piece._replace(
+            row_groups=tuple(run),
+            first_line=1 + sum(group.num_rows for group in groups[: run[0]]),
+            end=piece.end // len(runs),
+        )
+        for run in runs
+    ]
+
+
+def entries(reading: Reading) -> Iterator[Entry]:
+    piece, options = reading.piece, reading.options
+    with _opened(piece) as file:
+        columns = {field_key(name): name for name in file.schema_arrow.names}
+
+        def column(name: str) -> str | None:
+            return columns.get(field_key(name)) or columns.get(field_key(name.partition(".")[0]))
+
+        if not any(map(column, options.fields["text"])):
+            raise Damaged(f"it has {no_text(columns, options)}")
+        for name in mapped_names(options):
+            if not column(name):
+                raise Damaged(f"it has no column {name}, only {', '.join(columns)[:200]}")
+        used = sorted(set(filter(None, map(column, chain(*options.fields.values())))))
+        keys = list(map(field_key, used))
+        batches = file.iter_batches(256, piece.row_groups or None, used, use_threads=False)
+        rows = (zip(*(_values(batch[name]) for name in used), strict=True) for batch in batches)
+        for number, row in enumerate(chain.from_iterable(rows), piece.first_line):
+            record = dict(zip(keys, row, strict=True))
+            yield Entry(f"{piece.name}, row {number}", partial(document, record, number, reading))
+
+
+def _values(column: Any) -> list[Any]:
+    """Numbers, times and bytes as text, which is how the other formats give them."""
+    import pyarrow
+
+    if pyarrow.types.is_timestamp(column.type):
+        unit = pyarrow.timestamp("us", "UTC" if column.type.tz else None)
+        column = column.cast(unit, safe=False)
+    elif not pyarrow.types.is_nested(column.type):
+        column = column.cast(pyarrow.large_string())
+    return list(column.to_pylist())
+
+
+@contextmanager
+def _opened(piece: Piece) -> Iterator[Any]:
+    require("parquet", f"Reading {piece.name}")
+    from pyarrow import ArrowException
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        with ParquetFile(piece.path, buffer_size=2**20, pre_buffer=False) as file:
+            yield file
+    except (ArrowException, OSError, OverflowError) as error:
+        raise Damaged(str(error)) from None

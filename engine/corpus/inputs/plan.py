@@ -1,0 +1,151 @@
+"""From the paths that the user gave to pieces of work, in a fixed order."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import closing, nullcontext, suppress
+from hashlib import sha256
+from itertools import islice
+from pathlib import Path
+
+from engine.corpus.inputs import notes, parquet
+from engine.corpus.inputs.formats import KINDS, entries, kind_of, suffix_of
+from engine.corpus.inputs.options import Options, require
+from engine.corpus.inputs.reading import LeftOut, Piece, Reading, whole
+from engine.corpus.inputs.streams import HEAD_BYTES, Damaged, compression
+from engine.corpus.report import Report
+from engine.failures import SetupError
+
+PIECE_BYTES = 32 * 2**20
+PIECE_FILES = 500
+
+
+def plan(
+    inputs: Sequence[Path], options: Options, report: Report, work: Path, piece_bytes: int
+) -> list[Piece]:
+    """`work` is a folder for the copy of a pipe, which is then read as any file is."""
+    pieces: list[Piece] = []
+    loose: list[str] = []
+    for path in dict.fromkeys(inputs):
+        try:
+            if path.is_dir():
+                found = list(_folder(path, options, report, piece_bytes))
+            else:
+                found = [_recognised(file_or_pipe(path, work))]
+            for piece in found:
+                if piece.kind == "notes" and not piece.files:
+                    loose.append(path.as_posix())
+                else:
+                    pieces += _split(piece, piece_bytes)
+        except OSError as error:
+            raise SetupError(f"Cannot read {error.filename or path}: {error.strerror}") from None
+    return [*pieces, *_batches(Path(), loose, piece_bytes)]
+
+
+def file_or_pipe(path: Path, work: Path) -> Piece:
+    return whole(path if str(path) != "-" and path.is_file() else _copied(path, work), str(path))
+
+
+def _recognised(piece: Piece) -> Piece:
+    return piece._replace(kind=kind_of(piece))
+
+
+def _copied(pipe: Path, work: Path) -> Path:
+    """Named for its content, so that the same input piped again resumes."""
+    copy, digest = work / "pipe", sha256()
+    with nullcontext(sys.stdin.buffer) if str(pipe) == "-" else pipe.open("rb") as source:
+        with copy.open("wb") as target:
+            while block := source.read(2**20):
+                digest.update(block)
+                target.write(block)
+        os.utime(copy, (0, 0))
+        return copy.replace(work / f"{digest.hexdigest()}.pipe")
+
+
+def _split(piece: Piece, piece_bytes: int) -> list[Piece]:
+    if piece.kind == "wiki":
+        require("wiki", f"Reading {piece.name}")
+    if piece.kind == "parquet":
+        with suppress(Damaged):  # Its reader will say so.
+            return parquet.split(piece, piece_bytes)
+    if piece.kind == "jsonl" and piece.end > piece_bytes:
+        return list(_at_lines(piece, piece_bytes))
+    return [piece]
+
+
+def _at_lines(piece: Piece, piece_bytes: int) -> Iterator[Piece]:
+    with piece.path.open("rb") as file:
+        head = file.read(HEAD_BYTES)
+        if compression(head) or b"\0" in head:  # In UTF-16 a byte 10 need not end a line.
+            yield piece
+            return
+        file.seek(0)
+        start, line = 0, 1
+        while block := file.read(piece_bytes):
+            ends = block.count(b"\n") + 1
+            while (rest := file.readline(2**20)) and not rest.endswith(b"\n"):
+                pass
+            yield piece._replace(start=start, end=file.tell(), first_line=line)
+            start, line = file.tell(), line + ends
+
+
+def _folder(folder: Path, options: Options, report: Report, piece_bytes: int) -> Iterator[Piece]:
+    paths = list(_files(folder, report))
+    written = [path for path in paths if path.suffix.lower() in notes.SUFFIXES]
+    others = len(paths) - len(written)
+    for path in paths:
+        if (suffix := suffix_of(path.name)) not in KINDS:
+            continue
+        try:
+            piece = _recognised(whole(path, str(path)))
+        except (SetupError, OSError) as error:
+            if not (written or suffix == ".xml"):
+                report.problem(str(path), str(getattr(error, "strerror", "") or error))
+            continue
+        others -= 1
+        # A table among notes, or a manifest among dumps, was not meant as input.
+        if (written or suffix == ".json") and not _holds_documents(piece, options):
+            report.warn(f"Skipped {path}: it does not begin with records that have a text field.")
+        else:
+            yield piece
+    if others:
+        report.warn(f"Files left out, as of no format that a corpus takes: {others:,}.")
+    names = [path.relative_to(folder).as_posix() for path in written]
+    yield from _batches(folder, names, piece_bytes)
+
+
+def _holds_documents(piece: Piece, options: Options) -> bool:
+    if piece.kind not in ("jsonl", "tables"):
+        return True
+    with closing(entries(Reading(piece, options))) as found:
+        for entry in islice(found, 20):
+            with suppress(ValueError):
+                with suppress(LeftOut):
+                    entry.read()
+                return True
+    return False
+
+
+def _batches(folder: Path, names: list[str], piece_bytes: int) -> Iterator[Piece]:
+    batch: list[str] = []
+    size = 0
+    for number, name in enumerate(names, 1):
+        batch.append(name)
+        size += (folder / name).stat().st_size
+        if size >= piece_bytes or len(batch) == PIECE_FILES or number == len(names):
+            yield Piece("notes", folder.absolute(), str(folder), 0, size, files=tuple(batch))
+            batch, size = [], 0
+
+
+def _files(folder: Path, report: Report) -> Iterator[Path]:
+    def unlisted(error: OSError) -> None:
+        report.problem(error.filename, str(error.strerror))
+
+    root = folder.resolve()
+    for parent, folders, names in os.walk(folder, onerror=unlisted):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
+            if path.is_symlink() and not path.resolve().is_relative_to(root):
+                report.warn(f"Skipped {path}: it links out of the folder.")
+            elif path.is_file():
+                yield path

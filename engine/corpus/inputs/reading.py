@@ -1,0 +1,113 @@
+"""What every reader is given, and what it gives back."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any, NamedTuple, TypeVar
+from urllib.parse import urlsplit
+
+from engine.corpus.documents import Document
+from engine.corpus.inputs.options import Options
+from engine.workers import Workers
+
+MAX_WARNINGS = 20
+
+T = TypeVar("T")
+
+
+class Piece(NamedTuple):
+    """As much of the input as one worker takes at a time."""
+
+    kind: str
+    path: Path
+    name: str
+    """The path as the user gave it."""
+    start: int
+    end: int
+    """In bytes."""
+    first_line: int = 1
+    row_groups: tuple[int, ...] = ()
+    files: tuple[str, ...] = ()
+    """Where `path` is a folder, the paths in it."""
+
+
+def whole(path: Path, name: str, kind: str = "") -> Piece:
+    return Piece(kind, path.absolute(), name, 0, path.stat().st_size)
+
+
+class Entry(NamedTuple):
+    """A record that is found but not yet read, so that a resumed build passes it cheaply."""
+
+    place: str
+    read: Callable[[], Document]
+    """Raises ValueError for bad input, or LeftOut."""
+
+
+class LeftOut(Exception):
+    """Not a fault. Its words follow a count in the build's summary."""
+
+
+def failing(place: str, error: Exception) -> Entry:
+    def read() -> Document:
+        raise error
+
+    return Entry(place, read)
+
+
+@dataclass
+class Tally:
+    left_out: Counter[str] = field(default_factory=Counter)
+    unreadable_dates: int = 0
+    cut_short: int = 0
+    warnings: dict[str, str] = field(default_factory=dict)
+    """The first warning of each kind."""
+
+    def warn(self, kind: str, message: str) -> None:
+        if len(self.warnings) < MAX_WARNINGS:
+            self.warnings.setdefault(kind, message)
+
+    def describe_left_out(self) -> str:
+        counts = sorted((+self.left_out).items(), key=lambda pair: (-pair[1], pair[0]))
+        return f"Left out: {', '.join(f'{n:,} {why}' for why, n in counts)}." if counts else ""
+
+    def add(self, other: "Tally") -> None:
+        self.left_out.update(other.left_out)
+        self.unreadable_dates += other.unreadable_dates
+        self.cut_short += other.cut_short
+        for kind, message in other.warnings.items():
+            self.warn(kind, message)
+
+
+@dataclass
+class Reading:
+    piece: Piece
+    options: Options
+    parsers: Workers | None = None
+    tally: Tally = field(default_factory=Tally)
+    file: IO[bytes] | None = None
+    """The piece's file while it is open, whose position shows progress."""
+
+    def parse(self, parser: Callable[..., T], *args: Any) -> T:
+        """Call a parser where a crash or an endless loop costs one page. Raises Unreadable."""
+        return asyncio.run(self.parsers.run(parser, *args)) if self.parsers else parser(*args)
+
+    def check_site(self, url: str) -> None:
+        if sites := self.options.sites:
+            try:
+                host = urlsplit(url if "//" in url else f"//{url}").hostname or ""
+            except ValueError:
+                host = ""
+            if not any(f".{host}".endswith(f".{site}") for site in sites):
+                raise LeftOut("from other sites")
+
+    def check_language(self, document: Document) -> None:
+        if languages := self.options.languages:
+            from py3langid import classify
+
+            if classify(f"{document.title}\n{document.text[:4000]}")[0] not in languages:
+                raise LeftOut("in other languages")
+
+
+Reader = Callable[[Reading], Iterator[Entry]]

@@ -1,0 +1,113 @@
+"""A piece's bytes and lines, however its file was compressed, encoded or ended."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+from engine.corpus.inputs.reading import Reading
+from engine.text import saved_encoding, stream_encoding
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+MAX_LINE_CHARS = 16_000_000
+HEAD_BYTES = 2**16
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")
+_COMPRESSIONS: dict[bytes, Any] = {
+    b"\x1f\x8b": gzip,
+    b"BZh": bz2,
+    b"\xfd7zX": lzma,
+    b"(\xb5/\xfd": zstd,
+}
+
+
+class Damaged(Exception):
+    """The rest of a file cannot be read."""
+
+
+class _Bytes(io.RawIOBase):
+    """Up to `size` bytes of a stream, with any fault of a decompressor as Damaged."""
+
+    def __init__(self, stream: Any, size: int = sys.maxsize) -> None:
+        self._stream, self._left = stream, size
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            data = self._stream.read1(min(len(buffer), self._left))
+        except (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
+            raise Damaged(str(error)) from None
+        buffer[: len(data)] = data
+        self._left -= len(data)
+        return len(data)
+
+
+def compression(head: bytes) -> Any:
+    """The module that unpacks a file which begins so, if any."""
+    return next((module for mark, module in _COMPRESSIONS.items() if head.startswith(mark)), None)
+
+
+@contextmanager
+def opened(reading: Reading) -> Iterator[IO[bytes]]:
+    piece = reading.piece
+    with piece.path.open("rb") as file:
+        module = compression(file.read(4))
+        file.seek(piece.start)
+        reading.file = file
+        raw = _Bytes(module.open(file)) if module else _Bytes(file, piece.end - piece.start)
+        try:
+            yield io.BufferedReader(raw, HEAD_BYTES)
+        finally:
+            reading.file = None
+
+
+def head_of(reading: Reading) -> bytes:
+    """The first bytes, unpacked. Damage is left for the reader to meet and place."""
+    head = b""
+    with opened(reading) as stream:
+        try:
+            while len(head) < HEAD_BYTES and (more := stream.read(512)):
+                head += more
+        except Damaged:
+            pass
+    return head
+
+
+def lines(reading: Reading) -> Iterator[tuple[int, str | None]]:
+    """Each line with its number; None for one that is over the limit."""
+    encoding = stream_encoding(head_of(reading))
+    # Files are joined from several sources, so each line that is not UTF-8 is judged alone.
+    wide = "16" in encoding or "32" in encoding
+    with opened(reading) as stream:
+        text = io.TextIOWrapper(
+            stream, encoding if wide else "utf-8-sig", "strict" if wide else "surrogateescape"
+        )
+        number = reading.piece.first_line - 1
+        try:
+            while line := text.readline(MAX_LINE_CHARS + 1):
+                number += 1
+                if len(line) > MAX_LINE_CHARS:
+                    while line and not line.endswith("\n"):
+                        line = text.readline(2**20)
+                    yield number, None
+                    continue
+                if not line.isascii() and _NOT_UTF8.search(line):
+                    data = line.encode(errors="surrogateescape")
+                    line = data.decode(guess := saved_encoding(data), errors="replace")
+                    place = f"{reading.piece.name}, line {number}"
+                    reading.tally.warn("encoding", f"{place}: not UTF-8, so read as {guess}.")
+                # Joined files have a BOM at each seam, and DOS tools end a file with Ctrl-Z.
+                yield number, line.lstrip("\ufeff").rstrip("\x1a")
+        except UnicodeError as error:
+            raise Damaged(str(error)) from None

@@ -1,0 +1,78 @@
+"""CSV, with commas, semicolons, tabs or bars, and perhaps a title above its header."""
+
+import csv
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain, islice
+
+from engine.corpus.documents import Document
+from engine.corpus.inputs.reading import Entry, Reading, failing
+from engine.corpus.inputs.records import document, field_key, mapped_names, no_text
+from engine.corpus.inputs.streams import MAX_LINE_CHARS, Damaged, lines
+
+HEADER_LINES = 30
+_DELIMITERS = ",;\t|"
+
+
+def entries(reading: Reading) -> Iterator[Entry]:
+    csv.field_size_limit(MAX_LINE_CHARS)
+    source = (_within_limit(*line) for line in lines(reading))
+    top = list(islice(source, HEADER_LINES))
+    if not "".join(top).strip():
+        return
+    above, delimiter, header = _header(top, reading)
+    rows = csv.reader(
+        chain(top[above:], source), delimiter=delimiter, strict=True, skipinitialspace=True
+    )
+    while True:
+        number = above + rows.line_num + 1
+        place = f"{reading.piece.name}, line {number}"
+        try:
+            row = next(rows)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            yield failing(place, ValueError(f"its quotation marks do not pair up ({error})"))
+            continue
+        if any(map(str.strip, row)) and not _is_header(row, header):
+            yield Entry(place, partial(_document, header, row, number, reading))
+
+
+def _within_limit(number: int, line: str | None) -> str:
+    if line is None:
+        raise Damaged(f"line {number} is over {MAX_LINE_CHARS:,} characters")
+    return line
+
+
+def _header(top: list[str], reading: Reading) -> tuple[int, str, list[str]]:
+    """The first line that names a text column: its number, delimiter and names."""
+    wanted = set(map(field_key, reading.options.fields["text"]))
+    readings = [
+        (number, delimiter, list(map(field_key, row)))
+        for number, line in enumerate(top, 1)
+        for delimiter in _DELIMITERS
+        for row in csv.reader([line], delimiter=delimiter, skipinitialspace=True)
+    ]
+    found = next((each for each in readings if wanted & set(each[2])), None)
+    if found is None:
+        widest = max((names for number, _, names in readings if number < 5), key=len)
+        raise Damaged(f"its header has {no_text(widest, reading.options)}")
+    names = found[2]
+    for name in mapped_names(reading.options):
+        if field_key(name) not in names:
+            raise Damaged(f"it has no column {name}, only {', '.join(names)[:200]}")
+    for name in map(field_key, chain(*reading.options.fields.values())):
+        if names.count(name) > 1:
+            raise Damaged(f"it has two columns called {name}")
+    return found
+
+
+def _is_header(row: list[str], header: list[str]) -> bool:
+    """Joined files repeat it."""
+    return all(field_key(cell[:200]) == name for cell, name in zip(row, header, strict=False))
+
+
+def _document(header: list[str], row: list[str], number: int, reading: Reading) -> Document:
+    if any(map(str.strip, row[len(header) :])) or any(header[len(row) :]):
+        raise ValueError(f"{len(row)} cells, where the header has {len(header)}")
+    return document(dict(zip(header, map(str.strip, row), strict=False)), number, reading)
