@@ -1,179 +1,219 @@
-"""Query time and build memory on generated documents, beside SQLite FTS5, bm25s and tantivy.
+"""Dated queries, build time and memory, beside tantivy and LanceDB with a date filter.
 
-    uv run --group bench python bench/corpus_speed.py [--documents 100000]
+    uv run --group bench python bench/corpus_speed.py TEXTS [--documents 100000 1000000]
 
-Each engine stems, drops the same stop words from the query, and returns the ids of the ten best
-documents that hold any of its words. Queries run one at a time, in this process.
+TEXTS is a folder of plain text, such as the Reuters-21578 newswire. A document is a few of its
+sentences, and a query is two to six words that follow each other there, with a random date. Each
+engine stems, and returns the ids of the ten best documents up to that date that hold any of the
+words. Every build and every series of queries runs in a process of its own.
 """
 
 import argparse
 import json
 import os
-import sqlite3
+import random
+import re
+import resource
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
 from statistics import median, quantiles
 from tempfile import TemporaryDirectory
-from time import perf_counter
-
-import numpy as np
+from time import perf_counter, process_time
+from typing import Any
 
 from engine.corpus.analysis import STOP_WORDS
-from engine.corpus.index import Index
-from engine.corpus.searching import search_page
-from engine.settings import Settings
 
-VOCABULARY, WORDS, QUERIES, K = 100_000, 300, 200, 10
-Search = Callable[[str], list[str]]
-
-# A child's peak starts at its parent's size, so the build is started from a small process.
-_WATCH = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
+SENTENCES, QUERIES, K = 6, 300, 10
+START, SPAN = datetime(2022, 1, 1, tzinfo=UTC), timedelta(days=3 * 365)
+Search = Callable[[str, datetime], list[str]]
 
 
-def texts(seed: int, words: Callable[[np.random.Generator], int]) -> Iterator[str]:
-    """Made-up words by Zipf's law, with the stop words as the commonest."""
-    spelling = np.random.default_rng(0)
-    syllables = [c + v for c in "bdfghklmnprstvz" for v in "aeiou"]
-    vocabulary = dict.fromkeys(sorted(STOP_WORDS))
-    while len(vocabulary) < VOCABULARY:
-        picks = spelling.integers(len(syllables), size=spelling.integers(2, 5))
-        vocabulary["".join(syllables[n] for n in picks)] = None
-    ranked = np.array(list(vocabulary), object)
-    shares = np.cumsum(1 / np.arange(1, VOCABULARY + 1))
-    random = np.random.default_rng(seed)
-    while True:
-        yield " ".join(ranked[np.searchsorted(shares, random.random(words(random)) * shares[-1])])
-
-
-def generate(path: Path, count: int) -> None:
-    with path.open("w") as file:
-        for number, text in enumerate(islice(texts(1, lambda _: WORDS), count)):
-            print(json.dumps({"docid": str(number), "text": text}), file=file)
-
-
-def read(path: Path) -> Iterator[str]:
-    with path.open() as file:
-        yield from (json.loads(line)["text"] for line in file)
-
-
-def build(documents: Path) -> Path:
-    command = [
-        sys.executable,
-        "-m",
-        "toolrooms.cli.main",
-        "corpus",
-        "build",
-        documents.stem,
-        str(documents),
+def generate(texts: Path, folder: Path, count: int, shuffled: bool) -> None:
+    sentences = [
+        sentence
+        for path in sorted(texts.rglob("*"))
+        if path.is_file()
+        for sentence in re.split(r"(?<=[.?!]) ", " ".join(path.read_text("latin-1").split()))
+        if 40 < len(sentence) < 400
     ]
-    env = os.environ | {"TOOLROOMS_CORPUS_DIR": str(documents.parent)}
-    began = perf_counter()
-    peak = int(subprocess.check_output([sys.executable, "-c", _WATCH, *command], env=env))
-    megabytes = peak * (1 if sys.platform == "darwin" else 1024) / 1e6
-    built = documents.with_suffix(".db")
-    print(
-        f"Build of {documents.stem} documents: {perf_counter() - began:.1f} s, peak memory "
-        f"{megabytes:.0f} MB, file {built.stat().st_size / 1e6:.0f} MB",
-        flush=True,
-    )
-    return built
+    draw = random.Random(1)
+    with (folder / "documents.jsonl").open("w") as file:
+        for number in range(count):
+            date = START + SPAN * (draw.random() if shuffled else number / count)
+            text = " ".join(draw.choices(sentences, k=SENTENCES))
+            published = date.isoformat(timespec="seconds")
+            print(json.dumps({"id": str(number), "published": published, "text": text}), file=file)
+    draw, queries = random.Random(2), []
+    while len(queries) <= QUERIES:
+        words = re.findall("[a-z]{2,}", draw.choice(sentences).lower())
+        words, size = [word for word in words if word not in STOP_WORDS], draw.randint(2, 6)
+        if len(words) >= size:
+            at = draw.randint(0, len(words) - size)
+            bound = (START + SPAN * draw.uniform(0.1, 1)).isoformat(timespec="seconds")
+            queries.append((" ".join(words[at : at + size]), bound))
+    (folder / "queries.json").write_text(json.dumps(queries))
 
 
-def toolrooms(path: Path, windows: bool) -> Search:
-    index, settings = Index(path), Settings()
-    return lambda query: [
-        match.docid
-        for match in search_page(index, query, settings, range(K), windows=windows).matches
-    ]
+def records(folder: Path) -> Iterator[dict[str, Any]]:
+    with (folder / "documents.jsonl").open() as file:
+        for record in map(json.loads, file):
+            record["published"] = int(datetime.fromisoformat(record["published"]).timestamp())
+            yield record
 
 
-def fts5(documents: Path) -> Search:
-    db = sqlite3.connect(documents.with_suffix(".fts"))
-    db.execute("CREATE VIRTUAL TABLE d USING fts5(text, tokenize = 'porter unicode61')")
-    with db:
-        db.executemany("INSERT INTO d (rowid, text) VALUES (?, ?)", enumerate(read(documents)))
-        db.execute("INSERT INTO d (d) VALUES ('optimize')")
-    sql = f"SELECT rowid FROM d WHERE d MATCH ? ORDER BY rank LIMIT {K}"
-    return lambda query: [str(n) for (n,) in db.execute(sql, [" OR ".join(query.split())])]
+def build_toolrooms(folder: Path) -> None:
+    command = ["-m", "toolrooms.cli.main", "corpus", "build", "c", folder / "documents.jsonl"]
+    env = os.environ | {"TOOLROOMS_CORPUS_DIR": str(folder / "toolrooms")}
+    subprocess.run([sys.executable, *command], env=env, check=True, stdout=subprocess.DEVNULL)
 
 
-def bm25s_engine(documents: Path) -> Search:
-    import bm25s
-    import Stemmer
+def open_toolrooms(folder: Path, windows: bool = False) -> Search:
+    from engine.corpus.index import Index
+    from engine.corpus.results import Request
+    from engine.corpus.searching import search_page
+    from engine.settings import Settings
 
-    options = {"stopwords": "en", "stemmer": Stemmer.Stemmer("english"), "show_progress": False}
-    engine = bm25s.BM25(k1=2, b=0.75)
-    engine.index(bm25s.tokenize(list(read(documents)), **options), show_progress=False)
+    index, settings = Index(folder / "toolrooms/c.db"), Settings()
 
-    def search(query: str) -> list[str]:
-        tokens = bm25s.tokenize(query, return_ids=False, **options)
-        numbers, scores = engine.retrieve(tokens, k=K, show_progress=False)
-        return [str(n) for n in numbers[0][scores[0] > 0]]
+    def search(query: str, bound: datetime) -> list[str]:
+        request = Request(query, range(K), bound, windows=windows)
+        return [match.docid for match in search_page(index, request, settings).matches]
 
     return search
 
 
-def tantivy_engine(documents: Path) -> Search:
+def build_tantivy(folder: Path) -> None:
     import tantivy
 
     fields = tantivy.SchemaBuilder()
     fields.add_text_field("id", stored=True, tokenizer_name="raw")
-    fields.add_text_field("text", tokenizer_name="en_stem")
-    (folder := documents.with_suffix(".tantivy")).mkdir()
-    index = tantivy.Index(fields.build(), path=str(folder))
-    writer = index.writer()
-    for number, text in enumerate(read(documents)):
-        writer.add_document(tantivy.Document(id=str(number), text=text))
+    fields.add_text_field("text", stored=True, tokenizer_name="en_stem")
+    fields.add_integer_field("published", indexed=True, fast=True)
+    (folder / "tantivy").mkdir()
+    writer = tantivy.Index(fields.build(), path=str(folder / "tantivy")).writer()
+    for record in records(folder):
+        writer.add_document(tantivy.Document(**record))
     writer.commit()
     writer.wait_merging_threads()
-    index.reload()
+
+
+def open_tantivy(folder: Path) -> Search:
+    from tantivy import FieldType, Index, Occur, Query
+
+    index = Index.open(str(folder / "tantivy"))
     searcher = index.searcher()
-    return lambda query: [
-        searcher.doc(address)["id"][0]
-        for _, address in searcher.search(index.parse_query(query, ["text"]), K, count=False).hits
-    ]
+
+    def search(query: str, bound: datetime) -> list[str]:
+        until = int(bound.timestamp())
+        dated = Query.range_query(index.schema, "published", FieldType.Integer, 0, until)
+        words = index.parse_query(query, ["text"])
+        both = Query.boolean_query([(Occur.Must, words), (Occur.Must, dated)])
+        return [searcher.doc(at)["id"][0] for _, at in searcher.search(both, K, count=False).hits]
+
+    return search
+
+
+def build_lancedb(folder: Path) -> None:
+    import lancedb
+    import pyarrow as pa
+    from lancedb.index import FTS, BTree
+
+    schema = pa.schema({"id": pa.string(), "published": pa.int64(), "text": pa.string()})
+    rows = records(folder)
+    batches = iter(lambda: list(islice(rows, 20_000)), [])
+    data = (pa.RecordBatch.from_pylist(batch, schema) for batch in batches)
+    table = lancedb.connect(folder / "lancedb").create_table("c", data, schema=schema)
+    table.create_index("text", config=FTS(with_position=True))
+    table.create_index("published", config=BTree())
+
+
+def open_lancedb(folder: Path) -> Search:
+    import lancedb
+
+    table = lancedb.connect(folder / "lancedb").open_table("c")
+
+    def search(query: str, bound: datetime) -> list[str]:
+        dated = f"published <= {int(bound.timestamp())}"
+        found = table.search(query, query_type="fts").where(dated, prefilter=True)
+        return found.select(["id", "_score"]).limit(K).to_arrow()["id"].to_pylist()
+
+    return search
+
+
+BUILDS = {"Toolrooms": build_toolrooms, "tantivy": build_tantivy, "LanceDB": build_lancedb}
+SEARCHES = {
+    "Toolrooms": open_toolrooms,
+    "Toolrooms, with snippets": lambda folder: open_toolrooms(folder, windows=True),
+    "tantivy": open_tantivy,
+    "LanceDB": open_lancedb,
+}
+
+
+def measure(step: str, engine: str, folder: Path, clock: Callable[[], float]) -> dict[str, Any]:
+    found: dict[str, Any] = {"times": [], "hits": []}
+    began = perf_counter()
+    if step == "build":
+        BUILDS[engine](folder)
+    else:
+        search = SEARCHES[engine](folder)
+        for query, bound in json.loads((folder / "queries.json").read_text()):
+            began = clock()
+            found["hits"].append(search(query, datetime.fromisoformat(bound)))
+            found["times"].append(1000 * (clock() - began))
+    usages = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+    peak = max(usage.ru_maxrss for usage in usages) * (1 if sys.platform == "darwin" else 1024)
+    cpu = sum(usage.ru_utime + usage.ru_stime for usage in usages)
+    return found | {"seconds": perf_counter() - began, "cpu": cpu, "megabytes": peak / 1e6}
+
+
+def report(folder: Path, count: int, engines: list[str]) -> None:
+    def apart(step: str, engine: str) -> Any:
+        command = [sys.executable, *sys.argv, "--step", step, engine, folder]
+        return json.loads(subprocess.check_output(command))
+
+    print(f"\n| Build of {count:,} | Time | Processor time | Largest process | On disk |")
+    print("|---|---|---|---|---|")
+    for engine in engines:
+        built = apart("build", engine)
+        size = sum(path.stat().st_size for path in (folder / engine.lower()).rglob("*")) / 1e6
+        took = f"{built['seconds']:.1f} s | {built['cpu']:.1f} s"
+        print(f"| {engine} | {took} | {built['megabytes']:.0f} MB | {size:.0f} MB |", flush=True)
+    print(f"\n| Dated query on {count:,} | Median | 95th percentile | Memory | Same hits |")
+    print("|---|---|---|---|---|")
+    ours = None
+    for engine in (name for name in SEARCHES if name.partition(",")[0] in engines):
+        found = apart("search", engine)
+        ours, times = ours or found["hits"], found["times"][1:]  # The first opens the index.
+        same = sum(len({*a} & {*b}) for a, b in zip(ours, found["hits"], strict=True))
+        took = f"{median(times):.2f} ms | {quantiles(times, n=20)[-1]:.2f} ms"
+        share = same / sum(map(len, ours))
+        print(f"| {engine} | {took} | {found['megabytes']:.0f} MB | {share:.0%} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--documents", type=int, default=100_000)
-    count = parser.parse_args().documents
-    drawn = texts(2, lambda random: int(random.integers(4, 17)))
-    stripped = (" ".join(w for w in text.split() if w not in STOP_WORDS) for text in drawn)
-    *queries, warm_up = islice(filter(None, stripped), QUERIES + 1)
-
-    with TemporaryDirectory() as scratch:
-        for size in (count // 10, count):
-            generate(documents := Path(scratch, f"{size}.jsonl"), size)
-            built = build(documents)
-        engines: dict[str, Callable[[], Search]] = {
-            "Toolrooms": lambda: toolrooms(built, windows=False),
-            "Toolrooms, with snippets": lambda: toolrooms(built, windows=True),
-            "SQLite FTS5": lambda: fts5(documents),
-            "bm25s": lambda: bm25s_engine(documents),
-            "tantivy": lambda: tantivy_engine(documents),
-        }
-        print("\n| Engine | Median ms | 95th percentile ms | Same hits |\n|---|---|---|---|")
-        medians, ours = {}, {}
-        for name, make in engines.items():
-            search, times, shared = make(), [], 0
-            search(warm_up)
-            for query in queries:
-                began = perf_counter()
-                hits = search(query)
-                times.append(1000 * (perf_counter() - began))
-                shared += len(set(hits) & ours.setdefault(query, set(hits)))
-            medians[name], tail = median(times), quantiles(times, n=20)[-1]
-            share = shared / sum(map(len, ours.values()))
-            print(f"| {name} | {medians[name]:.2f} | {tail:.2f} | {share:.0%} |", flush=True)
-    print(f"\nFTS5's median is {medians['SQLite FTS5'] / medians['Toolrooms']:.1f} times ours.")
+    parser.add_argument("texts", type=Path)
+    parser.add_argument("--documents", type=int, nargs="+", default=[100_000, 1_000_000])
+    parser.add_argument("--engines", nargs="+", choices=BUILDS, default=list(BUILDS))
+    parser.add_argument("--shuffled", action="store_true", help="input in no order of date")
+    parser.add_argument("--cpu", action="store_true", help="time queries by processor time")
+    parser.add_argument("--keep", type=Path, help="a new folder, to keep the indexes in")
+    parser.add_argument("--step", nargs=3, help=argparse.SUPPRESS)
+    flags = parser.parse_args()
+    if flags.step:
+        step, engine, folder = flags.step
+        clock = process_time if flags.cpu else perf_counter
+        print(json.dumps(measure(step, engine, Path(folder), clock)))
+        return
+    for count in flags.documents:
+        with TemporaryDirectory() as scratch:
+            (folder := Path(flags.keep or scratch, str(count))).mkdir(parents=True)
+            generate(flags.texts, folder, count, flags.shuffled)
+            report(folder, count, flags.engines)
 
 
 if __name__ == "__main__":
