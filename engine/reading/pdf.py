@@ -10,8 +10,11 @@ from typing import Any, NamedTuple
 from engine.failures import Unreadable
 
 MAX_PAGES = 300
+MAX_LAID_OUT_CHARS = 500_000
+"""Finding tables is slow, so the pages after this much text keep the order of their drawing."""
 PICTURE_PIXELS = 1600
 _STAMP_CHARS = 40  # A scanner's stamp or a page number is no text layer.
+_UNWRITTEN = dict.fromkeys(map(ord, "\r\x02\ufffe"))
 
 
 class Pdf(NamedTuple):
@@ -41,13 +44,19 @@ def read_pdf(body: bytes) -> Pdf:
     from engine.reading.pdf_layout import page_text
     from engine.reading.pdf_runs import runs_of, upright_rules
 
-    pages, scans = [], []
+    pages, scans, size = [], [], 0
     with _open(body) as pdf:
         pdf.init_forms()
         for number in range(min(len(pdf), MAX_PAGES)):
             page = pdf[number]
-            runs, turns = runs_of(page)
-            pages.append(text := page_text(runs, partial(upright_rules, page, turns)))
+            if size < MAX_LAID_OUT_CHARS:
+                runs, turns = runs_of(page)
+                text = page_text(runs, partial(upright_rules, page, turns))
+                if (size := size + len(text)) >= MAX_LAID_OUT_CHARS and number + 1 < len(pdf):
+                    text += f"\n\n[After page {number + 1}, tables may have lost their columns.]"
+            else:
+                text = page.get_textpage().get_text_range().translate(_UNWRITTEN).strip()
+            pages.append(text)
             shown = page.get_objects([FPDF_PAGEOBJ_IMAGE] if text else None)
             if len(text) < _STAMP_CHARS and next(shown, None):
                 scans.append(number)

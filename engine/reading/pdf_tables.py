@@ -1,9 +1,10 @@
 """Finding a PDF page's tables by where their cells stand, with or without ruled lines."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from operator import attrgetter
 
 from engine.reading import markdown
 from engine.reading.markdown import Cell
@@ -80,7 +81,8 @@ def table_text(rows: list[Row], rules: list[Rule]) -> str:
         # A heading over a group of columns stands above a fuller row.
         grouping = n < _HEADER_ROWS and len(row) < len(rows[min(n + 1, len(rows) - 1)])
         for run in row if grouping else _parted(row, sorted(_gutters(columns, row))):
-            own = max(range(len(columns)), key=lambda c: columns[c].overlap(run))
+            near = _under(columns, run) or range(len(columns))
+            own = max(near, key=lambda c: columns[c].overlap(run))
             spanned = _spanned(run, columns, walls[n]) if grouping and _is_heading(row) else []
             for c in spanned or [own]:
                 cells[c] = f"{cells[c]} {run.text}".strip()
@@ -105,7 +107,7 @@ def _parted(row: Row, cuts: list[float]) -> Row:
     """Runs are parted where a cut falls between two of their words."""
     parted: Row = []
     for run in row:
-        parted.append(replace(run, words=run.words[:1]))
+        parted.append(replace(run, words=run.words[:1]) if run.words[1:] else run)
         for before, word in pairwise(run.words):
             if bisect_left(cuts, before.right - 0.5) < bisect_left(cuts, word.left + 0.5):
                 parted[-1].right = before.right
@@ -119,12 +121,16 @@ def _gutters(columns: list[_Column], row: Row) -> list[float]:
     return [
         word.left
         for run in row
-        for a, b in pairwise(columns)
-        if run.left < a.right and b.left < run.right
+        for a, b in pairwise(columns[c] for c in _under(columns, run))
         for before, word in pairwise(run.words)
         if before.right < b.left and word.left > a.right
         if abs(word.left - b.left) < 1 or _FIGURE.fullmatch(word.text.strip())
     ]
+
+
+def _under(columns: list[_Column], run: Run) -> range:
+    first = bisect_right(columns, run.left, key=attrgetter("right"))
+    return range(first, bisect_left(columns, run.right, key=attrgetter("left")))
 
 
 def _columns(rows: list[Row], rules: list[Rule]) -> list[_Column]:
@@ -132,14 +138,13 @@ def _columns(rows: list[Row], rules: list[Rule]) -> list[_Column]:
     columns: list[_Column] = []
     for n, row in sorted(enumerate(rows), key=lambda pair: -len(pair[1])):
         for run in row:
-            under = [column for column in columns if column.overlap(run) > 0]
+            under = _under(columns, run)
             if not under:
-                columns.append(_Column(run.left, run.right, {n}))
+                columns.insert(under.start, _Column(run.left, run.right, {n}))
             elif len(under) == 1:
-                column = under[0]
+                column = columns[under[0]]
                 column.left, column.right = min(column.left, run.left), max(column.right, run.right)
                 column.rows.add(n)
-    columns.sort(key=lambda column: column.left)
     # A centred heading may miss figures that keep to one side of its column.
     low = _middle(rows[len(rows) // 2])
     walls = [rule.x for rule in rules if rule.top < low < rule.bottom]
@@ -162,7 +167,7 @@ def _spanned(run: Run, columns: list[_Column], walls: list[float]) -> list[int]:
     if 0 < at < len(walls):
         middles = [(column.left + column.right) / 2 for column in columns]
         return [c for c, middle in enumerate(middles) if walls[at - 1] < middle < walls[at]]
-    return [c for c, column in enumerate(columns) if column.overlap(run) > 0]
+    return list(_under(columns, run))
 
 
 def _goes_on(above: list[str], cells: list[str]) -> bool:

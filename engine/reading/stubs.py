@@ -45,7 +45,8 @@ _FORWARDING = (
     r"(?:you|your browser)(?: (?:are|re|is|will|ll|should|about|going|to|be|being|now|not|\w+ly"
     r"|soon)){1,6} (?:(?:redirected|forwarded)\b|(?:taken|sent|transferred) to (?:\w+ ){0,3}"
     r"(?:page|site|website))|(?:redirect|forward)(?:ing)? you\b|redirecting (?:to|in)\b"
-    r"|(?:page|document|site) (?:has moved|will (?:\w+ )?redirect)|sie werden (?:\w+ ){0,8}weitergeleitet"
+    r"|(?:page|document|site) (?:has moved|will (?:\w+ )?redirect)"
+    r"|sie werden (?:\w+ ){0,8}weitergeleitet"
     r"|vous (?:allez être|serez) redirig|ser[áa]s? redir(?:igid|ecionad)"
 )
 _WORDINGS = {
@@ -102,7 +103,8 @@ _WORDINGS = {
     "shell": _wording(
         r"loading|(?:redirecting|forwarding)(?: you)?(?: to .{1,80})?(?: please wait)?"
         r"|you are being|javascript (?:is )?(?:required|disabled|not available)",
-        rf"{_FORWARDING}|(?:please|you need to|you must) (?:enable|turn on|activate) (?:javascript|js)\b"
+        rf"{_FORWARDING}"
+        r"|(?:please|you need to|you must) (?:enable|turn on|activate) (?:javascript|js)\b"
         r"|(?:enable|turn on) javascript (?:and cookies )?to (?:continue|run|use)"
         r"|(?:site|app|application|page) (?:requires|needs) javascript"
         r"|javascript is (?:disabled|required|not available)|without javascript enabled",

@@ -253,7 +253,8 @@ _SHOWN: dict[str, Callable[[Template], str]] = {
     r"updated": lambda t: f"As of {t.at(0)}",
     r"circa|c\.": lambda t: f"c. {'–'.join(t.values)}",
     r"coord": _coordinates,
-    r"age( .*)?|time ago|inflation|to usd|percent(age)?|pct|round|decimals|pop density|#.*": _computed,
+    r"age( .*)?|time ago|inflation|to usd|percent(age)?|pct|round|decimals|pop density"
+    r"|#.*": _computed,
     r"(plain|flat|h|u|ub|unbulleted|bulleted|ordered|collapsible|indented plain) ?list|ubl"
     r"|br separated entries": _list,
     r"(block|c|pull )?quote( box)?|quotation": _quotation,

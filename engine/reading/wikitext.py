@@ -284,6 +284,6 @@ def _tidy(text: str) -> str:
             mark = f"{counts[marks]}." if marks[-1] == _NUMBERED else "-"
             lines.append(f"{'  ' * (len(marks) - 1)}{mark} {words}")
         elif not marks:
-            lines.append(words)
+            lines.append(line if line.startswith("| ") else words)
     text = re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
     return re.sub(r"(?m)^(- .*\n)\n(?=- )", r"\1", text)

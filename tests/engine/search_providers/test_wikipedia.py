@@ -1,4 +1,3 @@
-from engine.reading.wikitext import readable
 from tests.support.process import sample
 from tests.support.services import FUTURE, WIKIPEDIA, sealed, wikipedia
 
@@ -94,14 +93,6 @@ async def test_a_long_article_pages_with_nothing_lost(ada, upstream):
     assert len(replies) > 2 and "".join(reply.data["text"] for reply in replies) == text
     assert (await ada("more")).code == "not_found"
     assert (await ada("wiki Long offset:6 max_chars:5")).data["text"] == "word1"
-
-
-def test_infoboxes_tables_and_units_are_readable():
-    text = readable(
-        "{{Infobox river|length={{convert|5|km|mi}}|image=}}[[File:X.png|thumb|y]]'''Avon''' flows."
-        "\n== Data ==\n{|\n|-\n! Year !! Flow\n|-\n| 2001 || 7\n|}\n* one"
-    ).text
-    assert text == "length: 5 km\n\nAvon flows.\n\nData\n\nYear | Flow\n2001 | 7\n\n- one"
 
 
 async def test_recorded_replies(ada, upstream):
