@@ -73,15 +73,16 @@ def build_toolrooms(folder: Path) -> None:
 
 def open_toolrooms(folder: Path, windows: bool = False) -> Search:
     from engine.corpus.index import Index
-    from engine.corpus.results import Request
+    from engine.corpus.results import Request, Weights
     from engine.corpus.searching import search_page
     from engine.settings import Settings
 
     index, settings = Index(folder / "toolrooms/c.db"), Settings()
+    weights = Weights(settings.corpus_k1, settings.corpus_b, 0)
 
     def search(query: str, bound: datetime) -> list[str]:
         request = Request(query, range(K), bound, windows=windows)
-        return [match.docid for match in search_page(index, request, settings).matches]
+        return [match.docid for match in search_page(index, request, weights).matches]
 
     return search
 

@@ -9,6 +9,7 @@ from engine.clock import Clock
 from engine.corpus.corpora import Corpora
 from engine.corpus.provider import CorpusEngine
 from engine.corpus.readiness import corpus_checks
+from engine.corpus.reading import CorpusReader
 from engine.failures import SetupError
 from engine.models.chat import Chat
 from engine.observability.readiness import Checker
@@ -67,6 +68,7 @@ class Tools:
         self._background: set[asyncio.Task[Any]] = set()
         self.chat = Chat(settings, self.http, self.spend, self.telemetry)
         self.corpora = Corpora(settings, self.http, self.spend, self.telemetry)
+        self.corpus_reader = CorpusReader(self.corpora)
         conversion = Conversion(settings, self.workers, self.chat)
 
         self.providers = Registry(
@@ -95,7 +97,7 @@ class Tools:
             conversion,
             archive=self.providers.of_type(Wayback),
             sources=[self.providers.of_type(kind) for kind in (Wikipedia, Arxiv, Wayback)],
-            schemes={"corpus": self.corpora.read},
+            schemes={"corpus": self.corpus_reader.read},
         )
         self.screenshots = Screenshots(
             settings, self.http, self.source_calls, self.reader.sites, conversion
@@ -140,7 +142,6 @@ class Tools:
             task.cancel()
         await asyncio.gather(*self._background, return_exceptions=True)
         await self.http.close()
-        if "corpora" in vars(self):
-            self.corpora.directory.close()
+        self.corpora.close()
         if self._owns_workers:
             self.workers.close()

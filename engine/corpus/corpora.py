@@ -1,21 +1,22 @@
-"""Searching and reading corpora from the event loop, with BM25 as the answer that always works."""
+"""Searching corpora from the event loop, with BM25 as the answer that always works."""
 
 import asyncio
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import datetime, timedelta
+from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import unquote
 
 from engine.bounds import earliest, show
 from engine.corpus.catalog import Facts, VectorSet, label, set_for
-from engine.corpus.directory import CorpusDirectory
+from engine.corpus.directory import CorpusDirectory, OpenIndexes
+from engine.corpus.documents import day_end
 from engine.corpus.embedders import Embedder, make_embedder
-from engine.corpus.results import Request, Results, address
+from engine.corpus.results import Request, Results, Weights
 from engine.failures import (
+    Denied,
     Failure,
-    NotFound,
     Rejected,
     SourceFailure,
     TimeLocked,
@@ -25,19 +26,20 @@ from engine.failures import (
     Usage,
 )
 from engine.observability.tracing import Telemetry
-from engine.reading.page import Page
 from engine.scope import current
+from engine.search.registry import is_corpus
 from engine.settings import Settings
-from engine.text import one_line
 from engine.upstream.spend import Ledger
 from engine.web.client import Http
+from engine.workers import Workers
 
 if TYPE_CHECKING:
     from engine.corpus.index import Index
 
 MAX_QUERY_CHARS = 20_000
 KEPT_QUERIES = 64
-_LINE_END = re.compile("\r\n?|\f")
+THREADS = 2
+_SECOND = timedelta(seconds=1)
 
 
 class Corpora:
@@ -46,10 +48,28 @@ class Corpora:
     ) -> None:
         self._settings, self._telemetry = settings, telemetry
         self.directory = CorpusDirectory(settings)
+        self._weights = Weights(
+            settings.corpus_k1, settings.corpus_b, settings.corpus_vector_weight
+        )
+        # Threads share one interpreter with the event loop, so few run, and only for small work.
+        self._threads = asyncio.Semaphore(THREADS)
+        self._workers = Workers(settings.corpus_workers) if settings.corpus_workers else None
         self.embedder = make_embedder(settings, http, ledger, telemetry)
         self.embedder_fault = ""
         """Why the last query could not be embedded, if it could not."""
         self._queries: dict[str, Sequence[float]] = {}
+
+    def check_access(self, name: str) -> None:
+        if self._kept_away(name):
+            raise Denied(f"The corpus {name} is kept to the rooms that mount it.")
+
+    def names(self) -> list[str]:
+        """Those that may be used from here."""
+        return [name for name in self.directory.names() if not self._kept_away(name)]
+
+    async def open(self, name: str) -> "Index":
+        self.check_access(name)
+        return await asyncio.to_thread(self.directory.open, name)
 
     async def search(self, name: str, request: Request) -> Results:
         if len(request.text) > MAX_QUERY_CHARS:
@@ -57,52 +77,37 @@ class Corpora:
         request = request._replace(before=earliest(request.before, current().bound))
         source = f"corpus:{name}"
         with self._telemetry.span(f"ask {source}", {"toolrooms.source": source}) as span:
-            index = await asyncio.to_thread(self.directory.open, name)
-            require_dates(index.facts, request.before, request.after or request.by_date)
-            meaning, trouble = None, []
-            hybrid = index.vector_sets and self._settings.corpus_vector_weight
+            index = await self.open(name)
+            require_dates(index.facts, request.before, bool(request.after or request.by_date))
+            meaning, trouble = None, list(_outside_span(source, index.facts, request))
+            hybrid = index.vector_sets and self._weights.vectors
             if hybrid and request.vectors and request.text.strip() and not request.by_date:
                 try:
                     meaning = await self._meaning(index, request.text)
                 except Failure as failure:
                     message = self._settings.redact(f"BM25 only: {failure.message}")
                     trouble.append(Trouble(source=source, kind="degraded", message=message))
-
-            def rank() -> Results:
-                from engine.corpus.searching import search_page
-
-                return search_page(index, request, self._settings, meaning)
-
-            results = await asyncio.to_thread(rank)
+            large = index.facts.versions >= self._settings.corpus_workers_from
+            if self._workers and large and not meaning:  # The vectors are held only here.
+                path = index.path.absolute()
+                results = await self._workers.run(_search_file, path, request, self._weights)
+            else:
+                async with self._threads:
+                    results = await asyncio.to_thread(
+                        _search_page, index, request, self._weights, meaning
+                    )
             span.set_attribute("toolrooms.ranking", results.ranking)
         return results._replace(trouble=trouble + results.trouble)
 
-    async def read(self, url: str) -> Page:
-        """The document at `corpus://NAME/DOCID`. A failed read is a Page too."""
-        _refuse_bound()
-        name, _, docid = url.partition("://")[2].partition("/")
-        source = f"corpus:{name}"
-        try:
-            index = await asyncio.to_thread(self.directory.open, name)
-            # An id with a % in it may have been typed as it is.
-            found = await asyncio.to_thread(lambda: index.find(unquote(docid)) or index.find(docid))
-            if found is None:
-                raise NotFound(f"the corpus {name} has no document {docid[:200]!r}")
-        except (NotFound, Usage) as failure:
-            return Page(status="empty", url=url[:200], source="corpus", note=failure.message)
-        except Failure as failure:
-            current().note(failure.trouble(source))
-            return Page(status="refused", url=url[:200], source=source, note=failure.message)
-        page = Page(
-            status="read",
-            url=address(name, found.docid),
-            title=found.title,
-            text=_LINE_END.sub("\n", found.text),
-            source=source,
+    def close(self) -> None:
+        self.directory.close()
+        if self._workers:
+            self._workers.close()
+
+    def _kept_away(self, name: str) -> bool:
+        return (
+            bool(current().entity) and self.directory.is_restricted(name) and name not in mounted()
         )
-        if not page.text.strip():
-            return page.model_copy(update={"status": "empty", "note": "the document has no text"})
-        return page.model_copy(update={"note": f"from {one_line(found.url)}" if found.url else ""})
 
     async def _meaning(self, index: "Index", text: str) -> tuple[VectorSet, Sequence[float]]:
         held = ", ".join(vectors.label for vectors in index.vector_sets)
@@ -147,7 +152,12 @@ class Corpora:
             raise
 
 
-def require_dates(facts: Facts, before: datetime | None, ordered: object = False) -> None:
+def mounted() -> list[str]:
+    """The corpora among the room's engines."""
+    return [name.partition(":")[2] for name in current().engines if is_corpus(name)]
+
+
+def require_dates(facts: Facts, before: datetime | None, ordered: bool = False) -> None:
     """Refuse a question about time to a corpus with no dates, rather than find nothing."""
     if before and not facts.span:
         raise TimeLocked(f"This corpus has no dates, so it cannot be read as of {show(before)}.")
@@ -155,6 +165,31 @@ def require_dates(facts: Facts, before: datetime | None, ordered: object = False
         raise Usage("This corpus has no dates, so it cannot be narrowed or sorted by date.")
 
 
-def _refuse_bound() -> None:
-    if bound := current().bound:
-        raise TimeLocked(f"A corpus has no dates, so it cannot be read as of {show(bound)}.")
+def _outside_span(source: str, facts: Facts, request: Request) -> Iterator[Trouble]:
+    before, after = request.before, request.after
+    if facts.first and before and before < facts.first:
+        message = f"The corpus holds nothing as early as {show(before)}."
+        yield Trouble(source=source, kind="adjusted", message=message)
+    # The midnight that ends its last day is not yet past its end.
+    elif (asked := before or after) and facts.last and asked - day_end(facts.last.date()) > _SECOND:
+        message = f"The corpus ends on {facts.last.date()}, so it knows nothing later."
+        yield Trouble(source=source, kind="adjusted", message=message)
+
+
+def _search_page(
+    index: "Index",
+    request: Request,
+    weights: Weights,
+    meaning: tuple[VectorSet, Sequence[float]] | None = None,
+) -> Results:
+    from engine.corpus.searching import search_page
+
+    return search_page(index, request, weights, meaning)
+
+
+def _search_file(path: Path, request: Request, weights: Weights) -> Results:
+    """What a worker process runs."""
+    return _search_page(_open_in_worker().get(path), request, weights)
+
+
+_open_in_worker = cache(OpenIndexes)

@@ -2,15 +2,18 @@
 
 import os
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from engine.corpus import builtin
 from engine.corpus.builtin import GAZETTE, MANUAL
-from engine.corpus.files import NAME, corpus_path
+from engine.corpus.catalog import read_facts
+from engine.corpus.files import NAME, connect, corpus_path, reading
 from engine.failures import NotFound, SetupError, Unreadable
+from engine.scope import current
 from engine.settings import Settings
 from engine.text import shorten
 
@@ -20,6 +23,41 @@ if TYPE_CHECKING:
 MAX_OPEN = 8
 
 
+class OpenIndexes:
+    """The files that were used last, each opened again when it has changed."""
+
+    def __init__(self) -> None:
+        self._open: dict[Path, tuple[tuple[int, ...], Index]] = {}
+        self._lock = threading.Lock()
+
+    def get(self, path: Path) -> "Index":
+        from engine.corpus.index import Index
+
+        with self._lock:
+            known, state = self._open.pop(path, None), _state(path)
+            self._open[path] = known if known and known[0] == state else (state, Index(path))
+            if len(self._open) > MAX_OPEN:
+                del self._open[next(iter(self._open))]
+            return self._open[path][1]
+
+    def clear(self) -> None:
+        self._open.clear()
+
+
+def _state(path: Path) -> tuple[int, ...]:
+    try:
+        stat = path.stat()
+    except OSError as error:
+        raise Unreadable(f"{path.name} cannot be read: {error.strerror}") from None
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
+@lru_cache
+def _has_dates(path: Path, state: tuple[int, ...]) -> bool:
+    with closing(connect(path)) as db, reading(path):
+        return bool(read_facts(db).span)
+
+
 class CorpusDirectory:
     """Its methods block."""
 
@@ -27,8 +65,8 @@ class CorpusDirectory:
         self.folder = settings.corpus_dir.expanduser()
         # Reading the manual should leave no folder behind in the working directory.
         self._create = "corpus_dir" in settings.model_fields_set
-        self._open: dict[Path, tuple[tuple[int, ...], Index]] = {}
-        self._lock, self._indexing = threading.Lock(), threading.Lock()
+        self._restricted = {name.casefold() for name in settings.corpus_mounted_only}
+        self._open, self._indexing = OpenIndexes(), threading.Lock()
         self._spare: TemporaryDirectory[str] | None = None
 
     def names(self) -> list[str]:
@@ -39,18 +77,31 @@ class CorpusDirectory:
         """A corpus of the user's own that is called gazette takes that name."""
         return name == MANUAL or (name == GAZETTE and not os.path.isfile(self.path(name)))
 
+    def is_restricted(self, name: str) -> bool:
+        """Whether the operator keeps it to the rooms that mount it."""
+        every = "*" in self._restricted and not self.is_built_in(name)
+        return every or name.casefold() in self._restricted
+
+    def is_dated(self, name: str) -> bool:
+        """Quick enough for the event loop: it reads one row, and only of a file that changed."""
+        path = self.path(name)
+        return name == GAZETTE if self.is_built_in(name) else _has_dates(path, _state(path))
+
     def path(self, name: str) -> Path:
         """Where a corpus is, or NotFound."""
         path = corpus_path(self.folder, name)
         if name not in builtin.SOURCES and not os.path.isfile(path):
-            names = shorten(", ".join(self.names()), 400)
-            raise NotFound(f"There is no corpus {name}. Corpora: {names}.")
+            scope = current()
+            if scope.locked:  # Even the names of corpora are today's.
+                raise NotFound(f"There is no corpus {name}.")
+            shown = (n for n in self.names() if not (scope.entity and self.is_restricted(n)))
+            raise NotFound(f"There is no corpus {name}. Corpora: {shorten(', '.join(shown), 400)}.")
         return path
 
     def open(self, name: str) -> "Index":
         path = self.path(name)
         if not self.is_built_in(name):
-            return self._index(path)
+            return self._open.get(path)
         with self._indexing:
             if name == MANUAL and (self._create or self.folder.is_dir()):
                 with suppress(SetupError):  # The folder is read-only, or another process is at it.
@@ -76,21 +127,6 @@ class CorpusDirectory:
         if self._spare:
             self._spare.cleanup()
 
-    def _index(self, path: Path) -> "Index":
-        from engine.corpus.index import Index
-
-        with self._lock:
-            known = self._open.pop(path, None)
-            try:
-                stat = path.stat()
-            except OSError as error:
-                raise Unreadable(f"{path.name} cannot be read: {error.strerror}") from None
-            state = (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-            self._open[path] = known if known and known[0] == state else (state, Index(path))
-            if len(self._open) > MAX_OPEN:
-                del self._open[next(iter(self._open))]
-            return self._open[path][1]
-
     def _built_in(self, path: Path) -> "Index":
         from engine.corpus.build import build
         from engine.corpus.report import Report
@@ -98,8 +134,8 @@ class CorpusDirectory:
         files, source = builtin.files(path.stem), builtin.SOURCES[path.stem]
         edition = builtin.edition(files)
         with suppress(Unreadable):
-            if (index := self._index(path)).facts.edition == edition:
+            if (index := self._open.get(path)).facts.edition == edition:
                 return index
         documents = builtin.documents(files)
         build(path, documents, Report(), source=source, replace=True, edition=edition)
-        return self._index(path)
+        return self._open.get(path)

@@ -1,10 +1,13 @@
 """A corpus as the search engine `corpus:NAME`."""
 
-from engine.corpus.corpora import Corpora
+from engine.corpus.corpora import Corpora, mounted
 from engine.corpus.results import Request, address
+from engine.failures import NotFound, TimeLocked, Unreadable
 from engine.scope import current
 from engine.search_providers.provider import MAX_HITS, Hit, Provider, Query
 from engine.web.client import Http
+
+BOUND_RULE = "searched as it stood: later and undated documents count for nothing, even in ranking"
 
 
 class CorpusEngine(Provider):
@@ -13,21 +16,30 @@ class CorpusEngine(Provider):
     pages = True
 
     def __init__(self, corpora: Corpora, corpus: str) -> None:
-        if not current().bound:  # Under a bound, even the names of corpora are today's.
-            corpora.directory.path(corpus)
         self.name, self._corpora, self._corpus = f"corpus:{corpus}", corpora, corpus
+        corpora.check_access(corpus)
+        try:
+            dated = corpora.directory.is_dated(corpus)
+        except Unreadable:
+            dated = True  # So that it is asked, and says what is wrong.
+        except NotFound as failure:
+            if corpus not in mounted():
+                raise (TimeLocked(failure.message) if current().locked else failure) from None
+            dated = True  # The room's other engines still answer.
+        self.bound_rule = BOUND_RULE if dated else None
 
     async def search(self, query: Query, http: Http) -> list[Hit]:
         offset = (query.page - 1) * query.count
-        results = await self._corpora.search(
-            self._corpus, Request(query.text, range(offset, offset + MAX_HITS))
-        )
+        page = range(offset, offset + MAX_HITS)
+        request = Request(query.text, page, query.bound, query.after, query.by_date)
+        results = await self._corpora.search(self._corpus, request)
         current().note(*results.trouble)
         return [
             Hit(
                 title=match.title.strip() or match.docid,
                 url=address(self._corpus, match.docid),
                 snippet=match.snippet,
+                published=match.date,
                 ranking=results.ranking,
             )
             for match in results.matches

@@ -30,6 +30,13 @@ class Request(NamedTuple):
     """Without them no text is read, and a match has only its id and score."""
 
 
+class Weights(NamedTuple):
+    k1: float
+    b: float
+    vectors: float
+    """Their share of a hybrid ranking."""
+
+
 class Results(NamedTuple):
     matches: list[Match]
     total: int

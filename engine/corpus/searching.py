@@ -6,27 +6,24 @@ from engine.corpus.analysis import parse
 from engine.corpus.catalog import VectorSet
 from engine.corpus.index import Index
 from engine.corpus.ranking import Ranked, Ranker
-from engine.corpus.results import Match, Request, Results
+from engine.corpus.results import Match, Request, Results, Weights
 from engine.corpus.snippets import best_window
 from engine.failures import Trouble, Unreadable
-from engine.settings import Settings
 
 
 def search_page(
     index: Index,
     request: Request,
-    settings: Settings,
+    weights: Weights,
     meaning: tuple[VectorSet, Sequence[float]] | None = None,
 ) -> Results:
     """`meaning` is the query's vector with the set to scan."""
     question, depth = parse(request.text, signs=index.format > 1), request.page.stop
     fused, missing = None, 0
     try:
-        ranker = Ranker(
-            index, question, settings.corpus_k1, settings.corpus_b, request.before, request.after
-        )
+        ranker = Ranker(index, question, weights.k1, weights.b, request.before, request.after)
         if meaning:
-            fused, missing = ranker.hybrid(*meaning, settings.corpus_vector_weight, depth)
+            fused, missing = ranker.hybrid(*meaning, weights.vectors, depth)
         ranked = fused or (ranker.newest(depth) if request.by_date else ranker.bm25(depth))
         matches = _matches(index, request, ranked, ranker.idf)
     except (ValueError, LookupError, TypeError):  # SQLite does not check what a blob holds.

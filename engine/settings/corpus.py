@@ -5,13 +5,22 @@ from typing import Literal
 
 from pydantic import Field
 
-from engine.settings.core import Key, Section, Url, vendor
+from engine.settings.core import Key, Names, Section, Url, vendor
 
 
 class CorpusSettings(Section):
     """Corpora"""
 
     corpus_dir: Path = Field(Path("corpora"), description="The folder of `NAME.db` files.")
+    corpus_mounted_only: Names = Field(
+        (), description="Corpora that only the rooms which mount them may use; `*` is all of yours."
+    )
+    corpus_workers: int = Field(
+        2, ge=0, le=64, description="Processes that search large corpora; 0 uses threads."
+    )
+    corpus_workers_from: int = Field(
+        5000, ge=0, description="How many documents make a corpus large."
+    )
     corpus_k1: float = Field(2, ge=0, le=100, description="BM25's k1. Try 6 for long texts.")
     corpus_b: float = Field(0.75, ge=0, le=1, description="BM25's b. Try 1 for long texts.")
     corpus_vector_weight: float = Field(

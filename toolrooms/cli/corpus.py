@@ -98,7 +98,7 @@ def get(
     """Print a document, a part at a time."""
     with opened_directory() as directory:
         index = directory.open(name)
-        require_dates(index.facts, before, after)
+        require_dates(index.facts, before, bool(after))
         found = index.find(docid, before)
     if found is None or (after and not (found.date and found.date >= after)):
         since = f" dated {show(after)} or later" if after else ""

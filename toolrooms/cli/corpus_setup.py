@@ -36,7 +36,7 @@ async def opened_corpora(
     data: Path | None, name: str | None, *, embedding: bool = False
 ) -> AsyncIterator[Corpora]:
     """The world's store is opened, for its ledger, only if the corpus named may cost money."""
-    settings = load_settings(data=data)
+    settings = load_settings(data=data, corpus_workers=0)
     async with AsyncExitStack() as parts:
         store = left = None
         if name and settings.embedder == "openai" and settings.embed_price:

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
+from engine.corpus.lines import Report
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -16,13 +17,12 @@ from engine.corpus.analysis import chunks, words
 from engine.corpus.build import assemble
 from engine.corpus.documents import Document, day_end
 from engine.corpus.index import Index
-from engine.corpus.lines import Report
 from engine.corpus.parts import write_part
-from engine.corpus.results import Request
+from engine.corpus.results import Request, Weights
 from engine.corpus.searching import search_page
-from engine.settings import Settings
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
+WEIGHTS = Weights(k1=2, b=0.75, vectors=0.5)
 WORDS = ["tide", "tides", "moon", "ferry", "the", "C++", "港口"]
 QUERIES = ["tide", "moon ferry C++", '"tide moon" ferry', '"moon the ferry"', "港口 tide tide"]
 
@@ -77,18 +77,18 @@ async def test_later_documents_and_the_order_of_input_change_nothing(documents, 
     with TemporaryDirectory() as folder:
         whole = made(Path(folder, "whole.db"), *(s for s in steps if any(s)), run_words=40)
         if not visible:
-            found = search_page(Index(whole), Request(" ".join(WORDS), before=bound), Settings())
+            found = search_page(Index(whole), Request(" ".join(WORDS), before=bound), WEIGHTS)
             assert (found.matches, found.total) == ([], 0)
             return
         then = made(Path(folder, "then.db"), [visible])
         for path in (whole, then):
             await vectors.embed(path, Embedder(), vectors.Shape(), Report())
-        whole, then, usual = Index(whole), Index(then), Settings()
+        whole, then = Index(whole), Index(then)
 
     def ask(index, request, hybrid):
         stored = index.vector_sets and hybrid
         meaning = (index.vector_sets[0], vector(request.text)) if stored else None
-        return search_page(index, request, usual, meaning)
+        return search_page(index, request, WEIGHTS, meaning)
 
     for query in QUERIES:
         for hybrid, by_date in ((False, False), (True, False), (False, True)):
@@ -130,7 +130,7 @@ def test_passing_over_long_lists_loses_no_hit_and_changes_no_score():
             kept = [d for d in scores if not since or d.date >= since]
             kept.sort(key=lambda d: (-round(scores[d], 9), -d.date.timestamp(), d.docid))
             request = Request(query, range(10), bound, since, windows=False)
-            found = search_page(index, request, Settings())
+            found = search_page(index, request, WEIGHTS)
             assert [m.docid for m in found.matches] == [d.docid for d in kept[:10]]
             assert [m.score for m in found.matches] == pytest.approx([scores[d] for d in kept[:10]])
             assert found.total == len(kept)

@@ -15,7 +15,7 @@ async def test_find_and_read_need_no_network_or_date(ada, upstream):
     assert (page.data["text"], page.data["total_chars"]) == ("moon", 23)
     for url in ("Port/blank", "Port/none", "none/tides", "../corpora/Port/tides", ""):
         assert (await ada(f"archive corpus://{url}")).error["code"] == "not_found"
-    assert "Port, manual" in (await ada("find moon engine:corpus:none")).text
+    assert "Port, gazette, manual" in (await ada("find moon engine:corpus:none")).text
     assert (await ada("find moon engine:corpus:../corpora/Port")).error["code"] == "usage"
     assert not upstream.requests
     assert not (await ada("find moon")).data["results"]

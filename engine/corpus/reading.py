@@ -1,0 +1,141 @@
+"""A corpus's documents as pages: by id, or in the room's corpora by address or title."""
+
+import asyncio
+import re
+from collections.abc import Callable
+from datetime import datetime
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+from engine.bounds import show
+from engine.corpus.corpora import Corpora, mounted, require_dates
+from engine.corpus.documents import Document, title_key, url_key
+from engine.corpus.results import address
+from engine.failures import Denied, Failure, NotFound, TimeLocked, Usage
+from engine.reading.page import Page
+from engine.scope import current
+from engine.search.registry import is_corpus
+from engine.text import one_line
+
+if TYPE_CHECKING:
+    from engine.corpus.index import Index
+
+MAX_REDIRECTS = 5
+_LINE_END = re.compile("\r\n?|\f")
+_REDIRECT = re.compile(r"#REDIRECT:? *\[*([^\]#|\n]+)", re.IGNORECASE)
+
+Finder = Callable[["Index", datetime | None], Document | None]
+
+
+class CorpusReader:
+    """Each method keeps to the scope's bound. A failed read is a Page too."""
+
+    def __init__(self, corpora: Corpora) -> None:
+        self._corpora = corpora
+
+    async def read(self, url: str) -> Page:
+        """The document at `corpus://NAME/DOCID`."""
+        name, _, docid = url.partition("://")[2].partition("/")
+
+        def find(index: "Index", bound: datetime | None) -> Document | None:
+            require_dates(index.facts, bound)
+            # An id with a % in it may have been typed as it is.
+            return index.find(unquote(docid), bound) or index.find(docid, bound)
+
+        try:
+            if found := await self._find(name, find):
+                return _page(name, found, address(name, found.docid))
+            raise NotFound(f"the corpus {name} has no document {docid[:200]!r}{_as_of()}")
+        except (TimeLocked, Denied):
+            raise
+        except (NotFound, Usage) as failure:
+            return Page(status="empty", url=url[:200], source="corpus", note=failure.message)
+        except Failure as failure:
+            source = f"corpus:{name}"
+            current().note(failure.trouble(source))
+            return Page(status="refused", url=url[:200], source=source, note=failure.message)
+
+    async def capture(self, url: str, service: str | None) -> Page | None:
+        """The room's own copy of a web page, or None if a public service is to be asked.
+
+        That is so only if the room lists `service`, or with None any engine but its corpora.
+        """
+
+        def find(index: "Index", bound: datetime | None) -> Document | None:
+            found = index.find_by("url_key", url_key(url), bound) or index.find(url, bound)
+            return _followed(index, found, bound)
+
+        return await self._in_room(find, url, service)
+
+    async def article(self, title: str, url: str) -> Page | None:
+        """As `capture`, for an encyclopedia's article. With no title, only its address counts."""
+
+        def find(index: "Index", bound: datetime | None) -> Document | None:
+            found = index.find_by("url_key", url_key(url), bound) or _titled(index, title, bound)
+            return _followed(index, found, bound)
+
+        return await self._in_room(find, title or url, "wikipedia")
+
+    async def _in_room(self, find: Finder, asked: str, service: str | None) -> Page | None:
+        if not (names := mounted()):
+            return None
+        faults = []
+        for name in names:
+            try:
+                if found := await self._find(name, find):
+                    return _page(name, found, found.url or address(name, found.docid))
+            except Failure as failure:
+                current().note(failure.trouble(f"corpus:{name}"))
+                faults.append(failure.message)
+        others = {name.lower() for name in current().engines if not is_corpus(name)}
+        if (service in others) if service else others:
+            return None
+        sources = ", ".join(f"corpus:{name}" for name in names)
+        note = "; ".join(faults) or (
+            f"it is not in {sources}{_as_of()}, and this room does not ask "
+            f"{service or 'public services'}"
+        )
+        return Page(
+            status="refused" if faults else "empty", url=asked[:200], source="corpus", note=note
+        )
+
+    async def _find(self, name: str, find: Finder) -> Document | None:
+        index = await self._corpora.open(name)
+        return await asyncio.to_thread(find, index, current().bound)
+
+
+def _titled(index: "Index", title: str, bound: datetime | None) -> Document | None:
+    exact = index.find(title, bound)  # A wiki's ids are its titles, which may differ by case alone.
+    if exact and exact.title == title:
+        return exact
+    return index.find_by("title_key", title_key(title), bound) or exact
+
+
+def _followed(index: "Index", found: Document | None, bound: datetime | None) -> Document | None:
+    """Where a wiki's redirect led at the time."""
+    for _ in range(MAX_REDIRECTS + 1):
+        if not (found and (redirect := _REDIRECT.match(found.text))):
+            return found
+        found = _titled(index, redirect[1].strip(), bound)
+    return None
+
+
+def _page(name: str, found: Document, url: str) -> Page:
+    origin = one_line(found.url) if found.url != url else f"corpus:{name}"
+    page = Page(
+        status="read",
+        url=url,
+        title=found.title,
+        text=_LINE_END.sub("\n", found.text),
+        published=found.date,
+        captured=found.date,
+        source=f"corpus:{name}",
+        note=f"from {origin}" if origin else "",
+    )
+    if page.text.strip():
+        return page
+    return page.model_copy(update={"status": "empty", "note": "the document has no text"})
+
+
+def _as_of() -> str:
+    return f" as of {show(bound)}" if (bound := current().bound) else ""
