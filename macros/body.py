@@ -1,22 +1,23 @@
-"""A macro's body: its steps, its parameters, and how arguments enter them as data."""
+"""A macro's body: its steps, and how arguments and results enter them as data."""
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Literal
+from functools import cached_property, lru_cache
+from itertools import groupby
+from typing import Any, Literal, NamedTuple
 
 from engine.failures import TooLarge, Usage
-from engine.text import shorten, suggestion
-from world.dispatch.placeholders import PLACEHOLDER, Given, Placeholders
+from world.dispatch.placeholders import PLACEHOLDER, Placeholders
 from world.dispatch.schema_arguments import JSON_OBJECT
-from world.dispatch.syntax import Surplus, Syntax
+from world.dispatch.templates import NAME, REFERENCE, Reference, as_text
 
 MAX_BODY_CHARS = 8000
 MAX_STEPS = 20
 MAX_EXPANDED_CHARS = 65536
 REST = "*"
+KEYWORDS = {"let": "let NAME = COMMAND", "each": "each NAME in PATH: STEP"}
 
 Place = Literal["text", "string", "value"]
 """Plain text, the inside of a JSON string, or the place of a JSON value."""
@@ -28,7 +29,17 @@ _SCALAR = re.compile(
     r"true|false|null|-?(?:0|[1-9][0-9]{0,99})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?"
 )
 _PLAIN = re.compile(r"""[^\s$;\\"'“{\[](?:[^\n$;\\"'“{\[]*[^\s$;\\"'“{\[])?""")
+_LET = re.compile(rf"\s*let[ \t]+({NAME})[ \t]*=", re.A | re.I)
+_PATH = r"""(?:\[[-\d :]*\]|\{[^{}\n]*\}|'[^'\n]*'|"[^"\n]*"|`[^`\n]*`|[^:;\n]){1,400}+"""
+_EACH = re.compile(rf"\s*each[ \t]+({NAME})[ \t]+in[ \t]+({_PATH}):\s*", re.A | re.I)
+_OPENING = re.compile(rf"\$\{{\s*({NAME})", re.A)
 _MARK = "\U0010e000"
+
+
+class Typed(NamedTuple):
+    """A value that has a type already: a result, or an argument that was declared."""
+
+    value: Any
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,28 +47,49 @@ class Slot:
     name: str
     default: str | None
     place: Place
+    reference: Reference | None = None
+    """Set if it stands for a result, and not for an argument."""
 
-    def encode(self, value: str) -> str:
+    def encode(self, value: str | Typed) -> str:
+        if isinstance(value, Typed):
+            if self.place == "value":
+                return json.dumps(value.value, ensure_ascii=False)
+            value = "" if value.value is None else as_text(value.value)
         if self.place == "text" or (self.place == "value" and _SCALAR.fullmatch(value)):
             return value
         quoted = json.dumps(value, ensure_ascii=False)
         return quoted[1:-1] if self.place == "string" else quoted if value else "null"
 
 
+class Loop(NamedTuple):
+    name: str
+    over: Reference
+
+
 @dataclass(frozen=True)
 class Step:
     parts: tuple[str | Slot, ...]
+    let: str = ""
+    """The name that its result is given."""
+    each: Loop | None = None
 
     @cached_property
     def outline(self) -> str:
-        """The line with a hole for each argument. It resolves as the real line will."""
+        """The line with a placeholder for each slot. It resolves as the real line will."""
         return "".join(part if isinstance(part, str) else _MARK for part in self.parts)
 
-    def expand(self, values: Mapping[str, str]) -> tuple[str, Placeholders]:
+    @property
+    def parameters(self) -> list[Slot]:
+        return [part for part in self.parts if isinstance(part, Slot) and not part.reference]
+
+    def expand(
+        self, values: Mapping[str, str | Typed], results: Mapping[str, Any] | None = None
+    ) -> tuple[str, Placeholders]:
         placeholders, line, size = Placeholders(), [], 0
         for part in self.parts:
             if isinstance(part, Slot):
-                value = part.encode(values[part.name])
+                path = part.reference
+                value = part.encode(Typed(path.find(results or {})) if path else values[part.name])
                 if (size := size + len(value)) > MAX_EXPANDED_CHARS:
                     raise TooLarge(f"A step may expand to {MAX_EXPANDED_CHARS:,} characters.")
                 part = placeholders.add(value, spreads=part.name == REST and part.place == "text")
@@ -65,102 +97,95 @@ class Step:
         return "".join(line), placeholders
 
 
-class Body:
-    def __init__(self, text: str) -> None:
-        """Raises Usage or TooLarge, with what to mend."""
-        if len(text) > MAX_BODY_CHARS:
-            raise TooLarge(f"A macro may have at most {MAX_BODY_CHARS:,} characters.")
-        if PLACEHOLDER.search(text):
-            raise Usage("A macro cannot hold private-use characters of U+10E000 and above.")
-        self.text, self.steps = text, list(_steps(text))
-        if not self.steps:
-            raise Usage("A macro needs at least one step.")
-        if len(self.steps) > MAX_STEPS:
+class Body(NamedTuple):
+    text: str
+    steps: tuple[Step, ...]
+
+    @property
+    def composes(self) -> bool:
+        return any(step.let or step.each for step in self.steps)
+
+
+@lru_cache(maxsize=64)
+def read_body(text: str, composing: bool) -> Body:
+    """Unless `composing`, `let` and `each` are verbs like any other. Raises Usage or TooLarge."""
+    if len(text) > MAX_BODY_CHARS:
+        raise TooLarge(f"A macro may have at most {MAX_BODY_CHARS:,} characters.")
+    if PLACEHOLDER.search(text):
+        raise Usage("A macro cannot hold private-use characters of U+10E000 and above.")
+    steps: list[Step] = []
+    for step in _steps(text, composing):
+        if len(steps) == MAX_STEPS:
             raise TooLarge(f"A macro may have at most {MAX_STEPS} steps.")
-        if any(_MARK in step.outline.split()[0] and step.outline[0] != "'" for step in self.steps):
+        if _MARK in step.outline.split()[0] and step.outline[0] != "'":
             raise Usage("A step must begin with a verb: an argument cannot choose what runs.")
-        slots = [part for step in self.steps for part in step.parts if isinstance(part, Slot)]
-        count = max((int(slot.name) for slot in slots if slot.name.isdigit()), default=0)
-        self.numbered = [str(n) for n in range(1, count + 1)]
-        self.named = list(dict.fromkeys(slot.name for slot in slots if slot.name[0].isalpha()))
-        self.has_rest = any(slot.name == REST for slot in slots)
-        self.defaults = {REST: ""} | {
-            slot.name: slot.default for slot in reversed(slots) if slot.default is not None
-        }
+        steps.append(step)
+    if not steps:
+        raise Usage("A macro needs at least one step.")
+    return Body(text, tuple(steps))
 
-    @cached_property
-    def fields(self) -> dict[str, str]:
-        """Each parameter by the name that a caller with typed arguments uses."""
-        own = {f"arg{n}": n for n in self.numbered} | ({"text": REST} if self.has_rest else {})
-        free = {name + "_" * (name in self.named): slot for name, slot in own.items()}
-        return free | {name: name for name in self.named}
 
-    @cached_property
-    def schema(self) -> dict[str, Any]:
-        def described(slot: str) -> dict[str, str]:
-            default = self.defaults.get(slot)
-            return {"type": "string", "default": default} if default else {"type": "string"}
-
-        return {
-            "type": "object",
-            "properties": {name: described(slot) for name, slot in self.fields.items()},
-            "required": [name for name, slot in self.fields.items() if slot not in self.defaults],
-            "additionalProperties": False,
-        }
-
-    @cached_property
-    def syntax(self) -> str:
-        def shown(name: str, slot: str) -> str:
-            part = f"{name}:..." if slot in self.named else f"<{name}>"
-            return f"[{part}]" if slot in self.defaults else part
-
-        return " ".join(shown(name, slot) for name, slot in self.fields.items())
-
-    def bind(self, given: Given) -> dict[str, str]:
-        """The value of every parameter. Raises Usage."""
-        values = self._from_line(given) if given.named is None else self._from_names(given.named)
-        for name, slot in self.fields.items():
-            if slot not in values and slot not in self.defaults:
-                raise Usage(f"The {name} is missing.")
-        return self.defaults | values
-
-    def _from_line(self, given: Given) -> dict[str, str]:
-        syntax = Syntax(self.named, self.numbered, REST if self.has_rest else None, quoted=True)
+def body_among(text: str, verbs: Collection[str]) -> Body:
+    """Where someone has a verb called `let` or `each`, a body that can mean that verb does."""
+    if any(word in verbs for word in KEYWORDS):
         try:
-            values = syntax.read(given.line, given.placeholders)
-        except Surplus:
-            advice = "Put a value with blanks in quotes."
-            raise Usage(f"That is more than this macro takes. {advice}") from None
-        return {slot: text for slot, text in values.items() if text or slot not in self.defaults}
-
-    def _from_names(self, named: Mapping[str, Any]) -> dict[str, str]:
-        for name in named.keys() - self.fields.keys():
-            raise Usage(f"There is no argument {shorten(name, 40)}.{suggestion(name, self.fields)}")
-        return {
-            self.fields[name]: value if isinstance(value, str) else json.dumps(value)
-            for name, value in named.items()
-            if value is not None
-        }
+            plain = read_body(text, False)
+        except Usage:  # Such as for ${a.b}, which means nothing without the keywords.
+            return read_body(text, True)
+        first_words = {step.outline.split()[0].lower() for step in plain.steps}
+        if any(word in verbs for word in first_words & KEYWORDS.keys()):
+            return plain
+    return read_body(text, True)
 
 
-def _steps(text: str) -> Iterator[Step]:
-    """Split at each `;` or newline that is outside quotes and JSON."""
+def _steps(text: str, composing: bool) -> Iterator[Step]:
+    bound: set[str] = set()
+    at = 0
+    while at < len(text):
+        let, each = "", None
+        if composing and (found := _LET.match(text, at)):
+            let, at = found[1], found.end()
+        if composing and (found := _EACH.match(text, at)):
+            each, at = _loop(found[1], found[2].strip(), bound), found.end()
+        if (let or each) and (_LET.match(text, at) or _EACH.match(text, at)):
+            raise Usage("After let or each comes a command. Put a further one in another macro.")
+        parts, at = _read_step(text, at, bound | {each.name} if each else bound)
+        if parts:
+            yield Step(parts, let, each)
+        elif let or each:
+            raise Usage(f"The command is missing. Write: {KEYWORDS['each' if each else 'let']}")
+        bound.add(let)
+
+
+def _loop(name: str, path: str, bound: set[str]) -> Loop:
+    braced = REFERENCE.fullmatch(path)
+    over = Reference(braced[1].strip() if braced else path)
+    if over.name not in bound:
+        raise _unbound(over.name)
+    return Loop(name, over)
+
+
+def _unbound(name: str) -> Usage:
+    return Usage(f"A path begins with a result, and no earlier step is: let {name} = COMMAND.")
+
+
+def _read_step(text: str, at: int, bound: set[str]) -> tuple[tuple[str | Slot, ...], int]:
+    """Up to a `;` or a newline that is outside quotes and JSON, and where the next step begins."""
     parts: list[str | Slot] = []
-    at = quoted_until = 0
+    quoted_until = 0
     while at < len(text):
         if plain := _PLAIN.match(text, at):
             parts.append(plain[0])
             at = plain.end()
         elif _JSON.match(text, at):
-            at = _read_json(text, at, parts)
+            at = _read_json(text, at, parts, bound)
         elif text[at] == "$":
-            at = _read_dollar(text, at, parts, "text")
+            at = _read_dollar(text, at, parts, "text", bound)
         elif at < quoted_until:
             parts.append(text[at])
             at += 1
         elif text[at] in ";\n":
-            yield from _step(parts)
-            parts, at = [], at + 1
+            break
         elif text.startswith("\\;", at):
             parts.append(";")
             at += 2
@@ -169,33 +194,44 @@ def _steps(text: str) -> Iterator[Step]:
             quoted_until = quoted.end() if quoted else 0
             parts += text[at] if parts else text[at].strip()
             at += 1
-    yield from _step(parts)
-
-
-def _step(parts: list[str | Slot]) -> Iterator[Step]:
     while parts and isinstance(parts[-1], str) and parts[-1].isspace():
         parts.pop()
-    if parts:
-        yield Step(tuple(parts))
+    return tuple(_joined(parts)), at + 1
 
 
-def _read_dollar(text: str, at: int, parts: list[str | Slot], place: Place) -> int:
+def _joined(parts: list[str | Slot]) -> Iterator[str | Slot]:
+    """Runs of text become one string, and equal slots one object, which saves memory."""
+    seen: dict[str | Slot, str | Slot] = {}
+    for kind, run in groupby(parts, type):
+        if kind is str:
+            yield "".join(map(str, run))
+        else:
+            yield from (seen.setdefault(slot, slot) for slot in run)
+
+
+def _read_dollar(text: str, at: int, parts: list[str | Slot], place: Place, bound: set[str]) -> int:
+    opening = _OPENING.match(text, at)
+    if opening and opening[1] in bound and (path := REFERENCE.match(text, at)):
+        parts.append(Slot(opening[1], None, place, Reference(path[1].strip())))
+        return path.end()
     if slot := _SLOT.match(text, at):
         parts.append(Slot(slot[1] or slot[2], slot[3], place))
         return slot.end()
+    if opening and opening[1] not in bound and text.startswith((".", "["), opening.end()):
+        raise _unbound(opening[1])
     if text.startswith("${", at):
         raise Usage("Write a parameter as ${name} or ${name:-default}, and a dollar sign as $$.")
     parts.append("$")
     return at + (2 if text.startswith("$$", at) else 1)
 
 
-def _read_json(text: str, at: int, parts: list[str | Slot]) -> int:
+def _read_json(text: str, at: int, parts: list[str | Slot], bound: set[str]) -> int:
     """Take one JSON object or array, and return where it ends."""
     start, depth, in_string = len(parts), 0, False
     while at < len(text):
         char = text[at]
         if char == "$":
-            at = _read_dollar(text, at, parts, "string" if in_string else "value")
+            at = _read_dollar(text, at, parts, "string" if in_string else "value", bound)
             continue
         taken = text[at : at + 2] if in_string and char == "\\" else char
         parts.append(taken)

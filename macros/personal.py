@@ -1,12 +1,15 @@
 """The macros that entities have made for themselves, kept in the store."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
 
 from engine.failures import NotFound, TooLarge
 from engine.storage.store import Store
 from engine.text import shorten, suggestion
-from macros.body import Body
+from macros.body import read_body
 from macros.macro import Macro
+from macros.signature import Signature
 from world.state.entity import Entity
 from world.verb import Verb
 
@@ -14,19 +17,23 @@ MAX_OWN = 100
 
 
 class PersonalMacros:
-    """An entity's commands run one at a time, so its macros need no lock."""
+    """They are in memory only while their owner is connected."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._read: dict[str, dict[str, Macro]] = {}
 
     def of(self, entity: Entity) -> dict[str, Macro]:
-        if entity.id not in self._read:
+        own = self._read.get(entity.id)
+        if own is None:
             stored = self._store.items(("macro", entity.id))
-            self._read[entity.id] = {
-                key[2]: Macro(key[2], Body(record["body"])) for key, record in stored
-            }
-        return self._read[entity.id]
+            own = {key[2]: _macro(key[2], record) for key, record in stored}
+            if entity.sessions:
+                self._read[entity.id] = own
+        return own
+
+    def forget(self, entity: Entity) -> None:
+        self._read.pop(entity.id, None)
 
     def verbs(self, entity: Entity) -> Mapping[str, Verb]:
         return {name: macro.verb for name, macro in self.of(entity).items()}
@@ -41,18 +48,29 @@ class PersonalMacros:
         own = self.of(entity)
         if macro.name not in own and len(own) >= MAX_OWN:
             raise TooLarge(f"You may keep {MAX_OWN} macros. Delete one first.")
+        record = {
+            "body": macro.text,
+            "composes": macro.composes,
+            "signature": asdict(macro.signature),
+        }
         try:
-            await self._store.put(("macro", entity.id, macro.name), {"body": macro.body.text})
+            await self._store.put(("macro", entity.id, macro.name), record)
         except BaseException:  # If the caller left, the write may still land.
-            del self._read[entity.id]
+            self.forget(entity)
             raise
-        own[macro.name] = macro
+        self.of(entity)[macro.name] = macro
 
     async def delete(self, entity: Entity, name: str) -> None:
         self.get(entity, name)
         try:
             await self._store.delete(("macro", entity.id, name))
         except BaseException:
-            del self._read[entity.id]
+            self.forget(entity)
             raise
-        del self.of(entity)[name]
+        self.of(entity).pop(name, None)
+
+
+def _macro(name: str, record: dict[str, Any]) -> Macro:
+    if "signature" not in record:  # Stored before macros had keywords.
+        return Macro.of(name, read_body(record["body"], False))
+    return Macro(name, record["body"], record["composes"], Signature(**record["signature"]))

@@ -1,31 +1,49 @@
-"""Macros as a source of verbs: each room's, and each entity's own."""
+"""Macros as a source of verbs: the world's, each room's, and each entity's own."""
 
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager
 
+from macros.macro import Macro
 from macros.personal import PersonalMacros
-from macros.published import Published, room_macros, with_published
+from macros.published import Publication, Published, in_force, keyword_verbs, table_macros
 from macros.verbs import VERBS
+from macros.wrapping import Listed, with_tool_types
 from world.call import CommandPath
 from world.plugin import Found, Plugin, Table
-from world.spec import MacroSpec, WorldSpec
+from world.spec import WorldSpec
 from world.state.entity import Entity
 from world.verb import Verb
 from world.world import World
 
 
 class MacroPlugin(Plugin):
-    def __init__(self) -> None:
+    def __init__(self, listed: Listed) -> None:
+        self._listed = listed
         self._personal: PersonalMacros | None = None
-        self._published: Mapping[str, Mapping[str, MacroSpec]] = {}
+        self._published: Mapping[str, Mapping[str, Publication]] = {}
+        self._keywords: tuple[WorldSpec | None, set[str]] = None, set()
 
-    def verbs(self, table: Table) -> Iterable[Found]:
+    def verbs(self, table: Table) -> Iterator[Found]:
         if table.room is None:
-            return ((table.place, verb) for verb in VERBS)
-        return room_macros(table, table.room, self._published.get(table.room_id, {}))
+            yield from ((table.place, verb) for verb in VERBS)
+        if self._has_macros(table):
+            published = self._published.get(table.room_id, {})
+            yield from table_macros(table, published, self._keyword_verbs(table.world))
+
+    def refined(self, table: Table, verbs: Mapping[str, Verb]) -> Iterator[Verb]:
+        if not self._has_macros(table):
+            return
+        for name in (*(table.room or table.world).macros, *self._published.get(table.room_id, ())):
+            macro = verbs[name].handler if name in verbs else None
+            if isinstance(macro, Macro) and not macro.declared:
+                yield with_tool_types(macro, verbs, self._listed).verb
 
     def own_verbs(self, entity: Entity) -> Mapping[str, Verb]:
         return self._personal.verbs(entity) if self._personal else {}
+
+    def left(self, entity: Entity) -> None:
+        if self._personal:
+            self._personal.forget(entity)
 
     @asynccontextmanager
     async def running(self, world: World, dispatcher: CommandPath) -> AsyncIterator[list[object]]:
@@ -36,9 +54,18 @@ class MacroPlugin(Plugin):
         yield [self._personal, published]
 
     def exported(self, world: WorldSpec) -> WorldSpec:
-        rooms = {
-            name: room.model_copy(update={"macros": with_published(room, added)})
-            for name, room in world.rooms.items()
-            if (added := self._published.get(name))
-        }
-        return world.model_copy(update={"rooms": world.rooms | rooms})
+        rooms = dict(world.rooms)
+        for name in rooms.keys() & self._published.keys():
+            added = {n: one.spec for n, one in in_force(rooms[name], self._published[name]).items()}
+            rooms[name] = rooms[name].model_copy(update={"macros": added | rooms[name].macros})
+        return world.model_copy(update={"rooms": rooms})
+
+    def _has_macros(self, table: Table) -> bool:
+        return bool((table.room or table.world).macros or self._published.get(table.room_id))
+
+    def _keyword_verbs(self, world: WorldSpec) -> set[str]:
+        """Worked out once for a world, and not for each of its rooms."""
+        known = self._keywords
+        if known[0] is not world:
+            known = self._keywords = world, keyword_verbs(world)
+        return known[1]

@@ -1,17 +1,27 @@
-"""A room's macros: those in the world file, and those that builders have published."""
+"""Macros for everyone: those in the world file, and those that builders have published."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
 
 from engine.failures import Failure, Usage
 from engine.storage.store import Store
 from engine.text import suggestion
-from macros.body import Body, Step
-from macros.macro import Macro, check_name, written_call
+from macros.body import KEYWORDS, Body, body_among, read_body
+from macros.declared import Declared
+from macros.macro import Macro, check_name
+from macros.running import written_call
 from world.plugin import Found, Table
 from world.problems import Problem
-from world.spec import MacroSpec, RoomSpec
+from world.spec import MacroSpec, RoomSpec, WorldSpec
 
 MAX_PUBLISHED = 50
+
+
+class Publication(NamedTuple):
+    spec: MacroSpec
+    author: str
+    composes: bool
 
 
 class Published:
@@ -19,54 +29,90 @@ class Published:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.rooms: dict[str, dict[str, MacroSpec]] = {}
+        self.rooms: dict[str, dict[str, Publication]] = {}
         for (_, room, name), record in store.items(("room-macro",)):
-            self.rooms.setdefault(room, {})[name] = MacroSpec(**record["spec"])
+            self.rooms.setdefault(room, {})[name] = Publication(
+                MacroSpec(**record["spec"]), record["author"], record.get("composes", False)
+            )
 
-    async def put(self, room: str, name: str, spec: MacroSpec, author: str) -> None:
-        record = {"spec": spec.model_dump(), "author": author}
+    async def put(self, room: str, name: str, new: Publication) -> None:
+        record = new._asdict() | {"spec": new.spec.model_dump(exclude_defaults=True)}
         await self._store.put(("room-macro", room, name), record)
-        self.rooms[room] = self.rooms.get(room, {}) | {name: spec}
+        self.rooms[room] = self.rooms.get(room, {}) | {name: new}
 
     async def delete(self, room: str, name: str) -> None:
         await self._store.delete(("room-macro", room, name))
-        self.rooms[room] = {n: spec for n, spec in self.rooms[room].items() if n != name}
+        self.rooms[room] = {n: kept for n, kept in self.rooms[room].items() if n != name}
 
 
-def with_published(room: RoomSpec, published: Mapping[str, MacroSpec]) -> dict[str, MacroSpec]:
+def in_force(room: RoomSpec, published: Mapping[str, Publication]) -> dict[str, Publication]:
     """A macro, command or exit of the room's own wins over one that was published."""
-    own = {*room.commands, *room.exits}
-    return {name: spec for name, spec in published.items() if name not in own} | room.macros
+    own = {*room.commands, *room.exits, *room.macros}
+    return {name: one for name, one in published.items() if name not in own}
 
 
-def room_macros(
-    table: Table, room: RoomSpec, published: Mapping[str, MacroSpec]
+def shared_macro(name: str, spec: MacroSpec, body: Body, author: str | None) -> Macro:
+    """Raises Usage."""
+    macro = Macro.of(name, body, published=True, author=author, help=spec.help)
+    return replace(macro, declared=Declared(spec.args, macro.signature)) if spec.args else macro
+
+
+def keyword_verbs(world: WorldSpec) -> set[str]:
+    """Those of the macro keywords that the world file uses as names of verbs."""
+    names = {name for kit in world.everywhere for name in kit.verbs.values()}
+    names.update(world.commands, world.macros)
+    for room in world.rooms.values():
+        names.update(room.commands, room.macros, *(kit.verbs.values() for kit in room.tools))
+    return {name.lower().partition(" ")[0] for name in names} & KEYWORDS.keys()
+
+
+def table_macros(
+    table: Table, published: Mapping[str, Publication], keywords_taken: Collection[str]
 ) -> Iterator[Found]:
-    room_id, world, specs = table.room_id, table.world, with_published(room, published)
+    """The macros of one room, or those of the whole world."""
+    world, room = table.world, table.room
+    home = (*table.place, "macros") if room else ("macros",)
+    filed = (room or world).macros
+    published = in_force(room, published) if room else {}
     # Format 1 lets a room's macro be called agent, so such a world opens, and `check` warns.
-    reserved = {*table.reserved} - {"agent"} if specs else set()
+    reserved = {*table.reserved} - {"agent", *world.macros, *world.commands}
+    verbs = {*keywords_taken, *table.taken, *table.reserved, *published}
     macros: dict[str, Macro] = {}
-    for name, spec in specs.items():
+    for name in (*published, *filed):
         try:
-            check_name(name, reserved)
-            if name in room.exits:
+            check_name(name, reserved if room else table.reserved)
+            if room and name in room.exits:
                 raise Usage(f"A macro cannot be called {name}, which is an exit here.")
-            macros[name] = Macro(name, Body(spec.body), published=True, help=spec.help)
+            if name in filed:
+                macros[name] = shared_macro(name, filed[name], _filed(filed[name], verbs), None)
+            else:
+                spec, author, composes = published[name]
+                macros[name] = shared_macro(name, spec, read_body(spec.body, composes), author)
         except Failure as wrong:
-            yield Problem(("rooms", room_id, "macros", name), wrong.message, "Correct the macro.")
+            yield Problem((*home, name), wrong.message, "Correct the macro.")
 
-    def find(_: Macro, step: Step) -> Macro | None:
-        return macros.get(step.outline.split()[0].lower())
+    def find(_: Macro, head: str) -> Macro | None:
+        return macros.get(head.split()[0].lower())
 
     for name, macro in macros.items():
-        place = ("rooms", room_id, "macros", name)
         try:
             macro.check_plan(find)
         except Failure as wrong:
-            yield Problem(place, wrong.message, "Remove one of those steps.")
-        for server, _ in filter(None, map(written_call, macro.body.steps)):
-            if name in room.macros and server not in world.connectors:
+            yield Problem((*home, name), wrong.message, "Remove one of those steps.")
+        for server, _ in filter(None, map(written_call, macro.signature.heads)):
+            if name in filed and server not in world.connectors:
                 near = suggestion(server, world.connectors).strip()
                 fix = near or "Add it to the top `connectors:`."
-                yield Problem(place, f"There is no connector {server}.", fix)
-        yield place, macro.verb
+                yield Problem((*home, name), f"There is no connector {server}.", fix)
+        yield (*home, name), macro.verb
+
+
+def _filed(spec: MacroSpec, verbs: Collection[str]) -> Body:
+    """Whatever format 1 could read still opens, even with a `let` that could never run."""
+    try:
+        return body_among(spec.body, verbs)
+    except Usage as wrong:
+        try:
+            return read_body(spec.body, False)
+        except Usage:
+            raise wrong from None

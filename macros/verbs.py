@@ -5,22 +5,26 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
 from engine.failures import Denied, NotFound, TooLarge, Usage
-from engine.text import shorten
-from macros.body import Body
+from engine.text import shorten, suggestion
+from macros.body import body_among
 from macros.connectors.connectors import Connectors
 from macros.connectors.verbs import CONNECT_CALL, typed_directly
-from macros.macro import Macro, check_name, finder, written_call
+from macros.macro import Macro, check_name, finder
 from macros.personal import PersonalMacros
-from macros.published import MAX_PUBLISHED, Published
+from macros.published import MAX_PUBLISHED, Publication, Published, shared_macro
+from macros.running import gist, written_call
+from world.building.code import declared_arguments
 from world.call import Call
 from world.dispatch.resolver import resolve
 from world.layout import Room
 from world.spec import MacroSpec, Prose
 from world.verb import Args, Text, Word, verb
 from world.view import Line, Result, Said, table
+
+MAX_OPTIONS = 40
 
 
 class CreateArgs(Args):
@@ -35,15 +39,20 @@ async def create(call: Call, args: CreateArgs, personal: PersonalMacros) -> Said
     ; separates steps. $1 to $9 are its words, $* is the rest of the line, ${name} or
     ${name:-default} is a name:value option, and $$ is a dollar sign. For example:
     macro create greet say Hello, $1!; look $1
+    let NAME = COMMAND keeps a reply's data, ${NAME.path} uses it, and each X in PATH: STEP
+    repeats a step:
+    macro create links let hits = find $*; each hit in hits.results: say ${hit.url}
     """
     typed_directly(call)
     layout, name = call.world.layout, args.name.lower()
     check_name(name, layout.words)
-    macro = Macro(name, Body(args.body))
     own = personal.verbs(call.entity)
+    macro = Macro.of(name, body_among(args.body, {*own, *layout.words, *call.room.verbs}))
+    if len(macro.signature.options) > MAX_OPTIONS:
+        raise TooLarge(f"A macro may have at most {MAX_OPTIONS} options.")
     macro.check_plan(finder(layout, call.room, {**own, name: macro.verb}))
     await personal.put(call.entity, macro)
-    hidden = f" In this room, the room's own {name} wins." * (name in call.room.verbs)
+    hidden = f" In this room, the room's own {name} wins." if name in call.room.verbs else ""
     return Said(text=f"{'Replaced' if name in own else 'Made'} {macro.verb.usage}.{hidden}")
 
 
@@ -51,21 +60,24 @@ class Entry(BaseModel, defer_build=True):
     name: str
     usage: str
     room: str | None
-    """Where it is published; None for the caller's own."""
+    """Where it is published, or `everywhere`; None for the caller's own."""
     body: str | None
     """None for a room's macro, unless the caller is a builder."""
 
 
 def _entries(call: Call, personal: PersonalMacros) -> list[Entry]:
-    here = [verb.handler for verb in call.room.verbs.values() if isinstance(verb.handler, Macro)]
+    homes: list[tuple[Macro, str | None]] = [(m, None) for m in personal.of(call.entity).values()]
+    for name, one in (call.world.layout.everywhere | call.room.verbs).items():
+        if isinstance(one.handler, Macro):
+            homes.append((one.handler, call.room.id if name in call.room.verbs else "everywhere"))
     return [
         Entry(
             name=macro.name,
             usage=macro.verb.usage,
-            room=call.room.id if macro.published else None,
-            body=macro.body.text if not macro.published or call.may("builder") else None,
+            room=room,
+            body=macro.text if not macro.published or call.may("builder") else None,
         )
-        for macro in (*personal.of(call.entity).values(), *here)
+        for macro, room in homes
     ]
 
 
@@ -76,7 +88,7 @@ class MacroList(Result):
         if not self.macros:
             return [Line("You have no macros. Make one with: macro create NAME BODY")]
         rows = [
-            (m.usage, m.room or "yours", shorten(" ".join((m.body or "").split()), 60))
+            (shorten(m.usage, 80), m.room or "yours", shorten(" ".join((m.body or "")[:400].split()), 60))
             for m in self.macros
         ]
         return table(("Macro", "Whose", "Body"), rows)
@@ -121,6 +133,7 @@ class RoomArgs(Args):
 
 class PublishArgs(RoomArgs):
     help: Annotated[Prose, Field(description="What help and agents are told that it does.")] = ""
+    args: str = Field("", description='Types for its parameters, as in "city days:int=3".')
 
 
 def _room(call: Call, typed: str) -> Room:
@@ -142,44 +155,69 @@ async def publish(
 ) -> Said:
     """Copy one of your macros to a room, as a verb for everyone there.
 
-    It may call the connector tools written in its body. It lends no other right.
+    Each step needs your rights as well as its caller's. It may call the connector tools written
+    in its body, and lends no other right.
     """
     typed_directly(call)
     room = _room(call, args.room)
     own = personal.get(call.entity, args.name.lower())
-    macro, there = replace(own, published=True), published.rooms.get(room.id, {})
+    try:
+        spec = MacroSpec(body=own.text, help=args.help, args=declared_arguments(args.args))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise Usage(f"{'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+    macro = shared_macro(own.name, spec, own.body, call.entity.id)
+    await _check_tools(connectors, macro)
+    there = published.rooms.get(room.id, {})
     in_use = {name.partition(" ")[0] for name in room.verbs} - there.keys()
     if macro.name in {*in_use, *room.spec.macros, *room.spec.exits}:
         raise Usage(f"{room.id} already has a verb or an exit {macro.name}. Pick another name.")
+    if macro.name in call.world.layout.words:
+        raise Usage(f"{macro.name} is a verb in every room. Pick another name.")
     if macro.name not in there and len(there) >= MAX_PUBLISHED:
         raise TooLarge(f"A room may have {MAX_PUBLISHED} published macros.")
-    _vet(call, connectors, macro, replace(room, verbs=room.verbs | {macro.name: macro.verb}))
-    spec = MacroSpec(body=macro.body.text, help=args.help)
+    notes = _vet(call, macro, replace(room, verbs=room.verbs | {macro.name: macro.verb}))
+    if old := there.get(macro.name):
+        by = call.world.entities.get(old.author)
+        whose = f"{by.name}'s" if by else "an earlier"
+        notes.insert(0, f"It replaced {whose} {macro.name}: {shorten(old.spec.body, 200)}")
 
     async def commit() -> None:
-        await published.put(room.id, macro.name, spec, call.entity.id)
+        await published.put(room.id, macro.name, Publication(spec, call.entity.id, own.composes))
         await call.world.relayout(room.id)
 
     await asyncio.shield(commit())
-    return Said(text=f"Everyone in {room.id} can now type: {macro.verb.usage}")
+    return Said(text="\n".join([f"Everyone in {room.id} can now type: {macro.verb.usage}", *notes]))
 
 
-def _vet(call: Call, connectors: Connectors, macro: Macro, room: Room) -> None:
-    """Whoever types it lends it their rights, so it may do only what its author could."""
+async def _check_tools(connectors: Connectors, macro: Macro) -> None:
+    for server, tool in dict.fromkeys(filter(None, map(written_call, macro.signature.heads))):
+        connectors.target(server)
+        if tool not in (connectors.last_listed(server) or {}):
+            offered = await connectors.tools(server)
+            if tool not in offered:
+                near = suggestion(tool, offered)
+                raise NotFound(f"{server} has no tool {shorten(tool, 64)}.{near}")
+
+
+def _vet(call: Call, macro: Macro, room: Room) -> list[str]:
+    """Refuse what could never run for anyone. Returns notes on what may not run."""
     layout, own = call.world.layout, call.world.layout.own_verbs(call.entity)
     macro.check_plan(finder(layout, room, {}))
-    for step in macro.body.steps:
-        found = [resolve(layout, place, step.outline) for place in (room, replace(room, verbs={}))]
-        verbs = [verb for verb, _ in filter(None, found)]
-        if not verbs and (first := step.outline.split()[0].lower()) in own:
+    notes = []
+    for head in macro.signature.heads:
+        found = [resolve(layout, place, head) for place in (room, replace(room, verbs={}))]
+        verbs, first = [verb for verb, _ in filter(None, found)], gist(head)
+        if not verbs and first in own:
             raise Usage(f"{macro.name} runs your macro {first}. Publish that one first.")
+        if not verbs:
+            notes.append(f"There is no verb {first} in {room.id}, so that step fails there.")
         for used in verbs:
             if not call.may(used.needs):
                 raise Denied(f"{macro.name} runs {used.name}, which needs {used.needs}.")
-        if tool := written_call(step):
-            connectors.target(tool[0])
-        elif CONNECT_CALL in verbs:
+        if CONNECT_CALL in verbs and not written_call(head):
             raise Usage("Write the connector and the tool in the body: only those are lent.")
+    return list(dict.fromkeys(notes))
 
 
 @verb("macro unpublish", needs="builder", changes=True)
@@ -188,7 +226,7 @@ async def unpublish(call: Call, args: RoomArgs, published: Published) -> Said:
     typed_directly(call)
     room, name = _room(call, args.room), args.name.lower()
     if name not in published.rooms.get(room.id, {}):
-        filed = " It is in the world file: remove it there." * (name in room.spec.macros)
+        filed = " It is in the world file: remove it there." if name in room.spec.macros else ""
         raise NotFound(f"Nobody has published {shorten(name, 40)} to {room.id}.{filed}")
 
     async def commit() -> None:

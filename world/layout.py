@@ -1,6 +1,6 @@
 """A world's rooms, exits and verbs, worked out from its spec. It holds nothing that moves."""
 
-from collections import deque
+from collections import ChainMap, deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -47,6 +47,7 @@ class Layout:
         self._reach: dict[str, set[str]] = {}
         self.words = {*SHORT, *DIRECTIONS, *DIRECTIONS.values()}
         """The first words that mean something in every room, and do not yield."""
+        self.everywhere: dict[str, Verb]
         self.everywhere, self.problems = self._fill(Table(spec, file, self.words))
         self.rooms: dict[str, Room] = {}
         for name, room in spec.rooms.items():
@@ -103,7 +104,12 @@ class Layout:
                 table.taken.update(verb.name for verb in firm)
                 if table.room is None:
                     self.words.update(verb.word for verb in firm)
-        return _by_name(found)
+        verbs, problems = _by_name(found)
+        if verbs:
+            usable = ChainMap(verbs, self.everywhere) if table.room else verbs
+            for plugin in self.plugins:
+                verbs |= {verb.name: verb for verb in plugin.refined(table, usable)}
+        return verbs, problems
 
     def _unknown_kits(self, table: Table) -> Iterator[Problem]:
         for place, entry in table.mounts():

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from world.problems import Place, Problem
-from world.spec import Mount, RoomSpec, WorldSpec
+from world.spec import CommandSpec, Mount, RoomSpec, WorldSpec
 from world.state.entity import Entity
 from world.verb import Verb
 
@@ -43,6 +43,11 @@ class Table:
         for n, entry in enumerate(self.room.tools if self.room else self.world.everywhere):
             yield (*place, n), entry
 
+    def commands(self) -> Iterator[tuple[Place, str, CommandSpec]]:
+        """Each entry of `commands:` here, with its place and its name."""
+        for word, command in (self.room or self.world).commands.items():
+            yield (*(self.place if self.room else ()), "commands", word), word, command
+
 
 def unmountable(place: Place, entry: Mount, cause: object) -> Problem:
     message = f"The kit {entry.use} cannot be mounted: {cause}."
@@ -64,6 +69,10 @@ class Plugin:
         """
         return ()
 
+    def refined(self, table: Table, verbs: Mapping[str, Verb]) -> Iterable[Verb]:
+        """Better forms of its own verbs, once it can see all that work in that place."""
+        return ()
+
     def own_verbs(self, entity: Entity) -> Mapping[str, Verb]:
         """The verbs that one entity carries from room to room."""
         return {}
@@ -83,6 +92,8 @@ class Plugin:
 
         It is asked while running, and again at the next start if the first was cut short.
         """
+    def left(self, entity: Entity) -> None:
+        """An entity's last session has ended."""
 
     def exported(self, world: WorldSpec) -> WorldSpec:
         """For `build export`: the world with whatever this plugin has added to it."""

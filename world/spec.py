@@ -149,11 +149,6 @@ class ConnectorSpec(Dating):
         return self
 
 
-class MacroSpec(Spec):
-    body: Annotated[Clean, Field(min_length=1, max_length=8000)]
-    help: Prose = ""
-
-
 class ArgumentSpec(Spec):
     """With no default it is typed in order, without its name. With one it is `name:value`."""
 
@@ -162,6 +157,18 @@ class ArgumentSpec(Spec):
     default: str | int | float | bool | None = None
     positional: bool | None = Field(None, description="Overrides how it is typed.")
     choices: list[str] = []
+
+
+Arguments = Annotated[
+    dict[ArgumentName, Annotated[ArgumentSpec, _short_for("type", ArgumentSpec)]],
+    Field(max_length=20),
+]
+
+
+class MacroSpec(Spec):
+    body: Annotated[Clean, Field(min_length=1, max_length=8000)]
+    help: Prose = ""
+    args: Arguments = {}
 
 
 Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
@@ -193,9 +200,7 @@ class CommandSpec(Spec):
     request: RequestSpec | None = None
     reply: Prose = Field("", description="What a request shows; `${result.PATH}` is its answer.")
     help: Prose = ""
-    args: dict[ArgumentName, Annotated[ArgumentSpec, _short_for("type", ArgumentSpec)]] = Field(
-        {}, max_length=20
-    )
+    args: Arguments = {}
     role: Role = "player"
     cache: float = Field(
         CACHE_SECONDS,
@@ -241,6 +246,8 @@ def _agents_by_name(value: Any) -> Any:
 
 
 Mounts = list[Annotated[Mount, _short_for("use", Mount)]]
+Macros = dict[VerbName, Annotated[MacroSpec, _short_for("body", MacroSpec)]]
+Commands = dict[VerbName, Annotated[CommandSpec, _short_for("code", CommandSpec)]]
 Agents = Annotated[
     list[AgentSpec],
     BeforeValidator(_agents_by_name, json_schema_input_type=list[AgentSpec] | dict[str, Any]),
@@ -258,11 +265,11 @@ class RoomSpec(Spec):
     rate_limit: float = Field(
         UPSTREAM_SECONDS, ge=0, le=86400, description="Seconds between one entity's queries."
     )
-    macros: dict[VerbName, Annotated[MacroSpec, _short_for("body", MacroSpec)]] = {}
+    macros: Macros = {}
     connectors: Annotated[list[Id], _ONE_OR_MORE] = Field(
         [], description="The connectors that this room's scripts may call."
     )
-    commands: dict[VerbName, Annotated[CommandSpec, _short_for("code", CommandSpec)]] = {}
+    commands: Commands = {}
     on_enter: Script | None = None
     on_say: Script | None = None
     agents: Agents = []
@@ -285,6 +292,8 @@ class WorldSpec(Spec):
     connectors_from: Annotated[list[str], _ONE_OR_MORE] = Field(
         [], description="JSON files with `mcpServers`, as desktop clients write them."
     )
+    commands: Commands = Field({}, description="Verbs that work in every room.")
+    macros: Macros = Field({}, description="Macros that work in every room.")
     rooms: dict[Id, RoomSpec]
 
 

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from engine.failures import Failure
 from engine.text import clean
-from macros.body import Body
+from macros.body import read_body
+from macros.signature import Signature
 from tests.macros.servers.plain_server import SCHEMAS
 from world.dispatch.arguments import Parser
 from world.dispatch.placeholders import PLACEHOLDER, Given
@@ -40,10 +41,13 @@ class FindArgs(Args):
 FIND = Verb("find", None, "Find.", FindArgs)
 
 
+def signature(body):
+    return Signature.of(read_body(body, True))
+
+
 def only_step(body, **named):
-    macro = Body(body)
-    (step,) = macro.steps
-    line, placeholders = step.expand(macro.bind(Given(named=named)))
+    (step,) = read_body(body, True).steps
+    line, placeholders = step.expand(signature(body).bind(Given(named=named)))
     return Given(line.partition(" ")[2], placeholders)
 
 
@@ -75,22 +79,22 @@ def test_it_adds_no_option_to_a_verb(first, rest, engine):
 
 @given(solid, solid)
 def test_it_passes_through_another_macro_unexpanded(first, rest):
-    values = Body("say $1 ${n:-none} $*").bind(only_step("inner $1 $*", arg1=first, text=rest))
+    values = signature("say $1 ${n:-none} $*").bind(only_step("inner $1 $*", arg1=first, text=rest))
     assert values == {"1": first, "*": rest, "n": "none"}
 
 
 @given(tricky)
 def test_the_rest_of_the_line_is_as_typed(line):
-    assert Body("say $*").bind(Given(line))["*"] == line.strip()
+    assert signature("say $*").bind(Given(line))["*"] == line.strip()
 
 
 @settings(max_examples=500)
 @given(tricky, solid)
 def test_any_body_is_refused_plainly_or_has_steps_that_no_argument_changes(text, value):
     try:
-        body = Body(f"echo {text}")
+        body = read_body(f"echo {text}", True)
     except Failure:
         return
     for step in body.steps:
-        line, _ = step.expand(dict.fromkeys(body.fields.values(), value))
+        line, _ = step.expand(dict.fromkeys(Signature.of(body).fields.values(), value))
         assert PLACEHOLDER.sub("?", line) == PLACEHOLDER.sub("?", step.outline)

@@ -55,7 +55,7 @@ async def code(call: Call, args: CodeArgs, edits: LiveEdits) -> Built:
     if hook and len(fields) > 1:
         raise Usage(f"{args.name} takes only code.")
     if args.args:
-        fields["args"] = _arguments(args.args)
+        fields["args"] = declared_arguments(args.args)
     change = Change(here.id, path, fields["code"] if hook else fields)
     return await edit(edits, call, f"scripted {args.name} in {here.id}", change)
 
@@ -83,7 +83,8 @@ async def _typed_code(session: Session) -> str:
     return dedent(text)
 
 
-def _arguments(text: str) -> dict[str, Any]:
+def declared_arguments(text: str) -> dict[str, Any]:
+    """From "city days:int=3" to `args:` as a world file has it."""
     arguments = {}
     for word in [] if text.lower() == "none" else text.replace(",", " ").split():
         found = _ARGUMENT.fullmatch(word)

@@ -16,7 +16,7 @@ class ScriptPlugin(Plugin):
         self._connectors = connectors
 
     def verbs(self, table: Table) -> Iterable[Found]:
-        return scripted_verbs(table.room_id, table.room) if table.room else ()
+        return scripted_verbs(table)
 
     @asynccontextmanager
     async def running(self, world: World, dispatcher: CommandPath) -> AsyncIterator[list[object]]:

@@ -8,23 +8,23 @@ from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, creat
 from engine.bounds import Instant
 from engine.text import Clean
 from world.call import Call
+from world.plugin import Found, Table
 from world.problems import Place, Problem
 from world.scripts.runner import Scripted, Scripts
 from world.scripts.sandbox import syntax_error
-from world.spec import ArgumentSpec, CommandSpec, RoomSpec
+from world.spec import ArgumentSpec, CommandSpec
 from world.verb import Args, Bound, Positional, Verb
 
 _TYPES: dict[str, Any] = {"str": Clean, "int": int, "float": float, "bool": bool, "date": Instant}
 
 
-def scripted_verbs(name: str, room: RoomSpec) -> Iterator[tuple[Place, Verb] | Problem]:
+def scripted_verbs(table: Table) -> Iterator[Found]:
     for hook in ("on_enter", "on_say"):
-        if code := getattr(room, hook):
-            yield from _syntax(("rooms", name, hook), code)
-    for word, command in room.commands.items():
+        if code := getattr(table.room, hook, None):
+            yield from _syntax((*table.place, hook), code)
+    for place, word, command in table.commands():
         if command.code is None:
             continue
-        place = ("rooms", name, "commands", word)
         yield from _syntax((*place, "code"), command.code)
         try:
             yield place, _verb(word, command)

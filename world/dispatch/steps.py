@@ -1,0 +1,155 @@
+"""Commands that a macro or a script runs for its caller, and what one command may do in all."""
+
+import asyncio
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from engine.failures import Denied, TooLarge, Usage
+from engine.scope import current
+from world.call import Call
+from world.dispatch.placeholders import NO_PLACEHOLDERS, Placeholders
+from world.dispatch.resolver import resolve, unresolved
+from world.reply import Reply
+from world.state.entity import Entity
+from world.verb import Verb
+
+MAX_DEPTH = 5
+MAX_STEPS_RUN = 100
+MAX_SAID_CHARS = 20_000
+MAX_HELD_CHARS = 8 * 2**20
+PATIENCE_SECONDS = 10.0
+
+_SPEAKING = {"say", "emote", "tell", "announce"}
+_PERSONAL = {"mail", "trace", "macro", "ignore", "unignore", "more", "token"}
+"""The verbs whose replies are the caller's alone."""
+
+
+@dataclass(slots=True)
+class Totals:
+    """What one command has used so far, through all of its macros and scripts."""
+
+    steps: int = 0
+    said: int = 0
+    held: int = 0
+
+    def step(self) -> None:
+        self.steps += 1
+        if self.steps > MAX_STEPS_RUN:
+            raise TooLarge(f"One command may run at most {MAX_STEPS_RUN} macro steps in all.")
+
+    def say(self, chars: int) -> None:
+        self.said += chars
+        if self.said > MAX_SAID_CHARS:
+            raise TooLarge(f"One command may say at most {MAX_SAID_CHARS:,} characters in all.")
+
+    def hold(self, chars: int) -> None:
+        """The first result may be as large as its own verb allows."""
+        first, self.held = not self.held, self.held + chars
+        if self.held > MAX_HELD_CHARS and not first:
+            raise TooLarge(f"One command's steps may give {MAX_HELD_CHARS >> 20} MiB of data.")
+
+
+@dataclass(frozen=True, slots=True)
+class Nesting:
+    """The macros and scripts that are running, outermost first."""
+
+    names: tuple[str, ...]
+    totals: Totals
+    captured: bool = False
+    """An author, and not only the caller, gets to use what the steps answer."""
+
+    def within(self, name: str) -> "Nesting":
+        path = " > ".join([*self.names, name])
+        if name in self.names:
+            raise Usage(f"A macro or script may not call itself, and this is a cycle: {path}.")
+        if len(self.names) >= MAX_DEPTH:
+            raise TooLarge(f"Macros and scripts may be nested at most {MAX_DEPTH} deep: {path}.")
+        return replace(self, names=(*self.names, name))
+
+
+_NESTING: ContextVar[Nesting | None] = ContextVar("nesting", default=None)
+
+
+@contextmanager
+def _nested(nesting: Nesting) -> Iterator[None]:
+    token = _NESTING.set(nesting)
+    try:
+        yield
+    finally:
+        _NESTING.reset(token)
+
+
+class Steps:
+    """The steps of one macro or script. Each needs the rights of the caller and of every author."""
+
+    def __init__(self, call: Call, name: str, authors: Iterable[str] = ()) -> None:
+        """`authors` are ids. What the operator or the caller wrote has none."""
+        self._call, self._name, self._authors = call, name, tuple(authors)
+        self._outer = (_NESTING.get() if call.parent else None) or Nesting((), Totals())
+        self.totals = self._outer.totals
+        self.outermost = not self._outer.names
+
+    def authors(self) -> tuple[Entity, ...]:
+        """As they are now. Raises Denied if one has lost every right."""
+        found = [self._call.world.entities.get(author) for author in self._authors]
+        standing = tuple(author for author in found if author and not author.banned)
+        if len(standing) < len(found):
+            raise Denied(f"Whoever wrote {self._name} is banned or gone, so it runs no command.")
+        return standing
+
+    def resolve(self, line: str, *, personal: bool = False) -> tuple[Verb, str]:
+        """Where the caller stands now. Only what is `personal` may run the caller's own macros."""
+        layout, entity = self._call.world.layout, self._call.entity
+        room = layout.rooms[entity.room]
+        own = partial(layout.own_verbs, entity)
+        if found := resolve(layout, room, line, own if personal else dict):
+            return found
+        raise unresolved(layout, room, line)
+
+    async def run(
+        self,
+        verb: Verb,
+        typed: str | Mapping[str, Any],
+        placeholders: Placeholders = NO_PLACEHOLDERS,
+        *,
+        captured: bool = False,
+    ) -> Reply:
+        """Its trouble is passed on to the command's reply. Raises a Failure if it may not start."""
+        call = self._call
+        nesting = self._outer.within(self._name)
+        self.totals.step()
+        await asyncio.sleep(0)  # Most verbs never wait, so nobody else would get a turn.
+        while wait := call.dispatcher.commands.take(call.entity.id):
+            await call.world.clock.sleep(wait + 0.001)
+        authors = (*call.authors, *self.authors())
+        if captured and any(author is not call.entity for author in authors):
+            nesting = replace(nesting, captured=True)
+        built_in = call.world.layout.everywhere.get(verb.name) is verb
+        if nesting.captured and built_in and verb.word in _PERSONAL:
+            raise Denied(f"What {verb.word} shows is yours alone, so {self._name} cannot use it.")
+        if verb.name in _SPEAKING:
+            self.totals.say(len(placeholders.fill(str(typed))))
+        with _nested(nesting):
+            reply = await call.dispatcher.run_patiently(
+                call.session,
+                verb,
+                PATIENCE_SECONDS,
+                typed=typed,
+                parent=replace(call, authors=authors),
+                placeholders=placeholders,
+            )
+        scope = current()
+        scope.note(*reply.trouble)
+        scope.tally.hits += reply.cached
+        scope.tally.misses += not reply.cached
+        return reply
+
+
+def bound_data(reply: Reply) -> dict[str, Any]:
+    """What `let` and `ctx.run` give: the reply's data, with its text unless the data has one."""
+    wire = reply.wire()
+    return {"text": wire["text"], **wire["data"]}
