@@ -39,7 +39,7 @@ def plugins() -> list[Plugin]:
         Everywhere((*BUILT_IN, *BUILD)),
         KitPlugin(),
         ScriptPlugin(connectors),
-        MacroPlugin(),
+        MacroPlugin(connectors.listed),
         ResidentPlugin(),
         connectors,
     ]

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from engine.failures import NotFound, TooLarge
-from engine.storage.store import Store
+from engine.storage.store import Store, Transaction
 from engine.text import shorten, suggestion
 from macros.body import read_body
 from macros.macro import Macro
@@ -68,6 +68,14 @@ class PersonalMacros:
             self.forget(entity)
             raise
         self.of(entity).pop(name, None)
+
+    async def delete_all(self, entity_id: str) -> None:
+        def delete(txn: Transaction) -> None:
+            for key in list(txn.keys(("macro", entity_id))):
+                txn.delete(key)
+
+        await self._store.write(delete)
+        self._read.pop(entity_id, None)
 
 
 def _macro(name: str, record: dict[str, Any]) -> Macro:

@@ -17,6 +17,9 @@ from world.world import World
 
 
 class MacroPlugin(Plugin):
+    _world: World
+    _stored: Published
+
     def __init__(self, listed: Listed) -> None:
         self._listed = listed
         self._personal: PersonalMacros | None = None
@@ -45,10 +48,16 @@ class MacroPlugin(Plugin):
         if self._personal:
             self._personal.forget(entity)
 
+    async def account_removed(self, entity_id: str) -> None:
+        assert self._personal
+        await self._personal.delete_all(entity_id)
+        if rooms := await self._stored.disown(entity_id):
+            await self._world.relayout(*rooms)
+
     @asynccontextmanager
     async def running(self, world: World, dispatcher: CommandPath) -> AsyncIterator[list[object]]:
         self._personal, published = PersonalMacros(world.store), Published(world.store)
-        self._published = published.rooms
+        self._world, self._stored, self._published = world, published, published.rooms
         if published.rooms:
             await world.relayout(*published.rooms)
         yield [self._personal, published]

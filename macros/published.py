@@ -11,6 +11,7 @@ from macros.body import KEYWORDS, Body, body_among, read_body
 from macros.declared import Declared
 from macros.macro import Macro, check_name
 from macros.running import written_call
+from world.dispatch.steps import NOBODY
 from world.plugin import Found, Table
 from world.problems import Problem
 from world.spec import MacroSpec, RoomSpec, WorldSpec
@@ -43,6 +44,18 @@ class Published:
     async def delete(self, room: str, name: str) -> None:
         await self._store.delete(("room-macro", room, name))
         self.rooms[room] = {n: kept for n, kept in self.rooms[room].items() if n != name}
+
+    async def disown(self, author: str) -> set[str]:
+        """Their macros stay for a builder to publish again, with no rights. Returns the rooms."""
+        theirs = [
+            (room, name, one)
+            for room, there in self.rooms.items()
+            for name, one in there.items()
+            if one.author == author
+        ]
+        for room, name, one in theirs:
+            await self.put(room, name, one._replace(author=NOBODY))
+        return {room for room, _, _ in theirs}
 
 
 def in_force(room: RoomSpec, published: Mapping[str, Publication]) -> dict[str, Publication]:

@@ -11,7 +11,7 @@ from macros.body import KEYWORDS, Body, Loop, Step, Typed
 from macros.connectors.verbs import CONNECT_CALL
 from world.call import Call
 from world.dispatch.placeholders import PLACEHOLDER
-from world.dispatch.steps import Steps, bound_data
+from world.dispatch.steps import Steps, Stopped, bound_data
 from world.reply import Reply
 from world.verb import Verb
 from world.view import Line, Result
@@ -51,15 +51,6 @@ class NoItems(Result):
 
     def lines(self) -> Sequence[Line]:
         return [Line(f"There is nothing in {self.path}.", "dim")]
-
-
-class Stopped(Failure):
-    """A later step failed. It has that step's code but not its class, so nothing that waits out
-    a rate limit runs the earlier steps twice."""
-
-    def __init__(self, cause: Failure, message: str) -> None:
-        super().__init__(message, retry_after=cause.retry_after, data=cause.data)
-        self.__dict__["code"] = cause.code
 
 
 class Run:

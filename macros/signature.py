@@ -8,8 +8,8 @@ from typing import Any
 from engine.failures import Usage
 from engine.text import shorten, suggestion
 from macros.body import REST, Body
-from world.dispatch.arguments import filled, split_options
 from world.dispatch.placeholders import Given
+from world.dispatch.syntax import Surplus, Syntax
 
 _TEXT = {"type": "string"}
 
@@ -82,13 +82,15 @@ class Signature:
 
     def _from_line(self, given: Given) -> dict[str, str]:
         numbered = [slot for slot in self.fields.values() if slot.isdigit()]
-        text, options = split_options(given.line, self.options)
-        words, rest = given.placeholders.words(text, len(numbered), quoted=True)
-        if rest.strip() and REST not in self.fields.values():
-            raise Usage("That is more than this macro takes. Put a value with blanks in quotes.")
-        pairs = [*zip(numbered, words, strict=False), (REST, rest)]
-        kept = {slot: word for slot, word in pairs if word or slot not in self.defaults}
-        return filled(options, given.placeholders) | kept
+        rest = REST if REST in self.fields.values() else None
+        try:
+            values = Syntax(self.options, numbered, rest, quoted=True).read(
+                given.line, given.placeholders
+            )
+        except Surplus:
+            advice = "Put a value with blanks in quotes."
+            raise Usage(f"That is more than this macro takes. {advice}") from None
+        return {slot: text for slot, text in values.items() if text or slot not in self.defaults}
 
     def _from_names(self, named: Mapping[str, Any]) -> dict[str, str]:
         for name in named.keys() - self.fields.keys():

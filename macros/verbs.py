@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field, ValidationError
 
 from engine.failures import Denied, NotFound, TooLarge, Usage
-from engine.text import shorten, suggestion
+from engine.text import one_line, shorten, suggestion
 from macros.body import body_among
 from macros.connectors.connectors import Connectors
 from macros.connectors.verbs import CONNECT_CALL, typed_directly
@@ -88,7 +88,11 @@ class MacroList(Result):
         if not self.macros:
             return [Line("You have no macros. Make one with: macro create NAME BODY")]
         rows = [
-            (shorten(m.usage, 80), m.room or "yours", shorten(" ".join((m.body or "")[:400].split()), 60))
+            (
+                shorten(m.usage, 80),
+                m.room or "yours",
+                shorten(one_line(m.body or ""), 60),
+            )
             for m in self.macros
         ]
         return table(("Macro", "Whose", "Body"), rows)

@@ -11,8 +11,8 @@ from macros.connectors.results import Tool
 from macros.macro import Macro
 from macros.running import written_call
 from world.dispatch import schema_arguments
-from world.dispatch.arguments import split_options
 from world.dispatch.placeholders import Given
+from world.dispatch.syntax import Syntax
 from world.verb import Verb
 
 Listed = Callable[[str], Mapping[str, Tool] | None]
@@ -65,12 +65,10 @@ def _arguments(tool: Tool, verb: Verb | None, given: Given) -> dict[str, Any]:
     try:
         if verb is None or verb.schema is not None:
             return schema_arguments.read(given, tool.input_schema)
-        text, options = split_options(given.line, verb.options)
+        words = [name for name, mark in verb.positionals.items() if not mark.rest]
+        return Syntax(verb.options, words, verb.text_argument).read(given.line, given.placeholders)
     except Usage:
         return {}
-    words = text.split(None, max(len(verb.positionals) - 1, 0))
-    values = dict(zip(verb.positionals, words, strict=False)) | options
-    return {name: given.placeholders.fill(value) for name, value in values.items()}
 
 
 def _described(name: str, root: dict[str, Any], slot: Slot) -> dict[str, Any]:

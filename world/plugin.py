@@ -92,6 +92,7 @@ class Plugin:
 
         It is asked while running, and again at the next start if the first was cut short.
         """
+
     def left(self, entity: Entity) -> None:
         """An entity's last session has ended."""
 

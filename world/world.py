@@ -133,6 +133,8 @@ class World:
             if not entity.sessions:
                 del self.online[entity.id]
                 self._leave(entity, "has disconnected")
+                for plugin in self.layout.plugins:
+                    plugin.left(entity)
 
     def put_out(self, sessions: Iterable[Session], event: Event) -> None:
         """Tell each session why, and end it with whatever it is running."""

@@ -1,14 +1,16 @@
 """Every edit that was made from inside, in order. Nothing is ever taken out of it."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from engine.failures import TooLarge
 from engine.storage.store import Store
+from world.dispatch.steps import NOBODY
 
 MAX_CHARS = 64 * 2**20
+_REMOVED = "edit-author-removed"
 
 
 class Change(NamedTuple):
@@ -29,6 +31,8 @@ class Version:
     changes: list[Change]
     reverts: list[int]
     """The versions that no longer count while this one does."""
+    written_by: list[str] = field(default_factory=list)
+    """The ids of those whose macro or script made the edit for its author."""
 
 
 class History:
@@ -53,6 +57,22 @@ class History:
                 if version.number not in undone:
                     yield from ((version, c) for c in version.changes if c.room == room)
 
+    def script_authors(self, room: str, path: tuple[str, ...]) -> list[str]:
+        """The ids of those who last wrote a script's code from inside, or changed it since."""
+        versions: list[Version] = []
+        for version, change in self.changes([room]):
+            if change.value is None and change.path in (path, ()):
+                versions = []
+            elif change.path == path:
+                rewritten = isinstance(change.value, str) or "code" in change.value
+                versions = [version] if rewritten else [*versions, version]
+        authors = {
+            author if version.number > self._store.get((_REMOVED, author), 0) else NOBODY
+            for version in versions
+            for author in (version.author.lower(), *version.written_by)
+        }
+        return sorted(authors)
+
     async def add(self, version: Version) -> None:
         if self._chars > MAX_CHARS:
             raise TooLarge(f"The history of edits is full: it holds {MAX_CHARS >> 20} MiB.")
@@ -66,6 +86,13 @@ class History:
         self._chars += len(repr(version))
         for room in version.rooms:
             self.by_room.setdefault(room, []).append(version)
+
+
+async def disown_edits(store: Store, entity_id: str) -> None:
+    """So that whoever next takes a removed account's name lends no rights to its scripts."""
+    await store.write(
+        lambda txn: txn.put((_REMOVED, entity_id), sum(1 for _ in txn.keys(("edit",))))
+    )
 
 
 def _undone(versions: list[Version]) -> set[int]:

@@ -56,6 +56,7 @@ class LiveEdits:
                     list(dict.fromkeys(rooms)),
                     list(changes),
                     [each.number for each in reverts],
+                    [author.id for author in call.authors],
                 )
                 tried = await asyncio.to_thread(self._try, call, version)
                 if tried is None:

@@ -66,6 +66,11 @@ async def describe(call: Call, args: DescribeArgs, edits: LiveEdits) -> Built:
     return await edit(edits, call, f"described {name}", Change(name, ("description",), args.text))
 
 
+def _replacing(room: RoomSpec, way: str, to: str) -> str:
+    old = room.exits.get(way)
+    return f" (it replaced the exit to {old.to})" if old and old.to != to else ""
+
+
 class LinkArgs(Args):
     exit: Word
     to: Word
@@ -80,10 +85,11 @@ async def link(call: Call, args: LinkArgs, edits: LiveEdits) -> Built:
     here, there = room_meant(call, args.room), room_meant(call, args.to)
     way = _way(here.spec, args.exit)
     summary = f"linked {here.id} {way} to {there.id}"
+    summary += _replacing(here.spec, way, there.id)
     changes = [Change(here.id, ("exits", way), _given(to=there.id, role=args.role))]
     if args.back:
         back = _way(there.spec, args.back)
-        summary += f", and {back} back"
+        summary += f", and {back} back{_replacing(there.spec, back, here.id)}"
         changes.append(Change(there.id, ("exits", back), {"to": here.id}))
     return await edit(edits, call, summary, *changes)
 

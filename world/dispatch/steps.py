@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from engine.failures import Denied, TooLarge, Usage
+from engine.failures import Denied, Failure, TooLarge, Usage
 from engine.scope import current
 from world.call import Call
 from world.dispatch.placeholders import NO_PLACEHOLDERS, Placeholders
@@ -22,10 +22,21 @@ MAX_STEPS_RUN = 100
 MAX_SAID_CHARS = 20_000
 MAX_HELD_CHARS = 8 * 2**20
 PATIENCE_SECONDS = 10.0
+NOBODY = ""
+"""The id of an author whose account was removed."""
 
 _SPEAKING = {"say", "emote", "tell", "announce"}
 _PERSONAL = {"mail", "trace", "macro", "ignore", "unignore", "more", "token"}
 """The verbs whose replies are the caller's alone."""
+
+
+class Stopped(Failure):
+    """A later step failed. It has that step's code but not its class, so nothing that waits out
+    a rate limit runs the earlier steps twice."""
+
+    def __init__(self, cause: Failure, message: str) -> None:
+        super().__init__(message, retry_after=cause.retry_after, data=cause.data)
+        self.__dict__["code"] = cause.code
 
 
 @dataclass(slots=True)
@@ -126,6 +137,9 @@ class Steps:
         while wait := call.dispatcher.commands.take(call.entity.id):
             await call.world.clock.sleep(wait + 0.001)
         authors = (*call.authors, *self.authors())
+        room = call.world.layout.rooms[call.entity.room]
+        if not all(call.world.may_use(author, room) for author in authors):
+            raise Denied(f"{room.spec.title} is closed to whoever wrote {self._name}.")
         if captured and any(author is not call.entity for author in authors):
             nesting = replace(nesting, captured=True)
         built_in = call.world.layout.everywhere.get(verb.name) is verb

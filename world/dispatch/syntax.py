@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from engine.failures import Usage
 from engine.text import shorten
-from world.dispatch.placeholders import Placeholders
+from world.dispatch.placeholders import PLACEHOLDER, Placeholders
 
 _PAIRS = {"before": "asof", "engine": "engines", "limit": "max_results"}
 ALIASES = _PAIRS | {other: name for name, other in _PAIRS.items()}
@@ -51,9 +51,7 @@ class Syntax:
     def read(self, line: str, placeholders: Placeholders) -> dict[str, str]:
         """The text of each argument that is there, and of `rest` even if empty. Raises Usage."""
         text, options = split_options(line, self.options, self.dates)
-        values = {
-            name: value for name, raw in options.items() if (value := _filled(raw, placeholders))
-        }
+        values = {name: value for name, raw in options.items() if (value := placeholders.fill(raw))}
         words, last = [name for name in self.words if name not in options], self.rest
         if last in options:
             last = words.pop() if words else None
@@ -115,14 +113,8 @@ def option_named(typed: str, names: Collection[str]) -> str | None:
 
 def _json_end(line: str, start: int) -> int:
     """Where a JSON value and the blanks after it end; 0 if there is none."""
+    line = PLACEHOLDER.sub("0", line)  # A macro has escaped each for its place in the JSON.
     with suppress(ValueError, RecursionError):
         if blanks := _BLANKS.match(line, _JSON.raw_decode(line, start)[1]):
             return blanks.end()
     return 0
-
-
-def _filled(raw: str, placeholders: Placeholders) -> str:
-    """Inside a JSON string a value is escaped, so that it cannot add to the structure."""
-    if placeholders.values and raw.startswith(("{", "[")) and _json_end(raw, 0):
-        return raw.translate({at: json.dumps(v)[1:-1] for at, v in placeholders.values.items()})
-    return placeholders.fill(raw)

@@ -4,10 +4,11 @@ import asyncio
 from typing import Literal
 
 from engine.scope import SCOPE
+from world.building.live_edits import LiveEdits
 from world.call import Call
 from world.reply import Event
 from world.scripts.runner import Scripted, Scripts
-from world.spec import CACHE_SECONDS
+from world.scripts.script import Script
 from world.verb import Args, Text, Verb
 
 
@@ -22,9 +23,12 @@ async def run_hook(call: Call, hook: Literal["on_enter", "on_say"], **given: str
     if not code or not call.world.may_use(call.entity, room):
         return
 
-    async def handler(step: Call, args: Heard, scripts: Scripts) -> Scripted:
+    async def handler(step: Call, args: Heard, scripts: Scripts, edits: LiveEdits) -> Scripted:
         step.more = step.entity.more
-        return await scripts.run(step, code, dict(given), CACHE_SECONDS)
+        script = Script(
+            f"{hook} of {room.id}", code, edits.history.script_authors(room.id, (hook,))
+        )
+        return await scripts.run(step, script, dict(given))
 
     verb = Verb(
         hook,
@@ -33,7 +37,7 @@ async def run_hook(call: Call, hook: Literal["on_enter", "on_say"], **given: str
         Heard,
         Scripted,
         tool=True,
-        parts={"scripts": Scripts},
+        parts={"scripts": Scripts, "edits": LiveEdits},
     )
     # The time lock of the room that was left does not follow a walker, though a macro's does.
     token = SCOPE.set(SCOPE.get() if call.parent else None)

@@ -49,6 +49,7 @@ class Host:
             "say": self._say,
             "fail": self._fail,
             "quote": self._quote,
+            "present": self._outside.present,
         }
         with self._answering(name, packed) as call:
             function = functions[call[0]]
@@ -57,6 +58,7 @@ class Host:
     async def _ask(self, name: object, packed: object) -> str:
         outside = self._outside
         functions: dict[str, Callable[..., Any]] = {
+            "run": outside.run,
             "http_get": outside.http_get,
             "search": outside.search,
             "read": outside.read,

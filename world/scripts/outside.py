@@ -1,19 +1,27 @@
-"""What a script can ask of the outside: a URL, a search, a page or a connector's tool."""
+"""What a script can ask of the outside: a command, a URL, a search, a page or a connector."""
 
+import asyncio
 import json
 import re
+from itertools import islice
 from typing import Any, Protocol
 from urllib.parse import urlencode, urlsplit
 
 from engine.bounds import parse_instant, show
 from engine.failures import Denied, SourceFailure, TimeLocked, TooLarge
 from engine.scope import within
+from engine.text import clean
 from engine.web.guard import web_url
 from world.call import Call
+from world.dispatch.dispatcher import MAX_LINE_CHARS
+from world.dispatch.steps import Steps, Stopped, bound_data
 from world.results.pages import show_page
+from world.scripts.sandbox import ScriptError
+from world.scripts.script import Script
 from world.spec import Method, RequestSpec
 
 MAX_BODY_BYTES = 2**20
+MAX_PRESENT = 1000
 MAX_PAGE_CHARS = 500_000
 _HEADER = re.compile(
     r"(?!(?:host|content-length|transfer-encoding):)[\w-]+:[ -~]{0,4000}", re.I | re.A
@@ -33,9 +41,36 @@ class ScriptConnectors(Protocol):
 class Outside:
     """Arguments come from the script as JSON data, and are checked against these signatures."""
 
-    def __init__(self, call: Call, cache_seconds: float, connectors: ScriptConnectors) -> None:
-        self._connectors = connectors
-        self._call, self._cache_seconds = call, cache_seconds
+    def __init__(self, call: Call, script: Script, connectors: ScriptConnectors) -> None:
+        self._call, self._connectors = call, connectors
+        self._cache_seconds, self._everywhere = script.cache, script.everywhere
+        self._one_command = asyncio.Lock()
+        self.steps = Steps(call, script.name, script.authors)
+        self.ran_commands = False
+        self.again = False
+        """The script is being run a second time, and holds its room's store."""
+
+    def present(self) -> list[dict[str, str]]:
+        here = islice(self._call.world.present(self._call.room.id), MAX_PRESENT)
+        return [{"name": entity.name, "kind": entity.kind} for entity in here]
+
+    async def run(self, line: str, named: dict[str, Any]) -> dict[str, Any]:
+        if self.again:  # The first run's commands stand, and this one is not among them.
+            raise ScriptError("the room's store changed meanwhile, and ctx.run is not repeated")
+        if len(line) > MAX_LINE_CHARS:
+            raise ValueError(f"a command may have at most {MAX_LINE_CHARS:,} characters")
+        async with self._one_command:
+            verb, rest = self.steps.resolve(clean(line).strip())
+            if named and rest:
+                raise ValueError("give ctx.run a whole line, or a verb and arguments by name")
+            self.ran_commands = True
+            reply = await self.steps.run(verb, named or rest, captured=True)
+        if reply.failure:
+            raise Stopped(reply.failure, reply.failure.message)
+        self._call.more = self._call.entity.more
+        data = bound_data(reply)
+        self.steps.totals.hold(len(json.dumps(data, ensure_ascii=False)))
+        return data
 
     async def http_get(
         self, url: str, params: dict[str, Any], headers: dict[str, str]
@@ -107,7 +142,8 @@ class Outside:
         return await self._connectors.request_for_script(request, self._cache_seconds)
 
     def _granted(self, connector: str) -> str:
-        if connector.lower() not in self._call.room.spec.connectors:
+        grants = self._call.world.layout.spec if self._everywhere else self._call.room.spec
+        if connector.lower() not in grants.connectors:
             raise Denied(f"This room is not granted the connector {connector[:40]}.")
         return connector.lower()
 

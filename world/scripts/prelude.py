@@ -77,6 +77,10 @@ class _Context:
         _do("fail", str(text))
     def quote(self, text):
         return _do("quote", str(text))
+    async def present(self):
+        return [_Entity(one) for one in _do("present")]
+    async def run(self, line, /, **named):
+        return _Record(await _ask("run", line, named))
     async def http_get(self, url, params=None, headers=None):
         return _Response(await _ask("http_get", url, params or {}, headers or {}))
     async def search(self, query, engine="", before=None, limit=8):

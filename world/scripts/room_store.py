@@ -45,6 +45,11 @@ class Draft:
             if key.startswith(prefix) and self.writes.get(key, "") is not None
         )
 
+    def used(self) -> tuple[int, int]:
+        """The keys and bytes that the room has stored, under every time bound."""
+        keys, size = self._store.get(self._size, (0, 0))
+        return keys, size
+
     def stale(self) -> bool:
         """Whether another run has since changed anything that this one read."""
         if self._listed is not None and self._listed != self._stored_keys():

@@ -17,6 +17,7 @@ from world.scripts.outside import Outside, ScriptConnectors
 from world.scripts.prelude import NOTHING
 from world.scripts.room_store import Draft
 from world.scripts.sandbox import Outcome, Sandbox, ScriptError
+from world.scripts.script import Script
 from world.state.entity import CODE_GATE
 from world.view import Line, Result
 
@@ -48,12 +49,13 @@ class Scripts:
         self._sandbox = Sandbox()
         self._committing: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def run(self, call: Call, code: str, args: dict[str, Any], cache: float) -> Scripted:
-        seconds = 2 * call.world.settings.upstream_seconds
+    async def run(self, call: Call, script: Script, args: dict[str, Any]) -> Scripted:
+        seconds, code = 2 * call.world.settings.upstream_seconds, script.code
+        outside = Outside(call, script, self._connectors)
         answers: Answers = {}
         try:
             async with asyncio.timeout(seconds):
-                result = await self._run_and_commit(call, code, args, cache, answers)
+                result = await self._run_and_commit(call, code, args, outside, answers)
         except TimeoutError:
             raise _failed(call, code, ScriptError(f"it took more than {seconds:g} s")) from None
         except ScriptError as error:
@@ -68,18 +70,20 @@ class Scripts:
         return result
 
     async def _run_and_commit(
-        self, call: Call, code: str, args: dict[str, Any], cache: float, answers: "Answers"
+        self, call: Call, code: str, args: dict[str, Any], outside: Outside, answers: "Answers"
     ) -> Scripted:
         """The first run holds no lock, so a slow or endless script keeps nobody waiting.
 
         If another run changed what it read, it runs once more while no other can commit.
         """
-        draft, result = await self._attempt(call, code, args, cache, answers)
-        if not (draft.writes or draft.stale()):
+        draft, result = await self._attempt(call, code, args, outside, answers)
+        outside.steps.totals.say(sum(map(len, result.said)))
+        if not draft.writes and (outside.ran_commands or not draft.stale()):
             return result
         async with self._committing[call.room.id]:
             if draft.stale():
-                draft, result = await self._attempt(call, code, args, cache, answers)
+                outside.again = True
+                draft, result = await self._attempt(call, code, args, outside, answers)
             commit = asyncio.ensure_future(draft.commit())
             try:
                 await asyncio.shield(commit)
@@ -88,16 +92,16 @@ class Scripts:
         return result
 
     async def _attempt(
-        self, call: Call, code: str, args: dict[str, Any], cache: float, answers: "Answers"
+        self, call: Call, code: str, args: dict[str, Any], outside: Outside, answers: "Answers"
     ) -> tuple[Draft, Scripted]:
         from world.scripts.host import Host
 
         entity, scope = call.entity, current()
         draft = Draft(call.world.store, call.room.id, scope.bound)
-        host = Host(draft, Outside(call, cache, self._connectors), answers)
+        host = Host(draft, outside, answers)
         given = {
             "args": args,
-            "entity": {"name": entity.name, "role": entity.role, "kind": entity.kind},
+            "entity": {"name": entity.name, "role": call.role, "kind": entity.kind},
             "room": call.room.id,
             "asof": scope.bound and iso(scope.bound),
         }

@@ -1,20 +1,24 @@
 """From a room's `commands` to verbs with typed arguments, and what is wrong with its scripts."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, create_model
 
 from engine.bounds import Instant
 from engine.text import Clean
+from world.building.live_edits import LiveEdits
 from world.call import Call
 from world.plugin import Found, Table
 from world.problems import Place, Problem
 from world.scripts.runner import Scripted, Scripts
 from world.scripts.sandbox import syntax_error
+from world.scripts.script import Script
 from world.spec import ArgumentSpec, CommandSpec
 from world.verb import Args, Bound, Positional, Verb
 
+_DECLARED = TypeAdapter(dict[str, ArgumentSpec], config={"defer_build": True})
 _TYPES: dict[str, Any] = {"str": Clean, "int": int, "float": float, "bool": bool, "date": Instant}
 
 
@@ -27,7 +31,7 @@ def scripted_verbs(table: Table) -> Iterator[Found]:
             continue
         yield from _syntax((*place, "code"), command.code)
         try:
-            yield place, _verb(word, command)
+            yield place, _verb(word, command, table.room is None)
         except ValueError as error:
             yield Problem(place, f"The command {word} cannot be made: {error}.", "Correct it.")
 
@@ -38,25 +42,35 @@ def _syntax(place: Place, code: str) -> Iterator[Problem]:
         yield Problem(place, cause, "Correct the code.", error.line)
 
 
-def _verb(name: str, command: CommandSpec) -> Verb:
-    async def handler(call: Call, args: Args, scripts: Scripts) -> Scripted:
-        given = args.model_dump(mode="json")
-        return await scripts.run(call, command.code or "", given, command.cache)
+def _verb(name: str, command: CommandSpec, everywhere: bool) -> Verb:
+    async def handler(call: Call, args: Args, scripts: Scripts, edits: LiveEdits) -> Scripted:
+        authors = (
+            [] if everywhere else edits.history.script_authors(call.room.id, ("commands", name))
+        )
+        script = Script(name, command.code or "", authors, command.cache, everywhere)
+        return await scripts.run(call, script, args.model_dump(mode="json"))
 
     return Verb(
         name,
         handler,
-        command.help.strip() or f"Run this room's {name} script.",
+        command.help.strip() or f"Run this {'world' if everywhere else 'room'}'s {name} script.",
         arguments_model(command.args) if command.args else Args,
         Scripted,
         needs=command.role,
         tool=True,
         changes=True,
-        parts={"scripts": Scripts},
+        parts={"scripts": Scripts, "edits": LiveEdits},
     )
 
 
 def arguments_model(arguments: dict[str, ArgumentSpec]) -> type[Args]:
+    """Raises ValueError. A model is slow to make, so commands with the same arguments share one."""
+    return _model(_DECLARED.dump_json(arguments))
+
+
+@lru_cache(maxsize=256)
+def _model(declared: bytes) -> type[Args]:
+    arguments = _DECLARED.validate_json(declared)
     fields: dict[str, Any] = {
         name: (Bound, None) for name in ("before", "asof") if name in arguments
     }

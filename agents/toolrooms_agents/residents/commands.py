@@ -51,7 +51,7 @@ async def spawn(call: Call, args: SpawnArgs, roster: Roster) -> Said:
     spec = AgentSpec(
         name=args.name, persona=args.persona, model=args.model or None, budget=args.budget
     )
-    post = await roster.spawn(spec, call.room.id, call.entity)
+    post = await roster.spawn(spec, call.room.id, call)
     name, missing = post.spec.name, call.tools.chat.missing(post.spec.model or "")
     advice = f"It has no model: set {missing}." if missing else f"Try: say {name}, hello"
     return Said(text=f"{name} is in {post.room}. {advice}")
@@ -77,7 +77,7 @@ async def list_(call: Call, args: Args, roster: Roster) -> AgentList:
 @verb("agent stop", needs="builder", changes=True)
 async def stop(call: Call, args: StopArgs, roster: Roster) -> Said:
     """Stop a resident agent, even in mid-turn, until it is spawned again."""
-    post = await roster.stop(args.name, call.entity)
+    post = await roster.stop(args.name, call)
     return Said(text=f"{post.spec.name} is stopped.")
 
 

@@ -12,9 +12,8 @@ from engine.observability.logs import log
 from engine.observability.readiness import Check
 from engine.text import shorten, suggestion
 from toolrooms_agents.residents.resident import Resident
-from world.call import CommandPath
+from world.call import Call, CommandPath
 from world.spec import AgentSpec
-from world.state.entity import Entity
 from world.world import World
 
 MAX_SPAWNED = 32
@@ -76,11 +75,11 @@ class Roster:
     def _missing(self, resident: Resident) -> str | None:
         return self._world.tools.chat.missing(resident.spec.model or "")
 
-    async def spawn(self, spec: AgentSpec, room: str, by: Entity) -> Post:
+    async def spawn(self, spec: AgentSpec, room: str, by: Call) -> Post:
         """Start a new agent, or a stopped one: as it was, if only its name is given."""
         key = spec.name.lower()
         async with self._changing:
-            post, old = Post(spec=spec, room=room, owner=by.id), self.posts.get(key)
+            post, old = Post(spec=spec, room=room, owner=by.entity.id), self.posts.get(key)
             if key not in self._stored:
                 self._world.accounts.check_name(spec.name)
             if old:
@@ -98,7 +97,7 @@ class Roster:
             await self._arrange()
             return post
 
-    async def stop(self, name: str, by: Entity) -> Post:
+    async def stop(self, name: str, by: Call) -> Post:
         async with self._changing:
             post = self.posts.get(name.lower())
             # One from the world file may be blocked because the name is somebody else's.
@@ -172,6 +171,6 @@ class Roster:
             self._stored[key] = post
 
 
-def _check_owner(post: Post, by: Entity) -> None:
-    if post.owner != by.id and not by.may("admin"):
+def _check_owner(post: Post, by: Call) -> None:
+    if not all(one.id == post.owner or one.may("admin") for one in (by.entity, *by.authors)):
         raise Denied(f"Only an admin, or whoever spawned {post.spec.name}, may do that.")
