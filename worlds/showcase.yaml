@@ -123,12 +123,18 @@ rooms:
     macros:
       spell:
         help: Spell text in the radio alphabet.
+        args: {text: str}
         body: 'connect call desk spell {"text": "$*"}'
       convert:
         help: Convert a length or a mass, as in `convert 26.2 mi to:km`.
+        args:
+          amount: float
+          unit: {help: "Such as m, km, mi, kg or lb."}
+          to: {help: The unit wanted., positional: false}
         body: connect call desk convert amount:$1 unit:$2 to:${to}
       days:
         help: Count the days between two dates, each written YYYY-MM-DD.
+        args: {start: str, end: str}
         body: connect call desk days_between start:$1 end:$2
     tests:
       - {type: spell Ada, expect: Alfa Delta Alfa}
@@ -194,8 +200,17 @@ rooms:
         read 1
         find "stop words" engine:corpus:manual
         archive corpus://manual/corpora.md
+        brief time lock
       Shelve your own with `toolrooms corpus build NAME FOLDER`, then name it: `engine:corpus:NAME`.
     exits: {down: crossroads}
+    macros:
+      brief:
+        help: Search the manual, and read out the best page's title and the first three addresses.
+        body: |
+          let hits = find $* engine:corpus:manual
+          let page = read 1
+          say The best page is ${page.title}
+          each hit in hits.results[:3]: say ${hit.url}
     tools:
       - use: search
         verbs: {search: find, fetch: archive}

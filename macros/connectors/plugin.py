@@ -10,6 +10,7 @@ from engine.failures import Failure
 from engine.text import suggestion
 from macros.connectors.connectors import Connectors
 from macros.connectors.mounting import KIT, mounted, mounts, options
+from macros.connectors.results import Tool
 from macros.connectors.target import spec_problems
 from macros.connectors.verbs import VERBS
 from world.call import CommandPath
@@ -87,6 +88,9 @@ class ConnectorPlugin(Plugin):
     def exported(self, world: WorldSpec) -> WorldSpec:
         connectors = {name: target.spec for name, target in self._connectors.targets.items()}
         return world.model_copy(update={"connectors": connectors})
+
+    def listed(self, name: str) -> dict[str, Tool] | None:
+        return self._connectors.last_listed(name) if self._world else None
 
     async def call_for_script(self, connector: str, tool: str, arguments: dict[str, Any]) -> Any:
         """Text or JSON data for `ctx.call`."""

@@ -98,3 +98,19 @@ def test_any_body_is_refused_plainly_or_has_steps_that_no_argument_changes(text,
     for step in body.steps:
         line, _ = step.expand(dict.fromkeys(Signature.of(body).fields.values(), value))
         assert PLACEHOLDER.sub("?", line) == PLACEHOLDER.sub("?", step.outline)
+
+
+@given(solid, solid)
+def test_inside_an_option_of_json_it_is_escaped_once(first, rest):
+    step = only_step('echo x tags:["$1", "$*"]', arg1=first, text=rest)
+    assert read(step, SCHEMAS["echo"]) == {"q": "x", "tags": [first, rest]}
+
+
+@given(solid, st.lists(tricky, max_size=3))
+def test_a_result_is_data_as_an_argument_is(text, texts):
+    body = 'let r = look; find ${r.a} ${r.a}; echo {"q": "${r.a}", "tags": ${r.b}}'
+    _, *steps = read_body(body, True).steps
+    expanded = [step.expand({}, {"r": {"a": text, "b": texts}}) for step in steps]
+    words, as_json = (Given(line.partition(" ")[2], holders) for line, holders in expanded)
+    assert Parser(FIND).line(words.line, words.placeholders) == FindArgs(shelf=text, words=text)
+    assert read(as_json, SCHEMAS["echo"]) == {"q": text, "tags": texts}

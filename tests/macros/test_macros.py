@@ -170,7 +170,9 @@ async def test_a_builder_cannot_publish_a_trap_for_an_admin(ada, bob):
 
 async def test_an_agent_sees_a_schema_and_calls_by_name(game, ada):
     verb = game.server.world.layout.rooms["hall"].verbs["ask"]
-    assert verb.input_schema["properties"] == {"text": {"type": "string"}}
+    assert {name: one["type"] for name, one in verb.input_schema["properties"].items()} == {
+        "text": "string"
+    }
     session = game.server.world.entity("Ada").sessions[0]
     reply = await game.server.dispatcher.run(session, "ask", {"text": 'two\nlines"; quit'})
     assert json.loads(reply.text) == {"q": 'two\nlines"; quit'}
