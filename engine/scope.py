@@ -4,7 +4,7 @@ The dispatcher opens a scope for each command. The cache and the HTTP client rea
 verb cannot forget the bound or the rate limit. A library caller may use `within` or nothing.
 """
 
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Collection, Coroutine, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
@@ -75,6 +75,13 @@ class Scope:
 
     def note(self, *trouble: Trouble) -> None:
         self.trouble.extend(item for item in trouble if item not in self.trouble)
+
+    def cover(self, sources: Collection[str]) -> None:
+        """Another source has stood in for these, so their trouble leaves no gap."""
+        self.trouble[:] = [
+            item.model_copy(update={"gap": False}) if item.source in sources else item
+            for item in self.trouble
+        ]
 
     def progress(self, message: str) -> None:
         if self.on_progress:

@@ -12,7 +12,7 @@ from engine.corpus.readiness import corpus_checks
 from engine.corpus.reading import CorpusReader
 from engine.failures import SetupError
 from engine.models.chat import Chat
-from engine.observability.readiness import Checker
+from engine.observability.readiness import Check, Checker
 from engine.observability.tracing import Telemetry
 from engine.reading.checks import reading_checks
 from engine.reading.conversion import Conversion
@@ -106,6 +106,7 @@ class Tools:
         self.checkers: list[Checker] = [
             partial(search_checks, self.providers, self.source_calls),
             partial(spend_checks, settings, self.spend),
+            self._data_checks,
             self.prober.checks,
             partial(reading_checks, settings),
             partial(corpus_checks, self.corpora, settings),
@@ -129,6 +130,12 @@ class Tools:
         from engine.data_sources.series import Statistics
 
         return Statistics(self.settings, self.http, self.source_calls)
+
+    def _data_checks(self) -> list[Check]:
+        """The sources other than search engines, once they have been asked."""
+        health, engines = self.source_calls.health, self.providers.listed.values()
+        others = health.records.keys() - {provider.backend for provider in engines}
+        return [health.check_of(name) for name in sorted(others)]
 
     def in_background(self, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
         """Work that may outlast its command, under that command's scope. `close` cancels it."""

@@ -17,6 +17,8 @@ class Session(ABC):
     """Set by `set output`. It lasts for the connection, so logging in always looks the same."""
     held: Sequence[Line] = ()
     """The rest of a reply that did not fit the screen, kept for `more`."""
+    complete = False
+    """Every tool call of it is complete, as if it had `complete:true`."""
     leaving = False
     """Set by `quit`: the door closes once the reply is sent."""
     ended: Failure | None = None

@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import date, datetime
 from functools import cached_property
 from typing import Annotated, Any, get_args, get_type_hints
 
@@ -30,10 +30,10 @@ class Positional:
 Word = Annotated[Clean, Positional(rest=False)]
 Text = Annotated[Clean, Positional(rest=True)]
 Number = Annotated[int, Positional(rest=False)]
-Bound = Annotated[
-    Instant | None,
-    Field(description="Nothing later is shown. A bare date is the start of that UTC day."),
-]
+_BOUND_HELP = "Nothing later is shown. A bare date is the start of that UTC day."
+Bound = Annotated[Instant | None, Field(description=_BOUND_HELP)]
+COMPLETE = "complete"
+COMPLETE_HELP = "true waits its turn for every source: the answer is whole, or it fails."
 
 
 class Args(BaseModel):
@@ -60,6 +60,10 @@ class Verb:
     """A role or a gate."""
     tool: bool = False
     """It reaches outside the world, so it has a cache and a rate limit."""
+    dated: bool = False
+    """Its author's word that it shows nothing later than `call.bound`."""
+    timeless: bool = False
+    """Its author's word that its answer is the same on every date."""
     changes: bool = False
     """It changes something, so it is recorded and is not read-only."""
     private: bool = False
@@ -82,6 +86,8 @@ class Verb:
             raise ValueError(f"{self.name!r} is no verb name: use lower-case letters, digits and _")
         if not self.help:
             raise ValueError(f"the verb {self.name} has no help")
+        if self.dated and self.timeless:
+            raise ValueError(f"the verb {self.name} is dated or timeless, and cannot be both")
         if self.needs not in (*RANK, *GATES):
             raise ValueError(f"the verb {self.name} needs {self.needs}, which is no role or gate")
 
@@ -104,7 +110,12 @@ class Verb:
     @cached_property
     def input_schema(self) -> dict[str, Any]:
         """The JSON Schema of its arguments by name. It is shared: copy it to change it."""
-        return self.args.model_json_schema() if self.schema is None else self.schema
+        if self.schema is not None:
+            return self.schema
+        schema = self.args.model_json_schema()
+        if self.completes:
+            schema["properties"][COMPLETE] = {"type": "boolean", "description": COMPLETE_HELP}
+        return schema
 
     @cached_property
     def positionals(self) -> dict[str, Positional]:
@@ -122,25 +133,39 @@ class Verb:
 
     @cached_property
     def dates(self) -> tuple[str, ...]:
-        fields = self.args.model_fields
-        return tuple(name for name in self.options if _is_date(fields[name].annotation))
+        return tuple(name for name in self.options if name in self.instants)
 
     @cached_property
     def options(self) -> tuple[str, ...]:
         return tuple(name for name in self.args.model_fields if name not in self.positionals)
 
     @cached_property
+    def bounds(self) -> dict[str, bool]:
+        """The dates that a time lock holds back, each with whether it bounds the whole call."""
+        return {
+            name: name in _BOUNDS
+            for name, info in self.args.model_fields.items()
+            if name in _BOUNDS or info.description == _BOUND_HELP
+            if _is_date(info.annotation) or _is_date(info.annotation, date)
+        }
+
+    @cached_property
+    def instants(self) -> set[str]:
+        """The arguments that are a moment, and not a whole day."""
+        return {name for name, info in self.args.model_fields.items() if _is_date(info.annotation)}
+
+    @cached_property
     def bound_option(self) -> str | None:
-        """The option that bounds the call. Outside a tool, only one that is typed as a date."""
-        fields = self.args.model_fields
-        return next(
-            (
-                name
-                for name in self.options
-                if name in _BOUNDS and (self.tool or _is_date(fields[name].annotation))
-            ),
-            None,
-        )
+        """The option with which the caller bounds the call."""
+        return next((name for name in self.options if self.bounds.get(name)), None)
+
+    @cached_property
+    def completes(self) -> bool:
+        """Whether `complete:` is the command path's option here, and not the verb's own."""
+        if self.schema is None:
+            return self.tool and COMPLETE not in map(str.lower, self.args.model_fields)
+        own = self.schema.get("properties")  # Without these, any name may be the verb's own.
+        return self.tool and isinstance(own, dict) and COMPLETE not in map(str.lower, own)
 
     @cached_property
     def usage(self) -> str:
@@ -153,8 +178,8 @@ class Verb:
         return " ".join(parts)
 
 
-def _is_date(annotation: Any) -> bool:
-    return annotation is datetime or any(map(_is_date, get_args(annotation)))
+def _is_date(annotation: Any, kind: type = datetime) -> bool:
+    return annotation is kind or any(_is_date(part, kind) for part in get_args(annotation))
 
 
 def verb(name: str, **traits: Any) -> Callable[[Handler], Verb]:

@@ -96,20 +96,29 @@ class Reader:
 
     async def through(self, source: str, url: str, read: Callable[[], Awaitable[Page]]) -> Page:
         """One source's page, cached if it was read, with any failure turned into a status."""
+
+        async def noted() -> Page:
+            page = await read()
+            if page.status in ("stub", "refused"):
+                # A wall or a missing page is the site's answer. A busy site has not answered.
+                busy = page.reason.startswith(("http_429", "http_5"))
+                kind, wait = page.reason, page.retry_after
+                current().note(
+                    Trouble(source=source, kind=kind, message=page.note, retry_after=wait, gap=busy)
+                )
+            return page
+
         try:
-            page = await self._source_calls.ask(
+            return await self._source_calls.ask(
                 source,
                 f"read/{TEXT_FORM} {url}",
                 Page,
-                read,
+                noted,
                 ttl=lambda page: HOURS_6 if page.status == "read" else 0,
                 watched=source != "web",
             )
         except (NotFound, Forbidden, SourceFailure, SpendCap) as failure:
             return failed(url, source, failure)
-        if page.status in ("stub", "refused"):
-            current().note(Trouble(source=source, kind=page.reason, message=page.note))
-        return page
 
     async def _route(self, url: str, archived: bool, via: str | None) -> Page:
         if via and via != "direct":
@@ -128,6 +137,7 @@ class Reader:
         page = await self.through("web", url, partial(self._live.read, url))
         for fetcher in self._fallbacks(helpers) if page.reason in _WORTH_A_FETCHER else ():
             if (other := await self._fetched(fetcher, url)).status == "read":
+                current().cover([self._fetchers[name].source for name in helpers])
                 return other
         return page
 
@@ -170,11 +180,12 @@ def failed(url: str, source: str, failure: Failure) -> Page:
         status = "refused"
     if status != "empty":
         current().note(failure.trouble(source))
+    named = isinstance(failure, SourceFailure) and source != "web"
     return Page(
         status=status,
         url=url,
         source=source,
-        note=failure.message,
+        note=f"{source}: {failure.message}" if named else failure.message,
         reason=failure.kind,
         retry_after=failure.retry_after,
     )

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from engine.bounds import earliest, show
 from engine.failures import Failure, RateLimited, TimeLocked, Trouble, Usage
+from engine.reading.page import Page
 from engine.research.brief import Brief
 from engine.research.budget import Budget
 from engine.research.evidence import Backend, Funnel, Source
@@ -95,12 +96,13 @@ class Inquiry:
         return 0 < asked == sum(funnel.failed_searches for funnel in self.rounds)
 
     def note(self, source: str, kind: str, message: str) -> None:
-        self._keep(Trouble(source=source, kind=kind, message=message))
+        self._keep(Trouble(source=source, kind=kind, message=message, gap=False))
 
     def _keep(self, trouble: Trouble) -> None:
         message = self.tools.settings.redact(trouble.message)
-        if (trouble := trouble.model_copy(update={"message": message})) not in self.errors:
-            self.errors.append(trouble)
+        kept = Trouble(source=trouble.source, kind=trouble.kind, message=message)
+        if kept not in self.errors:
+            self.errors.append(kept)
             current().note(trouble)
 
     async def ask(
@@ -171,7 +173,7 @@ class Inquiry:
             "exclude": self.brief.exclude,
         }
         found = failure = None
-        with within(self.cutoff if retriever.strict else None, trouble=[]) as scope:
+        with within(self.cutoff if retriever.strict else None, trouble=[], carry_on=None) as scope:
             try:
                 router = self.tools.search.router
                 engines = retriever.engines or router.of_room(text, retriever.strict)
@@ -228,7 +230,7 @@ class Inquiry:
         if page is None:
             return None
         if page.status != "read":
-            return self._unread(hit, funnel, page.status, page.note)
+            return self._unread(hit, funnel, page.status, page.note, page)
         source = Source(
             url=page.url,
             asked_url=hit.url,
@@ -246,9 +248,16 @@ class Inquiry:
         funnel.pages_read += 1
         return source
 
-    def _unread(self, hit: Hit, funnel: Funnel, kind: str, reason: str) -> Source | None:
+    def _unread(
+        self, hit: Hit, funnel: Funnel, kind: str, reason: str, page: Page | None = None
+    ) -> Source | None:
         funnel.failed_reads += 1
-        self.note(site(hit.url) or "reader", kind, reason)
+        source, wait = site(hit.url) or "reader", page.retry_after if page else None
+        if page and page.source not in ("", "web") and (wait or kind == "unreachable"):
+            source = page.source  # The archive failed, and not the site that it was asked for.
+        self._keep(
+            Trouble(source=source, kind=kind, message=reason, retry_after=wait, gap=bool(wait))
+        )
         return None
 
     def _excluded(self, url: str) -> bool:

@@ -1,13 +1,12 @@
 """One search across engines: plan it, ask them or walk the chain, and merge what they found."""
 
-import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
-from engine.failures import Failure, RateLimited, TooLarge, Trouble, Usage
-from engine.scope import current
+from engine.failures import Failure, Skipped, TooLarge, Trouble, Usage
+from engine.scope import current, within
 from engine.search.families import Families, voices
 from engine.search.fusion import fuse, newest_first
 from engine.search.pool import Pool
@@ -22,6 +21,8 @@ from engine.search_providers.provider import (
     Query,
 )
 from engine.upstream.source_calls import answers, gather
+
+_CHAIN = "web"
 
 Outcomes = dict[str, list[Hit] | Failure]
 
@@ -106,26 +107,36 @@ class Orchestrator:
         return found
 
     async def _ask_all(self, plan: Plan, query: Query, reach: Reach) -> Outcomes:
-        asks = {p.name: asyncio.ensure_future(self._ask(p, query, reach)) for p in plan.together}
-        side = asyncio.ensure_future(gather(asks))
-        try:
-            walked: Outcomes = {}
-            for provider in plan.chain:
-                try:
-                    walked[provider.name] = await (
-                        asks.get(provider.name) or self._ask(provider, query, reach)
-                    )
-                except RateLimited:
-                    await side
-                    raise
-                except Failure as failure:
-                    walked[provider.name] = failure
+        asks: dict[str, Awaitable[list[Hit] | Outcomes]] = {
+            provider.name: self._ask(provider, query, reach) for provider in plan.together
+        }
+        if plan.chain:
+            asks[_CHAIN] = self._walk(plan.chain, query, reach)
+        outcomes: Outcomes = {}
+        for name, outcome in (await gather(asks, in_hand=_has_hits)).items():
+            if not isinstance(outcome, dict):
+                outcomes[name] = outcome
+            else:  # An engine that is also named was waited for, so that outcome stands.
+                outcomes = outcome | outcomes if reach.wide else outcomes | outcome | outcomes
+        return outcomes
+
+    async def _walk(self, chain: list[Provider], query: Query, reach: Reach) -> Outcomes:
+        """Backends stand in for each other, so none is queued for unless all are out."""
+        walked: Outcomes = {}
+
+        async def ask_in_order(providers: list[Provider]) -> None:
+            for provider in providers:
+                walked.update(await gather({provider.name: self._ask(provider, query, reach)}))
                 if self._enough(walked, reach):
                     break
-            others = await side
-        finally:
-            side.cancel()
-        return walked | others if reach.wide else others | walked
+
+        with within(optional=True, complete_by=None):
+            await ask_in_order(chain)
+        if not self._enough(walked, reach):
+            waits = current().complete_by is not None
+            again = [p for p in chain if _worth_again(walked[p.name], waits)]
+            await ask_in_order(sorted(again, key=lambda p: _wait(walked[p.name])))
+        return walked
 
     async def _ask(self, provider: Provider, query: Query, reach: Reach) -> list[Hit]:
         return (await self._provider_calls.ask(provider, query))[: reach.per_engine]
@@ -139,6 +150,10 @@ class Orchestrator:
 
     def _merge(self, plan: Plan, query: Query, reach: Reach, outcomes: Outcomes) -> Found:
         rankings = answers(outcomes)
+        chain = {p.name: outcomes[p.name] for p in plan.chain if p.name in outcomes}
+        hopeless = not any(_wait(outcome) for outcome in chain.values())
+        if self._enough(chain, reach) or (hopeless and chain.keys() & rankings.keys()):
+            current().cover(chain.keys() - {p.name for p in plan.together})
         asked = [p for p in plan.together + plan.chain if p.name in rankings]
         remote = {p.name: rankings[p.name] for p in asked if not p.local}
         self.families.observe(f"{question(query)}\n{query.bound}", remote)
@@ -158,6 +173,20 @@ class Orchestrator:
             current().note(Trouble(source="min_engines", kind="adjusted", message=message))
         notes = tuple(dict.fromkeys(filter(None, (provider.remark() for provider in asked))))
         return Found(tuple(hits), tuple(rankings), families, plan.intent, notes)
+
+
+def _has_hits(outcome: list[Hit] | Outcomes) -> bool:
+    rankings = outcome.values() if isinstance(outcome, dict) else [outcome]
+    return any(isinstance(hits, list) and hits for hits in rankings)
+
+
+def _wait(outcome: list[Hit] | Failure) -> float:
+    return (outcome.retry_after or 0.0) if isinstance(outcome, Failure) else 0.0
+
+
+def _worth_again(outcome: list[Hit] | Failure, waits: bool) -> bool:
+    """A command that does not wait asks a skipped backend again only to be given a place."""
+    return bool(_wait(outcome)) and (waits or isinstance(outcome, Skipped))
 
 
 def _domains(typed: Sequence[str]) -> tuple[str, ...]:

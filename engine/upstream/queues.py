@@ -32,7 +32,7 @@ FOLLOW_UP_PATIENCE = 120.0
 _IDLE_QUEUES_KEPT = 256
 _LOOK_SECONDS = 1.0
 _REPORT_SECONDS = 5.0
-_NEW_WEIGHT = 0.2
+_MEAN_OF = 50
 
 
 @dataclass(eq=False, slots=True)
@@ -48,6 +48,8 @@ class _Place:
     waiters: list[_Waiter] = field(default_factory=list)
     due: float | None = None
     """When the entity was told to come back."""
+    patience: float = 0.0
+    """How long it may then wait: the further off a promise, the less exact it is."""
     follow_ups: int = 0
 
 
@@ -55,6 +57,18 @@ class _Place:
 class _Started:
     follow_ups: int
     sent: int = 0
+
+
+@dataclass(slots=True)
+class _Mean:
+    """Of the recent values."""
+
+    value: float = 0.0
+    count: int = 0
+
+    def add(self, latest: float) -> None:
+        self.count = min(self.count + 1, _MEAN_OF)
+        self.value += (latest - self.value) / self.count
 
 
 class Queue:
@@ -67,8 +81,8 @@ class Queue:
         self._started: dict[Job, _Started] = {}
         self._starts = deque([-inf] * service.calls, maxlen=service.calls)
         self._in_flight = 0
-        self._latency = 0.0
-        self._usual_requests: dict[int, float] = {}
+        self._latency = _Mean()
+        self._usual_requests: dict[int, _Mean] = {}
         """What a job really sends, by the follow-ups that it declares."""
 
     def idle(self) -> bool:
@@ -92,7 +106,7 @@ class Queue:
             yield
         finally:
             self._in_flight -= 1
-            self._latency = _blend(self._latency, self._now() - began)
+            self._latency.add(self._now() - began)
             self._wake()
 
     def promise(self, entity: str, follow_ups: int | None = None) -> float:
@@ -106,6 +120,7 @@ class Queue:
         held = self._health.held(self.service.owner, entity)[0]
         wait = max(wait, held)
         place.due = self._now() + wait
+        place.patience = min(PROMISED_PATIENCE + wait / 3, FOLLOW_UP_PATIENCE)
         return wait
 
     def _join(self, waiter: _Waiter, scope: Scope) -> float:
@@ -121,8 +136,9 @@ class Queue:
                 raise self._refusal(waiter, scope, "its queue is full")
             place = self._places.setdefault(waiter.entity, _Place())
             place.waiters.append(waiter)
-            on_time = place.due is not None and place.due <= self._now() + patience
-            if on_time or waiter.job.started:
+            if place.due is not None and place.due <= self._now() + patience:
+                patience = max(patience, place.patience)
+            elif waiter.job.started:
                 patience = max(patience, PROMISED_PATIENCE)
             elif self.service.name in scope.tally.services:
                 patience = max(patience, SAME_COMMAND_PATIENCE)
@@ -173,7 +189,8 @@ class Queue:
         if waiter.job in self._started:
             return self._pace(1)
         reserved = sum(max(0, 1 + job.follow_ups - job.sent) for job in self._started.values())
-        return self._pace(min(self.service.calls, reserved + 1 + waiter.follow_ups))
+        last = self._pace(min(self.service.calls, reserved + 1 + waiter.follow_ups))
+        return max(self._pace(1), last - waiter.follow_ups * self._latency.value)
 
     def _pace(self, requests: float, after: float = 0.0) -> float:
         """Seconds until the pace has allowed so many more requests, with none before `after`."""
@@ -205,8 +222,7 @@ class Queue:
 
     def _end(self, job: Job) -> None:
         done = self._started.pop(job)
-        usual = self._usual_requests.get(done.follow_ups, 0.0)
-        self._usual_requests[done.follow_ups] = _blend(usual, done.sent)
+        self._usual_requests.setdefault(done.follow_ups, _Mean()).add(done.sent)
 
     def _forget_absent(self) -> None:
         oldest = self._now() - PLACE_KEPT_SECONDS
@@ -215,7 +231,8 @@ class Queue:
                 del self._places[entity]
 
     def _requests(self, follow_ups: int) -> float:
-        return self._usual_requests.get(follow_ups, 1 + follow_ups)
+        usual = self._usual_requests.get(follow_ups)
+        return usual.value if usual else 1 + follow_ups
 
     def _ahead(self, entity: str, rank: int, horizon: float) -> Iterator[int]:
         """The follow-ups of each job before the entity's, which has `rank` of its own before it.
@@ -239,7 +256,7 @@ class Queue:
         paced = self._pace(ahead + max(owed, waiting) + min(service.calls, 1 + follow_ups), held)
         # A waiter can slip in between a started job's requests, but that is not promised.
         before = ahead + self._in_flight + (max(owed, waiting) if horizon == inf else waiting)
-        seated = max(0, before + 1 - service.at_once) * self._latency / service.at_once
+        seated = max(0, before + 1 - service.at_once) * self._latency.value / service.at_once
         return max(paced, held + seated)
 
     def _expected(self, waiter: _Waiter) -> float:
@@ -248,7 +265,7 @@ class Queue:
             held = self._health.held(self.service.owner)[0]
             return self._pace(self._following.index(waiter) + 1, held)
         rank = self._places[waiter.entity].waiters.index(waiter)
-        lasts = max(self.service.seconds, self._requests(waiter.follow_ups) * self._latency)
+        lasts = max(self.service.seconds, self._requests(waiter.follow_ups) * self._latency.value)
         return self._estimate(waiter.entity, rank, waiter.follow_ups, horizon=lasts)
 
     def _report(self, waiter: _Waiter, scope: Scope) -> None:
@@ -328,7 +345,3 @@ class Queues:
 def skipped(cause: str, wait: float, advice: str = "") -> Skipped:
     when = f"{cause}; asked again" if cause else "it may be asked again"
     return Skipped(f"{when} in {duration(wait)}{advice}", retry_after=wait)
-
-
-def _blend(usual: float, latest: float) -> float:
-    return usual + _NEW_WEIGHT * (latest - usual) if usual else latest

@@ -17,6 +17,7 @@ from toolrooms.cli.flags import new_app
 from world.loading.checking import failed_tests, slips
 from world.loading.worldfile import read_world
 from world.problems import Problem
+from world.rooms.kits import undeclared
 from world.spec import json_schema
 
 app = new_app()
@@ -49,8 +50,8 @@ def check(
             raise SetupError(yaml_file.report(problems + found))
         count = sum(len(room.tests) for room in layout.spec.rooms.values()) if tests else 0
         failed = asyncio.run(_play(settings)) if count else []
-    if found or failed:
-        print(clean(yaml_file.report(found + failed)))
+    if said := [*found, *failed, *undeclared(layout)]:
+        print(clean(yaml_file.report(said)))
     verdict = "It can be served, but see above" if found or failed else "No problems"
     played = (
         f"Tests passed: {count - len(failed)} of {count}." if tests else "No tests were played."

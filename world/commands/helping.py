@@ -10,7 +10,7 @@ from engine.text import one_line, shorten, suggestion
 from world.call import Call
 from world.dispatch.resolver import verbs_for
 from world.layout import SHORT
-from world.verb import Args, Text, Verb, verb
+from world.verb import COMPLETE, COMPLETE_HELP, Args, Text, Verb, verb
 from world.view import Line, Result, table
 
 MAX_MATCHES = 50
@@ -59,6 +59,8 @@ def _arguments(found: Verb) -> dict[str, str]:
     else:
         fields = found.schema.get("properties", {}).items()
         about = {name: one.get("description") for name, one in fields if isinstance(one, dict)}
+    if found.completes:
+        about[COMPLETE] = COMPLETE_HELP
     return {name: str(text) for name, text in about.items() if text}
 
 

@@ -9,12 +9,13 @@ from pydantic import ValidationError
 
 from engine.bounds import Now, earliest
 from engine.failures import Trouble, Usage
+from engine.upstream.source_calls import adapter
 from engine.validation import explain
 from world.dispatch.placeholders import NO_PLACEHOLDERS, Given, Placeholders
 from world.dispatch.stray_dates import refuse_attempts, warn_of_attempts
 from world.dispatch.syntax import Surplus, Syntax, option_named, tokens
 from world.reply import ADJUSTED
-from world.verb import Args, Verb
+from world.verb import COMPLETE, Args, Verb
 
 _REMEMBERED_LINES, _REMEMBERED_CHARS = 64, 400
 _REAL_TIME = partial(datetime.now, UTC)
@@ -23,16 +24,19 @@ _REAL_TIME = partial(datetime.now, UTC)
 class Parser:
     """Reads the arguments of one command."""
 
-    __slots__ = ("_now", "_read_the_time", "_verb", "notes")
+    __slots__ = ("_now", "_read_the_time", "_verb", "complete", "notes")
 
     def __init__(self, verb: Verb, now: Now = _REAL_TIME) -> None:
         """`now` is what "yesterday" counts from: under a time lock, the lock."""
         self._verb, self._now, self._read_the_time = verb, now, False
         self.notes: tuple[Trouble, ...] = ()
         """What the reply should say of how they were read."""
+        self.complete = False
 
     def line(self, line: str, placeholders: Placeholders = NO_PLACEHOLDERS) -> Args | Given:
         verb = self._verb
+        if verb.completes and f"{COMPLETE}:" in line.lower():
+            line = self._without_complete(line.lstrip(), placeholders)
         if verb.schema is not None:
             return Given(line, placeholders)
         # Only what is likely to be typed again, and never what may be secret.
@@ -50,6 +54,9 @@ class Parser:
     def named(self, given: Mapping[str, Any]) -> Args | Given:
         """Arguments that arrive by name are never read as a line, so their text stays text."""
         verb = self._verb
+        if verb.completes and COMPLETE in given:
+            self._set_complete(given[COMPLETE])
+            given = {name: value for name, value in given.items() if name != COMPLETE}
         if verb.schema is not None:
             return Given(named=given)
         values: dict[str, Any] = {}
@@ -65,6 +72,21 @@ class Parser:
             else:
                 values[name] = value
         return self._validate(values)
+
+    def _without_complete(self, line: str, placeholders: Placeholders) -> str:
+        at = 0
+        for token in tokens(line, (*self._verb.options, COMPLETE), self._verb.dates):
+            if token.option == COMPLETE and token.value:
+                self._set_complete(placeholders.fill(token.value))
+                return (line[:at] + line[at + len(token.typed) :]).rstrip()
+            at += len(token.typed)
+        return line
+
+    def _set_complete(self, value: object) -> None:
+        try:
+            self.complete = value not in (None, "") and adapter(bool).validate_python(value)
+        except ValidationError:
+            raise Usage(f"{COMPLETE} is true or false.") from None
 
     def _read(self, line: str, placeholders: Placeholders) -> Args:
         verb = self._verb

@@ -142,14 +142,16 @@ class Dispatcher:
                     args = parser.named(typed)
                 else:
                     args = parser.line(rest, placeholders)
-                handler = partial(verb.handler, call, args)
+                handler = partial(verb.handler, call)
                 for parameter, part in verb.parts.items():
                     handler.keywords[parameter] = self._parts[part]
                 if self._scopes.needed(call):
-                    reply.result = await self._scopes.run(call, args, handler, reply, on_progress)
+                    reply.result = await self._scopes.run(
+                        call, args, handler, reply, on_progress, parser.complete
+                    )
                     span.span.set_attribute("toolrooms.cached", reply.cached)
                 else:
-                    reply.result = await handler()
+                    reply.result = await handler(args)
                 if parser.notes:
                     reply.trouble = [*parser.notes, *reply.trouble]
                 outcome = "ok"

@@ -2,12 +2,16 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from datetime import UTC, date, datetime, time
 from functools import partial
+from math import ceil
+from typing import Any
 
-from engine.bounds import earliest, show
-from engine.failures import Trouble
+from engine.bounds import earliest, in_utc, show
+from engine.failures import Failure, SourceFailure, Trouble
 from engine.scope import SCOPE, Scope, current
-from engine.upstream.limits import Turns
+from engine.upstream.limits import TooSoon, Turns
+from engine.upstream.retries import retry
 from world.call import Call
 from world.reply import ADJUSTED, Reply
 from world.view import Result
@@ -26,26 +30,35 @@ class Scopes:
     def needed(self, call: Call) -> bool:
         """False for the usual command, which has no bound and asks no source."""
         verb = call.verb
-        return bool(verb.tool or verb.bound_option or self._world.time_lock(call.entity, call.room))
+        return bool(verb.tool or verb.bounds or self._world.time_lock(call.entity, call.room))
 
     async def run(
         self,
         call: Call,
-        args: object,
-        handler: Callable[[], Awaitable[Result]],
+        args: Any,
+        handler: Callable[[Any], Awaitable[Result]],
         reply: Reply,
         on_progress: Progress | None,
+        complete: bool,
     ) -> Result:
         """The handler's result. The reply is given the scope's trouble, also after a failure."""
         tool = call.verb.tool
-        scope = self._open(call, args, on_progress if tool else None)
+        scope = self._open(call, on_progress if tool else None, complete)
+        if call.verb.bounds:
+            args = self._bound(scope, call, args)
         working = None
         if tool and scope.on_progress:
             loop = asyncio.get_running_loop()
             working = loop.call_later(WORKING_AFTER_SECONDS, scope.progress, "Working...")
         token = SCOPE.set(scope)
         try:
-            result = await handler()
+            if tool and scope.complete_by is not None:
+                result = await self._whole(scope, partial(handler, args))
+            else:
+                result = await handler(args)
+        except SourceFailure as failure:
+            failure.retry_after = self._allowed(failure.retry_after, scope, call)
+            raise
         finally:
             SCOPE.reset(token)
             if working:
@@ -53,17 +66,40 @@ class Scopes:
             if scope.tally.give_back and not scope.tally.charged:
                 scope.tally.give_back()
             if scope.trouble:
-                redact = self._world.settings.redact
-                reply.trouble = [
-                    t.model_copy(update={"message": redact(t.message)}) for t in scope.trouble
-                ]
+                reply.trouble = [self._told(trouble, scope, call) for trouble in scope.trouble]
         reply.cached = scope.tally.hits > 0 and not scope.tally.misses
         if tool:
             call.entity.more = call.more
         return result
 
-    def _open(self, call: Call, args: object, on_progress: Progress | None) -> Scope:
-        world, option = self._world, call.verb.bound_option
+    async def _whole(self, scope: Scope, handler: Callable[[], Awaitable[Result]]) -> Result:
+        """A complete command waits for its entity's turn, and fails if a source is missing."""
+
+        def too_soon(failure: Failure) -> bool:
+            return isinstance(failure, TooSoon) and not scope.tally.charged
+
+        clock = self._world.clock
+        seconds = scope.wait_left(clock)
+        result = await retry(clock, handler, times=3, pause=0, worth=too_soon, seconds=seconds)
+        if gaps := [t for t in scope.trouble if t.gap and t.kind != ADJUSTED]:
+            missing = "; ".join(f"{gap.source}: {gap.message}" for gap in gaps)
+            wait = max((gap.retry_after for gap in gaps if gap.retry_after), default=None)
+            raise SourceFailure(f"The answer would not be whole. {missing}", retry_after=wait)
+        return result
+
+    def _allowed(self, wait: float | None, scope: Scope, call: Call) -> float | None:
+        """A time to ask again, put off until the entity's own rate limit allows it too."""
+        if wait and (scope.tally.charged or not scope.tally.give_back):
+            wait = max(wait, self._turns.wait(call.entity.id, call.room.spec.rate_limit))
+        return wait and ceil(round(wait * 1000, 3)) / 1000
+
+    def _told(self, trouble: Trouble, scope: Scope, call: Call) -> Trouble:
+        message = self._world.settings.redact(trouble.message)
+        wait = self._allowed(trouble.retry_after, scope, call)
+        return trouble.model_copy(update={"message": message, "retry_after": wait})
+
+    def _open(self, call: Call, on_progress: Progress | None, complete: bool) -> Scope:
+        world = self._world
         lock = world.time_lock(call.entity, call.room)
         scope = Scope(
             entity=call.entity.id,
@@ -78,14 +114,34 @@ class Scopes:
             outer = current()
             scope.bound, scope.locked = earliest(lock, outer.bound), scope.locked or outer.locked
             scope.on_progress = on_progress or outer.on_progress
-        if option and (asked := getattr(args, option)):
-            note = ""
-            if scope.bound and asked > scope.bound:
-                note = f"The time lock of {show(scope.bound)} applies in place of {show(asked)}."
-            elif asked > world.clock.now():
-                note = f"{show(asked)} is in the future, so this is as of now."
-            else:
-                scope.bound = asked
-            if note:
-                scope.note(Trouble(source=option, kind=ADJUSTED, message=note))
+            scope.complete_by = outer.complete_by
+        if scope.complete_by is None and (complete or call.session.complete):
+            scope.complete_by = world.clock.monotonic() + world.settings.complete_seconds
+        if scope.complete_by is None and call.session.attended and not call.parent:
+            scope.carry_on = world.tools.in_background
         return scope
+
+    def _bound(self, scope: Scope, call: Call, args: Any) -> Any:
+        """Narrow the scope to the dates that were given, and those arguments to the scope."""
+        lock, clamped = scope.bound, {}
+        for name, bounds_call in call.verb.bounds.items():
+            asked, note = _instant(getattr(args, name)), ""
+            if lock and asked and asked > lock:
+                note = f"The time lock of {show(lock)} applies in place of {show(asked)}."
+            elif asked and bounds_call and asked > self._world.clock.now():
+                note = f"{show(asked)} is in the future, so this is as of now."
+            elif bounds_call:
+                scope.bound = earliest(scope.bound, asked)
+            if note:
+                scope.note(Trouble(source=name, kind=ADJUSTED, message=note))
+        for name, bounds_call in call.verb.bounds.items():
+            asked, latest = _instant(getattr(args, name)), scope.bound if bounds_call else lock
+            if latest and (asked is None or asked > latest):
+                clamped[name] = latest if name in call.verb.instants else latest.date()
+        return args.model_copy(update=clamped) if clamped else args
+
+
+def _instant(value: date | None) -> datetime | None:
+    if isinstance(value, datetime):
+        return in_utc(value)
+    return datetime.combine(value, time(), UTC) if value else None

@@ -128,7 +128,7 @@ async def _add_and_audit(call: Call, args: AddArgs) -> Result:
 
 
 async def _advise(call: Call, idea: Idea) -> str:
-    with within(trouble=[], on_progress=None):
+    with within(trouble=[], on_progress=None, carry_on=None):
         try:
             call.tools.chat.require()
             try:

@@ -14,7 +14,9 @@ from typing import Any
 from pydantic import ConfigDict, ValidationError, validate_call
 
 from engine.validation import explain
+from world.layout import Layout
 from world.plugin import Found, Plugin, Table, unmountable
+from world.problems import Problem
 from world.spec import Mount
 from world.verb import Verb, renamed
 
@@ -47,6 +49,18 @@ class KitPlugin(Plugin):
                     yield from ((place, verb) for verb in _mount(entry, table.file))
                 except ValueError as error:
                     yield unmountable(place, entry, error)
+
+
+def undeclared(layout: Layout) -> Iterator[Problem]:
+    """For `check`: the verbs of an operator's own kits that do not say how they treat a date."""
+    rooms = [("", None), *layout.spec.rooms.items()]
+    for table in (Table(layout.spec, layout.file, (), name, room) for name, room in rooms):
+        for place, entry in table.mounts():
+            for verb in _mount(entry, layout.file) if ":" in entry.use else ():
+                if not (verb.dated or verb.timeless):
+                    cause = f"Warning: {verb.name} may show the future under a time lock."
+                    fix = "Declare it dated=True if it keeps to call.bound, or else timeless=True."
+                    yield Problem(place, cause, fix)
 
 
 def _mount(entry: Mount, file: Path | None) -> list[Verb]:

@@ -113,7 +113,7 @@ class Outside:
     async def search(
         self, query: str, engine: str, before: str | None, limit: int
     ) -> list[dict[str, Any]]:
-        with within(parse_instant(before) if before else None):
+        with within(parse_instant(before) if before else None, carry_on=None):
             found = await self._call.tools.search.search(query, engine.replace(",", " ").split())
         fields = {"title", "url", "snippet", "published", "engine"}
         return [hit.model_dump(mode="json", include=fields) for hit in found.hits[:limit]]
