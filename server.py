@@ -120,6 +120,10 @@ class Server:
             mqtt = MqttDoor(self.dispatcher)
             self._parts.push_async_callback(mqtt.close)
             await mqtt.open(settings.mqtt.get_secret_value())
+        if not settings.contact:
+            log.warning(
+                "TOOLROOMS_CONTACT is unset: Wikipedia allows 10 requests a minute, or none"
+            )
         log.info("started", **summary(run_checks(self.tools.checkers)))
         if settings.search_probe:
             self.tools.prober.start()

@@ -12,6 +12,7 @@ from engine.corpus.readiness import corpus_checks
 from engine.corpus.reading import CorpusReader
 from engine.failures import SetupError
 from engine.models.chat import Chat
+from engine.observability.logs import log
 from engine.observability.readiness import Check, Checker
 from engine.observability.tracing import Telemetry
 from engine.reading.checks import reading_checks
@@ -75,6 +76,7 @@ class Tools:
             settings,
             partial(CorpusEngine, self.corpora),
             http=self.http,
+            clock=self.clock,
             workers=self.workers,
             conversion=conversion,
             pool=lambda: self.search.pool.members(),
@@ -83,6 +85,8 @@ class Tools:
             self.providers.check(settings.search_backends)
         except ValueError as error:
             raise SetupError(f"{Settings.variable('search_backends')}: {error}") from None
+        for warning in settings.unknown_variables(self.providers.variables()):
+            log.warning(warning)
         families = Families(store, self.providers.shared_indexes())
         pool = Pool(settings.redact(settings.searxng_url or ""), store, self.clock, families)
         provider_calls = ProviderCalls(self.http, self.source_calls, self.spend)

@@ -18,6 +18,10 @@ _ACCENT = re.compile("[\u0300-\u036f]")
 _LONE_HAN = re.compile("(?<![\u3400-\u9fff])[\u3400-\u9fff](?![\u3400-\u9fff])")
 _OPERATOR = re.compile(r"(?<!\S)(?:-\w\S*|(?:site|filetype|lang|after|before):\S+)")
 _SENTENCE = re.compile(r"(?<=[.!?。])\s+|\n+")
+_WRAPPED = re.compile(
+    r"""["]([^"]+)"|'(.+)'|[“„]([^“”]+)[”“]|‘(.+)’|«(.+)»|`([^`]+)`|<(.+)>"""
+    r"|\[\[([^\]|]+)(?:\|[^\]]*)?\]\]|\[[^\]]*\]\((\S+)\)"
+)
 
 
 def normalise(query: str) -> str:
@@ -85,3 +89,11 @@ def best_sentence(query: str, text: str) -> str:
     wanted = terms(" ".join(words(query)))
     sentences = [s for s in _SENTENCE.split(text) if len(s) > 30] or [text]
     return max(sentences, key=lambda sentence: len(wanted & terms(sentence)))
+
+
+def unwrapped(typed: str) -> str:
+    """A title or address without the quotes, brackets or link markup in which it was pasted."""
+    text = typed.strip()
+    while found := _WRAPPED.fullmatch(text):
+        text = next(filter(None, found.groups())).strip()
+    return text

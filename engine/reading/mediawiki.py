@@ -4,9 +4,10 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, AliasPath, BaseModel, BeforeValidator, Field
 
-from engine.failures import Outage, Rejected, Unreadable
+from engine.failures import Blocked, Outage, Rejected, Unreadable
 from engine.settings import Settings
 from engine.web.client import Http
+from engine.web.response import Response
 from engine.web.service import Service
 
 # Version 1 writes a true flag as "", and keys pages by their id.
@@ -53,14 +54,27 @@ class _Envelope(BaseModel, defer_build=True):
 def wikimedia(settings: Settings) -> Service:
     """One allowance covers every Wikimedia site, and depends on giving a contact."""
     if settings.contact:
-        return Service("wikipedia", calls=200, seconds=60, at_once=1, patience=3)
+        return Service("wikipedia", calls=200, seconds=60, at_once=1, patience=10)
     advice = " (set TOOLROOMS_CONTACT for 20 times the allowance)"
-    return Service("wikipedia", calls=10, seconds=60, at_once=1, patience=3, advice=advice)
+    return Service("wikipedia", calls=10, seconds=60, at_once=1, patience=10, advice=advice)
 
 
-async def query(http: Http, service: Service, url: str, **params: Any) -> Answer:
+def robot_refusal(response: Response) -> Blocked | None:
+    if response.status != 403:
+        return None
+    return Blocked(
+        "blocked under its robot policy (HTTP 403); "
+        "set TOOLROOMS_CONTACT to your own e-mail address or URL"
+    )
+
+
+async def query(
+    http: Http, service: Service, url: str, follow_ups: int = 0, **params: Any
+) -> Answer:
     params = {"action": "query", "format": "json", "formatversion": 2, **params}
-    response = await http.request(service, url, params=params, dated=True)
+    response = await http.request(service, url, params=params, dated=True, follow_ups=follow_ups)
+    if refusal := robot_refusal(response):
+        raise refusal
     response.check()
     reply = response.parse(_Envelope)
     if error := reply.error:  # These come with HTTP 200.

@@ -1,16 +1,27 @@
 """Which site an address belongs to, and which publishers may be treated as authorities."""
 
 import re
+from functools import cache
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel
 
 from engine.text import OneLine
 
+if TYPE_CHECKING:
+    from publicsuffixlist import PublicSuffixList
+
 _CAPTURE = re.compile(r"https?://web\.archive\.org/web/\d+[a-z_]*/(.+)")
 _DNS_NAME = re.compile(r"(?:[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?\.)+(?:[a-z]{2,63}|xn--[a-z0-9-]+)")
 _PRIVATE_ENDINGS = "localhost local localdomain internal lan home corp arpa test invalid onion"
-_SHARED_ENDING = re.compile(r"(?:co|com|org|net|gov|edu|ac|or|ne|go)\.[a-z]{2}")
+
+
+@cache
+def _suffixes() -> "PublicSuffixList":
+    from publicsuffixlist import PublicSuffixList  # Reading the list takes a moment.
+
+    return PublicSuffixList()
 
 
 class Publisher(BaseModel, frozen=True):
@@ -21,9 +32,7 @@ class Publisher(BaseModel, frozen=True):
 
     def fault(self) -> str | None:
         name = self.domain.lower()
-        public = (
-            len(name) < 254 and _DNS_NAME.fullmatch(name) and not _SHARED_ENDING.fullmatch(name)
-        )
+        public = len(name) < 254 and _DNS_NAME.fullmatch(name) and _suffixes().is_private(name)
         if not public or name.rpartition(".")[2] in _PRIVATE_ENDINGS.split():
             return "its domain is not a publisher's public DNS name"
         plain = self.url.startswith(("http://", "https://")) and not re.search(r"[@\\]", self.url)
@@ -55,7 +64,7 @@ def site(url: str) -> str:
     """One name for all the hosts of a publisher. Each document of a corpus is its own site."""
     if not url.startswith("http"):
         return url
-    labels = host(url).split(".")
-    if labels[-1].isdigit():
-        return ".".join(labels)
-    return ".".join(labels[-3:] if _SHARED_ENDING.fullmatch(".".join(labels[-2:])) else labels[-2:])
+    name = host(url)
+    if name.rpartition(".")[2].isdigit():
+        return name
+    return _suffixes().privatesuffix(name) or name

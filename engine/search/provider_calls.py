@@ -5,8 +5,9 @@ from contextlib import nullcontext
 from dataclasses import replace
 from urllib.parse import unquote, urlsplit
 
-from engine.failures import Failure, Skipped, Unconfigured, Unreadable
+from engine.failures import Failure, Skipped, Trouble, Unconfigured, Unreadable
 from engine.observability.logs import log
+from engine.scope import current
 from engine.search_providers.provider import MAX_HITS, PAGE_HITS, Hit, Provider, Query
 from engine.storage.cache import HOURS_6
 from engine.upstream.availability import OffSubject
@@ -43,7 +44,10 @@ class ProviderCalls:
                 lambda: self._search(provider, query),
                 ttl=lambda hits: HOURS_6 if hits else provider.empty_seconds or HOURS_6,
             )
-        return [hit for hit in hits[skip:] if _allowed(hit, query)]
+        hits = [hit for hit in hits[skip:] if _allowed(hit, query)]
+        if caveat := provider.caveat(query, self._http.clock.now()):
+            current().note(Trouble(source="after", kind="adjusted", message=caveat))
+        return _as_asked(provider, query, hits)
 
     async def _search(self, provider: Provider, query: Query) -> list[Hit]:
         price = provider.estimate(query)
@@ -68,7 +72,11 @@ def question(query: Query) -> str:
     # An address keeps its case: /A and /a may be different pages.
     text = query.text if "/" in query.text else normalise(query.text)
     options = (query.count, query.page, query.domains, query.exclude)
-    return text if options == (PAGE_HITS, 1, (), ()) else f"{text}\n{options}"
+    if options != (PAGE_HITS, 1, (), ()):
+        text += f"\n{options}"
+    if query.after or query.by_date or query.lang:
+        text += f"\n{query.after} {query.by_date} {query.lang}"
+    return text
 
 
 def on_site(url: str, domains: Iterable[str]) -> bool:
@@ -89,6 +97,23 @@ def _checked(provider: Provider, query: Query, hits: list[Hit]) -> list[Hit]:
         if query.bound is None or (hit.published is not None and hit.published <= query.bound)
     ]
     return kept if provider.local else kept[:MAX_HITS]
+
+
+def _as_asked(provider: Provider, query: Query, hits: list[Hit]) -> list[Hit]:
+    """Within `after` and `lang`, whatever the service made of them, and saying what is unknown."""
+
+    def note(option: str, message: str) -> None:
+        current().note(Trouble(source=option, kind="adjusted", message=message))
+
+    if query.lang:
+        hits = [hit for hit in hits if hit.lang in ("", query.lang)]
+        if not provider.by_language and not all(hit.lang for hit in hits):
+            note("lang", f"{provider.name} cannot keep to a language, so its hits may be in any.")
+    if after := query.after:
+        if undated := sum(hit.published is None for hit in hits):
+            note("after", f"{provider.name} gave no date for {undated} of its hits: left out.")
+        hits = [hit for hit in hits if hit.published and hit.published >= after]
+    return hits
 
 
 def _is_web(url: str) -> bool:

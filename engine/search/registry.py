@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from typing import TypeVar, get_args
 
 from engine.observability.logs import log
-from engine.search_providers.provider import Category, Hit, Provider, Query
+from engine.search_providers.provider import Api, Category, Hit, Provider, Query
 from engine.settings import Settings
 from engine.text import suggestion
 from engine.web.client import Http
@@ -106,6 +106,11 @@ class Registry:
 
     def date_strict(self) -> list[Provider]:
         return [provider for provider in self.listed.values() if provider.bound_rule]
+
+    def variables(self) -> dict[str, str]:
+        """Each key's variable, and the provider that reads it."""
+        apis = (p for p in self.listed.values() if isinstance(p, Api))
+        return {api.key_variable: api.backend for api in apis if api.key_variable}
 
     def shared_indexes(self) -> dict[str, str]:
         return {name: p.shared_index for name, p in self.listed.items() if p.shared_index}

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -17,8 +17,9 @@ from engine.web.service import Service
 from engine.words import coverage, words
 
 URL = "https://export.arxiv.org/api/query"
-SERVICE = Service("arxiv", calls=1, seconds=3, at_once=1, cooldown=180)
+SERVICE = Service("arxiv", calls=1, seconds=3, at_once=1, cooldown=180, throttled_by=(429, 406))
 MAX_EARLIER_VERSIONS = 100
+_FIRST_DAY = datetime(1991, 1, 1, tzinfo=UTC)
 _ATOM = "{http://www.w3.org/2005/Atom}"
 _TOTAL = "{http://a9.com/-/spec/opensearch/1.1/}totalResults"
 _LINK = re.compile(r"https?://arxiv\.org/abs/((?:[a-zA-Z.-]+/)?(\d\d)(\d\d)\.?\d{3,5})v(\d{1,3})")
@@ -57,6 +58,7 @@ class Arxiv(Provider):
         "the newest version announced by the bound, on arXiv's weekly schedule; "
         "holidays and short moderation holds cannot be seen"
     )
+    by_language = True
 
     def __init__(self, http: Http) -> None:
         self._http = http
@@ -64,13 +66,18 @@ class Arxiv(Provider):
     def unsuited(self, query: Query) -> str | None:
         if query.bound and query.bound.year < 1991:
             return "its coverage begins in 1991"
+        if query.lang not in ("", "en"):
+            return "it is in English"
         return None if words(query.text) else "it needs a word to search for"
 
     async def search(self, query: Query, http: Http) -> list[Hit]:
         clauses = [f"all:{word.lower()}" for word in words(query.text)]
-        if query.bound:
-            clauses.append(f"submittedDate:[199101010000 TO {query.bound:%Y%m%d%H%M}]")
-        papers = await self._feed(search_query=" AND ".join(clauses), max_results=MAX_HITS)
+        if query.bound or query.after:
+            start, end = query.after or _FIRST_DAY, query.bound or http.clock.now()
+            clauses.append(f"submittedDate:[{start:%Y%m%d%H%M} TO {end:%Y%m%d%H%M}]")
+        # Not by last update, which under a bound would be an order from later.
+        order = {"sortBy": "submittedDate", "sortOrder": "descending"} if query.by_date else {}
+        papers = await self._feed(search_query=" AND ".join(clauses), max_results=MAX_HITS, **order)
         public = {paper.id: paper for paper in papers if paper.public_by(query.bound)}
         public |= await self._earlier([p for p in papers if p.id not in public], query)
         return [

@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 from pydantic import AliasPath, BaseModel, BeforeValidator, Field
 
-from engine.failures import Outage, Rejected, Throttled, Unreachable
+from engine.failures import Outage, Rejected, SourceFailure, Throttled, Unreachable
 from engine.reading.markup import plain
-from engine.reading.mediawiki import wikimedia
+from engine.reading.mediawiki import robot_refusal, wikimedia
 from engine.search_providers.provider import Api, Hit, Query, hit
 from engine.settings import Settings
 from engine.web.response import Response
@@ -65,6 +65,9 @@ class Commons(Api):
             "iiprop": "url|size|mime|extmetadata",
         }
         return URL, {"params": params}
+
+    def refusal(self, response: Response) -> SourceFailure | None:
+        return robot_refusal(response) or super().refusal(response)
 
     def parse(self, response: Response, query: Query) -> list[Hit]:
         reply = response.parse(_Reply)

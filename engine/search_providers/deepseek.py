@@ -1,5 +1,6 @@
 """DeepSeek Search."""
 
+from datetime import timedelta
 from typing import Any
 
 from pydantic import BaseModel
@@ -34,7 +35,10 @@ class DeepSeek(Api):
         return f"it takes at most {MAX_CHARS} characters" if len(query.text) > MAX_CHARS else None
 
     def request(self, query: Query) -> tuple[str, dict[str, Any]]:
-        body = {"query": query.with_sites(MAX_CHARS), "count": query.count}
+        operators = [f"lang:{query.lang}"] if query.lang else []
+        if query.after:  # A day early, since the bound may be exclusive.
+            operators.append(f"after:{query.after - timedelta(days=1):%Y-%m-%d}")
+        body = {"query": query.with_sites(MAX_CHARS, *operators), "count": query.count}
         return URL, {"json": body, "headers": self.bearer}
 
     def parse(self, response: Response, query: Query) -> list[Hit]:

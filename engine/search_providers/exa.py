@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from engine.bounds import iso
 from engine.search_providers.provider import PAGE_HITS, Api, Hit, Query, hit
 from engine.web.fields import figure
 from engine.web.response import Response
@@ -49,6 +50,8 @@ class Exa(Api):
         if query.domains or query.exclude:  # It takes one list or the other.
             name = "includeDomains" if query.domains else "excludeDomains"
             body[name] = query.domains or query.exclude
+        if query.after:
+            body["startPublishedDate"] = iso(query.after)
         return URL, {"json": body, "headers": {"x-api-key": self.key}}
 
     def parse(self, response: Response, query: Query) -> list[Hit]:

@@ -18,7 +18,20 @@ URL = "https://api.gdeltproject.org/api/v2/doc/doc"
 SERVICE = Service("gdelt", calls=1, seconds=5, at_once=1, cooldown=60)
 COVERAGE_START = datetime(2017, 1, 1, tzinfo=UTC)
 WINDOW = timedelta(days=90)
+SHORTEST_WINDOW = timedelta(hours=2)
+MAX_ROWS = 250
 STAMP_ERROR = timedelta(minutes=15)  # Stamps sit on quarter hours, rounded nobody knows which way.
+# Its names for the languages that it follows.
+_NAMES = """af Afrikaans ar Arabic az Azerbaijani bg Bulgarian bn Bengali bs Bosnian ca Catalan
+cs Czech da Danish de German el Greek en English es Spanish et Estonian fa Persian fi Finnish
+fr French gl Galician gu Gujarati he Hebrew hi Hindi hr Croatian hu Hungarian hy Armenian
+id Indonesian is Icelandic it Italian ja Japanese ka Georgian kk Kazakh kn Kannada ko Korean
+lt Lithuanian lv Latvian mk Macedonian ml Malayalam mn Mongolian mr Marathi ms Malay ne Nepali
+nl Dutch no Norwegian pa Punjabi pl Polish pt Portuguese ro Romanian ru Russian si Sinhalese
+sk Slovak sl Slovenian so Somali sq Albanian sr Serbian sv Swedish sw Swahili ta Tamil te Telugu
+th Thai tr Turkish uk Ukrainian ur Urdu vi Vietnamese zh Chinese"""
+LANGUAGES: dict[str, str] = dict(re.findall(r"(\w+) (\w+)", _NAMES))
+_CODES = {name: code for code, name in LANGUAGES.items()}
 _REFUSALS = re.compile(
     r"too short|too long|too common|illegal character|surrounded by|inside of a|parenthetical"
     r"|invalid query",
@@ -30,6 +43,7 @@ class _Article(BaseModel, defer_build=True):
     url: str = ""
     title: str = ""
     seendate: str = ""
+    language: str = ""
 
 
 class _Page(BaseModel, defer_build=True):
@@ -43,34 +57,47 @@ class Gdelt(Provider):
         "first seen at least 15 minutes before the bound, within 90 days of it; "
         "headlines only, with the text read from Wayback"
     )
+    by_language = True
     empty_seconds = 120.0  # It has been seen to answer {} while throttling.
 
     def unsuited(self, query: Query) -> str | None:
         if query.bound and query.bound < COVERAGE_START + timedelta(hours=2):
             return "its coverage begins on 2017-01-01"
+        if query.lang and query.lang not in LANGUAGES:
+            return f"it follows no news in the language {query.lang}"
         return None if keywords(query.text) else "it needs a word of three letters or more"
+
+    def caveat(self, query: Query, now: datetime) -> str | None:
+        start = (query.bound or now) - WINDOW
+        if query.after and max(query.after, COVERAGE_START) < start:
+            return f"gdelt looks back only {WINDOW.days} days, to {start:%Y-%m-%d}."
+        return None
 
     async def search(self, query: Query, http: Http) -> list[Hit]:
         end = query.bound or http.clock.now()
         hits = await self._window(query, end, http)
-        if query.bound is None:
-            return hits[:MAX_HITS]
-        latest = query.bound - STAMP_ERROR
-        kept = [hit for hit in hits if hit.published and hit.published <= latest]
-        if hits and not kept and (end := end - timedelta(days=1)) > COVERAGE_START:
-            # Rows from up to a day past the end can fill the whole page.
-            hits = await self._window(query, end, http)
+        if query.bound:
+            latest = query.bound - STAMP_ERROR
             kept = [hit for hit in hits if hit.published and hit.published <= latest]
-        return kept[:MAX_HITS]
+            if hits and not kept and (end := end - timedelta(days=1)) > COVERAGE_START:
+                # Rows from up to a day past the end can fill the whole page.
+                hits = await self._window(query, end, http)
+                kept = [hit for hit in hits if hit.published and hit.published <= latest]
+            hits = kept
+        # Rows come in every language, and English ones are few among them.
+        wanted = ("", query.lang or "en")
+        return sorted(hits, key=lambda hit: hit.lang not in wanted)[:MAX_HITS]
 
     async def _window(self, query: Query, end: datetime, http: Http) -> list[Hit]:
+        after = min(query.after or COVERAGE_START, end - SHORTEST_WINDOW)
+        language = f" sourcelang:{LANGUAGES[query.lang].lower()}" if query.lang else ""
         params = {
-            "query": keywords(query.text),
+            "query": keywords(query.text) + language,
             "mode": "artlist",
             "format": "json",
-            "maxrecords": 100,
-            "sort": "hybridrel",
-            "startdatetime": f"{max(end - WINDOW, COVERAGE_START):%Y%m%d%H%M%S}",
+            "maxrecords": MAX_ROWS,
+            "sort": "datedesc" if query.by_date else "hybridrel",
+            "startdatetime": f"{max(end - WINDOW, after, COVERAGE_START):%Y%m%d%H%M%S}",
             "enddatetime": f"{end:%Y%m%d%H%M%S}",
         }
         response = await http.request(SERVICE, URL, params=params, dated=True)
@@ -78,7 +105,14 @@ class Gdelt(Provider):
             raise http.throttled(SERVICE, response)
         response.check()
         return [
-            Hit(title=_tidy(row.title), url=row.url, published=read_time(row.seendate))
+            Hit(
+                title=_tidy(row.title),
+                url=row.url,
+                published=read_time(row.seendate),
+                lang=_CODES.get(row.language, row.language),
+                # It matches on its own translation, so a foreign title need hold no query word.
+                unshown=query.text if query.lang not in ("", "en") else "",
+            )
             for row in _parse(response).articles
         ]
 

@@ -35,19 +35,25 @@ class HackerNews(Provider):
     bound_rule = (
         "posted by the bound, ranked without points; a title or text edited later shows as edited"
     )
+    by_language = True
+
+    def unsuited(self, query: Query) -> str | None:
+        return None if query.lang in ("", "en") else "it is in English"
 
     async def search(self, query: Query, http: Http) -> list[Hit]:
         text = " ".join(word.lstrip("-") for word in query.text.split())  # "-" would exclude.
-        params = {"query": text, "tags": "story", "hitsPerPage": MAX_HITS}
-        if query.bound is None:
-            page = await http.json(SERVICE, f"{BASE}/search", _Page, params=params)
-            return [_hit(item) for item in page.hits]
+        params = {"query": text, "tags": "story", "hitsPerPage": 100 if query.bound else MAX_HITS}
+        limits = {"<=": query.bound, ">=": query.after}
+        if filters := [f"created_at_i{op}{int(at.timestamp())}" for op, at in limits.items() if at]:
+            params["numericFilters"] = ",".join(filters)
         # /search breaks ties by today's points, which favours what mattered later.
-        params["numericFilters"] = f"created_at_i<={int(query.bound.timestamp())}"
-        params["hitsPerPage"] = 100
-        page = await http.json(SERVICE, f"{BASE}/search_by_date", _Page, params=params, dated=True)
-        hits = [h for h in map(_hit, page.hits) if h.published and h.published <= query.bound]
-        hits.sort(key=lambda h: -2 * coverage(text, h.title) - coverage(text, h.snippet))
+        route = "search_by_date" if query.bound or query.by_date else "search"
+        page = await http.json(SERVICE, f"{BASE}/{route}", _Page, params=params, dated=True)
+        hits = [_hit(item) for item in page.hits]
+        if query.bound:
+            hits = [hit for hit in hits if hit.published and hit.published <= query.bound]
+            if not query.by_date:
+                hits.sort(key=lambda h: -2 * coverage(text, h.title) - coverage(text, h.snippet))
         return hits[:MAX_HITS]
 
 

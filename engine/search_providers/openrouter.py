@@ -10,8 +10,9 @@ from pydantic import BaseModel
 from engine.failures import Rejected, SourceFailure, Unreadable
 from engine.search_providers import exa
 from engine.search_providers.provider import PAGE_HITS, Api, Hit, Provider, Query, hit, one_of
-from engine.settings.search import check_model
-from engine.web.fields import figure
+from engine.settings import Settings
+from engine.settings.search import SEARCH_MODEL, check_model
+from engine.web.fields import complaint, figure
 from engine.web.response import Response
 from engine.web.service import Service
 
@@ -27,6 +28,7 @@ ENGINES = {
 INSTRUCTION = "Search the web once for the user's text, exactly as given. List the pages found."
 MAX_TOKENS = 600
 MODEL_ALLOWANCE = 0.01  # Held for the model's tokens until the reply gives the real cost.
+_NO_MODEL = re.compile(r"valid model|no endpoints|model.*(?:not found|deprecated)", re.IGNORECASE)
 _FURTHER_RESULT = {"exa": 0.001, "parallel": 0.001}
 _FIRECRAWL_RESULT = 0.0125
 
@@ -93,6 +95,10 @@ class OpenRouter(Api):
         """Left to choose, a named model uses its vendor's search, which may cite nothing."""
         return self.engine or ("" if self.model else "exa")
 
+    @property
+    def _model(self) -> str:
+        return self.model or self.settings.search_model
+
     def estimate(self, query: Query) -> float:
         engine = self._engine or "native"
         modes = ENGINES[engine]
@@ -112,8 +118,8 @@ class OpenRouter(Api):
             "excluded_domains": () if query.domains else query.exclude,
         }
         given = {name: value for name, value in parameters.items() if value}
-        body = {
-            "model": self.model or self.settings.search_model,
+        body: dict[str, Any] = {
+            "model": self._model,
             "messages": [
                 {"role": "system", "content": INSTRUCTION},
                 {"role": "user", "content": query.text},
@@ -121,11 +127,16 @@ class OpenRouter(Api):
             "tools": [{"type": "openrouter:web_search", "parameters": given}],
             "max_tokens": MAX_TOKENS,
         }
+        if self._model == SEARCH_MODEL:  # Thinking would use up the tokens before it searched.
+            body["reasoning"] = {"effort": "none"}
         return URL, {"json": body, "headers": self.bearer}
 
     def refusal(self, response: Response) -> SourceFailure | None:
         if response.status == 403:  # Not the key: moderation, which is about this query alone.
             return Rejected("its moderation refused the query (HTTP 403)")
+        if response.status in (400, 404) and _NO_MODEL.search(said := complaint(response)):
+            fix = "name another" if self.model else f"set {Settings.variable('search_model')}"
+            return Rejected(f"it does not serve the model {self._model}; {fix} ({said})")
         return super().refusal(response)
 
     def parse(self, response: Response, query: Query) -> list[Hit]:

@@ -1,5 +1,6 @@
 """Perplexity: its Search API, and `sonar:` models through the Agent API."""
 
+from datetime import timedelta
 from typing import Any
 
 from pydantic import BaseModel
@@ -113,7 +114,12 @@ class Sonar(Perplexity):
 def _filters(query: Query) -> dict[str, Any]:
     """A list that both allows and denies is ignored, and billed."""
     sites = query.domains or tuple(f"-{domain}" for domain in query.exclude[:MAX_DOMAINS])
-    return {"search_domain_filter": sites} if 0 < len(sites) <= MAX_DOMAINS else {}
+    filters: dict[str, Any] = (
+        {"search_domain_filter": sites} if 0 < len(sites) <= MAX_DOMAINS else {}
+    )
+    if query.after:
+        filters["search_after_date_filter"] = f"{query.after - timedelta(days=1):%m/%d/%Y}"
+    return filters
 
 
 def _hits(results: list[_Result]) -> list[Hit]:

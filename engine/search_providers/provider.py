@@ -5,17 +5,16 @@ from collections.abc import Collection, Mapping
 from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
+from math import inf
 from operator import not_
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
 
+from engine.bounds import in_utc
 from engine.failures import (
-    BadKey,
-    Blocked,
+    Failure,
     Outage,
-    OutOfCredit,
-    Rejected,
     SourceFailure,
     Throttled,
     TimedOut,
@@ -24,19 +23,22 @@ from engine.failures import (
 )
 from engine.settings import Settings
 from engine.text import OneLine, shorten
+from engine.upstream.retries import retry
 from engine.upstream.spend import Bill
 from engine.web.client import Http
 from engine.web.fields import any_date, complaint
-from engine.web.response import Response
+from engine.web.response import Response, failure_for
 from engine.web.service import Service
 
 MAX_HITS = 20
 PAGE_HITS = 10
 MAX_PAGE = 5
 MAX_QUERY_CHARS = 400
-RETRY_PAUSES = (0.2, 0.6)
+RETRIES = 2
+FIRST_PAUSE = 0.2
 LONGEST_PAUSE = 2.0
 _UNSHOWN_CHARS = 4000
+_SPANS = {"day": 1, "week": 7, "month": 28, "year": 365}
 
 Category = Literal["web", "news", "academic", "social", "images"]
 
@@ -60,11 +62,17 @@ class Query:
     lang: str = ""
     """The language that is wanted, as an ISO 639 code."""
 
-    def with_sites(self, limit: int = 499) -> str:
-        """The text with as many `site:` operators as fit, for engines that have no filter."""
+    def recency(self, now: datetime) -> str:
+        """The shortest of `day`, `week`, `month` and `year` that reaches back to `after`, if any."""
+        days = (now - self.after).total_seconds() / 86400 if self.after else inf
+        return next((name for name, span in _SPANS.items() if days <= span), "")
+
+    def with_sites(self, limit: int = 499, *more: str) -> str:
+        """The text with as many `site:` and `more` operators as fit, for engines with no filter."""
         wanted = " OR ".join(f"site:{domain}" for domain in self.domains)
         text = self.text
-        for operator in filter(None, (wanted, *(f"-site:{domain}" for domain in self.exclude))):
+        unwanted = (f"-site:{domain}" for domain in self.exclude)
+        for operator in filter(None, (wanted, *unwanted, *more)):
             if len(text) + 1 + len(operator) <= limit:
                 text += f" {operator}"
         return text
@@ -74,7 +82,7 @@ class Hit(BaseModel, frozen=True):
     title: Annotated[OneLine, AfterValidator(lambda text: shorten(text, 300))]
     url: OneLine
     snippet: Annotated[OneLine, AfterValidator(lambda text: shorten(text, 400))] = ""
-    published: datetime | None = None
+    published: Annotated[datetime, AfterValidator(in_utc)] | None = None
     ranking: str = ""
     """How a local source ranked it, where it has more than one way."""
     engine: str = ""
@@ -86,6 +94,8 @@ class Hit(BaseModel, frozen=True):
     """The engines behind a metasearch, as `searxng/bing`."""
     image_url: OneLine = Field(default="", exclude_if=not_)
     page_url: OneLine = Field(default="", exclude_if=not_)
+    lang: OneLine = Field(default="", exclude_if=not_)
+    """Its language, where the engine says."""
     unshown: str = Field(default="", exclude=True, repr=False)
     """More text on which the engine matched, such as authors: for the off-subject check alone."""
 
@@ -105,6 +115,8 @@ class Provider(ABC):
     """Dollars for one search; 0 for a free engine."""
     pages = False
     """Whether it reads `query.page`. If not, later pages are cut from its one list."""
+    by_language = False
+    """Whether it keeps to `query.lang`. If not, the reply says so."""
     by_words = True
     """False if its hits need not hold a word of the query."""
     missing: str | None = None
@@ -132,6 +144,10 @@ class Provider(ABC):
 
     def remark(self) -> str | None:
         """Something that a reader of its hits should know."""
+        return None
+
+    def caveat(self, query: Query, now: datetime) -> str | None:
+        """What part of this query it cannot cover, if any."""
         return None
 
     def unsuited(self, query: Query) -> str | None:
@@ -193,44 +209,36 @@ class Api(Provider, ABC):
 
     def failure(self, response: Response, status: int, said: str | None = None) -> SourceFailure:
         said = complaint(response) if said is None else response.quote(said)
-        detail = f"(HTTP {status}) {said}".strip()
-        if status == 402:
-            return OutOfCredit(f"out of credit {detail}")
-        if status in (401, 403):
-            return BadKey(f"it refused the key {detail}") if self.key else Blocked(detail)
-        if status == 429:
-            return Throttled(f"throttled {detail}")
-        if status >= 500 or status == 408:
-            return Outage(f"it failed {detail}")
-        return Rejected(f"it refused the query {detail}")
+        return failure_for(status, said, keyed=bool(self.key))
 
     async def search(self, query: Query, http: Http) -> list[Hit]:
         url, options = self.request(query)
-        pauses = iter(RETRY_PAUSES)
-        while True:
-            response = None
+        answers: list[Response] = []
+
+        async def attempt() -> list[Hit]:
+            query.bill.dollars = None
             try:
                 response = await http.request(self.service, url, throttling=False, **options)
+                answers.append(response)
                 if refusal := self.refusal(response):
+                    refusal.retry_after = response.retry_after(http.clock.now())
                     raise refusal
                 return self.parse(response, query)
-            except (TimedOut, Unreadable) as failure:
+            except (TimedOut, Unreadable):
                 if self.price and query.bill.dollars is None:  # It may well have done the work.
                     query.bill.dollars = self.estimate(query)
-                fault: SourceFailure = failure
-            except SourceFailure as failure:
-                fault = failure
-            asked = response.retry_after(http.clock.now()) if response else None
-            pause = next(pauses, None)
+                raise
+
+        def worth(failure: Failure) -> bool:
             # Neither a timeout nor a call that was billed is cheap to repeat.
-            worth = isinstance(fault, self.retried) and not isinstance(fault, TimedOut)
-            if pause and worth and not query.bill.dollars and (asked or 0) <= LONGEST_PAUSE:
-                query.bill.dollars = None
-                await http.clock.sleep(asked or pause)
-            elif isinstance(fault, Throttled) and response:
-                raise http.throttled(self.service, response)
-            else:
-                raise fault
+            cheap = not (isinstance(failure, TimedOut) or query.bill.dollars)
+            soon = (failure.retry_after or 0) <= LONGEST_PAUSE
+            return isinstance(failure, self.retried) and cheap and soon
+
+        try:
+            return await retry(http.clock, attempt, times=RETRIES, pause=FIRST_PAUSE, worth=worth)
+        except Throttled:
+            raise http.throttled(self.service, answers[-1]) from None
 
 
 def hit(url: str | None, title: str | None, text: str | None, date: Any = None, **more: Any) -> Hit:

@@ -60,7 +60,7 @@ class Searxng(Api):
     modes = dict.fromkeys(listed_modes, 0.0)
     service = Service("searxng", built_in=False)
     retried = (Outage, Unreachable)  # Its 429 is the limiter's, which lasts an hour.
-    pages = True
+    pages = by_language = True
 
     def __init__(self, settings: Settings, pool: Callable[[], list[str]]) -> None:
         """`pool` gives the engines that the prober has chosen, if it has."""
@@ -82,6 +82,8 @@ class Searxng(Api):
         pool = () if self.mode else self._pool()
         # Given both, it asks the union of the engines and the category.
         whom = {"engines": ",".join(pool)} if pool else {"categories": self.mode or "general"}
+        # No `time_range`: engines that lack it would be passed over without a word.
+        whom |= {"language": query.lang} if query.lang else {}
         return self._asking(query.with_sites(), pageno=query.page, **whom)
 
     def _asking(self, text: str, **params: Any) -> tuple[str, dict[str, Any]]:

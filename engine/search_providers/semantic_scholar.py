@@ -62,6 +62,8 @@ class SemanticScholar(Api):
             "limit": query.count,
             "offset": (query.page - 1) * query.count,
         }
+        if query.after:
+            params["year"] = f"{query.after.year}-"
         return URL, {"params": params, "headers": {"x-api-key": self.key} if self.key else {}}
 
     def parse(self, response: Response, query: Query) -> list[Hit]:

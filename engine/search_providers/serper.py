@@ -4,8 +4,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from engine.clock import Clock
 from engine.failures import OutOfCredit, SourceFailure, Unreadable
 from engine.search_providers.provider import PAGE_HITS, Api, Hit, Query, hit
+from engine.settings import Settings
 from engine.web.fields import complaint, figure
 from engine.web.response import Response
 from engine.web.service import Service
@@ -33,11 +35,19 @@ class Serper(Api):
     price = CREDIT
     pages = True
 
+    def __init__(self, settings: Settings, clock: Clock) -> None:
+        super().__init__(settings)
+        self._clock = clock
+
     def estimate(self, query: Query) -> float:
         return 2 * CREDIT if query.count > PAGE_HITS else CREDIT
 
     def request(self, query: Query) -> tuple[str, dict[str, Any]]:
         body = {"q": query.with_sites(), "num": query.count, "page": query.page}
+        if query.lang:
+            body["hl"] = query.lang  # Google only prefers it.
+        if recency := query.recency(self._clock.now()):
+            body["tbs"] = f"qdr:{recency[0]}"
         return URL, {"json": body, "headers": {"X-API-KEY": self.key}}
 
     def refusal(self, response: Response) -> SourceFailure | None:

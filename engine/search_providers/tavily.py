@@ -1,5 +1,6 @@
 """Tavily, at basic or advanced depth."""
 
+from datetime import timedelta
 from typing import Any
 
 from pydantic import BaseModel
@@ -45,6 +46,8 @@ class Tavily(Api):
             body["include_domains"] = query.domains
         if query.exclude:
             body["exclude_domains"] = query.exclude[:MAX_DOMAINS]
+        if query.after:
+            body["start_date"] = f"{query.after - timedelta(days=1):%Y-%m-%d}"  # May be exclusive.
         return URL, {"json": body, "headers": self.bearer}
 
     def refusal(self, response: Response) -> SourceFailure | None:

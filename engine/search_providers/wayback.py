@@ -2,34 +2,41 @@
 
 import asyncio
 import re
+from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 from urllib.parse import urljoin
 
 from engine.bounds import earliest, show
-from engine.failures import Forbidden, NotFound, Rejected, Unreadable
+from engine.failures import Forbidden, NotFound, Rejected, Unreadable, UnreadableContent
 from engine.reading.conversion import Conversion
 from engine.reading.page import Page
 from engine.scope import current
 from engine.search_providers.provider import Hit, Provider, Query
+from engine.settings import Settings
 from engine.web.client import MAX_BYTES, REDIRECTS, Http
 from engine.web.compression import coding_of, decompress
 from engine.web.response import Response, http_date
 from engine.web.service import Service
 
 SITE = "https://web.archive.org"
-INDEX = Service("wayback", calls=1, seconds=2.5, at_once=2, patience=10)
-REPLAY = Service("wayback-replay", calls=8, seconds=1, patience=10, source="wayback")
+# The index takes up to 39 s, and often answers 503.
+INDEX = Service(
+    "wayback", calls=1, seconds=2.5, at_once=2, patience=10, timeout=60, retries=5, pause=1
+)
+REPLAY = replace(INDEX, name="wayback-replay", calls=8, seconds=1, at_once=8, source="wayback")
 MAX_REPLAYS = 8
+MAX_UNREADABLE = 3
 _EMPTY_BODY = "3I42H3S6NNFQ2MSVX7XZKYAYSCX5QBYJ"
 _FIELDS = ("timestamp", "original", "statuscode", "mimetype", "digest")
 _TEXT_FIELDS = ("urlkey", "timestamp", "original", "mimetype", "statuscode", "digest")
-_REPLAY_URL = re.compile(r"https?://web\.archive\.org/web/(\d{14})(?:[a-z]{2}_)?/(.+)")
+_REPLAY_URL = re.compile(r"(?:https?://)?web\.archive\.org/web/(\d{0,14})(?:[a-z]{2}_|\*)?/(.+)")
 _ADDRESS = re.compile(r"https?://\S+|(?:[a-z0-9-]+\.)+[a-z]{2,}(?:/\S*)?", re.IGNORECASE)
 _EXCLUDED = "the site is excluded from the Wayback Machine"
 
 
-class _Capture(NamedTuple):
+class Capture(NamedTuple):
     at: datetime
     original: str
 
@@ -45,38 +52,47 @@ class Wayback(Provider):
         "captures made by the bound, checked at every redirect; it looks up addresses, not words"
     )
 
-    def __init__(self, http: Http, conversion: Conversion) -> None:
+    def __init__(self, settings: Settings, http: Http, conversion: Conversion) -> None:
         self._http, self._conversion = http, conversion
+        self._time_is_set = "upstream_seconds" in settings.model_fields_set
 
     def unsuited(self, query: Query) -> str | None:
         return None if _ADDRESS.fullmatch(query.text) else "it needs a URL as the whole query"
 
     async def search(self, query: Query, http: Http) -> list[Hit]:
-        captures = await self._captures(query.text, query.bound or http.clock.now())
+        captures = await self._captures(_original(query.text), query.bound or http.clock.now())
         return [
             Hit(title=f"Capture of {found.original}", url=found.url(), published=found.at)
             for found in captures[:1]
         ]
 
     def holds(self, url: str) -> bool:
-        return _capture_at(url) is not None
+        return capture_at(url) is not None
 
     async def read(self, url: str) -> Page:
-        named = _capture_at(url)
+        named = capture_at(url)
         bound = earliest(current().bound, named.at if named else None) or self._http.clock.now()
-        queue = await self._captures(named.original if named else url, bound)
-        tried: set[_Capture] = set()
+        queue = await self._captures(_original(url), bound)
+        tried: set[Capture] = set()
         refusal = ""
+        unreadable: list[UnreadableContent] = []
         while (queue := [c for c in queue if c not in tried]) and len(tried) < MAX_REPLAYS:
             tried.add(capture := queue[0])
-            response = await self._request(REPLAY, capture.url("id_"))
-            served = http_date(response.headers.get("memento-datetime", ""))
-            if served and served > bound:
+            try:
+                response = await self._request(REPLAY, capture.url("id_"))
+                served = http_date(response.headers.get("memento-datetime", ""))
+                if served and served > bound:
+                    continue
+                if served and response.status == 200:
+                    page = await self._page(capture._replace(at=served), response)
+                    return _as_older(page) if unreadable else page
+            except UnreadableContent as failure:
+                unreadable.append(failure)
+                if len(unreadable) == MAX_UNREADABLE:
+                    break
                 continue
             if response.status in REDIRECTS:
                 queue[:0] = await self._onward(capture, response, bound, by_site=bool(served))
-            elif served and response.status == 200:
-                return await self._page(capture._replace(at=served), response)
             elif served:
                 refusal = refusal or f"the site answered HTTP {response.status} when captured"
             elif response.status == 403 or "has been excluded" in response.text:
@@ -84,23 +100,25 @@ class Wayback(Provider):
             elif response.status != 404:
                 response.check()
                 raise Unreadable("the archive sent a page of its own in place of the capture")
+        if unreadable:
+            raise unreadable[0]
         if refusal:
             raise Rejected(refusal)
         raise NotFound(f"the Wayback Machine has no playable capture by {show(bound)}")
 
     async def _onward(
-        self, capture: _Capture, response: Response, bound: datetime, by_site: bool
-    ) -> list[_Capture]:
+        self, capture: Capture, response: Response, bound: datetime, by_site: bool
+    ) -> list[Capture]:
         """Where a redirect may lead. The archive's own point to the nearest capture, even later."""
         try:
-            target = _capture_at(urljoin(capture.url(), response.headers.get("location", "")))
+            target = capture_at(urljoin(capture.url(), response.headers.get("location", "")))
         except ValueError:
             return []
         if target and by_site:
             return await self._captures(target.original, bound)
         return [target] if target and target.at <= bound else []
 
-    async def _captures(self, url: str, bound: datetime) -> list[_Capture]:
+    async def _captures(self, url: str, bound: datetime) -> list[Capture]:
         """Captures by the bound, newest first. Narrow windows go first: wide ones time out."""
         if url.partition("://")[2].startswith("*") or url.startswith("*") or url.endswith("*"):
             raise Forbidden("a URL with * would be a search of a whole site")
@@ -122,12 +140,18 @@ class Wayback(Provider):
     async def _request(
         self, service: Service, url: str, params: dict[str, str] | None = None
     ) -> Response:
+        if self._time_is_set:
+            service = replace(service, timeout=None)
         return await self._http.request(service, url, params=params, dated=True)
 
-    async def _page(self, capture: _Capture, response: Response) -> Page:
+    async def _page(self, capture: Capture, response: Response) -> Page:
         body, capped = response.body, response.capped
-        if coding := coding_of(body):  # Compressed by the origin, and stored so.
-            body, capped = await asyncio.to_thread(decompress, body, coding, MAX_BYTES)
+        # Compressed by the origin and stored so, while the header that said so was renamed.
+        stored_as = response.headers.get("x-archive-orig-content-encoding", "").lower()
+        brotli = "br" if stored_as == "br" and "content-encoding" not in response.headers else None
+        if coding := coding_of(body) or brotli:
+            with suppress(UnreadableContent):  # Then it is plain after all, or is found not to be.
+                body, capped = await asyncio.to_thread(decompress, body, coding, MAX_BYTES)
         kind = response.headers.get("content-type", "")
         page = await self._conversion.page(body, kind, capture.original, capped or response.capped)
         published = page.published if page.published and page.published <= capture.at else None
@@ -135,7 +159,17 @@ class Wayback(Provider):
         return page.model_copy(update=fixed | {"published": published})
 
 
-def _rows(response: Response) -> list[_Capture]:
+def _as_older(page: Page) -> Page:
+    notes = (page.note, "a later capture is unreadable; this is an older one")
+    return page.model_copy(update={"note": "; ".join(filter(None, notes))})
+
+
+def _original(url: str) -> str:
+    """The page's own address, also from one of the archive's with a short date or none."""
+    return found[2] if (found := _REPLAY_URL.fullmatch(url)) else url
+
+
+def _rows(response: Response) -> list[Capture]:
     text = response.text.strip()
     if not text.startswith("[") and "AccessControlException" in text:
         raise Rejected(_EXCLUDED)
@@ -148,7 +182,7 @@ def _rows(response: Response) -> list[_Capture]:
         if rows and not rows[0].get("timestamp", "").isdigit():
             raise Unreadable("its index reply cannot be read")
     return [
-        _Capture(at, row["original"])
+        Capture(at, row["original"])
         for row in rows
         if (at := _stamp(row.get("timestamp", "")))
         and "original" in row
@@ -164,7 +198,7 @@ def _stamp(text: str) -> datetime | None:
     return moment if len(text) == 14 and moment.year > 1990 else None
 
 
-def _capture_at(url: str) -> _Capture | None:
+def capture_at(url: str) -> Capture | None:
     found = _REPLAY_URL.fullmatch(url)
     at = _stamp(found[1]) if found else None
-    return _Capture(at, found[2]) if found and at else None
+    return Capture(at, found[2]) if found and at else None

@@ -1,12 +1,22 @@
-"""English Wikipedia: search, and articles as they stood at the bound."""
+"""Wikipedia: search, and articles as they stood at the bound."""
 
 import re
+import unicodedata
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
-from urllib.parse import quote, unquote
+from urllib.parse import parse_qsl, quote, unquote
 
 from engine.bounds import iso, read_time, show
-from engine.failures import NotFound, Rejected, SourceFailure, Unreadable, Usage
+from engine.failures import (
+    NotFound,
+    Rejected,
+    SourceFailure,
+    TimedOut,
+    Unreachable,
+    Unreadable,
+    Usage,
+)
 from engine.reading import mediawiki, wikitext
 from engine.reading.markup import plain
 from engine.reading.page import Page
@@ -17,12 +27,31 @@ from engine.web.client import Http
 from engine.words import coverage, words
 from engine.workers import Workers
 
-SITE = "https://en.wikipedia.org"
 MAX_REDIRECTS = 3
 HIDDEN_STEPS = 5
-_REDIRECT = re.compile(r"\s*#redirect\s*:?\s*\[\[([^\]|#]+)", re.IGNORECASE)
-_LINK = re.compile(rf"{re.escape(SITE)}/(?:w/index\.php\?oldid=(\d+)|wiki/([^?|]+))")
+# Each language has its own word for it.
+_REDIRECT = re.compile(r"\s*#\w+\s*:?\s*\[\[([^\]|#]+)")
+_ADDRESS = re.compile(
+    r"(?:https?://)?(?!www\.)(?P<lang>simple|[a-z]{2,3}(?:-[a-z]{1,9}){0,2})(?:\.m)?\.wikipedia\.org/"
+    r"(?:wiki/(?P<title>[^?#]+)|w/index\.php)?(?:\?(?P<query>[^#]*))?(?:#.*)?",
+    re.IGNORECASE,
+)
 _CONTENT = {"prop": "revisions", "rvprop": "ids|timestamp|content", "rvslots": "main"}
+
+
+class Address(NamedTuple):
+    """An article by its title, or one revision by its number."""
+
+    lang: str
+    title: str = ""
+    revid: str = ""
+
+    @property
+    def url(self) -> str:
+        site = f"https://{self.lang}.wikipedia.org"
+        if self.revid:
+            return f"{site}/w/index.php?oldid={self.revid}"  # No title: it would be today's.
+        return f"{site}/wiki/{quote(self.title.replace(' ', '_'), safe='(),:/')}"
 
 
 class _Text(NamedTuple):
@@ -31,9 +60,36 @@ class _Text(NamedTuple):
     content: str
     stepped_back: bool = False
 
-    @property
-    def url(self) -> str:
-        return f"{SITE}/w/index.php?oldid={self.revid}"  # No title: it would be today's.
+    def url(self, lang: str) -> str:
+        return Address(lang, revid=str(self.revid)).url
+
+
+def address_of(url: str) -> Address | None:
+    """What an address on any Wikipedia, mobile or not, points to; None for other pages."""
+    if not (found := _ADDRESS.fullmatch(url)):
+        return None
+    lang, params = found["lang"].lower(), dict(parse_qsl(found["query"] or ""))
+    if "diff" in params or params.get("action", "view") != "view":
+        return None
+    if re.fullmatch("[0-9]+", revid := params.get("oldid", "")):
+        return Address(lang, revid=revid)
+    title = unquote(found["title"] or "") or params.get("title", "")
+    return Address(lang, title.replace("_", " ")) if title and "|" not in title else None
+
+
+def article_url(typed: str, lang: str = "") -> str:
+    """The usual address of an article, from its title or a pasted address."""
+    address = address_of(typed)
+    if address is None and re.match("https?://", typed, re.IGNORECASE):
+        raise Usage("That is no address of a Wikipedia article. Give the article's title.")
+    address = address or Address(lang or "en", typed.partition("#")[0])
+    if address.revid:
+        return address.url
+    name = " ".join(address.title.replace("_", " ").split())
+    if not name or re.search(r"[|\[\]{}<>]", name) or len(name.encode()) > 255:
+        raise Usage("A title has 1 to 255 bytes and none of | [ ] { } < >.")
+    # The first letter of a title ignores case.
+    return address._replace(title=name[0].upper() + name[1:] if name[0].isascii() else name).url
 
 
 class Wikipedia(Provider):
@@ -43,6 +99,7 @@ class Wikipedia(Provider):
         "raw text of the last revision by the bound, with no template expanded; "
         "candidates come from today's index and titles, and pages deleted since are missing"
     )
+    by_language = True
 
     def __init__(self, settings: Settings, http: Http, workers: Workers) -> None:
         self._http, self._workers = http, workers
@@ -53,32 +110,51 @@ class Wikipedia(Provider):
         return None if words(query.text) else "it needs a word to search for"
 
     async def search(self, query: Query, http: Http) -> list[Hit]:
-        answer = await self._query(
-            list="search",
-            srsearch=" ".join(words(query.text)).lower()[:300],  # Words only: no operators.
-            srnamespace=0,
-            srlimit=self._candidates if query.bound else MAX_HITS,
-            srprop="" if query.bound else "snippet|timestamp",
-        )
-        if answer.search is None:
-            raise Unreadable("its reply has no search results")
+        dates = [f"creationdate:<={query.bound:%Y-%m-%d}"] if query.bound else []
+        if query.after:
+            dates.append(f"lasteditdate:>={query.after:%Y-%m-%d}")
+        follow_ups = self._candidates if query.bound else 0
+        pages = []
+        if dates:  # So that the few candidates are not pages made later.
+            with suppress(Rejected):  # A site that lacks these keywords finds nothing, or refuses.
+                pages, follow_ups = await self._matches(query, dates, follow_ups), 0
+        pages = pages or await self._matches(query, [], follow_ups)
         if query.bound:
-            return await self._as_they_stood(answer.search[: self._candidates], query)
+            return await self._as_they_stood(pages[: self._candidates], query)
         return [
             Hit(
                 title=page.title,
-                url=_link(page.title),
+                url=Address(query.lang or "en", page.title).url,
                 snippet=plain(page.snippet),
                 published=read_time(page.timestamp),
             )
-            for page in answer.search
+            for page in pages
         ]
+
+    async def _matches(
+        self, query: Query, keywords: list[str], follow_ups: int
+    ) -> list[mediawiki.WikiPage]:
+        text = " ".join(words(query.text)).lower()[:240]  # Words only: no operators.
+        answer = await self._query(
+            query.lang or "en",
+            follow_ups=follow_ups,
+            list="search",
+            srsearch=" ".join([text, *keywords]),
+            srnamespace=0,
+            srlimit=self._candidates if query.bound else MAX_HITS,
+            srprop="" if query.bound else "snippet|timestamp",
+            **{"srsort": "last_edit_desc"} if query.by_date and not query.bound else {},
+        )
+        if answer.search is None:
+            raise Unreadable("its reply has no search results")
+        return answer.search
 
     async def _as_they_stood(self, pages: list[mediawiki.WikiPage], query: Query) -> list[Hit]:
         scored: list[tuple[float, int, Hit]] = []
+        lang = query.lang or "en"
         for page in pages:
             try:
-                old = await self._revision(pageids=page.pageid)
+                old = await self._revision(lang, pageids=page.pageid)
             except (NotFound, Rejected):
                 continue
             except SourceFailure as failure:
@@ -91,7 +167,7 @@ class Wikipedia(Provider):
                 if found:
                     hit = Hit(
                         title=found.name,
-                        url=old.url,
+                        url=old.url(lang),
                         snippet=found.snippet,
                         published=old.saved,
                         unshown=query.text,  # Every word of it was found in the old text.
@@ -99,25 +175,41 @@ class Wikipedia(Provider):
                     scored.append((-found.score, old.revid, hit))
         return [hit for *_, hit in sorted(scored, key=lambda entry: entry[:2])]
 
-    def link(self, title: str) -> str:
-        """The address of an article. Only the first letter of a title ignores case."""
-        name = "_".join(title.partition("#")[0].replace("_", " ").split())
-        if not name or re.search(r"[|\[\]{}<>]", name) or len(name.encode()) > 255:
-            raise Usage("A title has 1 to 255 bytes and none of | [ ] { } < >.")
-        return _link(name[0].upper() + name[1:] if name[0].isascii() else name)
+    def holds(self, url: str) -> bool:
+        return address_of(url) is not None
 
-    async def _article(self, name: str) -> Page:
+    async def read(self, url: str) -> Page:
+        address = address_of(url)
+        assert address
+        if address.title:
+            return await self._article(address.lang, address.title)
+        answer = await self._query(address.lang, revids=address.revid, **_CONTENT)
+        for page in answer.pages:
+            if old := _newest(page.revisions):
+                return await self._page(address.lang, old)
+        raise _no_article()
+
+    async def _article(self, lang: str, asked: str) -> Page:
         """The revision at the scope's bound, following redirects as they then were."""
-        for _ in range(MAX_REDIRECTS + 1):
-            old = await self._revision(titles=name) or await self._moved(name)
+        try:
+            name, old = asked, await self._titled(lang, asked)
+        except NotFound:
+            name = await self._in_other_case(lang, asked)
+            old = await self._titled(lang, name)
+        for _ in range(MAX_REDIRECTS):
             if not (redirect := _REDIRECT.match(old.content)):
-                return await self._page(old, name)
+                break
             name = redirect[1].strip()
-        raise Rejected(f"the title redirects more than {MAX_REDIRECTS} times")
+            old = await self._titled(lang, name)
+        if _REDIRECT.match(old.content):
+            raise Rejected(f"the title redirects more than {MAX_REDIRECTS} times")
+        return await self._page(lang, old, name, asked)
 
-    async def _moved(self, title: str) -> _Text:
-        """A move takes the history along, leaving the old name with no revision of its own."""
-        old = await self._revision(titles=title, redirects=1) if current().bound else None
+    async def _titled(self, lang: str, title: str) -> _Text:
+        if old := await self._revision(lang, titles=title):
+            return old
+        # A move takes the history along, leaving the old name with no revision of its own.
+        old = await self._revision(lang, titles=title, redirects=1) if current().bound else None
         if old:
             # Today's redirect could as well be a later decision, so the old text must agree.
             lead = (await self._workers.run(wikitext.readable, old.content)).lead
@@ -125,26 +217,24 @@ class Wikipedia(Provider):
                 return old
         raise _no_article()
 
-    def holds(self, url: str) -> bool:
-        return bool(_LINK.fullmatch(url))
-
-    async def read(self, url: str) -> Page:
-        link = _LINK.fullmatch(url)
-        assert link
-        if link[2]:
-            return await self._article(unquote(link[2]).replace("_", " ").partition("|")[0])
-        answer = await self._query(revids=link[1], **_CONTENT)
-        for page in answer.pages:
-            if old := _newest(page.revisions):
-                return await self._page(old, "")
+    async def _in_other_case(self, lang: str, title: str) -> str:
+        answer = await self._query(
+            lang, list="search", srwhat="nearmatch", srsearch=title, srprop=""
+        )
+        for page in answer.search or ():
+            # Any other title would be today's opinion of what was meant.
+            if page.title != title and _letters(page.title) == _letters(title):
+                return page.title
         raise _no_article()
 
-    async def _revision(self, **page: Any) -> _Text | None:
+    async def _revision(self, lang: str, **page: Any) -> _Text | None:
         """None for a page that has no revision by the bound."""
         bound = current().bound
         start = {"rvstart": iso(bound)} if bound else {}
         for limit in (1, HIDDEN_STEPS):
-            answer = await self._query(**page, **_CONTENT, **start, rvdir="older", rvlimit=limit)
+            answer = await self._query(
+                lang, **page, **_CONTENT, **start, rvdir="older", rvlimit=limit
+            )
             if not answer.pages or answer.pages[0].missing or answer.pages[0].invalid:
                 raise _no_article()
             revisions = [rev for rev in answer.pages[0].revisions if _in_time(rev)]
@@ -154,26 +244,38 @@ class Wikipedia(Provider):
                 return old._replace(stepped_back=limit > 1)
         raise Rejected("the text of that time is hidden or lost")
 
-    async def _page(self, old: _Text, title: str) -> Page:
+    async def _page(self, lang: str, old: _Text, title: str = "", asked: str = "") -> Page:
         article = await self._workers.run(wikitext.readable, old.content)
-        note = "the revision of that time is hidden; this is an older one" * old.stepped_back
+        notes = [f'"{title}" was read for "{asked}"'] if title != asked else []
+        if old.stepped_back:
+            notes.append("the revision of that time is hidden; this is an older one")
         return Page(
             status="read" if article.text else "empty",
-            url=old.url,
+            url=old.url(lang),
             title=title or article.name,
             text=article.text,
             published=old.saved,
             captured=old.saved,
             source=self.name,
-            note=note if article.text else "the revision has no text of its own",
+            note="; ".join(notes) if article.text else "the revision has no text of its own",
         )
 
-    async def _query(self, **params: Any) -> mediawiki.Answer:
-        return await mediawiki.query(self._http, self._service, f"{SITE}/w/api.php", **params)
+    async def _query(self, lang: str, **params: Any) -> mediawiki.Answer:
+        host = f"{lang}.wikipedia.org"
+        try:
+            return await mediawiki.query(
+                self._http, self._service, f"https://{host}/w/api.php", **params
+            )
+        except Unreachable as failure:
+            if lang == "en" or isinstance(failure, TimedOut):
+                raise
+            # A mistyped language must not count against Wikipedia.
+            raise Rejected(f"{host} cannot be reached; is {lang} a Wikipedia's language?") from None
 
 
-def _link(title: str) -> str:
-    return f"{SITE}/wiki/{quote(title.replace(' ', '_'), safe='(),:/')}"
+def _letters(title: str) -> str:
+    """Without case, accents or punctuation."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", title.casefold())))
 
 
 def _in_time(revision: mediawiki.Revision) -> datetime | None:
@@ -192,4 +294,4 @@ def _no_article() -> NotFound:
     """The same words whether or not the article came later: that too is news."""
     bound = current().bound
     when = f" as of {show(bound)}" if bound else ""
-    return NotFound(f"Wikipedia has no article of that exact title{when}")
+    return NotFound(f"Wikipedia has no article of that title{when}")

@@ -1,6 +1,8 @@
 """Settings: flags first, then the environment, then `.env`."""
 
 import os
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
 from functools import cached_property
 from io import StringIO
 from pathlib import Path
@@ -24,6 +26,9 @@ from engine.settings.search import SearchSettings
 from engine.text import saved_encoding
 from engine.validation import cause
 
+PREFIX = "TOOLROOMS_"
+_OF_CLIENTS = ("TOOLROOMS_PASSWORD", "TOOLROOMS_TOKEN")
+
 
 class Settings(
     ServerSettings,
@@ -43,7 +48,7 @@ class Settings(
     def variable(cls, name: str) -> str:
         """The environment variable that sets a field."""
         alias = cls.model_fields[name].validation_alias
-        return alias if isinstance(alias, str) else f"TOOLROOMS_{name.upper()}"
+        return alias if isinstance(alias, str) else PREFIX + name.upper()
 
     @cached_property
     def _secrets(self) -> list[str]:
@@ -58,6 +63,16 @@ class Settings(
         key = os.environ.get(variable, "").strip()
         self._secrets.extend(_forms(key))
         return key
+
+    @classmethod
+    def unknown_variables(cls, known: Iterable[str] = ()) -> Iterator[str]:
+        """A warning for each of our prefix's variables that is set, and that nothing reads."""
+        names = {*map(cls.variable, cls.model_fields), *_OF_CLIENTS, *known}
+        stems = {name.removeprefix(PREFIX): name for name in names}
+        for name in sorted(map(str.upper, os.environ)):
+            if name.startswith(PREFIX) and name not in names:
+                near = get_close_matches(name.removeprefix(PREFIX), stems, n=1, cutoff=0)
+                yield f"{name} is no setting, and is ignored. The nearest is {stems[near[0]]}."
 
     def redact(self, text: str) -> str:
         for secret in self._secrets:

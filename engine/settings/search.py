@@ -7,6 +7,8 @@ from pydantic import AfterValidator, Field
 
 from engine.settings.core import Key, Names, Section, Url, vendor
 
+SEARCH_MODEL = "openai/gpt-5.6-luna"
+
 
 def check_model(text: str) -> str:
     if not re.fullmatch(r"[\w~][\w.:/~-]{0,119}", text, re.ASCII):
@@ -32,7 +34,7 @@ class SearchSettings(Section):
         "SEMANTIC_SCHOLAR_API_KEY", "Semantic Scholar; without one it is often throttled."
     )
     search_model: Annotated[str, AfterValidator(check_model)] = Field(
-        "openai/gpt-4.1-mini", description="The model for an OpenRouter search that names none."
+        SEARCH_MODEL, description="The model for an OpenRouter search that names none."
     )
     search_endpoint_url: Url | None = Field(
         None, description="The full search URL of a self-hosted `endpoint` backend."

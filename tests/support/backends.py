@@ -2,6 +2,8 @@
 
 import json
 
+from tests.support.upstream import Answer
+
 TAVILY, EXA, EXA_MCP = "api.tavily.com/search", "api.exa.ai/search", "mcp.exa.ai/mcp"
 SERPER, JINA, DEEPSEEK = "google.serper.dev/search", "s.jina.ai", "api.deepseek.com/v1/tools/search"
 OPENROUTER = "openrouter.ai/api/v1/chat/completions"
@@ -46,8 +48,23 @@ def serper(found, **more):
 
 
 def mcp_text(text, **more):
-    reply = {"jsonrpc": "2.0", "id": 1, "result": {"content": [{"text": text}], **more}}
-    return f"event: message\r\ndata: {json.dumps(reply, ensure_ascii=False)}\r\n\r\n"
+    """A hosted MCP server whose tool gives this text, as an event stream."""
+
+    def answer(request):
+        asked = request.json()
+        if "id" not in asked:
+            return Answer("", 202)
+        result = {"content": [{"type": "text", "text": text}], **more}
+        if asked["method"] == "initialize":
+            server = {"name": "exa", "version": "1"}
+            result = {"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": server}
+        reply = json.dumps(
+            {"jsonrpc": "2.0", "id": asked["id"], "result": result}, ensure_ascii=False
+        )
+        headers = {"Content-Type": "text/event-stream"}
+        return Answer(f"event: message\r\ndata: {reply}\r\n\r\n", 200, headers)
+
+    return answer
 
 
 def exa_mcp(found, text="More."):

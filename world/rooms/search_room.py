@@ -4,26 +4,27 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from engine.failures import Usage
 from engine.search.orchestrator import Reach
 from engine.search.registry import CATEGORIES, Registry, split_engines
 from engine.search_providers.provider import MAX_HITS
-from engine.search_providers.wikipedia import Wikipedia
+from engine.search_providers.wayback import capture_at
+from engine.search_providers.wikipedia import article_url
+from engine.words import unwrapped
 from world.call import Call
 from world.results.hits import Engines, Hits, at_most, show_hits
 from world.results.pages import MAX_CHARS, MaxChars, Offset, PageView, show_page
 from world.results.sources import AllSources, all_sources
+from world.rooms.searching import Language, QueryArgs, ask
 from world.spec import RoomSpec
 from world.verb import Args, Bound, Text, Verb, Word, renamed, verb
 
 _WIDE = Reach(wide=True)
 
 
-class SearchArgs(Args):
-    query: Annotated[Text, Field(description="What to search for.")]
-    before: Bound = None
+class SearchArgs(QueryArgs):
     engine: Engines = ""
     limit: int = Field(8, ge=1, description=f"How many hits: 8 by default, at most {MAX_HITS}.")
 
@@ -34,14 +35,13 @@ async def search(call: Call, args: SearchArgs) -> Hits:
 
     With before:, only date-strict engines are asked, and nothing later is shown."""
     limit, engines = at_most("limit", args.limit, MAX_HITS), split_engines(args.engine)
-    dated = args.before is not None
-    engines = engines or call.tools.search.router.of_room(args.query, dated)
-    found = await call.tools.search.search(args.query, engines, dated=dated, reach=_WIDE)
-    return show_hits(call, args.query, found, limit)
+    engines = engines or call.tools.search.router.of_room(args.query, args.before is not None)
+    found = await ask(call, args, engines, _WIDE, limit)
+    return show_hits(call, args.query, found, limit, args.offset)
 
 
 class FetchArgs(Args):
-    url: Annotated[Word, Field(description="The page's address.")]
+    url: Annotated[Word, AfterValidator(unwrapped), Field(description="The page's address.")]
     asof: Bound = None
     offset: Offset = 0
     max_chars: MaxChars = MAX_CHARS
@@ -50,15 +50,20 @@ class FetchArgs(Args):
 @verb("fetch", tool=True)
 async def fetch(call: Call, args: FetchArgs) -> PageView:
     """Read a page as it was captured at or before a date; never the live page."""
-    if not (call.bound or args.asof or call.tools.reader.is_local(args.url)):
+    if not (
+        call.bound or args.asof or capture_at(args.url) or call.tools.reader.is_local(args.url)
+    ):
         raise Usage(f"Say as of when: {call.verb.name} {args.url} asof:2024-11-04")
     page = await call.tools.reader.read(args.url, archived=True)
     return show_page(call, page, args.offset, args.max_chars)
 
 
 class WikiArgs(Args):
-    title: Annotated[Text, Field(description="The article's exact title.")]
+    title: Annotated[
+        Text, AfterValidator(unwrapped), Field(description="The article's title or address.")
+    ]
     asof: Bound = None
+    lang: Language = Field("", description="Which Wikipedia, as a code such as `de`; else English.")
     offset: Offset = 0
     max_chars: MaxChars = MAX_CHARS
 
@@ -66,7 +71,7 @@ class WikiArgs(Args):
 @verb("wiki", tool=True)
 async def wiki(call: Call, args: WikiArgs) -> PageView:
     """Read a Wikipedia article as it stands, or as it stood on a date."""
-    page = await call.tools.reader.read(call.tools.providers.of_type(Wikipedia).link(args.title))
+    page = await call.tools.reader.read(article_url(args.title, args.lang))
     return show_page(call, page, args.offset, args.max_chars)
 
 

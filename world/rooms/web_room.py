@@ -1,7 +1,6 @@
 """The web kits: `web search` and `web fetch` for everywhere, and the verbs of the Web Desk."""
 
 from collections.abc import Sequence
-from typing import Annotated
 
 from pydantic import Field
 
@@ -16,8 +15,9 @@ from world.call import Call
 from world.results.hits import Engines, Hits, at_most, show_hits
 from world.results.pages import PageView, window
 from world.rooms.search_room import sources
+from world.rooms.searching import QueryArgs, ask
 from world.rooms.web_reading import web_fetch, web_read, web_screenshot
-from world.verb import Args, Bound, Text, Verb, verb
+from world.verb import Verb, verb
 from world.view import Line
 
 MAX_RESULTS = 50
@@ -26,17 +26,15 @@ MAX_MIN_ENGINES = 10
 READ_CHARS = 1500
 
 
-class QueryArgs(Args):
-    query: Annotated[Text, Field(description="What to search for.")]
+class PagedArgs(QueryArgs):
     engines: Engines = ""
-    before: Bound = None
     max_results: int | None = Field(
         None, ge=1, description=f"How many hits: {PAGE_HITS} by default, at most {MAX_RESULTS}."
     )
     page: int = Field(1, ge=1, le=MAX_PAGE, description="Which page of each engine's hits.")
 
 
-class WebArgs(QueryArgs):
+class WebArgs(PagedArgs):
     min_engines: int = Field(
         1,
         ge=1,
@@ -64,7 +62,7 @@ class ReadHits(Hits):
 
     def lines(self) -> Sequence[Line]:
         lines = list(super().lines())
-        for number, page in enumerate(self.pages, 1):
+        for number, page in enumerate(self.pages, self.first):
             lines.append(Line(""))
             if page.status != "read":
                 lines.append(
@@ -85,7 +83,7 @@ class ReadHits(Hits):
 
 async def _search(
     call: Call,
-    args: QueryArgs,
+    args: PagedArgs,
     engines: Sequence[str],
     min_engines: int = 1,
     each: int | None = None,
@@ -95,8 +93,7 @@ async def _search(
     each = at_most("per_engine", each, MAX_HITS) if each else min(max(limit, PAGE_HITS), MAX_HITS)
     # Only a number that the caller typed is worth going further down the chain for.
     reach = Reach(min_engines, limit if args.max_results else 1, each, args.page)
-    dated = args.before is not None
-    return await call.tools.search.search(args.query, engines, dated=dated, reach=reach), limit
+    return await ask(call, args, engines, reach, limit), limit
 
 
 @verb("web search", tool=True)
@@ -106,7 +103,7 @@ async def search(call: Call, args: WebArgs) -> Hits:
     With before:, only date-strict engines are asked, and nothing later is shown."""
     engines = split_engines(args.engines)
     found, limit = await _search(call, args, engines, args.min_engines, args.per_engine)
-    return show_hits(call, args.query, found, limit)
+    return show_hits(call, args.query, found, limit, args.offset)
 
 
 @verb("web_search", tool=True)
@@ -117,9 +114,9 @@ async def web_search(call: Call, args: DeskArgs) -> ReadHits:
     top = at_most("read_top", args.read_top, MAX_READ) if args.read else 0
     engines = split_engines(args.engines)
     found, limit = await _search(call, args, engines, args.min_engines, args.per_engine)
-    urls = tuple(hit.url for hit in found.hits[: min(top, limit)])
+    urls = tuple(hit.url for hit in found.hits[args.offset :][: min(top, limit)])
     pages = await _read(call, urls, args.max_chars) if urls else ()
-    return ReadHits(**dict(show_hits(call, args.query, found, limit)), pages=pages)
+    return ReadHits(**dict(show_hits(call, args.query, found, limit, args.offset)), pages=pages)
 
 
 async def _read(call: Call, urls: tuple[str, ...], max_chars: int) -> tuple[PageView, ...]:
@@ -145,7 +142,7 @@ def _page(url: str, outcome: Page | Failure) -> Page:
 
 
 @verb("web_image_search", tool=True)
-async def web_image_search(call: Call, args: QueryArgs) -> Hits:
+async def web_image_search(call: Call, args: PagedArgs) -> Hits:
     """Find pictures, each with its own address and that of its page."""
     names = ["searxng:images" if n.lower() == "searxng" else n for n in split_engines(args.engines)]
     for name in names:
@@ -155,7 +152,7 @@ async def web_image_search(call: Call, args: QueryArgs) -> Hits:
         ):
             raise Usage(f"{name} has no pictures. Use commons or searxng.")
     found, limit = await _search(call, args, names or ["images"])
-    return show_hits(call, args.query, found, limit)
+    return show_hits(call, args.query, found, limit, args.offset)
 
 
 def web_commands() -> list[Verb]:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from engine.research import Source, check_line, is_date_strict
 from engine.research.deep_search import on_target
 from engine.research.passages import split
-from engine.research.publishers import Publisher
+from engine.research.publishers import Publisher, site
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 
@@ -82,10 +82,24 @@ def test_specs():
         ("127.0.0.1", "", False),
         ("db.internal", "", False),
         ("co.uk", "", False),
+        ("gouv.fr", "", False),
+        ("github.io", "", False),
+        ("www.gov.uk", "", True),
     ],
 )
 def test_publishers(domain, url, sound):
     assert (Publisher(domain=domain, url=url).fault() is None) == sound
+
+
+def test_a_site_is_what_its_publisher_registered():
+    hosts = {
+        "www.interieur.gouv.fr": "interieur.gouv.fr",
+        "news.bbc.co.uk": "bbc.co.uk",
+        "ada.github.io": "ada.github.io",
+        "a.b.example": "b.example",
+        "127.0.0.1": "127.0.0.1",
+    }
+    assert {host: site(f"https://{host}/page") for host in hosts} == hosts
 
 
 def test_on_target_needs_the_names_and_numbers_close_together():

@@ -1,0 +1,32 @@
+"""Going past a search's first hits, on the engines that have further pages."""
+
+from engine.failures import SourceFailure, Trouble
+from engine.scope import current
+from engine.search.fusion import identity
+from engine.search.orchestrator import Found, Orchestrator, Reach
+from engine.search_providers.provider import MAX_PAGE
+
+
+async def extended(
+    search: Orchestrator, text: str, dated: bool, reach: Reach, found: Found, start: int, end: int
+) -> Found:
+    """With later pages' hits after its own, up to `end`. Those that it had keep their numbers."""
+    hits = {identity(hit.image_url or hit.url): hit for hit in found.hits}
+    fresh = list(found.hits)
+    while len(hits) < end:
+        names = dict.fromkeys(name for hit in fresh for name in hit.engines)
+        if not (engines := [name for name in names if search.router.provider(name).pages]):
+            break
+        if reach.page == MAX_PAGE:
+            message = f"No engine is asked past its page {MAX_PAGE}; narrow the search."
+            current().note(Trouble(source="offset", kind="adjusted", message=message))
+            break
+        reach = reach._replace(page=reach.page + 1, min_engines=1)
+        try:
+            later = await search.search(text, engines, dated=dated, reach=reach)
+        except SourceFailure:  # Each cause is in the trouble.
+            if len(hits) <= start:
+                raise
+            break
+        fresh = [h for h in later.hits if hits.setdefault(identity(h.image_url or h.url), h) is h]
+    return found._replace(hits=tuple(hits.values()))

@@ -1,0 +1,65 @@
+"""What the search verbs share: their arguments, and asking with them."""
+
+import re
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from engine.bounds import Instant, show
+from engine.failures import Usage
+from engine.search.orchestrator import Found, Reach
+from engine.search.paging import extended
+from world.call import Call
+from world.verb import Args, Bound, Text
+
+_LANGUAGE = re.compile(r"(simple|[a-z]{2,3})(?:[-_][a-z0-9]{2,8})*")
+_SORTS = {"newest": "date", "recent": "date", "latest": "date"}
+
+
+def _language(typed: str) -> str:
+    """The language alone, from a tag such as `pt-BR`."""
+    if not typed:
+        return ""
+    if found := _LANGUAGE.fullmatch(typed.strip().lower()):
+        return found[1]
+    raise ValueError("write a language's code, such as en, de or ja")
+
+
+def _sort(typed: Any) -> Any:
+    return _SORTS.get(typed.lower(), typed.lower()) if isinstance(typed, str) else typed
+
+
+Language = Annotated[str, AfterValidator(_language)]
+
+
+class QueryArgs(Args):
+    query: Annotated[Text, Field(description="What to search for.")]
+    before: Bound = None
+    after: Instant | None = Field(
+        None, description="Nothing earlier is shown, nor anything undated."
+    )
+    sort: Annotated[Literal["relevance", "date"], BeforeValidator(_sort)] = Field(
+        "relevance", description="`date` puts the newest first."
+    )
+    offset: int = Field(0, ge=0, description="How many hits to pass over.")
+    lang: Language = Field("", description="Only this language, as a code such as `de`.")
+
+
+async def ask(
+    call: Call, args: QueryArgs, engines: Sequence[str], reach: Reach, limit: int
+) -> Found:
+    """The hits, reaching as far as `limit` of them from the offset where the engines can."""
+    if args.after and call.bound and args.after > call.bound:
+        raise Usage(f"after:{show(args.after)} is later than the bound, {show(call.bound)}.")
+    search, dated = call.tools.search, args.before is not None
+    if args.after or args.lang or args.sort == "date":
+        reach = reach._replace(after=args.after, by_date=args.sort == "date", lang=args.lang)
+    found = await search.search(args.query, engines, dated=dated, reach=reach)
+    if args.offset and found.hits:
+        end = args.offset + limit
+        if end > len(found.hits):
+            found = await extended(search, args.query, dated, reach, found, args.offset, end)
+        if args.offset >= len(found.hits):
+            raise Usage(f"The offset is past the end: the engines gave {len(found.hits)} hits.")
+    return found
