@@ -32,15 +32,19 @@ class DuckDuckGo(Provider):
     async def search(self, query: Query, http: Http) -> list[Hit]:
         # A bang would redirect.
         text = re.sub(r"(?<!\S)(!\S+|\S+!)(?!\S)", r'"\1"', query.with_sites())[:499]
-        start = next((n for n in range(query.page, 1, -1) if (text, n) in self._onward), 1)
-        form = self._onward.pop((text, start), None) or {"q": text, "b": "", "kl": "wt-wt"}
+        first = {"q": text, "b": "", "kl": "wt-wt"}
+        if recency := query.recency(http.clock.now()):
+            first["df"] = recency[0]
+        key = f"{recency} {text}"
+        start = next((n for n in range(query.page, 1, -1) if (key, n) in self._onward), 1)
+        form = self._onward.pop((key, start), None) or first
         for number in range(start, query.page + 1):
             response = await http.request(SERVICE, URL, form=form, max_bytes=2**20)
             page = LexborHTMLParser(response.text)
             hits, form = self._hits(page, response, http), _next_form(page)
             if not form:
                 return hits if number == query.page else []
-        self._onward[text, query.page + 1] = form
+        self._onward[key, query.page + 1] = form
         if len(self._onward) > KEPT_FORMS:
             del self._onward[next(iter(self._onward))]
         return hits

@@ -63,7 +63,7 @@ class Query:
     """The language that is wanted, as an ISO 639 code."""
 
     def recency(self, now: datetime) -> str:
-        """The shortest of `day`, `week`, `month` and `year` that reaches back to `after`, if any."""
+        """The shortest of `day`, `week`, `month` and `year` that reaches `after`, if any."""
         days = (now - self.after).total_seconds() / 86400 if self.after else inf
         return next((name for name, span in _SPANS.items() if days <= span), "")
 

@@ -82,6 +82,9 @@ def wikipedia(histories, redirects=None):
         asked = request.params
         if asked["action"] != "query" or "extracts" in asked.get("prop", ""):
             return {"parse": {"text": FUTURE}}
+        if asked.get("srwhat") == "nearmatch":
+            near = [t for t in titles if t.lower() == asked["srsearch"].lower()]
+            return {"query": {"search": [{"title": title} for title in near or [FUTURE]]}}
         if "srsearch" in asked:
             found = [{"pageid": n, "title": t, "snippet": FUTURE} for n, t in enumerate(titles, 1)]
             return {"query": {"search": found, "searchinfo": {"suggestion": FUTURE}}}
