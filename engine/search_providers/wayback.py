@@ -31,7 +31,9 @@ MAX_UNREADABLE = 3
 _EMPTY_BODY = "3I42H3S6NNFQ2MSVX7XZKYAYSCX5QBYJ"
 _FIELDS = ("timestamp", "original", "statuscode", "mimetype", "digest")
 _TEXT_FIELDS = ("urlkey", "timestamp", "original", "mimetype", "statuscode", "digest")
-_REPLAY_URL = re.compile(r"(?:https?://)?web\.archive\.org/web/(\d{0,14})(?:[a-z]{2}_|\*)?/(.+)")
+_REPLAY_URL = re.compile(
+    r"(?:https?://)?web\.archive\.org/web/(?:(\d{0,14})(?:[a-z]{2}_|\*)?/)?(.+)"
+)
 _ADDRESS = re.compile(r"https?://\S+|(?:[a-z0-9-]+\.)+[a-z]{2,}(?:/\S*)?", re.IGNORECASE)
 _EXCLUDED = "the site is excluded from the Wayback Machine"
 
@@ -200,5 +202,5 @@ def _stamp(text: str) -> datetime | None:
 
 def capture_at(url: str) -> Capture | None:
     found = _REPLAY_URL.fullmatch(url)
-    at = _stamp(found[1]) if found else None
+    at = _stamp(found[1] or "") if found else None
     return Capture(at, found[2]) if found and at else None
