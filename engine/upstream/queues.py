@@ -40,6 +40,8 @@ class _Waiter:
     job: Job
     entity: str
     follow_ups: int
+    number: int = 0
+    """Its place in the queue, as last shown."""
     woken: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -275,7 +277,9 @@ class Queue:
             rank = self._places[waiter.entity].waiters.index(waiter)
             number = 1 + sum(1 for _ in self._ahead(waiter.entity, rank, horizon=-inf))
             about = f", about {duration(wait)}" if wait else ""
-            scope.progress(f"Waiting for {self.service.owner}: place {number} in its queue{about}.")
+            if number != waiter.number:
+                waiter.number, source = number, self.service.owner
+                scope.progress(f"Waiting for {source}: place {number} in its queue{about}.")
 
     def _refusal(self, waiter: _Waiter, scope: Scope, cause: str = "") -> Skipped:
         place = self._places.get(waiter.entity)

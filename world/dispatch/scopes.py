@@ -13,7 +13,7 @@ from engine.scope import SCOPE, Scope, current
 from engine.upstream.limits import TooSoon, Turns
 from engine.upstream.retries import retry
 from world.call import Call
-from world.reply import ADJUSTED, Reply
+from world.reply import ADJUSTED, Event, Reply
 from world.view import Result
 from world.world import World
 
@@ -110,10 +110,12 @@ class Scopes:
             admit=partial(self._turns.take, call.entity.id, call.room.spec.rate_limit),
             on_progress=on_progress,
         )
+        if complete and (call.session.json or not on_progress):
+            scope.on_progress = lambda text: call.session.deliver(Event("progress", text))
         if call.parent:
             outer = current()
             scope.bound, scope.locked = earliest(lock, outer.bound), scope.locked or outer.locked
-            scope.on_progress = on_progress or outer.on_progress
+            scope.on_progress = scope.on_progress or outer.on_progress
             scope.complete_by = outer.complete_by
         if scope.complete_by is None and (complete or call.session.complete):
             scope.complete_by = world.clock.monotonic() + world.settings.complete_seconds
