@@ -76,6 +76,7 @@ class Server:
             )
             parts.push_async_callback(self.tools.close)
             check_setting(self.settings.research_retriever, self.tools.providers)
+            self.tools.checkers.append(store.checks)
             try:
                 edits = LiveEdits(store, layout)
                 self.world = World(edits.first_layout, store, self.tools)

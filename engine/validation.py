@@ -22,7 +22,7 @@ _WORDS = {
     "literal_error": "it must be {expected}",
     "enum": "it must be {expected}",
     "finite_number": "it must be a finite number",
-    "json_invalid": "it is not JSON ({error})",
+    "json_invalid": "Invalid JSON ({error})",
     "value_error": "{error}",
     "assertion_error": "{error}",
 }
@@ -56,12 +56,15 @@ def cause(detail: Mapping[str, Any]) -> str:
     return message[:1].lower() + message[1:]
 
 
-def explain(error: ValidationError) -> str:
-    """The first fault as `place: cause`, with no full stop."""
-    first = error.errors(include_input=False)[0]
+def explain(error: ValidationError, most: int = 1) -> str:
+    """The first faults, each as `place: cause`, with no full stop."""
+    return "; ".join(map(_placed, error.errors(include_input=False)[:most]))
+
+
+def _placed(detail: Mapping[str, Any]) -> str:
     # A union's branch, such as `list[str]`, is in the place too, and means nothing to a user.
-    place = ".".join(str(part) for part in first["loc"] if "[" not in str(part))
-    return f"{shorten(one_line(place), 80)}: {cause(first)}" if place else cause(first)
+    place = ".".join(str(part) for part in detail["loc"] if "[" not in str(part))
+    return f"{shorten(one_line(place), 80)}: {cause(detail)}" if place else cause(detail)
 
 
 def _shown(value: object) -> str:

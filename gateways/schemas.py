@@ -1,35 +1,15 @@
 """JSON Schemas of the reply and the event, for OpenAPI and for MCP's output schemas."""
 
-from functools import lru_cache
-from typing import Any, get_args
+from functools import cache, lru_cache
+from typing import Any
 
+from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
-from engine.failures import Code
+from world.reply import WireReply
 from world.view import Result
 
 Schema = dict[str, Any]
-_TEXT, _FLAG, _OBJECT = {"type": "string"}, {"type": "boolean"}, {"type": "object"}
-
-
-def _record(**properties: Schema) -> Schema:
-    return {"type": "object", "properties": properties, "required": list(properties)}
-
-
-_ERROR = _record(code={"type": "string", "examples": list(get_args(Code))}, message=_TEXT)
-_ERROR["properties"] |= {"retry_after": {"type": "number", "description": "Seconds to wait."}}
-
-REPLY = _record(
-    kind={"const": "reply"},
-    ok=_FLAG,
-    text=_TEXT,
-    data=_OBJECT,
-    error={"anyOf": [_ERROR, {"type": "null"}]},
-    trouble={"type": "array", "items": _record(source=_TEXT, kind=_TEXT, message=_TEXT)},
-    cached=_FLAG,
-    trace_id=_TEXT,
-)
-EVENT = _record(kind={"const": "event"}, type=_TEXT, text=_TEXT, data=_OBJECT)
 
 
 class _Untitled(GenerateJsonSchema):
@@ -37,13 +17,32 @@ class _Untitled(GenerateJsonSchema):
         return False
 
 
+@cache
+def wire_schema(shape: type) -> Schema:
+    """With its parts written in place, so that it can stand inside another document."""
+    schema = TypeAdapter(shape).json_schema(mode="serialization", schema_generator=_Untitled)
+    parts = schema.pop("$defs", {})
+
+    def whole(node: Any) -> Any:
+        if isinstance(node, list):
+            return [whole(item) for item in node]
+        if not isinstance(node, dict):
+            return node
+        node = parts[node["$ref"].rpartition("/")[2]] if "$ref" in node else node
+        about = ("title", "description") if "properties" in node else ()
+        return {key: whole(value) for key, value in node.items() if key not in about}
+
+    return dict(whole(schema))
+
+
 @lru_cache(maxsize=256)
 def reply_schema(result: type[Result]) -> Schema:
     """The reply whose `data` is this result. Clients check failures against it too."""
     data = result.model_json_schema(mode="serialization", schema_generator=_Untitled)
     shared, typed = data.pop("$defs", {}), {"$ref": "#/$defs/reply.data"}
-    return REPLY | {
-        "properties": REPLY["properties"] | {"data": {"anyOf": [typed, _OBJECT]}},
+    reply = wire_schema(WireReply)
+    return reply | {
+        "properties": reply["properties"] | {"data": {"anyOf": [typed, {"type": "object"}]}},
         "if": {"properties": {"ok": {"const": True}}},
         "then": {"properties": {"data": typed}},
         "$defs": {"reply.data": data, **shared},

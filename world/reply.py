@@ -3,14 +3,43 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import ceil
-from typing import Any
+from typing import Annotated, Any, Literal, NotRequired, get_args
 
-from engine.failures import Failure, Trouble
+from pydantic import Field, GetPydanticSchema
+from typing_extensions import TypedDict
+
+from engine.failures import Code, Failure, Trouble
 from engine.text import clean
 from world.view import Line, Result
 
 ADJUSTED = "adjusted"
 """The kind of trouble that is about an argument and not a source."""
+
+
+class WireError(TypedDict):
+    code: Annotated[str, Field(examples=list(get_args(Code)))]
+    message: str
+    retry_after: NotRequired[Annotated[float, Field(description="Seconds to wait.")]]
+
+
+class WireReply(TypedDict):
+    """The reply object of every door that carries structure. Its JSON Schema is made from this."""
+
+    kind: Literal["reply"]
+    ok: bool
+    text: str
+    data: dict[str, Any]
+    error: WireError | None
+    trouble: Annotated[list[dict[str, Any]], GetPydanticSchema(lambda _, of: of(list[Trouble]))]
+    cached: bool
+    trace_id: str
+
+
+class WireEvent(TypedDict):
+    kind: Literal["event"]
+    type: str
+    text: str
+    data: dict[str, Any]
 
 
 @dataclass(slots=True)
@@ -46,14 +75,13 @@ class Reply:
         return clean("\n".join(line.text for line in self.lines()))
 
     def wire(self) -> dict[str, Any]:
-        """The reply object of every door that carries structure."""
-        error: dict[str, Any] | None = None
+        error: WireError | None = None
         if self.failure:
             error = {"code": self.failure.code, "message": clean(self.failure.message)}
             if self.failure.retry_after:
                 error["retry_after"] = ceil(self.failure.retry_after * 1000) / 1000
         data = self.failure.data if self.failure else {}
-        return {
+        wire: WireReply = {
             "kind": "reply",
             "ok": self.ok,
             "text": self.text,
@@ -63,6 +91,7 @@ class Reply:
             "cached": self.cached,
             "trace_id": self.trace_id,
         }
+        return {**wire}
 
 
 @dataclass(slots=True)
@@ -75,7 +104,7 @@ class Event:
 
     def wire(self) -> dict[str, Any]:
         text, data = clean(self.text), _cleaned(self.data)
-        return {"kind": "event", "type": self.type, "text": text, "data": data}
+        return {**WireEvent(kind="event", type=self.type, text=text, data=data)}
 
 
 def _cleaned(value: Any) -> Any:

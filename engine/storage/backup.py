@@ -6,6 +6,7 @@ it is stored, and the number of records. It does not depend on LMDB's pages or t
 
 import gzip
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -38,6 +39,8 @@ REPLACED_FILE = f"{DATA_FILE}.replaced"
 BATCH_BYTES = 8 * 2**20
 # The server itself treats a damaged record of these tables as absent.
 _DISPENSABLE = (b"cache\0", b"journal\0")
+# Keys travel in an address's query, so such a page is read again after a restore.
+_PAGE_WITH_QUERY = re.compile(rb'\{.*?"url":"[^"?#]*[?#]', re.DOTALL)
 
 Record = tuple[bytes, bytes]
 
@@ -114,12 +117,13 @@ def _write(txn: Transaction, out: gzip.GzipFile) -> Summary:
     written = skipped = 0
     for record in txn.raw_items():
         try:
-            read_raw(*record)
+            key, value = read_raw(*record)
         except Damaged:
             if not record[0].startswith(_DISPENSABLE):
                 raise
             skipped += 1
-        else:
+            continue
+        if not (key[0] == "cache" and _PAGE_WITH_QUERY.match(value[1])):
             out.write(msgpack.packb(record))
             written += 1
     out.write(msgpack.packb(written))

@@ -23,6 +23,8 @@ import lmdb
 import msgpack
 
 from engine.failures import Failure, SetupError
+from engine.observability.logs import log
+from engine.observability.readiness import Check
 
 FORMAT = 1
 DATA_FILE = "data.mdb"
@@ -184,6 +186,8 @@ class Store:
         self._resizing = threading.RLock()  # Growing the map voids open readers.
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._closed = False
+        self.fault = ""
+        """Why the last write failed, if it did."""
         self._lock = claim(folder)
         try:
             self._open()
@@ -256,6 +260,16 @@ class Store:
     async def delete(self, key: Key) -> None:
         await self.write(lambda txn: txn.delete(key))
 
+    async def try_again(self) -> None:
+        """Make a write that changes nothing, to bring `fault` up to date."""
+        with suppress(StoreError):
+            await self.write(lambda txn: txn.put(("meta", "format"), txn.get(("meta", "format"))))
+
+    def checks(self) -> Iterator[Check]:
+        if self.fault:
+            fix = "Free some space, or check the disk. No restart is needed."
+            yield Check(name="store", state="degraded", detail=self.fault, fix=fix)
+
     def close(self) -> None:
         """Finish the queued writes, then let go of the folder."""
         if not self._closed:
@@ -284,7 +298,12 @@ class Store:
             while True:
                 try:
                     with self._env.begin(write=True) as txn:
-                        return [self._apply(change, txn) for change, _ in jobs]
+                        outcomes = [self._apply(change, txn) for change, _ in jobs]
+                        number = txn.id()
+                    if self.fault and self._env.info()["last_txnid"] == number:  # It wrote.
+                        self.fault = ""
+                        log.info("the store can be written again")
+                    return outcomes
                 except lmdb.MapFullError:
                     self._env.reader_check()  # A killed backup would pin old pages for ever.
                     with self._resizing:
@@ -293,6 +312,9 @@ class Store:
             # LMDB reports a write that stopped short as EIO.
             full = getattr(error, "code", 0) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
             cause = "the disk is full or failing" if full else "the store cannot be written"
+            if not self.fault:
+                log.error("nothing can be saved", cause=cause, error=str(error))
+            self.fault = cause
             return [StoreError(f"Nothing was saved: {cause} ({error}).") for _ in jobs]
 
     def _apply(self, change: Callable[[Transaction], Any], group: lmdb.Transaction) -> Any:

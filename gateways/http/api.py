@@ -50,7 +50,12 @@ class Api:
             stream.end()
 
     async def _health(self, request: Request) -> Response:
-        return JSONResponse({"ok": True, "world": self._world.layout.spec.name})
+        store, about = self._world.store, {"ok": True, "world": self._world.layout.spec.name}
+        if store.fault:
+            await store.try_again()  # An idle server would otherwise never learn of a mend.
+        if store.fault:
+            return JSONResponse(about | {"ok": False, "cause": store.fault}, 503)
+        return JSONResponse(about)
 
     async def _openapi(self, request: Request) -> Response:
         return JSONResponse(describe(Command.model_json_schema()))
@@ -97,4 +102,6 @@ async def _read_command(request: Request) -> Command:
     except ClientDisconnect:
         raise Usage("The request was cut short.") from None
     except ValidationError as error:
-        raise Usage(f'{explain(error)}. Send a JSON object such as {{"line": "look"}}.') from None
+        raise Usage(
+            f'{explain(error, most=3)}. Send a JSON object such as {{"line": "look"}}.'
+        ) from None

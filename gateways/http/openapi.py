@@ -4,7 +4,8 @@ from importlib.metadata import version
 from typing import Any
 
 from gateways.http.responses import STATUS
-from gateways.schemas import EVENT, REPLY, Schema
+from gateways.schemas import Schema, wire_schema
+from world.reply import WireEvent, WireReply
 
 
 def _body(name: str, media: str = "application/json") -> dict[str, Any]:
@@ -49,7 +50,10 @@ def describe(command: Schema) -> dict[str, Any]:
         "operationId": "health",
         "summary": "See that the server is up.",
         "security": [],
-        "responses": {"200": {"description": "It is up.", **_body("Health")}},
+        "responses": {
+            "200": {"description": "It is up.", **_body("Health")},
+            "503": {"description": "It cannot write to its store.", **_body("Health")},
+        },
     }
     healthy = {
         "type": "object",
@@ -70,6 +74,11 @@ def describe(command: Schema) -> dict[str, Any]:
         },
         "components": {
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
-            "schemas": {"Command": command, "Reply": REPLY, "Event": EVENT, "Health": healthy},
+            "schemas": {
+                "Command": command,
+                "Reply": wire_schema(WireReply),
+                "Event": wire_schema(WireEvent),
+                "Health": healthy,
+            },
         },
     }

@@ -1,11 +1,12 @@
 """Finding out what there is: help on verbs, and a search of the world itself."""
 
+import asyncio
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from pydantic import BaseModel
 
-from engine.failures import NotFound
+from engine.failures import NotFound, TooLarge
 from engine.text import one_line, shorten, suggestion
 from world.call import Call
 from world.dispatch.resolver import verbs_for
@@ -14,6 +15,8 @@ from world.verb import COMPLETE, COMPLETE_HELP, Args, Text, Verb, verb
 from world.view import Line, Result, table
 
 MAX_MATCHES = 50
+MAX_SEARCH_WORDS = 50
+_SEARCHED_AT_A_TIME = 200
 
 
 class VerbHelp(BaseModel):
@@ -70,7 +73,7 @@ def _entry(call: Call, found: Verb) -> VerbHelp:
     return VerbHelp(
         name=found.name,
         usage=found.usage,
-        help=found.help + f"\nNeeds: {found.needs}." * (found.needs != "player"),
+        help=found.help if found.needs == "player" else f"{found.help}\nNeeds: {found.needs}.",
         arguments=_arguments(found),
         rooms=[room.id for room in homes[:10]],
     )
@@ -126,35 +129,42 @@ class SearchArgs(Args):
 @verb("search")
 async def search(call: Call, args: SearchArgs) -> Matches:
     """Look through this world's rooms, people, items and verbs."""
-    wanted = args.words.casefold().split()
-    found = (
-        Match(kind=kind, name=name, where=where, about=one_line(about))
-        for kind, name, where, about in _everything(call)
-        if (text := f"{name} {where if kind == 'room' else ''} {about}".casefold())
-        and all(word in text for word in wanted)
-    )
-    matches = list(islice(found, MAX_MATCHES + 1))
+    wanted, matches = set(args.words.casefold().split()), list[Match]()
+    if len(wanted) > MAX_SEARCH_WORDS:
+        raise TooLarge(f"Search for at most {MAX_SEARCH_WORDS} words.")
+    for n, (kind, name, where, about) in enumerate(_everything(call), 1):
+        text = f"{name} {where if kind == 'room' else ''} {about}".casefold()
+        if all(word in text for word in wanted):
+            matches.append(Match(kind=kind, name=name, where=where, about=one_line(about)))
+            if len(matches) > MAX_MATCHES:
+                break
+        if n % _SEARCHED_AT_A_TIME == 0:
+            await asyncio.sleep(0)
     return Matches(matches=matches[:MAX_MATCHES], complete=len(matches) <= MAX_MATCHES)
 
 
 def _everything(call: Call) -> Iterator[tuple[str, str, str, str]]:
+    """What the caller could go and see. Each list is a copy, since the search pauses."""
     world, layout = call.world, call.world.layout
+
+    def may_see(place: str) -> bool:
+        carrier = world.entities.get(place[1:]) if place.startswith("@") else None
+        room = layout.rooms.get(carrier.room if carrier else place)
+        return room is not None and call.may_enter(room)
+
     for name, found in layout.everywhere.items():
         yield "verb", name, "everywhere", found.summary
     for name, homes in layout.homes.items():
-        yield "verb", name, ", ".join(room.id for room in homes[:3]), homes[0].verbs[name].summary
-    for room in layout.rooms.values():
-        if call.may(room.spec.role):
-            yield "room", room.spec.title, room.id, room.spec.description
-    for entity in world.entities.values():
-        yield (
-            entity.kind,
-            entity.name,
-            entity.room if entity.sessions else "offline",
-            entity.description,
-        )
+        if homes := list(islice(filter(call.may_enter, homes), 3)):
+            yield "verb", name, ", ".join(room.id for room in homes), homes[0].verbs[name].summary
+    for room in filter(call.may_enter, layout.rooms.values()):
+        yield "room", room.spec.title, room.id, room.spec.description
+    for entity in list(world.entities.values()):
+        where = entity.room if entity.sessions else "offline"
+        yield entity.kind, entity.name, where, entity.description
     for item in world.items.everything():
-        yield "item", item.name, item.place.replace("@", "carried by "), item.description
+        if may_see(item.place):
+            yield "item", item.name, item.place.replace("@", "carried by "), item.description
 
 
 VERBS = (help_, search)

@@ -92,8 +92,9 @@ async def look(call: Call, args: LookArgs) -> Sight:
     world, room = call.world, call.room
     other = call.entity if name in ("me", "self") else world.entities.get(name)
     if other and other.room == room.id:
-        title = other.name + " (an agent)" * (other.kind == "agent")
-        title += " (offline)" * (other.id not in world.online)
+        title = f"{other.name} (an agent)" if other.kind == "agent" else other.name
+        if other.id not in world.online:
+            title += " (offline)"
         return Sight(room=room.id, title=title, description=other.description)
     if way := room.spec.exits.get(name) or room.spec.exits.get(DIRECTIONS.get(name, "")):
         beyond = world.layout.rooms[way.to].spec.title

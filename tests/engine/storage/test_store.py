@@ -3,6 +3,7 @@ import os
 import resource
 import signal
 
+import httpx
 import lmdb
 import pytest
 
@@ -76,14 +77,23 @@ async def test_acknowledged_changes_survive_kill_9_and_a_second_server_is_refuse
         assert "Tall." in (await ada("look me")).text
 
 
+async def health(server):
+    async with httpx.AsyncClient() as client:
+        return (await client.get(f"http://127.0.0.1:{server.http_port}/healthz")).status_code
+
+
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
-async def test_a_full_disk_refuses_the_change_and_recovers(tmp_path):
+async def test_a_full_disk_refuses_the_change_and_recovers(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # The size limit would cut it short.
     async with serving(tmp_path / "w") as server:
         ada = await Player.join(server.telnet_port, "Ada")
         resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (8192, -1))
         refusal = await ada("north")
         assert "disk is full" in refusal.text and (await ada("look")).data["room"] == "workbench"
+        assert await health(server) == 503 and "nothing can be saved" in server.log()
+        assert "disk is full" in (await ada("readiness")).text
         resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (-1, -1))
+        assert await health(server) == 200
         assert (await ada("north")).ok
 
 
