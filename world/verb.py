@@ -170,7 +170,9 @@ class Verb:
     @cached_property
     def usage(self) -> str:
         parts = [self.name, self.syntax] if self.syntax else [self.name]
-        for name, info in self.args.model_fields.items():
+        fields = self.args.model_fields  # Those of a base class come first, wherever they belong.
+        for name in sorted(fields, key=lambda n: (n not in self.positionals, n not in _BOUNDS)):
+            info = fields[name]
             kind = _SHOWN_AS.get(info.annotation, "...")
             value = "<date>" if name in _BOUNDS else kind
             part = f"<{name}>" if name in self.positionals else f"{name}:{value}"

@@ -153,10 +153,10 @@ class _Renderer:
 
     def _unknown(self, template: templates.Template, line: str) -> str:
         values, pairs = templates.facts(template)
-        if not (template.values or template.named):  # On a line of its own, a navigation box.
+        if not (template.values or template.named):  # Between sentences, a navigation box.
             if templates.is_country(template):
                 return template.title
-            return f"[{template.title}]" if line else ""
+            return f"[{template.title}]" if line and not line.rstrip().endswith(".") else ""
         if list(template.named) == ["date"] and not values:  # How maintenance tags are dated.
             return ""
         if any("\n| " in value for value in values):  # It only wraps tables.
@@ -168,7 +168,8 @@ class _Renderer:
                 return ""
             said = [*map(_one_line, values), *pairs]
             return _block("\n".join(said)) if box else f"\n{_BULLET}{'; '.join(said)}\n"
-        said = [" ".join(values), f"({'; '.join(pairs)})" if pairs and (line or values) else ""]
+        listed = re.sub(r"(?<=\d)\0(?=\d)", ", ", "\0".join(values)).replace("\0", " ")
+        said = [listed, f"({'; '.join(pairs)})" if pairs and (line or values) else ""]
         return " ".join(filter(None, said)) or "".join(pairs)
 
     def _note(self, text: str) -> str:
@@ -208,7 +209,9 @@ class _Renderer:
             if name in ("tr", "tbody", "thead", "tfoot"):
                 rows.append([])
                 self._gather(node, rows, captions)
-            elif name == "caption" or (rows == [[]] and str(node).startswith("|+")):
+            elif name == "caption" or (
+                name == "td" and rows == [[]] and str(node).startswith("|+")
+            ):
                 captions.append(self._phrase(node.contents).removeprefix("+").strip())
             elif name in ("td", "th"):
                 rows[-1].append(self._cell(node))

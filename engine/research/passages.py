@@ -1,19 +1,14 @@
 """Choosing the passages that best answer a question. Each is a slice of its source's text."""
 
-import re
-from collections import Counter
 from collections.abc import Iterator
-from math import log
 from typing import NamedTuple
 
+from engine.reading.passages import rarities, spans, worth
 from engine.research.citations import TAG
 from engine.research.evidence import Evidence, Source
 from engine.words import terms, words
 
 PER_SOURCE = 3
-SHORTEST = 40
-# A newline ends a sentence unless the text is hard-wrapped and goes on in lower case.
-_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[.!?][\"”’)])\s+|(?<=[。！？])\s*|\n(?![a-z])\s*")
 
 
 class Pick(NamedTuple):
@@ -30,16 +25,14 @@ def choose(evidence: Evidence) -> list[Pick]:
         for n, source in enumerate(evidence.sources)
         for text in split(source.text, quoting.passage_chars)
     ]
-    spread = Counter(term for _, _, held in pieces for term in held)
     weights = [_weight(evidence, n, source) for n, source in enumerate(evidence.sources)]
     question = terms(" ".join(words(evidence.question)))
     best = [0.0] * len(pieces)
     # Each thing looked for has its own scale, so that a follow-up's answer can get in.
     for wanted in (question, *(terms(" ".join(words(text))) for text in evidence.follow_ups)):
-        rarity = {term: log(1 + len(pieces) / (spread[term] or 1)) for term in sorted(wanted)}
+        rarity = rarities(wanted, [held for _, _, held in pieces])
         scores = [
-            weights[n] * min(1, len(text) / 80) * sum(r for t, r in rarity.items() if t in held)
-            for n, text, held in pieces
+            weights[n] * min(1, len(text) / 80) * worth(held, rarity) for n, text, held in pieces
         ]
         top = max(scores, default=0.0)
         for i, (_, _, held) in enumerate(pieces):
@@ -71,25 +64,4 @@ def _weight(evidence: Evidence, rank: int, source: Source) -> float:
 def split(text: str, size: int) -> Iterator[str]:
     """Runs of whole sentences within a paragraph. None holds anything that looks like our tags."""
     for part in TAG.split(text):
-        start = end = 0
-        for begins, ends in _sentences(part, size):
-            new_paragraph = "\n" in part[end:begins] and end - start >= SHORTEST
-            if end > start and (ends - start > size or new_paragraph):
-                yield part[start:end].strip()
-                start = begins
-            end = ends
-        if rest := part[start:end].strip():
-            yield rest
-
-
-def _sentences(text: str, size: int) -> Iterator[tuple[int, int]]:
-    start = 0
-    for end, following in [*(gap.span() for gap in _BREAK.finditer(text)), (len(text), 0)]:
-        while end - start > size:
-            cut = text.rfind(" ", start + size // 2, start + size)
-            cut = cut if cut > 0 else start + size
-            yield start, cut
-            start = cut
-        if end > start:
-            yield start, end
-        start = following
+        yield from (part[start:end].strip() for start, end in spans(part, size))

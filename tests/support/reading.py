@@ -11,8 +11,7 @@ WALL = "<title>Just a moment...</title><body><h1>Checking your browser</h1><scri
 def drawn(*cells):
     """A page's content, from `(x, y, text)` or `(x, y, text, size)` in the order of drawing."""
     return " ".join(
-        f"BT /F {size[0] if size else 10} Tf {x} {y} Td ({text}) Tj ET"
-        for x, y, text, *size in cells
+        f"BT /F {[*size, 10][0]} Tf {x} {y} Td ({text}) Tj ET" for x, y, text, *size in cells
     ).encode()
 
 

@@ -8,15 +8,13 @@ from engine.bounds import show
 from engine.failures import NotFound, TimeLocked
 from engine.scope import within
 from world.call import Call
-from world.results.pages import MAX_CHARS, MaxChars, Offset, PageView, show_page
+from world.results.pages import PageArgs, PageView, show_asked
 from world.verb import Args, Number, verb
 from world.view import Line, Result
 
 
-class ReadArgs(Args):
+class ReadArgs(PageArgs):
     number: Number
-    offset: Offset = 0
-    max_chars: MaxChars = MAX_CHARS
 
 
 @verb("read", tool=True)
@@ -29,7 +27,7 @@ async def read(call: Call, args: ReadArgs) -> PageView:
         raise NotFound(f"Your last search has hits 1 to {len(last.urls)}.")
     with within(last.bound):
         page = await call.tools.reader.read(last.urls[args.number - 1])
-        return show_page(call, page, args.offset, args.max_chars)
+        return await show_asked(call, page, args)
 
 
 class Rest(Result):

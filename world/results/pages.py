@@ -1,28 +1,50 @@
-"""A page as a reply: one window of its text, or the reason that there is none."""
+"""A page as a reply: the part of its text that was asked for, or the reason that there is none."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Annotated
+from itertools import accumulate
+from urllib.parse import unquote
 
 from pydantic import Field
 
 from engine.bounds import iso, show
 from engine.failures import Denied, Failure, NotFound, SourceFailure, SpendCap, Unconfigured, Usage
+from engine.reading.excerpts import Excerpt, Passage, excerpt
 from engine.reading.page import Page, Status
+from engine.text import OneLine, one_line
 from world.call import Call
+from world.verb import Args
 from world.view import Line, Result
 
 MAX_CHARS = 4000
-Offset = Annotated[int, Field(ge=0, description="The character to start from.")]
-MaxChars = Annotated[
-    int, Field(ge=1, le=100_000, description=f"How much text to return; {MAX_CHARS} by default.")
-]
+PASSAGES_SHOWN = 8
+_ASKED_CHARS = 300
+_QUICK_CHARS = 3000
+"""A longer text is searched in a worker process."""
 _FAILURES: dict[str, type[Failure]] = {
     "forbidden": Denied,
     "empty": NotFound,
     "unconfigured": Unconfigured,
     "spend_cap": SpendCap,
 }
+
+
+class PageArgs(Args):
+    """The options of every verb that reads a page."""
+
+    section: OneLine = Field(
+        "", max_length=_ASKED_CHARS, description="Only the section under this heading."
+    )
+    match: OneLine = Field(
+        "",
+        max_length=_ASKED_CHARS,
+        description='Only the passages that best match these words. In a line: match:"two words".',
+    )
+    offset: int = Field(0, ge=0, description="The character to start from.")
+    max_chars: int = Field(
+        MAX_CHARS, ge=1, le=100_000, description=f"How much text to return; {MAX_CHARS} by default."
+    )
 
 
 class PageView(Result):
@@ -39,6 +61,9 @@ class PageView(Result):
     offset: int
     next_offset: int | None
     total_chars: int
+    section: str = ""
+    passages: tuple[Passage, ...] = ()
+    more_passages: int = 0
 
     def lines(self) -> Sequence[Line]:
         if self.status != "read":
@@ -50,10 +75,15 @@ class PageView(Result):
         lines.append(Line(self.url, "dim"))
         if about := "; ".join(filter(None, [*dates, self.note])):
             lines.append(Line(f"({about})", "dim"))
-        lines += [Line(""), Line(self.text.strip())]
+        for passage in self.passages:
+            place = ", in ".join(filter(None, [f"offset:{passage.offset}", passage.section]))
+            said = "\n".join(filter(None, [passage.columns, passage.text]))
+            lines += [Line(""), Line(f"At {place}", "dim"), Line(said)]
+        if not self.passages:
+            lines += [Line(""), Line(self.text.strip())]
         if self.capped:
             lines.append(Line("Capped at the size limit, so the end is missing.", "warn"))
-        if self.offset or self.next_offset:
+        if (self.offset or self.next_offset) and not self.passages:
             end = self.offset + len(self.text)
             lines.append(Line(f"Characters {self.offset} to {end} of {self.total_chars}.", "dim"))
         return lines
@@ -62,17 +92,74 @@ class PageView(Result):
         return f"Not read ({self.status}): {self.note.rstrip('.')}."
 
     def next_steps(self) -> Sequence[str]:
-        return ["more"] if self.next_offset else []
+        return ["more"] if self.next_offset or self.more_passages else []
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A place in the part of a page that was asked for."""
+
+    page: Page
+    part: Excerpt
+    max_chars: int
+
+    def view(self) -> PageView:
+        part, passages = self.part, self._passages()
+        end = min(part.start + self.max_chars, part.end)
+        text = "\n\n".join(each.text for each in passages) or self.page.text[part.start : end]
+        return PageView(
+            **self.page.model_dump(exclude={"retry_after", "text"}),
+            text=text,
+            offset=passages[0].offset if passages else part.start,
+            next_offset=end if end < part.end and not passages else None,
+            total_chars=len(self.page.text),
+            section=part.section,
+            passages=passages,
+            more_passages=len(part.passages) - len(passages),
+        )
+
+    def following(self) -> "Reading | None":
+        part = self.part
+        if part.passages:
+            left = part.passages[len(self._passages()) :]
+            return replace(self, part=part._replace(passages=left)) if left else None
+        start = part.start + self.max_chars
+        return replace(self, part=part._replace(start=start)) if start < part.end else None
+
+    def _passages(self) -> tuple[Passage, ...]:
+        best = self.part.passages[:PASSAGES_SHOWN]
+        sizes = accumulate(len(each.text) + 2 for each in best)
+        return best[: sum(size - 2 <= self.max_chars for size in sizes)]
+
+
+def _from_offset(page: Page, offset: int, max_chars: int) -> Reading:
+    return Reading(page, Excerpt(offset, len(page.text)), max_chars)
+
+
+async def reading_of(call: Call, page: Page, args: PageArgs, address: str = "") -> Reading:
+    """What the arguments ask for. The address or title may name a section, after a `#`."""
+    fragment = unquote(address.partition("#")[2]).strip('"“” ')[:_ASKED_CHARS]
+    section = args.section or fragment
+    if page.status != "read" or not (section or args.match):
+        return _from_offset(page, args.offset, args.max_chars)
+    asked = (page.text, section, args.match, args.offset, args.max_chars)
+    if len(page.text) > _QUICK_CHARS:
+        part = await call.tools.workers.run(excerpt, *asked)
+    else:
+        part = excerpt(*asked)
+    if isinstance(part, Excerpt):
+        if fragment and not args.section and part.start >= part.end:  # The offset is past it.
+            return await reading_of(call, page, args)
+        return Reading(page, part, args.max_chars)
+    if part.reason == "no_section" and not args.section:  # Many a fragment names no heading.
+        note = "; ".join(filter(None, [page.note, f'no section is called "{fragment}"']))
+        return await reading_of(call, page.model_copy(update={"note": one_line(note)}), args)
+    nothing = page.model_copy(update={"status": "empty", **part._asdict()})
+    return Reading(nothing, Excerpt(0, 0), args.max_chars)
 
 
 def window(page: Page, offset: int, max_chars: int) -> PageView:
-    end = offset + max_chars
-    return PageView(
-        **page.model_dump(exclude={"retry_after"}) | {"text": page.text[offset:end]},
-        offset=offset,
-        next_offset=end if end < len(page.text) else None,
-        total_chars=len(page.text),
-    )
+    return _from_offset(page, offset, max_chars).view()
 
 
 def not_read(page: Page, message: str, data: Result) -> Failure:
@@ -81,16 +168,25 @@ def not_read(page: Page, message: str, data: Result) -> Failure:
 
 
 def show_page(call: Call, page: Page, offset: int, max_chars: int) -> PageView:
-    """The window, with `more` set to go on from it. Only a page that was read is a success."""
-    view = window(page, offset, max_chars)
-    if page.status != "read":
-        raise not_read(page, view.refusal(), view)
-    if offset >= len(page.text):
-        raise Usage(f"The offset is past the end: the text has {len(page.text)} characters.")
+    return _show(call, _from_offset(page, offset, max_chars))
 
-    async def rest(call: Call) -> PageView:
-        return show_page(call, page, offset + max_chars, max_chars)
 
-    if view.next_offset:
+async def show_asked(call: Call, page: Page, args: PageArgs, address: str = "") -> PageView:
+    """What was asked for, with `more` set to go on. Only a page that was read is a success."""
+    return _show(call, await reading_of(call, page, args, address))
+
+
+def _show(call: Call, reading: Reading) -> PageView:
+    view = reading.view()
+    if view.status != "read":
+        raise not_read(reading.page, view.refusal(), view)
+    if not view.text:
+        whole = f'section "{view.section}" ends at' if view.section else "text has"
+        raise Usage(f"The offset is past the end: the {whole} {reading.part.end} characters.")
+    if following := reading.following():
+
+        async def rest(call: Call) -> PageView:
+            return _show(call, following)
+
         call.continue_with(rest)
     return view

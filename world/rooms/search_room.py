@@ -15,7 +15,7 @@ from engine.search_providers.wikipedia import article_url
 from engine.words import unwrapped
 from world.call import Call
 from world.results.hits import Engines, Hits, at_most, show_hits
-from world.results.pages import MAX_CHARS, MaxChars, Offset, PageView, show_page
+from world.results.pages import PageArgs, PageView, show_asked
 from world.results.sources import AllSources, all_sources
 from world.rooms.searching import Language, QueryArgs, ask
 from world.spec import RoomSpec
@@ -40,11 +40,9 @@ async def search(call: Call, args: SearchArgs) -> Hits:
     return show_hits(call, args.query, found, limit, args.offset)
 
 
-class FetchArgs(Args):
+class FetchArgs(PageArgs):
     url: Annotated[Word, AfterValidator(unwrapped), Field(description="The page's address.")]
     asof: Bound = None
-    offset: Offset = 0
-    max_chars: MaxChars = MAX_CHARS
 
 
 @verb("fetch", tool=True)
@@ -55,24 +53,22 @@ async def fetch(call: Call, args: FetchArgs) -> PageView:
     ):
         raise Usage(f"Say as of when: {call.verb.name} {args.url} asof:2024-11-04")
     page = await call.tools.reader.read(args.url, archived=True)
-    return show_page(call, page, args.offset, args.max_chars)
+    return await show_asked(call, page, args, args.url)
 
 
-class WikiArgs(Args):
+class WikiArgs(PageArgs):
     title: Annotated[
         Text, AfterValidator(unwrapped), Field(description="The article's title or address.")
     ]
     asof: Bound = None
     lang: Language = Field("", description="Which Wikipedia, as a code such as `de`; else English.")
-    offset: Offset = 0
-    max_chars: MaxChars = MAX_CHARS
 
 
 @verb("wiki", tool=True)
 async def wiki(call: Call, args: WikiArgs) -> PageView:
     """Read a Wikipedia article as it stands, or as it stood on a date."""
     page = await call.tools.reader.read(article_url(args.title, args.lang))
-    return show_page(call, page, args.offset, args.max_chars)
+    return await show_asked(call, page, args, args.title)
 
 
 @verb("sources")

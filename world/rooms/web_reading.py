@@ -6,12 +6,19 @@ from typing import Annotated, Any, Literal
 from pydantic import AliasChoices, BeforeValidator, Field
 
 from engine.failures import Failure, Usage
-from engine.reading.page import Page
 from engine.text import Clean
 from engine.upstream.source_calls import gather
 from world.call import Call
-from world.results.pages import MAX_CHARS, MaxChars, Offset, PageView, not_read, show_page, window
-from world.verb import Args, Bound, Positional, Word, verb
+from world.results.pages import (
+    PageArgs,
+    PageView,
+    Reading,
+    not_read,
+    reading_of,
+    show_asked,
+    window,
+)
+from world.verb import Bound, Positional, Word, verb
 from world.view import Line
 
 MAX_URLS = 5
@@ -23,11 +30,9 @@ Via = Annotated[
 ]
 
 
-class FetchArgs(Args):
+class FetchArgs(PageArgs):
     url: Address
     asof: Bound = None
-    offset: Offset = 0
-    max_chars: MaxChars = MAX_CHARS
     via: Via = None
 
 
@@ -35,7 +40,7 @@ class FetchArgs(Args):
 async def web_fetch(call: Call, args: FetchArgs) -> PageView:
     """Read a page's main text: live, or with asof: as it was captured by that date."""
     page = await call.tools.reader.read(args.url, via=args.via)
-    return show_page(call, page, args.offset, args.max_chars)
+    return await show_asked(call, page, args, args.url)
 
 
 def _addresses(given: Any) -> Any:
@@ -46,7 +51,7 @@ def _addresses(given: Any) -> Any:
     return given
 
 
-class ReadArgs(Args):
+class ReadArgs(PageArgs):
     urls: Annotated[
         list[Clean],
         BeforeValidator(_addresses, json_schema_input_type=list[str] | str),
@@ -55,8 +60,6 @@ class ReadArgs(Args):
         validation_alias=AliasChoices("urls", "url"), description=f"Up to {MAX_URLS} addresses."
     )
     asof: Bound = None
-    offset: Offset = 0
-    max_chars: MaxChars = MAX_CHARS
     via: Via = None
 
 
@@ -69,45 +72,43 @@ class Pages(PageView):
         return [line for page in self.pages for line in (Line(""), *page.lines())][1:]
 
     def next_steps(self) -> Sequence[str]:
-        return ["more"] if any(page.next_offset for page in self.pages) else []
+        return ["more"] if any(page.next_steps() for page in self.pages) else []
 
 
 @verb("web_read", tool=True)
 async def web_read(call: Call, args: ReadArgs) -> Pages:
     """Read up to five pages side by side. Each has its own status."""
-    reader, pages = call.tools.reader, []
+    reader, readings = call.tools.reader, []
     outcomes = await gather({url: reader.read(url, via=args.via) for url in set(args.urls)})
     for url in dict.fromkeys(args.urls):
         if isinstance(outcome := outcomes[url], Failure):
             raise outcome
-        pages.append(outcome)
-    return _show_pages(call, pages, args.offset, args.max_chars)
+        readings.append(await reading_of(call, outcome, args, url))
+    return _show_askeds(call, readings)
 
 
-def _show_pages(call: Call, pages: list[Page], offset: int, max_chars: int) -> Pages:
-    views = [window(page, offset, max_chars) for page in pages]
+def _show_askeds(call: Call, readings: list[Reading]) -> Pages:
+    views = [reading.view() for reading in readings]
     first = next((view for view in views if view.text), views[0])
     result = Pages(**dict(first), pages=views)
-    if not any(page.status == "read" for page in pages):
+    if not any(view.status == "read" for view in views):
         each = "\n".join(f"{view.url} {view.refusal()}" for view in views)
-        raise not_read(pages[0], each if views[1:] else first.refusal(), result)
+        raise not_read(readings[0].page, each if views[1:] else first.refusal(), result)
     if not first.text:
-        longest = max(view.total_chars for view in views)
+        longest = max(reading.part.end for reading in readings)
         raise Usage(f"The offset is past the end: the longest text has {longest} characters.")
-    if unfinished := [page for page in pages if len(page.text) > offset + max_chars]:
+    if unfinished := [following for reading in readings if (following := reading.following())]:
 
         async def rest(call: Call) -> Pages:
-            return _show_pages(call, unfinished, offset + max_chars, max_chars)
+            return _show_askeds(call, unfinished)
 
         call.continue_with(rest)
     return result
 
 
-class ScreenshotArgs(Args):
+class ScreenshotArgs(PageArgs):
     url: Address
     full_page: bool = Field(False, description="Go on below the first screen.")
-    offset: Offset = 0
-    max_chars: MaxChars = MAX_CHARS
 
 
 class Screenshot(PageView):
@@ -128,7 +129,7 @@ async def web_screenshot(call: Call, args: ScreenshotArgs) -> Screenshot:
     shot = await call.tools.screenshots.shoot(args.url, full_page=args.full_page)
     page = shot.page
     if not shot.image or (page.status == "read" and page.text):
-        view = show_page(call, page, args.offset, args.max_chars)
+        view = await show_asked(call, page, args, args.url)
     else:
         view = window(page, 0, 0)
     result = Screenshot(**dict(view), image=shot.image, width=shot.width, height=shot.height)

@@ -22,6 +22,7 @@ from engine.reading.wikitext import readable
         ("{{sort|009|Nine}} {{sortname|Ada|Quill}} {{hs|7}}{{nts|1,200}}", "Nine Ada Quill 1,200"),
         ('<span style="display:none">0007</span>7', "7"),
         ("{{coord|51|30|N|0|7|W|type:city}}", "51°30′N 0°7′W"),
+        ("Kane {{goal|12||45}}", "Kane 12, 45"),
         ("At {{never heard of|Eastby|pier=3}}.", "At Eastby (pier: 3)."),
         ("Tide{{cn|date=May 2020}}{{sfn|Quill|2001}}<ref>{{cite web|title=T}}</ref>.", "Tide."),
         ("{{Use dmy dates}}\n{{Main|Tides}}\n{{Harbours of Eastby}}\nTide", "Tide"),
@@ -49,7 +50,8 @@ def test_boxes_headings_and_captions_are_in_the_text_but_not_the_lead():
     )
     assert (article.name, article.lead) == ("Avon", "Avon flows.")
     assert article.text == (
-        "length: 5 km\nmouth: Eastby; Westby\n\n[Picture: The weir]\n\nAvon flows.\n\n### Data\n\n- one"
+        "length: 5 km\nmouth: Eastby; Westby\n\n[Picture: The weir]\n\n"
+        "Avon flows.\n\n### Data\n\n- one"
     )
 
 
