@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import AsyncExitStack
-from functools import partial
 from typing import Self
 
 from engine.clock import Clock
@@ -89,6 +88,7 @@ class Server:
             for plugin in added:
                 running = plugin.running(self.world, self.dispatcher)
                 self.dispatcher.provide(*await parts.enter_async_context(running))
+            await self.world.clear_removed()
             edits.log_misfits(self.world.layout)
             self._parts = parts.pop_all()
         return self
@@ -97,7 +97,7 @@ class Server:
         await self._parts.aclose()
 
     async def listen(self) -> None:
-        from gateways.browser import page_routes
+        from gateways.door import Door
         from gateways.http.door import HttpDoor
         from gateways.listeners import listen, tls_context
         from gateways.operator.door import OperatorDoor
@@ -110,17 +110,16 @@ class Server:
         http = self._parts.enter_context(listen(settings.host, settings.http_port, "--http-port"))
         self.telnet_port: int = telnet.getsockname()[1]
         self.http_port: int = http.getsockname()[1]
-        self.telnet = TelnetDoor(self.dispatcher)
-        self.http = HttpDoor(self.dispatcher, routes=partial(page_routes, self.dispatcher))
-        for door, listener in ((self.telnet, telnet), (self.http, http)):
-            await door.open(listener, tls)
-            self._parts.push_async_callback(door.close)
+        self.telnet = TelnetDoor(self.dispatcher, telnet, tls)
+        doors: list[Door] = [self.telnet, HttpDoor(self.dispatcher, http, tls)]
         if settings.mqtt:
             from gateways.mqtt.door import MqttDoor
 
-            mqtt = MqttDoor(self.dispatcher)
-            self._parts.push_async_callback(mqtt.close)
-            await mqtt.open(settings.mqtt.get_secret_value())
+            doors.append(MqttDoor(self.dispatcher, settings.mqtt.get_secret_value()))
+        for door in (*doors, OperatorDoor(self.world)):
+            await door.open()
+            self._parts.push_async_callback(door.close)
+        self._parts.push_async_callback(self.dispatcher.close)
         if not settings.contact:
             log.warning(
                 "TOOLROOMS_CONTACT is unset: Wikipedia allows 10 requests a minute, or none"
@@ -129,7 +128,6 @@ class Server:
         if settings.search_probe:
             self.tools.prober.start()
             self._parts.push_async_callback(self.tools.prober.stop)
-        await self._parts.enter_async_context(OperatorDoor(self.world))
 
 
 if __name__ == "__main__":

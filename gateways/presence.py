@@ -7,11 +7,12 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from contextvars import Context
 from typing import NamedTuple
 
-from engine.failures import Denied, Failure, RateLimited
-from engine.observability.logs import log
+from engine.failures import Denied, RateLimited
+from gateways.backlog import missed
 from world.reply import Event
 from world.session import Session
 from world.state.entity import Entity
+from world.state.mail import Letter
 from world.world import World
 
 MAX_UNREAD_EVENTS = 200
@@ -33,11 +34,9 @@ class Visit(Session):
         self.listeners: list[Listener] = []
         self.requests = 0
         self.idle: asyncio.TimerHandle | None = None
-        self._unread: deque[tuple[Event, bool]] = deque()
-        """Each with whether it is a tell that no other session has shown."""
+        self._unread: deque[Event] = deque()
         self._missed = 0
         self._stirred = asyncio.Event()
-        self._collecting = asyncio.Lock()
 
     @property
     def deaf(self) -> bool:
@@ -49,20 +48,24 @@ class Visit(Session):
         for listener in tuple(self.listeners):
             listener.hear(event)
         if self.deaf:
-            self._unread.append((event, event.type == "tell" and self._alone_holds()))
-            if len(self._unread) > MAX_UNREAD_EVENTS:
-                self._drop_oldest()
+            self._unread.append(event)
+            # A letter that is dropped here still waits in the store.
+            if len(self._unread) > MAX_UNREAD_EVENTS and not isinstance(
+                self._unread.popleft(), Letter
+            ):
+                self._missed += 1
             self._stirred.set()
 
+    def deliver_letter(self, letter: Letter) -> None:
+        """Whichever stream, sink or reply sends it on says that it was received."""
+        self.deliver(letter)
+
     def close(self) -> None:
-        """End the visit now. An unread tell becomes mail."""
         self.leaving = True
         self._stirred.set()
         if self.idle:
             self.idle.cancel()
         if self._presence.forget(self):
-            while self._unread:
-                self._drop_oldest()
             for listener in tuple(self.listeners):
                 listener.ended()
 
@@ -83,11 +86,11 @@ class Visit(Session):
         finally:
             self.entity.turn.release()
 
-    async def collect_mail(self) -> None:
-        """Hear each waiting letter once, even one that is still on its way to the store."""
-        async with self._collecting:
-            await self._presence.kept()
-            await self._presence.world.mail.deliver(self)
+    def collect_mail(self) -> None:
+        """Add the letters that wait in the store to what is unread here."""
+        held = {event.key for event in self._unread if isinstance(event, Letter)}
+        letters = self._presence.world.mail.waiting(self.entity)
+        self._unread.extend(letter for letter in letters if letter.key not in held)
 
     async def wait_for_unread(self, seconds: float) -> None:
         with suppress(TimeoutError):
@@ -98,24 +101,10 @@ class Visit(Session):
 
     def take_unread(self) -> list[Event]:
         """What has waited, led by a `missed` event if some of it was dropped."""
-        events = [event for event, _ in self._unread]
-        if self._missed:
-            text = f"{self._missed} earlier events were dropped unread."
-            events.insert(0, Event("missed", text, {"count": self._missed}))
+        events = [missed(self._missed), *self._unread] if self._missed else [*self._unread]
         self._unread.clear()
         self._missed = 0
         return events
-
-    def _drop_oldest(self) -> None:
-        event, owed = self._unread.popleft()
-        if owed:
-            self._presence.keep(self.entity, event)
-        else:
-            self._missed += 1
-
-    def _alone_holds(self) -> bool:
-        sessions = self.entity.sessions
-        return sessions[:1] == [self] and all(isinstance(s, Visit) and s.deaf for s in sessions)
 
 
 class Presence:
@@ -126,7 +115,6 @@ class Presence:
     ) -> None:
         self.world, self.door, self.sink = world, door, sink
         self._visits: dict[str, Visit] = {}
-        self._keeping: set[asyncio.Task[None]] = set()
 
     @contextmanager
     def visit(self, entity: Entity) -> Iterator[Visit]:
@@ -135,6 +123,8 @@ class Presence:
         if visit is None:
             visit = self._visits[entity.id] = Visit(entity, self)
             self.world.attach(visit)
+            if self.sink:
+                self.world.mail.hand_over(visit)
         if visit.idle:
             visit.idle.cancel()
         visit.requests += 1
@@ -162,24 +152,6 @@ class Presence:
         self.world.detach(visit)
         return True
 
-    def keep(self, entity: Entity, tell: Event) -> None:
-        """Turn an unread tell into mail, since its sender was told that it arrived."""
-        task = asyncio.create_task(self._keep(entity, tell), context=Context())
-        self._keeping.add(task)
-        task.add_done_callback(self._keeping.discard)
-
-    async def kept(self) -> None:
-        if self._keeping:
-            await asyncio.wait(self._keeping)
-
-    async def close(self) -> None:
+    def close(self) -> None:
         for visit in list(self._visits.values()):
             visit.close()
-        await self.kept()
-
-    async def _keep(self, entity: Entity, tell: Event) -> None:
-        try:
-            sender = self.world.entity(tell.data["name"])
-            await self.world.mail.keep(sender, entity, tell.data["message"])
-        except Failure as failure:
-            log.warning("unread tell lost", name=entity.name, cause=failure.message)

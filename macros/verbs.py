@@ -144,7 +144,7 @@ def _room(call: Call, typed: str) -> Room:
     room = call.world.layout.named(typed) if typed else call.room
     if room is None:
         raise NotFound(f"There is no room {shorten(typed, 40)}.")
-    if not call.world.layout.open_to(call.role, room):
+    if not call.may_enter(room):
         raise Denied(f"{room.id} is closed to a {call.role}, so you cannot change it.")
     return room
 

@@ -79,10 +79,8 @@ class Call:
         return min((one.role for one in (self.entity, *self.authors)), key=RANK.__getitem__)
 
     def may_enter(self, room: "Room") -> bool:
-        """Whether the caller is in the room by right, or could go there."""
-        if room.id == self.entity.room and not self.authors:
-            return self.may(room.spec.role)
-        return self.world.layout.open_to(self.role, room)
+        """Whether the entity and every author may be in the room, or go there."""
+        return all(self.world.may_use(one, room) for one in (self.entity, *self.authors))
 
     def continue_with(self, continuation: Continuation) -> None:
         """Say what `more` does next. It runs under the bound that holds now."""

@@ -8,6 +8,7 @@ from typing import Any
 from engine.failures import Failure, Usage
 from world.reply import Event
 from world.state.entity import Entity
+from world.state.mail import Letter
 from world.view import Line
 
 
@@ -39,6 +40,11 @@ class Session(ABC):
     @abstractmethod
     def deliver(self, event: Event) -> None:
         """Take an event without waiting. Any queue behind this must be bounded."""
+
+    def deliver_letter(self, letter: Letter) -> None:
+        """A door that can lose what it sends calls `received` only once it knows better."""
+        self.deliver(letter)
+        letter.received()
 
     def refresh(self) -> None:  # noqa: B027
         """The entity's room or preferences have changed."""

@@ -12,11 +12,12 @@ from engine.storage.cache import Cache, Memo
 from engine.storage.store import Store
 from engine.text import shorten, suggestion
 from engine.tools import Tools
-from world.accounts.accounts import Accounts
+from world.accounts.accounts import REMOVED, Accounts
 from world.layout import Layout, Room
 from world.problems import Problem
 from world.reply import Event
 from world.session import Session
+from world.state import ideas
 from world.state.entity import Entity
 from world.state.items import Items
 from world.state.journal import Journal
@@ -171,6 +172,8 @@ class World:
 
         async def commit() -> None:
             async with entity.saving:
+                if self.entities.get(entity.id) is not entity:
+                    raise NotFound(f"The account {entity.name} has been removed.")
                 await self.store.put(("entity", entity.id), entity.record() | changes)
                 moves = "room" in changes and entity.id in self.online
                 if moves:
@@ -185,6 +188,20 @@ class World:
                     session.refresh()
 
         await asyncio.shield(commit())  # Memory must follow the store even if the caller leaves.
+
+    async def clear_removed(self) -> None:
+        """Clear away what removed accounts had. The plugins must be running."""
+        for key, name in self.store.items((REMOVED,)):
+            gone = key[1]
+            await self.mail.forget(gone)
+            await self.items.send_home(f"@{gone}")
+            await ideas.disown(self.store, name)
+            for other in [one for one in self.entities.values() if gone in one.ignoring]:
+                await self.change(other, ignoring=[n for n in other.ignoring if n != gone])
+            for plugin in self.layout.plugins:
+                await plugin.account_removed(gone)
+            await self.journal.forget(gone)
+            await self.store.delete(key)
 
     def _enter(self, entity: Entity, how: str) -> None:
         self.announce(entity.room, Event("arrive", f"{entity.name} {how}.", {"name": entity.name}))

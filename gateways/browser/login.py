@@ -1,22 +1,22 @@
 """From an open socket to an account. A socket gets one attempt, in its first message."""
 
 import asyncio
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Literal
 
 from opentelemetry.trace import SpanKind
 from pydantic import BaseModel
-from starlette.websockets import WebSocket, WebSocketDisconnect
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketState
 
-from engine.failures import Denied, Failure, RateLimited
+from engine.failures import Denied, Failure
 from engine.observability.logs import log
 from engine.storage.store import StoreError
 from engine.text import clean
 from gateways.browser.frames import frame, receive
-from gateways.browser.tab import Tab
-from gateways.browser.tickets import Tickets
+from gateways.browser.tab import Tab, log_out
+from gateways.door import ConnectionLimit
 from world.dispatch.dispatcher import Dispatcher
 from world.state.entity import Entity
 
@@ -31,57 +31,58 @@ class Hello(BaseModel):
 
 
 class SocketLogin:
-    def __init__(self, dispatcher: Dispatcher) -> None:
-        self._dispatcher, self._world = dispatcher, dispatcher.world
-        self._tickets = Tickets(self._world)
-        self._open: Counter[str] = Counter()
+    def __init__(self, dispatcher: Dispatcher, limit: ConnectionLimit) -> None:
+        self._dispatcher, self._world, self._limit = dispatcher, dispatcher.world, limit
+        self._tickets = self._world.accounts.tickets
 
     async def serve(self, socket: WebSocket) -> None:
         with suppress(WebSocketDisconnect):
-            await socket.accept()
-            address = socket.client.host if socket.client else "unknown"
             try:
-                with self._place(address):
-                    entity, ticket = await self._admit(socket, address)
-                    await Tab(entity, socket, self._dispatcher, self._tickets, ticket).play()
+                # Counted by the address that a listed proxy gives, which only the request has.
+                address = socket.client.host if socket.client else "unknown"
+                with self._limit.place(address):
+                    await socket.accept()
+                    hello = await self._hello(socket)
+                    entity, ticket = await self._admit(hello, address)
+                    tab = Tab(entity, socket, self._dispatcher, ticket)
+                    await tab.serve(new=hello.how == "create")
             except Failure as failure:
+                if socket.application_state is WebSocketState.CONNECTING:
+                    await socket.accept()
                 await socket.send_text(frame("bye", text=clean(failure.message)))
         with suppress(WebSocketDisconnect, RuntimeError, TimeoutError):  # It may be gone already.
             await asyncio.wait_for(socket.close(), CLOSE_SECONDS)
 
-    @contextmanager
-    def _place(self, address: str) -> Iterator[None]:
-        """The HTTP door counts connections too, but behind a proxy it cannot tell whose."""
-        settings = self._world.settings
-        if settings.rate_limits and self._open[address] >= settings.connections_per_address:
-            log.warning("too many connections", address=address)
-            limit = settings.connections_per_address
-            raise RateLimited(f"Too many connections from your address: the limit is {limit}.")
-        self._open[address] += 1
-        try:
-            yield
-        finally:
-            self._open[address] -= 1
-            if not self._open[address]:
-                del self._open[address]
+    async def log_out(self, request: Request) -> Response:
+        """A request of its own, so that it works whatever the tab's socket is doing."""
+        entity = self._world.entities.get(request.headers.get("x-name", "").lower())
+        ticket = request.headers.get("x-ticket", "")
+        if entity and self._tickets.valid(entity, ticket):
+            await log_out(self._world, entity, ticket)
+        return Response(status_code=204)
 
-    async def _admit(self, socket: WebSocket, address: str) -> tuple[Entity, str]:
+    async def _hello(self, socket: WebSocket) -> Hello:
         seconds = self._world.settings.login_seconds
         try:
-            hello = await asyncio.wait_for(receive(socket, Hello), seconds)
+            return await asyncio.wait_for(receive(socket, Hello), seconds)
         except TimeoutError:
             raise Denied(f"No login within {seconds:g} s.") from None
+
+    async def _admit(self, hello: Hello, address: str) -> tuple[Entity, str]:
         attributes = {"toolrooms.door": Tab.door}
         with self._world.tools.telemetry.span(hello.how, attributes, SpanKind.SERVER):
             if hello.how == "resume":
                 entity, ticket = self._world.entities.get(hello.name.lower()), hello.secret
-                if entity is None or not self._tickets.valid(entity, ticket):
-                    raise Denied("Your login has ended. Log in again.")
+                good = entity is not None and self._tickets.valid(entity, ticket)
             else:
                 accounts = self._world.accounts
                 enter = accounts.sign_up if hello.how == "create" else accounts.log_in
                 entity = await enter(hello.name.strip(), hello.secret.strip(), address)
+                password = entity.password
                 ticket = await self._ticket(entity)
+                good = password == entity.password  # It may have been changed meanwhile.
+            if not (entity and good):
+                raise Denied("Your login has ended. Log in again.")
             if entity.banned:
                 raise Denied(f"{entity.name} is banned from this world.")
         return entity, ticket

@@ -10,6 +10,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route, WebSocketRoute
 
 from gateways.browser.login import SocketLogin
+from gateways.door import ConnectionLimit
 from world.dispatch.dispatcher import Dispatcher
 from world.world import World
 
@@ -27,12 +28,14 @@ _HEADERS = {
 _TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 
-def browser_routes(dispatcher: Dispatcher) -> list[BaseRoute]:
+def browser_routes(dispatcher: Dispatcher, limit: ConnectionLimit) -> list[BaseRoute]:
     static = files("gateways.browser") / "static"
     page = (static / "index.html").read_text(encoding="utf-8")
+    login = SocketLogin(dispatcher, limit)
     return [
         Route("/", partial(_page, page, dispatcher.world)),
-        WebSocketRoute("/play", SocketLogin(dispatcher).serve),
+        WebSocketRoute("/play", login.serve),
+        Route("/logout", login.log_out, methods=["POST"]),
         *(
             Route(f"/static/{file.name}", partial(_file, file.read_bytes(), kind))
             for file in static.iterdir()

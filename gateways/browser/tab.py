@@ -1,4 +1,4 @@
-"""A logged-in page: its commands one at a time, and a bounded queue of what it is sent."""
+"""A logged-in page: frames to and from the interactive loop."""
 
 import asyncio
 import json
@@ -11,41 +11,56 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from engine.failures import Failure, Usage
 from engine.observability.logs import log
 from engine.text import clean
+from gateways.backlog import Backlog
 from gateways.browser.frames import frame, receive, reply_frame
 from gateways.browser.panel import panel
-from gateways.browser.tickets import Tickets
+from gateways.interactive import Input, Interactive
 from world.dispatch.dispatcher import Dispatcher
-from world.reply import Event
-from world.session import Session
+from world.reply import Event, Reply
 from world.state.entity import Entity
+from world.state.mail import MAX_WAITING, Letter
+from world.world import World
 
 PANEL_SECONDS = 0.2  # A crowd arriving at once redraws the panel once.
 GOODBYE_SECONDS = 2.0
+MAX_UNANSWERED = 256  # The page itself stops sooner.
 _SPEECH = frozenset({"say", "emote", "tell", "announce"})
 
 
-class Typed(BaseModel):
-    line: str | None
-    """A command, or the answer to a question; None declines to answer."""
+class Sent(BaseModel):
+    """What the page sends: one of these in each message."""
+
+    line: str | None = None
+    answer: str | None = None
+    stop: bool = False
+    received: bool = False
+    """It has shown the oldest letter that it had not yet confirmed."""
 
 
-class Tab(Session):
+async def log_out(world: World, entity: Entity, ticket: str) -> None:
+    """End a ticket, and every tab that holds it, as a duplicated one does."""
+    try:
+        await world.accounts.tickets.revoke(entity, ticket)
+    finally:
+        tabs = [s for s in entity.sessions if isinstance(s, Tab) and s.ticket == ticket]
+        world.put_out(tabs, Event("logout", "You have logged out."))
+
+
+class Tab(Interactive):
     door = "browser"
 
     def __init__(
-        self,
-        entity: Entity,
-        socket: WebSocket,
-        dispatcher: Dispatcher,
-        tickets: Tickets,
-        ticket: str,
+        self, entity: Entity, socket: WebSocket, dispatcher: Dispatcher, ticket: str
     ) -> None:
-        super().__init__(entity)
-        self._socket, self._dispatcher, self._world = socket, dispatcher, dispatcher.world
-        self._tickets, self._ticket = tickets, ticket
-        self._queue: deque[tuple[str, int]] = deque()
-        self._unread = 0
-        self._waiting, self._sent, self._ended = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        limit = dispatcher.world.settings.unread_bytes
+        backlog = Backlog(limit, lambda: self._unsent, self._drop)
+        super().__init__(entity, dispatcher, Input(), backlog)
+        self._socket, self.ticket, self._password = socket, ticket, entity.password
+        self._queue: deque[str] = deque()
+        self._unsent = 0
+        self._waiting, self._sent = asyncio.Event(), asyncio.Event()
+        self._unconfirmed: deque[Letter] = deque()
+        self._answer: asyncio.Future[str] | None = None
         self._panel = ""
         self._panel_timer: asyncio.TimerHandle | None = None
 
@@ -53,126 +68,156 @@ class Tab(Session):
     def attended(self) -> bool:
         return True
 
-    async def play(self) -> None:
-        self._world.attach(self)
-        tasks = [asyncio.create_task(work) for work in (self._obey(), self._write())]
+    async def serve(self, *, new: bool) -> None:
+        tasks = [asyncio.create_task(work) for work in (self._read(), self._write())]
         for task in tasks:
             task.add_done_callback(self._finished)
         try:
-            await self._ended.wait()
-            tasks[0].cancel()
-            self._world.detach(self)
+            with suppress(EOFError):
+                await self.play(new=new)
             if self.leaving:
-                self._tickets.revoke(self.entity, self._ticket)
-                self._send(frame("bye", text=""))
+                if self.ticket and not self.ended:  # It was `quit`.
+                    with suppress(Failure):
+                        await log_out(self._world, self.entity, self.ticket)
+                self._send(frame("bye", text=self.ended.message if self.ended else ""))
+            if not tasks[1].done() and not self._backlog.over:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._sent.wait(), GOODBYE_SECONDS)
         finally:
-            self._world.detach(self)
+            self._unsent = 0
             if self._panel_timer:
                 self._panel_timer.cancel()
             for task in tasks:
                 task.cancel()
 
+    def greet(self) -> None:
+        self._send(frame("welcome", name=self.entity.name, ticket=self.ticket))
+        self._redraw()
+
+    async def read_line(self) -> str | None:
+        while not self._input.lines:
+            if self._input.ended:
+                raise EOFError
+            await self._input.change()
+        return self._input.lines.popleft()
+
+    async def read_answer(self, prompt: str, secret: bool) -> str:
+        if self._input.ended:
+            raise EOFError
+        self._send(frame("ask", text=clean(prompt), secret=secret))
+        self._answer = self._input.loop.create_future()
+        try:
+            return await self._answer
+        except asyncio.CancelledError:
+            self._send(frame("withdrawn"))
+            raise
+
+    async def show_reply(self, reply: Reply) -> None:
+        trace = await self._world.journal.find(reply.trace_id, self.entity.id)
+        if self._password != self.entity.password:
+            await self._renew_ticket()
+        self._redraw()
+        self._send(reply_frame(reply, trace))
+
+    def show_note(self, text: str) -> None:
+        self._send(frame("note", text=clean(text)))
+
+    def show_progress(self, text: str) -> None:
+        if not self._backlog.full:
+            self._send(frame("progress", text=clean(text)))
+
+    def forgot(self, lines: int) -> None:
+        self._send(frame("forgot", lines=lines))
+
     def deliver(self, event: Event) -> None:
+        if self._backlog.full:
+            self._backlog.skipped += 1
+            return
         data = event.rendered.get(self.door)
         if data is None:
             data = event.rendered[self.door] = json.dumps(event.wire()).encode()
-        self._send(data.decode(), counted=True)
+        self._send(data.decode())
         if event.type not in _SPEECH:
             self.refresh()
 
+    def deliver_letter(self, letter: Letter) -> None:
+        if len(self._unconfirmed) < MAX_WAITING:  # Past that, the page is not reading.
+            self._unconfirmed.append(letter)
+            self._send(json.dumps(letter.wire() | {"confirm": True}))
+
     def refresh(self) -> None:
         if self._panel_timer is None:
-            self._panel_timer = asyncio.get_running_loop().call_later(PANEL_SECONDS, self._redraw)
+            self._panel_timer = self._input.loop.call_later(PANEL_SECONDS, self._redraw)
 
     def close(self) -> None:
         super().close()
-        self._ended.set()
-
-    async def ask(self, prompt: str, *, secret: bool = False) -> str:
-        self._send(frame("ask", text=clean(prompt), secret=secret))
-        try:
-            answer = (await receive(self._socket, Typed)).line
-        except WebSocketDisconnect:
-            self._ended.set()
-            answer = None
-        if answer is None:
-            raise Usage("No answer was given. Nothing was changed.")
-        return answer
-
-    async def _obey(self) -> None:
-        dispatcher, entity = self._dispatcher, self.entity
-        self._send(frame("welcome", name=entity.name, ticket=self._ticket))
-        self._redraw()
-        try:
-            await self._world.mail.deliver(self)
-        except Failure as failure:
-            self._send(frame("note", text=failure.message))
-        while not (self.leaving or self._ended.is_set()):
-            await self._sent.wait()  # So a page that does not read cannot pile up replies.
-            try:
-                line = (await receive(self._socket, Typed)).line or ""
-            except Usage as failure:
-                self._send(frame("note", text=failure.message))
-                await self._sent.wait()
-                return
-            # Input that comes too fast is slowed, not refused, so a paste loses nothing.
-            while wait := dispatcher.commands.wait(entity.id):
-                await self._world.clock.sleep(wait + 0.001)
-            current = self._tickets.valid(entity, self._ticket) and entity.password
-            reply = await dispatcher.run(self, line, on_progress=self._working)
-            trace = await self._world.journal.find(reply.trace_id, entity.id)
-            if current and current != entity.password:
-                await self._renew_ticket()
-            self._redraw()
-            self._send(reply_frame(reply, trace))
+        self._end_input()
 
     async def _renew_ticket(self) -> None:
         """A new password voids every ticket, but the tab that set it may still reconnect."""
+        self._password = self.entity.password
         with suppress(Failure):
-            self._ticket = await self._tickets.issue(self.entity)
-            self._send(frame("ticket", name=self.entity.name, ticket=self._ticket))
+            self.ticket = await self._world.accounts.tickets.issue(self.entity)
+            self._send(frame("ticket", name=self.entity.name, ticket=self.ticket))
+
+    async def _read(self) -> None:
+        while len(self._input.lines) < MAX_UNANSWERED:
+            try:
+                sent = await receive(self._socket, Sent)
+            except Usage as failure:
+                return self.show_note(failure.message)
+            if sent.line is not None:
+                self._input.lines.append(sent.line)
+                self._input.changed()
+            elif sent.answer is not None and self._answer and not self._answer.done():
+                self._answer.set_result(sent.answer)
+            elif sent.stop:
+                self._input.on_interrupt()
+            elif sent.received and self._unconfirmed:
+                self._unconfirmed.popleft().received()
+            await asyncio.sleep(0)
+        return self.show_note(f"Over {MAX_UNANSWERED} commands were waiting. None of them was run.")
 
     async def _write(self) -> None:
         while await self._waiting.wait():
             while self._queue:
-                text, size = self._queue.popleft()
+                text = self._queue.popleft()
+                self._unsent -= len(text)
                 await self._socket.send_text(text)
-                self._unread -= size
             self._waiting.clear()
             self._sent.set()
 
-    def _send(self, text: str, *, counted: bool = False) -> None:
-        """Only what the page did not ask for is counted: one picture may be over the limit."""
-        limit, size = self._world.settings.unread_bytes, len(text) * counted
-        if counted and self._unread > limit:
-            if not self._ended.is_set():
-                reason = f"over {limit} bytes of output unread"
-                log.warning("connection dropped", name=self.entity.name, reason=reason)
-                self._ended.set()
-            return
-        self._unread += size
-        self._queue.append((text, size))
+    def _send(self, text: str) -> None:
+        self._queue.append(text)
+        self._unsent += len(text)
         self._sent.clear()
         self._waiting.set()
-
-    def _working(self, message: str) -> None:
-        self._send(frame("progress", text=clean(message)), counted=True)
+        self._backlog.wrote(len(text))
 
     def _redraw(self) -> None:
         if self._panel_timer:
             self._panel_timer.cancel()
             self._panel_timer = None
-        if self._ended.is_set():
+        if self._input.ended or self._backlog.full:
             return
         drawn = frame("panel", **panel(self._dispatcher, self.entity))
         if drawn != self._panel:
             self._panel = drawn
-            self._send(drawn, counted=True)
+            self._send(drawn)
+
+    def _drop(self, reason: str) -> None:
+        log.warning("connection dropped", name=self.entity.name, reason=reason)
+        self._end_input()
+
+    def _end_input(self) -> None:
+        self._input.lines.clear()
+        self._input.ended = True
+        self._input.changed()
+        if self._answer and not self._answer.done():
+            self._answer.set_exception(EOFError())
 
     def _finished(self, task: "asyncio.Task[None]") -> None:
-        self._ended.set()
+        self._end_input()
         error = None if task.cancelled() else task.exception()
         if error and not isinstance(error, WebSocketDisconnect):
             log.error("connection failed", name=self.entity.name, exc_info=error)

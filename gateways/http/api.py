@@ -78,6 +78,7 @@ class Api:
             if len(visit.listeners) >= MAX_STREAMS:
                 raise RateLimited(f"{entity.name} already has {MAX_STREAMS} open streams.")
             stream = Stream(entity.name, self._world.settings.unread_bytes)
+            visit.collect_mail()
             for event in visit.take_unread():
                 stream.hear(event)
             listener = Listener(stream.hear, stream.end)
@@ -85,8 +86,8 @@ class Api:
             undo.callback(visit.listeners.remove, listener)
             self._streams.add(stream)
             undo.callback(self._streams.discard, stream)
+            undo.callback(stream.end)
             undo.callback(self._bearers.tokens.watch(secret, stream.end))
-            await visit.collect_mail()
             response = StreamingResponse(stream.chunks(), 200, _STREAM_HEADERS, "text/event-stream")
             await response(scope, receive, send)
 

@@ -2,23 +2,23 @@
 
 import socket
 import ssl
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
 import uvicorn
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.routing import BaseRoute
 
 from engine.failures import Failure
+from gateways.browser.routes import browser_routes
+from gateways.door import ConnectionLimit
 from gateways.http.api import Api
 from gateways.http.bearer import Bearers
 from gateways.http.connection import Connection
 from gateways.http.origins import OriginCheck
 from gateways.http.responses import MAX_BODY_BYTES, on_failure, on_no_route
 from gateways.mcp.routes import McpRoutes
-from world.accounts.tokens import Tokens
 from world.dispatch.dispatcher import Dispatcher
 
 STOP_SECONDS = 2
@@ -32,25 +32,21 @@ class _Server(uvicorn.Server):
 
 
 class HttpApp:
-    def __init__(
-        self,
-        dispatcher: Dispatcher,
-        tokens: Tokens,
-        routes: Sequence[BaseRoute],
-        tls: ssl.SSLContext | None,
-    ) -> None:
-        settings, bearers = dispatcher.world.settings, Bearers(dispatcher.world, tokens)
+    def __init__(self, dispatcher: Dispatcher, tls: ssl.SSLContext | None) -> None:
+        settings, bearers = dispatcher.world.settings, Bearers(dispatcher.world)
+        limit = ConnectionLimit(settings, settings.http_connections)
         self._api = Api(dispatcher, bearers)
         self._mcp = McpRoutes(dispatcher, bearers)
         app = Starlette(
-            routes=[*self._api.routes, *self._mcp.routes, *routes],
+            routes=[*self._api.routes, *self._mcp.routes, *browser_routes(dispatcher, limit)],
             exception_handlers={Failure: on_failure, HTTPException: on_no_route},
         )
         config = uvicorn.Config(
             OriginCheck(app, settings),
-            http=partial(Connection, settings),  # type: ignore[arg-type]
+            http=partial(Connection, settings, limit),  # type: ignore[arg-type]
             ws="websockets-sansio",
             ws_max_size=MAX_BODY_BYTES,
+            ssl_context_factory=(lambda config, default: tls) if tls else None,
             lifespan="off",
             log_config=None,
             access_log=False,
@@ -62,7 +58,6 @@ class HttpApp:
             timeout_graceful_shutdown=STOP_SECONDS,
         )
         config.load()
-        config.ssl = tls
         self._server = _Server(config)
 
     async def serve(self, listener: socket.socket) -> None:
@@ -70,7 +65,7 @@ class HttpApp:
             await self._server.serve([listener])
         finally:
             await self._mcp.close()
-            await self._api.presence.close()
+            self._api.presence.close()
 
     def stop(self) -> None:
         self._server.should_exit = True

@@ -9,7 +9,6 @@ from engine.observability.logs import log
 from engine.text import duration
 from engine.upstream.limits import Buckets
 from gateways.http.responses import NoToken
-from world.accounts.tokens import Tokens
 from world.state.entity import Entity
 from world.world import World
 
@@ -22,8 +21,8 @@ class Bearer(NamedTuple):
 
 
 class Bearers:
-    def __init__(self, world: World, tokens: Tokens) -> None:
-        self.tokens = tokens
+    def __init__(self, world: World) -> None:
+        self.tokens = world.accounts.tokens
         limited = world.settings.rate_limits
         self._guesses = Buckets(world.clock, interval=2, burst=30, enabled=limited)
 

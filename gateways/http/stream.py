@@ -2,46 +2,70 @@
 
 import asyncio
 import json
+from collections import deque
 from collections.abc import AsyncIterator
 
 from engine.observability.logs import log
+from gateways.backlog import Backlog
 from world.reply import Event
+from world.state.mail import Letter
 
 PING_SECONDS = 15
 
 
 class Stream:
     def __init__(self, name: str, unread_limit: int) -> None:
-        self._name, self._limit = name, unread_limit
-        self._unsent = bytearray(b": open\n\n")
+        self._name = name
+        self._queue: deque[tuple[bytes, Event | None]] = deque([(b": open\n\n", None)])
+        self._unsent = 0
+        self._backlog = Backlog(unread_limit, lambda: self._unsent, self._drop)
+        self._backlog.on_caught_up = self._caught_up
         self._stirred = asyncio.Event()
         self._begun = self._ended = False
 
     def hear(self, event: Event) -> None:
         if self._ended:
             return
+        # A letter is bounded by the box, and what waited for the stream by the visit.
+        if self._backlog.full and self._begun and not isinstance(event, Letter):
+            self._backlog.skipped += 1
+            return
         if "sse" not in event.rendered:
             event.rendered["sse"] = f"data: {json.dumps(event.wire())}\n\n".encode()
-        self._unsent += event.rendered["sse"]
+        data = event.rendered["sse"]
+        self._queue.append((data, event))
+        self._unsent += len(data)
+        self._backlog.wrote(len(data))
         self._stirred.set()
-        if self._begun and len(self._unsent) > self._limit:
-            log.warning("client does not read", name=self._name, limit=self._limit)
-            self.end()
 
     def end(self) -> None:
         self._ended = True
         self._stirred.set()
 
+    def _caught_up(self, missed: Event | None) -> None:
+        if missed:
+            self.hear(missed)
+
+    def _drop(self, reason: str) -> None:
+        if not self._ended:
+            log.warning("client does not read", name=self._name, reason=reason)
+        self._queue.clear()
+        self.end()
+
     async def chunks(self) -> AsyncIterator[bytes]:
-        self._begun = True  # What waited for the stream does not count against its reader.
-        while self._unsent or not self._ended:
-            if self._unsent:
-                chunk, self._unsent = bytes(self._unsent), bytearray()
-                yield chunk
+        self._begun = True
+        while self._queue or not self._ended:
+            if self._queue:
+                data, event = self._queue.popleft()
+                if event:
+                    self._unsent -= len(data)
+                yield data
+                if isinstance(event, Letter):
+                    event.received()
                 continue
             self._stirred.clear()
             try:
                 async with asyncio.timeout(PING_SECONDS):
                     await self._stirred.wait()
             except TimeoutError:
-                self._unsent += b": ping\n\n"  # Keeps proxies from closing a quiet stream.
+                yield b": ping\n\n"  # Keeps proxies from closing a quiet stream.

@@ -17,6 +17,7 @@ from world.commands.looking import RoomView
 from world.dispatch.tool_schemas import tool_description, tool_inputs
 from world.layout import DIRECTIONS, Layout
 from world.reply import Reply
+from world.state.mail import Letter
 from world.verb import Verb
 from world.view import Line, Result
 
@@ -153,8 +154,12 @@ async def _events(tool_request: ToolRequest, seconds: float) -> Reply:
     visit.check_requests()
     if wait := tool_request.dispatcher.commands.take(visit.entity.id):
         raise RateLimited(f"Too many calls. Try again in {duration(wait)}.", retry_after=wait)
-    await visit.collect_mail()
+    visit.collect_mail()
     await visit.wait_for_unread(seconds)
     tool_request.caller.check()
-    heard = _Heard(events=[event.wire() for event in visit.take_unread()])
+    events = visit.take_unread()
+    for event in events:
+        if isinstance(event, Letter):
+            event.received()
+    heard = _Heard(events=[event.wire() for event in events])
     return Reply(untraced_id(tool_request.traceparent), heard)

@@ -65,7 +65,7 @@ class McpService:
     async def close(self) -> None:
         self.end_calls()
         await asyncio.gather(*self._calls, return_exceptions=True)
-        await self._presence.close()
+        self._presence.close()
 
     async def _list(self, request: Request, params: object) -> ListToolsResult:
         place = self._identify(request).room

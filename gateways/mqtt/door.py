@@ -20,9 +20,10 @@ from world.dispatch.dispatcher import MAX_LINE_CHARS, Dispatcher
 from world.dispatch.resolver import resolve
 from world.reply import ADJUSTED, Event
 from world.state.entity import Entity
+from world.state.mail import Letter
 
 MAX_WAITING = 256
-MAX_REPLY_BYTES = 7 * 2**20  # Under the broker's packet limit, past which it would hang up.
+MAX_REPLY_BYTES = 7 * 2**20
 FIRST_TRY_SECONDS = 2
 
 
@@ -38,7 +39,8 @@ class _Client:
 
 
 class MqttDoor:
-    def __init__(self, dispatcher: Dispatcher) -> None:
+    def __init__(self, dispatcher: Dispatcher, url: str) -> None:
+        self._url = url
         self._dispatcher, self._world = dispatcher, dispatcher.world
         self._tokens = self._world.accounts.tokens
         self._topics = Topics(self._world.layout.spec.name)
@@ -47,10 +49,10 @@ class MqttDoor:
         self._clients: dict[str, _Client] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
-    async def open(self, url: str) -> None:
+    async def open(self) -> None:
         """Returns once the broker has been tried. One that is down is tried again and again."""
         settings = self._world.settings
-        self._link = await asyncio.to_thread(Link, settings, url, self._topics, self._receive)
+        self._link = await asyncio.to_thread(Link, settings, self._url, self._topics, self._receive)
         self._world.tools.checkers.append(self._link.checks)
         self._tasks.add(asyncio.create_task(self._link.run(), context=Context()))
         tried = asyncio.create_task(self._link.tried.wait())
@@ -63,7 +65,7 @@ class MqttDoor:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
-        await self._presence.close()
+        self._presence.close()
 
     def _receive(self, incoming: Incoming) -> None:
         if incoming.retained and not incoming.payload:
@@ -133,7 +135,6 @@ class MqttDoor:
                     )
                 self._answer(incoming, command, earlier)
                 return
-            await self._world.mail.deliver(session)
             if key:
                 await self._receipts.note(key, durably=self._changes(entity, command.line))
             async with session.turn():
@@ -167,12 +168,19 @@ class MqttDoor:
         if command.id is not None:
             extra["id"] = command.id
         payload = encode(reply | extra, command.encoding)
-        if len(payload) > MAX_REPLY_BYTES:
-            failure = TooLarge(f"It ran, but its reply is over {MAX_REPLY_BYTES:,} bytes.")
-            small = refused(failure).wire() | {"trace_id": reply["trace_id"]}
-            self._answer(incoming, command, small)
-        else:
-            self._link.outbox.add(Outgoing(topic, payload, incoming.correlation), urgent=admitted)
+        trace_id = reply["trace_id"]
+
+        def too_large(limit: int) -> bytes:
+            failure = TooLarge(f"It ran, but its reply is over the limit of {limit:,} bytes.")
+            small = refused(failure).wire() | {"trace_id": trace_id}
+            return encode(
+                small | ({} if command.id is None else {"id": command.id}), command.encoding
+            )
+
+        sent = payload if len(payload) <= MAX_REPLY_BYTES else too_large(MAX_REPLY_BYTES)
+        self._link.outbox.add(
+            Outgoing(topic, sent, incoming.correlation, too_large), urgent=admitted
+        )
         return len(payload)
 
     def _publish_event(self, entity: Entity, event: Event) -> None:
@@ -180,4 +188,6 @@ class MqttDoor:
         if (style := ("mqtt", encoding)) not in event.rendered:
             event.rendered[style] = encode(event.wire(), encoding)
         message = Outgoing(self._topics.of(entity.id, "event"), event.rendered[style])
+        if isinstance(event, Letter):
+            message.confirmed = event.received
         self._link.outbox.add(message, urgent=event.type == "tell")

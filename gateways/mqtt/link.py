@@ -39,6 +39,16 @@ class Incoming(NamedTuple):
     traceparent: str | None
 
 
+class _Client(aiomqtt.Client):
+    """aiomqtt has no public way to what the broker says of itself, so its version is pinned."""
+
+    packet_limit = 2**28  # The protocol's own.
+
+    def _on_connect(self, *told: Any, **named: Any) -> None:
+        self.packet_limit = getattr(told[-1], "MaximumPacketSize", self.packet_limit)
+        super()._on_connect(*told, **named)
+
+
 class Link:
     def __init__(
         self, settings: Settings, url: str, topics: Topics, receive: Callable[[Incoming], None]
@@ -63,12 +73,12 @@ class Link:
 
     def checks(self) -> list[Check]:
         broker = f"{self._url.hostname}:{self._port}"
-        lost = f"; {self.outbox.dropped} messages dropped" * bool(self.outbox.dropped)
+        lost = f"; {self.outbox.dropped} messages dropped" if self.outbox.dropped else ""
         if self._fault:
             detail = f"{broker}: {self._fault}; reconnecting{lost}"
             fix = "Start the broker, or correct --mqtt, the password or the broker's ACL."
             return [Check(name="mqtt", state="degraded", detail=detail, fix=fix)]
-        again = f"; reconnections: {self._connections - 1}" * (self._connections > 1)
+        again = f"; reconnections: {self._connections - 1}" if self._connections > 1 else ""
         detail = f"connected to {broker} as {self._topics.root}{again}{lost}"
         return [Check(name="mqtt", state="ok", detail=detail)]
 
@@ -90,7 +100,7 @@ class Link:
             self.tried.set()
             await asyncio.sleep(pause)
 
-    def _client(self) -> aiomqtt.Client:
+    def _client(self) -> _Client:
         arrived = self._arrived
 
         class Unqueued(asyncio.Queue[aiomqtt.Message]):
@@ -99,7 +109,7 @@ class Link:
             def put_nowait(self, item: aiomqtt.Message) -> None:
                 arrived(item)
 
-        return aiomqtt.Client(
+        return _Client(
             self._url.hostname or "",
             self._port,
             username=unquote(self._url.username) if self._url.username else None,
@@ -115,7 +125,7 @@ class Link:
             socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
         )
 
-    async def _serve(self, client: aiomqtt.Client) -> None:
+    async def _serve(self, client: _Client) -> None:
         # Without retainAsPublished, a retained command would look ordinary while we are listening.
         options = SubscribeOptions(qos=1, retainAsPublished=True, retainHandling=2)
         granted: Any = await client.subscribe(
@@ -148,15 +158,22 @@ class Link:
             await client.publish(self._topics.status, ONLINE, 1, retain=True)
             await self._marked_offline.wait()
 
-    async def _send(self, client: aiomqtt.Client) -> None:
+    async def _send(self, client: _Client) -> None:
         while True:
             message = await self.outbox.take()
+            if message.packet_bytes > client.packet_limit and message.too_large:
+                message.payload = message.too_large(client.packet_limit)
+            if message.packet_bytes > client.packet_limit:  # The broker would hang up on it.
+                self.outbox.drop(message)
+                continue
             self._unconfirmed[id(message)] = message
             properties = None
             if message.correlation is not None:
                 properties = _properties(PacketTypes.PUBLISH, CorrelationData=message.correlation)
             await client.publish(message.topic, message.payload, 1, properties=properties)
             del self._unconfirmed[id(message)]
+            if message.confirmed:
+                message.confirmed()
 
     def _arrived(self, message: aiomqtt.Message) -> None:
         topic, properties = message.topic.value, message.properties

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from engine.observability.logs import log
@@ -9,6 +10,7 @@ from engine.observability.logs import log
 MAX_MESSAGES = 10_000
 MAX_BYTES = 32 * 2**20
 MAX_TRIES = 2
+FRAMING = 16  # The most that a packet adds: its header, id and lengths.
 
 
 @dataclass(slots=True)
@@ -16,7 +18,15 @@ class Outgoing:
     topic: str
     payload: bytes
     correlation: bytes | None = None
+    too_large: Callable[[int], bytes] | None = None
+    """Given the broker's packet limit, what to send in place of a payload that is over it."""
+    confirmed: Callable[[], None] | None = None
+    """Called once the broker has it."""
     tries: int = 0
+
+    @property
+    def packet_bytes(self) -> int:
+        return len(self.topic.encode()) + len(self.payload) + len(self.correlation or b"") + FRAMING
 
 
 class Outbox:
@@ -34,7 +44,7 @@ class Outbox:
         share = 1 if urgent else 2
         size = self._bytes + len(message.payload)
         if len(self._waiting) >= MAX_MESSAGES // share or size > MAX_BYTES // share:
-            self._drop(message)
+            self.drop(message)
             return
         self._waiting.append(message)
         self._bytes = size
@@ -53,12 +63,12 @@ class Outbox:
         """Not for ever: a message may itself be why the broker hung up."""
         for message in reversed(unconfirmed):
             if message.tries >= MAX_TRIES:
-                self._drop(message)
+                self.drop(message)
             else:
                 self._waiting.appendleft(message)
                 self._bytes += len(message.payload)
 
-    def _drop(self, message: Outgoing) -> None:
+    def drop(self, message: Outgoing) -> None:
         if self.dropped % 1000 == 0:
             log.warning("mqtt message dropped", topic=message.topic, so_far=self.dropped + 1)
         self.dropped += 1

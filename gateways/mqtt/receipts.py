@@ -30,7 +30,9 @@ class Receipts:
     def __init__(self, store: Store, clock: Clock) -> None:
         self._store, self._clock = store, clock
         stored = sorted(store.items((_TABLE,)), key=lambda item: item[1])
-        self._received: OrderedDict[str, float] = OrderedDict((key[1], at) for key, at in stored)
+        now, ticks = clock.time(), clock.monotonic()
+        self._received = OrderedDict((key[1], ticks - max(0.0, now - at)) for key, at in stored)
+        """When each came, on the monotonic clock. The store has the date."""
         self._replies: OrderedDict[str, Kept] = OrderedDict()
         self._bytes = 0
 
@@ -58,7 +60,7 @@ class Receipts:
         stored = self._store.submit(write)
         if durably:
             await asyncio.wrap_future(stored)
-        self._received[key] = now
+        self._received[key] = self._clock.monotonic()
 
     def keep(self, key: str, reply: dict[str, Any], size: int) -> None:
         if key in self._received:
@@ -73,7 +75,7 @@ class Receipts:
         self._store.submit(lambda txn: txn.delete((_TABLE, key)))
 
     def _fresh(self, key: str) -> bool:
-        return self._received[key] > self._clock.time() - KEPT_SECONDS
+        return bool(self._received[key] > self._clock.monotonic() - KEPT_SECONDS)
 
     def _drop(self, key: str) -> None:
         self._received.pop(key, None)

@@ -36,7 +36,7 @@ class OperatorDoor:
         self._host, self._path = host, host.store.folder.absolute() / SOCKET
         self._server: asyncio.Server | None = None
 
-    async def __aenter__(self) -> None:
+    async def open(self) -> None:
         listener = socket.socket(socket.AF_UNIX)
         try:
             self._path.unlink(missing_ok=True)  # We hold the folder, so it is a dead server's.
@@ -48,7 +48,7 @@ class OperatorDoor:
             listener.close()
             log.warning("toolrooms account cannot reach this server", cause=str(error))
 
-    async def __aexit__(self, *error: object) -> None:
+    async def close(self) -> None:
         if self._server:
             self._server.close()
             with suppress(OSError):

@@ -34,10 +34,18 @@ async def add(host: AccountHost, name: str, role: str, agent: bool, password: st
     return f"Added {entity.name} ({kind}, {role}).{advice}"
 
 
+async def remove(host: AccountHost, name: str) -> str:
+    if name.lower() == OPERATOR.lower():
+        raise Usage(f"{OPERATOR} belongs to the command line, and cannot be removed.")
+    entity = await _entity(host, name)
+    await host.accounts.remove(entity)
+    return f"Removed {entity.name}."
+
+
 async def list_(host: AccountHost) -> str:
     rows: list[tuple[str, ...]] = []
     for _, one in sorted(host.entities.items()):
-        notes = ["banned"] * one.banned
+        notes = ["banned"] if one.banned else []
         notes += [f"time-locked to {show(one.timelock)}"] if one.timelock else []
         tokens = str(len(host.accounts.tokens.of(one)))
         rows.append((one.name, one.kind, one.role, " ".join(one.gates), tokens, ", ".join(notes)))
@@ -77,7 +85,7 @@ async def list_tokens(host: AccountHost, name: str) -> str:
 
 async def revoke_token(host: AccountHost, name: str, which: str) -> str:
     revoked = await host.accounts.tokens.revoke(await _entity(host, name), which)
-    return f"Revoked: {', '.join(token.id for token in revoked)}."
+    return f"Revoked: {', '.join(token.id for token in revoked) or 'none'}."
 
 
 async def set_password(host: AccountHost, name: str, password: str) -> str:
@@ -85,7 +93,11 @@ async def set_password(host: AccountHost, name: str, password: str) -> str:
         raise Usage(f"{OPERATOR} belongs to the command line, and has no password.")
     entity = await _entity(host, name)
     await host.accounts.set_password(entity, password)
-    return f"{entity.name}'s password is changed."
+    changed = f"{entity.name}'s password is changed."
+    if not host.accounts.tokens.of(entity):
+        return changed
+    revoking = f"To revoke them: toolrooms account token {entity.name} --revoke all"
+    return f"{changed} These tokens still work:\n{await list_tokens(host, name)}\n{revoking}"
 
 
 async def timelock(host: AccountHost, name: str, date: str) -> str:
@@ -97,7 +109,7 @@ async def timelock(host: AccountHost, name: str, date: str) -> str:
     await host.change(entity, timelock=lock)
     if lock is None:
         return f"{entity.name} is no longer time-locked."
-    waits = " That is in the future, so it has no effect yet." * (lock > host.clock.now())
+    waits = " That is in the future, so it has no effect yet." if lock > host.clock.now() else ""
     return f"{entity.name} is time-locked to {show(lock)}.{waits}"
 
 
@@ -114,6 +126,7 @@ async def book(host: AccountHost, source: str, calls: int, dollars: float) -> st
 Order = Callable[..., Awaitable[str]]
 _ACCOUNTS = (
     add,
+    remove,
     list_,
     grant,
     revoke,

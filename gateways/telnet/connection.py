@@ -22,22 +22,27 @@ from telnetlib3.telopt import (
     NAWS,
     SB,
     SE,
+    TM,
     WILL,
     WONT,
 )
 
 from engine.observability.logs import log
+from gateways.backlog import Backlog
+from gateways.interactive import MAX_WAITING_LINES, Input
 from gateways.telnet.editor import TOO_LONG, LineEditor
+from world.state.mail import MAX_WAITING
 
 if TYPE_CHECKING:
     from gateways.telnet.door import TelnetDoor
 
-MAX_QUEUED_LINES = 64
 MAX_NEGOTIATION_BYTES = 32_768  # Between one line and the next.
 CLOSE_SECONDS = 5.0
+_ERASE_LINE = b"\x15"
 _OFFERED = (EOR, GMCP, MSSP)
 # What a web page can make a browser send: an HTTP request, or the start of a TLS handshake.
 _BROWSER = re.compile(r"[A-Z-]+ \S+ HTTP/\d|\x16\x03")
+_CTRL_C = re.compile(rb"(?:^|[\r\n\0])\x03[\r\n\0]*\Z")  # Within a line it is only bad text.
 
 
 class _Negotiator(TelnetWriter):
@@ -63,24 +68,34 @@ class _Negotiator(TelnetWriter):
     def handle_will(self, opt: bytes) -> None:
         if opt == NAWS:
             self.speaks_telnet = self.remote_option[NAWS] = True
+        elif opt == TM:
+            self.protocol.confirm(1)
         else:
             self.send_iac(IAC + DONT + opt)
+
+    def handle_wont(self, opt: bytes) -> None:
+        if opt == TM:  # A refusal proves as well as a mark that what came before it has arrived.
+            self.protocol.confirm(1)
+        else:
+            super().handle_wont(opt)
+
+    def handle_ip(self, _byte: bytes) -> None:
+        self.protocol.input.on_interrupt()
 
     def feed_byte(self, byte: bytes) -> bool:
         self.negotiated += 1
         return super().feed_byte(byte)
 
 
-class _Lines:
+class _Lines(Input):
     """Stands in for telnetlib3's reader, whose `readline` has no limit."""
 
     def __init__(self) -> None:
+        super().__init__()
         self.editor = LineEditor()
-        self.queue: deque[str | None] = deque()
-        self.ended = False
 
     def feed_data(self, data: bytes) -> None:
-        self.queue.extend(self.editor.feed(data))
+        self.lines.extend(self.editor.feed(data))
 
     def feed_eof(self) -> None:
         self.ended = True
@@ -106,7 +121,7 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
         )
         self._door = door
         self._out: list[bytes] = []
-        self._waiter: asyncio.Future[None] | None = None
+        self._unconfirmed: deque[Callable[[], None]] = deque()
         self._first_line = True
         self._prompt = b""
         """The prompt that awaits an answer, if any."""
@@ -119,7 +134,8 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
         super().connection_made(transport)
         self.transport = cast(asyncio.Transport, transport)
         self.telnet = cast(_Negotiator, self.writer)
-        self._lines = cast(_Lines, self.reader)
+        self.input = cast(_Lines, self.reader)
+        self.backlog = Backlog(self._door.unread_limit, self._unsent, self.drop)
         self.address = str((transport.get_extra_info("peername") or ["unknown"])[0])
         self.telnet.set_ext_callback(NAWS, self._resized)
         self.telnet.iac(DO, NAWS)
@@ -131,17 +147,24 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
         return self._door.scratch
 
     def buffer_updated(self, nbytes: int) -> None:
-        queue = self._lines.queue
+        queue = self.input.lines
         waiting = len(queue)
         data = self._door.scratch[:nbytes].tobytes()
         if 255 in data or self.telnet.is_oob:
             self.data_received(data)
+        elif 3 in data and (pressed := _CTRL_C.search(data)):
+            queue.extend(self.input.editor.feed(data[: pressed.start() + 1] + _ERASE_LINE))
+            self.input.on_interrupt()
         else:  # No telnet command begins or goes on here.
-            queue.extend(self._lines.editor.feed(data))
-        if len(queue) == waiting:
+            queue.extend(self.input.editor.feed(data))
+        if len(queue) <= waiting:
             if self.telnet.negotiated > MAX_NEGOTIATION_BYTES:
                 self.drop("too much negotiation")
+            if queue:
+                self.input.changed()
             return
+        if self._unconfirmed and self.telnet.speaks_telnet:  # Some never answer a timing mark.
+            self.confirm(len(self._unconfirmed))
         self.telnet.negotiated = 0
         if self._first_line:
             self._first_line = False
@@ -151,21 +174,21 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
                 self.drop("its first line was over the limit")
             elif _BROWSER.match(queue[0]):
                 self.drop("it opened with a web request")
-        if len(queue) > MAX_QUEUED_LINES and not self.transport.is_closing():
+        if len(queue) > MAX_WAITING_LINES and not self.transport.is_closing():
             self.transport.pause_reading()
-        self._wake()
+        self.input.changed()
 
     def eof_received(self) -> bool:  # type: ignore[override]
         """Stay open for writing, so that `printf ... | nc` gets its replies."""
-        self._lines.queue.extend(self._lines.editor.finish())
-        self._lines.ended = True
-        self._wake()
+        self.input.lines.extend(self.input.editor.finish())
+        self.input.ended = True
+        self.input.changed()
         return self.transport.get_extra_info("ssl_object") is None
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
-        self._lines.queue.clear()
-        self._wake()
+        self.input.lines.clear()
+        self.input.changed()
 
     async def read_line(self, prompt: str = "", *, secret: bool = False) -> str | None:
         """The next line, or None for one over the limit. Raises EOFError at the end."""
@@ -177,18 +200,17 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
         if not self._out:
             self._queue(b"")
         try:
-            typed_ahead = bool(self._lines.queue)
+            typed_ahead = bool(self.input.lines)
             if typed_ahead:
                 await asyncio.sleep(0)  # Shows the prompt, and lets others have a turn.
-            while not self._lines.queue:
-                if self._lines.ended:
+            while not self.input.lines:
+                if self.input.ended:
                     raise EOFError
                 self.transport.resume_reading()
-                self._waiter = self._door.loop.create_future()
-                await self._waiter
+                await self.input.change()
             if self.telnet.speaks_telnet and not (secret or typed_ahead):
                 self._prompt_showing = False  # The client echoed the person's Enter.
-            return self._lines.queue.popleft()
+            return self.input.lines.popleft()
         finally:
             self._prompt = b""
             if secret:
@@ -201,6 +223,25 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
         if not self._out:
             self._door.flush_soon(self)
         self._out.append(data)
+
+    def send_confirmed(self, data: bytes, received: Callable[[], None]) -> None:
+        """A telnet client is asked for a timing mark. A bare socket can only be written to."""
+        if len(self._unconfirmed) >= MAX_WAITING:  # The client is not reading.
+            return
+        self.send(data)
+        self._unconfirmed.append(received)
+        if self.telnet.speaks_telnet:
+            self._queue(IAC + DO + TM)
+
+    def confirm(self, count: int) -> None:
+        for _ in range(min(count, len(self._unconfirmed))):
+            self.telnet.negotiated = 0
+            self._unconfirmed.popleft()()
+
+    def prompt(self, prompt: str) -> None:
+        """Show a prompt though nothing is reading: the next line is taken as it arrives."""
+        self._prompt = prompt.encode()
+        self._queue(b"")
 
     def send_gmcp(self, package: str, data: Any) -> None:
         self._queue(IAC + SB + GMCP + gmcp_encode(package, data) + IAC + SE)
@@ -220,8 +261,11 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
         self._out.clear()
         if data and not self.transport.is_closing():
             self.transport.write(data)  # UTF-8 never holds an IAC byte, so none is escaped.
-            if self.transport.get_write_buffer_size() > self._door.unread_limit:
-                self.drop(f"over {self._door.unread_limit} bytes of output unread")
+            self.backlog.wrote(len(data))
+        if self._unconfirmed and not (
+            self.telnet.speaks_telnet or self.backlog.over or self.transport.is_closing()
+        ):
+            self.confirm(len(self._unconfirmed))
 
     def close(self) -> None:
         self._prompt = b""
@@ -232,9 +276,12 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
 
     def drop(self, reason: str) -> None:
         log.warning("connection dropped", address=self.address, reason=reason)
-        self._lines.queue.clear()
-        self._lines.ended = True
+        self.input.lines.clear()
+        self.input.ended = True
         self.transport.abort()
+
+    def _unsent(self) -> int:
+        return 0 if self.transport.is_closing() else self.transport.get_write_buffer_size()
 
     def _queue(self, data: bytes) -> None:
         if not self._out:
@@ -260,7 +307,3 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
     def _resized(self, rows: int, columns: int) -> None:
         self.screen_rows, self.columns = rows, columns
         self.on_change()
-
-    def _wake(self) -> None:
-        if self._waiter and not self._waiter.done():
-            self._waiter.set_result(None)

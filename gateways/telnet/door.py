@@ -3,9 +3,10 @@
 import asyncio
 import socket
 import ssl
-from collections import Counter
 
+from engine.failures import RateLimited
 from engine.observability.logs import log
+from gateways.door import ConnectionLimit
 from gateways.telnet.connection import Connection
 from gateways.telnet.login import log_in, tell
 from gateways.telnet.player import Player
@@ -13,24 +14,27 @@ from world.dispatch.dispatcher import Dispatcher
 
 
 class TelnetDoor:
-    def __init__(self, dispatcher: Dispatcher) -> None:
+    def __init__(
+        self, dispatcher: Dispatcher, listener: socket.socket, tls: ssl.SSLContext | None
+    ) -> None:
+        self._listener, self._tls = listener, tls
         self._dispatcher, self._world = dispatcher, dispatcher.world
         self._settings = self._world.settings
         self.loop = asyncio.get_running_loop()
-        self._addresses: Counter[str] = Counter()
+        self._limit = ConnectionLimit(self._settings)
         self._unflushed: list[Connection] = []
         self.connections: dict[Connection, asyncio.Task[None]] = {}
         self.unread_limit = self._settings.unread_bytes
         self.scratch = memoryview(bytearray(16384))
         """Every connection reads into this, in place of a fresh 256 KB for each read."""
 
-    async def open(self, listener: socket.socket, tls: ssl.SSLContext | None) -> None:
+    async def open(self) -> None:
         self._server = await self.loop.create_server(
             lambda: Connection(self),
-            sock=listener,
+            sock=self._listener,
             backlog=1024,
-            ssl=tls,
-            ssl_handshake_timeout=self._settings.login_seconds if tls else None,
+            ssl=self._tls,
+            ssl_handshake_timeout=self._settings.login_seconds if self._tls else None,
         )
 
     async def close(self) -> None:
@@ -40,13 +44,6 @@ class TelnetDoor:
         await asyncio.gather(*self.connections.values(), return_exceptions=True)
 
     def admit(self, connection: Connection) -> None:
-        limit = self._settings.connections_per_address
-        if self._settings.rate_limits and self._addresses[connection.address] >= limit:
-            log.warning("too many connections", address=connection.address)
-            tell(connection, f"Too many connections from your address: the limit is {limit}.")
-            connection.close()
-            return
-        self._addresses[connection.address] += 1
         task = self.connections[connection] = asyncio.create_task(self._serve(connection))
         task.add_done_callback(lambda _: self._release(connection))
 
@@ -74,9 +71,12 @@ class TelnetDoor:
 
     async def _serve(self, connection: Connection) -> None:
         try:
-            async with asyncio.timeout(self._settings.login_seconds):
-                entity = await log_in(connection, self._world)
-            await Player(entity, connection, self._dispatcher).play()
+            with self._limit.place(connection.address):
+                async with asyncio.timeout(self._settings.login_seconds):
+                    entity, new = await log_in(connection, self._world)
+                await Player(entity, connection, self._dispatcher).play(new=new)
+        except RateLimited as failure:
+            tell(connection, failure.message)
         except TimeoutError:
             tell(connection, f"No login within {self._settings.login_seconds:g} s. Goodbye.")
         except EOFError:
@@ -87,6 +87,3 @@ class TelnetDoor:
     def _release(self, connection: Connection) -> None:
         connection.close()
         del self.connections[connection]
-        self._addresses[connection.address] -= 1
-        if not self._addresses[connection.address]:
-            del self._addresses[connection.address]

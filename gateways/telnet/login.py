@@ -6,11 +6,13 @@ from engine.failures import Failure, TooLarge, Usage
 from gateways.telnet.connection import Connection
 from gateways.telnet.editor import TOO_LONG
 from gateways.telnet.paint import Style, paint
+from world.accounts.accounts import check_password
 from world.state.entity import Entity
 from world.view import Line
 from world.world import World
 
 MAX_ATTEMPTS = 10
+_GIVING_UP = "Too many attempts. Goodbye."
 _HOW = "Type your name, or a new one. In one line: create NAME PASSWORD, or connect NAME PASSWORD."
 
 
@@ -25,20 +27,23 @@ def tell(connection: Connection, text: str) -> None:
     connection.send(paint([Line(text)], Style()))
 
 
-async def log_in(connection: Connection, world: World) -> Entity:
-    """Raises EOFError if the person leaves or runs out of attempts."""
+async def log_in(connection: Connection, world: World) -> tuple[Entity, bool]:
+    """The account, and whether it is new.
+
+    Raises EOFError if the person leaves or runs out of attempts.
+    """
     tell(connection, f"{world.layout.spec.name}, a Toolrooms world.\n{_HOW}")
     for _ in range(MAX_ATTEMPTS):
         try:
-            if entity := await _attempt(connection, world):
-                return entity
+            if entered := await _attempt(connection, world):
+                return entered
         except Failure as failure:
             tell(connection, failure.message)
-    tell(connection, "Too many attempts. Goodbye.")
+    tell(connection, _GIVING_UP)
     raise EOFError
 
 
-async def _attempt(connection: Connection, world: World) -> Entity | None:
+async def _attempt(connection: Connection, world: World) -> tuple[Entity, bool] | None:
     match (await ask(connection, "Name: ")).strip().split(None, 2):
         case []:
             return None
@@ -51,12 +56,29 @@ async def _attempt(connection: Connection, world: World) -> Entity | None:
             if new:
                 world.accounts.check_name(name)
                 tell(connection, f"{name} is new here. Choose a password of 8 characters or more.")
-            password = (await ask(connection, "Password: ", secret=True)).strip()
-            if new and password != (await ask(connection, "Password again: ", secret=True)).strip():
-                raise Usage("The two did not match.")
+                password = await _new_password(connection)
+            else:
+                password = (await ask(connection, "Password: ", secret=True)).strip()
         case _:
             raise Usage(_HOW)
     enter = world.accounts.sign_up if new else world.accounts.log_in
     attributes = {"toolrooms.door": "telnet"}
     with world.tools.telemetry.span("create" if new else "connect", attributes, SpanKind.SERVER):
-        return await enter(name, password, connection.address)
+        return await enter(name, password, connection.address), new
+
+
+async def _new_password(connection: Connection) -> str:
+    """A refused one is asked for again, hidden: at `Name: `, the next try would be echoed."""
+    for _ in range(MAX_ATTEMPTS):
+        password = (await ask(connection, "Password: ", secret=True)).strip()
+        if not password:
+            raise Usage("No account was made.")
+        try:
+            check_password(password)
+            if password == (await ask(connection, "Password again: ", secret=True)).strip():
+                return password
+            raise Usage("The two did not match.")
+        except Failure as failure:
+            tell(connection, f"{failure.message} Try again, or press Enter for another name.")
+    tell(connection, _GIVING_UP)
+    raise EOFError

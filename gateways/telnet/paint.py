@@ -2,8 +2,10 @@
 
 import json
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from engine.text import clean
@@ -11,7 +13,7 @@ from world.view import Line
 
 _COLOURS = {"title": "\x1b[1;36m", "dim": "\x1b[2m", "warn": "\x1b[33m"}
 _RESET = "\x1b[0m"
-_WORD = re.compile(r" *[^ ]+")
+_WORD, _SPACES = re.compile(r"[^ ]*"), re.compile(r" *")
 _CACHED_CHARS = 2000
 
 
@@ -69,30 +71,35 @@ def _rows(line: Line, style: Style) -> list[str]:
 
 def wrap(text: str, width: int) -> list[str]:
     """Break at spaces, keeping the indent. An address stays whole, so that it can be clicked."""
-    if _cells(text) <= width:
-        return [text]
-    indent = " " * min(len(text) - len(text.lstrip(" ")), width // 2)
-    done, row, used = [], "", 0
-    for word in _WORD.findall(text):
-        size = _cells(word)
-        if row and used + size > width:
-            done.append(row)
-            word = indent + word.lstrip(" ")
-            row, used, size = "", 0, _cells(word)
-        if size <= width or "://" in word:
-            row, used = row + word, used + size
-            continue
-        for character in word:  # A very long word, or a script without spaces.
-            if used + _cells(character) > width:
-                done.append(row)
-                row, used = indent, len(indent)
-            row, used = row + character, used + _cells(character)
-    return [*done, row]
-
-
-def _cells(text: str) -> int:
     if text.isascii():
-        return len(text)
-    from wcwidth import wcswidth
+        cells: Sequence[int] = range(len(text) + 1)
+    else:
+        cells = list(accumulate(map(_cells, text), initial=0))  # Before each character.
+    if cells[-1] <= width:
+        return [text]
+    margin, text = len(text) - len(text.lstrip(" ")), text.rstrip(" ")
+    indent = " " * min(margin, width // 2)
+    done: list[str] = []
+    start = word_end = 0
+    while start < len(text):
+        lead = indent if done else ""
+        end = max(bisect_right(cells, cells[start] + width - len(lead)) - 1, start + 1)
+        if end < len(text):
+            first = max(start, margin)
+            if (space := text.rfind(" ", first, end + 1)) > start:
+                end = space
+            elif first >= word_end:  # A very long word, or a script without spaces, begins here.
+                word_end = _WORD.match(text, first).end()  # type: ignore[union-attr]
+                if text.find("://", first, word_end) >= 0:
+                    end = word_end
+        done.append(lead + text[start:end].rstrip(" "))
+        start = _SPACES.match(text, end).end()  # type: ignore[union-attr]
+    return done or [""]
 
-    return max(wcswidth(text), 0) or len(text.strip("\u200c\u200d"))
+
+@lru_cache(maxsize=32768)
+def _cells(character: str) -> int:
+    from wcwidth import wcwidth
+
+    # The selector that makes a narrow symbol an emoji also makes it wide.
+    return 1 if character == "\ufe0f" else max(wcwidth(character), 0)

@@ -1,28 +1,29 @@
-"""A logged-in telnet session: the command loop, and replies and events as bytes."""
+"""A logged-in telnet session: replies and events as bytes."""
 
-from engine.failures import Failure
+from collections.abc import Awaitable
+
+from gateways.interactive import Interactive
 from gateways.telnet.connection import Connection
-from gateways.telnet.login import ask, tell
+from gateways.telnet.login import ask
 from gateways.telnet.paint import Style, json_line, paint, paint_text, rows
 from world.commands.looking import RoomView, room_view
-from world.dispatch.dispatcher import MAX_LINE_CHARS, Dispatcher
+from world.dispatch.dispatcher import Dispatcher
 from world.reply import Event, Reply
-from world.session import Session
 from world.state.entity import Entity
+from world.state.mail import Letter
 from world.view import Line, Result
 
 MIN_SCREEN_ROWS = 20
+PROMPT = "> "
 _KEPT_BYTES = 8192
-_OVERLONG = " " * (MAX_LINE_CHARS + 1)  # So that the refusal is a traced reply like any other.
 
 
-class Player(Session):
+class Player(Interactive):
     door = "telnet"
 
     def __init__(self, entity: Entity, connection: Connection, dispatcher: Dispatcher) -> None:
-        super().__init__(entity)
-        self._connection, self._dispatcher = connection, dispatcher
-        self._world = dispatcher.world
+        super().__init__(entity, dispatcher, connection.input, connection.backlog)
+        self._connection = connection
         self._style: Style | None = Style()
         """None for JSON."""
         self._gmcp_room = ""
@@ -30,44 +31,38 @@ class Player(Session):
         """The last result, if it was shown whole, and its bytes."""
         connection.on_change = self.refresh
 
-    @property
-    def attended(self) -> bool:
-        return not self.json
+    def greet(self) -> None:
+        self.refresh()
+        view = room_view(self._world, self.entity)
+        self._show([Line(f"Welcome, {self.entity.name}."), *view.lines()])
 
-    async def play(self) -> None:
-        connection, dispatcher = self._connection, self._dispatcher
-        self._world.attach(self)
-        try:
-            self.refresh()
-            view = room_view(self._world, self.entity)
-            self._show([Line(f"Welcome, {self.entity.name}."), *view.lines()])
-            try:
-                await self._world.mail.deliver(self)
-            except Failure as failure:
-                tell(connection, failure.message)
-            while not self.leaving:
-                line = await connection.read_line("" if self.json else "> ")
-                if line is not None and not line.strip():
-                    continue
-                # Input that comes too fast is slowed, not refused, so a paste loses nothing.
-                while wait := dispatcher.commands.wait(self.entity.id):
-                    await self._world.clock.sleep(wait + 0.001)
-                if self.leaving:  # Kicked, with lines typed ahead.
-                    return
-                self._reply(
-                    await dispatcher.run(self, line or _OVERLONG, on_progress=self._working)
-                )
-        finally:
-            self._world.detach(self)
+    def read_line(self) -> Awaitable[str | None]:
+        return self._connection.read_line("" if self.json else PROMPT)
+
+    async def read_answer(self, prompt: str, secret: bool) -> str:
+        return await ask(self._connection, prompt, secret=secret)
+
+    def prompt_again(self) -> None:
+        self._connection.prompt(PROMPT)
 
     def deliver(self, event: Event) -> None:
-        try:
-            data = event.rendered[self._style]
-        except KeyError:
-            style = self._style
-            data = paint_text(event.text, style) if style else json_line(event.wire())
-            event.rendered[style] = data
-        self._connection.send(data)
+        if self._backlog.full:
+            self._backlog.skipped += 1
+        else:
+            self._connection.send(event.rendered.get(self._style) or self._render(event))
+
+    def deliver_letter(self, letter: Letter) -> None:
+        self._connection.send_confirmed(self._render(letter), letter.received)
+
+    def _render(self, event: Event) -> bytes:
+        style = self._style
+        data = paint_text(event.text, style) if style else json_line(event.wire())
+        event.rendered[style] = data
+        return data
+
+    def _caught_up(self, missed: Event | None) -> None:
+        super()._caught_up(missed)
+        self._connection.flush()  # It confirms the letters that were held up.
 
     def refresh(self) -> None:
         self._drawn = (None, b"")
@@ -89,22 +84,14 @@ class Player(Session):
         super().close()
         self._connection.close()
 
-    async def ask(self, prompt: str, *, secret: bool = False) -> str:
-        if self.json:
-            return await super().ask(prompt)
-        try:
-            return await ask(self._connection, prompt, secret=secret)
-        except EOFError:
-            return await super().ask(prompt)
-
-    def _working(self, message: str) -> None:
-        self._show([Line(message, "dim")])
+    def show_note(self, text: str) -> None:
+        self._show([Line(text, "dim")])
 
     def _show(self, lines: list[Line]) -> None:
         if self._style:
             self._connection.send(paint(lines, self._style))
 
-    def _reply(self, reply: Reply) -> None:
+    async def show_reply(self, reply: Reply) -> None:
         self.held = ()
         if self._style is None:
             self._connection.send(json_line(reply.wire()))

@@ -131,10 +131,9 @@ async def test_a_client_that_never_reads_is_dropped(game):
     with socket.create_connection(("127.0.0.1", game.server.telnet_port)) as deaf:
         deaf.sendall(f"create Bob {PASSWORD}\r\n".encode())
         await ada.hear("arrive")
-        for _ in range(20_000):
-            await ada("say " + "x" * 1900)
-            if ada.events:
-                break
+        async with asyncio.timeout(60):
+            while not ada.events:
+                await ada("say " + "x" * 1900)
     assert ada.events[0].text == "Bob has disconnected."
 
 

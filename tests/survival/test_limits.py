@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from engine.research import evidence
-from gateways.http import connection
 from tests.support import corpora
 from tests.support.clients import PASSWORD, Wire
 from tests.support.doors import Http, agent_token
@@ -86,9 +85,8 @@ async def test_a_burst_of_commands_is_three_seconds_worth(game):
         assert (await http("look")).ok
 
 
-async def test_http_connections_in_all(game, monkeypatch):
-    monkeypatch.setattr(connection, "MAX_CONNECTIONS", 2)
-    await game.start()
+async def test_http_connections_in_all(game):
+    await game.start(http_connections=2)
     wires, statuses = [], []
     for _ in range(3):
         wires.append(await Wire.open(game.server.http_port))

@@ -51,6 +51,12 @@ def add(
     _give(data, orders.add, name=name, role=role.lower(), agent=agent, password=password)
 
 
+@app.command()
+def remove(name: str, data: DataFlag = None, world: AnyWorld = None) -> None:
+    """Delete an account for good, with its tokens, mail and macros. The name becomes free."""
+    _give(data, orders.remove, name=name)
+
+
 @app.command("list")
 def list_(data: DataFlag = None, world: AnyWorld = None) -> None:
     """List the accounts."""
@@ -74,7 +80,7 @@ def token(
     name: str,
     label: Annotated[str, typer.Option(help="A reminder of what it is for.")] = "",
     listed: Annotated[bool, typer.Option("--list", help="List the account's tokens.")] = False,
-    revoke: Annotated[str | None, typer.Option(help="Revoke this id, label or secret.")] = None,
+    revoke: Annotated[str | None, typer.Option(help="Revoke an id, label, secret or all.")] = None,
     data: DataFlag = None,
     world: AnyWorld = None,
 ) -> None:
@@ -93,7 +99,7 @@ def token(
 def password(
     name: str, password: PasswordFlag = None, data: DataFlag = None, world: AnyWorld = None
 ) -> None:
-    """Set an account's password. Its tokens stay valid."""
+    """Set an account's password, and end its logins. Its tokens stay valid."""
     new = _ask_password() if password is None else password
     _give(data, orders.set_password, name=name, password=new)
 

@@ -11,9 +11,13 @@ from argon2.exceptions import VerificationError
 
 from engine.failures import Denied, RateLimited, Usage
 from engine.observability.logs import log
+from engine.storage.store import Transaction
 from engine.text import duration
 from engine.upstream.limits import Buckets
+from world.accounts.tickets import Tickets
 from world.accounts.tokens import Tokens
+from world.reply import Event
+from world.session import Session
 from world.state.entity import Entity
 
 if TYPE_CHECKING:
@@ -22,6 +26,8 @@ if TYPE_CHECKING:
 
 OPERATOR = "Operator"
 """The account that the command line plays as. It has no password."""
+REMOVED = "removed-account"
+"""The table of removed accounts whose belongings a server has yet to clear away."""
 PASSWORD_LENGTHS = range(8, 257)
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{1,23}")
 _RESERVED = {"create", "connect", "quit", "help", "me", "here", "self", "all", OPERATOR.lower()}
@@ -37,7 +43,8 @@ def is_loopback(host: str) -> bool:
 class Accounts:
     def __init__(self, world: "AccountHost") -> None:
         self._world = world
-        self.tokens = Tokens(world)
+        self.tokens, self.tickets = Tokens(world), Tickets(world.store, world.clock)
+        self._removing: set[str] = set()
         limited = world.settings.rate_limits
         # One of OWASP's Argon2id settings. At its 19 MiB one, glibc never gives the memory back.
         self._hasher = PasswordHasher(time_cost=1, memory_cost=46 * 1024, parallelism=1)
@@ -50,19 +57,22 @@ class Accounts:
     def check_name(self, name: str) -> None:
         """Raise unless a new account could have this name."""
         check_spelling(name)
-        if name.lower() in self._world.entities:
+        if name.lower() in self._world.entities or name.lower() in self._removing:
             raise Denied(f"The name {name} is taken.")
 
     async def sign_up(self, name: str, password: str, address: str) -> Entity:
-        """An account made at a door. The first one on a loopback-only server is an admin."""
+        """An account made at a door. The first is an admin, on a loopback server with none."""
         self.check_name(name)
-        _check_password(password)
+        check_password(password)
         if wait := self._sign_ups.take(address):
             raise _throttled("Too many new accounts from your address.", wait)
         hashed = await self.hash(password)
         async with self._creating:
             self.check_name(name)
-            first = not any(entity.password for entity in self._world.entities.values())
+            first = not any(
+                entity.password or (entity.role == "admin" and entity.name != OPERATOR)
+                for entity in self._world.entities.values()
+            )
             settings = self._world.settings  # Behind a proxy, loopback is open to the world.
             admin = first and is_loopback(settings.host) and not settings.http_proxies
             return await self._store(name, password=hashed, role="admin" if admin else "player")
@@ -84,7 +94,7 @@ class Accounts:
         if wait := self._address_guesses.take(address) or self._guesses.take(pair):
             raise _throttled("Too many wrong passwords.", wait)
         entity = self._world.entities.get(name.lower())
-        if entity is None or not await self._matches(entity.password, password):
+        if entity is None or not await self._matches(entity, password):
             log.info("login refused", address=address)
             raise Denied("Wrong name or password.")
         self._address_guesses.refund(address)
@@ -94,22 +104,53 @@ class Accounts:
             raise Denied(f"{entity.name} is banned from this world.")
         return entity
 
-    async def set_password(self, entity: Entity, password: str) -> None:
-        await self._world.change(entity, password=await self.hash(password))
+    async def set_password(self, entity: Entity, password: str, by: Session | None = None) -> int:
+        """It ends the other sessions that the old password let in, and returns how many."""
+        hashed = await self.hash(password)
+
+        async def commit() -> int:
+            await self._world.change(entity, password=hashed)
+            others = [one for one in entity.sessions if one.by_password and one is not by]
+            text = "Your password was changed elsewhere. Log in again."
+            self._world.put_out(others, Event("password", text))
+            return len(others)
+
+        return await asyncio.shield(commit())
+
+    async def remove(self, entity: Entity) -> None:
+        """Each step is stored, and a crash between two leaves a banned account or a record."""
+        world = self._world
+
+        def write(txn: Transaction) -> None:
+            txn.delete(("entity", entity.id))
+            txn.put((REMOVED, entity.id), entity.name)
+
+        await world.change(entity, banned=True)
+        world.put_out(entity.sessions, Event("ban", "Your account has been removed."))
+        await self.tokens.revoke_all(entity)
+        await self.tickets.revoke_all(entity)
+        async with entity.saving:
+            await world.store.write(write)
+            self._removing.add(entity.id)
+            world.entities.pop(entity.id, None)
+        log.info("account removed", name=entity.name)
+        await world.clear_removed()
+        self._removing.discard(entity.id)
 
     async def hash(self, password: str) -> str:
-        _check_password(password)
+        check_password(password)
         async with self._hashing:
             return await asyncio.to_thread(self._hasher.hash, _composed(password))
 
-    async def _matches(self, hashed: str | None, password: str) -> bool:
-        if hashed is None:
+    async def _matches(self, entity: Entity, password: str) -> bool:
+        if (hashed := entity.password) is None:
             return False
         try:
             async with self._hashing:
-                return await asyncio.to_thread(self._hasher.verify, hashed, _composed(password))
+                await asyncio.to_thread(self._hasher.verify, hashed, _composed(password))
         except VerificationError:
             return False
+        return hashed == entity.password  # It may have been changed during the check.
 
     async def _store(self, name: str, **fields: Any) -> Entity:
         entity = Entity(name, **{"room": self._world.start_room, **fields})
@@ -130,7 +171,7 @@ def check_spelling(name: str) -> None:
         raise Usage(f"The name {name} is reserved. Choose another.")
 
 
-def _check_password(password: str) -> None:
+def check_password(password: str) -> None:
     if len(password) not in PASSWORD_LENGTHS:
         raise Usage(f"A password has {PASSWORD_LENGTHS[0]} to {PASSWORD_LENGTHS[-1]} characters.")
 

@@ -1,5 +1,6 @@
 """What the operator's orders need of a world, and that much of one whose server is stopped."""
 
+from collections.abc import Iterable
 from typing import Any, Protocol
 
 from engine.clock import Clock
@@ -7,6 +8,8 @@ from engine.settings import Settings
 from engine.storage.store import Store
 from engine.upstream.spend import Ledger
 from world.accounts.accounts import Accounts
+from world.reply import Event
+from world.session import Session
 from world.state.entity import Entity
 
 
@@ -22,6 +25,10 @@ class AccountHost(Protocol):
     def start_room(self) -> str: ...
 
     async def change(self, entity: Entity, **changes: Any) -> None: ...
+
+    def put_out(self, sessions: Iterable[Session], event: Event) -> None: ...
+
+    async def clear_removed(self) -> None: ...
 
 
 class OfflineAccounts:
@@ -39,3 +46,9 @@ class OfflineAccounts:
         await self.store.put(("entity", entity.id), entity.record() | changes)
         for name, value in changes.items():
             setattr(entity, name, value)
+
+    def put_out(self, sessions: Iterable[Session], event: Event) -> None:
+        """Nobody is connected."""
+
+    async def clear_removed(self) -> None:
+        """The server does it as it starts, since only its plugins know what an account owns."""

@@ -73,11 +73,13 @@ class Tokens:
         return sorted(self._held(entity).values(), key=lambda token: token.created)
 
     async def revoke(self, entity: Entity, which: str) -> list[Token]:
-        """Revoke the entity's token with this id or secret, else those with this label."""
+        """Revoke the token with this id or secret, else those with this label, else `all`."""
         held = self._held(entity)
         chosen = [d for d in held if held[d].id == which.lower() or d == _digest(which)]
         chosen = chosen or [d for d in held if which and held[d].label == which]
-        if not chosen:
+        if not chosen and which.lower() == "all":
+            chosen = list(held)
+        elif not chosen:
             shown = "with that secret" if which.startswith("tr_") else shorten(which, 40)
             raise NotFound(f"{entity.name} has no token {shown}.")
 
@@ -95,6 +97,10 @@ class Tokens:
 
         await asyncio.shield(commit())  # Streams must end even if the caller leaves.
         return [held[digest] for digest in chosen]
+
+    async def revoke_all(self, entity: Entity) -> None:
+        while self.of(entity):  # Twice, if some have the label `all`.
+            await self.revoke(entity, "all")
 
     def watch(self, secret: str, revoked: Callable[[], object]) -> Callable[[], None]:
         """Call `revoked` when this token is revoked. Returns a function that stops watching."""

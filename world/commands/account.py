@@ -7,6 +7,7 @@ from pydantic import Field
 
 from engine.failures import Interrupted, Usage
 from world.call import Call
+from world.commands.tokens import TokenList
 from world.verb import Args, Text, Word, verb
 from world.view import Line, Result, Said
 
@@ -87,9 +88,25 @@ class PasswordArgs(Args):
     new: Text = ""
 
 
+class PasswordChanged(TokenList):
+    sessions_ended: int
+
+    def lines(self) -> Sequence[Line]:
+        ended = f" Other logins ended: {self.sessions_ended}." if self.sessions_ended else ""
+        lines = [Line(f"Your password is changed.{ended}")]
+        if self.tokens:
+            lines += [Line("These tokens still work:", "warn"), *super().lines()]
+        return lines
+
+    def next_steps(self) -> Sequence[str]:
+        return ["token revoke all"] if self.tokens else []
+
+
 @verb("password", private=True, changes=True, reserved=True)
-async def password(call: Call, args: PasswordArgs) -> Said:
-    """Change your password. With no arguments it asks for both, hidden as you type."""
+async def password(call: Call, args: PasswordArgs) -> PasswordChanged:
+    """Change your password, and end your other logins.
+
+    With no arguments it asks for both, hidden as you type."""
     old, new, ask = args.old, args.new, call.session.ask
     if old and not new:
         raise Usage("Give the old password and then the new one, or neither.")
@@ -98,9 +115,10 @@ async def password(call: Call, args: PasswordArgs) -> Said:
         new = await ask("New password: ", secret=True)
         if new != await ask("New password again: ", secret=True):
             raise Usage("The two did not match. Nothing was changed.")
-    await call.world.accounts.log_in(call.entity.name, old, f"@{call.entity.id}")
-    await call.world.accounts.set_password(call.entity, new)
-    return Said(text="Your password is changed.")
+    accounts = call.world.accounts
+    await accounts.log_in(call.entity.name, old, f"@{call.entity.id}")
+    ended = await accounts.set_password(call.entity, new, by=call.session)
+    return PasswordChanged(sessions_ended=ended, tokens=accounts.tokens.of(call.entity))
 
 
 @verb("quit", reserved=True)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from engine.failures import Denied, NotFound
 from engine.observability.logs import log
+from engine.storage.store import StoreError
 from world.call import Call
 from world.commands.talking import Speech
 from world.reply import Event
@@ -12,11 +13,19 @@ from world.verb import Args, Word, verb
 from world.view import Line, Result, Said
 
 
-def _put_out(call: Call, other: Entity, kind: str, how: str, reason: str) -> None:
+async def _put_out(call: Call, other: Entity, kind: str, how: str, reason: str) -> bool:
+    """False if it had no session, and no tab that could come back without its password."""
     text = f"{call.entity.name} has {how} you{f': {reason}' if reason else '.'}"
     event = Event(kind, text, {"name": call.entity.name, "reason": reason})
+    online = bool(other.sessions)
+    try:
+        tickets = await call.world.accounts.tickets.revoke_all(other)
+    except StoreError as error:  # A full disk must not keep anyone in.
+        log.warning("tickets not revoked", name=other.name, cause=error.message)
+        tickets = 0
     call.world.put_out(other.sessions, event)
     log.info(kind, name=other.name, by=call.entity.name, reason=reason)
+    return online or tickets > 0
 
 
 class KickArgs(Args):
@@ -26,13 +35,12 @@ class KickArgs(Args):
 
 @verb("kick", needs="admin", changes=True)
 async def kick(call: Call, args: KickArgs) -> Said:
-    """Disconnect someone from every door. They may come back."""
+    """Disconnect someone from every door. They may log in again."""
     other = call.world.entity(args.name)
     if other is call.entity:
         raise Denied("You cannot kick yourself. Type quit to leave.")
-    if not other.sessions:
+    if not await _put_out(call, other, "kick", "disconnected", args.reason):
         raise NotFound(f"{other.name} is not online.")
-    _put_out(call, other, "kick", "disconnected", args.reason)
     return Said(text=f"{other.name} is disconnected.")
 
 
@@ -62,7 +70,7 @@ async def ban(call: Call, args: BanArgs) -> Bans:
         if other.may("admin"):
             raise Denied(f"{other.name} is an admin. First type: grant {other.name} player")
         await call.world.change(other, banned=True)
-        _put_out(call, other, "ban", "banned", args.reason)
+        await _put_out(call, other, "ban", "banned", args.reason)
     return _bans(call)
 
 
@@ -76,6 +84,7 @@ async def unban(call: Call, args: UnbanArgs) -> Said:
     other = call.world.entity(args.name)
     if not other.banned:
         raise NotFound(f"{other.name} is not banned.")
+    await call.world.accounts.tickets.revoke_all(other)  # Format 1 kept them through a ban.
     await call.world.change(other, banned=False)
     log.info("unban", name=other.name, by=call.entity.name)
     return Said(text=f"{other.name} is no longer banned.")

@@ -50,7 +50,7 @@ async def goto(call: Call, args: GotoArgs) -> RoomView:
         advice = suggestion(args.room, list(layout.rooms)[:1000]) or " Try map, or search."
         raise NotFound(f"There is no room {shorten(args.room, 40)}.{advice}")
     if target.id != call.entity.room:
-        if not layout.open_to(call.role, target):
+        if not call.may_enter(target):
             raise Denied(f"{target.spec.title} is closed to a {call.role}.")
         await call.world.change(call.entity, room=target.id)
         await run_hook(call, "on_enter")

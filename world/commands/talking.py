@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from engine.failures import Denied, NotFound, TooLarge, Usage
 from engine.text import one_line, shorten
@@ -11,10 +11,11 @@ from world.call import Call
 from world.reply import Event
 from world.scripts.hooks import run_hook
 from world.state.mail import told
-from world.verb import Args, Text, Word, verb
+from world.verb import Args, Number, Text, Word, verb
 from world.view import Line, Result, Said
 
 MAX_IGNORED = 100
+MAIL_PAGE = 20
 
 # One line, so that nobody can forge a second line from someone else.
 Speech = Annotated[Text, Field(max_length=2000), AfterValidator(one_line)]
@@ -54,16 +55,58 @@ class TellArgs(Args):
 
 @verb("tell", private=True, changes=True, reserved=True, anytime=True)
 async def tell(call: Call, args: TellArgs) -> Said:
-    """Speak privately to someone, anywhere. It is kept if they are offline."""
+    """Speak privately to someone, anywhere. It is kept until they have received it."""
     other = call.world.entity(args.name)
     if call.entity.id in other.ignoring:
         raise Denied(f"{other.name} is not taking your messages.")
+    await call.world.mail.send(call.entity, other, args.message)
     said = f'You tell {other.name}, "{args.message}"'
-    if other.sessions:
-        call.world.notify(other, told(call.entity.name, args.message))
-        return Said(text=said)
-    await call.world.mail.keep(call.entity, other, args.message)
-    return Said(text=f"{said} (kept until they connect)")
+    return Said(text=said if other.sessions else f"{said} (kept until they connect)")
+
+
+class MailArgs(Args):
+    page: Annotated[Number, Field(ge=1, description="1 is the latest; 2 is the one before.")] = 1
+
+
+class Message(BaseModel, defer_build=True):
+    sender: str
+    message: str
+    sent: str
+    new: bool
+
+
+class Messages(Result):
+    messages: list[Message]
+    """Oldest first."""
+    page: int
+    earlier: int
+
+    def lines(self) -> Sequence[Line]:
+        lines = [
+            Line(f"{'(new) ' if one.new else ''}{told(one.sender, one.message, one.sent).text}")
+            for one in self.messages
+        ]
+        return lines or [Line("No messages." if self.page == 1 else "No earlier messages.")]
+
+    def next_steps(self) -> Sequence[str]:
+        return [f"mail {self.page + 1}"] if self.earlier else []
+
+
+@verb("mail", private=True, anytime=True, yields=True)
+async def mail(call: Call, args: MailArgs) -> Messages:
+    """Show your recent tells again, with every one that you have not yet received."""
+    if call.parent:  # A room's macro runs as its visitor, and could pass them on.
+        raise Denied("mail cannot be a step of a macro or a script. Type it yourself.")
+    box = call.world.mail
+    stored = [Message(**record) for record in box.recent(call.entity)]
+    end = max(0, len(stored) - MAIL_PAGE * (args.page - 1))
+    start = max(0, end - MAIL_PAGE)
+    shown = stored[start:end]
+    if args.page == 1:
+        shown = [*(one for one in stored[:start] if one.new), *shown]
+        for letter in box.waiting(call.entity):
+            letter.received()
+    return Messages(messages=shown, page=args.page, earlier=start)
 
 
 class IgnoreArgs(Args):
@@ -110,4 +153,4 @@ async def unignore(call: Call, args: UnignoreArgs) -> Ignoring:
     return _ignoring(call)
 
 
-VERBS = (say, emote, tell, ignore, unignore)
+VERBS = (say, emote, tell, mail, ignore, unignore)

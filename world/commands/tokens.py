@@ -57,15 +57,20 @@ class RevokeArgs(Args):
 
 class Revoked(Result):
     revoked: list[Token]
+    left: int
 
     def lines(self) -> Sequence[Line]:
-        return [Line(f"Revoked: {', '.join(token.id for token in self.revoked)}.")]
+        revoked = ", ".join(token.id for token in self.revoked) or "none"
+        left = f" Tokens that still work: {self.left}." if self.left else ""
+        return [Line(f"Revoked: {revoked}.{left}")]
 
 
 @verb("token revoke", private=True, changes=True)
 async def token_revoke(call: Call, args: RevokeArgs) -> Revoked:
-    """Revoke a token by its id, label or secret, and end its open streams."""
-    return Revoked(revoked=await _own_tokens(call).revoke(call.entity, args.id))
+    """Revoke a token by its id, label or secret, or `all`, and end its open streams."""
+    tokens = _own_tokens(call)
+    revoked = await tokens.revoke(call.entity, args.id)
+    return Revoked(revoked=revoked, left=len(tokens.of(call.entity)))
 
 
 VERBS = (token_new, token_list, token_revoke)

@@ -54,7 +54,7 @@ class Stored(Result):
 async def inspect_store(call: Call, args: StoreArgs) -> Stored:
     """Show what a room's scripts have stored. A whole key shows all of its value."""
     room, world = room_meant(call, args.room), call.world
-    if not world.layout.open_to(call.role, room):
+    if not call.may_enter(room):
         raise Denied(f"{room.id} is closed to a {call.role}.")
     for name, command in room.spec.commands.items():
         if not call.may(command.role):

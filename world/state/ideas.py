@@ -29,6 +29,17 @@ async def add(store: Store, author: str, text: str, now: datetime) -> int:
     return await store.write(write)
 
 
+async def disown(store: Store, author: str) -> None:
+    """A removed account's ideas stay, under a name that no account can have."""
+
+    def write(txn: Transaction) -> None:
+        txn.delete(("idea-count", author))
+        for key in [key for key, idea in txn.items(("idea",)) if idea["author"] == author]:
+            txn.put(key, txn.get(key) | {"author": f"{author} (removed)"})
+
+    await store.write(write)
+
+
 def count(store: Store) -> int:
     return int(store.get(("meta", "ideas"), 0))
 

@@ -72,3 +72,11 @@ class Items:
                     self._at.setdefault(place, {})[item.id] = moved
 
         await asyncio.shield(commit())  # Memory must follow the store even if the caller leaves.
+
+    async def send_home(self, place: str) -> None:
+        """Put what is at a place back in its own room, also if the world has no such item now."""
+        for item in list(self.at(place)):
+            await self.move(item, place, item.id.partition("/")[0])
+        for item_id, at in self._stored().items():
+            if at == place:
+                await self._store.delete(("item", item_id))

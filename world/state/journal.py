@@ -53,6 +53,16 @@ class Journal:
         if batches:
             self._store.submit(write)
 
+    async def forget(self, entity: str) -> None:
+        self._recent.pop(entity, None)
+        self._unsaved.pop(entity, None)
+
+        def write(txn: Transaction) -> None:
+            for key in list(txn.keys(("journal", entity))):
+                txn.delete(key)
+
+        await self._store.write(write)
+
     def recent(self, entity: str) -> list[Trace]:
         """Oldest first."""
         with self._store.reading() as txn:

@@ -45,3 +45,13 @@ class Memory:
                 txn.delete(min(keys, key=lambda other: txn.get(other)[-1]["at"]))
 
         await self._store.write(write)
+
+
+async def forget_account(store: Store, account: str) -> None:
+    """What it remembered as an agent, and what any agent remembers of it."""
+
+    def write(txn: Transaction) -> None:
+        for key in [key for key in txn.keys((_TABLE,)) if account in key[1:]]:
+            txn.delete(key)
+
+    await store.write(write)

@@ -51,3 +51,7 @@ class ResidentPlugin(Plugin):
     def changed(self, old: Layout, new: Layout) -> None:
         if self._roster:
             self._roster.arrange_soon()
+
+    async def account_removed(self, entity_id: str) -> None:
+        if self._roster:
+            await self._roster.forget(entity_id)

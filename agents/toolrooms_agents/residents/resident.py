@@ -89,8 +89,8 @@ class Resident(Session):
             if left == -1:
                 pause = duration(QUIET_SECONDS)
                 self._decline(speaker, f"That is many questions in a row. Leave me for {pause}.")
-        elif self.home not in layout.rooms or not (
-            speaker.room == self.home or layout.open_to(speaker.role, layout.rooms[self.home])
+        elif self.home not in layout.rooms or not self._world.may_use(
+            speaker, layout.rooms[self.home]
         ):
             self._decline(speaker, "I answer only those who may enter my room.")
         elif len(self._waiting) >= MAX_WAITING:

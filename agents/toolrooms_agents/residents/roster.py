@@ -11,6 +11,7 @@ from engine.failures import Denied, Failure, NotFound, TooLarge
 from engine.observability.logs import log
 from engine.observability.readiness import Check
 from engine.text import shorten, suggestion
+from toolrooms_agents.residents.memory import forget_account
 from toolrooms_agents.residents.resident import Resident
 from world.call import Call, CommandPath
 from world.spec import AgentSpec
@@ -112,6 +113,18 @@ class Roster:
     async def arrange(self) -> None:
         """Make the running agents match the layout and the store."""
         async with self._changing:
+            await self._arrange()
+
+    async def forget(self, account: str) -> None:
+        """A removed account's agents go, as does the agent that it was, unless the file has it."""
+        async with self._changing:
+            for key, post in list(self._stored.items()):
+                if account in (key, post.owner):
+                    if resident := self._residents.pop(key, None):
+                        await resident.stop()
+                    await self._world.store.delete((_TABLE, key))
+                    del self._stored[key]
+            await forget_account(self._world.store, account)
             await self._arrange()
 
     def arrange_soon(self) -> None:

@@ -14,7 +14,6 @@ const say = (id, text) => (byId(id).textContent = text);
 const note = (text) => append(el("p", { class: "event" }, text));
 let readable = [];
 let greeted = false;
-let farewell = "";
 
 /** Follow the end only if the reader is there, and stop at the top of an entry taller than the view. */
 function append(node, follow = transcript.scrollHeight - transcript.scrollTop - transcript.clientHeight < 80) {
@@ -36,7 +35,7 @@ function showGate(message) {
   [byId("gate").hidden, byId("play").hidden, byId("enter").disabled] = [false, true, false];
   transcript.replaceChildren();
   prompt.forget();
-  [greeted, farewell] = [false, ""];
+  greeted = false;
   say("refusal", message);
   say("progress", "");
   byId(byId("name").value ? "password" : "name").focus();
@@ -75,19 +74,22 @@ const link = new Link({
     markReadable();
   },
   event({ type, text }) {
-    if (type === "kick" || type === "ban") farewell = text;
     append(el("p", { class: "event", "data-type": type }, linked(text)));
   },
   progress: ({ text }) => say("progress", text),
   note: ({ text }) => note(text),
   ask: (question) => prompt.ask(question, (line) => link.answer(line)),
-  bye: ({ text }) => showGate(text || farewell),
+  withdrawn: () => prompt.stopAsking(),
+  bye: ({ text }) => showGate(text),
   lost({ unanswered, retrying }) {
     if (!retrying) return showGate("The server cannot be reached, or refused the connection.");
     prompt.stopAsking();
     say("progress", "");
     showPlay("Reconnecting…");
-    if (unanswered) note("The connection was lost before the reply came. That command may or may not have run.");
+    if (unanswered) {
+      const which = unanswered === 1 ? "That command" : `The last ${unanswered} commands`;
+      note(`The connection was lost before the reply came. ${which} may or may not have run.`);
+    }
   },
 });
 
@@ -98,7 +100,7 @@ function run(line) {
   return taken;
 }
 
-const prompt = new Prompt(run);
+const prompt = new Prompt(run, () => link.stop());
 
 function chooseHow() {
   const creating = byId("login").elements.how.value === "create";
@@ -140,7 +142,8 @@ byId("show-panel").addEventListener("click", () => showPanel(!byId("play").class
 byId("theme").addEventListener("click", () => setTheme(byId("theme").textContent.toLowerCase()));
 byId("leave").addEventListener("click", () => link.leave());
 // Typing anywhere goes to the input line. The space bar still presses a button.
-addEventListener("keydown", ({ key, ctrlKey, metaKey, altKey }) => {
+addEventListener("keydown", ({ key, target, ctrlKey, metaKey, altKey }) => {
+  if (key === "Escape" && target !== byId("line")) link.stop();
   if (!byId("play").hidden && /^\S$/.test(key) && !(ctrlKey || metaKey || altKey)) prompt.focus();
 });
 

@@ -1,4 +1,4 @@
-// The socket. It sends one line at a time, and comes back by itself with the tab's ticket.
+// The socket. It sends each line as it is typed, and comes back by itself with the tab's ticket.
 
 const TICKET = "toolrooms.ticket";
 const LONGEST_WAIT_MS = 15000;
@@ -16,13 +16,24 @@ export function stored(area, key, value) {
   }
 }
 
+// One character over is enough for the server to refuse it by name.
+const sendable = (line) => line.slice(0, MAX_LINE_CHARS + 1).replace(/\p{Cs}/gu, "\ufffd");
+
+/** It outlives the tab, and while the tab is open it is tried until the server has heard. */
+async function revoke(login, tries = 0) {
+  const headers = { "X-Name": login.name, "X-Ticket": login.secret };
+  const options = { method: "POST", headers, keepalive: true, referrerPolicy: "same-origin" };
+  const signal = AbortSignal.timeout(LONGEST_WAIT_MS);
+  const response = await fetch("logout", { ...options, signal }).catch(() => null);
+  if (!response?.ok) setTimeout(revoke, Math.min(LONGEST_WAIT_MS, 400 * 2 ** tries), login, tries + 1);
+}
+
 export class Link {
   #on;
   #socket = null;
   #resume = stored("sessionStorage", TICKET);
-  #waiting = [];
+  #unanswered = 0;
   #ready = false;
-  #busy = false;
   #tries = 0;
   #timer;
 
@@ -51,29 +62,32 @@ export class Link {
 
   /** False if too many lines are waiting already. */
   send(line) {
-    if (this.#waiting.length >= MAX_WAITING) return false;
-    this.#waiting.push(line);
-    this.#next();
+    if (this.#unanswered >= MAX_WAITING) return false;
+    this.#unanswered++;
+    this.#post({ line: sendable(line) });
+    this.#on.sent(line);
     return true;
   }
 
+  /** null declines, which ends the command that asked. */
   answer(line) {
-    // One character over is enough for the server to refuse it by name.
-    this.#socket.send(JSON.stringify({ line: line?.slice(0, MAX_LINE_CHARS + 1).replace(/\p{Cs}/gu, "\ufffd") ?? null }));
+    this.#post(line === null ? { stop: true } : { answer: sendable(line) });
+  }
+
+  /** End the running command. False if there is none. */
+  stop() {
+    if (this.#unanswered) this.#post({ stop: true });
+    return this.#unanswered > 0;
   }
 
   /** Log out at once, whatever the connection is doing. */
   leave() {
-    if (this.#ready && !this.#busy) this.answer("quit");
+    if (this.#resume) revoke(this.#resume);
     this.#hear({ kind: "bye", text: "" });
   }
 
-  #next() {
-    if (!this.#ready || this.#busy || !this.#waiting.length) return;
-    const line = this.#waiting.shift();
-    this.#busy = true;
-    this.answer(line);
-    this.#on.sent(line);
+  #post(message) {
+    this.#socket.send(JSON.stringify(message));
   }
 
   #hear(frame) {
@@ -81,18 +95,18 @@ export class Link {
       this.#resume = stored("sessionStorage", TICKET, { how: "resume", name: frame.name, secret: frame.ticket });
     }
     if (frame.kind === "welcome") [this.#ready, this.#tries] = [true, 0];
-    if (frame.kind === "reply") this.#busy = false;
+    if (frame.kind === "reply") this.#unanswered--;
+    if (frame.kind === "forgot") this.#unanswered -= frame.lines;
     if (frame.kind === "bye") {
       this.#resume = stored("sessionStorage", TICKET, null);
-      this.#waiting = [];
       this.#drop();
     }
     this.#on[frame.kind]?.(frame);
-    this.#next();
+    if (frame.confirm) this.#post({ received: true });
   }
 
   #lost() {
-    const unanswered = this.#busy;
+    const unanswered = this.#unanswered;
     this.#drop();
     this.#on.lost({ unanswered, retrying: Boolean(this.#resume) });
     const wait = Math.min(LONGEST_WAIT_MS, 400 * 2 ** this.#tries++);
@@ -105,6 +119,6 @@ export class Link {
       this.#socket.onopen = this.#socket.onmessage = this.#socket.onclose = null;
       this.#socket.close();
     }
-    [this.#socket, this.#ready, this.#busy] = [null, false, false];
+    [this.#socket, this.#ready, this.#unanswered] = [null, false, 0];
   }
 }

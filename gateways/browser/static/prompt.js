@@ -3,10 +3,20 @@
 import { byId } from "./dom.js";
 
 const MAX_HISTORY = 500;
-const KEYS = "Tab completes · ↑ ↓ history · help lists the verbs";
+const KEYS = "Tab completes · ↑ ↓ history · Esc stops · help lists the verbs";
+
+// In each, the first group is kept and the rest is a secret. Some allow for a slip of the finger.
+const SECRETS = [
+  /^(\s*pas+w\w*\s+)\S.*/gis,
+  /^(\s*con\w*\s+auth\w*\s+\S+\s+)(?!(?:none|bearer)\s*$)\S.*/gis,
+  /^(\s*con\w*\s+add\s+\S+\s+)\S.*/gis,
+  /(\btr_)[0-9a-f]{32,}/g,
+  /(:\/\/[^\s/:@]*:)[^\s/@]+(?=@)/g,
+  /([?&#][\w.-]*(?:token|key|secret|password|auth|sig|signature)=)[^\s&#]+/gi,
+];
 
 /** A line as it may be shown or kept. */
-export const masked = (line) => line.replace(/^(\s*password\s+)\S.*/is, "$1••••");
+export const masked = (line) => SECRETS.reduce((text, secret) => text.replace(secret, "$1••••"), line);
 
 export class Prompt {
   #input = byId("line");
@@ -15,12 +25,14 @@ export class Prompt {
   #unsent = "";
   #cycle = null;
   #answer = null;
+  #stop;
   #usage = {};
   #verbs = [];
   #nouns = [];
 
-  /** `run(line)` returns false if the line was not taken. */
-  constructor(run) {
+  /** `run(line)` returns false if the line was not taken, and `stop()` if nothing was running. */
+  constructor(run, stop) {
+    this.#stop = stop;
     byId("prompt").addEventListener("submit", (event) => {
       event.preventDefault();
       const line = this.#input.value;
@@ -86,8 +98,9 @@ export class Prompt {
     if (event.isComposing || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
     if (this.#answer) {
       if (event.key === "Escape") this.#reply(null);
-    } else if (event.key === "Escape") this.type("");
-    else if (event.key === "ArrowUp" || event.key === "ArrowDown") {
+    } else if (event.key === "Escape") {
+      if (!this.#stop()) this.type("");
+    } else if (event.key === "ArrowUp" || event.key === "ArrowDown") {
       event.preventDefault();
       if (this.#at === this.#history.length) this.#unsent = this.#input.value;
       this.#at = Math.max(0, Math.min(this.#history.length, this.#at + (event.key === "ArrowUp" ? -1 : 1)));

@@ -123,7 +123,8 @@ async def test_a_ticket_ends_with_quit_a_new_password_a_ban_or_age(game):
     await ada("ban Bob")
     assert not await works(first) and "banned" in (await attempt(game, "connect", "Bob"))["text"]
     await ada("unban Bob")
-    assert await works(first) and not await works(second)
+    assert not await works(first) and not await works(second)
+    first = (await attempt(game, "connect", "Bob"))["ticket"]
     await (await game.join("Bob"))(f"password {PASSWORD} {PASSWORD}")
     assert not await works(first)
     third = (await attempt(game, "connect", "Bob"))["ticket"]

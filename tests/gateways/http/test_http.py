@@ -6,12 +6,8 @@ import httpx2
 import jsonschema
 import pytest
 import trustme
-import websockets
-from starlette.routing import WebSocketRoute
 
 from gateways.http.api import MAX_STREAMS
-from gateways.http.door import HttpDoor
-from gateways.listeners import listen
 from gateways.presence import MAX_OPEN_REQUESTS, MAX_UNREAD_EVENTS
 from tests.support.clients import PASSWORD, Wire
 from tests.support.doors import Http, agent_token
@@ -174,23 +170,6 @@ async def test_host_and_origin_are_checked_on_every_route(start, game):
         {"Host": "mud.example", "Origin": "https://mud.example"},
     ):
         assert (await http("look", **headers)).ok
-
-
-async def test_an_added_websocket_route_gets_the_origin_check(ada, game):
-    async def greet(socket):
-        await socket.accept()
-        await socket.send_text("hello")
-
-    tokens = game.server.world.accounts.tokens
-    door = HttpDoor(game.server.dispatcher, tokens, lambda: [WebSocketRoute("/x", greet)])
-    with listen("127.0.0.1", 0, "") as listener:
-        at = f"127.0.0.1:{listener.getsockname()[1]}"
-        await door.open(listener, None)
-        async with websockets.connect(f"ws://{at}/x", origin=f"http://{at}", proxy=None) as socket:
-            assert await socket.recv() == "hello"
-        with pytest.raises(websockets.InvalidStatus, match="403"):
-            await websockets.connect(f"ws://{at}/x", origin="http://other.example", proxy=None)
-        await door.close()
 
 
 async def test_a_stream_carries_what_was_unread_and_ends_with_its_own_token(start, game):

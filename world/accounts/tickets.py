@@ -3,9 +3,9 @@
 import hashlib
 import secrets
 
-from engine.storage.store import Key, Transaction
+from engine.clock import Clock
+from engine.storage.store import Key, Store, Transaction
 from world.state.entity import Entity
-from world.world import World
 
 LIFETIME_SECONDS = 7 * 86400
 MAX_TICKETS = 16
@@ -18,8 +18,8 @@ def _key(entity: Entity, ticket: str) -> Key:
 
 
 class Tickets:
-    def __init__(self, world: World) -> None:
-        self._store, self._clock = world.store, world.clock
+    def __init__(self, store: Store, clock: Clock) -> None:
+        self._store, self._clock = store, clock
 
     async def issue(self, entity: Entity) -> str:
         ticket = secrets.token_urlsafe(32)
@@ -37,6 +37,17 @@ class Tickets:
     def valid(self, entity: Entity, ticket: str) -> bool:
         return bool(self._store.get(_key(entity, ticket), 0) > self._clock.time())
 
-    def revoke(self, entity: Entity, ticket: str) -> None:
-        key = _key(entity, ticket)
-        self._store.submit(lambda txn: txn.delete(key))
+    async def revoke(self, entity: Entity, ticket: str) -> None:
+        await self._store.delete(_key(entity, ticket))
+
+    async def revoke_all(self, entity: Entity) -> int:
+        """Returns how many had not yet expired."""
+        now = self._clock.time()
+
+        def write(txn: Transaction) -> int:
+            held = list(txn.items(("ticket", entity.id)))
+            for key, _ in held:
+                txn.delete(key)
+            return sum(expires > now for _, expires in held)
+
+        return await self._store.write(write)
