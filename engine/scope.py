@@ -42,6 +42,8 @@ class Scope:
     bound: datetime | None = None
     locked: bool = False
     """Whether a time lock, and not only a typed option, stands behind the bound."""
+    date_strict: bool = False
+    """Set while a provider that declares a date rule is asked: its requests count as dated."""
     engines: tuple[str, ...] = ()
     """What the room searches when no engine is named; empty for the usual choice."""
     cache: "Cache | None" = None

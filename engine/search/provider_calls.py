@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 from engine.failures import Failure, Skipped, Trouble, Unconfigured, Unreadable
 from engine.observability.logs import log
-from engine.scope import current
+from engine.scope import current, within
 from engine.search_providers.provider import MAX_HITS, PAGE_HITS, Hit, Provider, Query
 from engine.storage.cache import HOURS_6
 from engine.upstream.availability import OffSubject
@@ -54,7 +54,8 @@ class ProviderCalls:
         paying = self._ledger.paying(provider.backend, price) if price else nullcontext(Bill())
         try:
             async with paying as bill:
-                hits = await provider.search(replace(query, bill=bill), self._http)
+                with within(date_strict=bool(provider.bound_rule)):
+                    hits = await provider.search(replace(query, bill=bill), self._http)
             hits = _checked(provider, query, hits)
         except (Failure, TimeoutError):
             raise

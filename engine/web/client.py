@@ -75,7 +75,7 @@ class Http:
         private address.
         """
         if not service.timeless:
-            admit(service.name, dated)
+            admit(service.name, dated or current().date_strict)
         base = self._settings.upstream_base
         target = f"{base}/{url.partition('://')[2]}" if base and service.built_in else url
         seconds = service.timeout or self._settings.upstream_seconds

@@ -36,6 +36,12 @@ async def test_each_fault_of_each_source_is_a_named_failure(game, upstream, faul
     assert (await ada("look")).ok
 
 
+def disturbed(answer, chance):
+    if callable(answer):  # A dialogue: any one of its replies may be.
+        return lambda r: disturbed(answer(r), chance) if chance.random() < 0.5 else answer(r)
+    return replace(answer, body=mutated(answer.body, chance)) if answer.body else answer
+
+
 @pytest.mark.timeout(3600)
 async def test_a_disturbed_reply_never_gives_an_untyped_error(game, upstream):
     await game.start("showcase", **every_key(upstream))
@@ -43,10 +49,13 @@ async def test_a_disturbed_reply_never_gives_an_untyped_error(game, upstream):
     for name, (line, routes) in SOURCES.items():
         for attempt in range(int(os.environ.get("FUZZ_ROUNDS", 12))):
             nothing_found(upstream)
-            answers = {r: a if isinstance(a, Answer) else Answer(a) for r, a in routes.items()}
+            answers = {
+                r: a if isinstance(a, Answer) or callable(a) else Answer(a)
+                for r, a in routes.items()
+            }
             if attempt:
                 route = chance.choice(list(answers))
-                answers[route] = replace(answers[route], body=mutated(answers[route].body, chance))
+                answers[route] = disturbed(answers[route], chance)
             for route, answer in answers.items():
                 upstream.on(route, answer)
             game.clock.advance(hours=25)  # Past the cache, any rest, and the day's cap.

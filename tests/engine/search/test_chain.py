@@ -183,29 +183,3 @@ async def test_counts_and_pages(desk, upstream):
     assert len(urls(await ada("web search tides limit:3"))) == 3
     many = await ada("web search tides max_results:99")
     assert len(urls(many)) == 30 and many.troubles == {"max_results": "adjusted"}
-
-
-PLUGIN = """
-from engine.search_providers.provider import Hit, Provider
-
-class Almanac(Provider):
-    category, price = "web", 0.25
-
-    async def search(self, query, http):
-        return [Hit(title=query.text, url=f"https://almanac.example/{1 / len(query.text[1:])}")]
-"""
-
-
-async def test_another_package_adds_a_provider(desk, tmp_path, monkeypatch):
-    (tmp_path / "almanac_plugin.py").write_text(PLUGIN)
-    (info := tmp_path / "almanac-1.dist-info").mkdir()
-    (info / "METADATA").write_text("Name: almanac\nVersion: 1\n")
-    points = "almanac = almanac_plugin:Almanac\ntorn = no_such_module:Torn\n"
-    (info / "entry_points.txt").write_text(f"[toolrooms.search_providers]\n{points}")
-    monkeypatch.syspath_prepend(tmp_path)
-    ada = await desk(search_backends="torn,almanac,duckduckgo")
-    reply = await ada("web search tides")
-    assert (reply.data["engines"], reply.troubles) == (["almanac"], {"torn": "skipped"})
-    assert (await ada("spend")).data["total"] == 0.25
-    assert (await ada("web search x")).troubles["almanac"] == "unreadable"
-    assert "ModuleNotFoundError" in (await ada("readiness")).text

@@ -189,3 +189,10 @@ async def test_start_up_says_when_there_is_no_contact(game, contact):
     with structlog.testing.capture_logs() as lines:
         await game.start(contact=contact)
     assert ("TOOLROOMS_CONTACT is unset" in str(lines)) == (not contact)
+
+
+@pytest.mark.parametrize("body", ["", "data: {broken\n\n", 'data: {"jsonrpc": "2.0"}\n\n'])
+async def test_a_stream_that_never_answers_the_call_is_unreadable(ada, upstream, body):
+    good, stream = b.exa_mcp(b.rows("a")), Answer(body, 200, {"Content-Type": "text/event-stream"})
+    upstream.on(b.EXA_MCP, lambda r: stream if r.json()["method"] == "tools/call" else good(r))
+    assert (await ada("find tides engine:exa-mcp")).troubles == {"exa-mcp": "unreadable"}
