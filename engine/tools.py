@@ -90,8 +90,12 @@ class Tools:
         families = Families(store, self.providers.shared_indexes())
         pool = Pool(settings.redact(settings.searxng_url or ""), store, self.clock, families)
         provider_calls = ProviderCalls(self.http, self.source_calls, self.spend)
-        self.search = Orchestrator(Router(self.providers), provider_calls, families, pool)
+        self.search: Orchestrator = Orchestrator(
+            Router(self.providers), provider_calls, families, pool
+        )
 
+        wikipedia, arxiv = self.providers.of_type(Wikipedia), self.providers.of_type(Arxiv)
+        wayback = self.providers.of_type(Wayback)
         self.reader = Reader(
             settings,
             self.http,
@@ -99,8 +103,8 @@ class Tools:
             self.workers,
             self.spend,
             conversion,
-            archive=self.providers.of_type(Wayback),
-            sources=[self.providers.of_type(kind) for kind in (Wikipedia, Arxiv, Wayback)],
+            archive=wayback,
+            sources=(wikipedia, arxiv, wayback),
             schemes={"corpus": self.corpus_reader.read},
         )
         self.screenshots = Screenshots(
