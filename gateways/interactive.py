@@ -153,7 +153,8 @@ class Interactive(Session):
         return answer
 
     def stop_commands(self, why: Failure) -> int:
-        if stopped := self.interrupt(why):
+        stopped = self.interrupt(why)
+        if stopped and self.attended:
             self._forget(len(self._input.lines))
         return stopped
 

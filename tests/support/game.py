@@ -7,6 +7,7 @@ from engine.clock import Clock
 from engine.settings import Settings
 from server import Server
 from tests.support.clients import PASSWORD, Player, Wire
+from tests.support.sockets import Socket
 
 
 class FakeClock(Clock):
@@ -79,6 +80,12 @@ class Game:
         if room:
             assert (await player(f"goto {room}")).ok
         return player
+
+    async def socket(self, name, how="connect", secret=PASSWORD):
+        """The page's socket, after one attempt to log in."""
+        socket = await Socket.open(self.server.http_port, name, how, secret)
+        self._wires.append(socket)
+        return socket
 
     async def wire(self, name=None, **options):
         """A raw connection: at `Name: `, or logged in and at the prompt."""

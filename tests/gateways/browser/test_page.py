@@ -1,11 +1,16 @@
 """The page in Chromium. Upstream replies are made up."""
 
+import re
+
 import pytest
 from playwright.async_api import expect
 
 from tests.support.chromium import Tab, chromium
 from tests.support.clients import PASSWORD
+from tests.support.proxy import Proxy
 from tests.support.services import GDELT, HN, article, hn, unix
+from tests.support.upstream import hang
+from tests.support.waiting import until
 
 MARKUP = '<img src=x onerror="document.title=1"><b>tides</b>'
 
@@ -160,6 +165,41 @@ async def test_it_comes_back_after_a_restart_but_not_after_a_kick(browser, game)
     await bob.page.get_by_role("button", name="Log out").click()
     await expect(bob.page.get_by_label("Name")).to_be_visible()
     assert await bob.page.evaluate("sessionStorage.length") == 0
+
+
+async def test_escape_secrets_a_silent_network_and_logging_out(browser, game, upstream):
+    await game.start(upstream_seconds=120)
+    upstream.on(HN, hang)
+    async with Proxy(game.server.http_port, delay=0.02) as proxy:
+        ada = await (await Tab.open(browser, proxy.port)).create("Ada")
+        await expect(ada.log).to_contain_text("you are now its admin")
+        await ada("north")
+        for line in ("connect auth x bearer hunter2", f"token revoke tr_{'2' * 64}"):
+            await ada(line)
+        await ada.line.press("ArrowUp")
+        await expect(ada.line).to_have_value("north")
+        assert not re.search("hunter2|2222", await ada.log.inner_text())
+
+        await ada.type("find tides engine:hn")
+        await upstream.asked(HN)
+        await expect(await ada("say meanwhile")).to_contain_text("You say")
+        await ada.line.press("Escape")
+        await expect(ada.log).to_contain_text("Stopped.")
+
+        bob = await game.join("Bob")
+        proxy.go_silent()
+        await bob("tell Ada in the dark")
+        proxy.cut()
+        await expect(ada.log).to_contain_text("in the dark")
+        await until(lambda: not game.server.world.store.items(("mail", "ada")))
+
+        ticket = await ada.page.evaluate("JSON.parse(sessionStorage['toolrooms.ticket']).secret")
+        twin = await game.socket("Ada", "resume", ticket)
+        await ada.type("password")
+        await expect(ada.page.locator("#question")).to_contain_text("Old")
+        await ada.page.get_by_role("button", name="Log out").click()
+        await twin.next("bye")
+        assert (await game.socket("Ada", "resume", ticket)).ticket is None
 
 
 async def test_on_a_phone_in_the_dark(browser, game):

@@ -1,0 +1,167 @@
+"""A right ends when it is taken away, on every door."""
+
+import asyncio
+
+import pytest
+
+from tests.support.clients import PASSWORD, visible
+from tests.support.doors import Http, agent_token
+from tests.support.every_door import DOORS, scout_at
+from tests.support.process import toolrooms
+from tests.support.services import HN
+from tests.support.upstream import hang
+from tests.support.waiting import until
+
+WORLD = """
+name: Workbench
+start: hall
+rooms:
+  hall:
+    title: Hall
+    exits: {in: shop}
+    items: {lamp: Bright.}
+    tools: [{use: search, verbs: {search: find}}]
+  shop:
+    title: Shop
+    role: builder
+    exits: {out: hall}
+    items: {key: Brass.}
+    macros: {plans: look}
+"""
+
+
+async def resumes(game, ticket, name="Bob"):
+    return (await game.socket(name, "resume", ticket)).ticket is not None
+
+
+@pytest.mark.parametrize("door", DOORS)
+async def test_a_demoted_builder_loses_the_room_that_it_stands_in(game, door):
+    async with scout_at(game, door, "builder", yaml=WORLD) as (ada, scout):
+        assert (await scout("in")).ok and (await scout("plans")).ok
+        await ada("grant Scout player")
+        assert [(await scout(line)).code for line in ("plans", "get key")] == ["denied"] * 2
+        assert (await scout("out")).ok and (await scout("in")).code == "denied"
+
+
+async def test_a_demoted_builder_no_longer_hears_the_room(game):
+    async with scout_at(game, "telnet", "builder", yaml=WORLD) as (ada, scout):
+        await scout("in")
+        for line in ("in", "say one", "grant Scout player", "say two", "tell Scout three"):
+            await ada(line)
+        await scout.hear("tell")
+        assert [e.data["message"] for e in scout.events if e.type == "say"] == ["one"]
+
+
+@pytest.mark.parametrize("door", DOORS)
+async def test_a_kick_or_a_ban_ends_a_running_macro(game, upstream, door):
+    upstream.on(HN, hang)
+    order = "kick" if door in ("page", "mcp") else "ban"
+    async with scout_at(game, door, yaml=WORLD, upstream_seconds=120) as (ada, scout):
+        await scout("macro create go-on find tides engine:hn; describe too late")
+        running, entity = asyncio.ensure_future(scout("go-on")), game.server.world.entity("Scout")
+        await upstream.asked(HN)
+        (session,) = entity.sessions
+        assert (await ada(f"{order} Scout")).ok
+        await until(lambda: not session.running)
+        (reply,) = await asyncio.gather(running, return_exceptions=True)
+        assert isinstance(reply, Exception) if session.by_password else reply.code == "denied"
+        again = await game.server.dispatcher.run(session, "describe too late")
+        assert again.failure.code == "denied" and not entity.description
+
+
+@pytest.mark.parametrize("door", DOORS)
+async def test_a_new_password_ends_other_logins_and_lists_tokens(game, door):
+    async with scout_at(game, door) as (_, scout):
+        wire, tab = (await game.join("Scout")).wire, await game.socket("Scout")
+        spare = (await scout("token new spare")).data
+        changed = await scout(f"password {PASSWORD} another-horse")
+        assert changed.data["sessions_ended"] == 2 and spare["id"] in changed.text
+        assert changed.text.endswith("Next: token revoke all")
+        assert b"password was changed" in await wire.rest()
+        assert "password was changed" in (await tab.next("bye")).text
+        assert not await resumes(game, tab.ticket, "Scout")
+        assert len((await scout("token revoke all")).data["revoked"]) == 2
+        async with Http(game.server.http_port, spare["token"]) as http:
+            assert (await http("look")).status == 401
+
+
+async def test_a_label_called_all_keeps_its_meaning(ada):
+    for label in ("all", "other"):
+        await ada(f"token new {label}")
+    assert [(await ada("token revoke all")).data["left"] for _ in range(3)] == [1, 0, 0]
+
+
+@pytest.mark.parametrize("orders", [["kick Bob"], ["ban Bob", "unban Bob"]])
+async def test_a_reconnecting_tab_needs_its_password_after_a_kick_or_a_ban(ada, game, orders):
+    tab = await game.socket("Bob", "create")
+    tab.close()
+    await until(lambda: "bob" not in game.server.world.online)
+    assert all([(await ada(order)).ok for order in orders])
+    assert not await resumes(game, tab.ticket)
+    assert (await ada("kick Bob")).code == "not_found"
+
+
+@pytest.mark.parametrize("how", ["quit", "button"])
+async def test_logging_out_ends_a_duplicated_tab_and_no_other(ada, game, how):
+    tab, other = await game.socket("Bob", "create"), await game.socket("Bob")
+    twin = await game.socket("Bob", "resume", tab.ticket)
+    await twin.send(line="password")
+    await twin.next("ask")
+    if how == "quit":
+        await tab("quit")
+    else:
+        async with Http(game.server.http_port) as http:
+            await http.post("/logout", headers={"X-Name": "Bob", "X-Ticket": tab.ticket})
+    assert await tab.next("bye") and "logged out" in (await twin.next("bye")).text
+    assert not await resumes(game, tab.ticket) and (await other("look")).ok
+
+
+async def test_the_first_account_is_an_admin_only_if_there_is_none_and_is_told(game):
+    await game.start()
+    await game.server.world.accounts.operator()
+    assert "you are now its admin" in (await game.join("Ada")).greeting
+    await game.start(data=game.folder / "second")
+    await agent_token(game, role="admin")
+    assert "admin" not in (await game.join("Ada")).greeting
+    assert game.server.world.entity("Ada").role == "player"
+
+
+async def test_a_refused_new_password_is_asked_for_again_unseen(game):
+    await game.start()
+    wire = await game.wire()
+    await wire.until(b"Name: \xff\xf9")
+    wire.send("Ada")
+    for line in ("short", PASSWORD, "a-slip-of-the-finger", PASSWORD, PASSWORD):
+        seen = await wire.until(b": \xff\xf9")
+        assert b"\xff\xfb\x01" in seen and "Name" not in visible(seen)
+        wire.send(line)
+    assert await wire.until("Welcome, Ada.")
+
+
+@pytest.mark.parametrize("running", [True, False])
+async def test_nothing_of_a_removed_account_passes_to_a_new_one(game, running):
+    await game.start(yaml=WORLD)
+    ada, bob, tab = await game.join("Ada"), await game.join("Bob"), await game.socket("Bob")
+    await ada("grant Bob builder")
+    token = (await bob("token new")).data["token"]
+    for line in ("get lamp", "macro create mine say hi", "macro publish mine", "agent spawn Clerk"):
+        assert (await bob(line)).ok, line
+    for line in ("tell Bob private", "ignore Bob"):
+        await ada(line)
+    if not running:
+        await game.stop()
+    done = await toolrooms("account", "remove", "bob", "--data", game.settings.data)
+    assert done.out == "Removed Bob.\n", done.err
+    if running:
+        assert b"has been removed" in await bob.wire.rest()
+    else:
+        await game.restart()
+    ada, bob = await game.join("Ada"), await game.join("Bob")
+    assert "tell" not in (await bob("trace")).text and "lamp" not in (await bob("trace")).text
+    assert "private" not in bob.greeting and (await bob("mail")).data["messages"] == []
+    assert (await bob("look")).data["items"] == ["lamp"]
+    assert (await bob("look")).data["present"] == ["Ada"]
+    assert not (await bob("mine")).ok and (await bob("in")).code == "denied"
+    assert (await bob("tell Ada hello")).ok and not await resumes(game, tab.ticket)
+    async with Http(game.server.http_port, token) as http:
+        assert (await http("look")).status == 401
