@@ -9,7 +9,7 @@ from engine.reading.browser_proxy import BrowserProxy
 from engine.reading.checks import browser_fix, find_chromium
 from engine.reading.conversion import Conversion
 from engine.reading.live import refusal
-from engine.reading.page import Shot
+from engine.reading.page import TEXT_FORM, Shot
 from engine.reading.reader import failed
 from engine.reading.robots import SiteRules
 from engine.scope import current
@@ -46,7 +46,7 @@ class Screenshots:
             self._sites.check_listed(url := web_url(url))
             return await self._source_calls.ask(
                 SOURCE,
-                f"{full_page} {url}",
+                f"shot/{TEXT_FORM} {full_page} {url}",
                 Shot,
                 lambda: self._shoot(url, full_page),
                 ttl=lambda shot: MINUTES_10 if shot.page.status == "read" else 0,

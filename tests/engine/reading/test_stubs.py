@@ -1,11 +1,13 @@
 """The pages written here are model-labelled."""
 
 import gzip
+import re
 
 import pytest
 
 from bench import extraction
 from engine.reading.extraction import examine
+from engine.reading.outline import outline_html
 from tests.support.process import sample, shared
 from tests.support.reading import PROSE
 
@@ -115,12 +117,11 @@ def test_the_saved_pages_are_read_and_the_saved_walls_caught():
     assert extraction.walls(shared("data/walls"))
 
 
-def test_walls_are_caught_without_their_vendors_marks(monkeypatch):
-    monkeypatch.setattr("engine.reading.outline._CHALLENGE_ELEMENTS", "none")
+def test_walls_are_caught_without_their_vendors_marks():
+    marks = rb"cf[-_]|cdn-cgi|challenge-|validateCaptcha|gokuProps|Incapsula|awswaf"
     for wall in shared("data/walls").glob("*.gz"):
-        body = gzip.decompress(wall.read_bytes())
-        for mark in (b"_cf_chl_opt", b"gokuProps", b"Incapsula", b"awswaf"):
-            body = body.replace(mark, b"other")
+        body = re.sub(marks, b"other", gzip.decompress(wall.read_bytes()))
+        assert not outline_html(body.decode(errors="replace")).challenge
         assert bool(examine(body, "text/html", "").stub) != ("real" in wall.name), wall.name
 
 
