@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from engine.failures import BadKey, Outage, OutOfCredit, Rejected, Throttled, Unreadable
-from engine.web.response import Response
+from engine.failures import Rejected, Unreadable
+from engine.web.response import Response, failure_for
 
 Message = dict[str, Any]
 # A chat template may write the opening tag itself, so that only the closing one arrives.
@@ -66,14 +66,12 @@ def raise_error(response: Response, status: Any, error: Any) -> None:
     metadata = detail.get("metadata")
     raw = metadata.get("raw") if isinstance(metadata, dict) else None
     said = response.quote(str(raw or detail.get("message") or "") or None)
-    if status == 402 or detail.get("code") == "insufficient_quota":
-        raise OutOfCredit("the model's account is out of credit")
-    if status == 401 or (status in (400, 403) and "api key" in said.lower()):
-        raise BadKey("the model's endpoint refused its key")
-    if status == 429:
-        raise Throttled(f"the model is throttled: {said}".removesuffix(": "))
-    failure = Rejected if isinstance(status, int) and status < 500 and status != 408 else Outage
-    raise failure(f"the model's endpoint failed ({status}) {said}".strip())
+    if detail.get("code") == "insufficient_quota":
+        status = 402
+    elif status in (400, 403):  # Either may be about the key, or about this prompt alone.
+        status = 401 if "api key" in said.lower() else 400
+    failure = failure_for(status if isinstance(status, int) else 500, said, keyed=True)
+    raise type(failure)(f"the model's endpoint: {failure.message}")
 
 
 def read_answer(response: Response, reply: Completion, dollars: float) -> Answer:

@@ -7,14 +7,14 @@ from urllib.parse import quote
 from pydantic import BaseModel, SecretStr
 
 from engine.bounds import read_time
-from engine.failures import BadKey, Blocked, NotFound, OutOfCredit, Rejected, Unreadable
+from engine.failures import Blocked, NotFound, Rejected, Unreadable
 from engine.reading.conversion import page_of
 from engine.reading.extraction import Extract, examine_text
 from engine.reading.page import Page
 from engine.settings import Settings
 from engine.upstream.spend import Ledger
 from engine.web.client import Http, admit
-from engine.web.response import Response
+from engine.web.response import Response, failure_for
 from engine.web.service import Service
 from engine.workers import Workers
 
@@ -192,10 +192,8 @@ def _bearer(key: SecretStr | None) -> dict[str, str]:
 
 
 def _check(response: Response) -> None:
-    if response.status == 401:
-        raise BadKey("it refused its key")
-    if response.status == 402:
-        raise OutOfCredit("its account is out of credit")
-    if 400 <= response.status < 500 and (said := response.fields().get("message")):
-        raise Rejected(f"HTTP {response.status} {response.quote(str(said))}")
-    response.check()
+    if not 200 <= response.status < 300:
+        said = response.quote(str(response.fields().get("message") or "") or None)
+        if response.status in (403, 406):  # About the page that was asked for, not about us.
+            raise Rejected(f"HTTP {response.status} {said}".strip())
+        raise failure_for(response.status, said, keyed=True)

@@ -108,7 +108,8 @@ class Searxng(Api):
             reasons = ", ".join(f"{name} ({why})" for name, why in silent.items())
             raise EnginesDown(f"its engines did not answer: {reasons}")
         for name, why in silent.items():
-            current().note(Trouble(source=f"searxng/{name}", kind="unresponsive", message=why))
+            source = f"searxng/{name}"  # Its other engines stand in, so this leaves no gap.
+            current().note(Trouble(source=source, kind="unresponsive", message=why, gap=False))
         return [self._hit(result) for result in page.results]
 
     def _hit(self, result: _Result) -> Hit:

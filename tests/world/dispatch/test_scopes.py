@@ -201,7 +201,7 @@ async def test_a_lock_clamps_every_bound_argument_and_a_kit_keeps_its_own_comple
     assert (await ada("own complete:nearly")).text == "nearly"
 
     checked = await toolrooms("check", game.folder / "world.yaml")
-    assert checked.code == 0 and "Warning: own may" in checked.out and "dates" not in checked.out
+    assert checked.status == 0 and "Warning: own may" in checked.out and "dates" not in checked.out
 
 
 async def test_the_documented_kit_keeps_to_a_lock(game):
