@@ -1,16 +1,37 @@
 """Rounds of `kill -9` in the middle of concurrent writes, with every acknowledgement checked."""
 
 import asyncio
+import multiprocessing
 import random
-from contextlib import suppress
+import re
+from contextlib import asynccontextmanager, closing, suppress
+from typing import NamedTuple
 
-from tests.support.clients import Player
-from tests.support.process import serving
+from argon2 import PasswordHasher
+
+from engine.observability.logs import configure_logging
+from engine.settings import Settings
+from engine.storage.store import Store
+from server import Server
+from tests.support.clients import PASSWORD, Player
+from world.state.entity import Entity
 
 NAMES = [f"P{n}" for n in range(6)]
 SHARED = [f"shared{n}" for n in range(3)]
 ITEMS = sorted(SHARED + [f"own{name.lower()}" for name in NAMES])
 WORLD = f"start: a\nrooms: {{a: {{title: A, items: {{{', '.join(f'{i}: x' for i in ITEMS)}}}}}}}"
+
+
+class Addition(NamedTuple):
+    """A write that adds something. In `line`, {mark} is unique, and {next} is the next player."""
+
+    line: str
+    shown_by: str
+    """What {next} types after the kill to see every mark. `Next:` hints to more are followed."""
+
+
+ADDITIONS = [Addition("tell {next} {mark}", "mail")]
+MOST_IN_A_ROUND = 90  # Of each, by one player: under what a mailbox keeps.
 
 
 class Writer:
@@ -19,6 +40,8 @@ class Writer:
     def __init__(self, name, chance):
         self.name, self.item, self.chance = name, f"own{name.lower()}", chance
         self.numbers, self.holding = {0}, {False}
+        self.next = NAMES[(NAMES.index(name) + 1) % len(NAMES)]
+        self.added = {addition: set() for addition in ADDITIONS}
         self.acknowledged = 0
 
     async def check(self, player):
@@ -30,8 +53,17 @@ class Writer:
         self.numbers, self.holding = {int(described or 0)}, {self.item in carried}
         return carried
 
+    async def check_additions(self, next_player):
+        for addition, missing in self.added.items():
+            line = addition.shown_by
+            while missing:
+                assert line, f"{self.name} lost {addition.line}: {sorted(missing)}"
+                text = (await next_player(line)).text
+                missing -= set(re.findall(r"mark\w+", text))
+                line = (hint := re.search(r"^Next: ([^|]+)", text, re.M)) and hint[1]
+
     async def write_until_killed(self, player):
-        while True:
+        for _ in range(MOST_IN_A_ROUND):
             number, holding = max(self.numbers) + 1, True not in self.holding
             shared, other = self.chance.choice(SHARED), self.chance.choice(NAMES)
             contest = self.chance.choice(["get {}", "drop {}", f"give {{}} to {other}"])
@@ -44,6 +76,11 @@ class Writer:
             self.holding = {holding}
             if not await self._done(player, contest.format(shared), may_fail=True):
                 return
+            for addition, marks in self.added.items():
+                mark = f"mark{self.name}x{number}"
+                if not await self._done(player, addition.line.format(next=self.next, mark=mark)):
+                    return
+                marks.add(mark)
 
     async def _done(self, player, line, may_fail=False):
         reply = None
@@ -54,28 +91,70 @@ class Writer:
         return reply is not None
 
 
+def _serve(settings, pipe):
+    async def run():
+        async with Server(settings) as server:
+            await server.listen()
+            pipe.send(server.telnet_port)
+            await asyncio.Event().wait()
+
+    configure_logging(settings)
+    asyncio.run(run())
+
+
+@asynccontextmanager
+async def _serving(settings):
+    """A server's own process. It is forked with its imports done, which are most of a start."""
+    forks = multiprocessing.get_context("forkserver")
+    forks.set_forkserver_preload(["server", "gateways.telnet.door", "gateways.operator.door"])
+    ours, theirs = forks.Pipe()
+    process = forks.Process(target=_serve, args=(settings, theirs))
+    process.start()
+    theirs.close()
+    try:
+        yield process, await asyncio.to_thread(ours.recv)
+    finally:
+        process.kill()
+        process.join()
+        ours.close()
+
+
+async def _add_accounts(data):
+    """With the cheapest hash, since logging in would be most of what is left."""
+    hashed = PasswordHasher(time_cost=1, memory_cost=8, parallelism=1).hash(PASSWORD)
+    with closing(Store(data)) as store:
+        for name in NAMES:
+            await store.put(("entity", name.lower()), Entity(name, "a", password=hashed).record())
+
+
 async def crash(folder, rounds, seed=0):
     """The number of acknowledged writes. Fails if one is lost, or an item is doubled or lost."""
     (folder / "crash.yaml").write_text(WORLD)
     chance = random.Random(seed)
     writers = [Writer(name, chance) for name in NAMES]
-    env = {"TOOLROOMS_RATE_LIMITS": "off", "TOOLROOMS_UPSTREAM_BASE": "http://127.0.0.1:1"}
+    settings = Settings(
+        world=str(folder / "crash.yaml"),
+        data=folder / "data",
+        telnet_port=0,
+        http_port=0,
+        rate_limits=False,
+        upstream_base="http://127.0.0.1:1",
+        log_level="error",
+    )
+    await _add_accounts(settings.data)
     for number in range(rounds + 1):
-        async with serving(folder / "data", "--world", folder / "crash.yaml", env=env) as server:
-            how = "connect" if number else "create"
-            players = await asyncio.gather(
-                *(Player.join(server.telnet_port, n, how) for n in NAMES)
-            )
+        async with _serving(settings) as (server, port):
+            players = await asyncio.gather(*(Player.join(port, n, "connect") for n in NAMES))
             found = (await players[0]("look")).data["items"]
             for writer, player in zip(writers, players, strict=True):
                 found += await writer.check(player)
+                await writer.check_additions(players[NAMES.index(writer.next)])
             assert sorted(found) == ITEMS
             if number < rounds:
                 writing = asyncio.gather(*map(Writer.write_until_killed, writers, players))
                 await asyncio.sleep(chance.uniform(0.05, 0.3))
                 server.kill()
                 await writing
-                await server.wait()
             for player in players:
                 player.wire.close()
     return sum(writer.acknowledged for writer in writers)
