@@ -23,8 +23,8 @@ async def retry(
 ) -> T:
     """Try again, so many `times` at most, after a failure that is `worth` it.
 
-    It waits for the failure's `retry_after`, or else for a pause that doubles. No attempt begins
-    after `seconds`. The last failure is raised.
+    It waits for a pause that doubles, or the failure's `retry_after` if that is longer. No attempt
+    begins after `seconds`. The last failure is raised.
     """
     if not times:
         return await attempt()
@@ -34,7 +34,7 @@ async def retry(
 
     def wait(state: tenacity.RetryCallState) -> float:
         failure = state.outcome.exception() if state.outcome else None
-        return getattr(failure, "retry_after", None) or doubling(state)
+        return max(getattr(failure, "retry_after", None) or 0.0, doubling(state))
 
     def stop(state: tenacity.RetryCallState) -> bool:
         too_late = clock.monotonic() + state.upcoming_sleep > began + seconds

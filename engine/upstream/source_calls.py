@@ -107,14 +107,16 @@ class SourceCalls:
         def worth(failure: Failure) -> bool:
             if not isinstance(failure, (*_PASSING, Skipped, _Partial)) or not failure.gap:
                 return False
+            if scope.tally.dollars != spent and not isinstance(failure, Skipped):
+                return False  # What was billed is not cheap to repeat.
             scope.progress(f"Waiting to ask {source} again: {failure.message or 'it broke off'}.")
-            return scope.tally.dollars == spent  # What was billed is not cheap to repeat.
+            return True
 
         spent, left = scope.tally.dollars, scope.wait_left(self._clock)
         try:
             times = COMPLETE_RETRIES if left else 0
             return await retry(
-                self._clock, attempt, times=times, pause=1, worth=worth, seconds=left
+                self._clock, attempt, times=times, pause=0.5, worth=worth, seconds=left
             )
         except _Partial as answer:
             scope.note(*answer.noted)
