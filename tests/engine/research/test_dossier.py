@@ -97,6 +97,14 @@ async def test_the_lab_cites_the_capture_and_a_lock_refuses_other_retrievers(gam
     assert not upstream.seen(DUCKDUCKGO)
 
 
+async def test_an_outage_of_the_archive_is_not_blamed_on_the_site(game, upstream, news):
+    upstream.on(CDX, "", 503)
+    await game.start("showcase")
+    ada = await game.join("Ada", "research-lab")
+    reply = await ada(f"research {QUESTION} before:2024-07-01")
+    assert reply.troubles == {"wayback": "unreachable"} and reply.trouble[0]["retry_after"]
+
+
 async def test_a_live_engine_with_a_cutoff_still_reads_only_the_archive(ask, upstream, news):
     index(upstream, [publish(upstream, "live", f"Severn tide {FUTURE}")])
     dossier, evidence = await ask(before="2024-07-01")
