@@ -78,13 +78,10 @@ class Visit(Session):
     async def turn(self) -> AsyncIterator[None]:
         """Hold the entity's turn, unless it was put out while this request waited."""
         self.check_requests()
-        await self.entity.turn.take()
-        try:
+        async with self.entity.turn.held():
             if self.leaving:
                 raise Denied(f"{self.entity.name} left the world before this command's turn.")
             yield
-        finally:
-            self.entity.turn.release()
 
     def collect_mail(self) -> None:
         """Add the letters that wait in the store to what is unread here."""

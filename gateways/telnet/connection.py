@@ -261,7 +261,8 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
         self._out.clear()
         if data and not self.transport.is_closing():
             self.transport.write(data)  # UTF-8 never holds an IAC byte, so none is escaped.
-            self.backlog.wrote(len(data))
+            if self.transport.get_write_buffer_size():
+                self.backlog.wrote(len(data))
         if self._unconfirmed and not (
             self.telnet.speaks_telnet or self.backlog.over or self.transport.is_closing()
         ):

@@ -8,6 +8,8 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+from wcwidth import wcwidth
+
 from engine.text import clean
 from world.view import Line
 
@@ -15,6 +17,7 @@ _COLOURS = {"title": "\x1b[1;36m", "dim": "\x1b[2m", "warn": "\x1b[33m"}
 _RESET = "\x1b[0m"
 _WORD, _SPACES = re.compile(r"[^ ]*"), re.compile(r" *")
 _CACHED_CHARS = 2000
+_REMEMBERED_WIDTHS = 32768
 
 
 class Style(NamedTuple):
@@ -41,6 +44,15 @@ def paint_text(text: str, style: Style) -> bytes:
     if text.isascii() and text.isprintable() and not 0 < style.width < len(text):
         return text.encode() + b"\r\n"
     return _paint(Line(text), style)
+
+
+def first_screen(lines: Sequence[Line], style: Style, height: int) -> tuple[bytes, Sequence[Line]]:
+    """What fits a screen of that height, and the rows that are left for `more`. 0 fits all."""
+    if height and len(screen := rows(lines, style)) > height:
+        held = screen[height - 2 :]
+        note = Line(f"{len(held)} more lines. Next: more", "dim")
+        return paint([*screen[: height - 2], note], style), held
+    return paint(lines, style), ()
 
 
 def rows(lines: Sequence[Line], style: Style) -> list[Line]:
@@ -74,7 +86,9 @@ def wrap(text: str, width: int) -> list[str]:
     if text.isascii():
         cells: Sequence[int] = range(len(text) + 1)
     else:
-        cells = list(accumulate(map(_cells, text), initial=0))  # Before each character.
+        cells = list(
+            accumulate(text.translate(_CELLS).encode(), initial=0)
+        )  # Before each character.
     if cells[-1] <= width:
         return [text]
     margin, text = len(text) - len(text.lstrip(" ")), text.rstrip(" ")
@@ -97,9 +111,15 @@ def wrap(text: str, width: int) -> list[str]:
     return done or [""]
 
 
-@lru_cache(maxsize=32768)
-def _cells(character: str) -> int:
-    from wcwidth import wcwidth
+class _Cells(dict[int, int]):
+    """How many cells each character takes, as a table for `str.translate`."""
 
-    # The selector that makes a narrow symbol an emoji also makes it wide.
-    return 1 if character == "\ufe0f" else max(wcwidth(character), 0)
+    def __missing__(self, code: int) -> int:
+        if len(self) >= _REMEMBERED_WIDTHS:
+            self.clear()
+        # The selector that makes a narrow symbol an emoji also makes it wide.
+        cells = self[code] = 1 if code == 0xFE0F else max(wcwidth(chr(code)), 0)
+        return cells
+
+
+_CELLS = _Cells()

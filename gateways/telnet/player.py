@@ -1,11 +1,13 @@
 """A logged-in telnet session: replies and events as bytes."""
 
+import asyncio
 from collections.abc import Awaitable
+from operator import attrgetter
 
 from gateways.interactive import Interactive
 from gateways.telnet.connection import Connection
 from gateways.telnet.login import ask
-from gateways.telnet.paint import Style, json_line, paint, paint_text, rows
+from gateways.telnet.paint import Style, first_screen, json_line, paint, paint_text
 from world.commands.looking import RoomView, room_view
 from world.dispatch.dispatcher import Dispatcher
 from world.reply import Event, Reply
@@ -16,6 +18,8 @@ from world.view import Line, Result
 MIN_SCREEN_ROWS = 20
 PROMPT = "> "
 _KEPT_BYTES = 8192
+_QUICK_LINES, _QUICK_CHARS = 500, 10_000  # More is laid out off the loop.
+_TEXT = attrgetter("text")
 
 
 class Player(Interactive):
@@ -100,13 +104,12 @@ class Player(Interactive):
             self._connection.send(self._drawn[1])
             return
         lines, height = reply.lines(), self._connection.screen_rows
-        if height and not isinstance(reply.result, RoomView):
-            height = max(height, MIN_SCREEN_ROWS)
-            if len(screen := rows(lines, self._style)) > height:
-                self.held = screen[height - 2 :]
-                note = Line(f"{len(self.held)} more lines. Next: more", "dim")
-                lines = [*screen[: height - 2], note]
-        data = paint(lines, self._style)
+        if height:
+            height = 0 if isinstance(reply.result, RoomView) else max(height, MIN_SCREEN_ROWS)
+        if len(lines) > _QUICK_LINES or sum(map(len, map(_TEXT, lines))) > _QUICK_CHARS:
+            data, self.held = await asyncio.to_thread(first_screen, lines, self._style, height)
+        else:
+            data, self.held = first_screen(lines, self._style, height)
         keep = not (self.held or reply.trouble) and len(data) <= _KEPT_BYTES
         self._drawn = (reply.result, data) if keep else (None, b"")
         self._connection.send(data)

@@ -28,6 +28,7 @@ from world.world import World
 MAX_LINE_CHARS = 8192
 MAX_TYPED_CHARS = 65536
 FINISH_SECONDS = 1.0
+_BESIDE = " beside"  # A rate of its own, since a macro's steps may use up the entity's.
 
 
 class Dispatcher:
@@ -71,7 +72,7 @@ class Dispatcher:
         task, turn, refusal = asyncio.current_task(), entity.turn, None
         assert task
         if parent is None:
-            beside = self._runs_beside(session, command)
+            beside = turn.holder is not None and self._runs_beside(session, command)
             takes_turn = not (beside or turn.holder is task)
             session.running[task] = None
         else:  # A step runs in its command's turn, and takes one if that had none.
@@ -79,7 +80,7 @@ class Dispatcher:
         try:
             if takes_turn:
                 try:
-                    await turn.take()
+                    await turn.take(task)
                 except asyncio.CancelledError:
                     if parent or not (refusal := _interruption(session, task)):
                         raise
@@ -125,7 +126,9 @@ class Dispatcher:
                 if too_long or (len(rest) > MAX_TYPED_CHARS and _size(typed) > MAX_TYPED_CHARS):
                     limit = MAX_LINE_CHARS if too_long else MAX_TYPED_CHARS
                     raise TooLarge(f"A command may have at most {limit:,} characters.")
-                if parent is None and (wait := self.commands.take(_pace_key(entity, beside))):
+                if parent is None and (
+                    wait := self.commands.take(entity.id + _BESIDE if beside else entity.id)
+                ):
                     message = f"Too many commands at once. Try again in {duration(wait)}."
                     raise RateLimited(message, retry_after=wait)
                 if verb is None:
@@ -138,7 +141,7 @@ class Dispatcher:
                 if verb.name in room.verbs:
                     world.check_use(entity, room)
                 parser = Parser(verb, call.now)
-                if isinstance(typed, Mapping):
+                if typed is not None and not isinstance(typed, str):
                     args = parser.named(typed)
                 else:
                     args = parser.line(rest, placeholders)
@@ -178,7 +181,7 @@ class Dispatcher:
             return reply
         finally:
             if takes_turn:
-                turn.release()
+                turn.release(task)
             if parent is None and session.running.pop(task):
                 task.uncancel()
 
@@ -190,10 +193,12 @@ class Dispatcher:
 
     def pause(self, session: Session, line: str) -> float:
         """Seconds until this line would not be refused for coming too fast."""
-        return self.commands.wait(_pace_key(session.entity, self._runs_beside(session, line)))
+        entity = session.entity
+        beside = entity.turn.holder is not None and self._runs_beside(session, line)
+        return self.commands.wait(entity.id + _BESIDE if beside else entity.id)
 
     def _runs_beside(self, session: Session, command: str | Verb) -> bool:
-        if not (session.entity.turn.holder and session.attended and isinstance(command, str)):
+        if not (session.attended and isinstance(command, str)):
             return False
         verb = self.verb_meant(session.entity, command)
         return verb is not None and verb.anytime
@@ -225,11 +230,6 @@ class Dispatcher:
                 return reply
             patience -= wait
             await self.world.clock.sleep(wait + 0.001)
-
-
-def _pace_key(entity: Entity, beside: bool) -> str:
-    """A macro's steps may use up the entity's rate, and must not keep `stop` out."""
-    return f"{entity.id} beside" if beside else entity.id
 
 
 def _interruption(session: Session, task: "asyncio.Task[Any]") -> Failure | None:

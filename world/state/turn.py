@@ -5,6 +5,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
+Holder = asyncio.Task[Any]
+
 
 class Turn:
     """A lock that knows which task holds it."""
@@ -13,23 +15,40 @@ class Turn:
 
     def __init__(self) -> None:
         self._lock = asyncio.Lock()
-        self.holder: asyncio.Task[Any] | None = None
+        self.holder: Holder | None = None
 
-    async def take(self) -> None:
+    async def take(self, task: Holder) -> None:
         await self._lock.acquire()
-        self.holder = asyncio.current_task()
+        self.holder = task
 
-    def release(self) -> None:
-        """It does nothing in a task that was cancelled before it had the turn, or had it back."""
-        if self.holder is asyncio.current_task():
+    def release(self, task: Holder) -> None:
+        """It does nothing for a task that was cancelled before it had the turn, or had it back."""
+        if self.holder is task:
             self.holder = None
             self._lock.release()
 
     @asynccontextmanager
+    async def held(self) -> AsyncIterator[None]:
+        """One turn for several commands."""
+        task = _current()
+        await self.take(task)
+        try:
+            yield
+        finally:
+            self.release(task)
+
+    @asynccontextmanager
     async def lent(self) -> AsyncIterator[None]:
         """Let other commands run meanwhile, as while a person thinks about a question."""
-        held = self.holder is asyncio.current_task()
-        self.release()
+        task = _current()
+        held = self.holder is task
+        self.release(task)
         yield
         if held:
-            await self.take()
+            await self.take(task)
+
+
+def _current() -> Holder:
+    task = asyncio.current_task()
+    assert task
+    return task
