@@ -11,6 +11,12 @@ _NO_DATE = {"", "-", "n/a", "na", "nan", "nat", "none", "null", "\\n"}
 _UNIX = re.compile(r"(\d{9,10})(?:\d{3}){0,3}(?:\.\d+)?")  # Seconds, then ms, µs and ns.
 _COMPACT = re.compile(r"(?:19|20)\d{6}(?:\d{4}|\d{6})?")
 _MAIL = re.compile(r"(?:\w{3}, )?\d\d? \w{3} \d{4} [\d:]+ [ECMP][SD]T")
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DAY = re.compile(
+    r"\d{8}|\d+([-/. ])\d\d?\1\d"
+    rf"|\b\d\d?[a-z]*[ ./-]*(?:of )?{_MONTH}|{_MONTH}[ ./-]+\d\d?(?![\d:])",
+    re.IGNORECASE,
+)
 _TIME = re.compile(r"\d:\d\d|\dT\d|^\d{12}")
 _ZONE = re.compile(r"(?:\dZ|UTC|GMT|:\d\d(?:\.\d+)? ?[+-]\d\d(?::?\d\d)?)$", re.IGNORECASE)
 _MIDNIGHT = time()
@@ -22,7 +28,7 @@ def read_date(value: object, layout: str = "") -> datetime | None:
     `layout` is a `strptime` format, tried first.
     """
     if isinstance(value, dict) and len(value) == 1:  # MongoDB's {"$date": ...}.
-        return read_date(*value.values(), layout)
+        return read_date(next(iter(value.values())), layout)
     text = value.isoformat() if isinstance(value, date) else str(value).strip()
     if text.lower() in _NO_DATE:
         return None
@@ -35,12 +41,10 @@ def read_date(value: object, layout: str = "") -> datetime | None:
     moment = parse_instant(text)
     if not moment.timestamp():
         raise ValueError(f"{text} is what programs write for no date")
-    if not _TIME.search(text):
-        if len(re.findall(r"\d+|[^\W\d]+", text)) < 3 and not _COMPACT.fullmatch(text):
-            raise ValueError(f"{text} names no day")
-        return day_end(moment.date())
+    if not _DAY.search(text):
+        raise ValueError(f"{text} names no day")
     # Databases and spreadsheets write a bare day as its midnight, with no zone.
-    if moment.time() == _MIDNIGHT and not _ZONE.search(text):
+    if not _TIME.search(text) or (moment.time() == _MIDNIGHT and not _ZONE.search(text)):
         return day_end(moment.date())
     return moment
 

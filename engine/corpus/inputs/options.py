@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from importlib.util import find_spec
 from urllib.parse import urlsplit
 
@@ -30,6 +31,11 @@ class Options:
     languages: tuple[str, ...] = ()
     every: int = 1
     """Seconds of a wiki page's history from which one revision is kept."""
+
+    @cached_property
+    def mapped(self) -> list[str]:
+        """The names that `--field` gave."""
+        return [names[0] for ours, names in self.fields.items() if names != FIELDS[ours]]
 
 
 def parse_options(

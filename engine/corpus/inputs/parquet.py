@@ -8,7 +8,7 @@ from typing import Any
 
 from engine.corpus.inputs.options import require
 from engine.corpus.inputs.reading import Entry, Piece, Reading
-from engine.corpus.inputs.records import document, field_key, mapped_names, no_text
+from engine.corpus.inputs.records import document, field_key, no_text
 from engine.corpus.inputs.streams import Damaged
 
 
@@ -44,7 +44,7 @@ def entries(reading: Reading) -> Iterator[Entry]:
 
         if not any(map(column, options.fields["text"])):
             raise Damaged(f"it has {no_text(columns, options)}")
-        for name in mapped_names(options):
+        for name in options.mapped:
             if not column(name):
                 raise Damaged(f"it has no column {name}, only {', '.join(columns)[:200]}")
         used = sorted(set(filter(None, map(column, chain(*options.fields.values())))))

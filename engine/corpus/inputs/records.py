@@ -8,7 +8,7 @@ from typing import Any
 
 from engine.corpus.documents import Document, checked_id
 from engine.corpus.inputs.dates import read_date
-from engine.corpus.inputs.options import FIELDS, Options
+from engine.corpus.inputs.options import Options
 from engine.corpus.inputs.reading import Reading
 from engine.corpus.inputs.streams import MAX_LINE_CHARS
 from engine.text import one_line, shorten
@@ -30,6 +30,9 @@ def document(record: Mapping[str, Any], line: int, reading: Reading) -> Document
         raise ValueError(no_text(record, reading.options))
     if len(text) > MAX_LINE_CHARS:
         raise ValueError(f"over {MAX_LINE_CHARS:,} characters")
+    for name in reading.options.mapped:
+        if _value(record, name) is _ABSENT:
+            reading.tally.warn(name, f"{reading.piece.name}, line {line}: no field {name}.")
     title = text_of(record, fields["title"]) or ""
     url = (text_of(record, fields["url"]) or "").strip()
     reading.check_site(url)
@@ -55,11 +58,6 @@ def no_text(names: Iterable[str], options: Options) -> str:
     nor = f" (nor {', '.join(others)})" if others else ""
     found = shorten(one_line(", ".join(dict.fromkeys(map(field_key, names)))), 200)
     return f'no "{first}" field{nor}; name it with --field text=NAME, from: {found or "nothing"}'
-
-
-def mapped_names(options: Options) -> list[str]:
-    """The names that `--field` gave."""
-    return [names[0] for ours, names in options.fields.items() if names != FIELDS[ours]]
 
 
 def text_of(record: Mapping[str, Any], names: tuple[str, ...]) -> str | None:

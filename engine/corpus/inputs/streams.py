@@ -9,7 +9,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, Any
+from typing import Any
 
 from engine.corpus.inputs.reading import Reading
 from engine.text import saved_encoding, stream_encoding
@@ -59,7 +59,7 @@ def compression(head: bytes) -> Any:
 
 
 @contextmanager
-def opened(reading: Reading) -> Iterator[IO[bytes]]:
+def opened(reading: Reading) -> Iterator[io.RawIOBase]:
     piece = reading.piece
     with piece.path.open("rb") as file:
         module = compression(file.read(4))
@@ -67,7 +67,7 @@ def opened(reading: Reading) -> Iterator[IO[bytes]]:
         reading.file = file
         raw = _Bytes(module.open(file)) if module else _Bytes(file, piece.end - piece.start)
         try:
-            yield io.BufferedReader(raw, HEAD_BYTES)
+            yield raw
         finally:
             reading.file = None
 
@@ -77,7 +77,7 @@ def head_of(reading: Reading) -> bytes:
     head = b""
     with opened(reading) as stream:
         try:
-            while len(head) < HEAD_BYTES and (more := stream.read(512)):
+            while len(head) < HEAD_BYTES and (more := stream.read(HEAD_BYTES - len(head))):
                 head += more
         except Damaged:
             pass
@@ -90,9 +90,8 @@ def lines(reading: Reading) -> Iterator[tuple[int, str | None]]:
     # Files are joined from several sources, so each line that is not UTF-8 is judged alone.
     wide = "16" in encoding or "32" in encoding
     with opened(reading) as stream:
-        text = io.TextIOWrapper(
-            stream, encoding if wide else "utf-8-sig", "strict" if wide else "surrogateescape"
-        )
+        codec = (encoding, "strict") if wide else ("utf-8-sig", "surrogateescape")
+        text = io.TextIOWrapper(io.BufferedReader(stream, HEAD_BYTES), *codec)
         number = reading.piece.first_line - 1
         try:
             while line := text.readline(MAX_LINE_CHARS + 1):

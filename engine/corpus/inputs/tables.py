@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from engine.corpus.documents import Document
 from engine.corpus.inputs.reading import Entry, Reading, failing
-from engine.corpus.inputs.records import document, field_key, mapped_names, no_text
+from engine.corpus.inputs.records import document, field_key, no_text
 from engine.corpus.inputs.streams import MAX_LINE_CHARS, Damaged, lines
 
 HEADER_LINES = 30
@@ -58,7 +58,7 @@ def _header(top: list[str], reading: Reading) -> tuple[int, str, list[str]]:
         widest = max((names for number, _, names in readings if number < 5), key=len)
         raise Damaged(f"its header has {no_text(widest, reading.options)}")
     names = found[2]
-    for name in mapped_names(reading.options):
+    for name in reading.options.mapped:
         if field_key(name) not in names:
             raise Damaged(f"it has no column {name}, only {', '.join(names)[:200]}")
     for name in map(field_key, chain(*reading.options.fields.values())):

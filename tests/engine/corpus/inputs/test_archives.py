@@ -1,0 +1,141 @@
+import bz2
+import gzip
+import json
+from pathlib import Path
+
+import brotli
+import pytest
+
+from tests.support.archives import article, record, response, warc_gz, wiki_dump
+from tests.support.corpora import ids, run
+from tests.support.process import shared
+
+MAY, JUNE, JULY = (f"2024-0{month}-01T10:00:00Z" for month in (5, 6, 7))
+HTML = "Content-Type: text/html"
+OTTERS = "https://news.example/otters"
+
+
+def text(docid, *flags):
+    done = run("get", "c", docid, "--json", *flags)
+    return json.loads(done.out)["text"] if done.status == 0 else None
+
+
+def test_a_crawl_keeps_pages_from_their_capture_and_counts_the_rest():
+    wall = "<title>Just a moment...</title><p>Checking your browser before accessing the site."
+    first = [
+        record("", MAY, b"software: ours", "warcinfo", "application/warc-fields"),
+        record(OTTERS, MAY, b"GET /otters HTTP/1.1\r\n\r\n", "request"),
+        response(OTTERS, JUNE, article("Otters return")),
+        response("https://news.example/wall", MAY, wall),
+        response("https://news.example/paid", MAY, article("Denied"), 403),
+        response("https://news.example/gone", MAY, article("Gone"), 404),
+        response("https://news.example/old", MAY, "", 301),
+        response("https://news.example/a.png", MAY, b"\x89PNG", headers="Content-Type: image/png"),
+        response("https://news.example/noise", MAY, bytes(range(8)) * 99),
+        response(OTTERS, JULY, "", kind="revisit"),
+    ]
+    second = [
+        response(f"<{OTTERS}>", MAY, article("Otters return")),
+        response(OTTERS, JULY, article("Otters leave"), extra="WARC-Truncated: length\r\n"),
+    ]
+    Path("1.warc.gz").write_bytes(warc_gz(first))
+    Path("2.warc").write_bytes(b"".join(second))
+    assert run("build", "c", "1.warc.gz", "2.warc").out.splitlines() == [
+        "Built c: 1 documents and 1 further versions, in corpora/c.db.",
+        "Left out: 2 repeats, 2 walls, 1 errors, 1 redirects, 1 that are not pages, 1 unreadable.",
+        "Kept, though cut short by the crawler or our limit: 1.",
+    ]
+    assert text(OTTERS, "--before", "2024-04-30") is None  # The page claims 2001.
+    assert "Otters return" in text(OTTERS, "--before", "2024-05-02")
+    assert "Otters leave" in text(OTTERS)
+    assert ids("c", "horoscopes") == []
+
+
+def test_bodies_are_read_however_they_were_stored():
+    page = article("Señor otter").encode()
+    chunked, zipped = f"{HTML}\r\nTransfer-Encoding: chunked", f"{HTML}\r\nContent-Encoding: gzip"
+    stored = {
+        "chunked": (b"%x\r\n%s\r\n0\r\n\r\n" % (len(page), page), chunked),
+        "said-chunked": (page, chunked),
+        "gzip": (gzip.compress(page), zipped),
+        "said-gzip": (page, zipped),
+        "brotli": (brotli.compress(page), f"{HTML}\r\nContent-Encoding: br"),
+        "said-brotli": (page, f"{HTML}\r\nContent-Encoding: br"),
+        "latin": (page.decode().encode("latin-1"), f"{HTML}; charset=ISO-8859-1"),
+    }
+    records = (
+        response(f"http://a.example/{how}", MAY, b, 200, h) for how, (b, h) in stored.items()
+    )
+    Path("one.warc.gz").write_bytes(gzip.compress(b"".join(records)))  # Not record by record.
+    run("build", "c", "one.warc.gz")
+    assert [how for how in stored if "Señor" not in (text(f"http://a.example/{how}") or "")] == []
+
+
+def test_sites_and_languages_filter():
+    german = "Der Hafenrat tagte am Dienstag und erfuhr, dass die Arbeiten noch einen Monat dauern."
+    pages = {
+        "https://www.news.example/en": article("Harbour"),
+        "https://live.news.example/de": article("Hafen", german),
+        "https://fakenews.example/en": article("Harbour"),
+    }
+    Path("in").write_bytes(warc_gz(response(url, MAY, page) for url, page in pages.items()))
+    done = run("build", "c", "in", "--site", "news.example", "--lang", "en,fr")
+    assert "1 from other sites, 1 in other languages" in done.out
+    assert ids("c", "harbour hafen") == ["https://www.news.example/en"]
+    assert "languages known are" in run("build", "d", "in", "--lang", "english").err
+    assert "Left out: 3 from other sites" in run("build", "d", "in", "--site", "b.example").err
+
+
+@pytest.mark.parametrize("pack", [warc_gz, b"".join])
+def test_a_file_cut_short_fails_unless_told_to_keep_what_is_whole(pack):
+    pages = [
+        record(f"http://a.example/{n}", MAY, b"Title\n" + b"otter %d " % n * 50, "conversion", "")
+        for n in range(3)
+    ]
+    Path("cut.wet").write_bytes(pack(pages)[:-30])
+    done = run("build", "c", "cut.wet")
+    assert (done.status, "cut.wet, record" in done.err, "cannot read" in done.err) == (
+        2,
+        True,
+        True,
+    )
+    assert "2 documents" in run("build", "c", "cut.wet", "--skip-bad").out
+
+
+@pytest.mark.parametrize("name", ["whirlwind.warc.gz", "whirlwind.warc.wet.gz"])
+def test_common_crawls_own_files(name):
+    assert "1 documents" in run("build", "c", shared(f"data/warc/{name}")).out
+    page = "https://an.wikipedia.org/wiki/Escopete"
+    assert ids("c", "Guadalachara", "--before", "2024-05-18T01:58:09Z") == []
+    assert ids("c", "Guadalachara", "--before", "2024-05-18T01:58:11Z") == [page]
+
+
+WIKI = {
+    "Sea otter": [
+        ("2020-01-01T08:00:00Z", "The '''sea otter''' is [[rare]].<ref>Hearsay</ref>"),
+        ("2020-01-01T09:00:00Z", "The sea otter is scarce."),
+        ("2020-02-01T09:00:00Z", None),
+        ("2020-03-01T09:00:00Z", "The sea otter is common."),
+    ],
+    "Kalan": [("2020-01-05T00:00:00Z", "#REDIRECT [[Sea_otter#Names]]")],
+    "Talk:Sea otter": [("2020-01-02T00:00:00Z", "Is it?")],
+}
+
+
+def test_each_revision_is_a_version_until_thinned():
+    Path("w.xml").write_bytes(wiki_dump(WIKI))
+    Path("dump").mkdir()
+    Path("dump/w.xml-p1p9.bz2").write_bytes(bz2.compress(wiki_dump(WIKI)))
+    bounds = ("2020-01-01T08:30Z", "2020-02-15", "2020-04-01")
+
+    assert "1 pages that are not articles, 1 with no text" in run("build", "c", "w.xml").out
+    said = [text("Sea otter", "--before", bound) for bound in bounds]
+    assert said == [f"The sea otter is {word}." for word in ("rare", "scarce", "common")]
+    assert text("Kalan") == "#REDIRECT Sea otter"
+    assert "https://wiki.example/wiki/Sea_otter" in run("get", "c", "Sea otter").out
+
+    assert "1 revisions thinned" in run("build", "c", "dump", "--replace", "--every", "day").out
+    assert [text("Sea otter", "--before", bound) for bound in bounds] == [None, *said[1:]]
+
+    Path("w.xml").write_bytes(wiki_dump(WIKI)[:-40])
+    assert "cannot read on" in run("build", "d", "w.xml").err
