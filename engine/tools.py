@@ -106,6 +106,7 @@ class Tools:
             archive=wayback,
             sources=(wikipedia, arxiv, wayback),
             schemes={"corpus": self.corpus_reader.read},
+            own_copy=self.corpus_reader.capture,
         )
         self.screenshots = Screenshots(
             settings, self.http, self.source_calls, self.reader.sites, conversion

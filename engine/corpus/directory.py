@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from engine.corpus import builtin
 from engine.corpus.builtin import GAZETTE, MANUAL
-from engine.corpus.catalog import read_facts
+from engine.corpus.catalog import Facts, read_facts
 from engine.corpus.files import NAME, connect, corpus_path, reading
 from engine.failures import NotFound, SetupError, Unreadable
 from engine.scope import current
@@ -53,9 +53,9 @@ def _state(path: Path) -> tuple[int, ...]:
 
 
 @lru_cache
-def _has_dates(path: Path, state: tuple[int, ...]) -> bool:
+def _facts(path: Path, state: tuple[int, ...]) -> Facts:
     with closing(connect(path)) as db, reading(path):
-        return bool(read_facts(db).span)
+        return read_facts(db)
 
 
 class CorpusDirectory:
@@ -84,8 +84,13 @@ class CorpusDirectory:
 
     def is_dated(self, name: str) -> bool:
         """Quick enough for the event loop: it reads one row, and only of a file that changed."""
+        return name == GAZETTE if self.is_built_in(name) else bool(self.facts(name).span)
+
+    def facts(self, name: str) -> Facts:
+        if self.is_built_in(name):
+            return self.open(name).facts
         path = self.path(name)
-        return name == GAZETTE if self.is_built_in(name) else _has_dates(path, _state(path))
+        return _facts(path, _state(path))
 
     def path(self, name: str) -> Path:
         """Where a corpus is, or NotFound."""

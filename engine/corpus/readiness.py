@@ -12,7 +12,7 @@ from engine.settings import Settings
 
 
 def corpus_checks(corpora: Corpora, settings: Settings) -> Iterator[Check]:
-    names, broken = corpora.names(), []
+    names, broken = corpora.directory.names(), []
     held: dict[str, list[tuple[str, str]]] = {}
     for name in names:
         try:

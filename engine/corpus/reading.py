@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
@@ -15,6 +16,7 @@ from engine.failures import Denied, Failure, NotFound, TimeLocked, Usage
 from engine.reading.page import Page
 from engine.scope import current
 from engine.search.registry import is_corpus
+from engine.search_providers.wikipedia import address_of, article_url
 from engine.text import one_line
 
 if TYPE_CHECKING:
@@ -67,14 +69,20 @@ class CorpusReader:
 
         return await self._in_room(find, url, service)
 
-    async def article(self, title: str, url: str) -> Page | None:
-        """As `capture`, for an encyclopedia's article. With no title, only its address counts."""
+    async def article(self, typed: str, lang: str = "") -> Page | None:
+        """As `capture`, for an encyclopedia's article by its title or address."""
 
         def find(index: "Index", bound: datetime | None) -> Document | None:
-            found = index.find_by("url_key", url_key(url), bound) or _titled(index, title, bound)
+            found = index.find_by("url_key", url_key(typed), bound)
+            with suppress(Usage):  # A corpus may hold a title that Wikipedia could not.
+                usual = url_key(article_url(typed, lang))
+                found = found or index.find_by("url_key", usual, bound)
+            if not found and lang in ("", "en"):  # A title alone says nothing of the language.
+                pasted = address_of(typed)
+                found = _titled(index, pasted.title if pasted else typed, bound)
             return _followed(index, found, bound)
 
-        return await self._in_room(find, title or url, "wikipedia")
+        return await self._in_room(find, typed, "wikipedia")
 
     async def _in_room(self, find: Finder, asked: str, service: str | None) -> Page | None:
         if not (names := mounted()):

@@ -61,9 +61,13 @@ class Reader:
         archive: PageSource,
         sources: Sequence[PageSource],
         schemes: Mapping[str, Callable[[str], Awaitable[Page]]],
+        own_copy: Callable[[str, str | None], Awaitable[Page | None]],
     ) -> None:
-        """`schemes` read `SCHEME://...` addresses on this machine, with no cache or guard."""
-        self._schemes = schemes
+        """`schemes` read `SCHEME://...` addresses on this machine, with no cache or guard.
+
+        `own_copy` is asked for a page of the past before any service is, as `CorpusReader.capture`.
+        """
+        self._schemes, self._own_copy = schemes, own_copy
         self._settings, self._source_calls = settings, source_calls
         self._archive, self._sources = archive, sources
         self.sites = SiteRules(settings, http, workers)
@@ -126,6 +130,8 @@ class Reader:
         source = next((source for source in self._sources if source.holds(url)), None)
         if archived or current().bound:
             source = source or self._archive
+            if page := await self._own_copy(url, source.name if archived else None):
+                return page
             return await self.through(source.name, url, partial(source.read, url))
         helpers = [] if via else fetchers_in_use(self._settings)
         if "alphaxiv" in helpers and paper_id(url):

@@ -1,9 +1,15 @@
 """The state of sources as a reply."""
 
+import asyncio
 from collections.abc import Sequence
+from operator import not_
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from engine.corpus.corpora import mounted
+from engine.corpus.provider import BOUND_RULE
+from engine.failures import Failure
+from engine.scope import current
 from engine.search.pool import Pool
 from engine.search.prober import Reference
 from engine.tools import Tools
@@ -17,6 +23,8 @@ class Source(BaseModel):
     date_strict: bool
     bound_rule: str
     paid: bool = False
+    span: str = Field(default="", exclude_if=not_)
+    """The dates that a corpus covers."""
 
 
 class Sources(Result):
@@ -28,6 +36,8 @@ class Sources(Result):
             strict = "date-strict" if s.date_strict else "no date bound"
             spoken = f"Source: {s.name}; category: {s.category}; {strict}; health: {s.health}"
             lines.append(Line(f"{s.name:18}{s.category:10}{strict:15}{s.health}", spoken=spoken))
+            if s.span:
+                lines.append(Line(f"    {s.span}", spoken=f"Span: {s.span}"))
             if s.date_strict:
                 lines.append(Line(f"    {s.bound_rule}", "dim", f"Bound: {s.bound_rule}"))
         return lines
@@ -91,7 +101,7 @@ def describe_source(
     )
 
 
-def all_sources(tools: Tools) -> AllSources:
+async def all_sources(tools: Tools) -> AllSources:
     search, providers = tools.search, tools.providers
     engines = [
         describe_source(tools, p.backend, p.category, p.bound_rule, p.missing).model_copy(
@@ -99,13 +109,39 @@ def all_sources(tools: Tools) -> AllSources:
         )
         for p in providers.listed.values()
     ]
+    own, others = await asyncio.to_thread(_corpora, tools)
     return AllSources(
-        sources=engines + data_sources(tools),
+        sources=own + engines + others + data_sources(tools),
         chain=[provider.name for provider in providers.chain()],
         families=search.families.learnt(),
         pool=_pool(search.pool) if tools.settings.searxng_url else None,
         references=tools.prober.references,
     )
+
+
+def _corpora(tools: Tools) -> tuple[list[Source], list[Source]]:
+    """The room's own, and the rest, which a time lock hides since their names are today's."""
+    own = mounted()
+    rest = [] if current().locked else [name for name in tools.corpora.names() if name not in own]
+    return [_corpus(tools, name) for name in own], [_corpus(tools, name) for name in rest]
+
+
+def _corpus(tools: Tools, name: str) -> Source:
+    directory, bound = tools.corpora.directory, current().bound
+    source = describe_source(tools, f"corpus:{name}", "corpus", None)
+    try:
+        facts = directory.facts(name) if directory.is_dated(name) else None
+    except Failure as failure:
+        return source.model_copy(update={"health": failure.message})
+    if not (facts and facts.first and facts.last):
+        return source.model_copy(update={"health": "local"})
+    span = facts.span
+    if bound and bound < facts.first:
+        span = "nothing before the time lock"
+    elif bound and bound < facts.last:
+        span = f"{facts.first.date()} to the time lock, {bound.date()}"
+    dated = {"health": "local", "date_strict": True, "bound_rule": BOUND_RULE, "span": span}
+    return source.model_copy(update=dated)
 
 
 def _pool(pool: Pool) -> PoolView:

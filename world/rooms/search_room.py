@@ -6,7 +6,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
+from engine.corpus.corpora import mounted
 from engine.failures import Usage
+from engine.scope import within
 from engine.search.orchestrator import Reach
 from engine.search.registry import CATEGORIES, Registry, split_engines
 from engine.search_providers.provider import MAX_HITS
@@ -17,6 +19,7 @@ from world.call import Call
 from world.results.hits import Engines, Hits, at_most, show_hits
 from world.results.pages import PageArgs, PageView, show_asked
 from world.results.sources import AllSources, all_sources
+from world.rooms.offline import offline_advice
 from world.rooms.searching import Language, QueryArgs, ask
 from world.spec import RoomSpec
 from world.verb import Args, Bound, Text, Verb, Word, renamed, verb
@@ -48,12 +51,12 @@ class FetchArgs(PageArgs):
 @verb("fetch", tool=True)
 async def fetch(call: Call, args: FetchArgs) -> PageView:
     """Read a page as it was captured at or before a date; never the live page."""
-    if not (
-        call.bound or args.asof or capture_at(args.url) or call.tools.reader.is_local(args.url)
-    ):
+    local = mounted() or call.tools.reader.is_local(args.url)
+    if not (call.bound or args.asof or local or capture_at(args.url)):
         raise Usage(f"Say as of when: {call.verb.name} {args.url} asof:2024-11-04")
     page = await call.tools.reader.read(args.url, archived=True)
-    return await show_asked(call, page, args, args.url)
+    with offline_advice(call):
+        return await show_asked(call, page, args, args.url)
 
 
 class WikiArgs(PageArgs):
@@ -67,8 +70,10 @@ class WikiArgs(PageArgs):
 @verb("wiki", tool=True)
 async def wiki(call: Call, args: WikiArgs) -> PageView:
     """Read a Wikipedia article as it stands, or as it stood on a date."""
-    page = await call.tools.reader.read(article_url(args.title, args.lang))
-    return await show_asked(call, page, args, args.title)
+    page = await call.tools.corpus_reader.article(args.title, args.lang)
+    page = page or await call.tools.reader.read(article_url(args.title, args.lang))
+    with offline_advice(call):
+        return await show_asked(call, page, args, args.title)
 
 
 @verb("sources")
@@ -76,7 +81,8 @@ async def sources(call: Call, args: Args) -> AllSources:
     """List each source, its health, and how it keeps to a date bound.
 
     Then the web chain, the families of engines, the SearXNG pool and the reference pages."""
-    return all_sources(call.tools)
+    with within(entity=call.entity.id, engines=call.room.spec.search_engines):
+        return await all_sources(call.tools)
 
 
 @lru_cache

@@ -11,6 +11,7 @@ from engine.failures import Usage
 from engine.search.orchestrator import Found, Reach
 from engine.search.paging import extended
 from world.call import Call
+from world.rooms.offline import offline_advice
 from world.verb import Args, Bound, Text
 
 _LANGUAGE = re.compile(r"(simple|[a-z]{2,3})(?:[-_][a-z0-9]{2,8})*")
@@ -55,7 +56,8 @@ async def ask(
     search, dated = call.tools.search, args.before is not None
     if args.after or args.lang or args.sort == "date":
         reach = reach._replace(after=args.after, by_date=args.sort == "date", lang=args.lang)
-    found = await search.search(args.query, engines, dated=dated, reach=reach)
+    with offline_advice(call):
+        found = await search.search(args.query, engines, dated=dated, reach=reach)
     if args.offset and found.hits:
         end = args.offset + limit
         if end > len(found.hits):
