@@ -1,5 +1,6 @@
 """Builds the parts from settings, runs them and stops them. `python server.py` serves."""
 
+import asyncio
 import sys
 from contextlib import AsyncExitStack
 from typing import Self
@@ -10,6 +11,7 @@ from engine.observability.logs import log
 from engine.observability.readiness import run_checks, summary
 from engine.observability.tracing import Telemetry
 from engine.research.specs import check_setting
+from engine.search.registry import built_in_classes
 from engine.settings import Settings
 from engine.storage.store import Store, StoreError
 from engine.tools import Tools
@@ -124,10 +126,15 @@ class Server:
             log.warning(
                 "TOOLROOMS_CONTACT is unset: Wikipedia allows 10 requests a minute, or none"
             )
-        log.info("started", **summary(run_checks(self.tools.checkers)))
         if settings.search_probe:
             self.tools.prober.start()
             self._parts.push_async_callback(self.tools.prober.stop)
+        self.tools.in_background(self._report())
+
+    async def _report(self) -> None:
+        """Once the doors are open, since the checks need every provider's module."""
+        await asyncio.to_thread(built_in_classes)
+        log.info("started", **summary(run_checks(self.tools.checkers)))
 
 
 if __name__ == "__main__":

@@ -85,17 +85,16 @@ class Tools:
             self.providers.check(settings.search_backends)
         except ValueError as error:
             raise SetupError(f"{Settings.variable('search_backends')}: {error}") from None
-        for warning in settings.unknown_variables(self.providers.variables()):
+        for warning in settings.unknown_variables(self.providers.variables):
             log.warning(warning)
-        families = Families(store, self.providers.shared_indexes())
+        families = Families(store, self.providers.index_of)
         pool = Pool(settings.redact(settings.searxng_url or ""), store, self.clock, families)
         provider_calls = ProviderCalls(self.http, self.source_calls, self.spend)
         self.search: Orchestrator = Orchestrator(
             Router(self.providers), provider_calls, families, pool
         )
 
-        wikipedia, arxiv = self.providers.of_type(Wikipedia), self.providers.of_type(Arxiv)
-        wayback = self.providers.of_type(Wayback)
+        wayback = Wayback(settings, self.http, conversion)
         self.reader = Reader(
             settings,
             self.http,
@@ -104,7 +103,7 @@ class Tools:
             self.spend,
             conversion,
             archive=wayback,
-            sources=(wikipedia, arxiv, wayback),
+            sources=(Wikipedia(settings, self.http, self.workers), Arxiv(self.http), wayback),
             schemes={"corpus": self.corpus_reader.read},
             own_copy=self.corpus_reader.capture,
         )

@@ -17,19 +17,19 @@ _THINKING = re.compile(r"<think>.*?(?:</think>|\Z)|\A(?:(?!<think>).)*?</think>"
 _OBJECT_START = re.compile(r'\{\s*["}]')
 
 
-class TokenUsage(BaseModel):
+class TokenUsage(BaseModel, defer_build=True):
     prompt_tokens: int | None = Field(None, ge=0, le=10**9)
     completion_tokens: int | None = Field(None, ge=0, le=10**9)
     cost: Any = None
 
 
-class _Choice(BaseModel):
+class _Choice(BaseModel, defer_build=True):
     message: Message | None = None
     finish_reason: str | None = None
     error: Any = None
 
 
-class Completion(BaseModel):
+class Completion(BaseModel, defer_build=True):
     id: Any = None
     model: str | None = None
     choices: list[_Choice] | None = None

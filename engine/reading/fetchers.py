@@ -35,11 +35,11 @@ class Fetcher(Protocol):
     async def read(self, url: str) -> Page: ...
 
 
-class _JinaUsage(BaseModel):
+class _JinaUsage(BaseModel, defer_build=True):
     tokens: int | None = None
 
 
-class _JinaPage(BaseModel):
+class _JinaPage(BaseModel, defer_build=True):
     title: str | None = None
     url: str | None = None
     content: str | None = None
@@ -48,7 +48,7 @@ class _JinaPage(BaseModel):
     # publishedTime is not read: it falls back to the last-modified date.
 
 
-class _JinaReply(BaseModel):
+class _JinaReply(BaseModel, defer_build=True):
     data: _JinaPage
 
 
@@ -93,7 +93,7 @@ class Jina:
         )
 
 
-class _Browsed(BaseModel):
+class _Browsed(BaseModel, defer_build=True):
     overall_success: bool | None = None
     semanticDocument: str | None = None
     error_message: str | None = None
@@ -129,26 +129,26 @@ class Endpoint:
         return page_of(url, Extract("", text), await self._workers.run(examine_text, "", text))
 
 
-class _Version(BaseModel):
+class _Version(BaseModel, defer_build=True):
     id: str
     title: str | None = None
     publication_date: Any = None
 
 
-class _Paper(BaseModel):
+class _Paper(BaseModel, defer_build=True):
     paper_version: _Version
 
 
-class _Legacy(BaseModel):
+class _Legacy(BaseModel, defer_build=True):
     paper: _Paper
 
 
-class _PaperPage(BaseModel):
+class _PaperPage(BaseModel, defer_build=True):
     pageNumber: int = 0
     text: str | None = None
 
 
-class _FullText(BaseModel):
+class _FullText(BaseModel, defer_build=True):
     pages: list[_PaperPage]
 
 

@@ -13,7 +13,7 @@ TEXT_FORM = 2
 Status = Literal["read", "empty", "stub", "refused", "unreachable", "forbidden"]
 
 
-class Page(BaseModel, frozen=True):
+class Page(BaseModel, frozen=True, defer_build=True):
     status: Status
     url: OneLine
     title: OneLine = ""
@@ -30,7 +30,7 @@ class Page(BaseModel, frozen=True):
     retry_after: float | None = None
 
 
-class Shot(BaseModel, frozen=True):
+class Shot(BaseModel, frozen=True, defer_build=True):
     """One visit with a browser."""
 
     page: Page

@@ -1,7 +1,7 @@
 """Which engines are one index under several names, learnt from the links that they return."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from engine.search.fusion import identity
 from engine.search_providers.provider import Hit
@@ -18,9 +18,9 @@ Pair = tuple[str, str]
 
 
 class Families:
-    def __init__(self, store: Store | None, indexes: Mapping[str, str]) -> None:
-        """`indexes` has the providers that are known to share an index, with its name."""
-        self._store, self._indexes = store, indexes
+    def __init__(self, store: Store | None, index: Callable[[str], str]) -> None:
+        """`index` gives one name to engines that are known beforehand to share an index."""
+        self._store, self._index = store, index
         stored = store.items(("engine-overlap",)) if store else []
         self._overlaps: dict[Pair, dict[str, float]] = {
             (first, second): dict(seen) for _, (first, second, seen) in stored
@@ -83,9 +83,6 @@ class Families:
     def learnt(self) -> tuple[tuple[str, ...], ...]:
         """Every family of more than one engine."""
         return self.group(sorted(self._heads))
-
-    def _index(self, voice: str) -> str:
-        return self._indexes.get(voice.partition(":")[0], voice)
 
     def _links(self, rankings: Mapping[str, Sequence[Hit]]) -> dict[str, set[str]]:
         links: dict[str, set[str]] = {}

@@ -84,7 +84,7 @@ class Prober:
     async def probe_engines(self, pause: float = 0.0) -> None:
         """One round: the same query to each engine in turn, so that their links can be compared."""
         search, http = self._search, self._http
-        instance = search.router.registry.of_type(Searxng)
+        instance = Searxng(self._settings, search.pool.members)
         if instance.missing:
             return
         text, domain = KNOWN_ANSWERS[next(self._turns) % len(KNOWN_ANSWERS)]

@@ -1,10 +1,11 @@
 """Every provider, built in or installed, by name. Each declares the rest about itself."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from functools import cached_property
 from importlib.metadata import EntryPoint, entry_points
 from inspect import signature
 from pkgutil import resolve_name
-from typing import TypeVar, get_args
+from typing import get_args
 
 from engine.observability.logs import log
 from engine.search_providers.provider import Api, Category, Hit, Provider, Query
@@ -36,8 +37,6 @@ BUILT_IN = (
     "semantic_scholar:SemanticScholar",
     "commons:Commons",
 )
-
-P = TypeVar("P", bound=Provider)
 
 
 class UnknownEngine(ValueError):
@@ -71,15 +70,25 @@ class Registry:
         With no arguments, it serves to check names and read declarations, and not to search.
         """
         self._settings, self._corpus = settings or Settings.model_construct(), corpus
-        built_in = [_built_in(path, settings=self._settings, **parts) for path in BUILT_IN]
-        self._usual_chain = [p for p in built_in if p.category == "web" and not p.bound_rule]
-        self._other_names = {name: p for p in built_in for name in p.other_names}
-        modes = [p.variant(p.name, mode) for p in built_in for mode in p.listed_modes]
-        self.listed = {provider.name: provider for provider in built_in + modes}
+        self._parts = {"settings": self._settings, **parts}
+
+    @cached_property
+    def _built_in(self) -> list[Provider]:
+        """Made on first use, since start-up should not wait for their modules."""
+        return [
+            make(**{name: self._parts.get(name) for name in signature(make).parameters})
+            for make in built_in_classes()
+        ]
+
+    @cached_property
+    def listed(self) -> dict[str, Provider]:
         """Those that `sources` shows and categories draw on."""
+        modes = [p.variant(p.name, mode) for p in self._built_in for mode in p.listed_modes]
+        listed = {provider.name: provider for provider in self._built_in + modes}
         for point in entry_points(group=ENTRY_POINTS):
-            provider = self._installed(point)
-            self.listed[provider.name] = provider
+            provider = self._installed(point, listed)
+            listed[provider.name] = provider
+        return listed
 
     def named(self, typed: str) -> Provider:
         """Raises ValueError, or a Failure for a corpus that is not there."""
@@ -87,9 +96,10 @@ class Registry:
         name = name.lower()
         if self._corpus and is_corpus(typed):
             return self._corpus(mode)
-        if provider := self.listed.get(name) or self._other_names.get(name):
+        others = {other: p for p in self._built_in for other in p.other_names}
+        if provider := self.listed.get(name) or others.get(name):
             return provider.variant(name, mode if colon else None)
-        near = suggestion(name, [*self.listed, *self._other_names, *CATEGORIES])
+        near = suggestion(name, [*self.listed, *others, *CATEGORIES])
         raise UnknownEngine(f"there is no engine {name[:60]}.{near}")
 
     def check(self, names: Iterable[str]) -> None:
@@ -102,7 +112,9 @@ class Registry:
         """The operator's order as given, or else the usual one without the unconfigured."""
         if order := self._settings.search_backends:
             return list({provider.name: provider for provider in map(self.named, order)}.values())
-        return [provider for provider in self._usual_chain if not provider.missing]
+        return [
+            p for p in self._built_in if p.category == "web" and not (p.bound_rule or p.missing)
+        ]
 
     def date_strict(self) -> list[Provider]:
         return [provider for provider in self.listed.values() if provider.bound_rule]
@@ -112,16 +124,15 @@ class Registry:
         apis = (p for p in self.listed.values() if isinstance(p, Api))
         return {api.key_variable: api.backend for api in apis if api.key_variable}
 
-    def shared_indexes(self) -> dict[str, str]:
-        return {name: p.shared_index for name, p in self.listed.items() if p.shared_index}
+    def index_of(self, name: str) -> str:
+        """The index that an engine is known to share with others, or else its own name."""
+        provider = self.listed.get(name.partition(":")[0])
+        return provider.shared_index if provider and provider.shared_index else name
 
-    def of_type(self, kind: type[P]) -> P:
-        return next(provider for provider in self.listed.values() if isinstance(provider, kind))
-
-    def _installed(self, point: EntryPoint) -> Provider:
+    def _installed(self, point: EntryPoint, taken: Collection[str]) -> Provider:
         name = point.name.lower()
         try:
-            if name in (*self.listed, *CATEGORIES):
+            if name in (*taken, *CATEGORIES):
                 name = f"{name} ({point.module})"
                 raise ValueError("a built-in engine or category has its name")
             make = point.load()
@@ -136,9 +147,8 @@ class Registry:
         return provider
 
 
-def _built_in(path: str, **parts: object) -> Provider:
-    make: Callable[..., Provider] = resolve_name(f"engine.search_providers.{path}")
-    return make(**{name: parts.get(name) for name in signature(make).parameters})
+def built_in_classes() -> list[Callable[..., Provider]]:
+    return [resolve_name(f"engine.search_providers.{path}") for path in BUILT_IN]
 
 
 def is_corpus(name: str) -> bool:

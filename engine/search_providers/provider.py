@@ -78,7 +78,7 @@ class Query:
         return text
 
 
-class Hit(BaseModel, frozen=True):
+class Hit(BaseModel, frozen=True, defer_build=True):
     title: Annotated[OneLine, AfterValidator(lambda text: shorten(text, 300))]
     url: OneLine
     snippet: Annotated[OneLine, AfterValidator(lambda text: shorten(text, 400))] = ""

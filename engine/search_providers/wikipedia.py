@@ -4,7 +4,7 @@ import re
 import unicodedata
 from contextlib import suppress
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import parse_qsl, quote, unquote
 
 from engine.bounds import iso, read_time, show
@@ -17,7 +17,7 @@ from engine.failures import (
     Unreadable,
     Usage,
 )
-from engine.reading import mediawiki, wikitext
+from engine.reading import mediawiki
 from engine.reading.markup import plain
 from engine.reading.page import Page
 from engine.scope import current
@@ -26,6 +26,9 @@ from engine.settings import Settings
 from engine.web.client import Http
 from engine.words import coverage, words
 from engine.workers import Workers
+
+if TYPE_CHECKING:
+    from engine.reading.wikitext import Article
 
 MAX_REDIRECTS = 3
 HIDDEN_STEPS = 5
@@ -150,6 +153,8 @@ class Wikipedia(Provider):
         return answer.search
 
     async def _as_they_stood(self, pages: list[mediawiki.WikiPage], query: Query) -> list[Hit]:
+        from engine.reading import wikitext  # Not needed at start-up.
+
         scored: list[tuple[float, int, Hit]] = []
         lang = query.lang or "en"
         for page in pages:
@@ -212,7 +217,7 @@ class Wikipedia(Provider):
         old = await self._revision(lang, titles=title, redirects=1) if current().bound else None
         if old:
             # Today's redirect could as well be a later decision, so the old text must agree.
-            lead = (await self._workers.run(wikitext.readable, old.content)).lead
+            lead = (await self._readable(old)).lead
             if coverage(title, lead) == 1:
                 return old
         raise _no_article()
@@ -245,7 +250,7 @@ class Wikipedia(Provider):
         raise Rejected("the text of that time is hidden or lost")
 
     async def _page(self, lang: str, old: _Text, title: str = "", asked: str = "") -> Page:
-        article = await self._workers.run(wikitext.readable, old.content)
+        article = await self._readable(old)
         notes = [f'"{title}" was read for "{asked}"'] if title != asked else []
         if old.stepped_back:
             notes.append("the revision of that time is hidden; this is an older one")
@@ -259,6 +264,11 @@ class Wikipedia(Provider):
             source=self.name,
             note="; ".join(notes) if article.text else "the revision has no text of its own",
         )
+
+    async def _readable(self, old: _Text) -> "Article":
+        from engine.reading import wikitext
+
+        return await self._workers.run(wikitext.readable, old.content)
 
     async def _query(self, lang: str, **params: Any) -> mediawiki.Answer:
         host = f"{lang}.wikipedia.org"

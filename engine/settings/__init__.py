@@ -1,7 +1,7 @@
 """Settings: flags first, then the environment, then `.env`."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from difflib import get_close_matches
 from functools import cached_property
 from io import StringIO
@@ -65,12 +65,12 @@ class Settings(
         return key
 
     @classmethod
-    def unknown_variables(cls, known: Iterable[str] = ()) -> Iterator[str]:
-        """A warning for each of our prefix's variables that is set, and that nothing reads."""
-        names = {*map(cls.variable, cls.model_fields), *_OF_CLIENTS, *known}
+    def unknown_variables(cls, others: Callable[[], Iterable[str]]) -> Iterator[str]:
+        """A warning for each variable of our prefix that is neither a setting nor in `others`."""
+        names = {*map(cls.variable, cls.model_fields), *_OF_CLIENTS}
         stems = {name.removeprefix(PREFIX): name for name in names}
         for name in sorted(map(str.upper, os.environ)):
-            if name.startswith(PREFIX) and name not in names:
+            if name.startswith(PREFIX) and name not in names and name not in others():
                 near = get_close_matches(name.removeprefix(PREFIX), stems, n=1, cutoff=0)
                 yield f"{name} is no setting, and is ignored. The nearest is {stems[near[0]]}."
 

@@ -16,6 +16,7 @@ from tests.support.services import (
     hn,
     sealed,
 )
+from tests.support.waiting import until
 
 TEXT = "The tide comes in twice a day along this coast, and goes out as often. " * 40
 HTML = {"Content-Type": "text/html"}
@@ -105,5 +106,6 @@ async def test_readiness_learns_from_real_calls_and_makes_none(ada, upstream):
 async def test_one_line_at_start_up_lists_what_is_active(game, upstream):
     with capture_logs() as lines:
         await game.start(**configured(upstream, "exa"))
+        await until(lambda: any("active" in line for line in lines))
     (line,) = [line for line in lines if "active" in line]
     assert "exa" in line["active"].split(", ") and "tavily" in line["off"]
