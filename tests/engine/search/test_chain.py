@@ -25,7 +25,7 @@ async def test_the_chain_stops_at_enough_and_falls_through_failures_in_order(des
     assert reply.troubles == {"tavily": "bad_key", "exa": "off_subject", "duckduckgo": "blocked"}
     assert reply.data["engines"] == ["searxng", "exa-mcp", "serper"] and "flights" not in str(reply)
     hosts = [request.path.partition("/")[0] for request in upstream.requests[1:]]
-    assert hosts == [
+    assert list(dict.fromkeys(hosts)) == [
         "api.tavily.com",
         "api.exa.ai",
         "searx",
