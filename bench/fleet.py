@@ -10,6 +10,7 @@ import asyncio
 import json
 import random
 import re
+import sys
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -151,6 +152,8 @@ async def until_whole(player: Player, line: str, tally: Tally) -> bool:
         error, now = reply["error"] or {}, time.monotonic()
         trouble = [one for one in reply["trouble"] if one["kind"] != "adjusted"]
         tally.counts["commands"] += 1
+        missing = {one["source"]: (one["kind"], one.get("retry_after")) for one in trouble}
+        print(time.strftime("%X"), line, error.get("code", "ok"), missing, file=sys.stderr)
         for one in trouble:
             if one["source"] in promised and one["kind"] == "skipped":
                 held = re.search("throttled|resting", one["message"])

@@ -61,16 +61,17 @@ class _Started:
     sent: int = 0
 
 
-@dataclass(slots=True)
 class _Mean:
-    """Of the recent values."""
+    """Of the recent values but the largest, so that one stall does not put everyone off."""
 
-    value: float = 0.0
-    count: int = 0
+    def __init__(self) -> None:
+        self.value = 0.0
+        self._recent: deque[float] = deque(maxlen=_MEAN_OF)
 
     def add(self, latest: float) -> None:
-        self.count = min(self.count + 1, _MEAN_OF)
-        self.value += (latest - self.value) / self.count
+        self._recent.append(latest)
+        usual = sorted(self._recent)[:-1] or [latest]
+        self.value = sum(usual) / len(usual)
 
 
 class Queue:

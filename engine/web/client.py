@@ -79,6 +79,8 @@ class Http:
         base = self._settings.upstream_base
         target = f"{base}/{url.partition('://')[2]}" if base and service.built_in else url
         seconds = service.timeout or self._settings.upstream_seconds
+        if self._transport is None:  # Before the turn, or its time would pass for the service's.
+            await self._open()
 
         async def attempt() -> Response:
             async with self.queues.turn(service, follow_ups):
