@@ -8,6 +8,7 @@ from engine.bounds import parse_instant
 from engine.corpus.documents import day_end
 
 _NO_DATE = {"", "-", "n/a", "na", "nan", "nat", "none", "null", "\\n"}
+_USUAL = re.compile(r"20\d\d-\d\d-\d\d([T ]\d\d:[\d:.]+(?:Z|[+-]\d\d:\d\d))?")  # For speed alone.
 _UNIX = re.compile(r"(\d{9,10})(?:\d{3}){0,3}(?:\.\d+)?")  # Seconds, then ms, µs and ns.
 _COMPACT = re.compile(r"(?:19|20)\d{6}(?:\d{4}|\d{6})?")
 _MAIL = re.compile(r"(?:\w{3}, )?\d\d? \w{3} \d{4} [\d:]+ [ECMP][SD]T")
@@ -27,6 +28,9 @@ def read_date(value: object, layout: str = "") -> datetime | None:
 
     `layout` is a `strptime` format, tried first.
     """
+    if isinstance(value, str) and not layout and (usual := _USUAL.fullmatch(value)):
+        moment = datetime.fromisoformat(value)
+        return moment.astimezone(UTC) if usual[1] else day_end(moment.date())
     if isinstance(value, dict) and len(value) == 1:  # MongoDB's {"$date": ...}.
         return read_date(next(iter(value.values())), layout)
     text = value.isoformat() if isinstance(value, date) else str(value).strip()

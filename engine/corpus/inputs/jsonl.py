@@ -2,19 +2,18 @@
 
 import json
 from collections.abc import Iterator
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 from engine.corpus.documents import Document
 from engine.corpus.inputs.reading import Entry, Reading, failing
-from engine.corpus.inputs.records import document, field_key
+from engine.corpus.inputs.records import document
 from engine.corpus.inputs.streams import MAX_LINE_CHARS, lines
 
 # Numbers keep their spelling, so a long id loses no digits. pandas writes NaN for "none".
 _DECODER = json.JSONDecoder(
     parse_int=str, parse_float=str, parse_constant=lambda name: None, strict=False
 )
-_key = lru_cache(1024)(field_key)
 
 
 def entries(reading: Reading) -> Iterator[Entry]:
@@ -36,7 +35,7 @@ def record_of(line: str) -> dict[str, Any]:
         raise ValueError(f"not one whole JSON object ({error.msg}: column {error.colno})") from None
     except RecursionError:
         raise ValueError("nested too deeply") from None
-    return {_key(name): value for name, value in record.items()} | record
+    return record
 
 
 def _document(line: str, number: int, reading: Reading) -> Document:

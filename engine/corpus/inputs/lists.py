@@ -9,10 +9,12 @@ from engine.corpus.inputs.jsonl import record_of
 from engine.corpus.inputs.options import Options
 from engine.corpus.inputs.plan import file_or_pipe
 from engine.corpus.inputs.reading import Reading
-from engine.corpus.inputs.records import text_of
+from engine.corpus.inputs.records import keys_for, text_of
 from engine.corpus.inputs.streams import MAX_LINE_CHARS, Damaged, lines
 from engine.corpus.report import Report
 from engine.failures import SetupError
+
+_QUERY_FIELDS = (("qid", "_id", "id", "query_id"), ("text", "query"))
 
 
 def read_lines(path: Path, report: Report) -> Iterator[tuple[int, str]]:
@@ -36,15 +38,14 @@ def read_queries(path: Path, report: Report) -> dict[str, str]:
     for number, line in read_lines(path, report):
         try:
             record = record_of(line)
-            qid = text_of(record, ("qid", "_id", "id", "query_id"))
-            text = text_of(record, ("text", "query"))
-            if qid is None:
+            ids, texts = keys_for(tuple(record), _QUERY_FIELDS)
+            if not ids:
                 raise ValueError('no "qid" field (nor _id, id, query_id)')
-            if text is None:
+            if not texts:
                 raise ValueError('no "text" field (nor query)')
-            if (qid := checked_id(qid)) in queries:
+            if (qid := checked_id(text_of(record, ids))) in queries:
                 raise ValueError(f"duplicate id {qid}")
-            queries[qid] = text
+            queries[qid] = text_of(record, texts)
         except ValueError as error:
             report.problem(f"{path}, line {number}", str(error))
     report.check()

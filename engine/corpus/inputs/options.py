@@ -33,6 +33,12 @@ class Options:
     """Seconds of a wiki page's history from which one revision is kept."""
 
     @cached_property
+    def names(self) -> tuple[tuple[str, ...], ...]:
+        """Those of the id, the text, the title, the address and the dates."""
+        *others, published, modified, captured = (self.fields[ours] for ours in FIELDS)
+        return (*others, published + modified + captured)
+
+    @cached_property
     def mapped(self) -> list[str]:
         """The names that `--field` gave."""
         return [names[0] for ours, names in self.fields.items() if names != FIELDS[ours]]

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, nullcontext, suppress
 from hashlib import sha256
 from itertools import islice
+from math import ceil
 from pathlib import Path
 
 from engine.corpus.inputs import notes, parquet
@@ -69,11 +70,12 @@ def _split(piece: Piece, piece_bytes: int) -> list[Piece]:
         with suppress(Damaged):  # Its reader will say so.
             return parquet.split(piece, piece_bytes)
     if piece.kind == "jsonl" and piece.end > piece_bytes:
-        return list(_at_lines(piece, piece_bytes))
+        return list(_at_lines(piece, ceil(piece.end / ceil(piece.end / piece_bytes))))
     return [piece]
 
 
 def _at_lines(piece: Piece, piece_bytes: int) -> Iterator[Piece]:
+    """Each piece runs on to the end of a line."""
     with piece.path.open("rb") as file:
         head = file.read(HEAD_BYTES)
         if compression(head) or b"\0" in head:  # In UTF-16 a byte 10 need not end a line.

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from datetime import datetime
+from functools import lru_cache
 from hashlib import sha256
 from typing import Any
 
@@ -15,7 +16,6 @@ from engine.text import one_line, shorten
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SEPARATOR = re.compile(r"[\s-]+")
-_ABSENT = object()
 
 
 def field_key(name: str) -> str:
@@ -24,22 +24,22 @@ def field_key(name: str) -> str:
 
 
 def document(record: Mapping[str, Any], line: int, reading: Reading) -> Document:
-    fields = reading.options.fields
-    text = text_of(record, fields["text"])
-    if text is None:
+    for name in reading.options.mapped:
+        record = _with_mapped(record, name, line, reading)
+    ids, texts, titles, urls, dates = keys_for(tuple(record), reading.options.names)
+    if not texts:
         raise ValueError(no_text(record, reading.options))
+    text, title, url = (
+        text_of(record, texts),
+        text_of(record, titles),
+        text_of(record, urls).strip(),
+    )
     if len(text) > MAX_LINE_CHARS:
         raise ValueError(f"over {MAX_LINE_CHARS:,} characters")
-    for name in reading.options.mapped:
-        if _value(record, name) is _ABSENT:
-            reading.tally.warn(name, f"{reading.piece.name}, line {line}: no field {name}.")
-    title = text_of(record, fields["title"]) or ""
-    url = (text_of(record, fields["url"]) or "").strip()
     reading.check_site(url)
-    given = (text_of(record, fields["docid"]) or "").strip()
+    given = text_of(record, ids).strip()
     docid = checked_id(given) if given else address_id(url) if url else digest(f"{title}\n{text}")
-    date = _date(record, line, reading)
-    return Document(docid, text, title, url, line, date, skip_repeat=not given)
+    return Document(docid, text, title, url, line, _date(record, dates, line, reading), not given)
 
 
 def address_id(url: str) -> str:
@@ -60,39 +60,48 @@ def no_text(names: Iterable[str], options: Options) -> str:
     return f'no "{first}" field{nor}; name it with --field text=NAME, from: {found or "nothing"}'
 
 
-def text_of(record: Mapping[str, Any], names: tuple[str, ...]) -> str | None:
-    """The first of the fields that is not empty; None if the record has none of them."""
-    found = None
-    for name in names:
-        if (value := _value(record, name)) is _ABSENT:
-            continue
-        if isinstance(value, str) and value:
+@lru_cache(256)
+def keys_for(keys: tuple[str, ...], fields: tuple[tuple[str, ...], ...]) -> list[list[str]]:
+    """For each field, a record's keys that are among its names. Most records have the same."""
+    known = {field_key(key): key for key in keys} | {key: key for key in keys}
+    found = ((known.get(name) or known.get(field_key(name)) for name in names) for names in fields)
+    return [list(filter(None, each)) for each in found]
+
+
+def text_of(record: Mapping[str, Any], keys: list[str]) -> str:
+    """The first of the values that is not empty."""
+    for key in keys:
+        value = record[key]
+        if value and isinstance(value, str):
             return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
-        if value and found is None:
-            raise ValueError(f'"{name}" must be a string or a number')
-        found = ""
-    return found
+        if value and key == keys[0]:
+            raise ValueError(f'"{key}" must be a string or a number')
+    return ""
 
 
-def _value(record: Mapping[str, Any], name: str) -> Any:
-    if name in record:
-        return record[name]
-    if name.isidentifier() and name.islower():
-        return _ABSENT
-    if (key := field_key(name)) in record:
-        return record[key]
-    outer, dot, inner = name.partition(".")
-    within = _value(record, outer) if dot else None
-    return _value(within, inner) if isinstance(within, dict) else _ABSENT
+def _with_mapped(
+    record: Mapping[str, Any], name: str, line: int, reading: Reading
+) -> Mapping[str, Any]:
+    """The record with a field such as `meta.date` brought to its top level."""
+    if keys_for(tuple(record), ((name,),))[0]:
+        return record
+    value: Any = record
+    for step in name.split("."):
+        (keys,) = keys_for(tuple(value) if isinstance(value, dict) else (), ((step,),))
+        if not keys:
+            reading.tally.warn(name, f"{reading.piece.name}, line {line}: no field {name}.")
+            return record
+        value = value[keys[0]]
+    return {**record, name: value}
 
 
-def _date(record: Mapping[str, Any], line: int, reading: Reading) -> datetime | None:
-    fields, latest = reading.options.fields, None
-    for name in (*fields["published"], *fields["modified"], *fields["captured"]):
-        if (value := _value(record, name)) is _ABSENT:
-            continue
+def _date(
+    record: Mapping[str, Any], keys: list[str], line: int, reading: Reading
+) -> datetime | None:
+    latest = None
+    for name in keys:
         try:
-            date = read_date(value, reading.options.date_format)
+            date = read_date(record[name], reading.options.date_format)
         except ValueError as error:
             # The date that cannot be read may be the latest, so the others prove nothing.
             why = one_line(str(error)).partition(";")[0]
