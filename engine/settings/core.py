@@ -83,7 +83,7 @@ class LimitSettings(Section):
     connections_per_address: int = Field(64, ge=1, description="Open connections from one address.")
     login_seconds: float = Field(60, gt=0, description="Time that a connection has to log in.")
     unread_bytes: int = Field(
-        1_048_576, ge=1024, description="Unread output at which a client is disconnected."
+        1_048_576, ge=1024, description="Unread output at which a stalled client is cut off."
     )
     cache_bytes: int = Field(33_554_432, ge=1024, description="The size of one room's cache.")
 
