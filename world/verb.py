@@ -174,7 +174,7 @@ class Verb:
         for name in sorted(fields, key=lambda n: (n not in self.positionals, n not in _BOUNDS)):
             info = fields[name]
             kind = _SHOWN_AS.get(info.annotation, "...")
-            value = "<date>" if name in _BOUNDS else kind
+            value = "<date>" if name in _BOUNDS or _is_date(info.annotation) else kind
             part = f"<{name}>" if name in self.positionals else f"{name}:{value}"
             parts.append(part if info.is_required() else f"[{part}]")
         return " ".join(parts)

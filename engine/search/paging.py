@@ -6,6 +6,8 @@ from engine.search.fusion import identity
 from engine.search.orchestrator import Found, Orchestrator, Reach
 from engine.search_providers.provider import MAX_PAGE
 
+MAX_LOCAL_PAGE = 50
+
 
 async def extended(
     search: Orchestrator, text: str, dated: bool, reach: Reach, found: Found, start: int, end: int
@@ -15,15 +17,16 @@ async def extended(
     fresh = list(found.hits)
     while len(hits) < end:
         names = dict.fromkeys(name for hit in fresh for name in hit.engines)
-        if not (engines := [name for name in names if search.router.provider(name).pages]):
+        if not (paging := [p for p in map(search.router.provider, names) if p.pages]):
             break
-        if reach.page == MAX_PAGE:
-            message = f"No engine is asked past its page {MAX_PAGE}; narrow the search."
+        last = MAX_LOCAL_PAGE if all(provider.local for provider in paging) else MAX_PAGE
+        if reach.page >= last:
+            message = f"No engine is asked past its page {last}; narrow the search."
             current().note(Trouble(source="offset", kind="adjusted", message=message))
             break
         reach = reach._replace(page=reach.page + 1, min_engines=1)
         try:
-            later = await search.search(text, engines, dated=dated, reach=reach)
+            later = await search.search(text, [p.name for p in paging], dated=dated, reach=reach)
         except SourceFailure:  # Each cause is in the trouble.
             if len(hits) <= start:
                 raise

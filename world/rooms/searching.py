@@ -63,5 +63,5 @@ async def ask(
         if end > len(found.hits):
             found = await extended(search, args.query, dated, reach, found, args.offset, end)
         if args.offset >= len(found.hits):
-            raise Usage(f"The offset is past the end: the engines gave {len(found.hits)} hits.")
+            raise Usage(f"The offset is too large: the engines gave {len(found.hits)} hits.")
     return found

@@ -1,5 +1,9 @@
+import json
+from datetime import date, timedelta
+
 import pytest
 
+from tests.support.process import toolrooms
 from tests.support.services import GDELT, HN, hn
 from toolrooms import SetupError, WorldSpec, search_room
 
@@ -34,3 +38,19 @@ async def test_a_room_with_only_live_engines_refuses_a_bound(game):
 async def test_a_misspelt_engine_stops_the_world_from_loading(game):
     with pytest.raises(SetupError, match="no engine gdlt"):
         await game.start(yaml=WORLD % "[gdlt]")
+
+
+async def test_a_dated_corpus_is_date_strict_and_is_paged_deeply(game, tmp_path):
+    text = "The spring tide at Eastby rose to {} metres, said the harbour master."
+    days = (date(2024, 1, 1) + timedelta(n) for n in range(90))
+    rows = [{"id": n, "text": text.format(n), "published": str(day)} for n, day in enumerate(days)]
+    (tmp_path / "news.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    assert (await toolrooms("corpus", "build", "news", "news.jsonl")).status == 0
+    await game.start(yaml=WORLD % "['corpus:news']")
+    ada = await game.join("Ada")
+    deep = await ada("search tide sort:date offset:80 limit:1")
+    assert (deep.data["first"], deep.data["results"][0]["url"]) == (81, "corpus://news/9")
+    for retriever in ("", "retriever:corpus:news"):
+        dossier = await ada(f"research spring tide at Eastby before:2024-01-02 {retriever}")
+        assert dossier.data["date_strict"]
+        assert [passage["text"] for passage in dossier.data["passages"]] == [text.format(0)]
