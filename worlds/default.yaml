@@ -8,8 +8,9 @@ rooms:
     description: >-
       A long table under a skylight, scarred by other people's questions. Every room
       here is a tool, and whoever stands in one can use its verbs. The Library is
-      north. Try `north`, `map`, `help`, or `look notebook`.
-    exits: {north: library, east: commons}
+      north, and the Newsroom, which needs no network, is west. Try `north`, `west`,
+      `map`, `help`, or `look notebook`.
+    exits: {north: library, east: commons, west: newsroom}
     items:
       notebook: >-
         On the first page: "Every command leaves a trace. Type `trace last` after a
@@ -74,3 +75,24 @@ rooms:
       - use: search
         verbs: {search: find, fetch: archive}
       - use: markets
+
+  newsroom:
+    title: Newsroom
+    description: |
+      Bound volumes of the Quillhaven Gazette, January to September 2025. The island, its people and its news are all fiction, and nothing here needs the network. Ask the same question on two dates:
+        find barrage referendum sort:date before:2025-04-01
+        find barrage referendum sort:date before:2025-05-17
+        read 1
+        wiki Skerrow Barrage asof:2025-03-01
+        wiki Skerrow Barrage asof:2025-06-01
+      The paper once got a figure wrong, and corrected it two days later:
+        archive gazette.example/barrage-cost asof:2025-01-22
+        archive gazette.example/barrage-cost asof:2025-01-24
+    exits: {east: workbench}
+    tests:
+      - {type: "find barrage referendum sort:date before:2025-04-01", expect: No keeps its lead}
+      - {type: "find barrage referendum sort:date before:2025-05-17", expect: Islanders approve}
+    tools:
+      - use: search
+        verbs: {search: find, fetch: archive}
+        engines: ["corpus:gazette"]

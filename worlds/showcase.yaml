@@ -19,6 +19,7 @@ rooms:
       south: switchboard
       northeast: workshop
       up: stacks
+      northwest: newsroom
     items:
       signpost:
         fixed: true
@@ -214,3 +215,24 @@ rooms:
     tools:
       - use: search
         verbs: {search: find, fetch: archive}
+
+  newsroom:
+    title: Newsroom
+    description: |
+      Bound volumes of the Quillhaven Gazette, January to September 2025. The island, its people and its news are all fiction, and nothing here needs the network. Ask the same question on two dates:
+        find barrage referendum sort:date before:2025-04-01
+        find barrage referendum sort:date before:2025-05-17
+        read 1
+        wiki Skerrow Barrage asof:2025-03-01
+        wiki Skerrow Barrage asof:2025-06-01
+      The paper once got a figure wrong, and corrected it two days later:
+        archive gazette.example/barrage-cost asof:2025-01-22
+        archive gazette.example/barrage-cost asof:2025-01-24
+    exits: {southeast: crossroads}
+    tests:
+      - {type: "find barrage referendum sort:date before:2025-04-01", expect: No keeps its lead}
+      - {type: "find barrage referendum sort:date before:2025-05-17", expect: Islanders approve}
+    tools:
+      - use: search
+        verbs: {search: find, fetch: archive}
+        engines: ["corpus:gazette"]

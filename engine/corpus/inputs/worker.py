@@ -70,7 +70,7 @@ def run(job: Job) -> list[Checkpoint]:
                 write_part(job.folder / checkpoint.part, documents, job.piece.name)
                 if _gives_up(checkpoint, job):
                     break
-                _save(checkpoint, job.folder / f"{passed}.json")
+                _write(job.folder / f"{passed}.json", json.dumps(vars(checkpoint), default=vars))
                 passed += checkpoint.entries
     return done
 
@@ -120,7 +120,7 @@ def _documents(
         began = began or now
         if now - shown > 0.5 and reading.file:
             shown = now
-            (job.folder / "progress").write_text(str(reading.file.tell() - job.piece.start))
+            _write(job.folder / "progress", str(reading.file.tell() - job.piece.start))
         if chars > PART_CHARS or now - began >= job.part_seconds:
             return
     checkpoint.last = True
@@ -130,7 +130,8 @@ def _gives_up(checkpoint: Checkpoint, job: Job) -> bool:
     return checkpoint.bad >= MAX_PROBLEMS and not job.skip_bad
 
 
-def _save(checkpoint: Checkpoint, path: Path) -> None:
-    side = path.with_name(f"{checkpoint.part}.json")
-    side.write_text(json.dumps(vars(checkpoint), default=vars))
+def _write(path: Path, text: str) -> None:
+    """Whole or not at all, since the command reads it meanwhile."""
+    side = path.with_name(uuid4().hex)
+    side.write_text(text)
     side.replace(path)
