@@ -1,5 +1,6 @@
 """What is wrong with a world, and where."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 from engine.failures import SetupError
@@ -14,6 +15,8 @@ class Problem(NamedTuple):
     fix: str
     line: int = 0
     """Which line of the text at that place, where it has several."""
+    file: Path | None = None
+    """The file that has it, where its place does not tell."""
 
 
 class BadWorld(SetupError):

@@ -69,6 +69,19 @@ _ONE_OR_MORE = BeforeValidator(
 )
 
 
+def _read_by_the_loader(value: Any) -> Any:
+    if value:
+        raise ValueError("only a world file can name another file")
+    return value
+
+
+class CodeFile(Spec):
+    code_file: str
+
+
+Hook = Annotated[Script, BeforeValidator(lambda code: code, json_schema_input_type=str | CodeFile)]
+
+
 class ExitSpec(Spec):
     to: Id
     role: Role = "player"
@@ -197,6 +210,9 @@ class CommandSpec(Spec):
     """A verb: sandboxed Python whose last expression is the reply, or a request to an API."""
 
     code: Script | None = None
+    code_file: Annotated[str, AfterValidator(_read_by_the_loader)] = Field(
+        "", description="A file that holds the code."
+    )
     request: RequestSpec | None = None
     reply: Prose = Field("", description="What a request shows; `${result.PATH}` is its answer.")
     help: Prose = ""
@@ -218,11 +234,32 @@ class CommandSpec(Spec):
         return self
 
 
+class CannedReply(Spec):
+    """What a test's request is answered with, in place of the network."""
+
+    url: str = Field("", description="A part of the address; any address by default.")
+    method: Annotated[Method, BeforeValidator(lambda name: str(name).upper())] | None = None
+    status: int = Field(200, ge=200, le=599)
+    headers: dict[str, str] = {}
+    body: JsonValue = Field(None, alias="json")
+    text: str = ""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    @model_validator(mode="after")
+    def _one_body(self) -> Self:
+        if self.body is not None and self.text:
+            raise ValueError("a reply has either `json` or `text`")
+        return self
+
+
 class RoomTest(Spec):
     """A line that `toolrooms check` types in the room, and what must come back."""
 
     type: Annotated[OneLine, Field(min_length=1)]
     expect: Annotated[list[str], _ONE_OR_MORE] = []
+    not_expect: Annotated[list[str], _ONE_OR_MORE] = []
+    replies: list[CannedReply] | None = Field(None, description="With these, it uses no network.")
     error: Code | None = Field(None, description="The code that it must fail with.")
     role: Role | None = Field(None, description="Who types it; the room's own role by default.")
 
@@ -270,8 +307,8 @@ class RoomSpec(Spec):
         [], description="The connectors that this room's scripts may call."
     )
     commands: Commands = {}
-    on_enter: Script | None = None
-    on_say: Script | None = None
+    on_enter: Hook | None = None
+    on_say: Hook | None = None
     agents: Agents = []
     tests: list[RoomTest] = []
 
@@ -285,6 +322,9 @@ class RoomSpec(Spec):
 class WorldSpec(Spec):
     format: int = Field(FORMAT, ge=1)
     name: Title = "Toolrooms"
+    include: Annotated[list[str], _ONE_OR_MORE, AfterValidator(_read_by_the_loader)] = Field(
+        [], description="More files of rooms, connectors, commands and macros."
+    )
     start: Id
     asof: Instant | None = None
     everywhere: Mounts = []

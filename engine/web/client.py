@@ -48,6 +48,8 @@ class Http:
         self.user_agent = f"Toolrooms/{version('toolrooms')}{contact}"
         self._transport: Transport | None = None
         self._opening = asyncio.Lock()
+        self.stand_in: Callable[[str, str, Mapping[str, Any] | None], Response] | None = None
+        """Given a method, an address and its query, it answers in place of the network."""
 
     async def request(
         self,
@@ -197,6 +199,8 @@ class Http:
         **options: Any,
     ) -> Response:
         """Every request passes through here. `shown` is its address without the mirror."""
+        if self.stand_in:
+            return self.stand_in(method, shown, options.get("params"))
         transport = self._transport or await self._open()
         own = {name.lower() for name in headers or ()}
         usual = {"User-Agent": self.user_agent, "Accept": "*/*", "Accept-Encoding": "gzip"}

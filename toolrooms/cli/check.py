@@ -18,6 +18,7 @@ from world.loading.checking import failed_tests, slips
 from world.loading.worldfile import read_world
 from world.problems import Problem
 from world.rooms.kits import undeclared
+from world.scripts.names import unknown_names
 from world.spec import json_schema
 
 app = new_app()
@@ -31,8 +32,8 @@ def check(
 ) -> None:
     """Report every problem in a world file, with its line and fix.
 
-    Exit 2 if the file cannot be served, and 1 for an unreachable room, a hidden verb or a
-    failed test.
+    Exit 2 if the file cannot be served, and 1 for an unreachable room, a hidden verb, an
+    unknown name in a script or a failed test.
     """
     if schema:
         print(json.dumps(json_schema(), indent=2))
@@ -44,14 +45,14 @@ def check(
             world=file, data=Path(scratch), rate_limits=False, log_level="error"
         )
         configure_logging(settings)
-        yaml_file, layout, problems = read_world(file, plugins())
-        found = list(slips(layout)) if layout else []
+        written, layout, problems = read_world(file, plugins())
+        found = [*slips(layout), *unknown_names(layout.spec)] if layout else []
         if problems or layout is None:
-            raise SetupError(yaml_file.report(problems + found))
+            raise SetupError(written.report(problems + found))
         count = sum(len(room.tests) for room in layout.spec.rooms.values()) if tests else 0
         failed = asyncio.run(_play(settings)) if count else []
     if said := [*found, *failed, *undeclared(layout)]:
-        print(clean(yaml_file.report(said)))
+        print(clean(written.report(said)))
     verdict = "It can be served, but see above" if found or failed else "No problems"
     played = (
         f"Tests passed: {count - len(failed)} of {count}." if tests else "No tests were played."

@@ -6,6 +6,7 @@ from engine.text import one_line, shorten
 from world.dispatch.dispatcher import Dispatcher
 from world.dispatch.resolver import lookup
 from world.layout import Layout
+from world.loading.canned import canned
 from world.problems import Problem
 from world.reply import Event, Reply
 from world.session import Session
@@ -23,6 +24,7 @@ def slips(layout: Layout) -> Iterator[Problem]:
             cause = f"The room {name} is unreachable: no exits lead to it from the start."
             yield Problem(("rooms", name), cause, "Add one; until then only goto gets there.")
     firm = {name for name, verb in layout.everywhere.items() if not verb.yields}
+    firm -= {*layout.spec.commands, *layout.spec.macros}  # A room may have its own form of these.
     for name, room in layout.rooms.items():
         for way in room.spec.exits:
             if (verb := lookup(layout, room, way)) and not verb.yields:
@@ -55,8 +57,10 @@ async def failed_tests(dispatcher: Dispatcher) -> list[Problem]:
         for n, test in enumerate(room.tests):
             await world.change(tester.entity, room=name, role=test.role or room.role)
             tester.heard.clear()
-            reply = await dispatcher.run_patiently(tester, test.type, PATIENCE_SECONDS)
+            async with canned(world, test.replies) as unanswered:
+                reply = await dispatcher.run_patiently(tester, test.type, PATIENCE_SECONDS)
             if fault := _fault(test, reply, tester.heard):
+                fault += f", and no reply fits {unanswered[0]}" if unanswered else ""
                 got = shorten(one_line(" ".join([reply.text, *tester.heard])), 300)
                 cause = f"The test `{test.type}` {fault}. It got: {got}"
                 problems.append(Problem(("rooms", name, "tests", n), cause, ""))
@@ -70,4 +74,5 @@ def _fault(test: RoomTest, reply: Reply, heard: list[str]) -> str:
         return f"expected {test.error or 'success'}, and not {code or 'success'}"
     text = one_line(" ".join([reply.text, *heard]))
     missing = [repr(wanted) for wanted in test.expect if one_line(wanted) not in text]
+    missing += [f"no {banned!r}" for banned in test.not_expect if one_line(banned) in text]
     return f"expected {', '.join(missing)}" if missing else ""

@@ -11,7 +11,7 @@ from engine import validation
 from engine.failures import SetupError
 from engine.text import suggestion
 from world.layout import Layout
-from world.loading.yaml_file import YamlFile
+from world.loading.world_files import WorldFiles
 from world.plugin import Plugin
 from world.problems import Place, Problem
 from world.spec import FORMAT, Spec, WorldSpec
@@ -21,7 +21,7 @@ _ROUNDS = 8  # Dropping a bad value can spoil the one that holds it, and so on u
 
 
 class Reading(NamedTuple):
-    yaml_file: YamlFile
+    written: WorldFiles
     layout: Layout | None
     """If there are problems, as much as could be made out. Never serve that."""
     problems: list[Problem]
@@ -29,20 +29,20 @@ class Reading(NamedTuple):
 
 def load_world(name: str | Path, plugins: Sequence[Plugin]) -> Layout:
     """A shipped world or a file, checked and laid out. Raises SetupError."""
-    yaml_file, layout, problems = read_world(name, plugins)
+    written, layout, problems = read_world(name, plugins)
     if problems or layout is None:
-        raise SetupError(yaml_file.report(problems))
+        raise SetupError(written.report(problems))
     return layout
 
 
 def read_world(name: str | Path, plugins: Sequence[Plugin]) -> Reading:
     """Raises SetupError only if the file cannot be read as YAML."""
     path = Path(str(files("worlds") / f"{name}.yaml")) if name in SHIPPED else Path(name)
-    yaml_file = YamlFile(path)
-    spec, problems = _validate(yaml_file.data)
+    written = WorldFiles(path)
+    spec, problems = _validate(written.data)
     layout = Layout(spec, plugins, path, strict=False) if spec else None
     return Reading(
-        yaml_file, layout, yaml_file.problems + problems + (layout.problems if layout else [])
+        written, layout, written.problems + problems + (layout.problems if layout else [])
     )
 
 
@@ -132,4 +132,4 @@ def _keys_at(place: Place) -> list[str]:
             model = spec_in(field.annotation) or model
             if field.annotation is not model:
                 next(parts, None)  # A name or an index, which could be spelt like a key.
-    return list(model.model_fields)
+    return [info.alias or name for name, info in model.model_fields.items()]

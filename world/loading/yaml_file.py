@@ -1,12 +1,13 @@
 """A YAML file as people save it, read within limits into plain data with line numbers."""
 
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import MarkedYAMLError
-from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
-from ruamel.yaml.reader import ReaderError
+import yaml
 
 from engine.failures import SetupError
 from engine.text import saved_encoding
@@ -18,56 +19,65 @@ MAX_VALUES = 500_000
 MAX_CHARS = 32 * 2**20
 # Where `null` is a word: a room may be called that.
 _NAMES = ("start", "to", "title", "name")
+_JSON_WORD = re.compile(
+    r"true|false|null|-?(?:0|[1-9]\d{0,99})(?:\.\d+)?(?:[eE][-+]?\d{1,2})?", re.A
+)
+_READ_DIFFERENTLY = re.compile("[\x85\u2028\u2029\ufeff]")  # By the two parsers.
+_TOO_DEEP = f"It nests deeper than {MAX_DEPTH} levels. Flatten it."
+
+Events = Iterator[tuple[str, Any]]
+"""Each of a parser's events, after the name of its class. Both parsers use the same names."""
+
+
+def read_text(path: Path) -> str:
+    """Raises OSError, or ValueError with the cause and the fix."""
+    with path.open("rb") as file:
+        data = file.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise ValueError(f"The file is over {MAX_BYTES >> 20} MiB. Make it smaller.")
+    try:
+        return data.decode(saved_encoding(data))
+    except UnicodeError:
+        raise ValueError("The file's encoding is not known. Save it as UTF-8.") from None
 
 
 class YamlFile:
-    """YAML as plain data with line numbers. Every scalar stays text until the spec types it."""
+    """YAML as plain data with line numbers. A scalar stays text until the spec types it.
+
+    The compiled YAML 1.2 parsers type scalars themselves, so that a title of 1.10 becomes 1.1.
+    libyaml does not. It refuses some of YAML 1.2, so ruamel.yaml has the last word on errors.
+    """
 
     def __init__(self, path: Path) -> None:
-        self._path = path
-        self._lines: dict[Place, int] = {}
-        self._blocks: set[Place] = set()
-        self._values = self._chars = 0
-        self.problems: list[Problem] = []
-        root = self._compose(self._read())
-        self.data = self._plain(root, ())
+        """Raises OSError, or SetupError if it is not YAML. `data` is None if it is empty."""
+        self.path = path
+        try:
+            text = read_text(path)
+        except ValueError as error:
+            raise self._stop(1, str(error)) from None
+        if not _READ_DIFFERENTLY.search(text):
+            with suppress(yaml.YAMLError, UnicodeError):
+                self._build(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
+                return
+        self._build_slowly(text)
 
-    def report(self, problems: list[Problem]) -> str:
-        placed = sorted((self._line(p), p.cause, p.fix) for p in problems)
-        return "\n".join(
-            f"{self._path}:{line}: {cause} {fix}".rstrip() for line, cause, fix in placed
-        )
-
-    def _line(self, problem: Problem) -> int:
-        key = tuple(str(part).lower() for part in problem.place)
+    def line(self, place: Place, inner: int = 0) -> int:
+        """Of that place, or of the nearest that holds it. `inner` is a line of its text."""
+        key = tuple(str(part).lower() for part in place)
         while key and key not in self._lines:
             key = key[:-1]
-        return self._lines.get(key, 1) + (problem.line if key in self._blocks else 0)
+        return self._lines.get(key, 1) + (inner if key in self._blocks else 0)
 
     def _stop(self, line: int, message: str) -> SetupError:
-        return SetupError(f"{self._path}:{line}: {message}")
+        return SetupError(f"{self.path}:{line}: {message}")
 
-    def _read(self) -> str:
-        try:
-            with self._path.open("rb") as file:
-                data = file.read(MAX_BYTES + 1)
-        except OSError as error:
-            raise SetupError(
-                f"Cannot read the world file {self._path}: {error.strerror}. "
-                "Give a YAML file, or one of: default, showcase."
-            ) from None
-        if len(data) > MAX_BYTES:
-            raise self._stop(1, f"The file is over {MAX_BYTES >> 20} MiB. Make it smaller.")
-        try:
-            return data.decode(saved_encoding(data))
-        except UnicodeError:
-            raise self._stop(1, "The file's encoding is not known. Save it as UTF-8.") from None
+    def _build_slowly(self, text: str) -> None:
+        from ruamel.yaml import YAML
+        from ruamel.yaml.error import MarkedYAMLError
+        from ruamel.yaml.reader import ReaderError
 
-    def _compose(self, text: str) -> Node:
-        yaml = YAML(typ="safe", pure=True)
-        yaml.composer.warn_double_anchors = False
         try:
-            root: Node | None = yaml.compose(text)
+            self._build(YAML(typ="safe", pure=True).parse(text))
         except MarkedYAMLError as error:
             line = error.problem_mark.line if error.problem_mark else 0
             typed = "\n".join(text.split("\n")[max(line - 1, 0) : line + 1])
@@ -80,57 +90,124 @@ class YamlFile:
         except ReaderError as error:
             line = text.count("\n", 0, error.position) + 1
             raise self._stop(line, "The line has a control character. Remove it.") from None
-        except RecursionError:
-            raise self._stop(1, f"It nests deeper than {MAX_DEPTH} levels. Flatten it.") from None
         except (ValueError, AssertionError, OverflowError):
             raise self._stop(1, "A %YAML line or a \\ escape is invalid. Remove it.") from None
-        if root is None:
-            raise self._stop(1, "The file is empty. It needs `start:` and `rooms:`.")
-        return root
 
-    def _plain(self, node: Node, place: Place, depth: int = 0) -> Any:
-        self._values += 1
-        line = node.start_mark.line + 1
+    def _build(self, parsed: Iterable[Any]) -> None:
+        self._lines: dict[Place, int] = {}
+        self._blocks: set[Place] = set()
+        self.values = self.chars = 0
+        self.problems: list[Problem] = []
+        self.data: Any = None
+        self._events = events = self._without_aliases(parsed)
+        documents = (event for kind, event in events if kind == "DocumentStartEvent")
+        if next(documents, None):
+            self.data = self._plain(*next(events), (), 0, False)
+        if second := next(documents, None):
+            raise self._stop(_line(second), "A second document begins here. Remove the --- line.")
+
+    def _without_aliases(self, parsed: Iterable[Any]) -> Events:
+        """An alias becomes the events of its anchor."""
+        kept: list[tuple[str, Any]] = []
+        anchors: dict[str, list[int]] = {}  # Where each begins in `kept`, and once known, ends.
+        unfinished: list[tuple[list[int], int]] = []
+        depth = 0
+        for event in parsed:
+            kind, anchor = type(event).__name__, getattr(event, "anchor", None)
+            if kind == "AliasEvent":
+                if (span := anchors.get(event.anchor)) is None:
+                    cause = f"This is not valid YAML (no &{anchor} comes before *{anchor})."
+                    raise self._stop(_line(event), f"{cause} Quote text that begins with *.")
+                if len(span) == 1:
+                    raise self._stop(_line(event), _TOO_DEEP)
+                yield from (events := kept[span[0] : span[1]])
+                kept += events if unfinished else ()
+                continue
+            if anchor:
+                anchors[anchor] = span = [len(kept)]
+                unfinished.append((span, depth))
+            if unfinished:
+                kept.append((kind, event))
+                depth += kind.endswith("StartEvent") - kind.endswith("EndEvent")
+                if unfinished[-1][1] == depth:
+                    unfinished.pop()[0].append(len(kept))
+            yield kind, event
+
+    def _plain(self, kind: str, event: Any, place: Place, depth: int, is_json: bool) -> Any:
+        self.values += 1
         if depth > MAX_DEPTH:
-            raise self._stop(line, f"It nests deeper than {MAX_DEPTH} levels. Flatten it.")
-        if self._values > MAX_VALUES:
-            raise self._stop(line, f"It expands to over {MAX_VALUES:,} values. Use fewer aliases.")
-        if isinstance(node, MappingNode):
-            return self._mapping(node, place, depth)
-        if isinstance(node, SequenceNode):
-            for n, item in enumerate(node.value):
-                self._lines[*place, str(n)] = item.start_mark.line + 1
-            return [self._plain(v, (*place, str(n)), depth + 1) for n, v in enumerate(node.value)]
-        self._chars += len(node.value)
-        if self._chars > MAX_CHARS:
-            raise self._stop(line, f"It expands to over {MAX_CHARS >> 20} MiB. Use fewer aliases.")
-        if style := getattr(node, "style", None):
-            if style == "|":
-                self._blocks.add(place)
-            return node.value
-        named = place[-2:-1] == ("exits",) or (place and place[-1] in _NAMES)
-        return None if not node.value or (node.value in ("null", "~") and not named) else node.value
+            raise self._stop(_line(event), _TOO_DEEP)
+        if self.values > MAX_VALUES:
+            cause = f"It expands to over {MAX_VALUES:,} values. Use fewer aliases."
+            raise self._stop(_line(event), cause)
+        if kind == "ScalarEvent":
+            return self._scalar(event, place, is_json)
+        if kind == "MappingStartEvent":
+            return self._mapping(place, depth, is_json)
+        items: list[Any] = []
+        for kind, event in self._events:
+            if kind == "SequenceEndEvent":
+                break
+            here = (*place, str(len(items)))
+            self._lines[here] = _line(event)
+            items.append(self._plain(kind, event, here, depth + 1, is_json))
+        return items
 
-    def _mapping(self, node: MappingNode, place: Place, depth: int) -> dict[str, Any]:
+    def _scalar(self, event: Any, place: Place, is_json: bool) -> Any:
+        text: str = event.value
+        self.chars += len(text)
+        if self.chars > MAX_CHARS:
+            cause = f"It expands to over {MAX_CHARS >> 20} MiB. Use fewer aliases."
+            raise self._stop(_line(event), cause)
+        if event.style:
+            if event.style == "|":
+                self._blocks.add(place)
+            return text
+        if is_json and _JSON_WORD.fullmatch(text):
+            return json.loads(text)
+        if text in ("null", "~"):
+            named = place[-2:-1] == ("exits",) or (place and place[-1] in _NAMES)
+            return text if named and not is_json else None
+        return text or None
+
+    def _mapping(self, place: Place, depth: int, is_json: bool) -> dict[str, Any]:
         merged: dict[str, Any] = {}
         mapping: dict[str, Any] = {}
         seen: dict[str, int] = {}
-        for key_node, value_node in node.value:
-            key, line = key_node.value, key_node.start_mark.line + 1
-            if not isinstance(key, str):
+        for kind, event in self._events:
+            if kind == "MappingEndEvent":
+                break
+            line = _line(event)
+            if kind != "ScalarEvent":
                 raise self._stop(line, "A key must be a word. Quote text that begins with { or [.")
+            key = event.value
             here = (*place, key.lower())
-            value = self._plain(value_node, place if key == "<<" else here, depth + 1)
+            inside = is_json or (key == "json" and _holds_json(place))
+            value = self._plain(
+                *next(self._events), place if key == "<<" else here, depth + 1, inside
+            )
             if key == "<<":
                 for base in value if isinstance(value, list) else [value]:
                     merged = (base if isinstance(base, dict) else {"<<": base}) | merged
                 continue
-            if key.lower() in seen:
-                cause = f"{key} appears twice; the first is on line {seen[key.lower()]}."
-                self.problems.append(Problem(here, cause, "Rename or remove one."))
-            seen.setdefault(key.lower(), line)
+            name = key if is_json else key.lower()
+            if name in seen:
+                cause = f"{key} appears twice; the first is on line {seen[name]}."
+                self.problems.append(Problem(here, cause, "Rename or remove one.", file=self.path))
+            seen.setdefault(name, line)
             self._lines[here] = line
             # A key with nothing after it is as good as absent, but a room still needs its title.
-            if value is not None or place == ("rooms",):
-                mapping[key] = {} if value is None else value
-        return merged | mapping
+            if value is not None or is_json:
+                mapping[key] = value
+            elif place == ("rooms",):
+                mapping[key] = {}
+        return merged | mapping if merged else mapping
+
+
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1
+
+
+def _holds_json(place: Place) -> bool:
+    """A request's body and a canned reply have no spec to type them, so JSON's rules do."""
+    return place[-3::2] == ("commands", "request") or place[-4::2] == ("tests", "replies")

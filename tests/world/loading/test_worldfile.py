@@ -44,3 +44,25 @@ def test_a_bad_file_gets_line_cause_and_fix(tmp_path, text, message):
     (tmp_path / "w.yaml").write_text(text)
     with pytest.raises(SetupError, match=message):
         load_world("w.yaml", plugins())
+
+
+@pytest.mark.parametrize("ending", ["", "# \u2028\n"], ids=["compiled parser", "ruamel.yaml"])
+def test_words_stay_as_typed_but_in_json(tmp_path, ending):
+    (tmp_path / "w.yaml").write_text(
+        """\
+start: 007
+connectors: {lab: {http: "https://lab.example"}}
+rooms:
+  007: &room
+    title: &title 1.10
+    description: *title
+    commands:
+      a: {request: {connector: lab, json: {id: 3, ID: "3", on: true, none: null, code: 007}}}
+  null: {<<: *room, title: TRUE}
+"""
+        + ending
+    )
+    first, second = load_world("w.yaml", plugins()).spec.rooms.values()
+    assert (first.title, second.title, second.description) == ("1.10", "TRUE", "1.10")
+    sent = {"id": 3, "ID": "3", "on": True, "none": None, "code": "007"}
+    assert second.commands["a"].request.body == sent
