@@ -22,7 +22,8 @@ _NAMES = ("start", "to", "title", "name")
 _JSON_WORD = re.compile(
     r"true|false|null|-?(?:0|[1-9]\d{0,99})(?:\.\d+)?(?:[eE][-+]?\d{1,2})?", re.A
 )
-_READ_DIFFERENTLY = re.compile("[\x85\u2028\u2029\ufeff]")  # By the two parsers.
+# Rare line breaks, and a sign in an anchor's name: the two parsers do not agree on these.
+_READ_DIFFERENTLY = re.compile(r"[\x85\u2028\u2029\ufeff]|[\s\[{,]&[\w-]+[?:%@`]")
 _TOO_DEEP = f"It nests deeper than {MAX_DEPTH} levels. Flatten it."
 
 Events = Iterator[tuple[str, Any]]
@@ -58,7 +59,8 @@ class YamlFile:
         if not _READ_DIFFERENTLY.search(text):
             with suppress(yaml.YAMLError, UnicodeError):
                 self._build(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
-                return
+                if all(place[-1] for place in self._lines):  # It reads [:a] as an empty key.
+                    return
         self._build_slowly(text)
 
     def line(self, place: Place, inner: int = 0) -> int:
