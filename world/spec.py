@@ -111,6 +111,7 @@ class DatedSpec(Spec):
     format: Literal["instant", "date", "seconds"] = Field(
         "instant", description="As 2024-11-01T00:00:00Z, as 2024-11-01, or as Unix time."
     )
+    place: Literal["query", "body"] = Field("query", description="Where a `request` sends it.")
 
 
 class Dating(Spec):
@@ -131,6 +132,8 @@ class Dating(Spec):
 class OAuthSpec(Spec):
     """For a server that does not let clients register themselves."""
 
+    issuer: str
+    port: int = Field(0, ge=0, le=65535, description="Of the registered redirect address.")
     client_id: str
     client_secret: str | None = Field(None, repr=False)
 

@@ -11,6 +11,7 @@ from engine import validation
 from engine.failures import SetupError
 from engine.text import suggestion
 from world.layout import Layout
+from world.loading.mcp_servers import with_listed
 from world.loading.world_files import WorldFiles
 from world.plugin import Plugin
 from world.problems import Place, Problem
@@ -40,6 +41,9 @@ def read_world(name: str | Path, plugins: Sequence[Plugin]) -> Reading:
     path = Path(str(files("worlds") / f"{name}.yaml")) if name in SHIPPED else Path(name)
     written = WorldFiles(path)
     spec, problems = _validate(written.data)
+    if spec:
+        spec, unlisted = with_listed(spec, path.parent)
+        problems += unlisted
     layout = Layout(spec, plugins, path, strict=False) if spec else None
     return Reading(
         written, layout, written.problems + problems + (layout.problems if layout else [])
