@@ -11,7 +11,8 @@ from engine.failures import Denied, NotFound, TooLarge, Usage
 from engine.text import one_line, shorten, suggestion
 from macros.body import body_among
 from macros.connectors.connectors import Connectors
-from macros.connectors.verbs import CONNECT_CALL, typed_directly
+from macros.connectors.editing import typed_directly
+from macros.connectors.verbs import CONNECT_CALL
 from macros.macro import Macro, check_name, finder
 from macros.personal import PersonalMacros
 from macros.published import MAX_PUBLISHED, Publication, Published, shared_macro

@@ -12,7 +12,7 @@ from world.state.entity import Entity
 from world.verb import Verb
 
 if TYPE_CHECKING:
-    from world.call import CommandPath
+    from world.call import Call, CommandPath
     from world.layout import Layout
     from world.world import World
 
@@ -86,6 +86,10 @@ class Plugin:
 
     def changed(self, old: "Layout", new: "Layout") -> None:
         """The live world has a new layout. A room that did not change is the same object."""
+
+    async def reloaded(self, call: "Call", old: "Layout") -> list[str]:
+        """After `build reload`: wait a little for what it has started, and say how that went."""
+        return []
 
     async def account_removed(self, entity_id: str) -> None:
         """Forget what the account owned, so that a new one of its name inherits nothing.

@@ -8,13 +8,13 @@ import gzip
 import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgpack
 
@@ -25,12 +25,14 @@ from engine.storage.store import (
     DATA_FILE,
     FORMAT,
     Damaged,
+    Key,
     Store,
     StoreError,
     Transaction,
     claim,
     read_raw,
     snapshot,
+    with_checksum,
 )
 
 BACKUP_FORMAT = 1
@@ -43,6 +45,8 @@ _DISPENSABLE = (b"cache\0", b"journal\0")
 _PAGE_WITH_QUERY = re.compile(rb'\{.*?"url":"[^"?#]*[?#]', re.DOTALL)
 
 Record = tuple[bytes, bytes]
+Edit = Callable[[Key, Any], Any]
+"""From a record to the value that is backed up, or to None to leave it out."""
 
 
 class Summary(NamedTuple):
@@ -52,7 +56,7 @@ class Summary(NamedTuple):
     """Damaged cache and trace records that were left out."""
 
 
-def back_up(folder: Path, file: Path) -> Summary:
+def back_up(folder: Path, file: Path, edit: Edit | None = None) -> Summary:
     """Write the file whole or not at all. It may replace an earlier backup, and nothing else."""
     try:
         if not (folder / DATA_FILE).is_file():
@@ -63,7 +67,7 @@ def back_up(folder: Path, file: Path) -> Summary:
             draft = Path(scratch, "draft")
             draft.touch(mode=0o600)
             with snapshot(folder) as txn, gzip.GzipFile(draft, "wb", compresslevel=3) as out:
-                summary = _write(txn, out)
+                summary = _write(txn, out, edit)
             _put_in_place(draft, file)
     except StoreError as error:
         raise SetupError(f"No backup was made of {folder}. {error}") from None
@@ -108,7 +112,7 @@ def verify(file: Path) -> Summary:
     return Summary(sum(1 for _ in reading.records()), reading.taken)
 
 
-def _write(txn: Transaction, out: gzip.GzipFile) -> Summary:
+def _write(txn: Transaction, out: gzip.GzipFile, edit: Edit | None) -> Summary:
     taken, store_format = iso(datetime.now(UTC)), txn.get(("meta", "format"))
     if not isinstance(store_format, int):
         raise StoreError("It has no format version, so it is not a Toolrooms store.")
@@ -123,6 +127,10 @@ def _write(txn: Transaction, out: gzip.GzipFile) -> Summary:
                 raise
             skipped += 1
             continue
+        if edit and (edited := edit(key, value)) is not value:
+            if edited is None:
+                continue
+            record = (record[0], with_checksum(msgpack.packb(edited)))
         if not (key[0] == "cache" and _PAGE_WITH_QUERY.match(value[1])):
             out.write(msgpack.packb(record))
             written += 1

@@ -75,6 +75,11 @@ def _unpack(key: Key, raw: bytes) -> Any:
     raise Damaged(key)
 
 
+def with_checksum(packed: bytes) -> bytes:
+    """A value in msgpack, as it is stored."""
+    return zlib.crc32(packed).to_bytes(4) + packed
+
+
 def read_raw(key: bytes, value: bytes) -> tuple[Key, Any]:
     """One of `raw_items`, decoded. Raises Damaged."""
     return _decode(key), _unpack(_decode(key), value)
@@ -109,8 +114,7 @@ class Transaction:
         return ((key, self.get(key)) for key in self.keys(prefix))
 
     def put(self, key: Key, value: Any) -> None:
-        packed = self._packer.pack(value)
-        self._txn.put(_encode(key), zlib.crc32(packed).to_bytes(4) + packed)
+        self._txn.put(_encode(key), with_checksum(self._packer.pack(value)))
 
     def delete(self, key: Key) -> None:
         self._txn.delete(_encode(key))

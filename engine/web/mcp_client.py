@@ -1,33 +1,38 @@
 """The HTTP client lent to the MCP SDK, which speaks httpx2: guarded, capped, with no proxy."""
 
+import re
 import ssl
-from collections.abc import AsyncIterator, Collection, Iterable, Mapping
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Collection,
+    Iterable,
+    Iterator,
+    Mapping,
+)
+from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any
 
 import httpcore2
 import httpx2
 
-from engine.failures import (
-    BadKey,
-    Failure,
-    Outage,
-    OutOfCredit,
-    Rejected,
-    Throttled,
-    TooLarge,
-    Unreadable,
-)
+from engine.failures import BadKey, Failure, Rejected, TooLarge, Unreadable
 from engine.web.guard import connect_vetted
+from engine.web.response import failure_for
 
-_REFUSALS: dict[int, tuple[type[Failure], str]] = {
-    401: (BadKey, "it wants a key, or refused ours"),
-    402: (OutOfCredit, "it wants payment"),
-    403: (BadKey, "it wants a key, or refused ours"),
-    404: (Rejected, "there is no MCP server at that path"),
-    405: (Rejected, "that is no Streamable HTTP endpoint"),
-    429: (Throttled, "it is throttling us"),
-}
+RequestError = httpx2.RequestError
+Rewrite = Callable[[bytes, bool], Awaitable[bytes]]
+"""It is given a message, and whether that is a server-sent event."""
+
+_EVENT_END = re.compile(rb"\n\r?\n|\r\r")
+_BROKEN = (
+    httpcore2.NetworkError,
+    httpcore2.ProtocolError,
+    httpcore2.TimeoutException,
+    httpcore2.UnsupportedProtocol,
+)
 
 
 @cache
@@ -55,58 +60,113 @@ class _GuardedNetwork(httpcore2.AnyIOBackend):
         return await connect_vetted(host, port, self._allowed, connect, timeout, failed)
 
 
-class McpTransport(httpx2.AsyncHTTPTransport):
-    def __init__(self, allowed: Collection[str] | None, max_bytes: int) -> None:
-        """`allowed` lists the private addresses that pass the guard; None means no guard."""
+class McpTransport(httpx2.AsyncBaseTransport):
+    def __init__(
+        self, allowed: Collection[str] | None, max_bytes: int, rewrite: Rewrite | None = None
+    ) -> None:
+        """`allowed` lists the private addresses that pass the guard; None means no guard.
+
+        `max_bytes` is for one message: a body, or one event of a stream.
+        """
         network = None if allowed is None else _GuardedNetwork(allowed)
         self._pool = httpcore2.AsyncConnectionPool(
             tls_context(), max_connections=50, keepalive_expiry=2, network_backend=network
         )
-        self.max_bytes = max_bytes
+        self.max_bytes, self.rewrite = max_bytes, rewrite
         self.status = 0
         self.fault: Failure | None = None
-        """What was wrong with the latest POST. The SDK reports every status alike."""
+        """What was wrong with the first request or the latest POST. The SDK reports all alike."""
+        self.on_stream_end: Callable[[], None] | None = None
 
-    def client(self, headers: Mapping[str, str]) -> httpx2.AsyncClient:
+    def client(self, headers: Mapping[str, str], auth: Any = None) -> httpx2.AsyncClient:
         """It has no timeouts of its own: the caller sets one deadline."""
         sent = httpx2.Headers(headers)
         sent["Accept-Encoding"] = "identity"  # A compressed body would slip past the cap.
-        return httpx2.AsyncClient(transport=self, headers=sent, timeout=None, trust_env=False)
+        return httpx2.AsyncClient(
+            transport=self, headers=sent, auth=auth, timeout=None, trust_env=False
+        )
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        response = await super().handle_async_request(request)
-        if request.method == "POST":
-            self.status, self.fault = response.status_code, _fault(response.status_code)
-        if response.headers.get("content-encoding", "identity").lower() != "identity":
-            await response.aclose()
+        url = request.url
+        sent = httpcore2.Request(
+            request.method,
+            httpcore2.URL(
+                scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path
+            ),
+            headers=request.headers.raw,
+            content=request.stream,
+            extensions=request.extensions,
+        )
+        with _as_request_errors():
+            reply = await self._pool.handle_async_request(sent)
+        headers = httpx2.Headers(reply.headers)
+        if request.method == "POST" or not self.status:
+            self.status, self.fault = reply.status, _fault(reply.status, headers)
+        if headers.get("content-encoding", "identity").lower() != "identity":
+            await reply.aclose()
             raise Unreadable("its answer is compressed, which was not asked for")
-        assert isinstance(response.stream, httpx2.AsyncByteStream)
-        response.stream = _Capped(response.stream, self)
-        return response
-
-
-def _fault(status: int) -> Failure | None:
-    if status >= 500:
-        return Outage(f"it is failing (HTTP {status})")
-    if status in _REFUSALS:
-        kind, cause = _REFUSALS[status]
-        return kind(f"{cause} (HTTP {status})")
-    # The SDK follows a redirect within the origin, and its own message would quote the address.
-    return Rejected(f"it redirects to another site (HTTP {status})") if status // 100 == 3 else None
-
-
-class _Capped(httpx2.AsyncByteStream):
-    def __init__(self, stream: httpx2.AsyncByteStream, transport: McpTransport) -> None:
-        self._stream, self._transport = stream, transport
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        limit, size = self._transport.max_bytes, 0
-        async for chunk in self._stream:
-            size += len(chunk)
-            if size > limit:
-                self._transport.fault = TooLarge(f"its answer is over {limit // 2**20} MiB")
-                raise self._transport.fault
-            yield chunk
+        events = headers.get("content-type", "").lower().startswith("text/event-stream")
+        body = _Messages(reply, self, events)
+        return httpx2.Response(reply.status, headers=headers, stream=body)
 
     async def aclose(self) -> None:
-        await self._stream.aclose()
+        await self._pool.aclose()
+
+
+@contextmanager
+def _as_request_errors() -> Iterator[None]:
+    """The SDK knows a network's faults by httpx2's names."""
+    try:
+        yield
+    except _BROKEN as error:
+        raise httpx2.NetworkError(str(error) or type(error).__name__) from error
+
+
+def _fault(status: int, headers: httpx2.Headers) -> Failure | None:
+    if status == 401 and "bearer" in headers.get("www-authenticate", "").lower():
+        return BadKey("it wants a login or a key (HTTP 401); try connect login, or connect auth")
+    if status in (401, 403):
+        return BadKey(f"it wants a key, or refused ours (HTTP {status})")
+    if status in (404, 405):
+        return Rejected(f"there is no MCP server at that path (HTTP {status})")
+    if status // 100 == 3:
+        # The SDK follows a redirect within the origin, and its own message would quote the address.
+        return Rejected(f"it redirects to another site (HTTP {status})")
+    # With any other status, the server's own JSON-RPC error says more.
+    return failure_for(status) if status >= 500 or status in (402, 429) else None
+
+
+class _Messages(httpx2.AsyncByteStream):
+    """A body as whole messages, each capped and perhaps rewritten."""
+
+    def __init__(self, reply: httpcore2.Response, transport: McpTransport, events: bool) -> None:
+        self._reply, self._transport, self._events = reply, transport, events
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        held = bytearray()
+        with _as_request_errors():
+            async for chunk in self._reply.aiter_stream():
+                searched = max(len(held) - 3, 0)
+                held += chunk
+                while self._events and (end := _EVENT_END.search(held, searched)):
+                    event, searched = bytes(held[: end.end()]), 0
+                    del held[: len(event)]
+                    yield await self._message(event)
+                self._check(len(held))
+        if held:
+            yield bytes(held) if self._events else await self._message(bytes(held))
+
+    async def _message(self, message: bytes) -> bytes:
+        self._check(len(message))
+        rewrite = self._transport.rewrite
+        return await rewrite(message, self._events) if rewrite else message
+
+    def _check(self, size: int) -> None:
+        if size > (limit := self._transport.max_bytes):
+            self._transport.fault = TooLarge(f"its answer is over {limit // 2**20} MiB")
+            raise self._transport.fault
+
+    async def aclose(self) -> None:
+        if self._events and self._transport.on_stream_end:
+            self._transport.on_stream_end()
+        await self._reply.aclose()

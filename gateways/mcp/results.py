@@ -1,4 +1,4 @@
-"""A reply as an MCP result: its text, the reply object, and its picture if it has one."""
+"""A reply as an MCP result: its text, the reply object, and its pictures."""
 
 from base64 import b64decode
 from typing import Any
@@ -11,9 +11,13 @@ from world.reply import Reply
 def tool_result(reply: Reply) -> CallToolResult:
     wire = reply.wire()
     content: list[ContentBlock] = [TextContent(text=wire["text"])]
-    if picture := _picture(wire["data"]):
-        content.append(picture)
-        wire["data"]["image"] = ""  # Sent twice, it would pass clients' limits and fill a context.
+    data = wire["data"]
+    every = data["images"] if isinstance(data.get("images"), list) else [data]
+    for entry in every:
+        if isinstance(entry, dict) and (picture := _picture(entry)):
+            content.append(picture)
+            # Sent twice, it would pass clients' limits and fill a context.
+            entry["image"] = data["image"] = ""
     return CallToolResult(content=content, structured_content=wire, is_error=not reply.ok)
 
 

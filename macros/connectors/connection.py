@@ -2,41 +2,60 @@
 
 import asyncio
 import contextvars
+import json
 import logging
 import os
+import re
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
-from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TextIO, TypeVar
 
+import anyio
 from mcp import Client, StdioServerParameters
+from mcp.client.oauth import OAuthError
+from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
-from mcp_types import Implementation
+from mcp_types import ElicitRequestParams, ElicitResult, Implementation
+from mcp_types import Tool as ListedTool
 from pydantic import ValidationError
 
-from engine.failures import Failure, Rejected, TooLarge, Unreachable, Unreadable
+from engine.failures import (
+    BadKey,
+    Failure,
+    NotFound,
+    Rejected,
+    TimedOut,
+    TooLarge,
+    Unreachable,
+    Unreadable,
+)
 from engine.text import one_line, shorten
 from engine.web.mcp_client import McpTransport, tls_context
-from macros.connectors.results import SessionLost, Tool
+from macros.connectors.oauth import login_failure
+from macros.connectors.pending import Pending, PendingCalls
+from macros.connectors.results import MAX_MESSAGE_BYTES, SessionLost, Tool
 from macros.connectors.target import Target
 
-MAX_MESSAGE_BYTES = 4 * 2**20
 MAX_TOOLS = 1000
 MAX_PAGES = 200
 CLOSE_SECONDS = 8.0
+PROBE_SECONDS = 3.0
+RESOURCE_NOT_FOUND = -32002
 _SUPERVISOR = str(Path(__file__).with_name("supervisor.py"))
 
 T = TypeVar("T")
+Request = Callable[[Client, Any], Awaitable[T]]
+"""It is given the client, and the callback for progress."""
 
 
 def prepare() -> None:
     """The slow parts of a first connection, for a thread to do."""
-    import_module("anyio._backends._asyncio")
+    anyio.run(anyio.sleep, 0)  # Its backend would otherwise be imported on the loop.
     tls_context()
     # These log whole messages and addresses, keys included. What matters becomes a Failure.
     for name in ("mcp.client", "client"):
@@ -46,10 +65,22 @@ def prepare() -> None:
 class Connection:
     """It starts to connect when made. Once not `alive` it stays so: make another."""
 
-    def __init__(self, target: Target, allowed: Collection[str], user_agent: str) -> None:
-        self.target, self._allowed, self._user_agent = target, allowed, user_agent
+    def __init__(
+        self,
+        target: Target,
+        transport: Callable[[], McpTransport],
+        headers: dict[str, str],
+        auth: Any,
+        redact: Callable[[Any], Any],
+    ) -> None:
+        self.target, self._redact = target, redact
+        self._transport, self._headers, self._auth = transport, headers, auth
         self.alive = True
         self.tools: dict[str, Tool] = {}
+        self.probe: asyncio.Task[None] | None = None
+        """After a timeout: finding out whether the server still answers."""
+        self._heard = 0
+        self._calls = PendingCalls()
         self._client: Client | None = None
         self._http: McpTransport | None = None
         self._failure: Failure | None = None
@@ -69,12 +100,37 @@ class Connection:
             raise self._why_closed()
         return self._client
 
-    async def call(self, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        result = await self._ask(lambda client: client.call_tool(tool, arguments))
-        return result.model_dump(mode="json", by_alias=True, exclude_none=True)
+    async def ask(self, request: Request[T], pending: Pending) -> T:
+        """A timeout cancels this request alone. The server is stopped only if it then is mute."""
 
-    async def list_again(self) -> None:
-        self.tools = await self._ask(self._list)
+        async def progress(done: float, total: float | None, message: str | None) -> None:
+            self._heard += 1
+            pending.progressed(done, total, self._redact(message or ""))
+
+        try:
+            async with self._calls.holding(pending):
+                return await self._ask(lambda client: request(client, progress))
+        except TimedOut:
+            if self.alive and (self.probe is None or self.probe.done()):
+                probing = self._probe(max(pending.seconds, PROBE_SECONDS))
+                self.probe = asyncio.create_task(probing, context=contextvars.Context())
+            raise
+
+    async def list_again(self, pending: Pending) -> None:
+        self.tools = await self.ask(lambda client, _: self._list(client), pending)
+
+    async def _probe(self, seconds: float) -> None:
+        heard = self._heard
+        with suppress(Failure, TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._ask(lambda client: client.list_tools())
+        if self._heard == heard:
+            self.close()
+
+    async def _elicit(self, context: object, params: ElicitRequestParams) -> ElicitResult:
+        self._heard += 1
+        question = self._redact(params.model_dump(mode="json", by_alias=True, exclude_none=True))
+        return ElicitResult.model_validate(await self._calls.elicit(question))
 
     def close(self) -> None:
         """Begin to close; `task` ends when that is done."""
@@ -88,22 +144,37 @@ class Connection:
         self.task.add_done_callback(lambda _: timer.cancel())
 
     async def _hold(self) -> None:
+        spec = self.target.spec
+        over = self._over_stdio if spec.command else self._over_http
         try:
+            if spec.transport == "sse":
+                self._failure = await self._session(self._over_sse(), "legacy")
+                return
             # The older handshake goes first: servers on early SDKs crash on the newer one's probe.
-            self._failure = await self._session("legacy")
+            self._failure = await self._session(over(), "legacy")
             if self._client is None and isinstance(self._failure, Rejected):
-                self._failure = await self._session("auto")
+                self._failure = await self._session(over(), "auto")
+            if self._client is None and self._http and self._http.status in (400, 404, 405):
+                failure = await self._session(self._over_sse(), "legacy")
+                if self._client or isinstance(failure, BadKey):
+                    self._failure = failure
         finally:
             self.alive = False
 
-    async def _session(self, mode: str) -> Failure | None:
-        transport = self._over_stdio() if self.target.spec.command else self._over_http()
-        us = Implementation(name="toolrooms", version=version("toolrooms"))
+    async def _session(self, transport: Any, mode: str) -> Failure | None:
         try:
             async with Client(
-                transport, client_info=us, mode=mode, cache=None, validate_tool_results=False
+                transport,
+                client_info=Implementation(name="toolrooms", version=version("toolrooms")),
+                mode=mode,
+                cache=None,
+                validate_tool_results=False,
+                elicitation_callback=self._elicit,
             ) as client:
-                self.tools = await self._list(client)
+                # A server may have only resources or prompts.
+                offers = client.server_capabilities
+                if offers.tools or not (offers.resources or offers.prompts):
+                    self.tools = await self._list(client)
                 self._client = client
                 self._settled.set()
                 await self._closing.wait()
@@ -111,17 +182,34 @@ class Connection:
             return self._explain(error)
         return None
 
+    def _http_client(self, **_: object) -> Any:
+        assert self._http
+        return self._http.client(self._headers | _lower(self.target.headers), self._auth)
+
     @asynccontextmanager
     async def _over_http(self) -> AsyncIterator[Any]:
-        target = self.target
-        self._http = McpTransport(self._allowed if target.owner else None, MAX_MESSAGE_BYTES)
-        headers = {"user-agent": self._user_agent}
-        headers |= {name.lower(): value for name, value in target.headers.items()}
+        self._http, url = self._transport(), self.target.url
         async with (
-            self._http.client(headers) as http,
-            streamable_http_client(target.url, http_client=http, max_sse_event_size=None) as pipes,
+            self._http_client() as http,
+            streamable_http_client(url, http_client=http, max_sse_event_size=None) as pipes,
         ):
             yield pipes
+
+    @asynccontextmanager
+    async def _over_sse(self) -> AsyncIterator[Any]:
+        self._http = self._transport()
+        self._http.on_stream_end = self._lost
+        factory: Any = self._http_client
+        async with sse_client(
+            self.target.url, httpx_client_factory=factory, max_sse_event_size=None
+        ) as pipes:
+            yield pipes
+
+    def _lost(self) -> None:
+        if self.connected:
+            self.alive = False
+            # Its last answer may still be on its way.
+            asyncio.get_running_loop().call_later(1, self.close)
 
     @asynccontextmanager
     async def _over_stdio(self) -> AsyncIterator[Any]:
@@ -130,7 +218,7 @@ class Connection:
             command=sys.executable,
             args=[*supervisor, *self.target.command],
             env=self.target.env,
-            cwd=self.target.folder,
+            cwd=self.target.cwd,
         )
         with self._overhearing() as errors:
             async with stdio_client(server, errors) as pipes:
@@ -148,9 +236,8 @@ class Connection:
             with suppress(BlockingIOError):
                 said = os.read(reading, 65536)
                 self._chatter = (self._chatter + said)[-16384:]
-                if not said and loop.remove_reader(reading) and self.connected:
-                    self.alive = False
-                    loop.call_later(1, self.close)  # Its last answer may still be on its way.
+                if not said and loop.remove_reader(reading):
+                    self._lost()
 
         loop.add_reader(reading, hear)
         try:
@@ -169,9 +256,10 @@ class Connection:
             for tool in page.tools:
                 tools[tool.name] = kept = Tool(
                     name=tool.name,
-                    description=self.target.redact(tool.description or "").strip(),
-                    input_schema=self.target.redact(tool.input_schema),
+                    description=self._redact(tool.description or "").strip(),
+                    input_schema=self._redact(tool.input_schema),
                     read_only=bool(tool.annotations and tool.annotations.read_only_hint),
+                    unusable=_unusable(tool),
                 )
                 size += len(kept.model_dump_json())
             if len(tools) > MAX_TOOLS or size > MAX_MESSAGE_BYTES:
@@ -183,15 +271,19 @@ class Connection:
     async def _ask(self, request: Callable[[Client], Awaitable[T]]) -> T:
         client = await self.ready()
         try:
-            return await request(client)
+            answer = await request(client)
         except SessionNotFoundError:
             self.close()
             raise SessionLost("it forgot our session") from None
         except Exception as error:
             if self.alive and not isinstance(error, ConnectionClosedError):
+                self._heard += 1
                 if self._http and self._http.status == 400:  # How some servers disown a session.
                     self.close()
                 raise self._explain(error) or self._why_closed() from None
+        else:
+            self._heard += 1
+            return answer
         self.close()
         await asyncio.wait([self.task])  # Only then is the cause known.
         raise self._why_closed()
@@ -202,6 +294,8 @@ class Connection:
             error = error.exceptions[0]
         if isinstance(error, Failure):
             return error
+        if isinstance(error, OAuthError):
+            return login_failure(error, self._quoted)
         if self._http and self._http.fault:
             return self._http.fault
         if isinstance(error, ConnectionClosedError):
@@ -210,6 +304,8 @@ class Connection:
             return Unreadable("its answer does not follow the protocol")
         cause = self._quoted(str(error)) or type(error).__name__
         if isinstance(error, MCPError):
+            if error.code == RESOURCE_NOT_FOUND:
+                return NotFound(f"It answered: {cause}")
             return Rejected(f"it answered: {cause}")
         return Unreachable(f"the connection failed ({cause})")
 
@@ -222,4 +318,16 @@ class Connection:
         return Unreachable(f"{stopped} ({self._quoted(said)})" if said else stopped)
 
     def _quoted(self, text: str) -> str:
-        return shorten(one_line(self.target.redact(text[:20_000])), 300)
+        return shorten(one_line(self._redact(text[:20_000])), 300)
+
+
+def _lower(headers: dict[str, str]) -> dict[str, str]:
+    return {name.lower(): value for name, value in headers.items()}
+
+
+def _unusable(tool: ListedTool) -> str:
+    if tool.execution and tool.execution.task_support == "required":
+        return "it runs only as an MCP task"
+    if re.search(r'"\$ref": "[^#]', json.dumps(tool.input_schema)):
+        return "its schema refers to another file"
+    return ""

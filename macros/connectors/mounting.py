@@ -1,133 +1,178 @@
-"""`use: mcp`: a server's tools as room verbs, with the server's own schemas."""
+"""`use: mcp` and `use: openapi`: a connector's tools as room verbs, with its own schemas."""
 
-import json
 import re
-from collections.abc import Collection, Iterator
-from typing import Annotated
+from collections.abc import Collection, Iterator, Mapping
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+)
 
-from engine.failures import SourceFailure, Usage
-from engine.scope import current
+from engine.failures import Failure, Unconfigured, Usage
+from engine.scope import within
 from engine.text import clean, shorten, suggestion
 from engine.validation import explain
-from macros.connectors.connectors import Connectors
-from macros.connectors.results import Answer, Tool
+from macros.connectors import api, dating
+from macros.connectors.api_results import ApiAnswer
+from macros.connectors.arguments import offered, read_arguments
+from macros.connectors.calls import call_cached, call_tool
+from macros.connectors.connectors import Connectors, admit
+from macros.connectors.openapi import Operation
+from macros.connectors.resources import offer_links
+from macros.connectors.results import Answer, Output, Tool
+from macros.connectors.uses import OPENAPI
 from world.call import Call
 from world.dispatch import schema_arguments
 from world.dispatch.placeholders import Given
-from world.layout import Layout
-from world.spec import Mount
+from world.spec import CACHE_SECONDS, ConnectorSpec, Mount
 from world.verb import Verb
 
-KIT = "mcp"
+
+def _listed(value: Any) -> Any:
+    return value.split(",") if isinstance(value, str) else value
+
+
+def _paired(value: Any) -> Any:
+    """`a=1,b=2`, as `build mount` takes it."""
+    return dict(pair.split("=", 1) for pair in _listed(value)) if isinstance(value, str) else value
 
 
 class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
 
     connector: Annotated[str, StringConstraints(to_lower=True)]
-    only: list[str] | str | None = None
+    only: Annotated[list[str] | None, BeforeValidator(_listed)] = None
+    fixed: Annotated[dict[str, Any], BeforeValidator(_paired)] = {}
     cache: float = Field(0, ge=0, le=365 * 86400)
 
-    @property
-    def wanted(self) -> list[str] | None:
-        return self.only.split(",") if isinstance(self.only, str) else self.only
+
+class ApiOptions(Options):
+    spec: str = Field(min_length=1)
+    cache: float = Field(CACHE_SECONDS, ge=0, le=365 * 86400)
 
 
 def options(entry: Mount) -> Options:
     """Raises ValueError, with the cause."""
+    model = ApiOptions if entry.use == OPENAPI else Options
     try:
-        return Options(**entry.options)
+        return model(**entry.options)
     except ValidationError as error:
-        keys = "its keys are connector, verbs, only, and cache in seconds"
+        keys = f"its keys are verbs, {', '.join(model.model_fields)}"
         raise ValueError(f"{explain(error)}; {keys}") from None
 
 
-def mounts(layout: Layout) -> Iterator[tuple[str, str]]:
-    """The connector and room of each `use: mcp`; the room is "" for everywhere."""
-    spec = layout.spec
-    for room, kits in [("", spec.everywhere), *((n, r.tools) for n, r in spec.rooms.items())]:
-        for kit in kits:
-            if kit.use == KIT:
-                yield str(kit.options.get("connector")).lower(), room
+class Mounting:
+    def __init__(self, entry: Mount, spec: ConnectorSpec, tools: Mapping[str, Tool] | None) -> None:
+        """`tools` is None until the connector has been asked."""
+        self._chosen, self._spec, self._tools = options(entry), spec, tools
+        self._is_api = entry.use == OPENAPI
+        # Of one path's operations, the path alone names the first, which is its GET.
+        every = reversed(list((tools or {}).values()))
+        self._aliases = {alias: tool.name for tool in every for alias in tool.names}
+        self._renamed = {self._aliases.get(t, t): name.lower() for t, name in entry.verbs.items()}
+        wanted = self._chosen.only
+        if wanted is None:
+            usable = (tool for tool in (tools or {}).values() if not tool.unusable)
+            wanted = [tool.name for tool in usable if tool.read_only or not self._is_api]
+        self._wanted = list(dict.fromkeys(self._aliases.get(t, t) for t in (*entry.verbs, *wanted)))
+        self._unknown_fixed = self._chosen.fixed.keys() - {
+            name
+            for tool in (tools or {}).values()
+            for name in schema_arguments.properties(tool.input_schema)
+        }
 
+    def faults(self) -> list[str]:
+        """What the entry names that the connector does not have."""
+        return [fault for tool in self._wanted if (fault := self._fault(tool))]
 
-def mounted(
-    entry: Mount, tools: dict[str, Tool] | None, reserved: Collection[str]
-) -> Iterator[Verb]:
-    """`tools` is None until the server has been asked. Tools named in the entry are verbs even so,
-    and even if the server lacks them: a call then says what is wrong."""
-    chosen = options(entry)
-    names = {tool: name.lower() for tool, name in entry.verbs.items()}
-    taken = set(names.values())
-    offered = (tools or {}) if chosen.wanted is None else chosen.wanted
-    for tool in dict.fromkeys([*names, *offered]):
-        name = names.get(tool) or _verb_name(tool)
-        if tool not in names:
-            if name in reserved or name in taken:  # A server must not take over `look`.
-                name = _verb_name(f"{chosen.connector}_{tool}")
-            while name in taken:
-                name = f"{name[:34]}_{len(taken)}"
-            taken.add(name)
-        yield _verb(name, chosen, tool, tools)
+    def verbs(self, reserved: Collection[str]) -> Iterator[Verb]:
+        """A tool that the entry names is a verb whatever is wrong: a call then says what."""
+        taken = set(self._renamed.values())
+        reserved = reserved if self._tools else ()
+        for tool in self._wanted:
+            name = self._renamed.get(tool) or _verb_name(tool)
+            if tool not in self._renamed:
+                if name in reserved or name in taken:  # A server must not take over `look`.
+                    name = _verb_name(f"{self._chosen.connector}_{tool}")
+                while name in taken:
+                    name = f"{name[:34]}_{len(taken)}"
+                taken.add(name)
+            yield self._verb(name, tool)
+
+    def _fault(self, tool: str) -> str:
+        server, tools = self._chosen.connector, self._tools
+        if tools is None:
+            return ""
+        if tool not in tools:
+            return f"{server} has no tool {tool}.{suggestion(tool, self._aliases)}"
+        if tools[tool].unusable:
+            return f"{tool} cannot be called: {tools[tool].unusable}."
+        if self._unknown_fixed:  # If it is misspelt, callers could choose what was to be fixed.
+            return f"No tool of {server} has the fixed argument {min(self._unknown_fixed)}."
+        return ""
+
+    def _verb(self, name: str, tool: str) -> Verb:
+        server, known = self._chosen.connector, (self._tools or {}).get(tool)
+        schema: dict[str, Any] = {"type": "object"}
+        about = f"Call {tool} on {server}, which has not yet said what it takes."
+        if known:
+            about = shorten(clean(known.description), 4000) or f"Call {tool} on {server}."
+            schema = offered(known, dating.of_tool(self._spec, known.names), self._chosen.fixed)
+
+        async def handler(call: Call, given: Given, connectors: Connectors) -> Output:
+            try:
+                if self._is_api:
+                    return await self._request(connectors, tool, given)
+                return await self._call(call, connectors, tool, given)
+            except Usage as wrong:
+                raise Usage(wrong.message.replace(f"Usage: {tool}", f"Usage: {name}")) from None
+
+        return Verb(
+            name,
+            handler,
+            self._fault(tool) or about,
+            returns=ApiAnswer if self._is_api else Answer,
+            tool=True,
+            changes=not (known and known.read_only),
+            parts={"connectors": Connectors},
+            schema=schema,
+            syntax=schema_arguments.syntax(schema),
+        )
+
+    async def _call(self, call: Call, connectors: Connectors, tool: str, given: Given) -> Answer:
+        server, fixed, ttl = self._chosen.connector, self._chosen.fixed, self._chosen.cache
+        if self._tools is not None and self._unknown_fixed:
+            raise Unconfigured(self._fault(tool))
+        if ttl:
+            answer = await call_cached(connectors, server, tool, given, fixed, ttl)
+        else:
+            answer = await call_tool(
+                connectors, server, tool, given, fixed=fixed, person=call.session
+            )
+        offer_links(call, connectors, server, answer.links)
+        return answer
+
+    async def _request(self, connectors: Connectors, tool: str, given: Given) -> ApiAnswer:
+        name, operation = self._chosen.connector, (self._tools or {}).get(tool)
+        if fault := self._fault(tool):
+            raise Unconfigured(fault)
+        if not isinstance(operation, Operation):
+            why = connectors.failures.get(name) or Failure("it is still being fetched")
+            raise Unconfigured(f"{name} has no specification yet: {why.message}.")
+        promise = dating.of_tool(connectors.target(name).spec, operation.names)
+        admit(name, promise)
+        values, bound = await read_arguments(
+            connectors.world, operation, promise, given, self._chosen.fixed
+        )
+        with within(bound):
+            return await api.ask(connectors, name, operation.request(values), self._chosen.cache)
 
 
 def _verb_name(tool: str) -> str:
     name = re.sub(r"[^a-z0-9_-]", "_", tool.lower())
     return (name if name[:1].isalpha() else f"t{name}")[:40]
-
-
-def _verb(name: str, chosen: Options, tool: str, tools: dict[str, Tool] | None) -> Verb:
-    server, known = chosen.connector, (tools or {}).get(tool)
-    if known:
-        about = shorten(clean(known.description), 4000) or f"Call {tool} on {server}."
-    elif tools is None:
-        about = f"Call {tool} on {server}, which has not yet said what it takes."
-    else:
-        about = f"{server} has no tool {tool}.{suggestion(tool, tools)}"
-    schema = known.input_schema if known else {"type": "object"}
-
-    async def handler(call: Call, given: Given, connectors: Connectors) -> Answer:
-        try:
-            if chosen.cache:
-                return await _cached(call, connectors, chosen, tool, given)
-            return await connectors.call(server, tool, given)
-        except Usage as wrong:
-            raise Usage(wrong.message.replace(f"Usage: {tool}", f"Usage: {name}")) from None
-
-    return Verb(
-        name,
-        handler,
-        about,
-        returns=Answer,
-        tool=True,
-        changes=not (known and known.read_only),
-        parts={"connectors": Connectors},
-        schema=schema,
-        syntax=schema_arguments.syntax(schema),
-    )
-
-
-async def _cached(
-    call: Call, connectors: Connectors, chosen: Options, tool: str, given: Given
-) -> Answer:
-    server = chosen.connector
-    target = connectors.admit(server)
-    known = (connectors.last_listed(server) or {}).get(tool)
-    if known is None:
-        return await connectors.call(server, tool, given)
-    values = await connectors.arguments(known, given)
-    question = json.dumps([target.fingerprint, tool, values], sort_keys=True)
-    try:
-        return await call.tools.source_calls.ask(
-            f"mcp {server}",
-            question,
-            Answer,
-            lambda: connectors.call(server, tool, values),
-            ttl=chosen.cache,
-            watched=False,
-        )
-    except SourceFailure as failure:
-        current().note(failure.trouble(server))
-        raise

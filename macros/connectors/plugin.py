@@ -1,52 +1,65 @@
 """Connectors as a source of verbs. It comes last, since a server's tools give way to any name."""
 
-import asyncio
-import contextvars
+import os
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-from engine.failures import Failure
+from engine.failures import TooLarge
 from engine.text import suggestion
+from macros.connectors import api
+from macros.connectors.calls import call_tool
 from macros.connectors.connectors import Connectors
-from macros.connectors.mounting import KIT, mounted, mounts, options
+from macros.connectors.discovery import Discovery
+from macros.connectors.logging_in import LoginAttempts
+from macros.connectors.mounting import ApiOptions, Mounting, options
+from macros.connectors.request_verbs import request_verbs
 from macros.connectors.results import Tool
+from macros.connectors.specifications import from_file, is_address
 from macros.connectors.target import spec_problems
+from macros.connectors.uses import KITS, mounts, users
 from macros.connectors.verbs import VERBS
-from world.call import CommandPath
+from world.call import Call, CommandPath
 from world.layout import Layout
 from world.plugin import Found, Plugin, Table, unmountable
-from world.spec import Mount, WorldSpec
-from world.verb import Verb
+from world.reply import Event
+from world.results.vouched import sources, vouched_sources
+from world.spec import Mount, RequestSpec, WorldSpec
 from world.world import World
 
-WAIT_SECONDS = 15.0
-"""How long start-up waits for the tools of a server that is mounted for the first time."""
-RETRY_SECONDS = (5, 15, 60, 300)
+NOBODY = "(removed)"
+"""Owns a mounted connector after its owner's account is gone. No account can have this name."""
 
 
 class ConnectorPlugin(Plugin):
-    kits = (KIT,)
+    kits = KITS
     _connectors: Connectors
+    _discovery: Discovery
 
     def __init__(self) -> None:
-        self._world: World | None = None
-        self._discovering: dict[str, tuple[asyncio.Task[None], asyncio.Event]] = {}
+        self._running = False
 
     def verbs(self, table: Table) -> Iterator[Found]:
         if table.room is None:
             yield from ((table.place, verb) for verb in VERBS)
             for name, spec in table.world.connectors.items():
                 yield from spec_problems(name, spec)
-        entries = [(place, entry) for place, entry in table.mounts() if entry.use == KIT]
+            if vouched_sources(table.world):
+                yield table.place, sources
+        yield from request_verbs(table)
+        entries = [(place, entry) for place, entry in table.mounts() if entry.use in KITS]
         if not entries:
             return
         taken = {*table.reserved, *table.taken, *(verb.word for verb in VERBS)}
         taken.update(table.room.exits if table.room else ())
+        taken.update(word for _, word, _ in table.commands())
         taken.update(name for _, entry in entries for name in entry.verbs.values())
         for place, entry in entries:  # Of two servers' tools, the first keeps its name.
             try:
-                verbs = self._mounted(entry, table.world, taken)
+                mounting = self._mounting(entry, table)
+                verbs = list(mounting.verbs(taken))
             except ValueError as error:
                 yield unmountable(place, entry, error)
             else:
@@ -55,80 +68,106 @@ class ConnectorPlugin(Plugin):
 
     @asynccontextmanager
     async def running(self, world: World, dispatcher: CommandPath) -> AsyncIterator[list[object]]:
-        self._connectors, self._world = Connectors(world, self._remount), world
-        world.tools.checkers.append(self._connectors.checks)
+        connectors = self._connectors = Connectors(world)
+        discovery = self._discovery = Discovery(connectors)
+        attempts = LoginAttempts(connectors, discovery.after_login)
+        world.tools.checkers.append(connectors.checks)
+        self._running = True
         try:
-            if rooms := {room for _, room in mounts(world.layout)}:
+            if rooms := set().union(*users(world.layout).values()):
                 await world.relayout(*rooms)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(WAIT_SECONDS):
-                    for _, tried in list(self._discovering.values()):
-                        await tried.wait()
-            yield [self._connectors]
+            await discovery.wait(discovery.unknown())
+            yield [connectors, discovery, attempts]
         finally:
-            self._world = None
-            tasks = [task for task, _ in self._discovering.values()]
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
-            await self._connectors.close()
+            self._running = False
+            attempts.close()
+            await discovery.close()
+            await connectors.pool.close()
 
     def changed(self, old: Layout, new: Layout) -> None:
-        if self._world is None:
-            return
-        self._connectors.refresh()
-        for name, _ in mounts(new):
-            if name not in self._discovering and self._unlisted(name):
-                tried = asyncio.Event()
-                task = asyncio.create_task(
-                    self._discover(name, tried), context=contextvars.Context()
-                )
-                self._discovering[name] = (task, tried)
+        if self._running:
+            self._connectors.refresh()
+            if self._connectors.targets:
+                self._discovery.follow()
+
+    async def reloaded(self, call: Call, old: Layout) -> list[str]:
+        discovery, lines, late = self._discovery, dict[str, str](), False
+
+        def tried(name: str) -> None:
+            lines[name] = self._readiness(name)
+            if late:
+                call.world.notify(call.entity, Event("connector", lines[name], {"connector": name}))
+
+        for name, spec in call.world.layout.spec.connectors.items():
+            is_new = spec != old.spec.connectors.get(name) or name in discovery.unknown()
+            if discovery.addresses(name) if spec.http else is_new:
+                lines[name] = f"{name} is still starting. You will be told when it is ready."
+                discovery.begin(name, partial(tried, name))
+        await discovery.wait(list(lines))
+        late = True
+        return list(lines.values())
+
+    async def account_removed(self, entity_id: str) -> None:
+        connectors = self._connectors
+        async with connectors.editing:
+            mounted = {name for name, _, _ in mounts(connectors.world.layout)}
+            for name in connectors.added_by(entity_id):
+                if name in mounted:  # Were the name free, anyone could take over those verbs.
+                    await connectors.disown(name, NOBODY)
+                else:
+                    await connectors.remove(name)
 
     def exported(self, world: WorldSpec) -> WorldSpec:
         connectors = {name: target.spec for name, target in self._connectors.targets.items()}
         return world.model_copy(update={"connectors": connectors})
 
     def listed(self, name: str) -> dict[str, Tool] | None:
-        return self._connectors.last_listed(name) if self._world else None
+        return self._connectors.last_listed(name) if self._running else None
 
     async def call_for_script(self, connector: str, tool: str, arguments: dict[str, Any]) -> Any:
         """Text or JSON data for `ctx.call`."""
-        answer = await self._connectors.call(connector, tool, arguments)
+        answer = await call_tool(self._connectors, connector, tool, arguments)
         data = answer.structured
         # The SDK wraps a tool's plain value as {"result": value}.
         plain = data["result"] if isinstance(data, dict) and data.keys() == {"result"} else data
         return answer.text if data is None else plain
 
-    def _mounted(self, entry: Mount, world: WorldSpec, taken: set[str]) -> list[Verb]:
-        name = options(entry).connector
-        added = self._world and (target := self._connectors.targets.get(name)) and target.owner
-        if name not in world.connectors and not added:
-            near = suggestion(name, world.connectors).lower().rstrip("?")
+    async def request_for_script(self, request: RequestSpec, cache_seconds: float) -> Any:
+        """The parsed body, for `ctx.request`."""
+        name = request.connector
+        asked = api.Request(request.method, request.path, request.query, request.body, request.form)
+        asked = api.with_bound(self._connectors, name, asked)
+        answer = await api.ask(self._connectors, name, asked, cache_seconds)
+        if answer.warnings:
+            raise TooLarge(f"The answer of {name} is too large for a script.")
+        return answer.result
+
+    def _mounting(self, entry: Mount, table: Table) -> Mounting:
+        chosen, known = options(entry), table.world.connectors
+        name = chosen.connector
+        added = self._connectors.targets.get(name) if self._running else None
+        spec = known.get(name) or (added.spec if added and added.owner else None)
+        if spec is None:
+            near = suggestion(name, known).lower().rstrip("?")
             raise ValueError(f"there is no connector {name}{near and ';' + near}")
-        tools = self._connectors.last_listed(name) if self._world else None
-        return list(mounted(entry, tools, taken if tools else ()))
+        if not isinstance(chosen, ApiOptions):
+            if spec.http:
+                raise ValueError(f"{name} is an API, so mount it with `use: openapi`")
+            return Mounting(entry, spec, self.listed(name))
+        if not spec.http:
+            raise ValueError(f"{name} is an MCP server, so mount it with `use: mcp`")
+        if is_address(chosen.spec):
+            fetched = self._running and self._discovery.specifications.known(name, chosen.spec)
+            return Mounting(entry, spec, fetched or None)
+        folder = table.file.absolute().parent if table.file else Path.cwd()
+        mounting = Mounting(entry, spec, from_file(folder / os.path.expanduser(chosen.spec), spec))
+        for fault in mounting.faults():
+            raise ValueError(fault.rstrip(".?"))
+        return mounting
 
-    def _unlisted(self, name: str) -> bool:
-        world = self._world
-        return bool(
-            world and self._connectors.unlisted(name) and name in dict(mounts(world.layout))
-        )
-
-    async def _discover(self, name: str, tried: asyncio.Event) -> None:
-        waits = iter(RETRY_SECONDS)
-        try:
-            while self._unlisted(name):
-                try:
-                    await self._connectors.tools(name)
-                except Failure:  # `readiness` and `connect list` report it.
-                    tried.set()
-                    await asyncio.sleep(next(waits, RETRY_SECONDS[-1]))
-        finally:
-            tried.set()
-            del self._discovering[name]
-
-    async def _remount(self, name: str) -> None:
-        world = self._world
-        if world and (rooms := [room for used, room in mounts(world.layout) if used == name]):
-            await asyncio.shield(world.relayout(*rooms))
+    def _readiness(self, name: str) -> str:
+        if failure := self._connectors.failures.get(name):
+            return f"{name} is not ready: {failure.message}."
+        known = self._discovery.specifications.known
+        lists = [self.listed(name), *(known(name, at) for at in self._discovery.addresses(name))]
+        return f"{name} is ready. Tools: {sum(len(tools or ()) for tools in lists)}."

@@ -2,10 +2,12 @@
 
 The SDK stops a server when asked to, but cannot if Toolrooms is killed, and it reads lines of any
 length. So this script leads the server's process group, ends the group when either side is gone,
-and passes on only lines that fit. It runs with no packages: import only the standard library.
+and passes on only lines that fit, the long ones packed.
+It runs with no packages: import only the standard library.
 """
 
 import os
+import runpy
 import signal
 import subprocess
 import sys
@@ -21,12 +23,15 @@ def end(reason: str = "") -> None:
 
 
 def relay(lines: IO[bytes], limit: int) -> None:
+    packing = runpy.run_path(os.path.join(os.path.dirname(__file__), "packing.py"))
     with suppress(OSError):
         while line := lines.readline(limit + 1):
             if len(line) > limit:
                 end(f"its answer is over {limit // 2**20} MiB")
             # A stray print() is no message, and belongs with the server's other chatter.
             out = sys.stdout.buffer if line.lstrip().startswith(b"{") else sys.stderr.buffer
+            if len(line) > packing["LARGE_BYTES"]:
+                line = packing["packed"](line.rstrip()) + b"\n"
             out.write(line)
             out.flush()
 

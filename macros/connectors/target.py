@@ -1,27 +1,24 @@
-"""Where a connector leads, with its variables read and its secrets known."""
+"""Where a connector leads, with its variables read."""
 
 import hashlib
-import json
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
-from urllib.parse import parse_qsl, quote, quote_plus
 
 from engine.failures import Unconfigured
+from macros.connectors.secrets import VARIABLE
 from world.problems import Problem
 from world.spec import ConnectorSpec
 
-HIDDEN = "[key]"
 HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]{1,100}")
-VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+OUR_HEADERS = re.compile(r"host|accept.*|content-.*|transfer-encoding|connection|mcp-.*")
+"""The client and the protocol set these."""
 _FIRST_KEYS = ("command", "env", "url", "headers", "timeout")
 _ADDRESS = re.compile(r"\$\{|https?://[^\s/?#@]+(?:[/?#]|$)", re.IGNORECASE)
-_SECRET_NAME = re.compile(r"key|token|secret|auth|pass|cookie|credential|sig", re.IGNORECASE)
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,8 +33,18 @@ class Target:
         """The host or the program alone: keys travel in paths, queries and arguments."""
         if self.spec.command:
             return Path(self.spec.command[0]).name
-        host = re.match(r"\w+://(?:[^/?#]*@)?([^/?#]*)", self.spec.url or "")
+        host = re.match(r"\w+://(?:[^/?#]*@)?([^/?#]*)", self.spec.url or self.spec.http or "")
         return host[1] if host else "(from the environment)"
+
+    @property
+    def kind(self) -> str:
+        if self.spec.command:
+            return "stdio"
+        return "api" if self.spec.http else self.spec.transport or "http"
+
+    @property
+    def cwd(self) -> Path:
+        return self.folder / os.path.expanduser(self.expand(self.spec.cwd or ""))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -47,26 +54,26 @@ class Target:
 
     @property
     def url(self) -> str:
-        return self._expand(self.spec.url or "")
+        return self.expand(self.spec.url or self.spec.http or "")
 
     @property
     def command(self) -> list[str]:
-        program, *arguments = map(self._expand, self.spec.command or ())
+        program, *arguments = map(self.expand, self.spec.command or ())
         return [sys.executable if program == "python" else program, *arguments]
 
     @property
     def env(self) -> dict[str, str]:
-        return {name: self._expand(value) for name, value in self.spec.env.items()}
+        return {name: self.expand(value) for name, value in self.spec.env.items()}
 
     @property
     def headers(self) -> dict[str, str]:
-        headers = {name: self._expand(value).strip() for name, value in self.spec.headers.items()}
+        headers = {name: self.expand(value).strip() for name, value in self.spec.headers.items()}
         for name, value in headers.items():
             if not (value.isascii() and value.isprintable()):
                 raise Unconfigured(f"its header {name} must be printable ASCII")
         return headers
 
-    def _expand(self, text: str) -> str:
+    def expand(self, text: str) -> str:
         def read(match: re.Match[str]) -> str:
             if value := os.environ.get(match[1]):
                 return value
@@ -75,53 +82,13 @@ class Target:
         # Only the operator may read the server's environment.
         return text if self.owner else VARIABLE.sub(read, text)
 
-    @cached_property
-    def _secrets(self) -> re.Pattern[str] | None:
-        spec, found = self.spec, set[str]()
-        url, command = spec.url or "", spec.command or []
-        flags = [
-            (flag.partition("=")[0], flag.partition("=")[2] or following)
-            for flag, following in zip(command, [*command[1:], ""], strict=False)
-            if flag.startswith("-")
-        ]
-        query = parse_qsl(url.partition("?")[2])
-        for name, value in [*spec.headers.items(), *spec.env.items(), *query, *flags]:
-            typed_in = self.owner and (name in spec.headers or name in spec.env)
-            if typed_in or _SECRET_NAME.search(name):
-                value = VARIABLE.sub(lambda match: os.environ.get(match[1], ""), value).strip()
-                found |= {value, value.rpartition(" ")[2]}  # The token of "Bearer TOKEN".
-        if not self.owner:
-            sent = VARIABLE.findall(" ".join([url, *spec.headers.values()]))
-            given = VARIABLE.findall(" ".join([*command, *spec.env.values()]))
-            names = [*sent, *filter(_SECRET_NAME.search, given)]
-            found |= {os.environ.get(name, "").strip() for name in names}
-        if "${" not in url:
-            found |= {part for part in url.partition("?")[0].split("/")[3:] if len(part) >= 20}
-        forms = {
-            form
-            for secret in found
-            if len(secret) > 5
-            for form in (secret, quote(secret), quote_plus(secret), json.dumps(secret)[1:-1])
-        }
-        longest_first = sorted(forms, key=len, reverse=True)
-        return re.compile("|".join(map(re.escape, longest_first))) if forms else None
-
-    def redact(self, value: Any) -> Any:
-        """Text or JSON data without this connector's secrets, which a server may echo."""
-        if self._secrets is None:
-            return value
-        if isinstance(value, Mapping):
-            return {self.redact(key): self.redact(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.redact(item) for item in value]
-        return self._secrets.sub(HIDDEN, value) if isinstance(value, str) else value
-
 
 def spec_problems(name: str, spec: ConnectorSpec) -> Iterator[Problem]:
     """What can be seen to be wrong without asking the server. No value is quoted."""
-    if spec.url is not None and not _ADDRESS.match(spec.url):
-        fix = "Write it as https://HOST/PATH, and put any password in `headers`."
-        yield Problem(("connectors", name, "url"), "That is no http(s) address.", fix)
+    for key, url in (("url", spec.url), ("http", spec.http)):
+        if url is not None and not _ADDRESS.match(url):
+            fix = "Write it as https://HOST/PATH, and put any password in `headers`."
+            yield Problem(("connectors", name, key), "That is no http(s) address.", fix)
     for header in spec.headers:
         if not HEADER_NAME.fullmatch(header):
             place = ("connectors", name, "headers", header)

@@ -1,11 +1,11 @@
 """Limits on what the server keeps or follows, each at it and one past it."""
 
 import pytest
+from gateways.browser.tickets import Tickets
 
 from engine.corpus.directory import CorpusDirectory
 from engine.reading import robots
 from engine.settings import Settings
-from gateways.browser.tickets import Tickets
 from gateways.mqtt import receipts
 from gateways.mqtt.outbox import Outbox, Outgoing
 from tests.support import corpora

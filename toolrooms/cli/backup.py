@@ -15,11 +15,21 @@ app = new_app()
 
 @app.command()
 def backup(
-    file: Annotated[Path, typer.Argument(help="The file to write.")], data: DataFlag = None
+    file: Annotated[Path, typer.Argument(help="The file to write.")],
+    data: DataFlag = None,
+    no_secrets: Annotated[
+        bool, typer.Option("--no-secrets", help="Leave out connectors' keys and logins.")
+    ] = False,
 ) -> None:
     """Copy a world's store to one file, even while it is served."""
     folder = load_settings(data=data).data
-    done = back_up(folder, file)
+    if no_secrets:
+        from macros.connectors.backups import WithoutSecrets
+
+        done = back_up(folder, file, without := WithoutSecrets())
+        print(f"Secrets left out, of: {', '.join(sorted(without.stripped)) or 'no connector'}.")
+    else:
+        done = back_up(folder, file)
     if done.skipped:
         print(f"Damaged cache or trace records left out: {done.skipped}.", file=sys.stderr)
     print(f"Backed up {done.records} records from {folder} to {file}.")

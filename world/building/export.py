@@ -23,7 +23,7 @@ def exported(spec: WorldSpec, only: str, redact: Callable[[str], str]) -> str:
         spec = spec.model_copy(update={"rooms": {only: spec.rooms[only]}})
     data: dict[str, Any] = {"format": spec.format}
     data |= spec.model_dump(mode="json", exclude_defaults=True)
-    secrets = _Secrets()
+    secrets = Secrets()
     for name, connector in data.get("connectors", {}).items():
         secrets.hide_connector(name, connector)
     kits = list(data.get("everywhere", ()))
@@ -63,7 +63,7 @@ def _styled(value: Any, redact: Callable[[str], str]) -> Any:
     return DoubleQuotedScalarString(text)
 
 
-class _Secrets:
+class Secrets:
     def __init__(self) -> None:
         self.names: list[str] = []
 
@@ -71,8 +71,10 @@ class _Secrets:
         for part in ("headers", "env"):
             for key, value in connector.get(part, {}).items():
                 connector[part][key] = self._hidden(f"{name}_{key}", value)
-        if "url" in connector:
-            connector["url"] = self._hidden_parts(f"{name}_url", connector["url"])
+        for key in connector.keys() & {"url", "http"}:
+            connector[key] = self._hidden_parts(f"{name}_url", connector[key])
+        if secret := connector.get("oauth", {}).get("client_secret"):
+            connector["oauth"]["client_secret"] = self._hidden(f"{name}_client_secret", secret)
         words = connector.get("command", [])
         for n, (previous, word) in enumerate(zip(list(words), words[1:], strict=False), 1):
             flag, equals, value = word.partition("=")

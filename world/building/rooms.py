@@ -137,9 +137,11 @@ async def item(call: Call, args: ItemArgs, edits: LiveEdits) -> Built:
 class MountArgs(Args):
     kit: Word
     verbs: Annotated[Text, Field(description="New names, as in search=find fetch=archive.")] = ""
-    connector: str = Field("", description="For the mcp kit; it needs the admin role.")
-    only: str = Field("", description="For the mcp kit: the tools to mount, with commas.")
-    cache: float | None = Field(None, ge=0, description="For the mcp kit: seconds to keep answers.")
+    connector: str = Field("", description="For mcp and openapi; it needs the admin role.")
+    spec: str = Field("", description="For openapi: the file or address of the specification.")
+    only: str = Field("", description="For a connector: the tools to mount, with commas.")
+    fixed: str = Field("", description="For a connector: arguments to fix, as in a=1,b=2.")
+    cache: float | None = Field(None, ge=0, description="For a connector: seconds to keep answers.")
     room: Where = ""
 
 
@@ -159,7 +161,7 @@ async def mount(call: Call, args: MountArgs, edits: LiveEdits) -> Built:
     entry = _given(
         use=kit, verbs={old: new for old, _, new in pairs}, connector=connector, cache=cache
     )
-    entry |= _given(only=args.only)
+    entry |= _given(only=args.only, spec=args.spec, fixed=args.fixed)
     summary = f"mounted {shorten(kit, 40)} in {name}"
     return await edit(edits, call, summary, Change(name, ("tools", kit, connector), entry))
 

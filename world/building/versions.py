@@ -154,10 +154,12 @@ async def export(call: Call, args: ExportArgs) -> Exported:
 @verb("build reload", needs="admin", changes=True)
 async def reload(call: Call, args: Args, edits: LiveEdits) -> Said:
     """Read the world file again. A bad file changes nothing, and edits from inside stay."""
+    old = call.world.layout
     notes = await edits.reload(call.world)
+    started = [line for plugin in old.plugins for line in await plugin.reloaded(call, old)]
     more = [f"There are {len(notes) - 20} more."] * (len(notes) > 20)
     done = f"Reloaded. Rooms: {len(call.world.layout.rooms):,}."
-    return Said(text="\n".join([done, *notes[:20], *more]))
+    return Said(text="\n".join([done, *started, *notes[:20], *more]))
 
 
 VERBS = (history, revert, export, reload)

@@ -10,6 +10,7 @@ from engine.failures import NotFound, TooLarge
 from engine.text import one_line, shorten, suggestion
 from world.call import Call
 from world.dispatch.resolver import verbs_for
+from world.dispatch.schema_arguments import described, outline, properties
 from world.layout import SHORT
 from world.verb import COMPLETE, COMPLETE_HELP, Args, Text, Verb, verb
 from world.view import Line, Result, table
@@ -60,8 +61,11 @@ def _arguments(found: Verb) -> dict[str, str]:
     if found.schema is None:
         about = {name: field.description for name, field in found.args.model_fields.items()}
     else:
-        fields = found.schema.get("properties", {}).items()
-        about = {name: one.get("description") for name, one in fields if isinstance(one, dict)}
+        top = properties(found.schema)
+        about = {
+            name: (name in top and one.get("description")) or described(one, found.schema)
+            for name, one in outline(found.schema)
+        }
     if found.completes:
         about[COMPLETE] = COMPLETE_HELP
     return {name: str(text) for name, text in about.items() if text}

@@ -26,6 +26,9 @@ async def read(call: Call, args: ReadArgs) -> PageView:
     if not 1 <= args.number <= len(last.urls):
         raise NotFound(f"Your last search has hits 1 to {len(last.urls)}.")
     with within(last.bound):
+        if last.open:
+            view: PageView = await last.open(call, args.number - 1, args)
+            return view
         page = await call.tools.reader.read(last.urls[args.number - 1])
         return await show_asked(call, page, args)
 

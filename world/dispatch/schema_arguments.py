@@ -3,8 +3,9 @@
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
 from typing import Any, NoReturn
 
 from engine.failures import Unreadable, Usage
@@ -13,6 +14,9 @@ from world.dispatch.placeholders import Given, Placeholders
 from world.dispatch.syntax import Surplus, Syntax
 
 MAX_DEPTH = 32
+OUTLINE_DEPTH = 4
+OUTLINE_ENTRIES = 40
+"""For one argument."""
 JSON_OBJECT = re.compile(r'\{\s*["}]')
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -36,16 +40,68 @@ def types(schema: Any, root: Schema, depth: int = 0) -> list[str]:
         return []
     if isinstance(kind := schema.get("type"), str | list):
         return [str(one) for one in ([kind] if isinstance(kind, str) else kind)]
-    if str(reference := schema.get("$ref")).startswith("#/"):
-        found: Any = root
-        for key in str(reference).split("/")[1:]:
-            found = found.get(key) if isinstance(found, dict) else None
+    if found := _referred(schema, root):
         return types(found, root, depth + 1)
     if isinstance(words := schema.get("enum"), list) and all(isinstance(w, str) for w in words):
         return ["string"]
     choices = schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf")
     choices = choices[:8] if isinstance(choices, list) else []
     return list(dict.fromkeys(kind for one in choices for kind in types(one, root, depth + 1)))
+
+
+def _referred(schema: Schema, root: Schema) -> Any:
+    reference = str(schema.get("$ref"))
+    found: Any = root if reference.startswith("#/") else None
+    for key in reference.split("/")[1:]:
+        found = found.get(key) if isinstance(found, dict) else None
+    return found
+
+
+def resolved(schema: Any, root: Schema, depth: int = 0) -> Schema:
+    """A schema with what it refers to and its alternatives folded in, good enough to show."""
+    if not isinstance(schema, dict) or depth > 3:
+        return {}
+    choices = schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf")
+    whole: Schema = {}
+    for one in [_referred(schema, root), *(choices[:8] if isinstance(choices, list) else ())]:
+        inner = resolved(one, root, depth + 1)
+        whole = inner | whole | {"properties": properties(inner) | properties(whole)}
+    return whole | schema | {"properties": properties(whole) | properties(schema)}
+
+
+def outline(schema: Schema) -> list[tuple[str, Schema]]:
+    """Each argument, and after it those inside it, named like `filter.tags` or `edits[].old`."""
+
+    def inside(one: Schema, path: str, above: tuple[Schema, ...]) -> Iterator[tuple[str, Schema]]:
+        if len(above) > OUTLINE_DEPTH or one in above:
+            return
+        whole, above = resolved(one, schema), (*above, one)
+        if isinstance(whole.get("items"), dict):
+            yield from inside(whole["items"], f"{path}[]", above)
+        for name, inner in properties(whole).items():
+            needed = {"needed": True} if name in required(whole) else {}
+            yield f"{path}.{name}", inner | needed
+            yield from inside(inner, f"{path}.{name}", above)
+
+    found = []
+    for name, one in properties(schema).items():
+        found += [(name, one), *islice(inside(one, name, ()), OUTLINE_ENTRIES)]
+    return found
+
+
+def described(one: Schema, root: Schema) -> str:
+    """An entry of `outline` in words: its type, choices, default and description."""
+    whole = resolved(one, root)
+    facts = [" or ".join(types(one, root)) or "any"]
+    choices = one.get("oneOf") if isinstance(one.get("oneOf"), list) else None
+    if fixed := [
+        each["const"] for each in choices or () if isinstance(each, dict) and "const" in each
+    ]:
+        whole["enum"] = fixed
+    facts += (f"{key} {whole[key]}" for key in ("enum", "default") if whole.get(key) is not None)
+    if one.get("needed") is True:
+        facts.append("required")
+    return f"({', '.join(facts)}) {whole.get('description', '')}".rstrip()
 
 
 def syntax(schema: Schema) -> str:
@@ -77,7 +133,7 @@ def read(given: Given, schema: Schema) -> dict[str, Any]:
     if not line.startswith("{"):
         words = _words(line, given.placeholders, schema)
         known = properties(schema)
-        return {name: _typed(text, known[name], schema) for name, text in words.items()}
+        return {name: typed(text, known[name], schema) for name, text in words.items()}
     try:
         # A macro escapes its arguments only in what opens like this, so nothing else is filled.
         return dict(_loads(given.placeholders.fill(line) if JSON_OBJECT.match(line) else line))
@@ -103,7 +159,7 @@ def _words(line: str, placeholders: Placeholders, schema: Schema) -> dict[str, s
     return {name: text for name, text in values.items() if text}
 
 
-def _typed(text: str, schema: Any, root: Schema) -> Any:
+def typed(text: str, schema: Any, root: Schema) -> Any:
     """What does not convert stays text, for the check to name."""
     kinds = types(schema, root)
     if "string" in kinds:
@@ -114,7 +170,7 @@ def _typed(text: str, schema: Any, root: Schema) -> Any:
         choices = [schema, *(one for one in schema.get("anyOf", ()) if isinstance(one, dict))]
         items: Any = next((one["items"] for one in choices if "items" in one), {})
         if "array" not in types(items, root):
-            return [_typed(item.strip(), items, root) for item in text.split(",")]
+            return [typed(item.strip(), items, root) for item in text.split(",")]
     with suppress(ValueError):
         return _loads(text)
     with suppress(ValueError):  # Such as 007 or .5, which JSON does not allow.

@@ -35,7 +35,7 @@ class Sources(Result):
         for s in self.sources:
             strict = "date-strict" if s.date_strict else "no date bound"
             spoken = f"Source: {s.name}; category: {s.category}; {strict}; health: {s.health}"
-            lines.append(Line(f"{s.name:18}{s.category:10}{strict:15}{s.health}", spoken=spoken))
+            lines.append(Line(f"{s.name:17} {s.category:10}{strict:15}{s.health}", spoken=spoken))
             if s.span:
                 lines.append(Line(f"    {s.span}", spoken=f"Span: {s.span}"))
             if s.date_strict:

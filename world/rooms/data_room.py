@@ -14,6 +14,7 @@ from engine.search_providers.provider import MAX_QUERY_CHARS
 from engine.upstream.source_calls import sole
 from world.call import Call
 from world.results.sources import Sources, data_sources
+from world.results.vouched import vouched_sources
 from world.verb import Args, Bound, Text, Verb, verb
 from world.view import Line, Result, sparkline, table
 
@@ -112,7 +113,7 @@ async def series(call: Call, args: DataArgs) -> SeriesView:
 @verb("sources")
 async def sources(call: Call, args: Args) -> Sources:
     """List each data source, its health, and how it keeps to a date bound."""
-    return Sources(sources=data_sources(call.tools))
+    return Sources(sources=data_sources(call.tools) + vouched_sources(call.world.layout.spec))
 
 
 def market_commands() -> list[Verb]:

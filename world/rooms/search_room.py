@@ -19,6 +19,7 @@ from world.call import Call
 from world.results.hits import Engines, Hits, at_most, show_hits
 from world.results.pages import PageArgs, PageView, show_asked
 from world.results.sources import AllSources, all_sources
+from world.results.vouched import vouched_sources
 from world.rooms.offline import offline_advice
 from world.rooms.searching import Language, QueryArgs, ask
 from world.spec import RoomSpec
@@ -82,7 +83,9 @@ async def sources(call: Call, args: Args) -> AllSources:
 
     Then the web chain, the families of engines, the SearXNG pool and the reference pages."""
     with within(entity=call.entity.id, engines=call.room.spec.search_engines):
-        return await all_sources(call.tools)
+        found = await all_sources(call.tools)
+    found.sources += vouched_sources(call.world.layout.spec)
+    return found
 
 
 @lru_cache

@@ -25,6 +25,8 @@ Continuation = Callable[[Any], Awaitable["Result"]]
 class LastSearch(NamedTuple):
     bound: datetime | None
     urls: tuple[str, ...]
+    open: Callable[[Any, int, Any], Awaitable[Any]] | None = None
+    """For hits that are no web pages. It is passed the `Call`, an index and the `PageArgs`."""
 
 
 def _live(**default: Any) -> Any:

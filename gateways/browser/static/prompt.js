@@ -10,6 +10,7 @@ const SECRETS = [
   /^(\s*pas+w\w*\s+)\S.*/gis,
   /^(\s*con\w*\s+auth\w*\s+\S+\s+)(?!(?:none|bearer)\s*$)\S.*/gis,
   /^(\s*con\w*\s+add\s+\S+\s+)\S.*/gis,
+  /^(\s*con\w*\s+(?:import\s+(?=\{)|login\s+\S+\s+))\S.*/gis,
   /(\btr_)[0-9a-f]{32,}/g,
   /(:\/\/[^\s/:@]*:)[^\s/@]+(?=@)/g,
   /([?&#][\w.-]*(?:token|key|secret|password|auth|sig|signature)=)[^\s&#]+/gi,

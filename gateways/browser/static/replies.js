@@ -82,11 +82,16 @@ export const roomView = ({ title, description, asof, present, items, exits }) =>
   dim(`Exits: ${Object.keys(exits).join(", ") || "none"}`),
 ];
 
+const isPicture = ({ image, mime_type }) => image && /^image\/(png|jpeg|webp|gif)$/.test(mime_type);
+
 function picture(reply) {
-  const { image, mime_type, title, url } = reply.data;
-  const alt = `Screenshot of ${title || url || "a page"}`;
+  const { images, connector, title, url } = reply.data;
+  const alt = connector ? `Picture from ${connector}` : `Screenshot of ${title || url || "a page"}`;
+  const pictures = (Array.isArray(images) ? images : [reply.data])
+    .filter(isPicture)
+    .map(({ image, mime_type }) => el("img", { class: "picture", src: `data:${mime_type};base64,${image}`, alt }));
   const words = reply.lines.filter(([text]) => !text.endsWith("in data.image."));
-  return [el("img", { class: "picture", src: `data:${mime_type};base64,${image}`, alt }), lines({ lines: words })];
+  return [...pictures, lines({ lines: words })];
 }
 
 /** Lines in columns keep them, and a screen reader gets their spoken form. */
@@ -103,7 +108,7 @@ function lines(reply) {
 function view(reply) {
   const { data } = reply;
   try {
-    if (data.image && /^image\/(png|jpeg|webp|gif)$/.test(data.mime_type)) return picture(reply);
+    if (isPicture(data)) return picture(reply);
     if (each(data.results, "title", "url") && data.first) return hits(data);
     if (each(data.markets, "probability", "history")) return markets(data);
     if (each(data.observations, "date", "value")) return series(data);

@@ -111,7 +111,7 @@ async def test_a_dead_server_says_why_and_is_restarted(game, monkeypatch):
 
 
 async def test_a_server_that_never_starts_is_named(game, monkeypatch):
-    monkeypatch.setattr("macros.connectors.connectors.START_SECONDS", 0.5)
+    monkeypatch.setattr("macros.connectors.pool.START_SECONDS", 0.5)
     await game.start(
         yaml="""
 start: hall
@@ -124,7 +124,7 @@ rooms: {hall: {title: Hall}}
     )
     ada = await game.join("Ada")
     assert (await ada("connect tools mute")).troubles == {"mute": "timeout"}
-    monkeypatch.setattr("macros.connectors.connectors.START_SECONDS", 30)
+    monkeypatch.setattr("macros.connectors.pool.START_SECONDS", 30)
     assert "no-such-program cannot be started" in (await ada("connect tools absent")).text
     keyless = await ada("connect tools keyless")
     assert (keyless.code, "NO_SUCH_KEY" in keyless.text) == ("unconfigured", True)

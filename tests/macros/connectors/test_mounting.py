@@ -49,7 +49,7 @@ async def test_only_narrows_and_cache_spares_the_server_and_the_rate_limit(game)
 
 
 async def test_a_server_that_is_down_at_start_up_gains_its_verbs_later(game, upstream, monkeypatch):
-    monkeypatch.setattr("macros.connectors.plugin.RETRY_SECONDS", (0.05,))
+    monkeypatch.setattr("macros.connectors.discovery.RETRY_SECONDS", (0.05,))
     upstream.on("mcp", Answer("", 503))
     await game.start(
         yaml=f"""
@@ -82,8 +82,8 @@ async def test_every_problem_in_the_file_is_reported_at_once(game):
         )
     for cause in (
         "did you mean plain",
-        "connector: field required",
-        "cash: extra inputs",
+        "connector: it is missing",
+        "cash: there is no such name",
         "cannot be called look",
         "a > b > a",
         "no connector nowhere",

@@ -1,0 +1,117 @@
+"""Requests to an MCP server, under the present scope's rate limit and time bound."""
+
+import json
+from collections.abc import Mapping
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pydantic import BaseModel
+
+from engine.failures import NotFound, SourceFailure, Unreadable
+from engine.scope import current, within
+from engine.text import shorten, suggestion
+from engine.upstream.jobs import JOB
+from macros.connectors import dating
+from macros.connectors.arguments import read_arguments
+from macros.connectors.connectors import Connectors, admit
+from macros.connectors.packing import is_packed
+from macros.connectors.pending import Pending
+from macros.connectors.results import MAX_TEXT_CHARS, Answer, SessionLost, ToolFailed, read_answer
+from world.dispatch.placeholders import Given
+from world.session import Session
+
+if TYPE_CHECKING:
+    from macros.connectors.connection import Request
+
+T = TypeVar("T")
+
+
+async def call_tool(
+    connectors: Connectors,
+    name: str,
+    tool: str,
+    given: Mapping[str, Any] | Given,
+    *,
+    fixed: Mapping[str, Any] | None = None,
+    person: Session | None = None,
+) -> Answer:
+    """`person` is whom the server may ask for more."""
+    promise = dating.of_tool(connectors.server(name).spec, (tool,))
+    admit(name, promise)
+    if not connectors.pool.get(name):
+        current().charge()  # Starting a server is work too.
+    with connectors.asking(name, f"tools/call {shorten(tool, 64)}"):
+        tools = (await connectors.connect(name, needing=tool)).tools
+        if tool not in tools:
+            advice = suggestion(tool, tools) or f" Type connect tools {name}."
+            raise NotFound(f"{name} has no tool {shorten(tool, 64)}.{advice}")
+        if tools[tool].unusable:
+            raise Unreadable(f"{tool} cannot be called: {tools[tool].unusable}")
+        values, _ = await read_arguments(connectors.world, tools[tool], promise, given, fixed or {})
+        result = await send(
+            connectors,
+            name,
+            lambda client, progress: client.call_tool(tool, values, progress_callback=progress),
+            person,
+        )
+        answer = await answer_from(connectors, name, tool, result)
+        if answer.failed:
+            raise ToolFailed(f"{tool} failed: {shorten(answer.text, 2000) or 'no reason given'}")
+    return answer
+
+
+async def call_cached(
+    connectors: Connectors, name: str, tool: str, given: Given, fixed: Mapping[str, Any], ttl: float
+) -> Answer:
+    """Others share the answer, so the server may ask nobody for more."""
+    target = connectors.server(name)
+    promise = dating.of_tool(target.spec, (tool,))
+    admit(name, promise)
+    known = (connectors.last_listed(name) or {}).get(tool)
+    if known is None:
+        return await call_tool(connectors, name, tool, given, fixed=fixed)
+    values, bound = await read_arguments(connectors.world, known, promise, given, fixed)
+    question = json.dumps([target.fingerprint, tool, values], sort_keys=True)
+
+    async def fetch() -> Answer:
+        job = JOB.get()  # The call has a deadline of its own, which progress extends.
+        with job.paused() if job else nullcontext():
+            return await call_tool(connectors, name, tool, values)
+
+    try:
+        with within(bound):
+            return await connectors.world.tools.source_calls.ask(
+                f"mcp {name}", question, Answer, fetch, ttl=ttl, watched=False
+            )
+    except SourceFailure as failure:
+        current().note(failure.trouble(name))
+        raise
+
+
+async def send(
+    connectors: Connectors, name: str, request: "Request[T]", person: Session | None = None
+) -> T:
+    """Inside `connectors.asking`. It is sent again only if the server had lost the session."""
+    scope = current()
+    scope.charge()
+    scope.tally.misses += 1
+
+    async def once() -> T:
+        connection = await connectors.connect(name)
+        seconds = connectors.pool.seconds(connection.target)
+        return await connection.ask(request, Pending(name, seconds, person))
+
+    try:
+        return await once()
+    except SessionLost:
+        return await once()
+
+
+async def answer_from(
+    connectors: Connectors, name: str, tool: str, result: BaseModel, max_chars: int = MAX_TEXT_CHARS
+) -> Answer:
+    data = result.model_dump(mode="json", by_alias=True, exclude_none=True)
+    job = (name, tool, data, connectors.secrets(name), max_chars)
+    if is_packed(data):
+        return await connectors.world.tools.workers.run(read_answer, *job)
+    return read_answer(*job)

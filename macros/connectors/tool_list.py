@@ -1,0 +1,57 @@
+"""What `connect tools`, `connect call` and `connect prompts` share."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from pydantic import Field
+
+from engine.failures import Usage
+from engine.text import one_line, shorten
+from macros.connectors.results import Tool
+from world.call import Call
+from world.dispatch import schema_arguments
+from world.dispatch.placeholders import Given
+from world.view import Line, Result
+
+
+class ToolList(Result):
+    connector: str
+    tools: list[Tool]
+    callable: bool = Field(True, exclude=True)
+    """Whether `connect call` takes them."""
+
+    def lines(self) -> Sequence[Line]:
+        lines = [line for tool in self.tools for line in self._entry(tool)]
+        return lines or [Line(f"{self.connector} offers no tools.")]
+
+    def _entry(self, tool: Tool) -> Iterator[Line]:
+        schema, room = tool.input_schema, 200 if len(self.tools) > 1 else 4000
+        yield Line(one_line(f"{tool.name} {schema_arguments.syntax(schema)}"), "title")
+        if tool.unusable:
+            yield Line(f"  It cannot be called: {tool.unusable}.", "warn")
+        if tool.description:
+            yield Line(f"  {shorten(one_line(tool.description), room)}")
+        for name, one in schema_arguments.outline(schema):
+            about = f"{name} {schema_arguments.described(one, schema)}"
+            yield Line(f"  {shorten(one_line(about), room)}", "dim")
+
+    def next_steps(self) -> Sequence[str]:
+        step = f"connect call {self.connector} TOOL name:value"
+        return [step] if self.tools and self.callable else ()
+
+
+def words_and_rest(
+    call: Call, given: Given, second: str
+) -> tuple[str, str, Given | Mapping[str, Any]]:
+    """A server, its tool or prompt, and the arguments for that."""
+    if given.named is None:
+        server, chosen, line = [*given.line.split(None, 2), "", "", ""][:3]
+        fill = given.placeholders.fill
+        return fill(server).lower(), fill(chosen), Given(line, given.placeholders)
+    named = dict(given.named)
+    server, chosen, rest = (named.pop(key, None) or "" for key in ("server", second, "arguments"))
+    if named or not isinstance(rest, str | dict):
+        raise Usage(
+            f"{call.verb.name} takes a server, a {second}, and its arguments as one object."
+        )
+    return str(server).lower(), str(chosen), Given(rest) if isinstance(rest, str) else rest

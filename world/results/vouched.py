@@ -1,0 +1,36 @@
+"""The connectors that the operator says keep to a time bound, as entries of `sources`."""
+
+from world.call import Call
+from world.results.sources import Source, Sources
+from world.spec import Dating, WorldSpec
+from world.verb import Args, verb
+
+
+def vouched_sources(world: WorldSpec) -> list[Source]:
+    found = []
+    for name, spec in world.connectors.items():
+        whole = bool(spec.dated or spec.timeless)
+        parts: dict[str, Dating] = {name: spec} if whole else {}
+        parts |= {f"{name} {tool}": dating for tool, dating in spec.tools.items()}
+        for shown, dating in parts.items():
+            rule = "none; never asked under a date bound"
+            if dating.dated:
+                rule = f"the operator vouches for it: the bound is sent as {dating.dated.param}"
+            elif dating.timeless:
+                rule = "the operator vouches for it: its answers do not depend on the date"
+            found.append(
+                Source(
+                    name=shown,
+                    category="connector",
+                    health="see connect list",
+                    date_strict=bool(dating.dated or dating.timeless),
+                    bound_rule=rule,
+                )
+            )
+    return found
+
+
+@verb("sources", yields=True)
+async def sources(call: Call, args: Args) -> Sources:
+    """List the connectors that work under a time lock, and how each keeps to it."""
+    return Sources(sources=vouched_sources(call.world.layout.spec))
