@@ -19,7 +19,8 @@ NAME = re.compile(r"\w[\w.-]{0,59}")
 
 # Each version of a document has a number, from 0 in the order of input. A repeat that was left
 # out leaves a gap. Dates are microseconds since 1970. Arrays are little-endian: `numbers` and
-# `lengths` have 4 bytes an item, and a row's `counts` and `positions` 1, 2 or 4.
+# `lengths` have 4 bytes an item, and a row's `counts` and `positions` 1, 2 or 4. A dense row has no
+# `numbers`: it has a one-byte count, which may be 0, for each number from `first` on.
 DOCUMENT_TABLES = """
 PRAGMA page_size = 16384;
 CREATE TABLE documents (

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
 from itertools import groupby
+from math import floor, log
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, Literal
@@ -17,10 +18,11 @@ from engine.corpus import timeline
 from engine.corpus.catalog import VectorSet, read_facts, read_vector_sets
 from engine.corpus.documents import Document, from_stored, to_stored
 from engine.corpus.files import connect, format_of, reading
-from engine.corpus.postings import unpack
+from engine.corpus.postings import Postings, joined, row_items, unpack
 from engine.corpus.timeline import Numbers
 
 CACHE_KIB = 16_384
+KEPT_NORMS = 4
 _DOCUMENTS = "SELECT number, docid, text, title, url, date FROM documents JOIN texts USING (number)"
 _Block = tuple[Numbers, NDArray[Any], NDArray[Any]]
 
@@ -37,6 +39,7 @@ class Index:
             self.facts = read_facts(self._db)
             self.vector_sets = read_vector_sets(self._db)
         self._matrices: dict[int, list[_Block]] = {}
+        self._inverse_norms: dict[tuple[float, float], NDArray[np.float32]] = {}
         self._without_vector: dict[int, Numbers] = {}
 
     @cached_property
@@ -61,26 +64,29 @@ class Index:
         checksums = np.array([self.documents([n])[n].checksum for n in numbers])
         return timeline.digest(np.full(len(checksums), timeline.UNDATED), checksums)
 
-    def postings(
-        self, terms: Sequence[str], reach: int
-    ) -> Iterator[tuple[str, Numbers, NDArray[Any]]]:
-        """For each term: the numbers below `reach` that hold it, and how often each does."""
-        sql = "SELECT term, first, numbers, counts FROM postings WHERE term IN ({}) AND first < "
-        found = self._rows_among(sql + str(reach), terms, 16)
-        for term, group in groupby(found, itemgetter(0)):
-            rows = sorted(group)
-            numbers = np.frombuffer(b"".join([row[2] for row in rows]), "<u4")
-            counts = np.concatenate([unpack(row[3], len(row[2]) // 4) for row in rows])
-            end = numbers.searchsorted(np.uint32(reach))
-            yield term, numbers[:end], counts[:end]
+    def inverse_norms(self, base: float, per_word: float) -> NDArray[np.float32]:
+        """For each number, a little more than `1 / (base + per_word * length)`.
+
+        `per_word` is rounded down, so that searches as of many dates can share an array.
+        """
+        key = max(base, 1e-6), 1.05 ** floor(log(per_word, 1.05)) if per_word else 0
+        if (known := self._inverse_norms.get(key)) is None:
+            known = (1 / (key[0] + float(key[1]) * self.lengths)).astype(np.float32)
+            self._inverse_norms = dict([*self._inverse_norms.items(), (key, known)][-KEPT_NORMS:])
+        return known
+
+    def postings(self, terms: Sequence[str], reach: int) -> Iterator[tuple[str, Postings]]:
+        """For each term that occurs, its postings among the numbers below `reach`."""
+        sql = "SELECT term, first, numbers, counts FROM postings WHERE first < ? AND term IN ({})"
+        for term, rows in groupby(self._rows_among(sql, terms, 16, reach), itemgetter(0)):
+            yield term, joined(sorted(row[1:] for row in rows), reach)
 
     def places(self, term: str, among: Numbers) -> NDArray[np.int64]:
         """Each use of a term by documents that hold it, as `number << 32 | position`, in order."""
         sql = "SELECT first, numbers, counts, positions FROM postings WHERE term = ? AND first <= ?"
         found = []
-        for _, *row in sorted(self._rows(sql, term, int(among[-1]))):
-            numbers = np.frombuffer(row[0], "<u4")
-            counts = unpack(row[1], len(numbers))
+        for *row, stored in sorted(self._rows(sql, term, int(among[-1]))):
+            numbers, counts = row_items(*row)
             ends = np.cumsum(counts, dtype=np.intp)
             owners = among[
                 among.searchsorted(numbers[0]) : among.searchsorted(numbers[-1], "right")
@@ -88,7 +94,7 @@ class Index:
             at = numbers.searchsorted(owners)
             uses = counts[at].astype(np.intp)
             wanted = np.repeat(ends[at] - np.cumsum(uses), uses) + np.arange(uses.sum())
-            positions = unpack(row[2], int(ends[-1]))[wanted]
+            positions = unpack(stored, int(ends[-1]))[wanted]
             found.append(np.repeat(owners.astype(np.int64) << 32, uses) | positions)
         return np.concatenate(found)
 
@@ -145,11 +151,13 @@ class Index:
             yield np.array(numbers, np.uint32), matrix, np.maximum(sizes, 1e-12)
             last = numbers[-1]
 
-    def _rows_among(self, sql: str, keys: Sequence[object], at_once: int) -> Iterator[Any]:
+    def _rows_among(
+        self, sql: str, keys: Sequence[object], at_once: int, *first: object
+    ) -> Iterator[Any]:
         """Each statement locks and checks the file, which costs more than a row does."""
         for at in range(0, len(keys), at_once):
             some = keys[at : at + at_once]
-            yield from self._rows(sql.format(",".join("?" * len(some))), *some)
+            yield from self._rows(sql.format(",".join("?" * len(some))), *first, *some)
 
     def _rows(self, sql: str, *values: object) -> list[Any]:
         with self._lock, reading(self.path):

@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
-from engine.corpus.lines import Report
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -18,6 +17,7 @@ from engine.corpus.build import assemble
 from engine.corpus.documents import Document, day_end
 from engine.corpus.index import Index
 from engine.corpus.parts import write_part
+from engine.corpus.report import Report
 from engine.corpus.results import Request, Weights
 from engine.corpus.searching import search_page
 
@@ -98,7 +98,7 @@ async def test_later_documents_and_the_order_of_input_change_nothing(documents, 
         assert whole.find(docid, bound) == then.find(docid)
 
 
-def test_passing_over_long_lists_loses_no_hit_and_changes_no_score():
+def test_scoring_only_the_likeliest_loses_no_hit_and_changes_no_score():
     draw = random.Random(1)
     vocabulary, shares = [f"w{n}" for n in range(200)], [1 / (n + 1) for n in range(200)]
     documents = [
