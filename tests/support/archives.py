@@ -1,4 +1,4 @@
-"""WARC files and wiki dumps of our own making, written by hand so that they can be wrong."""
+"""WARC files and wiki dumps of our own making, with no library to keep them well formed."""
 
 import gzip
 from xml.sax.saxutils import escape

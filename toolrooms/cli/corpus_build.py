@@ -27,8 +27,12 @@ Fields = Annotated[
     typer.Option(metavar="OURS=YOURS", help="A field's name in your records: text=maintext."),
 ]
 DateFormat = Annotated[str, typer.Option(help="How your dates are written, as in %d/%m/%Y.")]
-Sites = Annotated[list[str] | None, typer.Option(help="Keep only this site and its subdomains.")]
-Languages = Annotated[list[str] | None, typer.Option(help="Keep only this language, as in en.")]
+Sites = Annotated[
+    list[str] | None, typer.Option(metavar="SITE", help="Keep only this site and its subdomains.")
+]
+Languages = Annotated[
+    list[str] | None, typer.Option(metavar="CODE", help="Keep only this language, as in en.")
+]
 Every = Annotated[str, typer.Option(help="Keep one wiki revision a day, week, month, 10d...")]
 WorkerCount = Annotated[
     int | None, typer.Option(min=1, max=256, help="Local processes: one a core by default.")
