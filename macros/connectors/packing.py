@@ -35,7 +35,7 @@ def packed_event(event: bytes) -> bytes:
     lines = event.splitlines()
     data = b" ".join(line[5:] for line in lines if line.startswith(b"data:"))
     fields = [line for line in lines if line and not line.startswith(b"data:")]
-    return b"\n".join([*fields, b"data: " + packed(data), b"\n"])
+    return b"\n".join([*fields, b"data: " + packed(data.strip()), b"\n"])
 
 
 def is_packed(result: dict[str, Any]) -> bool:

@@ -4,7 +4,7 @@ import asyncio
 import json
 import shutil
 import socket
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
 
 from tests.macros.servers import docs_server, plain_server
@@ -80,7 +80,6 @@ async def docs_over_http(handshake=True):
 
     Without `handshake` it refuses `initialize`, as a server of revision 2026-07-28 alone does.
     """
-    import uvicorn
     from starlette.responses import Response
 
     sdk = docs_server.make().streamable_http_app()
@@ -89,12 +88,24 @@ async def docs_over_http(handshake=True):
         old = scope["type"] == "http" and b"mcp-protocol-version" not in dict(scope["headers"])
         await (Response("", 400) if old and not handshake else sdk)(scope, receive, send)
 
+    async with on_loopback(lambda base: app) as base:
+        yield int(base.rpartition(":")[2])
+
+
+@asynccontextmanager
+async def on_loopback(make_app):
+    """Serves the ASGI application that `make_app(base)` returns, and yields its base address."""
+    import uvicorn
+
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
+        base = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        config = uvicorn.Config(make_app(base), log_config=None, timeout_graceful_shutdown=1)
+        server = uvicorn.Server(config)
+        server.capture_signals = nullcontext
         task = asyncio.create_task(server.serve([listener]))
         await until(lambda: server.started)
         try:
-            yield listener.getsockname()[1]
+            yield base
         finally:
             server.should_exit = True
             await task
