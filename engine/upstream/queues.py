@@ -6,7 +6,7 @@ that cannot wait is told when to come back, and keeps its place in the meantime.
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -33,6 +33,10 @@ _IDLE_QUEUES_KEPT = 256
 _LOOK_SECONDS = 1.0
 _REPORT_SECONDS = 5.0
 _MEAN_OF = 50
+_STALL = 8
+"""Times the median."""
+_MARGIN = 1.05
+"""On a service's speed. Without it, chance delays add up and those who come on time wait long."""
 
 
 @dataclass(eq=False, slots=True)
@@ -62,7 +66,7 @@ class _Started:
 
 
 class _Mean:
-    """Of the recent values but the largest, so that one stall does not put everyone off."""
+    """Of the recent values. A stall counts for only so much, or one would put everyone off."""
 
     def __init__(self) -> None:
         self.value = 0.0
@@ -70,8 +74,8 @@ class _Mean:
 
     def add(self, latest: float) -> None:
         self._recent.append(latest)
-        usual = sorted(self._recent)[:-1] or [latest]
-        self.value = sum(usual) / len(usual)
+        most = _STALL * sorted(self._recent)[(len(self._recent) - 1) // 2]
+        self.value = sum(min(value, most) for value in self._recent) / len(self._recent)
 
 
 class Queue:
@@ -119,12 +123,24 @@ class Queue:
         place = self._places.setdefault(entity, _Place()) if kept else _Place()
         if follow_ups is not None:
             place.follow_ups = follow_ups
-        wait = self._estimate(entity, len(place.waiters), place.follow_ups, horizon=inf)
+        wait = self._estimate(entity, len(place.waiters), place.follow_ups)
         held = self._health.held(self.service.owner, entity)[0]
         wait = max(wait, held)
         place.due = self._now() + wait
         place.patience = min(PROMISED_PATIENCE + wait / 3, FOLLOW_UP_PATIENCE)
+        if kept:
+            self._move_up(entity, place.due)
         return wait
+
+    def _move_up(self, entity: str, due: float) -> None:
+        """An entity that was fitted into a gap goes before those who are due later."""
+        names = list(self._places)
+        for number, name in enumerate(names[: names.index(entity)]):
+            other = self._places[name]
+            if not other.waiters and (other.due or 0.0) > due + LATE_SECONDS:
+                names.insert(number, entity)
+                self._places = {name: self._places[name] for name in names}
+                return
 
     def _join(self, waiter: _Waiter, scope: Scope) -> float:
         """Line up, and say how long the waiter may wait."""
@@ -237,30 +253,41 @@ class Queue:
         usual = self._usual_requests.get(follow_ups)
         return usual.value if usual else 1 + follow_ups
 
-    def _ahead(self, entity: str, rank: int, horizon: float) -> Iterator[int]:
-        """The follow-ups of each job before the entity's, which has `rank` of its own before it.
+    def _ahead(self, entity: str, rank: int) -> tuple[list[int], list[tuple[float, int]]]:
+        """The jobs before the entity's, which has `rank` of its own before it.
 
-        An absent entity counts if it is due within the horizon.
+        First the follow-ups of each that waits, then the same of each that is due, with its time.
         """
-        now, rounds = self._now(), rank + 1
+        now, rounds, waiting, due = self._now(), rank + 1, list[int](), []
         for name, place in self._places.items():
             if name == entity:
                 rounds = rank
             if place.waiters:
-                yield from (waiter.follow_ups for waiter in place.waiters[:rounds])
-            elif rounds and -LATE_SECONDS <= (place.due or 0.0) - now <= horizon:
-                yield place.follow_ups
+                waiting += (waiter.follow_ups for waiter in place.waiters[:rounds])
+            elif rounds and place.due is not None and place.due >= now - LATE_SECONDS:
+                due.append((place.due - now, place.follow_ups))
+        return waiting, sorted(due)
 
-    def _estimate(self, entity: str, rank: int, follow_ups: int, horizon: float) -> float:
+    def _estimate(self, entity: str, rank: int, follow_ups: int, present: bool = False) -> float:
+        """Seconds until a job's turn: the first moment at which nobody ahead needs the service."""
         service, held = self.service, self._health.held(self.service.owner)[0]
-        ahead = sum(map(self._requests, self._ahead(entity, rank, horizon)))
         owed = sum(max(0, self._requests(j.follow_ups) - j.sent) for j in self._started.values())
-        waiting = len(self._following)
-        paced = self._pace(ahead + max(owed, waiting) + min(service.calls, 1 + follow_ups), held)
+        owed = max(owed, len(self._following))
         # A waiter can slip in between a started job's requests, but that is not promised.
-        before = ahead + self._in_flight + (max(owed, waiting) if horizon == inf else waiting)
-        seated = max(0, before + 1 - service.at_once) * self._latency.value / service.at_once
-        return max(paced, held + seated)
+        seated = self._in_flight + (len(self._following) if present else owed)
+
+        def after(requests: float) -> float:
+            paced = self._pace(requests + owed + min(service.calls, 1 + follow_ups), held)
+            rounds = max(0, requests + seated + 1 - service.at_once) / service.at_once
+            return max(paced, held + rounds * self._latency.value * _MARGIN)
+
+        waiting, due = self._ahead(entity, rank)
+        ahead = sum(map(self._requests, waiting))
+        for seconds, theirs in due:
+            if seconds > after(ahead) + LATE_SECONDS:
+                break
+            ahead += self._requests(theirs)
+        return after(ahead)
 
     def _expected(self, waiter: _Waiter) -> float:
         """Seconds until a waiter's turn."""
@@ -268,15 +295,14 @@ class Queue:
             held = self._health.held(self.service.owner)[0]
             return self._pace(self._following.index(waiter) + 1, held)
         rank = self._places[waiter.entity].waiters.index(waiter)
-        lasts = max(self.service.seconds, self._requests(waiter.follow_ups) * self._latency.value)
-        return self._estimate(waiter.entity, rank, waiter.follow_ups, horizon=lasts)
+        return self._estimate(waiter.entity, rank, waiter.follow_ups, present=True)
 
     def _report(self, waiter: _Waiter, scope: Scope) -> None:
         wait = self._expected(waiter)
         waiter.job.expected_at = self._now() + wait
         if scope.complete_by is not None and waiter not in self._following:
             rank = self._places[waiter.entity].waiters.index(waiter)
-            number = 1 + sum(1 for _ in self._ahead(waiter.entity, rank, horizon=-inf))
+            number = 1 + len(self._ahead(waiter.entity, rank)[0])
             about = f", about {duration(wait)}" if wait else ""
             if number != waiter.number:
                 waiter.number, source = number, self.service.owner
@@ -287,7 +313,7 @@ class Queue:
         if place and waiter in place.waiters:
             place.waiters.remove(waiter)
         if scope.optional:
-            wait = self._estimate(waiter.entity, 0, waiter.follow_ups, horizon=inf)
+            wait = self._estimate(waiter.entity, 0, waiter.follow_ups)
         else:
             wait = self.promise(waiter.entity, waiter.follow_ups)
         cause = cause or self._health.held(self.service.owner, waiter.entity)[1]
