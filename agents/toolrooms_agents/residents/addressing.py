@@ -1,6 +1,7 @@
 """Whether a speech is meant for an agent, and whether its speaker has had enough answers."""
 
 import re
+from math import inf
 
 from engine.clock import Clock
 from world.state.entity import Entity
@@ -28,7 +29,7 @@ class Streaks:
 
     def left(self, speaker: Entity) -> int:
         """Count one question. 0 is the last that is answered, and -1 the first that is not."""
-        if self._last.get(speaker.id, 0.0) < self._clock.time() - QUIET_SECONDS:
+        if self._last.get(speaker.id, -inf) < self._clock.monotonic() - QUIET_SECONDS:
             self._counts[speaker.id] = 0
         self._counts[speaker.id] += 1
         self.touch(speaker)
@@ -36,4 +37,4 @@ class Streaks:
 
     def touch(self, speaker: Entity) -> None:
         """A pause also runs from each answer, or a slow model would end every streak."""
-        self._last[speaker.id] = self._clock.time()
+        self._last[speaker.id] = self._clock.monotonic()

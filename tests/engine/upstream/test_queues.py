@@ -183,3 +183,19 @@ async def test_one_callers_failures_rest_a_source_for_nobody_else():
     await fail("bob")
     with pytest.raises(Skipped, match="resting"):
         await desk.ask("cy")
+
+
+@run_in_virtual_time
+async def test_times_given_while_a_service_was_slow_do_not_leave_it_idle():
+    desk = Desk(Service("slow", calls=100, at_once=1), latency=15)
+    await desk.ask("first")
+    running = asyncio.create_task(desk.ask("second"))
+    await asyncio.sleep(0.1)
+    asks = (desk.ask(f"a{n}") for n in range(20))
+    told = await asyncio.gather(*asks, return_exceptions=True)
+    assert told[-1].retry_after > 300
+    desk.latency = 0.1
+    await running
+    for n in range(10):
+        await desk.ask("a0", str(n))
+    assert await desk.ask("newcomer")
