@@ -295,25 +295,28 @@ Agents = Annotated[
 
 
 class RoomSpec(Spec):
+    # Factories, since copying a default takes a third of the time of a large world's checking.
     title: Title
     description: Prose = ""
-    exits: dict[Id, Annotated[ExitSpec, _short_for("to", ExitSpec)]] = {}
-    items: dict[Id, Annotated[ItemSpec, _short_for("description", ItemSpec)]] = {}
-    tools: Mounts = []
+    exits: dict[Id, Annotated[ExitSpec, _short_for("to", ExitSpec)]] = Field(default_factory=dict)
+    items: dict[Id, Annotated[ItemSpec, _short_for("description", ItemSpec)]] = Field(
+        default_factory=dict
+    )
+    tools: Mounts = Field(default_factory=list)
     asof: Instant | None = None
     role: Role = "player"
     rate_limit: float = Field(
         UPSTREAM_SECONDS, ge=0, le=86400, description="Seconds between one entity's queries."
     )
-    macros: Macros = {}
+    macros: Macros = Field(default_factory=dict)
     connectors: Annotated[list[Id], _ONE_OR_MORE] = Field(
-        [], description="The connectors that this room's scripts may call."
+        default_factory=list, description="The connectors that this room's scripts may call."
     )
-    commands: Commands = {}
+    commands: Commands = Field(default_factory=dict)
     on_enter: Hook | None = None
     on_say: Hook | None = None
-    agents: Agents = []
-    tests: list[RoomTest] = []
+    agents: Agents = Field(default_factory=list)
+    tests: list[RoomTest] = Field(default_factory=list)
 
     @property
     def search_engines(self) -> tuple[str, ...]:

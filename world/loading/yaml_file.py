@@ -23,7 +23,7 @@ _JSON_WORD = re.compile(
     r"true|false|null|-?(?:0|[1-9]\d{0,99})(?:\.\d+)?(?:[eE][-+]?\d{1,2})?", re.A
 )
 # Rare line breaks, and a sign in an anchor's name: the two parsers do not agree on these.
-_READ_DIFFERENTLY = re.compile(r"[\x85\u2028\u2029\ufeff]|[\s\[{,]&[\w-]+[?:%@`]")
+_READ_DIFFERENTLY = re.compile(r"[\x85\u2028\u2029\ufeff]|&(?<=[\s\[{,]&)[\w-]+[?:%@`]")
 _TOO_DEEP = f"It nests deeper than {MAX_DEPTH} levels. Flatten it."
 
 Events = Iterator[tuple[str, Any]]
@@ -58,7 +58,8 @@ class YamlFile:
             raise self._stop(1, str(error)) from None
         if not _READ_DIFFERENTLY.search(text):
             with suppress(yaml.YAMLError, UnicodeError):
-                self._build(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
+                parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)(text)
+                self._build(iter(parser.get_event, None))
                 if all(place[-1] for place in self._lines):  # It reads [:a] as an empty key.
                     return
         self._build_slowly(text)
@@ -183,7 +184,7 @@ class YamlFile:
             if kind != "ScalarEvent":
                 raise self._stop(line, "A key must be a word. Quote text that begins with { or [.")
             key = event.value
-            here = (*place, key.lower())
+            here = (*place, lowered := key.lower())
             inside = is_json or (key == "json" and _holds_json(place))
             value = self._plain(
                 *next(self._events), place if key == "<<" else here, depth + 1, inside
@@ -192,7 +193,7 @@ class YamlFile:
                 for base in value if isinstance(value, list) else [value]:
                     merged = (base if isinstance(base, dict) else {"<<": base}) | merged
                 continue
-            name = key if is_json else key.lower()
+            name = key if is_json else lowered
             if name in seen:
                 cause = f"{key} appears twice; the first is on line {seen[name]}."
                 self.problems.append(Problem(here, cause, "Rename or remove one.", file=self.path))
@@ -207,7 +208,8 @@ class YamlFile:
 
 
 def _line(event: Any) -> int:
-    return int(event.start_mark.line) + 1
+    line: int = event.start_mark.line
+    return line + 1
 
 
 def _holds_json(place: Place) -> bool:

@@ -60,7 +60,7 @@ async def test_every_problem_is_reported_at_once_with_its_line(tmp_path):
 
 async def test_a_failed_test_or_lost_room_is_reported_and_can_still_be_served(tmp_path):
     (tmp_path / "w.yaml").write_text(
-        "start: a\nrooms:\n  a:\n    title: A\n    commands: {two: 1 + 1, look: x}\n    tests:\n"
+        "start: a\nrooms:\n  a:\n    title: A\n    commands: {two: 1 + 1, look: 0}\n    tests:\n"
         "      - {type: two, expect: 2}\n      - {type: two, expect: 3}\n"
         "      - {type: build history}\n      - {type: build history, role: builder}\n"
         "  b: {title: B}\n"

@@ -135,4 +135,4 @@ rooms:
     assert typo.startswith("w.yaml:9: Line 1 of the script uses ctx.sya")
     assert unfitted.startswith("w.yaml:13: ") and "no reply fits GET http" in unfitted
     assert unwanted.startswith("w.yaml:14: The test `look` expected no 'tide'.")
-    assert (done[0], verdict[-21:], upstream.requests) == (1, "Tests passed: 2 of 4.", [])
+    assert (done.status, verdict[-21:], upstream.requests) == (1, "Tests passed: 2 of 4.", [])
