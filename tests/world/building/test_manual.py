@@ -13,7 +13,7 @@ def blocks(language):
 
 async def test_the_world_checks_and_the_sessions_play(game, upstream):
     upstream.on("ports/Port Isaac", {"high": "06:12"})
-    (world,) = blocks("yaml")
+    world = blocks("yaml")[0]
     allowed = f"127.0.0.1:{upstream.port}"
     await game.start(
         yaml=world.replace("https://tides.example", upstream.base), fetch_allow=allowed
@@ -28,10 +28,19 @@ async def test_the_world_checks_and_the_sessions_play(game, upstream):
 
 
 async def test_the_python_kit_mounts_from_beside_the_file(tmp_path):
-    (kit,) = blocks("python")
+    kit = next(block for block in blocks("python") if block.startswith("# bells.py"))
     tools = kit.partition("mounted with: ")[2].partition("\n")[0]
     (tmp_path / "far").mkdir()
     (tmp_path / "far/bells.py").write_text(kit)
     (tmp_path / "far/w.yaml").write_text(f"start: a\nrooms:\n  a:\n    title: A\n    {tools}\n")
     done = await toolrooms("run", "--world", "far/w.yaml", "ring")
     assert done.out.split() == ["Dong!"] * 3
+
+
+async def test_the_world_of_several_files_checks(tmp_path):
+    for block in blocks("yaml") + blocks("python"):
+        if named := re.match(r"# ([\w/]+\.\w+)\n", block):
+            (tmp_path / named[1]).parent.mkdir(exist_ok=True)
+            (tmp_path / named[1]).write_text(block)
+    checked = await toolrooms("check", "town.yaml")
+    assert checked == (0, "No problems. Rooms: 2. Tests passed: 1 of 1.\n", "")
