@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.bounds import iso
-from engine.corpus import files, postings
+from engine.corpus import files, merging
 from engine.corpus.catalog import read_facts
 from engine.corpus.documents import Document, from_stored, show_date
 from engine.corpus.parts import write_part
@@ -159,7 +159,7 @@ def _add(
         report.progress("Storing", done, len(parts))
         with files.attached(db, part.path, "part"):
             db.execute(_COPY_TEXTS, {"first": part.first})
-    postings.merge(db, [(part.path, part.first) for part in parts], report.progress)
+    merging.merge(db, [(part.path, part.first) for part in parts], report.progress)
     digest = write_timeline(db, versions, count)
 
     counted = "SELECT documents, versions, blank, undated FROM facts"

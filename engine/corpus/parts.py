@@ -15,14 +15,16 @@ import numpy as np
 from engine.corpus.analysis import chunks, term, words
 from engine.corpus.documents import Document, title_key, to_stored, url_key
 from engine.corpus.files import DOCUMENT_TABLES, open_side
-from engine.corpus.postings import BLOCK_BYTES, narrowest
+from engine.corpus.postings import narrowest
 from engine.storage.disk import sync
 
 RUN_WORDS = 3_000_000
 MAX_SPELLINGS = 400_000
+BLOCK_BYTES = 2**17
 
 # A run is as many documents as are inverted at once. Its terms are stored in order, in blocks.
 _SCHEMA = f"""{DOCUMENT_TABLES}
+CREATE TABLE origin (source TEXT);
 CREATE TABLE runs (first_block INTEGER, blocks INTEGER, count_bytes INTEGER, place_bytes INTEGER);
 CREATE TABLE blocks (id INTEGER PRIMARY KEY, block BLOB);
 """
@@ -35,7 +37,7 @@ def write_part(
     side, count = path.with_name(f".{path.name}.{token_hex(4)}"), 0
     try:
         with open_side(side) as db:
-            db.executescript(f"{_SCHEMA} CREATE TABLE origin (source TEXT);")
+            db.executescript(_SCHEMA)
             db.execute("INSERT INTO origin VALUES (?)", [source.encode(errors="replace").decode()])
             inverter = _Inverter(db, run_words)
             for document in documents:

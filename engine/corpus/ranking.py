@@ -1,6 +1,6 @@
 """Exact BM25, the exact vector scan, and their fusion, over the versions visible on a date."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from math import log
 from typing import Any, NamedTuple
@@ -96,7 +96,7 @@ class Ranker:
         if self._shown is not None:
             held[~self._shown] = 0
         numbers = np.flatnonzero(held == held.max(initial=1)).astype(np.uint32)
-        latest = self._best(numbers, self._index.timeline.ranks.take(numbers) + 1.0, depth)
+        latest = self._best(numbers, self._index.timeline.ranks.take(numbers).astype(float), depth)
         ordered = np.sort(latest.numbers)
         return latest._replace(scores=self._scores(ordered)[ordered.searchsorted(latest.numbers)])
 
@@ -134,7 +134,7 @@ class Ranker:
 
     def _ratios(self) -> NDArray[np.float32]:
         """By number. A document that holds a phrase is always scored, so its ratio is infinite."""
-        common = (
+        common: Iterator[NDArray[np.float32]] = (
             np.multiply(counts, weight, dtype=np.float32)
             for weight, (numbers, counts) in self._terms
             if numbers is None

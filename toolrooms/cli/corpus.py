@@ -1,4 +1,4 @@
-"""`toolrooms corpus`: build, search and embed collections of documents."""
+"""`toolrooms corpus`: the group of commands, and those that read a corpus."""
 
 import asyncio
 import json
@@ -11,17 +11,21 @@ from urllib.parse import quote
 import typer
 
 from engine.bounds import parse_instant, show
-from engine.corpus.catalog import Format, VectorSet
 from engine.corpus.corpora import Corpora, require_dates
 from engine.corpus.documents import show_date
 from engine.corpus.inputs.lists import read_queries
 from engine.corpus.report import Report
 from engine.corpus.results import Request, Results, address
 from engine.failures import NotFound, SetupError, Unreadable
-from engine.settings import load_settings
 from engine.text import clean, one_line, shorten
-from toolrooms.cli import corpus_build
-from toolrooms.cli.corpus_setup import Name, opened_corpora, opened_directory, reporting, warn
+from toolrooms.cli import corpus_build, corpus_vectors
+from toolrooms.cli.corpus_setup import (
+    JsonFlag,
+    Name,
+    opened_corpora,
+    opened_directory,
+    warn,
+)
 from toolrooms.cli.flags import DataFlag, new_app
 
 MAX_K = 10_000
@@ -40,11 +44,6 @@ def _date_flag(meaning: str) -> Any:
 
 BeforeFlag = Annotated[datetime | None, _date_flag("The corpus as it stood then.")]
 AfterFlag = Annotated[datetime | None, _date_flag("Only what is dated then or later.")]
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-FormatFlag = Annotated[Format | None, typer.Option("--format", help="int8 by default.")]
-DimsFlag = Annotated[int | None, typer.Option(min=1, help="Keep only so many dimensions.")]
-PrefixFlag = Annotated[str | None, typer.Option(help="An instruction put before each query.")]
-RemakeFlag = Annotated[bool, typer.Option("--replace", help="Discard this model's stored vectors.")]
 
 app = new_app()
 
@@ -221,87 +220,5 @@ def _unspaced(text: str) -> str:
     return re.sub(r"\s", lambda blank: quote(blank[0]), text)
 
 
-@app.command()
-def embed(
-    name: Name,
-    stored_as: FormatFlag = None,
-    dims: DimsFlag = None,
-    max_chars: Annotated[
-        int | None, typer.Option(min=1, max=10**6, help="Text embedded per document: 8000.")
-    ] = None,
-    query_prefix: PrefixFlag = None,
-    replace: RemakeFlag = False,
-    data: DataFlag = None,
-) -> None:
-    """Give each document a vector from TOOLROOMS_EMBEDDER. Run it again to resume."""
-    from engine.corpus.vectors import Shape, embed
-
-    shape = Shape(stored_as, dims, max_chars, query_prefix, replace)
-
-    async def run() -> None:
-        async with opened_corpora(data, name, embedding=True) as corpora:
-            if corpora.embedder is None:
-                raise SetupError("Set TOOLROOMS_EMBEDDER to openai, ollama or local.")
-            if missing := corpora.embedder.missing():
-                raise SetupError(f"The embedder cannot run: {missing}.")
-            with reporting() as report:
-                done = await embed(
-                    corpora.directory.writable(name), corpora.embedder, shape, report
-                )
-            print(f"Embedded {done} documents." if done else "Every document has its vector.")
-            _show_sets(corpora.directory.open(name).vector_sets)
-
-    asyncio.run(run())
-
-
-@app.command()
-def vectors(
-    words: Annotated[
-        list[str], typer.Argument(metavar="NAME | import NAME VECTORS.f32 DOCIDS.txt")
-    ],
-    model: Annotated[str, typer.Option(help="Import: the model that made them.")] = "",
-    source_dims: Annotated[int | None, typer.Option(min=1, help="Import: values in a row.")] = None,
-    revision: Annotated[str, typer.Option(help="Import: the model's revision.")] = "",
-    stored_as: FormatFlag = None,
-    dims: DimsFlag = None,
-    query_prefix: PrefixFlag = None,
-    replace: RemakeFlag = False,
-    as_json: JsonFlag = False,
-) -> None:
-    """List a corpus's vectors, or import rows of float32 with a file of their ids."""
-    from engine.corpus.vectors import Shape, import_vectors
-
-    with opened_directory() as directory:
-        match words:
-            case ["import", name, floats, docids] if model and source_dims:
-                shape = Shape(stored_as, dims, None, query_prefix, replace)
-                files = directory.writable(name), Path(floats), Path(docids)
-                revision = revision or load_settings().embed_revision
-                with reporting() as report:
-                    done = import_vectors(*files, model, revision, source_dims, shape, report)
-                if not as_json:
-                    print(f"Imported {done} vectors.")
-            case [name] if not (
-                model or source_dims or stored_as or dims or query_prefix or replace
-            ):
-                pass
-            case _:
-                raise SetupError(
-                    "Usage: toolrooms corpus vectors NAME, or toolrooms corpus vectors import "
-                    "NAME VECTORS.f32 DOCIDS.txt --model ID --source-dims N"
-                )
-        sets = directory.open(name).vector_sets
-    if as_json:
-        print(json.dumps([{k: v for k, v in s._asdict().items() if k != "id"} for s in sets]))
-    else:
-        _show_sets(sets)
-
-
-def _show_sets(sets: list[VectorSet]) -> None:
-    for s in sets:
-        missing = f", {s.missing} missing" if s.missing else ""
-        prefix = f", query prefix {s.query_prefix!r}" if s.query_prefix else ""
-        shape = f"{s.format}, {s.dims} of {s.source_dims} dimensions"
-        print(clean(f"{s.label}: {s.vectors} vectors{missing}, {shape}{prefix}"))
-    if not sets:
-        print("No vectors. toolrooms corpus embed makes them.")
+app.command()(corpus_vectors.embed)
+app.command()(corpus_vectors.vectors)

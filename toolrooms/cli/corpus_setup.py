@@ -21,6 +21,7 @@ from gateways.operator import orders
 from gateways.operator.door import send_order
 
 Name = Annotated[str, typer.Argument(help="The corpus.")]
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def warn(message: str) -> None:

@@ -1,0 +1,110 @@
+"""`toolrooms corpus embed` and `vectors`: the vectors behind hybrid search."""
+
+import asyncio
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from engine.corpus.catalog import Format, VectorSet
+from engine.failures import SetupError
+from engine.settings import load_settings
+from engine.text import clean
+from toolrooms.cli.corpus_setup import (
+    JsonFlag,
+    Name,
+    opened_corpora,
+    opened_directory,
+    reporting,
+)
+from toolrooms.cli.flags import DataFlag
+
+FormatFlag = Annotated[Format | None, typer.Option("--format", help="int8 by default.")]
+DimsFlag = Annotated[int | None, typer.Option(min=1, help="Keep only so many dimensions.")]
+PrefixFlag = Annotated[str | None, typer.Option(help="An instruction put before each query.")]
+RemakeFlag = Annotated[bool, typer.Option("--replace", help="Discard this model's stored vectors.")]
+
+
+def embed(
+    name: Name,
+    stored_as: FormatFlag = None,
+    dims: DimsFlag = None,
+    max_chars: Annotated[
+        int | None, typer.Option(min=1, max=10**6, help="Text embedded per document: 8000.")
+    ] = None,
+    query_prefix: PrefixFlag = None,
+    replace: RemakeFlag = False,
+    data: DataFlag = None,
+) -> None:
+    """Give each document a vector from TOOLROOMS_EMBEDDER. Run it again to resume."""
+    from engine.corpus.vectors import Shape, embed
+
+    shape = Shape(stored_as, dims, max_chars, query_prefix, replace)
+
+    async def run() -> None:
+        async with opened_corpora(data, name, embedding=True) as corpora:
+            if corpora.embedder is None:
+                raise SetupError("Set TOOLROOMS_EMBEDDER to openai, ollama or local.")
+            if missing := corpora.embedder.missing():
+                raise SetupError(f"The embedder cannot run: {missing}.")
+            with reporting() as report:
+                done = await embed(
+                    corpora.directory.writable(name), corpora.embedder, shape, report
+                )
+            print(f"Embedded {done} documents." if done else "Every document has its vector.")
+            _show_sets(corpora.directory.open(name).vector_sets)
+
+    asyncio.run(run())
+
+
+def vectors(
+    words: Annotated[
+        list[str], typer.Argument(metavar="NAME | import NAME VECTORS.f32 DOCIDS.txt")
+    ],
+    model: Annotated[str, typer.Option(help="Import: the model that made them.")] = "",
+    source_dims: Annotated[int | None, typer.Option(min=1, help="Import: values in a row.")] = None,
+    revision: Annotated[str, typer.Option(help="Import: the model's revision.")] = "",
+    stored_as: FormatFlag = None,
+    dims: DimsFlag = None,
+    query_prefix: PrefixFlag = None,
+    replace: RemakeFlag = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """List a corpus's vectors, or import rows of float32 with a file of their ids."""
+    from engine.corpus.vectors import Shape, import_vectors
+
+    with opened_directory() as directory:
+        match words:
+            case ["import", name, floats, docids] if model and source_dims:
+                shape = Shape(stored_as, dims, None, query_prefix, replace)
+                files = directory.writable(name), Path(floats), Path(docids)
+                revision = revision or load_settings().embed_revision
+                with reporting() as report:
+                    done = import_vectors(*files, model, revision, source_dims, shape, report)
+                if not as_json:
+                    print(f"Imported {done} vectors.")
+            case [name] if not (
+                model or source_dims or stored_as or dims or query_prefix or replace
+            ):
+                pass
+            case _:
+                raise SetupError(
+                    "Usage: toolrooms corpus vectors NAME, or toolrooms corpus vectors import "
+                    "NAME VECTORS.f32 DOCIDS.txt --model ID --source-dims N"
+                )
+        sets = directory.open(name).vector_sets
+    if as_json:
+        print(json.dumps([{k: v for k, v in s._asdict().items() if k != "id"} for s in sets]))
+    else:
+        _show_sets(sets)
+
+
+def _show_sets(sets: list[VectorSet]) -> None:
+    for s in sets:
+        missing = f", {s.missing} missing" if s.missing else ""
+        prefix = f", query prefix {s.query_prefix!r}" if s.query_prefix else ""
+        shape = f"{s.format}, {s.dims} of {s.source_dims} dimensions"
+        print(clean(f"{s.label}: {s.vectors} vectors{missing}, {shape}{prefix}"))
+    if not sets:
+        print("No vectors. toolrooms corpus embed makes them.")
