@@ -145,12 +145,15 @@ class Interactive(Session):
                 fault = too_long
             except EOFError:
                 return await super().ask(prompt)
-        self._pasted = len(self._input.lines)
         if rights != (entity.role, entity.gates):
             raise Denied("Your rights changed while the question was open. Nothing was changed.")
         if fault:
             raise fault
         return answer
+
+    def keep_order(self) -> None:
+        """Let no line go ahead for the rest of this command."""
+        self._began = None
 
     def stop_commands(self, why: Failure) -> int:
         stopped = self.interrupt(why)

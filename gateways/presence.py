@@ -116,16 +116,16 @@ class Presence:
     @contextmanager
     def visit(self, entity: Entity) -> Iterator[Visit]:
         """The entity's session for one request or stream. Idle time runs from the last one."""
-        visit = self._visits.get(entity.id)
-        if visit is None:
-            visit = self._visits[entity.id] = Visit(entity, self)
-            self.world.attach(visit)
-            if self.sink:
-                self.world.mail.hand_over(visit)
+        if arriving := entity.id not in self._visits:
+            self._visits[entity.id] = Visit(entity, self)
+            self.world.attach(self._visits[entity.id])
+        visit = self._visits[entity.id]
         if visit.idle:
             visit.idle.cancel()
         visit.requests += 1
         try:
+            if arriving and self.sink:
+                self.world.mail.hand_over(visit)
             yield visit
         finally:
             visit.requests -= 1

@@ -44,6 +44,7 @@ class Player(Interactive):
         return self._connection.read_line("" if self.json else PROMPT)
 
     async def read_answer(self, prompt: str, secret: bool) -> str:
+        self.keep_order()  # An answer can look like a command.
         return await ask(self._connection, prompt, secret=secret)
 
     def prompt_again(self) -> None:

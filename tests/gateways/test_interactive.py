@@ -125,6 +125,21 @@ async def test_an_open_question_holds_up_no_other_connection(wire, game):
         await wire.until(prompt)
 
 
+async def test_an_answer_that_looks_like_a_command_stays_an_answer(wire, game, upstream):
+    program = await game.join("Ada")
+    wire.send("build code hello")
+    await wire.until("... ")
+    program.wire.send(SLOW)
+    await upstream.asked(HN)
+    for line in ("1", "'not speech'", "."):  # After the first, the command waits for its turn.
+        wire.send(line)
+        await asyncio.sleep(0.15)
+    program.wire.send(b"\x03")
+    assert (await program.reply()).code == "interrupted"
+    assert b"You say" not in await wire.until(b"> \xff\xf9")
+    assert (await program("hello")).text == "not speech"
+
+
 async def test_rights_lost_during_a_question_are_lost_to_its_command(ada, game):
     bob = await game.wire("Bob")
     for line in ("grant Bob builder", "grant Bob world.code"):

@@ -1,13 +1,18 @@
 """An acknowledged tell is never lost, whatever the network or the door does."""
 
+import asyncio
+
 import pytest
 
 from tests.support.broker import Broker
 from tests.support.clients import PASSWORD, Player, Wire, visible
 from tests.support.doors import Http, agent_token, call, mcp_client
 from tests.support.every_door import DOORS, scout_at
+from tests.support.process import serving
 from tests.support.proxy import Proxy
+from tests.support.services import HN
 from tests.support.sockets import Socket
+from tests.support.upstream import hang
 from tests.support.waiting import until
 
 DO_GMCP, DO_MARK, WONT_MARK = b"\xff\xfd\xc9", b"\xff\xfd\x06", b"\xff\xfc\x06"
@@ -133,3 +138,29 @@ async def test_mail_stored_by_format_1_is_delivered_and_shown(ada, game):
     bob = await game.join("Bob")
     assert 'told you (2026-01-01T00:00:00Z), "of old"' in bob.greeting
     assert messages(await bob("mail")) == ["of old", "of late"]
+
+
+@pytest.mark.parametrize("how", ["kill", "terminate"])
+async def test_a_tell_to_an_http_agent_outlasts_the_process(tmp_path, upstream, how):
+    upstream.on(HN, hang)
+    async with serving(tmp_path / "data") as server:
+        ada = await Player.join(server.telnet_port, "Ada")
+        token = (await ada("token new")).data["token"]
+        await ada("north")
+        await ada("quit")
+        bob = await Player.join(server.telnet_port, "Bob")
+        async with Http(server.http_port, token) as http:
+            asking = asyncio.create_task(http("find tides engine:hn"))
+            await upstream.asked(HN)
+            assert (await bob("tell Ada last words")).ok
+            getattr(server, how)()
+            (reply,) = await asyncio.gather(asking, return_exceptions=True)
+        assert how == "kill" or (reply.code, await server.wait()) == ("interrupted", 0)
+        for player in (ada, bob):
+            player.wire.close()
+    async with (
+        serving(tmp_path / "data") as server,
+        Http(server.http_port, token) as http,
+        http.events() as events,
+    ):
+        assert (await anext(events)).data["message"] == "last words"

@@ -11,10 +11,12 @@ from contextlib import asynccontextmanager
 from tests.support.clients import PASSWORD, Wire
 from tests.support.process import execute, need
 from tests.support.services import HN, hn
+from tests.support.upstream import hang
+from tests.support.waiting import until
 
 
 @asynccontextmanager
-async def terminal(*command):
+async def terminal(*command, own_session=True):
     """A program in an 80 by 40 terminal: what it shows, and a way to type."""
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 40, 80, 0, 0))
@@ -25,7 +27,7 @@ async def terminal(*command):
         stdout=theirs,
         stderr=theirs,
         env=env,
-        start_new_session=True,
+        start_new_session=own_session,
     )
     screen = asyncio.StreamReader()
     asyncio.get_running_loop().add_reader(ours, lambda: screen.feed_data(os.read(ours, 65536)))
@@ -79,3 +81,23 @@ async def test_netcat(game):
     lines = f"create Ada {PASSWORD}\nnorth\nsay hi\n".encode()
     done = await execute(need("nc"), "-N", "127.0.0.1", game.server.telnet_port, stdin=lines)
     assert "Workbench Library" in done.out and 'You say, "hi"' in done.out
+
+
+async def test_telnet_confirms_tells_and_its_ctrl_c_stops_a_tool(ada, game, upstream):
+    upstream.on(HN, hang)
+    # As its controlling terminal, or Ctrl-C would send no signal.
+    command = (need("setsid"), "-cw", need("telnet"), "127.0.0.1", game.server.telnet_port)
+    async with terminal(*command, own_session=False) as (screen, type_):
+        await screen.until("Name: ")
+        type_(f"create Bob {PASSWORD}")
+        await screen.until("> ")
+        for word in ("one", "two"):
+            await ada(f"tell Bob {word}")
+            await screen.until(f'"{word}"')
+            await until(lambda: not game.server.world.store.items(("mail", "bob")))
+        type_("north\rfind tides engine:hn")
+        await screen.until("Working...")
+        type_("\x03")
+        await screen.until("Stopped.")
+        type_("who")
+        assert await screen.until("online")
