@@ -174,3 +174,20 @@ async def test_the_showcase_has_one_that_works_offline(game):
     lines = said(await (await game.join("Ada", "stacks"))("brief time lock"))
     assert lines[0].startswith("The best page is ")
     assert [line[:16] for line in lines[1:]] == ["corpus://manual/"] * 3
+
+
+async def test_a_ban_stops_a_running_macro(game, ada):
+    bob = await game.join("Bob")
+    await bob("macro create m " + "emote ticks; long 1;" * 10)
+    run_as = game.server.dispatcher.run
+    sessions = {name: game.server.world.entity(name).sessions[0] for name in ("Ada", "Bob")}
+    running = asyncio.create_task(run_as(sessions["Bob"], "m"))
+    await ada.hear("emote")
+    assert (await run_as(sessions["Ada"], "ban Bob")).ok
+    assert (await running).failure.code == "denied"
+
+
+async def test_the_data_that_steps_give_is_capped(ada):
+    await ada("macro create ten " + "let r = long 65000;" * 10)
+    reply = await run(ada, "ten;" * 8)
+    assert (reply.code, "8 MiB of data" in reply.text) == ("too_large", True)

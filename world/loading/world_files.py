@@ -136,8 +136,9 @@ class WorldFiles:
 
     def _read_code(self, file: YamlFile) -> None:
         """Put `code` in the place of each `code_file`."""
-        rooms = {("rooms", name): room for name, room in _mappings(file.data.get("rooms"))}
-        for home, holder in {(): file.data, **rooms}.items():
+        holders: list[tuple[Place, dict[str, Any]]] = [((), file.data)]
+        holders += [(("rooms", name), room) for name, room in _mappings(file.data.get("rooms"))]
+        for home, holder in holders:
             for word, command in _mappings(holder.get("commands")):
                 if "code_file" in command:
                     place, name = (*home, "commands", word), command.pop("code_file")

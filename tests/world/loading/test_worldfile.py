@@ -57,7 +57,11 @@ rooms:
     title: &title 1.10
     description: *title
     commands:
-      a: {request: {connector: lab, json: {id: 3, ID: "3", on: true, none: null, code: 007}}}
+      a:
+        request:
+          connector: lab
+          method: POST
+          json: {id: 3, ID: "3", on: true, none: null, code: 007}
   null: {<<: *room, title: TRUE}
 """
         + ending
