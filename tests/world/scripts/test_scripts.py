@@ -78,7 +78,7 @@ async def test_a_runaway_script_fails_alone_and_writes_nothing(shop):
         'import os\nos.getenv("PATH")': "not supported",
         "import subprocess": "No module",
         'ctx.store.get("n")': "needs `await`",
-        "await ctx.store.get(5)": "key: Input should be a valid string",
+        "await ctx.store.get(5)": "key: it must be text",
         'await ctx.store.set("k" * 200, 1)': "150 bytes",
         "b'raw'": "not text or JSON",
     }
