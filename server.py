@@ -122,6 +122,12 @@ class Server:
             await door.open()
             self._parts.push_async_callback(door.close)
         self._parts.push_async_callback(self.dispatcher.close)
+        host = http.getsockname()[0]
+        host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(
+            host, f"[{host}]" if ":" in host else host
+        )
+        for plugin in self.world.layout.plugins:
+            plugin.listening(f"{'https' if tls else 'http'}://{host}:{self.http_port}")
         if not settings.contact:
             log.warning(
                 "TOOLROOMS_CONTACT is unset: Wikipedia allows 10 requests a minute, or none"

@@ -84,6 +84,9 @@ class Plugin:
         """Lasts while the world is open. It yields the parts that handlers may ask for by type."""
         yield ()
 
+    def listening(self, http_address: str) -> None:
+        """The doors are open, and this is where the machine itself reaches the HTTP one."""
+
     def changed(self, old: "Layout", new: "Layout") -> None:
         """The live world has a new layout. A room that did not change is the same object."""
 

@@ -4,6 +4,7 @@ everywhere: [web, data]
 
 connectors:
   desk: {command: [python, -m, macros.switchboard]}
+  house: {http: "${THIS_SERVER}"}
 
 rooms:
   crossroads:
@@ -113,14 +114,20 @@ rooms:
   switchboard:
     title: Switchboard
     description: |
-      Patch cords run from a brass panel to a small MCP server, which wakes when first rung. Each verb here is a one-line macro around one of its tools. Try:
+      Patch cords run from a brass panel to a small MCP server, which wakes when first rung. Three verbs here are one-line macros around its tools. A fourth, with no code at all, asks an HTTP API: this server's own. Try:
         spell Ada Lovelace
         convert 26.2 mi to:km
         days 1969-07-20 2000-01-01
+        routes
         macro create hail say Calling $1; spell $1
       A builder can look behind the panel with `macro list` and `connect tools desk`.
     exits: {north: crossroads}
     rate_limit: 0.2
+    commands:
+      routes:
+        help: Ask this server's own API what routes it has.
+        request: {connector: house, path: /openapi.json}
+        reply: "${result.info.title} serves: ${result.paths | keys(@) | join(', ', @)}"
     macros:
       spell:
         help: Spell text in the radio alphabet.

@@ -41,6 +41,7 @@ class Connectors:
             key[1]: (mark, {tool.name: tool for tool in map(Tool.model_validate_json, tools)})
             for key, (mark, tools) in world.store.items((LISTED,))
         }
+        self.variables: dict[str, str] = {}
         self.pool = Pool(world)
         self.targets: dict[str, Target] = {}
         self.failures: dict[str, Failure] = {}
@@ -51,7 +52,10 @@ class Connectors:
     def refresh(self) -> None:
         """Follow the world file, whose names win. A connector that changed is closed."""
         layout, old = self.world.layout, self.targets
-        filed = {n: Target(spec, None, layout.folder) for n, spec in layout.spec.connectors.items()}
+        filed = {
+            name: Target(spec, None, layout.folder, self.variables)
+            for name, spec in layout.spec.connectors.items()
+        }
         self.targets = self._added | filed
         for name in old:
             if old[name] != self.targets.get(name):

@@ -18,7 +18,7 @@ from macros.connectors.mounting import ApiOptions, Mounting, options
 from macros.connectors.request_verbs import request_verbs
 from macros.connectors.results import Tool
 from macros.connectors.specifications import from_file, is_address
-from macros.connectors.target import spec_problems
+from macros.connectors.target import OWN_ADDRESS, spec_problems
 from macros.connectors.uses import KITS, mounts, users
 from macros.connectors.verbs import VERBS
 from world.call import Call, CommandPath
@@ -83,6 +83,9 @@ class ConnectorPlugin(Plugin):
             attempts.close()
             await discovery.close()
             await connectors.pool.close()
+
+    def listening(self, http_address: str) -> None:
+        self._connectors.variables[OWN_ADDRESS] = http_address
 
     def changed(self, old: Layout, new: Layout) -> None:
         if self._running:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +17,7 @@ from world.spec import ConnectorSpec
 HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]{1,100}")
 OUR_HEADERS = re.compile(r"host|accept.*|content-.*|transfer-encoding|connection|mcp-.*")
 """The client and the protocol set these."""
+OWN_ADDRESS = "THIS_SERVER"
 _FIRST_KEYS = ("command", "env", "url", "headers", "timeout")
 _ADDRESS = re.compile(r"\$\{|https?://[^\s/?#@]+(?:[/?#]|$)", re.IGNORECASE)
 
@@ -27,6 +28,8 @@ class Target:
     owner: str | None = None
     """Who added it in the world; None for the operator's file, which is trusted."""
     folder: Path = field(default_factory=Path)
+    ours: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """Variables that the running server provides."""
 
     @property
     def where(self) -> str:
@@ -75,8 +78,10 @@ class Target:
 
     def expand(self, text: str) -> str:
         def read(match: re.Match[str]) -> str:
-            if value := os.environ.get(match[1]):
+            if value := self.ours.get(match[1]) or os.environ.get(match[1]):
                 return value
+            if match[1] == OWN_ADDRESS:
+                raise Unconfigured("it asks this server's own HTTP door, which is not open")
             raise Unconfigured(f"it needs {match[1]}, which is not set in the environment or .env")
 
         # Only the operator may read the server's environment.
