@@ -36,6 +36,8 @@ class Macro:
     declared: Declared | None = None
     borrowed: Mapping[str, dict[str, Any]] = field(default_factory=dict)
     """By slot, what the wrapped tools say of the arguments that it passes on."""
+    options: Mapping[str, str] = field(default_factory=dict)
+    """Its own option for each argument of a wrapped tool."""
     about: str = ""
     """What the one tool that it wraps says of itself."""
 
@@ -80,7 +82,7 @@ class Macro:
         if steps.outermost:
             layout = call.world.layout
             self.check_plan(finder(layout, call.room, layout.own_verbs(call.entity)))
-        return await Run(call, steps, values, self.published).through(self.body)
+        return await Run(call, steps, values, self.published, self.options).through(self.body)
 
     def _bind(self, call: Call, given: Given | Args) -> Mapping[str, str | Typed]:
         if isinstance(given, Args):

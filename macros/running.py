@@ -55,9 +55,15 @@ class NoItems(Result):
 
 class Run:
     def __init__(
-        self, call: Call, steps: Steps, values: Mapping[str, str | Typed], published: bool
+        self,
+        call: Call,
+        steps: Steps,
+        values: Mapping[str, str | Typed],
+        published: bool,
+        options: Mapping[str, str],
     ) -> None:
         self._call, self._steps, self._values, self._published = call, steps, values, published
+        self._options = options
         self._results: dict[str, Any] = {}
         self._done: list[Done] = []
         self._parts: list[Result] = []
@@ -124,6 +130,8 @@ class Run:
         """The caller typed the macro, so a wrong argument shows the macro's usage."""
         if isinstance(failure, Usage):
             cause = failure.message.partition("Usage: ")[0].rstrip()
+            name, colon, fault = cause.partition(": ")
+            cause = self._options.get(name, name) + colon + fault
             stop = "" if cause.endswith((".", "?")) else "."
             if cause:
                 failure.message = f"{cause}{stop} Usage: {self._call.verb.usage}"

@@ -25,6 +25,7 @@ _SCALARS = {"string", "integer", "number", "boolean"}
 def with_tool_types(macro: Macro, verbs: Mapping[str, Verb], listed: Listed) -> Macro:
     """Of two steps that use a parameter, the first describes it."""
     borrowed: dict[str, dict[str, Any]] = {}
+    options: dict[str, str] = {}
     about, steps = "", macro.body.steps
     for step in steps:
         # Each slot is filled with a word that names it, and we see which argument that becomes.
@@ -42,7 +43,9 @@ def with_tool_types(macro: Macro, verbs: Mapping[str, Verb], listed: Listed) -> 
             slot = slots.get(word) if isinstance(word, str) else None
             if slot and not slot.reference:
                 borrowed.setdefault(slot.name, _described(name, tool.input_schema, slot))
-    return replace(macro, borrowed=borrowed, about=shorten(clean(about), 4000))
+                if slot.name in macro.signature.options:
+                    options[name] = slot.name
+    return replace(macro, borrowed=borrowed, options=options, about=shorten(clean(about), 4000))
 
 
 def _wrapped(
@@ -74,7 +77,7 @@ def _arguments(tool: Tool, verb: Verb | None, given: Given) -> dict[str, Any]:
 def _described(name: str, root: dict[str, Any], slot: Slot) -> dict[str, Any]:
     own = schema_arguments.properties(root).get(name, {})
     help = shorten(clean(str(own.get("description") or "")), 400)
-    described: dict[str, Any] = {"type": "string", "description": help or f"The {name}."}
+    described: dict[str, Any] = {"type": "string", "description": help or f"Passed on as {name}."}
     kinds = [kind for kind in schema_arguments.types(own, root) if kind != "null"]
     # `$*` may go on to fill further arguments, and inside a JSON string all is text.
     spreads = slot.name == REST and slot.place == "text" and len(root.get("required", ())) > 1

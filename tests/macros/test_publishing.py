@@ -65,7 +65,8 @@ async def test_it_takes_types_from_what_it_wraps_and_names_itself_in_errors(game
     await publish(ada, "connect call plain echo $* n:${count:-2}")
     assert schema(game, "hello")["count"].items() >= {"type": "integer", "default": 2}.items()
     assert (await by_name(game, "hello", text="a", count=3)).text == '{"n": 3, "q": "a"}'
-    assert (await ada("hello a count:x")).text.endswith("Usage: hello [<text>] [count:...]")
+    wrong = (await ada("hello a count:x")).text
+    assert wrong.startswith("count: ") and wrong.endswith("Usage: hello [<text>] [count:...]")
     await publish(ada, "build lock $1")
     assert schema(game, "hello")["arg1"]["enum"] == ["player", "builder", "admin"]
 
