@@ -33,7 +33,7 @@ def result(shape: str, size: int) -> str:
         "text": {"content": [text | {"text": 'a "word"\n' * (size // 12)}]},
         "blocks": {"content": [text] * (size // 27)},
         "values": {"content": [text], "structuredContent": {"rows": [[]] * (size // 3)}},
-        "kept": {"content": [text], "structuredContent": {"rows": ["a" * (size // 20100)] * 19000}},
+        "kept": {"content": [text], "structuredContent": {"rows": ["a" * 25] * 19_900}},
         "image": {"content": [{"type": "image", "mimeType": "image/png", "data": "a" * size}]},
     }
     return json.dumps(made[shape], separators=(",", ":"))

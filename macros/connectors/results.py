@@ -16,6 +16,7 @@ from world.view import Line, Result
 MAX_MESSAGE_BYTES = 4 * 2**20
 MAX_TEXT_CHARS = 100_000
 MAX_VALUES = 20_000
+MAX_DATA_CHARS = 500_000
 MAX_DEPTH = 100
 MAX_IMAGES = 100
 MAX_LINKS = 1000
@@ -93,14 +94,19 @@ class Answer(Output):
 
 def too_large(data: Any, field: str) -> str:
     """A warning if JSON data is too much for a reply, which is drawn on the event loop."""
-    level, count = [data], 0
+    level, count, chars = [data], 0, 0
     for _ in range(MAX_DEPTH):
+        chars += sum(len(item) for item in level if isinstance(item, str))
+        chars += sum(len(key) for item in level if isinstance(item, dict) for key in item)
         inner = (v.values() if isinstance(v, dict) else v for v in level if type(v) in (dict, list))
         level = [item for items in inner for item in items]
         count += len(level)
-        if not level and count <= MAX_VALUES:
+        if not level and count <= MAX_VALUES and chars <= MAX_DATA_CHARS:
             return ""
-    return f"data.{field} is left out: it has over {MAX_VALUES:,} values or {MAX_DEPTH} levels."
+    return (
+        f"data.{field} is left out: it has over {MAX_VALUES:,} values, "
+        f"{MAX_DATA_CHARS:,} characters or {MAX_DEPTH} levels."
+    )
 
 
 def read_answer(
