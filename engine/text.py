@@ -18,11 +18,14 @@ _SEQUENCE = (
 )
 _URL_SECRETS = re.compile(r'(?<=\S[?#])[^\s"?#=]*=[^\s"]*|(?<=\S\?)[^\s"]+|(?<=://)[^\s/]+(?=@)')
 _CONTROL = re.compile(f"{_SEQUENCE}|{_UNSAFE}")
+_PLAIN = bytes(range(32, 127)) + b"\n\t"
 _SAVED_AS = ["utf_8", "cp1252", "utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 
 
 def clean(text: str) -> str:
     """Remove escape sequences, control and bidi characters; keep newlines and tabs."""
+    if len(text) > 1000 and text.isascii() and not text.encode().translate(None, _PLAIN):
+        return text
     return text if text.isascii() and text.isprintable() else _CONTROL.sub("", text)
 
 

@@ -96,6 +96,9 @@ class UpstreamSettings(Section):
     )
     upstream_pacing: bool = Field(True, description="`off` removes spacing between requests.")
     upstream_seconds: float = Field(30, gt=0, description="Time allowed for one request.")
+    connector_start_seconds: float = Field(
+        30, gt=0, description="Time for an MCP server to start, unless its `timeout` is longer."
+    )
     complete_seconds: float = Field(
         600, gt=0, description="How long a command with `complete:true` waits for its sources."
     )

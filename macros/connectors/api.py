@@ -127,8 +127,8 @@ async def exchange(connectors: Connectors, name: str, request: Request, max_byte
         if response.status not in REDIRECTS:
             return checked(connectors, name, response)
         try:
-            onward = urljoin(url, response.headers.get("location", ""))
-        except ValueError:
+            onward = urljoin(url, response.headers["location"])
+        except (KeyError, ValueError):
             onward = ""
         if not onward.startswith(f"{base}/"):
             raise Rejected(f"it redirects outside its base (HTTP {response.status})")

@@ -62,7 +62,7 @@ async def read_arguments(
                 raise Usage(f"{name} is fixed here, so leave it out")
             values[name] = _typed(fixed[name], known[name], schema)
         if dating.dated and param:
-            if properties(shown)["asof"] is _ASOF:
+            if properties(shown)["asof"] is _ASOF and not isinstance(values.get("asof"), int):
                 bound = _narrowed(world, bound, values.pop("asof", None))
             if bound or (param in required(schema) and param not in values):
                 moment = bound or world.clock.now()

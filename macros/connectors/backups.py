@@ -22,7 +22,7 @@ class WithoutSecrets:
             return ["", value[1]]
         if key[0] != ADDED:
             return value
-        spec, hidden = value["spec"], Secrets()
+        spec, hidden = {key: part for key, part in value["spec"].items() if part}, Secrets()
         hidden.hide_connector(key[1], spec)
         if hidden.names:
             self.stripped.add(key[1])

@@ -14,7 +14,7 @@ from macros.connectors.uses import OPENAPI, mounts, users
 
 WAIT_SECONDS = 15.0
 """How long start-up and a reload wait for a connector that is new."""
-RETRY_SECONDS = (5, 15, 60, 300)
+RETRY_SECONDS = (1, 5, 15, 60, 300)
 
 
 class Discovery:

@@ -22,7 +22,7 @@ from macros.connectors.api_results import ApiAnswer
 from macros.connectors.arguments import offered, read_arguments
 from macros.connectors.calls import call_cached, call_tool
 from macros.connectors.connectors import Connectors, admit
-from macros.connectors.openapi import Operation
+from macros.connectors.operation import Operation
 from macros.connectors.resources import offer_links
 from macros.connectors.results import Answer, Output, Tool
 from macros.connectors.uses import OPENAPI

@@ -1,20 +1,17 @@
-"""An OpenAPI 3 or Swagger 2 document as tools, and a tool's arguments as its request."""
+"""An OpenAPI 3 or Swagger 2 document as operations."""
 
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import unquote
 
-from pydantic import Field
-
-from engine.failures import Unreadable, Usage
-from engine.text import saved_encoding, shorten
-from macros.connectors.api import READS, Request, segment
-from macros.connectors.results import Tool
+from engine.failures import Unreadable
+from engine.text import saved_encoding
+from macros.connectors.api import READS
+from macros.connectors.operation import Operation, Place
 from macros.connectors.target import OUR_HEADERS
 from world.dispatch.schema_arguments import Schema, properties, required
-from world.dispatch.templates import as_text
 
 MAX_BYTES = 16 * 2**20
 MAX_OPERATIONS = 2000
@@ -22,54 +19,15 @@ _METHODS = ("get", "head", "post", "put", "patch", "delete")
 _FORM = "application/x-www-form-urlencoded"
 _SEPARATORS = {"csv": ",", "ssv": " ", "tsv": "\t", "pipes": "|"}
 _SEPARATORS |= {"form": ",", "simple": ",", "spaceDelimited": " ", "pipeDelimited": "|"}
+_SCALARS = {
+    "null": "null|Null|NULL|~|",
+    "bool": "true|True|TRUE|false|False|FALSE",
+    "int": r"-?(0|[1-9]\d*)",
+    "float": r"-?(0|[1-9]\d*)(\.\d*)?([eE][-+]?\d+)?",
+    "merge": "<<",
+}
 _NOT_SCHEMA = ("name", "in", "required", "collectionFormat", "allowEmptyValue")
 _NAMED_SCHEMAS = ("properties", "patternProperties")
-
-
-class Place(NamedTuple):
-    part: str
-    """path, query, header, form, json for one key of the body, or body for all of it."""
-    separator: str = ""
-    """Between a list's items; "" repeats the name."""
-    deep: bool = False
-
-
-class Operation(Tool):
-    id: str
-    method: str
-    path: str
-    places: dict[str, Place] = Field(repr=False)
-    has_json: bool = False
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return (self.id, self.name, f"{self.method} {self.path}", self.path)
-
-    def request(self, values: dict[str, Any]) -> Request:
-        """From checked arguments."""
-        parts: dict[str, dict[str, Any]] = {place.part: {} for place in self.places.values()}
-        for name, value in values.items():
-            if (place := self.places.get(name)) is None:
-                raise Usage(f"There is no argument {shorten(name, 40)}.")
-            part = parts[place.part]
-            if place.part in ("json", "body"):
-                part[name] = value
-            elif isinstance(value, dict) and place.part in ("query", "form"):
-                for key, item in value.items():
-                    if place.deep or key not in self.places:
-                        part[f"{name}[{key}]" if place.deep else key] = item
-            elif isinstance(value, list) and place.separator:
-                part[name] = place.separator.join(map(as_text, value))
-            elif value is not None:
-                part[name] = value
-        headers = {name: as_text(value) for name, value in parts.get("header", {}).items()}
-        if not all(value.isascii() and value.isprintable() for value in headers.values()):
-            raise Usage("An argument that travels in a header must be printable ASCII.")
-        in_path = parts.get("path", {})
-        path = re.sub(r"\{(.*?)\}", lambda m: segment(as_text(in_path.get(m[1], ""))), self.path)
-        body = parts.get("json") or next(iter(parts.get("body", {}).values()), None)
-        body = {} if body is None and self.has_json else body
-        return Request(self.method, path, parts.get("query", {}), body, parts.get("form"), headers)
 
 
 def read_operations(data: bytes, supplied: frozenset[str]) -> dict[str, Operation]:
@@ -85,24 +43,32 @@ def read_operations(data: bytes, supplied: frozenset[str]) -> dict[str, Operatio
 
 
 def _loaded(data: bytes) -> dict[str, Any]:
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
+    import yaml
 
     try:
         text = data.decode(saved_encoding(data))
-        if not text.lstrip().startswith("{"):
-            # As JSON, so that dates are text and keys are names.
-            encoded = json.JSONEncoder(default=str).iterencode(YAML(typ="safe").load(text))
-            text = ""
-            for piece in encoded:
-                if len(text := text + piece) > 4 * MAX_BYTES:
-                    raise Unreadable("its aliases expand too far")
-        document = json.loads(text)
-    except (ValueError, TypeError, YAMLError, RecursionError):
+        document = json.loads(text) if text.lstrip().startswith("{") else _from_yaml(text)
+    except (ValueError, TypeError, yaml.YAMLError, RecursionError):
         raise Unreadable("it is neither JSON nor YAML") from None
     if not isinstance(document, dict) or not document.keys() & {"openapi", "swagger"}:
         raise Unreadable("it is no OpenAPI document")
     return document
+
+
+def _from_yaml(text: str) -> Any:
+    """OpenAPI allows only JSON's scalars, so `no`, `on` and a date are text, as is every key."""
+    import yaml
+
+    base = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    loader: Any = type("JsonScalars", (base,), {"yaml_implicit_resolvers": {}})
+    for kind, pattern in _SCALARS.items():
+        loader.add_implicit_resolver(f"tag:yaml.org,2002:{kind}", re.compile(f"({pattern})$"), None)
+    pieces, size = [], 0
+    for piece in json.JSONEncoder().iterencode(yaml.load(text, loader)):
+        pieces.append(piece)
+        if (size := size + len(piece)) > 4 * MAX_BYTES:
+            raise Unreadable("its aliases expand too far")
+    return json.loads("".join(pieces))
 
 
 def _plain_name(method: str, path: str) -> str:
@@ -184,6 +150,8 @@ class _Document:
             if part == "query" and parameter.get("explode", style == "form"):
                 style = style if style == "deepObject" else "repeated"
         schema = self._schema(schema)
+        if not schema.keys() & {"type", "$ref", "anyOf", "oneOf", "allOf", "enum"}:
+            schema["type"] = "string"  # Or 1.50 would be sent as 1.5.
         if "description" in parameter:
             schema["description"] = parameter["description"]
         part = "form" if part == "formData" else part

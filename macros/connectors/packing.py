@@ -15,9 +15,14 @@ _BODIES = ("content", "contents", "messages")
 
 
 def packed(message: bytes) -> bytes:
-    """One JSON-RPC message with no line ending, changed only if it is such an answer."""
+    """One JSON-RPC message with no line ending, made short if it is an answer or a notification."""
     try:
         whole = json.loads(message)
+        if "method" in whole and "id" not in whole:  # We read no notification of this size.
+            return b'{"jsonrpc": "2.0", "method": "notifications/toolrooms/skipped"}'
+        if "error" in whole:
+            error = {"code": whole["error"]["code"], "message": whole["error"]["message"][:20_000]}
+            return json.dumps({"jsonrpc": "2.0", "id": whole["id"], "error": error}).encode()
         result = whole["result"]
         empty: dict[str, Any] = {key: [] for key in _BODIES if key in result}
         kept = {key: result[key] for key in ("resultType", "ttlMs", "cacheScope") if key in result}

@@ -67,6 +67,7 @@ class Pending:
                 ask_person(self._person, self.connector, question), context=self._context.copy()
             )
             ended = asyncio.create_task(self.ended.wait())
+            report, self._scope.on_progress = self._scope.on_progress, None  # Not "Working...".
             try:
                 await asyncio.wait(
                     [asking, ended], timeout=ANSWER_SECONDS, return_when=asyncio.FIRST_COMPLETED
@@ -75,6 +76,7 @@ class Pending:
             finally:
                 asking.cancel()
                 ended.cancel()
+                self._scope.on_progress = report
                 self._allow(self.seconds)
 
     def decline(self, question: dict[str, Any], why: str) -> dict[str, Any]:

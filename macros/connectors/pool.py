@@ -17,9 +17,6 @@ if TYPE_CHECKING:
     from engine.web.mcp_client import McpTransport
     from macros.connectors.connection import Connection
 
-START_SECONDS = 30.0
-"""The least time that a server has to start, however short its `timeout` for a call."""
-
 
 class Pool:
     def __init__(self, world: World) -> None:
@@ -78,7 +75,7 @@ class Pool:
             self._named[name] = made
             self._open.add(made)
             made.task.add_done_callback(lambda _: self._open.discard(made))
-        seconds = max(self.seconds(target), START_SECONDS)
+        seconds = max(self.seconds(target), self._world.settings.connector_start_seconds)
         try:
             async with asyncio.timeout(seconds):
                 await connection.ready()

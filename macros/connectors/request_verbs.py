@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
+from engine.bounds import iso
 from engine.failures import Usage
 from engine.text import suggestion
 from macros.connectors import api, dating
@@ -42,7 +43,8 @@ def _verb(word: str, command: CommandSpec, request: RequestSpec, world: WorldSpe
         raise ValueError("its path is what follows the connector's base, as in /samples")
     path = Template(request.path)
     shape = "".join(part if isinstance(part, str) else "x" for part in path.parts)
-    if dating.of_request(spec, request.method, shape).dated and "before" not in declared:
+    dated = dating.of_request(spec, request.method, shape).dated
+    if dated and "before" not in declared:
         declared.setdefault("asof", ArgumentSpec(type="date"))
     sent = [request.path, request.query, request.body, request.form]
     _check_names(sent, set(declared))
@@ -50,6 +52,10 @@ def _verb(word: str, command: CommandSpec, request: RequestSpec, world: WorldSpe
 
     async def handler(call: Call, args: Args, connectors: Connectors) -> ApiAnswer:
         given = args.model_dump(mode="json")
+        if bound := call.bound:  # Wherever the request puts these, they say the bound.
+            given |= {key: iso(bound) for key in ("asof", "before") if key in given}
+            if dated and dated.param in given:
+                given[dated.param] = dating.bound_value(dated, bound)
         filled = api.Request(
             request.method,
             _path(path, given),

@@ -10,7 +10,8 @@ from engine.failures import Failure, TooLarge, Unconfigured
 from engine.storage.store import StoreError
 from macros.connectors import api
 from macros.connectors.connectors import Connectors
-from macros.connectors.openapi import MAX_BYTES, Operation, read_operations
+from macros.connectors.openapi import MAX_BYTES, read_operations
+from macros.connectors.operation import Operation
 from macros.connectors.secrets import VARIABLE
 from world.spec import ConnectorSpec
 

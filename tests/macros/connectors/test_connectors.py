@@ -5,9 +5,12 @@ import signal
 
 import pytest
 
+from macros.connectors.backups import WithoutSecrets
+from macros.connectors.target import Target
 from tests.support.clients import Player
 from tests.support.mcp_servers import PLAIN, beside, ended, hanging, starts, world
 from tests.support.process import execute, need, serving
+from world.spec import ConnectorSpec
 
 SECRET = "s3cret-tea-leaf"
 
@@ -110,9 +113,9 @@ async def test_a_dead_server_says_why_and_is_restarted(game, monkeypatch):
     assert (await ada("connect call plain count")).text == "call 1"
 
 
-async def test_a_server_that_never_starts_is_named(game, monkeypatch):
-    monkeypatch.setattr("macros.connectors.pool.START_SECONDS", 0.5)
+async def test_a_server_that_never_starts_is_named(game):
     await game.start(
+        connector_start_seconds=0.5,
         yaml="""
 start: hall
 connectors:
@@ -120,11 +123,11 @@ connectors:
   mute: {command: [python, -c, "import time; time.sleep(200)"], timeout: 0.5}
   keyless: {url: "http://127.0.0.1:1/", headers: {x-api-key: "${NO_SUCH_KEY}"}}
 rooms: {hall: {title: Hall}}
-"""
+""",
     )
     ada = await game.join("Ada")
     assert (await ada("connect tools mute")).troubles == {"mute": "timeout"}
-    monkeypatch.setattr("macros.connectors.pool.START_SECONDS", 30)
+    game.settings.connector_start_seconds = 30
     assert "no-such-program cannot be started" in (await ada("connect tools absent")).text
     keyless = await ada("connect tools keyless")
     assert (keyless.code, "NO_SUCH_KEY" in keyless.text) == ("unconfigured", True)
@@ -163,6 +166,14 @@ async def test_stdio_needs_the_gate_and_gets_no_shell_and_little_environment(
     assert (await ada("connect remove mine")).ok
     await ended(seen["pid"])
     assert (await ada("connect call mine self")).code == "not_found"
+
+
+def test_a_connector_stored_in_format_1_keeps_its_fingerprint_and_can_be_stripped():
+    spec = {"command": None, "env": {}, "url": "https://a.example/mcp", "headers": {"k": "v"}}
+    spec["timeout"] = 5.0
+    assert Target(ConnectorSpec(**spec)).fingerprint == "fc61186cb747cf15813703419d49f842"
+    kept = WithoutSecrets()(("connector", "a"), {"spec": spec, "owner": "ada"})["spec"]
+    assert (kept["url"], kept["headers"]) == (spec["url"], {})
 
 
 async def test_who_may_use_and_change_a_connector(game, ada):

@@ -48,8 +48,7 @@ async def test_only_narrows_and_cache_spares_the_server_and_the_rate_limit(game)
     assert (await bob("count")).code == "time_locked"
 
 
-async def test_a_server_that_is_down_at_start_up_gains_its_verbs_later(game, upstream, monkeypatch):
-    monkeypatch.setattr("macros.connectors.discovery.RETRY_SECONDS", (0.05,))
+async def test_a_server_that_is_down_at_start_up_gains_its_verbs_later(game, upstream):
     upstream.on("mcp", Answer("", 503))
     await game.start(
         yaml=f"""

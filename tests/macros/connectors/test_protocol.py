@@ -1,12 +1,14 @@
 """MCP beyond plain calls, against the SDK's own server."""
 
 import asyncio
+import contextvars
 import json
 
 import pytest
 
 from gateways.mcp.results import tool_result
 from macros.connectors.packing import packed, packed_event, unpacked
+from macros.connectors.pending import Pending, PendingCalls
 from tests.macros.servers import rich_server
 from tests.support.mcp_servers import on_loopback, over_http
 from tests.support.upstream import Answer
@@ -188,3 +190,27 @@ async def test_a_reload_says_whether_new_connectors_are_ready(game, upstream):
         (game.folder / "world.yaml").write_text(world(f"url: '{upstream.base}/{path}'"))
         assert (await ada("build reload")).text.splitlines()[-1] == said
     assert (await ada("echo hi")).ok
+
+
+async def test_two_people_asked_at_once_never_get_each_others_question():
+    calls, asked = PendingCalls(), []
+
+    class Person:
+        attended = True
+
+        def __init__(self, name):
+            self.name = name
+
+        async def ask(self, prompt):
+            asked.append((self.name, prompt.split()[4]))
+            return "yes"
+
+    async def call(name):
+        async with calls.holding(Pending("rich", 30, Person(name))):
+            await asyncio.sleep(0)
+            # As over stdio, the question arrives with nothing to say whose it is.
+            question = calls.elicit({"message": name})
+            return await asyncio.create_task(question, context=contextvars.Context())
+
+    answers = await asyncio.gather(call("Ada"), call("Bob"))
+    assert (asked, [one["action"] for one in answers]) == ([("Ada", "Ada")], ["accept", "decline"])

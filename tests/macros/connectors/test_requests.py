@@ -18,6 +18,9 @@ COMMANDS = """
       when:
         args: {day: str}
         request: {connector: lab, path: "/when?AS_OF=${day}", query: {as_of: "${day}"}}
+      at:
+        args: {as_of: str}
+        request: {connector: lab, path: "/at/${as_of}/${asof}"}
       weigh:
         args: {grams: int}
         request:
@@ -158,6 +161,7 @@ async def test_a_dated_api_is_sent_the_bound_whatever_the_caller_says(lab, upstr
     assert await query("when 2030-01-01") == await query("sample x") == locked
     assert (await ada("peek x?as_of=2030")).ok
     assert upstream.seen()[-1].params == {"a": "2"} | locked
+    assert (await ada("at 2030")).data["result"]["path"].count(locked["as_of"]) == 2
     assert await query("units") == {}
     assert (await ada("weigh 1")).code == "time_locked"
     listed = await ada("sources")
