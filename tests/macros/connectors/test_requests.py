@@ -19,7 +19,7 @@ COMMANDS = """
         args: {day: str}
         request: {connector: lab, path: "/when?AS_OF=${day}", query: {as_of: "${day}"}}
       at:
-        args: {as_of: str}
+        args: {as_of: str, asof: date}
         request: {connector: lab, path: "/at/${as_of}/${asof}"}
       weigh:
         args: {grams: int}
