@@ -1,6 +1,6 @@
 """How long one player's `look` takes while another gets a connector's largest answers.
 
-    python bench/large_answers.py [--kib N] [--rounds N]
+    python -m bench.large_answers [--kib N] [--rounds N]
 
 The server is a real process, asked over telnet. This file is also the MCP server, over stdio and
 from a thread over HTTP, and the API. `stall` is the most processor time that the server's event
@@ -10,7 +10,6 @@ loop spent within one `look`, which other work on the machine does not add to. I
 import argparse
 import asyncio
 import json
-import os
 import re
 import sys
 import tempfile
@@ -21,7 +20,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-from look_while_reading import Player
+from bench.look_while_reading import Player
+from bench.ours import ours
 
 SHAPES = ("text", "blocks", "values", "kept", "image")
 
@@ -117,34 +117,20 @@ async def main(kib: int, rounds: int) -> None:
     world = {
         "start": "desk",
         "connectors": {
-            "stdio": {"command": ["python", os.path.abspath(__file__), "--serve", f"--kib={kib}"]},
+            "stdio": {
+                "command": ["python", "-m", "bench.large_answers", "--serve", f"--kib={kib}"],
+                "cwd": str(Path(__file__).parent.parent),
+            },
             "http": {"url": base},
             "api": {"http": base, "headers": {"key": "a-key-to-look-for"}},
         },
         "commands": {"api": {"args": {"shape": "str"}, "request": request}},
         "rooms": {"desk": {"title": "Desk"}},
     }
-    settings = {
-        "TOOLROOMS_UPSTREAM_BASE": base,
-        "TOOLROOMS_RATE_LIMITS": "off",
-        "TOOLROOMS_LOG_LEVEL": "error",
-    }
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "world.yaml").write_text(json.dumps(world))
-        server = await asyncio.create_subprocess_exec(
-            Path(sys.executable).with_name("toolrooms"),
-            *["serve", "--world", "world.yaml", "--telnet-port", "0", "--http-port", "0"],
-            cwd=folder,
-            env=os.environ | settings,
-            stdout=asyncio.subprocess.PIPE,
-        )
-        try:
-            assert server.stdout
-            port = re.findall(rb"telnet=\S+:(\d+)", await server.stdout.readline())[0]
-            await measure(int(port), server.pid, rounds)
-        finally:
-            server.terminate()
-            await server.wait()
+        (file := Path(folder, "world.yaml")).write_text(json.dumps(world))
+        async with ours(Path(folder, "data"), base, "--world", file) as server:
+            await measure(server.port, server.pids[0], rounds)
 
 
 if __name__ == "__main__":

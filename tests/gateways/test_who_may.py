@@ -25,7 +25,9 @@ NEEDS = {
     "builder": "build room, build describe, build link, build unlink, build item, build mount, "
     "build unmount, build lock, build destroy, build history, build revert, build export, "
     "build store, macro publish, macro unpublish, agent spawn, agent stop, connect add, "
-    "connect auth, connect list, connect tools, connect call, connect remove, polish",
+    "connect auth, connect list, connect tools, connect call, connect remove, polish, "
+    "connect import, connect login, connect logout, connect resources, connect read, "
+    "connect prompts",
     "world.code": "build code",
 }
 NEED_OF = {verb: need for need, verbs in NEEDS.items() for verb in verbs.split(", ")}
