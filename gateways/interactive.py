@@ -7,7 +7,7 @@ Commands run in the order typed. Once one has proved slow, a person's verbs that
 import asyncio
 from abc import abstractmethod
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextvars import Context
 from typing import Any
 
@@ -94,8 +94,11 @@ class Interactive(Session):
     def prompt_again(self) -> None:
         """A command has been answered while another goes on."""
 
-    def forgot(self, lines: int) -> None:
-        """That many lines will get no reply."""
+    def forgot(self, lines: Sequence[str | None]) -> None:
+        """These lines will get no reply."""
+
+    def dispatch(self, line: str) -> Awaitable[Reply]:
+        return self._dispatcher.run(self, line, on_progress=self.show_progress)
 
     @property
     def attended(self) -> bool:
@@ -167,7 +170,7 @@ class Interactive(Session):
         while wait := dispatcher.pause(self, line):
             await self._world.clock.sleep(wait + 0.001)
         if not self.leaving:
-            reply = await dispatcher.run(self, line, on_progress=self.show_progress)
+            reply = await self.dispatch(line)
             if not self.ended:
                 await self.show_reply(reply)
 
@@ -189,7 +192,7 @@ class Interactive(Session):
             verb = self._dispatcher.verb_meant(self.entity, line or "")
             if verb is stop and self.interrupt(stopped_by_hand()):
                 del lines[place]
-                self.forgot(1)
+                self.forgot([line])
                 self._forget(place)
                 return
             has_room = len(self._beside) < MAX_BESIDE and not self._backlog.over
@@ -210,11 +213,10 @@ class Interactive(Session):
             self._forget(len(self._input.lines))
 
     def _forget(self, count: int) -> None:
-        for _ in range(count):
-            self._input.lines.popleft()
+        lines = [self._input.lines.popleft() for _ in range(count)]
         self._pasted = max(0, self._pasted - count)
         if count:
-            self.forgot(count)
+            self.forgot(lines)
             self.show_note(f"Waiting lines that were not run: {count}.")
 
     def _caught_up(self, missed: Event | None) -> None:

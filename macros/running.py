@@ -14,7 +14,7 @@ from world.dispatch.placeholders import PLACEHOLDER
 from world.dispatch.steps import Steps, Stopped, bound_data
 from world.reply import Reply
 from world.verb import Verb
-from world.view import Line, Result
+from world.view import Line, Result, View
 
 MAX_ITEMS = 50
 MAX_REPLY_CHARS = 200_000
@@ -41,6 +41,9 @@ class Ran(Result):
 
     def lines(self) -> Sequence[Line]:
         return [line for part in self.parts for line in part.lines()] or [Line("Done.")]
+
+    def as_views(self) -> Sequence[View]:
+        return [view for part in self.parts for view in part.as_views()] or self.lines()
 
     def next_steps(self) -> Sequence[str]:
         return self.parts[-1].next_steps() if self.parts else ()

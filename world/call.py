@@ -54,6 +54,8 @@ class Call:
     authors: tuple[Entity, ...] = ()
     """Who wrote this step, and the steps that led to it, for the entity to run."""
     more: tuple[datetime | None, Continuation] | None = None
+    reply: Reply | None = None
+    """The one that is being made for it."""
 
     @property
     def tools(self) -> Tools:
@@ -81,6 +83,13 @@ class Call:
     def may_enter(self, room: "Room") -> bool:
         """Whether the entity and every author may be in the room, or go there."""
         return all(self.world.may_use(one, room) for one in (self.entity, *self.authors))
+
+    def answer_as_of(self, bound: datetime | None) -> None:
+        """Say that the reply, and that of every outer command, holds things of the past."""
+        if self.reply:
+            self.reply.bound = earliest(self.reply.bound, bound)
+        if self.parent:
+            self.parent.answer_as_of(bound)
 
     def continue_with(self, continuation: Continuation) -> None:
         """Say what `more` does next. It runs under the bound that holds now."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from math import ceil
 from typing import Annotated, Any, Literal, NotRequired, get_args
 
@@ -51,6 +52,8 @@ class Reply:
     cached: bool = False
     hinting: bool = True
     """False where the reader cannot type a next step."""
+    bound: datetime | None = None
+    """The earliest under which any part of it was answered."""
 
     @property
     def ok(self) -> bool:

@@ -3,13 +3,21 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from engine.failures import Failure, Usage
 from world.reply import Event
-from world.state.entity import Entity
+from world.state.entity import Continuation, Entity, LastSearch
 from world.state.mail import Letter
 from world.view import Line
+
+
+class Clicked(NamedTuple):
+    """What `read` and `more` meant when a reply was made, for the buttons of that reply."""
+
+    last_search: LastSearch | None
+    more: tuple[datetime | None, Continuation] | None
 
 
 class Session(ABC):
@@ -18,6 +26,10 @@ class Session(ABC):
     """Set by `set output`. It lasts for the connection, so logging in always looks the same."""
     held: Sequence[Line] = ()
     """The rest of a reply that did not fit the screen, kept for `more`."""
+    clicked: Clicked | None = None
+    """Set while a command runs that came from a reply's button."""
+    has_editor = False
+    """Whether `edit` works."""
     complete = False
     """Every tool call of it is complete, as if it had `complete:true`."""
     leaving = False
@@ -78,3 +90,7 @@ class Session(ABC):
     async def ask(self, prompt: str, *, secret: bool = False) -> str:
         """One more line from the person, on a door that has one at a keyboard."""
         raise Usage("This door cannot ask for more input. Give everything in the one command.")
+
+    async def edit(self, title: str, text: str, problem: str = "") -> str:
+        """The text as the person saves it, from an editor that shows what was wrong before."""
+        raise Usage("This door has no editor.")

@@ -1,7 +1,8 @@
 """What handlers return: typed data that can lay itself out as lines, with no colour codes."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from datetime import date, datetime
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -16,13 +17,97 @@ class Line(NamedTuple):
     """What a screen reader gets in its place; "" for nothing."""
 
 
+class Row(Line):
+    """A line of a table, which the page draws from its cells."""
+
+    cells: Sequence[str]
+    heading: bool
+
+
+class Link(NamedTuple):
+    """An address. Under a bound the page opens the dated read, and never today's page."""
+
+    url: str
+    bound: datetime | None = None
+    number: int = 1
+    """The N of the `read N` that opens it."""
+
+
+class Markdown(NamedTuple):
+    """A page's text, in the form of `engine.reading.markdown`."""
+
+    text: str
+
+
+class Prose(NamedTuple):
+    """A builder's text, whose examples can be clicked."""
+
+    text: str
+
+
+class Citing(NamedTuple):
+    """A line in which each `[N]` leads to the link of that number."""
+
+    line: Line
+    links: Sequence[Link]
+
+
+class Picture(NamedTuple):
+    about: str
+    image: str = ""
+    """In base64."""
+    mime_type: str = ""
+    url: str = ""
+    """Where the server fetches it from, if there is no `image`."""
+
+
+class Chart(NamedTuple):
+    points: Sequence[tuple[date, float]]
+    """Oldest first."""
+    percent: bool = False
+    """The values are shares, from 0 to 1."""
+
+
+class Waterfall(NamedTuple):
+    trace: BaseModel
+
+
+class Item(NamedTuple):
+    """One thing of a list, such as a hit or a market."""
+
+    title: str
+    link: Link | None = None
+    number: int | None = None
+    figure: str = ""
+    about: str = ""
+    tags: Sequence[str] = ()
+    body: "Sequence[View]" = ()
+
+
+class Card(NamedTuple):
+    body: "Sequence[View]"
+
+
+View = Line | Markdown | Prose | Citing | Picture | Chart | Waterfall | Item | Card
+
+
 class Result(BaseModel):
     """Its fields are the reply's `data`, and its lines the reply's `text`."""
 
     model_config = ConfigDict(defer_build=True)
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "lines" in vars(cls) and "as_views" not in vars(cls):
+            # Its parent's views would leave out whatever its own lines add.
+            cls.as_views = Result.as_views  # type: ignore[method-assign]
+
     def lines(self) -> Sequence[Line]:
         raise TypeError(f"{type(self).__name__} must define lines()")
+
+    def as_views(self) -> Sequence[View]:
+        """What the page draws. It must show all that `lines` does."""
+        return [*pictures(self), *self.lines()]
 
     def next_steps(self) -> Sequence[str]:
         """Commands worth typing next."""
@@ -38,6 +123,23 @@ class Said(Result):
         return [Line(self.text)]
 
 
+def pictures(result: Result, about: str = "A picture") -> list[Picture]:
+    """Those in the fields `image` and `mime_type`, or in each of `images`, as on the MCP door."""
+    several = getattr(result, "images", None)
+    found = []
+    for one in several if several and isinstance(several, list) else [result]:
+        fields = one if isinstance(one, dict) else getattr(one, "__dict__", {})
+        image, kind = fields.get("image"), fields.get("mime_type")
+        if image and isinstance(image, str) and isinstance(kind, str):
+            found.append(Picture(about, image, kind))
+    return found
+
+
+def in_words(line: Line) -> Line:
+    """A line without its sparkline or its columns, to stand beside a chart."""
+    return Line(line.text.strip() if line.spoken is None else line.spoken, line.tone)
+
+
 def table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> list[Line]:
     """Columns for the eye, labelled lines for a screen reader."""
     widths = [max(map(len, column)) for column in zip(headers, *rows, strict=True)]
@@ -49,9 +151,15 @@ def table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> list[Line]:
         return "; ".join(f"{h}: {c.strip()}" for h, c in zip(headers, cells, strict=True) if c)
 
     return [
-        Line(columns(headers), "dim", ""),
-        *(Line(columns(r), spoken=labelled(r)) for r in rows),
+        _row(Line(columns(headers), "dim", ""), headers, heading=True),
+        *(_row(Line(columns(r), spoken=labelled(r)), r) for r in rows),
     ]
+
+
+def _row(line: Line, cells: Sequence[str], heading: bool = False) -> Row:
+    row = Row(*line)
+    row.cells, row.heading = cells, heading
+    return row
 
 
 def sparkline(values: Sequence[float]) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 
 from pydantic import BaseModel
@@ -126,8 +127,8 @@ class Tab(Interactive):
         if not self._backlog.full:
             self._send(frame("progress", text=clean(text)))
 
-    def forgot(self, lines: int) -> None:
-        self._send(frame("forgot", lines=lines))
+    def forgot(self, lines: Sequence[str | None]) -> None:
+        self._send(frame("forgot", lines=len(lines)))
 
     def deliver(self, event: Event) -> None:
         if self._backlog.full:

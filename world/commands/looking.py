@@ -14,7 +14,7 @@ from world.commands.carrying import pick
 from world.layout import DIRECTIONS
 from world.state.entity import Entity, hands
 from world.verb import Args, Text, verb
-from world.view import Line, Result, table
+from world.view import Line, Prose, Result, View, table
 from world.world import World
 
 MAX_NAMES_SHOWN = 60
@@ -29,6 +29,9 @@ class Sight(Result):
 
     def lines(self) -> Sequence[Line]:
         return [Line(self.title, "title"), Line(self.description or "You see nothing special.")]
+
+    def as_views(self) -> Sequence[View]:
+        return [Prose(one.text) if one.text == self.description else one for one in self.lines()]
 
 
 class RoomView(Sight):
@@ -56,6 +59,8 @@ class RoomView(Sight):
             lines.append(Line(f"Verbs: {', '.join(self.verbs)}"))
         lines.append(Line(f"Exits: {', '.join(self.exits) or 'none'}"))
         return lines
+
+    as_views = Sight.as_views
 
 
 def room_view(world: World, entity: Entity) -> RoomView:

@@ -20,11 +20,12 @@ class ReadArgs(PageArgs):
 @verb("read", tool=True)
 async def read(call: Call, args: ReadArgs) -> PageView:
     """Open a hit of your last search, under that search's date bound."""
-    last = call.entity.last_search
+    last = (call.session.clicked or call.entity).last_search
     if last is None or not last.urls:
         raise NotFound("You have no search results to read. Search first.")
     if not 1 <= args.number <= len(last.urls):
         raise NotFound(f"Your last search has hits 1 to {len(last.urls)}.")
+    call.answer_as_of(last.bound)
     with within(last.bound):
         if last.open:
             view: PageView = await last.open(call, args.number - 1, args)
@@ -48,13 +49,15 @@ async def more(call: Call, args: Args) -> Result:
     if held := call.session.held:
         call.more = call.entity.more
         return Rest(held=held)
-    if call.entity.more is None:
+    rest = (call.session.clicked or call.entity).more
+    if rest is None:
         raise NotFound("There is no more to show.")
-    bound, continuation = call.entity.more
+    bound, continuation = rest
     if call.bound and (bound is None or bound > call.bound):
         raise TimeLocked(
             f"That reply is later than the time lock of {show(call.bound)}. Ask again."
         )
+    call.answer_as_of(bound)
     with within(bound):
         return await continuation(call)
 

@@ -10,7 +10,7 @@ from engine.text import shorten
 from world.call import Call
 from world.state.journal import Trace
 from world.verb import Args, Word, verb
-from world.view import Line, Result, table
+from world.view import Line, Result, View, Waterfall, table
 
 BAR_WIDTH = 24
 
@@ -53,6 +53,9 @@ class Traces(Result):
         ]
         headers = ("Trace", "UTC", "Took", "Outcome", "Command")
         return table(headers, rows) if rows else [Line("No commands yet.")]
+
+    def as_views(self) -> Sequence[View]:
+        return [*self.lines()[:2], Waterfall(self.traces[0])] if self.waterfall else self.lines()
 
     def next_steps(self) -> Sequence[str]:
         return ["trace last", "trace ID"] if self.traces and not self.waterfall else []

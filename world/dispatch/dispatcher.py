@@ -133,7 +133,7 @@ class Dispatcher:
                     raise RateLimited(message, retry_after=wait)
                 if verb is None:
                     raise unresolved(layout, room, line)
-                call = Call(self, world, session, entity, room, verb, parent)
+                call = Call(self, world, session, entity, room, verb, parent, reply=reply)
                 if parent:
                     call.authors = (*parent.authors, author) if author else parent.authors
                 if verb.needs != "player" and not call.may(verb.needs):

@@ -18,6 +18,7 @@ from world.view import Result
 from world.world import World
 
 WORKING_AFTER_SECONDS = 0.5
+CLICK_WAIT_SECONDS = 30.0
 
 Progress = Callable[[str], None]
 
@@ -46,6 +47,7 @@ class Scopes:
         scope = self._open(call, on_progress if tool else None, complete)
         if call.verb.bounds:
             args = self._bound(scope, call, args)
+        call.answer_as_of(scope.bound)
         working = None
         if tool and scope.on_progress:
             loop = asyncio.get_running_loop()
@@ -54,6 +56,8 @@ class Scopes:
         try:
             if tool and scope.complete_by is not None:
                 result = await self._whole(scope, partial(handler, args))
+            elif tool and call.session.clicked:
+                result = await self._in_turn(scope, partial(handler, args), CLICK_WAIT_SECONDS)
             else:
                 result = await handler(args)
         except SourceFailure as failure:
@@ -72,15 +76,20 @@ class Scopes:
             call.entity.more = call.more
         return result
 
-    async def _whole(self, scope: Scope, handler: Callable[[], Awaitable[Result]]) -> Result:
-        """A complete command waits for its entity's turn, and fails if a source is missing."""
+    async def _in_turn(
+        self, scope: Scope, handler: Callable[[], Awaitable[Result]], seconds: float
+    ) -> Result:
+        """Wait so long at most for the entity's rate limit to allow it."""
 
         def too_soon(failure: Failure) -> bool:
             return isinstance(failure, TooSoon) and not scope.tally.charged
 
         clock = self._world.clock
-        seconds = scope.wait_left(clock)
-        result = await retry(clock, handler, times=3, pause=0, worth=too_soon, seconds=seconds)
+        return await retry(clock, handler, times=3, pause=0, worth=too_soon, seconds=seconds)
+
+    async def _whole(self, scope: Scope, handler: Callable[[], Awaitable[Result]]) -> Result:
+        """A complete command waits for its entity's turn, and fails if a source is missing."""
+        result = await self._in_turn(scope, handler, scope.wait_left(self._world.clock))
         if gaps := [t for t in scope.trouble if t.gap and t.kind != ADJUSTED]:
             missing = "; ".join(f"{gap.source}: {gap.message}" for gap in gaps)
             wait = max((gap.retry_after for gap in gaps if gap.retry_after), default=None)

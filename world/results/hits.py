@@ -15,7 +15,7 @@ from engine.text import shorten
 from world.call import Call
 from world.reply import ADJUSTED
 from world.state.entity import LastSearch
-from world.view import Line, Result
+from world.view import Card, Item, Line, Link, Picture, Result, View
 
 TITLE_COLUMN = 50
 
@@ -63,8 +63,18 @@ class Hits(Result):
             if hit.snippet:
                 snippet = shorten(hit.snippet, 150)
                 lines.append(Line(f"    {snippet}", "dim", snippet))
+        return lines + self._footer()
+
+    def as_views(self) -> Sequence[View]:
+        if not self.results:
+            return Hits.lines(self)
+        items = [hit_item(hit, n, self.before) for n, hit in enumerate(self.results, self.first)]
+        bound = [Line(f"Nothing after {show(self.before)}.", "warn")] if self.before else []
+        return [*bound, Card(items), *self._footer()]
+
+    def _footer(self) -> list[Line]:
         ranking = next((f" Ranking: {hit.ranking}." for hit in self.results if hit.ranking), "")
-        lines.append(Line(f"Asked: {', '.join(self.engines)}.{ranking}", "dim"))
+        lines = [Line(f"Asked: {', '.join(self.engines)}.{ranking}", "dim")]
         if len(self.engines) > 1 or sum(map(len, self.families)) > 1:
             kin = "".join(f"; {' = '.join(family)}" for family in self.families if family[1:])
             lines.append(Line(f"Independent sources: {_families(len(self.families))}{kin}.", "dim"))
@@ -75,6 +85,17 @@ class Hits(Result):
             return []
         read = f"read {self.first}"
         return [read, "more"] if self.first + len(self.results) <= self.total else [read]
+
+
+def hit_item(hit: Hit, number: int, bound: datetime | None) -> Item:
+    tags = list(hit.engines)
+    if len(hit.engines) > 1 or hit.families > 1:
+        tags.append(_families(hit.families))
+    body: list[View] = [Line(hit.snippet, "dim")] if hit.snippet else []
+    if hit.image_url:
+        body += [Picture(hit.title, url=hit.image_url), Line(hit.image_url, "dim")]
+    date = hit.published.date().isoformat() if hit.published else "undated"
+    return Item(hit.title, Link(hit.url, bound, number), number, about=date, tags=tags, body=body)
 
 
 def _families(count: int) -> str:

@@ -15,7 +15,7 @@ from engine.reading.page import Page, Status
 from engine.text import OneLine, one_line
 from world.call import Call
 from world.verb import Args
-from world.view import Line, Result
+from world.view import Card, Line, Markdown, Result, View, pictures
 
 MAX_CHARS = 4000
 PASSAGES_SHOWN = 8
@@ -88,11 +88,22 @@ class PageView(Result):
             lines.append(Line(f"Characters {self.offset} to {end} of {self.total_chars}.", "dim"))
         return lines
 
+    def as_views(self) -> Sequence[View]:
+        return [
+            *pictures(self, f"Picture of {self.title or self.url}"),
+            article(PageView.lines(self)),
+        ]
+
     def refusal(self) -> str:
         return f"Not read ({self.status}): {self.note.rstrip('.')}."
 
     def next_steps(self) -> Sequence[str]:
         return ["more"] if self.next_offset or self.more_passages else []
+
+
+def article(lines: Sequence[Line]) -> Card:
+    """Lines about a page, of which the plain ones are its text."""
+    return Card([Markdown(one.text) if one.tone == "plain" else one for one in lines if one.text])
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Dossiers and judgements as replies. Warnings come first."""
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import TypeVar
 
 from engine.bounds import show
@@ -11,7 +12,7 @@ from engine.research.dossier import Cited, Dossier
 from engine.research.evidence import Funnel
 from engine.research.judgement import Judgement
 from engine.research.lanes import Audit, Grounding
-from world.view import Line, Result
+from world.view import Card, Citing, Line, Link, Result, View
 
 R = TypeVar("R", bound="Report")
 
@@ -29,6 +30,18 @@ class Report(Result):
                 f"No search was answered, so the result is unknown. {causes}", data=data
             )
         return self
+
+
+def _cited(lines: Sequence[Line], sources: Iterable[Cited], bound: datetime | None) -> list[View]:
+    links = [Link(source.url, bound, source.number) for source in sources]
+    return [
+        Card(
+            [
+                Citing(one, [link for link in links if f"[{link.number}]" in one.text])
+                for one in lines
+            ]
+        )
+    ]
 
 
 def _checked(line: Checked, note: str = "") -> Line:
@@ -87,6 +100,9 @@ class DossierReport(Dossier, Report):
         lines += [_funnel(f"Round {n}", funnel, True) for n, funnel in enumerate(self.rounds, 1)]
         return lines + [Line(f"Cost: ${self.dollars:.4f}", "dim")] * bool(self.dollars)
 
+    def as_views(self) -> Sequence[View]:
+        return _cited(self.lines(), self.sources, self.before)
+
 
 class DeepSearchReport(DeepSearch, Report):
     def lines(self) -> Sequence[Line]:
@@ -102,11 +118,17 @@ class DeepSearchReport(DeepSearch, Report):
         ]
         return _framed(self, body + [Line(f"Not found: {item}") for item in self.not_found])
 
+    def as_views(self) -> Sequence[View]:
+        return _cited(self.lines(), self.sources, None)
+
 
 class GroundingReport(Grounding, Report):
     def lines(self) -> Sequence[Line]:
         summary = [Line(self.summary)] if self.summary else []
         return _framed(self, [Line(self.query, "title"), *summary, *map(_checked, self.findings)])
+
+    def as_views(self) -> Sequence[View]:
+        return _cited(self.lines(), self.sources, None)
 
 
 class AuditReport(Audit, Report):
@@ -114,3 +136,6 @@ class AuditReport(Audit, Report):
         body = [Line(f"Verdict: {self.verdict}", "title")]
         body += [Line(f"Related [{p.number}]: {p.overlap or p.title}") for p in self.related_papers]
         return _framed(self, body + [Line(f"Risk: {risk}") for risk in self.overlap_risks])
+
+    def as_views(self) -> Sequence[View]:
+        return _cited(self.lines(), self.sources, None)

@@ -16,7 +16,7 @@ from world.call import Call
 from world.results.sources import Sources, data_sources
 from world.results.vouched import vouched_sources
 from world.verb import Args, Bound, Text, Verb, verb
-from world.view import Line, Result, sparkline, table
+from world.view import Card, Chart, Item, Line, Link, Result, View, in_words, sparkline, table
 
 RECENT_ROWS = 6
 
@@ -45,6 +45,22 @@ class MarketPrices(Result):
             lines.append(Line(f"{chance:>6}  {about}", spoken=f"{about}: {chance}"))
             lines.append(Line(f"        {when}{spark}", "dim", when))
         return lines or [Line(f"No market with a price matches{_as_of(self.asof)}.")]
+
+    def as_views(self) -> Sequence[View]:
+        if not self.markets:
+            return self.lines()
+        cards: list[View] = [Line(f"As of {show(self.asof)}.", "warn")] if self.asof else []
+        for number, quote in enumerate(self.markets, 1):
+            prices = [(price.at, price.probability) for price in quote.history or [quote]]
+            item = Item(
+                quote.question,
+                Link(quote.url, self.asof, number),
+                figure=f"{quote.probability:.1%}",
+                about=f"{quote.at:%Y-%m-%d %H:%M} UTC",
+                tags=[quote.outcome, quote.source],
+            )
+            cards.append(Card([item, Chart(prices, percent=True)]))
+        return cards
 
 
 @verb("markets", tool=True)
@@ -102,6 +118,11 @@ class SeriesView(Series, Result, frozen=True):
             lines.append(Line(self.note, "warn"))
         lines += [Line(f"Also: {name}, {title}", "dim") for name, title in self.related.items()]
         return lines
+
+    def as_views(self) -> Sequence[View]:
+        title, about, extent, *rest = self.lines()
+        chart = Chart([(row.date, row.value) for row in self.observations])
+        return [Card([title, about, chart, in_words(extent), *rest])]
 
 
 @verb("series", tool=True)

@@ -19,7 +19,7 @@ from world.results.pages import (
     window,
 )
 from world.verb import Bound, Positional, Word, verb
-from world.view import Line
+from world.view import Line, View
 
 MAX_URLS = 5
 
@@ -71,6 +71,9 @@ class Pages(PageView):
     def lines(self) -> Sequence[Line]:
         return [line for page in self.pages for line in (Line(""), *page.lines())][1:]
 
+    def as_views(self) -> Sequence[View]:
+        return [view for page in self.pages for view in page.as_views()]
+
     def next_steps(self) -> Sequence[str]:
         return ["more"] if any(page.next_steps() for page in self.pages) else []
 
@@ -121,6 +124,9 @@ class Screenshot(PageView):
     def lines(self) -> Sequence[Line]:
         picture = f"Screenshot: a PNG of {self.width} by {self.height} pixels, in data.image."
         return [Line(picture, "dim"), *super().lines()]
+
+    def as_views(self) -> Sequence[View]:
+        return [self.lines()[0], *super().as_views()]
 
 
 @verb("web_screenshot", tool=True)

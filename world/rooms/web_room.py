@@ -1,6 +1,6 @@
 """The web kits: `web search` and `web fetch` for everywhere, and the verbs of the Web Desk."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from pydantic import Field
 
@@ -13,12 +13,12 @@ from engine.search_providers.provider import MAX_HITS, MAX_PAGE, PAGE_HITS
 from engine.upstream.source_calls import gather
 from world.call import Call
 from world.results.hits import Engines, Hits, at_most, show_hits
-from world.results.pages import PageView, window
+from world.results.pages import PageView, article, window
 from world.rooms.search_room import sources
 from world.rooms.searching import QueryArgs, ask
 from world.rooms.web_reading import web_fetch, web_read, web_screenshot
 from world.verb import Verb, verb
-from world.view import Line
+from world.view import Line, View
 
 MAX_RESULTS = 50
 MAX_READ = 5
@@ -61,15 +61,17 @@ class ReadHits(Hits):
     """The top hits in their order, each read or with the reason that it was not."""
 
     def lines(self) -> Sequence[Line]:
-        lines = list(super().lines())
+        return [*super().lines(), *(line for page in self._read() for line in (Line(""), *page))]
+
+    def as_views(self) -> Sequence[View]:
+        return [*super().as_views(), *map(article, self._read())]
+
+    def _read(self) -> Iterator[list[Line]]:
         for number, page in enumerate(self.pages, self.first):
-            lines.append(Line(""))
             if page.status != "read":
-                lines.append(
-                    Line(f"Hit {number} was not read ({page.status}): {page.note}", "warn")
-                )
+                yield [Line(f"Hit {number} was not read ({page.status}): {page.note}", "warn")]
                 continue
-            lines += [
+            lines = [
                 Line(f"Hit {number}: {page.title or page.url}", "title"),
                 Line(page.text.strip()),
             ]
@@ -78,7 +80,7 @@ class ReadHits(Hits):
                 lines.append(
                     Line(f"{page.total_chars} characters in all; go on with: {rest}", "dim")
                 )
-        return lines
+            yield lines
 
 
 async def _search(
