@@ -32,6 +32,7 @@ from engine.search_providers.wayback import Wayback
 from engine.search_providers.wikipedia import Wikipedia
 from engine.settings import Settings
 from engine.storage.store import Store
+from engine.upstream.recording import Recorder
 from engine.upstream.source_calls import SourceCalls
 from engine.upstream.spend import Ledger
 from engine.web.client import Http
@@ -54,16 +55,22 @@ class Tools:
         clock: Clock | None = None,
         telemetry: Telemetry | None = None,
         workers: Workers | None = None,
+        recorder: Recorder | None = None,
     ) -> None:
         self.settings, self.store = settings, store
         self.clock = clock or Clock()
         self.telemetry = telemetry or Telemetry()
         self.workers = workers or Workers()
         self._owns_workers = workers is None
-        self.http = Http(settings, self.clock, self.telemetry)
+        self.recorder = recorder or Recorder()
+        self.http = Http(settings, self.clock, self.telemetry, self.recorder)
         # One source may need several requests in a row.
         self.source_calls = SourceCalls(
-            self.clock, self.telemetry, self.http.queues, 2 * settings.upstream_seconds
+            self.clock,
+            self.telemetry,
+            self.http.queues,
+            2 * settings.upstream_seconds,
+            self.recorder,
         )
         self.spend = Ledger(settings, store, self.clock)
         self._background: set[asyncio.Task[Any]] = set()
@@ -87,7 +94,8 @@ class Tools:
             raise SetupError(f"{Settings.variable('search_backends')}: {error}") from None
         for warning in settings.unknown_variables(self.providers.variables):
             log.warning(warning)
-        families = Families(store, self.providers.index_of)
+        # What families learn depends on the order of searches, which a replay does not keep.
+        families = Families(store, self.providers.index_of, learning=not self.recorder.active)
         pool = Pool(settings.redact(settings.searxng_url or ""), store, self.clock, families)
         provider_calls = ProviderCalls(self.http, self.source_calls, self.spend)
         self.search: Orchestrator = Orchestrator(

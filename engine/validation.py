@@ -1,9 +1,10 @@
 """Pydantic's errors in our own words. The value itself is never quoted: it may be a secret."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from engine.text import one_line, shorten
 
@@ -40,6 +41,7 @@ _KINDS = {
     "datetime": "a date",
     "path": "a path",
 }
+adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def cause(detail: Mapping[str, Any]) -> str:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,6 +39,8 @@ if TYPE_CHECKING:
 MAX_QUERY_CHARS = 20_000
 KEPT_QUERIES = 64
 THREADS = 2
+EMBEDDER = "embedder"
+_Identity = tuple[str, list[str]]
 _SECOND = timedelta(seconds=1)
 
 
@@ -46,7 +48,7 @@ class Corpora:
     def __init__(
         self, settings: Settings, http: Http, ledger: Ledger, telemetry: Telemetry
     ) -> None:
-        self._settings, self._telemetry = settings, telemetry
+        self._settings, self._telemetry, self._recorder = settings, telemetry, http.recorder
         self.directory = CorpusDirectory(settings)
         self._weights = Weights(
             settings.corpus_k1, settings.corpus_b, settings.corpus_vector_weight
@@ -69,7 +71,10 @@ class Corpora:
 
     async def open(self, name: str) -> "Index":
         self.check_access(name)
-        return await asyncio.to_thread(self.directory.open, name)
+        index = await asyncio.to_thread(self.directory.open, name)
+        if self._recorder.active:
+            await self._recorder.used_corpus(name, index.digest)
+        return index
 
     async def search(self, name: str, request: Request) -> Results:
         if len(request.text) > MAX_QUERY_CHARS:
@@ -114,8 +119,8 @@ class Corpora:
         if self.embedder is None:
             raise Unconfigured(f"its vectors are for {held}, but TOOLROOMS_EMBEDDER is not set")
         with self._watching():
-            await self.embedder.prepare()
-        model, revisions = self.embedder.model, self.embedder.revisions
+            identify = partial(_identity, self.embedder)
+            model, revisions = await self._recorder.answer(EMBEDDER, "", _Identity, identify)
         vectors = set_for(index.vector_sets, model, revisions)
         if vectors is None:
             raise Rejected(
@@ -135,7 +140,9 @@ class Corpora:
         query = self._queries.pop(text, None)
         if query is None:
             with self._watching():
-                query, self.embedder_fault = await embedder.embed_query(text), ""
+                embed = partial(_vector, embedder, text)
+                query = await self._recorder.answer(EMBEDDER, f"embed {text}", list[float], embed)
+                self.embedder_fault = ""
         self._queries[text] = query
         if len(self._queries) > KEPT_QUERIES:
             del self._queries[next(iter(self._queries))]
@@ -150,6 +157,15 @@ class Corpora:
                 failure.message = f"the embedder failed: {failure.message}"
             self.embedder_fault = failure.message
             raise
+
+
+async def _identity(embedder: Embedder) -> _Identity:
+    await embedder.prepare()
+    return embedder.model, list(embedder.revisions)
+
+
+async def _vector(embedder: Embedder, text: str) -> list[float]:
+    return list(map(float, await embedder.embed_query(text)))
 
 
 def mounted() -> list[str]:

@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from opentelemetry.trace import SpanKind
 from pydantic import BaseModel, ValidationError
 
-from engine.failures import Rejected, Throttled, TimedOut, Unconfigured, Unreadable
+from engine.failures import Failure, Outage, Rejected, Throttled, TimedOut, Unconfigured, Unreadable
 from engine.models.wire import (
     Answer,
     Completion,
@@ -20,7 +21,10 @@ from engine.models.wire import (
     read_answer,
 )
 from engine.observability.tracing import Telemetry
+from engine.scope import current
 from engine.settings import Settings
+from engine.upstream.retries import retry
+from engine.upstream.source_calls import COMPLETE_RETRIES
 from engine.upstream.spend import Ledger
 from engine.web.client import Http
 from engine.web.response import Response
@@ -88,6 +92,22 @@ class Chat:
         if schema:
             shape = {"name": "answer", "schema": schema}
             body["response_format"] = {"type": "json_schema", "json_schema": shape}
+
+        def passing(failure: Failure) -> bool:
+            return isinstance(failure, Throttled | Outage)
+
+        async def ask() -> Answer:
+            clock, once = self._http.clock, partial(self._complete, body, tools, max_tokens)
+            left = current().wait_left(clock)
+            times = COMPLETE_RETRIES if left else 0
+            return await retry(clock, once, times=times, pause=1, worth=passing, seconds=left)
+
+        question = json.dumps([body, max_tokens])
+        return await self._http.recorder.answer(SOURCE, question, Answer, ask)
+
+    async def _complete(
+        self, body: dict[str, Any], tools: Sequence[dict[str, Any]], max_tokens: int
+    ) -> Answer:
         attributes = {
             "gen_ai.operation.name": "chat",
             "gen_ai.provider.name": "openai",
@@ -95,7 +115,7 @@ class Chat:
             "gen_ai.request.max_tokens": max_tokens,
             "server.address": urlsplit(self._settings.llm_base_url or "").hostname or "",
         }
-        estimate = self.estimate(messages, max_tokens, tools)
+        estimate = self.estimate(body["messages"], max_tokens, tools)
         with self._telemetry.span(f"chat {body['model']}", attributes, SpanKind.CLIENT) as span:
             async with self._ledger.paying(SOURCE, estimate) as bill:
                 try:

@@ -18,9 +18,11 @@ Pair = tuple[str, str]
 
 
 class Families:
-    def __init__(self, store: Store | None, index: Callable[[str], str]) -> None:
+    def __init__(
+        self, store: Store | None, index: Callable[[str], str], learning: bool = True
+    ) -> None:
         """`index` gives one name to engines that are known beforehand to share an index."""
-        self._store, self._index = store, index
+        self._store, self._index, self._learning = store, index, learning
         stored = store.items(("engine-overlap",)) if store else []
         self._overlaps: dict[Pair, dict[str, float]] = {
             (first, second): dict(seen) for _, (first, second, seen) in stored
@@ -33,6 +35,8 @@ class Families:
 
     def observe(self, question: str, rankings: Mapping[str, Sequence[Hit]]) -> None:
         """Compare each engine's links with those that others gave for the same question."""
+        if not self._learning:
+            return
         digest = _digest(question)
         known = self._recent.setdefault(digest, {})
         if len(self._recent) > RECENT_QUESTIONS:

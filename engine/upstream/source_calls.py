@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from itertools import count
 from typing import Any, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from engine.clock import Clock
 from engine.failures import (
@@ -33,7 +33,9 @@ from engine.storage.cache import HOURS_6
 from engine.storage.store import StoreError
 from engine.upstream.jobs import Job
 from engine.upstream.queues import Queues, skipped
+from engine.upstream.recording import Recorder
 from engine.upstream.retries import retry
+from engine.validation import adapter
 
 SHORT_WAIT = 3.0
 """For a slow source while a person has other hits in hand, and for another's job in a queue."""
@@ -44,9 +46,6 @@ _PASSING = (Outage, Unreachable, TimedOut, Throttled)
 _PASSING_KINDS = {failure.kind for failure in _PASSING}
 
 T = TypeVar("T")
-
-
-adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 @dataclass(slots=True)
@@ -66,7 +65,15 @@ class _Partial(SourceFailure):
 
 
 class SourceCalls:
-    def __init__(self, clock: Clock, telemetry: Telemetry, queues: Queues, seconds: float) -> None:
+    def __init__(
+        self,
+        clock: Clock,
+        telemetry: Telemetry,
+        queues: Queues,
+        seconds: float,
+        recorder: Recorder | None = None,
+    ) -> None:
+        self.recorder = recorder or Recorder()
         self._clock, self._telemetry, self._seconds = clock, telemetry, seconds
         self._flights: dict[str, _Flight] = {}
         self._queues, self.health = queues, queues.health
@@ -86,6 +93,18 @@ class SourceCalls:
         An answer that came with trouble is partial: it is returned, but not cached. Nor is one
         whose `ttl` is 0. `watched=False` keeps a source of many sites out of the health records.
         """
+        ask = partial(self._ask, source, question, shape, fetch, ttl, watched)
+        return await self.recorder.answer(source, question, shape, ask)
+
+    async def _ask(
+        self,
+        source: str,
+        question: str,
+        shape: type[T],
+        fetch: Callable[[], Awaitable[T]],
+        ttl: float | Callable[[T], float],
+        watched: bool,
+    ) -> T:
         scope = current()
         key = f"{source}\n{question}\n{scope.bound or ''}{scope.lane}"
         attempts = count()

@@ -18,6 +18,7 @@ from engine.settings import Settings
 from engine.text import duration
 from engine.upstream.jobs import JOB
 from engine.upstream.queues import Queues
+from engine.upstream.recording import Recorder, Unrecorded
 from engine.upstream.retries import MAX_PAUSE, retry
 from engine.upstream.service import Service
 from engine.web.guard import check_name, destination, web_url
@@ -40,7 +41,14 @@ class _ServerError(Outage):
 
 
 class Http:
-    def __init__(self, settings: Settings, clock: Clock, telemetry: Telemetry) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        clock: Clock,
+        telemetry: Telemetry,
+        recorder: Recorder | None = None,
+    ) -> None:
+        self.recorder = recorder or Recorder()
         self._settings, self._telemetry = settings, telemetry
         self.clock = clock
         self.queues = Queues(clock, settings.upstream_pacing)
@@ -199,6 +207,8 @@ class Http:
         **options: Any,
     ) -> Response:
         """Every request passes through here. `shown` is its address without the mirror."""
+        if self.recorder.offline:
+            raise Unrecorded()
         if self.stand_in:
             return self.stand_in(method, shown, options.get("params"))
         transport = self._transport or await self._open()

@@ -21,7 +21,7 @@ from engine.failures import (
     Unreadable,
 )
 from engine.text import one_line, shorten, web_text
-from engine.upstream.source_calls import adapter
+from engine.validation import adapter
 
 MAX_RETRY_AFTER = 3600.0
 

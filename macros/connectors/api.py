@@ -100,20 +100,22 @@ async def ask(
             len(response.body), read_body, response.status, kind, response.body, secrets
         )
 
-    with connectors.asking(name, request.method):
+    async def asked() -> Body:
         if reads:
             changed = world.store.get((_CHANGED, name))
             question = json.dumps([target.fingerprint, target.url, changed, asdict(request)])
-            body = await world.tools.source_calls.ask(
+            return await world.tools.source_calls.ask(
                 f"api {name}", question, Body, fetch, ttl=cache_seconds, watched=False
             )
-        else:
-            current().tally.misses += 1
-            try:
-                body = await fetch()
-            finally:
-                with suppress(StoreError):  # What was cached may now be out of date.
-                    await world.store.put((_CHANGED, name), uuid4().hex)
+        current().tally.misses += 1
+        try:
+            return await fetch()
+        finally:
+            with suppress(StoreError):  # What was cached may now be out of date.
+                await world.store.put((_CHANGED, name), uuid4().hex)
+
+    with connectors.asking(name, request.method):
+        body = await connectors.recorded(name, asdict(request), Body, asked)
         return await parsed(len(body.text), shown, name, body, reply, arguments, reads)
 
 

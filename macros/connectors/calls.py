@@ -38,9 +38,10 @@ async def call_tool(
     """`person` is whom the server may ask for more."""
     promise = dating.of_tool(connectors.server(name).spec, (tool,))
     admit(name, promise)
-    if not connectors.pool.get(name):
-        current().charge()  # Starting a server is work too.
-    with connectors.asking(name, f"tools/call {shorten(tool, 64)}"):
+
+    async def ask() -> Answer:
+        if not connectors.pool.get(name):
+            current().charge()  # Starting a server is work too.
         tools = (await connectors.connect(name, needing=tool)).tools
         if tool not in tools:
             advice = suggestion(tool, tools) or f" Type connect tools {name}."
@@ -57,7 +58,13 @@ async def call_tool(
         answer = await answer_from(connectors, name, tool, result)
         if answer.failed:
             raise ToolFailed(f"{tool} failed: {shorten(answer.text, 2000) or 'no reason given'}")
-    return answer
+        return answer
+
+    typed = (
+        (given.named or given.placeholders.fill(given.line)) if isinstance(given, Given) else given
+    )
+    with connectors.asking(name, f"tools/call {shorten(tool, 64)}"):
+        return await connectors.recorded(name, [tool, typed, fixed], Answer, ask)
 
 
 async def call_cached(

@@ -1,10 +1,11 @@
 """The world's connectors by name: where each leads, what it offers, and how it last fared."""
 
 import asyncio
-from collections.abc import Iterator
+import json
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from opentelemetry.trace import SpanKind
 
@@ -15,6 +16,7 @@ from engine.observability.readiness import Check
 from engine.scope import current
 from engine.storage.store import StoreError, Transaction
 from engine.text import shorten, suggestion
+from engine.upstream.recording import Unrecorded
 from macros.connectors.pending import Pending
 from macros.connectors.pool import Pool
 from macros.connectors.results import SessionLost, Tool, ToolFailed
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
     from macros.connectors.connection import Connection
 
 ADDED, LISTED = "connector", "connector-tools"
+
+T = TypeVar("T")
 
 
 class Connectors:
@@ -129,11 +133,39 @@ class Connectors:
         """Ask the server for its tools."""
         spec = self.server(name).spec
         admit(name, spec, *spec.tools.values())
-        with self.asking(name, "tools/list"):
+
+        async def ask() -> dict[str, Tool]:
             return (await self.connect(name, afresh=True)).tools
+
+        with self.asking(name, "tools/list"):
+            tools = await self.recorded(name, "tools/list", dict[str, Tool], ask)
+        if self.unlisted(name) and not self.pool.get(name):  # The list came from a recording.
+            self._listed[name] = (self.server(name).fingerprint, tools)
+            await self.remount(name)
+        return tools
+
+    async def recorded(
+        self, name: str, request: object, shape: type[T], ask: Callable[[], Awaitable[T]]
+    ) -> T:
+        """Ask by way of the recorder. `request` is JSON data with no variable filled in."""
+        recorder = self.world.tools.recorder
+        if not recorder.active:
+            return await ask()
+
+        async def without_secrets() -> T:
+            try:
+                return await ask()
+            except Failure as failure:
+                failure.message = self.secrets(name).redact(failure.message)
+                raise
+
+        question = json.dumps(request, sort_keys=True, default=str)
+        return await recorder.answer(f"connector {name}", question, shape, without_secrets)
 
     async def connect(self, name: str, *, afresh: bool = False, needing: str = "") -> "Connection":
         """One that is ready. An old one lists its tools again if they may be out of date."""
+        if self.world.tools.recorder.offline:
+            raise Unrecorded()
         await self.pool.settled(name)
         connection = self.pool.get(name)
         if connection and (afresh or (needing and needing not in connection.tools)):
@@ -183,7 +215,7 @@ class Connectors:
             message = self.secrets(name).redact(failure.message)
             named = type(failure)(message, retry_after=failure.retry_after, data=failure.data)
             current().note(named.trouble(name))
-            if not (isinstance(named, ToolFailed) or (is_api and type(named) is Rejected)):
+            if not (named.kind == ToolFailed.kind or (is_api and named.kind == Rejected.kind)):
                 self.failures[name] = type(failure)(message)
                 log.warning("connector failed", connector=name, kind=failure.kind)
             named.message = f"{name}: {message}"

@@ -66,10 +66,14 @@ class Specifications:
     async def fetch(self, name: str, source: str) -> bool:
         """Whether its operations have changed."""
         connectors = self._connectors
-        with connectors.asking(name, "specification"):
+
+        async def read() -> Operations:
             supplied = _supplied(connectors.target(name).spec)
             data = await self._download(name, source)
-            found = await connectors.world.tools.workers.run(read_operations, data, supplied)
+            return await connectors.world.tools.workers.run(read_operations, data, supplied)
+
+        with connectors.asking(name, "specification"):
+            found = await connectors.recorded(name, ["specification", source], Operations, read)
         changed = found != self.known(name, source)
         self._known[name, source] = found
         self.fresh.add((name, source))

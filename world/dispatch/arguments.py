@@ -9,8 +9,7 @@ from pydantic import ValidationError
 
 from engine.bounds import Now, earliest
 from engine.failures import Trouble, Usage
-from engine.upstream.source_calls import adapter
-from engine.validation import explain
+from engine.validation import adapter, explain
 from world.dispatch.placeholders import NO_PLACEHOLDERS, Given, Placeholders
 from world.dispatch.stray_dates import refuse_attempts, warn_of_attempts
 from world.dispatch.syntax import Surplus, Syntax, option_named, tokens

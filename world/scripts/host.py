@@ -13,8 +13,7 @@ from pydantic import ValidationError
 from engine.failures import Failure, ScriptFailed
 from engine.storage.store import StoreError
 from engine.text import one_line, shorten
-from engine.upstream.source_calls import adapter
-from engine.validation import cause
+from engine.validation import adapter, cause
 from world.scripts.outside import Outside
 from world.scripts.room_store import MAX_BYTES, Draft
 from world.scripts.sandbox import ScriptError

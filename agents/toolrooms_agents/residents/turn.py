@@ -70,12 +70,17 @@ class Turn:
         question: Question,
         past: Sequence[Exchange],
         dialect: Dialect,
+        *,
+        own_verbs: Sequence[Verb] = (),
+        as_steps: bool = True,
     ) -> None:
+        """`own_verbs` are offered beside the room's. Without `as_steps`, each call is a command."""
         self._call, self._bound = call, question.bound
+        self._parent = call if as_steps else None
         self._model = spec.model or ""
         self._budget = budget(spec)
         self._settings = call.world.settings
-        self._verbs = tool_verbs(call.world.layout, call.room)
+        self._verbs = tool_verbs(call.world.layout, call.room) | by_tool_name(own_verbs, "__")
         self._spent_before = self._spent_today()
         self.evidence = Evidence(url for one in past for url in one.sources)
         today = f"Today is {call.world.clock.now():%Y-%m-%d}."
@@ -155,7 +160,11 @@ class Turn:
         outcome = "cancelled"
         try:
             reply = await call.dispatcher.run_patiently(
-                call.session, verb.name, PATIENCE_SECONDS, typed=asked.arguments, parent=call
+                call.session,
+                verb.name,
+                PATIENCE_SECONDS,
+                typed=asked.arguments,
+                parent=self._parent,
             )
             outcome = reply.failure.code if reply.failure else "ok"
         finally:

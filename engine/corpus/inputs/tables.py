@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice
 
-from engine.corpus.documents import Document
 from engine.corpus.inputs.reading import Entry, Reading, failing
 from engine.corpus.inputs.records import document, field_key, no_text
 from engine.corpus.inputs.streams import MAX_LINE_CHARS, Damaged, lines
@@ -15,6 +14,16 @@ _DELIMITERS = ",;\t|"
 
 
 def entries(reading: Reading) -> Iterator[Entry]:
+    for number, record in records(reading):
+        place = f"{reading.piece.name}, line {number}"
+        if isinstance(record, ValueError):
+            yield failing(place, record)
+        else:
+            yield Entry(place, partial(document, record, number, reading))
+
+
+def records(reading: Reading) -> Iterator[tuple[int, dict[str, str] | ValueError]]:
+    """Each row by its columns' keys, or what is wrong with it, after its line's number."""
     csv.field_size_limit(MAX_LINE_CHARS)
     source = (_within_limit(*line) for line in lines(reading))
     top = list(islice(source, HEADER_LINES))
@@ -26,16 +35,15 @@ def entries(reading: Reading) -> Iterator[Entry]:
     )
     while True:
         number = above + rows.line_num + 1
-        place = f"{reading.piece.name}, line {number}"
         try:
             row = next(rows)
         except StopIteration:
             return
         except csv.Error as error:
-            yield failing(place, ValueError(f"its quotation marks do not pair up ({error})"))
+            yield number, ValueError(f"its quotation marks do not pair up ({error})")
             continue
         if any(map(str.strip, row)) and not _is_header(row, header):
-            yield Entry(place, partial(_document, header, row, number, reading))
+            yield number, _record(header, row)
 
 
 def _within_limit(number: int, line: str | None) -> str:
@@ -72,7 +80,7 @@ def _is_header(row: list[str], header: list[str]) -> bool:
     return all(field_key(cell[:200]) == name for cell, name in zip(row, header, strict=False))
 
 
-def _document(header: list[str], row: list[str], number: int, reading: Reading) -> Document:
+def _record(header: list[str], row: list[str]) -> dict[str, str] | ValueError:
     if any(map(str.strip, row[len(header) :])) or any(header[len(row) :]):
-        raise ValueError(f"{len(row)} cells, where the header has {len(header)}")
-    return document(dict(zip(header, map(str.strip, row), strict=False)), number, reading)
+        return ValueError(f"{len(row)} cells, where the header has {len(header)}")
+    return dict(zip(header, map(str.strip, row), strict=False))

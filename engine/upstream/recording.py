@@ -1,0 +1,219 @@
+"""Keeping every outside answer, and giving it again in place of asking.
+
+An answer is kept as its asker got it: after caches and retries, with its trouble, or as a failure.
+Two askers of one question may have been told different things, so each is told its own again.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from engine import failures
+from engine.bounds import show
+from engine.failures import Failure, Interrupted, RateLimited, SourceFailure, Trouble
+from engine.scope import current, within
+from engine.storage.append_log import AppendLog, Record, read_at, read_log
+from engine.text import shorten, without_url_secrets
+from engine.validation import adapter
+
+FORMAT = 1
+_INSIDE = ContextVar("inside a recorded question", default=False)
+
+T = TypeVar("T")
+
+
+class Unrecorded(SourceFailure):
+    kind = "unrecorded"
+
+    def __init__(self, message: str = "", **details: Any) -> None:
+        super().__init__(message or "not in the recording; --extend would ask", **details)
+
+
+@dataclass(slots=True)
+class Asker:
+    """One run's place in a recording. The server's own questions have the name ''."""
+
+    name: str = ""
+    asked: Counter[str] = field(default_factory=Counter)
+    unrecorded: int = 0
+
+
+class Recording:
+    """A recording's file, read. Answers stay on disk until they are wanted."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.corpora: dict[str, str] = {}
+        """The digest of each corpus that was used."""
+        self.variables: dict[str, str | None] = {}
+        """The settings that shaped its answers. A key or an address has no value here."""
+        self.offsets: dict[str, int] = {}
+        self._own: dict[tuple[str, str], dict[int, str]] = {}
+        self._best: dict[str, tuple[bool, str]] = {}
+        for offset, line in read_log(path, FORMAT):
+            self.corpora = line.get("corpora", {}) | self.corpora
+            self.variables |= line.get("variables", {})
+            if "outcome" in line:
+                self.offsets[line["digest"]] = offset
+            if key := line.get("key"):
+                self._own.setdefault((line["asker"], key), {})[line["nth"]] = line["digest"]
+                if key not in self._best or line["whole"] > self._best[key][0]:
+                    self._best[key] = (line["whole"], line["digest"])
+
+    def outcome(self, asker: str, key: str, nth: int) -> Record | None:
+        """What this asker was told; else the first whole answer that anyone got; else any."""
+        if own := self._own.get((asker, key)):
+            digest = own.get(nth) or own[max(own)]
+        elif key in self._best:
+            digest = self._best[key][1]
+        else:
+            return None
+        outcome: Record = read_at(self.path, self.offsets[digest])["outcome"]
+        return outcome
+
+
+class Recorder:
+    """Every outside answer passes through `answer`. With no `log`, it only passes through."""
+
+    def __init__(
+        self,
+        log: AppendLog | None = None,
+        redact: Callable[[str], str] = str,
+        replayed: Recording | None = None,
+        extension: AppendLog | None = None,
+    ) -> None:
+        """With an `extension`, what `replayed` lacks is asked, and added there as well."""
+        self._log, self._redact = log, redact
+        self._replayed, self._extension = replayed, extension
+        self.active, self.offline = log is not None, bool(replayed and not extension)
+        self.fault: OSError | None = None
+        """Why an answer could not be kept, after which the recording is not whole."""
+        self._askers = {"": Asker()}
+        self._kept = set(Recording(log.path).offsets) if log else set()
+        self._corpora: dict[str, str] = {}
+
+    @contextmanager
+    def asker(self, entity: str, name: str) -> Iterator[Asker]:
+        """Meanwhile this entity's questions are filed under a name that outlasts it."""
+        self._askers[entity] = Asker(name)
+        try:
+            yield self._askers[entity]
+        finally:
+            del self._askers[entity]
+
+    async def used_corpus(self, name: str, digest: str) -> None:
+        if self._corpora.get(name) != digest:
+            for log in filter(None, (self._log, self._extension)):
+                await self._append(log, {"corpora": {name: digest}})
+            self._corpora[name] = digest
+
+    async def answer(
+        self, source: str, question: str, shape: type[T], ask: Callable[[], Awaitable[T]]
+    ) -> T:
+        """`ask`'s answer or the recorded one. What `ask` asks in turn is not recorded apart."""
+        if self._log is None or _INSIDE.get():
+            return await ask()
+        scope, question = current(), self._redact(question)
+        scope.tally.expires = 0  # Or a memo would answer the next asker, unrecorded.
+        asker = self._askers.get(scope.entity) or self._askers[""]
+        asof = show(scope.bound) if scope.bound else ""
+        key = _digest([source, question, asof])
+        nth = asker.asked[key]
+        asker.asked[key] += 1
+        outcome = self._replayed.outcome(asker.name, key, nth) if self._replayed else None
+        is_new = outcome is None
+        if outcome is None:
+            if self.offline:
+                asker.unrecorded += 1
+                raise Unrecorded()
+            outcome = await self._outcome(shape, ask)
+        line = {
+            "asker": asker.name,
+            "source": source,
+            "question": shorten(without_url_secrets(question), 300),
+            "asof": asof,
+            "key": key,
+            "nth": nth,
+            "whole": "value" in outcome and not any(t["gap"] for t in outcome["trouble"]),
+            "digest": (digest := _digest(outcome)),
+        }
+        if is_new and self._extension:
+            await self._append(self._extension, line | {"outcome": outcome})
+        await self._append(self._log, line if digest in self._kept else line | {"outcome": outcome})
+        self._kept.add(digest)
+        return _told(outcome, shape)
+
+    async def _outcome(self, shape: type[T], ask: Callable[[], Awaitable[T]]) -> Record:
+        inside = _INSIDE.set(True)
+        try:
+            with within(trouble=[]) as scope:
+                outcome = {"value": json.loads(adapter(shape).dump_json(await ask()))}
+        except (RateLimited, Interrupted):
+            raise  # These are the server's own, and no answer.
+        except Failure as failure:
+            outcome = {"failure": _described(failure)}
+        finally:
+            _INSIDE.reset(inside)
+        outcome["trouble"] = [one.model_dump() | {"gap": one.gap} for one in scope.trouble]
+        redacted: Record = self._redacted(outcome)
+        return redacted
+
+    def _redacted(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {self._redact(name): self._redacted(item) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self._redacted(item) for item in value]
+        return self._redact(value) if isinstance(value, str) else value
+
+    async def _append(self, log: AppendLog, line: Record) -> None:
+        try:
+            await log.append(line)
+        except OSError as error:
+            self.fault = error
+            raise Failure(f"The answer could not be recorded: {error.strerror}.") from None
+
+
+def _digest(value: Any) -> str:
+    return sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def _described(failure: Failure) -> Record:
+    """By its nearest public class, since the others may be renamed."""
+    public = next(one for one in type(failure).__mro__ if one.__module__ == failures.__name__)
+    return {
+        "class": public.__name__,
+        "kind": failure.kind,
+        "gap": failure.gap,
+        "message": failure.message,
+        "retry_after": failure.retry_after,
+        "data": adapter(Any).dump_python(failure.data, mode="json"),
+    }
+
+
+@cache
+def _failure_class(name: str, kind: str, gap: bool) -> type[Failure]:
+    base = getattr(failures, name, None)
+    known = isinstance(base, type) and issubclass(base, Failure)
+    return type(name, (base if known else SourceFailure,), {"kind": kind, "gap": gap})  # type: ignore[arg-type]
+
+
+def _told(outcome: Record, shape: type[T]) -> T:
+    """The first asker too is told from the record, so that a replay cannot differ."""
+    current().note(*(Trouble(**trouble) for trouble in outcome["trouble"]))
+    if said := outcome.get("failure"):
+        failure = _failure_class(said["class"], said["kind"], said["gap"])
+        raise failure(said["message"], retry_after=said["retry_after"], data=said["data"])
+    try:
+        value: T = adapter(shape).validate_json(json.dumps(outcome["value"]))
+    except ValidationError:
+        raise Unrecorded("its recorded answer cannot be read") from None
+    return value
