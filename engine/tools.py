@@ -2,14 +2,15 @@
 
 import asyncio
 from collections.abc import Coroutine
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 from engine.clock import Clock
 from engine.corpus.corpora import Corpora
 from engine.corpus.provider import CorpusEngine
 from engine.corpus.readiness import corpus_checks
 from engine.corpus.reading import CorpusReader
+from engine.data_sources.registry import DataSources
 from engine.failures import SetupError
 from engine.models.chat import Chat
 from engine.observability.logs import log
@@ -37,11 +38,6 @@ from engine.upstream.source_calls import SourceCalls
 from engine.upstream.spend import Ledger
 from engine.web.client import Http
 from engine.workers import Workers
-
-if TYPE_CHECKING:
-    from engine.data_sources.markets import Markets
-    from engine.data_sources.odds import Odds
-    from engine.data_sources.series import Statistics
 
 T = TypeVar("T")
 
@@ -74,6 +70,7 @@ class Tools:
         )
         self.spend = Ledger(settings, store, self.clock)
         self._background: set[asyncio.Task[Any]] = set()
+        self.data = DataSources(settings, self.http, self.source_calls)
         self.chat = Chat(settings, self.http, self.spend, self.telemetry)
         self.corpora = Corpora(settings, self.http, self.spend, self.telemetry)
         self.corpus_reader = CorpusReader(self.corpora)
@@ -129,29 +126,12 @@ class Tools:
         ]
         """What `readiness` reports. A part that can be off or unwell adds its own."""
 
-    @cached_property
-    def markets(self) -> "Markets":
-        from engine.data_sources.markets import Markets
-
-        return Markets(self.http, self.source_calls)
-
-    @cached_property
-    def odds(self) -> "Odds":
-        from engine.data_sources.odds import Odds
-
-        return Odds(self.settings, self.http, self.source_calls)
-
-    @cached_property
-    def statistics(self) -> "Statistics":
-        from engine.data_sources.series import Statistics
-
-        return Statistics(self.settings, self.http, self.source_calls)
-
     def _data_checks(self) -> list[Check]:
-        """The sources other than search engines, once they have been asked."""
+        """The data sources, and whatever else has been asked that is no search engine."""
         health, engines = self.source_calls.health, self.providers.listed.values()
-        others = health.records.keys() - {provider.backend for provider in engines}
-        return [health.check_of(name) for name in sorted(others)]
+        missing = {source.name: source.missing for source in self.data.listed}
+        others = health.records.keys() - {provider.backend for provider in engines} - set(missing)
+        return [health.check_of(name, missing.get(name)) for name in (*missing, *sorted(others))]
 
     def in_background(self, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
         """Work that may outlast its command, under that command's scope. `close` cancels it."""

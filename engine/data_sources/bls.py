@@ -1,20 +1,21 @@
 """The Bureau of Labor Statistics. It keeps no vintages, so it answers only for today."""
 
 import re
+from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator
+from pydantic import BaseModel, BeforeValidator, Field
 
-from engine.data_sources.observations import Series, latest
+from engine.bounds import EARLIEST_YEAR
+from engine.data_sources.observations import Series, SeriesSource, Span
 from engine.failures import BadKey, NotFound, OutOfCredit, Rejected
-from engine.settings import Settings
-from engine.web.client import Http
+from engine.upstream.known_answers import KnownAnswer
 from engine.web.service import Service
 
 URL = "https://api.bls.gov/publicAPI/v2/timeseries/data/"
-SERVICE = Service("bls", calls=40, seconds=10, patience=5)
 YEARS = 10  # The keyless limit. A longer range loses its newest years.
 SERIES_ID = re.compile(r"(AP|C[EIUW]|E[IN]|JT|L[AN]|P[CR]|S[MU]|WP)[A-Z]{1,3}\d{4}[A-Z0-9]{2,}")
+_ADDRESS = re.compile(r"(?:HTTPS?://)?(?:\w+\.)?BLS\.GOV/\S*?TIMESERIES/(\w+)\S*")
 ALFRED_TWINS = {
     "LNS14000000": "UNRATE",
     "CES0000000001": "PAYEMS",
@@ -29,22 +30,22 @@ _FIRST_MONTH = (
 )
 
 
-class _Row(BaseModel):
+class _Row(BaseModel, defer_build=True):
     year: str
     period: str
     value: str
 
 
-class _Catalog(BaseModel):
+class _Catalog(BaseModel, defer_build=True):
     series_title: str = ""
 
 
-class _Series(BaseModel):
+class _Series(BaseModel, defer_build=True):
     catalog: _Catalog | None = None
     data: list[_Row] = []
 
 
-class _Results(BaseModel):
+class _Results(BaseModel, defer_build=True):
     series: list[_Series] = []
 
 
@@ -52,29 +53,55 @@ def _single(results: Any) -> Any:
     return (results[0] if results else {}) if isinstance(results, list) else results or {}
 
 
-class _Reply(BaseModel):
+class _Reply(BaseModel, defer_build=True):
     status: str
     message: list[str] = []
-    Results: Annotated[_Results, BeforeValidator(_single)] = _Results()
+    Results: Annotated[_Results, BeforeValidator(_single)] = Field(default_factory=_Results)
 
 
-class Bls:
+class Bls(SeriesSource):
     name = "bls"
-    bound_rule = "no vintages: four main series are answered from ALFRED, the rest refused"
+    service = Service(name, calls=40, seconds=10, patience=5)
+    key_variable, key_optional = "BLS_API_KEY", True
+    bound_rule = "no vintages: a series is answered from ALFRED if it is there, or else refused"
+    known = KnownAnswer("APU0000701111", holds=r'"2022-12-01","value":0\.5')  # A pound of flour.
 
-    def __init__(self, settings: Settings, http: Http) -> None:
-        self._key, self._http = settings.bls_api_key, http
+    def named(self, query: str) -> str | None:
+        if address := _ADDRESS.fullmatch(query.upper()):
+            return address[1]
+        return query.upper() if SERIES_ID.fullmatch(query.upper()) else None
 
-    async def series(self, series_id: str) -> Series:
-        today = self._http.clock.now().date()
+    def at_alfred(self, series_id: str) -> str:
+        return ALFRED_TWINS.get(series_id, series_id)
+
+    async def fetch(self, series_id: str, bound: datetime | None, span: Span) -> Series:
+        today = self.http.clock.now().date()
+        rows: list[tuple[str, str]] = []
+        title = ""
+        for last in range(today.year, span.since.year - 1 if span.since else EARLIEST_YEAR, -YEARS):
+            first = last - YEARS + 1
+            found = await self._years(series_id, first, last)
+            title = found.catalog.series_title if found.catalog else title
+            rows += [
+                (f"{row.year}-{_FIRST_MONTH[row.period]:02}-01", row.value.replace(",", ""))
+                for row in found.data
+                if row.period in _FIRST_MONTH
+            ]
+            begins_here = all(row.year != str(first) for row in found.data)
+            if begins_here or len(span.readings(rows, today)) == span.limit:
+                break
+        readings = span.readings(rows, today)
+        return Series(id=series_id, source=self.name, title=title, observations=readings)
+
+    async def _years(self, series_id: str, first: int, last: int) -> _Series:
         body: dict[str, Any] = {
             "seriesid": [series_id],
-            "startyear": str(today.year - YEARS + 1),
-            "endyear": str(today.year),
+            "startyear": str(first),
+            "endyear": str(last),
         }
-        if self._key:
-            body |= {"registrationkey": self._key.get_secret_value(), "catalog": True}
-        response = await self._http.request(SERVICE, URL, json=body)
+        if self.key:
+            body |= {"registrationkey": self.key, "catalog": True}
+        response = await self.request(URL, json=body, dated=False)
         response.check()
         reply = response.parse(_Reply)
         said = " ".join(reply.message)  # Errors come with HTTP 200, and may quote the key.
@@ -87,11 +114,4 @@ class Bls:
         cut = "Year range has been reduced" in said
         if reply.status != "REQUEST_SUCCEEDED" or cut or not reply.Results.series:
             raise Rejected(response.quote(f"{reply.status} {said}"))
-        found = reply.Results.series[0]
-        rows = (
-            (f"{row.year}-{_FIRST_MONTH[row.period]:02}-01", row.value.replace(",", ""))
-            for row in found.data
-            if row.period in _FIRST_MONTH
-        )
-        title = found.catalog.series_title if found.catalog else ""
-        return Series(id=series_id, source=self.name, title=title, observations=latest(rows, today))
+        return reply.Results.series[0]

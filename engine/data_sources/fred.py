@@ -2,44 +2,50 @@
 
 import re
 from datetime import date, datetime, timedelta
+from importlib.metadata import version
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
-from engine.data_sources.observations import MAX_OBSERVATIONS, Observation, Series, latest
-from engine.failures import BadKey, NotFound, Unreadable
-from engine.settings import Settings
-from engine.web.client import Http
+from engine.data_sources.observations import Observation, Series, SeriesSource, Span
+from engine.failures import BadKey, NotFound, TimedOut, Unconfigured, Unreadable, Usage
+from engine.scope import current
+from engine.upstream.known_answers import KnownAnswer
 from engine.web.service import Service
+from engine.words import normalise
 
 API = "https://api.stlouisfed.org/fred"
 LIVE_CSV = "https://fred.stlouisfed.org/graph/fredgraph.csv"  # It ignores a vintage in silence.
 VINTAGE_CSV = "https://alfred.stlouisfed.org/graph/alfredgraph.csv"
-SERVICE = Service("fred", calls=100, seconds=60, patience=5)
 CANDIDATES = 5
+_ID = re.compile(r"[A-Z0-9_]{1,40}")
+_SITE = re.compile(r"(?:HTTPS?://)?\w+\.STLOUISFED\.ORG(?:/\S*)?")
+_IN_ADDRESS = re.compile(
+    r"(?:[?&](?:SERIES_|SE)?ID=|ORG/(?:FRED2/)?(?:SERIES|DATA)/)(\w{1,40})", re.ASCII
+)
 
 T = TypeVar("T")
 
 
-class _About(BaseModel):
+class _About(BaseModel, defer_build=True):
     id: str
     title: str = ""
     units: str = ""
     realtime_start: str = ""
 
 
-class _Abouts(BaseModel):
+class _Abouts(BaseModel, defer_build=True):
     seriess: list[_About]
 
 
-class _Row(BaseModel):
+class _Row(BaseModel, defer_build=True):
     date: str
     value: str
     realtime_start: str = ""
 
 
-class _Rows(BaseModel):
+class _Rows(BaseModel, defer_build=True):
     observations: list[_Row]
 
 
@@ -48,29 +54,55 @@ def vintage_day(bound: datetime) -> date:
     return bound.astimezone(ZoneInfo("America/Chicago")).date() - timedelta(days=1)
 
 
-class Fred:
+class Fred(SeriesSource):
     name = "fred"
+    service = Service(name, calls=100, seconds=60, patience=5)
+    key_variable, key_optional = "FRED_API_KEY", True
+    known = KnownAnswer("CPIAUCSL", "2024-01-17", r'"2023-12-01","value":308\.85')
     bound_rule = (
         "the ALFRED vintage of the last whole day before the bound; "
         "titles, and the matches for words, come from today's catalogue"
     )
 
-    def __init__(self, settings: Settings, http: Http) -> None:
-        self.key, self._http = settings.fred_api_key, http
+    def named(self, query: str) -> str | None:
+        if not _SITE.fullmatch(query.upper()):
+            return None
+        if found := _IN_ADDRESS.search(query.upper()):
+            return found[1]
+        raise Usage("That address names no series. One is fred.stlouisfed.org/series/UNRATE.")
 
-    async def series(self, series_id: str, bound: datetime | None) -> Series:
+    async def best(self, query: str, span: Span) -> Series:
+        """One word is tried as an id first; anything else is searched for."""
+        if _ID.fullmatch(query.upper()):
+            try:
+                return await self.series(query.upper(), span)
+            except NotFound:
+                if query.isupper():
+                    raise
+        if not self.key:
+            raise Unconfigured(
+                "Finding that series by words needs FRED_API_KEY. An id such as UNRATE works "
+                "without, and so does a common name such as unemployment, cpi or real gdp."
+            )
+        question = f"search {normalise(query)} {span}"
+        return await self.ask(question, Series, lambda: self._search(query, current().bound, span))
+
+    async def fetch(self, series_id: str, bound: datetime | None, span: Span) -> Series:
         day = vintage_day(bound) if bound else None
-        until = (bound or self._http.clock.now()).date()
-        if self.key is None:
-            found = await self._csv(series_id, day, until)
+        until = (bound or self.http.clock.now()).date()
+        if not self.key:
+            found = await self._csv(series_id, day, until, span)
             return Series(id=series_id, source=self.name, vintage=day, observations=found)
-        params = {"sort_order": "desc", "limit": MAX_OBSERVATIONS * 2, "observation_end": until}
-        rows = await self._api("series/observations", _Rows, day, series_id=series_id, **params)
+        # Some rows are gaps, and those do not count.
+        params = {"sort_order": "desc", "limit": 2 * span.limit + 24, "observation_end": until}
+        if span.since:
+            params["observation_start"] = min(span.since, until)
+        rows = await self._api("series/observations", _Rows, day, 1, series_id=series_id, **params)
         known = [row for row in rows.observations if _known(row.realtime_start, day)]
         known.sort(key=lambda row: row.realtime_start)  # A later revision replaces an earlier.
         if rows.observations and not known:
             raise _absent(day)
-        abouts = await self._api("series", _Abouts, day, series_id=series_id)
+        abouts = await self._api("series", _Abouts, day, 0, series_id=series_id)
         about = abouts.seriess[0] if abouts.seriess else _About(id=series_id)
         return Series(
             id=series_id,
@@ -78,31 +110,34 @@ class Fred:
             title=re.sub(r"\(?DISCONTINUED[^)]*\)?", "", about.title) if day else about.title,
             units=about.units if _known(about.realtime_start, day) else "",  # Rebasing alters them.
             vintage=day,
-            observations=latest(((row.date, row.value) for row in known), until),
+            observations=span.readings(((row.date, row.value) for row in known), until),
         )
 
-    async def search(self, text: str, bound: datetime | None) -> Series:
+    async def _search(self, text: str, bound: datetime | None, span: Span) -> Series:
         """The best match that existed at the bound."""
         day = vintage_day(bound) if bound else None
-        found = await self._api("series/search", _Abouts, day, search_text=text, limit=CANDIDATES)
+        found = await self._api(
+            "series/search", _Abouts, day, 2, search_text=text, limit=CANDIDATES
+        )
         matches = sorted(
             found.seriess[:CANDIDATES], key=lambda s: "DISCONTINUED" in s.title and not day
         )
         for match in matches:
             try:
-                series = await self.series(match.id, bound)
+                series = await self.fetch(match.id, bound, span)
             except NotFound:
                 continue
             others = {} if bound else {s.id: s.title for s in matches if s is not match}
             return Series(**series.model_dump() | {"related": others})
         raise _absent(day)
 
-    async def _api(self, path: str, into: type[T], day: date | None, **params: Any) -> T:
-        assert self.key
-        params |= {"api_key": self.key.get_secret_value(), "file_type": "json"}
+    async def _api(
+        self, path: str, into: type[T], day: date | None, follow_ups: int, **params: Any
+    ) -> T:
+        params |= {"api_key": self.key, "file_type": "json"}
         if day:
             params |= {"realtime_start": day, "realtime_end": day}
-        response = await self._http.request(SERVICE, f"{API}/{path}", params=params, dated=True)
+        response = await self.request(f"{API}/{path}", params=params, follow_ups=follow_ups)
         if response.status >= 400:
             message = str(response.fields().get("error_message", ""))
             if re.search(r"does not exist|No vintage dates", message):
@@ -112,10 +147,18 @@ class Fred:
         response.check()
         return response.parse(into)
 
-    async def _csv(self, series_id: str, day: date | None, until: date) -> tuple[Observation, ...]:
+    async def _csv(
+        self, series_id: str, day: date | None, until: date, span: Span
+    ) -> tuple[Observation, ...]:
         params = {"id": series_id} | ({"vintage_date": str(day)} if day else {})
         url = VINTAGE_CSV if day else LIVE_CSV
-        response = await self._http.request(SERVICE, url, params=params, dated=bool(day))
+        # These hosts never answer a User-Agent that they do not know, but serve the library's own.
+        headers = {"User-Agent": f"python-httpx/{version('httpx')}"}
+        try:
+            response = await self.request(url, params=params, headers=headers, dated=bool(day))
+        except TimedOut as failure:
+            advice = "its keyless route ignores some clients, so set FRED_API_KEY (it is free)"
+            raise TimedOut(f"{failure.message}; {advice}") from None
         if response.status == 404:
             raise _absent(day)
         response.check()
@@ -125,7 +168,7 @@ class Fred:
             raise Unreadable("its reply is not that series' CSV")
         if day and not (column[1] and column[1] <= f"{day:%Y%m%d}"):
             raise Unreadable("it sent another vintage than the one asked for")
-        return latest(rows, until)
+        return span.readings(rows, until)
 
 
 def _known(since: str, day: date | None) -> bool:

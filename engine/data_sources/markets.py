@@ -1,32 +1,28 @@
-"""Prices from every prediction market, side by side."""
+"""Prices from every prediction market side by side, or from the one that a query names."""
 
-from functools import partial
-
-from engine.data_sources.kalshi import Kalshi
-from engine.data_sources.polymarket import Polymarket
+from engine.bounds import show
 from engine.data_sources.quotes import Quote
+from engine.data_sources.registry import DataSources
+from engine.data_sources.venue import Venue
+from engine.failures import NotFound
 from engine.scope import current
-from engine.storage.cache import HOURS_6, MINUTES_10
-from engine.upstream.source_calls import SourceCalls, answers, gather
-from engine.web.client import Http
-from engine.words import normalise
+from engine.upstream.source_calls import answers, gather, sole
+from engine.words import unwrapped
 
 
-class Markets:
-    def __init__(self, http: Http, source_calls: SourceCalls) -> None:
-        self._source_calls = source_calls
-        self.venues = (Polymarket(http), Kalshi(http))
-
-    async def quotes(self, query: str) -> list[Quote]:
-        bound = current().bound
-        asks = {
-            venue.name: self._source_calls.ask(
-                venue.name,
-                normalise(query),
-                list[Quote],
-                partial(venue.quotes, query, bound),
-                ttl=HOURS_6 if bound else MINUTES_10,
-            )
-            for venue in self.venues
-        }
-        return [quote for quotes in answers(await gather(asks)).values() for quote in quotes]
+async def find_quotes(sources: DataSources, typed: str) -> list[Quote]:
+    query, scope = unwrapped(typed), current()
+    venues = [source for source in sources.listed if isinstance(source, Venue)]
+    for venue in venues:
+        if named := venue.named(query):
+            noted = len(scope.trouble)
+            quotes = await sole(venue.name, venue.quotes(named.id, named=True))
+            if quotes or scope.trouble[noted:]:
+                return quotes
+            if named.certain:  # The same words whether or not it came later.
+                when = f"as of {show(scope.bound)}" if scope.bound else "now"
+                raise NotFound(f"{venue.name} has no such market that is open with a price {when}.")
+    # One that needs a key, or can only show today, is no gap in the others' answer.
+    usable = [v for v in venues if not v.missing and (v.bound_rule or not scope.bound)]
+    found = answers(await gather({venue.name: venue.quotes(query) for venue in usable}))
+    return [quote for quotes in found.values() for quote in quotes]

@@ -1,23 +1,29 @@
-"""An economic series, as FRED and BLS both give it."""
+"""An economic series, and what a source of them must do."""
 
 import datetime as dt
 import math
+from abc import abstractmethod
 from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
 
 from pydantic import BaseModel
 
+from engine.data_sources.source import DataSource
+from engine.scope import current
 from engine.text import OneLine
 
-MAX_OBSERVATIONS = 24
+USUAL_READINGS = 24
+MAX_READINGS = 5000
 
 
-class Observation(BaseModel, frozen=True):
+class Observation(BaseModel, frozen=True, defer_build=True):
     date: dt.date
     """The start of the period measured, not the day of its release."""
     value: float
 
 
-class Series(BaseModel, frozen=True):
+class Series(BaseModel, frozen=True, defer_build=True):
     id: OneLine
     source: str
     title: OneLine = ""
@@ -27,15 +33,48 @@ class Series(BaseModel, frozen=True):
     note: OneLine = ""
     related: dict[OneLine, OneLine] = {}
 
+    def noting(self, note: str) -> "Series":
+        return self.model_copy(update={"note": f"{self.note} {note}".strip()})
 
-def latest(rows: Iterable[tuple[str, str]], until: dt.date) -> tuple[Observation, ...]:
-    """The newest real readings, oldest first. Gaps and projections are left out."""
-    values = {}
-    for day, text in rows:
-        try:
-            date, value = dt.date.fromisoformat(day), float(text)
-        except ValueError:  # ".", "-" or nothing: missing, which is not zero.
-            continue
-        if date <= until and math.isfinite(value):
-            values[date] = value
-    return tuple(Observation(date=d, value=values[d]) for d in sorted(values)[-MAX_OBSERVATIONS:])
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """The newest readings that are wanted: so many at most, and none from before `since`."""
+
+    limit: int = USUAL_READINGS
+    since: dt.date | None = None
+
+    def readings(self, rows: Iterable[tuple[str, str]], until: dt.date) -> tuple[Observation, ...]:
+        """The real ones, oldest first. Gaps and projections are left out."""
+        values = {}
+        for day, text in rows:
+            try:
+                date, value = dt.date.fromisoformat(day), float(text)
+            except ValueError:  # ".", "-" or nothing: missing, which is not zero.
+                continue
+            if (self.since or date) <= date <= until and math.isfinite(value):
+                values[date] = value
+        return tuple(Observation(date=d, value=values[d]) for d in sorted(values)[-self.limit :])
+
+
+class SeriesSource(DataSource):
+    category = "series"
+
+    def named(self, query: str) -> str | None:
+        """The id, if the query is an address or an id that can only be this source's."""
+        return None
+
+    def at_alfred(self, series_id: str) -> str | None:
+        """For a source with no past of its own: the id under which ALFRED may have one."""
+        return None
+
+    @abstractmethod
+    async def fetch(self, series_id: str, bound: dt.datetime | None, span: Span) -> Series:
+        """Raises NotFound, in the same words whether or not the series came later."""
+
+    async def series(self, series_id: str, span: Span) -> Series:
+        fetch = partial(self.fetch, series_id, current().bound, span)
+        return await self.ask(f"{series_id} {span}", Series, fetch)
+
+    async def answer_known(self) -> object:
+        return await self.series(self.known.question, Span(100))

@@ -10,19 +10,15 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from engine.bounds import iso, read_time
-from engine.data_sources.quotes import each
+from engine.data_sources.source import DataSource
 from engine.failures import BadKey, NotFound, OutOfCredit, Rejected, Unconfigured
 from engine.scope import current
-from engine.settings import Settings
-from engine.storage.cache import HOURS_6, MINUTES_10
 from engine.text import OneLine
-from engine.upstream.source_calls import SourceCalls
-from engine.web.client import Http
+from engine.upstream.known_answers import KnownAnswer
 from engine.web.service import Service
 from engine.words import coverage, normalise, words
 
 BASE = "https://api.the-odds-api.com/v4"
-SERVICE = Service("odds", calls=25, seconds=1, patience=5, cooldown=10)
 LEAGUES = {
     "nfl": "americanfootball_nfl",
     "nba": "basketball_nba",
@@ -36,7 +32,7 @@ _SPORT_KEY = re.compile(r"[a-z0-9]+(?:_[a-z0-9]+)+")
 T = TypeVar("T")
 
 
-class Game(BaseModel, frozen=True):
+class Game(BaseModel, frozen=True, defer_build=True):
     sport: OneLine
     home: OneLine
     away: OneLine
@@ -46,47 +42,52 @@ class Game(BaseModel, frozen=True):
     at: datetime
 
 
-class _Outcome(BaseModel):
+class _Outcome(BaseModel, defer_build=True):
     name: str
     price: float | None = None
 
 
-class _Market(BaseModel):
+class _Market(BaseModel, defer_build=True):
     key: str
     outcomes: list[_Outcome] = []
 
 
-class _Bookmaker(BaseModel):
+class _Bookmaker(BaseModel, defer_build=True):
     markets: list[_Market] = []
 
 
-class _Event(BaseModel):
+class _Event(BaseModel, defer_build=True):
     commence_time: str = ""
     home_team: str | None = None
     away_team: str | None = None
     bookmakers: list[_Bookmaker] = []
 
 
-class _Snapshot(BaseModel):
+class _Snapshot(BaseModel, defer_build=True):
     timestamp: str | None = None
     data: list[_Event]
 
 
-class _Sport(BaseModel):
+class _Sport(BaseModel, defer_build=True):
     key: str
     has_outrights: bool = False
 
 
-class Odds:
-    name = "odds"
+class Odds(DataSource):
+    name = category = "odds"
+    service = Service(name, calls=25, seconds=1, patience=5, cooldown=10)
+    key_variable = "ODDS_API_KEY"
+    paid = True
+    known = KnownAnswer("sports", holds='"key"')
     bound_rule = "the last snapshot by the bound, games not yet begun; history needs a paid plan"
 
-    def __init__(self, settings: Settings, http: Http, source_calls: SourceCalls) -> None:
-        self._key, self._http, self._source_calls = settings.odds_api_key, http, source_calls
+    async def answer_known(self) -> object:
+        fetch = partial(self._get, self.known.question, list[_Sport])
+        return await self.ask(self.known.question, list[_Sport], fetch)
 
     async def games(self, query: str) -> tuple[list[Game], list[str]]:
         """The games that match a sport, teams, or both; and the sports that were searched."""
-        if self._key is None:
+        if self.missing:
             raise Unconfigured("Odds need a key from the-odds-api.com: set ODDS_API_KEY.")
         bound = current().bound
         first, _, teams = normalise(query).partition(" ")
@@ -97,14 +98,11 @@ class Odds:
         else:
             teams = normalise(query)
             find = partial(self._sports_of, teams)
-            sports = await self._source_calls.ask(
-                self.name, f"team {teams}", list[str], find, ttl=MINUTES_10
-            )
-        ttl = HOURS_6 if bound else MINUTES_10
+            sports = await self.ask(f"team {teams}", list[str], find)
         for tried, sport in enumerate(sports, 1):  # One at a time: each costs credits.
             fetch = partial(self._sport, sport, bound)
-            games = await self._source_calls.ask(self.name, sport, list[Game], fetch, ttl=ttl)
-            now = bound or self._http.clock.now()
+            games = await self.ask(sport, list[Game], fetch)
+            now = bound or self.http.clock.now()
             if games := [g for g in games if g.starts > now and _plays(teams, g.home, g.away)]:
                 return games, sports[:tried]
         return [], sports
@@ -116,9 +114,9 @@ class Odds:
             events = await self._get(f"sports/{sport}/events", list[_Event])
             return sport if any(_plays(teams, e.home_team, e.away_team) for e in events) else None
 
-        sports = await self._get("sports", list[_Sport])
+        sports = await self._get("sports", list[_Sport], follow_ups=MAX_SPORTS)
         keys = [s.key for s in sports if not s.has_outrights and _SPORT_KEY.fullmatch(s.key)]
-        return await each(self.name, map(playing, keys[:MAX_SPORTS]))
+        return await self.each([playing(key) for key in keys[:MAX_SPORTS]])
 
     async def _sport(self, sport: str, bound: datetime | None) -> list[Game]:
         path = f"sports/{sport}/odds"
@@ -129,15 +127,16 @@ class Odds:
             if at is None or at > bound:
                 return []
         else:
-            events, at = await self._get(path, list[_Event], **params), self._http.clock.now()
+            events, at = await self._get(path, list[_Event], **params), self.http.clock.now()
         games = filter(None, (_game(sport, event, at) for event in events))
         return sorted(games, key=lambda game: game.starts)
 
-    async def _get(self, path: str, into: type[T], **params: Any) -> T:
-        assert self._key
-        params["apiKey"] = self._key.get_secret_value()
+    async def _get(self, path: str, into: type[T], follow_ups: int = 0, **params: Any) -> T:
+        params["apiKey"] = self.key
         dated = path.startswith("historical/")
-        response = await self._http.request(SERVICE, f"{BASE}/{path}", params=params, dated=dated)
+        response = await self.request(
+            f"{BASE}/{path}", params=params, dated=dated, follow_ups=follow_ups
+        )
         code = str(response.fields().get("error_code", "")) if response.status >= 400 else ""
         if code == "OUT_OF_USAGE_CREDITS":
             raise OutOfCredit("the credits of ODDS_API_KEY are spent")
@@ -158,6 +157,11 @@ def _plays(teams: str, home: str | None, away: str | None) -> bool:
     return not wanted or coverage(wanted, f"{home or ''} {away or ''}") == 1
 
 
+def _rounded(chance: float) -> float:
+    """To four places, unless that would make it a certainty."""
+    return round(chance, 4 if 0 < round(chance, 4) < 1 else 10)
+
+
 def _game(sport: str, event: _Event, at: datetime) -> Game | None:
     books: defaultdict[frozenset[str], list[dict[str, float]]] = defaultdict(list)
     for market in (m for maker in event.bookmakers for m in maker.markets if m.key == "h2h"):
@@ -174,7 +178,7 @@ def _game(sport: str, event: _Event, at: datetime) -> Game | None:
         home=event.home_team,
         away=event.away_team,
         starts=starts,
-        probabilities={name: round(fmean(book[name] for book in alike), 4) for name in alike[0]},
+        probabilities={name: _rounded(fmean(book[name] for book in alike)) for name in alike[0]},
         bookmakers=len(alike),
         at=at,
     )

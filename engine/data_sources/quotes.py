@@ -1,52 +1,47 @@
-"""A prediction market's price, built only from fields that cannot give away its outcome."""
+"""A prediction market's price. Under a bound it has no field that can give away the outcome."""
 
-from collections.abc import Awaitable, Iterable
+from collections.abc import Iterable
 from datetime import datetime
-from typing import TypeVar
+from operator import not_
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from engine.failures import Failure
-from engine.scope import current
 from engine.text import OneLine
-from engine.upstream.source_calls import gather
 
-MAX_MARKETS = 8
-MIN_COVERAGE = 0.6  # Both venues match loosely, so the query is matched again here.
+HISTORY_DAYS = 8
 
-T = TypeVar("T")
+Points = Iterable[tuple[datetime | None, float | None]]
 
 
-class Price(BaseModel, frozen=True):
+class Price(BaseModel, frozen=True, defer_build=True):
     at: datetime
     probability: float
 
 
-class Quote(BaseModel, frozen=True):
+class Terms(BaseModel, frozen=True, defer_build=True):
+    """Today's rules, close date and volume. Each is altered later, so a bound leaves them out."""
+
+    rules: OneLine = Field(default="", exclude_if=not_)
+    closes: datetime | None = Field(default=None, exclude_if=not_)
+    volume: float | None = Field(default=None, exclude_if=lambda volume: volume is None)
+    volume_unit: str = Field(default="", exclude_if=not_)
+
+
+class Quote(Terms, frozen=True):
     source: str
     question: OneLine
     outcome: OneLine
     probability: float
     at: datetime
     url: OneLine
+    id: OneLine = ""
+    """Its ticker or slug, which `markets` takes."""
     history: tuple[Price, ...] = ()
+    """The last price of each UTC day."""
 
 
-def up_to(bound: datetime, points: Iterable[tuple[datetime | None, float | None]]) -> list[Price]:
-    """The real prices at or before the bound, oldest first."""
-    prices = [
-        Price(at=at, probability=value)
-        for at, value in points
-        if at and at <= bound and value is not None and 0 <= value <= 1
-    ]
-    return sorted(prices, key=lambda price: price.at)
-
-
-async def each(source: str, asks: Iterable[Awaitable[T | None]]) -> list[T]:
-    """What could be had. Some failing is trouble; all failing is the source's failure."""
-    outcomes = (await gather({str(n): ask for n, ask in enumerate(asks)})).values()
-    failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
-    if failures and len(failures) == len(outcomes):
-        raise failures[0]
-    current().note(*(failure.trouble(source) for failure in failures[:1]))
-    return [out for out in outcomes if out is not None and not isinstance(out, Failure)]
+def daily(bound: datetime, points: Points) -> tuple[Price, ...]:
+    """The last real price of each of the last days with one by the bound, oldest first."""
+    real = [(at, p) for at, p in points if at and at <= bound and p is not None and 0 <= p <= 1]
+    days = {at.date(): (at, p) for at, p in sorted(real, key=lambda point: point[0])}
+    return tuple(Price(at=at, probability=p) for at, p in list(days.values())[-HISTORY_DAYS:])

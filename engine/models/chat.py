@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -34,6 +35,7 @@ SOURCE = "model"
 _CHARS_PER_TOKEN = 3  # On the dear side, since it is used to hold the spend cap.
 _INLINE_IMAGE = re.compile(r"data:image/[^\"]+")
 _IMAGE_CHARS = 6000
+CAP_GROWTH = 4
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -55,6 +57,7 @@ class Chat:
             timeless=True,
         )
         self._cap_fields: dict[str, str] = {}
+        self._tools_without_thinking: set[str] = set()
 
     def missing(self, model: str = "") -> str | None:
         """The settings without which there is no model."""
@@ -73,7 +76,7 @@ class Chat:
     def estimate(self, messages: Sequence[Message], max_tokens: int, tools: Any = ()) -> float:
         """The most that a call should cost, in dollars."""
         sent = _INLINE_IMAGE.sub("x" * _IMAGE_CHARS, json.dumps([messages, tools]))
-        return self._price(len(sent) // _CHARS_PER_TOKEN, max_tokens)
+        return self._price(len(sent) // _CHARS_PER_TOKEN, self._cap(max_tokens))
 
     async def complete(
         self,
@@ -84,7 +87,7 @@ class Chat:
         schema: dict[str, Any] | None = None,
         max_tokens: int = 1500,
     ) -> Answer:
-        """One call. `tools` are `{name, description, parameters}`; `schema` asks for JSON."""
+        """One answer. `tools` are `{name, description, parameters}`; `schema` asks for JSON."""
         self.require(model)
         body: dict[str, Any] = {"model": model or self._settings.llm_model, "messages": messages}
         if tools:
@@ -108,6 +111,27 @@ class Chat:
     async def _complete(
         self, body: dict[str, Any], tools: Sequence[dict[str, Any]], max_tokens: int
     ) -> Answer:
+        chosen = {
+            "reasoning_effort": self._settings.llm_reasoning_effort or None,
+            "temperature": self._settings.llm_temperature,
+            "seed": self._settings.llm_seed,
+        }
+        body = body | {name: value for name, value in chosen.items() if value is not None}
+        cap, estimate = self._cap(max_tokens), self.estimate(body["messages"], max_tokens, tools)
+        response, reply, dollars = await self._call(body, cap, estimate)
+        if reply.choices and reply.choices[0].finish_reason == "length":  # Thinking counts too.
+            estimate += self._price(0, cap * (CAP_GROWTH - 1))
+            with suppress(Rejected):  # The larger cap may be more than the model has.
+                response, reply, more = await self._call(body, cap * CAP_GROWTH, estimate)
+                dollars += more
+        return read_answer(response, reply, dollars)
+
+    def _cap(self, usual: int) -> int:
+        return self._settings.llm_max_tokens or usual
+
+    async def _call(
+        self, body: dict[str, Any], max_tokens: int, estimate: float
+    ) -> tuple[Response, Completion, float]:
         attributes = {
             "gen_ai.operation.name": "chat",
             "gen_ai.provider.name": "openai",
@@ -115,7 +139,6 @@ class Chat:
             "gen_ai.request.max_tokens": max_tokens,
             "server.address": urlsplit(self._settings.llm_base_url or "").hostname or "",
         }
-        estimate = self.estimate(body["messages"], max_tokens, tools)
         with self._telemetry.span(f"chat {body['model']}", attributes, SpanKind.CLIENT) as span:
             async with self._ledger.paying(SOURCE, estimate) as bill:
                 try:
@@ -134,7 +157,7 @@ class Chat:
                     "gen_ai.response.id": reply.id if isinstance(reply.id, str) else None,
                     "gen_ai.response.model": reply.model,
                     "gen_ai.usage.input_tokens": usage.prompt_tokens,
-                    "gen_ai.usage.output_tokens": usage.completion_tokens,
+                    "gen_ai.usage.output_tokens": usage.written or usage.completion_tokens,
                     "gen_ai.response.finish_reasons": [
                         c.finish_reason or "" for c in reply.choices or []
                     ],
@@ -142,7 +165,7 @@ class Chat:
                 span.set_attributes(
                     {key: value for key, value in seen.items() if value is not None}
                 )
-                return read_answer(response, reply, bill.dollars)
+                return response, reply, bill.dollars
 
     async def structured(
         self,
@@ -179,6 +202,8 @@ class Chat:
         key = self._settings.llm_api_key
         headers = {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {}
         url = f"{self._settings.llm_base_url}/chat/completions"
+        if "tools" in body and body["model"] in self._tools_without_thinking:
+            body = body | {"reasoning_effort": "none"}
         field = self._cap_fields.get(body["model"], "max_tokens")
         response = await self._http.request(
             self._service, url, json=body | {field: max_tokens}, headers=headers, throttling=False
@@ -191,6 +216,10 @@ class Chat:
         ):
             self._cap_fields[body["model"]] = "max_completion_tokens"
             return await self._post(body, max_tokens)
+        may_think = "tools" in body and body.get("reasoning_effort") != "none"
+        if response.status == 400 and may_think and "reasoning_effort" in response.text:
+            self._tools_without_thinking.add(body["model"])
+            return await self._post(body, max_tokens)
         return response
 
     def _cost(self, usage: TokenUsage, unknown: float) -> float:
@@ -198,7 +227,7 @@ class Chat:
             return float(usage.cost)
         if usage.prompt_tokens is None:
             return unknown
-        return self._price(usage.prompt_tokens, usage.completion_tokens or 0)
+        return self._price(usage.prompt_tokens, usage.written)
 
     def _price(self, sent: int, written: int) -> float:
         prices = self._settings

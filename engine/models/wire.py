@@ -20,7 +20,14 @@ _OBJECT_START = re.compile(r'\{\s*["}]')
 class TokenUsage(BaseModel, defer_build=True):
     prompt_tokens: int | None = Field(None, ge=0, le=10**9)
     completion_tokens: int | None = Field(None, ge=0, le=10**9)
+    total_tokens: int | None = Field(None, ge=0, le=10**9)
     cost: Any = None
+
+    @property
+    def written(self) -> int:
+        """Gemini leaves thinking out of `completion_tokens`, but bills it."""
+        rest = (self.total_tokens or 0) - (self.prompt_tokens or 0)
+        return max(self.completion_tokens or 0, rest)
 
 
 class _Choice(BaseModel, defer_build=True):

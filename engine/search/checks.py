@@ -14,10 +14,8 @@ def search_checks(registry: Registry, source_calls: SourceCalls) -> Iterator[Che
         if isinstance(provider, Broken):
             fix = "Mend or uninstall its package."
             yield Check(name=name, state="degraded", detail=provider.cause, fix=fix)
-        elif provider.missing:
-            yield Check(name=name, state="off", fix=f"Set {provider.missing}.")
         else:
-            yield source_calls.health.check_of(name)
+            yield source_calls.health.check_of(name, provider.missing)
 
 
 def spend_checks(settings: Settings, ledger: Ledger) -> Iterator[Check]:

@@ -11,6 +11,7 @@ from engine.failures import NotFound, Rejected, SourceFailure, Unreadable
 from engine.reading.page import Page
 from engine.scope import current
 from engine.search_providers.provider import MAX_HITS, Hit, Provider, Query
+from engine.upstream.known_answers import KnownAnswer
 from engine.web.client import Http
 from engine.web.response import Response
 from engine.web.service import Service
@@ -53,6 +54,7 @@ class _Paper:
 
 class Arxiv(Provider):
     name = "arxiv"
+    known = KnownAnswer("frequency hot Jupiters OGLE transit surveys", "2006-02-01", "0601001")
     category = "academic"
     bound_rule = (
         "the newest version announced by the bound, on arXiv's weekly schedule; "

@@ -9,6 +9,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from engine.bounds import read_time
 from engine.failures import Blocked, Unreadable
 from engine.search_providers.provider import Hit, Provider, Query
+from engine.upstream.known_answers import ON_THE_WEB
 from engine.web.client import Http
 from engine.web.response import Response
 from engine.web.service import Service
@@ -21,6 +22,7 @@ _STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d")
 
 class DuckDuckGo(Provider):
     name = "duckduckgo"
+    known = ON_THE_WEB
     other_names = ("ddg",)
     category = "web"
     pages = True

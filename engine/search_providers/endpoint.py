@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from engine.failures import Outage, Unreadable
 from engine.search_providers.provider import Api, Hit, Query, hit
 from engine.settings import Settings
+from engine.upstream.known_answers import ANY_ANSWER
 from engine.web.response import Response
 from engine.web.service import Service
 
@@ -29,6 +30,7 @@ class _Page(BaseModel, defer_build=True):
 
 class Endpoint(Api):
     name = "endpoint"
+    known = ANY_ANSWER
     key_variable, key_optional = "TOOLROOMS_ENDPOINT_API_KEY", True
     service = Service("endpoint", calls=50, cooldown=10, built_in=False)
     retried = (*Api.retried, Unreadable)

@@ -7,6 +7,7 @@ from importlib import import_module
 from engine.failures import OutOfCredit, Unreadable
 from engine.search_providers.provider import Hit, Provider, Query, hit
 from engine.text import one_line, shorten
+from engine.upstream.known_answers import ON_THE_WEB
 from engine.web.client import Http
 from engine.web.response import failure_for
 from engine.web.service import Service
@@ -23,6 +24,7 @@ _HEAD = re.compile(
 
 class ExaMcp(Provider):
     name = "exa-mcp"
+    known = ON_THE_WEB
     other_names = ("exa_mcp",)
     category = "web"
     shared_index = "exa"

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from engine.bounds import read_time
 from engine.failures import Rejected, Unreadable
 from engine.search_providers.provider import MAX_HITS, Hit, Provider, Query
+from engine.upstream.known_answers import KnownAnswer
 from engine.web.client import Http
 from engine.web.response import Response
 from engine.web.service import Service
@@ -52,6 +53,7 @@ class _Page(BaseModel, defer_build=True):
 
 class Gdelt(Provider):
     name = "gdelt"
+    known = KnownAnswer("India", "2026-01-23", "india")
     category = "news"
     bound_rule = (
         "first seen at least 15 minutes before the bound, within 90 days of it; "

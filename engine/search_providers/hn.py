@@ -5,6 +5,7 @@ from pydantic import BaseModel
 from engine.bounds import from_unix
 from engine.reading.markup import plain
 from engine.search_providers.provider import MAX_HITS, Hit, Provider, Query
+from engine.upstream.known_answers import KnownAnswer
 from engine.web.client import Http
 from engine.web.service import Service
 from engine.words import coverage
@@ -31,6 +32,7 @@ class _Page(BaseModel, defer_build=True):
 
 class HackerNews(Provider):
     name = "hn"
+    known = KnownAnswer("Waymo driverless", "2018-11-16", "waymo")
     category = "social"
     bound_rule = (
         "posted by the bound, ranked without points; a title or text edited later shows as edited"

@@ -23,6 +23,7 @@ from engine.failures import (
 )
 from engine.settings import Settings
 from engine.text import OneLine, shorten
+from engine.upstream.known_answers import ANY_ANSWER, ON_THE_WEB, KnownAnswer
 from engine.upstream.retries import retry
 from engine.upstream.spend import Bill
 from engine.web.client import Http
@@ -107,6 +108,8 @@ class Provider(ABC):
     category: Category
     bound_rule: str | None = None
     """How a date bound is enforced, and what cannot be; None if it is not date-strict."""
+    known: KnownAnswer = ANY_ANSWER
+    """What `toolrooms doctor` asks it."""
     local = False
     """True for an index on this machine: no cache, rate limit or health record applies."""
     empty_seconds: float | None = None
@@ -165,6 +168,7 @@ class Api(Provider, ABC):
     category: Category = "web"
     service: Service
     """Its pace."""
+    known = ON_THE_WEB
     key_variable = ""
     """The environment variable that holds its key. Without it the provider is off."""
     key_optional = False

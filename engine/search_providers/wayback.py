@@ -15,6 +15,7 @@ from engine.reading.page import Page
 from engine.scope import current
 from engine.search_providers.provider import Hit, Provider, Query
 from engine.settings import Settings
+from engine.upstream.known_answers import KnownAnswer
 from engine.web.client import MAX_BYTES, REDIRECTS, Http
 from engine.web.compression import coding_of, decompress
 from engine.web.response import Response, http_date
@@ -48,6 +49,7 @@ class Capture(NamedTuple):
 
 class Wayback(Provider):
     name = "wayback"
+    known = KnownAnswer("nasa.gov", "1997-02-01", "/web/199[67]")
     category = "web"
     by_words = False
     bound_rule = (

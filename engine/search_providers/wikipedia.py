@@ -23,6 +23,7 @@ from engine.reading.page import Page
 from engine.scope import current
 from engine.search_providers.provider import MAX_HITS, Hit, Provider, Query
 from engine.settings import Settings
+from engine.upstream.known_answers import KnownAnswer
 from engine.web.client import Http
 from engine.words import coverage, words
 from engine.workers import Workers
@@ -97,6 +98,7 @@ def article_url(typed: str, lang: str = "") -> str:
 
 class Wikipedia(Provider):
     name = "wikipedia"
+    known = KnownAnswer("Python programming language", "2024-01-01", "python")
     category = "web"
     bound_rule = (
         "raw text of the last revision by the bound, with no template expanded; "

@@ -14,6 +14,12 @@ class ModelSettings(Section):
     llm_model: str = Field("", description="The model to use there.")
     llm_api_key: Key | None = Field(None, description="Its key, if it needs one.")
     llm_seconds: float = Field(120, gt=0, description="Time allowed for one model call.")
+    llm_max_tokens: int | None = Field(
+        None, ge=1, description="The cap on an answer, thinking included; else 1,500 to 3,000."
+    )
+    llm_reasoning_effort: str = Field("", description="Such as `low`; `none` turns thinking off.")
+    llm_temperature: float | None = Field(None, ge=0, le=2, description="Sent only if it is set.")
+    llm_seed: int | None = Field(None, description="Sent only if it is set.")
     llm_input_price: float = Field(
         1, ge=0, description="Dollars per million input tokens, where the reply gives no cost."
     )

@@ -114,14 +114,19 @@ class Health:
             return f"resting {duration(wait)} ({_words(record.last_kind)})"
         return f"failing ({_words(record.last_kind)})" if record.in_a_row else "ok"
 
-    def check_of(self, source: str) -> Check:
-        """The source's line in `readiness`."""
+    def check_of(self, source: str, missing: str | None = None) -> Check:
+        """The source's line in `readiness`. `missing` is the unset variable that it needs."""
+        if missing:
+            return Check(name=source, state="off", fix=f"Set {missing}.")
         record, detail = self.records.get(source), self.describe(source)
         if detail == "ok" or detail == "not asked yet":
             return Check(name=source, state="ok", detail="" if record else detail)
-        kind = record.last_kind if record else ""
-        fix = _FIXES.get(kind, "Wait, or check the service and network.")
+        fix = fix_for(record.last_kind if record else "")
         return Check(name=source, state="degraded", detail=detail, fix=fix)
+
+
+def fix_for(kind: str) -> str:
+    return _FIXES.get(kind, "Wait, or check the service and network.")
 
 
 def _words(kind: str) -> str:

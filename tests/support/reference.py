@@ -1,5 +1,6 @@
 """The settings reference and `.env.example`, made from the code. `make reference` writes them."""
 
+from engine.data_sources.registry import key_variables
 from engine.search.registry import Registry
 from engine.settings import Settings
 from tests.support.process import ROOT
@@ -29,9 +30,10 @@ def expected():
             doc += f"| `{variable}` | {default and f'`{default}`'} | {meaning} |\n"
             env += f"\n# {field.description}\n#{variable}={default}\n"
     fields = set(map(Settings.variable, Settings.model_fields))
-    keys = {name: engine for name, engine in Registry().variables().items() if name not in fields}
+    declared = Registry().variables() | key_variables()
+    keys = {name: engine for name, engine in declared.items() if name not in fields}
     if keys:
-        doc += "\n## Further search keys\n\n| Variable | Engine |\n|---|---|\n"
+        doc += "\n## Further keys\n\n| Variable | Source |\n|---|---|\n"
         doc += "".join(f"| `{name}` | `{engine}` |\n" for name, engine in keys.items())
         env += "".join(f"\n# The key of {engine}.\n#{name}=\n" for name, engine in keys.items())
     return {page: doc, ROOT / ".env.example": env}

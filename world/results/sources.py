@@ -154,10 +154,9 @@ def _pool(pool: Pool) -> PoolView:
 
 
 def data_sources(tools: Tools) -> list[Source]:
-    odds_key = None if tools.settings.odds_api_key else "ODDS_API_KEY"
-    series = (tools.statistics.fred, tools.statistics.bls)
     return [
-        *(describe_source(tools, v.name, "markets", v.bound_rule) for v in tools.markets.venues),
-        describe_source(tools, tools.odds.name, "odds", tools.odds.bound_rule, odds_key),
-        *(describe_source(tools, s.name, "series", s.bound_rule) for s in series),
+        describe_source(tools, s.name, s.category, s.bound_rule, s.missing).model_copy(
+            update={"paid": s.paid}
+        )
+        for s in tools.data.listed
     ]

@@ -2,17 +2,22 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from decimal import Decimal
 from typing import Annotated
 
 from pydantic import Field
 
-from engine.bounds import show
-from engine.data_sources.observations import Series
-from engine.data_sources.odds import Game
+from engine.bounds import Instant, show
+from engine.data_sources.markets import find_quotes
+from engine.data_sources.observations import MAX_READINGS, USUAL_READINGS, Series, Span
+from engine.data_sources.odds import Game, Odds
 from engine.data_sources.quotes import Quote
+from engine.data_sources.series import find_series
+from engine.scope import current
 from engine.search_providers.provider import MAX_QUERY_CHARS
 from engine.upstream.source_calls import sole
 from world.call import Call
+from world.reply import ADJUSTED
 from world.results.sources import Sources, data_sources
 from world.results.vouched import vouched_sources
 from world.verb import Args, Bound, Text, Verb, verb
@@ -25,26 +30,57 @@ def _as_of(bound: datetime | None) -> str:
     return f" as of {show(bound)}" if bound else ""
 
 
+def percent(chance: float) -> str:
+    """With every digit that the source gave, so that 0.9995 is no certainty."""
+    digits = f"{Decimal(f'{chance:.10g}').scaleb(2):f}"
+    return f"{digits}%" if "." in digits else f"{digits}.0%"
+
+
 class DataArgs(Args):
     query: Annotated[Text, Field(max_length=MAX_QUERY_CHARS)]
     asof: Bound = None
+
+
+def _facts(quote: Quote) -> str:
+    facts = [quote.id, f"{quote.at:%Y-%m-%d %H:%M} UTC"]
+    if quote.closes:
+        facts.append(f"closes {quote.closes:%Y-%m-%d %H:%M} UTC")
+    if quote.volume is not None:
+        facts.append(f"volume {quote.volume:,.0f} {quote.volume_unit}")
+    return ", ".join(filter(None, facts))
+
+
+def _quote_lines(quote: Quote) -> list[Line]:
+    chance, about = percent(quote.probability), f"{quote.question} [{quote.outcome}]"
+    basis, trend = (
+        f"{quote.source}, {_facts(quote)}",
+        [price.probability for price in quote.history],
+    )
+    spark = f"  {sparkline(trend)}" if trend[1:] else ""
+    lines = [
+        Line(f"{chance:>6}  {about}", spoken=f"{about}: {chance}"),
+        Line(f"        {basis}{spark}", "dim", basis),
+    ]
+    if trend[1:]:
+        days = ", ".join(f"{p.at:%Y-%m-%d} {percent(p.probability)}" for p in quote.history)
+        lines.append(Line(f"        Daily: {days}", "dim"))
+    if quote.rules:
+        lines.append(Line(f"        Rules: {quote.rules}", "dim"))
+    return lines
 
 
 class MarketPrices(Result):
     query: str
     asof: datetime | None
     markets: list[Quote]
+    whole: bool = True
+    """False if a venue did not answer, or its search was cut short."""
 
     def lines(self) -> Sequence[Line]:
-        lines = []
-        for quote in self.markets:
-            chance, about = f"{quote.probability:.1%}", f"{quote.question} [{quote.outcome}]"
-            when = f"{quote.source}, {quote.at:%Y-%m-%d %H:%M} UTC"
-            trend = [price.probability for price in quote.history]
-            spark = f"  {sparkline(trend[:: -(len(trend) // 24 + 1)][::-1])}" if trend[1:] else ""
-            lines.append(Line(f"{chance:>6}  {about}", spoken=f"{about}: {chance}"))
-            lines.append(Line(f"        {when}{spark}", "dim", when))
-        return lines or [Line(f"No market with a price matches{_as_of(self.asof)}.")]
+        lines = [line for quote in self.markets for line in _quote_lines(quote)]
+        if self.whole:
+            return lines or [Line(f"No market with a price matches{_as_of(self.asof)}.")]
+        return lines or [Line(f"None found yet{_as_of(self.asof)}: the search was not finished.")]
 
     def as_views(self) -> Sequence[View]:
         if not self.markets:
@@ -55,9 +91,10 @@ class MarketPrices(Result):
             item = Item(
                 quote.question,
                 Link(quote.url, self.asof, number),
-                figure=f"{quote.probability:.1%}",
-                about=f"{quote.at:%Y-%m-%d %H:%M} UTC",
+                figure=percent(quote.probability),
+                about=_facts(quote),
                 tags=[quote.outcome, quote.source],
+                body=[Line(f"Rules: {quote.rules}", "dim")] if quote.rules else [],
             )
             cards.append(Card([item, Chart(prices, percent=True)]))
         return cards
@@ -65,9 +102,12 @@ class MarketPrices(Result):
 
 @verb("markets", tool=True)
 async def markets(call: Call, args: DataArgs) -> MarketPrices:
-    """Prices on Polymarket and Kalshi, now or on a date; never the outcome."""
-    quotes = await call.tools.markets.quotes(args.query)
-    return MarketPrices(query=args.query, asof=call.bound, markets=quotes)
+    """Prices on Polymarket and Kalshi, now or on a date; never the outcome.
+
+    Give words, or a market's address or ticker. With no date it adds rules, close and volume."""
+    quotes = await find_quotes(call.tools.data, args.query)
+    whole = not any(trouble.gap and trouble.kind != ADJUSTED for trouble in current().trouble)
+    return MarketPrices(query=args.query, asof=call.bound, markets=quotes, whole=whole)
 
 
 class Games(Result):
@@ -82,7 +122,7 @@ class Games(Result):
         for game in self.games:
             chances = sorted(game.probabilities.items(), key=lambda pair: -pair[1])
             lines.append(Line(f"{game.away} at {game.home}, {game.starts:%Y-%m-%d %H:%M} UTC"))
-            lines.append(Line("    " + ", ".join(f"{name} {p:.1%}" for name, p in chances)))
+            lines.append(Line("    " + ", ".join(f"{name} {percent(p)}" for name, p in chances)))
             basis = f"{game.bookmakers} bookmakers, margin removed, {game.at:%Y-%m-%d %H:%M} UTC"
             lines.append(Line(f"    {basis}", "dim"))
         searched = f" in {', '.join(self.sports)}" if self.sports else ""
@@ -94,11 +134,24 @@ async def odds(call: Call, args: DataArgs) -> Games:
     """Pre-game win probabilities from bookmakers, with the margin removed.
 
     Give a sport (nfl, nba, mlb, nhl, epl, or a key such as soccer_usa_mls), teams, or both."""
-    games, sports = await sole("odds", call.tools.odds.games(args.query))
+    games, sports = await sole("odds", call.tools.data.of_type(Odds).games(args.query))
     return Games(query=args.query, asof=call.bound, sports=sports, games=games)
 
 
+class SeriesArgs(DataArgs):
+    since: Instant | None = Field(None, description="Every reading from this date on.")
+    limit: int | None = Field(
+        None,
+        ge=1,
+        le=MAX_READINGS,
+        description=f"The newest so many; {USUAL_READINGS} if not said.",
+    )
+
+
 class SeriesView(Series, Result, frozen=True):
+    rows: int = Field(default=RECENT_ROWS, exclude=True, repr=False)
+    """How many of the readings the text lists."""
+
     def lines(self) -> Sequence[Line]:
         lines = [Line(f"{self.id}: {self.title}" if self.title else self.id, "title")]
         vintage = f"as known on {self.vintage}" if self.vintage else "latest revision"
@@ -108,9 +161,7 @@ class SeriesView(Series, Result, frozen=True):
             span = f"{self.observations[0].date} to {self.observations[-1].date}"
             extent = f"{span}, low {min(values):.12g}, high {max(values):.12g}"
             lines.append(Line(f"{sparkline(values)}  {extent}", spoken=extent))
-            rows = [
-                (str(row.date), f"{row.value:.12g}") for row in self.observations[-RECENT_ROWS:]
-            ]
+            rows = [(str(row.date), f"{row.value:.12g}") for row in self.observations[-self.rows :]]
             lines += table(("Period", "Value"), rows[::-1])
         else:
             lines.append(Line("It has no readings."))
@@ -126,9 +177,12 @@ class SeriesView(Series, Result, frozen=True):
 
 
 @verb("series", tool=True)
-async def series(call: Call, args: DataArgs) -> SeriesView:
-    """An economic series from FRED or BLS, by id or words, as it was known on a date."""
-    return SeriesView(**dict(await call.tools.statistics.series(args.query)))
+async def series(call: Call, args: SeriesArgs) -> SeriesView:
+    """An economic series from FRED or BLS, by id, address or words, as it was known on a date."""
+    since = args.since.date() if args.since else None
+    span = Span(args.limit or (MAX_READINGS if since else USUAL_READINGS), since)
+    found = await find_series(call.tools.data, args.query, span)
+    return SeriesView(**dict(found), rows=span.limit if since or args.limit else RECENT_ROWS)
 
 
 @verb("sources")

@@ -4,7 +4,7 @@ import { lineChart, took, waterfall } from "./charts.js";
 import { command, draft, el, link, linked, moment } from "./dom.js";
 
 const number = new Intl.NumberFormat("en", { maximumSignificantDigits: 12 }).format;
-const percent = (chance) => `${Number((chance * 100).toFixed(1))}%`;
+const percent = (chance) => `${Number((chance * 100).toPrecision(10))}%`;
 const tag = (text) => el("span", { class: "tag" }, text);
 const dim = (...text) => el("p", { class: "dim" }, text);
 const each = (rows, ...keys) => rows?.length > 0 && rows.every((row) => keys.every((key) => key in row));
@@ -49,6 +49,9 @@ function markets({ markets }) {
         el("strong", {}, percent(market.probability))),
       el("p", { class: "about" }, el("b", {}, market.outcome), tag(market.source), el("time", {}, moment(market.at))),
       history.length > 1 ? lineChart(history, percent, (at) => at.slice(0, 16).replace("T", " ")) : el("div", { class: "gauge" }, gauge),
+      market.closes && dim(`Closes ${moment(market.closes)}.`),
+      "volume" in market && dim(`Volume ${number(Math.round(market.volume))} ${market.volume_unit}.`),
+      market.rules && dim(`Rules: ${market.rules}`),
     );
   });
   return el("div", { class: "markets" }, cards);

@@ -135,13 +135,15 @@ async def test_recorded_kalshi_replies(ada, upstream):
     assert (await ada("markets miami")).troubles == {"kalshi": "rejected"}
 
 
-@pytest.mark.parametrize(("offered", "read"), [(2, 2), (3, 3), (4, 3)])
-async def test_kalshi_is_read_for_up_to_three_pages(ada, upstream, offered, read):
+@pytest.mark.parametrize(("offered", "read"), [(2, 2), (8, 8), (9, 8)])
+async def test_kalshi_is_read_for_up_to_eight_pages(ada, upstream, offered, read):
     def page(request):
         number = int(request.params.get("cursor", 1))
         return {"events": [], "cursor": str(number + 1) if number < offered else ""}
 
     upstream.on(SITE, {"current_page": [{"series_ticker": "RAIN"}]})
     upstream.on(f"{API}/events", page)
-    assert (await ada("markets rain")).ok
+    assert (await ada("markets rain")).troubles == (
+        {"kalshi": "cut_short"} if offered > read else {}
+    )
     assert len(upstream.seen(f"{API}/events")) == read

@@ -124,6 +124,7 @@ async def test_bls_has_no_past_except_through_a_twin(ada, upstream):
     upstream.on(VINTAGE_CSV, "observation_date,UNRATE_20241030\n2024-09-01,4.1")
     twin = await ada("series LNS14000000 asof:2024-11-01")
     assert values(twin) == [4.1] and "twin" in twin.text
+    upstream.on(VINTAGE_CSV, "", 404)
     assert (await ada("series APU0000701111 asof:2024-11-01")).code == "time_locked"
     assert not upstream.seen(BLS)
 

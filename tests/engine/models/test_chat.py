@@ -144,3 +144,16 @@ async def test_structured_survives_no_schema_support_and_then_bad_json(tools, up
     with pytest.raises(Failure, match="did not answer with the JSON"):
         await tools.chat.structured("Judge.", "It.", Verdict)
     assert len(upstream.seen(MODEL)) == 5
+
+
+async def test_a_thinking_model_gets_its_settings_a_larger_cap_and_a_true_bill(upstream):
+    tools = Tools(Settings(**model_settings(upstream), llm_max_tokens=50, llm_seed=0))
+    refusal = Answer({"error": {"message": "Tools need reasoning_effort none."}}, 400)
+    spent = Answer(reply("length", content="") | {"usage": {"cost": 0}})
+    gemini = completion("Hi.", prompt_tokens=35, completion_tokens=12, total_tokens=109)
+    script(upstream, refusal, spent, gemini)
+    answer = await tools.chat.complete(HELLO, tools=[{"name": "f"}])
+    await tools.close()
+    last = upstream.seen(MODEL)[-1].json()
+    assert (last["max_tokens"], last["seed"], last["reasoning_effort"]) == (200, 0, "none")
+    assert answer.dollars == pytest.approx((35 + 74 * 4) / 1e6)

@@ -1,0 +1,67 @@
+"""What a data source must declare, and how it is asked."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+from engine.bounds import show
+from engine.failures import Failure, TimeLocked, Unconfigured
+from engine.scope import current
+from engine.settings import Settings
+from engine.storage.cache import HOURS_6, MINUTES_10
+from engine.upstream.known_answers import KnownAnswer
+from engine.upstream.source_calls import SourceCalls, gather
+from engine.web.client import Http
+from engine.web.response import Response
+from engine.web.service import Service
+
+T = TypeVar("T")
+
+
+class DataSource(ABC):
+    name: str
+    category: str
+    """The verb that asks it."""
+    service: Service
+    """Its pace."""
+    known: KnownAnswer
+    bound_rule: str | None = None
+    """How a date bound is enforced, and what cannot be; None if it can only show today."""
+    key_variable = ""
+    """The environment variable that holds its key. Without it the source is off."""
+    key_optional = False
+    paid = False
+
+    def __init__(self, settings: Settings, http: Http, source_calls: SourceCalls) -> None:
+        self.http, self._source_calls = http, source_calls
+        self.key = settings.secret(self.key_variable) if self.key_variable else ""
+        self.missing = None if self.key or self.key_optional else self.key_variable or None
+        """The unset variable that keeps it from being asked."""
+
+    @abstractmethod
+    async def answer_known(self) -> object:
+        """Its answer to the `known` question, under the scope's bound."""
+
+    async def ask(self, question: str, shape: type[T], fetch: Callable[[], Awaitable[T]]) -> T:
+        """The answer from the cache, or else from one job in the service's queue."""
+        bound = current().bound
+        if self.missing:
+            raise Unconfigured(f"{self.name} needs a key: set {self.missing}.")
+        if bound and not self.bound_rule:
+            raise TimeLocked(f"{self.name} shows today, so it cannot answer as of {show(bound)}.")
+        ttl = HOURS_6 if bound else MINUTES_10
+        return await self._source_calls.ask(self.name, question, shape, fetch, ttl=ttl)
+
+    async def request(self, url: str, **options: Any) -> Response:
+        """It counts as dated if there is a date rule, unless `dated=False` says otherwise."""
+        options.setdefault("dated", bool(self.bound_rule))
+        return await self.http.request(self.service, url, **options)
+
+    async def each(self, asks: list[Awaitable[T | None]]) -> list[T]:
+        """What could be had. Some failing is trouble; all failing is the source's failure."""
+        outcomes = (await gather({str(n): ask for n, ask in enumerate(asks)})).values()
+        failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
+        if failures and len(failures) == len(outcomes):
+            raise failures[0]
+        current().note(*(failure.trouble(self.name) for failure in failures[:1]))
+        return [out for out in outcomes if out is not None and not isinstance(out, Failure)]

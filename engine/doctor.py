@@ -1,0 +1,68 @@
+"""Asking every configured service the question that it declares, and judging its answer."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from pydantic_core import to_json
+
+from engine.bounds import parse_instant
+from engine.failures import Failure
+from engine.observability.readiness import Check
+from engine.scope import current, within
+from engine.search.provider_calls import ProviderCalls
+from engine.search.registry import Broken
+from engine.search_providers.provider import Provider, Query
+from engine.tools import Tools
+from engine.upstream.availability import fix_for
+from engine.upstream.known_answers import KnownAnswer
+
+Ask = Callable[[], Awaitable[object]]
+_CHANGED = "The service may have changed. Upgrade Toolrooms, or report this line."
+_FIXES = {
+    "throttled": "Run this again with --wait 300.",
+    "skipped": "Run this again with --wait 300.",
+    "unreachable": "Check the network, and HTTPS_PROXY if it needs one.",
+    "unreadable": _CHANGED,
+    "rejected": _CHANGED,
+    "not_found": _CHANGED,
+    "spend_cap": "Raise TOOLROOMS_SPEND_CAP.",
+}
+
+
+async def examine(tools: Tools, *, paid: bool, wait: float) -> list[Check]:
+    """`wait` is for how many seconds a queue or a passing fault is waited out."""
+    calls = ProviderCalls(tools.http, tools.source_calls, tools.spend)
+
+    async def search(provider: Provider) -> object:
+        if isinstance(provider, Broken):
+            raise Failure(provider.cause)
+        return await calls.ask(provider, Query(provider.known.question, current().bound))
+
+    async def check(
+        name: str, missing: str | None, costs: bool, known: KnownAnswer, ask: Ask
+    ) -> Check:
+        if missing:
+            return Check(name=name, state="off", detail="not configured", fix=f"Set {missing}.")
+        if costs and not paid:
+            return Check(name=name, state="off", detail="paid, so not asked", fix="Add --paid.")
+        bound = parse_instant(known.asof) if known.asof else None
+        asked = f"{known.question} as of {known.asof}" if bound else known.question
+        try:
+            with within(bound, trouble=[], complete_by=tools.clock.monotonic() + wait):
+                answer = await ask()
+        except Failure as failure:
+            fix = _FIXES.get(failure.kind) or fix_for(failure.kind)
+            detail = tools.settings.redact(failure.message)
+            return Check(name=name, state="degraded", detail=detail, fix=fix)
+        if re.search(known.holds, to_json(answer).decode(), re.IGNORECASE):
+            return Check(name=name, state="ok", detail=asked)
+        detail = f"it answered, but not with what is known: {asked}"
+        return Check(name=name, state="degraded", detail=detail, fix=_CHANGED)
+
+    engines = [p for p in tools.providers.listed.values() if p.name == p.backend]
+    return await asyncio.gather(
+        *(check(p.name, p.missing, p.price > 0, p.known, partial(search, p)) for p in engines),
+        *(check(s.name, s.missing, s.paid, s.known, s.answer_known) for s in tools.data.listed),
+    )
