@@ -114,7 +114,7 @@ class Odds(DataSource):
             events = await self._get(f"sports/{sport}/events", list[_Event])
             return sport if any(_plays(teams, e.home_team, e.away_team) for e in events) else None
 
-        sports = await self._get("sports", list[_Sport], follow_ups=MAX_SPORTS)
+        sports = await self._get("sports", list[_Sport])
         keys = [s.key for s in sports if not s.has_outrights and _SPORT_KEY.fullmatch(s.key)]
         return await self.each([playing(key) for key in keys[:MAX_SPORTS]])
 
@@ -131,8 +131,9 @@ class Odds(DataSource):
         games = filter(None, (_game(sport, event, at) for event in events))
         return sorted(games, key=lambda game: game.starts)
 
-    async def _get(self, path: str, into: type[T], follow_ups: int = 0, **params: Any) -> T:
+    async def _get(self, path: str, into: type[T], **params: Any) -> T:
         params["apiKey"] = self.key
+        follow_ups = MAX_SPORTS if path == "sports" else 0  # Each sport has its list of fixtures.
         dated = path.startswith("historical/")
         response = await self.request(
             f"{BASE}/{path}", params=params, dated=dated, follow_ups=follow_ups

@@ -5,6 +5,7 @@ import pytest
 from tests.engine.data_sources.test_markets import API, ASK, GAMMA, SITE, polymarket, prices
 from tests.support.process import toolrooms
 from tests.support.services import HN, hn, sealed, unix
+from tests.support.upstream import hang
 
 
 @pytest.fixture(autouse=True)
@@ -95,3 +96,10 @@ async def test_doctor_names_faults_and_leaves_paid_services_alone(upstream):
         "off",
     ]
     assert status == 1 and not upstream.seen("api.tavily.com")
+
+
+async def test_a_silent_keyless_fred_suggests_its_key(game, upstream):
+    upstream.on("fred.stlouisfed.org", hang)
+    await game.start(upstream_seconds=1)
+    ada = await game.join("Ada", "library")
+    assert "FRED_API_KEY" in (await ada("series GDP")).text

@@ -98,7 +98,7 @@ async def test_kalshi_reads_the_historical_tier_and_hides_the_result(ada, upstre
 async def test_one_venue_down_is_trouble_and_both_a_failure(ada, upstream):
     upstream.on(GAMMA, "<html>Cloudflare</html>", 403)
     reply = await ada("markets rain")
-    assert reply.ok and reply.troubles == {"polymarket": "rejected"}
+    assert reply.ok and reply.troubles == {"polymarket": "blocked"}
     upstream.on(SITE, {"error": "too many requests"}, 429)
     assert (await ada("markets snow")).code == "upstream_failed"
 
