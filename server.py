@@ -28,6 +28,7 @@ from world.loading.worldfile import load_world
 from world.monitoring import measured
 from world.plugin import Everywhere, Plugin
 from world.rooms.kits import KitPlugin
+from world.runs.runs import Runs
 from world.scripts.plugin import ScriptPlugin
 from world.spec import WorldSpec
 from world.world import World
@@ -90,6 +91,8 @@ class Server:
             for plugin in added:
                 running = plugin.running(self.world, self.dispatcher)
                 self.dispatcher.provide(*await parts.enter_async_context(running))
+            self.runs = Runs(self.dispatcher, edits)
+            parts.callback(self.runs.close)
             await self.world.clear_removed()
             edits.log_misfits(self.world.layout)
             self._parts = parts.pop_all()
@@ -113,7 +116,7 @@ class Server:
         self.telnet_port: int = telnet.getsockname()[1]
         self.http_port: int = http.getsockname()[1]
         self.telnet = TelnetDoor(self.dispatcher, telnet, tls)
-        doors: list[Door] = [self.telnet, HttpDoor(self.dispatcher, http, tls)]
+        doors: list[Door] = [self.telnet, HttpDoor(self.dispatcher, self.runs, http, tls)]
         if settings.mqtt:
             from gateways.mqtt.door import MqttDoor
 
@@ -122,6 +125,7 @@ class Server:
             await door.open()
             self._parts.push_async_callback(door.close)
         self._parts.push_async_callback(self.dispatcher.close)
+        self._parts.callback(self.runs.close)  # Before the doors, which wait for their requests.
         host = http.getsockname()[0]
         host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(
             host, f"[{host}]" if ":" in host else host

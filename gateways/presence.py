@@ -28,9 +28,9 @@ class Listener(NamedTuple):
 class Visit(Session):
     """An entity's session on one such door. Events wait here while nobody listens."""
 
-    def __init__(self, entity: Entity, presence: "Presence") -> None:
+    def __init__(self, entity: Entity, presence: "Presence", world: World) -> None:
         super().__init__(entity)
-        self.door, self._presence = presence.door, presence
+        self.door, self._presence, self.world = presence.door, presence, world
         self.listeners: list[Listener] = []
         self.requests = 0
         self.idle: asyncio.TimerHandle | None = None
@@ -85,6 +85,8 @@ class Visit(Session):
 
     def collect_mail(self) -> None:
         """Add the letters that wait in the store to what is unread here."""
+        if self.world.sealed:
+            return
         held = {event.key for event in self._unread if isinstance(event, Letter)}
         letters = self._presence.world.mail.waiting(self.entity)
         self._unread.extend(letter for letter in letters if letter.key not in held)
@@ -114,10 +116,13 @@ class Presence:
         self._visits: dict[str, Visit] = {}
 
     @contextmanager
-    def visit(self, entity: Entity) -> Iterator[Visit]:
-        """The entity's session for one request or stream. Idle time runs from the last one."""
+    def visit(self, entity: Entity, world: World | None = None) -> Iterator[Visit]:
+        """The entity's session for one request or stream. Idle time runs from the last one.
+
+        A run's visitor has a `world` of its own.
+        """
         if arriving := entity.id not in self._visits:
-            self._visits[entity.id] = Visit(entity, self)
+            self._visits[entity.id] = Visit(entity, self, world or self.world)
             self.world.attach(self._visits[entity.id])
         visit = self._visits[entity.id]
         if visit.idle:
@@ -146,7 +151,7 @@ class Presence:
         if self._visits.get(visit.entity.id) is not visit:
             return False
         del self._visits[visit.entity.id]
-        self.world.detach(visit)
+        visit.world.detach(visit)
         return True
 
     def close(self) -> None:

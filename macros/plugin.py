@@ -41,6 +41,9 @@ class MacroPlugin(Plugin):
             if isinstance(macro, Macro) and not macro.declared:
                 yield with_tool_types(macro, verbs, self._listed).verb
 
+    def as_written(self) -> Plugin:
+        return MacroPlugin(self._listed)
+
     def own_verbs(self, entity: Entity) -> Mapping[str, Verb]:
         return self._personal.verbs(entity) if self._personal else {}
 

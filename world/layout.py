@@ -47,6 +47,8 @@ class Layout:
         self._reach: dict[str, set[str]] = {}
         self.words = {*SHORT, *DIRECTIONS, *DIRECTIONS.values()}
         """The first words that mean something in every room, and do not yield."""
+        self.closed: set[str] = set()
+        """The verbs that a seal has taken out."""
         self.everywhere: dict[str, Verb]
         self.everywhere, self.problems = self._fill(Table(spec, file, self.words))
         self.rooms: dict[str, Room] = {}

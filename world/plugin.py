@@ -73,6 +73,10 @@ class Plugin:
         """Better forms of its own verbs, once it can see all that work in that place."""
         return ()
 
+    def as_written(self) -> "Plugin":
+        """For a run's visitor: one that gives the world file's verbs, and none that users added."""
+        return self
+
     def own_verbs(self, entity: Entity) -> Mapping[str, Verb]:
         """The verbs that one entity carries from room to room."""
         return {}

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, NotRequired, get_args
 from pydantic import Field, GetPydanticSchema
 from typing_extensions import TypedDict
 
+from engine.bounds import iso, show
 from engine.failures import Code, Failure, Trouble
 from engine.text import clean
 from world.view import Line, Result
@@ -34,6 +35,7 @@ class WireReply(TypedDict):
     trouble: Annotated[list[dict[str, Any]], GetPydanticSchema(lambda _, of: of(list[Trouble]))]
     cached: bool
     trace_id: str
+    asof: NotRequired[Annotated[str, Field(description="The date in force, if there is one.")]]
 
 
 class WireEvent(TypedDict):
@@ -54,6 +56,8 @@ class Reply:
     """False where the reader cannot type a next step."""
     bound: datetime | None = None
     """The earliest under which any part of it was answered."""
+    stamped: bool = False
+    """Whether its text ends with that date, for a model, which may assume another."""
 
     @property
     def ok(self) -> bool:
@@ -75,7 +79,8 @@ class Reply:
 
     @property
     def text(self) -> str:
-        return clean("\n".join(line.text for line in self.lines()))
+        text = clean("\n".join(line.text for line in self.lines()))
+        return f"{text}\nAs of {show(self.bound)}." if self.stamped and self.bound else text
 
     def wire(self) -> dict[str, Any]:
         error: WireError | None = None
@@ -94,6 +99,8 @@ class Reply:
             "cached": self.cached,
             "trace_id": self.trace_id,
         }
+        if self.bound:
+            wire["asof"] = iso(self.bound)
         return {**wire}
 
 

@@ -64,6 +64,8 @@ class Verb:
     """Its author's word that it shows nothing later than `call.bound`."""
     timeless: bool = False
     """Its author's word that its answer is the same on every date."""
+    safe: bool = False
+    """A run's visitor may use it: it shows nothing that anyone wrote here, nor the real date."""
     changes: bool = False
     """It changes something, so it is recorded and is not read-only."""
     private: bool = False

@@ -25,6 +25,9 @@ from world.state.mail import Mail
 
 
 class World:
+    sealed = False
+    """True of the one that a run's visitor has to itself."""
+
     def __init__(self, layout: Layout, store: Store, tools: Tools) -> None:
         self.layout, self.store, self.tools = layout, store, tools
         self.settings, self.clock, self.ledger = tools.settings, tools.clock, tools.spend

@@ -14,6 +14,7 @@ class DoorSettings(Section):
     idle_seconds: float = Field(
         300, gt=0, description="How long an entity that only makes requests stays present."
     )
+    run_seconds: float = Field(3600, gt=0, description="How long a run lasts, unless it says.")
     http_connections: int = Field(4096, ge=1, description="Open connections to the HTTP port.")
     request_seconds: float = Field(
         30, gt=0, description="How long an HTTP client may stall in sending or reading."

@@ -51,7 +51,7 @@ class TooSoon(RateLimited):
 class Turns:
     """One upstream query per entity in each interval, across doors and restarts."""
 
-    def __init__(self, store: Store, clock: Clock, enabled: bool) -> None:
+    def __init__(self, store: Store | None, clock: Clock, enabled: bool) -> None:
         self._store, self._clock, self._enabled = store, clock, enabled
         self._last: dict[str, float] = {}
 
@@ -61,7 +61,8 @@ class Turns:
             return 0.0
         now = self._clock.monotonic()
         if entity not in self._last:  # Only the date outlives a restart.
-            ago = self._clock.time() - self._store.get(("turn", entity), 0.0)
+            stored = self._store.get(("turn", entity), 0.0) if self._store else 0.0
+            ago = self._clock.time() - stored
             self._last[entity] = now - ago if ago >= 0 else -inf
         return max(0.0, self._last[entity] + interval - now)
 
@@ -79,4 +80,5 @@ class Turns:
     def _set(self, entity: str, last: float) -> None:
         self._last[entity] = last
         date = max(0.0, self._clock.time() - (self._clock.monotonic() - last))
-        self._store.submit(lambda txn: txn.put(("turn", entity), date))
+        if self._store:
+            self._store.submit(lambda txn: txn.put(("turn", entity), date))

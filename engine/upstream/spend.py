@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from math import isfinite
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from engine.clock import Clock
 from engine.failures import SpendCap
@@ -28,6 +29,11 @@ class Bill:
     """The real price. Left unset, a call costs its estimate, or nothing if it raised."""
 
 
+@dataclass
+class Tab:
+    micros: int = 0
+
+
 class Entry(NamedTuple):
     source: str
     entity: str
@@ -40,6 +46,11 @@ class Ledger:
         self._settings, self._store, self._clock = settings, store, clock
         self._day = self._refused_on = ""
         self._today: dict[tuple[str, str], tuple[int, int]] = {}
+        self._tabs: WeakValueDictionary[str, Tab] = WeakValueDictionary()
+
+    def tab(self, entity: str) -> Tab:
+        """What an entity spends from now on, on whatever day, for as long as this is held."""
+        return self._tabs.setdefault(entity, Tab())
 
     def today(self) -> list[Entry]:
         """What has been spent in this UTC day, calls under way included."""
@@ -97,6 +108,8 @@ class Ledger:
                 )
 
     async def _add(self, day: str, source: str, entity: str, calls: int, micros: int) -> None:
+        if tab := self._tabs.get(entity):
+            tab.micros += micros
         if day == self._day:
             before = self._today.get((source, entity), (0, 0))
             self._today[source, entity] = (before[0] + calls, before[1] + micros)

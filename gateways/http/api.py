@@ -3,17 +3,16 @@
 from contextlib import ExitStack
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from starlette.requests import ClientDisconnect, Request
+from pydantic import BaseModel, ConfigDict, Field
+from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from engine.failures import RateLimited, TooLarge, Usage
-from engine.validation import explain
+from engine.failures import RateLimited
 from gateways.http.bearer import Bearers
 from gateways.http.openapi import describe
-from gateways.http.responses import MAX_BODY_BYTES, Raw, respond
+from gateways.http.responses import Raw, read_body, respond
 from gateways.http.stream import Stream
 from gateways.presence import Listener, Presence
 from world.dispatch.dispatcher import Dispatcher
@@ -33,7 +32,7 @@ class Command(BaseModel):
 
 class Api:
     def __init__(self, dispatcher: Dispatcher, bearers: Bearers) -> None:
-        self._dispatcher, self._world, self._bearers = dispatcher, dispatcher.world, bearers
+        self._world, self._bearers = dispatcher.world, bearers
         self.presence = Presence(self._world, "http")
         self._streams: set[Stream] = set()
         events = Route("/v1/events", Raw(self._events))
@@ -61,20 +60,20 @@ class Api:
         return JSONResponse(describe(Command.model_json_schema()))
 
     async def _command(self, request: Request) -> Response:
-        entity = self._bearers.identify(request).entity
-        command = await _read_command(request)
+        entity, dispatcher, *_ = self._bearers.identify(request)
+        command = await read_body(request, Command, '{"line": "look"}')
         traceparent = request.headers.get("traceparent")
-        with self.presence.visit(entity) as visit:
+        with self.presence.visit(entity, dispatcher.world) as visit:
             async with visit.turn():
                 self._bearers.identify(request)  # It may have been revoked during the wait.
-                reply = await self._dispatcher.run(
+                reply = await dispatcher.run(
                     visit, command.line, command.arguments, traceparent=traceparent
                 )
         return respond(reply)
 
     async def _events(self, scope: Scope, receive: Receive, send: Send) -> None:
-        entity, secret = self._bearers.identify(Request(scope))
-        with self.presence.visit(entity) as visit, ExitStack() as undo:
+        entity, dispatcher, watch, _ = self._bearers.identify(Request(scope))
+        with self.presence.visit(entity, dispatcher.world) as visit, ExitStack() as undo:
             if len(visit.listeners) >= MAX_STREAMS:
                 raise RateLimited(f"{entity.name} already has {MAX_STREAMS} open streams.")
             stream = Stream(entity.name, self._world.settings.unread_bytes)
@@ -87,22 +86,6 @@ class Api:
             self._streams.add(stream)
             undo.callback(self._streams.discard, stream)
             undo.callback(stream.end)
-            undo.callback(self._bearers.tokens.watch(secret, stream.end))
+            undo.callback(watch(stream.end))
             response = StreamingResponse(stream.chunks(), 200, _STREAM_HEADERS, "text/event-stream")
             await response(scope, receive, send)
-
-
-async def _read_command(request: Request) -> Command:
-    body = bytearray()
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MAX_BODY_BYTES:
-                raise TooLarge(f"A request's body may have at most {MAX_BODY_BYTES:,} bytes.")
-        return Command.model_validate_json(body.removeprefix(b"\xef\xbb\xbf"))
-    except ClientDisconnect:
-        raise Usage("The request was cut short.") from None
-    except ValidationError as error:
-        raise Usage(
-            f'{explain(error, most=3)}. Send a JSON object such as {{"line": "look"}}.'
-        ) from None

@@ -18,8 +18,10 @@ from gateways.http.bearer import Bearers
 from gateways.http.connection import Connection
 from gateways.http.origins import OriginCheck
 from gateways.http.responses import MAX_BODY_BYTES, on_failure, on_no_route
+from gateways.http.runs import RunRoutes
 from gateways.mcp.routes import McpRoutes
 from world.dispatch.dispatcher import Dispatcher
+from world.runs.runs import Runs
 
 STOP_SECONDS = 2
 
@@ -32,13 +34,18 @@ class _Server(uvicorn.Server):
 
 
 class HttpApp:
-    def __init__(self, dispatcher: Dispatcher, tls: ssl.SSLContext | None) -> None:
-        settings, bearers = dispatcher.world.settings, Bearers(dispatcher.world)
+    def __init__(self, dispatcher: Dispatcher, runs: Runs, tls: ssl.SSLContext | None) -> None:
+        settings, bearers = dispatcher.world.settings, Bearers(dispatcher, runs)
         limit = ConnectionLimit(settings, settings.http_connections)
         self._api = Api(dispatcher, bearers)
         self._mcp = McpRoutes(dispatcher, bearers)
         app = Starlette(
-            routes=[*self._api.routes, *self._mcp.routes, *browser_routes(dispatcher, limit)],
+            routes=[
+                *self._api.routes,
+                *RunRoutes(runs, bearers).routes,
+                *self._mcp.routes,
+                *browser_routes(dispatcher, limit),
+            ],
             exception_handlers={Failure: on_failure, HTTPException: on_no_route},
         )
         config = uvicorn.Config(
@@ -53,6 +60,7 @@ class HttpApp:
             proxy_headers=bool(settings.http_proxies),
             forwarded_allow_ips=list(settings.http_proxies),
             server_header=False,
+            date_header=False,  # A run's visitor could read it on any route, even with no token.
             reset_contextvars=True,
             timeout_keep_alive=max(1, round(settings.request_seconds)),
             timeout_graceful_shutdown=STOP_SECONDS,

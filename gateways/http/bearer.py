@@ -1,5 +1,6 @@
 """Whose request this is, by its bearer token."""
 
+from functools import partial
 from typing import NamedTuple
 
 from starlette.requests import HTTPConnection
@@ -9,20 +10,28 @@ from engine.observability.logs import log
 from engine.text import duration
 from engine.upstream.limits import Buckets
 from gateways.http.responses import NoToken
+from world.accounts.tokens import Watch
+from world.dispatch.dispatcher import Dispatcher
+from world.runs.run import Run
+from world.runs.runs import Runs
 from world.state.entity import Entity
-from world.world import World
 
 _HOW = "Get one with `token new` in the world, or with `toolrooms account token NAME`."
 
 
 class Bearer(NamedTuple):
     entity: Entity
-    secret: str
+    dispatcher: Dispatcher
+    """The live world's, or its run's own."""
+    watch: Watch
+    """As `Tokens.watch`, for its token."""
+    run: Run | None = None
 
 
 class Bearers:
-    def __init__(self, world: World) -> None:
-        self.tokens = world.accounts.tokens
+    def __init__(self, dispatcher: Dispatcher, runs: Runs) -> None:
+        world = dispatcher.world
+        self._dispatcher, self._tokens, self._runs = dispatcher, world.accounts.tokens, runs
         limited = world.settings.rate_limits
         self._guesses = Buckets(world.clock, interval=2, burst=30, enabled=limited)
 
@@ -31,11 +40,14 @@ class Bearers:
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not (secret := secret.strip()):
             raise NoToken(f"Send the header `Authorization: Bearer TOKEN`. {_HOW}")
-        if entity := self.tokens.verify(secret):
-            return Bearer(entity, secret)
+        if entity := self._tokens.verify(secret):
+            return Bearer(entity, self._dispatcher, partial(self._tokens.watch, secret))
+        if run := self._runs.verify(secret):
+            return Bearer(run.visitor, run.dispatcher, run.watch, run)
         address = request.client.host if request.client else ""
         if wait := self._guesses.take(address):
             message = f"Too many wrong tokens. Try again in {duration(wait)}."
             raise RateLimited(message, retry_after=wait)
         log.info("token refused", address=address)
-        raise NoToken(f"That token is unknown or revoked, or its account is banned. {_HOW}")
+        cause = "That token is unknown or revoked, or its account is banned, or its run has ended."
+        raise NoToken(f"{cause} {_HOW}")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from engine.observability.logs import log
 from world.dispatch.dispatcher import Dispatcher
+from world.runs.runs import Runs
 
 if TYPE_CHECKING:
     from gateways.http.app import HttpApp
@@ -15,9 +16,14 @@ if TYPE_CHECKING:
 
 class HttpDoor:
     def __init__(
-        self, dispatcher: Dispatcher, listener: socket.socket, tls: ssl.SSLContext | None
+        self,
+        dispatcher: Dispatcher,
+        runs: Runs,
+        listener: socket.socket,
+        tls: ssl.SSLContext | None,
     ) -> None:
         self._dispatcher, self._listener, self._tls = dispatcher, listener, tls
+        self._runs = runs
 
     async def open(self) -> None:
         self._app: HttpApp | None = None
@@ -50,4 +56,4 @@ class HttpDoor:
     def _load(self) -> "HttpApp":
         from gateways.http.app import HttpApp
 
-        return HttpApp(self._dispatcher, self._tls)
+        return HttpApp(self._dispatcher, self._runs, self._tls)

@@ -4,8 +4,10 @@ from importlib.metadata import version
 from typing import Any
 
 from gateways.http.responses import STATUS
+from gateways.http.runs import NewRun, OpenedRun
 from gateways.schemas import Schema, wire_schema
 from world.reply import WireEvent, WireReply
+from world.runs.run import RunRecord
 
 
 def _body(name: str, media: str = "application/json") -> dict[str, Any]:
@@ -21,6 +23,26 @@ def _replies(*statuses: int) -> dict[str, Any]:
     wait = {"description": "Seconds to wait.", "schema": {"type": "integer"}}
     replies["429"]["headers"] = {"Retry-After": wait}
     return replies
+
+
+def _runs() -> dict[str, Any]:
+    def operation(name: str, summary: str, answer: str, *statuses: int) -> dict[str, Any]:
+        answered = {"200": {"description": "It succeeded.", **_body(answer)}}
+        responses = answered | _replies(401, 403, 404, 429, *statuses)
+        return {"operationId": name, "summary": summary, "responses": responses}
+
+    about = "As an admin, open a run: a visitor that is sealed at a date."
+    opening = operation("open_run", about, "OpenedRun", 400, 413)
+    return {
+        "/v1/runs": {"post": opening | {"requestBody": {"required": True, **_body("NewRun")}}},
+        "/v1/runs/{id}": {
+            "parameters": [
+                {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}
+            ],
+            "get": operation("read_run", "A run's calls and forecast so far.", "Run"),
+            "delete": operation("end_run", "End a run, and take its last record.", "Run"),
+        },
+    }
 
 
 def describe(command: Schema) -> dict[str, Any]:
@@ -70,6 +92,7 @@ def describe(command: Schema) -> dict[str, Any]:
         "paths": {
             "/v1/command": {"post": run},
             "/v1/events": {"get": events},
+            **_runs(),
             "/healthz": {"get": health},
         },
         "components": {
@@ -79,6 +102,9 @@ def describe(command: Schema) -> dict[str, Any]:
                 "Reply": wire_schema(WireReply),
                 "Event": wire_schema(WireEvent),
                 "Health": healthy,
+                "NewRun": NewRun.model_json_schema(),
+                "OpenedRun": wire_schema(OpenedRun),
+                "Run": wire_schema(RunRecord),
             },
         },
     }

@@ -1,15 +1,18 @@
-"""Replies and refusals as HTTP responses. Every body is the reply object."""
+"""The bodies of requests, and replies and refusals as HTTP responses."""
 
 import json
 from collections.abc import Mapping
 from math import ceil
+from typing import TypeVar
 
+from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from engine.failures import Code, Denied, Failure, NotFound, Usage
+from engine.failures import Code, Denied, Failure, NotFound, TooLarge, Usage
+from engine.validation import explain
 from gateways.refusals import refused
 from world.reply import Reply
 
@@ -31,6 +34,8 @@ STATUS: dict[Code, int] = {
     "interrupted": 503,
 }
 
+Body = TypeVar("Body", bound=BaseModel)
+
 
 class NoToken(Denied):
     """The request has no valid token, so its status is 401."""
@@ -44,6 +49,20 @@ class Raw:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await self._app(scope, receive, send)
+
+
+async def read_body(request: Request, shape: type[Body], example: str) -> Body:
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MAX_BODY_BYTES:
+                raise TooLarge(f"A request's body may have at most {MAX_BODY_BYTES:,} bytes.")
+        return shape.model_validate_json(body.removeprefix(b"\xef\xbb\xbf"))
+    except ClientDisconnect:
+        raise Usage("The request was cut short.") from None
+    except ValidationError as error:
+        raise Usage(f"{explain(error, most=3)}. Send a JSON object such as {example}.") from None
 
 
 def respond(

@@ -8,7 +8,8 @@ from mcp_types import CallToolResult, ContentBlock, ImageContent, TextContent
 from world.reply import Reply
 
 
-def tool_result(reply: Reply) -> CallToolResult:
+def tool_result(reply: Reply, text_only: bool = False) -> CallToolResult:
+    """With `text_only`, "nothing there" is an answer: some agents give up after a few errors."""
     wire = reply.wire()
     content: list[ContentBlock] = [TextContent(text=wire["text"])]
     data = wire["data"]
@@ -18,6 +19,9 @@ def tool_result(reply: Reply) -> CallToolResult:
             content.append(picture)
             # Sent twice, it would pass clients' limits and fill a context.
             entry["image"] = data["image"] = ""
+    if text_only:
+        failed = reply.failure is not None and reply.failure.code != "not_found"
+        return CallToolResult(content=content, is_error=failed)
     return CallToolResult(content=content, structured_content=wire, is_error=not reply.ok)
 
 

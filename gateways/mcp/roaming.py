@@ -89,11 +89,12 @@ def _read(shape: type[A], given: dict[str, Any]) -> A:
 
 
 async def roam(tool_request: ToolRequest, name: str, given: dict[str, Any]) -> CallToolResult:
+    text_only = tool_request.caller.text_only
     if name == "events":
-        return tool_result(await _events(tool_request, _read(_Events, given).wait))
+        return tool_result(await _events(tool_request, _read(_Events, given).wait), text_only)
     async with tool_request.visit.turn():
         reply = await tool_request.run(*_command(tool_request, name, given))
-    result = tool_result(reply)
+    result = tool_result(reply, text_only)
     if isinstance(reply.result, RoomView):
         _add_verbs(result, tool_request.dispatcher.world.layout, reply.result.room)
     return result
@@ -136,7 +137,8 @@ def _add_verbs(result: CallToolResult, layout: Layout, place: str) -> None:
         "tools": [described(verb) for verb in verbs.values()],
         "everywhere": [v.usage for v in layout.everywhere.values() if v.tool],
     }
-    result.structured_content["data"] |= added
+    if result.structured_content:
+        result.structured_content["data"] |= added
     listed = json.dumps(added, ensure_ascii=False, separators=(",", ":"))
     result.content.append(TextContent(text=f"Verbs for `use`: {listed}"))
 

@@ -7,11 +7,14 @@ from mcp_types import CallToolResult, Tool, ToolAnnotations
 from engine.failures import NotFound, NotHere, UnknownCommand
 from engine.text import shorten, suggestion
 from gateways.mcp.results import tool_result
-from gateways.mcp.tool_request import ToolRequest
+from gateways.mcp.tool_request import Caller, ToolRequest
 from gateways.schemas import reply_schema
 from world.dispatch.tool_schemas import by_tool_name, tool_description, tool_inputs
 from world.layout import Room
+from world.verb import Verb
 from world.world import World
+
+FOR_VISITORS = ("read", "more", "forecast")
 
 
 def standing(world: World, name: str) -> Room:
@@ -20,35 +23,43 @@ def standing(world: World, name: str) -> Room:
     raise NotFound(f"The room {name} has been removed.")
 
 
-def room_tools(room: Room) -> list[Tool]:
+def _offered(caller: Caller, room: Room) -> dict[str, Verb]:
+    """By tool name. A visitor also gets what it needs to go on from a reply, and to answer."""
+    everywhere = caller.dispatcher.world.layout.everywhere
+    added = [everywhere[name] for name in FOR_VISITORS if name in everywhere] if caller.run else []
+    return by_tool_name([*room.verbs.values(), *(v for v in added if v.name not in room.verbs)])
+
+
+def room_tools(caller: Caller, room: Room) -> list[Tool]:
     return [
         Tool(
             name=name,
             description=tool_description(verb),
             input_schema=tool_inputs(verb),
-            output_schema=reply_schema(verb.returns),
+            output_schema=None if caller.text_only else reply_schema(verb.returns),
             annotations=ToolAnnotations(read_only_hint=not verb.changes, open_world_hint=verb.tool),
         )
-        for name, verb in by_tool_name(room.verbs.values()).items()
+        for name, verb in _offered(caller, room).items()
     ]
 
 
 async def call_in_room(
     tool_request: ToolRequest, place: str, name: str, arguments: dict[str, Any]
 ) -> CallToolResult:
+    caller = tool_request.caller
     # One turn for the walk and the verb: no other command may carry it out of a time lock.
     async with tool_request.visit.turn():
-        room, entity = standing(tool_request.dispatcher.world, place), tool_request.caller.entity
-        verbs = by_tool_name(room.verbs.values())
+        room, entity = standing(tool_request.dispatcher.world, place), caller.entity
+        verbs = _offered(caller, room)
         if name not in verbs:
             advice = suggestion(name, verbs) or f" Its tools: {', '.join(verbs) or 'none'}."
             raise UnknownCommand(f"{room.spec.title} has no tool {shorten(name, 40)}.{advice}")
         if entity.room != room.id:
             walked = await tool_request.run("goto", {"room": room.id})
             if not walked.ok:
-                return tool_result(walked)
+                return tool_result(walked, caller.text_only)
             if entity.room != room.id:
                 raise NotHere(f"goto did not take {entity.name} to {room.spec.title}.")
         reply = await tool_request.run(verbs[name].name, arguments)
-        reply.hinting = False  # `read` and `more` are not among a room's tools.
-        return tool_result(reply)
+        reply.hinting = caller.run is not None  # Others do not have `read` and `more` as tools.
+        return tool_result(reply, caller.text_only)

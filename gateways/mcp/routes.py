@@ -13,7 +13,7 @@ from starlette.types import Receive, Scope, Send
 from engine.text import clean, shorten, suggestion
 from gateways.http.bearer import Bearers
 from gateways.http.responses import Raw
-from gateways.mcp.tool_request import Caller
+from gateways.mcp.tool_request import Caller, ReplyForm
 from world.dispatch.dispatcher import Dispatcher
 
 if TYPE_CHECKING:
@@ -46,22 +46,28 @@ class McpRoutes:
             await self._streamable.close()
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request, layout = Request(scope), self._dispatcher.world.layout
-        entity, secret = self._bearers.identify(request)
+        request = Request(scope)
+        entity, dispatcher, watch, run = self._bearers.identify(request)
+        layout, form = dispatcher.world.layout, request.query_params.get("reply")
         name = request.path_params.get("room")
         room = layout.named(name) if name else None
         if name and not room:
             near = suggestion(name, list(layout.rooms)[:1000])
             refusal = rpc_refusal(f"There is no room {shorten(name, 40)}.{near}", 404)
+        elif form and form not in tuple(ReplyForm):
+            refusal = rpc_refusal(f"?reply= is {' or '.join(ReplyForm)}.", 400)
         elif request.method not in ("POST", "DELETE"):
             refusal = rpc_refusal("Use POST: this server sends nothing unasked.", 405)
             refusal.headers["Allow"] = "POST, DELETE"
         else:
             caller = Caller(
                 entity,
+                dispatcher,
                 room.id if room else None,
+                ReplyForm(form) if form else None,
+                run,
                 check=partial(self._bearers.identify, request),
-                watch=partial(self._bearers.tokens.watch, secret),
+                watch=watch,
             )
             return await (await self._loaded()).serve(caller, scope, receive, send)
         return await refusal(scope, receive, send)

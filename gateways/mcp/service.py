@@ -39,7 +39,7 @@ Request = ServerRequestContext[Any, Any]
 
 class McpService:
     def __init__(self, dispatcher: Dispatcher, identify: Callable[[Request], Caller]) -> None:
-        self._dispatcher, self._identify = dispatcher, identify
+        self._identify = identify
         self._presence = Presence(dispatcher.world, "mcp")
         self._calls: set[asyncio.Task[CallToolResult]] = set()
         self.server: Server[Any] = Server(
@@ -68,11 +68,12 @@ class McpService:
         self._presence.close()
 
     async def _list(self, request: Request, params: object) -> ListToolsResult:
-        place = self._identify(request).room
-        if place is None:
+        caller = self._identify(request)
+        if caller.room is None:
             return ListToolsResult(tools=list(TOOLS))
         try:
-            return ListToolsResult(tools=room_tools(standing(self._dispatcher.world, place)))
+            room = standing(caller.dispatcher.world, caller.room)
+            return ListToolsResult(tools=room_tools(caller, room))
         except Failure as failure:
             raise MCPError(INVALID_PARAMS, failure.message) from None
 
@@ -106,7 +107,7 @@ class McpService:
             call.cancel()
         if call.cancelled():
             cause = "The call was ended: its token was revoked, or the server is stopping."
-            return tool_result(refused(Denied(cause), traceparent))
+            return tool_result(refused(Denied(cause), traceparent), caller.text_only)
         return call.result()
 
     async def _run(
@@ -115,13 +116,16 @@ class McpService:
         name, arguments = params.name, params.arguments or {}
         try:
             caller.check()
-            with self._presence.visit(caller.entity) as visit:
-                tool_request = ToolRequest(self._dispatcher, caller, visit, traceparent, note)
+            with self._presence.visit(caller.entity, caller.dispatcher.world) as visit:
+                tool_request = ToolRequest(caller, visit, traceparent, note)
                 if caller.room is None:
                     return await roam(tool_request, name, arguments)
                 return await call_in_room(tool_request, caller.room, name, arguments)
         except Failure as failure:
-            return tool_result(refused(failure, traceparent))
+            reply = refused(failure, traceparent)
+            if caller.run:
+                caller.run.note(name, arguments, reply)
+            return tool_result(reply, caller.text_only)
 
 
 def _traceparent(request: Request) -> str | None:

@@ -2,46 +2,74 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
 from typing import Any
 
 from gateways.presence import Visit
+from world.accounts.tokens import Watch
 from world.dispatch.dispatcher import Dispatcher
 from world.dispatch.scopes import Progress
 from world.reply import Reply
+from world.runs.run import Run
 from world.state.entity import Entity
 
-Watch = Callable[[Callable[[], object]], Callable[[], None]]
+PATIENCE_SECONDS = 30.0
+"""For how long a rate limit is waited out."""
+
+
+class ReplyForm(StrEnum):
+    FULL = "full"
+    TEXT = "text"
 
 
 @dataclass(frozen=True, slots=True)
 class Caller:
     entity: Entity
+    dispatcher: Dispatcher
     room: str | None
     """The room that is its server; None if it roams."""
-    patience: float = 0
-    """Seconds for which a rate limit is waited out."""
+    form: ReplyForm | None = None
+    """As it asked."""
+    run: Run | None = None
     check: Callable[[], object] = lambda: None
     """Raises a Failure if its token no longer holds."""
     watch: Watch = lambda revoked: lambda: None
     """As `Tokens.watch`, for its token."""
 
+    @property
+    def text_only(self) -> bool:
+        return self.form is ReplyForm.TEXT if self.form else self.run is not None
+
+    @property
+    def lock(self) -> datetime | None:
+        world = self.dispatcher.world
+        room = world.layout.rooms.get(self.room or "") or world.layout.rooms[self.entity.room]
+        return world.time_lock(self.entity, room)
+
 
 @dataclass(frozen=True, slots=True)
 class ToolRequest:
-    dispatcher: Dispatcher
     caller: Caller
     visit: Visit
     traceparent: str | None
     on_progress: Progress
 
+    @property
+    def dispatcher(self) -> Dispatcher:
+        return self.caller.dispatcher
+
     async def run(self, line: str, typed: Mapping[str, Any] | None = None) -> Reply:
         """Hold `visit.turn()` while this runs."""
         self.caller.check()
-        return await self.dispatcher.run_patiently(
+        reply = await self.dispatcher.run_patiently(
             self.visit,
             line,
-            self.caller.patience,
+            PATIENCE_SECONDS,
             typed=typed,
             traceparent=self.traceparent,
             on_progress=self.on_progress,
         )
+        lock = self.caller.lock
+        reply.bound, reply.stamped = reply.bound or lock, self.caller.text_only or lock is not None
+        return reply

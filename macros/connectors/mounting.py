@@ -120,9 +120,10 @@ class Mounting:
         server, known = self._chosen.connector, (self._tools or {}).get(tool)
         schema: dict[str, Any] = {"type": "object"}
         about = f"Call {tool} on {server}, which has not yet said what it takes."
+        promise = dating.of_tool(self._spec, known.names if known else (tool,))
         if known:
             about = shorten(clean(known.description), 4000) or f"Call {tool} on {server}."
-            schema = offered(known, dating.of_tool(self._spec, known.names), self._chosen.fixed)
+            schema = offered(known, promise, self._chosen.fixed)
 
         async def handler(call: Call, given: Given, connectors: Connectors) -> Output:
             try:
@@ -138,6 +139,7 @@ class Mounting:
             self._fault(tool) or about,
             returns=ApiAnswer if self._is_api else Answer,
             tool=True,
+            safe=bool(promise.dated or promise.timeless),
             changes=not (known and known.read_only),
             parts={"connectors": Connectors},
             schema=schema,

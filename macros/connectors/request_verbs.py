@@ -43,7 +43,8 @@ def _verb(word: str, command: CommandSpec, request: RequestSpec, world: WorldSpe
         raise ValueError("its path is what follows the connector's base, as in /samples")
     path = Template(request.path)
     shape = "".join(part if isinstance(part, str) else "x" for part in path.parts)
-    dated = dating.of_request(spec, request.method, shape).dated
+    promise = dating.of_request(spec, request.method, shape)
+    dated = promise.dated
     if dated and "before" not in declared:
         declared.setdefault("asof", ArgumentSpec(type="date"))
     sent = [request.path, request.query, request.body, request.form]
@@ -74,6 +75,7 @@ def _verb(word: str, command: CommandSpec, request: RequestSpec, world: WorldSpe
         ApiAnswer,
         needs=command.role,
         tool=True,
+        safe=bool(promise.dated or promise.timeless),
         changes=request.method not in api.READS,
         parts={"connectors": Connectors},
     )

@@ -3,19 +3,19 @@
 import asyncio
 import os
 import signal
+from math import inf
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from engine.failures import SetupError
+from engine.bounds import parse_instant
+from engine.failures import Failure, SetupError
 from engine.text import shorten, suggestion
-from gateways.mcp.tool_request import Caller
+from gateways.mcp.tool_request import Caller, ReplyForm
+from server import Server
 from toolrooms.cli.embedded import embedded
 from toolrooms.cli.flags import DataFlag, WorldFlag, new_app
-from world.world import World
-
-PATIENCE_SECONDS = 30.0
 
 app = new_app()
 
@@ -28,15 +28,36 @@ def mcp(
     account: Annotated[
         str | None, typer.Option(help="An account in --data to play as; else an admin.")
     ] = None,
+    asof: Annotated[
+        str | None, typer.Option(metavar="DATE", help="Be a run: a visitor sealed at this date.")
+    ] = None,
+    reply: Annotated[
+        ReplyForm | None, typer.Option(help="text leaves out the reply object, as a run does.")
+    ] = None,
 ) -> None:
     """Serve an embedded world to an MCP client over stdio.
 
     Without --data, the world is a scratch one.
     """
-    asyncio.run(_serve(world, room, data, account))
+    if asof is not None and account:
+        raise SetupError("--asof makes a visitor of its own, so it cannot go with --account.")
+    asyncio.run(_serve(world, room, data, account, asof, reply))
 
 
-async def _caller(world: World, place: str | None, account: str | None) -> Caller:
+async def _visitor(server: Server, place: str | None, asof: str, form: ReplyForm | None) -> Caller:
+    try:
+        run = await server.runs.open(parse_instant(asof), place, seconds=inf)
+    except ValueError as error:
+        raise SetupError(f"--asof: {error}.") from None
+    except Failure as failure:
+        raise SetupError(failure.message) from None
+    return Caller(run.visitor, run.dispatcher, run.room if place else None, form, run)
+
+
+async def _caller(
+    server: Server, place: str | None, account: str | None, form: ReplyForm | None
+) -> Caller:
+    world = server.world
     rooms = world.layout.rooms
     room = None if place is None else world.layout.named(place)
     if place is not None and room is None:
@@ -47,17 +68,25 @@ async def _caller(world: World, place: str | None, account: str | None) -> Calle
         raise SetupError(f"--account: there is no {account}. Name its world's folder with --data.")
     if entity.banned:
         raise SetupError(f"--account: {entity.name} is banned.")
-    return Caller(entity, room.id if room else None, PATIENCE_SECONDS)
+    return Caller(entity, server.dispatcher, room.id if room else None, form)
 
 
 async def _serve(
-    world: str | None, room: str | None, data: Path | None, account: str | None
+    world: str | None,
+    room: str | None,
+    data: Path | None,
+    account: str | None,
+    asof: str | None,
+    form: ReplyForm | None,
 ) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with embedded(world, data) as server:
-        caller = await _caller(server.world, room, account)
+        if asof is None:
+            caller = await _caller(server, room, account, form)
+        else:
+            caller = await _visitor(server, room, asof, form)
         from gateways.mcp.service import McpService  # Slow, so a bad flag is reported first.
 
         service = McpService(server.dispatcher, lambda request: caller)

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 MAX_TOKENS = 32
 MAX_LABEL_CHARS = 60
+Watch = Callable[[Callable[[], object]], Callable[[], None]]
+"""`Tokens.watch`, for one token."""
 
 
 class Token(BaseModel, defer_build=True):

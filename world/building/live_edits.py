@@ -26,7 +26,7 @@ MAX_PROBLEMS_SHOWN = 20
 
 class LiveEdits:
     def __init__(self, store: Store, written: Layout) -> None:
-        self._base, self.history = written.spec, History(store)
+        self.written, self.history = written.spec, History(store)
         self._now, self.first_layout = self._with_edits(written)
         """The file's layout with the stored edits laid over it, which the world opens with."""
 
@@ -82,7 +82,7 @@ class LiveEdits:
                     raise _refused(str(error).split("\n")) from None
                 now, layout = await asyncio.to_thread(self._with_edits, written)
                 hidden = await asyncio.to_thread(self._hidden, written.spec, now.spec)
-                self._base, self._now = written.spec, now
+                self.written, self._now = written.spec, now
                 await world.adopt(layout)
                 return _notes(now, layout) + hidden
 
@@ -98,7 +98,7 @@ class LiveEdits:
     def _try(self, call: Call, version: Version) -> tuple[Overlaid, Layout] | None:
         old, names = call.world.layout, dict.fromkeys([*version.rooms, *self._now.misfits])
         try:
-            now = overlay(self._base, self._now, names, self.history.changes(names, version))
+            now = overlay(self.written, self._now, names, self.history.changes(names, version))
         except ValidationError as error:
             raise _refused([f"{explain(error)}."]) from None
         layout = old.revised(now.spec)
@@ -124,7 +124,7 @@ class LiveEdits:
         notes = {}
         for version, change in self.history.changes(self.history.by_room):
             part: Callable[[WorldSpec], object] = partial(_part, change)
-            if change.room in base.rooms and part(self._base) != part(base) != part(live):
+            if change.room in base.rooms and part(self.written) != part(base) != part(live):
                 notes[version.number] = (
                     f"Edit {version.number} ({version.summary}) covers a change in the file; "
                     f"build revert {version.number} lifts it."

@@ -87,7 +87,7 @@ class HelpArgs(Args):
     verb: Text = ""
 
 
-@verb("help", reserved=True, anytime=True)
+@verb("help", reserved=True, anytime=True, safe=True)
 async def help_(call: Call, args: HelpArgs) -> Help:
     """List the verbs that work here, or explain one."""
     layout = call.world.layout

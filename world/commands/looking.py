@@ -88,7 +88,7 @@ class LookArgs(Args):
     thing: Text = ""
 
 
-@verb("look", reserved=True, anytime=True)
+@verb("look", reserved=True, anytime=True, safe=True)
 async def look(call: Call, args: LookArgs) -> Sight:
     """See the room, or a person, item or exit in it."""
     name = args.thing.casefold().removeprefix("at ").strip()

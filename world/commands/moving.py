@@ -21,7 +21,7 @@ class GoArgs(Args):
     exit: Word
 
 
-@verb("go", changes=True, reserved=True)
+@verb("go", changes=True, reserved=True, safe=True)
 async def go(call: Call, args: GoArgs) -> RoomView:
     """Walk through an exit. Its name alone does the same, as do n, s, e, w, u and d."""
     exits, name = call.room.spec.exits, args.exit.lower()
@@ -41,7 +41,7 @@ class GotoArgs(Args):
     room: Text
 
 
-@verb("goto", changes=True, reserved=True)
+@verb("goto", changes=True, reserved=True, safe=True)
 async def goto(call: Call, args: GotoArgs) -> RoomView:
     """Go straight to a room, by its id or title."""
     layout = call.world.layout
@@ -95,7 +95,7 @@ class Map(Result):
         return lines
 
 
-@verb("map", anytime=True)
+@verb("map", anytime=True, safe=True)
 async def map_(call: Call, args: Args) -> Map:
     """Draw the nearest rooms and the ways to them."""
     rooms = call.world.layout.rooms

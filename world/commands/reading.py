@@ -17,7 +17,7 @@ class ReadArgs(PageArgs):
     number: Number
 
 
-@verb("read", tool=True)
+@verb("read", tool=True, safe=True)
 async def read(call: Call, args: ReadArgs) -> PageView:
     """Open a hit of your last search, under that search's date bound."""
     last = (call.session.clicked or call.entity).last_search
@@ -43,7 +43,7 @@ class Rest(Result):
         return self.held
 
 
-@verb("more", tool=True)
+@verb("more", tool=True, safe=True)
 async def more(call: Call, args: Args) -> Result:
     """Show the next part of a long reply."""
     if held := call.session.held:

@@ -16,7 +16,7 @@ from engine.upstream.limits import Buckets
 from world.call import Arguments, Call
 from world.dispatch.arguments import Parser
 from world.dispatch.placeholders import NO_PLACEHOLDERS, Placeholders
-from world.dispatch.resolver import lookup, resolve, unresolved
+from world.dispatch.resolver import closed_to_visitor, lookup, resolve, unresolved
 from world.dispatch.scopes import Progress, Scopes
 from world.reply import Reply
 from world.session import Session
@@ -39,12 +39,12 @@ class Dispatcher:
         self.commands = Buckets(world.clock, 1 / rate, 3 * rate, settings.rate_limits)
         self._scopes = Scopes(world)
         self._debug = settings.log_level == "debug"
-        self._parts: dict[type, object] = {}
+        self.parts: dict[type, object] = {}
         self._closing = False
 
     def provide(self, *parts: object) -> None:
         """Running parts, for handlers that ask for them by type."""
-        self._parts.update((type(part), part) for part in parts)
+        self.parts.update((type(part), part) for part in parts)
 
     async def run(
         self,
@@ -133,6 +133,8 @@ class Dispatcher:
                     raise RateLimited(message, retry_after=wait)
                 if verb is None:
                     raise unresolved(layout, room, line)
+                if world.sealed and not verb.safe:
+                    raise closed_to_visitor(verb.name)
                 call = Call(self, world, session, entity, room, verb, parent, reply=reply)
                 if parent:
                     call.authors = (*parent.authors, author) if author else parent.authors
@@ -147,7 +149,7 @@ class Dispatcher:
                     args = parser.line(rest, placeholders)
                 handler = partial(verb.handler, call)
                 for parameter, part in verb.parts.items():
-                    handler.keywords[parameter] = self._parts[part]
+                    handler.keywords[parameter] = self.parts[part]
                 if self._scopes.needed(call):
                     reply.result = await self._scopes.run(
                         call, args, handler, reply, on_progress, parser.complete

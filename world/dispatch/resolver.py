@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from engine.failures import Failure, NotHere, UnknownCommand, Usage
+from engine.failures import Denied, Failure, NotHere, UnknownCommand, Usage
 from engine.text import shorten, suggestion
 from world.layout import DIRECTIONS, SHORT, Layout, Room
 from world.state.entity import Entity
@@ -56,12 +56,19 @@ def resolve(layout: Layout, room: Room, line: str, own: OwnVerbs = dict) -> tupl
     return (verb, rest) if verb else None
 
 
+def closed_to_visitor(name: str) -> Denied:
+    return Denied(f"{name} is closed to a run's visitor. Type help for what works here.")
+
+
 def unresolved(layout: Layout, room: Room, line: str) -> Failure:
     """Why a line is no command here, and what to do about it."""
     words = line.lower().split(None, 2)
     if not words:
         return Usage("Type a command; help lists them.")
     first, here = words[0], [*room.verbs, *layout.everywhere]
+    meant = {SHORT.get(first, first), " ".join(words[:2]), "say" if first[0] == "'" else first}
+    if closed := meant & layout.closed:
+        return closed_to_visitor(min(closed))
     if family := [name for name in here if name.startswith(f"{first} ")]:
         members = [name.partition(" ")[2] for name in dict.fromkeys(family)]
         near = suggestion(words[1], members) if len(words) > 1 else ""

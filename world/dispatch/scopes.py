@@ -26,7 +26,8 @@ Progress = Callable[[str], None]
 class Scopes:
     def __init__(self, world: World) -> None:
         self._world = world
-        self._turns = Turns(world.store, world.clock, world.settings.rate_limits)
+        store = None if world.sealed else world.store
+        self._turns = Turns(store, world.clock, world.settings.rate_limits)
 
     def needed(self, call: Call) -> bool:
         """False for the usual command, which has no bound and asks no source."""

@@ -30,7 +30,7 @@ def vouched_sources(world: WorldSpec) -> list[Source]:
     return found
 
 
-@verb("sources", yields=True)
+@verb("sources", yields=True, safe=True)
 async def sources(call: Call, args: Args) -> Sources:
     """List the connectors that work under a time lock, and how each keeps to it."""
     return Sources(sources=vouched_sources(call.world.layout.spec))

@@ -100,7 +100,7 @@ class MarketPrices(Result):
         return cards
 
 
-@verb("markets", tool=True)
+@verb("markets", tool=True, safe=True)
 async def markets(call: Call, args: DataArgs) -> MarketPrices:
     """Prices on Polymarket and Kalshi, now or on a date; never the outcome.
 
@@ -129,7 +129,7 @@ class Games(Result):
         return lines or [Line(f"No game yet to start matches{searched}{_as_of(self.asof)}.")]
 
 
-@verb("odds", tool=True)
+@verb("odds", tool=True, safe=True)
 async def odds(call: Call, args: DataArgs) -> Games:
     """Pre-game win probabilities from bookmakers, with the margin removed.
 
@@ -176,7 +176,7 @@ class SeriesView(Series, Result, frozen=True):
         return [Card([title, about, chart, in_words(extent), *rest])]
 
 
-@verb("series", tool=True)
+@verb("series", tool=True, safe=True)
 async def series(call: Call, args: SeriesArgs) -> SeriesView:
     """An economic series from FRED or BLS, by id, address or words, as it was known on a date."""
     since = args.since.date() if args.since else None
@@ -185,7 +185,7 @@ async def series(call: Call, args: SeriesArgs) -> SeriesView:
     return SeriesView(**dict(found), rows=span.limit if since or args.limit else RECENT_ROWS)
 
 
-@verb("sources")
+@verb("sources", safe=True)
 async def sources(call: Call, args: Args) -> Sources:
     """List each data source, its health, and how it keeps to a date bound."""
     return Sources(sources=data_sources(call.tools) + vouched_sources(call.world.layout.spec))

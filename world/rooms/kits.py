@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from importlib import invalidate_caches
 from inspect import isfunction, signature
@@ -80,7 +81,8 @@ def _mount(entry: Mount, file: Path | None) -> list[Verb]:
         raise ValueError(str(error) or type(error).__name__) from None
     if not all(isinstance(verb, Verb) for verb in verbs):
         raise ValueError("it must return a list of verbs")
-    return renamed(verbs, entry.verbs)
+    vouched = [replace(verb, safe=True) if verb.dated or verb.timeless else verb for verb in verbs]
+    return renamed(vouched, entry.verbs)
 
 
 def _expanded(value: Any) -> Any:

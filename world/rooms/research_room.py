@@ -22,7 +22,7 @@ class ResearchArgs(Args):
     authority: bool = Field(False, description="Let the reviewer name publishers to consult.")
 
 
-@verb("research", tool=True)
+@verb("research", tool=True, safe=True)
 async def research(call: Call, args: ResearchArgs) -> DossierReport:
     """Search, read, and quote the passages that bear on a question, each dated and cited."""
     brief = Brief(**args.model_dump(exclude={"before"}))
@@ -35,7 +35,7 @@ class DeepSearchArgs(Args):
     question: Question
 
 
-@verb("web_deep_search", tool=True)
+@verb("web_deep_search", tool=True, safe=True)
 async def web_deep_search(call: Call, args: DeepSearchArgs) -> DeepSearchReport:
     """Search in waves for one answer, and say honestly whether it was found. Needs a model."""
     found = await deep_search.deep_search(call.tools, args.question)

@@ -33,7 +33,7 @@ class SearchArgs(QueryArgs):
     limit: int = Field(8, ge=1, description=f"How many hits: 8 by default, at most {MAX_HITS}.")
 
 
-@verb("search", tool=True)
+@verb("search", tool=True, safe=True)
 async def search(call: Call, args: SearchArgs) -> Hits:
     """Search news, Wikipedia, Hacker News, arXiv and the web.
 
@@ -49,7 +49,7 @@ class FetchArgs(PageArgs):
     asof: Bound = None
 
 
-@verb("fetch", tool=True)
+@verb("fetch", tool=True, safe=True)
 async def fetch(call: Call, args: FetchArgs) -> PageView:
     """Read a page as it was captured at or before a date; never the live page."""
     local = mounted() or call.tools.reader.is_local(args.url)
@@ -68,7 +68,7 @@ class WikiArgs(PageArgs):
     lang: Language = Field("", description="Which Wikipedia, as a code such as `de`; else English.")
 
 
-@verb("wiki", tool=True)
+@verb("wiki", tool=True, safe=True)
 async def wiki(call: Call, args: WikiArgs) -> PageView:
     """Read a Wikipedia article as it stands, or as it stood on a date."""
     page = await call.tools.corpus_reader.article(args.title, args.lang)
@@ -77,7 +77,7 @@ async def wiki(call: Call, args: WikiArgs) -> PageView:
         return await show_asked(call, page, args, args.title)
 
 
-@verb("sources")
+@verb("sources", safe=True)
 async def sources(call: Call, args: Args) -> AllSources:
     """List each source, its health, and how it keeps to a date bound.
 

@@ -36,7 +36,7 @@ class FetchArgs(PageArgs):
     via: Via = None
 
 
-@verb("web fetch", tool=True)
+@verb("web fetch", tool=True, safe=True)
 async def web_fetch(call: Call, args: FetchArgs) -> PageView:
     """Read a page's main text: live, or with asof: as it was captured by that date."""
     page = await call.tools.reader.read(args.url, via=args.via)
@@ -78,7 +78,7 @@ class Pages(PageView):
         return ["more"] if any(page.next_steps() for page in self.pages) else []
 
 
-@verb("web_read", tool=True)
+@verb("web_read", tool=True, safe=True)
 async def web_read(call: Call, args: ReadArgs) -> Pages:
     """Read up to five pages side by side. Each has its own status."""
     reader, readings = call.tools.reader, []

@@ -98,7 +98,7 @@ async def _search(
     return await ask(call, args, engines, reach, limit), limit
 
 
-@verb("web search", tool=True)
+@verb("web search", tool=True, safe=True)
 async def search(call: Call, args: WebArgs) -> Hits:
     """Search the web, with the engines that suit the query or those you name.
 
@@ -108,7 +108,7 @@ async def search(call: Call, args: WebArgs) -> Hits:
     return show_hits(call, args.query, found, limit, args.offset)
 
 
-@verb("web_search", tool=True)
+@verb("web_search", tool=True, safe=True)
 async def web_search(call: Call, args: DeskArgs) -> ReadHits:
     """Search the web and read the top hits.
 
@@ -143,7 +143,7 @@ def _page(url: str, outcome: Page | Failure) -> Page:
     return Page(status="refused", url=url, note=outcome.message)
 
 
-@verb("web_image_search", tool=True)
+@verb("web_image_search", tool=True, safe=True)
 async def web_image_search(call: Call, args: PagedArgs) -> Hits:
     """Find pictures, each with its own address and that of its page."""
     names = ["searxng:images" if n.lower() == "searxng" else n for n in split_engines(args.engines)]

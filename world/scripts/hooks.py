@@ -20,7 +20,7 @@ async def run_hook(call: Call, hook: Literal["on_enter", "on_say"], **given: str
     """The command stands whatever the script does. Its reply or failure comes as an event."""
     room = call.world.layout.rooms[call.entity.room]
     code = getattr(room.spec, hook)
-    if not code or not call.world.may_use(call.entity, room):
+    if not code or call.world.sealed or not call.world.may_use(call.entity, room):
         return
 
     async def handler(step: Call, args: Heard, scripts: Scripts, edits: LiveEdits) -> Scripted:

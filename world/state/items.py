@@ -80,3 +80,10 @@ class Items:
         for item_id, at in self._stored().items():
             if at == place:
                 await self._store.delete(("item", item_id))
+
+
+class UnmovedItems(Items):
+    """Each where the world file puts it."""
+
+    def _stored(self) -> dict[str, str]:
+        return {}

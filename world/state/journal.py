@@ -25,13 +25,15 @@ class Trace(NamedTuple):
 
 
 class Journal:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, *, keeping: bool = True) -> None:
+        self._store, self._keeping = store, keeping
         self._recent: defaultdict[str, deque[Trace]] = defaultdict(lambda: deque(maxlen=IN_MEMORY))
         self._unsaved: defaultdict[str, deque[Trace]] = defaultdict(lambda: deque(maxlen=IN_STORE))
         self._timer: asyncio.TimerHandle | None = None
 
     def add(self, trace: Trace, durable: bool) -> None:
+        if not self._keeping:
+            return
         self._recent[trace.entity].append(trace)
         if durable:
             self._unsaved[trace.entity].append(trace)

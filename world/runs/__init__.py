@@ -1,0 +1,1 @@
+"""A run: one agent's sealed visit to one date."""

@@ -1,0 +1,165 @@
+"""One run: its visitor, what it has asked and been told, and its forecast."""
+
+import json
+import secrets
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from typing import Any, Self, cast
+
+from pydantic import BaseModel, Field
+
+from engine.bounds import Instant
+from engine.failures import Denied, TooLarge
+from engine.text import clean, shorten
+from world.call import Arguments
+from world.dispatch.dispatcher import MAX_TYPED_CHARS, Dispatcher
+from world.reply import Event, Reply, WireReply
+from world.runs.forecast import Forecast, Forecasts, forecast
+from world.runs.seal import SealedLayout, SealedWorld
+from world.session import Session
+from world.state.entity import Entity
+from world.state.items import UnmovedItems
+from world.verb import Verb
+
+MAX_CALLS = 1000
+VISITOR = "Visitor"
+
+
+class RunCall(BaseModel, defer_build=True):
+    command: str = Field(description="The line; with `arguments`, just the verb.")
+    arguments: dict[str, Any] | None
+    reply: WireReply
+    seconds: float
+
+
+class RunRecord(BaseModel, defer_build=True):
+    id: str
+    asof: Instant
+    room: str
+    calls: list[RunCall]
+    forecast: float | None = Field(description="The last probability that was given.")
+    reason: str
+    dollars: float = Field(description="What its paid calls have cost.")
+
+
+class _InProcess(Session):
+    door = "run"
+    json = True
+
+    def deliver(self, event: Event) -> None:
+        pass
+
+
+class Run:
+    """Get one from `Runs.open`. `with` ends it; what it recorded can still be read."""
+
+    def __init__(
+        self, live: Dispatcher, layout: SealedLayout, items: UnmovedItems, asof: datetime, room: str
+    ) -> None:
+        self.id, self.token = secrets.token_hex(8), f"tr_{secrets.token_hex(32)}"
+        # Every visitor has the same name, so that a replayed run reads the same.
+        self.visitor = visitor = Entity(VISITOR, room, "agent", timelock=asof)
+        visitor.id, visitor.home = f"run:{self.id}", room
+        self.world = SealedWorld(live.world, layout, items, visitor)
+        self.room = room
+        self.asof = self.world.time_lock(visitor, layout.rooms[room]) or asof
+        """The date in force, which is a room's own lock if that is earlier."""
+        self.calls: list[RunCall] = []
+        self.ended = False
+        self._forecasts, self._watchers = Forecasts(), list[Callable[[], object]]()
+        self.dispatcher: Dispatcher = _Recording(self)
+        self.dispatcher.provide(*live.parts.values(), self._forecasts)
+        self.session: Session = _InProcess(visitor)
+        """For an agent in this process, to pass to `dispatcher.run`."""
+        self.world.attach(self.session)
+        self._tab = live.world.ledger.tab(visitor.id)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.end()
+
+    @property
+    def forecast(self) -> Forecast | None:
+        return self._forecasts.last
+
+    @property
+    def dollars(self) -> float:
+        return self._tab.micros / 1e6
+
+    @property
+    def mcp_path(self) -> str:
+        return f"/mcp/rooms/{self.room}?reply=text"
+
+    def record(self) -> RunRecord:
+        return RunRecord.model_construct(
+            id=self.id,
+            asof=self.asof,
+            room=self.room,
+            calls=self.calls,
+            forecast=self.forecast.probability if self.forecast else None,
+            reason=self.forecast.reason if self.forecast else "",
+            dollars=self.dollars,
+        )
+
+    def note(self, command: str, typed: Arguments, reply: Reply, seconds: float = 0) -> None:
+        """Add to `calls`. A door does so itself only for what it refuses."""
+        if isinstance(typed, str):
+            command, typed = f"{command} {typed}".rstrip(), None
+        if len(self.calls) < MAX_CALLS:
+            self.calls.append(
+                RunCall.model_construct(
+                    command=shorten(clean(command), MAX_TYPED_CHARS),
+                    arguments=None if typed is None else _as_json(typed),
+                    reply=cast(WireReply, reply.wire()),
+                    seconds=round(seconds, 3),
+                )
+            )
+
+    def watch(self, ended: Callable[[], object]) -> Callable[[], None]:
+        """Call `ended` when the run ends. Returns a function that stops watching."""
+        self._watchers.append(ended)
+        return lambda: self._watchers.remove(ended)
+
+    def end(self) -> None:
+        """Its token stops working, and a command under way is interrupted."""
+        if not self.ended:
+            self.ended = True
+            self.world.put_out(self.visitor.sessions, Event("run", "The run has ended."))
+            for ended in tuple(self._watchers):
+                ended()
+
+
+def _as_json(typed: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy that any JSON writer takes: no NaN, and no half of a surrogate pair."""
+    text = json.dumps(dict(typed), default=str, ensure_ascii=False).encode(errors="replace")
+    return dict(json.loads(text, parse_constant=str))
+
+
+class _Recording(Dispatcher):
+    """A run's own command path. Commands wait out its rate limit, and each is recorded."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run.world)
+        self._run = run
+
+    async def run(
+        self, session: Session, command: str | Verb, typed: Arguments = None, **options: Any
+    ) -> Reply:
+        if options.get("parent"):
+            return await super().run(session, command, typed, **options)
+        run, clock = self._run, self.world.clock
+        name, began = command if isinstance(command, str) else command.name, clock.monotonic()
+        while wait := self.commands.wait(run.visitor.id):
+            await clock.sleep(wait + 0.001)
+        if run.ended:
+            return Reply(secrets.token_hex(16), failure=Denied("The run has ended."))
+        if len(run.calls) >= MAX_CALLS and self.verb_meant(run.visitor, name) is not forecast:
+            limit = TooLarge(f"A run may make {MAX_CALLS:,} calls. Give your forecast.")
+            return Reply(secrets.token_hex(16), failure=limit)
+        reply = await super().run(session, command, typed, **options)
+        room = self.world.layout.rooms[run.visitor.room]
+        reply.bound, reply.stamped = reply.bound or self.world.time_lock(run.visitor, room), True
+        run.note(name, typed, reply, clock.monotonic() - began)
+        return reply

@@ -1,0 +1,84 @@
+"""What a visitor has in place of the live world: the world file's rooms, with nobody in them."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from engine.bounds import earliest
+from engine.storage.cache import Cache
+from world.layout import Layout, Room
+from world.session import Session
+from world.spec import WorldSpec
+from world.state.entity import Entity
+from world.state.items import UnmovedItems
+from world.state.journal import Journal
+from world.verb import Verb
+from world.world import World
+
+
+class SealedLayout(Layout):
+    """The world as its file has it, with only the verbs that are safe."""
+
+    def __init__(self, written: WorldSpec, live: Layout, added: Collection[Verb]) -> None:
+        plugins = [plugin.as_written() for plugin in live.plugins]
+        super().__init__(written, plugins, live.file, strict=False)
+        own = {verb.name: verb for verb in added}
+        tables = [self.everywhere, *(room.verbs for room in self.rooms.values())]
+        self.closed = {name for table in tables for name in table}
+        self.everywhere = _safe(self.everywhere, own) | own
+        self.rooms = {
+            name: replace(room, verbs=_safe(room.verbs, own)) for name, room in self.rooms.items()
+        }
+        self.closed -= {*self.everywhere, *self.homes}
+
+    def own_verbs(self, entity: Entity) -> dict[str, Verb]:
+        return {}
+
+
+def _safe(verbs: Mapping[str, Verb], taken: Collection[str]) -> dict[str, Verb]:
+    """One that has the name of a run's own verb, as a weather service's may, gets another."""
+    kept = (
+        verb.renamed(f"room_{verb.name}") if verb.word in taken else verb
+        for verb in verbs.values()
+        if verb.safe and verb.needs == "player"
+    )
+    return {verb.name: verb for verb in kept}
+
+
+class SealedWorld(World):
+    """One visitor's world. It shares the tools and their caches, and stores nothing of its own.
+
+    It takes from the live world only what is named here, so a part added there stays out.
+    """
+
+    sealed = True
+
+    def __init__(
+        self, live: World, layout: SealedLayout, items: UnmovedItems, visitor: Entity
+    ) -> None:
+        self._live, self.layout, self.items = live, layout, items
+        self.store, self.tools = live.store, live.tools
+        self.settings, self.clock = live.settings, live.clock
+        self.entities, self.online = {visitor.id: visitor}, {visitor.id: visitor}
+        self.journal = Journal(live.store, keeping=False)
+        self.comings, self._present = Counter(), {}
+
+    def cache(self, room: str) -> Cache:
+        return self._live.cache(room)
+
+    def time_lock(self, entity: Entity, room: Room) -> datetime | None:
+        return earliest(self.layout.spec.asof, room.spec.asof, entity.timelock)
+
+    def attach(self, session: Session) -> None:
+        session.complete = True
+        session.entity.sessions.append(session)
+
+    def detach(self, session: Session) -> None:
+        if session in session.entity.sessions:
+            session.entity.sessions.remove(session)
+
+    async def change(self, entity: Entity, *, way: str = "", **changes: Any) -> None:
+        for name, value in changes.items():
+            setattr(entity, name, value)
