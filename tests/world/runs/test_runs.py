@@ -1,0 +1,74 @@
+import asyncio
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.support.clients import Message
+from tests.support.doors import REVISIONS, Http, agent_token, mcp_client
+
+APRIL = datetime(2025, 4, 1, tzinfo=UTC)
+POLLS = {"query": "barrage referendum", "sort": "date"}
+
+
+@pytest.fixture
+async def admin(game):
+    await game.start(rate_limits=True)
+    async with Http(game.server.http_port, await agent_token(game, role="admin")) as http:
+        yield http
+
+
+async def opened(admin, **body):
+    response = await admin.post("/v1/runs", json={"asof": "2025-04-01", "room": "newsroom"} | body)
+    assert response.status_code == 200, response.text
+    return Message(response.json())
+
+
+@asynccontextmanager
+async def tools_of(game, run, revision="2026-07-28"):
+    port = game.server.http_port
+    path = run.mcp_url.removeprefix(f"http://127.0.0.1:{port}")
+    async with mcp_client(port, run.token, path, revision) as client:
+        yield client
+
+
+@pytest.mark.parametrize("revision", REVISIONS)
+async def test_a_run_searches_reads_and_forecasts_and_its_admin_sees_it_all(game, admin, revision):
+    run = await opened(admin)
+    async with tools_of(game, run, revision) as client:
+        tools = (await client.list_tools()).tools
+        assert [tool.name for tool in tools][-3:] == ["read", "more", "forecast"]
+        found = await client.call_tool("find", POLLS | {"before": "", "limit": ""})
+        [text] = [block.text for block in found.content]
+        assert "No keeps its lead" in text and "Islanders approve" not in text
+        assert text.endswith("As of 2025-04-01.") and found.structured_content is None
+        assert not (await client.call_tool("read", {"number": 1})).is_error
+        assert not (await client.call_tool("archive", {"url": "gazette.example/no"})).is_error
+        assert (await client.call_tool("forecast", {"probability": 2})).is_error
+        assert (await client.call_tool("say", {})).is_error
+        await client.call_tool("forecast", {"probability": 0.9})
+    async with Http(game.server.http_port, run.token) as visitor:
+        assert (await visitor("forecast 35% the polls: No leads")).ok
+        record = Message((await admin.get(f"/v1/runs/{run.id}")).json())
+        assert (record.forecast, record.reason, record.dollars) == (0.35, "the polls: No leads", 0)
+        assert record.calls[0]["reply"]["text"] == text
+        assert record.calls[0]["reply"]["data"]["results"]
+        assert [one["command"].split()[0] for one in record.calls] == [
+            *("find", "read", "archive", "forecast", "say", "forecast", "forecast")
+        ]
+        assert (await admin.delete(f"/v1/runs/{run.id}")).json() == record
+        assert (await visitor("look")).status == 401
+        assert (await admin.get(f"/v1/runs/{run.id}")).status_code == 404
+
+
+async def test_in_process_runs_keep_apart_and_wait_out_the_command_rate(game):
+    await game.start(rate_limits=True, commands_per_second=1)
+
+    async def visit(chance):
+        with await game.server.runs.open(APRIL, "Newsroom") as run:
+            for line in [*["look"] * 10, f"forecast {chance}"]:
+                assert (await run.dispatcher.run(run.session, line)).ok
+        assert not (await run.dispatcher.run(run.session, "forecast 1")).ok
+        return run.forecast.probability, len(run.calls)
+
+    assert await asyncio.gather(visit(0.1), visit(0.2)) == [(0.1, 11), (0.2, 11)]
