@@ -30,6 +30,7 @@ from world.plugin import Everywhere, Plugin
 from world.rooms.kits import KitPlugin
 from world.runs.runs import Runs
 from world.scripts.plugin import ScriptPlugin
+from world.sharing.plugin import SharingPlugin
 from world.spec import WorldSpec
 from world.world import World
 
@@ -44,6 +45,7 @@ def plugins() -> list[Plugin]:
         MacroPlugin(connectors.listed),
         ResidentPlugin(),
         connectors,
+        SharingPlugin(),
     ]
 
 

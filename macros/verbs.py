@@ -68,9 +68,10 @@ class Entry(BaseModel, defer_build=True):
 
 def _entries(call: Call, personal: PersonalMacros) -> list[Entry]:
     homes: list[tuple[Macro, str | None]] = [(m, None) for m in personal.of(call.entity).values()]
-    for name, one in (call.world.layout.everywhere | call.room.verbs).items():
+    here = call.room.verbs if call.may_see(call.room) else {}
+    for name, one in (call.world.layout.everywhere | here).items():
         if isinstance(one.handler, Macro):
-            homes.append((one.handler, call.room.id if name in call.room.verbs else "everywhere"))
+            homes.append((one.handler, call.room.id if name in here else "everywhere"))
     return [
         Entry(
             name=macro.name,
@@ -145,6 +146,8 @@ def _room(call: Call, typed: str) -> Room:
     room = call.world.layout.named(typed) if typed else call.room
     if room is None:
         raise NotFound(f"There is no room {shorten(typed, 40)}.")
+    if not call.may_see(room):
+        raise Denied(f"{room.spec.title} is for members only.")
     if not call.may_enter(room):
         raise Denied(f"{room.id} is closed to a {call.role}, so you cannot change it.")
     return room

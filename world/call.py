@@ -25,6 +25,7 @@ class CommandPath(Protocol):
     """The dispatcher, as verbs and plugins see it. `Dispatcher.run` describes the options."""
 
     commands: Buckets
+    parts: dict[type, object]
 
     async def run(
         self,
@@ -90,6 +91,15 @@ class Call:
             self.reply.bound = earliest(self.reply.bound, bound)
         if self.parent:
             self.parent.answer_as_of(bound)
+
+    def may_see(self, room: "Room") -> bool:
+        """False if membership keeps the entity or an author from it."""
+        return all(self.world.may_see(one, room) for one in (self.entity, *self.authors))
+
+    def whereabouts(self, room: str) -> str:
+        """A room's id, as the place of someone who is there."""
+        found = self.world.layout.rooms.get(room)
+        return "(private)" if found and not self.may_see(found) else room
 
     def continue_with(self, continuation: Continuation) -> None:
         """Say what `more` does next. It runs under the bound that holds now."""

@@ -15,6 +15,7 @@ from world.state.entity import RANK, Entity
 from world.verb import Verb
 
 MAX_SUGGESTIONS = 20  # Each one reads every room's name.
+MAX_REACHES_KEPT = 256
 DIRECTIONS = {"n": "north", "s": "south", "e": "east", "w": "west", "u": "up", "d": "down"}
 DIRECTIONS |= {"ne": "northeast", "nw": "northwest", "se": "southeast", "sw": "southwest"}
 SHORT = {"l": "look", "i": "inventory", "inv": "inventory", "take": "get", "?": "help"}
@@ -44,7 +45,7 @@ class Layout:
         """
         self.spec, self.plugins, self.file = spec, plugins, file
         self._kits = [name for plugin in plugins for name in plugin.kits]
-        self._reach: dict[str, set[str]] = {}
+        self._reach: dict[tuple[str, frozenset[str]], set[str]] = {}
         self.words = {*SHORT, *DIRECTIONS, *DIRECTIONS.values()}
         """The first words that mean something in every room, and do not yield."""
         self.closed: set[str] = set()
@@ -61,6 +62,11 @@ class Layout:
                     self._no_room(("rooms", name, "exits", way), leads.to)
         if spec.start not in spec.rooms:
             self._no_room(("start",), spec.start)
+        self.for_members = frozenset(n for n, one in spec.rooms.items() if one.members is not None)
+        if spec.start in self.for_members:
+            cause = f"Everyone begins in {spec.start}, so it cannot have members."
+            place = ("rooms", spec.start, "members")
+            self.problems.append(Problem(place, cause, "Give them to another room."))
         if strict and self.problems:
             raise BadWorld(self.problems)
 
@@ -148,26 +154,33 @@ class Layout:
     def _titles(self) -> dict[str, Room]:
         return {room.spec.title.casefold(): room for room in reversed(self.rooms.values())}
 
-    def open_to(self, role: str, room: Room) -> bool:
-        """False if the room needs a higher role, or if every way to it does."""
-        if RANK[role] < RANK[room.spec.role]:
+    def open_to(self, role: str, room: Room, barred: frozenset[str] = frozenset()) -> bool:
+        """False if the room needs a higher role or is `barred`, or if every way to it is so."""
+        if RANK[role] < RANK[room.spec.role] or room.id in barred:
             return False
-        return room.id in self.reachable(role) or room.id not in self.reachable("admin")
+        return room.id in self.reachable(role, barred) or room.id not in self.reachable("admin")
 
-    def reachable(self, role: str) -> set[str]:
-        if role not in self._reach:
+    def is_private(self, room: Room) -> bool:
+        """Whether it has members, or every way to it leads through a room that has."""
+        return bool(self.for_members) and not self.open_to("admin", room, self.for_members)
+
+    def reachable(self, role: str, barred: frozenset[str] = frozenset()) -> set[str]:
+        found = self._reach.get((role, barred))
+        if found is None:
             found = {self.spec.start}
             queue = deque(found)
             while queue:
                 for way in self.rooms[queue.popleft()].spec.exits.values():
-                    if way.to not in self.rooms:  # Only in a layout with problems.
+                    if way.to in barred or way.to not in self.rooms:  # A layout may have problems.
                         continue
                     needed = max(RANK[way.role], RANK[self.rooms[way.to].spec.role])
                     if way.to not in found and RANK[role] >= needed:
                         found.add(way.to)
                         queue.append(way.to)
-            self._reach[role] = found  # Only when whole: an edit asks from another thread.
-        return self._reach[role]
+            if len(self._reach) >= MAX_REACHES_KEPT:
+                self._reach.clear()
+            self._reach[role, barred] = found  # Only when whole: an edit asks from another thread.
+        return found
 
 
 def _by_name(found: list[Found]) -> tuple[dict[str, Verb], list[Problem]]:

@@ -32,6 +32,10 @@ class Session(ABC):
     """Whether `edit` works."""
     complete = False
     """Every tool call of it is complete, as if it had `complete:true`."""
+    afresh = False
+    """Its tool calls go past the room's cache."""
+    scheduled = False
+    """It is a watch's or a timed script's, so its entity is a stand-in that cannot be changed."""
     leaving = False
     """Set by `quit`: the door closes once the reply is sent."""
     ended: Failure | None = None

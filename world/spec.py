@@ -25,6 +25,11 @@ from world.state.entity import Role
 FORMAT = 1
 MAX_CODE_CHARS = 20_000
 CACHE_SECONDS = 600
+MAX_MEMBERS = 1000
+_UNITS = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_INTERVAL = re.compile(
+    r"([0-9]{1,6}(?:\.[0-9]{1,3})?) ?(m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)", re.I
+)
 _ID = r"^\w[\w-]{0,39}$"
 
 
@@ -32,6 +37,22 @@ def checked_id(name: str) -> str:
     if not re.fullmatch(_ID, name := name.strip().lower()):
         raise ValueError("a name is up to 40 letters, digits, - and _, with no spaces")
     return name
+
+
+def seconds_in(every: str) -> float:
+    """Raises ValueError."""
+    if found := _INTERVAL.fullmatch(every.strip()):
+        return float(found[1]) * _UNITS[found[2][0].lower()]
+    raise ValueError("write minutes, hours, days or weeks, as in 30m, 6h, 1d or 2w")
+
+
+def interval(shortest: str) -> AfterValidator:
+    def checked(every: str) -> str:
+        if not seconds_in(shortest) <= seconds_in(every) <= seconds_in("52w"):
+            raise ValueError(f"it must be from {shortest} to 52w")
+        return every.strip()
+
+    return AfterValidator(checked)
 
 
 def _argument_name(name: str) -> str:
@@ -65,6 +86,12 @@ def _short_for(key: str, spec: type[Spec]) -> BeforeValidator:
 
 _ONE_OR_MORE = BeforeValidator(
     lambda value: [value] if isinstance(value, str) else value,
+    json_schema_input_type=str | list[str],
+)
+
+
+_NAMES = BeforeValidator(
+    lambda value: value.replace(",", " ").split() if isinstance(value, str) else value,
     json_schema_input_type=str | list[str],
 )
 
@@ -227,6 +254,9 @@ class CommandSpec(Spec):
         le=365 * 86400,
         description="Seconds to keep an answer to a GET.",
     )
+    every: Annotated[str, interval("1m")] | None = Field(
+        None, description="It also runs by itself this often, as in 10m, 6h or 1d."
+    )
 
     @model_validator(mode="after")
     def _code_or_request(self) -> Self:
@@ -234,6 +264,8 @@ class CommandSpec(Spec):
             raise ValueError("a command has either `code` or `request`")
         if self.reply and self.code:
             raise ValueError("`reply` goes with `request`; a script's last expression is its reply")
+        if self.every and (self.request or any(a.default is None for a in self.args.values())):
+            raise ValueError("`every` goes with `code` whose arguments all have defaults")
         return self
 
 
@@ -305,6 +337,9 @@ class RoomSpec(Spec):
     tools: Mounts = Field(default_factory=list)
     asof: Instant | None = None
     role: Role = "player"
+    members: Annotated[list[Id], Field(max_length=MAX_MEMBERS), _NAMES] | None = Field(
+        None, description="Only these accounts, those invited, and admins may enter."
+    )
     rate_limit: float = Field(
         UPSTREAM_SECONDS, ge=0, le=86400, description="Seconds between one entity's queries."
     )

@@ -22,6 +22,7 @@ from world.state.entity import Entity
 from world.state.items import Items
 from world.state.journal import Journal
 from world.state.mail import Mail
+from world.state.members import Members
 
 
 class World:
@@ -42,6 +43,7 @@ class World:
         self.accounts = Accounts(self)
         self.journal = Journal(store)
         self.mail = Mail(store, self.clock)
+        self.members = Members(store)
         self.arranging = asyncio.Lock()
         self._present: dict[str, dict[str, Entity]] = {}
         self.comings: Counter[str] = Counter()
@@ -81,13 +83,23 @@ class World:
 
     def is_public(self, room: Room) -> bool:
         """Whether everyone may use it. That is most rooms, where nobody need be judged."""
-        return room.id == self.layout.spec.start or self.layout.open_to("player", room)
+        layout = self.layout
+        return room.id == layout.spec.start or layout.open_to("player", room, layout.for_members)
 
     def may_use(self, entity: Entity, room: Room) -> bool:
         """Whether the room's verbs, items and talk are the entity's now, wherever it stands."""
         if self.is_public(room) or room.id == entity.home:
             return True
-        return self.layout.open_to(entity.role, room)
+        return self.layout.open_to(entity.role, room, self.barred(entity, self.layout))
+
+    def barred(self, entity: Entity, layout: Layout) -> frozenset[str]:
+        """The rooms with members that do not have this one."""
+        rooms, has = () if entity.may("admin") else layout.for_members, self.members.has
+        return frozenset(n for n in rooms if not has(n, layout.spec.rooms[n], entity.id))
+
+    def may_see(self, entity: Entity, room: Room) -> bool:
+        """A room that only needs a role may be read about. One for members shows nothing."""
+        return not self.layout.is_private(room) or self.may_use(entity, room)
 
     def check_use(self, entity: Entity, room: Room) -> None:
         if not self.may_use(entity, room):
@@ -152,8 +164,10 @@ class World:
             session.deliver(event)
 
     def announce(self, room: str, event: Event, but: Collection[Entity] = ()) -> None:
+        place = self.layout.rooms.get(room)
+        private = place if place and self.layout.is_private(place) else None
         for entity in self.present(room):
-            if entity not in but:
+            if entity not in but and (not private or self.may_use(entity, private)):
                 for session in entity.sessions:
                     session.deliver(event)
 

@@ -32,6 +32,9 @@ rooms:
         odds nba
         series UNRATE asof:2020-05-01
         sources
+        pin 1 worth a second look
+        board
+        watch add tidal power every:6h
         say Librarian, what is tidal power?
     exits: {south: workbench, down: capsule}
     tests:
@@ -41,6 +44,8 @@ rooms:
       - use: search
         verbs: {search: find, fetch: archive}
       - use: markets
+      - use: board
+      - use: watch
     agents:
       - name: Librarian
         persona: You keep the Library. You are brief and exact, and you check before you answer.

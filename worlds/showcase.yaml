@@ -44,6 +44,9 @@ rooms:
         series CPIAUCSL asof:2024-01-17
         research will the Fed cut rates before:2024-09-01
         sources
+        pin 1 worth a second look
+        board
+        watch add graph networks engine:arxiv every:1d
     exits: {south: crossroads, east: reading-room, west: patent-office}
     tests:
       - {type: sources, expect: [arxiv, wikipedia]}
@@ -52,6 +55,8 @@ rooms:
         verbs: {search: find, fetch: archive}
       - use: markets
       - use: research
+      - use: board
+      - use: watch
 
   reading-room:
     title: Reading Room

@@ -1,13 +1,17 @@
 """What the page shows beside the transcript: the room, the verbs that work, and a small map."""
 
 from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from world.commands.looking import MAX_NAMES_SHOWN, room_view
 from world.dispatch.dispatcher import Dispatcher
 from world.dispatch.resolver import verbs_for
-from world.layout import Layout
+from world.layout import Layout, Room
 from world.reply import Reply
+from world.spec import ExitSpec
 from world.state.entity import Entity
 
 Cell = tuple[int, int]
@@ -28,7 +32,9 @@ _LEANINGS = {"up": ((0, -1), (1, -1), (-1, -1)), "down": ((0, 1), (-1, 1), (1, 1
 def panel(dispatcher: Dispatcher, entity: Entity) -> dict[str, Any]:
     world = dispatcher.world
     layout, view = world.layout, room_view(world, entity)
-    verbs = verbs_for(layout, layout.rooms[view.room], entity)
+    room = layout.rooms[view.room]
+    may_see = partial(world.may_see, entity)
+    verbs = verbs_for(layout, room if may_see(room) else replace(room, verbs={}), entity)
     others = max(0, len(view.present) - MAX_NAMES_SHOWN)
     view.present = view.present[:MAX_NAMES_SHOWN]
     return {
@@ -36,20 +42,26 @@ def panel(dispatcher: Dispatcher, entity: Entity) -> dict[str, Any]:
         "others": others,
         "role": entity.role,
         "usage": {name: verb.usage for name, verb in verbs.items() if entity.may(verb.needs)},
-        "map": neighbourhood(layout, view.room),
+        "map": neighbourhood(layout, view.room, may_see),
         # A hit's button works for as long as `read` would open that very hit.
         "readable": entity.last_search.urls if entity.last_search else (),
     }
 
 
-def neighbourhood(layout: Layout, centre: str) -> list[dict[str, Any]]:
+def neighbourhood(
+    layout: Layout, centre: str, may_see: Callable[[Room], bool]
+) -> list[dict[str, Any]]:
     """The rooms that fit a 3 by 3 grid. Compass exits go their way, and others take free cells."""
+
+    def ways(name: str) -> dict[str, ExitSpec]:
+        return layout.rooms[name].spec.exits if may_see(layout.rooms[name]) else {}
+
     places: dict[str, Cell] = {centre: (0, 0)}
     queue = deque([centre])
     while queue:
         origin = queue.popleft()
         x, y = places[origin]
-        exits = layout.rooms[origin].spec.exits
+        exits = ways(origin)
         for way in sorted(exits, key=lambda way: way not in _COMPASS):
             if way in _COMPASS:
                 wanted = [(x + _COMPASS[way][0], y + _COMPASS[way][1])]
@@ -65,11 +77,7 @@ def neighbourhood(layout: Layout, centre: str) -> list[dict[str, Any]]:
             "title": layout.rooms[name].spec.title,
             "x": x,
             "y": y,
-            "exits": {
-                way: leads.to
-                for way, leads in layout.rooms[name].spec.exits.items()
-                if leads.to in places
-            },
+            "exits": {way: leads.to for way, leads in ways(name).items() if leads.to in places},
         }
         for name, (x, y) in places.items()
     ]

@@ -96,7 +96,7 @@ async def roam(tool_request: ToolRequest, name: str, given: dict[str, Any]) -> C
         reply = await tool_request.run(*_command(tool_request, name, given))
     result = tool_result(reply, text_only)
     if isinstance(reply.result, RoomView):
-        _add_verbs(result, tool_request.dispatcher.world.layout, reply.result.room)
+        _add_verbs(result, tool_request.dispatcher.world.layout, reply.result)
     return result
 
 
@@ -122,7 +122,7 @@ def _command(
     raise UnknownCommand(f"There is no tool {shorten(name, 40)}. The tools are {names}.")
 
 
-def _add_verbs(result: CallToolResult, layout: Layout, place: str) -> None:
+def _add_verbs(result: CallToolResult, layout: Layout, view: RoomView) -> None:
     """As text too, since many clients show a model nothing else."""
 
     def described(verb: Verb) -> dict[str, Any]:
@@ -132,7 +132,7 @@ def _add_verbs(result: CallToolResult, layout: Layout, place: str) -> None:
             "schema": tool_inputs(verb),
         }
 
-    verbs = layout.rooms[place].verbs if place in layout.rooms else {}
+    verbs = layout.rooms[view.room].verbs if view.verbs and view.room in layout.rooms else {}
     added = {
         "tools": [described(verb) for verb in verbs.values()],
         "everywhere": [v.usage for v in layout.everywhere.values() if v.tool],

@@ -4,21 +4,24 @@ from typing import Any
 
 from mcp_types import CallToolResult, Tool, ToolAnnotations
 
-from engine.failures import NotFound, NotHere, UnknownCommand
+from engine.failures import Denied, NotFound, NotHere, UnknownCommand
 from engine.text import shorten, suggestion
 from gateways.mcp.results import tool_result
 from gateways.mcp.tool_request import Caller, ToolRequest
 from gateways.schemas import reply_schema
 from world.dispatch.tool_schemas import by_tool_name, tool_description, tool_inputs
 from world.layout import Room
+from world.state.entity import Entity
 from world.verb import Verb
 from world.world import World
 
 FOR_VISITORS = ("read", "more", "forecast")
 
 
-def standing(world: World, name: str) -> Room:
+def standing(world: World, name: str, entity: Entity) -> Room:
     if room := world.layout.rooms.get(name):
+        if not world.may_see(entity, room):
+            raise Denied(f"{room.spec.title} is for members only. One of them can invite you.")
         return room
     raise NotFound(f"The room {name} has been removed.")
 
@@ -49,7 +52,8 @@ async def call_in_room(
     caller = tool_request.caller
     # One turn for the walk and the verb: no other command may carry it out of a time lock.
     async with tool_request.visit.turn():
-        room, entity = standing(tool_request.dispatcher.world, place), caller.entity
+        entity = caller.entity
+        room = standing(tool_request.dispatcher.world, place, entity)
         verbs = _offered(caller, room)
         if name not in verbs:
             advice = suggestion(name, verbs) or f" Its tools: {', '.join(verbs) or 'none'}."

@@ -72,7 +72,7 @@ class McpService:
         if caller.room is None:
             return ListToolsResult(tools=list(TOOLS))
         try:
-            room = standing(caller.dispatcher.world, caller.room)
+            room = standing(caller.dispatcher.world, caller.room, caller.entity)
             return ListToolsResult(tools=room_tools(caller, room))
         except Failure as failure:
             raise MCPError(INVALID_PARAMS, failure.message) from None

@@ -17,7 +17,7 @@ from world.call import Call
 from world.dispatch.placeholders import Given
 from world.results.pages import PageArgs, PageView, show_asked
 from world.spec import Dating
-from world.state.entity import LastSearch
+from world.state.entity import Finding, LastSearch
 from world.verb import Args, Text, Verb, Word, verb
 from world.view import Line, Result
 
@@ -168,8 +168,8 @@ def offer_links(call: Call, connectors: Connectors, name: str, links: list[Link]
         return await show_asked(call, await call.tools.reader.read(link.uri), args)
 
     if links:
-        uris = tuple(link.uri for link in links)
-        call.entity.last_search = LastSearch(call.bound, uris, open=open_link)
+        found = tuple(Finding(link.uri, link.name) for link in links)
+        call.entity.last_search = LastSearch(call.bound, found, open=open_link)
 
 
 class PromptList(ToolList):

@@ -19,7 +19,14 @@ from world.state.entity import Entity
 NAMES = [f"P{n}" for n in range(6)]
 SHARED = [f"shared{n}" for n in range(3)]
 ITEMS = sorted(SHARED + [f"own{name.lower()}" for name in NAMES])
-WORLD = f"start: a\nrooms: {{a: {{title: A, items: {{{', '.join(f'{i}: x' for i in ITEMS)}}}}}}}"
+WORLD = f"""
+start: a
+rooms:
+  a:
+    title: A
+    tools: [search, board]
+    items: {{{", ".join(f"{item}: x" for item in ITEMS)}}}
+"""
 
 
 class Addition(NamedTuple):
@@ -30,7 +37,10 @@ class Addition(NamedTuple):
     """What {next} types after the kill to see every mark. `Next:` hints to more are followed."""
 
 
-ADDITIONS = [Addition("tell {next} {mark}", "mail")]
+ADDITIONS = [
+    Addition("tell {next} {mark}", "mail"),
+    Addition("pin 1 {mark}", "board"),
+]
 MOST_IN_A_ROUND = 90  # Of each, by one player: under what a mailbox keeps.
 
 
@@ -42,6 +52,7 @@ class Writer:
         self.numbers, self.holding = {0}, {False}
         self.next = NAMES[(NAMES.index(name) + 1) % len(NAMES)]
         self.added = {addition: set() for addition in ADDITIONS}
+        self.unpinned = set()
         self.acknowledged = 0
 
     async def check(self, player):
@@ -61,6 +72,15 @@ class Writer:
                 text = (await next_player(line)).text
                 missing -= set(re.findall(r"mark\w+", text))
                 line = (hint := re.search(r"^Next: ([^|]+)", text, re.M)) and hint[1]
+
+    async def make_ready(self, player):
+        """Clear its pins, of which a board keeps only so many, and find a hit for more."""
+        while pins := (await player(f"board mark{self.name}x")).data["entries"]:
+            for pin in pins:
+                assert pin["id"] not in self.unpinned, f"{self.name} lost an unpin"
+                assert (await player(f"unpin {pin['id']}")).ok
+                self.unpinned.add(pin["id"])
+        assert (await player("search barrage engine:corpus:gazette")).ok
 
     async def write_until_killed(self, player):
         for _ in range(MOST_IN_A_ROUND):
@@ -151,6 +171,7 @@ async def crash(folder, rounds, seed=0):
                 await writer.check_additions(players[NAMES.index(writer.next)])
             assert sorted(found) == ITEMS
             if number < rounds:
+                await asyncio.gather(*map(Writer.make_ready, writers, players))
                 writing = asyncio.gather(*map(Writer.write_until_killed, writers, players))
                 await asyncio.sleep(chance.uniform(0.05, 0.3))
                 server.kill()

@@ -28,6 +28,7 @@ class CodeArgs(Args):
     help: str = Field("", description="What help says of it.")
     role: Role | None = Field(None, description="The role that it needs.")
     cache: float | None = Field(None, description="Seconds to keep an answer of ctx.http_get.")
+    every: str = Field("", description="Run it by itself this often, as in 10m; or off.")
     remove: bool = False
     room: Where = ""
 
@@ -49,11 +50,15 @@ async def code(call: Call, args: CodeArgs, edits: LiveEdits) -> Built:
         return await edit(
             edits, call, f"removed {args.name} from {here.id}", Change(here.id, path, None)
         )
-    fields = args.model_dump(include={"args", "help", "role", "cache"}, exclude_defaults=True)
+    fields = args.model_dump(
+        include={"args", "help", "role", "cache", "every"}, exclude_defaults=True
+    )
     if args.code or hook or not (exists and fields):
         fields["code"] = args.code or await _typed_code(call.session)
     if hook and len(fields) > 1:
         raise Usage(f"{args.name} takes only code.")
+    if args.every.lower() == "off":
+        fields["every"] = None
     if args.args:
         fields["args"] = declared_arguments(args.args)
     change = Change(here.id, path, fields["code"] if hook else fields)

@@ -16,13 +16,23 @@ def authorise(call: Call, old: Layout, new: Layout, rooms: Collection[str]) -> N
     """Raises Denied."""
     if call.may("admin"):
         return
-    ways_changed = False
+    ways_changed, makers = False, (call.entity, *call.authors)
+    barred, then_barred = (
+        frozenset().union(*(call.world.barred(one, layout) for one in makers))
+        for layout in (old, new)
+    )
     for name in rooms:
         before, after = (layout.spec.rooms.get(name, _NO_ROOM) for layout in (old, new))
         if before is after:
             continue
-        if name in old.rooms and not old.open_to(call.role, old.rooms[name]):
-            raise Denied(f"{name} is closed to a {call.role}, so you cannot change it.")
+        if name in old.rooms and not old.open_to(call.role, old.rooms[name], barred):
+            raise Denied(f"{name} is closed to {_whom(call, old, name)}, so you cannot change it.")
+        if before.members != after.members:
+            named = after.members if before.members is None else before.members
+            if name in then_barred or not all(one.id in (named or ()) for one in makers):
+                raise Denied(
+                    f"Only an admin, or one named as a member, can change who is in {name}."
+                )
         if not call.may(after.role) or _closed(call, before) != _closed(call, after):
             raise Denied("Only an admin can make, change or remove what is locked to admins.")
         if _trusted(before) != _trusted(after):
@@ -34,10 +44,20 @@ def authorise(call: Call, old: Layout, new: Layout, rooms: Collection[str]) -> N
             raise Denied(f"That changes the scripts of {name}, which needs the {CODE_GATE} gate.")
         ways_changed |= before.exits != after.exits
     if ways_changed:
-        for name in old.rooms.keys() - old.reachable(call.role):
-            closed = not old.open_to(call.role, old.rooms[name])
-            if closed and name in new.rooms and new.open_to(call.role, new.rooms[name]):
-                raise Denied(f"That would open {name}, which is closed to a {call.role}.")
+        for name in old.rooms.keys() - old.reachable(call.role, barred):
+            closed = not old.open_to(call.role, old.rooms[name], barred)
+            if (
+                closed
+                and name in new.rooms
+                and new.open_to(call.role, new.rooms[name], then_barred)
+            ):
+                raise Denied(
+                    f"That would open {name}, which is closed to {_whom(call, old, name)}."
+                )
+
+
+def _whom(call: Call, layout: Layout, name: str) -> str:
+    return "all but members" if layout.is_private(layout.rooms[name]) else f"a {call.role}"
 
 
 def _closed(call: Call, room: RoomSpec) -> object:

@@ -192,15 +192,16 @@ class LockArgs(Args):
     role: Annotated[AnyRole, Positional(rest=False), Field(description="player unlocks.")] = None
     exit: str = Field("", description="Lock this exit, and not the room.")
     asof: str = Field("", description="A time lock for the room's tools, or off.")
+    members: str = Field("", description="Only these may enter, as in Ada,Bob; or off.")
     room: Where = ""
 
 
 @verb("build lock", needs="builder", changes=True)
 async def lock(call: Call, args: LockArgs, edits: LiveEdits) -> Built:
-    """Make a room or an exit need a role, or give a room a time lock."""
+    """Make a room or an exit need a role, or give a room a time lock or members."""
     here = room_meant(call, args.room)
-    if not (args.role or args.asof) or (args.exit and not args.role):
-        raise Usage(f"Give a role or a date. Usage: {call.verb.usage}")
+    if not (args.role or args.asof or args.members) or (args.exit and not args.role):
+        raise Usage(f"Give a role or a date, or members. Usage: {call.verb.usage}")
     done: dict[str, Change] = {}
     if args.exit:
         way = _exit(here.spec, args.exit)
@@ -208,6 +209,11 @@ async def lock(call: Call, args: LockArgs, edits: LiveEdits) -> Built:
         done[f"the exit {way} of {here.id} needs the {args.role} role"] = change
     elif args.role:
         done[f"{here.id} needs the {args.role} role"] = Change(here.id, ("role",), args.role)
+    if args.members.lower() == "off":
+        done[f"{here.id} is not only for members"] = Change(here.id, ("members",), None)
+    elif args.members:
+        names = [call.world.entity(name).id for name in args.members.replace(",", " ").split()]
+        done[f"{here.id} is only for members"] = Change(here.id, ("members",), names)
     if args.asof.lower() == "off":
         done[f"{here.id} has no time lock of its own"] = Change(here.id, ("asof",), None)
     elif args.asof:

@@ -13,6 +13,7 @@ from world.building.editing import Built, Where, edit, room_meant
 from world.building.history import Version
 from world.building.live_edits import LiveEdits
 from world.call import Call
+from world.spec import RoomSpec
 from world.verb import Args, Positional, Word, verb
 from world.view import Line, Result, Said, table
 
@@ -63,11 +64,19 @@ def _of_room(call: Call, edits: LiveEdits, name: str) -> list[Version]:
     return by_room.get(room_meant(call, "" if name.lower() == "here" else name).id, [])
 
 
+def _hidden_rooms(call: Call) -> set[str]:
+    layout = call.world.layout
+    rooms = layout.rooms.values() if layout.for_members else ()
+    return {room.id for room in rooms if not call.may_see(room)}
+
+
 @verb("build history", needs="builder")
 async def history(call: Call, args: HistoryArgs, edits: LiveEdits) -> Edits:
     """List the edits that were made from inside, newest first."""
     kept = edits.history
     versions = _of_room(call, edits, args.room) if args.room else kept.versions
+    if hidden := _hidden_rooms(call):
+        versions = [each for each in versions if hidden.isdisjoint(each.rooms)]
     shown = [
         Edit(
             version=each.number,
@@ -144,6 +153,9 @@ async def export(call: Call, args: ExportArgs) -> Exported:
     spec = world.layout.spec
     for plugin in world.layout.plugins:
         spec = plugin.exported(spec)
+    # As empty rooms that only admins may enter, so that the exits to them still load.
+    shut = {n: RoomSpec(title=spec.rooms[n].title, members=[]) for n in _hidden_rooms(call)}
+    spec = spec.model_copy(update={"rooms": spec.rooms | shut})
     text = await asyncio.to_thread(exported, spec, only, world.settings.redact)
     # A JSON reply holds it twice, and more unread output than this would end the connection.
     if call.session.door == "telnet" and len(text) > world.settings.unread_bytes // 3:

@@ -5,6 +5,7 @@ from world.commands import (
     admin,
     carrying,
     helping,
+    inviting,
     looking,
     moderating,
     moving,
@@ -20,6 +21,7 @@ from world.verb import Verb
 BUILT_IN: tuple[Verb, ...] = (
     *looking.VERBS,
     *moving.VERBS,
+    *inviting.VERBS,
     *talking.VERBS,
     *carrying.VERBS,
     *reading.VERBS,

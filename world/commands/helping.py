@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from pydantic import BaseModel
@@ -79,7 +80,7 @@ def _entry(call: Call, found: Verb) -> VerbHelp:
         usage=found.usage,
         help=found.help if found.needs == "player" else f"{found.help}\nNeeds: {found.needs}.",
         arguments=_arguments(found),
-        rooms=[room.id for room in homes[:10]],
+        rooms=[room.id for room in islice(filter(call.may_see, homes), 10)],
     )
 
 
@@ -91,12 +92,14 @@ class HelpArgs(Args):
 async def help_(call: Call, args: HelpArgs) -> Help:
     """List the verbs that work here, or explain one."""
     layout = call.world.layout
-    here = verbs_for(layout, call.room, call.entity)
+    room = call.room if call.may_see(call.room) else replace(call.room, verbs={})
+    here = verbs_for(layout, room, call.entity)
     name = one_line(args.verb.lower())
     if not name:
         usable = [found for found in here.values() if call.may(found.needs)]
         return Help(verbs=[_entry(call, found) for found in usable], overview=True)
-    known = {name: rooms[0].verbs[name] for name, rooms in layout.homes.items()} | here
+    homes = {name: next(filter(call.may_see, rooms), None) for name, rooms in layout.homes.items()}
+    known = {name: home.verbs[name] for name, home in homes.items() if home} | here
     name = name if name in known else SHORT.get(name, name)
     if matches := [v for v in known.values() if name in (v.name, v.name.partition(" ")[0])]:
         return Help(verbs=[_entry(call, found) for found in matches], overview=False)
@@ -164,7 +167,7 @@ def _everything(call: Call) -> Iterator[tuple[str, str, str, str]]:
     for room in filter(call.may_enter, layout.rooms.values()):
         yield "room", room.spec.title, room.id, room.spec.description
     for entity in list(world.entities.values()):
-        where = entity.room if entity.sessions else "offline"
+        where = call.whereabouts(entity.room) if entity.sessions else "offline"
         yield entity.kind, entity.name, where, entity.description
     for item in world.items.everything():
         if may_see(item.place):

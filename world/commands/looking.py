@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import cast
+from typing import Any, cast
 
 from pydantic import BaseModel
 
@@ -67,6 +67,10 @@ def room_view(world: World, entity: Entity) -> RoomView:
     """The same object for as long as nothing in it changes, so a door need not draw it again."""
     room, seen = world.layout.rooms[entity.room], entity.sight
     lock = world.time_lock(entity, room)
+    if not world.may_see(entity, room):
+        shut = f"It is for members only. Type: goto {world.start_room}"
+        nothing: dict[str, Any] = {"exits": {}, "verbs": [], "present": [], "items": []}
+        return RoomView(room=room.id, title=room.spec.title, description=shut, asof=lock, **nothing)
     state = (world.comings[room.id], world.items.version, lock)
     if seen and seen[0] is room and seen[1] == state:
         return cast(RoomView, seen[2])
@@ -92,7 +96,7 @@ class LookArgs(Args):
 async def look(call: Call, args: LookArgs) -> Sight:
     """See the room, or a person, item or exit in it."""
     name = args.thing.casefold().removeprefix("at ").strip()
-    if name in ("", "here"):
+    if name in ("", "here") or not call.may_see(call.room):
         return room_view(call.world, call.entity)
     world, room = call.world, call.room
     other = call.entity if name in ("me", "self") else world.entities.get(name)
@@ -129,7 +133,10 @@ async def who(call: Call, args: Args) -> Who:
     """List everyone who is online."""
     everyone = (call.world.online[name] for name in sorted(call.world.online))
     return Who(
-        online=[Presence(name=e.name, kind=e.kind, role=e.role, room=e.room) for e in everyone]
+        online=[
+            Presence(name=e.name, kind=e.kind, role=e.role, room=call.whereabouts(e.room))
+            for e in everyone
+        ]
     )
 
 

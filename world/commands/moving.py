@@ -9,7 +9,7 @@ from engine.failures import Denied, NotFound
 from engine.text import shorten, suggestion
 from world.call import Call
 from world.commands.looking import RoomView, room_view
-from world.layout import DIRECTIONS
+from world.layout import DIRECTIONS, Room
 from world.scripts.hooks import run_hook
 from world.verb import Args, Text, Word, verb
 from world.view import Line, Result
@@ -32,9 +32,15 @@ async def go(call: Call, args: GoArgs) -> RoomView:
     for role in (exits[name].role, target.spec.role):
         if not call.may(role):
             raise Denied(f"The way {name} needs the {role} role.")
+    _check_membership(call, target)
     await call.world.change(call.entity, room=target.id, way=name)
     await run_hook(call, "on_enter")
     return room_view(call.world, call.entity)
+
+
+def _check_membership(call: Call, target: Room) -> None:
+    if not call.may_see(target):
+        raise Denied(f"{target.spec.title} is for members only. One of them can invite you.")
 
 
 class GotoArgs(Args):
@@ -50,6 +56,7 @@ async def goto(call: Call, args: GotoArgs) -> RoomView:
         advice = suggestion(args.room, list(layout.rooms)[:1000]) or " Try map, or search."
         raise NotFound(f"There is no room {shorten(args.room, 40)}.{advice}")
     if target.id != call.entity.room:
+        _check_membership(call, target)
         if not call.may_enter(target):
             raise Denied(f"{target.spec.title} is closed to a {call.role}.")
         await call.world.change(call.entity, room=target.id)
@@ -105,9 +112,8 @@ async def map_(call: Call, args: Args) -> Map:
         room = rooms[queue.popleft()]
         if room.id not in near:
             exits = {way: leads.to for way, leads in room.spec.exits.items()}
-            near[room.id] = MapRoom(
-                id=room.id, title=room.spec.title, exits=exits, verbs=[*room.verbs]
-            )
+            exits, verbs = (exits, [*room.verbs]) if call.may_see(room) else ({}, [])
+            near[room.id] = MapRoom(id=room.id, title=room.spec.title, exits=exits, verbs=verbs)
             queue.extend(exits.values())
     return Map(room=call.room.id, rooms=list(near.values()), total=len(rooms))
 

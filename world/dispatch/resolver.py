@@ -1,6 +1,7 @@
 """Which verb a line means, from where its speaker stands."""
 
 from collections.abc import Callable, Mapping
+from itertools import filterfalse, islice
 
 from engine.failures import Denied, Failure, NotHere, UnknownCommand, Usage
 from engine.text import shorten, suggestion
@@ -77,11 +78,12 @@ def unresolved(layout: Layout, room: Room, line: str) -> Failure:
         home.id: home.spec.title
         for name, rooms in layout.homes.items()
         if name.partition(" ")[0] == first
-        for home in rooms[:MAX_HOMES]
+        for home in islice(filterfalse(layout.is_private, rooms), MAX_HOMES)
     }
     if homes:
         places = ", ".join(f"{title} (goto {name})" for name, title in homes.items())
         return NotHere(f"{first} works only in: {places}.", data={"rooms": list(homes)})
-    known = {name.partition(" ")[0] for name in (*here, *layout.homes)} | room.spec.exits.keys()
+    public = (n for n, rooms in layout.homes.items() if not all(map(layout.is_private, rooms)))
+    known = {name.partition(" ")[0] for name in (*here, *public)} | room.spec.exits.keys()
     advice = suggestion(first, known) or " Type help for a list."
     return UnknownCommand(f"There is no command {shorten(first, 40)}.{advice}")

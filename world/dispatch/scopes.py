@@ -116,7 +116,7 @@ class Scopes:
             bound=lock,
             locked=lock is not None,
             engines=call.room.spec.search_engines,
-            cache=world.cache(call.room.id),
+            cache=None if call.session.afresh else world.cache(call.room.id),
             admit=partial(self._turns.take, call.entity.id, call.room.spec.rate_limit),
             on_progress=on_progress,
         )

@@ -145,6 +145,9 @@ class Steps:
         built_in = call.world.layout.everywhere.get(verb.name) is verb
         if nesting.captured and built_in and verb.word in _PERSONAL:
             raise Denied(f"What {verb.word} shows is yours alone, so {self._name} cannot use it.")
+        needs_account = verb.word in _PERSONAL or (verb.changes and verb.name not in _SPEAKING)
+        if call.session.scheduled and built_in and needs_account:
+            raise Denied(f"{verb.name} needs someone to type it, so a timed script cannot.")
         if verb.name in _SPEAKING:
             self.totals.say(len(placeholders.fill(str(typed))))
         with _nested(nesting):

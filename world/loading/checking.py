@@ -56,6 +56,7 @@ async def failed_tests(dispatcher: Dispatcher) -> list[Problem]:
     for name, room in world.layout.spec.rooms.items():
         for n, test in enumerate(room.tests):
             await world.change(tester.entity, room=name, role=test.role or room.role)
+            tester.entity.home = name if world.layout.is_private(world.layout.rooms[name]) else ""
             tester.heard.clear()
             async with canned(world, test.replies) as unanswered:
                 reply = await dispatcher.run_patiently(tester, test.type, PATIENCE_SECONDS)

@@ -14,7 +14,7 @@ from engine.search_providers.provider import Hit
 from engine.text import shorten
 from world.call import Call
 from world.reply import ADJUSTED
-from world.state.entity import LastSearch
+from world.state.entity import Finding, LastSearch
 from world.view import Card, Item, Line, Link, Picture, Result, View
 
 TITLE_COLUMN = 50
@@ -124,7 +124,8 @@ def show_hits(call: Call, query: str, found: Found, limit: int, start: int = 0) 
     if scope.cache and (known := scope.cache.recall(memo, count=False)):
         _, call.entity.last_search, hits = known[1]
         return cast(Hits, hits)
-    call.entity.last_search = LastSearch(scope.bound, tuple(hit.url for hit in found.hits[:end]))
+    shown = tuple(Finding(hit.url, hit.title, hit.published) for hit in found.hits[:end])
+    call.entity.last_search = LastSearch(scope.bound, shown)
     hits = Hits(
         query=query,
         before=scope.bound,

@@ -14,6 +14,7 @@ from engine.reading.excerpts import Excerpt, Passage, excerpt
 from engine.reading.page import Page, Status
 from engine.text import OneLine, one_line
 from world.call import Call
+from world.state.entity import Finding
 from world.verb import Args
 from world.view import Card, Line, Markdown, Result, View, pictures
 
@@ -187,6 +188,11 @@ async def show_asked(call: Call, page: Page, args: PageArgs, address: str = "") 
     return _show(call, await reading_of(call, page, args, address))
 
 
+def keep_for_pin(call: Call, view: PageView) -> None:
+    page = Finding(view.url, view.title, view.published or view.captured)
+    call.entity.last_page = (page, call.bound)
+
+
 def _show(call: Call, reading: Reading) -> PageView:
     view = reading.view()
     if view.status != "read":
@@ -194,6 +200,7 @@ def _show(call: Call, reading: Reading) -> PageView:
     if not view.text:
         whole = f'section "{view.section}" ends at' if view.section else "text has"
         raise Usage(f"The offset is past the end: the {whole} {reading.part.end} characters.")
+    keep_for_pin(call, view)
     if following := reading.following():
 
         async def rest(call: Call) -> PageView:

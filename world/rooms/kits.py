@@ -34,6 +34,8 @@ KITS = {
     "ground": "world.rooms.idea_room:ground_commands",
     "audit": "world.rooms.idea_room:audit_commands",
     "ideas": "world.rooms.idea_room:idea_commands",
+    "board": "world.sharing.board_kit:board_commands",
+    "watch": "world.sharing.watch_kit:watch_commands",
 }
 _ANY_TYPE = ConfigDict(arbitrary_types_allowed=True)
 

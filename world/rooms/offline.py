@@ -27,6 +27,6 @@ def _newspaper_room(call: Call) -> str | None:
     layout = call.world.layout
     for room in layout.rooms.values():
         mounts_it = f"corpus:{GAZETTE}" in room.spec.search_engines
-        if mounts_it and room.id != call.room.id and layout.open_to(call.role, room):
+        if mounts_it and room.id != call.room.id and call.may_enter(room):
             return room.id
     return None

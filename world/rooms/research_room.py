@@ -8,7 +8,7 @@ from engine.research import deep_search, pipeline
 from engine.research.brief import MAX_QUESTION_CHARS, Brief
 from world.call import Call
 from world.results.reports import DeepSearchReport, DossierReport
-from world.state.entity import LastSearch
+from world.state.entity import Finding, LastSearch
 from world.verb import Args, Bound, Text, Verb, verb
 
 Question = Annotated[Text, Field(max_length=MAX_QUESTION_CHARS, pattern=r"\S")]
@@ -27,7 +27,8 @@ async def research(call: Call, args: ResearchArgs) -> DossierReport:
     """Search, read, and quote the passages that bear on a question, each dated and cited."""
     brief = Brief(**args.model_dump(exclude={"before"}))
     dossier, _ = await pipeline.research(call.tools, brief)
-    call.entity.last_search = LastSearch(call.bound, tuple(s.url for s in dossier.sources))
+    cited = tuple(Finding(one.url, one.title, one.dated) for one in dossier.sources)
+    call.entity.last_search = LastSearch(call.bound, cited)
     return DossierReport(**dict(dossier)).or_failure()
 
 

@@ -13,6 +13,7 @@ from world.results.pages import (
     PageArgs,
     PageView,
     Reading,
+    keep_for_pin,
     not_read,
     reading_of,
     show_asked,
@@ -100,6 +101,7 @@ def _show_askeds(call: Call, readings: list[Reading]) -> Pages:
     if not first.text:
         longest = max(reading.part.end for reading in readings)
         raise Usage(f"The offset is past the end: the longest text has {longest} characters.")
+    keep_for_pin(call, first)
     if unfinished := [following for reading in readings if (following := reading.following())]:
 
         async def rest(call: Call) -> Pages:

@@ -119,10 +119,11 @@ class Outside:
         return [hit.model_dump(mode="json", include=fields) for hit in found.hits[:limit]]
 
     async def read(self, url: str, asof: str | None) -> dict[str, Any]:
-        call, more = self._call, self._call.more
+        call, more, last_page = self._call, self._call.more, self._call.entity.last_page
         with within(parse_instant(asof) if asof else None):
             view = show_page(call, await call.tools.reader.read(url), 0, MAX_PAGE_CHARS)
-        call.more = more  # The page is the script's to show, and not for `more`.
+        # The page is the script's to show, and not for `more` or `pin`.
+        call.more, call.entity.last_page = more, last_page
         return view.model_dump(mode="json", include={"url", "title", "text", "published"})
 
     async def call(self, connector: str, tool: str, arguments: dict[str, Any]) -> Any:

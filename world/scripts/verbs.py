@@ -29,6 +29,9 @@ def scripted_verbs(table: Table) -> Iterator[Found]:
     for place, word, command in table.commands():
         if command.code is None:
             continue
+        if command.every and table.room is None:
+            cause = f"The command {word} has `every`, but no room to run in."
+            yield Problem((*place, "every"), cause, "Move it to a room's `commands:`.")
         yield from _syntax((*place, "code"), command.code)
         try:
             yield place, _verb(word, command, table.room is None)

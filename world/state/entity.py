@@ -22,11 +22,23 @@ Continuation = Callable[[Any], Awaitable["Result"]]
 """It is passed the `Call` of the `more` that asks for it."""
 
 
+class Finding(NamedTuple):
+    """A hit or a page, as `pin` keeps it."""
+
+    url: str
+    title: str
+    date: datetime | None = None
+
+
 class LastSearch(NamedTuple):
     bound: datetime | None
-    urls: tuple[str, ...]
+    hits: tuple[Finding, ...]
     open: Callable[[Any, int, Any], Awaitable[Any]] | None = None
     """For hits that are no web pages. It is passed the `Call`, an index and the `PageArgs`."""
+
+    @property
+    def urls(self) -> tuple[str, ...]:
+        return tuple(hit.url for hit in self.hits)
 
 
 def _live(**default: Any) -> Any:
@@ -63,6 +75,8 @@ class Entity:
     sight: tuple[object, ...] = _live(default=())
     """Its last view of its room, with what that view depends on."""
     last_search: LastSearch | None = _live(default=None)
+    last_page: tuple[Finding, datetime | None] | None = _live(default=None)
+    """With the bound under which it was read."""
     more: tuple[datetime | None, Continuation] | None = _live(default=None)
 
     def __post_init__(self) -> None:

@@ -70,6 +70,7 @@ async def list_(call: Call, args: Args, roster: Roster) -> AgentList:
             persona=post.spec.persona,
         )
         for key, post in sorted(roster.posts.items())
+        if call.whereabouts(post.room) == post.room
     ]
     return AgentList(agents=views)
 

@@ -129,7 +129,8 @@ class Resident(Session):
     async def _take_turn(self, question: Question) -> None:
         await self.settle()
         world, entity, speaker = self._world, self.entity, question.speaker
-        entity.last_search = entity.more = None  # They were for another speaker, and their bound.
+        # They were for another speaker, and their bound.
+        entity.last_search = entity.last_page = entity.more = None
         bound = earliest(question.bound, self._lock(speaker), self._lock(entity))
         question = replace(question, bound=bound)
         attributes = {

@@ -16,6 +16,7 @@ from toolrooms_agents.residents.memory import Exchange
 from world.call import Call
 from world.dispatch.tool_schemas import by_tool_name, tool_description, tool_inputs
 from world.layout import Layout, Room
+from world.sharing.watches import is_for_watches
 from world.spec import AgentSpec
 from world.state.entity import Entity
 from world.verb import Verb
@@ -52,9 +53,12 @@ def budget(spec: AgentSpec) -> float:
 
 
 def tool_verbs(layout: Layout, room: Room) -> dict[str, Verb]:
-    """The room's verbs that a player may use, by names that a model may call."""
-    verbs = [verb for verb in room.verbs.values() if verb.needs == "player"]
-    verbs = verbs[: MAX_TOOLS - len(FOLLOW_UPS)]
+    """The room's verbs that a player may use, by names that a model may call.
+
+    Not watches, which would outlast the question and its asker's time lock.
+    """
+    verbs = [v for v in room.verbs.values() if v.needs == "player" and not is_for_watches(v)]
+    verbs = sorted(verbs, key=lambda verb: verb.yields)[: MAX_TOOLS - len(FOLLOW_UPS)]
     if any(verb.tool for verb in verbs):
         verbs += [layout.everywhere[name] for name in FOLLOW_UPS if name not in room.verbs]
     return by_tool_name(verbs, "__")

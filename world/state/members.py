@@ -1,0 +1,62 @@
+"""Who is a member of which room: its `members:`, and the invitations since."""
+
+import asyncio
+from collections.abc import Iterable
+
+from engine.storage.store import Store
+from world.spec import RoomSpec
+from world.state.records import fields_of, versioned
+
+_TABLE = "member"
+
+
+class Members:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._changed: dict[str, dict[str, str | None]] = {}
+        """For each room and entity, who invited them; None for a named member who was put out."""
+        for key, record in store.items((_TABLE,)):
+            self._changed.setdefault(key[1], {})[key[2]] = fields_of(key, record)["invited_by"]
+
+    def has(self, room: str, spec: RoomSpec, entity_id: str) -> bool:
+        changed = self._changed.get(room, {})
+        if entity_id in changed:
+            return changed[entity_id] is not None
+        return entity_id in (spec.members or ())
+
+    def of(self, room: str, spec: RoomSpec) -> list[str]:
+        names = {*(spec.members or ()), *self._changed.get(room, ())}
+        return sorted(name for name in names if self.has(room, spec, name))
+
+    def invited_by(self, room: str, entity_id: str) -> str | None:
+        return self._changed.get(room, {}).get(entity_id)
+
+    async def add(self, room: str, spec: RoomSpec, entity_id: str, by: str) -> None:
+        await self._set(room, entity_id, by, differs=entity_id not in (spec.members or ()))
+
+    async def remove(self, room: str, spec: RoomSpec, entity_id: str) -> None:
+        await self._set(room, entity_id, None, differs=entity_id in (spec.members or ()))
+
+    async def forget(self, entity_id: str, rooms: Iterable[tuple[str, RoomSpec]]) -> None:
+        """Whoever next takes the name is a member of nothing, and has invited nobody."""
+        for room, changed in list(self._changed.items()):
+            for guest, by in list(changed.items()):
+                if by is not None and entity_id in (guest, by):
+                    await self._set(room, guest, "", differs=guest != entity_id)
+        for room, spec in rooms:
+            if entity_id in (spec.members or ()):
+                await self.remove(room, spec, entity_id)
+
+    async def _set(self, room: str, entity_id: str, by: str | None, differs: bool) -> None:
+        """Only a difference from `members:` is kept, so a name taken off that list is out."""
+
+        async def commit() -> None:
+            key, changed = (_TABLE, room, entity_id), self._changed.setdefault(room, {})
+            if differs:
+                await self._store.put(key, versioned({"invited_by": by}))
+                changed[entity_id] = by
+            else:
+                await self._store.delete(key)
+                changed.pop(entity_id, None)
+
+        await asyncio.shield(commit())

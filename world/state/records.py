@@ -1,0 +1,21 @@
+"""Records that carry their own format version, for tables that are newer than the store's."""
+
+from typing import Any
+
+from engine.storage.store import Key, StoreError
+
+FORMAT = 1
+
+
+def versioned(fields: dict[str, Any]) -> dict[str, Any]:
+    return {"format": FORMAT, **fields}
+
+
+def fields_of(key: Key, record: dict[str, Any]) -> dict[str, Any]:
+    """Raises StoreError for a record from a later release."""
+    if record["format"] > FORMAT:
+        raise StoreError(
+            f"The record {'/'.join(key)} has format {record['format']}, which is newer than this "
+            f"release reads ({FORMAT}). Upgrade Toolrooms. Nothing was changed."
+        )
+    return {name: value for name, value in record.items() if name != "format"}
