@@ -53,7 +53,8 @@ async def create(call: Call, args: CreateArgs, personal: PersonalMacros) -> Said
         raise TooLarge(f"A macro may have at most {MAX_OPTIONS} options.")
     macro.check_plan(finder(layout, call.room, {**own, name: macro.verb}))
     await personal.put(call.entity, macro)
-    hidden = f" In this room, the room's own {name} wins." if name in call.room.verbs else ""
+    loses = name in call.room.verbs and not call.room.verbs[name].yields
+    hidden = f" In this room, the room's own {name} wins." if loses else ""
     return Said(text=f"{'Replaced' if name in own else 'Made'} {macro.verb.usage}.{hidden}")
 
 
@@ -177,7 +178,7 @@ async def publish(
     macro = shared_macro(own.name, spec, own.body, call.entity.id)
     await _check_tools(connectors, macro)
     there = published.rooms.get(room.id, {})
-    in_use = {name.partition(" ")[0] for name in room.verbs} - there.keys()
+    in_use = {one.word for one in room.verbs.values() if not one.yields} - there.keys()
     if macro.name in {*in_use, *room.spec.macros, *room.spec.exits}:
         raise Usage(f"{room.id} already has a verb or an exit {macro.name}. Pick another name.")
     if macro.name in call.world.layout.words:

@@ -90,6 +90,9 @@ class Layout:
 
     def _room(self, name: str, spec: RoomSpec) -> Room:
         verbs, problems = self._fill(Table(self.spec, self.file, self.words, name, spec))
+        for verb in [verb for verb in verbs.values() if verb.yields]:
+            if (theirs := self.everywhere.get(verb.word)) and not theirs.yields:
+                del verbs[verb.name]
         known = self.spec.connectors
         for n, connector in enumerate(spec.connectors):
             if connector not in known:

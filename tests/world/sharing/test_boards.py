@@ -156,6 +156,11 @@ async def test_a_resident_reads_and_writes_under_its_askers_lock(pair, upstream)
     assert "by Clerk, 2024-01-01" in shown and "the outcome" not in shown
 
 
+async def test_a_macro_of_the_whole_world_wins_too(game):
+    await game.start(yaml="start: a\nmacros: {note: say $*}\nrooms: {a: {title: A, tools: [board]}}")
+    assert (await (await game.join("Ada"))("note hello")).text == 'You say, "hello"'
+
+
 @pytest.mark.parametrize("word", ["note", "pin", "board", "watch", "invite", "notebook", "unpin"])
 async def test_what_users_had_already_named_so_still_wins(game, word):
     kits = "tools: [board, watch]"

@@ -13,7 +13,8 @@ def blocks(language):
 
 async def test_the_sessions_play(game):
     await game.start(yaml=blocks("yaml")[0])
-    ada, _ = await game.wire("Ada"), await game.wire("Bob")
+    ada = await game.wire("Ada")
+    await game.server.world.accounts.create("Bob")
     steps = re.findall(r"^> (.*)\n(.*)", "".join(blocks("text")), re.M)
     assert len(steps) > 15
     for typed, expected in steps:

@@ -86,7 +86,7 @@ async def test_a_source_that_keeps_failing_is_named_once(pair, later, upstream):
     ("room", "take", "give_back", "told"),
     [
         ("desk", "ban Bob", "unban Bob", 0),
-        ("shop", "revoke Bob builder", "grant Bob builder", 1),
+        ("shop", "grant Bob player", "grant Bob builder", 1),
         ("team", "uninvite Bob room:team", "invite Bob room:team", 1),
         ("desk", "timelock Bob 2020-01-01", "timelock Bob off", 0),
     ],
