@@ -59,6 +59,7 @@ async def test_it_searches_and_cites_only_what_it_was_given(game):
     assert not any(part in answer for part in ("fake", "doi", "[3]"))
     first, second = sent(game)
     verbs = (await ada("look")).data["verbs"]
+    verbs = [name.replace(" ", "__") for name in verbs if not name.startswith("watch ")]
     tools = {tool["function"]["name"]: tool["function"] for tool in first["tools"]}
     assert list(tools) == [*verbs, "read", "more"]
     assert tools["find"]["parameters"]["required"] == ["query"]

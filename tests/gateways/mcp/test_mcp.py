@@ -65,10 +65,14 @@ async def connect(ada, game, revision):
     return partial(mcp_client, game.server.http_port, await agent_token(game), revision=revision)
 
 
+async def tool_names(player):
+    return [name.replace(" ", "_") for name in (await player("look")).data["verbs"]]
+
+
 async def test_a_room_lists_exactly_its_verbs_and_a_call_walks_there(connect, ada):
     async with connect("/mcp/rooms/library") as library:
         tools = {tool.name: tool for tool in (await library.list_tools()).tools}
-        assert list(tools) == (await ada("look")).data["verbs"]
+        assert list(tools) == await tool_names(ada)
         find = tools["find"]
         assert {"query", "before", "engine", "limit"} <= find.input_schema["properties"].keys()
         assert find.description.startswith("Search") and find.annotations.read_only_hint
@@ -77,6 +81,9 @@ async def test_a_room_lists_exactly_its_verbs_and_a_call_walks_there(connect, ad
         assert "Next:" not in reply.text
         assert (await ada("look")).data["present"] == ["Librarian", "Scout"]
         assert (await call(library, "sources")).ok
+        assert (await call(library, "pin", {"number": 1})).ok
+        assert (await call(library, "unpin", {"entry": 1})).data["removed"]
+        assert (await call(library, "watch_list")).data["watches"] == []
 
         failed = await call(library, "find", {"before": "2021-01-01"})
         assert failed.code == "usage"
@@ -257,6 +264,6 @@ async def test_the_typescript_sdk(ada, game):
     done = await execute(node, folder / "client.mjs", base, await agent_token(game))
     assert done.status == 0, done.err
     seen = json.loads(done.out)
-    assert seen["tools"] == (await ada("look")).data["verbs"] and seen["errors"] == []
+    assert seen["tools"] == await tool_names(ada) and seen["errors"] == []
     assert "tides Å" in seen["found"]["content"][0]["text"] and seen["failed"]["isError"]
     assert seen["look"]["structuredContent"]["data"]["room"] == "library"
