@@ -71,6 +71,10 @@ class SealedWorld(World):
     def time_lock(self, entity: Entity, room: Room) -> datetime | None:
         return earliest(self.layout.spec.asof, room.spec.asof, entity.timelock)
 
+    def barred(self, entity: Entity, layout: Layout) -> frozenset[str]:
+        """A visitor is a member of nothing, whether the file or an edit closed the room."""
+        return layout.for_members | self._live.layout.for_members
+
     def attach(self, session: Session) -> None:
         session.complete = True
         session.entity.sessions.append(session)

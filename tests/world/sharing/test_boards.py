@@ -157,7 +157,9 @@ async def test_a_resident_reads_and_writes_under_its_askers_lock(pair, upstream)
 
 
 async def test_a_macro_of_the_whole_world_wins_too(game):
-    await game.start(yaml="start: a\nmacros: {note: say $*}\nrooms: {a: {title: A, tools: [board]}}")
+    await game.start(
+        yaml="start: a\nmacros: {note: say $*}\nrooms: {a: {title: A, tools: [board]}}"
+    )
     assert (await (await game.join("Ada"))("note hello")).text == 'You say, "hello"'
 
 
