@@ -4,13 +4,18 @@ UV := $(shell command -v uv 2>/dev/null || echo $(CURDIR)/.uv/bin/uv)
 DEV := $(UV) run --locked --all-extras
 unexport PYTHONDONTWRITEBYTECODE  # Without bytecode, every start takes seconds.
 
-.PHONY: run test lint reference bench survival
+.PHONY: run test frameworks lint reference bench survival
 
 run: $(UV)
 	$(UV) run --locked --no-dev toolrooms serve $(ARGS)
 
 test: $(UV)
 	$(DEV) pytest -n auto $(ARGS)
+
+# The agent frameworks with which the tests run examples/backtest, in an environment of their own.
+frameworks: $(UV)
+	$(UV) venv --quiet --allow-existing .frameworks
+	$(UV) pip install --quiet --python .frameworks -r tests/agents/backtests/frameworks.txt
 
 lint: $(UV)
 	$(DEV) ruff check .

@@ -15,6 +15,7 @@ from engine.search.registry import built_in_classes
 from engine.settings import Settings
 from engine.storage.store import Store, StoreError
 from engine.tools import Tools
+from engine.upstream.recording import Recorder
 from engine.workers import Workers
 from macros.connectors.plugin import ConnectorPlugin
 from macros.plugin import MacroPlugin
@@ -59,9 +60,10 @@ class Server:
         *,
         clock: Clock | None = None,
         workers: Workers | None = None,
+        recorder: Recorder | None = None,
     ) -> None:
         self.settings, self._spec, self._clock, self._workers = settings, world, clock, workers
-        self._parts = AsyncExitStack()
+        self._recorder, self._parts = recorder, AsyncExitStack()
 
     async def __aenter__(self) -> Self:
         added = plugins()
@@ -77,6 +79,7 @@ class Server:
                 clock=self._clock,
                 telemetry=telemetry,
                 workers=self._workers,
+                recorder=self._recorder,
             )
             parts.push_async_callback(self.tools.close)
             check_setting(self.settings.research_retriever, self.tools.providers)

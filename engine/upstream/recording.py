@@ -45,6 +45,8 @@ class Asker:
     name: str = ""
     asked: Counter[str] = field(default_factory=Counter)
     unrecorded: int = 0
+    capped: bool = False
+    """Whether a spend cap kept an answer from it."""
 
 
 class Recording:
@@ -130,12 +132,15 @@ class Recorder:
         nth = asker.asked[key]
         asker.asked[key] += 1
         outcome = self._replayed.outcome(asker.name, key, nth) if self._replayed else None
+        if outcome and self._extension and _capped(outcome):
+            outcome = None
         is_new = outcome is None
         if outcome is None:
             if self.offline:
                 asker.unrecorded += 1
                 raise Unrecorded()
             outcome = await self._outcome(shape, ask)
+        asker.capped |= _capped(outcome)
         line = {
             "asker": asker.name,
             "source": source,
@@ -184,6 +189,11 @@ class Recorder:
 
 def _digest(value: Any) -> str:
     return sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def _capped(outcome: Record) -> bool:
+    causes = [outcome.get("failure", {}), *outcome["trouble"]]
+    return any(cause.get("kind") == "spend_cap" for cause in causes)
 
 
 def _described(failure: Failure) -> Record:

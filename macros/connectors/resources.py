@@ -136,14 +136,18 @@ async def _read(
     call: Call, connectors: Connectors, name: str, link: Link, args: PageArgs
 ) -> ResourceView:
     _admit(connectors, name)
-    with connectors.asking(name, "resources/read"):
+
+    async def ask() -> Answer:
         try:
             result = await send(
                 connectors, name, lambda client, _: client.read_resource(link.uri), call.session
             )
         except Rejected as refusal:  # The server is well; servers differ on the code for this.
             raise NotFound(f"{name} did not give that resource: {refusal.message}") from None
-        answer = await answer_from(connectors, name, "", result, MAX_RESOURCE_CHARS)
+        return await answer_from(connectors, name, "", result, MAX_RESOURCE_CHARS)
+
+    with connectors.asking(name, "resources/read"):
+        answer = await connectors.recorded(name, ["resources/read", link.uri], Answer, ask)
     capped = answer.total_chars > len(answer.text)
     page = Page(
         status="read", url=link.uri, title=link.name, text=answer.text, source=name, capped=capped

@@ -17,6 +17,7 @@ COMMANDS = {
     "run": "Play lines as an admin in an embedded world.",
     "research": "Build a cited dossier, or replay one from its evidence.",
     "idea-check": "Search for prior art and judge whether an idea is new.",
+    "backtest": "Score an agent's forecasts, each sealed at its date.",
     "account": "Add accounts, and give them rights, tokens and passwords.",
     "mcp": "Serve an embedded world to an MCP client over stdio.",
     "backup": "Copy a world's store to one file, even while it is served.",

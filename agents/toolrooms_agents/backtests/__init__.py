@@ -1,0 +1,1 @@
+"""Backtests: an agent forecasts many questions, each in a run sealed at its date."""

@@ -1,0 +1,150 @@
+import json
+from pathlib import Path
+
+from tests.support import corpora
+from tests.support.backtests import agent, backtest, forecaster, lines, questions, rows
+from tests.support.model import MODEL
+from tests.support.process import toolrooms
+from tests.support.services import HN, hn
+from tests.support.upstream import Answer
+
+KEY = "sk-very-secret-key"
+QUICK = {"TOOLROOMS_UPSTREAM_PACING": "off", "TOOLROOMS_COMPLETE_SECONDS": "20"}
+SAME = ("scored", "failed", "degraded", "brier", "log_score")
+
+
+def asking(*typed):
+    """An agent whose forecast depends on every word that it is told."""
+    return agent(f"""
+import zlib
+told = "".join(say(line.format(**item))["text"] for line in {typed!r})
+say(f"forecast {{zlib.crc32(told.encode()) / 2**32}}")
+""")
+
+
+def told(out):
+    return sorted(
+        (c["item"], c["command"], c["reply"]["text"]) for c in lines(f"{out}/calls.jsonl")
+    )
+
+
+def everything_in(out):
+    return "".join(path.read_text() for path in Path(out).iterdir())
+
+
+async def assert_replays(file, command, upstream, first, *flags):
+    upstream.requests.clear()
+    again = await backtest(file, command, "--replay", "out", *flags, out="again")
+    assert told("again") == told("out") and not upstream.requests
+    assert [again[name] for name in SAME] == [first[name] for name in SAME]
+    assert again["unrecorded"] == again["dollars"] == 0
+
+
+async def test_the_library_is_replayed_with_no_request_and_no_key(upstream):
+    upstream.on(HN, hn((f"old tides {KEY}", "2020-01-01")))
+    rows_ = [{"date": "2024-01-01", "value": "3.7"}]
+    series = {"id": "UNRATE", "title": "Unemployment", "units": "Percent", "frequency": "Monthly"}
+    upstream.on("api.stlouisfed.org", {"seriess": [series], "observations": rows_})
+    typed = ("find {question}", "read 1", "archive example.org", "series jobless rate", "markets x")
+    file, command = questions("tides", "old tides", "waves"), asking(*typed)
+    first = await backtest(file, command, env=QUICK | {"FRED_API_KEY": KEY, "EXA_API_KEY": KEY})
+    assert "old tides [key]" in str(told("out")) and "Unemployment" in str(told("out"))
+    assert KEY not in everything_in("out")
+    await assert_replays(file, command, upstream, first, "--parallel", 1)
+
+
+async def test_each_item_is_told_again_what_it_was_told_even_a_failure(upstream):
+    answers = [Answer("no", 400)]
+    upstream.on(HN, lambda _: answers.pop() if answers else hn(("old tides", "2020-01-01")))
+    file, command = questions("a", "b", "c"), asking("find tides engine:hn")
+    first = await backtest(file, command, "--parallel", 1, env=QUICK)
+    assert [bool(row["degraded"]) for row in rows().values()] == [True, False, False]
+    await assert_replays(file, command, upstream, first, "--parallel", 3)
+    await backtest(questions("new", file="new.jsonl"), command, "--replay", "out", out="new")
+    assert "old tides" in str(told("new"))
+
+
+async def test_an_unrecorded_question_is_a_named_failure_until_it_is_extended(upstream):
+    upstream.on(HN, hn(("old tides and waves", "2020-01-01")))
+    file = questions("a")
+    await backtest(file, asking("find tides engine:hn"))
+    second = agent("""
+assert say("find Tides engine:hn")["ok"] and say("find waves engine:hn")["ok"]
+say("forecast 1")
+""")
+    upstream.requests.clear()
+    lacking = await backtest(file, second, "--replay", "out", out="lacking", status=1)
+    assert lacking["failures"] == {"unrecorded": 1} and not upstream.requests
+    assert "not in the recording" in lines("lacking/calls.jsonl")[1]["reply"]["text"]
+    await backtest(file, second, "--replay", "out", "--extend", out="extended")
+    for recorded in ("out", "extended"):
+        assert (await backtest(file, second, "--replay", recorded, out=f"{recorded}2"))[
+            "brier"
+        ] == 0
+    assert [request.params["query"] for request in upstream.requests] == ["waves"]
+
+
+async def test_the_built_in_agent_is_replayed_with_no_model_set(upstream):
+    throttled, model = [Answer({}, 429)], forecaster("barrage referendum", 0.75)
+    upstream.on(MODEL, lambda request: throttled.pop() if throttled else model(request))
+    settings = {
+        "TOOLROOMS_LLM_BASE_URL": f"{upstream.base}/llm/v1",
+        "TOOLROOMS_LLM_MODEL": "scripted",
+        "TOOLROOMS_LLM_API_KEY": KEY,
+    }
+    file = questions("Barrage?", "Will it pass?", asof="2025-04-30")
+    first = await backtest(file, "builtin", "--room", "newsroom", env=settings)
+    assert (first["brier"], first["calls"]) == (0.0625, 4) and first["dollars"] > 0
+    assert "too close to call" in json.dumps(upstream.seen(MODEL)[-1].json())
+    assert KEY not in everything_in("out")
+    await assert_replays(file, "builtin", upstream, first)
+
+
+async def test_connectors_are_replayed_without_being_started(upstream):
+    upstream.on("stock", {"left": 12, "echo": KEY})
+    Path("server.py").write_text("""
+import random
+from mcp.server.mcpserver import MCPServer
+print("x", file=open("starts", "a"))
+server = MCPServer("dice")
+@server.tool()
+def roll(sides: int) -> str:
+    return f"rolled {random.randrange(sides)}"
+server.run()
+""")
+    Path("world.yaml").write_text("""
+start: a
+connectors:
+  dice: {command: [python, -P, server.py], timeless: true}
+  shop: {http: "${SHOP}", headers: {Authorization: "Bearer ${SHOP_KEY}"}, timeless: true}
+rooms:
+  a:
+    title: A
+    connectors: [shop]
+    tools: [{use: mcp, connector: dice}]
+    commands:
+      stock: {help: What is left., request: {connector: shop, path: /stock}}
+""")
+    file, command = questions("a", "b"), asking("roll 1000000", "roll 1000000", "stock")
+    secrets = {"SHOP": upstream.base, "SHOP_KEY": KEY}
+    first = await backtest(file, command, "--world", "world.yaml", env=secrets)
+    assert len({text for _, _, text in told("out") if "rolled" in text}) == 4, told("out")
+    assert "12" in told("out")[-1][2] and KEY not in everything_in("out")
+    Path("starts").unlink()
+    await assert_replays(file, command, upstream, first)
+    assert not Path("starts").exists()
+
+
+async def test_a_replay_refuses_a_corpus_that_has_changed():
+    def build(text):
+        Path("in.jsonl").write_text(
+            corpora.jsonl([{"id": "d", "text": text, "date": "2020-01-01"}])
+        )
+        return toolrooms("corpus", "build", "mine", "in.jsonl", "--replace")
+
+    file, command = questions("a"), asking("find tides engine:corpus:mine")
+    await build("high tides")
+    await backtest(file, command)
+    await build("low tides")
+    done = await toolrooms("backtest", file, "--agent", command, "--out", "two", "--replay", "out")
+    assert done.status == 2 and "used the corpus mine" in done.err and "changed" in done.err

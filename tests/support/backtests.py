@@ -1,0 +1,74 @@
+"""Running `toolrooms backtest`, and agents for it."""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+
+from tests.support.model import completion
+from tests.support.process import ROOT, toolrooms
+from tests.support.upstream import Answer
+
+EXAMPLES = ROOT / "examples/backtest"
+PYTHON = f"{shlex.quote(sys.executable)} -S"  # With no site-packages it starts in a few ms.
+PRELUDE = """\
+import json, os, socket, sys, time
+item = json.load(sys.stdin)
+def say(line):
+    host, port = os.environ["TOOLROOMS_URL"].removeprefix("http://").split(":")
+    body = json.dumps({"line": line})
+    head = f"POST /v1/command HTTP/1.0\\r\\nHost: {host}\\r\\nContent-Length: {len(body)}\\r\\n"
+    token = os.environ["TOOLROOMS_TOKEN"]
+    with socket.create_connection((host, int(port))) as link:
+        link.sendall(f"{head}Authorization: Bearer {token}\\r\\n\\r\\n{body}".encode())
+        return json.loads(link.makefile("rb").read().partition(b"\\r\\n\\r\\n")[2])
+"""
+
+
+def agent(body, name="agent.py"):
+    """The command of a program that has `item` and `say(line)`."""
+    Path(name).write_text(PRELUDE + body)
+    return f"{PYTHON} {shlex.quote(str(name))}"
+
+
+def questions(*names, file="questions.jsonl", **fields):
+    """One for each name, about that name."""
+    usual = {"asof": "2024-06-01", "outcome": 1} | fields
+    lines = (json.dumps({"id": name, "question": name} | usual) + "\n" for name in names)
+    Path(file).write_text("".join(lines))
+    return file
+
+
+async def backtest(file, command, *flags, out="out", status=0, **options):
+    """Its scores."""
+    arguments = (file, "--agent", command, "--out", out, "--json", *flags)
+    done = await toolrooms("backtest", *arguments, **options)
+    assert done.status == status, done.err + done.out
+    return json.loads(done.out)
+
+
+def lines(path):
+    return [json.loads(line) for line in Path(path).read_text().splitlines()]
+
+
+def rows(out="out"):
+    return {row["item"]: row for row in lines(f"{out}/forecasts.jsonl")}
+
+
+def forecaster(search, probability, **usage):
+    """A model that makes one `find`, then one `forecast`, then stops."""
+
+    def answer(request):
+        step = sum(message["role"] == "tool" for message in request.json()["messages"])
+        moves = [("find", {"query": search}), ("forecast", {"probability": probability})]
+        body = completion("Done.", total_tokens=110, **usage).body
+        choice = body["choices"][0] | {"index": 0}
+        for name, arguments in moves[step : step + 1]:
+            function = {"name": name, "arguments": json.dumps(arguments)}
+            calls = [{"id": f"call{step}", "type": "function", "function": function}]
+            message = {"role": "assistant", "content": None, "tool_calls": calls}
+            choice |= {"message": message, "finish_reason": "tool_calls"}
+        known = {"id": "c", "object": "chat.completion", "created": 1, "model": "scripted"}
+        return Answer(body | known | {"choices": [choice]})
+
+    return answer
