@@ -72,8 +72,8 @@ class SealedWorld(World):
         return earliest(self.layout.spec.asof, room.spec.asof, entity.timelock)
 
     def barred(self, entity: Entity, layout: Layout) -> frozenset[str]:
-        """A visitor is a member of nothing, whether the file or an edit closed the room."""
-        return layout.for_members | self._live.layout.for_members
+        """A visitor is a member only of the room in which an admin opened its run."""
+        return layout.for_members - {entity.home}
 
     def attach(self, session: Session) -> None:
         session.complete = True

@@ -1,9 +1,13 @@
 """A room with members, from outside and from inside."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
+from mcp import MCPError
 
+from gateways.browser.panel import panel
+from tests.support.doors import Http, agent_token, call, mcp_client
 from tests.support.every_door import DOORS, scout_at
 from tests.support.process import toolrooms
 
@@ -77,6 +81,26 @@ async def test_nothing_shows_to_others_even_a_builder_left_standing_there(three,
         assert (await eve(line)).code == "denied", line
     await eve("goto hall")
     assert "zebra plan" not in (await eve("build export")).text
+
+
+async def test_the_rooms_own_mcp_server_and_the_pages_panel_show_nothing(three, game):
+    token = await agent_token(game)
+    async with mcp_client(game.server.http_port, token, "/mcp/rooms/team") as client:
+        with pytest.raises(MCPError, match="members only"):
+            await client.list_tools()
+        assert (await call(client, "board")).code == "denied"
+        await three[1]("invite Scout")
+        assert (await call(client, "board")).ok
+    shown = json.dumps(panel(game.server.dispatcher, game.server.world.entities["eve"]))
+    assert "Team" in shown and "annex" not in shown
+
+
+@pytest.mark.parametrize(("room", "code"), [("hall", "denied"), ("team", None)])
+async def test_a_runs_visitor_enters_only_if_opened_there_and_has_no_board(three, game, room, code):
+    run = await game.server.runs.open(datetime(2025, 1, 1, tzinfo=UTC), room)
+    async with Http(game.server.http_port, run.token) as visitor:
+        assert (await visitor("goto annex")).code == code
+        assert (await visitor("board")).code == (await visitor("notebook")).code == "denied"
 
 
 async def test_a_non_members_macro_opens_nothing(three):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.backends import TAVILY, configured, listed, rows
 from tests.support.services import DUCKDUCKGO
 
 WORLD = """
@@ -140,6 +141,19 @@ async def test_it_takes_its_owners_turn_at_the_rate_limit(game, web, later):
     await bob(ADD)
     await later(hours=1)
     assert (await bob("search waves engine:duckduckgo")).code == "rate_limited"
+
+
+async def test_it_stops_at_its_owners_spend_cap(game, later, upstream):
+    upstream.on(TAVILY, listed(rows("a")))
+    await game.start(yaml=WORLD, **configured(upstream, "tavily"), entity_spend_cap=0.02)
+    await game.join("Ada")
+    bob = await game.join("Bob", "desk")
+    await bob("watch add tides engine:tavily every:1h")
+    for _ in range(4):
+        await later(hours=1)
+    assert len(upstream.seen(TAVILY)) == 2
+    assert (await bob("search waves engine:tavily")).code == "spend_cap"
+    assert "cap" in (await mail(bob))[0]
 
 
 async def test_bad_watches_are_refused_and_a_removed_account_leaves_none(pair, later, game):
