@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from engine.failures import TooLarge, Usage
 from world.dispatch.placeholders import PLACEHOLDER, Placeholders
+from world.dispatch.resolver import MARKS
 from world.dispatch.schema_arguments import JSON_OBJECT
 from world.dispatch.templates import NAME, REFERENCE, Reference, as_text
 
@@ -117,7 +118,7 @@ def read_body(text: str, composing: bool) -> Body:
     for step in _steps(text, composing):
         if len(steps) == MAX_STEPS:
             raise TooLarge(f"A macro may have at most {MAX_STEPS} steps.")
-        if _MARK in step.outline.split()[0] and step.outline[0] != "'":
+        if _MARK in step.outline.split()[0] and step.outline[0] not in MARKS:
             raise Usage("A step must begin with a verb: an argument cannot choose what runs.")
         steps.append(step)
     if not steps:

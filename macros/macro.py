@@ -83,7 +83,15 @@ class Macro:
         if steps.outermost:
             layout = call.world.layout
             self.check_plan(finder(layout, call.room, layout.own_verbs(call.entity)))
-        return await Run(call, steps, values, self.published, self.options).through(self.body)
+        body = self._continued(given) if self.signature.alias else self.body
+        return await Run(call, steps, values, self.published, self.options).through(body)
+
+    def _continued(self, given: Given | Args) -> Body:
+        """What came by name, or as another macro's argument, stays text."""
+        if isinstance(given, Args) or given.named is not None or given.placeholders.values:
+            return self.body
+        *first, last = self.body.steps
+        return Body(self.text, (*first, replace(last, parts=(*last.parts[:-1], given.line))))
 
     def _bind(self, call: Call, given: Given | Args) -> Mapping[str, str | Typed]:
         if isinstance(given, Args):

@@ -24,6 +24,8 @@ class Signature:
     """By slot."""
     heads: list[str]
     """Each step's first words, which are enough to tell what it runs."""
+    alias: bool = False
+    """Its one parameter is the `$*` that ends it, where a typed line goes on, options and all."""
 
     @classmethod
     def of(cls, body: Body) -> "Signature":

@@ -1,6 +1,7 @@
-"""`macro create|list|show|delete|publish|unpublish`."""
+"""`macro create|list|show|delete|publish|unpublish`, and `alias`."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
@@ -26,6 +27,7 @@ from world.verb import Args, Text, Word, verb
 from world.view import Line, Result, Said, table
 
 MAX_OPTIONS = 40
+_DEFINITION = re.compile(r"([^\s=]*)\s*=?\s*(.*)", re.DOTALL)
 
 
 class CreateArgs(Args):
@@ -44,11 +46,18 @@ async def create(call: Call, args: CreateArgs, personal: PersonalMacros) -> Said
     repeats a step:
     macro create links let hits = find $*; each hit in hits.results: say ${hit.url}
     """
+    return await _make(call, args.name, args.body, personal)
+
+
+async def _make(
+    call: Call, name: str, body: str, personal: PersonalMacros, *, alias: bool = False
+) -> Said:
     typed_directly(call)
-    layout, name = call.world.layout, args.name.lower()
+    layout, name = call.world.layout, name.lower()
     check_name(name, layout.words)
     own = personal.verbs(call.entity)
-    macro = Macro.of(name, body_among(args.body, {*own, *layout.words, *call.room.verbs}))
+    macro = Macro.of(name, body_among(body, {*own, *layout.words, *call.room.verbs}))
+    macro = replace(macro, signature=replace(macro.signature, alias=alias))
     if len(macro.signature.options) > MAX_OPTIONS:
         raise TooLarge(f"A macro may have at most {MAX_OPTIONS} options.")
     macro.check_plan(finder(layout, call.room, {**own, name: macro.verb}))
@@ -131,6 +140,27 @@ async def delete(call: Call, args: NameArgs, personal: PersonalMacros) -> Said:
     typed_directly(call)
     await personal.delete(call.entity, name := args.name.lower())
     return Said(text=f"Deleted {name}.")
+
+
+class AliasArgs(Args):
+    definition: Text = ""
+
+
+@verb("alias", changes=True, private=True, yields=True)
+async def alias(call: Call, args: AliasArgs, personal: PersonalMacros) -> Result:
+    """Give a command a short name: `alias f find`.
+
+    What you type after the name is added, options too, unless the command has its own $1 or $*.
+    `alias` lists yours, `alias NAME` shows one, and `unalias NAME` deletes it. An alias is a macro.
+    """
+    name, command = _DEFINITION.findall(args.definition)[0]
+    if not name:
+        return await list_.handler(call, Args(), personal)
+    if not command:
+        return await show.handler(call, NameArgs(name=name), personal)
+    if "$" in command or command.endswith(";"):
+        return await _make(call, name, command, personal)
+    return await _make(call, name, f"{command} $*", personal, alias=True)
 
 
 class RoomArgs(Args):
@@ -246,4 +276,4 @@ async def unpublish(call: Call, args: RoomArgs, published: Published) -> Said:
     return Said(text=f"{name} is no longer a verb in {room.id}.")
 
 
-VERBS = (create, list_, show, delete, publish, unpublish)
+VERBS = (create, list_, show, delete, publish, unpublish, alias)

@@ -13,7 +13,7 @@ from world.world import World
 
 MAX_ATTEMPTS = 10
 _GIVING_UP = "Too many attempts. Goodbye."
-_HOW = "Type your name, or a new one. In one line: create NAME PASSWORD, or connect NAME PASSWORD."
+_HOW = "Type your name, or a new one. In one line:\ncreate NAME PASSWORD, or connect NAME PASSWORD."
 
 
 async def ask(connection: Connection, prompt: str, *, secret: bool = False) -> str:
@@ -24,7 +24,7 @@ async def ask(connection: Connection, prompt: str, *, secret: bool = False) -> s
 
 
 def tell(connection: Connection, text: str) -> None:
-    connection.send(paint([Line(text)], Style()))
+    connection.send(paint([Line(text)], Style(connection.columns and max(connection.columns, 20))))
 
 
 async def log_in(connection: Connection, world: World) -> tuple[Entity, bool]:

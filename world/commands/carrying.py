@@ -1,6 +1,7 @@
 """Picking things up, putting them down and handing them over."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from contextlib import suppress
 
 from engine.failures import Denied, NotFound, Usage
 from engine.text import shorten
@@ -9,6 +10,8 @@ from world.reply import Event
 from world.state.entity import Item, hands
 from world.verb import Args, Text, verb
 from world.view import Line, Result, Said
+
+_ALL = "all"
 
 
 def pick(name: str, items: Collection[Item]) -> Item | None:
@@ -41,27 +44,52 @@ class ItemArgs(Args):
 
 @verb("get", changes=True)
 async def get(call: Call, args: ItemArgs) -> Said:
-    """Pick up an item."""
+    """Pick up an item, or `get all` that are loose."""
     call.world.check_use(call.entity, call.room)
-    item = pick(args.item, call.world.items.at(call.room.id))
-    if item is None:
+    here = call.world.items.at(call.room.id)
+    if item := pick(args.item, here):
+        return Said(text=await _get(call, item))
+    if args.item.casefold() != _ALL:
         raise NotFound(f"You see no {shorten(args.item, 40)} here.")
+    loose = [item for item in here if not item.fixed]
+    return await _each(call, _get, loose, "There is nothing here that you can pick up.")
+
+
+async def _each(
+    call: Call, move: Callable[[Call, Item], Awaitable[str]], items: list[Item], if_none: str
+) -> Said:
+    done = []
+    for item in items:
+        with suppress(NotFound):  # Someone else was quicker.
+            done.append(await move(call, item))
+    if not done:
+        raise NotFound(if_none)
+    return Said(text="\n".join(done))
+
+
+async def _get(call: Call, item: Item) -> str:
     if item.fixed:
         raise Denied(f"The {item.name} is fixed in place.")
     await call.world.items.move(item, call.room.id, hands(call.entity))
     event = _deed(call, "get", item, f"picks up the {item.name}")
     call.world.announce(call.room.id, event, but=(call.entity,))
-    return Said(text=f"You pick up the {item.name}.")
+    return f"You pick up the {item.name}."
 
 
 @verb("drop", changes=True)
 async def drop(call: Call, args: ItemArgs) -> Said:
-    """Put down an item that you carry."""
-    item = _carried(call, args.item)
+    """Put down an item that you carry, or `drop all`."""
+    carried = list(call.world.items.at(hands(call.entity)))
+    if args.item.casefold() == _ALL and not pick(_ALL, carried):
+        return await _each(call, _drop, carried, "You carry nothing.")
+    return Said(text=await _drop(call, _carried(call, args.item)))
+
+
+async def _drop(call: Call, item: Item) -> str:
     await call.world.items.move(item, hands(call.entity), call.room.id)
     event = _deed(call, "drop", item, f"drops the {item.name}")
     call.world.announce(call.room.id, event, but=(call.entity,))
-    return Said(text=f"You drop the {item.name}.")
+    return f"You drop the {item.name}."
 
 
 class GiveArgs(Args):

@@ -1,6 +1,7 @@
 """Finding out what there is: help on verbs, and a search of the world itself."""
 
 import asyncio
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -8,17 +9,18 @@ from itertools import islice
 from pydantic import BaseModel
 
 from engine.failures import NotFound, TooLarge
-from engine.text import one_line, shorten, suggestion
+from engine.text import one_line, shorten
 from world.call import Call
-from world.dispatch.resolver import verbs_for
+from world.commands.help_topics import TOPICS
+from world.dispatch.resolver import MARKS, OTHER_NAMES, mistyped, verbs_for
 from world.dispatch.schema_arguments import described, outline, properties
-from world.layout import SHORT
 from world.verb import COMPLETE, COMPLETE_HELP, Args, Text, Verb, verb
 from world.view import Line, Result, table
 
 MAX_MATCHES = 50
 MAX_SEARCH_WORDS = 50
 _SEARCHED_AT_A_TIME = 200
+_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])|\n")
 
 
 class VerbHelp(BaseModel):
@@ -28,25 +30,28 @@ class VerbHelp(BaseModel):
     arguments: dict[str, str]
     rooms: list[str]
     """Where it works; empty if everywhere."""
+    other_names: list[str] = []
 
 
 class Help(Result):
     verbs: list[VerbHelp]
     overview: bool
+    topic: str = ""
 
     def lines(self) -> Sequence[Line]:
+        if self.topic:
+            summary, _, text = TOPICS[self.topic].partition("\n")
+            return [Line(summary, "title"), Line(text)]
         return list(self._overview() if self.overview else self._pages())
 
     def _overview(self) -> Iterator[Line]:
-        if own := [entry for entry in self.verbs if entry.rooms]:
-            yield Line("In this room", "title")
-            yield from table(("Verb", "Does"), [(e.name, e.help.partition("\n")[0]) for e in own])
-        families = dict.fromkeys(e.name.partition(" ")[0] for e in self.verbs if not e.rooms)
-        yield Line("Everywhere", "title")
-        yield Line(", ".join(families))
-        yield Line(
-            "Type help VERB for its usage. Options are name:value words; -- ends them.", "dim"
-        )
+        yield Line("Type help VERB for its usage. Options are name:value words; -- ends them.")
+        yield Line(f"Or help TOPIC: {', '.join(TOPICS)}.")
+        own = [entry for entry in self.verbs if entry.rooms]
+        others = [entry for entry in self.verbs if not entry.rooms]
+        for title, entries in (("In this room", own), ("Everywhere", others)):
+            if rows := [(e.name, _SENTENCE_END.split(e.help, maxsplit=1)[0]) for e in entries]:
+                yield from (Line(""), Line(title, "title"), *table(("Verb", "Does"), rows)[1:])
 
     def _pages(self) -> Iterator[Line]:
         for entry in self.verbs:
@@ -54,6 +59,8 @@ class Help(Result):
             yield Line(entry.help)
             if len(self.verbs) == 1:
                 yield from (Line(f"  {name}: {about}") for name, about in entry.arguments.items())
+            if entry.other_names:
+                yield Line(f"Also typed as: {' '.join(entry.other_names)}", "dim")
             if entry.rooms:
                 yield Line(f"Works in: {', '.join(entry.rooms)}", "dim")
 
@@ -81,7 +88,13 @@ def _entry(call: Call, found: Verb) -> VerbHelp:
         help=found.help if found.needs == "player" else f"{found.help}\nNeeds: {found.needs}.",
         arguments=_arguments(found),
         rooms=[room.id for room in islice(filter(call.may_see, homes), 10)],
+        other_names=[name for name, means in (OTHER_NAMES | MARKS).items() if means == found.name],
     )
+
+
+def _verbs_here(call: Call) -> dict[str, Verb]:
+    room = call.room if call.may_see(call.room) else replace(call.room, verbs={})
+    return verbs_for(call.world.layout, room, call.entity)
 
 
 class HelpArgs(Args):
@@ -90,20 +103,49 @@ class HelpArgs(Args):
 
 @verb("help", reserved=True, anytime=True, safe=True)
 async def help_(call: Call, args: HelpArgs) -> Help:
-    """List the verbs that work here, or explain one."""
+    """List the verbs that work here, or explain a verb or a topic."""
     layout = call.world.layout
-    room = call.room if call.may_see(call.room) else replace(call.room, verbs={})
-    here = verbs_for(layout, room, call.entity)
+    here = _verbs_here(call)
     name = one_line(args.verb.lower())
     if not name:
         usable = [found for found in here.values() if call.may(found.needs)]
         return Help(verbs=[_entry(call, found) for found in usable], overview=True)
     homes = {name: next(filter(call.may_see, rooms), None) for name, rooms in layout.homes.items()}
     known = {name: home.verbs[name] for name, home in homes.items() if home} | here
-    name = name if name in known else SHORT.get(name, name)
+    name = name if name in known else (OTHER_NAMES | MARKS).get(name, name)
     if matches := [v for v in known.values() if name in (v.name, v.name.partition(" ")[0])]:
         return Help(verbs=[_entry(call, found) for found in matches], overview=False)
-    raise NotFound(f"There is no verb {shorten(name, 40)}.{suggestion(name, known)}")
+    if name in TOPICS:
+        return Help(verbs=[], overview=False, topic=name)
+    advice = mistyped(name, {*known, *TOPICS}) or f" The topics are {', '.join(TOPICS)}."
+    raise NotFound(f"There is no verb {shorten(name, 40)}.{advice}")
+
+
+class Commands(Result):
+    here: list[str]
+    everywhere: list[str]
+
+    def lines(self) -> Sequence[Line]:
+        groups = (("In this room", self.here), ("Everywhere", self.everywhere))
+        return [
+            line
+            for title, names in groups
+            if names
+            for line in (Line(title, "title"), Line(f"  {', '.join(names)}"))
+        ]
+
+    def next_steps(self) -> Sequence[str]:
+        return ["help", "help VERB"]
+
+
+@verb("commands", anytime=True, yields=True)
+async def commands(call: Call, args: Args) -> Commands:
+    """List just the names of the verbs that work here."""
+    usable = [found for found in _verbs_here(call).values() if call.may(found.needs)]
+    return Commands(
+        here=sorted({found.word for found in usable if found.name in call.room.verbs}),
+        everywhere=sorted({found.word for found in usable if found.name not in call.room.verbs}),
+    )
 
 
 class Match(BaseModel):
@@ -174,4 +216,4 @@ def _everything(call: Call) -> Iterator[tuple[str, str, str, str]]:
             yield "item", item.name, item.place.replace("@", "carried by "), item.description
 
 
-VERBS = (help_, search)
+VERBS = (help_, commands, search)

@@ -12,7 +12,7 @@ from world.commands.looking import RoomView, room_view
 from world.layout import DIRECTIONS, Room
 from world.scripts.hooks import run_hook
 from world.verb import Args, Text, Word, verb
-from world.view import Line, Result
+from world.view import Line, Result, table
 
 MAP_ROOMS = 40
 
@@ -33,8 +33,7 @@ async def go(call: Call, args: GoArgs) -> RoomView:
         if not call.may(role):
             raise Denied(f"The way {name} needs the {role} role.")
     _check_membership(call, target)
-    await call.world.change(call.entity, room=target.id, way=name)
-    await run_hook(call, "on_enter")
+    await _move(call, target.id, name)
     return room_view(call.world, call.entity)
 
 
@@ -59,9 +58,52 @@ async def goto(call: Call, args: GotoArgs) -> RoomView:
         _check_membership(call, target)
         if not call.may_enter(target):
             raise Denied(f"{target.spec.title} is closed to a {call.role}.")
-        await call.world.change(call.entity, room=target.id)
-        await run_hook(call, "on_enter")
+        await _move(call, target.id)
     return room_view(call.world, call.entity)
+
+
+async def _move(call: Call, room: str, way: str = "") -> None:
+    left = call.entity.room
+    await call.world.change(call.entity, room=room, way=way)
+    call.entity.came_from = left
+    await run_hook(call, "on_enter")
+
+
+@verb("home", changes=True, yields=True)
+async def home(call: Call, args: Args) -> RoomView:
+    """Go straight to the room where everyone starts."""
+    await goto.handler(call, GotoArgs(room=call.world.start_room))
+    return room_view(call.world, call.entity)
+
+
+@verb("back", changes=True, yields=True)
+async def back(call: Call, args: Args) -> RoomView:
+    """Return to the room that you were in before this one."""
+    if call.entity.came_from not in call.world.layout.rooms:
+        raise NotFound("There is no room to go back to. Try exits, or home.")
+    await goto.handler(call, GotoArgs(room=call.entity.came_from))
+    return room_view(call.world, call.entity)
+
+
+class Way(BaseModel, defer_build=True):
+    exit: str
+    room: str
+    title: str
+
+
+class Exits(Result):
+    exits: list[Way]
+
+    def lines(self) -> Sequence[Line]:
+        rows = [(way.exit, way.title) for way in self.exits]
+        return table(("Exit", "Leads to"), rows) if rows else [Line("There are no exits.")]
+
+
+@verb("exits", anytime=True, yields=True)
+async def exits_(call: Call, args: Args) -> Exits:
+    """List the ways out of this room, and where each leads."""
+    rooms, ways = call.world.layout.spec.rooms, room_view(call.world, call.entity).exits
+    return Exits(exits=[Way(exit=way, room=to, title=rooms[to].title) for way, to in ways.items()])
 
 
 class MapRoom(BaseModel):
@@ -118,4 +160,4 @@ async def map_(call: Call, args: Args) -> Map:
     return Map(room=call.room.id, rooms=list(near.values()), total=len(rooms))
 
 
-VERBS = (go, goto, map_)
+VERBS = (go, goto, home, back, exits_, map_)

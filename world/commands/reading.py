@@ -1,25 +1,39 @@
 """Going on from a reply: opening one of its hits, or seeing the rest of it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator
 
 from engine.bounds import show
 from engine.failures import NotFound, TimeLocked
 from engine.scope import within
+from engine.text import clean
 from world.call import Call
+from world.commands.looking import LookArgs, look
 from world.results.pages import PageArgs, PageView, show_asked
-from world.verb import Args, Number, verb
+from world.verb import Args, Positional, verb
 from world.view import Line, Result
 
 
+def _or_a_name(given: object, as_number: ValidatorFunctionWrapHandler) -> object:
+    return clean(given) if isinstance(given, str) and given[:1].isalpha() else as_number(given)
+
+
 class ReadArgs(PageArgs):
-    number: Number
+    number: Annotated[int, WrapValidator(_or_a_name), Positional(rest=True)]
+    """A person may also type a name here, which a program has `look` for."""
 
 
 @verb("read", tool=True, safe=True)
-async def read(call: Call, args: ReadArgs) -> PageView:
-    """Open a hit of your last search, under that search's date bound."""
+async def read(call: Call, args: ReadArgs) -> Result:
+    """Open a hit of your last search, under that search's date bound.
+
+    With an item's name in place of the number, it shows the item."""
+    if isinstance(args.number, str):
+        call.more = call.entity.more
+        return await look.handler(call, LookArgs(thing=args.number))
     last = (call.session.clicked or call.entity).last_search
     if last is None or not last.urls:
         raise NotFound("You have no search results to read. Search first.")
@@ -62,4 +76,4 @@ async def more(call: Call, args: Args) -> Result:
         return await continuation(call)
 
 
-VERBS = (read, more)
+VERBS = (replace(read, returns=PageView), more)

@@ -1,21 +1,24 @@
 """Speaking to the room, and to one person, and choosing not to listen."""
 
+import re
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from engine.failures import Denied, NotFound, TooLarge, Usage
 from engine.text import one_line, shorten
 from world.call import Call
 from world.reply import Event
 from world.scripts.hooks import run_hook
+from world.state.entity import Entity
 from world.state.mail import told
 from world.verb import Args, Number, Text, Word, verb
 from world.view import Line, Result, Said
 
 MAX_IGNORED = 100
 MAIL_PAGE = 20
+_ADDRESSED = re.compile(r"(\S+?)\s*=(.*)", re.DOTALL)
 
 # One line, so that nobody can forge a second line from someone else.
 Speech = Annotated[Text, Field(max_length=2000), AfterValidator(one_line)]
@@ -27,7 +30,7 @@ class SayArgs(Args):
 
 @verb("say", reserved=True, anytime=True)
 async def say(call: Call, args: SayArgs) -> Said:
-    """Speak to the room. A line that begins with ' does the same."""
+    """Speak to the room. A line that begins with ' or " does the same."""
     name = call.entity.name
     event = Event("say", f'{name} says, "{args.message}"', {"name": name, "message": args.message})
     call.world.speak(call.entity, event)
@@ -41,9 +44,10 @@ class EmoteArgs(Args):
 
 @verb("emote", anytime=True)
 async def emote(call: Call, args: EmoteArgs) -> Said:
-    """Show the room what you do: `emote waves`."""
+    """Show the room what you do: `emote waves`, or `:waves`."""
     name = call.entity.name
-    event = Event("emote", f"{name} {args.action}", {"name": name, "action": args.action})
+    gap = "" if args.action.startswith(("'s ", "’s ")) else " "
+    event = Event("emote", f"{name}{gap}{args.action}", {"name": name, "action": args.action})
     call.world.speak(call.entity, event)
     return Said(text=event.text)
 
@@ -56,12 +60,53 @@ class TellArgs(Args):
 @verb("tell", private=True, changes=True, reserved=True, anytime=True)
 async def tell(call: Call, args: TellArgs) -> Said:
     """Speak privately to someone, anywhere. It is kept until they have received it."""
-    other = call.world.entity(args.name)
+    return await _send(call, call.world.entity(args.name), args.message)
+
+
+async def _send(call: Call, other: Entity, message: str, *, whisper: bool = False) -> Said:
     if call.entity.id in other.ignoring:
         raise Denied(f"{other.name} is not taking your messages.")
-    await call.world.mail.send(call.entity, other, args.message)
-    said = f'You tell {other.name}, "{args.message}"'
+    await call.world.mail.send(call.entity, other, message, whisper=whisper)
+    said = f'You {"whisper to" if whisper else "tell"} {other.name}, "{message}"'
     return Said(text=said if other.sessions else f"{said} (kept until they connect)")
+
+
+class AddressedArgs(TellArgs):
+    """Also as on a MUSH: `Ada=hello`, or `Ada = hello`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _split_at_equals(cls, given: dict[str, Any]) -> dict[str, Any]:
+        found = _ADDRESSED.fullmatch(f"{given.get('name', '')} {given.get('message', '')}")
+        if found and found[2].strip():
+            return given | {"name": found[1], "message": found[2].strip()}
+        return {"name": found[1]} if found else given
+
+
+@verb("page", private=True, changes=True, anytime=True, yields=True)
+async def page(call: Call, args: AddressedArgs) -> Said:
+    """Send a tell: `page Ada hello`, or `page Ada=hello`."""
+    return await _send(call, call.world.entity(args.name), args.message)
+
+
+@verb("whisper", private=True, changes=True, anytime=True, yields=True)
+async def whisper(call: Call, args: AddressedArgs) -> Said:
+    """Speak privately to someone in this room. Nobody else sees it."""
+    call.world.check_use(call.entity, call.room)
+    other = call.world.entity(args.name)
+    if other not in call.world.present(call.room.id):
+        raise NotFound(f"{other.name} is not here. A tell reaches anyone: tell {other.name} ...")
+    return await _send(call, other, args.message, whisper=True)
+
+
+@verb("reply", private=True, changes=True, anytime=True, yields=True)
+async def reply(call: Call, args: SayArgs) -> Said:
+    """Answer the last tell or whisper that you got."""
+    for letter in reversed(call.world.mail.recent(call.entity)):
+        sender = letter["sender"]
+        if sender != call.entity.name and " " not in sender:  # No account has a name like Watch 1.
+            return await _send(call, call.world.entity(sender), args.message)
+    raise NotFound("Nobody has told you anything yet. Begin with: tell NAME TEXT")
 
 
 class MailArgs(Args):
@@ -73,6 +118,11 @@ class Message(BaseModel, defer_build=True):
     message: str
     sent: str
     new: bool
+    whisper: bool = False
+
+    def line(self) -> Line:
+        text = told(self.sender, self.message, self.sent, self.whisper).text
+        return Line(f"(new) {text}" if self.new else text)
 
 
 class Messages(Result):
@@ -82,10 +132,7 @@ class Messages(Result):
     earlier: int
 
     def lines(self) -> Sequence[Line]:
-        lines = [
-            Line(f"{'(new) ' if one.new else ''}{told(one.sender, one.message, one.sent).text}")
-            for one in self.messages
-        ]
+        lines = [one.line() for one in self.messages]
         return lines or [Line("No messages." if self.page == 1 else "No earlier messages.")]
 
     def next_steps(self) -> Sequence[str]:
@@ -127,7 +174,7 @@ def _ignoring(call: Call) -> Ignoring:
 
 @verb("ignore", private=True, changes=True)
 async def ignore(call: Call, args: IgnoreArgs) -> Ignoring:
-    """Stop hearing someone's says, emotes and tells. With no name, list whom you ignore."""
+    """Stop hearing all that someone says. With no name, list whom you ignore."""
     if args.name:
         other = call.world.entity(args.name)
         if other is call.entity:
@@ -153,4 +200,4 @@ async def unignore(call: Call, args: UnignoreArgs) -> Ignoring:
     return _ignoring(call)
 
 
-VERBS = (say, emote, tell, mail, ignore, unignore)
+VERBS = (say, emote, tell, page, whisper, reply, mail, ignore, unignore)

@@ -1,6 +1,7 @@
 """Which verb a line means, from where its speaker stands."""
 
 from collections.abc import Callable, Mapping
+from difflib import get_close_matches
 from itertools import filterfalse, islice
 
 from engine.failures import Denied, Failure, NotHere, UnknownCommand, Usage
@@ -10,6 +11,20 @@ from world.state.entity import Entity
 from world.verb import Verb
 
 MAX_HOMES = 5
+OTHER_NAMES = SHORT | {
+    "x": "look",
+    "exa": "look",
+    "examine": "look",
+    "pose": "emote",
+    "chat": "shout",
+    "ooc": "shout",
+    "yell": "shout",
+    "unalias": "macro delete",
+    "logout": "quit",
+}
+"""Each holds only where nothing else has the name. Those of `SHORT` are also reserved."""
+MARKS = {"'": "say", '"': "say", ":": "emote"}
+"""A line's first character that stands for a verb."""
 
 
 OwnVerbs = Callable[[], Mapping[str, Verb]]
@@ -31,8 +46,9 @@ def verbs_for(layout: Layout, room: Room, entity: Entity) -> dict[str, Verb]:
 
 def resolve(layout: Layout, room: Room, line: str, own: OwnVerbs = dict) -> tuple[Verb, str] | None:
     """The verb and the rest of the line."""
-    if line.startswith("'"):
-        line = f"say {line[1:]}"
+    if (mark := line[:1]) in MARKS:
+        closed = mark == '"' and line.find(mark, 1) == len(line) - 1
+        line = f"{MARKS[mark]} {line[1:-1] if closed else line[1:]}"
     words = line.split(None, 2)
     if not words:
         return None
@@ -53,7 +69,7 @@ def resolve(layout: Layout, room: Room, line: str, own: OwnVerbs = dict) -> tupl
         first in room.spec.exits or first in DIRECTIONS or first in DIRECTIONS.values()
     ):
         return layout.everywhere["go"], first
-    verb = lookup(layout, room, SHORT.get(first, "")) or own().get(first) or verb
+    verb = own().get(first) or verb or lookup(layout, room, OTHER_NAMES.get(first, ""))
     return (verb, rest) if verb else None
 
 
@@ -85,5 +101,16 @@ def unresolved(layout: Layout, room: Room, line: str) -> Failure:
         return NotHere(f"{first} works only in: {places}.", data={"rooms": list(homes)})
     public = (n for n, rooms in layout.homes.items() if not all(map(layout.is_private, rooms)))
     known = {name.partition(" ")[0] for name in (*here, *public)} | room.spec.exits.keys()
-    advice = suggestion(first, known) or " Type help for a list."
+    known |= {name for name in OTHER_NAMES if len(name) > 3}
+    advice = mistyped(first, known) or " Type help for a list."
     return UnknownCommand(f"There is no command {shorten(first, 40)}.{advice}")
+
+
+def mistyped(word: str, names: set[str]) -> str:
+    """Offers a name only if the word is a slip for it, or its beginning."""
+    near = get_close_matches(word[:64], names, n=1, cutoff=0.75)
+    near += sorted(
+        name for name in names if len(name) == len(word) and sorted(name) == sorted(word)
+    )
+    near += sorted(name for name in names if len(word) > 2 and name.startswith(word))
+    return f" Did you mean {near[0]}?" if near else ""

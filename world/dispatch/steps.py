@@ -25,8 +25,8 @@ PATIENCE_SECONDS = 10.0
 NOBODY = ""
 """The id of an author whose account was removed."""
 
-_SPEAKING = {"say", "emote", "tell", "announce"}
-_PERSONAL = {"mail", "trace", "macro", "ignore", "unignore", "more", "token"}
+_SPEAKING = {"say", "emote", "tell", "page", "whisper", "reply", "shout", "announce"}
+_PERSONAL = {"mail", "reply", "trace", "macro", "alias", "ignore", "unignore", "more", "token"}
 """The verbs whose replies are the caller's alone."""
 
 
@@ -148,7 +148,7 @@ class Steps:
         needs_account = verb.word in _PERSONAL or (verb.changes and verb.name not in _SPEAKING)
         if call.session.scheduled and built_in and needs_account:
             raise Denied(f"{verb.name} needs someone to type it, so a timed script cannot.")
-        if verb.name in _SPEAKING:
+        if built_in and verb.name in _SPEAKING:
             self.totals.say(len(placeholders.fill(str(typed))))
         with _nested(nesting):
             reply = await call.dispatcher.run_patiently(

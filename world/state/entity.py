@@ -71,6 +71,8 @@ class Entity:
     """Held while one of its commands runs."""
     home: str = _live(default="")
     """The room in which the world itself has placed it, as it does a resident."""
+    came_from: str = _live(default="")
+    """The room that it last walked or jumped out of."""
     saving: asyncio.Lock = _live(default_factory=asyncio.Lock)
     sight: tuple[object, ...] = _live(default=())
     """Its last view of its room, with what that view depends on."""

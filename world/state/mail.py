@@ -31,8 +31,9 @@ class Letter(Event):
     received: Callable[[], None]
 
 
-def told(sender: str, message: str, sent: str = "") -> Event:
-    verb = f"told you ({sent})" if sent else "tells you"
+def told(sender: str, message: str, sent: str = "", whisper: bool = False) -> Event:
+    does, did = ("whispers to", "whispered to") if whisper else ("tells", "told")
+    verb = f"{did} you ({sent})" if sent else f"{does} you"
     data = {"name": sender, "message": message} | ({"sent": sent} if sent else {})
     return Event("tell", f'{sender} {verb}, "{message}"', data)
 
@@ -44,8 +45,15 @@ class Mail:
         self._moving: set[Key] = set()
         """Letters on their way into the box or out of it, which a login must not hand over."""
 
-    async def send(self, sender: Entity, to: Entity, message: str) -> None:
-        record = {"sender": sender.name, "message": message, "sent": iso(self._clock.now())}
+    async def send(
+        self, sender: Entity, to: Entity, message: str, *, whisper: bool = False
+    ) -> None:
+        record = {
+            "sender": sender.name,
+            "message": message,
+            "sent": iso(self._clock.now()),
+            "whisper": whisper,
+        }
         number = self._last = max(time_ns(), self._last + 1)  # In order, even if the date is set.
         key = (_WAITING, to.id, f"{number:020d}")
 
@@ -61,7 +69,7 @@ class Mail:
                 await self._store.write(write)
             finally:
                 self._moving.discard(key)
-            letter = self._letter(key, told(sender.name, message))
+            letter = self._letter(key, told(sender.name, message, whisper=whisper))
             for session in to.sessions:
                 session.deliver_letter(letter)
 

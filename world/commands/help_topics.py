@@ -1,0 +1,71 @@
+"""What `help` says about subjects that are no one verb. The first line is each one's summary."""
+
+TOPICS = {
+    "basics": """Looking about, walking and carrying.
+look shows the room; look THING, or x THING, a person, item or exit in it.
+Type an exit's name to walk through it. exits says where each leads, map draws the nearest rooms, \
+and goto ROOM jumps. back returns to where you just were, and home to the first room.
+get, drop, give and inventory handle items; get all takes all that is loose.
+Options are name:value words anywhere in a line, with quotes round a value that has spaces. \
+-- ends them.
+stop, or Ctrl-C, ends a slow command. quit leaves.""",
+    "talking": """Speaking to a room, to one person or to everyone.
+  say hello, or "hello
+  emote waves, or :waves
+  tell Ada hello, or page Ada=hello
+  whisper Ada hello
+  reply thanks
+  shout hello
+A tell reaches anyone, and waits for those who are away; a whisper needs them in the room. \
+reply answers the last of either, and mail shows them again.
+Everyone online hears a shout, unless they have typed mute. ignore NAME silences one person.
+A resident agent answers when you say its name.""",
+    "dates": """Asking what was known on a date.
+Add before:DATE or asof:DATE to a verb that takes one, and nothing later is shown:
+  find senate polls before:2004-11-01
+  wiki Pluto asof:2006-01-01
+A bare day, month or year means its start, in UTC. These are dates too:
+  asof:2006-01-01T14:00Z
+  asof:"1 March 2006"
+  asof:yesterday
+  asof:"3 weeks ago"
+read and more keep the date of the search that they go on from. A source that cannot keep to a \
+date is not asked; sources says which can, and how.
+A time lock is a date that a world, a room or an account always has, and look shows it. \
+You may ask about an earlier date, but never a later one.""",
+    "searching": """Finding pages, and reading them.
+A room's verbs are its tools, and look lists them. Where there is find:
+  find tidal power
+  find tidal power engine:wikipedia
+  read 1
+  read 1 section:History
+  read 1 match:"first plant"
+  more
+"Not answered" names each source that could not be asked, and why. sources lists them all, and \
+trace last shows where the time went.
+search is different: it looks through this world's rooms, people, items and verbs.""",
+    "macros": """Making verbs of your own.
+  alias f find
+  macro create greet say Hello, $1!; look $1
+; separates steps. $1 to $9 are the words after the name, and $* is all the rest.
+They stay with your account, and work in every room. macro list shows them. A builder can give one \
+to a room with macro publish. help macro create has the whole language.""",
+    "building": """Making rooms, exits, items and tools from inside.
+It needs the builder role, which an admin gives with: grant NAME builder
+  build room attic The Attic
+  build link up attic
+  goto attic
+  build link down workbench
+  build describe Dust, and one round window.
+  build mount search
+Each edit is live and stored at once. build history lists them, build revert undoes one, and \
+build export shows the whole as a world file.
+help build explains every building verb, and help connect how to add an MCP server's tools.""",
+    "display": """Width, colour, screen readers and JSON.
+  set width 50
+  set colour off
+  set screenreader on
+  set output json
+The width follows your window until you set one. A reply that is longer than the screen waits for \
+more. set alone shows what is in force.""",
+}
