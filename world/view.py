@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import date, datetime
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field
+from wcwidth import wcswidth
 
 Tone = Literal["plain", "title", "dim", "warn", "verbatim"]
 _BARS = "▁▂▃▄▅▆▇█"
+GAP = "  "
 
 
 class Line(NamedTuple):
@@ -17,11 +19,37 @@ class Line(NamedTuple):
     """What a screen reader gets in its place; "" for nothing."""
 
 
-class Row(Line):
-    """A line of a table, which the page draws from its cells."""
+class Aligned(Line):
+    """A line in columns, which a terminal fits to its width from the cells."""
 
     cells: Sequence[str]
-    heading: bool
+    widths: Sequence[int]
+    """The `column_widths` of all the lines that it is aligned with."""
+
+    @classmethod
+    def of(cls, line: Line, cells: Sequence[str], widths: Sequence[int]) -> Self:
+        aligned = cls(*line)
+        aligned.cells, aligned.widths = cells, widths
+        return aligned
+
+
+class Row(Aligned):
+    """A line of a table, which the page draws from its cells."""
+
+    heading = False
+
+
+class PageText(Line):
+    """Part of a page, whose Markdown a terminal renders."""
+
+    shown: str
+    """The same, but that it begins and ends with a whole word."""
+
+    @classmethod
+    def of(cls, text: str, shown: str = "") -> Self:
+        part = cls(text)
+        part.shown = shown or text
+        return part
 
 
 class Link(NamedTuple):
@@ -140,26 +168,28 @@ def in_words(line: Line) -> Line:
     return Line(line.text.strip() if line.spoken is None else line.spoken, line.tone)
 
 
-def table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> list[Line]:
-    """Columns for the eye, labelled lines for a screen reader."""
-    widths = [max(map(len, column)) for column in zip(headers, *rows, strict=True)]
-
-    def columns(cells: Sequence[str]) -> str:
-        return "  ".join(map(str.ljust, cells, widths)).rstrip()
-
-    def labelled(cells: Sequence[str]) -> str:
-        return "; ".join(f"{h}: {c.strip()}" for h, c in zip(headers, cells, strict=True) if c)
-
+def column_widths(rows: Sequence[Sequence[str]]) -> list[int]:
+    """What the widest cell of each column takes on a screen."""
     return [
-        _row(Line(columns(headers), "dim", ""), headers, heading=True),
-        *(_row(Line(columns(r), spoken=labelled(r)), r) for r in rows),
+        max(len(cell) if cell.isascii() else max(wcswidth(cell), len(cell)) for cell in column)
+        for column in zip(*rows, strict=True)
     ]
 
 
-def _row(line: Line, cells: Sequence[str], heading: bool = False) -> Row:
-    row = Row(*line)
-    row.cells, row.heading = cells, heading
-    return row
+def table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> list[Line]:
+    """Columns for the eye, labelled lines for a screen reader."""
+    widths = column_widths([headers, *rows])
+
+    def columns(cells: Sequence[str]) -> str:
+        return GAP.join(map(str.ljust, cells, widths)).rstrip()
+
+    def labelled(cells: Sequence[str]) -> str:
+        pairs = zip(headers, cells, strict=True)
+        return "; ".join(f"{h}: {c.strip()}" if h else c.strip() for h, c in pairs if c)
+
+    top = Row.of(Line(columns(headers), "dim", ""), headers, widths)
+    top.heading = True
+    return [top, *(Row.of(Line(columns(r), spoken=labelled(r)), r, widths) for r in rows)]
 
 
 def sparkline(values: Sequence[float]) -> str:

@@ -53,6 +53,26 @@ def sections(text: str) -> list[Section]:
     return found
 
 
+def whole_words(text: str, start: int, end: int, reach: int) -> str:
+    """A part of a text. A word, heading or row that a cut would split goes to the later part.
+
+    A cut moves back by at most `reach`, and a part that begins within code says so.
+    """
+
+    def moved(cut: int) -> int:
+        if cut >= len(text):
+            return cut
+        earliest = max(cut - reach, 0)
+        line = text.rfind("\n", earliest, cut) + 1
+        if (line or not earliest) and text.startswith(("|", "#", "```"), line):
+            return line
+        return max(line, text.rfind(" ", earliest, cut + 1) + 1) or (cut if earliest else 0)
+
+    start = moved(start)
+    fences = text.count("\n```", 0, start) + (1 if start and text.startswith("```") else 0)
+    return ("```\n" if fences % 2 else "") + text[start : moved(end)]
+
+
 def table(rows: Sequence[Sequence[Cell]]) -> str:
     """A line for each row that says anything, with every cell in its own column."""
     grid = [row for row in _spread(rows) if any(cell.text for cell in row)]

@@ -10,6 +10,7 @@ from telnetlib3.mud import gmcp_encode, mssp_encode
 from telnetlib3.server_base import BaseServer
 from telnetlib3.stream_writer import TelnetWriter
 from telnetlib3.telopt import (
+    CHARSET,
     CMD_EOR,
     DO,
     DONT,
@@ -39,7 +40,8 @@ if TYPE_CHECKING:
 MAX_NEGOTIATION_BYTES = 32_768  # Between one line and the next.
 CLOSE_SECONDS = 5.0
 _ERASE_LINE = b"\x15"
-_OFFERED = (EOR, GMCP, MSSP)
+_OFFERED = (EOR, GMCP, MSSP, CHARSET)
+_UTF8 = "UTF-8"
 # What a web page can make a browser send: an HTTP request, or the start of a TLS handshake.
 _BROWSER = re.compile(r"[A-Z-]+ \S+ HTTP/\d|\x16\x03")
 _CTRL_C = re.compile(rb"(?:^|[\r\n\0])\x03[\r\n\0]*\Z")  # Within a line it is only bad text.
@@ -70,6 +72,10 @@ class _Negotiator(TelnetWriter):
             self.speaks_telnet = self.remote_option[NAWS] = True
         elif opt == TM:
             self.protocol.confirm(1)
+        elif opt == CHARSET:
+            if not self.remote_option.enabled(CHARSET):
+                self.remote_option[CHARSET] = True
+                self.send_iac(IAC + DO + CHARSET)
         else:
             self.send_iac(IAC + DONT + opt)
 
@@ -85,6 +91,10 @@ class _Negotiator(TelnetWriter):
     def feed_byte(self, byte: bytes) -> bool:
         self.negotiated += 1
         return super().feed_byte(byte)
+
+
+def _utf8_among(charsets: list[str]) -> str | None:
+    return next((name for name in charsets if name.upper() == _UTF8), None)
 
 
 class _Lines(Input):
@@ -138,6 +148,8 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
         self.backlog = Backlog(self._door.unread_limit, self._unsent, self.drop)
         self.address = str((transport.get_extra_info("peername") or ["unknown"])[0])
         self.telnet.set_ext_callback(NAWS, self._resized)
+        self.telnet.set_ext_offer_callback(CHARSET, lambda: [_UTF8])
+        self.telnet.set_ext_send_callback(CHARSET, _utf8_among)
         self.telnet.iac(DO, NAWS)
         for option in _OFFERED:
             self.telnet.iac(WILL, option)
@@ -253,6 +265,8 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
     def agreed(self, option: bytes) -> None:
         if option == MSSP:
             self._queue(IAC + SB + MSSP + mssp_encode(self._door.status()) + IAC + SE)
+        if option == CHARSET:  # telnetlib3 notes the agreement only after this call.
+            asyncio.get_running_loop().call_soon(self.telnet.request_charset)
         asyncio.get_running_loop().call_soon(self.on_change)
 
     def flush(self) -> None:

@@ -1,23 +1,18 @@
 """Lines to bytes for a terminal: cleaned, wrapped and coloured."""
 
 import json
-import re
-from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import accumulate
 from typing import Any, NamedTuple
 
-from wcwidth import wcwidth
-
 from engine.text import clean
-from world.view import Line
+from gateways.telnet.markdown import rendered
+from gateways.telnet.wrapping import fit, wrap
+from world.view import Aligned, Line, PageText
 
 _COLOURS = {"title": "\x1b[1;36m", "dim": "\x1b[2m", "warn": "\x1b[33m"}
 _RESET = "\x1b[0m"
-_WORD, _SPACES = re.compile(r"[^ ]*"), re.compile(r" *")
 _CACHED_CHARS = 2000
-_REMEMBERED_WIDTHS = 32768
 
 
 class Style(NamedTuple):
@@ -32,10 +27,10 @@ def json_line(value: dict[str, Any]) -> bytes:
 
 
 def paint(lines: Sequence[Line], style: Style) -> bytes:
-    if len(lines) == 1 and lines[0].tone == "plain" and lines[0].spoken is None:
+    if len(lines) == 1 and type(lines[0]) is Line and lines[0][1:] == ("plain", None):
         return paint_text(lines[0].text, style)
     return b"".join(
-        [(_paint if len(line.text) > _CACHED_CHARS else _remembered)(line, style) for line in lines]
+        [(_remembered if _worth_remembering(line) else _paint)(line, style) for line in lines]
     )
 
 
@@ -57,16 +52,35 @@ def first_screen(lines: Sequence[Line], style: Style, height: int) -> tuple[byte
 
 def rows(lines: Sequence[Line], style: Style) -> list[Line]:
     """The same lines, each now one row of the screen."""
-    return [Line(row, line.tone) for line in lines for row in _rows(line, style)]
+    return [
+        Line(row, part.tone)
+        for line in lines
+        for part in _parts(line, style)
+        for row in _rows(part, style)
+    ]
 
 
 def _paint(line: Line, style: Style) -> bytes:
-    colour = _COLOURS.get(line.tone, "") if style.colour else ""
-    end = f"{_RESET}\r\n" if colour else "\r\n"
-    return "".join([f"{colour}{row}{end}" for row in _rows(line, style)]).encode()
+    painted = []
+    for part in _parts(line, style):
+        colour = _COLOURS.get(part.tone, "") if style.colour else ""
+        end = f"{_RESET}\r\n" if colour else "\r\n"
+        painted += [f"{colour}{row}{end}" for row in _rows(part, style)]
+    return "".join(painted).encode()
 
 
 _remembered = lru_cache(maxsize=2048)(_paint)
+
+
+def _worth_remembering(line: Line) -> bool:
+    """Two lines of a richer kind can be equal as tuples, and yet be drawn differently."""
+    return type(line) is Line and len(line.text) <= _CACHED_CHARS
+
+
+def _parts(line: Line, style: Style) -> Iterable[Line]:
+    if isinstance(line, PageText):
+        return rendered(_printable(line.shown), underline=not (style.colour or style.screenreader))
+    return (line,)
 
 
 def _rows(line: Line, style: Style) -> list[str]:
@@ -75,51 +89,22 @@ def _rows(line: Line, style: Style) -> list[str]:
         if not line.spoken:
             return []
         text = line.spoken
-    text = clean(text).replace("\u2028", "\n").replace("\u2029", "\n").expandtabs(4)
+    if style.width and isinstance(line, Aligned):
+        cells = [_one_row(cell) for cell in line.cells]
+        return fit(cells, line.widths, _one_row(line.spoken or ""), style.width)
+    parts = _printable(text).split("\n")
     if not style.width or line.tone == "verbatim":
-        return text.split("\n")
-    return [row for part in text.split("\n") for row in wrap(part, style.width)]
+        return parts
+    # What is indented within a text is an example, which must not look like two when it wraps.
+    hang = 2 if parts[1:] else 0
+    return [
+        row for part in parts for row in wrap(part, style.width, hang if part[:1] == " " else 0)
+    ]
 
 
-def wrap(text: str, width: int) -> list[str]:
-    """Break at spaces, keeping the indent. An address stays whole, so that it can be clicked."""
-    if text.isascii():
-        cells: Sequence[int] = range(len(text) + 1)
-    else:
-        cells = list(
-            accumulate(text.translate(_CELLS).encode(), initial=0)
-        )  # Before each character.
-    if cells[-1] <= width:
-        return [text]
-    margin, text = len(text) - len(text.lstrip(" ")), text.rstrip(" ")
-    indent = " " * min(margin, width // 2)
-    done: list[str] = []
-    start = word_end = 0
-    while start < len(text):
-        lead = indent if done else ""
-        end = max(bisect_right(cells, cells[start] + width - len(lead)) - 1, start + 1)
-        if end < len(text):
-            first = max(start, margin)
-            if (space := text.rfind(" ", first, end + 1)) > start:
-                end = space
-            elif first >= word_end:  # A very long word, or a script without spaces, begins here.
-                word_end = _WORD.match(text, first).end()  # type: ignore[union-attr]
-                if text.find("://", first, word_end) >= 0:
-                    end = word_end
-        done.append(lead + text[start:end].rstrip(" "))
-        start = _SPACES.match(text, end).end()  # type: ignore[union-attr]
-    return done or [""]
+def _printable(text: str) -> str:
+    return clean(text).replace("\u2028", "\n").replace("\u2029", "\n").expandtabs(4)
 
 
-class _Cells(dict[int, int]):
-    """How many cells each character takes, as a table for `str.translate`."""
-
-    def __missing__(self, code: int) -> int:
-        if len(self) >= _REMEMBERED_WIDTHS:
-            self.clear()
-        # The selector that makes a narrow symbol an emoji also makes it wide.
-        cells = self[code] = 1 if code == 0xFE0F else max(wcwidth(chr(code)), 0)
-        return cells
-
-
-_CELLS = _Cells()
+def _one_row(text: str) -> str:
+    return _printable(text).replace("\n", " ")

@@ -8,7 +8,7 @@ from engine.observability.readiness import Check, run_checks
 from engine.upstream.spend import Entry
 from world.call import Call
 from world.verb import Args, verb
-from world.view import Line, Result, table
+from world.view import Aligned, Line, Result, column_widths, table
 
 
 class Charge(BaseModel):
@@ -70,13 +70,21 @@ class Readiness(Result):
     checks: list[Check]
 
     def lines(self) -> Sequence[Line]:
-        width = max(len(check.name) for check in self.checks)
-        lines = []
-        for check in self.checks:
-            about = ". ".join(filter(None, (check.detail.rstrip("."), check.fix)))
-            text = f"{check.name:{width}}  {check.state:8}  {about}".rstrip()
-            spoken = f"{check.name}: {check.state}. {about}".rstrip()
-            lines.append(Line(text, "warn" if check.state == "degraded" else "plain", spoken))
+        rows = [
+            (
+                check.name,
+                check.state,
+                ". ".join(filter(None, (check.detail.rstrip("."), check.fix))),
+            )
+            for check in self.checks
+        ]
+        lines, widths = [], column_widths(rows)
+        for row in rows:
+            name, state, about = row
+            text = f"{name:{widths[0]}}  {state:8}  {about}".rstrip()
+            spoken = f"{name}: {state}. {about}".rstrip()
+            line = Line(text, "warn" if state == "degraded" else "plain", spoken)
+            lines.append(Aligned.of(line, row, widths))
         return lines
 
 

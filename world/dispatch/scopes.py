@@ -50,7 +50,7 @@ class Scopes:
             args = self._bound(scope, call, args)
         call.answer_as_of(scope.bound)
         working = None
-        if tool and scope.on_progress:
+        if tool and scope.on_progress and not (call.parent and current().on_progress):
             loop = asyncio.get_running_loop()
             working = loop.call_later(WORKING_AFTER_SECONDS, scope.progress, "Working...")
         token = SCOPE.set(scope)

@@ -15,9 +15,9 @@ from engine.text import shorten
 from world.call import Call
 from world.reply import ADJUSTED
 from world.state.entity import Finding, LastSearch
-from world.view import Card, Item, Line, Link, Picture, Result, View
+from world.view import Aligned, Card, Item, Line, Link, Picture, Result, View, column_widths
 
-TITLE_COLUMN = 50
+TITLE_COLUMN, MIN_TITLE_COLUMN = 50, 40
 
 Engines = Annotated[
     str,
@@ -45,18 +45,14 @@ class Hits(Result):
         if not self.results:
             when = f" before {show(self.before)}" if self.before else ""
             return [Line(f"Nothing found{when}. Asked: {', '.join(self.engines)}.")]
-        lines = []
-        for number, hit in enumerate(self.results, self.first):
-            date = hit.published.date().isoformat() if hit.published else "undated"
-            engines = "+".join(hit.engines)
-            if len(hit.engines) > 1 or hit.families > 1:
-                engines += f" ({_families(hit.families)})"
-            lines.append(
-                Line(
-                    f"{number:2}. {hit.title:{TITLE_COLUMN}}  {date:10}  {engines}",
-                    spoken=f"Result {number}: {hit.title}; date: {date}; engine: {engines}",
-                )
-            )
+        lines: list[Line] = []
+        rows = [_cells(number, hit) for number, hit in enumerate(self.results, self.first)]
+        widths = column_widths(rows)
+        for number, (hit, row) in enumerate(zip(self.results, rows, strict=True), self.first):
+            _, date, engines = row
+            text = f"{number:2}. {hit.title:{TITLE_COLUMN}}  {date:10}  {engines}"
+            spoken = f"Result {number}: {hit.title}; date: {date}; engine: {engines}"
+            lines.append(Aligned.of(Line(text, spoken=spoken), row, widths))
             lines.append(Line(f"    {hit.url}", "dim", f"Address: {hit.url}"))
             if hit.image_url:
                 lines.append(Line(f"    {hit.image_url}", "dim", f"Picture: {hit.image_url}"))
@@ -85,6 +81,14 @@ class Hits(Result):
             return []
         read = f"read {self.first}"
         return [read, "more"] if self.first + len(self.results) <= self.total else [read]
+
+
+def _cells(number: int, hit: Hit) -> tuple[str, str, str]:
+    date = hit.published.date().isoformat() if hit.published else "undated"
+    engines = "+".join(hit.engines)
+    if len(hit.engines) > 1 or hit.families > 1:
+        engines += f" ({_families(hit.families)})"
+    return f"{number:2}. {hit.title}".ljust(MIN_TITLE_COLUMN), date, engines
 
 
 def hit_item(hit: Hit, number: int, bound: datetime | None) -> Item:

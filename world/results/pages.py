@@ -7,16 +7,18 @@ from itertools import accumulate
 from urllib.parse import unquote
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from engine.bounds import iso, show
 from engine.failures import Denied, Failure, NotFound, SourceFailure, SpendCap, Unconfigured, Usage
 from engine.reading.excerpts import Excerpt, Passage, excerpt
+from engine.reading.markdown import whole_words
 from engine.reading.page import Page, Status
 from engine.text import OneLine, one_line
 from world.call import Call
 from world.state.entity import Finding
 from world.verb import Args
-from world.view import Card, Line, Markdown, Result, View, pictures
+from world.view import Card, Line, Markdown, PageText, Result, View, pictures
 
 MAX_CHARS = 4000
 PASSAGES_SHOWN = 8
@@ -65,6 +67,8 @@ class PageView(Result):
     section: str = ""
     passages: tuple[Passage, ...] = ()
     more_passages: int = 0
+    shown: SkipJsonSchema[str] = Field("", exclude=True)
+    """`text` as a terminal shows it, with no word split between this part and the next."""
 
     def lines(self) -> Sequence[Line]:
         if self.status != "read":
@@ -79,9 +83,9 @@ class PageView(Result):
         for passage in self.passages:
             place = ", in ".join(filter(None, [f"offset:{passage.offset}", passage.section]))
             said = "\n".join(filter(None, [passage.columns, passage.text]))
-            lines += [Line(""), Line(f"At {place}", "dim"), Line(said)]
+            lines += [Line(""), Line(f"At {place}", "dim"), PageText.of(said)]
         if not self.passages:
-            lines += [Line(""), Line(self.text.strip())]
+            lines += [Line(""), PageText.of(self.text.strip(), self.shown.strip())]
         if self.capped:
             lines.append(Line("Capped at the size limit, so the end is missing.", "warn"))
         if (self.offset or self.next_offset) and not self.passages:
@@ -122,6 +126,7 @@ class Reading:
         return PageView(
             **self.page.model_dump(exclude={"retry_after", "text"}),
             text=text,
+            shown=whole_words(self.page.text, part.start, end, self.max_chars // 4),
             offset=passages[0].offset if passages else part.start,
             next_offset=end if end < part.end and not passages else None,
             total_chars=len(self.page.text),

@@ -13,7 +13,7 @@ from engine.scope import current
 from engine.search.pool import Pool
 from engine.search.prober import Reference
 from engine.tools import Tools
-from world.view import Line, Result, table
+from world.view import Aligned, Line, Result, column_widths, table
 
 
 class Source(BaseModel):
@@ -31,16 +31,23 @@ class Sources(Result):
     sources: list[Source]
 
     def lines(self) -> Sequence[Line]:
-        lines = []
-        for s in self.sources:
-            strict = "date-strict" if s.date_strict else "no date bound"
+        lines: list[Line] = []
+        rows = [(s.name, s.category, _strictness(s), s.health) for s in self.sources]
+        widths = column_widths(rows)
+        for s, row in zip(self.sources, rows, strict=True):
+            strict = _strictness(s)
             spoken = f"Source: {s.name}; category: {s.category}; {strict}; health: {s.health}"
-            lines.append(Line(f"{s.name:17} {s.category:10}{strict:15}{s.health}", spoken=spoken))
+            text = f"{s.name:17} {s.category:10}{strict:15}{s.health}"
+            lines.append(Aligned.of(Line(text, spoken=spoken), row, widths))
             if s.span:
                 lines.append(Line(f"    {s.span}", spoken=f"Span: {s.span}"))
             if s.date_strict:
                 lines.append(Line(f"    {s.bound_rule}", "dim", f"Bound: {s.bound_rule}"))
         return lines
+
+
+def _strictness(source: Source) -> str:
+    return "date-strict" if source.date_strict else "no date bound"
 
 
 class PoolEngine(BaseModel):

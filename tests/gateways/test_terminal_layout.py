@@ -1,0 +1,121 @@
+"""Tables, pages and the character set, as a terminal of a given width gets them."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engine.reading.markdown import whole_words
+from gateways.telnet.paint import Style, paint
+from world.view import Line, PageText, table
+
+VERBS = table(("Verb", "Does"), [("find", "Search the web and the archives for any words at all")])
+PAGE = """## Tides
+- The moon pulls on the sea, and so does the sun
+
+| Port | Range |
+|---|---|
+| Brest \\| Iroise | 7.9 m |
+
+```
+# no heading
+```"""
+
+
+def screen(lines, width):
+    return paint(lines, Style(width)).decode().splitlines()
+
+
+def test_the_widest_column_wraps_in_place_or_takes_rows_of_its_own():
+    assert screen(VERBS, 40) == [
+        "Verb  Does",
+        "find  Search the web and the archives",
+        "      for any words at all",
+    ]
+    assert screen(VERBS, 32)[1:] == [
+        "find",
+        "    Search the web and the",
+        "    archives for any words at",
+        "    all",
+    ]
+
+
+def test_a_table_that_cannot_fit_is_labelled():
+    wide = table(("From", "To"), [("Saint Malo and Dinard", "Saint Peter Port, Guernsey")])
+    assert screen(wide, 20) == [
+        "From: Saint Malo and",
+        "  Dinard; To: Saint",
+        "  Peter Port,",
+        "  Guernsey",
+    ]
+
+
+def test_an_example_that_wraps_does_not_look_like_two():
+    text = Line("Try:\n  find senate polls before:2024-11-01")
+    assert screen([text], 30) == ["Try:", "  find senate polls", "    before:2024-11-01"]
+
+
+def test_a_page_is_rendered():
+    assert screen([PageText.of(PAGE)], 30) == [
+        "Tides",
+        "=====",
+        "- The moon pulls on the sea,",
+        "  and so does the sun",
+        "",
+        "Port            Range",
+        "Brest | Iroise  7.9 m",
+        "",
+        "    # no heading",
+    ]
+
+
+@given(st.lists(st.text("ab,1", min_size=1, max_size=9), min_size=1), st.integers(40, 90))
+def test_the_parts_of_a_page_split_no_word_and_lose_none(words, size):
+    text = " ".join(words)
+    parts = [whole_words(text, at, at + size, size // 4) for at in range(0, len(text), size)]
+    assert [word for part in parts for word in part.split()] == words
+
+
+def test_a_part_takes_a_whole_row_and_knows_that_it_is_code():
+    assert whole_words(PAGE, PAGE.index("7.9"), PAGE.index("```"), 40).startswith("| Brest")
+    assert whole_words(PAGE, PAGE.index("# no"), len(PAGE), 40) == "```\n# no heading\n```"
+
+
+@pytest.mark.parametrize("width", [80, 50])
+async def test_the_librarys_replies_fit(game, width):
+    await game.start()
+    wire = await game.wire("Ada")
+    await wire.type(f"set width {width}")
+    for line in ("north", "find time lock engine:corpus:manual", "read 1", "sources", "help"):
+        rows = (await wire.type(line)).splitlines()
+        assert len(rows) > 5 and not any(row.startswith(("#", "|", "```")) for row in rows)
+        assert all(len(row) <= width or "://" in row for row in rows)
+
+
+async def test_more_splits_no_word_while_the_data_is_cut_where_it_was(game):
+    await game.start()
+    bob, wire = await game.join("Bob", "newsroom"), await game.wire("Ada")
+    await wire.type("west")
+    whole = (await bob("wiki Skerrow Barrage")).data["text"]
+    cut = next(n for n in range(200, 300) if whole[n - 3 : n + 3].isalpha())
+    line = f"wiki Skerrow Barrage max_chars:{cut}"
+    data = (await bob(line)).data
+    assert (data["text"], data["next_offset"], "shown" in data) == (whole[:cut], cut, False)
+    word = whole[whole.rindex(" ", 0, cut) :].split()[0]
+    await wire.type(line)
+    assert f"\r\n\r\n{word}" in await wire.type("more")
+
+
+async def test_utf8_is_agreed_whichever_side_asks(game):
+    await game.start()
+    wire = await game.wire()
+    await wire.until(b"\xff\xfb\x2a")
+    wire.send(b"\xff\xfd\x2a")
+    await wire.until(b"\xff\xfa\x2a\x01 UTF-8\xff\xf0")
+    wire.send(b"\xff\xfa\x2a\x02UTF-8\xff\xf0\xff\xfb\x2a")
+    await wire.until(b"\xff\xfd\x2a")
+    wire.send(b"\xff\xfa\x2a\x01;ISO-8859-1;utf-8\xff\xf0")
+    await wire.until(b"\xff\xfa\x2a\x02utf-8\xff\xf0")
+    wire.send(b"\xff\xfa\x2a\x01;KOI8-R\xff\xf0")
+    await wire.until(b"\xff\xfa\x2a\x03\xff\xf0")
+    await wire.type("create Ada correct-horse")
+    assert await wire.type("say naïve 潮") == 'You say, "naïve 潮"'
