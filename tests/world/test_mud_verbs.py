@@ -8,6 +8,7 @@ from world.dispatch.tool_schemas import tool_inputs
 from world.loading.checking import slips
 
 WORLD = """
+name: Workbench
 start: hall
 rooms:
   hall:
