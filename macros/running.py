@@ -11,6 +11,7 @@ from macros.body import KEYWORDS, Body, Loop, Step, Typed
 from macros.connectors.verbs import CONNECT_CALL
 from world.call import Call
 from world.dispatch.placeholders import PLACEHOLDER
+from world.dispatch.resolver import MARKS
 from world.dispatch.steps import Steps, Stopped, bound_data
 from world.reply import Reply
 from world.verb import Verb
@@ -178,4 +179,4 @@ def gist(outline: str) -> str:
     """What a step does, without its arguments, which may be private."""
     if tool := written_call(outline):
         return " ".join(tool)
-    return "say" if outline[0] == "'" else outline.split()[0].lower()
+    return MARKS.get(outline[0]) or outline.split()[0].lower()

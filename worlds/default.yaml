@@ -12,9 +12,11 @@ rooms:
       `map`, `help`, or `look notebook`.
     exits: {north: library, east: commons, west: newsroom}
     items:
-      notebook: >-
-        On the first page: "Every command leaves a trace. Type `trace last` after a
-        slow one to see where the time went."
+      notebook:
+        fixed: true
+        description: >-
+          On the first page: "Every command leaves a trace. Type `trace last` after a
+          slow one to see where the time went."
     tests:
       - {type: north, expect: Workbench Library}
 

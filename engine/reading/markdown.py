@@ -17,6 +17,12 @@ _LOWERED = str.maketrans("0123456789+-−–", "₀₁₂₃₄₅₆₇₈₉�
 _DIGITS = re.compile(r"[-−–+\d]+(?:, ?\d+)*")
 _SUM = re.compile(r"[$£€¥₹] ?[\d.,]*\d$")
 _HEADING_OR_FENCE = re.compile(r"^(?:(#{1,6}) +(\S.*)|```.*)$", re.MULTILINE)
+_LINK = re.compile(
+    r"(?<![\w\]])!?\[([^\[\]\n]{1,200})\]\((?:(https?://[^\s()]{1,2000})|[^\s()]{0,200}[#./][^\s()]{0,200})\)"
+)
+_BOLD = re.compile(r"(?<![\w*])\*\*(?=\w)([^*\n]{1,200})\*\*(?![\w*])")
+_HEADING_MARK = re.compile(r"(?<!\S)(?:#{2,6} |```\w* ?)")
+_CELL_BORDERS = re.compile(r"(?: ?(?<![^ …|-])\|(?:-{3}(?=\|))?)+ ?")
 
 
 class Cell(NamedTuple):
@@ -51,6 +57,19 @@ def sections(text: str) -> list[Section]:
             unended.append((len(line[1]), len(found)))
             found.append(Section(line[2].strip(), line.start(), len(text)))
     return found
+
+
+def without_inline_marks(text: str) -> str:
+    """For the eye: a page that was written in Markdown also has links and bold type."""
+    text = _LINK.sub(lambda link: f"{link[1]} ({link[2]})" if link[2] else link[1], text)
+    return _BOLD.sub(r"\1", text)
+
+
+def as_prose(snippet: str) -> str:
+    """For the eye: a stretch of a page that has been run into one line."""
+    if "| |" in snippet or snippet.count(" | ") > 2:
+        snippet = _CELL_BORDERS.sub(" · ", snippet).strip(" ·")
+    return without_inline_marks(_HEADING_MARK.sub("", snippet))
 
 
 def whole_words(text: str, start: int, end: int, reach: int) -> str:

@@ -3,23 +3,31 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from textwrap import indent
 
-from engine.reading.markdown import MAX_COLUMNS
+from engine.reading.markdown import MAX_COLUMNS, without_inline_marks
 from world.view import Line, table
 
 _HEADING = re.compile(r"(#{1,6}) +(\S.*)")
 _RULE = re.compile(r"\|(?: ?:?-{3,}:? ?\|)+")
 _BETWEEN_CELLS = re.compile(r"(?<!\\)\|")
 _MAX_UNDERLINE = 20  # The narrowest screen.
+# A line of prose that its author broke only for its length.
+_BROKEN = re.compile(
+    r"(?m)^(?=.{72,120}\n)(?![#|]|.*\S {2,}\S)(.*\S)\n"  # Long, and in no heading or columns,
+    r" *(?![-*+•#|>\s]|\d+[.)] )(?=.)"  # and the next line begins nothing new.
+)
 
 
 def rendered(text: str, *, underline: bool) -> Iterator[Line]:
     """`underline` marks headings where there is no colour to do so."""
     for n, block in enumerate(re.split(r"(?m)^```.*\n?", text)):
-        lines = block.removesuffix("\n").split("\n") if block else []
-        if n % 2:
-            yield from (Line(f"    {line}".rstrip()) for line in lines)
+        if not block:
             continue
+        if n % 2:
+            yield Line(indent(block.removesuffix("\n"), "    "))
+            continue
+        lines = without_inline_marks(_BROKEN.sub(r"\1 ", block)).removesuffix("\n").split("\n")
         for is_table, group in groupby(lines, _is_row):
             if is_table:
                 yield from _table(list(group))

@@ -9,6 +9,7 @@ import trustme
 from tests.support.clients import PASSWORD, visible
 from tests.support.services import HN, hn
 from tests.support.upstream import hang
+from world.dispatch.scopes import WORKING_AFTER_SECONDS
 
 WILL_ECHO, WONT_ECHO, GA, EOR = b"\xff\xfb\x01", b"\xff\xfc\x01", b"\xff\xf9", b"\xff\xef"
 
@@ -104,6 +105,18 @@ async def test_a_slow_tool_shows_that_it_is_working(wire, upstream):
     await wire.type("north")
     wire.send("find tides engine:hn")
     assert await wire.until("Working...")
+
+
+async def test_a_slow_macro_says_so_once(wire, upstream):
+    upstream.on(HN, hang)
+    await wire.type("north")
+    await wire.type("alias f find")
+    wire.send("f tides engine:hn")
+    await wire.until("Working...")
+    await upstream.asked(HN)
+    await asyncio.sleep(WORKING_AFTER_SECONDS)  # The step's own notice would be due by now.
+    wire.send("stop")
+    assert b"Working..." not in await wire.until("Stopped.")
 
 
 async def test_control_characters_from_the_web_are_removed(wire, upstream):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.reading.markdown import whole_words
+from engine.reading.markdown import as_prose, whole_words
 from gateways.telnet.paint import Style, paint
 from world.view import Line, PageText, table
 
@@ -66,6 +66,24 @@ def test_a_page_is_rendered():
         "",
         "    # no heading",
     ]
+
+
+def test_a_page_written_in_markdown_flows_and_loses_its_marks():
+    long = (
+        "The **tide** comes in twice a day, as the [tables](t.md) of [the port](https://p.example)"
+    )
+    text = f"{long}\nsay, and a[i](x.y) is 2**3**4.\n- Neaps"
+    assert screen([PageText.of(text)], 200) == [
+        "The tide comes in twice a day, as the tables of the port (https://p.example) say, "
+        "and a[i](x.y) is 2**3**4.",
+        "- Neaps",
+    ]
+
+
+def test_a_snippet_reads_as_prose():
+    snippet = "…it uses. ## Doors | Door | Use | |---|---| | [MCP](#mcp) | -3 |"
+    assert as_prose(snippet) == "…it uses. Doors · Door · Use · MCP · -3"
+    assert as_prose("ls | wc, or P(A|B) in C# 9") == "ls | wc, or P(A|B) in C# 9"
 
 
 @given(st.lists(st.text("ab,1", min_size=1, max_size=9), min_size=1), st.integers(40, 90))

@@ -146,6 +146,22 @@ async def test_an_alias_is_a_macro_that_passes_its_words_on(ada):
     assert {one["name"] for one in (await ada("alias")).data["macros"]} == {"hi", "out", "w2"}
 
 
+async def test_an_alias_passes_a_date_on_unless_it_is_another_macros_argument(game):
+    await game.start()
+    ada = await game.join("Ada", "newsroom")
+    await ada("alias f find")
+    await ada("macro create via f $*")
+    await game.restart()
+    ada = await game.join("Ada")
+    assert (await ada("f barrage before:2025-04-01")).data["before"] == "2025-04-01T00:00:00Z"
+    assert (await ada("via barrage limit:1")).data["query"] == "barrage limit:1"
+
+
+async def test_the_tutorial_cannot_be_carried_off(game):
+    await game.start()
+    assert "fixed in place" in (await (await game.join("Ada"))("get notebook")).text
+
+
 async def test_every_new_word_yields(game):
     words = WORDS.split()
     exits = ", ".join(f"{word}: shed" for word in words)

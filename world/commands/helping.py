@@ -138,7 +138,7 @@ class Commands(Result):
         return ["help", "help VERB"]
 
 
-@verb("commands", anytime=True, yields=True)
+@verb("commands", anytime=True, yields=True, safe=True)
 async def commands(call: Call, args: Args) -> Commands:
     """List just the names of the verbs that work here."""
     usable = [found for found in _verbs_here(call).values() if call.may(found.needs)]

@@ -69,14 +69,14 @@ async def _move(call: Call, room: str, way: str = "") -> None:
     await run_hook(call, "on_enter")
 
 
-@verb("home", changes=True, yields=True)
+@verb("home", changes=True, yields=True, safe=True)
 async def home(call: Call, args: Args) -> RoomView:
     """Go straight to the room where everyone starts."""
     await goto.handler(call, GotoArgs(room=call.world.start_room))
     return room_view(call.world, call.entity)
 
 
-@verb("back", changes=True, yields=True)
+@verb("back", changes=True, yields=True, safe=True)
 async def back(call: Call, args: Args) -> RoomView:
     """Return to the room that you were in before this one."""
     if call.entity.came_from not in call.world.layout.rooms:
@@ -99,7 +99,7 @@ class Exits(Result):
         return table(("Exit", "Leads to"), rows) if rows else [Line("There are no exits.")]
 
 
-@verb("exits", anytime=True, yields=True)
+@verb("exits", anytime=True, yields=True, safe=True)
 async def exits_(call: Call, args: Args) -> Exits:
     """List the ways out of this room, and where each leads."""
     rooms, ways = call.world.layout.spec.rooms, room_view(call.world, call.entity).exits

@@ -83,7 +83,7 @@ def unresolved(layout: Layout, room: Room, line: str) -> Failure:
     if not words:
         return Usage("Type a command; help lists them.")
     first, here = words[0], [*room.verbs, *layout.everywhere]
-    meant = {SHORT.get(first, first), " ".join(words[:2]), "say" if first[0] == "'" else first}
+    meant = {OTHER_NAMES.get(first, first), " ".join(words[:2]), MARKS.get(first[0], first)}
     if closed := meant & layout.closed:
         return closed_to_visitor(min(closed))
     if family := [name for name in here if name.startswith(f"{first} ")]:

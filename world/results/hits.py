@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from engine.bounds import show
 from engine.failures import Trouble
+from engine.reading.markdown import as_prose
 from engine.scope import current
 from engine.search.orchestrator import Found
 from engine.search_providers.provider import Hit
@@ -57,7 +58,7 @@ class Hits(Result):
             if hit.image_url:
                 lines.append(Line(f"    {hit.image_url}", "dim", f"Picture: {hit.image_url}"))
             if hit.snippet:
-                snippet = shorten(hit.snippet, 150)
+                snippet = shorten(as_prose(hit.snippet), 150)
                 lines.append(Line(f"    {snippet}", "dim", snippet))
         return lines + self._footer()
 

@@ -66,13 +66,13 @@ async def test_acknowledged_changes_survive_kill_9_and_a_second_server_is_refuse
         ada = await Player.join(server.telnet_port, "Ada")
         second = await toolrooms("serve", "--data", tmp_path / "w")
         assert second.status == 2 and "in use" in second.err
-        for line in ("get notebook", "set width 60", "describe Tall.", "north"):
+        for line in ("east", "get lamp", "set width 60", "describe Tall.", "goto library"):
             assert (await ada(line)).ok
         server.kill()
     async with serving(tmp_path / "w") as server:
         ada = await Player.join(server.telnet_port, "Ada", "connect")
         assert (await ada("look")).data["room"] == "library"
-        assert (await ada("i")).data["items"] == ["notebook"]
+        assert (await ada("i")).data["items"] == ["brass lamp"]
         assert (await ada("set")).data["width"] == "60"
         assert "Tall." in (await ada("look me")).text
 

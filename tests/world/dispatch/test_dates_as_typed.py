@@ -91,7 +91,7 @@ def test_every_input_of_a_tool_has_one_plain_type():
     ("line", "says"),
     [
         ("find tides limit:many", "limit: it must be a whole number."),
-        ("read notebook", "number: it must be a whole number."),
+        ("read 1st", "number: it must be a whole number."),
         ("say " + "a" * 2001, "message: it may have at most 2,000 characters."),
     ],
 )
