@@ -1,5 +1,7 @@
 """What people who know MUDs type without thinking."""
 
+from datetime import UTC, datetime
+
 import pytest
 
 from tests.support.every_door import DOORS, scout_at
@@ -125,6 +127,20 @@ async def test_the_channel_can_be_muted_and_does_not_reach_the_past(game, ada, b
     assert await heard(bob, "shout") == ['Ada shouts, "one"']
     assert await heard(ada, "shout") == ['Bob shouts, "four"']
     assert (await heard(ada, "script"))[1] == "Echo: one"
+
+
+async def test_a_runs_visitor_finds_its_way_but_neither_hears_nor_speaks(game, ada):
+    with await game.server.runs.open(datetime(2025, 4, 1, tzinfo=UTC), "hall") as run:
+        delivered = []
+        run.session.deliver = delivered.append
+        await ada("down")
+        await ada("shout the result is in")
+        assert (await ada(f"page {run.session.entity.name} psst")).code == "not_found"
+        for line in ("x lamp", "read lamp", "exits", "down", "back", "home", "commands"):
+            assert (await run.dispatcher.run(run.session, line)).ok, line
+        for line in ('"hi', ":waves", "chat hi", "page ada hi", "reply hi", "alias l2 look"):
+            assert (await run.dispatcher.run(run.session, line)).failure.code == "denied"
+        assert delivered == []
 
 
 @pytest.mark.parametrize("start", ["shout ", "page bob ", "whisper bob ", "reply ", '"', ":"])
