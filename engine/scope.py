@@ -42,6 +42,8 @@ class Scope:
     bound: datetime | None = None
     locked: bool = False
     """Whether a time lock, and not only a typed option, stands behind the bound."""
+    sealed: bool = False
+    """Whether a run's visitor asks, to whom even a source's health is news of the present."""
     date_strict: bool = False
     """Set while a provider that declares a date rule is asked: its requests count as dated."""
     engines: tuple[str, ...] = ()

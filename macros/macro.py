@@ -62,7 +62,6 @@ class Macro:
         runs = ", then ".join(map(gist, self.signature.heads))
         about = self.help.strip() or self.about or f"A macro that runs {runs}."
         verb = Verb(self.name, self, about, returns=Ran, tool=True, changes=True, private=True)
-        verb = replace(verb, safe=self.published and self.author is None)
         if self.declared:
             return replace(verb, args=self.declared.model)
         schema = self.signature.schema(self.borrowed)

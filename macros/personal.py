@@ -2,32 +2,45 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
-from engine.failures import NotFound, TooLarge
-from engine.storage.store import Store, Transaction
+from engine.failures import Denied, NotFound, TooLarge
+from engine.storage.store import Transaction
 from engine.text import shorten, suggestion
 from macros.body import read_body
 from macros.macro import Macro
 from macros.signature import Signature
 from world.state.entity import Entity
 from world.verb import Verb
+from world.world import World
 
 MAX_OWN = 100
+
+
+class _Kept(NamedTuple):
+    macro: Macro
+    lock: datetime | None
+    """That of the account when it was made."""
 
 
 class PersonalMacros:
     """They are in memory only while their owner is connected."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._read: dict[str, dict[str, Macro]] = {}
+    def __init__(self, world: World) -> None:
+        self._store, self._hides = world.store, world.hides
+        self._read: dict[str, dict[str, _Kept]] = {}
 
     def of(self, entity: Entity) -> dict[str, Macro]:
+        """Without those that its time lock hides."""
+        own = self._all(entity).items()
+        return {name: kept.macro for name, kept in own if not self._hides(entity, kept.lock)}
+
+    def _all(self, entity: Entity) -> dict[str, _Kept]:
         own = self._read.get(entity.id)
         if own is None:
             stored = self._store.items(("macro", entity.id))
-            own = {key[2]: _macro(key[2], record) for key, record in stored}
+            own = {key[2]: _Kept(_macro(key[2], one), one.get("lock")) for key, one in stored}
             if entity.sessions:
                 self._read[entity.id] = own
         return own
@@ -45,20 +58,23 @@ class PersonalMacros:
         raise NotFound(f"You have no macro {shorten(name, 40)}.{advice}")
 
     async def put(self, entity: Entity, macro: Macro) -> None:
-        own = self.of(entity)
+        own, lock = self._all(entity), entity.timelock
+        if macro.name in own and macro.name not in self.of(entity):
+            raise Denied(f"Your time lock hides a macro called {macro.name}. Choose another name.")
         if macro.name not in own and len(own) >= MAX_OWN:
             raise TooLarge(f"You may keep {MAX_OWN} macros. Delete one first.")
         record = {
             "body": macro.text,
             "composes": macro.composes,
             "signature": asdict(macro.signature),
+            "lock": lock,
         }
         try:
             await self._store.put(("macro", entity.id, macro.name), record)
         except BaseException:  # If the caller left, the write may still land.
             self.forget(entity)
             raise
-        self.of(entity)[macro.name] = macro
+        self._all(entity)[macro.name] = _Kept(macro, lock)
 
     async def delete(self, entity: Entity, name: str) -> None:
         self.get(entity, name)
@@ -67,7 +83,7 @@ class PersonalMacros:
         except BaseException:
             self.forget(entity)
             raise
-        self.of(entity).pop(name, None)
+        self._all(entity).pop(name, None)
 
     async def delete_all(self, entity_id: str) -> None:
         def delete(txn: Transaction) -> None:

@@ -2,10 +2,13 @@
 
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
+from macros.connectors import dating
 from macros.macro import Macro
 from macros.personal import PersonalMacros
 from macros.published import Publication, Published, in_force, keyword_verbs, table_macros
+from macros.running import gist, written_call
 from macros.verbs import VERBS
 from macros.wrapping import Listed, with_tool_types
 from world.call import CommandPath
@@ -42,7 +45,7 @@ class MacroPlugin(Plugin):
                 yield with_tool_types(macro, verbs, self._listed).verb
 
     def as_written(self) -> Plugin:
-        return MacroPlugin(self._listed)
+        return _AsWritten(self._listed)
 
     def own_verbs(self, entity: Entity) -> Mapping[str, Verb]:
         return self._personal.verbs(entity) if self._personal else {}
@@ -59,7 +62,7 @@ class MacroPlugin(Plugin):
 
     @asynccontextmanager
     async def running(self, world: World, dispatcher: CommandPath) -> AsyncIterator[list[object]]:
-        self._personal, published = PersonalMacros(world.store), Published(world.store)
+        self._personal, published = PersonalMacros(world), Published(world.store)
         self._world, self._stored, self._published = world, published, published.rooms
         if published.rooms:
             await world.relayout(*published.rooms)
@@ -81,3 +84,27 @@ class MacroPlugin(Plugin):
         if known[0] is not world:
             known = self._keywords = world, keyword_verbs(world)
         return known[1]
+
+
+class _AsWritten(MacroPlugin):
+    """The world file's macros alone. One is safe unless it has a step that is known not to be."""
+
+    def refined(self, table: Table, verbs: Mapping[str, Verb]) -> Iterator[Verb]:
+        def is_safe(verb: Verb, outer: tuple[str, ...] = ()) -> bool:
+            if not isinstance(verb.handler, Macro):
+                return verb.safe
+            heads, path = verb.handler.signature.heads, (*outer, verb.name)
+            return verb.name not in outer and all(may_run(head, path) for head in heads)
+
+        def may_run(head: str, outer: tuple[str, ...]) -> bool:
+            if tool := written_call(head):
+                spec = table.world.connectors.get(tool[0])
+                return spec is not None and dating.of_tool(spec, tool[1:]).vouched
+            words = head.lower().split()
+            verb = verbs.get(" ".join(words[:2])) or verbs.get(gist(head))
+            return verb is None or is_safe(verb, outer)  # It may be another room's.
+
+        typed = {verb.name: verb for verb in super().refined(table, verbs)}
+        for name in (table.room or table.world).macros:
+            if name in verbs and isinstance(verbs[name].handler, Macro):
+                yield replace(typed.get(name, verbs[name]), safe=is_safe(verbs[name]))

@@ -20,7 +20,7 @@ from world.view import Line, Result, View
 MAX_ITEMS = 50
 MAX_REPLY_CHARS = 200_000
 
-_WRITTEN_CALL = replace(CONNECT_CALL, needs="player")
+_WRITTEN_CALL = replace(CONNECT_CALL, needs="player", safe=True)
 """A published macro may call the tools that are written in its body, whoever runs it."""
 
 
@@ -118,6 +118,8 @@ class Run:
         return bound_data(reply) if step.let else None
 
     def _resolve(self, step: Step, line: str) -> tuple[Verb, str]:
+        if self._call.world.sealed and written_call(step.outline):
+            return _WRITTEN_CALL, line.split(None, 2)[2]
         try:
             verb, rest = self._steps.resolve(line, personal=not self._published)
         except UnknownCommand as unknown:

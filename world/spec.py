@@ -155,6 +155,11 @@ class Dating(Spec):
             raise ValueError("it is either `dated` or `timeless`")
         return self
 
+    @property
+    def vouched(self) -> bool:
+        """Whether it may be asked under a time bound."""
+        return bool(self.dated or self.timeless)
+
 
 class OAuthSpec(Spec):
     """For a server that does not let clients register themselves."""

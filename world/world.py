@@ -81,6 +81,13 @@ class World:
         lock = earliest(self.layout.spec.asof, room.spec.asof, entity.timelock)
         return lock if lock and lock <= self.clock.now() else None
 
+    def hides(self, entity: Entity, made_under: datetime | None) -> bool:
+        """Whether the account's own lock hides what was made under this one, or under none."""
+        lock = entity.timelock
+        if lock is None or lock > self.clock.now():
+            return False
+        return made_under is None or made_under > lock
+
     def is_public(self, room: Room) -> bool:
         """Whether everyone may use it. That is most rooms, where nobody need be judged."""
         layout = self.layout

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from engine.research.brief import Brief
 from engine.research.citations import Checked
-from engine.research.inquiry import Inquiry, Reading
+from engine.research.inquiry import Inquiry, Reading, described
 from engine.research.judgement import Finding, Judgement, account, check_findings, prose
 from engine.research.planning import key_terms, plan
 from engine.research.publishers import site
@@ -81,7 +81,7 @@ async def deep_search(tools: Tools, question: str) -> DeepSearch:
         verdict = None
         if targets:
             shown = [
-                {"number": n, "title": inquiry.sources[n - 1].title, "text": " … ".join(stretches)}
+                {"number": n, **described(inquiry.sources[n - 1]), "text": " … ".join(stretches)}
                 for n, stretches in targets.items()
             ]
             verdict = await inquiry.ask(
@@ -95,7 +95,7 @@ async def _waves(inquiry: Inquiry) -> dict[int, list[str]]:
     targets: dict[int, list[str]] = {}
     tried: list[str] = []
     for _ in range(WAVES):
-        seen = [{"title": source.title} for source in inquiry.sources]
+        seen = [described(source) for source in inquiry.sources]
         planned = await plan(inquiry, _PLAN, 3, tried=tried, sources=seen)
         if not (queries := [query for query in planned.queries if query not in tried]):
             break

@@ -1,6 +1,6 @@
 """A dossier is a pure function of its evidence, which is why it replays."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -9,6 +9,8 @@ from engine.failures import Trouble
 from engine.research.citations import Checked, check_line, check_passage, untagged
 from engine.research.evidence import Backend, Evidence, Funnel, Source, validate_evidence
 from engine.research.passages import choose
+
+_UNDATED = datetime.max.replace(tzinfo=UTC)
 
 
 class Passage(BaseModel):
@@ -54,6 +56,8 @@ def cite(number: int, source: Source) -> Cited:
 
 def compose(evidence: Evidence) -> Dossier:
     sources, picks = evidence.sources, choose(evidence)
+    if evidence.by_date:
+        picks.sort(key=lambda pick: sources[pick.source].dated or _UNDATED)
     authorities = [publisher.domain for publisher in evidence.publishers]
     checked = [check_passage(p.text, p.source + 1, sources[p.source], authorities) for p in picks]
     checked += [check_line(claim, sources, authorities) for claim in evidence.claims]

@@ -107,6 +107,8 @@ class Evidence(_Record):
     """What later rounds looked for, beside the question."""
     publishers: list[Publisher] = []
     quoting: Quoting = Quoting()
+    by_date: bool = False
+    """Whether passages stand oldest first, and not best first. Earlier evidence has it off."""
     rounds: list[Funnel] = []
     errors: list[Trouble] = []
     partial: str = ""
@@ -124,7 +126,8 @@ def capture_evidence(
     question: str, sources: Sequence[Source], cutoff: datetime | None = None, **more: Any
 ) -> Evidence:
     """Hash and seal sources. Raises BadEvidence if one cannot stand for the cutoff."""
-    fields = {"made": datetime.now(UTC), "question": question, "cutoff": cutoff, **more}
+    fields = {"made": datetime.now(UTC), "by_date": cutoff is not None, **more}
+    fields |= {"question": question, "cutoff": cutoff}
     return validate_evidence(Evidence(sources=list(sources), **fields).sealed())
 
 

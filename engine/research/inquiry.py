@@ -264,12 +264,18 @@ class Inquiry:
         return any(on(url, domain) for domain in self.brief.exclude)
 
 
+def described(source: Source) -> dict[str, Any]:
+    """What a model is told of a source, apart from its text."""
+    date = show(source.dated) if source.dated else "undated"
+    return {"title": source.title, "date": date, "url": source.url}
+
+
 def numbered(
     sources: Sequence[Source], only: Sequence[Source] | None = None
 ) -> list[dict[str, Any]]:
     """Sources as a model is shown them."""
     return [
-        {"number": n, "title": source.title, "date": source.dated, "text": source.text}
+        {"number": n, **described(source), "text": source.text}
         for n, source in enumerate(sources, 1)
         if only is None or source in only
     ]

@@ -12,7 +12,7 @@ from engine.research.brief import Brief
 from engine.research.citations import URL
 from engine.research.dossier import Dossier, compose
 from engine.research.evidence import Evidence, Quoting, Source
-from engine.research.inquiry import Inquiry
+from engine.research.inquiry import Inquiry, described
 from engine.research.planning import own_queries, plan
 from engine.research.publishers import Publisher
 from engine.scope import within
@@ -124,7 +124,7 @@ class _Pipeline:
         material = {
             "question": self._brief.question,
             "look_for": self._follow_ups,
-            "sources": [{"title": source.title, "text": source.text}],
+            "sources": [{**described(source), "text": source.text}],
         }
         model = self._settings.research_reader_model
         found = await self._inquiry.ask("reader", _READ, material, Clues, model)
@@ -136,9 +136,12 @@ class _Pipeline:
         return [f"{shorten(clue, 400)} [{number}]" for clue in clues[:MAX_CLUES] if clue.strip()]
 
     async def _review(self, dossier: Dossier) -> Review:
+        sources = self._inquiry.sources
+        cited = dict.fromkeys(n for line in dossier.checked for n in line.sources)
         material = {
             "question": self._brief.question,
             "lines": [str(line) for line in dossier.checked],
+            "sources": [{"number": n, **described(sources[n - 1])} for n in cited],
             "asked_already": dossier.funnel.queries,
         }
         task = _REVIEW + _NAME_PUBLISHERS * self._authority
@@ -179,6 +182,7 @@ class _Pipeline:
             quoting=Quoting(
                 **{n: getattr(settings, f"research_{n}") for n in Quoting.model_fields}
             ),
+            by_date=inquiry.cutoff is not None,
             rounds=inquiry.rounds,
             errors=inquiry.errors,
             partial=inquiry.budget.ran_out,

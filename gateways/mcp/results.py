@@ -20,8 +20,10 @@ def tool_result(reply: Reply, text_only: bool = False) -> CallToolResult:
             # Sent twice, it would pass clients' limits and fill a context.
             entry["image"] = data["image"] = ""
     if text_only:
-        failed = reply.failure is not None and reply.failure.code != "not_found"
-        return CallToolResult(content=content, is_error=failed)
+        nothing = reply.failure and (
+            reply.failure.code == "not_found" or data.get("status") == "stub"
+        )
+        return CallToolResult(content=content, is_error=not (reply.ok or nothing))
     return CallToolResult(content=content, structured_content=wire, is_error=not reply.ok)
 
 

@@ -10,7 +10,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from gateways.http.responses import MAX_BODY_BYTES
 from gateways.mcp.routes import rpc_refusal
-from gateways.mcp.service import McpService, Request
+from gateways.mcp.service import GRACE_SECONDS, McpService, Request
 from gateways.mcp.tool_request import Caller
 from world.dispatch.dispatcher import Dispatcher
 
@@ -36,6 +36,7 @@ class Streamable:
         )
         self._owners: OrderedDict[str, str] = OrderedDict()
         """The entity of each session, least recently used first."""
+        self._ending: set[asyncio.Task[None]] = set()
         self._running, self._closing = asyncio.Event(), asyncio.Event()
 
     async def open(self) -> None:
@@ -43,6 +44,8 @@ class Streamable:
         await self._running.wait()
 
     async def close(self) -> None:
+        for task in self._ending:
+            task.cancel()
         self._closing.set()
         await self._task
         await self.service.close()
@@ -62,6 +65,8 @@ class Streamable:
                     self._owners.pop(session, None)
                 elif opened and not session:
                     await self._admit(opened, owner, scope)
+                    if caller.run:
+                        caller.run.watch(lambda: self._end_soon(opened, scope))
             await send(message)
 
         return await self._manager.handle_request({**scope, "caller": caller}, receive, noting)
@@ -78,7 +83,22 @@ class Streamable:
         if len(own) <= MAX_SESSIONS_EACH and len(self._owners) <= MAX_SESSIONS:
             return
         oldest = own[0] if len(own) > MAX_SESSIONS_EACH else next(iter(self._owners))
-        del self._owners[oldest]
+        await self._end(oldest, scope)
+
+    def _end_soon(self, session: str, scope: Scope) -> None:
+        """A run's sessions would else crowd out others'. A call under way may first say why."""
+
+        async def end() -> None:
+            await asyncio.sleep(2 * GRACE_SECONDS)
+            await self._end(session, scope)
+
+        if session in self._owners:
+            self._ending.add(task := asyncio.create_task(end()))
+            task.add_done_callback(self._ending.discard)
+
+    async def _end(self, session: str, scope: Scope) -> None:
+        if self._owners.pop(session, None) is None:
+            return
 
         async def no_body() -> Message:
             return {"type": "http.request"}
@@ -86,6 +106,6 @@ class Streamable:
         async def unheard(message: Message) -> None:
             pass
 
-        headers = [(MCP_SESSION_ID_HEADER.encode(), oldest.encode())]
+        headers = [(MCP_SESSION_ID_HEADER.encode(), session.encode())]
         ending = {**scope, "method": "DELETE", "headers": headers}
         await self._manager.handle_request(ending, no_body, unheard)

@@ -225,5 +225,5 @@ class Connectors:
 
 def admit(name: str, *promises: Dating) -> None:
     """Under a time bound, refuse unless the operator vouches with one of these."""
-    if (bound := current().bound) and not any(one.dated or one.timeless for one in promises):
+    if (bound := current().bound) and not any(one.vouched for one in promises):
         raise TimeLocked(f"{name} answers as of today, so it is closed as of {show(bound)}.")

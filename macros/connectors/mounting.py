@@ -139,7 +139,7 @@ class Mounting:
             self._fault(tool) or about,
             returns=ApiAnswer if self._is_api else Answer,
             tool=True,
-            safe=bool(promise.dated or promise.timeless),
+            safe=promise.vouched,
             changes=not (known and known.read_only),
             parts={"connectors": Connectors},
             schema=schema,

@@ -75,7 +75,7 @@ def _verb(word: str, command: CommandSpec, request: RequestSpec, world: WorldSpe
         ApiAnswer,
         needs=command.role,
         tool=True,
-        safe=bool(promise.dated or promise.timeless),
+        safe=promise.vouched,
         changes=request.method not in api.READS,
         parts={"connectors": Connectors},
     )

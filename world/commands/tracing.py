@@ -130,16 +130,18 @@ async def trace(call: Call, args: TraceArgs) -> Traces:
 
     An admin may also give anyone's trace id, or a name."""
     journal, wanted, admin = call.world.journal, args.id.lower(), call.may("admin")
+
+    def recent(entity: str) -> list[Trace]:
+        return [t for t in journal.recent(entity) if not call.world.hides(call.entity, t.lock)]
+
     if wanted == "last":
-        own = [t for t in journal.recent(call.entity.id) if t.command.split()[0] != call.verb.name]
+        own = [t for t in recent(call.entity.id) if t.command.split()[0] != call.verb.name]
         found = own[-1] if own else None
     elif not wanted or (admin and wanted in call.world.entities):
-        return Traces(
-            traces=[*map(trace_view, journal.recent(wanted or call.entity.id))], waterfall=False
-        )
+        return Traces(traces=[*map(trace_view, recent(wanted or call.entity.id))], waterfall=False)
     else:
         found = await journal.find(wanted, None if admin else call.entity.id)
-    if found is None:
+    if found is None or call.world.hides(call.entity, found.lock):
         raise NotFound("You have no such trace. Type trace for your recent ones.")
     return Traces(traces=[trace_view(found)], waterfall=True)
 

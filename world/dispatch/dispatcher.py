@@ -119,7 +119,7 @@ class Dispatcher:
             }
             kind = SpanKind.INTERNAL if parent else SpanKind.SERVER
             span = world.tools.telemetry.begin(name, attributes, kind, traceparent)
-            reply, outcome = Reply(span.trace_id), "cancelled"
+            reply, outcome, lock = Reply(span.trace_id), "cancelled", entity.timelock
             try:
                 if refusal or session.ended or entity.banned or (self._closing and not parent):
                     raise refusal or _turned_away(session)
@@ -177,7 +177,14 @@ class Dispatcher:
                 span.finish(outcome)
                 if parent is None:
                     trace = Trace(
-                        span.trace_id, entity.id, room.id, shown, outcome, span.start_ns, span.steps
+                        span.trace_id,
+                        entity.id,
+                        room.id,
+                        shown,
+                        outcome,
+                        span.start_ns,
+                        span.steps,
+                        lock,
                     )
                     world.journal.add(trace, bool(verb and (verb.tool or verb.changes)))
             return reply

@@ -115,6 +115,7 @@ class Scopes:
             entity=call.entity.id,
             bound=lock,
             locked=lock is not None,
+            sealed=world.sealed,
             engines=call.room.spec.search_engines,
             cache=None if call.session.afresh else world.cache(call.room.id),
             admit=partial(self._turns.take, call.entity.id, call.room.spec.rate_limit),

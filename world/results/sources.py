@@ -96,7 +96,7 @@ def describe_source(
     tools: Tools, name: str, category: str, bound_rule: str | None, missing: str | None = None
 ) -> Source:
     """`missing` names the setting without which the source is not asked."""
-    health = tools.source_calls.health.describe(name)
+    health = "on" if current().sealed else tools.source_calls.health.describe(name)
     if missing:
         health = f"off, so skipped (set {missing})"
     return Source(
@@ -117,12 +117,13 @@ async def all_sources(tools: Tools) -> AllSources:
         for p in providers.listed.values()
     ]
     own, others = await asyncio.to_thread(_corpora, tools)
+    sealed = current().sealed
     return AllSources(
         sources=own + engines + others + data_sources(tools),
         chain=[provider.name for provider in providers.chain()],
-        families=search.families.learnt(),
-        pool=_pool(search.pool) if tools.settings.searxng_url else None,
-        references=tools.prober.references,
+        families=() if sealed else search.families.learnt(),
+        pool=_pool(search.pool) if tools.settings.searxng_url and not sealed else None,
+        references=[] if sealed else tools.prober.references,
     )
 
 
@@ -145,7 +146,7 @@ def _corpus(tools: Tools, name: str) -> Source:
     span = facts.span
     if bound and bound < facts.first:
         span = "nothing before the time lock"
-    elif bound and bound < facts.last:
+    elif bound and (bound < facts.last or current().sealed):
         span = f"{facts.first.date()} to the time lock, {bound.date()}"
     dated = {"health": "local", "date_strict": True, "bound_rule": BOUND_RULE, "span": span}
     return source.model_copy(update=dated)

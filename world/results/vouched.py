@@ -9,7 +9,7 @@ from world.verb import Args, verb
 def vouched_sources(world: WorldSpec) -> list[Source]:
     found = []
     for name, spec in world.connectors.items():
-        whole = bool(spec.dated or spec.timeless)
+        whole = spec.vouched
         parts: dict[str, Dating] = {name: spec} if whole else {}
         parts |= {f"{name} {tool}": dating for tool, dating in spec.tools.items()}
         for shown, dating in parts.items():
@@ -23,7 +23,7 @@ def vouched_sources(world: WorldSpec) -> list[Source]:
                     name=shown,
                     category="connector",
                     health="see connect list",
-                    date_strict=bool(dating.dated or dating.timeless),
+                    date_strict=dating.vouched,
                     bound_rule=rule,
                 )
             )

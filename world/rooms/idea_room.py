@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from itertools import islice
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from engine.failures import Denied, Failure, RateLimited
+from engine.failures import Denied, Failure, NotFound, RateLimited
 from engine.research import lanes
 from engine.scope import current, within
 from engine.text import shorten
@@ -26,9 +27,20 @@ LISTED = 30
 IdeaNumber = Annotated[int | None, Field(description="Keep the result with this idea of yours.")]
 
 
+def _visible(call: Call, number: int) -> dict[str, Any] | None:
+    record = ideas.get(call.world.store, number)
+    return None if record is None or call.world.hides(call.entity, record.get("lock")) else record
+
+
+def _record(call: Call, number: int) -> dict[str, Any]:
+    if record := _visible(call, number):
+        return record
+    raise NotFound(f"There is no idea {number}.")
+
+
 def _check_owner(call: Call, number: int | None) -> None:
     if number is not None:
-        author = ideas.get(call.world.store, number)["author"]
+        author = _record(call, number)["author"]
         if author != call.entity.name and not call.may("admin"):
             raise Denied(f"Idea {number} is {author}'s.")
 
@@ -45,7 +57,7 @@ class GroundArgs(Args):
     idea: IdeaNumber = None
 
 
-@verb("ground", tool=True)
+@verb("ground", tool=True, safe=True)
 async def ground(call: Call, args: GroundArgs) -> GroundingReport:
     """Read up on a topic and get a short digest with numbered sources. Needs a model."""
     _check_owner(call, args.idea)
@@ -60,7 +72,7 @@ class AuditArgs(Args):
     idea: IdeaNumber = None
 
 
-@verb("audit", tool=True)
+@verb("audit", tool=True, safe=True)
 async def audit(call: Call, args: AuditArgs) -> AuditReport:
     """Search afresh for prior art, and judge whether a hypothesis is new. Needs a model."""
     _check_owner(call, args.idea)
@@ -88,7 +100,7 @@ class Idea(Result):
 
 
 def _idea(call: Call, number: int, note: str = "") -> Idea:
-    record = ideas.get(call.world.store, number)
+    record = _record(call, number)
 
     def report(lane: ideas.Lane) -> Any:
         kept = record.get(lane)
@@ -105,8 +117,11 @@ class AddArgs(Args):
 @verb("idea add", tool=True, changes=True)
 async def add(call: Call, args: AddArgs) -> Idea:
     """Keep an idea in the world."""
-    world = call.world
-    return _idea(call, await ideas.add(world.store, call.entity.name, args.text, world.clock.now()))
+    world, author = call.world, call.entity
+    number = await ideas.add(
+        world.store, author.name, args.text, world.clock.now(), author.timelock
+    )
+    return _idea(call, number)
 
 
 async def _add_and_audit(call: Call, args: AddArgs) -> Result:
@@ -161,23 +176,28 @@ class Listed(BaseModel):
 
 class Ideas(Result):
     ideas: list[Listed]
+    has_older: bool = Field(False, exclude=True)
 
     def lines(self) -> Sequence[Line]:
         rows = [(str(i.id), i.author, i.verdict, shorten(i.text, 70)) for i in self.ideas]
         return table(("Idea", "By", "Audit", "Text"), rows) if rows else [Line("No ideas yet.")]
 
     def next_steps(self) -> Sequence[str]:
-        return ["more"] if self.ideas and self.ideas[-1].id > 1 else []
+        return ["more"] if self.has_older else []
 
 
 def _listing(call: Call, newest: int) -> Ideas:
-    async def older(call: Call) -> Ideas:
-        return _listing(call, newest - LISTED)
+    visible = (number for number in range(newest, 0, -1) if _visible(call, number))
+    shown = [_idea(call, number) for number in islice(visible, LISTED)]
+    following = next(visible, 0)
 
-    if newest > LISTED:
+    async def older(call: Call) -> Ideas:
+        return _listing(call, following)
+
+    if following:
         call.continue_with(older)
-    shown = (_idea(call, number) for number in range(newest, max(newest - LISTED, 0), -1))
     return Ideas(
+        has_older=following > 0,
         ideas=[
             Listed(
                 id=i.id,
@@ -186,7 +206,7 @@ def _listing(call: Call, newest: int) -> Ideas:
                 verdict=getattr(i.related_work, "verdict", ""),
             )
             for i in shown
-        ]
+        ],
     )
 
 

@@ -75,6 +75,9 @@ class SealedWorld(World):
         """A visitor is a member only of the room in which an admin opened its run."""
         return layout.for_members - {entity.home}
 
+    def hides(self, entity: Entity, made_under: datetime | None) -> bool:
+        return True
+
     def attach(self, session: Session) -> None:
         session.complete = True
         session.entity.sessions.append(session)

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from engine.failures import NotFound, TooLarge
+from engine.failures import TooLarge
 from engine.storage.store import Key, Store, Transaction
 
 MAX_IDEAS_EACH = 200
@@ -15,7 +15,9 @@ def _key(number: int) -> Key:
     return ("idea", f"{number:09d}")
 
 
-async def add(store: Store, author: str, text: str, now: datetime) -> int:
+async def add(store: Store, author: str, text: str, now: datetime, lock: datetime | None) -> int:
+    """`lock` is that of the author's account."""
+
     def write(txn: Transaction) -> int:
         own = txn.get(("idea-count", author), 0)
         if own >= MAX_IDEAS_EACH:
@@ -23,7 +25,8 @@ async def add(store: Store, author: str, text: str, now: datetime) -> int:
         number: int = txn.get(("meta", "ideas"), 0) + 1
         txn.put(("meta", "ideas"), number)
         txn.put(("idea-count", author), own + 1)
-        txn.put(_key(number), {"id": number, "author": author, "text": text, "added": now})
+        record = {"id": number, "author": author, "text": text, "added": now, "lock": lock}
+        txn.put(_key(number), record)
         return number
 
     return await store.write(write)
@@ -44,10 +47,8 @@ def count(store: Store) -> int:
     return int(store.get(("meta", "ideas"), 0))
 
 
-def get(store: Store, number: int) -> dict[str, Any]:
+def get(store: Store, number: int) -> dict[str, Any] | None:
     idea: dict[str, Any] | None = store.get(_key(number))
-    if idea is None:
-        raise NotFound(f"There is no idea {number}.")
     return idea
 
 

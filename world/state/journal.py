@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime
 from typing import NamedTuple
 
 from engine.observability.tracing import Step
@@ -22,6 +23,8 @@ class Trace(NamedTuple):
     outcome: str
     start_ns: int
     steps: Sequence[Step]
+    lock: datetime | None = None
+    """The account's own, when the command began."""
 
 
 class Journal:

@@ -10,9 +10,6 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from tempfile import TemporaryFile
 
-from world.runs.forecast import forecast
-from world.runs.run import Run
-
 from engine.bounds import show
 from engine.failures import Failure, SetupError, TimedOut
 from engine.scope import within
@@ -21,6 +18,8 @@ from macros.connectors.secrets import Secrets
 from toolrooms_agents.backtests.items import Cause, Failed, Item
 from toolrooms_agents.residents.turn import Question, Turn
 from world.call import Call
+from world.runs.forecast import forecast
+from world.runs.run import Run
 from world.spec import AgentSpec
 
 BUILTIN = "builtin"

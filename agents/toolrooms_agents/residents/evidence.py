@@ -9,6 +9,7 @@ from engine.text import one_line
 from world.reply import Reply
 
 MAX_RESULT_CHARS = 5000
+FOOTER_CHARS = 1000
 MAX_LISTED = 3
 SHORTEST_QUOTE = 20
 REMOVED = "[unverified source removed]"
@@ -36,10 +37,10 @@ class Evidence:
 
     def take(self, tool: str, reply: Reply) -> str:
         """Note a reply, and return it for the model. As a JSON string, it cannot leave its mark."""
-        text = cut(reply.text, MAX_RESULT_CHARS)
+        text, notice = _fitted(reply.text)
         if reply.failure:
             self.failed[tool] = reply.failure.code
-            return json.dumps({"error": reply.failure.code, "untrusted_data": text})
+            return json.dumps({"error": reply.failure.code, **notice, "untrusted_data": text})
         self.failed.pop(tool, None)
         self._texts.append(one_line(text))
         # A link inside a page is not a source that was read, so the reply's own fields come first.
@@ -48,7 +49,7 @@ class Evidence:
             if url in text and url not in self.given:
                 self.given.append(url)
                 self._known[_plain(url)] = url
-        return json.dumps({"untrusted_data": text}, ensure_ascii=False)
+        return json.dumps({**notice, "untrusted_data": text}, ensure_ascii=False)
 
     def vet(self, answer: str) -> str:
         """The answer without any source that was not given. Footnote numbers point at nothing."""
@@ -92,6 +93,20 @@ def cut(text: str, limit: int) -> str:
     head = text[: limit - 1]
     space = max(head.rfind(" "), head.rfind("\n"))
     return (head[:space] if space > 0 else head[:-1]) + " …"
+
+
+def _fitted(text: str) -> tuple[str, dict[str, str]]:
+    """A long result loses its middle, since its end says what is missing and how to go on."""
+    if len(text) <= MAX_RESULT_CHARS:
+        return text, {}
+    head = cut(text, MAX_RESULT_CHARS - FOOTER_CHARS).removesuffix(" …")
+    footer = re.sub(r"^\S*\s*", "", text[-FOOTER_CHARS:])
+    gap = f"[{len(text) - len(head) - len(footer):,} characters left out]"
+    notice = (
+        f"This result was too long, and is cut where it says {gap}. To see that part, ask again "
+        "for less at a time, or from an offset."
+    )
+    return f"{head}\n{gap}\n{footer}", {"cut": notice}
 
 
 def _urls(data: Any) -> Iterator[str]:
