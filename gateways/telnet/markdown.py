@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, zip_longest
 from textwrap import indent
 
 from engine.reading.markdown import MAX_COLUMNS, without_inline_marks
 from world.view import Line, table
 
+MAX_TABLE_CHARS = 1_000_000
+"""A table that would be larger once its cells are padded is left as it is."""
 _HEADING = re.compile(r"(#{1,6}) +(\S.*)")
 _RULE = re.compile(r"\|(?: ?:?-{3,}:? ?\|)+")
 _BETWEEN_CELLS = re.compile(r"(?<!\\)\|")
@@ -15,7 +17,7 @@ _MAX_UNDERLINE = 20  # The narrowest screen.
 # A line of prose that its author broke only for its length.
 _BROKEN = re.compile(
     r"(?m)^(?=.{72,120}\n)(?![#|]|.*\S {2,}\S)(.*\S)\n"  # Long, and in no heading or columns,
-    r" *(?![-*+•#|>\s]|\d+[.)] )(?=.)"  # and the next line begins nothing new.
+    r"(?= *(?![#|>\s]|[-*+•] |\d+[.)] ).)"  # and the next line begins nothing new.
 )
 
 
@@ -27,7 +29,8 @@ def rendered(text: str, *, underline: bool) -> Iterator[Line]:
         if n % 2:
             yield Line(indent(block.removesuffix("\n"), "    "))
             continue
-        lines = without_inline_marks(_BROKEN.sub(r"\1 ", block)).removesuffix("\n").split("\n")
+        flowing = re.sub("\0 *", " ", _BROKEN.sub("\\1\0", block))
+        lines = without_inline_marks(flowing).removesuffix("\n").split("\n")
         for is_table, group in groupby(lines, _is_row):
             if is_table:
                 yield from _table(list(group))
@@ -55,6 +58,9 @@ def _table(lines: Sequence[str]) -> list[Line]:
         if not _RULE.fullmatch(line)
     ]
     count = max(map(len, rows), default=0)
+    widest = sum(max(map(len, column)) + 2 for column in zip_longest(*rows, fillvalue=""))
+    if widest * len(rows) > MAX_TABLE_CHARS:
+        return [Line(line) for line in lines]
     rows = [row + [""] * (count - len(row)) for row in rows]
     if not (rule and rows[rule:]):
         return table([""] * count, rows)[1:] if rows else []

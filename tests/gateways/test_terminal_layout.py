@@ -72,12 +72,17 @@ def test_a_page_written_in_markdown_flows_and_loses_its_marks():
     long = (
         "The **tide** comes in twice a day, as the [tables](t.md) of [the port](https://p.example)"
     )
-    text = f"{long}\nsay, and a[i](x.y) is 2**3**4.\n- Neaps"
+    text = f"{long}\n**say**, and a[i](x.y) is 2**3**4.\n- Neaps"
     assert screen([PageText.of(text)], 200) == [
         "The tide comes in twice a day, as the tables of the port (https://p.example) say, "
         "and a[i](x.y) is 2**3**4.",
         "- Neaps",
     ]
+
+
+def test_a_table_too_large_to_pad_is_left_as_it_is():
+    rows = [f"| {'a' * 2000} |", *["| b |"] * 1000]
+    assert screen([PageText.of("\n".join(rows))], 0) == rows
 
 
 def test_a_snippet_reads_as_prose():

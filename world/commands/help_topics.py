@@ -44,6 +44,14 @@ A room's verbs are its tools, and look lists them. Where there is find:
 "Not answered" names each source that could not be asked, and why. sources lists them all, and \
 trace last shows where the time went.
 search is different: it looks through this world's rooms, people, items and verbs.""",
+    "sharing": """Keeping findings, and working with others.
+In a room that has a board and watches, after a search:
+  pin 1 worth a second look
+  note ask about the second figure
+  board
+  watch add tidal power every:6h
+A watch asks again every so often, and reports only new hits. In a room that has members, \
+invite NAME lets someone in.""",
     "macros": """Making verbs of your own.
   alias f find
   macro create greet say Hello, $1!; look $1

@@ -60,7 +60,8 @@ class RoomView(Sight):
         lines.append(Line(f"Exits: {', '.join(self.exits) or 'none'}"))
         return lines
 
-    as_views = Sight.as_views
+    def as_views(self) -> Sequence[View]:
+        return super().as_views()  # Result would replace an inherited one.
 
 
 def room_view(world: World, entity: Entity) -> RoomView:
