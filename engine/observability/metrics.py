@@ -1,9 +1,10 @@
-"""Plain counters that are always on. Exporting them is `engine.metrics_export`'s job."""
+"""Plain counters that are always on. Exporting them is `metrics_export`'s job."""
 
 import asyncio
 from collections import deque
 from collections.abc import Callable
 from contextvars import Context
+from dataclasses import dataclass
 
 MAX_SERIES = 1000  # Players name their own macros, so the names have no other bound.
 RECENT_COMMANDS = 1000
@@ -31,6 +32,21 @@ class CommandCounts:
     def percentile_ms(self, share: float) -> float:
         ordered = sorted(self.recent_ns)
         return ordered[int(share * len(ordered))] / 1e6 if ordered else 0.0
+
+
+@dataclass(slots=True)
+class SpanCounts:
+    """What became of spans on their way to a collector. No count has two threads writing it."""
+
+    queued: int = 0
+    overflowed: int = 0
+    taken: int = 0
+    exported: int = 0
+    undelivered: int = 0
+
+    @property
+    def dropped(self) -> int:
+        return self.overflowed + self.undelivered
 
 
 class LoopLag:

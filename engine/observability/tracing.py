@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 
 from opentelemetry import trace
 from opentelemetry.sdk.resources import Resource
-from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace import SpanProcessor, TracerProvider
 from opentelemetry.trace import Span, SpanKind, StatusCode
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from engine.failures import Failure, SetupError
-from engine.observability.metrics import CommandCounts, LoopLag
+from engine.observability.metrics import CommandCounts, LoopLag, SpanCounts
 
 MAX_STEPS = 200
 FLUSH_SECONDS = 3.0
@@ -79,22 +79,29 @@ class OpenSpan:
 OPEN_SPAN: ContextVar[OpenSpan | None] = ContextVar("open_span", default=None)
 
 
+class _Provider(TracerProvider):
+    exporting = False
+
+    def add_span_processor(self, span_processor: SpanProcessor) -> None:
+        self.exporting = True
+        super().add_span_processor(span_processor)
+
+
 class Telemetry:
     def __init__(self) -> None:
         service = os.environ.get("OTEL_SERVICE_NAME")
         named = service or "service.name=" in os.environ.get("OTEL_RESOURCE_ATTRIBUTES", "")
         self.resource = Resource.create({} if named else {"service.name": "toolrooms"})
-        self.provider = TracerProvider(resource=self.resource, shutdown_on_exit=False)
+        self.provider = _Provider(resource=self.resource, shutdown_on_exit=False)
         self._tracer = self.provider.get_tracer("toolrooms")
-        self.commands, self.lag = CommandCounts(), LoopLag()
+        self.commands, self.spans, self.lag = CommandCounts(), SpanCounts(), LoopLag()
         self.shutdowns: list[Callable[[], object]] = [self.provider.shutdown]
         """Each sends what one exporter has queued."""
         if otlp_wanted("TRACES"):
-            from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
-            from opentelemetry.sdk.trace.export import BatchSpanProcessor
+            from engine.observability.span_export import SpanExport
 
             try:
-                self.provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
+                self.provider.add_span_processor(SpanExport(self.spans))
             except ValueError as error:
                 raise SetupError(f"An OTEL_* variable is wrong: {error}") from None
 
@@ -112,7 +119,9 @@ class Telemetry:
         elif traceparent:
             context = TraceContextTextMapPropagator().extract({"traceparent": traceparent})
         start_ns = time_ns()
-        span = self._tracer.start_span(name, context, kind, attributes, start_time=start_ns)
+        # Only an exporter reads them, and the SDK's check of them is a third of a span's cost.
+        given = attributes if self.provider.exporting else None
+        span = self._tracer.start_span(name, context, kind, given, start_time=start_ns)
         opened = OpenSpan(span, name, start_ns, parent)
         if parent is None and attributes and "toolrooms.command" in attributes:
             opened.counts = self.commands

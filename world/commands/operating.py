@@ -116,6 +116,8 @@ class Stats(Result):
     provider_failures: dict[str, int]
     spent_today_usd: float
     store_bytes: int
+    spans_exported: int
+    spans_dropped: int
 
     def lines(self) -> Sequence[Line]:
         def counts(named: dict[str, int]) -> str:
@@ -134,6 +136,7 @@ class Stats(Result):
             ("Provider failures", counts(self.provider_failures)),
             ("Spent today", f"${self.spent_today_usd:.4f}"),
             ("Store", _size(self.store_bytes)),
+            ("Spans", f"{self.spans_exported} exported, {self.spans_dropped} dropped"),
         ]
         return table(("Measure", "Value"), rows)
 
@@ -158,6 +161,8 @@ async def stats(call: Call, args: Args) -> Stats:
         provider_failures={name: r.failures for name, r in health.records.items() if r.failures},
         spent_today_usd=sum(spent_today(world).values()),
         store_bytes=(world.store.folder / DATA_FILE).stat().st_size,
+        spans_exported=telemetry.spans.exported,
+        spans_dropped=telemetry.spans.dropped,
     )
 
 
