@@ -4,20 +4,17 @@ import asyncio
 from contextlib import ExitStack
 from typing import Any
 
-from uvicorn.protocols.http.h11_impl import H11Protocol
-
 from engine.failures import RateLimited
 from engine.observability.logs import log
 from engine.settings import Settings
 from gateways.door import ConnectionLimit
+from gateways.http.parsing import Parsing
 from gateways.http.responses import refusal
 
 LINGER_SECONDS = 2
 
 
-class Connection(H11Protocol):
-    """uvicorn documents neither this base class nor its `cycle`, so its version is pinned."""
-
+class Connection(Parsing):
     def __init__(self, settings: Settings, limit: ConnectionLimit, **uvicorn: Any) -> None:
         super().__init__(**uvicorn)
         self._settings, self._limit = settings, limit
@@ -63,7 +60,7 @@ class Connection(H11Protocol):
         if self._transport.get_protocol() is not self:
             self._place.close()
             return
-        cycle, unsent = self.cycle, self._transport.get_write_buffer_size()
+        cycle, unsent = self.answering, self._transport.get_write_buffer_size()
         ours = cycle and not (cycle.more_body or cycle.response_complete or unsent)
         now = None if ours else (cycle, cycle and cycle.response_complete, unsent)
         if now and now == before:

@@ -3,6 +3,7 @@
 import ipaddress
 import re
 import socket
+from functools import lru_cache
 
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -16,6 +17,7 @@ from world.accounts.accounts import is_loopback
 _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+?)\.?)(?::\d{1,5})?")
 
 
+@lru_cache(64)
 def _host_name(authority: str) -> str:
     """Without its port; empty if it is malformed."""
     match = _AUTHORITY.fullmatch(authority.lower())
@@ -27,7 +29,7 @@ class OriginCheck:
         self._app, self._local = app, is_loopback(settings.host)
         listed = (_host_name(name.split("://")[-1].rstrip("/")) for name in settings.http_hosts)
         self._listed = set(filter(None, listed))
-        self._names = {"localhost", settings.host.lower(), *self._listed}
+        self._names = {"localhost", "127.0.0.1", settings.host.lower(), *self._listed}
         if not self._local:
             self._names.add(socket.gethostname().lower())
 
@@ -42,7 +44,7 @@ class OriginCheck:
             await refusal(Denied(f"{cause} {fix}"))(scope, receive, send)
 
     def _fault(self, headers: Headers) -> str | None:
-        host = headers.get("host", "")
+        host = ", ".join(headers.getlist("host"))
         if not self._is_ours(_host_name(host)):
             return f"This server does not answer to the Host {shorten(host, 80) or '(none)'}."
         for origin in headers.getlist("origin"):

@@ -325,4 +325,5 @@ async def main():
 asyncio.run(main())
 """
     done = await execute(sys.executable, "-c", program)
-    assert done.out.splitlines()[-2:] == ["False False False", "401 False"], done.err
+    printed = [line for line in done.out.splitlines() if line.endswith(("True", "False"))]
+    assert printed == ["False False False", "401 False"], done.err
