@@ -41,6 +41,11 @@ class Backlog:
         if self.over:
             await self._under.wait()
 
+    def close(self) -> None:
+        """Let go of the connection, which has ended."""
+        self._unsent, self._drop = lambda: 0, lambda reason: None
+        self.on_caught_up = lambda missed: None
+
     def _check(self, taken_before: int, stalled: int) -> None:
         unsent = self._unsent()
         taken = self._written - unsent

@@ -139,6 +139,7 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
         self.columns = self.screen_rows = 0
         self.on_change: Callable[[], None] = lambda: None
         """Called when the client's size or abilities change."""
+        self.lost: asyncio.Future[None] = door.loop.create_future()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
@@ -201,6 +202,16 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
         super().connection_lost(exc)
         self.input.lines.clear()
         self.input.changed()
+        if not self.lost.done():  # telnetlib3 calls this too.
+            self.lost.set_result(None)
+
+    def break_cycles(self) -> None:
+        """Once it is lost and unused, so that it is freed even if frozen: see `engine.garbage`."""
+        self.telnet.close()
+        del self.telnet.pending_option, self.telnet.local_option, self.telnet.remote_option
+        self.on_change = self.input.on_arrival = self.input.on_interrupt = lambda: None
+        self.backlog.close()
+        self._unconfirmed.clear()
 
     async def read_line(self, prompt: str = "", *, secret: bool = False) -> str | None:
         """The next line, or None for one over the limit. Raises EOFError at the end."""

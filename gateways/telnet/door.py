@@ -86,4 +86,5 @@ class TelnetDoor:
 
     def _release(self, connection: Connection) -> None:
         connection.close()
+        connection.lost.add_done_callback(lambda _: connection.break_cycles())
         del self.connections[connection]

@@ -1,7 +1,6 @@
 """`toolrooms serve`: open a world's doors until told to stop."""
 
 import asyncio
-import gc
 import resource
 import signal
 from contextlib import suppress
@@ -9,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from engine.garbage import GarbageCollection
 from engine.observability.logs import configure_logging, log
 from engine.settings import Settings, load_settings
 from server import Server
@@ -46,19 +46,13 @@ def _allow_many_connections() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
-def _keep_pauses_short() -> None:
-    """The garbage collector stops the world for about a microsecond for each object it scans."""
-    gc.freeze()  # What exists now stays, so it need never be scanned.
-    gc.set_threshold(2000, 4, 100)  # Small scans often, and a full one seldom.
-
-
 async def _serve(settings: Settings) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with Server(settings) as server:
         await server.listen()
-        _keep_pauses_short()
+        GarbageCollection(lambda: len(server.world.online)).start()
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         print(f"ready telnet={host}:{server.telnet_port} http={host}:{server.http_port}")
         client = "a TLS telnet client to" if settings.tls_cert else "telnet"

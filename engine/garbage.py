@@ -1,0 +1,59 @@
+"""Short pauses for garbage collection, which stops the world for about 1 µs an object scanned.
+
+Objects that survive a collection in bulk, as connections do, are frozen: no later one scans them.
+A frozen object is still freed with its last reference, unless it is in a cycle. So when memory
+has grown by more than the entities online explain, everything is thawed and scanned once.
+"""
+
+import asyncio
+import gc
+import sys
+from collections.abc import Callable
+from contextvars import Context
+from time import monotonic
+
+from engine.observability.logs import log
+
+CHECK_SECONDS = 0.5
+MAX_UNFROZEN = 40_000
+BLOCKS_EACH = 1000
+"""Python's memory blocks allowed for an entity online. One on telnet takes about half that."""
+
+
+def unfrozen() -> int:
+    # In one step: a thread that ran while the list was held could not finish building a tuple.
+    return next(map(len, map(gc.get_objects, [None])))
+
+
+class GarbageCollection:
+    """It sets the whole process's collector, so only the `serve` command starts it."""
+
+    def __init__(self, online: Callable[[], int]) -> None:
+        self._online = online
+        self._at_start = self._expected = sys.getallocatedblocks()
+
+    def start(self) -> None:
+        gc.freeze()
+        gc.set_threshold(2000, 4, 100)  # Small scans often. Full ones are left to `check`.
+        self._repeat()
+
+    def check(self) -> None:
+        if unfrozen() < MAX_UNFROZEN:
+            return
+        gc.collect()
+        if unfrozen() < MAX_UNFROZEN // 2:
+            return
+        if self._unexplained() > 2 * self._expected:
+            began = monotonic()
+            gc.unfreeze()
+            freed = gc.collect()
+            self._expected = max(self._at_start, self._unexplained())
+            log.info("heap scanned", freed=freed, seconds=round(monotonic() - began, 3))
+        gc.freeze()
+
+    def _unexplained(self) -> int:
+        return sys.getallocatedblocks() - BLOCKS_EACH * self._online()
+
+    def _repeat(self) -> None:
+        asyncio.get_running_loop().call_later(CHECK_SECONDS, self._repeat, context=Context())
+        self.check()
