@@ -1,88 +1,87 @@
-"""`look` a second through each other door, and what gives out first when agents read pages.
+"""What `look` costs through each door, and what gives out first when agents read pages.
 
-uv run python -m bench.doors
+uv run python -m bench.doors [calls] [mqtt] [pages]
 """
 
 import asyncio
-import json
+import sys
 import time
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from bench.load import Script, connect, cpu_seconds, drive, name, row
-from bench.ours import children, ours, tokens
+from bench.http_requests import open_session, post, tool_call
+from bench.load import Load, connect, cpu_seconds, drive, in_turns, name, ratio, row, run_parts
+from bench.ours import NOWHERE, children, crowd, looking, ours, tokens
 from tests.support.broker import Broker
+from tests.support.process import serving
 from tests.support.services import article
 from tests.support.upstream import Upstream
 
-AGENTS, SECONDS = 20, 8
-_REVISION = "2026-07-28"
-_META = {
-    "io.modelcontextprotocol/protocolVersion": _REVISION,
-    "io.modelcontextprotocol/clientCapabilities": {},
-}
-_CALL = {
-    "jsonrpc": "2.0",
-    "id": 1,
-    "method": "tools/call",
-    "params": {"name": "look", "_meta": _META},
-}
+AGENTS, SECONDS, ROUNDS = 20, 8, 7
+_BARE = (sys.executable, "-m", "bench.bare_mcp")
 
 
-def post(path: str, token: str, body: object) -> tuple[bytes, bytes]:
-    """A request on a kept connection. The generator ends it with CR LF, which JSON allows."""
-    text = json.dumps(body)
-    head = (
-        f"POST {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {token}\r\n"
-        "Accept: application/json, text/event-stream\r\n"
-        f"MCP-Protocol-Version: {_REVISION}\r\nMcp-Method: tools/call\r\nMcp-Name: look\r\n"
-        f"Content-Type: application/json\r\nContent-Length: {len(text) + 2}\r\n\r\n"
-    )
-    return (head + text).encode(), b'"trace_id"'
+async def calls(scratch: Path) -> None:
+    """Telnet, HTTP and MCP take turns with the SDK's bare server."""
+    async with (
+        ours(scratch / "data", NOWHERE) as server,
+        serving(scratch / "bare", command=_BARE) as bare,
+    ):
+        keys, port = await tokens(server.port, AGENTS), server.http_port
+
+        async def over_mcp(port: int, pids: list[int], sessions: bool) -> Load:
+            held = [await open_session(port, key) if sessions else "" for key in keys]
+            return Load(
+                [await connect(port) for _ in keys],
+                lambda n, count: tool_call(port, "/mcp", keys[n], "look", {}, held[n], count),
+                pids,
+            )
+
+        loads = {
+            "Telnet look": Load(await crowd(server.port, AGENTS, AGENTS), looking, server.pids),
+            "HTTP look": Load(
+                [await connect(port) for _ in keys],
+                lambda n, _: post(port, "/v1/command", keys[n], {"line": "look"}),
+                server.pids,
+            ),
+            "MCP look": await over_mcp(port, server.pids, sessions=False),
+            "Bare SDK": await over_mcp(bare.http_port, [bare.pid], sessions=False),
+            "MCP look, in a session": await over_mcp(port, server.pids, sessions=True),
+            "Bare SDK, in a session": await over_mcp(bare.http_port, [bare.pid], sessions=True),
+        }
+        rounds = await in_turns(loads, ROUNDS, seconds=1)
+        for label in list(loads)[1:]:
+            ratio(f"CPU of {label}, in telnet looks", rounds, "cpu_ms", label, "Telnet look")
 
 
-async def main(scratch: Path) -> None:
+async def mqtt(scratch: Path) -> None:
     broker = Broker(scratch / "broker")
     await broker.start("log_dest none")
     try:
-        async with Upstream() as site:
-            allow = {"TOOLROOMS_FETCH_ALLOW": f"127.0.0.1:{site.port}"}
-            flags = ("--mqtt", broker.url())
-            async with ours(scratch / "data", site.base, *flags, **allow) as server:
-                keys = await tokens(server.port, AGENTS)
-
-                async def over_http(label: str, script: Script) -> None:
-                    clients = [await connect(server.http_port) for _ in keys]
-                    await drive(clients, script, server.pids, 2)  # Loads its libraries.
-                    workers = children(server.pids[0])
-                    before = cpu_seconds(workers)
-                    row(label, outcome := await drive(clients, script, server.pids, SECONDS))
-                    if workers:
-                        own, parsing = (
-                            outcome.cpu_ms * outcome.per_second / 1000,
-                            cpu_seconds(workers) - before,
-                        )
-                        print(f"  cores: {own:.2f} the server, {parsing / SECONDS:.2f} its parsers")
-
-                look = {"line": "look"}
-                await over_http("HTTP look", lambda n, _: post("/v1/command", keys[n], look))
-                await over_http("MCP look", lambda n, _: post("/mcp", keys[n], _CALL))
-                await over_mqtt(broker, keys, server.pids)
-
-                paragraphs = (f"Paragraph {n} is about tides. " * 15 for n in range(100))
-                site.on(
-                    "page",
-                    article("</p><p>".join(paragraphs)),
-                    headers={"Content-Type": "text/html"},
-                )
-
-                def fetch(n: int, _: int) -> tuple[bytes, bytes]:
-                    line = f"web fetch {site.base}/page/{time.monotonic_ns()} max_chars:100"
-                    return post("/v1/command", keys[n], {"line": line})[0], b'"read"'
-
-                await over_http("45 KB pages read", fetch)
+        async with ours(scratch / "data", NOWHERE, "--mqtt", broker.url()) as server:
+            await over_mqtt(broker, await tokens(server.port, AGENTS), server.pids)
     finally:
         await broker.stop()
+
+
+async def pages(scratch: Path) -> None:
+    async with Upstream() as site:
+        paragraphs = (f"Paragraph {n} is about tides. " * 15 for n in range(100))
+        site.on("page", article("</p><p>".join(paragraphs)), headers={"Content-Type": "text/html"})
+        allow = {"TOOLROOMS_FETCH_ALLOW": f"127.0.0.1:{site.port}"}
+        async with ours(scratch / "data", site.base, **allow) as server:
+            keys = await tokens(server.port, AGENTS)
+
+            def fetch(n: int, _: int) -> tuple[bytes, bytes]:
+                line = f"web fetch {site.base}/page/{time.monotonic_ns()} max_chars:100"
+                return post(server.http_port, "/v1/command", keys[n], {"line": line})[0], b'"read"'
+
+            clients = [await connect(server.http_port) for _ in keys]
+            await drive(clients, fetch, server.pids, 2)  # Loads its libraries.
+            workers = children(server.pids[0])
+            before = cpu_seconds(workers)
+            row("45 KB pages read", outcome := await drive(clients, fetch, server.pids, SECONDS))
+            own, parsing = outcome.cpu_ms * outcome.per_second / 1000, cpu_seconds(workers) - before
+            print(f"  cores: {own:.2f} the server, {parsing / SECONDS:.2f} its parsers")
 
 
 async def over_mqtt(broker: Broker, keys: list[str], pids: list[int]) -> None:
@@ -110,5 +109,4 @@ def _topic(who: str) -> str:
 
 
 if __name__ == "__main__":
-    with TemporaryDirectory() as folder:
-        asyncio.run(main(Path(folder)))
+    run_parts(calls, mqtt, pages)

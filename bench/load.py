@@ -4,9 +4,13 @@ import asyncio
 import gc
 import os
 import random
+import resource
+import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
 from typing import NamedTuple, cast
 
 PASSWORD = "Bench-pass-7391"
@@ -126,6 +130,52 @@ def row(label: str, outcome: Outcome) -> None:
         f"p99 {outcome.p99_ms:7.1f} ms  (generator {outcome.client_cpu:.0%} of a core)",
         flush=True,
     )
+
+
+class Load(NamedTuple):
+    clients: Sequence[Client]
+    script: Script
+    pids: Sequence[int]
+
+
+Round = dict[str, Outcome]
+
+
+async def in_turns(
+    loads: Mapping[str, Load], rounds: int, seconds: float, rest: float = 0
+) -> list[Round]:
+    """Short turns, so that the machine's changes of speed fall on all alike. Prints the medians."""
+    done: list[Round] = [{} for _ in range(rounds + 1)]
+    for one in done:
+        for label, load in loads.items():
+            one[label] = await drive(*load, seconds)
+            await asyncio.sleep(rest)
+    del done[0]  # It loads libraries.
+    for label in loads:
+        row(label, Outcome(*map(median, zip(*(one[label] for one in done), strict=True))))
+    return done
+
+
+def ratio(label: str, rounds: Sequence[Round], measure: str, top: str, bottom: str) -> None:
+    each = [getattr(one[top], measure) / getattr(one[bottom], measure) for one in rounds]
+    print(f"{label}: {median(each):.2f} ({min(each):.2f} to {max(each):.2f})", flush=True)
+
+
+def run_parts(*parts: Callable[[Path], Awaitable[None]]) -> None:
+    """Those named on the command line, or all. Each gets a folder of its own."""
+    names = [part.__name__ for part in parts]
+    if not set(sys.argv[1:]) <= set(names):
+        sys.exit(f"The parts are: {', '.join(names)}.")
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 16384), hard))
+
+    async def run() -> None:
+        for part in parts:
+            if part.__name__ in (sys.argv[1:] or names):
+                with TemporaryDirectory() as scratch:
+                    await part(Path(scratch))
+
+    asyncio.run(run())
 
 
 def saying(n: int, count: int) -> tuple[bytes, bytes]:

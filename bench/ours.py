@@ -2,14 +2,16 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from bench.load import PASSWORD, Client, connect, name
 from tests.support.clients import Player
-from tests.support.process import serving
+from tests.support.process import TOOLROOMS, serving
+
+NOWHERE = "http://127.0.0.1:1"
 
 
 class Ours(NamedTuple):
@@ -20,14 +22,20 @@ class Ours(NamedTuple):
 
 
 @asynccontextmanager
-async def ours(data: Path, upstream: str, *flags: object, **env: str) -> AsyncIterator[Ours]:
+async def ours(
+    data: Path,
+    upstream: str,
+    *flags: object,
+    command: Sequence[object] = (TOOLROOMS, "serve"),
+    **env: str,
+) -> AsyncIterator[Ours]:
     lifted = {
         "TOOLROOMS_UPSTREAM_BASE": upstream,
         "TOOLROOMS_RATE_LIMITS": "off",
         "TOOLROOMS_UPSTREAM_PACING": "off",
     }
     began = time.monotonic()
-    async with serving(data, *flags, env=lifted | env) as server:
+    async with serving(data, *flags, command=command, env=lifted | env) as server:
         yield Ours(server.telnet_port, server.http_port, [server.pid], time.monotonic() - began)
         server.terminate()
         await server.wait()

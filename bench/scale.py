@@ -1,41 +1,81 @@
 """How the server grows: with connections, rooms and cache entries; and with its neighbours down.
 
-uv run python -m bench.scale [connections] [rooms] [cache] [down]
+uv run python -m bench.scale [connections] [garbage] [rooms] [cache] [export] [down]
 """
 
 import asyncio
-import resource
 import sys
 from collections import OrderedDict
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
 from argon2 import PasswordHasher
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from bench.load import PASSWORD, drive, megabytes, name, row, saying
-from bench.ours import crowd, looking, ours, ring
+from bench.load import (
+    PASSWORD,
+    Load,
+    drive,
+    in_turns,
+    megabytes,
+    name,
+    ratio,
+    row,
+    run_parts,
+    saying,
+)
+from bench.ours import NOWHERE, crowd, looking, ours, ring
 from engine.clock import Clock
 from engine.storage.cache import HOURS_6, Cache
 from engine.storage.store import Store
+from tests.support.clients import Player
 from tests.support.mcp_servers import world
 from tests.support.upstream import Upstream, hang
 from world.state.entity import Entity
-
-NOWHERE = "http://127.0.0.1:1"
 
 
 def chatting(n: int, count: int) -> tuple[bytes, bytes]:
     return saying(n, count) if (n + count) % 2 else looking(n, count)
 
 
-async def connections(scratch: Path) -> None:
+async def _peopled(scratch: Path) -> tuple[Path, Path]:
+    """A world of 500 rooms, and a store with 5,000 accounts spread over them."""
     circle, data = ring(scratch / "ring.yaml", 500), scratch / "crowd"
     # A cheap hash, since what is measured is being connected and not logging in.
     hashed, store = PasswordHasher(1, 8, 1).hash(PASSWORD), Store(data)
     people = [Entity(name(n), f"r{n % 500}", password=hashed) for n in range(5000)]
     await asyncio.gather(*(store.put(("entity", one.id), one.record()) for one in people))
     store.close()
+    return circle, data
+
+
+async def garbage(scratch: Path) -> None:
+    """Every pause of the collector while 5,000 connect, talk, leave and come back."""
+    circle, data = await _peopled(scratch)
+    pauses = scratch / "pauses"
+    timed = (sys.executable, "-m", "bench.timed_garbage", pauses, "serve")
+    async with ours(data, NOWHERE, "--world", circle, command=timed) as server:
+        for visit in range(1, 4):
+            pauses.write_text("")
+            clients = await crowd(server.port, 5000, how="connect")
+            await drive(clients, chatting, server.pids, seconds=8)
+            lines = [line.split() for line in pauses.read_text().splitlines()]
+            full = [float(ms) for generation, ms, _ in lines if generation == "2"]
+            print(
+                f"Visit {visit}: {len(full)} full collections, "
+                f"the longest {max(full, default=0):.0f} ms; "
+                f"longest of any kind {max(float(line[1]) for line in lines):.0f} ms "
+                f"({max(float(line[2]) for line in lines):.0f} ms of CPU); "
+                f"{megabytes(server.pids):.0f} MB",
+                flush=True,
+            )
+            for client in clients:
+                client.transport.close()
+            await asyncio.sleep(2)
+
+
+async def connections(scratch: Path) -> None:
+    circle, data = await _peopled(scratch)
     for count in (500, 5000):
         async with ours(data, NOWHERE, "--world", circle) as server:
             # A first few logins, so that what they load is not counted.
@@ -89,30 +129,49 @@ async def cache(scratch: Path) -> None:
         await _start_and_look(f"{count:7,} cache entries", store.folder)
 
 
+async def export(scratch: Path) -> None:
+    """`look` takes turns on a server with no collector and one that exports every span."""
+    async with Upstream() as collector:
+        collector.on("", b"")
+        exporting = {"OTEL_EXPORTER_OTLP_ENDPOINT": collector.base}
+        async with (
+            ours(scratch / "plain", NOWHERE) as plain,
+            ours(scratch / "exporting", NOWHERE, **exporting) as server,
+        ):
+            admin = await Player.join(server.port, "Admin")
+            loads = {
+                label: Load(await crowd(one.port, 50), looking, one.pids)
+                for label, one in (("No collector", plain), ("Exporting", server))
+            }
+            rounds = await in_turns(loads, rounds=7, seconds=3)
+            stats = (await admin("stats")).data
+            admin.wire.close()
+        ratio("Rate when exporting", rounds, "per_second", "Exporting", "No collector")
+        ratio("The same by CPU time", rounds, "cpu_ms", "No collector", "Exporting")
+        received = sum(
+            len(scope.spans)
+            for request in collector.seen("v1/traces")
+            for resource in ExportTraceServiceRequest.FromString(request.body).resource_spans
+            for scope in resource.scope_spans
+        )
+        print(
+            f"{stats['commands']:,} commands: "
+            f"{received:,} spans received with the logins', {stats['spans_dropped']:,} dropped"
+        )
+
+
 async def down(scratch: Path) -> None:
-    """`look` with spans exported, and then with collector, broker and connector all hanging."""
+    """`look` with collector, broker and connector all hanging."""
     (scratch / "world.yaml").write_text(world(connector="timeout: 100"))
-    for label, answer in (("all well, exporting", b""), ("all hanging", hang)):
-        async with Upstream() as other:
-            other.on("", answer)
-            flags = ["--world", scratch / "world.yaml"]
-            flags += ["--mqtt", f"mqtt://127.0.0.1:{other.port}"] * (answer is hang)
-            collector = {"OTEL_EXPORTER_OTLP_ENDPOINT": other.base}
-            async with ours(scratch / label, NOWHERE, *flags, **collector) as server:
-                (admin,) = await crowd(server.port, 1, 50)
-                if answer is hang:
-                    admin.transport.write(b"connect call plain hang\r\n")
-                row(label, await drive(await crowd(server.port, 50), looking, server.pids, 15))
-
-
-async def main(wanted: list[str]) -> None:
-    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 16384), hard))
-    for part in (connections, rooms, cache, down):
-        if part.__name__ in wanted or not wanted:
-            with TemporaryDirectory() as scratch:
-                await part(Path(scratch))
+    async with Upstream() as other:
+        other.on("", hang)
+        flags = ["--world", scratch / "world.yaml", "--mqtt", f"mqtt://127.0.0.1:{other.port}"]
+        collector = {"OTEL_EXPORTER_OTLP_ENDPOINT": other.base}
+        async with ours(scratch / "data", NOWHERE, *flags, **collector) as server:
+            (admin,) = await crowd(server.port, 1, 50)
+            admin.transport.write(b"connect call plain hang\r\n")
+            row("All hanging", await drive(await crowd(server.port, 50), looking, server.pids, 15))
 
 
 if __name__ == "__main__":
-    asyncio.run(main(sys.argv[1:]))
+    run_parts(connections, garbage, rooms, cache, export, down)

@@ -16,7 +16,7 @@ from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench.doors import post
+from bench.http_requests import post
 from bench.load import connect, megabytes
 from engine.clock import Clock
 from engine.observability.logs import configure_logging
@@ -72,7 +72,12 @@ async def visit(game: Game, name: str, chance: random.Random, outcomes: Counter[
             await asyncio.sleep(0.2)
     token = (await player("token new soak")).data["token"]
     client = await connect(game.server.http_port)
-    await client.ask(*(part.decode() for part in post("/v1/command", token, {"line": "look"})))
+    await client.ask(
+        *(
+            part.decode()
+            for part in post(game.server.http_port, "/v1/command", token, {"line": "look"})
+        )
+    )
     client.transport.close()
     await player("token revoke soak")
     player.wire.close()

@@ -7,27 +7,20 @@ The loads take turns, round after round, so that a slow spell of the machine fal
 
 import argparse
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 from bench import evennia_peer
-from bench.load import Client, Outcome, Script, drive, megabytes, row, saying
+from bench.load import Load, in_turns, megabytes, ratio, saying
 from bench.ours import crowd, looking, ours
 from tests.support.services import HN, hn
 from tests.support.upstream import Upstream
 
 CONNECTIONS = 50
 FIND = "find tides engine:hn"
-
-
-class Load(NamedTuple):
-    clients: Sequence[Client]
-    script: Script
-    pids: Sequence[int]
 
 
 async def _slowly(request: object) -> object:
@@ -77,29 +70,17 @@ async def evennia(scratch: Path) -> AsyncIterator[dict[str, Load]]:
         }
 
 
-def _ratio(label: str, ratios: list[float]) -> None:
-    print(f"{label}: {median(ratios):.2f} (rounds from {min(ratios):.2f} to {max(ratios):.2f})")
-
-
 async def main(alone: bool, rounds: int, seconds: float) -> None:
     async with AsyncExitStack() as running:
         scratch = Path(running.enter_context(TemporaryDirectory()))
         loads = await running.enter_async_context(toolrooms(scratch))
         if not alone:
             loads |= await running.enter_async_context(evennia(scratch))
-        seen: dict[str, list[Outcome]] = {label: [] for label in loads}
-        for _ in range(rounds):
-            for label, load in loads.items():
-                seen[label].append(await drive(*load, seconds))
-                await asyncio.sleep(0.5)  # What the others hear of the last speeches drains.
-    for label, outcomes in seen.items():
-        row(label, Outcome(*map(median, zip(*outcomes, strict=True))))
-        print(f"{'':22} rounds: {', '.join(f'{one.per_second:,.0f}' for one in outcomes)}")
-    pairs = zip(seen["toolrooms cached find"], seen["toolrooms look"], strict=True)
-    _ratio("cached find, in looks of CPU", [find.cpu_ms / look.cpu_ms for find, look in pairs])
+        # The rest lets what the others hear of the last speeches drain.
+        done = await in_turns(loads, rounds, seconds, rest=0.5)
+    ratio("cached find, in looks of CPU", done, "cpu_ms", "toolrooms cached find", "toolrooms look")
     for verb in () if alone else ("look", "say"):
-        pairs = zip(seen[f"toolrooms {verb}"], seen[f"evennia {verb}"], strict=True)
-        _ratio(f"{verb}, times Evennia", [a.per_second / b.per_second for a, b in pairs])
+        ratio(f"{verb}, times Evennia", done, "per_second", f"toolrooms {verb}", f"evennia {verb}")
 
 
 if __name__ == "__main__":
