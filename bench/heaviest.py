@@ -23,7 +23,7 @@ from tests.support.doors import Http
 from tests.support.mcp_servers import PLAIN
 from tests.support.services import article, nothing_found
 from tests.support.upstream import Upstream
-from world.dispatch.dispatcher import MAX_LINE_CHARS, MAX_TYPED_CHARS
+from world.dispatch.command import MAX_LINE_CHARS, MAX_TYPED_CHARS
 from world.dispatch.tool_schemas import tool_inputs
 from world.loading.worldfile import load_world
 from world.verb import Verb

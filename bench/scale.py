@@ -5,7 +5,6 @@ uv run python -m bench.scale [connections] [garbage] [rooms] [cache] [export] [d
 
 import asyncio
 import sys
-from collections import OrderedDict
 from pathlib import Path
 from statistics import median
 
@@ -119,7 +118,7 @@ async def rooms(scratch: Path) -> None:
 async def cache(scratch: Path) -> None:
     for count in (10_000, 100_000):
         store, clock = Store(scratch / f"cache{count}"), Clock()
-        room = Cache(store, clock, "workbench", 2**30, OrderedDict())
+        room = Cache(store, clock, "workbench", 2**30)
         for first in range(0, count, 1000):
             keys = range(first, first + 1000)
             await asyncio.gather(

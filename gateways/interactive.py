@@ -14,7 +14,8 @@ from typing import Any
 from engine.failures import Denied, Failure, TooLarge
 from gateways.backlog import Backlog
 from world.commands.account import stop, stopped_by_hand
-from world.dispatch.dispatcher import MAX_LINE_CHARS, Dispatcher
+from world.dispatch.command import MAX_LINE_CHARS
+from world.dispatch.dispatcher import Dispatcher
 from world.reply import Event, Reply
 from world.session import Session
 from world.state.entity import Entity

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from math import ceil
+from math import ceil, inf
 from typing import Annotated, Any, Literal, NotRequired, get_args
 
 from pydantic import Field, GetPydanticSchema
@@ -58,6 +58,10 @@ class Reply:
     """The earliest under which any part of it was answered."""
     stamped: bool = False
     """Whether its text ends with that date, for a model, which may assume another."""
+    expires: float = inf
+    """When the first of the cache entries behind it runs out."""
+    rendered: dict[Any, bytes] | None = None
+    """Set if it will be given again, so that a door can lay it out once for each style."""
 
     @property
     def ok(self) -> bool:

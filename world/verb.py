@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cached_property
@@ -76,6 +76,9 @@ class Verb:
     """It is newer than users' own names, so a macro, a room's verb or an exit of its name wins."""
     anytime: bool = False
     """A person may use it while another of their commands runs. It must not move them or ask."""
+    reuse: Callable[[Any, str], Hashable] | None = field(default=None, compare=False)
+    """From the call and the rest of its line, all else that the reply depends on. While that stays
+    the same the reply is given again; None means never."""
     parts: Mapping[str, type] = field(default_factory=dict, compare=False)
     """The handler's further parameters: running parts, which the dispatcher passes by type."""
     schema: dict[str, Any] | None = field(default=None, compare=False)
@@ -99,11 +102,6 @@ class Verb:
 
     def renamed(self, name: str) -> "Verb":
         return self if name == self.name else replace(self, name=name, yields=False)
-
-    @cached_property
-    def parsed(self) -> dict[str, Args]:
-        """Arguments of recent lines."""
-        return {}
 
     @cached_property
     def summary(self) -> str:

@@ -1,14 +1,14 @@
 """The live world: who is where, who hears what, and changes that are stored before they show."""
 
 import asyncio
-from collections import Counter, OrderedDict
+from collections import Counter
 from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import Any
 
 from engine.bounds import earliest
 from engine.failures import Denied, NotFound
-from engine.storage.cache import Cache, Memo
+from engine.storage.cache import Cache
 from engine.storage.store import Store
 from engine.text import shorten, suggestion
 from engine.tools import Tools
@@ -49,7 +49,6 @@ class World:
         self.comings: Counter[str] = Counter()
         """For each room, how often someone has come or gone."""
         self._caches: dict[str, Cache] = {}
-        self._memo: Memo = OrderedDict()
 
     @property
     def start_room(self) -> str:
@@ -67,7 +66,7 @@ class World:
     def cache(self, room: str) -> Cache:
         if room not in self._caches:
             limit = self.settings.cache_bytes
-            self._caches[room] = Cache(self.store, self.clock, room, limit, self._memo)
+            self._caches[room] = Cache(self.store, self.clock, room, limit)
         return self._caches[room]
 
     def caches(self) -> Collection[Cache]:

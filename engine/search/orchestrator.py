@@ -82,15 +82,7 @@ class Orchestrator:
         """Search under the scope's bound. `dated` keeps to date-strict engines without one."""
         if len(text) > MAX_QUERY_CHARS:
             raise TooLarge(f"A query may have at most {MAX_QUERY_CHARS} characters.")
-        scope, names = current(), (tuple(engines), tuple(domains), tuple(exclude))
-        memo = ("search", text, names, dated, reach, scope.bound, self.families.version)
-        if scope.cache and (known := scope.cache.recall(memo)):
-            scope.tally.hits += 1
-            scope.tally.expires = min(scope.tally.expires, known[0])
-            scope.note(*known[1][1])
-            found: Found = known[1][0]
-            return found
-
+        scope = current()
         if not text.strip():
             raise Usage("The query is empty.")
         count = min(reach.per_engine or PAGE_HITS, MAX_HITS)
@@ -98,13 +90,9 @@ class Orchestrator:
         query = Query(" ".join(text.split()), scope.bound, count, reach.page, *sites)
         query = replace(query, after=reach.after, by_date=reach.by_date, lang=reach.lang)
         plan = self.router.plan(engines, query, dated or scope.bound is not None, reach.wide)
-        earlier = len(scope.trouble)
-        found = self._merge(plan, query, reach, await self._ask_all(plan, query, reach))
-        # Settings and a thin answer stay as they are; anything else may have mended by next time.
-        steady = all(t.kind in ("unconfigured", "adjusted") for t in scope.trouble)
-        if scope.cache and steady and not any(p.local for p in plan.together + plan.chain):
-            scope.cache.remember(memo, (found, scope.trouble[earlier:]), scope.tally.expires)
-        return found
+        if any(provider.local for provider in plan.together + plan.chain):
+            scope.tally.expires = 0  # No cache entry says when a corpus changes.
+        return self._merge(plan, query, reach, await self._ask_all(plan, query, reach))
 
     async def _ask_all(self, plan: Plan, query: Query, reach: Reach) -> Outcomes:
         asks: dict[str, Awaitable[list[Hit] | Outcomes]] = {

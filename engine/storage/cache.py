@@ -1,27 +1,20 @@
 """A room's cache of upstream answers: in the store, bounded, soonest to expire out first."""
 
 import hashlib
-from collections import OrderedDict
-from collections.abc import Hashable
 from contextlib import suppress
-from typing import Any
 
 from engine.clock import Clock
 from engine.storage.store import Damaged, Store, Transaction
 
 HOURS_6 = 6 * 3600.0
 MINUTES_10 = 600.0
-MEMO_ENTRIES = 256
-
-Memo = OrderedDict[tuple[str, Hashable], tuple[float, Any]]
 
 
 class Cache:
-    def __init__(self, store: Store, clock: Clock, room: str, max_bytes: int, memo: Memo) -> None:
+    def __init__(self, store: Store, clock: Clock, room: str, max_bytes: int) -> None:
         self._store, self._clock, self._max_bytes = store, clock, max_bytes
-        self._memo = memo  # Shared by all rooms, so that its bound is the server's.
         self.room = room
-        self.hits = self.misses = 0
+        self.hits = self.misses = self.clearings = 0
 
     def get(self, key: str) -> tuple[float, bytes] | None:
         """The expiry time and value of a live entry. A damaged one is a miss."""
@@ -74,22 +67,7 @@ class Cache:
             txn.delete(("cache-size", self.room))
 
         await self._store.write(write)
-        for key in [key for key in self._memo if key[0] == self.room]:
-            del self._memo[key]
-
-    def recall(self, key: Hashable, count: bool = True) -> tuple[float, Any] | None:
-        """Something worked out from entries that are all still live, and when it runs out."""
-        entry = self._memo.get((self.room, key))
-        if entry is None or entry[0] <= self._clock.time():
-            return None
-        self._memo.move_to_end((self.room, key))
-        self.hits += count
-        return entry
-
-    def remember(self, key: Hashable, value: Any, expires: float) -> None:
-        self._memo[self.room, key] = (expires, value)
-        if len(self._memo) > MEMO_ENTRIES:
-            self._memo.popitem(last=False)
+        self.clearings += 1
 
     def _place(self, expires: float, digest: str) -> tuple[str, ...]:
         return ("cache-order", self.room, _stamp(expires), digest)

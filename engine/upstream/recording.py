@@ -125,7 +125,7 @@ class Recorder:
         if self._log is None or _INSIDE.get():
             return await ask()
         scope, question = current(), self._redact(question)
-        scope.tally.expires = 0  # Or a memo would answer the next asker, unrecorded.
+        scope.tally.expires = 0  # Or a kept reply would answer the next asker, unrecorded.
         asker = self._askers.get(scope.entity) or self._askers[""]
         asof = show(scope.bound) if scope.bound else ""
         key = _digest([source, question, asof])

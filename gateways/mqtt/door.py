@@ -16,7 +16,8 @@ from gateways.mqtt.receipts import Receipts, receipt
 from gateways.mqtt.topics import Topics
 from gateways.presence import Presence
 from gateways.refusals import refused
-from world.dispatch.dispatcher import MAX_LINE_CHARS, Dispatcher
+from world.dispatch.command import MAX_LINE_CHARS
+from world.dispatch.dispatcher import Dispatcher
 from world.dispatch.resolver import resolve
 from world.reply import ADJUSTED, Event
 from world.state.entity import Entity

@@ -13,11 +13,11 @@ from world.dispatch.dispatcher import Dispatcher
 from world.reply import Event, Reply
 from world.state.entity import Entity
 from world.state.mail import Letter
-from world.view import Line, Result
+from world.view import Line
 
 MIN_SCREEN_ROWS = 20
 PROMPT = "> "
-_KEPT_BYTES = 8192
+_KEPT_BYTES, _KEPT_STYLES = 8192, 8
 _QUICK_LINES, _QUICK_CHARS = 500, 10_000  # More is laid out off the loop.
 _TEXT = attrgetter("text")
 
@@ -31,8 +31,6 @@ class Player(Interactive):
         self._style: Style | None = Style()
         """None for JSON."""
         self._gmcp_room = ""
-        self._drawn: tuple[Result | None, bytes] = (None, b"")
-        """The last result, if it was shown whole, and its bytes."""
         connection.on_change = self.refresh
 
     def greet(self) -> None:
@@ -70,7 +68,6 @@ class Player(Interactive):
         self._connection.flush()  # It confirms the letters that were held up.
 
     def refresh(self) -> None:
-        self._drawn = (None, b"")
         connection, chosen = self._connection, self.entity.preferences
         reader, colour = bool(chosen.get("screenreader")), chosen.get("colour")
         width = chosen.get("width") or (connection.columns and max(connection.columns, 20))
@@ -101,8 +98,9 @@ class Player(Interactive):
         if self._style is None:
             self._connection.send(json_line(reply.wire()))
             return
-        if reply.result is not None and reply.result is self._drawn[0] and not reply.trouble:
-            self._connection.send(self._drawn[1])
+        screen = (self._style, self._connection.screen_rows)
+        if reply.rendered and (drawn := reply.rendered.get(screen)):
+            self._connection.send(drawn)
             return
         lines, height = reply.lines(), self._connection.screen_rows
         if height:
@@ -111,6 +109,7 @@ class Player(Interactive):
             data, self.held = await asyncio.to_thread(first_screen, lines, self._style, height)
         else:
             data, self.held = first_screen(lines, self._style, height)
-        keep = not (self.held or reply.trouble) and len(data) <= _KEPT_BYTES
-        self._drawn = (reply.result, data) if keep else (None, b"")
+        keep = not self.held and len(data) <= _KEPT_BYTES
+        if keep and reply.rendered is not None and len(reply.rendered) < _KEPT_STYLES:
+            reply.rendered[screen] = data
         self._connection.send(data)

@@ -1,8 +1,8 @@
 """Seeing the room, the things in it, and who is about."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from datetime import datetime
-from typing import Any, cast
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -65,17 +65,13 @@ class RoomView(Sight):
 
 
 def room_view(world: World, entity: Entity) -> RoomView:
-    """The same object for as long as nothing in it changes, so a door need not draw it again."""
-    room, seen = world.layout.rooms[entity.room], entity.sight
+    room = world.layout.rooms[entity.room]
     lock = world.time_lock(entity, room)
     if not world.may_see(entity, room):
         shut = f"It is for members only. Type: goto {world.start_room}"
         nothing: dict[str, Any] = {"exits": {}, "verbs": [], "present": [], "items": []}
         return RoomView(room=room.id, title=room.spec.title, description=shut, asof=lock, **nothing)
-    state = (world.comings[room.id], world.items.version, lock)
-    if seen and seen[0] is room and seen[1] == state:
-        return cast(RoomView, seen[2])
-    view = RoomView(
+    return RoomView(
         room=room.id,
         title=room.spec.title,
         description=room.spec.description.strip(),
@@ -85,15 +81,20 @@ def room_view(world: World, entity: Entity) -> RoomView:
         items=[item.name for item in world.items.at(room.id)],
         asof=lock,
     )
-    entity.sight = (room, state, view)
-    return view
+
+
+def _room_state(call: Call, rest: str) -> Hashable:
+    world = call.world
+    if rest not in ("", "{}"):
+        return None
+    return world.comings[call.room.id], world.items.version, world.may_see(call.entity, call.room)
 
 
 class LookArgs(Args):
     thing: Text = ""
 
 
-@verb("look", reserved=True, anytime=True, safe=True)
+@verb("look", reuse=_room_state, reserved=True, anytime=True, safe=True)
 async def look(call: Call, args: LookArgs) -> Sight:
     """See the room, or a person, item or exit in it."""
     name = args.thing.casefold().removeprefix("at ").strip()

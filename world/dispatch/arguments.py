@@ -16,18 +16,19 @@ from world.dispatch.syntax import Surplus, Syntax, option_named, tokens
 from world.reply import ADJUSTED
 from world.verb import COMPLETE, Args, Verb
 
-_REMEMBERED_LINES, _REMEMBERED_CHARS = 64, 400
 _REAL_TIME = partial(datetime.now, UTC)
 
 
 class Parser:
     """Reads the arguments of one command."""
 
-    __slots__ = ("_now", "_read_the_time", "_verb", "complete", "notes")
+    __slots__ = ("_now", "_verb", "complete", "notes", "read_the_time")
 
     def __init__(self, verb: Verb, now: Now = _REAL_TIME) -> None:
         """`now` is what "yesterday" counts from: under a time lock, the lock."""
-        self._verb, self._now, self._read_the_time = verb, now, False
+        self._verb, self._now = verb, now
+        self.read_the_time = False
+        """Whether the same words could mean something else later."""
         self.notes: tuple[Trouble, ...] = ()
         """What the reply should say of how they were read."""
         self.complete = False
@@ -38,17 +39,7 @@ class Parser:
             line = self._without_complete(line.lstrip(), placeholders)
         if verb.schema is not None:
             return Given(line, placeholders)
-        # Only what is likely to be typed again, and never what may be secret.
-        longest = _REMEMBERED_CHARS if verb.tool else 0
-        if placeholders is not NO_PLACEHOLDERS or verb.private or len(line) > longest:
-            return self._read(line, placeholders)
-        if (args := verb.parsed.get(line)) is None:
-            if len(verb.parsed) >= _REMEMBERED_LINES:
-                verb.parsed.clear()
-            args = self._read(line, placeholders)
-            if not self._read_the_time:
-                verb.parsed[line] = args
-        return args
+        return self._read(line, placeholders)
 
     def named(self, given: Mapping[str, Any]) -> Args | Given:
         """Arguments that arrive by name are never read as a line, so their text stays text."""
@@ -130,7 +121,7 @@ class Parser:
         return args
 
     def _time(self) -> datetime:
-        self._read_the_time = True
+        self.read_the_time = True
         return self._now()
 
     def _note(self, argument: str, message: str) -> None:

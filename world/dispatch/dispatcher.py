@@ -1,22 +1,23 @@
 """The one command path: span, resolve, authorise, parse, time bound, cache, rate limit, run."""
 
 import asyncio
-import json
-from collections.abc import Mapping
+from collections.abc import Hashable
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from opentelemetry.trace import SpanKind
 
-from engine.failures import Denied, Failure, Interrupted, NotHere, RateLimited, TooLarge
+from engine.failures import Denied, Failure, Interrupted, NotHere, RateLimited
 from engine.observability.logs import log
-from engine.text import clean, duration, shorten, without_url_secrets
+from engine.text import clean, duration
 from engine.upstream.limits import Buckets
 from world.call import Arguments, Call
 from world.dispatch.arguments import Parser
+from world.dispatch.command import Command
 from world.dispatch.placeholders import NO_PLACEHOLDERS, Placeholders
-from world.dispatch.resolver import closed_to_visitor, lookup, resolve, unresolved
+from world.dispatch.resolver import closed_to_visitor, resolve
+from world.dispatch.reuse import KeptReplies
 from world.dispatch.scopes import Progress, Scopes
 from world.reply import Reply
 from world.session import Session
@@ -25,8 +26,6 @@ from world.state.journal import Trace
 from world.verb import Verb
 from world.world import World
 
-MAX_LINE_CHARS = 8192
-MAX_TYPED_CHARS = 65536
 FINISH_SECONDS = 1.0
 _BESIDE = " beside"  # A rate of its own, since a macro's steps may use up the entity's.
 
@@ -38,6 +37,7 @@ class Dispatcher:
         rate = settings.commands_per_second
         self.commands = Buckets(world.clock, 1 / rate, 3 * rate, settings.rate_limits)
         self._scopes = Scopes(world)
+        self._kept = KeptReplies()
         self._debug = settings.log_level == "debug"
         self.parts: dict[type, object] = {}
         self._closing = False
@@ -56,20 +56,19 @@ class Dispatcher:
         on_progress: Progress | None = None,
         parent: Call | None = None,
         placeholders: Placeholders = NO_PLACEHOLDERS,
-        author: Entity | None = None,
     ) -> Reply:
         """Run one command and return its one reply; only cancellation is raised.
 
         `command` is a line; or with `typed` arguments, a verb's name; or a verb itself, for which
         `typed` may also be the rest of a line. With a `parent`, the command is a step of that
         call: a child span, under the same time bound or an earlier one. A step may have
-        `placeholders` in its line, and needs the rights of its `author` as well.
+        `placeholders` in its line, and needs the rights of its parent's authors as well.
 
         A command waits for the entity's turn, unless its task holds that already or it is one
         that a person may use at any time.
         """
-        world, entity = self.world, session.entity
-        task, turn, refusal = asyncio.current_task(), entity.turn, None
+        entity, task, refusal = session.entity, asyncio.current_task(), None
+        turn, beside = entity.turn, False
         assert task
         if parent is None:
             beside = turn.holder is not None and self._runs_beside(session, command)
@@ -82,117 +81,127 @@ class Dispatcher:
                 try:
                     await turn.take(task)
                 except asyncio.CancelledError:
-                    if parent or not (refusal := _interruption(session, task)):
+                    if parent or not (refusal := _interruption(session)):
                         raise
                 if parent and parent.room.id != entity.room:
                     refusal = NotHere(f"You left {parent.room.spec.title} before its turn came.")
-            layout = world.layout
-            room = layout.rooms[entity.room]
-            line = command if isinstance(command, str) else ""
-            too_long = len(line) > MAX_LINE_CHARS
-            line = "" if too_long else clean(line).strip()
-            own = partial(layout.own_verbs, entity)
-            if typed is None and isinstance(command, str):
-                verb, rest = resolve(layout, room, line, own) or (None, "")
-            else:
-                verb = (
-                    command
-                    if isinstance(command, Verb)
-                    else lookup(layout, room, line.lower(), own)
-                )
-                rest = (
-                    typed
-                    if isinstance(typed, str)
-                    else json.dumps(typed, default=str)
-                    if typed is not None
-                    else ""
-                )
-            # A line that is no command may be a mistyped password or private message.
-            name = shown = verb.name if verb else "(unknown)"
-            if verb and rest and not verb.private:
-                shown = shorten(without_url_secrets(f"{name} {placeholders.fill(rest)}"), 200)
-            attributes = {
-                "toolrooms.entity": entity.name,
-                "toolrooms.room": room.id,
-                "toolrooms.door": session.door,
-                "toolrooms.command": shown,
-            }
-            kind = SpanKind.INTERNAL if parent else SpanKind.SERVER
-            span = world.tools.telemetry.begin(name, attributes, kind, traceparent)
-            reply, outcome, lock = Reply(span.trace_id), "cancelled", entity.timelock
-            try:
-                if refusal or session.ended or entity.banned or (self._closing and not parent):
-                    raise refusal or _turned_away(session)
-                if too_long or (len(rest) > MAX_TYPED_CHARS and _size(typed) > MAX_TYPED_CHARS):
-                    limit = MAX_LINE_CHARS if too_long else MAX_TYPED_CHARS
-                    raise TooLarge(f"A command may have at most {limit:,} characters.")
-                if parent is None and (
-                    wait := self.commands.take(entity.id + _BESIDE if beside else entity.id)
-                ):
-                    message = f"Too many commands at once. Try again in {duration(wait)}."
-                    raise RateLimited(message, retry_after=wait)
-                if verb is None:
-                    raise unresolved(layout, room, line)
-                if world.sealed and not verb.safe:
-                    raise closed_to_visitor(verb.name)
-                call = Call(self, world, session, entity, room, verb, parent, reply=reply)
-                if parent:
-                    call.authors = (*parent.authors, author) if author else parent.authors
-                if verb.needs != "player" and not call.may(verb.needs):
-                    raise _denied(verb)
-                if verb.name in room.verbs:
-                    world.check_use(entity, room)
-                parser = Parser(verb, call.now)
-                if typed is not None and not isinstance(typed, str):
-                    args = parser.named(typed)
-                else:
-                    args = parser.line(rest, placeholders)
-                handler = partial(verb.handler, call)
-                for parameter, part in verb.parts.items():
-                    handler.keywords[parameter] = self.parts[part]
-                if self._scopes.needed(call):
-                    reply.result = await self._scopes.run(
-                        call, args, handler, reply, on_progress, parser.complete
-                    )
-                    span.span.set_attribute("toolrooms.cached", reply.cached)
-                else:
-                    reply.result = await handler(args)
-                if parser.notes:
-                    reply.trouble = [*parser.notes, *reply.trouble]
-                outcome = "ok"
-            except Failure as failure:
-                failure.message = world.settings.redact(failure.message)
-                reply.failure, outcome = failure.with_traceback(None), failure.code
-            except asyncio.CancelledError:
-                if parent or not (why := _interruption(session, task)):
-                    raise
-                reply.failure, outcome = why, why.code
-            except Exception:
-                log.exception("command failed", command=shown, entity=entity.name)
-                message = f"Something broke in the server. Its log has trace {span.trace_id}."
-                reply.failure, outcome = Failure(message), "internal"
-            finally:
-                if self._debug or (verb and verb.tool and not reply.cached):
-                    log.info("command", command=shown, entity=entity.name, outcome=outcome)
-                span.finish(outcome)
-                if parent is None:
-                    trace = Trace(
-                        span.trace_id,
-                        entity.id,
-                        room.id,
-                        shown,
-                        outcome,
-                        span.start_ns,
-                        span.steps,
-                        lock,
-                    )
-                    world.journal.add(trace, bool(verb and (verb.tool or verb.changes)))
-            return reply
+            read = Command(self.world.layout, entity, command, typed, placeholders)
+            return await self._traced(
+                session, read, parent, traceparent, on_progress, refusal, beside
+            )
         finally:
             if takes_turn:
                 turn.release(task)
             if parent is None and session.running.pop(task):
                 task.uncancel()
+
+    async def _traced(
+        self,
+        session: Session,
+        command: Command,
+        parent: Call | None,
+        traceparent: str | None,
+        on_progress: Progress | None,
+        refusal: Failure | None,
+        beside: bool,
+    ) -> Reply:
+        """One span and one reply, whatever happens."""
+        world, entity, verb, shown = self.world, session.entity, command.verb, command.shown
+        attributes = {
+            "toolrooms.entity": entity.name,
+            "toolrooms.room": command.room.id,
+            "toolrooms.door": session.door,
+            "toolrooms.command": shown,
+        }
+        kind = SpanKind.INTERNAL if parent else SpanKind.SERVER
+        span = world.tools.telemetry.begin(
+            verb.name if verb else shown, attributes, kind, traceparent
+        )
+        reply, outcome, lock = Reply(span.trace_id), "cancelled", entity.timelock
+        try:
+            if refusal:
+                raise refusal
+            call = self._admit(session, command, parent, reply, beside)
+            state = self._kept.state(call, command.rest)
+            if state is None or not self._kept.give(call, command.rest, state, reply):
+                await self._answer(call, command, state, reply, on_progress)
+            if call.verb.tool:
+                span.span.set_attribute("toolrooms.cached", reply.cached)
+            outcome = "ok"
+        except Failure as failure:
+            failure.message = world.settings.redact(failure.message)
+            reply.failure, outcome = failure.with_traceback(None), failure.code
+        except asyncio.CancelledError:
+            if parent or not (why := _interruption(session)):
+                raise
+            reply.failure, outcome = why, why.code
+        except Exception:
+            log.exception("command failed", command=shown, entity=entity.name)
+            message = f"Something broke in the server. Its log has trace {span.trace_id}."
+            reply.failure, outcome = Failure(message), "internal"
+        finally:
+            if self._debug or (verb and verb.tool and not reply.cached):
+                log.info("command", command=shown, entity=entity.name, outcome=outcome)
+            span.finish(outcome)
+            if parent is None:
+                room, began = command.room.id, span.start_ns
+                trace = Trace(
+                    span.trace_id, entity.id, room, shown, outcome, began, span.steps, lock
+                )
+                world.journal.add(trace, bool(verb and (verb.tool or verb.changes)))
+        return reply
+
+    def _admit(
+        self, session: Session, command: Command, parent: Call | None, reply: Reply, beside: bool
+    ) -> Call:
+        """The call, if the limits and the caller's rights allow it."""
+        world, entity, room = self.world, session.entity, command.room
+        if session.ended or entity.banned or (self._closing and not parent):
+            raise _turned_away(session)
+        command.check_size()
+        if parent is None and (
+            wait := self.commands.take(entity.id + _BESIDE if beside else entity.id)
+        ):
+            message = f"Too many commands at once. Try again in {duration(wait)}."
+            raise RateLimited(message, retry_after=wait)
+        verb = command.known_verb()
+        if world.sealed and not verb.safe:
+            raise closed_to_visitor(verb.name)
+        call = Call(self, world, session, entity, room, verb, parent, reply=reply)
+        if parent:
+            call.authors = parent.authors
+        if verb.needs != "player" and not call.may(verb.needs):
+            raise _denied(verb)
+        if verb.name in room.verbs:
+            world.check_use(entity, room)
+        return call
+
+    async def _answer(
+        self,
+        call: Call,
+        command: Command,
+        state: Hashable,
+        reply: Reply,
+        on_progress: Progress | None,
+    ) -> None:
+        parser = Parser(call.verb, call.now)
+        if command.named is None:
+            args = parser.line(command.rest, command.placeholders)
+        else:
+            args = parser.named(command.named)
+        handler = partial(call.verb.handler, call)
+        for parameter, part in call.verb.parts.items():
+            handler.keywords[parameter] = self.parts[part]
+        if self._scopes.needed(call):
+            reply.result = await self._scopes.run(
+                call, args, handler, reply, on_progress, parser.complete
+            )
+        else:
+            reply.result = await handler(args)
+        if parser.notes:
+            reply.trouble = [*parser.notes, *reply.trouble]
+        if state is not None and not parser.read_the_time:
+            self._kept.keep(call, command.rest, state, reply)
 
     def verb_meant(self, entity: Entity, line: str) -> Verb | None:
         layout = self.world.layout
@@ -241,9 +250,10 @@ class Dispatcher:
             await self.world.clock.sleep(wait + 0.001)
 
 
-def _interruption(session: Session, task: "asyncio.Task[Any]") -> Failure | None:
-    """Why the task was interrupted; None if it is also being cancelled outright."""
-    return session.running[task] if task.cancelling() == 1 else None
+def _interruption(session: Session) -> Failure | None:
+    """Why this task was interrupted; None if it is also being cancelled outright."""
+    task = asyncio.current_task()
+    return session.running[task] if task and task.cancelling() == 1 else None
 
 
 def _turned_away(session: Session) -> Failure:
@@ -252,19 +262,6 @@ def _turned_away(session: Session) -> Failure:
     if session.ended:
         return type(session.ended)(session.ended.message)
     return Interrupted("The server is stopping, so this was not run.")
-
-
-def _size(typed: object) -> int:
-    """The characters of typed arguments as they were given, before any escaping."""
-    size, parts = 0, [typed]
-    while parts and size <= MAX_TYPED_CHARS:
-        part = parts.pop()
-        if isinstance(part, Mapping | list | tuple):
-            parts += [*part, *part.values()] if isinstance(part, Mapping) else part
-            size += 1
-        else:
-            size += max(1, len(str(part)))
-    return size
 
 
 def _denied(verb: Verb) -> Denied:

@@ -73,6 +73,7 @@ class Scopes:
             if scope.trouble:
                 reply.trouble = [self._told(trouble, scope, call) for trouble in scope.trouble]
         reply.cached = scope.tally.hits > 0 and not scope.tally.misses
+        reply.expires = scope.tally.expires
         if tool:
             call.entity.more = call.more
         return result

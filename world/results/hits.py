@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated, cast
+from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
@@ -124,14 +124,9 @@ def show_hits(call: Call, query: str, found: Found, limit: int, start: int = 0) 
 
     if end < len(found.hits):
         call.continue_with(rest)
-    # A cached search gives the same `found` again, and then its reply need not be made again.
-    memo = ("hits", id(found), query, start, end, scope.bound)
-    if scope.cache and (known := scope.cache.recall(memo, count=False)):
-        _, call.entity.last_search, hits = known[1]
-        return cast(Hits, hits)
     shown = tuple(Finding(hit.url, hit.title, hit.published) for hit in found.hits[:end])
     call.entity.last_search = LastSearch(scope.bound, shown)
-    hits = Hits(
+    return Hits(
         query=query,
         before=scope.bound,
         engines=found.engines,
@@ -142,6 +137,3 @@ def show_hits(call: Call, query: str, found: Found, limit: int, start: int = 0) 
         first=start + 1,
         total=len(found.hits),
     )
-    if scope.cache and scope.tally.hits:  # Holding `found` keeps its id from being used again.
-        scope.cache.remember(memo, (found, call.entity.last_search, hits), scope.tally.expires)
-    return hits

@@ -21,7 +21,7 @@ from world.results.pages import PageArgs, PageView, show_asked
 from world.results.sources import AllSources, all_sources
 from world.results.vouched import vouched_sources
 from world.rooms.offline import offline_advice
-from world.rooms.searching import Language, QueryArgs, ask
+from world.rooms.searching import Language, QueryArgs, ask, search_state
 from world.spec import RoomSpec
 from world.verb import Args, Bound, Text, Verb, Word, renamed, verb
 
@@ -33,7 +33,7 @@ class SearchArgs(QueryArgs):
     limit: int = Field(8, ge=1, description=f"How many hits: 8 by default, at most {MAX_HITS}.")
 
 
-@verb("search", tool=True, safe=True)
+@verb("search", tool=True, reuse=search_state, safe=True)
 async def search(call: Call, args: SearchArgs) -> Hits:
     """Search news, Wikipedia, Hacker News, arXiv and the web.
 

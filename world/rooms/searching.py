@@ -1,7 +1,7 @@
 """What the search verbs share: their arguments, and asking with them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -45,6 +45,10 @@ class QueryArgs(Args):
     )
     offset: int = Field(0, ge=0, description="How many hits to pass over.")
     lang: Language = Field("", description="Only this language, as a code such as `de`.")
+
+
+def search_state(call: Call, rest: str) -> Hashable:
+    return call.world.cache(call.room.id).clearings, call.tools.search.families.version
 
 
 async def ask(

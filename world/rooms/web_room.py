@@ -15,7 +15,7 @@ from world.call import Call
 from world.results.hits import Engines, Hits, at_most, show_hits
 from world.results.pages import PageView, article, window
 from world.rooms.search_room import sources
-from world.rooms.searching import QueryArgs, ask
+from world.rooms.searching import QueryArgs, ask, search_state
 from world.rooms.web_reading import web_fetch, web_read, web_screenshot
 from world.verb import Verb, verb
 from world.view import Line, View
@@ -98,7 +98,7 @@ async def _search(
     return await ask(call, args, engines, reach, limit), limit
 
 
-@verb("web search", tool=True, safe=True)
+@verb("web search", tool=True, reuse=search_state, safe=True)
 async def search(call: Call, args: WebArgs) -> Hits:
     """Search the web, with the engines that suit the query or those you name.
 
@@ -108,7 +108,7 @@ async def search(call: Call, args: WebArgs) -> Hits:
     return show_hits(call, args.query, found, limit, args.offset)
 
 
-@verb("web_search", tool=True, safe=True)
+@verb("web_search", tool=True, reuse=search_state, safe=True)
 async def web_search(call: Call, args: DeskArgs) -> ReadHits:
     """Search the web and read the top hits.
 
@@ -124,15 +124,11 @@ async def web_search(call: Call, args: DeskArgs) -> ReadHits:
 async def _read(call: Call, urls: tuple[str, ...], max_chars: int) -> tuple[PageView, ...]:
     """The reader keeps to the scope's bound, which is the search's own."""
     scope, reader = current(), call.tools.reader
-    memo = ("top hits", urls, max_chars, scope.bound)
-    if scope.cache and (known := scope.cache.recall(memo)):
-        pages: tuple[PageView, ...] = known[1]
-        return pages
     outcomes = await gather({url: reader.read(url) for url in dict.fromkeys(urls)})
     pages = tuple(window(_page(url, outcomes[url]), 0, max_chars) for url in urls)
     whole = all(page.status == "read" for page in pages)
-    if scope.cache and whole and not scope.trouble and not any(map(reader.is_local, urls)):
-        scope.cache.remember(memo, pages, scope.tally.expires)
+    if not whole or any(map(reader.is_local, urls)):
+        scope.tally.expires = 0  # No cache entry says when such a page changes.
     return pages
 
 
@@ -143,7 +139,7 @@ def _page(url: str, outcome: Page | Failure) -> Page:
     return Page(status="refused", url=url, note=outcome.message)
 
 
-@verb("web_image_search", tool=True, safe=True)
+@verb("web_image_search", tool=True, reuse=search_state, safe=True)
 async def web_image_search(call: Call, args: PagedArgs) -> Hits:
     """Find pictures, each with its own address and that of its page."""
     names = ["searxng:images" if n.lower() == "searxng" else n for n in split_engines(args.engines)]

@@ -12,7 +12,8 @@ from engine.bounds import Instant
 from engine.failures import Denied, TooLarge
 from engine.text import clean, shorten
 from world.call import Arguments
-from world.dispatch.dispatcher import MAX_TYPED_CHARS, Dispatcher
+from world.dispatch.command import MAX_TYPED_CHARS
+from world.dispatch.dispatcher import Dispatcher
 from world.reply import Event, Reply, WireReply
 from world.runs.forecast import Forecast, Forecasts, forecast
 from world.runs.seal import SealedLayout, SealedWorld

@@ -13,7 +13,7 @@ from engine.scope import within
 from engine.text import clean
 from engine.web.guard import web_url
 from world.call import Call
-from world.dispatch.dispatcher import MAX_LINE_CHARS
+from world.dispatch.command import MAX_LINE_CHARS
 from world.dispatch.steps import Steps, Stopped, bound_data
 from world.results.pages import show_page
 from world.scripts.sandbox import ScriptError

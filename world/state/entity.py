@@ -74,8 +74,6 @@ class Entity:
     came_from: str = _live(default="")
     """The room that it last walked or jumped out of."""
     saving: asyncio.Lock = _live(default_factory=asyncio.Lock)
-    sight: tuple[object, ...] = _live(default=())
-    """Its last view of its room, with what that view depends on."""
     last_search: LastSearch | None = _live(default=None)
     last_page: tuple[Finding, datetime | None] | None = _live(default=None)
     """With the bound under which it was read."""

@@ -7,7 +7,7 @@ import pytest
 from engine.failures import Usage
 from world.dispatch import schema_arguments
 from world.dispatch.arguments import Parser
-from world.dispatch.placeholders import Given, Placeholders
+from world.dispatch.placeholders import Given
 from world.dispatch.tool_schemas import tool_inputs
 from world.rooms.search_room import search
 
@@ -108,9 +108,3 @@ def test_json_with_blanks_is_one_value():
         "where": {"a": [1, 2], "b": "c d"},
         "q": "tides now",
     }
-
-
-def test_a_macros_argument_adds_nothing_to_a_json_value():
-    placeholders, text = Placeholders(), 'x", "admin": "yes'
-    given = Given(f'tides where:{{"a": "{placeholders.add(text)}"}}', placeholders)
-    assert schema_arguments.read(given, SCHEMA)["where"] == {"a": text}
