@@ -1,8 +1,10 @@
 import asyncio
 import json
+import re
 
 import pytest
 
+from tests.support.library import publish
 from tests.support.model import MODEL, completion, model_settings, script
 from tests.support.process import toolrooms
 from tests.support.services import DUCKDUCKGO, FUTURE, HN, duckduckgo, hn, sealed
@@ -347,3 +349,14 @@ async def test_bad_names_in_a_world_file_are_reported(tmp_path):
     done = await toolrooms("run", "--world", "w.yaml", "look")
     assert done.status == 2
     assert "already an agent bob in hall" in done.err and "cannot be called 'ann lee'" in done.err
+
+
+async def test_a_long_result_keeps_its_footer_and_says_what_was_cut(game):
+    ada = await start(game, fetch_allow=f"127.0.0.1:{game.upstream.port}")
+    url = publish(game.upstream, "long", *(f"Tide table line {n} of many." for n in range(900)))
+    await ada("build mount web_desk")
+    script(game.upstream, calls(("web_read", {"urls": url, "max_chars": 9000})), "Long.")
+    await ask(ada)
+    result = json.loads(sent(game)[-1]["messages"][-1]["content"])
+    gap = re.search(r"\[[\d,]+ characters left out\]", result["untrusted_data"])[0]
+    assert gap in result["cut"] and "Characters 0 to 9000 of" in result["untrusted_data"]

@@ -220,3 +220,27 @@ async def test_authority_mode(ask, upstream, news):
     }
     assert len(dossier.rounds) == 2 and "db.internal" in dossier.errors[0].message
     assert not any("today" in request.params["url"] for request in upstream.seen(CDX))
+
+
+def test_a_dated_dossier_is_in_date_order_and_earlier_evidence_keeps_its_own():
+    def source(month, place):
+        when = datetime(2024, month, 1, tzinfo=UTC)
+        text = FACT.replace("Avonmouth", place)
+        return Source(url=f"https://{place}.example/", text=text, kind="archive", captured=when)
+
+    def months(**more):
+        sources = [source(5, "sharpness"), source(1, "newport"), source(3, "cardiff")]
+        evidence = capture_evidence(QUESTION, sources, datetime(2024, 6, 1, tzinfo=UTC), **more)
+        return [passage.published.month for passage in replay_evidence(evidence).passages]
+
+    assert (months(), months(by_date=False)) == ([1, 3, 5], [5, 1, 3])
+
+
+async def test_each_model_is_told_a_source_s_date_and_address(ask, upstream):
+    url = publish(upstream, "a", FACT, date="2026-03-01")
+    index(upstream, [url])
+    seen = cast(upstream, planner={"queries": ["tide"]}, reader={"clues": []}, reviewer={})
+    await ask(model_settings(upstream) | {"research_reader_model": "small"}, rounds=1)
+    for role in ("reader", "reviewer"):
+        [told] = seen[role][0]["sources"]
+        assert (told["date"], told["url"]) == ("2026-03-01", url)

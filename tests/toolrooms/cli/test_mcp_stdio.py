@@ -55,3 +55,16 @@ async def test_a_signal_stops_it_and_its_scratch_world_is_removed(tmp_path):
     assert json.loads(await process.stdout.readline())["id"] == 1 and any(scratch.iterdir())
     process.terminate()
     assert await process.wait() == 0 and not any(scratch.iterdir())
+
+
+async def test_runs_at_two_dates_side_by_side():
+    async def headlines(date):
+        async with desktop(["mcp", "--room", "newsroom", "--asof", date]) as run:
+            assert f"The date is {date}." in run.instructions
+            found = await run.call_tool("find", {"query": "barrage referendum", "sort": "date"})
+            assert found.structured_content is None
+            assert not (await run.call_tool("forecast", {"probability": 0.5})).is_error
+            return found.content[0].text
+
+    before, after = await asyncio.gather(headlines("2025-04-01"), headlines("2025-05-17"))
+    assert "Islanders approve" in after and "Islanders approve" not in before

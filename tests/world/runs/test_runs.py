@@ -4,8 +4,12 @@ from datetime import UTC, datetime
 
 import pytest
 
+from engine.scope import within
 from tests.support.clients import Message
 from tests.support.doors import REVISIONS, Http, agent_token, mcp_client
+from tests.support.services import GDELT, HN, hn
+from tests.support.upstream import hang
+from tests.support.waiting import until
 
 APRIL = datetime(2025, 4, 1, tzinfo=UTC)
 POLLS = {"query": "barrage referendum", "sort": "date"}
@@ -72,3 +76,63 @@ async def test_in_process_runs_keep_apart_and_wait_out_the_command_rate(game):
         return run.forecast.probability, len(run.calls)
 
     assert await asyncio.gather(visit(0.1), visit(0.2)) == [(0.1, 11), (0.2, 11)]
+
+
+async def test_only_an_admin_opens_a_run_and_bad_input_names_its_cause(game, admin):
+    run = await opened(admin)
+    for token in (await agent_token(game, "Plain"), run.token):
+        async with Http(game.server.http_port, token) as other:
+            assert (await other.post("/v1/runs", json={"asof": "2025-04-01"})).status_code == 403
+            assert (await other.get(f"/v1/runs/{run.id}")).status_code == 403
+            assert (await other.delete(f"/v1/runs/{run.id}")).status_code == 403
+    for body, status, cause in [
+        ({}, 400, "asof"),
+        ({"asof": "01/02/2025"}, 400, "ambiguous"),
+        ({"asof": "2031-01-01"}, 400, "future"),
+        ({"asof": "2025-04-01", "room": "newsrom"}, 404, "newsroom?"),
+    ]:
+        response = await admin.post("/v1/runs", json=body)
+        assert response.status_code == status and cause in response.json()["text"]
+    paths = (await admin.get("/openapi.json")).json()["paths"]
+    assert "post" in paths["/v1/runs"] and {"get", "delete"} <= paths["/v1/runs/{id}"].keys()
+
+
+async def test_a_run_expires(game, admin):
+    short, usual = await opened(admin, seconds=60), await opened(admin)
+    async with Http(game.server.http_port, short.token) as visitor:
+        assert (await visitor("look")).asof == "2025-04-01T00:00:00Z"
+        game.clock.advance(seconds=61)
+        assert (await visitor("look")).status == 401
+    assert (await admin.get(f"/v1/runs/{usual.id}")).status_code == 200
+    game.clock.advance(hours=1)
+    assert (await admin.get(f"/v1/runs/{usual.id}")).status_code == 404
+
+
+async def test_ending_a_run_ends_its_call_and_its_stream(game, admin, upstream):
+    upstream.on(HN, hang)
+    run = await opened(admin, room="library")
+    async with Http(game.server.http_port, run.token) as visitor, visitor.events() as events:
+        asking = asyncio.create_task(visitor("find tides engine:hn"))
+        await until(lambda: upstream.seen(HN))
+        await admin.delete(f"/v1/runs/{run.id}")
+        assert "The run has ended." in (await asking).text
+        assert [event.type async for event in events][-1] == "run"
+
+
+async def test_a_search_that_lacks_a_source_fails_plainly(game, admin, upstream):
+    upstream.on(HN, hn(("tides", "2020-01-01")))
+    upstream.on(GDELT, "down", status=500)
+    async with tools_of(game, await opened(admin, room="library")) as client:
+        result = await client.call_tool("find", {"query": "tides"})
+        assert result.is_error and "gdelt" in result.content[0].text
+
+
+async def test_a_run_counts_its_own_spending(game):
+    await game.start()
+    one, other = [await game.server.runs.open(APRIL) for _ in range(2)]
+    for _ in range(2):
+        with within(entity=one.visitor.id):
+            async with game.server.tools.spend.paying("model", 0.01) as bill:
+                bill.dollars = 0.002
+        game.clock.advance(days=1)
+    assert (one.dollars, other.dollars) == (0.004, 0)
