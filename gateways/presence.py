@@ -122,8 +122,8 @@ class Presence:
         A run's visitor has a `world` of its own.
         """
         if arriving := entity.id not in self._visits:
-            self._visits[entity.id] = Visit(entity, self, world or self.world)
-            self.world.attach(self._visits[entity.id])
+            self._visits[entity.id] = arrival = Visit(entity, self, world or self.world)
+            arrival.world.attach(arrival)
         visit = self._visits[entity.id]
         if visit.idle:
             visit.idle.cancel()

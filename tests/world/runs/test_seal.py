@@ -87,7 +87,7 @@ def kit():
 
 @pytest.fixture
 async def world(game, upstream):
-    upstream.on("gauge/", lambda request: {"level": request.query.get("until")})
+    upstream.on("gauge/", lambda request: {"level": request.params.get("until")})
     upstream.on(HN, hn((MARK, "2026-01-01")))
     cast(upstream, planner={"queries": []})
     settings = model_settings(upstream) | {"fetch_allow": f"127.0.0.1:{upstream.port}"}
