@@ -61,10 +61,10 @@ class McpService:
         await asyncio.gather(*self._calls, return_exceptions=True)
         self._presence.close()
 
-    async def _instruct(self, request: Request, call_next: CallNext) -> HandlerResult:
-        result = await call_next(request)
-        if request.method in ("initialize", "server/discover") and isinstance(result, dict):
-            return result | {"instructions": instructions(self._identify(request))}
+    async def _instruct(self, ctx: Request, call_next: CallNext) -> HandlerResult:
+        result = await call_next(ctx)
+        if ctx.method in ("initialize", "server/discover") and isinstance(result, dict):
+            return result | {"instructions": instructions(self._identify(ctx))}
         return result
 
     async def _list(self, request: Request, params: object) -> ListToolsResult:

@@ -112,7 +112,7 @@ async def test_an_audit_takes_nothing_from_grounding_and_ideas_keep_both_apart(a
     assert (await bob("audit x idea:1")).code == "denied"
     assert "partial-overlap" in (await bob("idea list")).text
     await ada("timelock Bob 2024-01-01")
-    assert (await bob("idea show 1")).data["related_work"] is None
+    assert (await bob("idea show 1")).code == "not_found"
 
 
 async def test_a_slow_audit_does_not_hold_up_an_idea(ada, upstream, monkeypatch):

@@ -180,7 +180,7 @@ async def test_what_the_operator_vouches_for_works_and_the_rest_is_absent(game, 
             *(entry.name for entry in (await visitor("help")).result.verbs),
         }
         assert {line.split()[0] for line in answers} <= shown
-        for name in ("unvouched", "gossip", "company", "last", "days", "say", "idea list", "trace"):
+        for name in ("unvouched", "gossip", "company", "last", "convert", "say", "idea list", "trace"):
             assert name in live_verbs(world) and name not in shown
             assert (await visitor(name)).failure.code == "denied"
             assert not (await visitor(f"help {name}")).ok
@@ -189,7 +189,7 @@ async def test_what_the_operator_vouches_for_works_and_the_rest_is_absent(game, 
 
 
 async def test_a_visitor_is_not_noticed_and_leaves_nothing_in_the_store(game, upstream):
-    upstream.on(HN, hn(("tides", "2020-01-01")))
+    upstream.on(HN, hn(("tides ebb", "2020-01-01")))
     await game.start(rate_limits=True)
     ada, store = await game.join("Ada", "library"), game.server.world.store
     heard = []
