@@ -45,6 +45,8 @@ class McpService:
             # No argument is read from a header, so the SDK need not list the tools on each call.
             get_tool_input_schema=lambda name: None,
         )
+        # The SDK's tracing, for a global provider that we never set. The dispatcher has the span.
+        self.server.middleware.clear()
         self.server.middleware.append(self._instruct)
 
     async def serve_stdio(self) -> None:

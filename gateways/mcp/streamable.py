@@ -5,10 +5,13 @@ from collections import OrderedDict
 
 from mcp.server.streamable_http import MCP_SESSION_ID_HEADER
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.shared.inbound import MCP_PROTOCOL_VERSION_HEADER
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from starlette.datastructures import Headers
 from starlette.types import Message, Receive, Scope, Send
 
 from gateways.http.responses import MAX_BODY_BYTES
+from gateways.mcp.plain_answers import PlainAnswer
 from gateways.mcp.routes import rpc_refusal
 from gateways.mcp.service import GRACE_SECONDS, McpService, Request
 from gateways.mcp.tool_request import Caller
@@ -16,6 +19,7 @@ from world.dispatch.dispatcher import Dispatcher
 
 MAX_SESSIONS = 2048
 MAX_SESSIONS_EACH = 64
+KEEP_ALIVE_SECONDS = 15.0
 
 
 def _caller(request: Request) -> Caller:
@@ -34,6 +38,11 @@ class Streamable:
             session_idle_timeout=None,
             max_sessions=None,
         )
+        self._plain = StreamableHTTPSessionManager(
+            self.service.server, json_response=True, max_request_body_size=MAX_BODY_BYTES
+        )
+        """For stateless calls that ask for no progress, and so need no stream."""
+        self._keep_alive = min(KEEP_ALIVE_SECONDS, dispatcher.world.settings.request_seconds)
         self._owners: OrderedDict[str, str] = OrderedDict()
         """The entity of each session, least recently used first."""
         self._ending: set[asyncio.Task[None]] = set()
@@ -51,12 +60,15 @@ class Streamable:
         await self.service.close()
 
     async def serve(self, caller: Caller, scope: Scope, receive: Receive, send: Send) -> None:
-        session, owner = Headers(scope=scope).get(MCP_SESSION_ID_HEADER), caller.entity.id
+        headers = Headers(scope=scope)
+        session, owner = headers.get(MCP_SESSION_ID_HEADER), caller.entity.id
         if session is not None:
             if self._owners.get(session) != owner:
                 gone = rpc_refusal("That session has ended. Initialize a new one.", 404)
                 return await gone(scope, receive, send)
             self._owners.move_to_end(session)
+        elif headers.get(MCP_PROTOCOL_VERSION_HEADER) in MODERN_PROTOCOL_VERSIONS:
+            return await self._serve_stateless({**scope, "caller": caller}, receive, send)
 
         async def noting(message: Message) -> None:
             if message["type"] == "http.response.start" and message["status"] < 400:
@@ -71,8 +83,21 @@ class Streamable:
 
         return await self._manager.handle_request({**scope, "caller": caller}, receive, noting)
 
+    async def _serve_stateless(self, scope: Scope, receive: Receive, send: Send) -> None:
+        unread = [first := await receive()]
+
+        async def from_the_first() -> Message:
+            return unread.pop() if unread else await receive()
+
+        is_call = (b"mcp-method", b"tools/call") in scope["headers"]
+        if is_call and not (first.get("more_body", True) or b"progressToken" in first["body"]):
+            answer = PlainAnswer(receive, send, self._keep_alive)
+            await answer.serve(self._plain.handle_request, scope, from_the_first)
+        else:
+            await self._manager.handle_request(scope, from_the_first, send)
+
     async def _run(self) -> None:
-        async with self._manager.run():
+        async with self._manager.run(), self._plain.run():
             self._running.set()
             await self._closing.wait()
 
