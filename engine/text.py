@@ -26,7 +26,8 @@ def clean(text: str) -> str:
     """Remove escape sequences, control and bidi characters; keep newlines and tabs."""
     if len(text) > 1000 and text.isascii() and not text.encode().translate(None, _PLAIN):
         return text
-    return text if text.isascii() and text.isprintable() else _CONTROL.sub("", text)
+    # Nothing unsafe is printable, and this test is far quicker than the pattern.
+    return text if text.replace("\n", " ").isprintable() else _CONTROL.sub("", text)
 
 
 def one_line(text: str) -> str:

@@ -18,7 +18,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from threading import Event
 from typing import Any, ParamSpec, TypeVar
@@ -94,8 +94,9 @@ class Workers:
         slow = {job.owner for job in self._active if job.slow}
         # Whoever has a slow job starts no other in a spare process.
         crowded = len(self._active) >= self._count
-        ready = [owner for owner in self._waiting if not (crowded and owner in slow)]
-        return min(ready, key=held.__getitem__, default=None)
+        ready = (owner for owner in self._waiting if not (crowded and owner in slow))
+        # Among so many, one holds no place, so the rest of a long queue need not be looked at.
+        return min(islice(ready, len(held) + 1), key=held.__getitem__, default=None)
 
     def _work(self, job: _Job) -> None:
         try:

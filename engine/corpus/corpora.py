@@ -71,7 +71,8 @@ class Corpora:
 
     async def open(self, name: str) -> "Index":
         self.check_access(name)
-        index = await asyncio.to_thread(self.directory.open, name)
+        index = self.directory.already_open(name)
+        index = index or await asyncio.to_thread(self.directory.open, name)
         if self._recorder.active:
             await self._recorder.used_corpus(name, index.digest)
         return index

@@ -40,6 +40,11 @@ class OpenIndexes:
                 del self._open[next(iter(self._open))]
             return self._open[path][1]
 
+    def ready(self, path: Path) -> "Index | None":
+        """Its index, if that is open and unchanged. This waits for nothing."""
+        known = self._open.get(path)
+        return known[1] if known and known[0] == _state(path) else None
+
     def clear(self) -> None:
         self._open.clear()
 
@@ -102,6 +107,10 @@ class CorpusDirectory:
             shown = (n for n in self.names() if not (scope.entity and self.is_restricted(n)))
             raise NotFound(f"There is no corpus {name}. Corpora: {shorten(', '.join(shown), 400)}.")
         return path
+
+    def already_open(self, name: str) -> "Index | None":
+        """Quick enough for the event loop."""
+        return None if self.is_built_in(name) else self._open.ready(self.path(name))
 
     def open(self, name: str) -> "Index":
         path = self.path(name)

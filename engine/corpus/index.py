@@ -104,7 +104,10 @@ class Index:
 
     def documents(self, numbers: Sequence[int]) -> dict[int, Document]:
         rows = self._rows_among(f"{_DOCUMENTS} WHERE number IN ({{}})", numbers, 500)
-        return {row[0]: Document(*row[1:5])._replace(date=from_stored(row[5])) for row in rows}
+        return {
+            row[0]: Document(row[1], row[2], row[3], row[4], date=from_stored(row[5]))
+            for row in rows
+        }
 
     def find(self, docid: str, before: datetime | None = None) -> Document | None:
         """The version of a document that exists at a date, or now."""

@@ -10,6 +10,8 @@ from engine.corpus.results import Match, Request, Results, Weights
 from engine.corpus.snippets import best_window
 from engine.failures import Trouble, Unreadable
 
+_WORDS_AT_ONCE = 100_000
+
 
 def search_page(
     index: Index,
@@ -46,8 +48,11 @@ def _matches(index: Index, request: Request, ranked: Ranked, idf: dict[str, floa
         docids = index.docids(numbers)
         return [Match(rank, docids[number], score) for rank, number, score in placed]
     matches = []
+    # One statement for all is quicker, but each document may be huge.
+    words = index.lengths.take(ranked.numbers[start:]).sum()
+    read = index.documents(numbers) if words < _WORDS_AT_ONCE else {}
     for rank, number, score in placed:
-        found = index.documents([number])[number]  # One at a time, since each may be huge.
+        found = read.get(number) or index.documents([number])[number]
         window = best_window(found.text, idf, signs=index.format > 1)
         matches.append(Match(rank, found.docid, score, found.title, found.url, window, found.date))
     return matches

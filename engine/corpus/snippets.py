@@ -1,7 +1,6 @@
 """The window of a document that best matches a query."""
 
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import accumulate
 
@@ -48,7 +47,7 @@ def _matches(padded: str, weights: Mapping[str, float]) -> Iterator[tuple[int, s
 
 
 def _best_start(matches: list[tuple[int, str]], weights: Mapping[str, float]) -> int:
-    held: Counter[str] = Counter()
+    held = dict.fromkeys(weights, 0)
     best, start, weight, left = (0.0, 0), 0, 0.0, 0
     for at, stem in matches:
         weight += 0 if held[stem] else weights[stem]

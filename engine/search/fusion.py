@@ -36,12 +36,7 @@ def fuse(rankings: Iterable[list[Hit]]) -> list[Hit]:
     for ranking in rankings:
         counted = set()
         for rank, hit in enumerate(ranking, 1):
-            title = re.findall(r"\w+", hit.title.casefold())
-            keys = [identity(hit.image_url or hit.url)]
-            if len(title) >= _TITLE_WORDS_TO_MERGE and not hit.image_url:
-                keys.append(" ".join(title))
-            if not hit.url.startswith(("http://", "https://")):
-                keys = [hit.url]  # A corpus may hold many documents under one title.
+            keys = _keys(hit)
             place = next((places[key] for key in keys if key in places), len(merged))
             places.update(dict.fromkeys(keys, place))
             if place == len(merged):
@@ -58,6 +53,16 @@ def fuse(rankings: Iterable[list[Hit]]) -> list[Hit]:
 def newest_first(hits: Iterable[Hit]) -> list[Hit]:
     """Undated hits come last, and hits of one time keep their order."""
     return sorted(hits, key=lambda hit: -hit.published.timestamp() if hit.published else inf)
+
+
+def _keys(hit: Hit) -> list[str]:
+    """Two hits that share one of these are one page."""
+    if not hit.url.startswith(("http://", "https://")):
+        return [hit.url]  # A corpus may hold many documents under one title.
+    keys, title = [identity(hit.image_url or hit.url)], re.findall(r"\w+", hit.title.casefold())
+    if len(title) >= _TITLE_WORDS_TO_MERGE and not hit.image_url:
+        keys.append(" ".join(title))
+    return keys
 
 
 def _merge(first: Hit, other: Hit) -> Hit:
