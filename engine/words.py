@@ -13,9 +13,10 @@ _FILLER = (
 )
 STOP_WORDS = frozenset(_FILLER.split())
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
-_TOKEN = re.compile(f"([{_UNSPACED}]+)|((?:(?![{_UNSPACED}])[\\w\u0900-\u0dff])+)")
+# Left to be compiled on first use: ranges so wide are slow to compile.
+_TOKEN = f"([{_UNSPACED}]+)|((?:(?![{_UNSPACED}])[\\w\u0900-\u0dff])+)"
+_LONE_HAN = "(?<![\u3400-\u9fff])[\u3400-\u9fff](?![\u3400-\u9fff])"
 _ACCENT = re.compile("[\u0300-\u036f]")
-_LONE_HAN = re.compile("(?<![\u3400-\u9fff])[\u3400-\u9fff](?![\u3400-\u9fff])")
 _OPERATOR = re.compile(r"(?<!\S)(?:-\w\S*|(?:site|filetype|lang|after|before):\S+)")
 _SENTENCE = re.compile(r"(?<=[.!?。])\s+|\n+")
 _WRAPPED = re.compile(
@@ -31,7 +32,7 @@ def normalise(query: str) -> str:
 
 def words(text: str) -> list[str]:
     """The words of a query as typed, without stop words unless it has nothing else."""
-    found = [match[0] for match in _TOKEN.finditer(text)]
+    found = [match[0] for match in re.finditer(_TOKEN, text)]
     return [word for word in found if word.lower() not in STOP_WORDS] or found
 
 
@@ -49,7 +50,7 @@ def _fold(text: str) -> str:
 def terms(text: str) -> set[str]:
     """Stems, and character pairs for scripts written without spaces."""
     found: set[str] = set()
-    for run, word in _TOKEN.findall(_fold(text)):
+    for run, word in re.findall(_TOKEN, _fold(text)):
         if word:
             found.add(_stem(word))
         else:
@@ -77,7 +78,7 @@ def _pieces(word: str) -> list[str]:
     if re.match(f"[{_UNSPACED}]", word):
         pairs = [word[i : i + 2] for i in range(len(word) - 1)]
         # One character says little, unless it stands alone between Japanese particles.
-        return pairs + _LONE_HAN.findall(word) or [word]
+        return pairs + re.findall(_LONE_HAN, word) or [word]
     if re.match("[\uac00-\ud7a3]", word):  # Korean joins particles to the word.
         return [word[: max(1, min(2, len(word) - 1))]]
     if word.isascii():
