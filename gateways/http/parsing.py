@@ -3,6 +3,7 @@
 uvicorn documents none of this base class, so its version is pinned.
 """
 
+import asyncio
 from typing import Any
 
 import httptools
@@ -10,6 +11,22 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResp
 
 MAX_HEAD_BYTES = 64 * 1024
 MAX_PIPELINED = 256
+
+
+class _JoinedWrites:
+    """Holds a response's head for the body that is sure to follow, which saves a send."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport, self._head, self._first = transport, b"", True
+        self.close, self.is_closing = transport.close, transport.is_closing
+
+    def write(self, data: bytes) -> None:
+        if self._first and b"\r\ncontent-length:" in data:
+            self._head = data
+        else:
+            self._transport.write(self._head + data)
+            self._head = b""
+        self._first = False
 
 
 class Parsing(HttpToolsProtocol):
@@ -52,6 +69,8 @@ class Parsing(HttpToolsProtocol):
 
     def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
         self.answering = cycle
+        if cycle.scope["method"] == "POST":
+            cycle.transport = _JoinedWrites(self.transport)  # type: ignore[assignment]
         super()._start_asgi_task(cycle, app)
 
     def _should_upgrade(self) -> bool:

@@ -42,6 +42,8 @@ class Tokens:
     def __init__(self, world: "AccountHost") -> None:
         self._world = world
         self._watchers: dict[str, list[Callable[[], object]]] = {}
+        self._owners: dict[str, str] = {}
+        """By digest, of the tokens that have been used. A request asks up to three times."""
 
     async def issue(self, entity: Entity, label: str = "") -> str:
         """A new token's secret, which is not kept."""
@@ -63,7 +65,10 @@ class Tokens:
 
     def verify(self, secret: str) -> Entity | None:
         """Whose it is; None if it is unknown or revoked, or its account is banned."""
-        entity = self._world.entities.get(self._world.store.get(("token", _digest(secret)), ""))
+        digest = _digest(secret)
+        if digest not in self._owners and (owner := self._world.store.get(("token", digest))):
+            self._owners[digest] = owner
+        entity = self._world.entities.get(self._owners.get(digest, ""))
         return None if entity is None or entity.banned else entity
 
     @staticmethod
@@ -93,6 +98,7 @@ class Tokens:
         async def commit() -> None:
             await self._world.store.write(forget)
             for digest in chosen:
+                self._owners.pop(digest, None)
                 log.info("token revoked", name=entity.name, id=held[digest].id)
                 for revoked in self._watchers.pop(digest, ()):
                     revoked()

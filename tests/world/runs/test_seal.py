@@ -180,7 +180,16 @@ async def test_what_the_operator_vouches_for_works_and_the_rest_is_absent(game, 
             *(entry.name for entry in (await visitor("help")).result.verbs),
         }
         assert {line.split()[0] for line in answers} <= shown
-        for name in ("unvouched", "gossip", "company", "last", "convert", "say", "idea list", "trace"):
+        for name in (
+            "unvouched",
+            "gossip",
+            "company",
+            "last",
+            "convert",
+            "say",
+            "idea list",
+            "trace",
+        ):
             assert name in live_verbs(world) and name not in shown
             assert (await visitor(name)).failure.code == "denied"
             assert not (await visitor(f"help {name}")).ok
