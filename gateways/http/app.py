@@ -17,6 +17,7 @@ from gateways.http.api import Api
 from gateways.http.bearer import Bearers
 from gateways.http.connection import Connection
 from gateways.http.origins import OriginCheck
+from gateways.http.pacing import Paced
 from gateways.http.responses import MAX_BODY_BYTES, on_failure, on_no_route
 from gateways.http.runs import RunRoutes
 from gateways.mcp.routes import McpRoutes
@@ -49,7 +50,7 @@ class HttpApp:
             exception_handlers={Failure: on_failure, HTTPException: on_no_route},
         )
         config = uvicorn.Config(
-            OriginCheck(app, settings),
+            Paced(OriginCheck(app, settings)),
             http=partial(Connection, settings, limit),  # type: ignore[arg-type]
             ws="websockets-sansio",
             ws_max_size=MAX_BODY_BYTES,

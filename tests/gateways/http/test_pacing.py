@@ -1,0 +1,20 @@
+import asyncio
+
+from gateways.http.pacing import REQUESTS_A_TURN, Paced
+from tests.support.waiting import until
+
+
+async def test_a_burst_begins_a_few_at_a_time_in_order_and_waits_for_no_answer():
+    begun, answer = [], asyncio.Event()
+
+    async def app(scope, receive, send):
+        begun.append(scope)
+        await answer.wait()
+
+    paced = Paced(app)
+    burst = asyncio.gather(*(paced(n, None, None) for n in range(50)))
+    await asyncio.sleep(0)
+    assert len(begun) == REQUESTS_A_TURN
+    await until(lambda: begun == list(range(50)))
+    answer.set()
+    await burst
