@@ -1,6 +1,5 @@
 """Writing vectors into a corpus file, from an embedder or from a file of floats."""
 
-import asyncio
 import shutil
 import sqlite3
 from collections.abc import Sequence
@@ -11,16 +10,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from engine.clock import Clock
 from engine.corpus.catalog import Format, VectorSet, read_facts, read_vector_sets, set_for
 from engine.corpus.embedders import Embedder, Vectors
 from engine.corpus.files import connect, open_side, side_file, writing
 from engine.corpus.inputs.lists import read_lines
 from engine.corpus.report import Report
 from engine.failures import Failure, Outage, Rejected, SetupError, Skipped, Throttled
+from engine.upstream.retries import retry
 
 BATCH = 32
 MAX_CHARS = 8000
-RETRY_SECONDS = (1, 4, 15)
+RETRY_WITHIN_SECONDS = 300
 
 _WITHOUT_VECTOR = """
 SELECT number, docid, substr(title, 1, :chars), substr(text, 1, :chars)
@@ -41,7 +42,9 @@ class Shape(NamedTuple):
     replace: bool = False
 
 
-async def embed(path: Path, embedder: Embedder, shape: Shape, report: Report) -> int:
+async def embed(
+    path: Path, embedder: Embedder, shape: Shape, report: Report, retries: int = 0
+) -> int:
     """Embed the documents that have no vector, a batch to a commit. Returns how many."""
     await embedder.prepare(download=True)
     model, revisions = embedder.model, embedder.revisions
@@ -58,7 +61,7 @@ async def embed(path: Path, embedder: Embedder, shape: Shape, report: Report) ->
                 return done
             texts = [f"{title} {text}".strip()[:chars] or docid for _, docid, title, text in rows]
             try:
-                matrix = np.array(await _with_retries(embedder, texts), np.float32)
+                matrix = np.array(await _with_retries(embedder, texts, retries), np.float32)
             except Failure as failure:
                 batch = f" at documents {rows[0][1]} to {rows[-1][1]}"
                 where = batch if isinstance(failure, Rejected) else ""
@@ -73,15 +76,15 @@ async def embed(path: Path, embedder: Embedder, shape: Shape, report: Report) ->
             done, after = done + len(rows), rows[-1][0]
 
 
-async def _with_retries(embedder: Embedder, texts: Sequence[str]) -> Vectors:
-    for seconds in RETRY_SECONDS:
-        try:
-            return await embedder.embed(texts)
-        except (Throttled, Skipped, Outage) as failure:
-            if (failure.retry_after or 0) > 120:
-                raise
-            await asyncio.sleep(failure.retry_after or seconds)
-    return await embedder.embed(texts)
+async def _with_retries(embedder: Embedder, texts: Sequence[str], retries: int) -> Vectors:
+    return await retry(
+        Clock(),
+        lambda: embedder.embed(texts),
+        times=retries,
+        pause=1,
+        worth=lambda failure: isinstance(failure, Throttled | Skipped | Outage),
+        seconds=RETRY_WITHIN_SECONDS,
+    )
 
 
 def import_vectors(

@@ -35,6 +35,9 @@ def embed(
     ] = None,
     query_prefix: PrefixFlag = None,
     replace: RemakeFlag = False,
+    retries: Annotated[
+        int, typer.Option(min=0, max=20, help="Further tries of a batch after an outage.")
+    ] = 4,
     data: DataFlag = None,
 ) -> None:
     """Give each document a vector from TOOLROOMS_EMBEDDER. Run it again to resume."""
@@ -50,7 +53,7 @@ def embed(
                 raise SetupError(f"The embedder cannot run: {missing}.")
             with reporting() as report:
                 done = await embed(
-                    corpora.directory.writable(name), corpora.embedder, shape, report
+                    corpora.directory.writable(name), corpora.embedder, shape, report, retries
                 )
             print(f"Embedded {done} documents." if done else "Every document has its vector.")
             _show_sets(corpora.directory.open(name).vector_sets)

@@ -46,7 +46,6 @@ def embedder(upstream, monkeypatch):
     monkeypatch.setenv("TOOLROOMS_EMBEDDER", "openai")
     monkeypatch.setenv("TOOLROOMS_EMBED_BASE_URL", f"{upstream.base}/v1")
     monkeypatch.setenv("OPENAI_API_KEY", "sk-for-openai-alone")
-    monkeypatch.setattr(vectors, "RETRY_SECONDS", (0,))
     build("c", HARBOUR)
 
 
@@ -111,7 +110,8 @@ async def test_embedding_resumes_and_a_rebuild_keeps_what_is_unchanged(
 ):
     monkeypatch.setattr(vectors, "BATCH", 2)
     upstream.on(ROUTE, lambda r: Answer("busy", 503) if b"loaf" in r.body else openai(r))
-    stopped = await command("embed", "c", "--dims", 3, "--format", "f32")
+    stopped = await command("embed", "c", "--dims", 3, "--format", "f32", "--retries", 1)
+    assert sum("loaf" in text for text in sent(upstream)) == 2
     assert (stopped.status, "2 of 3 are stored" in stopped.err) == (1, True)
     partial = await asyncio.to_thread(search, "c", "flour")
     assert (partial["results"][0]["docid"], partial["trouble"][0]["kind"]) == ("bread", "partial")
