@@ -16,7 +16,7 @@ from engine.reading.page import Page
 from engine.research.brief import Brief
 from engine.research.budget import Budget
 from engine.research.evidence import Backend, Funnel, Source
-from engine.research.publishers import on, original, site
+from engine.research.publishers import load_suffixes, on, original, site
 from engine.research.specs import Retriever, parse_spec
 from engine.scope import current, within
 from engine.search.fusion import fuse, identity
@@ -151,6 +151,7 @@ class Inquiry:
         known = {identity(hit.url): hit for hit in hits}
         named = [known.get(identity(url)) or Hit(title="", url=url) for url in read_first]
         before = len(self.sources)
+        await load_suffixes()
         with self.tools.telemetry.span("research read"), within(self.cutoff):
             chosen = self._choose([*named, *hits])
             current().progress(f"Reading {len(chosen)} pages...")

@@ -14,7 +14,7 @@ from engine.research.dossier import Dossier, compose
 from engine.research.evidence import Evidence, Quoting, Source
 from engine.research.inquiry import Inquiry, described
 from engine.research.planning import own_queries, plan
-from engine.research.publishers import Publisher
+from engine.research.publishers import Publisher, load_suffixes
 from engine.scope import within
 from engine.text import shorten
 from engine.tools import Tools
@@ -70,6 +70,7 @@ class _Pipeline:
     async def run(self) -> tuple[Dossier, Evidence]:
         inquiry, rounds = self._inquiry, self._rounds()
         planned = await plan(inquiry)
+        await load_suffixes()
         dossier, _ = await self._round(
             planned.queries, planned.resolution_urls, self._adopt(self._brief.publishers)
         )

@@ -1,5 +1,6 @@
 """Which site an address belongs to, and which publishers may be treated as authorities."""
 
+import asyncio
 import re
 from functools import cache
 from typing import TYPE_CHECKING
@@ -22,6 +23,12 @@ def _suffixes() -> "PublicSuffixList":
     from publicsuffixlist import PublicSuffixList  # Reading the list takes a moment.
 
     return PublicSuffixList()
+
+
+async def load_suffixes() -> None:
+    """Before `site` or `Publisher.fault` is first called on the event loop."""
+    if not _suffixes.cache_info().currsize:
+        await asyncio.to_thread(_suffixes)
 
 
 class Publisher(BaseModel, frozen=True):

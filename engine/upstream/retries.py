@@ -1,6 +1,9 @@
 """The one retry loop."""
 
+import asyncio
+import sys
 from collections.abc import Awaitable, Callable
+from importlib import import_module
 from math import inf
 from typing import TypeVar
 
@@ -28,6 +31,8 @@ async def retry(
     """
     if not times:
         return await attempt()
+    if "tenacity" not in sys.modules:
+        await asyncio.to_thread(import_module, "tenacity")
     import tenacity
 
     began, doubling = clock.monotonic(), tenacity.wait_exponential(pause, MAX_PAUSE)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from datetime import datetime
+from importlib import import_module
 from typing import Annotated
 
 from pydantic import BaseModel, Field
@@ -146,6 +147,7 @@ class ExportArgs(Args):
 @verb("build export", needs="builder")
 async def export(call: Call, args: ExportArgs) -> Exported:
     """Show the world, with every edit, as a world file. Secrets become ${VARIABLES}."""
+    await asyncio.to_thread(import_module, "world.building.export")  # Its YAML writer is slow.
     from world.building.export import exported
 
     world = call.world
