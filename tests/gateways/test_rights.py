@@ -43,6 +43,27 @@ async def test_a_demoted_builder_loses_the_room_that_it_stands_in(game, door):
         assert (await scout("out")).ok and (await scout("in")).code == "denied"
 
 
+@pytest.mark.parametrize("door", DOORS)
+async def test_a_published_step_needs_the_rights_of_publisher_and_caller(game, door):
+    async with scout_at(game, door, "admin", yaml=WORLD) as (ada, scout):
+        bob = await game.join("Bob")
+        for line in ("grant Bob builder", "build room vault", "build lock admin room:vault"):
+            assert (await ada(line)).ok
+        for name, body in (("hello", "lock player room:vault"), ("paint", "describe Red.")):
+            await bob(f"macro create {name} build {body}")
+            assert (await bob(f"macro publish {name}")).ok
+        assert (await scout("hello")).code == "denied"
+        assert game.server.world.layout.rooms["vault"].spec.role == "admin"
+        for publisher, caller, code in (
+            ("player", "builder", "denied"),
+            ("builder", "player", "denied"),
+            ("builder", "builder", None),
+        ):
+            await ada(f"grant Bob {publisher}")
+            await ada(f"grant Scout {caller}")
+            assert (await scout("paint")).code == code
+
+
 async def test_a_demoted_builder_no_longer_hears_the_room(game):
     async with scout_at(game, "telnet", "builder", yaml=WORLD) as (ada, scout):
         await scout("in")
