@@ -43,8 +43,9 @@ class Discovery:
 
     async def wait(self, names: Iterable[str]) -> None:
         """Until each has been tried once, or for a while."""
+        seconds = min(WAIT_SECONDS, self._world.settings.connector_start_seconds)
         with suppress(TimeoutError):
-            async with asyncio.timeout(WAIT_SECONDS):
+            async with asyncio.timeout(seconds):
                 for name in names:
                     if name in self._tasks:
                         await self._tasks[name][1].wait()

@@ -12,6 +12,7 @@ from world.reply import Event, Reply
 from world.session import Session
 from world.spec import RoomTest
 from world.state.entity import Entity
+from world.world import World
 
 TESTER = "Tester"
 PATIENCE_SECONDS = 60.0
@@ -64,9 +65,21 @@ async def failed_tests(dispatcher: Dispatcher) -> list[Problem]:
                 fault += f", and no reply fits {unanswered[0]}" if unanswered else ""
                 got = shorten(one_line(" ".join([reply.text, *tester.heard])), 300)
                 cause = f"The test `{test.type}` {fault}. It got: {got}"
-                problems.append(Problem(("rooms", name, "tests", n), cause, ""))
+                unknown = reply.failure and reply.failure.code == "unknown_command"
+                hint = _connector_faults(world) if unknown else ""
+                problems.append(Problem(("rooms", name, "tests", n), cause, hint))
     world.detach(tester)
     return problems
+
+
+def _connector_faults(world: World) -> str:
+    """A connector that has not said what it offers mounts no verbs."""
+    checks = (check for checker in world.tools.checkers for check in checker())
+    return " ".join(
+        f"The {check.name} is not ready: {check.detail}."
+        for check in checks
+        if check.name.startswith("connector ") and check.state != "ok"
+    )
 
 
 def _fault(test: RoomTest, reply: Reply, heard: list[str]) -> str:

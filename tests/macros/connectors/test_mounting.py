@@ -4,6 +4,7 @@ import pytest
 
 from engine.failures import SetupError
 from tests.support.mcp_servers import over_http, starts, world
+from tests.support.process import toolrooms
 from tests.support.upstream import Answer
 from tests.support.waiting import until
 
@@ -115,6 +116,24 @@ async def test_a_connector_added_inside_can_be_mounted_published_and_exported(
     monkeypatch.setenv("FAR_AUTHORIZATION", "Bearer another-key")
     await game.start(yaml=exported, data=game.folder / "fresh")
     assert (await (await game.join("Ada"))("twice hi")).text == '{"q": "hi"}\n{"q": "hi"}'
+
+
+async def test_a_mounted_connector_outlives_its_owner_but_their_secrets_do_not(game, upstream):
+    upstream.on("mcp", over_http)
+    await game.start(fetch_allow=[f"127.0.0.1:{upstream.port}"])
+    ada, bob = await game.join("Ada"), await game.join("Bob")
+    await ada("grant Bob builder")
+    await bob(f"connect add far {upstream.base}/mcp")
+    await bob("connect auth far bearer s3cret-tea-leaf")
+    await ada("build mount mcp echo=ask connector:far")
+    assert (await ada("ask hi")).ok and "authorization" in upstream.requests[-1].headers
+    removed = await toolrooms("account", "remove", "bob", "--data", game.settings.data)
+    assert removed.out == "Removed Bob.\n"
+    bob = await game.join("Bob")
+    await ada("grant Bob builder")
+    assert (await bob("ask again")).ok and "authorization" not in upstream.requests[-1].headers
+    assert (await bob("connect auth far bearer mine-now-thanks")).code == "denied"
+    assert (await ada("connect auth far bearer the-admins-own")).ok
 
 
 async def test_a_reload_restarts_only_a_connector_that_changed(game):

@@ -6,7 +6,7 @@ import pytest
 from engine.failures import SetupError
 from tests.macros.servers import lab_api
 from tests.support.mcp_servers import on_loopback
-from tests.support.process import execute, need
+from tests.support.process import execute, need, toolrooms
 
 
 def world(base, mount, connector=""):
@@ -49,6 +49,30 @@ async def test_without_only_just_what_reads_is_mounted_and_it_outlasts_an_outage
         assert "has no argument as_of" in (await ada("read_sample x")).text
     await game.restart()
     assert "Show one sample." in (await (await game.join("Ada"))("help read_sample")).text
+
+
+async def test_an_admin_mounts_a_specification_from_inside(game, lab):
+    (game.folder / "lab.json").write_text(json.dumps(lab_api.make().openapi()))
+    await game.start(yaml=world(lab, "spec: lab.json"))
+    ada = await game.join("Ada")
+    await ada("build room annex")
+    await ada("goto annex")
+    mount = "build mount openapi store_sample=keep connector:lab spec:lab.json"
+    assert (await ada(f"{mount} fixed:grams=5")).ok
+    await game.restart()
+    ada = await game.join("Ada")
+    assert (await ada("keep kelp wet")).ok
+    assert (await ada("read_sample kelp")).data["result"]["grams"] == 5
+    assert "fixed argument gram" in (await ada(f"{mount} fixed:gram=5")).text
+
+
+async def test_check_says_why_a_specifications_verb_is_missing(game, upstream):
+    upstream.on("openapi.json", "down", 500)
+    text = world(upstream.base, f"spec: '{upstream.base}/openapi.json'")
+    text = text.replace("    exits:", "    tests: [{type: list_samples}]\n    exits:")
+    (game.folder / "world.yaml").write_text(text)
+    checked = await toolrooms("check", game.folder / "world.yaml")
+    assert "The connector lab is not ready" in checked.out
 
 
 async def test_only_mounts_operations_that_write(game, lab):

@@ -192,6 +192,23 @@ async def test_a_reload_says_whether_new_connectors_are_ready(game, upstream):
     assert (await ada("echo hi")).ok
 
 
+async def test_a_connector_that_is_slow_to_start_is_reported_when_it_is_ready(game, upstream):
+    may_answer = asyncio.Event()
+
+    async def slow(request):
+        await may_answer.wait()
+        return over_http(request)
+
+    upstream.on("mcp", slow)
+    await game.start(yaml="start: hall\nrooms: {hall: {title: Hall}}", connector_start_seconds=0.1)
+    ada = await game.join("Ada")
+    (game.folder / "world.yaml").write_text(world(f"url: '{upstream.base}/mcp', timeout: 60"))
+    assert "rich is still starting" in (await ada("build reload")).text
+    may_answer.set()
+    assert (await ada.hear("connector")).text == "rich is ready. Tools: 11."
+    assert (await ada("echo hi")).ok
+
+
 async def test_two_people_asked_at_once_never_get_each_others_question():
     calls, asked = PendingCalls(), []
 
