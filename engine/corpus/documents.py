@@ -29,6 +29,12 @@ class Document(NamedTuple):
     """Leave it out if the version before it says the same or has the same date."""
 
     @property
+    def searched(self) -> str:
+        """The words by which it is found. A wiki's redirect has none, as it says nothing."""
+        is_redirect = self.text.startswith("#REDIRECT ") and "\n" not in self.text
+        return "" if is_redirect else f"{self.title} {self.text}"
+
+    @property
     def checksum(self) -> int:
         return _hashed(f"{self.docid}\0{self.title}\0{self.url}\0{self.text}")
 

@@ -42,7 +42,7 @@ def write_part(
             inverter = _Inverter(db, run_words)
             for document in documents:
                 _store(db, count, document)
-                inverter.add(f"{document.title} {document.text}")
+                inverter.add(document.searched)
                 count += 1
             inverter.end_run()
             db.commit()

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from engine.failures import Denied
+from engine.search.registry import is_corpus
 from world.call import Call
 from world.layout import Layout
 from world.spec import RoomSpec
@@ -40,6 +41,8 @@ def authorise(call: Call, old: Layout, new: Layout, rooms: Collection[str]) -> N
                 f"That changes the connectors, macros, agents or Python kits of {name}, "
                 "which needs the admin role."
             )
+        if _kept_corpora(call, before) != _kept_corpora(call, after):
+            raise Denied("Only an admin can mount or unmount a corpus that is kept to its rooms.")
         if _scripts(before) != _scripts(after) and not call.may(CODE_GATE):
             raise Denied(f"That changes the scripts of {name}, which needs the {CODE_GATE} gate.")
         ways_changed |= before.exits != after.exits
@@ -69,6 +72,11 @@ def _trusted(room: RoomSpec) -> tuple[Any, ...]:
     kits = [kit for kit in room.tools if ":" in kit.use or "connector" in kit.options]
     requests = {name: each for name, each in room.commands.items() if each.request}
     return kits, requests, room.connectors, room.macros, room.agents
+
+
+def _kept_corpora(call: Call, room: RoomSpec) -> set[str]:
+    names = (name.partition(":")[2] for name in room.search_engines if is_corpus(name))
+    return set(filter(call.world.tools.corpora.directory.is_restricted, names))
 
 
 def _scripts(room: RoomSpec) -> tuple[Any, ...]:

@@ -137,6 +137,7 @@ async def item(call: Call, args: ItemArgs, edits: LiveEdits) -> Built:
 class MountArgs(Args):
     kit: Word
     verbs: Annotated[Text, Field(description="New names, as in search=find fetch=archive.")] = ""
+    engines: str = Field("", description="For search: what it asks, as in corpus:news,gdelt.")
     connector: str = Field("", description="For mcp and openapi; it needs the admin role.")
     spec: str = Field("", description="For openapi: the file or address of the specification.")
     only: str = Field("", description="For a connector: the tools to mount, with commas.")
@@ -161,7 +162,7 @@ async def mount(call: Call, args: MountArgs, edits: LiveEdits) -> Built:
     entry = _given(
         use=kit, verbs={old: new for old, _, new in pairs}, connector=connector, cache=cache
     )
-    entry |= _given(only=args.only, spec=args.spec, fixed=args.fixed)
+    entry |= _given(engines=args.engines, only=args.only, spec=args.spec, fixed=args.fixed)
     summary = f"mounted {shorten(kit, 40)} in {name}"
     return await edit(edits, call, summary, Change(name, ("tools", kit, connector), entry))
 

@@ -8,6 +8,7 @@ from engine.research import deep_search, pipeline
 from engine.research.brief import MAX_QUESTION_CHARS, Brief
 from world.call import Call
 from world.results.reports import DeepSearchReport, DossierReport
+from world.rooms.offline import offline_advice
 from world.state.entity import Finding, LastSearch
 from world.verb import Args, Bound, Text, Verb, verb
 
@@ -29,7 +30,8 @@ async def research(call: Call, args: ResearchArgs) -> DossierReport:
     dossier, _ = await pipeline.research(call.tools, brief)
     cited = tuple(Finding(one.url, one.title, one.published) for one in dossier.sources)
     call.entity.last_search = LastSearch(call.bound, cited)
-    return DossierReport(**dict(dossier)).or_failure()
+    with offline_advice(call):
+        return DossierReport(**dict(dossier)).or_failure()
 
 
 class DeepSearchArgs(Args):

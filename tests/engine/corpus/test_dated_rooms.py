@@ -19,7 +19,10 @@ NEWS = [
 WORLD = """
 start: hall
 rooms:
-  hall: {title: Hall, tools: [{use: search}], exits: {in: then, up: both, down: late, out: paper}}
+  hall:
+    title: Hall
+    tools: [{use: search}, {use: research}]
+    exits: {in: then, up: both, down: late, out: paper}
   then:
     title: Then
     asof: 2024-04-01
@@ -134,11 +137,26 @@ async def test_the_operator_keeps_a_corpus_to_the_rooms_that_mount_it(visit, kep
     assert urls(await (await visit("then"))("search ferry"))
 
 
+async def test_only_an_admin_mounts_a_corpus_that_is_kept_to_its_rooms(visit, game):
+    ada, bob = await visit("hall", corpus_mounted_only="news"), await game.join("Bob")
+    await ada("grant Bob builder")
+    await bob("build room den")
+    for engines in ("corpus:news", "hn,corpus:NEWS"):
+        assert (await bob(f"build mount search engines:{engines} room:den")).code == "denied"
+    assert (await bob("build mount search engines:corpus:gazette room:den")).ok
+    assert (await bob("build describe Dusty. room:then")).ok
+    assert (await ada("build mount search engines:corpus:news room:den")).ok
+
+
+async def test_a_wikis_redirect_is_no_hit(visit):
+    assert urls(await (await visit("then"))("search quay")) == ["Eastby%20Quay"]
+
+
 async def test_when_the_network_fails_the_reply_points_to_the_newspaper(visit, upstream):
     ada = await visit("hall")
     for host in ("hn.algolia.com", "en.wikipedia.org"):
         upstream.on(host, "down", 500)
-    for line in ("search tides engine:hn", "wiki Tide"):
+    for line in ("search tides engine:hn", "wiki Tide", "research tides retriever:search:hn"):
         assert "goto paper" in (await ada(line)).text
     await ada("goto paper")
     assert (await ada("search barrage")).data["results"]
