@@ -90,7 +90,7 @@ def encode(spans: Sequence[ReadableSpan]) -> bytes:
         if parent:
             message.parent_span_id = parent.span_id.to_bytes(8)
             message.trace_state = context.trace_state.to_header()
-    return request.SerializeToString()
+    return bytes(request.SerializeToString())
 
 
 @lru_cache(KEPT_ATTRIBUTES, typed=True)

@@ -147,7 +147,7 @@ class Orchestrator:
         self.families.observe(f"{question(query)}\n{query.bound}", remote)
         hits = [
             hit
-            if (n := len(self._families([hit]))) == 1
+            if len(hit.engines) + len(hit.via) == 1 or (n := len(self._families([hit]))) == 1
             else hit.model_copy(update={"families": n})
             for hit in fuse(rankings.values())
         ]
