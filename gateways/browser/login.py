@@ -15,6 +15,7 @@ from engine.observability.logs import log
 from engine.storage.store import StoreError
 from engine.text import clean
 from gateways.browser.frames import frame, receive
+from gateways.browser.offers import Offers
 from gateways.browser.tab import Tab, log_out
 from gateways.door import ConnectionLimit
 from world.dispatch.dispatcher import Dispatcher
@@ -31,9 +32,9 @@ class Hello(BaseModel):
 
 
 class SocketLogin:
-    def __init__(self, dispatcher: Dispatcher, limit: ConnectionLimit) -> None:
+    def __init__(self, dispatcher: Dispatcher, limit: ConnectionLimit, offers: Offers) -> None:
         self._dispatcher, self._world, self._limit = dispatcher, dispatcher.world, limit
-        self._tickets = self._world.accounts.tickets
+        self._tickets, self._offers = self._world.accounts.tickets, offers
 
     async def serve(self, socket: WebSocket) -> None:
         with suppress(WebSocketDisconnect):
@@ -44,7 +45,7 @@ class SocketLogin:
                     await socket.accept()
                     hello = await self._hello(socket)
                     entity, ticket = await self._admit(hello, address)
-                    tab = Tab(entity, socket, self._dispatcher, ticket)
+                    tab = Tab(entity, socket, self._dispatcher, self._offers, ticket)
                     await tab.serve(new=hello.how == "create")
             except Failure as failure:
                 if socket.application_state is WebSocketState.CONNECTING:

@@ -43,8 +43,6 @@ def panel(dispatcher: Dispatcher, entity: Entity) -> dict[str, Any]:
         "role": entity.role,
         "usage": {name: verb.usage for name, verb in verbs.items() if entity.may(verb.needs)},
         "map": neighbourhood(layout, view.room, may_see),
-        # A hit's button works for as long as `read` would open that very hit.
-        "readable": entity.last_search.urls if entity.last_search else (),
     }
 
 

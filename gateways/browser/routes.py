@@ -10,6 +10,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route, WebSocketRoute
 
 from gateways.browser.login import SocketLogin
+from gateways.browser.offers import Offers
 from gateways.door import ConnectionLimit
 from world.dispatch.dispatcher import Dispatcher
 from world.world import World
@@ -31,11 +32,13 @@ _TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 def browser_routes(dispatcher: Dispatcher, limit: ConnectionLimit) -> list[BaseRoute]:
     static = files("gateways.browser") / "static"
     page = (static / "index.html").read_text(encoding="utf-8")
-    login = SocketLogin(dispatcher, limit)
+    offers = Offers(dispatcher.world)
+    login = SocketLogin(dispatcher, limit, offers)
     return [
         Route("/", partial(_page, page, dispatcher.world)),
         WebSocketRoute("/play", login.serve),
         Route("/logout", login.log_out, methods=["POST"]),
+        Route("/picture/{key}/{place:int}", offers.picture),
         *(
             Route(f"/static/{file.name}", partial(_file, file.read_bytes(), kind))
             for file in static.iterdir()

@@ -9,20 +9,27 @@ from contextlib import suppress
 from pydantic import BaseModel
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from engine.failures import Failure, Usage
+from engine.failures import Failure, NotFound, Usage
 from engine.observability.logs import log
 from engine.text import clean
 from gateways.backlog import Backlog
-from gateways.browser.frames import frame, receive, reply_frame
+from gateways.browser.drawing import drawn
+from gateways.browser.frames import frame, receive
+from gateways.browser.offers import Offer, Offers
 from gateways.browser.panel import panel
 from gateways.interactive import Input, Interactive
+from world.commands.looking import room_view
 from world.dispatch.dispatcher import Dispatcher
 from world.reply import Event, Reply
+from world.session import Clicked
 from world.state.entity import Entity
 from world.state.mail import MAX_WAITING, Letter
 from world.world import World
 
 PANEL_SECONDS = 0.2  # A crowd arriving at once redraws the panel once.
+TICK_SECONDS = 2.0
+LATE_SECONDS = 10.0  # Less than the page waits before it gives a silent connection up.
+LARGE_FRAME = 100_000
 GOODBYE_SECONDS = 2.0
 MAX_UNANSWERED = 256  # The page itself stops sooner.
 _SPEECH = frozenset({"say", "emote", "tell", "announce"})
@@ -32,10 +39,27 @@ class Sent(BaseModel):
     """What the page sends: one of these in each message."""
 
     line: str | None = None
+    id: int | None = None
+    """Of the line. Its reply has the same."""
+    tick: float | None = None
+    """The last that the page had heard when it sent the line."""
+    offer: str | None = None
+    """Of the reply whose button sent the line."""
+    link: int | None = None
     answer: str | None = None
     stop: bool = False
     received: bool = False
     """It has shown the oldest letter that it had not yet confirmed."""
+
+
+class Typed(str):
+    """A line, with the message that brought it."""
+
+    sent: Sent
+
+
+def _sent(line: str | None) -> Sent:
+    return line.sent if isinstance(line, Typed) else Sent()
 
 
 async def log_out(world: World, entity: Entity, ticket: str) -> None:
@@ -49,9 +73,10 @@ async def log_out(world: World, entity: Entity, ticket: str) -> None:
 
 class Tab(Interactive):
     door = "browser"
+    has_editor = True
 
     def __init__(
-        self, entity: Entity, socket: WebSocket, dispatcher: Dispatcher, ticket: str
+        self, entity: Entity, socket: WebSocket, dispatcher: Dispatcher, offers: Offers, ticket: str
     ) -> None:
         limit = dispatcher.world.settings.unread_bytes
         backlog = Backlog(limit, lambda: self._unsent, self._drop)
@@ -62,6 +87,10 @@ class Tab(Interactive):
         self._waiting, self._sent = asyncio.Event(), asyncio.Event()
         self._unconfirmed: deque[Letter] = deque()
         self._answer: asyncio.Future[str] | None = None
+        self._offers = offers
+        self._answered = Sent()
+        """The line whose reply is about to be shown."""
+        self._draft: dict[str, str] | None = None
         self._panel = ""
         self._panel_timer: asyncio.TimerHandle | None = None
 
@@ -70,7 +99,7 @@ class Tab(Interactive):
         return True
 
     async def serve(self, *, new: bool) -> None:
-        tasks = [asyncio.create_task(work) for work in (self._read(), self._write())]
+        tasks = [asyncio.create_task(work) for work in (self._read(), self._write(), self._tick())]
         for task in tasks:
             task.add_done_callback(self._finished)
         try:
@@ -86,13 +115,17 @@ class Tab(Interactive):
                     await asyncio.wait_for(self._sent.wait(), GOODBYE_SECONDS)
         finally:
             self._unsent = 0
+            self._offers.tab_closed(self.entity)
             if self._panel_timer:
                 self._panel_timer.cancel()
             for task in tasks:
                 task.cancel()
 
     def greet(self) -> None:
-        self._send(frame("welcome", name=self.entity.name, ticket=self.ticket))
+        room = Reply("", room_view(self._world, self.entity))
+        sight = drawn(room, None, Offer(Clicked(None, None)))
+        hello = {"name": self.entity.name, "ticket": self.ticket, "tick": self._input.loop.time()}
+        self._send(frame("welcome", **hello, sight=sight))
         self._redraw()
 
     async def read_line(self) -> str | None:
@@ -105,7 +138,7 @@ class Tab(Interactive):
     async def read_answer(self, prompt: str, secret: bool) -> str:
         if self._input.ended:
             raise EOFError
-        self._send(frame("ask", text=clean(prompt), secret=secret))
+        self._send(frame("ask", text=clean(prompt), secret=secret, draft=self._draft))
         self._answer = self._input.loop.create_future()
         try:
             return await self._answer
@@ -113,12 +146,44 @@ class Tab(Interactive):
             self._send(frame("withdrawn"))
             raise
 
+    async def edit(self, title: str, text: str, problem: str = "") -> str:
+        self._draft = {"text": text, "problem": clean(problem)}
+        try:
+            return await self.ask(title)
+        finally:
+            self._draft = None
+
+    async def dispatch(self, line: str) -> Reply:
+        sent = _sent(line)
+        if sent.offer is None:
+            reply = await super().dispatch(line)
+        elif offer := self._offers.find(self.entity, sent.offer):
+            self.clicked = offer.clicked(sent.link)
+            try:
+                reply = await super().dispatch(line)
+            finally:
+                self.clicked = None
+        else:
+            reply = Reply("", failure=NotFound("That reply's buttons have expired. Ask again."))
+        self._answered = sent
+        return reply
+
     async def show_reply(self, reply: Reply) -> None:
-        trace = await self._world.journal.find(reply.trace_id, self.entity.id)
-        if self._password != self.entity.password:
+        sent, entity = self._answered, self.entity
+        offer = Offer(Clicked(entity.last_search, entity.more))
+        trace = (
+            await self._world.journal.find(reply.trace_id, entity.id) if reply.trace_id else None
+        )
+        if self._password != entity.password:
             await self._renew_ticket()
         self._redraw()
-        self._send(reply_frame(reply, trace))
+        fields = drawn(reply, trace, offer)
+        if offer.links or offer.pictures or fields["next"]:
+            self._offers.keep(entity, offer)
+        text = json.dumps(fields | {"id": sent.id})
+        if len(text) > LARGE_FRAME:  # Or the page would take the wait for a stall.
+            self._send(frame("coming", chars=len(text)))
+        self._send(text)
 
     def show_note(self, text: str) -> None:
         self._send(frame("note", text=clean(text)))
@@ -128,7 +193,7 @@ class Tab(Interactive):
             self._send(frame("progress", text=clean(text)))
 
     def forgot(self, lines: Sequence[str | None]) -> None:
-        self._send(frame("forgot", lines=len(lines)))
+        self._send(frame("forgot", ids=[_sent(line).id for line in lines]))
 
     def deliver(self, event: Event) -> None:
         if self._backlog.full:
@@ -168,8 +233,7 @@ class Tab(Interactive):
             except Usage as failure:
                 return self.show_note(failure.message)
             if sent.line is not None:
-                self._input.lines.append(sent.line)
-                self._input.changed()
+                self._take(Typed(sent.line), sent)
             elif sent.answer is not None and self._answer and not self._answer.done():
                 self._answer.set_result(sent.answer)
             elif sent.stop:
@@ -178,6 +242,23 @@ class Tab(Interactive):
                 self._unconfirmed.popleft().received()
             await asyncio.sleep(0)
         return self.show_note(f"Over {MAX_UNANSWERED} commands were waiting. None of them was run.")
+
+    def _take(self, line: Typed, sent: Sent) -> None:
+        """A line that a stalled connection held up is not run: whoever typed it has moved on."""
+        if sent.tick is not None and self._input.loop.time() - sent.tick > LATE_SECONDS:
+            self._send(frame("late", id=sent.id))
+            return
+        line.sent = sent
+        self._input.lines.append(line)
+        self._input.changed()
+
+    async def _tick(self) -> None:
+        """A sign of life, and a look for whatever has changed the panel with no event."""
+        while True:
+            await asyncio.sleep(TICK_SECONDS)
+            if not self._queue:
+                self._send(frame("tick", tick=self._input.loop.time()))
+                self._redraw()
 
     async def _write(self) -> None:
         while await self._waiting.wait():
@@ -201,10 +282,10 @@ class Tab(Interactive):
             self._panel_timer = None
         if self._input.ended or self._backlog.full:
             return
-        drawn = frame("panel", **panel(self._dispatcher, self.entity))
-        if drawn != self._panel:
-            self._panel = drawn
-            self._send(drawn)
+        text = frame("panel", **panel(self._dispatcher, self.entity))
+        if text != self._panel:
+            self._panel = text
+            self._send(text)
 
     def _drop(self, reason: str) -> None:
         log.warning("connection dropped", name=self.entity.name, reason=reason)

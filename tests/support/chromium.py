@@ -1,6 +1,10 @@
-"""The page in real headless Chromium, which can reach loopback and nothing else."""
+"""The page in real headless Chromium or Firefox, which can reach loopback and nothing else."""
 
-from contextlib import asynccontextmanager
+import os
+import re
+import subprocess
+import time
+from contextlib import asynccontextmanager, contextmanager
 
 from playwright.async_api import async_playwright, expect
 
@@ -13,13 +17,63 @@ SEALED = [
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+FIREFOX_SEALED = {
+    "network.dns.disabled": True,
+    "network.trr.mode": 5,
+    "network.proxy.type": 0,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+    "dom.push.connection.enabled": False,
+    "datareporting.policy.dataSubmissionEnabled": False,
+    "app.normandy.enabled": False,
+}
+
+MEDIA_FEATURES = ("color_scheme", "reduced_motion", "forced_colors", "contrast")
+PHONE = {"viewport": {"width": 390, "height": 700}, "is_mobile": True, "has_touch": True}
+
+
+@contextmanager
+def chromium_process(profile):
+    """One that outlasts any event loop, so that tests can share it. Gives its address."""
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
+    flags += ["--remote-debugging-port=0", f"--user-data-dir={profile}", *SEALED]
+    if os.geteuid() == 0:
+        flags.append("--no-sandbox")
+    said = profile / "stderr"
+    with said.open("w") as log, subprocess.Popen([need("chromium"), *flags], stderr=log) as process:
+        try:
+            while not (found := re.search(r"listening on (ws://\S+)\n", said.read_text())):
+                assert process.poll() is None, said.read_text()
+                time.sleep(0.05)
+            yield found[1]
+        finally:
+            process.terminate()
 
 
 @asynccontextmanager
-async def chromium():
+async def chromium(address=None):
     expect.set_options(timeout=30_000)
     async with async_playwright() as playwright:
-        yield await playwright.chromium.launch(executable_path=need("chromium"), args=SEALED)
+        if address:
+            browser = await playwright.chromium.connect_over_cdp(address)
+        else:
+            browser = await playwright.chromium.launch(
+                executable_path=need("chromium"), args=SEALED
+            )
+        async with browser:
+            yield browser
+
+
+@asynccontextmanager
+async def firefox():
+    """Debian's own, driven through WebDriver BiDi."""
+    expect.set_options(timeout=30_000)
+    options = {"executable_path": need("firefox-esr"), "firefox_user_prefs": FIREFOX_SEALED}
+    async with (
+        async_playwright() as playwright,
+        await playwright.firefox.launch(channel="moz-firefox", **options) as browser,
+    ):
+        yield browser
 
 
 class Tab:
@@ -35,6 +89,8 @@ class Tab:
 
     @classmethod
     async def open(cls, browser, port, **options):
+        if browser.browser_type.name == "firefox":  # It cannot emulate these.
+            options |= dict.fromkeys(MEDIA_FEATURES, "null")
         tab = cls(await browser.new_page(**options))
         await tab.page.goto(f"http://127.0.0.1:{port}/")
         return tab
@@ -57,8 +113,24 @@ class Tab:
         await self.line.press("Enter")
 
     async def __call__(self, line):
+        return await self.reply_to(self.type(line))
+
+    async def reply_to(self, action):
         replies = self.log.locator(".reply")
         before = await replies.count()
-        await self.type(line)
+        await action
         await expect(replies).to_have_count(before + 1)
         return replies.nth(before)
+
+    async def paste(self, text):
+        await self.line.evaluate(
+            """(line, text) => {
+              const event = new Event("paste", { cancelable: true });
+              event.clipboardData = { getData: () => text };
+              line.dispatchEvent(event);
+            }""",
+            text,
+        )
+
+    async def storage(self):
+        return await self.page.evaluate("JSON.stringify([sessionStorage, localStorage])")

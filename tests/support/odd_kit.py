@@ -3,10 +3,11 @@
 import base64
 import struct
 import zlib
+from datetime import date
 
 from world.call import Call
-from world.verb import Args, verb
-from world.view import Line, Result
+from world.verb import Args, Text, verb
+from world.view import Chart, Line, Result
 
 
 def png():
@@ -26,6 +27,7 @@ class Shot(Result):
 
 
 class Lookalike(Result):
+    views: int = 3
     markets: list = [{"probability": "high", "history": 3}]  # noqa: RUF012
 
     def lines(self):
@@ -44,5 +46,26 @@ async def lookalike(call: Call, args: Args) -> Lookalike:
     return Lookalike()
 
 
+class Plot(Result):
+    shares: dict[date, float]
+
+    def lines(self):
+        return [Line(f"{len(self.shares)} months.")]
+
+    def as_views(self):
+        return [*self.lines(), Chart(list(self.shares.items()), percent=True)]
+
+
+class PlotArgs(Args):
+    shares: Text
+
+
+@verb("plot")
+async def plot(call: Call, args: PlotArgs) -> Plot:
+    """A share for each month of 2024, or x for none."""
+    given = enumerate(args.shares.split(), 1)
+    return Plot(shares={date(2024, n, 1): float(share) for n, share in given if share != "x"})
+
+
 def kit():
-    return [shot, lookalike]
+    return [shot, lookalike, plot]

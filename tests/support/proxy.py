@@ -9,6 +9,8 @@ class Proxy:
 
     def __init__(self, target, delay=0.0):
         self.target, self.delay = target, delay
+        self._flowing = asyncio.Event()
+        self._flowing.set()
         self._writers, self._silent, self._tasks = [], set(), set()
 
     async def __aenter__(self):
@@ -24,6 +26,13 @@ class Proxy:
 
     def go_silent(self):
         self._silent.update(self._writers)
+
+    def stall(self):
+        """Hold everything, on new connections too, until `flow`."""
+        self._flowing.clear()
+
+    def flow(self):
+        self._flowing.set()
 
     def cut(self):
         """Both ends now learn that their connections are gone."""
@@ -46,6 +55,7 @@ class Proxy:
             except OSError:
                 data = b""
             await asyncio.sleep(self.delay)
+            await self._flowing.wait()
             if writer in self._silent or writer.is_closing():
                 continue
             if data:

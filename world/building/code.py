@@ -1,12 +1,13 @@
 """`build code`: writing a room's scripts from inside."""
 
 import re
+from collections.abc import Awaitable, Callable
 from textwrap import dedent
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from engine.failures import Denied, NotFound, TooLarge, Usage
+from engine.failures import Denied, Failure, NotFound, TooLarge, Usage
 from engine.text import clean
 from world.building.editing import Built, Name, Where, edit, room_meant
 from world.building.history import Change
@@ -38,7 +39,8 @@ async def code(call: Call, args: CodeArgs, edits: LiveEdits) -> Built:
     """Write a verb or a hook in sandboxed Python. The last expression is the reply.
 
     Put -- before code on the same line. With no code, type it line by line and end with a lone
-    full stop. For a verb that is there, options with no code change only themselves."""
+    full stop; the page opens an editor. For a verb that is there, options with no code change
+    only themselves."""
     if not call.may("builder"):
         raise Denied("build code needs the builder role.")
     here, hook = room_meant(call, args.room), args.name in HOOKS
@@ -50,19 +52,45 @@ async def code(call: Call, args: CodeArgs, edits: LiveEdits) -> Built:
         return await edit(
             edits, call, f"removed {args.name} from {here.id}", Change(here.id, path, None)
         )
-    fields = args.model_dump(
-        include={"args", "help", "role", "cache", "every"}, exclude_defaults=True
-    )
-    if args.code or hook or not (exists and fields):
-        fields["code"] = args.code or await _typed_code(call.session)
-    if hook and len(fields) > 1:
-        raise Usage(f"{args.name} takes only code.")
-    if args.every.lower() == "off":
-        fields["every"] = None
-    if args.args:
-        fields["args"] = declared_arguments(args.args)
-    change = Change(here.id, path, fields["code"] if hook else fields)
-    return await edit(edits, call, f"scripted {args.name} in {here.id}", change)
+    fields = args.model_dump(include={"args", "help", "role", "cache", "every"}, exclude_defaults=True)
+
+    async def save(code: str) -> Built:
+        if hook and fields:
+            raise Usage(f"{args.name} takes only code.")
+        value = fields | ({"code": code} if code else {})
+        if args.every.lower() == "off":
+            value["every"] = None
+        if args.args:
+            value["args"] = declared_arguments(args.args)
+        change = Change(here.id, path, code if hook else value)
+        return await edit(edits, call, f"scripted {args.name} in {here.id}", change)
+
+    if args.code or (exists and fields and not hook):
+        return await save(args.code)
+    if not call.session.has_editor:
+        return await save(await _typed_code(call.session))
+    stored = getattr(here.spec, args.name) if hook else here.spec.commands.get(args.name)
+    text = str((stored if hook else getattr(stored, "code", None)) or "")
+    if call.world.settings.redact(text) != text:  # It holds one of the server's secrets.
+        text = ""
+    return await _edited(call.session, f"{args.name} in {here.id}", text, save)
+
+
+async def _edited(
+    session: Session, title: str, text: str, save: Callable[[str], Awaitable[Built]]
+) -> Built:
+    """The editor stays open until the code is saved or given up."""
+    problem = ""
+    while True:
+        text = clean(await session.edit(title, text, problem))
+        if not text.strip():
+            raise Usage("Nothing was saved.")
+        try:
+            if len(text) > MAX_CODE_CHARS:
+                raise TooLarge(f"A script has at most {MAX_CODE_CHARS:,} characters.")
+            return await save(dedent(text))
+        except Failure as failure:
+            problem = failure.message
 
 
 async def _typed_code(session: Session) -> str:

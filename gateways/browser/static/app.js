@@ -1,40 +1,26 @@
 // Joins the parts: the login form, the transcript, the input line and the panel.
 
-import { byId, el, linked } from "./dom.js";
-import { Link, stored } from "./link.js";
+import { byId } from "./dom.js";
+import { Link } from "./link.js";
 import { drawPanel } from "./panel.js";
-import { masked, Prompt } from "./prompt.js";
-import { replyView, roomView } from "./replies.js";
+import { Prompt } from "./prompt.js";
+import { asksCode, Questions } from "./questions.js";
+import { masked } from "./secrets.js";
+import { stored } from "./storage.js";
+import { Transcript } from "./transcript.js";
 
-const MAX_ENTRIES = 1000;
 const THEME = "toolrooms.theme";
 
-const transcript = byId("transcript");
 const say = (id, text) => (byId(id).textContent = text);
-const note = (text) => append(el("p", { class: "event" }, text));
-let readable = [];
+const note = (text) => transcript.add({ kind: "event", text, passing: true });
+const hold = (text, yes, commands) => transcript.add({ kind: "held", text, yes, commands });
+const isCommand = (frame) => frame.kind === "reply" && frame.error?.code !== "unknown_command";
+const panelIsOpen = () => byId("play").classList.contains("panel-open");
 let greeted = false;
-
-/** Follow the end only if the reader is there, and stop at the top of an entry taller than the view. */
-function append(node, follow = transcript.scrollHeight - transcript.scrollTop - transcript.clientHeight < 80) {
-  const before = transcript.lastChild;
-  transcript.append(node);
-  if (transcript.childElementCount > MAX_ENTRIES) transcript.firstChild.remove();
-  const first = before?.className === "typed" ? before : node;
-  if (follow) transcript.scrollTop = first.offsetTop - 12;
-}
-
-function markReadable() {
-  for (const button of transcript.querySelectorAll("[data-hit]")) {
-    button.disabled = readable[button.dataset.hit] !== button.dataset.url;
-    button.title = button.disabled ? "Only the last search can be read. Search again." : "";
-  }
-}
 
 function showGate(message) {
   [byId("gate").hidden, byId("play").hidden, byId("enter").disabled] = [false, true, false];
-  transcript.replaceChildren();
-  prompt.forget();
+  for (const part of [transcript, prompt, questions]) part.forget();
   greeted = false;
   say("refusal", message);
   say("progress", "");
@@ -49,58 +35,82 @@ function showPlay(state) {
 }
 
 const link = new Link({
-  welcome({ name }) {
+  welcome({ name, sight }) {
     byId("login").reset();
     chooseHow();
     showPlay("");
+    say("progress", "");
     say("me", (byId("name").value = name));
     note(greeted ? "Connected again." : `Welcome, ${name}.`);
+    if (!greeted) transcript.add({ ...sight, passing: true });
+    greeted = true;
   },
   panel(panel) {
     drawPanel(panel);
     prompt.know(panel);
     byId("me").dataset.role = panel.role;
-    readable = panel.readable;
-    markReadable();
-    if (!greeted) append(el("div", { class: "reply" }, roomView(panel.room)));
-    greeted = true;
   },
-  sent: (line) => append(el("p", { class: "typed" }, masked(line).slice(0, 2000)), true),
-  reply(reply) {
+  sent({ line }, id) {
+    transcript.add({ kind: "typed", text: masked(line).slice(0, 2000), id });
+    questions.sent(line, id);
+  },
+  reply({ data, text, ...reply }, command) {
     say("progress", "");
-    // An earlier `more` would now go on from this reply.
-    if (reply.next.length) for (const old of transcript.querySelectorAll(".steps button:enabled")) old.disabled = true;
-    append(replyView(reply));
-    markReadable();
+    transcript.add({ ...reply, passing: !isCommand(reply) });
+    if (command && !command.offer && isCommand(reply)) prompt.remember(command.line);
   },
-  event({ type, text }) {
-    append(el("p", { class: "event", "data-type": type }, linked(text)));
+  ended(id, frame) {
+    transcript.settle(id, isCommand(frame));
+    questions.ended(id, frame.ok);
   },
+  late: (frame, command) => hold("Not run, because the connection held it up:", "Run", [command]),
+  event: ({ type, text }) => transcript.add({ kind: "event", type, text }),
   progress: ({ text }) => say("progress", text),
   note: ({ text }) => note(text),
-  ask: (question) => prompt.ask(question, (line) => link.answer(line)),
-  withdrawn: () => prompt.stopAsking(),
+  ask: (question) => questions.ask(question),
+  withdrawn: () => questions.withdrawn(),
   bye: ({ text }) => showGate(text),
+  stalled: (stalled) => say("state", stalled ? "Connection stalled…" : ""),
   lost({ unanswered, retrying }) {
     if (!retrying) return showGate("The server cannot be reached, or refused the connection.");
-    prompt.stopAsking();
     say("progress", "");
     showPlay("Reconnecting…");
-    if (unanswered) {
-      const which = unanswered === 1 ? "That command" : `The last ${unanswered} commands`;
-      note(`The connection was lost before the reply came. ${which} may or may not have run.`);
-    }
+    const which = unanswered.length === 1 ? "This" : "These";
+    if (unanswered.length) hold(`The connection was lost before the reply. ${which} may or may not have run:`, "Run again", unanswered);
   },
 });
 
-/** While the connection is down a line stays in the input, and is not run at some later time. */
-function run(line) {
-  const taken = link.ready && link.send(line);
-  if (!taken) say("progress", link.ready ? "Not sent: too many commands are waiting." : "Not sent: there is no connection.");
-  return taken;
+function send(command) {
+  const sent = link.ready && link.send(command);
+  if (!sent) say("progress", link.ready ? "Too many commands are waiting." : "There is no connection.");
+  return sent;
 }
 
-const prompt = new Prompt(run, () => link.stop());
+/** A command that cannot be sent now is shown, and runs later only if it is asked for again. */
+function run(command) {
+  if (!send(command)) hold("Not sent:", "Run", [command]);
+}
+
+/** Several lines are a script if they follow `build code`, and otherwise commands to be confirmed. */
+function paste(before, text) {
+  const lines = text.replace(/\n$/, "").split("\n");
+  const opener = asksCode(before) ? before.replace(/\s--\s*$/, "") : !before && asksCode(lines[0]) && lines.shift();
+  if (opener) send({ line: opener });
+  else lines[0] = before + lines[0];
+  const left = lines.filter((line) => !questions.take(line));
+  if (left.length && before && !opener) return false;
+  const commands = [...(opener && left.length ? [opener] : []), ...left].filter((line) => line.trim()).map((line) => ({ line }));
+  if (commands.length) hold("Pasted lines. Run each as a command?", "Run", commands);
+  return true;
+}
+
+const transcript = new Transcript(send);
+const prompt = new Prompt({
+  line: (line) => questions.take(line) || (line.trim() && run({ line })),
+  paste,
+  stop: () => link.stop(),
+});
+const questions = new Questions(link, prompt, transcript);
 
 function chooseHow() {
   const creating = byId("login").elements.how.value === "create";
@@ -130,23 +140,34 @@ byId("login").addEventListener("submit", (event) => {
   link.open({ how, name: byId("name").value, secret });
 });
 byId("play").addEventListener("click", ({ target }) => {
-  const { line, draft } = target.closest("[data-line], [data-draft]")?.dataset ?? {};
+  const { line, draft, offer, link: place } = target.closest("[data-line], [data-draft]")?.dataset ?? {};
   if (!line && !draft) return;
-  const covered = byId("play").classList.contains("panel-open");
+  const covered = panelIsOpen();
   showPanel(false);
   if (draft) return prompt.type(draft);
-  run(line.trim());
-  if (covered) transcript.focus();
+  run({ line: line.trim(), offer, link: place && Number(place) });
+  if (covered) byId("transcript").focus();
 });
-byId("show-panel").addEventListener("click", () => showPanel(!byId("play").classList.contains("panel-open")));
+byId("show-panel").addEventListener("click", () => showPanel(!panelIsOpen()));
 byId("theme").addEventListener("click", () => setTheme(byId("theme").textContent.toLowerCase()));
 byId("leave").addEventListener("click", () => link.leave());
 // Typing anywhere goes to the input line. The space bar still presses a button.
-addEventListener("keydown", ({ key, target, ctrlKey, metaKey, altKey }) => {
-  if (key === "Escape" && target !== byId("line")) link.stop();
-  if (!byId("play").hidden && /^\S$/.test(key) && !(ctrlKey || metaKey || altKey)) prompt.focus();
+addEventListener("keydown", (event) => {
+  const { key, target, ctrlKey, metaKey, altKey } = event;
+  if (byId("play").hidden || ctrlKey || metaKey || altKey) return;
+  if (key === "Escape" && panelIsOpen()) {
+    showPanel(false);
+    byId("show-panel").focus();
+  } else if (key === "Escape" && target !== byId("line")) link.stop();
+  else if (/^Page(Up|Down)$/.test(key) && !byId("panel").contains(target)) {
+    event.preventDefault();
+    transcript.turnPage(key === "PageUp" ? -1 : 1);
+  } else if (/^\S$/.test(key)) prompt.focus();
 });
 
 setTheme(stored("localStorage", THEME));
 chooseHow();
-if (link.resume()) showPlay("Connecting…");
+if (link.resume()) {
+  showPlay("Connecting…");
+  transcript.restore();
+}

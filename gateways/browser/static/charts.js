@@ -4,63 +4,91 @@ import { el, svg } from "./dom.js";
 
 const share = (value) => `${(value * 100).toFixed(3)}%`;
 
-/** Round values that span low to high. */
-function ticks(low, high) {
-  const pad = low === high ? Math.abs(low) / 10 || 1 : 0;
-  const rough = (high - low + 2 * pad) / 3;
+const DAY_MS = 86400000;
+const MAX_DOTS = 200;
+
+/** Round values that span low to high, and the decimals that tell them apart. */
+function ticks(low, high, percent) {
+  const pad = low === high ? (percent ? 1 : Math.abs(low) / 100 || 1) : 0;
+  const [from, to] = percent ? [Math.max(0, low - pad), Math.min(100, high + pad)] : [low - pad, high + pad];
+  const rough = Math.max((to - from) / 3, Math.abs(to) * 1e-10);
   const unit = 10 ** Math.floor(Math.log10(rough));
-  const step = unit * [1, 2, 5, 10].find((size) => size * unit >= rough);
-  const [first, last] = [Math.floor((low - pad) / step), Math.ceil((high + pad) / step)];
-  return Array.from({ length: last - first + 1 }, (_, n) => Number(((first + n) * step).toPrecision(12)));
+  const step = unit * [1, 2, 5, 10].find((size) => size * unit >= rough * 0.999);
+  const first = Math.floor(from / step + 1e-6);
+  const last = Math.max(first + 1, Math.ceil(to / step - 1e-6));
+  const decimals = Math.min(20, Math.max(0, -Math.floor(Math.log10(step) + 1e-6)));
+  return [Array.from({ length: last - first + 1 }, (_, n) => (first + n) * step), decimals];
 }
 
-/** `points` are [ISO time, value], oldest first. Labels are HTML, so they keep their size on a phone. */
-export function lineChart(points, format, day = (iso) => iso.slice(0, 10)) {
-  const values = points.map(([, value]) => value);
-  const [low, high] = [Math.min(...values), Math.max(...values)];
-  const levels = ticks(low, high);
-  const [start, end] = [Date.parse(points[0][0]), Date.parse(points.at(-1)[0])];
-  const x = (iso) => (end > start ? (Date.parse(iso) - start) / (end - start) : 1);
-  const y = (value) => (levels.at(-1) - value) / (levels.at(-1) - levels[0]);
-  const path = points.map(([at, value]) => `${(x(at) * 100).toFixed(2)},${(y(value) * 100).toFixed(2)}`);
+/** Runs of points with none missing. A long weekend in a daily series is no gap. */
+function unbroken(points) {
+  const steps = points.slice(1).map((point, n) => point.time - points[n].time);
+  const usual = steps.toSorted((a, b) => a - b)[Math.floor((steps.length - 1) / 2)];
+  const daily = points[0].at.length === 10;
+  const longest = daily ? Math.max(usual * 1.5, 4 * DAY_MS) : usual * 3;
+  const runs = [];
+  points.forEach((point, n) => (n && steps[n - 1] <= longest ? runs.at(-1).push(point) : runs.push([point])));
+  return runs;
+}
 
-  const reading = el("span", { class: "reading" });
-  const dot = el("span", { class: "dot" });
-  const mark = ([at, value], pointed) => {
-    Object.assign(dot.style, { left: share(x(at)), top: share(y(value)) });
-    reading.textContent = pointed ? `${day(at)}: ${format(value)}` : "";
+function gauge(value) {
+  const bar = el("span");
+  bar.style.width = share(value);
+  return el("div", { class: "gauge" }, bar);
+}
+
+/** Labels are HTML, so they keep their size on a phone. */
+export function chart({ points: given, percent }) {
+  const known = given.filter(([, value]) => value !== null);
+  if (known.length < 2) return percent && known.length > 0 && gauge(known[0][1]);
+  const points = known.map(([at, value]) => ({ at, time: Date.parse(at), value: percent ? value * 100 : value }));
+  const values = points.map((point) => point.value);
+  const [low, high] = [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
+  const [levels, decimals] = ticks(low, high, percent);
+  const format = (value, digits = { maximumSignificantDigits: 12 }) => value.toLocaleString("en", digits) + (percent ? "%" : "");
+  const labels = levels.map((level) => format(level, { minimumFractionDigits: decimals, maximumFractionDigits: decimals }));
+  const [first, last] = [points[0], points.at(-1)];
+  const x = ({ time }) => (time - first.time) / (last.time - first.time || 1);
+  const y = (value) => (levels.at(-1) - value) / (levels.at(-1) - levels[0]);
+  const day = ({ at }) => at.slice(0, 16).replace("T", " ");
+  const runs = unbroken(points);
+  const place = (node, point) => {
+    Object.assign(node.style, { left: share(x(point)), top: share(y(point.value)) });
+    return node;
+  };
+
+  const [reading, dot] = [el("span", { class: "reading" }), place(el("span", { class: "dot" }), last)];
+  const point = ({ clientX }) => {
+    const box = plot.getBoundingClientRect();
+    const away = (one) => Math.abs(x(one) - (clientX - box.left) / box.width);
+    const nearest = points.reduce((best, one) => (away(one) < away(best) ? one : best));
+    place(dot, nearest);
+    reading.textContent = `${day(nearest)}: ${format(nearest.value)}`;
+  };
+  // A finger leaves as soon as it has tapped, so its reading stays.
+  const leave = ({ pointerType }) => pointerType === "mouse" && place(dot, last) && (reading.textContent = "");
+  const stroke = (run) => {
+    const path = run.map((one) => `${(x(one) * 100).toFixed(2)},${(y(one.value) * 100).toFixed(2)}`).join(" ");
+    return [svg("polygon", { points: `${x(run[0]) * 100},100 ${path} ${x(run.at(-1)) * 100},100` }), svg("polyline", { points: path })];
   };
   const plot = el(
     "div",
-    {
-      class: "plot",
-      onpointermove: ({ clientX }) => {
-        const box = plot.getBoundingClientRect();
-        const away = ([at]) => Math.abs(x(at) - (clientX - box.left) / box.width);
-        mark(points.reduce((best, point) => (away(point) < away(best) ? point : best)), true);
-      },
-      onpointerleave: () => mark(points.at(-1)),
-    },
-    levels.map((level) => {
-      const rule = el("span", { class: "rule" }, el("span", {}, format(level)));
+    { class: "plot", onpointerdown: point, onpointermove: point, onpointerleave: leave },
+    levels.map((level, n) => {
+      const rule = el("span", { class: "rule" }, el("span", {}, labels[n]));
       rule.style.top = share(y(level));
       return rule;
     }),
-    svg(
-      "svg",
-      { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" },
-      points.length > 1 && svg("polygon", { points: `0,100 ${path.join(" ")} 100,100` }),
-      svg("polyline", { points: path.join(" ") }),
-    ),
+    svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" }, runs.filter((run) => run[1]).map(stroke)),
+    runs.filter((run) => !run[1]).slice(-MAX_DOTS).map(([alone]) => place(el("span", { class: "dot alone" }), alone)),
     dot,
   );
-  mark(points.at(-1));
-  const [from, to] = [day(points[0][0]), day(points.at(-1)[0])];
-  const label = `Chart, ${from} to ${to}: low ${format(low)}, high ${format(high)}, last ${format(values.at(-1))}`;
-  const chart = el("div", { class: "chart", role: "img", "aria-label": label }, plot,
-    el("div", { class: "axis" }, el("span", {}, from), reading, el("span", {}, to)));
-  chart.style.paddingLeft = `${Math.max(...levels.map((level) => format(level).length)) + 1.5}ch`;
-  return chart;
+  const gaps = runs.length > 1 ? `; gaps: ${runs.length - 1}` : "";
+  const label = `Chart, ${day(first)} to ${day(last)}: low ${format(low)}, high ${format(high)}, last ${format(last.value)}${gaps}`;
+  const drawn = el("div", { class: "chart", role: "img", "aria-label": label }, plot,
+    el("div", { class: "axis" }, el("span", {}, day(first)), reading, el("span", {}, day(last))));
+  drawn.style.paddingLeft = `${Math.max(...labels.map((text) => text.length)) + 1.5}ch`;
+  return drawn;
 }
 
 export const took = (ms) => (ms >= 1000 ? `${(ms / 1000).toFixed(2)} s` : `${ms.toFixed(ms < 10 ? 1 : 0)} ms`);
@@ -69,7 +97,7 @@ export function waterfall(trace) {
   const total = Math.max(...trace.spans.map((span) => span.start_ms + span.duration_ms)) || 1;
   const rows = trace.spans.map((span) => {
     const failed = span.outcome !== "ok";
-    const name = el("th", { scope: "row", title: span.name }, span.name, failed && el("em", {}, ` ${span.outcome}`));
+    const name = el("th", { scope: "row" }, span.name, failed && el("b", {}, ` ${span.outcome}`));
     const bar = el("span", { class: "bar" });
     name.style.paddingLeft = `${Math.min(span.depth, 8) * 0.9}em`;
     Object.assign(bar.style, { marginLeft: share(span.start_ms / total), width: share(span.duration_ms / total) });

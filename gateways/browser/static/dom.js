@@ -17,18 +17,13 @@ export const el = (tag, attributes = {}, ...children) =>
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+export const isWebAddress = (address) => URL.canParse(address) && /^https?:$/.test(new URL(address).protocol);
+
 /** A link if the address is http(s), and otherwise only the words. */
-export function link(address, words) {
-  let url = null;
-  try {
-    url = new URL(address);
-  } catch {
-    // Not an address at all.
-  }
-  return /^https?:$/.test(url?.protocol)
-    ? el("a", { href: url.href, target: "_blank", rel: "noopener noreferrer" }, words)
+export const link = (address, words) =>
+  isWebAddress(address)
+    ? el("a", { href: new URL(address).href, target: "_blank", rel: "noopener noreferrer" }, words)
     : el("span", {}, words);
-}
 
 /** Text, with the addresses in it made links. */
 export const linked = (text) =>
@@ -43,5 +38,14 @@ export const command = (line, words = line, attributes = {}) =>
 export const draft = (line, words = line, attributes = {}) =>
   el("button", { type: "button", "data-draft": line, ...attributes }, words);
 
+export const tag = (text) => el("span", { class: "tag" }, text);
+
+/** Cells wrap. A table that is still too wide scrolls by itself, also from the keyboard. */
+export function table(head, body, words) {
+  const cell = (name) => (text) => el(name, { class: text.length <= 12 ? "short" : text.length > 40 && "long" }, words(text));
+  const rows = (name, all) => all.map((row) => el("tr", {}, row.map(cell(name))));
+  return el("div", { class: "table" }, el("table", {}, el("thead", {}, rows("th", head)), el("tbody", {}, rows("td", body))));
+}
+
 /** The date alone at midnight, else the time too. */
-export const moment = (iso) => iso.replace("T00:00:00Z", "").replace(/T(\d\d:\d\d).*/, " $1 UTC");
+export const moment = (iso) => iso.replace(/T00:00:00(Z|\+00:00)/, "").replace(/T(\d\d:\d\d).*/, " $1 UTC");

@@ -1,23 +1,19 @@
 // The socket. It sends each line as it is typed, and comes back by itself with the tab's ticket.
 
-const TICKET = "toolrooms.ticket";
+import { kept } from "./storage.js";
+
 const LONGEST_WAIT_MS = 15000;
 const MAX_WAITING = 200;
 const MAX_LINE_CHARS = 8192;
-
-/** Storage may be turned off, and then the page only forgets sooner. */
-export function stored(area, key, value) {
-  try {
-    if (value === null) window[area].removeItem(key);
-    else if (value !== undefined) window[area].setItem(key, JSON.stringify(value));
-    return JSON.parse(window[area].getItem(key));
-  } catch {
-    return value ?? null;
-  }
-}
+const MAX_CODE_CHARS = 20000;
+// The server sends a tick every 2 s, and runs no line that was sent after a tick 10 s old.
+const STALLED_MS = 4000;
+const GIVE_UP_MS = 11000;
+const LOGIN_MS = 30000;
+const SLOWEST_CHARS_PER_MS = 20;
 
 // One character over is enough for the server to refuse it by name.
-const sendable = (line) => line.slice(0, MAX_LINE_CHARS + 1).replace(/\p{Cs}/gu, "\ufffd");
+const sendable = (text, limit = MAX_LINE_CHARS) => text.slice(0, limit + 1).replace(/\p{Cs}/gu, "\ufffd");
 
 /** It outlives the tab, and while the tab is open it is tried until the server has heard. */
 async function revoke(login, tries = 0) {
@@ -28,23 +24,32 @@ async function revoke(login, tries = 0) {
   if (!response?.ok) setTimeout(revoke, Math.min(LONGEST_WAIT_MS, 400 * 2 ** tries), login, tries + 1);
 }
 
+/** A command is `{line}`, with `offer` and `link` if it came from a reply's button. */
 export class Link {
   #on;
   #socket = null;
-  #resume = stored("sessionStorage", TICKET);
-  #unanswered = 0;
+  #resume = kept("ticket");
+  #unanswered = new Map();
+  #lastId = 0;
+  #tick = null;
   #ready = false;
+  #stalled = false;
   #tries = 0;
-  #timer;
+  #timers = [];
 
-  /** `on` has a handler for each kind of frame, and for `sent` and `lost`. */
+  /** `on` has a handler for each kind of frame, and for `sent`, `ended`, `stalled` and `lost`. */
   constructor(on) {
     this.#on = on;
     addEventListener("online", () => this.#socket || this.resume());
   }
 
   get ready() {
-    return this.#ready;
+    return this.#ready && !this.#stalled;
+  }
+
+  /** The id of the oldest command that has had no reply. */
+  get running() {
+    return this.#unanswered.keys().next().value;
   }
 
   resume() {
@@ -58,26 +63,28 @@ export class Link {
     socket.onopen = () => socket.send(JSON.stringify(hello));
     socket.onmessage = ({ data }) => this.#hear(JSON.parse(data));
     socket.onclose = () => this.#lost();
+    this.#after([hello === this.#resume ? GIVE_UP_MS : LOGIN_MS, () => this.#lost()]);
   }
 
-  /** False if too many lines are waiting already. */
-  send(line) {
-    if (this.#unanswered >= MAX_WAITING) return false;
-    this.#unanswered++;
-    this.#post({ line: sendable(line) });
-    this.#on.sent(line);
-    return true;
+  /** Its id, or null if too many are waiting already. */
+  send(command) {
+    if (this.#unanswered.size >= MAX_WAITING) return null;
+    const id = ++this.#lastId;
+    this.#unanswered.set(id, command);
+    this.#post({ ...command, line: sendable(command.line), id, tick: this.#tick });
+    this.#on.sent(command, id);
+    return id;
   }
 
   /** null declines, which ends the command that asked. */
-  answer(line) {
-    this.#post(line === null ? { stop: true } : { answer: sendable(line) });
+  answer(text, code = false) {
+    this.#post(text === null ? { stop: true } : { answer: sendable(text, code ? MAX_CODE_CHARS : MAX_LINE_CHARS) });
   }
 
   /** End the running command. False if there is none. */
   stop() {
-    if (this.#unanswered) this.#post({ stop: true });
-    return this.#unanswered > 0;
+    if (this.#unanswered.size) this.#post({ stop: true });
+    return this.#unanswered.size > 0;
   }
 
   /** Log out at once, whatever the connection is doing. */
@@ -87,38 +94,53 @@ export class Link {
   }
 
   #post(message) {
-    this.#socket.send(JSON.stringify(message));
+    if (this.#ready) this.#socket.send(JSON.stringify(message));
   }
 
   #hear(frame) {
-    if (frame.ticket) {
-      this.#resume = stored("sessionStorage", TICKET, { how: "resume", name: frame.name, secret: frame.ticket });
-    }
+    const patience = (frame.chars ?? 0) / SLOWEST_CHARS_PER_MS;
+    this.#after([STALLED_MS + patience, () => this.#stall(true)], [GIVE_UP_MS + patience, () => this.#lost()]);
+    this.#stall(false);
+    this.#tick = frame.tick ?? this.#tick;
+    if (frame.ticket) this.#resume = kept("ticket", { how: "resume", name: frame.name, secret: frame.ticket });
     if (frame.kind === "welcome") [this.#ready, this.#tries] = [true, 0];
-    if (frame.kind === "reply") this.#unanswered--;
-    if (frame.kind === "forgot") this.#unanswered -= frame.lines;
     if (frame.kind === "bye") {
-      this.#resume = stored("sessionStorage", TICKET, null);
+      this.#resume = kept("ticket", null);
       this.#drop();
     }
-    this.#on[frame.kind]?.(frame);
+    const command = this.#unanswered.get(frame.id);
+    const ended = (frame.ids ?? [frame.id]).filter((id) => this.#unanswered.delete(id));
+    this.#on[frame.kind]?.(frame, command);
+    for (const id of ended) this.#on.ended(id, frame);
     if (frame.confirm) this.#post({ received: true });
   }
 
+  #stall(stalled) {
+    if (stalled !== this.#stalled) this.#on.stalled((this.#stalled = stalled));
+  }
+
   #lost() {
-    const unanswered = this.#unanswered;
+    const unanswered = new Map(this.#unanswered);
     this.#drop();
-    this.#on.lost({ unanswered, retrying: Boolean(this.#resume) });
+    this.#on.lost({ unanswered: [...unanswered.values()], retrying: Boolean(this.#resume) });
+    for (const id of unanswered.keys()) this.#on.ended(id, {});
     const wait = Math.min(LONGEST_WAIT_MS, 400 * 2 ** this.#tries++);
-    this.#timer = setTimeout(() => this.resume(), wait * (0.5 + Math.random() / 2));
+    this.#after([wait * (0.5 + Math.random() / 2), () => this.resume()]);
+  }
+
+  /** These take the place of whatever was to happen. */
+  #after(...plans) {
+    this.#timers.forEach(clearTimeout);
+    this.#timers = plans.map(([ms, action]) => setTimeout(action, ms));
   }
 
   #drop() {
-    clearTimeout(this.#timer);
+    this.#after();
     if (this.#socket) {
       this.#socket.onopen = this.#socket.onmessage = this.#socket.onclose = null;
       this.#socket.close();
     }
-    [this.#socket, this.#ready, this.#unanswered] = [null, false, 0];
+    [this.#socket, this.#ready, this.#stalled] = [null, false, false];
+    this.#unanswered.clear();
   }
 }

@@ -1,53 +1,51 @@
-// The input line: history, completion, and answers to the server's questions.
+// The input line: history, completion, and the label of a question.
 
 import { byId } from "./dom.js";
+import { masked } from "./secrets.js";
+import { kept } from "./storage.js";
 
 const MAX_HISTORY = 500;
 const KEYS = "Tab completes · ↑ ↓ history · Esc stops · help lists the verbs";
 
-// In each, the first group is kept and the rest is a secret. Some allow for a slip of the finger.
-const SECRETS = [
-  /^(\s*pas+w\w*\s+)\S.*/gis,
-  /^(\s*con\w*\s+auth\w*\s+\S+\s+)(?!(?:none|bearer)\s*$)\S.*/gis,
-  /^(\s*con\w*\s+add\s+\S+\s+)\S.*/gis,
-  /^(\s*con\w*\s+(?:import\s+(?=\{)|login\s+\S+\s+))\S.*/gis,
-  /(\btr_)[0-9a-f]{32,}/g,
-  /(:\/\/[^\s/:@]*:)[^\s/@]+(?=@)/g,
-  /([?&#][\w.-]*(?:token|key|secret|password|auth|sig|signature)=)[^\s&#]+/gi,
-];
-
-/** A line as it may be shown or kept. */
-export const masked = (line) => SECRETS.reduce((text, secret) => text.replace(secret, "$1••••"), line);
-
 export class Prompt {
   #input = byId("line");
-  #history = [];
-  #at = 0;
+  #history = kept("history") ?? [];
+  #at = this.#history.length;
   #unsent = "";
   #cycle = null;
-  #answer = null;
-  #stop;
+  #asking = false;
+  #on;
   #usage = {};
   #verbs = [];
   #nouns = [];
 
-  /** `run(line)` returns false if the line was not taken, and `stop()` if nothing was running. */
-  constructor(run, stop) {
-    this.#stop = stop;
+  /** `on` has `line(text)`, `paste(before, text)`, true if it took them, and `stop()`, true if it stopped something. */
+  constructor(on) {
+    this.#on = on;
     byId("prompt").addEventListener("submit", (event) => {
       event.preventDefault();
-      const line = this.#input.value;
-      if (this.#answer) this.#reply(line);
-      else if (line.trim() && run(line)) {
-        if (line === masked(line) && line !== this.#history.at(-1)) this.#history.push(line);
-        this.#history = this.#history.slice(-MAX_HISTORY);
-        this.#at = this.#history.length;
-        this.type("");
-      }
+      const line = this.clear();
+      if (!this.#asking && line.trim() && line === masked(line) && line !== this.#history.at(-1)) this.#history.push(line);
+      this.#history = this.#history.slice(-MAX_HISTORY);
+      this.#at = this.#history.length;
+      on.line(line);
+    });
+    this.#input.addEventListener("paste", (event) => {
+      const text = event.clipboardData.getData("text").replace(/\r\n?/g, "\n");
+      if (!text.trim().includes("\n")) return;
+      const before = this.clear();
+      if (on.paste(before, text)) event.preventDefault();
+      else this.type(before);
     });
     this.#input.addEventListener("keydown", (event) => this.#key(event));
     this.#input.addEventListener("input", () => this.#changed());
     this.#changed();
+  }
+
+  /** Keep a line over a reload, now that it is known to be a command. */
+  remember(line) {
+    const history = kept("history") ?? [];
+    if (line === masked(line) && line !== history.at(-1)) kept("history", [...history, line].slice(-MAX_HISTORY));
   }
 
   know({ usage, room }) {
@@ -67,40 +65,45 @@ export class Prompt {
     this.#input.focus();
   }
 
-  ask({ text, secret }, answer) {
-    this.#answer = answer;
-    this.#input.type = secret ? "password" : "text";
-    byId("question").textContent = text.trim();
-    byId("prompt").classList.add("asking");
+  /** Returns what it held. */
+  clear() {
+    const line = this.#input.value;
     this.type("");
+    return line;
   }
 
-  stopAsking() {
-    if (!this.#answer) return;
-    this.#answer = null;
-    this.type("");
+  /** What has been typed already stays, as the start of the answer. */
+  ask(question, secret) {
+    this.#asking = true;
+    this.#input.type = secret ? "password" : "text";
+    byId("question").textContent = question;
+    byId("prompt").classList.add("asking");
+    this.#changed();
+    this.focus();
+  }
+
+  /** `interrupted` is the line that was being typed when the question came. */
+  stopAsking(interrupted) {
+    this.#asking = false;
     this.#input.type = "text";
     byId("question").textContent = "Command";
     byId("prompt").classList.remove("asking");
+    this.type(this.#input.value || (interrupted ?? ""));
   }
 
   forget() {
+    this.clear();
     this.stopAsking();
     [this.#history, this.#at, this.#unsent] = [[], 0, ""];
-    this.type("");
-  }
-
-  #reply(line) {
-    this.#answer(line);
-    this.stopAsking();
+    kept("history", null);
   }
 
   #key(event) {
     if (event.isComposing || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
-    if (this.#answer) {
-      if (event.key === "Escape") this.#reply(null);
-    } else if (event.key === "Escape") {
-      if (!this.#stop()) this.type("");
+    if (event.key === "Escape") {
+      if (!this.#on.stop()) this.clear();
+    } else if (this.#asking) {
+      // An answer has no history and no completions.
     } else if (event.key === "ArrowUp" || event.key === "ArrowDown") {
       event.preventDefault();
       if (this.#at === this.#history.length) this.#unsent = this.#input.value;
@@ -137,6 +140,6 @@ export class Prompt {
     const [first, second] = this.#input.value.trim().toLowerCase().split(/\s+/);
     const verb = [`${first} ${second}`, first].find((name) => Object.hasOwn(this.#usage, name));
     const offers = this.#completions().slice(0, 8).join("   ");
-    byId("hint").textContent = this.#answer ? "Escape cancels" : this.#usage[verb] || offers || KEYS;
+    byId("hint").textContent = this.#asking ? "Escape cancels" : this.#usage[verb] || offers || KEYS;
   }
 }

@@ -2,10 +2,9 @@
 
 import re
 
-import pytest
 from playwright.async_api import expect
 
-from tests.support.chromium import Tab, chromium
+from tests.support.chromium import Tab
 from tests.support.clients import PASSWORD
 from tests.support.proxy import Proxy
 from tests.support.services import GDELT, HN, article, hn, unix
@@ -15,13 +14,8 @@ from tests.support.waiting import until
 MARKUP = '<img src=x onerror="document.title=1"><b>tides</b>'
 
 
-@pytest.fixture
-async def browser():
-    async with chromium() as browser:
-        yield browser
-
-
-async def test_walk_search_listen_and_trace(browser, game, upstream):
+async def test_walk_search_listen_and_trace(each_browser, game, upstream):
+    browser = each_browser
     await game.start(fetch_allow=f"127.0.0.1:{upstream.port}")
     upstream.on(HN, hn((MARKUP, "2024-01-05"), url=f"{upstream.base}/tides"))
     upstream.on(
@@ -50,7 +44,6 @@ async def test_walk_search_listen_and_trace(browser, game, upstream):
     await found.get_by_role("button", name="Read 1:").click()
     await expect(ada.log).to_contain_text("The moon pulls the sea.")
     await ada("find nothing engine:arxiv")
-    await expect(found.get_by_role("button", name="Read 1:")).to_be_disabled()
 
     await found.get_by_role("button", name="Trace").click()
     await expect(found.get_by_role("row", name="GET hn.algolia.com")).to_be_visible()
@@ -142,7 +135,7 @@ async def test_by_keyboard_alone(browser, game):
         await keys.type(f"{answer}\n")
     await expect(ada.log.get_by_text("Your password is changed.")).to_have_count(2)
     heard = await ada.log.aria_snapshot()
-    assert "horse" not in heard and "Name: Ada; Kind: person" in heard
+    assert "horse" not in heard and 'row "Ada person admin' in heard
     await ada.page.reload()
     await expect(ada.log).to_contain_text("Welcome, Ada.")
 
@@ -213,6 +206,9 @@ async def test_on_a_phone_in_the_dark(browser, game):
     await ada.page.get_by_role("button", name="Room", exact=True).tap()
     await ada.panel.get_by_role("button", name="down").tap()
     await expect(ada.page.locator("#lock")).to_be_in_viewport()
+    await ada.page.get_by_role("button", name="Room", exact=True).tap()
+    await ada.page.keyboard.press("Escape")
+    await expect(ada.panel).to_be_hidden()
     await expect(ada.line).to_be_in_viewport()
     assert await ada.page.evaluate("document.documentElement.scrollWidth") == 360
     assert await ada.log.evaluate("log => log.scrollWidth") == 360

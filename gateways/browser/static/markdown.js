@@ -1,0 +1,48 @@
+// A page's text. It has headings, lists, tables and fenced code, and no other markup.
+
+import { el, table } from "./dom.js";
+
+const HEADING = /^(#{1,6}) +(\S.*)/;
+const BULLET = /^( *)([-*]|\d{1,4}[.)]) +(\S.*)/;
+const ROW = /^\|.*\|\s*$/;
+const RULE = /^\|(\s*:?-{3,}:?\s*\|)+\s*$/;
+
+const cells = (row) => row.trim().slice(1, -1).split(/(?<!\\)\|/).map((cell) => cell.trim().replaceAll("\\|", "|"));
+
+/** The marker is the text's own, so that no number changes. */
+function bullet(line, words) {
+  const [, indent, marker, text] = line.match(BULLET);
+  const node = el("li", {}, el("span", {}, /\d/.test(marker) ? marker : "•"), " ", el("span", {}, words(text)));
+  node.style.marginLeft = `${Math.min(indent.length, 12) * 0.6}em`;
+  return node;
+}
+
+/** `words(text)` makes the nodes of a run of text. */
+export function markdown(text, words) {
+  const [lines, blocks] = [text.split("\n"), []];
+  let at = 0;
+  const takeWhile = (wanted) => {
+    const from = at;
+    while (at < lines.length && wanted(lines[at])) at++;
+    return lines.slice(from, at);
+  };
+  while (at < lines.length) {
+    const line = lines[at];
+    if (line.startsWith("```")) {
+      at++;
+      blocks.push(el("pre", { class: "code" }, takeWhile((one) => !one.startsWith("```")).join("\n")));
+      at++;
+    } else if (ROW.test(line)) {
+      const rows = takeWhile((one) => ROW.test(one));
+      const rule = rows.findIndex((row) => RULE.test(row));
+      blocks.push(table(rows.slice(0, Math.max(rule, 0)).map(cells), rows.slice(rule + 1).map(cells), words));
+    } else if (BULLET.test(line)) {
+      blocks.push(el("ul", {}, takeWhile((one) => BULLET.test(one)).map((one) => bullet(one, words))));
+    } else {
+      const [, marks, title] = line.match(HEADING) ?? [];
+      if (line.trim()) blocks.push(marks ? el(`h${Math.min(6, Math.max(3, marks.length + 1))}`, {}, title) : el("p", {}, words(line)));
+      at++;
+    }
+  }
+  return el("div", { class: "article" }, blocks);
+}

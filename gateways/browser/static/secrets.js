@@ -1,0 +1,25 @@
+// What the page never shows in a typed line, and never keeps.
+
+// In each, the first group is kept and the rest is a secret. Some allow for a slip of the finger.
+const IN_COMMANDS = [
+  /^(\s*pas+w\w*\s+)\S.*/gis,
+  /^(\s*con\w*\s+auth\w*\s+\S+\s+)(?!(?:none|bearer)\s*$)\S.*/gis,
+  /^(\s*con\w*\s+add\s+\S+\s+)\S.*/gis,
+  /^(\s*con\w*\s+(?:import\s+(?=\{)|login\s+\S+\s+))\S.*/gis,
+];
+const ANYWHERE = [
+  /(\btr_)[0-9a-f]{32,}/g,
+  /(:\/\/[^\s/:@]*:)[^\s/@]+(?=@)/g,
+  /([?&#][\w.-]*(?:token|key|secret|password|auth|sig|signature|state)=)[^\s&#]+/gi,
+];
+
+const hide = (secrets, text) => secrets.reduce((left, secret) => left.replace(secret, "$1••••"), text);
+
+/** A typed line as it may be shown or kept. */
+export const masked = (line) => hide([...IN_COMMANDS, ...ANYWHERE], line);
+
+/** Any other text as it may be kept. */
+export const maskedText = (text) => hide(ANYWHERE, text);
+
+/** Whether the command will ask for a secret, so that what is typed next is hidden at once. */
+export const asksSecret = (line) => /^\s*(pas+w\w*|con\w*\s+auth\w*\s+\S+\s+(bearer|(header|env)\s+\S+))\s*$/i.test(line);
