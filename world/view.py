@@ -116,7 +116,14 @@ class Card(NamedTuple):
     body: "Sequence[View]"
 
 
-View = Line | Markdown | Prose | Citing | Picture | Chart | Waterfall | Item | Card
+class Folded(NamedTuple):
+    """Detail that is one click away."""
+
+    label: str
+    body: "Sequence[View]"
+
+
+View = Line | Markdown | Prose | Citing | Picture | Chart | Waterfall | Item | Card | Folded
 
 
 class Result(BaseModel):

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from engine.bounds import Instant, show
 from engine.data_sources.markets import find_quotes
-from engine.data_sources.observations import MAX_READINGS, USUAL_READINGS, Series, Span
+from engine.data_sources.observations import MAX_READINGS, USUAL_READINGS, Observation, Series, Span
 from engine.data_sources.odds import Game, Odds
 from engine.data_sources.quotes import Quote
 from engine.data_sources.series import find_series
@@ -21,7 +21,19 @@ from world.reply import ADJUSTED
 from world.results.sources import Sources, data_sources
 from world.results.vouched import vouched_sources
 from world.verb import Args, Bound, Text, Verb, verb
-from world.view import Card, Chart, Item, Line, Link, Result, View, in_words, sparkline, table
+from world.view import (
+    Card,
+    Chart,
+    Folded,
+    Item,
+    Line,
+    Link,
+    Result,
+    View,
+    in_words,
+    sparkline,
+    table,
+)
 
 RECENT_ROWS = 6
 
@@ -87,7 +99,7 @@ class MarketPrices(Result):
             return self.lines()
         cards: list[View] = [Line(f"As of {show(self.asof)}.", "warn")] if self.asof else []
         for number, quote in enumerate(self.markets, 1):
-            prices = [(price.at, price.probability) for price in quote.history or [quote]]
+            prices = [(one.at.date(), one.probability) for one in quote.history or [quote]]
             item = Item(
                 quote.question,
                 Link(quote.url, self.asof, number),
@@ -96,7 +108,11 @@ class MarketPrices(Result):
                 tags=[quote.outcome, quote.source],
                 body=[Line(f"Rules: {quote.rules}", "dim")] if quote.rules else [],
             )
-            cards.append(Card([item, Chart(prices, percent=True)]))
+            days = [(f"{one.at:%Y-%m-%d}", percent(one.probability)) for one in quote.history]
+            daily = (
+                [Folded("Daily prices", table(("Day", "Price"), days[::-1]))] if days[1:] else []
+            )
+            cards.append(Card([item, Chart(prices, percent=True), *daily]))
         return cards
 
 
@@ -148,6 +164,11 @@ class SeriesArgs(DataArgs):
     )
 
 
+def _readings(observations: Sequence[Observation]) -> list[Line]:
+    rows = [(str(row.date), f"{row.value:.12g}") for row in observations]
+    return table(("Period", "Value"), rows[::-1])
+
+
 class SeriesView(Series, Result, frozen=True):
     rows: int = Field(default=RECENT_ROWS, exclude=True, repr=False)
     """How many of the readings the text lists."""
@@ -161,8 +182,7 @@ class SeriesView(Series, Result, frozen=True):
             span = f"{self.observations[0].date} to {self.observations[-1].date}"
             extent = f"{span}, low {min(values):.12g}, high {max(values):.12g}"
             lines.append(Line(f"{sparkline(values)}  {extent}", spoken=extent))
-            rows = [(str(row.date), f"{row.value:.12g}") for row in self.observations[-self.rows :]]
-            lines += table(("Period", "Value"), rows[::-1])
+            lines += _readings(self.observations[-self.rows :])
         else:
             lines.append(Line("It has no readings."))
         if self.note:
@@ -173,7 +193,10 @@ class SeriesView(Series, Result, frozen=True):
     def as_views(self) -> Sequence[View]:
         title, about, extent, *rest = self.lines()
         chart = Chart([(row.date, row.value) for row in self.observations])
-        return [Card([title, about, chart, in_words(extent), *rest])]
+        body: list[View] = [title, about, chart, in_words(extent), *rest]
+        if self.observations[: -self.rows]:
+            body.append(Folded("Earlier readings", _readings(self.observations[: -self.rows])))
+        return [Card(body)]
 
 
 @verb("series", tool=True, safe=True)

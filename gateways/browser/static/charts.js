@@ -20,12 +20,12 @@ function ticks(low, high, percent) {
   return [Array.from({ length: last - first + 1 }, (_, n) => (first + n) * step), decimals];
 }
 
-/** Runs of points with none missing. A long weekend in a daily series is no gap. */
+/** Runs of points with none missing. A long weekend in a series of working days is no gap. */
 function unbroken(points) {
   const steps = points.slice(1).map((point, n) => point.time - points[n].time);
   const usual = steps.toSorted((a, b) => a - b)[Math.floor((steps.length - 1) / 2)];
-  const daily = points[0].at.length === 10;
-  const longest = daily ? Math.max(usual * 1.5, 4 * DAY_MS) : usual * 3;
+  const everyDay = points.some(({ time }) => new Date(time).getUTCDay() === 0);
+  const longest = Math.max(usual * 1.5, usual === DAY_MS && !everyDay ? 4 * DAY_MS : 0);
   const runs = [];
   points.forEach((point, n) => (n && steps[n - 1] <= longest ? runs.at(-1).push(point) : runs.push([point])));
   return runs;
@@ -102,7 +102,7 @@ export function waterfall(trace) {
     name.style.paddingLeft = `${Math.min(span.depth, 8) * 0.9}em`;
     Object.assign(bar.style, { marginLeft: share(span.start_ms / total), width: share(span.duration_ms / total) });
     const start = el("span", { class: "unseen" }, `Level ${span.depth + 1}, began at ${took(span.start_ms)}`);
-    return el("tr", { class: failed && "failed" }, name, el("td", {}, start, bar), el("td", {}, took(span.duration_ms)));
+    return el("tr", { class: failed && "failed" }, name, el("td", {}, start, bar), el("td", {}, `${span.duration_ms.toFixed(1)} ms`));
   });
   return el("table", { class: "waterfall" }, el("caption", {}, `Trace ${trace.id}`), el("tbody", {}, rows));
 }

@@ -84,6 +84,7 @@ const KINDS = {
   markdown: ({ text }, reply) => markdown(text, (part) => words(part, reply)),
   waterfall: ({ trace }) => waterfall(trace),
   card: ({ body }, reply) => el("div", { class: "card" }, drawViews(body, reply)),
+  folded: ({ label, body }, reply) => el("details", {}, el("summary", {}, label), drawViews(body, reply)),
   table: ({ rows }, reply) => {
     const cells = (heading) => rows.filter((row) => row.heading === heading).map((row) => row.cells.map((cell) => cell.trim()));
     return table(cells(true), cells(false), (cell) => words(cell, reply));

@@ -55,7 +55,7 @@ async def test_under_a_bound_nothing_leads_to_today(browser, game, upstream, far
     await expect(page).to_contain_text("as it stood at 2024-01-06")
     await ada.reply_to(prices.get_by_role("button", name="Rain?").click())
     asked = upstream.seen(CDX)[-1].params
-    assert "polymarket.com" in asked["url"] and asked["to"].startswith("2024013")
+    assert "polymarket.com" in asked["url"] and asked["to"] == "20240201000000"
     await ada("macro create then web fetch news.example/tides asof:2024-02-01")
     await expect(await ada("then")).to_contain_text("As it was.")
     await expect(ada.log.get_by_role("link")).to_have_count(0)

@@ -17,7 +17,7 @@ async def test_code_is_typed_pasted_and_mended_in_an_editor(each_browser, game, 
     await expect(code).to_have_value("n = args.n\n1200 + n +")
     assert (await code.bounding_box())["width"] > 300
     await ada.page.get_by_role("button", name="Save").click()
-    await expect(ada.page.locator("#problem")).to_contain_text("line 2")
+    await expect(ada.page.locator("#problem")).to_contain_text("Line 2")
     await expect(code).to_have_value("n = args.n\n1200 + n +")
     await keys.type(" 30")
     await ada.reply_to(keys.press("Control+Enter"))
