@@ -52,7 +52,9 @@ async def code(call: Call, args: CodeArgs, edits: LiveEdits) -> Built:
         return await edit(
             edits, call, f"removed {args.name} from {here.id}", Change(here.id, path, None)
         )
-    fields = args.model_dump(include={"args", "help", "role", "cache", "every"}, exclude_defaults=True)
+    fields = args.model_dump(
+        include={"args", "help", "role", "cache", "every"}, exclude_defaults=True
+    )
 
     async def save(code: str) -> Built:
         if hook and fields:

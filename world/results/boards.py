@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, Field
 
-from engine.bounds import show
-from world.view import Line, Result
+from engine.bounds import earliest, show
+from world.view import Card, Item, Line, Link, Result, View
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$#]|^[-+=]|(?<=\d)[.)](?=\s)", re.MULTILINE)
 
@@ -55,6 +55,15 @@ class Entry(BaseModel, frozen=True, defer_build=True):
                 yield Line(f"    {self.text}")
         yield Line(f"    by {self.credit()}", "dim")
 
+    def item(self, asof: datetime | None) -> Item:
+        """`asof` is the reader's time lock."""
+        source, credit = self.source, Line(f"by {self.credit()}", "dim")
+        if not source:
+            return Item(self.text, number=self.number, body=[credit])
+        link = Link(source.url, earliest(source.bound, asof), self.number)
+        body = [Line(self.text), credit] if self.text else [credit]
+        return Item(source.title, link, self.number, about=source.dates(), body=body)
+
 
 class Board(Result):
     board: str
@@ -77,6 +86,13 @@ class Board(Result):
         if self.total > len(self.entries):
             lines.append(Line(f"{len(self.entries)} of {self.total} entries.", "dim"))
         return lines
+
+    def as_views(self) -> Sequence[View]:
+        lines = self.lines()
+        if not self.entries:
+            return lines
+        count = lines[-1:] if self.total > len(self.entries) else []
+        return [lines[0], Card([entry.item(self.asof) for entry in self.entries]), *count]
 
     def next_steps(self) -> Sequence[str]:
         return [self.next] if self.next else []

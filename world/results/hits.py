@@ -96,7 +96,7 @@ def hit_item(hit: Hit, number: int, bound: datetime | None) -> Item:
     tags = list(hit.engines)
     if len(hit.engines) > 1 or hit.families > 1:
         tags.append(_families(hit.families))
-    body: list[View] = [Line(hit.snippet, "dim")] if hit.snippet else []
+    body: list[View] = [Line(as_prose(hit.snippet), "dim")] if hit.snippet else []
     if hit.image_url:
         body += [Picture(hit.title, url=hit.image_url), Line(hit.image_url, "dim")]
     date = hit.published.date().isoformat() if hit.published else "undated"

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from engine.bounds import iso
 from engine.search_providers.provider import Hit
-from world.view import Line, Result
+from world.view import Card, Item, Line, Result, View, in_words
 
 Destination = Literal["board", "tell"]
 
@@ -47,6 +47,11 @@ class WatchView(BaseModel, frozen=True, defer_build=True):
             yield Line(f"    last run {iso(self.last_run)}, next {iso(self.next_run)}", "dim")
         yield from (Line(f"    {fault.text()}", "warn") for fault in self.faults)
 
+    def item(self) -> Item:
+        first, *rest = self.lines()
+        asked = first.text.partition(". ")[2]
+        return Item(asked, number=self.number, body=[in_words(line) for line in rest])
+
 
 class WatchList(Result):
     watches: list[WatchView]
@@ -54,6 +59,9 @@ class WatchList(Result):
     def lines(self) -> Sequence[Line]:
         lines = [line for watch in self.watches for line in watch.lines()]
         return lines or [Line("You have no watches. Start one with: watch add QUERY every:6h")]
+
+    def as_views(self) -> Sequence[View]:
+        return [Card([watch.item() for watch in self.watches])] if self.watches else self.lines()
 
 
 class WatchRun(Result):
@@ -72,3 +80,6 @@ class WatchRun(Result):
             date = hit.published.date().isoformat() if hit.published else "undated"
             lines += [Line(f"  - {hit.title} ({date})"), Line(f"    {hit.url}", "dim")]
         return lines
+
+    def as_views(self) -> Sequence[View]:
+        return [Card([self.watch.item()]), *self.lines()[len([*self.watch.lines()]) :]]

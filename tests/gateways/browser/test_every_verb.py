@@ -28,6 +28,8 @@ rooms:
       - ground
       - audit
       - ideas
+      - board
+      - watch
 """
 ENDING = {"quit", "logout", "password"}
 ROLES = ("planner", "reader", "reviewer", "writer", "auditor", "judge")
@@ -37,6 +39,11 @@ LINES = """
 look lamp
 find heron engine:hn,gdelt,duckduckgo
 read 2 match:"Heron Prize"
+pin 1 Worth a look
+note Ask Kim
+board
+watch add heron engine:hn every:6h
+watch list
 web_search heron engines:duckduckgo max_chars:200
 web_read {page} {page}/gone
 web_screenshot {page}
