@@ -12,7 +12,7 @@ from gateways.browser.offers import Offer
 from world.commands.tracing import trace_view
 from world.reply import Reply
 from world.state.journal import Trace
-from world.view import Line, Link, Picture, Row
+from world.view import Aligned, Line, Link, Picture, Row
 
 
 def drawn(reply: Reply, trace: Trace | None, offer: Offer) -> dict[str, Any]:
@@ -51,6 +51,8 @@ def _fields(view: Any, offer: Offer) -> dict[str, Any]:
     fields: dict[str, Any] = {"kind": kind, **view._asdict()}
     if isinstance(view, Row):
         fields |= {"kind": "row", "cells": view.cells, "heading": view.heading}
+    elif isinstance(view, Aligned):  # Padding would wrap badly on a narrow screen.
+        fields["text"] = " · ".join(filter(None, map(str.strip, view.cells)))
     elif isinstance(view, Link):
         fields["place"] = offer.add_link(view)
     elif isinstance(view, Picture) and view.url:

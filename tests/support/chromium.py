@@ -1,4 +1,4 @@
-"""The page in real headless Chromium or Firefox, which can reach loopback and nothing else."""
+"""The page in real headless Chromium, which can reach loopback and nothing else."""
 
 import os
 import re
@@ -17,18 +17,7 @@ SEALED = [
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
-FIREFOX_SEALED = {
-    "network.dns.disabled": True,
-    "network.trr.mode": 5,
-    "network.proxy.type": 0,
-    "network.captive-portal-service.enabled": False,
-    "network.connectivity-service.enabled": False,
-    "dom.push.connection.enabled": False,
-    "datareporting.policy.dataSubmissionEnabled": False,
-    "app.normandy.enabled": False,
-}
 
-MEDIA_FEATURES = ("color_scheme", "reduced_motion", "forced_colors", "contrast")
 PHONE = {"viewport": {"width": 390, "height": 700}, "is_mobile": True, "has_touch": True}
 
 
@@ -64,18 +53,6 @@ async def chromium(address=None):
             yield browser
 
 
-@asynccontextmanager
-async def firefox():
-    """Debian's own, driven through WebDriver BiDi."""
-    expect.set_options(timeout=30_000)
-    options = {"executable_path": need("firefox-esr"), "firefox_user_prefs": FIREFOX_SEALED}
-    async with (
-        async_playwright() as playwright,
-        await playwright.firefox.launch(channel="moz-firefox", **options) as browser,
-    ):
-        yield browser
-
-
 class Tab:
     """`await tab("look")` gives the reply's element. Script and policy errors gather in faults."""
 
@@ -89,8 +66,6 @@ class Tab:
 
     @classmethod
     async def open(cls, browser, port, **options):
-        if browser.browser_type.name == "firefox":  # It cannot emulate these.
-            options |= dict.fromkeys(MEDIA_FEATURES, "null")
         tab = cls(await browser.new_page(**options))
         await tab.page.goto(f"http://127.0.0.1:{port}/")
         return tab

@@ -58,6 +58,8 @@ async def main():
         await ada("series EXAMPLE")
         await ada.line.fill("markets ")
         await ada.page.mouse.move(0, 0)
+        search = ada.log.locator(".typed").nth(-2)
+        await search.evaluate("line => line.parentNode.scrollTop = line.offsetTop - 12")
         await ada.page.screenshot(path=ROOT / "docs/page.png")
 
 

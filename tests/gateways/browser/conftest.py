@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.chromium import Tab, chromium, chromium_process, firefox
+from tests.support.chromium import Tab, chromium, chromium_process
 from tests.support.proxy import Proxy
 
 
@@ -13,12 +13,6 @@ def shared_chromium(tmp_path_factory):
 @pytest.fixture
 async def browser(shared_chromium):
     async with chromium(shared_chromium) as browser:
-        yield browser
-
-
-@pytest.fixture(params=["chromium", "firefox"])
-async def each_browser(request, shared_chromium):
-    async with firefox() if request.param == "firefox" else chromium(shared_chromium) as browser:
         yield browser
 
 

@@ -38,7 +38,7 @@ WON = "Kim Osei won the Heron Prize in 2019 for a study of 41 estuaries."
 LINES = """
 look lamp
 find heron engine:hn,gdelt,duckduckgo
-read 2 match:"Heron Prize"
+web fetch {page} match:"Heron Prize"
 pin 1 Worth a look
 note Ask Kim
 board
@@ -129,7 +129,7 @@ async def test_no_word_or_figure_of_any_reply_is_missing(browser, game, upstream
     ada, replies = await game.socket("Ada", "create"), {}
     for line in LINES.format(page=page).strip().splitlines():
         replies[line] = await ada(line)
-        assert replies[line].ok, replies[line].text
+    assert {line: reply.text for line, reply in replies.items() if not reply.ok} == {}
     layout = game.server.world.layout
     for verb in sorted({*layout.everywhere, *layout.rooms["hall"].verbs} - ENDING):
         replies[verb] = await ada(verb)

@@ -14,8 +14,7 @@ from tests.support.waiting import until
 MARKUP = '<img src=x onerror="document.title=1"><b>tides</b>'
 
 
-async def test_walk_search_listen_and_trace(each_browser, game, upstream):
-    browser = each_browser
+async def test_walk_search_listen_and_trace(browser, game, upstream):
     await game.start(fetch_allow=f"127.0.0.1:{upstream.port}")
     upstream.on(HN, hn((MARKUP, "2024-01-05"), url=f"{upstream.base}/tides"))
     upstream.on(

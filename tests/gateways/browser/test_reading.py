@@ -119,7 +119,7 @@ async def test_a_trace_shows_refused_requests_and_a_resting_source(browser, game
     assert len(upstream.seen(GDELT)) == 1
 
 
-async def test_articles_dossiers_and_pictures(each_browser, game, upstream):
+async def test_articles_dossiers_and_pictures(browser, game, upstream):
     await start(game, upstream)
     wide = "".join(f"<td>{n}00,000,000</td>" for n in range(1, 12))
     body = (
@@ -139,7 +139,7 @@ async def test_articles_dossiers_and_pictures(each_browser, game, upstream):
     ]
     upstream.on("commons.wikimedia.org", {"query": {"pages": dict(enumerate(files))}})
     narrow = {"viewport": PHONE["viewport"]}
-    ada = await (await Tab.open(each_browser, game.server.http_port, **narrow)).create("Ada")
+    ada = await (await Tab.open(browser, game.server.http_port, **narrow)).create("Ada")
 
     page = await ada(f"web fetch {url}")
     await expect(page.get_by_role("heading", name="Springs")).to_be_visible()

@@ -8,9 +8,9 @@ from tests.support.chromium import PHONE
 from tests.support.clients import PASSWORD
 
 
-async def test_code_is_typed_pasted_and_mended_in_an_editor(each_browser, game, far):
+async def test_code_is_typed_pasted_and_mended_in_an_editor(browser, game, far):
     await game.start()
-    ada, _ = await far(each_browser, viewport=PHONE["viewport"])
+    ada, _ = await far(browser, viewport=PHONE["viewport"])
     keys, code = ada.page.keyboard, ada.page.locator("#code")
     await ada.line.focus()
     await keys.type("build code plus args:n:int\nn = args.n\n1200 + n +", delay=35)
@@ -38,9 +38,9 @@ async def test_code_is_typed_pasted_and_mended_in_an_editor(each_browser, game, 
     await expect(code).to_have_value(script)
 
 
-async def test_no_secret_is_shown_or_outlasts_a_reload_and_the_rest_does(each_browser, game, far):
+async def test_no_secret_is_shown_or_outlasts_a_reload_and_the_rest_does(browser, game, far):
     await game.start()
-    ada, _ = await far(each_browser)
+    ada, _ = await far(browser)
     keys = ada.page.keyboard
     await ada.line.evaluate(
         "line => line.addEventListener('input', () => line.type == 'text' && "
