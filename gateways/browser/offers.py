@@ -11,7 +11,7 @@ from starlette.responses import Response
 from engine.failures import Failure
 from engine.scope import SCOPE, Scope
 from world.session import Clicked
-from world.state.entity import Entity, LastSearch
+from world.state.entity import Entity, Finding, LastSearch
 from world.view import Link
 from world.world import World
 
@@ -46,7 +46,7 @@ class Offer:
         if place is None or not 0 <= place < len(self.links):
             return self.state
         link = self.links[place]
-        return Clicked(LastSearch(link.bound, (link.url,) * link.number), None)
+        return Clicked(LastSearch(link.bound, (Finding(link.url, ""),) * link.number), None)
 
 
 class Offers:
