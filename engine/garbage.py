@@ -2,7 +2,7 @@
 
 Objects that survive a collection in bulk, as connections do, are frozen: no later one scans them.
 A frozen object is still freed with its last reference, unless it is in a cycle. So when memory
-has grown by more than the entities online explain, everything is thawed and scanned once.
+has grown by more than the largest crowd explains, everything is thawed and scanned once.
 """
 
 import asyncio
@@ -17,7 +17,7 @@ from engine.observability.logs import log
 CHECK_SECONDS = 0.5
 MAX_UNFROZEN = 40_000
 BLOCKS_EACH = 1000
-"""Python's memory blocks allowed for an entity online. One on telnet takes about half that."""
+"""Python's memory blocks allowed for an entity online. Its recent traces stay when it leaves."""
 
 
 def unfrozen() -> int:
@@ -29,7 +29,7 @@ class GarbageCollection:
     """It sets the whole process's collector, so only the `serve` command starts it."""
 
     def __init__(self, online: Callable[[], int]) -> None:
-        self._online = online
+        self._online, self._most_online = online, 0
         self._at_start = self._expected = sys.getallocatedblocks()
 
     def start(self) -> None:
@@ -38,6 +38,7 @@ class GarbageCollection:
         self._repeat()
 
     def check(self) -> None:
+        self._most_online = max(self._most_online, self._online())
         if unfrozen() < MAX_UNFROZEN:
             return
         gc.collect()
@@ -52,7 +53,7 @@ class GarbageCollection:
         gc.freeze()
 
     def _unexplained(self) -> int:
-        return sys.getallocatedblocks() - BLOCKS_EACH * self._online()
+        return sys.getallocatedblocks() - BLOCKS_EACH * self._most_online
 
     def _repeat(self) -> None:
         asyncio.get_running_loop().call_later(CHECK_SECONDS, self._repeat, context=Context())
