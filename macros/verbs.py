@@ -244,18 +244,15 @@ def _vet(call: Call, macro: Macro, room: Room) -> list[str]:
     layout, own = call.world.layout, call.world.layout.own_verbs(call.entity)
     macro.check_plan(finder(layout, room, {}))
     notes = []
-    for earlier, head in enumerate(macro.signature.heads):
+    for head in macro.signature.heads:
         found = [resolve(layout, place, head) for place in (room, replace(room, verbs={}))]
         verbs, first = [verb for verb, _ in filter(None, found)], gist(head)
         if not verbs and first in own:
             raise Usage(f"{macro.name} runs your macro {first}. Publish that one first.")
         if not verbs:
-            missing = f"There is no verb {shorten(first, 40)} in {room.id}"
-            # An earlier step may lead to a room that has it.
-            if not (earlier and any(resolve(layout, to, head) for to in layout.rooms.values())):
-                near = suggestion(first, {*room.verbs, *layout.everywhere})
-                raise NotFound(f"{missing}, so nothing was published.{near}")
-            notes.append(f"{missing}, so that step fails there.")
+            # Not refused: it may be published or mounted next, or a step may lead to its room.
+            near = suggestion(first, {*room.verbs, *layout.everywhere})
+            notes.append(f"There is no verb {first} in {room.id}, so that step fails there.{near}")
         for used in verbs:
             if not call.may(used.needs):
                 raise Denied(f"{macro.name} runs {used.name}, which needs {used.needs}.")

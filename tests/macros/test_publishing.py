@@ -74,11 +74,9 @@ async def test_it_takes_types_from_what_it_wraps_and_names_itself_in_errors(game
 async def test_publishing_checks_its_tools_and_says_what_it_replaced(ada, bob):
     missing = await publish(bob, "connect call plain ecko $*")
     assert (missing.code, "Did you mean echo?" in missing.text) == ("not_found", True)
-    await ada("build mount search search=find room:yard")
-    for body in ("find $*", "east; fnid $*"):
-        assert (await publish(bob, body)).code == "not_found"
-    elsewhere = await publish(bob, "east; find $*")
-    assert elsewhere.ok and "no verb find in hall" in elsewhere.text
+    assert (await publish(bob, "loook")).text.endswith("Did you mean look?")
+    early = await publish(bob, "east; find $*")
+    assert early.ok and "no verb find in hall" in early.text
     assert "It replaced Bob's hello: east; find $*" in (await publish(ada, "look")).text
 
 
