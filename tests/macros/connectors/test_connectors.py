@@ -251,7 +251,7 @@ async def test_the_switchboard_is_silent_until_rung_and_does_what_its_room_says(
         "Alfa Delta Alfa / Lima Oscar Victor Echo Lima Alfa Charlie Echo",
         "26.2 mi is 42.1648 km",
         "11122 days from Sunday 1969-07-20 to Saturday 2000-01-01",
-        "Toolrooms serves: /v1/command, /v1/events, /healthz",
+        "Toolrooms serves: /v1/command, /v1/events, /v1/runs, /v1/runs/{id}, /healthz",
         "Made hail <arg1>.",
     ]
     assert (await bob("convert 1 mi to:kg")).code == "upstream_failed"
