@@ -1,5 +1,6 @@
 import ipaddress
 import os
+import signal
 import socket
 
 import pytest
@@ -13,6 +14,8 @@ from tests.support.upstream import Upstream
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# A shell starts a background job with Ctrl-C ignored, which the commands under test inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

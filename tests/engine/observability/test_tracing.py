@@ -2,6 +2,7 @@ import json
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from engine.storage.store import snapshot
 from tests.support.clients import PASSWORD, Player
 from tests.support.process import serving
 from tests.support.services import HN, hn
@@ -36,7 +37,9 @@ async def test_spans_reach_an_otlp_receiver_with_no_secrets(tmp_path, upstream):
     assert (http.parent_span_id, ask.parent_span_id) == (ask.span_id, find.span_id)
     logged = {json.loads(line).get("trace_id") for line in server.log().splitlines()}
     assert {reply.trace_id for reply in replies} <= logged
-    everything = b"".join(exported) + server.log().encode() + (tmp_path / "w/data.mdb").read_bytes()
+    with snapshot(tmp_path / "w") as txn:  # A tell is in its addressee's mail, and nowhere else.
+        stored = [key + value for key, value in txn.raw_items() if not key.startswith(b"mail")]
+    everything = b"".join([*exported, server.log().encode(), *stored])
     assert b"hush" not in everything and PASSWORD.encode() not in everything
 
 
