@@ -66,7 +66,7 @@ def _run(arguments: list[str]) -> int:
 def _load(module: str) -> Any:
     """A subcommand's app, without the costs that would double the time to start."""
     # Nothing made by an import is garbage, so the collector would only scan it again and again.
-    gc.set_threshold(300_000, 5, 20)
+    gc.disable()
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "true")  # It reads every package's metadata.
     # structlog loads all of rich for tracebacks that we do not use, unless that import fails.
     if sys.modules.setdefault("rich", None) is None:  # type: ignore[arg-type]
@@ -75,6 +75,7 @@ def _load(module: str) -> Any:
     app = import_module(module).app
     gc.freeze()
     gc.set_threshold(50_000, 5, 20)
+    gc.enable()
     return app
 
 
