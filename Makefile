@@ -4,10 +4,14 @@ UV := $(shell command -v uv 2>/dev/null || echo $(CURDIR)/.uv/bin/uv)
 DEV := $(UV) run --locked --all-extras
 unexport PYTHONDONTWRITEBYTECODE  # Without bytecode, every start takes seconds.
 
-.PHONY: run test frameworks lint reference bench survival
+.PHONY: run backtest test frameworks lint reference bench survival
 
 run: $(UV)
 	$(UV) run --locked --no-dev toolrooms serve $(ARGS)
+
+backtest: $(UV)
+	$(UV) run --locked --no-dev toolrooms backtest examples/backtest/gazette.csv --room newsroom \
+		--agent 'python3 examples/backtest/reader.py' --out reader
 
 test: $(UV)
 	$(DEV) pytest -n auto $(ARGS)

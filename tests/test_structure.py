@@ -47,13 +47,7 @@ def test_a_released_name_is_in_its_module_and_in_toolrooms(module):
 
 def test_the_manual_lists_every_public_name():
     listed = set(re.findall(r"`(\w+)`", (ROOT / "docs/architecture.md").read_text()))
-    public = {name: getattr(toolrooms, name) for name in toolrooms.__all__}
-    failures = {
-        name
-        for name, value in public.items()
-        if isinstance(value, type) and issubclass(value, toolrooms.Failure)
-    }
-    assert public.keys() - failures - listed == set()
+    assert set(toolrooms.__all__) - listed == set()
 
 
 async def test_importing_toolrooms_loads_nothing_else():

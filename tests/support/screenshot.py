@@ -1,4 +1,4 @@
-"""Retakes docs/page.png from a real server: `python -m tests.support.screenshot`.
+"""Retakes the pictures in docs/ from the real product: `python -m tests.support.screenshot`.
 
 The search results and the series are made up here, and served from loopback.
 """
@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from tests.support.chromium import Tab, chromium
 from tests.support.game import Game
-from tests.support.process import ROOT
+from tests.support.process import ROOT, toolrooms
 from tests.support.services import ARXIV, GDELT, HN, gdelt, hn, nothing_found
 from tests.support.upstream import Upstream
 
@@ -43,7 +43,7 @@ async def staged():
                 await game.stop()
 
 
-async def main():
+async def page():
     async with staged() as (game, browser):
         size = {"width": 1240, "height": 985}
         ada = await Tab.open(browser, game.server.http_port, viewport=size, device_scale_factor=1.5)
@@ -63,5 +63,17 @@ async def main():
         await ada.page.screenshot(path=ROOT / "docs/page.png")
 
 
+async def report():
+    with TemporaryDirectory() as folder:
+        command = ["backtest", "gazette.csv", "--room", "newsroom", "--agent", "python3 reader.py"]
+        done = await toolrooms(*command, "--out", folder, cwd=ROOT / "examples/backtest")
+        assert done.status == 0, done.err
+        async with chromium() as browser:
+            tab = await browser.new_page(viewport={"width": 1100, "height": 900})
+            await tab.goto(Path(folder, "report.html").as_uri())
+            await tab.screenshot(path=ROOT / "docs/report.png")
+
+
 if __name__ == "__main__":
-    asyncio.run(main())
+    asyncio.run(page())
+    asyncio.run(report())
