@@ -10,7 +10,7 @@ from world.layout import Layout
 from world.spec import RoomSpec
 from world.state.entity import CODE_GATE
 
-_NO_ROOM = RoomSpec(title="None")
+_NO_ROOM = RoomSpec.model_construct(title="None")
 
 
 def authorise(call: Call, old: Layout, new: Layout, rooms: Collection[str]) -> None:
