@@ -40,7 +40,6 @@ MAX_QUERY_CHARS = 20_000
 KEPT_QUERIES = 64
 THREADS = 2
 EMBEDDER = "embedder"
-_Identity = tuple[str, list[str]]
 _SECOND = timedelta(seconds=1)
 
 
@@ -121,7 +120,9 @@ class Corpora:
             raise Unconfigured(f"its vectors are for {held}, but TOOLROOMS_EMBEDDER is not set")
         with self._watching():
             identify = partial(_identity, self.embedder)
-            model, revisions = await self._recorder.answer(EMBEDDER, "", _Identity, identify)
+            model, revisions = await self._recorder.answer(
+                EMBEDDER, "", tuple[str, list[str]], identify
+            )
         vectors = set_for(index.vector_sets, model, revisions)
         if vectors is None:
             raise Rejected(
@@ -160,7 +161,7 @@ class Corpora:
             raise
 
 
-async def _identity(embedder: Embedder) -> _Identity:
+async def _identity(embedder: Embedder) -> tuple[str, list[str]]:
     await embedder.prepare()
     return embedder.model, list(embedder.revisions)
 

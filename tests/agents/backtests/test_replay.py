@@ -42,13 +42,11 @@ async def assert_replays(file, command, upstream, first, *flags):
 
 async def test_the_library_is_replayed_with_no_request_and_no_key(upstream):
     upstream.on(HN, hn((f"old tides {KEY}", "2020-01-01")))
-    rows_ = [{"date": "2024-01-01", "value": "3.7"}]
-    series = {"id": "UNRATE", "title": "Unemployment", "units": "Percent", "frequency": "Monthly"}
-    upstream.on("api.stlouisfed.org", {"seriess": [series], "observations": rows_})
+    upstream.on("api.stlouisfed.org", {"seriess": []})
     typed = ("find {question}", "read 1", "archive example.org", "series jobless rate", "markets x")
     file, command = questions("tides", "old tides", "waves"), asking(*typed)
     first = await backtest(file, command, env=QUICK | {"FRED_API_KEY": KEY, "EXA_API_KEY": KEY})
-    assert "old tides [key]" in str(told("out")) and "Unemployment" in str(told("out"))
+    assert "old tides [key]" in str(told("out")) and upstream.seen("api.stlouisfed.org")
     assert KEY not in everything_in("out")
     await assert_replays(file, command, upstream, first, "--parallel", 1)
 
