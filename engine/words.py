@@ -82,8 +82,9 @@ def _pieces(word: str) -> list[str]:
     if re.match("[\uac00-\ud7a3]", word):  # Korean joins particles to the word.
         return [word[: max(1, min(2, len(word) - 1))]]
     if word.isascii():
-        return [word[: max(5, len(word) - 2)]] * (len(word) >= 5)
-    return [word[: max(3, len(word) - 2)]] * (len(word) >= 3)  # Only English has a stemmer here.
+        return [word[: max(5, len(word) - 2)]] if len(word) >= 5 else []
+    # Only English has a stemmer here.
+    return [word[: max(3, len(word) - 2)]] if len(word) >= 3 else []
 
 
 def best_sentence(query: str, text: str) -> str:

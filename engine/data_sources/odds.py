@@ -11,10 +11,11 @@ from pydantic import BaseModel
 
 from engine.bounds import iso, read_time
 from engine.data_sources.source import DataSource
-from engine.failures import BadKey, NotFound, OutOfCredit, Rejected, Unconfigured
+from engine.failures import NotFound, OutOfCredit, Rejected, Unconfigured
 from engine.scope import current
 from engine.text import OneLine
 from engine.upstream.known_answers import KnownAnswer
+from engine.web.response import failure_for
 from engine.web.service import Service
 from engine.words import coverage, normalise, words
 
@@ -147,8 +148,8 @@ class Odds(DataSource):
             )
         if code == "UNKNOWN_SPORT":
             raise NotFound(f"There is no such sport key. Some are: {', '.join(LEAGUES.values())}.")
-        if response.status == 401:
-            raise BadKey("it refused the key in ODDS_API_KEY")
+        if response.status == 401:  # The key travels in the query, so `check` cannot know of it.
+            raise failure_for(response.status, "in ODDS_API_KEY", keyed=True)
         response.check()
         return response.parse(into)
 

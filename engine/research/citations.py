@@ -38,7 +38,7 @@ class Checked(BaseModel, frozen=True):
 
     def labels(self) -> str:
         detail = f": {', '.join(self.missing)} not found" if self.missing else ""
-        return f"[{self.tag}{detail}]" + " [authoritative]" * self.authoritative
+        return f"[{self.tag}{detail}]" + (" [authoritative]" if self.authoritative else "")
 
     def __str__(self) -> str:
         return f"{self.labels()} {self.text} {''.join(f'[{n}]' for n in self.sources)}".rstrip()

@@ -40,9 +40,9 @@ def account(inquiry: Inquiry, warnings: list[str], cited: set[int]) -> dict[str,
     unread = f"{funnel.failed_reads} of the pages found could not be read."
     return {
         "warnings": [
-            *[f"This is partial: {ran_out}."] * bool(ran_out),
-            *[failed] * bool(funnel.failed_searches),
-            *[unread] * bool(funnel.failed_reads),
+            *([f"This is partial: {ran_out}."] if ran_out else []),
+            *([failed] if funnel.failed_searches else []),
+            *([unread] if funnel.failed_reads else []),
             *warnings,
         ],
         "search_failed": inquiry.search_failed,

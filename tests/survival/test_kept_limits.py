@@ -1,7 +1,6 @@
 """Limits on what the server keeps or follows, each at it and one past it."""
 
 import pytest
-from gateways.browser.tickets import Tickets
 
 from engine.corpus.directory import CorpusDirectory
 from engine.reading import robots
@@ -11,6 +10,7 @@ from gateways.mqtt.outbox import Outbox, Outgoing
 from tests.support import corpora
 from tests.support.services import WIKIPEDIA, article, wikipedia
 from tests.support.upstream import Upstream
+from world.accounts.tickets import Tickets
 
 
 async def test_the_seventeenth_ticket_ends_the_first(ada, game):

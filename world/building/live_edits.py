@@ -151,5 +151,5 @@ def _notes(overlaid: Overlaid, layout: Layout) -> list[str]:
 
 def _refused(problems: list[str]) -> Usage:
     shown = problems[:MAX_PROBLEMS_SHOWN]
-    more = [f"There are {len(problems) - len(shown)} more."] * (len(problems) > len(shown))
+    more = [f"There are {len(problems) - len(shown)} more."] if len(problems) > len(shown) else []
     return Usage("\n".join(["Nothing was changed.", *shown, *more]), data={"problems": shown})

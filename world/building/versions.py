@@ -41,7 +41,7 @@ class Edits(Result):
                 str(e.version),
                 f"{e.at:%Y-%m-%d %H:%M}",
                 e.author,
-                e.summary + " (reverted)" * e.reverted,
+                f"{e.summary} (reverted)" if e.reverted else e.summary,
             )
             for e in self.edits
         ]
@@ -171,7 +171,7 @@ async def reload(call: Call, args: Args, edits: LiveEdits) -> Said:
     old = call.world.layout
     notes = await edits.reload(call.world)
     started = [line for plugin in old.plugins for line in await plugin.reloaded(call, old)]
-    more = [f"There are {len(notes) - 20} more."] * (len(notes) > 20)
+    more = [f"There are {len(notes) - 20} more."] if len(notes) > 20 else []
     done = f"Reloaded. Rooms: {len(call.world.layout.rooms):,}."
     return Said(text="\n".join([done, *started, *notes[:20], *more]))
 

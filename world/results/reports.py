@@ -62,7 +62,8 @@ def _funnel(label: str, funnel: Funnel, quoted: bool = False) -> Line:
     counts = (
         f"{funnel.hits} hits, {funnel.pages_read} pages read, {funnel.failed_reads} failed reads"
     )
-    counts += f", {funnel.passages} passages" * quoted
+    if quoted:
+        counts += f", {funnel.passages} passages"
     calls = [f"{name} {b.calls} asked, {b.failures} failed" for name, b in funnel.backends.items()]
     return Line("; ".join([f"{label}: {counts}", *calls]), "dim")
 
@@ -98,7 +99,7 @@ class DossierReport(Dossier, Report):
         cited = {n for line in self.checked for n in line.sources}
         lines += _sources(source for source in self.sources if source.number in cited)
         lines += [_funnel(f"Round {n}", funnel, True) for n, funnel in enumerate(self.rounds, 1)]
-        return lines + [Line(f"Cost: ${self.dollars:.4f}", "dim")] * bool(self.dollars)
+        return [*lines, Line(f"Cost: ${self.dollars:.4f}", "dim")] if self.dollars else lines
 
     def as_views(self) -> Sequence[View]:
         return _cited(self.lines(), self.sources, self.before)

@@ -96,7 +96,7 @@ class Idea(Result):
             lines += (
                 [Line(f"{label}:"), *report.lines()] if report else [Line(f"{label}: none.", "dim")]
             )
-        return lines + [Line(self.note, "warn")] * bool(self.note)
+        return [*lines, Line(self.note, "warn")] if self.note else lines
 
 
 def _idea(call: Call, number: int, note: str = "") -> Idea:

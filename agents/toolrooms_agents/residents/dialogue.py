@@ -134,7 +134,7 @@ def _bare(tool: Tool) -> Tool:
 
 def _signature(tool: Tool) -> str:
     required = tool["parameters"].get("required", ())
-    names = [name + "?" * (name not in required) for name in tool["parameters"]["properties"]]
+    names = [name if name in required else f"{name}?" for name in tool["parameters"]["properties"]]
     return f"{tool['name']}({', '.join(names)}): {' '.join(tool['description'].split())}"
 
 
