@@ -6,7 +6,7 @@ from engine.data_sources.registry import DataSources
 from engine.data_sources.venue import Venue
 from engine.failures import NotFound
 from engine.scope import current
-from engine.upstream.source_calls import answers, gather, sole
+from engine.upstream.outcomes import answers, gather, sole
 from engine.words import unwrapped
 
 

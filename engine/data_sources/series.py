@@ -9,7 +9,7 @@ from engine.data_sources.observations import MAX_READINGS, Series, SeriesSource,
 from engine.data_sources.registry import DataSources
 from engine.failures import NotFound, TimeLocked
 from engine.scope import current
-from engine.upstream.source_calls import sole
+from engine.upstream.outcomes import sole
 from engine.words import unwrapped
 
 

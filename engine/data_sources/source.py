@@ -10,7 +10,8 @@ from engine.scope import current
 from engine.settings import Settings
 from engine.storage.cache import HOURS_6, MINUTES_10
 from engine.upstream.known_answers import KnownAnswer
-from engine.upstream.source_calls import SourceCalls, gather
+from engine.upstream.outcomes import gather
+from engine.upstream.source_calls import SourceCalls
 from engine.web.client import Http
 from engine.web.response import Response
 from engine.web.service import Service

@@ -23,7 +23,7 @@ from engine.search.fusion import fuse, identity
 from engine.search_providers.provider import MAX_QUERY_CHARS, Hit
 from engine.text import one_line, shorten
 from engine.tools import Tools
-from engine.upstream.source_calls import gather
+from engine.upstream.outcomes import gather
 
 SEARCHES_AT_ONCE = 2
 ARCHIVE_READS_AT_ONCE = 3  # More would outrun the Wayback Machine's pacing and be skipped.

@@ -20,7 +20,7 @@ from engine.search_providers.provider import (
     Provider,
     Query,
 )
-from engine.upstream.source_calls import answers, gather
+from engine.upstream.outcomes import answers, gather
 
 _CHAIN = "web"
 

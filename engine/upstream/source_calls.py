@@ -1,7 +1,7 @@
 """The one way to ask a source: cache, health, rate limit, shared flight, span and deadline."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
@@ -15,16 +15,12 @@ from engine.failures import (
     Failure,
     NotFound,
     Outage,
-    RateLimited,
     Rejected,
     Skipped,
     SourceFailure,
-    SpendCap,
-    StillOut,
     Throttled,
     TimedOut,
     Trouble,
-    Unconfigured,
     Unreachable,
 )
 from engine.observability.tracing import Telemetry
@@ -41,7 +37,6 @@ SHORT_WAIT = 3.0
 """For a slow source while a person has other hits in hand, and for another's job in a queue."""
 COMPLETE_RETRIES = 5
 SOONEST_RETRY = 1.0
-STILL_OUT_RETRY = 10.0
 _PASSING = (Outage, Unreachable, TimedOut, Throttled)
 _PASSING_KINDS = {failure.kind for failure in _PASSING}
 
@@ -247,74 +242,3 @@ class SourceCalls:
 
 def _is_whole(task: "asyncio.Task[tuple[Any, list[Trouble]]]") -> bool:
     return not (task.cancelled() or task.exception() or task.result()[1])
-
-
-async def gather(
-    asks: Mapping[str, Awaitable[T]], in_hand: Callable[[T], object] | None = None
-) -> dict[str, T | Failure]:
-    """Run asks side by side. A Failure is an outcome, except that a rate limit stops them all.
-
-    A person is not kept waiting for the rest once `in_hand` is true of some answer.
-    """
-
-    async def outcome(ask: Awaitable[T]) -> T | Failure:
-        try:
-            return await ask
-        except Failure as failure:
-            return failure
-
-    scope = current()
-    tasks = {name: asyncio.ensure_future(outcome(ask)) for name, ask in asks.items()}
-    pending = set(tasks.values())
-    try:
-        if in_hand and scope.carry_on and pending:
-            done, pending = await asyncio.wait(pending, timeout=SHORT_WAIT)
-            while pending and not any(
-                not isinstance(out := task.result(), Failure) and in_hand(out) for task in done
-            ):
-                done, pending = await asyncio.wait(pending, return_when=asyncio.FIRST_COMPLETED)
-            for task in pending:
-                scope.tally.charged = True
-                scope.carry_on(_finish(task))
-        else:
-            await asyncio.gather(*pending)
-    except BaseException:
-        for task in tasks.values():
-            task.cancel()
-        raise
-    still_out = StillOut("still out; ask again to see its answer", retry_after=STILL_OUT_RETRY)
-    outcomes = {name: task.result() if task.done() else still_out for name, task in tasks.items()}
-    for result in outcomes.values():
-        if isinstance(result, RateLimited):
-            raise result
-    return outcomes
-
-
-async def _finish(task: Awaitable[object]) -> None:
-    await task
-
-
-def answers(outcomes: Mapping[str, T | Failure]) -> dict[str, T]:
-    """The sources that answered. The rest are noted as trouble; if none answered, that fails."""
-    failures = {name: out for name, out in outcomes.items() if isinstance(out, Failure)}
-    current().note(*(failure.trouble(name) for name, failure in failures.items()))
-    if len(failures) < len(outcomes):
-        return {name: out for name, out in outcomes.items() if not isinstance(out, Failure)}
-    reasons = "; ".join(f"{name}: {failure.message}" for name, failure in failures.items())
-    waits = [failure.retry_after for failure in failures.values() if failure.retry_after]
-    kinds = {failure.kind for failure in failures.values()}
-    asked = not kinds <= {"skipped", "unconfigured", "spend_cap"}
-    message = f"No source {'answered' if asked else 'could be asked'}. {reasons}"
-    if kinds == {"unconfigured"}:
-        raise Unconfigured(message)
-    if "spend_cap" in kinds and not asked:
-        raise SpendCap(message, retry_after=min(waits, default=None))
-    raise SourceFailure(message, retry_after=min(waits, default=None))
-
-
-async def sole(source: str, ask: Awaitable[T]) -> T:
-    """The answer of a command's only source, which is named in the trouble if it fails."""
-    try:
-        return await ask
-    except SourceFailure as failure:
-        return answers({source: failure})[source]

@@ -15,7 +15,7 @@ from world.accounts.tickets import Tickets
 
 async def test_the_seventeenth_ticket_ends_the_first(ada, game):
     world, held = game.server.world, []
-    tickets, entity = Tickets(world), world.entity("Ada")
+    tickets, entity = Tickets(world.store, world.clock), world.entity("Ada")
     for count in range(1, 18):
         game.clock.advance(seconds=1)
         held.append(await tickets.issue(entity))

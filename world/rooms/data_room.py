@@ -15,7 +15,7 @@ from engine.data_sources.quotes import Quote
 from engine.data_sources.series import find_series
 from engine.scope import current
 from engine.search_providers.provider import MAX_QUERY_CHARS
-from engine.upstream.source_calls import sole
+from engine.upstream.outcomes import sole
 from world.call import Call
 from world.reply import ADJUSTED
 from world.results.sources import Sources, data_sources

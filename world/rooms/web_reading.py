@@ -7,7 +7,7 @@ from pydantic import AliasChoices, BeforeValidator, Field
 
 from engine.failures import Failure, Usage
 from engine.text import Clean
-from engine.upstream.source_calls import gather
+from engine.upstream.outcomes import gather
 from world.call import Call
 from world.results.pages import (
     PageArgs,

@@ -10,7 +10,7 @@ from engine.scope import current
 from engine.search.orchestrator import Found, Reach
 from engine.search.registry import split_engines
 from engine.search_providers.provider import MAX_HITS, MAX_PAGE, PAGE_HITS
-from engine.upstream.source_calls import gather
+from engine.upstream.outcomes import gather
 from world.call import Call
 from world.results.hits import Engines, Hits, at_most, show_hits
 from world.results.pages import PageView, article, window
