@@ -24,5 +24,6 @@ async def find_quotes(sources: DataSources, typed: str) -> list[Quote]:
                 raise NotFound(f"{venue.name} has no such market that is open with a price {when}.")
     # One that needs a key, or can only show today, is no gap in the others' answer.
     usable = [v for v in venues if not v.missing and (v.bound_rule or not scope.bound)]
-    found = answers(await gather({venue.name: venue.quotes(query) for venue in usable}))
+    asks = {venue.name: venue.quotes(query) for venue in usable}
+    found = answers(await gather(asks, in_hand=bool))
     return [quote for quotes in found.values() for quote in quotes]

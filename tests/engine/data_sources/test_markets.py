@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.process import sample
 from tests.support.services import FUTURE, sealed, unix
+from tests.support.upstream import hang
 
 GAMMA, CLOB = "gamma-api.polymarket.com", "clob.polymarket.com"
 SITE, API = "api.elections.kalshi.com/v1/search", "api.elections.kalshi.com/trade-api/v2"
@@ -147,3 +148,13 @@ async def test_kalshi_is_read_for_up_to_eight_pages(ada, upstream, offered, read
         {"kalshi": "cut_short"} if offered > read else {}
     )
     assert len(upstream.seen(f"{API}/events")) == read
+
+
+async def test_a_person_sees_one_venue_while_the_other_is_still_out(ada, game, upstream):
+    markets = [polymarket("Rain in York?", "1")]
+    upstream.on(GAMMA, {"events": [{"slug": "rain", "title": "Rain", "markets": markets}]})
+    upstream.on("api.elections.kalshi.com", hang)
+    upstream.on(f"{API}/series", hang)
+    person = await game.wire("Bob")
+    person.send("data markets rain")
+    assert b"Rain in York?" in await person.until("kalshi (still out")
