@@ -109,8 +109,8 @@ class Layout:
     def _fill(self, table: Table) -> tuple[dict[str, Verb], list[Problem]]:
         found: list[Found] = list(self._unknown_kits(table))
         for plugin in self.plugins:
-            found += (given := list(plugin.verbs(table)))
-            if given:
+            if given := list(plugin.verbs(table)):
+                found += given
                 firm = [e[1] for e in given if not isinstance(e, Problem) and not e[1].yields]
                 table.taken.update(verb.name for verb in firm)
                 if table.room is None:
@@ -119,7 +119,8 @@ class Layout:
         if verbs:
             usable = ChainMap(verbs, self.everywhere) if table.room else verbs
             for plugin in self.plugins:
-                verbs |= {verb.name: verb for verb in plugin.refined(table, usable)}
+                for verb in list(plugin.refined(table, usable)):
+                    verbs[verb.name] = verb
         return verbs, problems
 
     def _unknown_kits(self, table: Table) -> Iterator[Problem]:

@@ -130,7 +130,7 @@ class Mount(Spec):
     model_config = ConfigDict(extra="allow")
 
     use: str
-    verbs: dict[str, str] = {}
+    verbs: dict[str, str] = Field(default_factory=dict)
 
     @property
     def options(self) -> dict[str, Any]:

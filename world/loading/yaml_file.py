@@ -23,7 +23,8 @@ _JSON_WORD = re.compile(
     r"true|false|null|-?(?:0|[1-9]\d{0,99})(?:\.\d+)?(?:[eE][-+]?\d{1,2})?", re.A
 )
 # Rare line breaks, and a sign in an anchor's name: the two parsers do not agree on these.
-_READ_DIFFERENTLY = re.compile(r"[\x85\u2028\u2029\ufeff]|&(?<=[\s\[{,]&)[\w-]+[?:%@`]")
+_RARE_BREAKS = "\x85\u2028\u2029\ufeff"
+_ODD_ANCHOR = re.compile(r"&(?<=[\s\[{,]&)[\w-]+[?:%@`]")
 _TOO_DEEP = f"It nests deeper than {MAX_DEPTH} levels. Flatten it."
 
 Events = Iterator[tuple[str, Any]]
@@ -56,20 +57,22 @@ class YamlFile:
             text = read_text(path)
         except ValueError as error:
             raise self._stop(1, str(error)) from None
-        if not _READ_DIFFERENTLY.search(text):
+        if not (_ODD_ANCHOR.search(text) or any(sign in text for sign in _RARE_BREAKS)):
             with suppress(yaml.YAMLError, UnicodeError):
                 parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)(text)
                 self._build(iter(parser.get_event, None))
-                if all(place[-1] for place in self._lines):  # It reads [:a] as an empty key.
+                # It reads [:a] as an empty key.
+                if not any("" in entries for entries in self._lines.values()):
                     return
         self._build_slowly(text)
 
     def line(self, place: Place, inner: int = 0) -> int:
         """Of that place, or of the nearest that holds it. `inner` is a line of its text."""
         key = tuple(str(part).lower() for part in place)
-        while key and key not in self._lines:
+        while key and key[-1] not in self._lines.get(key[:-1], ()):
             key = key[:-1]
-        return self._lines.get(key, 1) + (inner if key in self._blocks else 0)
+        line = self._lines[key[:-1]][key[-1]] if key else 1
+        return line + inner if key in self._blocks else line
 
     def _stop(self, line: int, message: str) -> SetupError:
         return SetupError(f"{self.path}:{line}: {message}")
@@ -97,7 +100,8 @@ class YamlFile:
             raise self._stop(1, "A %YAML line or a \\ escape is invalid. Remove it.") from None
 
     def _build(self, parsed: Iterable[Any]) -> None:
-        self._lines: dict[Place, int] = {}
+        self._lines: dict[Place, dict[str, int]] = {}
+        """For each list and mapping, the line of each entry."""
         self._blocks: set[Place] = set()
         self.values = self.chars = 0
         self.problems: list[Problem] = []
@@ -143,20 +147,10 @@ class YamlFile:
         if self.values > MAX_VALUES:
             cause = f"It expands to over {MAX_VALUES:,} values. Use fewer aliases."
             raise self._stop(_line(event), cause)
-        if kind == "ScalarEvent":
-            return self._scalar(event, place, is_json)
         if kind == "MappingStartEvent":
-            return self._mapping(place, depth, is_json)
-        items: list[Any] = []
-        for kind, event in self._events:
-            if kind == "SequenceEndEvent":
-                break
-            here = (*place, str(len(items)))
-            self._lines[here] = _line(event)
-            items.append(self._plain(kind, event, here, depth + 1, is_json))
-        return items
-
-    def _scalar(self, event: Any, place: Place, is_json: bool) -> Any:
+            return self._mapping(place, depth + 1, is_json)
+        if kind == "SequenceStartEvent":
+            return self._list(place, depth + 1, is_json)
         text: str = event.value
         self.chars += len(text)
         if self.chars > MAX_CHARS:
@@ -173,32 +167,43 @@ class YamlFile:
             return text if named and not is_json else None
         return text or None
 
+    def _list(self, place: Place, depth: int, is_json: bool) -> list[Any]:
+        items: list[Any] = []
+        lines = self._lines.setdefault(place, {})
+        for kind, event in self._events:
+            if kind == "SequenceEndEvent":
+                break
+            lines[index := str(len(items))] = _line(event)
+            items.append(self._plain(kind, event, (*place, index), depth, is_json))
+        return items
+
     def _mapping(self, place: Place, depth: int, is_json: bool) -> dict[str, Any]:
         merged: dict[str, Any] = {}
         mapping: dict[str, Any] = {}
         seen: dict[str, int] = {}
-        for kind, event in self._events:
+        lines, events = self._lines.setdefault(place, {}), self._events
+        for kind, event in events:
             if kind == "MappingEndEvent":
                 break
             line = _line(event)
             if kind != "ScalarEvent":
                 raise self._stop(line, "A key must be a word. Quote text that begins with { or [.")
             key = event.value
-            here = (*place, lowered := key.lower())
-            inside = is_json or (key == "json" and _holds_json(place))
-            value = self._plain(
-                *next(self._events), place if key == "<<" else here, depth + 1, inside
-            )
+            kind, event = next(events)
             if key == "<<":
+                value = self._plain(kind, event, place, depth, is_json)
                 for base in value if isinstance(value, list) else [value]:
                     merged = (base if isinstance(base, dict) else {"<<": base}) | merged
                 continue
-            name = key if is_json else lowered
-            if name in seen:
+            here = (*place, lowered := key.lower())
+            inside = is_json or (key == "json" and _holds_json(place))
+            value = self._plain(kind, event, here, depth, inside)
+            if (name := key if is_json else lowered) in seen:
                 cause = f"{key} appears twice; the first is on line {seen[name]}."
                 self.problems.append(Problem(here, cause, "Rename or remove one.", file=self.path))
-            seen.setdefault(name, line)
-            self._lines[here] = line
+            else:
+                seen[name] = line
+            lines[lowered] = line
             # A key with nothing after it is as good as absent, but a room still needs its title.
             if value is not None or is_json:
                 mapping[key] = value

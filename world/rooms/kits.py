@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from importlib import invalidate_caches
 from inspect import isfunction, signature
 from pathlib import Path
@@ -47,11 +47,13 @@ class KitPlugin(Plugin):
 
     def verbs(self, table: Table) -> Iterator[Found]:
         for place, entry in table.mounts():
-            if entry.use in KITS or ":" in entry.use:
-                try:
-                    yield from ((place, verb) for verb in _mount(entry, table.file))
-                except ValueError as error:
-                    yield unmountable(place, entry, error)
+            try:
+                if entry.use in KITS:
+                    yield from [(place, verb) for verb in _shipped(entry.model_dump_json())]
+                elif ":" in entry.use:
+                    yield from [(place, verb) for verb in _mount(entry, table.file)]
+            except ValueError as error:
+                yield unmountable(place, entry, error)
 
 
 def undeclared(layout: Layout) -> Iterator[Problem]:
@@ -64,6 +66,12 @@ def undeclared(layout: Layout) -> Iterator[Problem]:
                     cause = f"Warning: {verb.name} may show the future under a time lock."
                     fix = "Declare it dated=True if it keeps to call.bound, or else timeless=True."
                     yield Problem(place, cause, fix)
+
+
+@lru_cache(maxsize=256)
+def _shipped(entry: str) -> list[Verb]:
+    """These kits keep no state, so rooms that mount one alike share its verbs."""
+    return _mount(Mount.model_validate_json(entry), None)
 
 
 def _mount(entry: Mount, file: Path | None) -> list[Verb]:
