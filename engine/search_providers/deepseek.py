@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from engine.search_providers.provider import Api, Hit, Query, hit
+from engine.web.client import bearer
 from engine.web.response import Response
 from engine.web.service import Service
 
@@ -39,7 +40,7 @@ class DeepSeek(Api):
         if query.after:  # A day early, since the bound may be exclusive.
             operators.append(f"after:{query.after - timedelta(days=1):%Y-%m-%d}")
         body = {"query": query.with_sites(MAX_CHARS, *operators), "count": query.count}
-        return URL, {"json": body, "headers": self.bearer}
+        return URL, {"json": body, "headers": bearer(self.key)}
 
     def parse(self, response: Response, query: Query) -> list[Hit]:
         results = response.parse(_Page).results

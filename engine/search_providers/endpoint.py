@@ -8,6 +8,7 @@ from engine.failures import Outage, Unreadable
 from engine.search_providers.provider import Api, Hit, Query, hit
 from engine.settings import Settings
 from engine.upstream.known_answers import ANY_ANSWER
+from engine.web.client import bearer
 from engine.web.response import Response
 from engine.web.service import Service
 
@@ -42,7 +43,7 @@ class Endpoint(Api):
 
     def request(self, query: Query) -> tuple[str, dict[str, Any]]:
         body = {"query": query.text, "max_num_results": query.count, "provider": "google"}
-        return str(self.settings.search_endpoint_url), {"json": body, "headers": self.bearer}
+        return str(self.settings.search_endpoint_url), {"json": body, "headers": bearer(self.key)}
 
     def parse(self, response: Response, query: Query) -> list[Hit]:
         page = response.parse(_Page)

@@ -6,7 +6,6 @@ from pydantic import BaseModel
 
 from engine.bounds import iso
 from engine.search_providers.provider import PAGE_HITS, Api, Hit, Query, hit
-from engine.web.fields import figure
 from engine.web.response import Response
 from engine.web.service import Service
 
@@ -55,7 +54,7 @@ class Exa(Api):
         return URL, {"json": body, "headers": {"x-api-key": self.key}}
 
     def parse(self, response: Response, query: Query) -> list[Hit]:
-        query.bill.dollars = figure(response, "costDollars", "total")
+        query.bill.dollars = response.figure("costDollars", "total")
         return [
             hit(r.url, r.title, " ".join(r.highlights or ()) or r.text, r.publishedDate)
             for r in response.parse(_Page).results

@@ -6,7 +6,7 @@ from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
 from engine.failures import SourceFailure
 from engine.search_providers.provider import Api, Hit, Query, hit
-from engine.web.fields import complaint, figure
+from engine.web.client import bearer
 from engine.web.response import Response
 from engine.web.service import Service
 
@@ -37,7 +37,7 @@ class Jina(Api):
 
     def request(self, query: Query) -> tuple[str, dict[str, Any]]:
         params = {"q": query.with_sites(), "num": query.count, "page": query.page}
-        headers = {"Accept": "application/json", "X-Respond-With": "no-content", **self.bearer}
+        headers = {"Accept": "application/json", "X-Respond-With": "no-content", **bearer(self.key)}
         return URL, {"params": params, "headers": headers}
 
     def refusal(self, response: Response) -> SourceFailure | None:
@@ -47,11 +47,11 @@ class Jina(Api):
         if _nothing_found(response):
             return []
         results = response.parse(_Page).data
-        tokens = figure(response, "meta", "usage", "tokens") or sum(r.tokens or 0 for r in results)
+        tokens = response.figure("meta", "usage", "tokens") or sum(r.tokens or 0 for r in results)
         query.bill.dollars = max(tokens, LEAST_TOKENS) * TOKEN
         return [hit(r.url, r.title, r.description or r.content, r.date) for r in results]
 
 
 def _nothing_found(response: Response) -> bool:
     """It reports no hits as an error, under a status that real errors share."""
-    return response.status == 422 and complaint(response).startswith("No search results")
+    return response.status == 422 and response.complaint().startswith("No search results")

@@ -12,8 +12,8 @@ from engine.search_providers import exa
 from engine.search_providers.provider import PAGE_HITS, Api, Hit, Provider, Query, hit, one_of
 from engine.settings import Settings
 from engine.settings.search import SEARCH_MODEL, check_model
-from engine.web.fields import complaint, figure
-from engine.web.response import Response
+from engine.web.client import bearer
+from engine.web.response import Response, failure_for
 from engine.web.service import Service
 
 URL = "https://openrouter.ai/api/v1/chat/completions"
@@ -129,28 +129,28 @@ class OpenRouter(Api):
         }
         if self._model == SEARCH_MODEL:  # Thinking would use up the tokens before it searched.
             body["reasoning"] = {"effort": "none"}
-        return URL, {"json": body, "headers": self.bearer}
+        return URL, {"json": body, "headers": bearer(self.key)}
 
     def refusal(self, response: Response) -> SourceFailure | None:
         if response.status == 403:  # Not the key: moderation, which is about this query alone.
             return Rejected("its moderation refused the query (HTTP 403)")
-        if response.status in (400, 404) and _NO_MODEL.search(said := complaint(response)):
+        if response.status in (400, 404) and _NO_MODEL.search(said := response.complaint()):
             fix = "name another" if self.model else f"set {Settings.variable('search_model')}"
             return Rejected(f"it does not serve the model {self._model}; {fix} ({said})")
         return super().refusal(response)
 
     def parse(self, response: Response, query: Query) -> list[Hit]:
         response = _unstreamed(response)
-        query.bill.dollars = figure(response, "usage", "cost")  # The search is included in it.
+        query.bill.dollars = response.figure("usage", "cost")  # The search is included in it.
         reply = response.parse(_Completion)
         choice = reply.choices[0] if reply.choices else _Choice()
         if error := reply.error or choice.error:  # Once generation has begun, the status stays 200.
             status = error.code if isinstance(error.code, int) else 502
-            raise self.failure(response, status, error.message)
+            raise failure_for(status, response.quote(error.message), keyed=True)
         cited = [a.url_citation for a in choice.message.annotations or () if a.url_citation]
         if cited:
             return [hit(citation.url, citation.title, citation.content) for citation in cited]
-        if not figure(response, "usage", "server_tool_use_details", "web_search_requests"):
+        if not response.figure("usage", "server_tool_use_details", "web_search_requests"):
             raise Unreadable("the model answered without searching")
         if self._engine in ("", "native"):
             raise Unreadable("the model searched but cited no page; try another engine, as in @exa")

@@ -9,7 +9,7 @@ from engine.failures import Outage, Rejected, SourceFailure, Unreadable
 from engine.search_providers.provider import Api, Hit, Provider, Query, hit
 from engine.settings import Settings
 from engine.settings.search import check_model
-from engine.web.fields import complaint, figure
+from engine.web.client import bearer
 from engine.web.response import Response
 from engine.web.service import Service
 
@@ -59,11 +59,11 @@ class Perplexity(Api):
 
     def request(self, query: Query) -> tuple[str, dict[str, Any]]:
         body = {"query": query.text, "max_results": query.count, **_filters(query)}
-        return f"{BASE}/search", {"json": body, "headers": self.bearer}
+        return f"{BASE}/search", {"json": body, "headers": bearer(self.key)}
 
     def refusal(self, response: Response) -> SourceFailure | None:
         if response.status == 403 and any(sign in response.text for sign in _RETIRED):
-            return Rejected(f"that API is retired; the key is not at fault: {complaint(response)}")
+            return Rejected(f"that API is retired; the key is not at fault: {response.complaint()}")
         return super().refusal(response)
 
     def parse(self, response: Response, query: Query) -> list[Hit]:
@@ -94,15 +94,15 @@ class Sonar(Perplexity):
         else:  # A bare model may skip the search unless it is forced.
             body["model"] = model if "/" in model else f"perplexity/{model}"
             body |= {"tool_choice": "required", "max_output_tokens": MAX_TOKENS}
-        return f"{BASE}/v1/agent", {"json": body, "headers": self.bearer}
+        return f"{BASE}/v1/agent", {"json": body, "headers": bearer(self.key)}
 
     def parse(self, response: Response, query: Query) -> list[Hit]:
-        query.bill.dollars = figure(response, "usage", "cost", "total_cost")
+        query.bill.dollars = response.figure("usage", "cost", "total_cost")
         run = response.parse(_Run)
         if run.search_results is not None and run.status is None:
             return _hits(run.search_results)
         if run.status == "failed":
-            raise Outage(f"its run failed: {complaint(response)}")
+            raise Outage(f"its run failed: {response.complaint()}")
         if run.status != "completed":
             raise Unreadable(f"its run ended as {response.quote(run.status or 'nothing')}")
         searches = [item for item in run.output or () if item.type == "search_results"]

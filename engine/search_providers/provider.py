@@ -1,5 +1,7 @@
 """What a search engine is asked, what it gives back, and what it must declare."""
 
+import re
+from contextlib import suppress
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from copy import copy
@@ -11,7 +13,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
 
-from engine.bounds import in_utc
+from engine.bounds import in_utc, parse_instant, read_time
 from engine.failures import (
     Failure,
     Outage,
@@ -27,7 +29,6 @@ from engine.upstream.known_answers import ANY_ANSWER, ON_THE_WEB, KnownAnswer
 from engine.upstream.retries import retry
 from engine.upstream.spend import Bill
 from engine.web.client import Http
-from engine.web.fields import any_date, complaint
 from engine.web.response import Response, failure_for
 from engine.web.service import Service
 
@@ -195,10 +196,6 @@ class Api(Provider, ABC):
         other.name, other.price = f"{self.name}:{other.mode}", self.modes[other.mode]
         return other
 
-    @property
-    def bearer(self) -> dict[str, str]:
-        return {"Authorization": f"Bearer {self.key}"} if self.key else {}
-
     @abstractmethod
     def request(self, query: Query) -> tuple[str, dict[str, Any]]:
         """The URL, and the other arguments of `Http.request`."""
@@ -209,11 +206,7 @@ class Api(Provider, ABC):
 
     def refusal(self, response: Response) -> SourceFailure | None:
         """The failure that a status means."""
-        return None if 200 <= response.status < 300 else self.failure(response, response.status)
-
-    def failure(self, response: Response, status: int, said: str | None = None) -> SourceFailure:
-        said = complaint(response) if said is None else response.quote(said)
-        return failure_for(status, said, keyed=bool(self.key))
+        return response.failure(keyed=bool(self.key))
 
     async def search(self, query: Query, http: Http) -> list[Hit]:
         url, options = self.request(query)
@@ -251,6 +244,17 @@ def hit(url: str | None, title: str | None, text: str | None, date: Any = None, 
     more["unshown"] = f"{text} {more.get('unshown', '')}"
     title = (title or "").strip() or url or ""
     return Hit(title=title, url=url or "", snippet=text, published=any_date(date), **more)
+
+
+def any_date(text: Any) -> datetime | None:
+    """A whole date in any usual form. `3 days ago` and `May 2024` give none."""
+    if not isinstance(text, str):
+        return None
+    written = text.partition("(")[0]  # JavaScript ends a date with its zone's name.
+    with suppress(ValueError, OverflowError):
+        if len(re.findall(r"\w+", written)) >= 3:
+            return read_time(written) or parse_instant(written)
+    return read_time(written)
 
 
 def one_of(typed: str, choices: Collection[str], problem: str) -> str:

@@ -8,7 +8,6 @@ from engine.clock import Clock
 from engine.failures import OutOfCredit, SourceFailure, Unreadable
 from engine.search_providers.provider import PAGE_HITS, Api, Hit, Query, hit
 from engine.settings import Settings
-from engine.web.fields import complaint, figure
 from engine.web.response import Response
 from engine.web.service import Service
 
@@ -51,12 +50,12 @@ class Serper(Api):
         return URL, {"json": body, "headers": {"X-API-KEY": self.key}}
 
     def refusal(self, response: Response) -> SourceFailure | None:
-        if response.status == 400 and "not enough credits" in complaint(response).lower():
+        if response.status == 400 and "not enough credits" in response.complaint().lower():
             return OutOfCredit("out of credit (HTTP 400)")
         return super().refusal(response)
 
     def parse(self, response: Response, query: Query) -> list[Hit]:
-        if (credits := figure(response, "credits")) is not None:
+        if (credits := response.figure("credits")) is not None:
             query.bill.dollars = credits * CREDIT
         page = response.parse(_Page)
         if page.organic is None and page.searchParameters is None:

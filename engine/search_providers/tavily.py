@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from engine.failures import OutOfCredit, SourceFailure
 from engine.search_providers.provider import Api, Hit, Query, hit
-from engine.web.fields import complaint, figure
+from engine.web.client import bearer
 from engine.web.response import Response
 from engine.web.service import Service
 
@@ -48,15 +48,15 @@ class Tavily(Api):
             body["exclude_domains"] = query.exclude[:MAX_DOMAINS]
         if query.after:
             body["start_date"] = f"{query.after - timedelta(days=1):%Y-%m-%d}"  # May be exclusive.
-        return URL, {"json": body, "headers": self.bearer}
+        return URL, {"json": body, "headers": bearer(self.key)}
 
     def refusal(self, response: Response) -> SourceFailure | None:
         if response.status in (432, 433):
-            return OutOfCredit(f"out of credit (HTTP {response.status}) {complaint(response)}")
+            return OutOfCredit(f"out of credit (HTTP {response.status}) {response.complaint()}")
         return super().refusal(response)
 
     def parse(self, response: Response, query: Query) -> list[Hit]:
-        if (credits := figure(response, "usage", "credits")) is not None:
+        if (credits := response.figure("usage", "credits")) is not None:
             query.bill.dollars = credits * CREDIT
         results = response.parse(_Page).results
         return [hit(r.url, r.title, r.content, r.published_date) for r in results]

@@ -28,7 +28,8 @@ from engine.scope import current, within
 from engine.storage.cache import HOURS_6
 from engine.storage.store import StoreError
 from engine.upstream.jobs import Job
-from engine.upstream.queues import Queues, skipped
+from engine.upstream.fair_queue import skipped
+from engine.upstream.queues import Queues
 from engine.upstream.recording import Recorder
 from engine.upstream.retries import retry
 from engine.validation import adapter

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urljoin, urlsplit
 
 from opentelemetry.trace import SpanKind
+from pydantic import SecretStr
 
 from engine.bounds import show
 from engine.clock import Clock
@@ -93,7 +94,7 @@ class Http:
             await self._open()
 
         async def attempt() -> Response:
-            async with self.queues.turn(service, follow_ups):
+            async with self.queues.turn(service, follow_ups) as sent:
                 if not service.timeless:
                     current().charge()
                 response = await self._send(
@@ -107,6 +108,7 @@ class Http:
                     params=params,
                     json=json,
                     data=form,
+                    on_sent=sent,
                 )
                 if "memento-datetime" in response.headers:
                     return response  # The status is part of an archived page.
@@ -214,14 +216,14 @@ class Http:
         transport = self._transport or await self._open()
         own = {name.lower() for name in headers or ()}
         usual = {"User-Agent": self.user_agent, "Accept": "*/*", "Accept-Encoding": "gzip"}
-        sent = {name: value for name, value in usual.items() if name.lower() not in own}
+        ours = {name: value for name, value in usual.items() if name.lower() not in own}
         attributes = {"http.request.method": method, **self._address(shown)}
         name = f"{method} {attributes['server.address']}"
         with self._telemetry.span(name, attributes, SpanKind.CLIENT) as span:
             try:
                 async with asyncio.timeout(seconds):
                     response = await transport.send(
-                        method, url, headers=sent | dict(headers or {}), **options
+                        method, url, headers=ours | dict(headers or {}), **options
                     )
             except TimeoutError:
                 raise TimedOut(f"no answer within {duration(seconds)}") from None
@@ -255,6 +257,12 @@ class Http:
     async def close(self) -> None:
         if self._transport:
             await self._transport.close()
+
+
+def bearer(key: SecretStr | str | None) -> dict[str, str]:
+    """The header that carries a key, if there is one."""
+    text = key.get_secret_value() if isinstance(key, SecretStr) else key
+    return {"Authorization": f"Bearer {text}"} if text else {}
 
 
 def admit(what: str, dated: bool = False) -> None:

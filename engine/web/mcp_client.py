@@ -2,24 +2,16 @@
 
 import re
 import ssl
-from collections.abc import (
-    AsyncIterator,
-    Awaitable,
-    Callable,
-    Collection,
-    Iterable,
-    Iterator,
-    Mapping,
-)
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any
 
-import httpcore2
+import httpcore
 import httpx2
 
 from engine.failures import BadKey, Failure, Rejected, TooLarge, Unreadable
-from engine.web.guard import connect_vetted
+from engine.web.connections import BROKEN, connection_pool, core_url
 from engine.web.response import failure_for
 
 RequestError = httpx2.RequestError
@@ -27,12 +19,12 @@ Rewrite = Callable[[bytes, bool], Awaitable[bytes]]
 """It is given a message, and whether that is a server-sent event."""
 
 _EVENT_END = re.compile(rb"\n\r?\n|\r\r")
-_BROKEN = (
-    httpcore2.NetworkError,
-    httpcore2.ProtocolError,
-    httpcore2.TimeoutException,
-    httpcore2.UnsupportedProtocol,
-)
+_ADVICE = {
+    401: "try connect login, or connect auth",
+    404: "there is no MCP server at that path",
+    405: "there is no MCP server at that path",
+    **dict.fromkeys(range(300, 400), "it redirects to another site"),  # The SDK follows the rest.
+}
 
 
 @cache
@@ -41,37 +33,12 @@ def tls_context() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
-class _GuardedNetwork(httpcore2.AnyIOBackend):
-    def __init__(self, allowed: Collection[str]) -> None:
-        self._allowed = allowed
-
-    async def connect_tcp(
-        self,
-        host: str,
-        port: int,
-        timeout: float | None = None,
-        local_address: str | None = None,
-        socket_options: Iterable[Any] | None = None,
-    ) -> httpcore2.AsyncNetworkStream:
-        connect = partial(
-            super().connect_tcp, local_address=local_address, socket_options=socket_options
-        )
-        failed = (httpcore2.ConnectError, httpcore2.ConnectTimeout)
-        return await connect_vetted(host, port, self._allowed, connect, timeout, failed)
-
-
 class McpTransport(httpx2.AsyncBaseTransport):
     def __init__(
         self, allowed: Collection[str] | None, max_bytes: int, rewrite: Rewrite | None = None
     ) -> None:
-        """`allowed` lists the private addresses that pass the guard; None means no guard.
-
-        `max_bytes` is for one message: a body, or one event of a stream.
-        """
-        network = None if allowed is None else _GuardedNetwork(allowed)
-        self._pool = httpcore2.AsyncConnectionPool(
-            tls_context(), max_connections=50, keepalive_expiry=2, network_backend=network
-        )
+        """`max_bytes` is for one message: a body, or one event of a stream."""
+        self._pool = connection_pool(tls_context(), allowed, max_connections=50, keepalive_expiry=2)
         self.max_bytes, self.rewrite = max_bytes, rewrite
         self.status = 0
         self.fault: Failure | None = None
@@ -87,12 +54,9 @@ class McpTransport(httpx2.AsyncBaseTransport):
         )
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        url = request.url
-        sent = httpcore2.Request(
+        sent = httpcore.Request(
             request.method,
-            httpcore2.URL(
-                scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path
-            ),
+            core_url(request.url),
             headers=request.headers.raw,
             content=request.stream,
             extensions=request.extensions,
@@ -101,7 +65,7 @@ class McpTransport(httpx2.AsyncBaseTransport):
             reply = await self._pool.handle_async_request(sent)
         headers = httpx2.Headers(reply.headers)
         if request.method == "POST" or not self.status:
-            self.status, self.fault = reply.status, _fault(reply.status, headers)
+            self.status, self.fault = reply.status, _fault(reply.status)
         if headers.get("content-encoding", "identity").lower() != "identity":
             await reply.aclose()
             raise Unreadable("its answer is compressed, which was not asked for")
@@ -118,28 +82,20 @@ def _as_request_errors() -> Iterator[None]:
     """The SDK knows a network's faults by httpx2's names."""
     try:
         yield
-    except _BROKEN as error:
+    except (*BROKEN, httpcore.UnsupportedProtocol) as error:
         raise httpx2.NetworkError(str(error) or type(error).__name__) from error
 
 
-def _fault(status: int, headers: httpx2.Headers) -> Failure | None:
-    if status == 401 and "bearer" in headers.get("www-authenticate", "").lower():
-        return BadKey("it wants a login or a key (HTTP 401); try connect login, or connect auth")
-    if status in (401, 403):
-        return BadKey(f"it wants a key, or refused ours (HTTP {status})")
-    if status in (404, 405):
-        return Rejected(f"there is no MCP server at that path (HTTP {status})")
-    if status // 100 == 3:
-        # The SDK follows a redirect within the origin, and its own message would quote the address.
-        return Rejected(f"it redirects to another site (HTTP {status})")
-    # With any other status, the server's own JSON-RPC error says more.
-    return failure_for(status) if status >= 500 or status in (402, 429) else None
+def _fault(status: int) -> Failure | None:
+    failure = failure_for(status, _ADVICE.get(status, ""), keyed=True)
+    # A success is no fault, and of a refused request the server's own JSON-RPC error says more.
+    return failure if status in _ADVICE or not isinstance(failure, Rejected) else None
 
 
 class _Messages(httpx2.AsyncByteStream):
     """A body as whole messages, each capped and perhaps rewritten."""
 
-    def __init__(self, reply: httpcore2.Response, transport: McpTransport, events: bool) -> None:
+    def __init__(self, reply: httpcore.Response, transport: McpTransport, events: bool) -> None:
         self._reply, self._transport, self._events = reply, transport, events
 
     async def __aiter__(self) -> AsyncIterator[bytes]:

@@ -54,10 +54,15 @@ class Response:
         then = http_date(value)
         return min(max((then - now).total_seconds(), 0.0), MAX_RETRY_AFTER) if then else None
 
+    def failure(self, keyed: bool = False) -> SourceFailure | None:
+        """What the status usually means, unless it is a success. `keyed`: a key was sent."""
+        if 200 <= self.status < 300:
+            return None
+        return failure_for(self.status, self.complaint(), keyed=keyed)
+
     def check(self, keyed: bool = False) -> None:
-        """Raise the failure that the status usually means. `keyed`: the request carried a key."""
-        if not 200 <= self.status < 300:
-            raise failure_for(self.status, self.quote(), keyed=keyed)
+        if failure := self.failure(keyed):
+            raise failure
 
     def parse(self, into: type[T]) -> T:
         """The JSON body as a typed value."""
@@ -81,6 +86,21 @@ class Response:
             return {}
         return value if isinstance(value, dict) else {}
 
+    def complaint(self) -> str:
+        """The message in an error body, wherever this service puts it."""
+        found: Any = self.fields()
+        while isinstance(found, dict):
+            names = ("error", "detail", "message", "error_message")
+            found = next((found[name] for name in names if found.get(name)), None)
+        return self.quote(None if found is None else str(found))
+
+    def figure(self, *path: str) -> float | None:
+        """A cost or a count, read apart from the rest so that an odd hit cannot hide the bill."""
+        found: Any = self.fields()
+        for name in path:
+            found = found.get(name) if isinstance(found, dict) else None
+        return float(found) if type(found) in (int, float) and 0 <= found < 1e12 else None
+
 
 def failure_for(status: int, said: str = "", *, keyed: bool = False) -> SourceFailure:
     """The one reading of an HTTP status that is no success. `said` is the service's own words."""
@@ -88,7 +108,7 @@ def failure_for(status: int, said: str = "", *, keyed: bool = False) -> SourceFa
     if status == 402:
         return OutOfCredit(f"out of credit {detail}")
     if status in (401, 403) and keyed:
-        return BadKey(f"it refused the key {detail}")
+        return BadKey(f"it wants a key, or refused ours {detail}")
     if status in (401, 403, 406):
         return Refused(f"it refused us {detail}")
     if status == 429:

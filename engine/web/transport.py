@@ -12,7 +12,8 @@ import httpx
 
 from engine.failures import Rejected, Unreachable, UnreadableContent
 from engine.web.compression import CODINGS, decompress
-from engine.web.guard import connect_vetted, is_loopback
+from engine.web.connections import BROKEN, connection_pool, core_url
+from engine.web.guard import is_loopback
 from engine.web.response import Response
 
 ERROR_BODY_BYTES = 256 * 1024
@@ -22,26 +23,6 @@ _UNSENDABLE = (
     httpcore.UnsupportedProtocol,
     UnicodeError,
 )
-_BROKEN = (httpcore.NetworkError, httpcore.ProtocolError, httpcore.TimeoutException, OSError)
-
-
-class _GuardedNetwork(httpcore.AnyIOBackend):
-    def __init__(self, allowed: Collection[str]) -> None:
-        self._allowed = allowed
-
-    async def connect_tcp(
-        self,
-        host: str,
-        port: int,
-        timeout: float | None = None,
-        local_address: str | None = None,
-        socket_options: Iterable[Any] | None = None,
-    ) -> httpcore.AsyncNetworkStream:
-        connect = partial(
-            super().connect_tcp, local_address=local_address, socket_options=socket_options
-        )
-        failed = (httpcore.ConnectError, httpcore.ConnectTimeout)
-        return await connect_vetted(host, port, self._allowed, connect, timeout, failed)
 
 
 class Transport:
@@ -50,21 +31,32 @@ class Transport:
     def __init__(self, allowed: Collection[str], redact: Callable[[str], str]) -> None:
         anyio.run(anyio.sleep, 0)  # Its backend would otherwise be imported on the loop.
         self._pool = partial(
-            httpcore.AsyncConnectionPool,
+            connection_pool,
             httpx.create_ssl_context(),
             max_connections=200,
             max_keepalive_connections=20,
             keepalive_expiry=5,
             http2=True,
         )
-        self._guarded = self._pool(network_backend=_GuardedNetwork(allowed))
+        self._guarded = self._pool(allowed)
         self._trusted = {"": self._pool()}
         """By proxy."""
         self._proxies, self._redact = getproxies(), redact
 
     async def send(
-        self, method: str, url: str, *, guarded: bool, max_bytes: int, **content: Any
+        self,
+        method: str,
+        url: str,
+        *,
+        guarded: bool,
+        max_bytes: int,
+        on_sent: Callable[[], None] | None = None,
+        **content: Any,
     ) -> Response:
+        async def trace(event: str, details: object) -> None:
+            if on_sent and event.endswith("send_request_headers.complete"):
+                on_sent()
+
         proxy = ""
         try:
             request = httpx.Request(method, url, **content)
@@ -72,7 +64,7 @@ class Transport:
             proxy = "" if guarded else self._proxy_for(request.url)
             pool = self._guarded if guarded else self._through(proxy)
             async with pool.stream(
-                method, _plain(request.url), headers=request.headers.raw, content=request.content
+                method, core_url(request.url), headers=request.headers.raw, content=request.content, extensions={"trace": trace}
             ) as reply:
                 limit = max_bytes if reply.status < 300 else min(max_bytes, ERROR_BODY_BYTES)
                 raw = bytearray()
@@ -82,7 +74,7 @@ class Transport:
                         break
         except _UNSENDABLE:
             raise Rejected("that address or header cannot be sent") from None
-        except (*_BROKEN, httpcore.ProxyError) as error:
+        except (*BROKEN, httpcore.ProxyError) as error:
             cause = self._redact(str(error))[:120] or type(error).__name__
             way = " through the proxy" if proxy else ""
             raise Unreachable(f"the connection{way} failed ({cause})") from None
@@ -103,17 +95,13 @@ class Transport:
                     raise ValueError
             except (ValueError, httpx.InvalidURL):
                 raise Unreachable("HTTPS_PROXY must be an http:// or https:// address") from None
-            through = httpcore.Proxy(_plain(proxy.url), auth=proxy.raw_auth)
+            through = httpcore.Proxy(core_url(proxy.url), auth=proxy.raw_auth)
             self._trusted[address] = self._pool(proxy=through)
         return self._trusted[address]
 
     async def close(self) -> None:
         for pool in (self._guarded, *self._trusted.values()):
             await pool.aclose()
-
-
-def _plain(url: httpx.URL) -> httpcore.URL:
-    return httpcore.URL(scheme=url.scheme, host=url.raw_host, port=url.port, target=url.raw_path)
 
 
 async def _decoded(body: bytes, headers: httpx.Headers, limit: int) -> tuple[bytes, bool]:

@@ -1,6 +1,6 @@
 import pytest
 
-from engine.web.fields import any_date
+from engine.search_providers.provider import any_date
 from tests.support import backends as b
 from tests.support.backends import KEY, listed, rows, urls
 from tests.support.services import DUCKDUCKGO, duckduckgo
@@ -199,6 +199,7 @@ async def test_one_paper_from_three_backends_is_one_hit(desk, upstream):
 
 def test_dates_as_the_services_write_them():
     forms = ["2026-03-04T00:00:00.000Z", "Wed, 04 Mar 2026 17:00:00 GMT", "Mar 4, 2026"]
+    forms += ["4 March 2026", "20260304"]
     forms.append("Thu Mar 05 2026 01:45:21 GMT+0200 (Eastern European Time)")
     assert {any_date(text).date().isoformat() for text in forms} == {"2026-03-04"}
-    assert [any_date(text) for text in ("3 days ago", "N/A", "", None, 7)] == [None] * 5
+    assert [any_date(text) for text in ("3 days ago", "May 2024", "N/A", "", None, 7)] == [None] * 6

@@ -9,7 +9,8 @@ from engine.clock import Clock
 from engine.failures import Outage, Skipped, Throttled
 from engine.observability.tracing import Telemetry
 from engine.scope import within
-from engine.upstream.queues import MAX_JOBS_EACH, MAX_PLACES, Queues
+from engine.upstream.fair_queue import MAX_JOBS_EACH, MAX_PLACES
+from engine.upstream.queues import Queues
 from engine.upstream.service import Service
 from engine.upstream.source_calls import SourceCalls
 from tests.support.virtual_time import run_in_virtual_time
