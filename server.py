@@ -11,7 +11,6 @@ from engine.observability.logs import log
 from engine.observability.readiness import run_checks, summary
 from engine.observability.tracing import Telemetry
 from engine.research.specs import check_setting
-from engine.search.registry import built_in_classes
 from engine.settings import Settings
 from engine.storage.store import Store, StoreError
 from engine.tools import Tools
@@ -148,7 +147,7 @@ class Server:
 
     async def _report(self) -> None:
         """Once the doors are open, since the checks need every provider's module."""
-        await asyncio.to_thread(built_in_classes)
+        await asyncio.to_thread(self.tools.load_sources)
         log.info("started", **summary(run_checks(self.tools.checkers)))
 
 

@@ -29,6 +29,7 @@ from engine.search.provider_calls import ProviderCalls
 from engine.search.registry import Registry
 from engine.search.routing import Router
 from engine.search_providers.arxiv import Arxiv
+from engine.search_providers.provider import Api
 from engine.search_providers.wayback import Wayback
 from engine.search_providers.wikipedia import Wikipedia
 from engine.settings import Settings
@@ -89,7 +90,7 @@ class Tools:
             self.providers.check(settings.search_backends)
         except ValueError as error:
             raise SetupError(f"{Settings.variable('search_backends')}: {error}") from None
-        for warning in settings.unknown_variables(self.providers.variables):
+        for warning in settings.unknown_variables(self.key_variables):
             log.warning(warning)
         # What families learn depends on the order of searches, which a replay does not keep.
         families = Families(store, self.providers.index_of, learning=not self.recorder.active)
@@ -125,6 +126,17 @@ class Tools:
             partial(corpus_checks, self.corpora, settings),
         ]
         """What `readiness` reports. A part that can be off or unwell adds its own."""
+
+    def load_sources(self) -> None:
+        """Their modules load on first use. A server does it in a thread, once it is open."""
+        _ = self.providers.built_in, self.data.listed
+
+    def key_variables(self) -> dict[str, str]:
+        """Each key's variable, and the source that reads it."""
+        apis = (one for one in self.providers.listed.values() if isinstance(one, Api))
+        keys = {api.key_variable: api.backend for api in apis}
+        keys |= {source.key_variable: source.name for source in self.data.listed}
+        return {variable: name for variable, name in keys.items() if variable}
 
     def _data_checks(self) -> list[Check]:
         """The data sources, and whatever else has been asked that is no search engine."""

@@ -5,7 +5,6 @@ import struct
 from abc import ABC, abstractmethod
 from base64 import b64decode
 from collections.abc import Sequence
-from dataclasses import replace
 from math import isfinite
 from typing import Any
 
@@ -14,12 +13,12 @@ from pydantic import BaseModel
 
 from engine.corpus import minilm
 from engine.failures import Unconfigured, Unreadable
-from engine.models.wire import TokenUsage, check_status, raise_error
+from engine.models.endpoint import model_service, post, reported_failure
+from engine.models.wire import TokenUsage
 from engine.observability.tracing import Telemetry
 from engine.settings import Settings
 from engine.upstream.spend import Ledger
 from engine.web.client import Http
-from engine.web.service import Service
 
 SOURCE = "embeddings"
 _BYTES_PER_TOKEN = 3  # On the dear side, since it is used to hold the spend cap.
@@ -98,15 +97,6 @@ class Remote(Embedder):
             self.paid = settings.embed_price > 0
         if self._at_openai:  # OpenAI's key goes to no other endpoint.
             self._key = self._key or settings.openai_api_key
-        self._service = Service(
-            SOURCE,
-            calls=50,
-            at_once=16,
-            patience=5,
-            cooldown=5,
-            built_in=self._at_openai,
-            timeless=True,
-        )
 
     def missing(self) -> str | None:
         if self._at_openai and not self._key:
@@ -145,21 +135,12 @@ class Remote(Embedder):
             return _vectors(reply, len(texts))
 
     async def _post(self, texts: Sequence[str], seconds: float) -> _Reply:
-        response = await self._http.request(
-            replace(self._service, timeout=seconds),
-            self._url,
-            json={"model": self.model, "input": texts},
-            headers={"Authorization": f"Bearer {self._key.get_secret_value()}"}
-            if self._key
-            else {},
-            throttling=False,
-        )
-        if response.status == 429 and "insufficient_quota" not in response.text:
-            raise self._http.throttled(self._service, response)
-        check_status(response)
+        service = model_service(SOURCE, seconds, built_in=self._at_openai)
+        body = {"model": self.model, "input": texts}
+        response = await post(self._http, service, self._url, self._key, body)
         reply = response.parse(_Reply)
         if reply.error:
-            raise_error(response, 500, reply.error)
+            raise reported_failure(response, reply.error)
         return reply
 
 

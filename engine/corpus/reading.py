@@ -14,9 +14,9 @@ from engine.corpus.documents import Document, title_key, url_key
 from engine.corpus.results import address
 from engine.failures import Denied, Failure, NotFound, TimeLocked, Usage
 from engine.reading.page import Page
+from engine.reading.wikipedia_addresses import address_of, article_url
 from engine.scope import current
 from engine.search.registry import is_corpus
-from engine.search_providers.wikipedia import address_of, article_url
 from engine.text import one_line
 
 if TYPE_CHECKING:

@@ -5,8 +5,7 @@ from typing import NamedTuple
 from engine.words import terms, words
 
 _INDEX = "Index"  # The base year changes between vintages, so none is given.
-_BILLIONS = "Billions of Dollars"
-_COUNTRY = terms("US U.S. USA United States American")
+_COUNTRY = "US U.S. USA United States American"
 
 
 class Common(NamedTuple):
@@ -42,10 +41,16 @@ COMMON = {
     ),
     "PCEPI": Common("Personal Consumption Expenditures Price Index", _INDEX, "pce inflation"),
     "PCEPILFE": Common("PCE Price Index Excluding Food and Energy", _INDEX, "core pce"),
-    "GDP": Common("Gross Domestic Product", _BILLIONS, "nominal gdp"),
-    "GDPC1": Common("Real Gross Domestic Product", "Billions of Chained Dollars", "real gdp"),
+    "GDP": Common("Gross Domestic Product", "Billions of Dollars, Annual Rate", "nominal gdp"),
+    "GDPC1": Common(
+        "Real Gross Domestic Product", "Billions of Chained Dollars, Annual Rate", "real gdp"
+    ),
     "INDPRO": Common("Industrial Production: Total Index", _INDEX, "industrial production"),
-    "RSAFS": Common("Advance Retail Sales", "Millions of Dollars", "retail sales"),
+    "RSAFS": Common(
+        "Advance Retail Sales: Retail Trade and Food Services",
+        "Millions of Dollars",
+        "retail sales, advance retail sales",
+    ),
     "HOUST": Common("Housing Starts", "Thousands of Units, Annual Rate"),
     "UMCSENT": Common("University of Michigan: Consumer Sentiment", _INDEX, "consumer sentiment"),
     "FEDFUNDS": Common(
@@ -55,7 +60,7 @@ COMMON = {
     "DGS10": Common("10-Year Treasury Yield", "Percent", "10 year treasury, 10 year yield"),
     "T10Y2Y": Common("10-Year Minus 2-Year Treasury Yield", "Percent", "yield curve"),
     "MORTGAGE30US": Common("30-Year Fixed Rate Mortgage Average", "Percent", "mortgage rate"),
-    "M2SL": Common("M2", _BILLIONS, "money supply"),
+    "M2SL": Common("M2", "Billions of Dollars", "money supply"),
     "DCOILWTICO": Common("Crude Oil: West Texas Intermediate", "Dollars per Barrel", "oil price"),
     "VIXCLS": Common("CBOE Volatility Index", _INDEX, "vix"),
 }
@@ -72,4 +77,4 @@ def common_id(query: str) -> str | None:
 
 
 def _key(name: str) -> set[str]:
-    return terms(" ".join(words(name))) - _COUNTRY
+    return terms(" ".join(words(name))) - terms(_COUNTRY)

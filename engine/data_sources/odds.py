@@ -15,7 +15,6 @@ from engine.failures import NotFound, OutOfCredit, Rejected, Unconfigured
 from engine.scope import current
 from engine.text import OneLine
 from engine.upstream.known_answers import KnownAnswer
-from engine.web.response import failure_for
 from engine.web.service import Service
 from engine.words import coverage, normalise, words
 
@@ -148,9 +147,7 @@ class Odds(DataSource):
             )
         if code == "UNKNOWN_SPORT":
             raise NotFound(f"There is no such sport key. Some are: {', '.join(LEAGUES.values())}.")
-        if response.status == 401:  # The key travels in the query, so `check` cannot know of it.
-            raise failure_for(response.status, "in ODDS_API_KEY", keyed=True)
-        response.check()
+        response.check(keyed=True)
         return response.parse(into)
 
 

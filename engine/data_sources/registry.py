@@ -1,5 +1,6 @@
 """Every data source. Each declares the rest about itself."""
 
+from functools import cached_property
 from pkgutil import resolve_name
 from typing import TypeVar
 
@@ -20,18 +21,14 @@ BUILT_IN = (
 S = TypeVar("S")
 
 
-def built_in() -> list[type[DataSource]]:
-    return [resolve_name(f"engine.data_sources.{path}") for path in BUILT_IN]
-
-
-def key_variables() -> dict[str, str]:
-    """Each key's variable, and the source that reads it."""
-    return {kind.key_variable: kind.name for kind in built_in() if kind.key_variable}
-
-
 class DataSources:
     def __init__(self, settings: Settings, http: Http, source_calls: SourceCalls) -> None:
-        self.listed = [kind(settings, http, source_calls) for kind in built_in()]
+        self._parts = (settings, http, source_calls)
+
+    @cached_property
+    def listed(self) -> list[DataSource]:
+        """Made on first use, since start-up should not wait for their modules."""
+        return [resolve_name(f"engine.data_sources.{path}")(*self._parts) for path in BUILT_IN]
 
     def of_type(self, kind: type[S]) -> S:
         return next(source for source in self.listed if isinstance(source, kind))

@@ -11,25 +11,24 @@ from urllib.parse import urlsplit
 from opentelemetry.trace import SpanKind
 from pydantic import BaseModel, ValidationError
 
-from engine.failures import Failure, Outage, Rejected, Throttled, TimedOut, Unconfigured, Unreadable
-from engine.models.wire import (
-    Answer,
-    Completion,
-    Message,
-    TokenUsage,
-    check_status,
-    json_object,
-    read_answer,
+from engine.failures import (
+    Failure,
+    Outage,
+    Rejected,
+    Skipped,
+    Throttled,
+    TimedOut,
+    Unconfigured,
+    Unreadable,
 )
+from engine.models.endpoint import BadRequest, model_service, post
+from engine.models.wire import Answer, Completion, Message, TokenUsage, json_object, read_answer
 from engine.observability.tracing import Telemetry
-from engine.scope import current
 from engine.settings import Settings
-from engine.upstream.retries import retry
-from engine.upstream.source_calls import COMPLETE_RETRIES
+from engine.upstream.retries import retry, retry_if_complete
 from engine.upstream.spend import Ledger
 from engine.web.client import Http
 from engine.web.response import Response
-from engine.web.service import Service
 
 SOURCE = "model"
 _CHARS_PER_TOKEN = 3  # On the dear side, since it is used to hold the spend cap.
@@ -40,23 +39,18 @@ CAP_GROWTH = 4
 M = TypeVar("M", bound=BaseModel)
 
 
+class _Misfit(Unreadable):
+    """The answer does not fit its schema."""
+
+
 class Chat:
     def __init__(
         self, settings: Settings, http: Http, ledger: Ledger, telemetry: Telemetry
     ) -> None:
         self._settings, self._http = settings, http
         self._ledger, self._telemetry = ledger, telemetry
-        self._service = Service(
-            SOURCE,
-            calls=50,
-            at_once=16,
-            patience=10,
-            cooldown=5,
-            timeout=settings.llm_seconds,
-            built_in=False,
-            timeless=True,
-        )
-        self._cap_fields: dict[str, str] = {}
+        self._service = model_service(SOURCE, settings.llm_seconds)
+        self._newer_cap: set[str] = set()
         self._tools_without_thinking: set[str] = set()
 
     def missing(self, model: str = "") -> str | None:
@@ -97,14 +91,10 @@ class Chat:
             body["response_format"] = {"type": "json_schema", "json_schema": shape}
 
         def passing(failure: Failure) -> bool:
-            return isinstance(failure, Throttled | Outage)
+            return isinstance(failure, Throttled | Skipped | Outage)
 
-        async def ask() -> Answer:
-            clock, once = self._http.clock, partial(self._complete, body, tools, max_tokens)
-            left = current().wait_left(clock)
-            times = COMPLETE_RETRIES if left else 0
-            return await retry(clock, once, times=times, pause=1, worth=passing, seconds=left)
-
+        once = partial(self._complete, body, tools, max_tokens)
+        ask = partial(retry_if_complete, self._http.clock, once, passing)
         question = json.dumps([body, max_tokens])
         return await self._http.recorder.answer(SOURCE, question, Answer, ask)
 
@@ -143,12 +133,8 @@ class Chat:
             async with self._ledger.paying(SOURCE, estimate) as bill:
                 try:
                     response = await self._post(body, max_tokens)
-                    check_status(response)
                 except TimedOut:
                     bill.dollars = estimate  # The model may well have done the work.
-                    raise
-                except Throttled as throttled:
-                    throttled.retry_after = response.retry_after(self._http.clock.now())
                     raise
                 reply = response.parse(Completion)
                 usage = reply.usage or TokenUsage()
@@ -180,47 +166,49 @@ class Chat:
         schema: dict[str, Any] | None = into.model_json_schema()
         system = f"{instructions}\nAnswer with one JSON object of this schema: {json.dumps(schema)}"
         messages = [{"role": "system", "content": system}, {"role": "user", "content": material}]
-        for _ in range(2):
+
+        async def attempt() -> M:
+            nonlocal schema
+            ask = partial(self.complete, messages, model=model, max_tokens=max_tokens)
             try:
-                answer = await self.complete(
-                    messages, model=model, schema=schema, max_tokens=max_tokens
-                )
+                answer = await ask(schema=schema)
             except Rejected:
                 if schema is None:
                     raise
                 schema = None
-                answer = await self.complete(messages, model=model, max_tokens=max_tokens)
+                answer = await ask()
             try:
                 return into.model_validate(json_object(answer.text))
             except ValidationError:
                 again = "That did not fit the schema. Send only the JSON."
                 messages.append({"role": "assistant", "content": answer.text})
                 messages.append({"role": "user", "content": again})
-        raise Unreadable("the model did not answer with the JSON that was asked for")
+                raise _Misfit("the model did not answer with the JSON that was asked for") from None
+
+        def worth(failure: Failure) -> bool:
+            return isinstance(failure, _Misfit)
+
+        return await retry(self._http.clock, attempt, times=1, pause=0, worth=worth)
 
     async def _post(self, body: dict[str, Any], max_tokens: int) -> Response:
-        key = self._settings.llm_api_key
-        headers = {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {}
-        url = f"{self._settings.llm_base_url}/chat/completions"
-        if "tools" in body and body["model"] in self._tools_without_thinking:
+        """It learns from a refusal what a model wants, and then asks in that way."""
+        model, url = body["model"], f"{self._settings.llm_base_url}/chat/completions"
+        if "tools" in body and model in self._tools_without_thinking:
             body = body | {"reasoning_effort": "none"}
-        field = self._cap_fields.get(body["model"], "max_tokens")
-        response = await self._http.request(
-            self._service, url, json=body | {field: max_tokens}, headers=headers, throttling=False
-        )
         # Some models take only the newer name for the cap, and Ollama reads only the older.
-        if (
-            response.status == 400
-            and field == "max_tokens"
-            and "max_completion_tokens" in response.text
-        ):
-            self._cap_fields[body["model"]] = "max_completion_tokens"
-            return await self._post(body, max_tokens)
-        may_think = "tools" in body and body.get("reasoning_effort") != "none"
-        if response.status == 400 and may_think and "reasoning_effort" in response.text:
-            self._tools_without_thinking.add(body["model"])
-            return await self._post(body, max_tokens)
-        return response
+        cap = "max_completion_tokens" if model in self._newer_cap else "max_tokens"
+        key = self._settings.llm_api_key
+        try:
+            return await post(self._http, self._service, url, key, body | {cap: max_tokens})
+        except BadRequest as refusal:
+            may_think = "tools" in body and body.get("reasoning_effort") != "none"
+            if cap == "max_tokens" and "max_completion_tokens" in refusal.body:
+                self._newer_cap.add(model)
+            elif may_think and "reasoning_effort" in refusal.body:
+                self._tools_without_thinking.add(model)
+            else:
+                raise
+        return await self._post(body, max_tokens)
 
     def _cost(self, usage: TokenUsage, unknown: float) -> float:
         if isinstance(usage.cost, int | float):

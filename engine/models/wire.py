@@ -9,7 +9,8 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from engine.failures import Rejected, Unreadable
-from engine.web.response import Response, failure_for
+from engine.models.endpoint import reported_failure
+from engine.web.response import Response
 
 Message = dict[str, Any]
 # A chat template may write the opening tag itself, so that only the closing one arrives.
@@ -61,30 +62,10 @@ class Answer:
     dollars: float = 0.0
 
 
-def check_status(response: Response) -> None:
-    if response.status >= 300:
-        body = json_object(response.text) or {}  # Gemini wraps its error in a list.
-        raise_error(response, response.status, body.get("error") or body.get("detail") or "")
-
-
-def raise_error(response: Response, status: Any, error: Any) -> None:
-    detail = error if isinstance(error, dict) else {"message": error}
-    # OpenRouter's own message says little; the provider's is under `metadata`.
-    metadata = detail.get("metadata")
-    raw = metadata.get("raw") if isinstance(metadata, dict) else None
-    said = response.quote(str(raw or detail.get("message") or "") or None)
-    if detail.get("code") == "insufficient_quota":
-        status = 402
-    elif status in (400, 403):  # Either may be about the key, or about this prompt alone.
-        status = 401 if "api key" in said.lower() else 400
-    failure = failure_for(status if isinstance(status, int) else 500, said, keyed=True)
-    raise type(failure)(f"the model's endpoint: {failure.message}")
-
-
 def read_answer(response: Response, reply: Completion, dollars: float) -> Answer:
     choice = reply.choices[0] if reply.choices else _Choice()
     if error := reply.error or choice.error:  # Once generation has begun, the status stays 200.
-        raise_error(response, error.get("code") if isinstance(error, dict) else 500, error)
+        raise reported_failure(response, error)
     if choice.finish_reason == "content_filter":
         raise Rejected("the endpoint's content filter stopped the answer")
     message = choice.message or {}

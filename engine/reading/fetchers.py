@@ -4,7 +4,7 @@ import re
 from typing import Any, Protocol
 from urllib.parse import quote
 
-from pydantic import BaseModel, SecretStr
+from pydantic import BaseModel
 
 from engine.bounds import read_time
 from engine.failures import Blocked, NotFound, Rejected, Unreadable
@@ -13,8 +13,8 @@ from engine.reading.extraction import Extract, examine_text
 from engine.reading.page import Page
 from engine.settings import Settings
 from engine.upstream.spend import Ledger
-from engine.web.client import Http, admit
-from engine.web.response import Response, failure_for
+from engine.web.client import Http, admit, bearer
+from engine.web.response import Response
 from engine.web.service import Service
 from engine.workers import Workers
 
@@ -68,7 +68,7 @@ class Jina:
     async def read(self, url: str) -> Page:
         admit(self.source)
         headers = {"Accept": "application/json", "X-Max-Tokens": str(self.MAX_TOKENS)}
-        headers |= {"X-Retain-Images": "none"} | _bearer(self._key)
+        headers |= {"X-Retain-Images": "none"} | bearer(self._key)
         async with self._ledger.paying(self.source, self.MAX_TOKENS * self._token_price) as bill:
             response = await self._http.request(
                 self._service, f"https://r.jina.ai/{url}", headers=headers
@@ -117,7 +117,7 @@ class Endpoint:
             self._service,
             self._settings.browse_endpoint_url or "",
             json={"url": url, "max_tokens": self.MAX_TOKENS},
-            headers=_bearer(self._settings.endpoint_api_key),
+            headers=bearer(self._settings.endpoint_api_key),
         )
         _check(response)
         found = response.parse(_Browsed)
@@ -187,13 +187,7 @@ def paper_id(url: str) -> str:
     return found[1] if found else ""
 
 
-def _bearer(key: SecretStr | None) -> dict[str, str]:
-    return {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {}
-
-
 def _check(response: Response) -> None:
-    if not 200 <= response.status < 300:
-        said = response.quote(str(response.fields().get("message") or "") or None)
-        if response.status in (403, 406):  # About the page that was asked for, not about us.
-            raise Rejected(f"HTTP {response.status} {said}".strip())
-        raise failure_for(response.status, said, keyed=True)
+    if response.status in (403, 406):  # About the page that was asked for, not about us.
+        raise Rejected(f"HTTP {response.status} {response.complaint()}".strip())
+    response.check(keyed=True)

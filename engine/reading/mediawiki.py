@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, AliasPath, BaseModel, BeforeValidator, Field
 
-from engine.failures import Blocked, Outage, Rejected, Unreadable
+from engine.failures import Blocked, Outage, Rejected, SourceFailure, Throttled, Unreadable
 from engine.settings import Settings
 from engine.web.client import Http
 from engine.web.response import Response
@@ -12,7 +12,7 @@ from engine.web.service import Service
 
 # Version 1 writes a true flag as "", and keys pages by their id.
 Flag = Annotated[bool, BeforeValidator(lambda value: value is not False)]
-_listed = BeforeValidator(lambda pages: list(pages.values()) if isinstance(pages, dict) else pages)
+listed = BeforeValidator(lambda pages: list(pages.values()) if isinstance(pages, dict) else pages)
 
 
 class Revision(BaseModel, defer_build=True):
@@ -38,17 +38,26 @@ class WikiPage(BaseModel, defer_build=True):
 
 class Answer(BaseModel, defer_build=True):
     search: list[WikiPage] | None = None
-    pages: Annotated[list[WikiPage], _listed] = []
+    pages: Annotated[list[WikiPage], listed] = []
 
 
-class _Error(BaseModel, defer_build=True):
+class Error(BaseModel, defer_build=True):
+    """These come with HTTP 200."""
+
     code: str = ""
     info: str = ""
+
+    def failure(self, response: Response) -> SourceFailure:
+        said = response.quote(f"{self.code}: {self.info}")
+        if self.code in ("ratelimited", "maxlag"):
+            return Throttled(said)
+        passing = self.code.startswith(("cirrussearch", "internal"))
+        return Outage(said) if passing else Rejected(said)
 
 
 class _Envelope(BaseModel, defer_build=True):
     query: Answer | None = None
-    error: _Error | None = None
+    error: Error | None = None
 
 
 def wikimedia(settings: Settings) -> Service:
@@ -77,11 +86,9 @@ async def query(
         raise refusal
     response.check()
     reply = response.parse(_Envelope)
-    if error := reply.error:  # These come with HTTP 200.
-        if error.code in ("ratelimited", "maxlag"):
-            raise http.throttled(service, response)
-        failure = Outage if error.code.startswith(("cirrussearch", "internal")) else Rejected
-        raise failure(response.quote(f"{error.code}: {error.info}"))
+    if error := reply.error:
+        failure = error.failure(response)
+        raise http.throttled(service, response) if isinstance(failure, Throttled) else failure
     if reply.query is None:
         raise Unreadable("its reply has no query")
     return reply.query

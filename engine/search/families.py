@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from engine.search.fusion import identity
+from engine.search.fusion import hit_identity
 from engine.search_providers.provider import Hit
 from engine.storage.store import Store
 
@@ -42,11 +42,11 @@ class Families:
         if len(self._recent) > RECENT_QUESTIONS:
             del self._recent[next(iter(self._recent))]
         changed = False
-        for voice, links in self._links(rankings).items():
-            if known.get(voice) != links:
-                known[voice] = links
-                for other in known.keys() - {voice}:
-                    pair = (min(voice, other), max(voice, other))
+        for engine, links in self._links(rankings).items():
+            if known.get(engine) != links:
+                known[engine] = links
+                for other in known.keys() - {engine}:
+                    pair = (min(engine, other), max(engine, other))
                     changed |= self._record(pair, digest, overlap(links, known[other]))
         if changed:
             self._regroup()
@@ -67,21 +67,21 @@ class Families:
         heads: dict[str, str] = {}
         for pair, seen in self._overlaps.items():
             if len(seen) >= LEAST_QUERIES and sum(seen.values()) / len(seen) >= SAME_FAMILY - 1e-9:
-                kept, lost = sorted(heads.setdefault(voice, voice) for voice in pair)
-                heads = {voice: kept if head == lost else head for voice, head in heads.items()}
+                kept, lost = sorted(heads.setdefault(engine, engine) for engine in pair)
+                heads = {engine: kept if head == lost else head for engine, head in heads.items()}
         if heads != self._heads:
             self._heads = heads
             self.version += 1
 
-    def family(self, voice: str) -> str:
+    def family(self, engine: str) -> str:
         """The name that stands for an engine's family. The modes of one service are one index."""
-        voice = self._index(voice)
-        return self._heads.get(voice, voice)
+        engine = self._index(engine)
+        return self._heads.get(engine, engine)
 
-    def group(self, voices: Iterable[str]) -> tuple[tuple[str, ...], ...]:
+    def group(self, engines: Iterable[str]) -> tuple[tuple[str, ...], ...]:
         groups: dict[str, list[str]] = {}
-        for voice in dict.fromkeys(voices):
-            groups.setdefault(self.family(voice), []).append(voice)
+        for engine in dict.fromkeys(engines):
+            groups.setdefault(self.family(engine), []).append(engine)
         return tuple(map(tuple, groups.values()))
 
     def learnt(self) -> tuple[tuple[str, ...], ...]:
@@ -92,15 +92,15 @@ class Families:
         links: dict[str, set[str]] = {}
         for name, hits in rankings.items():
             for hit in hits:
-                for voice in hit.via or (name,):
-                    if len(own := links.setdefault(self._index(voice), set())) < DEPTH:
-                        own.add(identity(hit.image_url or hit.url))
+                for engine in hit.via or (name,):
+                    if len(own := links.setdefault(self._index(engine), set())) < DEPTH:
+                        own.add(hit_identity(hit))
         return links
 
 
-def voices(hit: Hit) -> list[str]:
+def finders(hit: Hit) -> list[str]:
     """The engines that found a hit, with a metasearch replaced by those behind it."""
-    behind = {voice.partition("/")[0] for voice in hit.via}
+    behind = {engine.partition("/")[0] for engine in hit.via}
     return [name for name in hit.engines if name.partition(":")[0] not in behind] + list(hit.via)
 
 

@@ -29,6 +29,11 @@ def identity(url: str) -> str:
     return f"{place}?{urlencode(query)}"
 
 
+def hit_identity(hit: Hit) -> str:
+    """Several pictures may share one page."""
+    return identity(hit.image_url or hit.url)
+
+
 def fuse(rankings: Iterable[list[Hit]]) -> list[Hit]:
     merged: list[Hit] = []
     scores: list[float] = []
@@ -59,7 +64,7 @@ def _keys(hit: Hit) -> list[str]:
     """Two hits that share one of these are one page."""
     if not hit.url.startswith(("http://", "https://")):
         return [hit.url]  # A corpus may hold many documents under one title.
-    keys, title = [identity(hit.image_url or hit.url)], re.findall(r"\w+", hit.title.casefold())
+    keys, title = [hit_identity(hit)], re.findall(r"\w+", hit.title.casefold())
     if len(title) >= _TITLE_WORDS_TO_MERGE and not hit.image_url:
         keys.append(" ".join(title))
     return keys

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from engine.failures import Failure, Skipped, TooLarge, Trouble, Usage
 from engine.scope import current, within
-from engine.search.families import Families, voices
+from engine.search.families import Families, finders
 from engine.search.fusion import fuse, newest_first
 from engine.search.pool import Pool
 from engine.search.provider_calls import ProviderCalls, question
@@ -62,12 +62,8 @@ class Orchestrator:
     def __init__(
         self, router: Router, provider_calls: ProviderCalls, families: Families, pool: Pool
     ) -> None:
-        self.router, self._provider_calls, self.families, self.pool = (
-            router,
-            provider_calls,
-            families,
-            pool,
-        )
+        self.router, self.families, self.pool = router, families, pool
+        self._provider_calls = provider_calls
 
     async def search(
         self,
@@ -100,13 +96,12 @@ class Orchestrator:
         }
         if plan.chain:
             asks[_CHAIN] = self._walk(plan.chain, query, reach)
-        outcomes: Outcomes = {}
-        for name, outcome in (await gather(asks, in_hand=_has_hits)).items():
-            if not isinstance(outcome, dict):
-                outcomes[name] = outcome
-            else:  # An engine that is also named was waited for, so that outcome stands.
-                outcomes = outcome | outcomes if reach.wide else outcomes | outcome | outcomes
-        return outcomes
+        found = await gather(asks, in_hand=_has_hits)
+        named = {name: out for name, out in found.items() if not isinstance(out, dict)}
+        walked = next((out for out in found.values() if isinstance(out, dict)), {})
+        order = [*walked, *named] if reach.wide else [*named, *walked]
+        # An engine that is also named was waited for, so that outcome stands.
+        return {name: named[name] if name in named else walked[name] for name in order}
 
     async def _walk(self, chain: list[Provider], query: Query, reach: Reach) -> Outcomes:
         """Backends stand in for each other, so none is queued for unless all are out."""
@@ -134,7 +129,11 @@ class Orchestrator:
         return len(hits) >= reach.min_hits and len(self._families(hits)) >= reach.min_engines
 
     def _families(self, hits: Iterable[Hit]) -> tuple[tuple[str, ...], ...]:
-        return self.families.group(voice for hit in hits for voice in voices(hit))
+        return self.families.group(name for hit in hits for name in finders(hit))
+
+    def _with_families(self, hit: Hit) -> Hit:
+        count = len(self._families([hit])) if hit.engines[1:] or hit.via else 1
+        return hit.model_copy(update={"families": count}) if count > 1 else hit
 
     def _merge(self, plan: Plan, query: Query, reach: Reach, outcomes: Outcomes) -> Found:
         rankings = answers(outcomes)
@@ -145,12 +144,7 @@ class Orchestrator:
         asked = [p for p in plan.together + plan.chain if p.name in rankings]
         remote = {p.name: rankings[p.name] for p in asked if not p.local}
         self.families.observe(f"{question(query)}\n{query.bound}", remote)
-        hits = [
-            hit
-            if len(hit.engines) + len(hit.via) == 1 or (n := len(self._families([hit]))) == 1
-            else hit.model_copy(update={"families": n})
-            for hit in fuse(rankings.values())
-        ]
+        hits = [self._with_families(hit) for hit in fuse(rankings.values())]
         if query.by_date:
             hits = newest_first(hits)
         families = self._families(hits)

@@ -2,7 +2,7 @@
 
 from engine.failures import SourceFailure, Trouble
 from engine.scope import current
-from engine.search.fusion import identity
+from engine.search.fusion import hit_identity
 from engine.search.orchestrator import Found, Orchestrator, Reach
 from engine.search_providers.provider import MAX_PAGE
 
@@ -13,7 +13,7 @@ async def extended(
     search: Orchestrator, text: str, dated: bool, reach: Reach, found: Found, start: int, end: int
 ) -> Found:
     """With later pages' hits after its own, up to `end`. Those that it had keep their numbers."""
-    hits = {identity(hit.image_url or hit.url): hit for hit in found.hits}
+    hits = {hit_identity(hit): hit for hit in found.hits}
     fresh = list(found.hits)
     while len(hits) < end:
         names = dict.fromkeys(name for hit in fresh for name in hit.engines)
@@ -31,5 +31,6 @@ async def extended(
             if len(hits) <= start:
                 raise
             break
-        fresh = [h for h in later.hits if hits.setdefault(identity(h.image_url or h.url), h) is h]
+        fresh = [hit for hit in later.hits if hit_identity(hit) not in hits]
+        hits |= {hit_identity(hit): hit for hit in fresh}
     return found._replace(hits=tuple(hits.values()))

@@ -23,7 +23,7 @@ from engine.search_providers.searxng import Searxng
 from engine.settings import Settings
 from engine.web.client import Http
 
-KNOWN_ANSWERS = (
+PROBES = (
     ("python asyncio documentation", "python.org"),
     ("mdn css grid layout", "mozilla.org"),
     ("sqlite write-ahead logging", "sqlite.org"),
@@ -87,7 +87,7 @@ class Prober:
         instance = Searxng(self._settings, search.pool.members)
         if instance.missing:
             return
-        text, domain = KNOWN_ANSWERS[next(self._turns) % len(KNOWN_ANSWERS)]
+        text, domain = PROBES[next(self._turns) % len(PROBES)]
         try:
             engines = await instance.candidates(http)
             for number, engine in enumerate(engines):

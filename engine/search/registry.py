@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 from typing import get_args
 
 from engine.observability.logs import log
-from engine.search_providers.provider import Api, Category, Hit, Provider, Query
+from engine.search_providers.provider import Category, Hit, Provider, Query
 from engine.settings import Settings
 from engine.text import suggestion
 from engine.web.client import Http
@@ -73,18 +73,19 @@ class Registry:
         self._parts = {"settings": self._settings, **parts}
 
     @cached_property
-    def _built_in(self) -> list[Provider]:
+    def built_in(self) -> list[Provider]:
         """Made on first use, since start-up should not wait for their modules."""
+        classes = (resolve_name(f"engine.search_providers.{path}") for path in BUILT_IN)
         return [
             make(**{name: self._parts.get(name) for name in signature(make).parameters})
-            for make in built_in_classes()
+            for make in classes
         ]
 
     @cached_property
     def listed(self) -> dict[str, Provider]:
         """Those that `sources` shows and categories draw on."""
-        modes = [p.variant(p.name, mode) for p in self._built_in for mode in p.listed_modes]
-        listed = {provider.name: provider for provider in self._built_in + modes}
+        modes = [p.variant(p.name, mode) for p in self.built_in for mode in p.listed_modes]
+        listed = {provider.name: provider for provider in self.built_in + modes}
         for point in entry_points(group=ENTRY_POINTS):
             provider = self._installed(point, listed)
             listed[provider.name] = provider
@@ -96,7 +97,7 @@ class Registry:
         name = name.lower()
         if self._corpus and is_corpus(typed):
             return self._corpus(mode)
-        others = {other: p for p in self._built_in for other in p.other_names}
+        others = {other: p for p in self.built_in for other in p.other_names}
         if provider := self.listed.get(name) or others.get(name):
             return provider.variant(name, mode if colon else None)
         near = suggestion(name, [*self.listed, *others, *CATEGORIES])
@@ -112,17 +113,10 @@ class Registry:
         """The operator's order as given, or else the usual one without the unconfigured."""
         if order := self._settings.search_backends:
             return list({provider.name: provider for provider in map(self.named, order)}.values())
-        return [
-            p for p in self._built_in if p.category == "web" and not (p.bound_rule or p.missing)
-        ]
+        return [p for p in self.built_in if p.category == "web" and not (p.bound_rule or p.missing)]
 
     def date_strict(self) -> list[Provider]:
         return [provider for provider in self.listed.values() if provider.bound_rule]
-
-    def variables(self) -> dict[str, str]:
-        """Each key's variable, and the provider that reads it."""
-        apis = (p for p in self.listed.values() if isinstance(p, Api))
-        return {api.key_variable: api.backend for api in apis if api.key_variable}
 
     def index_of(self, name: str) -> str:
         """The index that an engine is known to share with others, or else its own name."""
@@ -145,10 +139,6 @@ class Registry:
             return Broken(name, cause)
         provider.name = name
         return provider
-
-
-def built_in_classes() -> list[Callable[..., Provider]]:
-    return [resolve_name(f"engine.search_providers.{path}") for path in BUILT_IN]
 
 
 def is_corpus(name: str) -> bool:

@@ -7,11 +7,12 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from engine.bounds import read_time
-from engine.failures import NotFound, Rejected, SourceFailure, Unreadable
+from engine.failures import Failure, NotFound, Rejected, SourceFailure, Unreadable
 from engine.reading.page import Page
 from engine.scope import current
 from engine.search_providers.provider import MAX_HITS, Hit, Provider, Query
 from engine.upstream.known_answers import KnownAnswer
+from engine.upstream.retries import retry
 from engine.web.client import Http
 from engine.web.response import Response
 from engine.web.service import Service
@@ -24,6 +25,10 @@ _FIRST_DAY = datetime(1991, 1, 1, tzinfo=UTC)
 _ATOM = "{http://www.w3.org/2005/Atom}"
 _TOTAL = "{http://a9.com/-/spec/opensearch/1.1/}totalResults"
 _LINK = re.compile(r"https?://arxiv\.org/abs/((?:[a-zA-Z.-]+/)?(\d\d)(\d\d)\.?\d{3,5})v(\d{1,3})")
+
+
+class _EmptyPage(Unreadable):
+    """It sometimes sends an empty page of a result that is not empty."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,12 +136,13 @@ class Arxiv(Provider):
         raise NotFound("arXiv had announced no such version")
 
     async def _feed(self, **params: Any) -> list[_Paper]:
-        for _ in range(2):  # It sometimes sends an empty page of a result that is not empty.
-            response = await self._http.request(SERVICE, URL, params=params, dated=True)
-            papers, glitch = _parse(response)
-            if not glitch:
-                return papers
-        raise Unreadable("it counted results but sent none")
+        async def attempt() -> list[_Paper]:
+            return _parse(await self._http.request(SERVICE, URL, params=params, dated=True))
+
+        def worth(failure: Failure) -> bool:
+            return isinstance(failure, _EmptyPage)
+
+        return await retry(self._http.clock, attempt, times=1, pause=0, worth=worth)
 
 
 def announced(submitted: datetime) -> datetime:
@@ -150,7 +156,7 @@ def announced(submitted: datetime) -> datetime:
     return day.replace(hour=20, minute=0, second=0, microsecond=0)
 
 
-def _parse(response: Response) -> tuple[list[_Paper], bool]:
+def _parse(response: Response) -> list[_Paper]:
     from defusedxml.ElementTree import ParseError, fromstring  # Not needed at start-up.
 
     try:
@@ -185,4 +191,6 @@ def _parse(response: Response) -> tuple[list[_Paper], bool]:
             )
     if entries and not papers:
         raise Unreadable("its entries have no readable id or date")
-    return papers, not entries and feed.findtext(_TOTAL, "0").strip() != "0"
+    if not entries and feed.findtext(_TOTAL, "0").strip() != "0":
+        raise _EmptyPage("it counted results but sent none")
+    return papers

@@ -2,11 +2,11 @@
 
 from typing import Annotated, Any
 
-from pydantic import AliasPath, BaseModel, BeforeValidator, Field
+from pydantic import AliasPath, BaseModel, Field
 
-from engine.failures import Outage, Rejected, SourceFailure, Throttled, Unreachable
+from engine.failures import Outage, SourceFailure, Unreachable
 from engine.reading.markup import plain
-from engine.reading.mediawiki import robot_refusal, wikimedia
+from engine.reading.mediawiki import Error, listed, robot_refusal, wikimedia
 from engine.search_providers.provider import Api, Hit, Query, hit
 from engine.settings import Settings
 from engine.web.response import Response
@@ -34,11 +34,8 @@ class _File(BaseModel, defer_build=True):
 
 
 class _Reply(BaseModel, defer_build=True):
-    files: Annotated[
-        list[_File], BeforeValidator(lambda p: list(p.values()) if isinstance(p, dict) else p)
-    ] = Field([], validation_alias=AliasPath("query", "pages"))
-    code: str = Field("", validation_alias=AliasPath("error", "code"))
-    info: str = Field("", validation_alias=AliasPath("error", "info"))
+    files: Annotated[list[_File], listed] = Field([], validation_alias=AliasPath("query", "pages"))
+    error: Error | None = None
 
 
 class Commons(Api):
@@ -71,13 +68,8 @@ class Commons(Api):
 
     def parse(self, response: Response, query: Query) -> list[Hit]:
         reply = response.parse(_Reply)
-        if reply.code in ("ratelimited", "maxlag"):
-            raise Throttled("throttled")
-        if reply.code:  # These come with HTTP 200.
-            failure = (
-                Outage if reply.code.startswith(("cirrussearch-backend", "internal")) else Rejected
-            )
-            raise failure(response.quote(f"{reply.code}: {reply.info}"))
+        if reply.error:
+            raise reply.error.failure(response)
         ranked = sorted(reply.files, key=lambda file: file.index)
         return [_hit(file.title, info) for file in ranked for info in file.imageinfo[:1]]
 

@@ -23,14 +23,15 @@ SHORTEST_WINDOW = timedelta(hours=2)
 MAX_ROWS = 250
 STAMP_ERROR = timedelta(minutes=15)  # Stamps sit on quarter hours, rounded nobody knows which way.
 # Its names for the languages that it follows.
-_NAMES = """af Afrikaans ar Arabic az Azerbaijani bg Bulgarian bn Bengali bs Bosnian ca Catalan
-cs Czech da Danish de German el Greek en English es Spanish et Estonian fa Persian fi Finnish
-fr French gl Galician gu Gujarati he Hebrew hi Hindi hr Croatian hu Hungarian hy Armenian
-id Indonesian is Icelandic it Italian ja Japanese ka Georgian kk Kazakh kn Kannada ko Korean
-lt Lithuanian lv Latvian mk Macedonian ml Malayalam mn Mongolian mr Marathi ms Malay ne Nepali
-nl Dutch no Norwegian pa Punjabi pl Polish pt Portuguese ro Romanian ru Russian si Sinhalese
-sk Slovak sl Slovenian so Somali sq Albanian sr Serbian sv Swedish sw Swahili ta Tamil te Telugu
-th Thai tr Turkish uk Ukrainian ur Urdu vi Vietnamese zh Chinese"""
+_NAMES = """af Afrikaans ar Arabic az Azerbaijani bg Bulgarian bn Bengali bo Tibetan bs Bosnian
+ca Catalan cs Czech da Danish de German el Greek en English es Spanish et Estonian fa Persian
+fi Finnish fr French gl Galician gu Gujarati he Hebrew hi Hindi hr Croatian hu Hungarian
+hy Armenian id Indonesian is Icelandic it Italian ja Japanese ka Georgian kk Kazakh kn Kannada
+ko Korean lt Lithuanian lv Latvian mk Macedonian ml Malayalam mn Mongolian mr Marathi ms Malay
+ne Nepali nl Dutch nn NorwegianNynorsk no Norwegian pa Punjabi pl Polish pt Portuguese
+ro Romanian ru Russian si Sinhalese sk Slovak sl Slovenian so Somali sq Albanian sr Serbian
+sv Swedish sw Swahili ta Tamil te Telugu th Thai tr Turkish uk Ukrainian ur Urdu vi Vietnamese
+zh Chinese"""
 LANGUAGES: dict[str, str] = dict(re.findall(r"(\w+) (\w+)", _NAMES))
 _CODES = {name: code for code, name in LANGUAGES.items()}
 _REFUSALS = re.compile(

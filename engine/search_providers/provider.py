@@ -1,9 +1,9 @@
 """What a search engine is asked, what it gives back, and what it must declare."""
 
 import re
-from contextlib import suppress
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -29,7 +29,7 @@ from engine.upstream.known_answers import ANY_ANSWER, ON_THE_WEB, KnownAnswer
 from engine.upstream.retries import retry
 from engine.upstream.spend import Bill
 from engine.web.client import Http
-from engine.web.response import Response, failure_for
+from engine.web.response import Response
 from engine.web.service import Service
 
 MAX_HITS = 20

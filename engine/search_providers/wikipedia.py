@@ -5,7 +5,6 @@ import unicodedata
 from contextlib import suppress
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
-from urllib.parse import parse_qsl, quote, unquote
 
 from engine.bounds import iso, read_time, show
 from engine.failures import (
@@ -15,11 +14,11 @@ from engine.failures import (
     TimedOut,
     Unreachable,
     Unreadable,
-    Usage,
 )
 from engine.reading import mediawiki
 from engine.reading.markup import plain
 from engine.reading.page import Page
+from engine.reading.wikipedia_addresses import Address, address_of
 from engine.scope import current
 from engine.search_providers.provider import MAX_HITS, Hit, Provider, Query
 from engine.settings import Settings
@@ -35,27 +34,11 @@ MAX_REDIRECTS = 3
 HIDDEN_STEPS = 5
 # Each language has its own word for it.
 _REDIRECT = re.compile(r"\s*#\w+\s*:?\s*\[\[([^\]|#]+)")
-_ADDRESS = re.compile(
-    r"(?:https?://)?(?!www\.)(?P<lang>simple|[a-z]{2,3}(?:-[a-z]{1,9}){0,2})(?:\.m)?\.wikipedia\.org/"
-    r"(?:wiki/(?P<title>[^?#]+)|w/index\.php)?(?:\?(?P<query>[^#]*))?(?:#.*)?",
-    re.IGNORECASE,
-)
 _CONTENT = {"prop": "revisions", "rvprop": "ids|timestamp|content", "rvslots": "main"}
 
 
-class Address(NamedTuple):
-    """An article by its title, or one revision by its number."""
-
-    lang: str
-    title: str = ""
-    revid: str = ""
-
-    @property
-    def url(self) -> str:
-        site = f"https://{self.lang}.wikipedia.org"
-        if self.revid:
-            return f"{site}/w/index.php?oldid={self.revid}"  # No title: it would be today's.
-        return f"{site}/wiki/{quote(self.title.replace(' ', '_'), safe='(),:/')}"
+class _Hidden(Rejected):
+    """A page has revisions by the bound, but none of the last few can be read."""
 
 
 class _Text(NamedTuple):
@@ -66,34 +49,6 @@ class _Text(NamedTuple):
 
     def url(self, lang: str) -> str:
         return Address(lang, revid=str(self.revid)).url
-
-
-def address_of(url: str) -> Address | None:
-    """What an address on any Wikipedia, mobile or not, points to; None for other pages."""
-    if not (found := _ADDRESS.fullmatch(url)):
-        return None
-    lang, params = found["lang"].lower(), dict(parse_qsl(found["query"] or ""))
-    if "diff" in params or params.get("action", "view") != "view":
-        return None
-    if re.fullmatch("[0-9]+", revid := params.get("oldid", "")):
-        return Address(lang, revid=revid)
-    title = unquote(found["title"] or "") or params.get("title", "")
-    return Address(lang, title.replace("_", " ")) if title and "|" not in title else None
-
-
-def article_url(typed: str, lang: str = "") -> str:
-    """The usual address of an article, from its title or a pasted address."""
-    address = address_of(typed)
-    if address is None and re.match("https?://", typed, re.IGNORECASE):
-        raise Usage("That is no address of a Wikipedia article. Give the article's title.")
-    address = address or Address(lang or "en", typed.partition("#")[0])
-    if address.revid:
-        return address.url
-    name = " ".join(address.title.replace("_", " ").split())
-    if not name or re.search(r"[|\[\]{}<>]", name) or len(name.encode()) > 255:
-        raise Usage("A title has 1 to 255 bytes and none of | [ ] { } < >.")
-    # The first letter of a title ignores case.
-    return address._replace(title=name[0].upper() + name[1:] if name[0].isascii() else name).url
 
 
 class Wikipedia(Provider):
@@ -155,32 +110,41 @@ class Wikipedia(Provider):
         return answer.search
 
     async def _as_they_stood(self, pages: list[mediawiki.WikiPage], query: Query) -> list[Hit]:
-        from engine.reading import wikitext  # Not needed at start-up.
-
         scored: list[tuple[float, int, Hit]] = []
-        lang = query.lang or "en"
         for page in pages:
             try:
-                old = await self._revision(lang, pageids=page.pageid)
-            except (NotFound, Rejected):
+                if found := await self._as_it_stood(page, query):
+                    scored.append(found)
+            except (NotFound, _Hidden):
                 continue
             except SourceFailure as failure:
                 if not scored:
                     raise
                 current().note(failure.trouble(self.name))
                 break
-            if old and not _REDIRECT.match(old.content):
-                found = await self._workers.run(wikitext.match, old.content, query.text, page.title)
-                if found:
-                    hit = Hit(
-                        title=found.name,
-                        url=old.url(lang),
-                        snippet=found.snippet,
-                        published=old.saved,
-                        unshown=query.text,  # Every word of it was found in the old text.
-                    )
-                    scored.append((-found.score, old.revid, hit))
         return [hit for *_, hit in sorted(scored, key=lambda entry: entry[:2])]
+
+    async def _as_it_stood(
+        self, page: mediawiki.WikiPage, query: Query
+    ) -> tuple[float, int, Hit] | None:
+        """If its old text matches: what it is sorted by, and its hit."""
+        from engine.reading import wikitext  # Not needed at start-up.
+
+        lang = query.lang or "en"
+        old = await self._revision(lang, pageids=page.pageid)
+        if not old or _REDIRECT.match(old.content):
+            return None
+        found = await self._workers.run(wikitext.match, old.content, query.text, page.title)
+        if not found:
+            return None
+        hit = Hit(
+            title=found.name,
+            url=old.url(lang),
+            snippet=found.snippet,
+            published=old.saved,
+            unshown=query.text,  # Every word of it was found in the old text.
+        )
+        return -found.score, old.revid, hit
 
     def holds(self, url: str) -> bool:
         return address_of(url) is not None
@@ -249,7 +213,7 @@ class Wikipedia(Provider):
                 return None
             if old := _newest(revisions):
                 return old._replace(stepped_back=limit > 1)
-        raise Rejected("the text of that time is hidden or lost")
+        raise _Hidden("the text of that time is hidden or lost")
 
     async def _page(self, lang: str, old: _Text, title: str = "", asked: str = "") -> Page:
         article = await self._readable(old)

@@ -15,8 +15,8 @@ from engine.clock import Clock
 from engine.failures import Skipped
 from engine.scope import Scope, current
 from engine.text import duration
-from engine.upstream.availability import THROTTLED, Health
-from engine.upstream.jobs import JOB, Job
+from engine.upstream.availability import Health
+from engine.upstream.jobs import Job
 from engine.upstream.pace import Pace
 from engine.upstream.service import Service
 

@@ -1,16 +1,15 @@
 """The one retry loop."""
 
-import asyncio
-import sys
 from collections.abc import Awaitable, Callable
-from importlib import import_module
 from math import inf
 from typing import TypeVar
 
 from engine.clock import Clock
 from engine.failures import Failure
+from engine.scope import current
 
 MAX_PAUSE = 30.0
+COMPLETE_RETRIES = 5
 
 T = TypeVar("T")
 
@@ -31,9 +30,7 @@ async def retry(
     """
     if not times:
         return await attempt()
-    if "tenacity" not in sys.modules:
-        await asyncio.to_thread(import_module, "tenacity")
-    import tenacity
+    import tenacity  # Not needed at start-up.
 
     began, doubling = clock.monotonic(), tenacity.wait_exponential(pause, MAX_PAUSE)
 
@@ -50,3 +47,12 @@ async def retry(
 
     wanted = tenacity.retry_if_exception(lambda error: isinstance(error, Failure) and worth(error))
     return await tenacity.AsyncRetrying(clock.sleep, stop, wait, wanted, reraise=True)(once)
+
+
+async def retry_if_complete(
+    clock: Clock, attempt: Callable[[], Awaitable[T]], worth: Callable[[Failure], bool]
+) -> T:
+    """Only a complete command tries again, and only while it has time."""
+    left = current().wait_left(clock)
+    times = COMPLETE_RETRIES if left else 0
+    return await retry(clock, attempt, times=times, pause=0.5, worth=worth, seconds=left)

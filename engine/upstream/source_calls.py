@@ -1,4 +1,4 @@
-"""The one way to ask a source: cache, health, rate limit, shared flight, span and deadline."""
+"""The one way to ask a source: cache, health, rate limit, sharing, span and deadline."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
@@ -27,16 +27,15 @@ from engine.observability.tracing import Telemetry
 from engine.scope import current, within
 from engine.storage.cache import HOURS_6
 from engine.storage.store import StoreError
-from engine.upstream.jobs import Job
 from engine.upstream.fair_queue import skipped
+from engine.upstream.jobs import Job
 from engine.upstream.queues import Queues
 from engine.upstream.recording import Recorder
-from engine.upstream.retries import retry
+from engine.upstream.retries import retry_if_complete
 from engine.validation import adapter
 
 SHORT_WAIT = 3.0
 """For a slow source while a person has other hits in hand, and for another's job in a queue."""
-COMPLETE_RETRIES = 5
 SOONEST_RETRY = 1.0
 _PASSING = (Outage, Unreachable, TimedOut, Throttled)
 _PASSING_KINDS = {failure.kind for failure in _PASSING}
@@ -45,7 +44,7 @@ T = TypeVar("T")
 
 
 @dataclass(slots=True)
-class _Flight:
+class _SharedCall:
     job: Job
     task: "asyncio.Task[tuple[Any, list[Trouble]]]"
     complete: bool
@@ -71,7 +70,7 @@ class SourceCalls:
     ) -> None:
         self.recorder = recorder or Recorder()
         self._clock, self._telemetry, self._seconds = clock, telemetry, seconds
-        self._flights: dict[str, _Flight] = {}
+        self._under_way: dict[str, _SharedCall] = {}
         self._queues, self.health = queues, queues.health
 
     async def ask(
@@ -116,8 +115,8 @@ class SourceCalls:
                     scope.tally.expires = min(scope.tally.expires, entry[0])
                     return value
             # However often one command asks, it counts once against the source's health.
-            fly = partial(self._fly, source, fetch, watched, strike=not next(attempts))
-            return await self._shared(source, key, shape, ttl, fly)
+            begin = partial(self._fetch, source, fetch, watched, strike=not next(attempts))
+            return await self._shared(source, key, shape, ttl, begin)
 
         def worth(failure: Failure) -> bool:
             if not isinstance(failure, (*_PASSING, Skipped, _Partial)) or not failure.gap:
@@ -127,12 +126,9 @@ class SourceCalls:
             scope.progress(f"Waiting to ask {source} again: {failure.message or 'it broke off'}.")
             return True
 
-        spent, left = scope.tally.dollars, scope.wait_left(self._clock)
+        spent = scope.tally.dollars
         try:
-            times = COMPLETE_RETRIES if left else 0
-            return await retry(
-                self._clock, attempt, times=times, pause=0.5, worth=worth, seconds=left
-            )
+            return await retry_if_complete(self._clock, attempt, worth)
         except _Partial as answer:
             scope.note(*answer.noted)
             value: T = answer.value
@@ -144,29 +140,31 @@ class SourceCalls:
         key: str,
         shape: type[T],
         ttl: float | Callable[[T], float],
-        fly: Callable[[Job], Coroutine[Any, Any, tuple[T, list[Trouble]]]],
+        begin: Callable[[Job], Coroutine[Any, Any, tuple[T, list[Trouble]]]],
     ) -> T:
-        """Join the flight for this key, or begin it, and cache its answer."""
+        """Join the call that is under way for this key, or begin it, and cache its answer."""
         scope = current()
         complete = scope.complete_by is not None
-        flight = self._flights.get(key)
-        if flight is None or (flight.task.done() and not _is_whole(flight.task)):
+        call = self._under_way.get(key)
+        if call is None or (call.task.done() and not _is_whole(call.task)):
             if self.health.held(source, scope.entity)[0]:
                 with self._span(source):  # So that `trace` shows it.
                     self._queues.check_held(source)
             scope.reserve()
             job = Job()
-            flight = self._flights[key] = _Flight(job, asyncio.create_task(fly(job)), complete)
+            call = self._under_way[key] = _SharedCall(
+                job, asyncio.create_task(begin(job)), complete
+            )
         scope.tally.misses += 1
-        flight.waiters += 1
+        call.waiters += 1
         try:
-            if flight.complete and not complete:
-                await asyncio.wait([flight.task], timeout=SHORT_WAIT)
-                if flight.job.expected_at and not (flight.job.started or flight.task.done()):
-                    wait = flight.job.expected_at - self._clock.monotonic()
+            if call.complete and not complete:
+                await asyncio.wait([call.task], timeout=SHORT_WAIT)
+                if call.job.expected_at and not (call.job.started or call.task.done()):
+                    wait = call.job.expected_at - self._clock.monotonic()
                     raise skipped("", max(wait, SOONEST_RETRY))
             value: T
-            value, trouble = await asyncio.shield(flight.task)
+            value, trouble = await asyncio.shield(call.task)
             lifetime = 0.0 if trouble else ttl(value) if callable(ttl) else ttl
             expires = self._clock.time() + lifetime
             scope.tally.expires = min(scope.tally.expires, expires)
@@ -180,17 +178,17 @@ class SourceCalls:
                     scope.note(error.trouble("cache").model_copy(update={"gap": False}))
             return value
         finally:
-            # The flight stays until its answer is in the cache, so no asker falls between them.
-            flight.waiters -= 1
-            if not flight.waiters:
-                flight.task.cancel()
-                if self._flights.get(key) is flight:
-                    del self._flights[key]
+            # The call stays until its answer is in the cache, so no asker falls between them.
+            call.waiters -= 1
+            if not call.waiters:
+                call.task.cancel()
+                if self._under_way.get(key) is call:
+                    del self._under_way[key]
 
     def _span(self, source: str) -> AbstractContextManager[object]:
         return self._telemetry.span(f"ask {source}", {"toolrooms.source": source})
 
-    async def _fly(
+    async def _fetch(
         self,
         source: str,
         fetch: Callable[[], Awaitable[T]],
@@ -214,27 +212,27 @@ class SourceCalls:
                     scope.tally.charged = True
                 if watched:
                     self.health.failed(source, failure, scope.entity, strike)
-                self._time(source, failure)
+                self._set_retry_after(source, failure)
                 raise
             except NotFound:
                 self._answered(source, watched)
                 raise
             self._answered(source, watched)
-            return value, [self._timed(source, trouble) for trouble in scope.trouble]
+            return value, [self._with_retry_after(source, trouble) for trouble in scope.trouble]
 
     def _answered(self, source: str, watched: bool) -> None:
         current().tally.charged = True
         if watched:
             self.health.answered(source)
 
-    def _time(self, source: str, failure: SourceFailure) -> None:
+    def _set_retry_after(self, source: str, failure: SourceFailure) -> None:
         """Say when asking again will be served, if that may help."""
         held = self.health.held(source, current().entity)[0]
         if isinstance(failure, _PASSING) or (held and not isinstance(failure, Skipped | Rejected)):
             wait = self._queues.come_back(source)
             failure.retry_after = max(failure.retry_after or 0, wait, SOONEST_RETRY)
 
-    def _timed(self, source: str, trouble: Trouble) -> Trouble:
+    def _with_retry_after(self, source: str, trouble: Trouble) -> Trouble:
         if trouble.source != source or trouble.kind not in _PASSING_KINDS:
             return trouble
         wait = max(trouble.retry_after or 0, self._queues.come_back(source), SOONEST_RETRY)

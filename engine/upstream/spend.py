@@ -54,7 +54,7 @@ class Ledger:
 
     def today(self) -> list[Entry]:
         """What has been spent in this UTC day, calls under way included."""
-        self._turn_page()
+        self._current_day()
         entries = (Entry(*key, calls, micros / 1e6) for key, (calls, micros) in self._today.items())
         return [entry for entry in entries if entry.calls]
 
@@ -67,7 +67,7 @@ class Ledger:
     async def paying(self, source: str, estimate: float) -> AsyncIterator[Bill]:
         """Wrap one paid call. Raises SpendCap, with nothing sent, if its estimate does not fit."""
         scope, held = current(), _micros(estimate)
-        day = self._turn_page()
+        day = self._current_day()
         if held:
             self._check(scope.entity, held)
         bill, cost = Bill(), 0
@@ -86,26 +86,28 @@ class Ledger:
             if opened := OPEN_SPAN.get():
                 opened.span.set_attribute("toolrooms.cost_usd", cost / 1e6)
             if cost != held:
-                unbilled = not cost and bill.dollars is None
-                await self._add(day, source, scope.entity, -unbilled, cost - held)
+                billed = cost or bill.dollars is not None
+                await self._add(day, source, scope.entity, 0 if billed else -1, cost - held)
 
     async def book(self, source: str, calls: int, dollars: float) -> None:
         """Enter what another process has already spent."""
-        await self._add(self._turn_page(), source, "", calls, _micros(dollars))
+        await self._add(self._current_day(), source, "", calls, _micros(dollars))
 
     def _check(self, entity: str, micros: int) -> None:
         world = sum(spent for _, spent in self._today.values())
         own = sum(spent for (_, who), (_, spent) in self._today.items() if who == entity)
-        caps = [("the world's", "spend_cap", world), ("your", "entity_spend_cap", own)]
-        for whose, setting, spent in caps[: 2 if entity else 1]:
-            cap = getattr(self._settings, setting)
-            if spent + micros > _micros(cap):
-                if setting == "spend_cap":
-                    self._refused_on = self._day
-                raise SpendCap(
-                    f"{whose} daily cap of ${cap:g} is spent ({Settings.variable(setting)})",
-                    retry_after=_DAY_SECONDS - self._clock.time() % _DAY_SECONDS,
-                )
+        if world + micros > _micros(self._settings.spend_cap):
+            self._refused_on = self._day
+            raise self._refusal("the world's", "spend_cap")
+        if entity and own + micros > _micros(self._settings.entity_spend_cap):
+            raise self._refusal("your", "entity_spend_cap")
+
+    def _refusal(self, whose: str, setting: str) -> SpendCap:
+        cap = getattr(self._settings, setting)
+        return SpendCap(
+            f"{whose} daily cap of ${cap:g} is spent ({Settings.variable(setting)})",
+            retry_after=_DAY_SECONDS - self._clock.time() % _DAY_SECONDS,
+        )
 
     async def _add(self, day: str, source: str, entity: str, calls: int, micros: int) -> None:
         if tab := self._tabs.get(entity):
@@ -122,7 +124,7 @@ class Ledger:
         if self._store:
             await self._store.write(write)
 
-    def _turn_page(self) -> str:
+    def _current_day(self) -> str:
         day = self._clock.now().date().isoformat()
         if day != self._day:
             stored = self._store.items(("spend", day)) if self._store else []

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import nullcontext
+from importlib import import_module
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urljoin, urlsplit
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
 MAX_BYTES = 8 * 2**20
 MAX_REDIRECTS = 5
 REDIRECTS = (301, 302, 303, 307, 308)
+_FOR_REPLIES = ("tenacity", "w3lib.encoding", "defusedxml.ElementTree", "dateutil.parser")
+"""Imported where they are used, which is on the event loop. So they load with the transport."""
 
 T = TypeVar("T")
 
@@ -248,6 +251,8 @@ class Http:
         def load() -> "Transport":  # Importing httpx and reading certificates would stall the loop.
             from engine.web.transport import Transport
 
+            for module in _FOR_REPLIES:
+                import_module(module)
             return Transport(self._settings.fetch_allow, self._settings.redact)
 
         async with self._opening:

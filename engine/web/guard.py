@@ -4,16 +4,13 @@ import asyncio
 import ipaddress
 import re
 import socket
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Collection
 from contextlib import suppress
-from typing import TypeVar
 from urllib.parse import unquote, urlsplit, urlunsplit
 
 from engine.failures import Forbidden, Unreachable
 from engine.hosts import host_name
 
-T = TypeVar("T")
-NEXT_ADDRESS_SECONDS = 5
 MAX_URL_CHARS = 4096
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
@@ -108,22 +105,6 @@ async def vetted_addresses(host: str, port: int, allowed: Collection[str]) -> li
     if not all(map(is_public, addresses)):
         _refuse_unless_allowed(host, port, allowed)
     return addresses
-
-
-async def connect_vetted(
-    host: str,
-    port: int,
-    allowed: Collection[str],
-    connect: Callable[[str, int, float | None], Awaitable[T]],
-    timeout: float | None,
-    failed: tuple[type[Exception], ...],
-) -> T:
-    """Connect to the very addresses that were checked, so a second DNS answer cannot differ."""
-    *others, last = await vetted_addresses(host, port, allowed)
-    for address in others:
-        with suppress(*failed):
-            return await connect(address, port, NEXT_ADDRESS_SECONDS)
-    return await connect(last, port, timeout)
 
 
 def _refuse_unless_allowed(host: str, port: int, allowed: Collection[str]) -> None:

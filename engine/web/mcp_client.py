@@ -4,13 +4,13 @@ import re
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import httpcore
 import httpx2
 
-from engine.failures import BadKey, Failure, Rejected, TooLarge, Unreadable
+from engine.failures import Failure, Rejected, TooLarge, Unreadable
 from engine.web.connections import BROKEN, connection_pool, core_url
 from engine.web.response import failure_for
 
@@ -87,9 +87,13 @@ def _as_request_errors() -> Iterator[None]:
 
 
 def _fault(status: int) -> Failure | None:
-    failure = failure_for(status, _ADVICE.get(status, ""), keyed=True)
-    # A success is no fault, and of a refused request the server's own JSON-RPC error says more.
-    return failure if status in _ADVICE or not isinstance(failure, Rejected) else None
+    if status < 300:
+        return None
+    failure = failure_for(status, keyed=True)
+    if advice := _ADVICE.get(status):
+        return type(failure)(f"{failure.message}; {advice}")
+    # Of any other refused request, the server's own JSON-RPC error says more.
+    return None if isinstance(failure, Rejected) else failure
 
 
 class _Messages(httpx2.AsyncByteStream):

@@ -84,6 +84,8 @@ class Response:
             value = json.loads(self.body)
         except (ValueError, RecursionError):
             return {}
+        if isinstance(value, list) and value:  # Gemini wraps its error in a list.
+            value = value[0]
         return value if isinstance(value, dict) else {}
 
     def complaint(self) -> str:

@@ -1,7 +1,7 @@
 """One HTTP exchange: no redirects, no cookies, and a cap on the bytes kept."""
 
 import asyncio
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
@@ -64,7 +64,11 @@ class Transport:
             proxy = "" if guarded else self._proxy_for(request.url)
             pool = self._guarded if guarded else self._through(proxy)
             async with pool.stream(
-                method, core_url(request.url), headers=request.headers.raw, content=request.content, extensions={"trace": trace}
+                method,
+                core_url(request.url),
+                headers=request.headers.raw,
+                content=request.content,
+                extensions={"trace": trace},
             ) as reply:
                 limit = max_bytes if reply.status < 300 else min(max_bytes, ERROR_BODY_BYTES)
                 raw = bytearray()

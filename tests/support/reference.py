@@ -1,8 +1,7 @@
 """The settings reference and `.env.example`, made from the code. `make reference` writes them."""
 
-from engine.data_sources.registry import key_variables
-from engine.search.registry import Registry
 from engine.settings import Settings
+from engine.tools import Tools
 from tests.support.process import ROOT
 
 MARK = "<!-- `make reference` writes everything below from engine/settings. -->\n"
@@ -30,7 +29,7 @@ def expected():
             doc += f"| `{variable}` | {default and f'`{default}`'} | {meaning} |\n"
             env += f"\n# {field.description}\n#{variable}={default}\n"
     fields = set(map(Settings.variable, Settings.model_fields))
-    declared = Registry().variables() | key_variables()
+    declared = Tools(Settings.model_construct()).key_variables()
     keys = {name: engine for name, engine in declared.items() if name not in fields}
     if keys:
         doc += "\n## Further keys\n\n| Variable | Source |\n|---|---|\n"

@@ -97,7 +97,7 @@ async def carry_out(request: Request, progress: Progress, warn: Warn) -> dict[st
             room = await _ready(server, request, plan, chosen[0], warn)
             await _check_corpora(server, replayed, request.extend, warn)
             await _check_corpora(server, Recording(folder.recording.path), False, warn)
-            keys = server.tools.providers.variables()
+            keys = server.tools.key_variables()
             await folder.recording.append({"variables": variables.in_force(keys)})
             url = f"http://127.0.0.1:{server.http_port}"
             own = request.agent != BUILTIN

@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel, Field
 
 from engine.failures import Denied, Failure, NotFound, RateLimited
 from engine.research import lanes
@@ -224,7 +224,6 @@ def audit_commands() -> list[Verb]:
     return [audit]
 
 
-def idea_commands(audit: object = False) -> list[Verb]:
+def idea_commands(audit: bool = False) -> list[Verb]:
     """With `audit: true`, every new idea is audited, as advice."""
-    audited = TypeAdapter(bool).validate_python(audit)
-    return [replace(add, handler=_add_and_audit) if audited else add, list_, show]
+    return [replace(add, handler=_add_and_audit) if audit else add, list_, show]

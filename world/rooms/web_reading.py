@@ -83,15 +83,15 @@ class Pages(PageView):
 async def web_read(call: Call, args: ReadArgs) -> Pages:
     """Read up to five pages side by side. Each has its own status."""
     reader, readings = call.tools.reader, []
-    outcomes = await gather({url: reader.read(url, via=args.via) for url in set(args.urls)})
-    for url in dict.fromkeys(args.urls):
-        if isinstance(outcome := outcomes[url], Failure):
+    asks = {url: reader.read(url, via=args.via) for url in dict.fromkeys(args.urls)}
+    for url, outcome in (await gather(asks)).items():
+        if isinstance(outcome, Failure):
             raise outcome
         readings.append(await reading_of(call, outcome, args, url))
-    return _show_askeds(call, readings)
+    return _show_pages(call, readings)
 
 
-def _show_askeds(call: Call, readings: list[Reading]) -> Pages:
+def _show_pages(call: Call, readings: list[Reading]) -> Pages:
     views = [reading.view() for reading in readings]
     first = next((view for view in views if view.text), views[0])
     result = Pages(**dict(first), pages=views)
@@ -105,7 +105,7 @@ def _show_askeds(call: Call, readings: list[Reading]) -> Pages:
     if unfinished := [following for reading in readings if (following := reading.following())]:
 
         async def rest(call: Call) -> Pages:
-            return _show_askeds(call, unfinished)
+            return _show_pages(call, unfinished)
 
         call.continue_with(rest)
     return result

@@ -1,5 +1,5 @@
 from engine.search.pool import choose
-from engine.search.prober import KNOWN_ANSWERS, REFERENCE_PAGES
+from engine.search.prober import PROBES, REFERENCE_PAGES
 from tests.support import backends as b
 from tests.support.services import article
 
@@ -28,7 +28,7 @@ def instance(upstream):
 
     def search(request):
         name, query = request.params.get("engines"), request.params["q"]
-        domain = dict(KNOWN_ANSWERS).get(query)
+        domain = dict(PROBES).get(query)
         if domain is None:
             return b.searxng(bing=b.rows("a"))
         site = {"mojeek": f"m.{domain}", "wrong": f"not{domain}"}.get(name, domain)

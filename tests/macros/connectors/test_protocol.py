@@ -183,7 +183,11 @@ async def test_a_reload_says_whether_new_connectors_are_ready(game, upstream):
     await game.start(yaml="start: hall\nrooms: {hall: {title: Hall}}")
     ada = await game.join("Ada")
     for path, said in [
-        ("none", "rich is not ready: it refused the request (HTTP 404) there is no MCP server at that path."),
+        (
+            "none",
+            "rich is not ready: it refused the request (HTTP 404); "
+            "there is no MCP server at that path.",
+        ),
         ("mcp", "rich is ready. Tools: 11."),
         ("mcp", "Reloaded. Rooms: 2."),
     ]:
