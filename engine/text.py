@@ -1,8 +1,9 @@
 """Text from outside: decoding files and pages, and removing what could drive a terminal."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
+from io import BufferedReader, TextIOWrapper
 from math import ceil
 from typing import Annotated
 
@@ -19,7 +20,8 @@ _SEQUENCE = (
 _URL_SECRETS = re.compile(r'(?<=\S[?#])[^\s"?#=]*=[^\s"]*|(?<=\S\?)[^\s"]+|(?<=://)[^\s/]+(?=@)')
 _CONTROL = re.compile(f"{_SEQUENCE}|{_UNSAFE}")
 _PLAIN = bytes(range(32, 127)) + b"\n\t"
-_SAVED_AS = ["utf_8", "cp1252", "utf_16", "utf_32", "utf_16_le", "utf_16_be"]
+NOT_TEXT = "it is not text, or is UTF-16 with no byte order mark. Save it as UTF-8"
+_CODECS = {"utf_8": "utf-8-sig", "utf_16": "utf-16", "utf_32": "utf-32", "cp1252": "windows-1252"}
 
 
 def clean(text: str) -> str:
@@ -55,21 +57,33 @@ def web_text(body: bytes, content_type: str = "") -> str:
 
 
 def saved_encoding(data: bytes) -> str:
-    """The codec of a file as an editor saved it: UTF-8, Windows-1252, UTF-16 or UTF-32."""
+    """The codec of a file: UTF-8, Windows-1252, or with a byte order mark UTF-16 or UTF-32."""
     from charset_normalizer import from_bytes
 
-    # Keys and code look like noise, and almost any bytes are some Chinese in UTF-16. So only what
-    # is mostly unprintable is ruled out, and of the rest the commonest encoding is taken.
-    fits = from_bytes(data, cp_isolation=_SAVED_AS, threshold=2.5, preemptive_behaviour=False)
-    fit = min(fits, key=lambda fit: min(_SAVED_AS.index(fit.encoding), 2), default=None)
-    return fit.encoding.replace("_", "-") if fit and fit.encoding != "utf_8" else "utf-8-sig"
+    # No sample is scored as prose, since keys and code look like noise. What decodes, fits.
+    best = from_bytes(
+        data, steps=1, chunk_size=0, cp_isolation=list(_CODECS), preemptive_behaviour=False
+    ).best()
+    return _CODECS[best.encoding] if best else "windows-1252"
 
 
-def stream_encoding(head: bytes) -> str:
-    """`saved_encoding`, from the first bytes of a stream. They may stop inside a character."""
-    ends = range(len(head) // 4 * 4, 0, -4)
-    whole = next((end for end in ends if head[end - 2 : end].isascii()), len(head))
-    return saved_encoding(head if head[-2:].isascii() and b"\0" not in head else head[:whole])
+def saved_lines(stream: BufferedReader, limit: int = -1) -> Iterator[tuple[str, str]]:
+    """Each line, in parts of at most `limit` characters, with its codec. Raises UnicodeError."""
+    codec = saved_encoding(stream.peek(4)[:4])
+    if codec in ("utf-16", "utf-32"):
+        text = TextIOWrapper(stream, codec)
+        while line := text.readline(limit):
+            yield line, codec
+        return
+    # Such a file may be joined from several, so it is only split here, and each line is decoded.
+    text = TextIOWrapper(stream, "utf-8", "surrogateescape")
+    while line := text.readline(limit):
+        if line.isascii():
+            yield line, "ascii"
+        else:
+            data = line.encode(errors="surrogateescape")
+            codec = saved_encoding(data)
+            yield data.decode(codec, errors="replace"), codec
 
 
 def duration(seconds: float) -> str:

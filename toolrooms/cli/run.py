@@ -4,12 +4,14 @@ import asyncio
 import json
 import sys
 from collections.abc import Iterator
+from io import BufferedReader
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
-from engine.text import clean, stream_encoding
+from engine.failures import SetupError
+from engine.text import clean, saved_lines
 from toolrooms.cli.embedded import embedded
 from toolrooms.cli.flags import DataFlag, WorldFlag, new_app
 from world.reply import Event
@@ -45,9 +47,11 @@ def run(
 
 
 def _standard_input() -> Iterator[str]:
-    head = sys.stdin.buffer.peek(4096)  # type: ignore[union-attr]
-    sys.stdin.reconfigure(encoding=stream_encoding(head), errors="replace", newline=None)  # type: ignore[union-attr]
-    yield from sys.stdin
+    try:
+        for line, _ in saved_lines(cast(BufferedReader, sys.stdin.buffer)):
+            yield line
+    except UnicodeError as error:
+        raise SetupError(f"Cannot read standard input: {error}") from None
 
 
 async def _play(lines: Iterator[str], world: str | None, data: Path | None, as_json: bool) -> bool:

@@ -10,7 +10,7 @@ from engine.corpus.inputs.options import Options
 from engine.corpus.inputs.reading import Entry, Piece, Reader, Reading, failing
 from engine.corpus.inputs.streams import Damaged, head_of
 from engine.failures import SetupError
-from engine.text import stream_encoding
+from engine.text import saved_encoding
 
 KINDS = {
     ".jsonl": "jsonl",
@@ -42,7 +42,7 @@ def kind_of(piece: Piece) -> str:
         return "parquet"
     if head.startswith(b"WARC/"):
         return "warc"
-    text = head.decode(stream_encoding(head), errors="replace").lstrip("\ufeff \t\r\n")
+    text = head.decode(saved_encoding(head[:4]), errors="replace").lstrip("\ufeff \t\r\n")
     if re.match(r"(<\?xml[^>]*>\s*)?<mediawiki", text):
         return "wiki"
     if suffix == ".xml":

@@ -4,7 +4,6 @@ import bz2
 import gzip
 import io
 import lzma
-import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from engine.corpus.inputs.reading import Reading
-from engine.text import saved_encoding, stream_encoding
+from engine.text import NOT_TEXT, saved_lines
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -21,7 +20,6 @@ else:
 
 MAX_LINE_CHARS = 16_000_000
 HEAD_BYTES = 2**16
-_NOT_UTF8 = re.compile("[\udc80-\udcff]")
 _COMPRESSIONS: dict[bytes, Any] = {
     b"\x1f\x8b": gzip,
     b"BZh": bz2,
@@ -86,26 +84,20 @@ def head_of(reading: Reading) -> bytes:
 
 def lines(reading: Reading) -> Iterator[tuple[int, str | None]]:
     """Each line with its number; None for one that is over the limit."""
-    encoding = stream_encoding(head_of(reading))
-    # Files are joined from several sources, so each line that is not UTF-8 is judged alone.
-    wide = "16" in encoding or "32" in encoding
     with opened(reading) as stream:
-        codec = (encoding, "strict") if wide else ("utf-8-sig", "surrogateescape")
-        text = io.TextIOWrapper(io.BufferedReader(stream, HEAD_BYTES), *codec)
-        number = reading.piece.first_line - 1
+        parts = saved_lines(io.BufferedReader(stream, HEAD_BYTES), MAX_LINE_CHARS + 1)
         try:
-            while line := text.readline(MAX_LINE_CHARS + 1):
-                number += 1
+            for number, (line, codec) in enumerate(parts, reading.piece.first_line):
                 if len(line) > MAX_LINE_CHARS:
                     while line and not line.endswith("\n"):
-                        line = text.readline(2**20)
+                        line, _ = next(parts, ("", ""))
                     yield number, None
                     continue
-                if not line.isascii() and _NOT_UTF8.search(line):
-                    data = line.encode(errors="surrogateescape")
-                    line = data.decode(guess := saved_encoding(data), errors="replace")
+                if number == 1 and "\0" in line[:2]:
+                    raise Damaged(NOT_TEXT)
+                if codec == "windows-1252":
                     place = f"{reading.piece.name}, line {number}"
-                    reading.tally.warn("encoding", f"{place}: not UTF-8, so read as {guess}.")
+                    reading.tally.warn("encoding", f"{place}: not UTF-8, so read as Windows-1252.")
                 # Joined files have a BOM at each seam, and DOS tools end a file with Ctrl-Z.
                 yield number, line.lstrip("\ufeff").rstrip("\x1a")
         except UnicodeError as error:
