@@ -57,7 +57,7 @@ class Visit(Session):
             self._stirred.set()
 
     def deliver_letter(self, letter: Letter) -> None:
-        """Whichever stream, sink or reply sends it on says that it was received."""
+        """Whichever stream, sink or reply sends it on says that it was sent."""
         self.deliver(letter)
 
     def close(self) -> None:
@@ -90,6 +90,9 @@ class Visit(Session):
         held = {event.key for event in self._unread if isinstance(event, Letter)}
         letters = self._presence.world.mail.waiting(self.entity)
         self._unread.extend(letter for letter in letters if letter.key not in held)
+
+    def unconfirmed(self) -> Event | None:
+        return None if self.world.sealed else self.world.mail.unconfirmed(self.entity)
 
     async def wait_for_unread(self, seconds: float) -> None:
         with suppress(TimeoutError):

@@ -61,9 +61,8 @@ class Cache:
 
     async def clear(self) -> None:
         def write(txn: Transaction) -> None:
-            for table in ("cache", "cache-order"):
-                for key in list(txn.keys((table, self.room))):
-                    txn.delete(key)
+            txn.clear(("cache", self.room))
+            txn.clear(("cache-order", self.room))
             txn.delete(("cache-size", self.room))
 
         await self._store.write(write)

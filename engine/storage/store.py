@@ -119,6 +119,11 @@ class Transaction:
     def delete(self, key: Key) -> None:
         self._txn.delete(_encode(key))
 
+    def clear(self, prefix: Key) -> None:
+        """Delete every key under a prefix."""
+        for raw in list(self._encoded_keys(prefix)):
+            self._txn.delete(raw)
+
     def trim(self, prefix: Key, keep: int) -> None:
         """Delete all but the last `keep` keys under a prefix."""
         for raw in list(self._encoded_keys(prefix))[:-keep]:

@@ -80,6 +80,8 @@ class Api:
             visit.collect_mail()
             for event in visit.take_unread():
                 stream.hear(event)
+            if notice := visit.unconfirmed():
+                stream.hear_later(notice)
             listener = Listener(stream.hear, stream.end)
             visit.listeners.append(listener)
             undo.callback(visit.listeners.remove, listener)

@@ -11,6 +11,7 @@ from world.reply import Event
 from world.state.mail import Letter
 
 PING_SECONDS = 15
+LATER_SECONDS = 2
 
 
 class Stream:
@@ -38,6 +39,10 @@ class Stream:
         self._backlog.wrote(len(data))
         self._stirred.set()
 
+    def hear_later(self, event: Event) -> None:
+        """So that the stream still opens with what a client of the first release expects."""
+        asyncio.get_running_loop().call_later(LATER_SECONDS, self.hear, event)
+
     def end(self) -> None:
         self._ended = True
         self._stirred.set()
@@ -61,7 +66,7 @@ class Stream:
                     self._unsent -= len(data)
                 yield data
                 if isinstance(event, Letter):
-                    event.received()
+                    event.sent()
                 continue
             self._stirred.clear()
             try:

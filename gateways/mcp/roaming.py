@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from operator import not_
 from typing import Any, TypeVar
 
 from mcp_types import CallToolResult, TextContent, Tool, ToolAnnotations
@@ -145,9 +146,11 @@ def _add_verbs(result: CallToolResult, layout: Layout, view: RoomView) -> None:
 
 class _Heard(Result):
     events: list[dict[str, Any]]
+    unconfirmed: dict[str, Any] | None = Field(None, exclude_if=not_)
 
     def lines(self) -> Sequence[Line]:
-        return [Line(event["text"]) for event in self.events] or [Line("Nothing new.")]
+        lines = [Line(event["text"]) for event in self.events] or [Line("Nothing new.")]
+        return [*lines, Line(self.unconfirmed["text"])] if self.unconfirmed else lines
 
 
 async def _events(tool_request: ToolRequest, seconds: float) -> Reply:
@@ -159,9 +162,11 @@ async def _events(tool_request: ToolRequest, seconds: float) -> Reply:
     visit.collect_mail()
     await visit.wait_for_unread(seconds)
     tool_request.caller.check()
-    events = visit.take_unread()
+    notice, events = visit.unconfirmed(), visit.take_unread()
     for event in events:
         if isinstance(event, Letter):
-            event.received()
-    heard = _Heard(events=[event.wire() for event in events])
+            event.sent()
+    heard = _Heard(
+        events=[event.wire() for event in events], unconfirmed=notice.wire() if notice else None
+    )
     return Reply(untraced_id(tool_request.traceparent), heard)

@@ -190,5 +190,5 @@ class MqttDoor:
             event.rendered[style] = encode(event.wire(), encoding)
         message = Outgoing(self._topics.of(entity.id, "event"), event.rendered[style])
         if isinstance(event, Letter):
-            message.confirmed = event.received
+            message.confirmed = event.sent
         self._link.outbox.add(message, urgent=event.type == "tell")

@@ -1,4 +1,4 @@
-"""One telnet connection: negotiation by telnetlib3, lines in, batched bytes out, and limits."""
+"""One telnet connection: lines in, batched bytes out, and limits."""
 
 import asyncio
 import re
@@ -8,31 +8,14 @@ from typing import TYPE_CHECKING, Any, cast
 
 from telnetlib3.mud import gmcp_encode, mssp_encode
 from telnetlib3.server_base import BaseServer
-from telnetlib3.stream_writer import TelnetWriter
-from telnetlib3.telopt import (
-    CHARSET,
-    CMD_EOR,
-    DO,
-    DONT,
-    ECHO,
-    EOR,
-    GA,
-    GMCP,
-    IAC,
-    MSSP,
-    NAWS,
-    SB,
-    SE,
-    TM,
-    WILL,
-    WONT,
-)
+from telnetlib3.telopt import CMD_EOR, DO, ECHO, EOR, GA, GMCP, IAC, MSSP, SB, SE, TM, WILL, WONT
 
 from engine.observability.logs import log
 from gateways.backlog import Backlog
 from gateways.interactive import MAX_WAITING_LINES, Input
 from gateways.telnet.editor import TOO_LONG, LineEditor
-from world.state.mail import MAX_WAITING
+from gateways.telnet.negotiation import Negotiator
+from world.state.mail import MAX_WAITING, Letter
 
 if TYPE_CHECKING:
     from gateways.telnet.door import TelnetDoor
@@ -40,61 +23,9 @@ if TYPE_CHECKING:
 MAX_NEGOTIATION_BYTES = 32_768  # Between one line and the next.
 CLOSE_SECONDS = 5.0
 _ERASE_LINE = b"\x15"
-_OFFERED = (EOR, GMCP, MSSP, CHARSET)
-_UTF8 = "UTF-8"
 # What a web page can make a browser send: an HTTP request, or the start of a TLS handshake.
 _BROWSER = re.compile(r"[A-Z-]+ \S+ HTTP/\d|\x16\x03")
 _CTRL_C = re.compile(rb"(?:^|[\r\n\0])\x03[\r\n\0]*\Z")  # Within a line it is only bad text.
-
-
-class _Negotiator(TelnetWriter):
-    """Agrees only to the options that we use: no compression, and no character mode."""
-
-    slc_simulated = False
-    hiding = False
-    negotiated = 0
-    speaks_telnet = False
-
-    def handle_do(self, opt: bytes) -> bool:
-        self.speaks_telnet = True
-        if opt == ECHO:  # It may answer an offer that has since been withdrawn.
-            return self.hiding
-        if opt not in _OFFERED:
-            self.iac(WONT, opt)
-            return False
-        if not self.pending_option.enabled(WILL + opt):
-            self.iac(WILL, opt)
-        self.protocol.agreed(opt)
-        return True
-
-    def handle_will(self, opt: bytes) -> None:
-        if opt == NAWS:
-            self.speaks_telnet = self.remote_option[NAWS] = True
-        elif opt == TM:
-            self.protocol.confirm(1)
-        elif opt == CHARSET:
-            if not self.remote_option.enabled(CHARSET):
-                self.remote_option[CHARSET] = True
-                self.send_iac(IAC + DO + CHARSET)
-        else:
-            self.send_iac(IAC + DONT + opt)
-
-    def handle_wont(self, opt: bytes) -> None:
-        if opt == TM:  # A refusal proves as well as a mark that what came before it has arrived.
-            self.protocol.confirm(1)
-        else:
-            super().handle_wont(opt)
-
-    def handle_ip(self, _byte: bytes) -> None:
-        self.protocol.input.on_interrupt()
-
-    def feed_byte(self, byte: bytes) -> bool:
-        self.negotiated += 1
-        return super().feed_byte(byte)
-
-
-def _utf8_among(charsets: list[str]) -> str | None:
-    return next((name for name in charsets if name.upper() == _UTF8), None)
 
 
 class _Lines(Input):
@@ -127,11 +58,11 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
             line_mode=True,
             connect_maxwait=0,
             reader_factory=_Lines,
-            writer_factory=_Negotiator,
+            writer_factory=Negotiator,
         )
         self._door = door
         self._out: list[bytes] = []
-        self._unconfirmed: deque[Callable[[], None]] = deque()
+        self._unconfirmed: deque[Letter] = deque()
         self._first_line = True
         self._prompt = b""
         """The prompt that awaits an answer, if any."""
@@ -144,16 +75,11 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
         self.transport = cast(asyncio.Transport, transport)
-        self.telnet = cast(_Negotiator, self.writer)
+        self.telnet = cast(Negotiator, self.writer)
         self.input = cast(_Lines, self.reader)
         self.backlog = Backlog(self._door.unread_limit, self._unsent, self.drop)
         self.address = str((transport.get_extra_info("peername") or ["unknown"])[0])
-        self.telnet.set_ext_callback(NAWS, self._resized)
-        self.telnet.set_ext_offer_callback(CHARSET, lambda: [_UTF8])
-        self.telnet.set_ext_send_callback(CHARSET, _utf8_among)
-        self.telnet.iac(DO, NAWS)
-        for option in _OFFERED:
-            self.telnet.iac(WILL, option)
+        self.telnet.offer()
         self._door.admit(self)
 
     def get_buffer(self, sizehint: int) -> memoryview:
@@ -176,7 +102,7 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
             if queue:
                 self.input.changed()
             return
-        if self._unconfirmed and self.telnet.speaks_telnet:  # Some never answer a timing mark.
+        if self._unconfirmed:  # A line shows that the network is up.
             self.confirm(len(self._unconfirmed))
         self.telnet.negotiated = 0
         if self._first_line:
@@ -247,19 +173,24 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
             self._door.flush_soon(self)
         self._out.append(data)
 
-    def send_confirmed(self, data: bytes, received: Callable[[], None]) -> None:
-        """A telnet client is asked for a timing mark. A bare socket can only be written to."""
-        if len(self._unconfirmed) >= MAX_WAITING:  # The client is not reading.
-            return
+    def send_letter(self, data: bytes, letter: Letter) -> None:
+        """A telnet client is asked for a timing mark. A bare socket may never say a word."""
+        bare = not self.telnet.speaks_telnet
+        if len(self._unconfirmed) >= MAX_WAITING:
+            if self.backlog.full or not bare:  # The client is not reading.
+                return
+            self._unconfirmed.popleft()
         self.send(data)
-        self._unconfirmed.append(received)
-        if self.telnet.speaks_telnet:
+        self._unconfirmed.append(letter)
+        if bare:
+            letter.sent()
+        else:
             self._queue(IAC + DO + TM)
 
     def confirm(self, count: int) -> None:
         for _ in range(min(count, len(self._unconfirmed))):
             self.telnet.negotiated = 0
-            self._unconfirmed.popleft()()
+            self._unconfirmed.popleft().received()
 
     def prompt(self, prompt: str) -> None:
         """Show a prompt though nothing is reading: the next line is taken as it arrives."""
@@ -276,8 +207,6 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
     def agreed(self, option: bytes) -> None:
         if option == MSSP:
             self._queue(IAC + SB + MSSP + mssp_encode(self._door.status()) + IAC + SE)
-        if option == CHARSET:  # telnetlib3 notes the agreement only after this call.
-            asyncio.get_running_loop().call_soon(self.telnet.request_charset)
         asyncio.get_running_loop().call_soon(self.on_change)
 
     def flush(self) -> None:
@@ -288,10 +217,6 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
             self.transport.write(data)  # UTF-8 never holds an IAC byte, so none is escaped.
             if self.transport.get_write_buffer_size():
                 self.backlog.wrote(len(data))
-        if self._unconfirmed and not (
-            self.telnet.speaks_telnet or self.backlog.over or self.transport.is_closing()
-        ):
-            self.confirm(len(self._unconfirmed))
 
     def close(self) -> None:
         self._prompt = b""
@@ -321,15 +246,14 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
             self._prompt_showing = True
 
     def _end_prompt_line(self) -> None:
-        if self._prompt_showing:
-            self._prompt_showing = False
-            self._queue(b"\r\n")
+        self._prompt_showing = False
+        self._queue(b"\r\n")
 
     def _hide(self, hidden: bool) -> None:
         """We offer to echo and then do not, which is how telnet hides a password."""
         self.telnet.hiding = hidden
         self._queue(IAC + (WILL if hidden else WONT) + ECHO)
 
-    def _resized(self, rows: int, columns: int) -> None:
+    def resized(self, rows: int, columns: int) -> None:
         self.screen_rows, self.columns = rows, columns
         self.on_change()

@@ -55,17 +55,13 @@ class Player(Interactive):
             self._connection.send(event.rendered.get(self._style) or self._render(event))
 
     def deliver_letter(self, letter: Letter) -> None:
-        self._connection.send_confirmed(self._render(letter), letter.received)
+        self._connection.send_letter(self._render(letter), letter)
 
     def _render(self, event: Event) -> bytes:
         style = self._style
         data = paint_text(event.text, style) if style else json_line(event.wire())
         event.rendered[style] = data
         return data
-
-    def _caught_up(self, missed: Event | None) -> None:
-        super()._caught_up(missed)
-        self._connection.flush()  # It confirms the letters that were held up.
 
     def refresh(self) -> None:
         connection, chosen = self._connection, self.entity.preferences

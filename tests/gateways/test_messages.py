@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.broker import Broker
 from tests.support.clients import PASSWORD, Player, Wire, visible
-from tests.support.doors import Http, agent_token, call, mcp_client
+from tests.support.doors import REVISIONS, Http, agent_token, call, mcp_client
 from tests.support.every_door import DOORS, scout_at
 from tests.support.process import serving
 from tests.support.proxy import Proxy
@@ -15,6 +15,7 @@ from tests.support.sockets import Socket
 from tests.support.upstream import hang
 from tests.support.waiting import until
 
+UNCONFIRMED = "Earlier tells that may not have reached you"
 DO_GMCP, DO_MARK, WONT_MARK = b"\xff\xfd\xc9", b"\xff\xfd\x06", b"\xff\xfc\x06"
 
 
@@ -83,24 +84,79 @@ async def test_a_telnet_client_whose_network_went_silent_gets_it_at_the_next_log
         proxy.go_silent()
         assert (await ada("tell Bob second")).ok
         greeting = (await game.join("Bob")).greeting
-        assert "second" in greeting and "first" not in greeting
+        assert "second" in greeting and "first" not in greeting and UNCONFIRMED not in greeting
 
 
-async def test_what_a_silent_bare_socket_or_stream_lost_is_in_mail(ada, game):
-    token, server = await agent_token(game), game.server
-    async with (
-        Proxy(server.telnet_port, 0.05) as telnet,
-        Proxy(server.http_port, 0.05) as web,
-        Http(web.port, token) as far,
-        far.events(),
-        Http(server.http_port, token) as near,
-    ):
-        await Player.join(telnet.port, "Bob")
-        for proxy, name in ((telnet, "Bob"), (web, "Scout")):
-            proxy.go_silent()
-            assert (await ada(f"tell {name} in the dark")).ok
-        for reader in (await game.join("Bob"), near):
-            assert messages(await reader("mail")) == ["in the dark"]
+async def test_a_bare_socket_that_comes_back_is_told_until_it_reads_its_mail(ada, game):
+    async with Proxy(game.server.telnet_port, delay=0.05) as proxy:
+        far = await Player.join(proxy.port, "Bob")
+        await ada("tell Bob seen")
+        await far.hear("tell")
+        await far("look")
+        proxy.go_silent()
+        assert (await ada("tell Bob in the dark")).ok
+    await game.restart()
+    for _ in range(2):
+        bob = await game.join("Bob")
+        assert f"{UNCONFIRMED}: 1." in bob.greeting and "in the dark" not in bob.greeting
+    assert messages(await bob("mail")) == ["seen", "in the dark"]
+    assert UNCONFIRMED not in (await game.join("Bob")).greeting
+
+
+async def test_a_bare_socket_that_only_listens_never_fills_its_box(ada, game):
+    bob = await game.join("Bob")
+    assert all([(await ada(f"tell Bob {n}")).ok for n in range(110)])
+    assert [(await bob.hear("tell")).data["message"] for _ in range(110)][-1] == "109"
+
+
+async def test_a_stream_that_comes_back_is_told_what_a_silent_drop_may_have_lost(ada, game):
+    token, port = await agent_token(game), game.server.http_port
+    async with Proxy(port, delay=0.05) as proxy, Http(proxy.port, token) as far, far.events():
+        proxy.go_silent()
+        assert (await ada("tell Scout in the dark")).ok
+        await until(lambda: not waiting(game, "scout"))
+        async with Http(port, token) as near, near.events() as events:
+            notice = await anext(events)
+            assert (notice.type, notice.data) == ("unconfirmed", {"count": 1})
+            assert messages(await near("mail")) == ["in the dark"]
+
+
+@pytest.mark.parametrize("revision", REVISIONS)
+async def test_an_mcp_agent_that_comes_back_is_told_too(ada, game, revision):
+    token, port = await agent_token(game), game.server.http_port
+    async with Proxy(port, delay=0.05) as proxy:
+
+        async def listen():
+            async with mcp_client(proxy.port, token, revision=revision) as far:
+                await call(far, "events", {"wait": 50})
+
+        listening = asyncio.create_task(listen())
+        await until(lambda: "scout" in game.server.world.online)
+        proxy.go_silent()
+        assert (await ada("tell Scout in the dark")).ok
+        await until(lambda: not waiting(game, "scout"))
+        assert not listening.done()
+        listening.cancel()
+    await asyncio.gather(listening, return_exceptions=True)
+    async with mcp_client(port, token, revision=revision) as near:
+        heard = await call(near, "events")
+        assert heard.data["events"] == [] and heard.data["unconfirmed"]["data"] == {"count": 1}
+        assert f"{UNCONFIRMED}: 1." in heard.text
+        assert messages(await call(near, "command", {"line": "mail"})) == ["in the dark"]
+        assert (await call(near, "events")).data == {"events": []}
+
+
+async def test_an_mqtt_agent_is_told_of_what_the_broker_took_while_it_was_away(game):
+    async with scout_at(game, "mqtt") as (ada, scout):
+        await scout("look")
+        await scout.client.unsubscribe(f"{scout.prefix}/#")
+        assert (await ada("tell Scout in the dark")).ok
+        await until(lambda: not waiting(game, "scout"))
+        game.server.world.entity("Scout").sessions[0].close()  # As after being idle.
+        await scout.client.subscribe(f"{scout.prefix}/#", qos=1)
+        await scout("look")
+        assert (await scout.next("event")).type == "unconfirmed"
+        assert messages(await scout("mail")) == ["in the dark"]
 
 
 async def test_a_tell_for_an_mqtt_agent_waits_for_the_broker(game):

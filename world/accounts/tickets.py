@@ -45,9 +45,8 @@ class Tickets:
         now = self._clock.time()
 
         def write(txn: Transaction) -> int:
-            held = list(txn.items(("ticket", entity.id)))
-            for key, _ in held:
-                txn.delete(key)
-            return sum(expires > now for _, expires in held)
+            live = sum(expires > now for _, expires in txn.items(("ticket", entity.id)))
+            txn.clear(("ticket", entity.id))
+            return live
 
         return await self._store.write(write)

@@ -144,15 +144,13 @@ async def mail(call: Call, args: MailArgs) -> Messages:
     """Show your recent tells again, with every one that you have not yet received."""
     if call.parent:  # A room's macro runs as its visitor, and could pass them on.
         raise Denied("mail cannot be a step of a macro or a script. Type it yourself.")
-    box = call.world.mail
-    stored = [Message(**record) for record in box.recent(call.entity)]
+    stored = [Message(**record) for record in call.world.mail.recent(call.entity)]
     end = max(0, len(stored) - MAIL_PAGE * (args.page - 1))
     start = max(0, end - MAIL_PAGE)
     shown = stored[start:end]
     if args.page == 1:
         shown = [*(one for one in stored[:start] if one.new), *shown]
-        for letter in box.waiting(call.entity):
-            letter.received()
+        await call.world.mail.confirm_all(call.entity)
     return Messages(messages=shown, page=args.page, earlier=start)
 
 

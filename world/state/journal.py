@@ -61,12 +61,7 @@ class Journal:
     async def forget(self, entity: str) -> None:
         self._recent.pop(entity, None)
         self._unsaved.pop(entity, None)
-
-        def write(txn: Transaction) -> None:
-            for key in list(txn.keys(("journal", entity))):
-                txn.delete(key)
-
-        await self._store.write(write)
+        await self._store.write(lambda txn: txn.clear(("journal", entity)))
 
     def recent(self, entity: str) -> list[Trace]:
         """Oldest first."""

@@ -1,4 +1,7 @@
-"""Tells. Each is stored before its sender hears so, and waits until a door has received it."""
+"""Tells. Each is stored before its sender hears so, and waits until a door has passed it on.
+
+One that a door sent with no proof that it arrived stays unconfirmed, and its reader is told so.
+"""
 
 import asyncio
 from collections.abc import Callable
@@ -11,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from engine.bounds import iso
 from engine.clock import Clock
 from engine.failures import TooLarge
-from engine.storage.store import Key, Store, Transaction
+from engine.storage.store import Key, Store, StoreError, Transaction
 from world.reply import Event
 from world.state.entity import Entity
 
@@ -20,15 +23,19 @@ if TYPE_CHECKING:
 
 MAX_WAITING = 100
 MAX_RECEIVED = 200
-_WAITING, _RECEIVED, _LAST = "mail", "mail-received", ("meta", "mail")
+_WAITING, _RECEIVED, _UNCONFIRMED = "mail", "mail-received", "mail-unconfirmed"
+_LAST = ("meta", "mail")
 
 
 @dataclass(slots=True, kw_only=True)
 class Letter(Event):
-    """A stored tell. It is handed over at each login until some door calls `received`."""
+    """A stored tell. It is handed over at each login until some door calls one of these."""
 
     key: Key
     received: Callable[[], None]
+    """The reader's own end has it."""
+    sent: Callable[[], None]
+    """It has left, by a way that cannot say whether it arrives."""
 
 
 def told(sender: str, message: str, sent: str = "", whisper: bool = False) -> Event:
@@ -78,13 +85,30 @@ class Mail:
     def hand_over(self, session: "Session") -> None:
         for letter in self.waiting(session.entity):
             session.deliver_letter(letter)
+        if notice := self.unconfirmed(session.entity):
+            session.deliver(notice)
+
+    def unconfirmed(self, entity: Entity) -> Event | None:
+        """For a reader who comes back, if a silent drop may have swallowed any."""
+        with self._store.reading() as txn:
+            count = len(list(txn.keys((_UNCONFIRMED, entity.id))))
+        text = f"Earlier tells that may not have reached you: {count}. The verb mail shows them."
+        return Event("unconfirmed", text, {"count": count}) if count else None
+
+    async def confirm_all(self, entity: Entity) -> None:
+        """Those that are stored now. On a full disk they only come again."""
+        with self._store.reading() as txn:
+            keys = [*txn.keys((_WAITING, entity.id)), *txn.keys((_UNCONFIRMED, entity.id))]
+        if keys:
+            with suppress(StoreError):
+                await self._store.write(partial(_file, keys, confirmed=True))
 
     def waiting(self, entity: Entity) -> list[Letter]:
         """Oldest first. Those from someone who is now ignored are received unseen."""
         letters = []
         for key, record in self._store.items((_WAITING, entity.id)):
             if record["sender"].lower() in entity.ignoring:
-                self._received(key)
+                self._passed_on(key, confirmed=True)
             elif key not in self._moving:
                 letters.append(self._letter(key, told(**record)))
         return letters
@@ -101,29 +125,37 @@ class Mail:
 
     async def forget(self, entity_id: str) -> None:
         def write(txn: Transaction) -> None:
-            for key in [*txn.keys((_WAITING, entity_id)), *txn.keys((_RECEIVED, entity_id))]:
-                txn.delete(key)
+            for table in (_WAITING, _RECEIVED, _UNCONFIRMED):
+                txn.clear((table, entity_id))
 
         await self._store.write(write)
 
     def _letter(self, key: Key, event: Event) -> Letter:
-        received = partial(self._received, key)
-        return Letter(event.type, event.text, event.data, key=key, received=received)
+        received = partial(self._passed_on, key, confirmed=True)
+        sent = partial(self._passed_on, key, confirmed=False)
+        return Letter(event.type, event.text, event.data, key=key, received=received, sent=sent)
 
-    def _received(self, key: Key) -> None:
+    def _passed_on(self, key: Key, *, confirmed: bool) -> None:
         """Nobody waits for this write: if it is lost, the letter only comes again."""
-
-        def write(txn: Transaction) -> None:
-            if record := txn.get(key):
-                txn.delete(key)
-                txn.put((_RECEIVED, *key[1:]), record)
-                txn.trim((_RECEIVED, key[1]), MAX_RECEIVED)
 
         def written(_: object) -> None:
             with suppress(RuntimeError):  # The loop may have closed.
                 loop.call_soon_threadsafe(self._moving.discard, key)
 
-        if key not in self._moving:
-            loop = asyncio.get_running_loop()
-            self._moving.add(key)
-            self._store.submit(write).add_done_callback(written)
+        loop = asyncio.get_running_loop()
+        self._moving.add(key)
+        self._store.submit(partial(_file, [key], confirmed=confirmed)).add_done_callback(written)
+
+
+def _file(keys: list[Key], txn: Transaction, *, confirmed: bool) -> None:
+    """Move letters from those that wait to those that were received."""
+    for _, reader, number in keys:
+        if confirmed:
+            txn.delete((_UNCONFIRMED, reader, number))
+        if record := txn.get((_WAITING, reader, number)):
+            txn.delete((_WAITING, reader, number))
+            txn.put((_RECEIVED, reader, number), record)
+            txn.trim((_RECEIVED, reader), MAX_RECEIVED)
+            if not confirmed:
+                txn.put((_UNCONFIRMED, reader, number), True)
+                txn.trim((_UNCONFIRMED, reader), MAX_RECEIVED)
