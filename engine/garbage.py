@@ -2,7 +2,7 @@
 
 Objects that survive a collection in bulk, as connections do, are frozen: no later one scans them.
 A frozen object is still freed with its last reference, unless it is in a cycle. So when memory
-has grown by more than the largest crowd explains, everything is thawed and scanned once.
+has doubled beyond what crowds and imports explain, everything is thawed and scanned once.
 """
 
 import asyncio
@@ -14,10 +14,12 @@ from time import monotonic
 
 from engine.observability.logs import log
 
-CHECK_SECONDS = 0.5
-MAX_UNFROZEN = 40_000
+CHECK_SECONDS = 0.2
+MAX_UNFROZEN = 12_000
 BLOCKS_EACH = 1000
 """Python's memory blocks allowed for an entity online. Its recent traces stay when it leaves."""
+BLOCKS_A_MODULE = 700
+"""And for each module that is imported after the start."""
 
 
 def unfrozen() -> int:
@@ -30,11 +32,13 @@ class GarbageCollection:
 
     def __init__(self, online: Callable[[], int]) -> None:
         self._online, self._most_online = online, 0
+        self._modules_at_start = len(sys.modules)
         self._at_start = self._expected = sys.getallocatedblocks()
 
     def start(self) -> None:
         gc.freeze()
         gc.set_threshold(2000, 4, 100)  # Small scans often. Full ones are left to `check`.
+        gc.enable()
         self._repeat()
 
     def check(self) -> None:
@@ -53,7 +57,9 @@ class GarbageCollection:
         gc.freeze()
 
     def _unexplained(self) -> int:
-        return sys.getallocatedblocks() - BLOCKS_EACH * self._most_online
+        imported = len(sys.modules) - self._modules_at_start
+        explained = BLOCKS_EACH * self._most_online + BLOCKS_A_MODULE * imported
+        return sys.getallocatedblocks() - explained
 
     def _repeat(self) -> None:
         asyncio.get_running_loop().call_later(CHECK_SECONDS, self._repeat, context=Context())

@@ -7,20 +7,18 @@ do not import the caller's main module again.
 import asyncio
 import os
 import pickle
-import queue
 import signal
+import socket
 import subprocess
 import sys
-import threading
 import warnings
 from collections import Counter, deque
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
+from contextvars import Context
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
-from threading import Event
 from typing import Any, ParamSpec, TypeVar
 
 from engine.failures import Failure, Unreadable
@@ -30,6 +28,7 @@ JOB_SECONDS = 20.0
 """Of processor time, since a busy machine starves a worker. The clock allows three times that."""
 SLOW_SECONDS = 1.0
 SPARE_PROCESSES = 6
+_SIZE_BYTES = 8
 _START = "import sys; sys.path.append(sys.argv[1]); from engine.workers import serve; serve()"
 
 P = ParamSpec("P")
@@ -41,8 +40,39 @@ class _Job:
     owner: str
     seconds: float
     work: tuple[Any, ...]
-    outcome: "Future[Any]" = field(default_factory=Future)
+    outcome: asyncio.Future[Any] = field(default_factory=asyncio.Future)
     slow: bool = False
+
+
+class _Process:
+    """One worker. Starting and ending it block."""
+
+    def __init__(self) -> None:
+        self._socket, theirs = socket.socketpair()
+        self._socket.setblocking(False)
+        command = [sys.executable, "-P", "-c", _START, str(Path(__file__).parent.parent)]
+        with theirs:
+            self.child = subprocess.Popen(command, stdin=theirs, stdout=2)
+
+    async def answer(self, job: _Job) -> Any:
+        question = pickle.dumps((job.seconds, *job.work))
+        await asyncio.get_running_loop().sock_sendall(self._socket, question)
+        size = int.from_bytes(await self._receive(_SIZE_BYTES))
+        return pickle.loads(await self._receive(size))
+
+    def end(self) -> None:
+        self.child.kill()
+        self.child.wait()
+        self._socket.close()
+
+    async def _receive(self, size: int) -> bytearray:
+        loop, data = asyncio.get_running_loop(), bytearray(size)
+        unfilled = memoryview(data)
+        while unfilled:
+            if not (count := await loop.sock_recv_into(self._socket, unfilled)):
+                raise EOFError
+            unfilled = unfilled[count:]
+        return data
 
 
 class Workers:
@@ -55,11 +85,9 @@ class Workers:
         self, count: int = 2, job_seconds: float = JOB_SECONDS, slow_seconds: float = SLOW_SECONDS
     ) -> None:
         self._count, self._job_seconds, self._slow_seconds = count, job_seconds, slow_seconds
-        self._lock = threading.RLock()
         self._waiting: dict[str, deque[_Job]] = {}
-        self._active: set[_Job] = set()
-        self._idle: queue.LifoQueue[subprocess.Popen[bytes]] = queue.LifoQueue()
-        self._running: set[subprocess.Popen[bytes]] = set()
+        self._active: dict[_Job, asyncio.Task[None]] = {}
+        self._idle: list[_Process] = []
 
     async def run(self, job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Call a module-level function in a worker. Any fault in it becomes a Failure."""
@@ -70,11 +98,20 @@ class Workers:
     ) -> T:
         """Like `run`, for a job that deserves less processor time."""
         queued = _Job(current().entity, seconds, (job, args, kwargs))
-        with self._lock:
-            self._waiting.setdefault(queued.owner, deque()).append(queued)
-            self._advance()
-        outcome: T = await asyncio.wrap_future(queued.outcome)
+        self._waiting.setdefault(queued.owner, deque()).append(queued)
+        self._advance()
+        outcome: T | Exception = await queued.outcome
+        if isinstance(outcome, Exception):
+            raise outcome
         return outcome
+
+    def close(self) -> None:
+        for job in chain(self._active, *self._waiting.values()):
+            job.outcome.cancel()
+        for task in self._active.values():
+            task.cancel()
+        while self._idle:
+            self._idle.pop().end()
 
     def _advance(self) -> None:
         while (owner := self._next_owner()) is not None:
@@ -82,9 +119,9 @@ class Workers:
             job = jobs.popleft()
             if jobs:
                 self._waiting[owner] = jobs  # Now behind everyone else.
-            if job.outcome.set_running_or_notify_cancel():
-                self._active.add(job)
-                threading.Thread(target=self._work, args=(job,), name="worker", daemon=True).start()
+            if not job.outcome.cancelled():
+                # A task of its own, so that a caller who gives up does not cost a process.
+                self._active[job] = asyncio.create_task(self._work(job), context=Context())
 
     def _next_owner(self) -> str | None:
         quick = sum(not job.slow for job in self._active)
@@ -98,78 +135,50 @@ class Workers:
         # Among so many, one holds no place, so the rest of a long queue need not be looked at.
         return min(islice(ready, len(held) + 1), key=held.__getitem__, default=None)
 
-    def _work(self, job: _Job) -> None:
+    async def _work(self, job: _Job) -> None:
+        timer = asyncio.get_running_loop().call_later(self._slow_seconds, self._set_aside, job)
         try:
-            job.outcome.set_result(self._run(job))
+            outcome = await self._answer(job)
+        except TimeoutError:
+            outcome = Unreadable("the server is too busy to parse it", retry_after=job.seconds)
+        except (ConnectionError, EOFError):
+            outcome = Unreadable(f"its parser crashed or ran over {job.seconds:g} s")
         except Exception as error:
-            job.outcome.set_exception(error)
-        with self._lock:
-            self._active.remove(job)
-            self._advance()
-
-    def _set_aside(self, job: _Job, process: "subprocess.Popen[bytes]", done: Event) -> None:
-        """Watches one job: it is set aside when slow, and ended when it has had its time."""
-        if done.wait(self._slow_seconds):
-            return
-        with self._lock:
-            job.slow = True
-            self._advance()
-        if not done.wait(3 * self._job_seconds):
-            process.kill()
-
-    def _run(self, job: _Job) -> Any:
-        process, done = self._take(), Event()
-        assert process.stdin and process.stdout
-        threading.Thread(target=self._set_aside, args=(job, process, done), daemon=True).start()
-        try:
-            pickle.dump((job.seconds, *job.work), process.stdin)
-            process.stdin.flush()
-            outcome = pickle.load(process.stdout)
-        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
-            self._end(process)
-            raise Unreadable(f"its parser crashed or ran over {job.seconds:g} s") from None
+            outcome = error
         finally:
-            done.set()
-        if self._idle.qsize() < self._count:
-            self._idle.put(process)
+            timer.cancel()
+            del self._active[job]
+            self._advance()
+        if not job.outcome.cancelled():
+            job.outcome.set_result(outcome)
+
+    def _set_aside(self, job: _Job) -> None:
+        job.slow = True
+        self._advance()
+
+    async def _answer(self, job: _Job) -> Any:
+        while self._idle and self._idle[-1].child.poll() is not None:
+            self._idle.pop().end()
+        process = self._idle.pop() if self._idle else await asyncio.to_thread(_Process)
+        try:
+            async with asyncio.timeout(3 * self._job_seconds):
+                outcome = await process.answer(job)
+        except BaseException:
+            process.end()
+            raise
+        if len(self._idle) < self._count:
+            self._idle.append(process)
         else:
-            self._end(process)
-        if isinstance(outcome, Failure):
-            raise outcome
+            await asyncio.to_thread(process.end)
         return outcome
-
-    def _take(self) -> "subprocess.Popen[bytes]":
-        with suppress(queue.Empty):
-            while (process := self._idle.get_nowait()).poll() is not None:
-                self._end(process)
-            return process
-        command = [sys.executable, "-P", "-c", _START, str(Path(__file__).parent.parent)]
-        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        self._running.add(process)
-        return process
-
-    def _end(self, process: "subprocess.Popen[bytes]") -> None:
-        self._running.discard(process)
-        with suppress(OSError), process:
-            process.kill()
-
-    def close(self) -> None:
-        with self._lock:
-            for job in chain(*self._waiting.values()):
-                job.outcome.cancel()
-            self._waiting.clear()
-        for process in list(self._running):
-            self._end(process)
 
 
 def serve() -> None:
-    """The worker's side: answer jobs from stdin until it closes."""
+    """The worker's side: answer jobs from the socket that is its stdin, until that closes."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.nice(5)  # Players' commands come before parsing.
     warnings.simplefilter("ignore")  # Parsers' warnings would land in the server's log.
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # A library that prints must not corrupt the answers.
-    with suppress(EOFError, BrokenPipeError):
+    with socket.socket(fileno=os.dup(0)) as server, suppress(EOFError, ConnectionError):
         while True:
             seconds, job, args, kwargs = pickle.load(sys.stdin.buffer)
             signal.setitimer(signal.ITIMER_PROF, seconds)  # Its signal ends the process.
@@ -179,5 +188,5 @@ def serve() -> None:
                 outcome = failure
             except Exception as error:
                 outcome = Unreadable(f"it could not be parsed ({type(error).__name__})")
-            pickle.dump(outcome, answers)
-            answers.flush()
+            answer = pickle.dumps(outcome)
+            server.sendall(len(answer).to_bytes(_SIZE_BYTES) + answer)

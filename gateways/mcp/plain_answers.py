@@ -49,6 +49,7 @@ class PlainAnswer:
         self._timer.cancel()
         if self._watcher:
             self._watcher.cancel()
+            self._watcher = None  # Its traceback would lead back here, in a cycle.
 
     async def _watch(self) -> None:
         while True:

@@ -1,6 +1,7 @@
 """`toolrooms serve`: open a world's doors until told to stop."""
 
 import asyncio
+import gc
 import resource
 import signal
 from contextlib import suppress
@@ -36,6 +37,7 @@ def serve(
     )
     configure_logging(settings)
     _allow_many_connections()
+    gc.disable()  # Loading a world makes little garbage. `GarbageCollection` takes over.
     asyncio.run(_serve(settings))
 
 
