@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 
 class Check(BaseModel, frozen=True):
@@ -11,6 +11,8 @@ class Check(BaseModel, frozen=True):
     state: Literal["ok", "degraded", "off"]
     detail: str = ""
     fix: str = ""
+    room: str = Field(default="", exclude=True)
+    """The room that it is about. Whoever may not see into that is not shown it."""
 
 
 Checker = Callable[[], Iterable[Check]]

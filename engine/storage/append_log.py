@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.failures import SetupError
-from engine.storage.disk import sync
+from engine.storage.disk import put_in_place, sync
 
 Record = dict[str, Any]
 
@@ -45,9 +45,7 @@ def write_whole(path: Path, parts: Iterable[str]) -> None:
     draft = path.with_name(f".{path.name}.part")
     with draft.open("w", encoding="utf-8", errors="replace") as file:
         file.writelines(parts)
-    sync(draft)
-    draft.replace(path)
-    sync(path.parent)
+    put_in_place(draft, path)
 
 
 def log_line(record: Record, version: int) -> str:

@@ -20,7 +20,7 @@ import msgpack
 
 from engine.bounds import iso
 from engine.failures import SetupError
-from engine.storage.disk import sync
+from engine.storage.disk import claim, put_in_place
 from engine.storage.store import (
     DATA_FILE,
     FORMAT,
@@ -29,7 +29,6 @@ from engine.storage.store import (
     Store,
     StoreError,
     Transaction,
-    claim,
     read_raw,
     snapshot,
     with_checksum,
@@ -68,7 +67,7 @@ def back_up(folder: Path, file: Path, edit: Edit | None = None) -> Summary:
             draft.touch(mode=0o600)
             with snapshot(folder) as txn, gzip.GzipFile(draft, "wb", compresslevel=3) as out:
                 summary = _write(txn, out, edit)
-            _put_in_place(draft, file)
+            put_in_place(draft, file)
     except StoreError as error:
         raise SetupError(f"No backup was made of {folder}. {error}") from None
     except OSError as error:
@@ -98,7 +97,7 @@ def restore(file: Path, folder: Path, *, overwrite: bool) -> Summary:
                     except OSError:
                         target.rename(folder / REPLACED_FILE)
                 (folder / "lock.mdb").unlink(missing_ok=True)
-                _put_in_place(Path(scratch, DATA_FILE), target)
+                put_in_place(Path(scratch, DATA_FILE), target)
     except StoreError as error:
         raise SetupError(f"Cannot restore into {folder}. {error}") from None
     except OSError as error:
@@ -205,9 +204,3 @@ def _batches(records: Iterator[Record]) -> Iterator[list[Record]]:
             yield batch
             batch, size = [], 0
     yield batch
-
-
-def _put_in_place(draft: Path, target: Path) -> None:
-    sync(draft)
-    draft.replace(target)
-    sync(target.parent)

@@ -1,7 +1,37 @@
-"""Making a file, or a rename in a folder, outlast a power cut."""
+"""Holding a data folder, and making files outlast a power cut."""
 
+import fcntl
 import os
+import stat
+from contextlib import suppress
 from pathlib import Path
+from typing import IO
+
+from engine.failures import SetupError
+
+
+def claim(folder: Path) -> IO[str]:
+    """Make the folder, private to its owner, and hold it until the file returned is closed."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        about = folder.stat()
+        shared = about.st_uid != os.geteuid() or about.st_mode & stat.S_ISVTX  # Such as /tmp.
+        if about.st_mode & 0o077 and not shared:
+            with suppress(OSError):  # Some mounted file systems have no modes.
+                folder.chmod(0o700)
+        (folder / "server.lock").touch(mode=0o600)
+        lock = (folder / "server.lock").open("r+")
+    except OSError as error:
+        raise SetupError(f"Cannot use {folder} as the data folder: {error.strerror}.") from None
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        lock.close()
+        raise SetupError(
+            f"The data folder {folder} is in use by another Toolrooms process. "
+            "Stop that one, or choose another folder with --data."
+        ) from None
+    return lock
 
 
 def sync(path: Path) -> None:
@@ -10,3 +40,10 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def put_in_place(draft: Path, target: Path) -> None:
+    """The target is never seen half written."""
+    sync(draft)
+    draft.replace(target)
+    sync(target.parent)

@@ -5,11 +5,8 @@ A key is a table name and text parts, joined by NUL. A value is a CRC-32 and the
 
 import asyncio
 import errno
-import fcntl
 import hashlib
-import os
 import queue
-import stat
 import threading
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -17,7 +14,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 import lmdb
 import msgpack
@@ -25,6 +22,7 @@ import msgpack
 from engine.failures import Failure, SetupError
 from engine.observability.logs import log
 from engine.observability.readiness import Check
+from engine.storage.disk import claim
 
 FORMAT = 1
 DATA_FILE = "data.mdb"
@@ -136,30 +134,6 @@ class Transaction:
     def put_raw(self, records: Iterable[tuple[bytes, bytes]]) -> None:
         for key, value in records:
             self._txn.put(key, value)
-
-
-def claim(folder: Path) -> IO[str]:
-    """Make the folder, private to its owner, and hold it until the file returned is closed."""
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        about = folder.stat()
-        shared = about.st_uid != os.geteuid() or about.st_mode & stat.S_ISVTX  # Such as /tmp.
-        if about.st_mode & 0o077 and not shared:
-            with suppress(OSError):  # Some mounted file systems have no modes.
-                folder.chmod(0o700)
-        (folder / "server.lock").touch(mode=0o600)
-        lock = (folder / "server.lock").open("r+")
-    except OSError as error:
-        raise SetupError(f"Cannot use {folder} as the data folder: {error.strerror}.") from None
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        lock.close()
-        raise SetupError(
-            f"The data folder {folder} is in use by another Toolrooms process. "
-            "Stop that one, or choose another folder with --data."
-        ) from None
-    return lock
 
 
 @contextmanager

@@ -2,10 +2,8 @@
 
 import asyncio
 from contextlib import suppress
-from typing import Literal
 
 from opentelemetry.trace import SpanKind
-from pydantic import BaseModel
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketState
@@ -14,7 +12,7 @@ from engine.failures import Denied, Failure
 from engine.observability.logs import log
 from engine.storage.store import StoreError
 from engine.text import clean
-from gateways.browser.frames import frame, receive
+from gateways.browser.frames import Hello, frame, receive
 from gateways.browser.offers import Offers
 from gateways.browser.tab import Tab, log_out
 from gateways.door import ConnectionLimit
@@ -22,13 +20,6 @@ from world.dispatch.dispatcher import Dispatcher
 from world.state.entity import Entity
 
 CLOSE_SECONDS = 5.0
-
-
-class Hello(BaseModel):
-    how: Literal["connect", "create", "resume"]
-    name: str
-    secret: str
-    """A password, or to resume, a ticket."""
 
 
 class SocketLogin:
@@ -78,7 +69,7 @@ class SocketLogin:
             else:
                 accounts = self._world.accounts
                 enter = accounts.sign_up if hello.how == "create" else accounts.log_in
-                entity = await enter(hello.name.strip(), hello.secret.strip(), address)
+                entity = await enter(hello.name.strip(), hello.secret, address)
                 password = entity.password
                 ticket = await self._ticket(entity)
                 good = password == entity.password  # It may have been changed meanwhile.

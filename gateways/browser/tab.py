@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 
-from pydantic import BaseModel
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from engine.failures import Failure, NotFound, Usage
@@ -14,7 +13,7 @@ from engine.observability.logs import log
 from engine.text import clean
 from gateways.backlog import Backlog
 from gateways.browser.drawing import drawn
-from gateways.browser.frames import frame, receive
+from gateways.browser.frames import Sent, frame, receive
 from gateways.browser.offers import Offer, Offers
 from gateways.browser.panel import panel
 from gateways.interactive import Input, Interactive
@@ -33,23 +32,6 @@ LARGE_FRAME = 100_000
 GOODBYE_SECONDS = 2.0
 MAX_UNANSWERED = 256  # The page itself stops sooner.
 _SPEECH = frozenset({"say", "emote", "tell", "announce"})
-
-
-class Sent(BaseModel):
-    """What the page sends: one of these in each message."""
-
-    line: str | None = None
-    id: int | None = None
-    """Of the line. Its reply has the same."""
-    tick: float | None = None
-    """The last that the page had heard when it sent the line."""
-    offer: str | None = None
-    """Of the reply whose button sent the line."""
-    link: int | None = None
-    answer: str | None = None
-    stop: bool = False
-    received: bool = False
-    """It has shown the oldest letter that it had not yet confirmed."""
 
 
 class Typed(str):

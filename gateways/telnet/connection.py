@@ -142,12 +142,10 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
     async def read_line(self, prompt: str = "", *, secret: bool = False) -> str | None:
         """The next line, or None for one over the limit. Raises EOFError at the end."""
         if self._prompt_showing:
-            self._end_prompt_line()
+            self.send(b"")
         if secret:
             self._hide(True)
-        self._prompt = prompt.encode()
-        if not self._out:
-            self._queue(b"")
+        self.prompt(prompt)
         try:
             typed_ahead = bool(self.input.lines)
             if typed_ahead:
@@ -167,10 +165,11 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
 
     def send(self, data: bytes) -> None:
         """Whole lines. They never land on the prompt's line, and the prompt follows them."""
-        if self._prompt_showing:
-            self._end_prompt_line()
         if not self._out:
             self._door.flush_soon(self)
+        if self._prompt_showing:
+            self._prompt_showing = False
+            self._out.append(b"\r\n")
         self._out.append(data)
 
     def send_letter(self, data: bytes, letter: Letter) -> None:
@@ -193,9 +192,11 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
             self._unconfirmed.popleft().received()
 
     def prompt(self, prompt: str) -> None:
-        """Show a prompt though nothing is reading: the next line is taken as it arrives."""
-        self._prompt = prompt.encode()
-        self._queue(b"")
+        """Show it now, and again after any output, until a line is read. "" is no prompt."""
+        mark = CMD_EOR if self.telnet.local_option.enabled(EOR) else GA
+        self._prompt = prompt.encode() + IAC + mark if prompt else b""
+        if not self._out:
+            self._queue(b"")
 
     def send_gmcp(self, package: str, data: Any) -> None:
         self._queue(IAC + SB + GMCP + gmcp_encode(package, data) + IAC + SE)
@@ -210,7 +211,9 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
         asyncio.get_running_loop().call_soon(self.on_change)
 
     def flush(self) -> None:
-        self._show_prompt()
+        if self._prompt and not self._prompt_showing:
+            self._prompt_showing = True
+            self._out.append(self._prompt)
         data = b"".join(self._out)
         self._out.clear()
         if data and not self.transport.is_closing():
@@ -238,16 +241,6 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
         if not self._out:
             self._door.flush_soon(self)
         self._out.append(data)
-
-    def _show_prompt(self) -> None:
-        if self._prompt and not self._prompt_showing:
-            mark = CMD_EOR if self.telnet.local_option.enabled(EOR) else GA
-            self._out.append(self._prompt + IAC + mark)
-            self._prompt_showing = True
-
-    def _end_prompt_line(self) -> None:
-        self._prompt_showing = False
-        self._queue(b"\r\n")
 
     def _hide(self, hidden: bool) -> None:
         """We offer to echo and then do not, which is how telnet hides a password."""

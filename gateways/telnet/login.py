@@ -58,7 +58,7 @@ async def _attempt(connection: Connection, world: World) -> tuple[Entity, bool] 
                 tell(connection, f"{name} is new here. Choose a password of 8 characters or more.")
                 password = await _new_password(connection)
             else:
-                password = (await ask(connection, "Password: ", secret=True)).strip()
+                password = await ask(connection, "Password: ", secret=True)
         case _:
             raise Usage(_HOW)
     enter = world.accounts.sign_up if new else world.accounts.log_in

@@ -1,11 +1,13 @@
 """The loop that telnet and the page share: what a person can do while a command runs."""
 
 import asyncio
+import json
 
 import pytest
 
 from tests.support.clients import PASSWORD, visible
-from tests.support.doors import Http, agent_token
+from tests.support.doors import Http, agent_token, call, mcp_client
+from tests.support.every_door import DOORS, scout_at
 from tests.support.services import HN, hn
 from tests.support.upstream import hang
 from tests.support.waiting import until
@@ -152,28 +154,31 @@ async def test_rights_lost_during_a_question_are_lost_to_its_command(ada, game):
     assert await bob.until("Your rights changed")
 
 
-async def test_stopping_the_server_answers_every_running_command(wire, game, upstream):
-    program = await game.join("Bob", "library")
-    async with Http(game.server.http_port, await agent_token(game, room="library")) as http:
-        asking = asyncio.create_task(http(SLOW))
-        program.wire.send("find kites engine:hn")
-        await until(
-            lambda: (
-                sum(any(s.running for s in e.sessions) for e in game.server.world.online.values())
-                == 2
-            )
-        )
+@pytest.mark.parametrize("door", DOORS)
+async def test_stopping_the_server_answers_a_running_command(game, upstream, door):
+    upstream.on(HN, hang)
+    async with scout_at(game, door, upstream_seconds=120) as (_, scout):
+        await scout("north")
+        asking = asyncio.ensure_future(scout(SLOW))
+        await upstream.asked(HN)
         server, game.server = game.server, None
         await server.__aexit__()
         reply = await asking
-    assert (reply.status, reply.code) == (503, "interrupted") and "stopping" in reply.text
-    assert (await program.reply()).code == "interrupted"
+    assert (reply.code, reply.get("status", 503)) == ("interrupted", 503)
+    assert "stopping" in reply.text
 
 
 async def test_typed_arguments_are_measured_before_escaping(ada, game):
-    session, dispatcher = game.server.world.entity("Ada").sessions[0], game.server.dispatcher
-    for size, code in ((20_000, "not_found"), (65_537, "too_large")):
-        assert (await dispatcher.run(session, "look", {"thing": "潮" * size})).failure.code == code
+    token, port = await agent_token(game), game.server.http_port
+    async with Http(port, token) as http, mcp_client(port, token) as client:
+        for size, code in ((20_000, "not_found"), (65_537, "too_large")):
+            thing = {"thing": "潮" * size}
+            escaped = json.dumps({"line": "look", "arguments": thing})
+            headers = {"content-type": "application/json"}
+            posted = await http.post("/v1/command", content=escaped, headers=headers)
+            assert (
+                posted.json()["error"]["code"] == (await call(client, "look", thing)).code == code
+            )
 
 
 async def test_a_burst_of_speech_disconnects_no_one_who_is_reading(game):

@@ -186,3 +186,25 @@ async def test_nothing_of_a_removed_account_passes_to_a_new_one(game, running):
     assert (await bob("tell Ada hello")).ok and not await resumes(game, tab.ticket)
     async with Http(game.server.http_port, token) as http:
         assert (await http("look")).status == 401
+
+
+@pytest.mark.parametrize("door", DOORS)
+async def test_a_date_that_is_set_back_locks_nobody_out(game, door):
+    async with scout_at(game, door, rate_limits=True, commands_per_second=1) as (_, scout):
+        for _ in range(3):
+            await scout("look")
+        game.clock.set_back(hours=1)
+        game.clock.advance(seconds=2)
+        before = game.clock.monotonic()
+        assert (await scout("look")).ok and game.clock.monotonic() == before
+
+
+async def test_a_new_password_with_a_stray_blank_still_lets_its_owner_in(game):
+    await game.start()
+    tab = await game.socket("Bob", "create")
+    await tab.send(line="password")
+    for answer in (PASSWORD, "another horse ", "another horse "):
+        await tab.next("ask")
+        await tab.send(answer=answer)
+    assert (await tab.next("reply")).ok
+    assert (await game.socket("Bob", secret="another horse ")).ticket

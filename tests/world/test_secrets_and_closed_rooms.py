@@ -6,9 +6,11 @@ import pytest
 
 from engine.storage.backup import back_up
 from engine.text import without_url_secrets
+from tests.support.every_door import DOORS, scout_at
 from tests.support.upstream import Answer
 
 WORLD = """
+name: Workbench
 start: hall
 everywhere: [web]
 rooms:
@@ -18,13 +20,21 @@ rooms:
 """
 
 
-async def test_search_shows_only_what_the_caller_could_go_and_see(game):
-    await game.start(yaml=WORLD)
-    ada, bob = await game.join("Ada", "vault"), await game.join("Bob")
-    await ada("get key")
-    assert len((await ada("search zinc")).data["matches"]) == 5
-    assert [match["name"] for match in (await bob("search zinc")).data["matches"]] == ["cup"]
-    assert "at most 50 words" in (await bob("search " + " ".join(map(str, range(51))))).text
+@pytest.mark.parametrize("door", DOORS)
+async def test_search_shows_only_what_the_caller_could_go_and_see(game, door):
+    async with scout_at(game, door, yaml=WORLD) as (ada, scout):
+        for line in ("down", "get key"):
+            await ada(line)
+        assert len((await ada("search zinc")).data["matches"]) == 5
+        assert [match["name"] for match in (await scout("search zinc")).data["matches"]] == ["cup"]
+        assert "at most 50 words" in (await scout("search " + " ".join(map(str, range(51))))).text
+
+
+async def test_readiness_names_nothing_inside_a_room_for_members(game):
+    rooms = "{hall: {title: Hall}, den: {title: Den, members: [Ada], agents: {Mole: You dig.}}}"
+    await game.start(yaml=f"start: hall\nrooms: {rooms}")
+    ada, bob = await game.join("Ada"), await game.join("Bob")
+    assert ["Mole" in str(await one("readiness")) for one in (ada, bob)] == [True, False]
 
 
 @pytest.mark.parametrize(
@@ -43,13 +53,19 @@ def test_an_address_is_recorded_without_its_secrets(typed, kept):
     assert without_url_secrets(typed) == kept
 
 
-async def test_a_key_in_an_address_reaches_no_log_trace_or_backup(game, upstream, capfd, tmp_path):
+@pytest.mark.parametrize("door", DOORS)
+async def test_a_key_in_an_address_reaches_no_log_trace_or_backup(
+    game, upstream, capfd, tmp_path, door
+):
     page = "<html><title>Tides</title><p>" + "The tide turns twice a day at the quay. " * 30
     upstream.on("tides", Answer(page, headers={"content-type": "text/html"}))
-    await game.start(yaml=WORLD, fetch_allow=f"127.0.0.1:{upstream.port}")
-    ada = await game.join("Ada")
-    assert (await ada(f"web fetch {upstream.base}/tides?access_token=hunter22")).ok
-    traced = (await ada("trace last")).text
+    url, allow = f"{upstream.base}/tides?access_token=hunter22", f"127.0.0.1:{upstream.port}"
+    async with scout_at(game, door, yaml=WORLD, fetch_allow=allow, log_level="debug") as (_, scout):
+        assert (await scout(f"web fetch {url}")).ok
+        assert not (await scout(f"web fetch {url.replace('tides', 'absent')}")).ok
+        if door == "http":
+            assert (await scout("web fetch", {"url": url})).ok
+        traced = (await scout("trace")).text + (await scout("trace last")).text
     await game.stop()
     back_up(game.settings.data, tmp_path / "copy")
     assert b"/tides" in (copy := gzip.decompress((tmp_path / "copy").read_bytes()))

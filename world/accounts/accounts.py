@@ -127,8 +127,8 @@ class Accounts:
 
         await world.change(entity, banned=True)
         world.put_out(entity.sessions, Event("ban", "Your account has been removed."))
+        await self.tickets.revoke_all(entity)  # By then, any token being made has been stored.
         await self.tokens.revoke_all(entity)
-        await self.tickets.revoke_all(entity)
         async with entity.saving:
             await world.store.write(write)
             self._removing.add(entity.id)
@@ -172,13 +172,13 @@ def check_spelling(name: str) -> None:
 
 
 def check_password(password: str) -> None:
-    if len(password) not in PASSWORD_LENGTHS:
+    if len(password.strip()) not in PASSWORD_LENGTHS:
         raise Usage(f"A password has {PASSWORD_LENGTHS[0]} to {PASSWORD_LENGTHS[-1]} characters.")
 
 
 def _composed(password: str) -> bytes:
-    """Keyboards differ in how they send an accented letter."""
-    return unicodedata.normalize("NFC", password).encode(errors="replace")
+    """Keyboards differ in how they send an accented letter, and some add a blank."""
+    return unicodedata.normalize("NFC", password.strip()).encode(errors="replace")
 
 
 def _throttled(cause: str, wait: float) -> RateLimited:

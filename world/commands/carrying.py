@@ -102,6 +102,7 @@ async def give(call: Call, args: GiveArgs) -> Said:
     what, _, name = args.item_to_name.rpartition(" ")
     if not what:
         raise Usage("Name the item and who gets it: give lamp to Ada")
+    call.world.check_use(call.entity, call.room)
     item = _carried(call, what.lower().strip().removesuffix(" to"))
     other = call.world.entity(name)
     if other is call.entity:

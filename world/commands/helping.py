@@ -23,7 +23,7 @@ _SEARCHED_AT_A_TIME = 200
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])|\n")
 
 
-class VerbHelp(BaseModel):
+class VerbHelp(BaseModel, defer_build=True):
     name: str
     usage: str
     help: str
@@ -148,7 +148,7 @@ async def commands(call: Call, args: Args) -> Commands:
     )
 
 
-class Match(BaseModel):
+class Match(BaseModel, defer_build=True):
     kind: str
     name: str
     where: str

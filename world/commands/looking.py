@@ -115,7 +115,7 @@ async def look(call: Call, args: LookArgs) -> Sight:
     raise NotFound(f"You see no {shorten(args.thing, 40)} here.")
 
 
-class Presence(BaseModel):
+class Presence(BaseModel, defer_build=True):
     name: str
     kind: str
     role: str

@@ -54,6 +54,10 @@ async def goto(call: Call, args: GotoArgs) -> RoomView:
     if target is None:
         advice = suggestion(args.room, list(layout.rooms)[:1000]) or " Try map, or search."
         raise NotFound(f"There is no room {shorten(args.room, 40)}.{advice}")
+    return await _jump(call, target)
+
+
+async def _jump(call: Call, target: Room) -> RoomView:
     if target.id != call.entity.room:
         _check_membership(call, target)
         if not call.may_enter(target):
@@ -72,17 +76,15 @@ async def _move(call: Call, room: str, way: str = "") -> None:
 @verb("home", changes=True, yields=True, safe=True)
 async def home(call: Call, args: Args) -> RoomView:
     """Go straight to the room where everyone starts."""
-    await goto.handler(call, GotoArgs(room=call.world.start_room))
-    return room_view(call.world, call.entity)
+    return await _jump(call, call.world.layout.rooms[call.world.start_room])
 
 
 @verb("back", changes=True, yields=True, safe=True)
 async def back(call: Call, args: Args) -> RoomView:
     """Return to the room that you were in before this one."""
-    if call.entity.came_from not in call.world.layout.rooms:
-        raise NotFound("There is no room to go back to. Try exits, or home.")
-    await goto.handler(call, GotoArgs(room=call.entity.came_from))
-    return room_view(call.world, call.entity)
+    if target := call.world.layout.rooms.get(call.entity.came_from):
+        return await _jump(call, target)
+    raise NotFound("There is no room to go back to. Try exits, or home.")
 
 
 class Way(BaseModel, defer_build=True):
@@ -106,7 +108,7 @@ async def exits_(call: Call, args: Args) -> Exits:
     return Exits(exits=[Way(exit=way, room=to, title=rooms[to].title) for way, to in ways.items()])
 
 
-class MapRoom(BaseModel):
+class MapRoom(BaseModel, defer_build=True):
     id: str
     title: str
     exits: dict[str, str]

@@ -27,7 +27,7 @@ def _size(count: int) -> str:
     return f"{count / 2**20:.1f} MiB" if count >= 2**20 else f"{count / 1024:.1f} KiB"
 
 
-class RoomCache(BaseModel):
+class RoomCache(BaseModel, defer_build=True):
     room: str
     entries: int
     bytes: int

@@ -11,7 +11,7 @@ from world.verb import Args, verb
 from world.view import Aligned, Line, Result, column_widths, table
 
 
-class Charge(BaseModel):
+class Charge(BaseModel, defer_build=True):
     name: str
     calls: int
     dollars: float
@@ -93,7 +93,10 @@ async def readiness(call: Call, args: Args) -> Readiness:
     """Show each part as ok, degraded or off, with its fix.
 
     It asks no service: a backend's health is learnt from real calls."""
-    return Readiness(checks=run_checks(call.tools.checkers))
+    rooms, checks = call.world.layout.rooms, run_checks(call.tools.checkers)
+    return Readiness(
+        checks=[c for c in checks if c.room not in rooms or call.may_see(rooms[c.room])]
+    )
 
 
 VERBS = (spend, readiness)

@@ -15,7 +15,7 @@ from world.view import Line, Result, View, Waterfall, table
 BAR_WIDTH = 24
 
 
-class SpanView(BaseModel):
+class SpanView(BaseModel, defer_build=True):
     name: str
     depth: int
     start_ms: float
@@ -23,7 +23,7 @@ class SpanView(BaseModel):
     outcome: str
 
 
-class TraceView(BaseModel):
+class TraceView(BaseModel, defer_build=True):
     id: str
     entity: str
     room: str

@@ -45,7 +45,8 @@ class TimedScripts:
     def checks(self) -> Iterator[Check]:
         for (_, room, name), fault in self._faults.items():
             detail, fix = f"its last timed run failed ({fault})", f"Type {name} in {room}."
-            yield Check(name=f"script {name} of {room}", state="degraded", detail=detail, fix=fix)
+            about = f"script {name} of {room}"
+            yield Check(name=about, state="degraded", detail=detail, fix=fix, room=room)
 
     async def _run(self, key: Key) -> None:
         _, place, name = key

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 from contextvars import Context
+from functools import partial
 from typing import Literal
 
 from pydantic import BaseModel
@@ -56,22 +57,23 @@ class Roster:
 
     def checks(self) -> Iterable[Check]:
         for key, post in self.posts.items():
-            name, state = f"agent {post.spec.name}", self.state(key)
+            check = partial(Check, name=f"agent {post.spec.name}", room=post.room)
+            state = self.state(key)
             if state == "blocked":
                 fix = "Correct its entry in the world file."
                 if post.owner:
                     fix = f"agent spawn {post.spec.name} in another room, or agent stop."
-                yield Check(name=name, state="degraded", detail=self.blocked[key], fix=fix)
+                yield check(state="degraded", detail=self.blocked[key], fix=fix)
             elif state == "stopped":
                 fix = f"agent spawn {post.spec.name}"
-                yield Check(name=name, state="off", detail=state, fix=fix)
+                yield check(state="off", detail=state, fix=fix)
             elif missing := self._missing(self._residents[key]):
-                yield Check(name=name, state="off", detail=state, fix=f"Set {missing}.")
+                yield check(state="off", detail=state, fix=f"Set {missing}.")
             elif fault := self._residents[key].fault:
                 detail, fix = f"its last turn failed ({fault})", "Ask it, and it will say why."
-                yield Check(name=name, state="degraded", detail=detail, fix=fix)
+                yield check(state="degraded", detail=detail, fix=fix)
             else:
-                yield Check(name=name, state="ok", detail=f"in {post.room}")
+                yield check(state="ok", detail=f"in {post.room}")
 
     def _missing(self, resident: Resident) -> str | None:
         return self._world.tools.chat.missing(resident.spec.model or "")
