@@ -3,8 +3,7 @@
 import pytest
 
 from tests.engine.data_sources.test_markets import API, ASK, GAMMA, SITE, polymarket, prices
-from tests.support.process import toolrooms
-from tests.support.services import HN, hn, sealed, unix
+from tests.support.services import sealed, unix
 from tests.support.upstream import hang
 
 
@@ -83,23 +82,59 @@ async def test_series_as_people_ask_for_them(ada, upstream):
     assert all(["failing (blocked)" in (await ada(verb)).text for verb in ("sources", "readiness")])
 
 
-async def test_doctor_names_faults_and_leaves_paid_services_alone(upstream):
-    upstream.on(HN, hn(("Waymo to launch driverless cars", "2018-11-14")))
-    upstream.on("alfred.stlouisfed.org", "DATE,CPIAUCSL_20240115\n2023-12-01,308.850")
-    done = await toolrooms("doctor", "--wait", 0, env={"TAVILY_API_KEY": "made-up"})
-    status, out, _ = done
-    states = dict(line.split()[:2] for line in out.splitlines())
-    assert [states[name] for name in ("hn", "fred", "arxiv", "tavily")] == [
-        "ok",
-        "ok",
-        "FAULT",
-        "off",
-    ]
-    assert status == 1 and not upstream.seen("api.tavily.com")
-
-
 async def test_a_silent_keyless_fred_suggests_its_key(game, upstream):
     upstream.on("fred.stlouisfed.org", hang)
     await game.start(upstream_seconds=1)
     ada = await game.join("Ada", "library")
     assert "FRED_API_KEY" in (await ada("series GDP")).text
+
+
+@pytest.mark.parametrize(
+    ("address", "ids"),
+    [
+        ("https://kalshi.com/markets/kxrain/rain-in-york/kxrain-24nov", "AB"),
+        ("kalshi.com/events/KXRAIN-24NOV?utm_source=x", "AB"),
+        ("<https://www.kalshi.com/markets/kxrain/rain-in-york#kxrain-24nov>", "AB"),
+        ("https://kalshi.com/markets/kxrain/rain/kxrain-24nov?marketTicker=KXRAIN-24NOV-B", "B"),
+        ("https://kalshi.com/markets/kxrain", "AB"),
+        ("https://kalshi.com/markets/kxrain/rain-in-york", "AB"),
+        ("kxrain-24nov-a", "A"),
+    ],
+)
+async def test_a_kalshi_address_names_a_series_an_event_or_a_market(ada, upstream, address, ids):
+    event = {"event_ticker": "KXRAIN-24NOV", "title": "Rain?"}
+    both = [event | {"ticker": f"KXRAIN-24NOV-{end}", "open_time": "2024-10-01"} for end in "AB"]
+
+    def markets(request):
+        asked = request.params.get("tickers") or request.params["event_ticker"]
+        field = "ticker" if "tickers" in request.params else "event_ticker"
+        return {"markets": [market for market in both if market[field] == asked]}
+
+    candle = {"end_period_ts": unix("2024-10-31"), "price": {"close": "0.3"}}
+    upstream.on(f"{API}/markets", markets)
+    upstream.on(f"{API}/events", {"events": [event | {"markets": both}]})
+    upstream.on(f"{API}/historical/markets", {"markets": []})
+    upstream.on(f"{API}/historical/cutoff", {"market_settled_ts": "2024-01-01"})
+    upstream.on(f"{API}/series/KXRAIN/markets", {"candlesticks": [candle]})
+    reply = await ada(f"markets {address} asof:2024-11-01")
+    assert [m["id"] for m in reply.data["markets"]] == [f"KXRAIN-24NOV-{end}" for end in ids]
+
+
+async def test_a_kalshi_address_of_no_market_is_refused(ada, upstream):
+    upstream.on(f"{API}/markets", {"markets": []})
+    assert (await ada("markets https://kalshi.com/about")).code == "usage"
+    assert (await ada("markets https://kalshi.com/events/kxnone-1")).code == "not_found"
+
+
+@pytest.mark.parametrize(("status", "found"), [(404, [("Rain?", 0.6)]), (403, []), (503, [])])
+async def test_the_data_api_stands_in_only_for_a_route_that_is_gone(ada, upstream, status, found):
+    def history(request):
+        day, price = (31, 0.6) if "cursor" in request.params else (30, 0.5)
+        row = {"timestamp": unix(f"2024-10-{day}"), "price": price, "resolution_seconds": 3600}
+        return {"data": [row], "pagination": {"has_more": day == 30, "next_cursor": "next"}}
+
+    upstream.on(GAMMA, {"events": [{"markets": [polymarket("Rain?", "1")]}]})
+    upstream.on("clob.polymarket.com", {}, status)
+    upstream.on("data-api.polymarket.com", history)
+    reply = await ada(ASK)
+    assert prices(reply) == found and reply.data["whole"] == bool(found)

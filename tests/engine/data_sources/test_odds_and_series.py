@@ -180,3 +180,12 @@ async def test_recorded_series(keyed, upstream):
 async def test_recorded_vintage_csv(ada, upstream):
     upstream.on(VINTAGE_CSV, sample("fred/alfredgraph_cpiaucsl_20240115.csv"))
     assert values(await ada("series CPIAUCSL asof:2024-01-17"))[-1] == 308.85
+
+
+async def test_a_long_shot_is_no_certainty(keyed, upstream):
+    outcomes = [{"name": "Ants", "price": 1.0}, {"name": "Bees", "price": 49_999}]
+    game = {"home_team": "Ants", "away_team": "Bees", "commence_time": "2030-01-01T00:00:00Z"}
+    upstream.on(
+        ODDS, [game | {"bookmakers": [{"markets": [{"key": "h2h", "outcomes": outcomes}]}]}]
+    )
+    assert "Ants 99.998%, Bees 0.002%" in (await keyed("odds nba")).text

@@ -113,10 +113,13 @@ async def test_failures_are_named(tools, upstream, status, body, kind, words):
 
 
 async def test_a_throttled_model_says_when_to_come_back(tools, upstream):
-    upstream.on(MODEL, {}, 429, {"Retry-After": "7"})
+    upstream.on(MODEL, {}, 429, {"Retry-After": "70"})
     with pytest.raises(Failure) as caught:
         await tools.chat.complete(HELLO)
-    assert caught.value.retry_after == 7
+    assert caught.value.retry_after == 70
+    with pytest.raises(Failure, match="throttled or blocked"):
+        await tools.chat.complete(HELLO)
+    assert len(upstream.seen(MODEL)) == 1
 
 
 async def test_keep_alive_lines_do_not_stop_the_deadline_and_the_call_is_charged(upstream):

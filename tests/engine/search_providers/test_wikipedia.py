@@ -1,5 +1,6 @@
 from tests.support.process import sample
 from tests.support.services import FUTURE, WIKIPEDIA, sealed, wikipedia
+from tests.support.upstream import Answer
 
 OLD, NEW = "2020-01-01T00:00:00Z", "2025-01-01T00:00:00Z"
 
@@ -103,3 +104,15 @@ async def test_recorded_replies(ada, upstream):
     assert (await ada("wiki NonExistentPage")).code == "not_found"
     upstream.on(WIKIPEDIA, sample("wikipedia/revisions_meta_v1.json"))
     assert "hidden or lost" in (await ada("wiki Soup asof:2024-01-01")).text
+
+
+async def test_a_refused_candidate_is_a_gap_and_a_hidden_one_is_not(ada, upstream):
+    pages = {"Tide": [(OLD, "A tide.")], "Hidden": [(OLD, None)], "Ebb": [(OLD, "A low tide.")]}
+    wiki, ask = wikipedia(pages), "find tide engine:wikipedia before:2024-01-01"
+    refusal = Answer("", 406)
+    upstream.on(WIKIPEDIA, lambda r: refusal if r.params.get("pageids") == "3" else wiki(r))
+    partial = await ada(ask)
+    assert len(partial.data["results"]) == 1 and partial.troubles == {"wikipedia": "blocked"}
+    upstream.on(WIKIPEDIA, wiki)
+    whole = await ada(ask)
+    assert len(whole.data["results"]) == 2 and not whole.trouble

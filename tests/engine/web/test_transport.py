@@ -136,3 +136,16 @@ async def test_http2_is_spoken_where_it_is_offered(tools, tmp_path, monkeypatch)
     answers = await asyncio.gather(*(tools.http.request(OWN, url) for _ in range(3)))
     assert [answer.text for answer in answers] == ["over h2"] * 3
     server.close()
+
+
+async def test_a_request_that_leaves_late_does_not_come_too_near_the_next(upstream):
+    tools, arrivals = Tools(Settings(), clock=FakeClock()), []
+    upstream.on("sea", lambda request: arrivals.append(tools.clock.time()) or "ok")
+    service = Service("sea", calls=1, seconds=5, patience=10)
+    await tools.http.request(Service("other"), "https://other.example/")
+    # This runs while the first request, which has had its turn, is connecting.
+    asyncio.get_running_loop().call_soon(lambda: tools.clock.advance(seconds=3))
+    for _ in range(2):
+        await tools.http.request(service, "https://sea.example/")
+    await tools.close()
+    assert arrivals[1] - arrivals[0] == pytest.approx(5)
