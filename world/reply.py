@@ -123,7 +123,7 @@ class Event:
 
 def _cleaned(value: Any) -> Any:
     if isinstance(value, str):
-        return value if value.isprintable() else clean(value)
+        return value if len(value) < 1000 and value.isprintable() else clean(value)
     if isinstance(value, dict):
         return {_cleaned(key): _cleaned(item) for key, item in value.items()}
     return [_cleaned(item) for item in value] if isinstance(value, list) else value

@@ -1,9 +1,10 @@
 """Lines to bytes for a terminal: cleaned, wrapped and coloured."""
 
-import json
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
+
+from pydantic_core import to_json
 
 from engine.text import clean
 from gateways.telnet.markdown import rendered
@@ -23,7 +24,7 @@ class Style(NamedTuple):
 
 
 def json_line(value: dict[str, Any]) -> bytes:
-    return json.dumps(value).encode() + b"\r\n"  # ASCII only, so nothing in it ends the line.
+    return to_json(value, ensure_ascii=True) + b"\r\n"  # So nothing in it ends the line.
 
 
 def paint(lines: Sequence[Line], style: Style) -> bytes:
