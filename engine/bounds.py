@@ -44,9 +44,7 @@ def _read(text: str, now: Now | None) -> datetime:
         from dateutil.relativedelta import relativedelta
 
         span: dict[str, Any] = {f"{ago[2]}s": int(ago[1]) if ago[1].isdigit() else 1}
-        return (
-            now() - relativedelta(hour=0, minute=0, second=0, microsecond=0) - relativedelta(**span)
-        )
+        return now().replace(hour=0, minute=0, second=0, microsecond=0) - relativedelta(**span)
     if len(text) > 60 or not _FULL_YEAR.search(text):
         raise ValueError(f"{text[:40]!r} is not a date with its year in full; {_EXAMPLE}")
     return _written_out(text)
@@ -114,6 +112,10 @@ def iso(moment: datetime) -> str:
 def show(moment: datetime) -> str:
     """The date alone at midnight, else the exact time."""
     return iso(moment).removesuffix("T00:00:00Z")
+
+
+def day_of(moment: datetime | None) -> str:
+    return moment.date().isoformat() if moment else "undated"
 
 
 def _validated(value: object, info: ValidationInfo) -> datetime:

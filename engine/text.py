@@ -1,5 +1,6 @@
 """Text from outside: decoding files and pages, and removing what could drive a terminal."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
@@ -20,8 +21,6 @@ _SEQUENCE = (
 _URL_SECRETS = re.compile(r'(?<=\S[?#])[^\s"?#=]*=[^\s"]*|(?<=\S\?)[^\s"]+|(?<=://)[^\s/]+(?=@)')
 _CONTROL = re.compile(f"{_SEQUENCE}|{_UNSAFE}")
 _PLAIN = bytes(range(32, 127)) + b"\n\t"
-NOT_TEXT = "it is not text, or is UTF-16 with no byte order mark. Save it as UTF-8"
-_CODECS = {"utf_8": "utf-8-sig", "utf_16": "utf-16", "utf_32": "utf-32", "cp1252": "windows-1252"}
 
 
 def clean(text: str) -> str:
@@ -57,20 +56,22 @@ def web_text(body: bytes, content_type: str = "") -> str:
 
 
 def saved_encoding(data: bytes) -> str:
-    """The codec of a file: UTF-8, Windows-1252, or with a byte order mark UTF-16 or UTF-32."""
+    """The codec of a file as an editor saved it: UTF-8, UTF-16, UTF-32 or Windows-1252."""
     from charset_normalizer import from_bytes
 
+    # It cannot tell unmarked UTF-16 from Windows-1252, so json names the one Unicode candidate.
     # No sample is scored as prose, since keys and code look like noise. What decodes, fits.
+    codecs = [json.detect_encoding(data).removesuffix("-sig"), "cp1252"]
     best = from_bytes(
-        data, steps=1, chunk_size=0, cp_isolation=list(_CODECS), preemptive_behaviour=False
+        data, steps=1, chunk_size=0, cp_isolation=codecs, preemptive_behaviour=False
     ).best()
-    return _CODECS[best.encoding] if best else "windows-1252"
+    return best.encoding.replace("utf_8", "utf_8_sig") if best else "cp1252"
 
 
 def saved_lines(stream: BufferedReader, limit: int = -1) -> Iterator[tuple[str, str]]:
     """Each line, in parts of at most `limit` characters, with its codec. Raises UnicodeError."""
     codec = saved_encoding(stream.peek(4)[:4])
-    if codec in ("utf-16", "utf-32"):
+    if codec.startswith(("utf_16", "utf_32")):
         text = TextIOWrapper(stream, codec)
         while line := text.readline(limit):
             yield line, codec

@@ -58,9 +58,13 @@ def terms(text: str) -> set[str]:
     return found
 
 
+def query_terms(query: str) -> set[str]:
+    return terms(" ".join(words(query)))
+
+
 def coverage(query: str, text: str) -> float:
     """The share of the query's words that the text holds."""
-    wanted = terms(" ".join(words(query)))
+    wanted = query_terms(query)
     return len(wanted & terms(text)) / len(wanted) if wanted else 0.0
 
 
@@ -88,7 +92,7 @@ def _pieces(word: str) -> list[str]:
 
 
 def best_sentence(query: str, text: str) -> str:
-    wanted = terms(" ".join(words(query)))
+    wanted = query_terms(query)
     sentences = [s for s in _SENTENCE.split(text) if len(s) > 30] or [text]
     return max(sentences, key=lambda sentence: len(wanted & terms(sentence)))
 

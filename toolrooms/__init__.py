@@ -14,7 +14,7 @@ _HOMES = {
     "world.spec": "WorldSpec RoomSpec",
     "world.rooms": "search_room search_tool_commands",
     "world.verb": "verb Verb Args Word Text Number Bound",
-    "world.view": "Result Said Line",
+    "world.view": "Result Said Line Chart",
     "world.call": "Call",
     "engine.tools": "Tools",
     "engine.research": (

@@ -21,8 +21,8 @@ WIDTH, HEIGHT, FULL_HEIGHT = 1280, 800, 4000
 MAX_IMAGE_CHARS = 700_000
 SETTLE_SECONDS = 3.0
 _FLAGS = [
-    "--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1",  # The gate does all look-ups.
-    # UDP cannot go through the gate. Chromium and its headless shell spell the flag differently.
+    "--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1",  # The proxy does all look-ups.
+    # UDP cannot go through the proxy. Chromium and its headless shell spell the flag differently.
     "--disable-quic",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
@@ -50,7 +50,7 @@ async def visit(
     full_page: bool,
     user_agent: str,
 ) -> Visit:
-    # Chromium's own calls home get a gate that is shut.
+    # Chromium's own calls home get a proxy that lets nothing through.
     async with BrowserProxy() as shut, async_playwright() as playwright:
         try:
             browser = await playwright.chromium.launch(

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from engine.reading.markdown import Section, sections
 from engine.reading.passages import rarities, spans, worth
 from engine.text import shorten
-from engine.words import normalise, terms, words
+from engine.words import normalise, query_terms, terms
 
 MAX_PASSAGES = 40
 PASSAGE_CHARS = 600
@@ -70,7 +70,7 @@ def _best(
     text: str, within: Excerpt, outline: list[Section], match: str, size: int
 ) -> tuple[Passage, ...]:
     passages = _passages(text, within, outline, size)
-    wanted, phrase = terms(" ".join(words(match))), normalise(match)
+    wanted, phrase = query_terms(match), normalise(match)
     held = [terms(passage.text) & wanted for passage in passages]
     rarity = rarities(wanted, held)
     scored = []

@@ -22,12 +22,8 @@ class Live:
     def __init__(
         self, settings: Settings, http: Http, sites: SiteRules, conversion: Conversion
     ) -> None:
-        self._settings, self._http, self._sites, self._conversion = (
-            settings,
-            http,
-            sites,
-            conversion,
-        )
+        self._settings, self._http = settings, http
+        self._sites, self._conversion = sites, conversion
 
     async def read(self, url: str) -> Page:
         response = await self._http.fetch(

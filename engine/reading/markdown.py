@@ -62,15 +62,18 @@ def sections(text: str) -> list[Section]:
 
 def without_inline_marks(text: str) -> str:
     """For the eye: a page that was written in Markdown also has links and bold type."""
-    text = _LINK.sub(lambda link: f"{link[1]} ({link[2]})" if link[2] else link[1], text)
-    return _BOLD.sub(r"\1", text)
+    if "](" in text:  # Each pattern is far slower than the test before it.
+        text = _LINK.sub(lambda link: f"{link[1]} ({link[2]})" if link[2] else link[1], text)
+    return _BOLD.sub(r"\1", text) if "**" in text else text
 
 
 def as_prose(snippet: str) -> str:
     """For the eye: a stretch of a page that has been run into one line."""
     if "| |" in snippet or snippet.count(" | ") > 2:
         snippet = _CELL_BORDERS.sub(" · ", snippet).strip(" ·")
-    return without_inline_marks(_HEADING_MARK.sub("", snippet))
+    if "##" in snippet or "```" in snippet:
+        snippet = _HEADING_MARK.sub("", snippet)
+    return without_inline_marks(snippet)
 
 
 def whole_words(text: str, start: int, end: int, reach: int) -> str:

@@ -70,7 +70,8 @@ def runs_of(page: Any) -> tuple[list[Run], int]:
     textpage = page.get_textpage()
     raw = textpage.raw
     pieces = [(piece, *_placing(raw, piece.start)) for piece in _pieces(raw)]
-    turns = max(tally := Counter(turn for _, turn, *_ in pieces), key=tally.__getitem__, default=0)
+    tally = Counter(turn for _, turn, *_ in pieces)
+    turns = max(tally, key=tally.__getitem__, default=0)
     runs: list[Run] = []
     for piece, turn, origin, size in pieces:
         left, _, right, _ = _turned(piece.box, turns)

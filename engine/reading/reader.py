@@ -91,9 +91,8 @@ class Reader:
         try:
             self.sites.check_listed(url := web_url(url))
             page = await self._route(url, archived, via)
-            self.sites.check_listed(
-                page.url
-            )  # An archive or a fetcher may have followed a redirect.
+            # An archive or a fetcher may have followed a redirect.
+            self.sites.check_listed(page.url)
         except Forbidden as failure:
             return failed(url[:200], "web", failure)
         return page

@@ -1,7 +1,6 @@
 """Manners towards the sites that users name: the no-fetch list, robots.txt and pacing."""
 
 import asyncio
-import re
 from collections import OrderedDict
 from dataclasses import dataclass, field
 from math import inf
@@ -9,6 +8,7 @@ from urllib.parse import urlsplit
 
 from engine.failures import Forbidden, Rejected, Unreadable
 from engine.hosts import host_name
+from engine.reading.page import original
 from engine.settings import Settings
 from engine.text import web_text
 from engine.upstream.service import Service
@@ -24,7 +24,6 @@ ROBOTS_LIFETIME = 3600.0
 MAX_CRAWL_DELAY = 60.0
 PATIENCE = 20.0
 MAX_SITES = 128
-_CAPTURE = re.compile(r"https?://web\.archive\.org/web/[^/]+/(.+)", re.IGNORECASE)
 
 
 class Listed(Forbidden):
@@ -58,8 +57,8 @@ class SiteRules:
         """The same for an address, or for the one that it is a capture of."""
         if self._settings.no_fetch:
             self.check_host(urlsplit(web_url(url)).hostname or "")
-            if capture := _CAPTURE.fullmatch(url):
-                self.check_listed(capture[1])
+            if (captured := original(url)) != url:
+                self.check_listed(captured)
 
     async def check(self, url: str) -> float:
         """Raise if the address may not be read; else return the site's crawl delay."""

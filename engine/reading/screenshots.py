@@ -34,7 +34,7 @@ class Screenshots:
     ) -> None:
         self._settings, self._http, self._source_calls = settings, http, source_calls
         self._sites, self._conversion = sites, conversion
-        self._seats = asyncio.Semaphore(AT_ONCE)
+        self._slots = asyncio.Semaphore(AT_ONCE)
 
     async def shoot(self, url: str, *, full_page: bool = False) -> Shot:
         """A failed visit is a Shot too. Raises TimeLocked under a bound, and Unconfigured."""
@@ -62,7 +62,7 @@ class Screenshots:
         await asyncio.to_thread(import_module, "engine.reading.browser")
         from engine.reading.browser import visit
 
-        async with self._seats, BrowserProxy(self._admit) as proxy:
+        async with self._slots, BrowserProxy(self._admit) as proxy:
             program = find_chromium(settings) or ""
             seen = await visit(settings, program, proxy, url, full_page, self._http.user_agent)
         reached = seen.hops[-1]

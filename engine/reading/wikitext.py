@@ -130,9 +130,8 @@ class _Renderer:
 
     def _template(self, node: Any, line: str) -> str:
         title = " ".join(self.render(node.name, True).replace("_", " ").split())
-        title, colon, first = re.sub(r"(?i)^(?:template|subst|safesubst):", "", title).partition(
-            ":"
-        )
+        title = re.sub(r"(?i)^(?:template|subst|safesubst):", "", title)
+        title, colon, first = title.partition(":")
         if templates.is_noise(title.lower()):
             return ""
         template = templates.Template(title, [first.strip()] if colon else [], {})

@@ -24,6 +24,11 @@ class Budget:
     def dollars(self) -> float:
         return round(self._tally.dollars - self._spent_before, 6)
 
+    @property
+    def reported_dollars(self) -> float:
+        """A run's visitor is not told, or a replay, which is free, would read differently."""
+        return 0.0 if current().sealed else self.dollars
+
     async def spend(self, step: Callable[[], Awaitable[T]], estimate: float = 0.0) -> T | None:
         """One call, or None if it does not fit. `estimate` is its price, where that is known."""
         limits = self._settings

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from engine.research.brief import Brief
 from engine.research.citations import Checked
-from engine.research.inquiry import Inquiry, Reading, described
+from engine.research.inquiry import Inquiry, ReadLimits, described
 from engine.research.judgement import Finding, Judgement, account, check_findings, prose
 from engine.research.planning import key_terms, plan
 from engine.research.publishers import site
@@ -18,7 +18,7 @@ from engine.words import terms, words
 WAVES = 3
 ENOUGH_SITES = 2
 NEAR_CHARS = 400
-READING = Reading(pages=6, per_site=2, page_chars=100_000)
+READING = ReadLimits(pages=6, per_site=2, page_chars=100_000)
 _PLAN = (
     "Write web searches that would answer the question. If `tried` is not empty, those searches "
     "did not find enough: take other angles, spellings and likely publishers."
@@ -118,11 +118,10 @@ def _report(inquiry: Inquiry, targets: set[int], verdict: Verdict | None) -> Dee
     backed = [f for f in findings if f.tag == "verified" and targets & set(f.sources)]
     incomplete = inquiry.budget.ran_out or any(funnel.failed_searches for funnel in inquiry.rounds)
     outcome: Outcome
-    if not targets:
-        unread = inquiry.found and not inquiry.sources
-        outcome = (
-            "unknown" if incomplete or unread else "off_target" if inquiry.found else "not_found"
-        )
+    if not targets and (incomplete or (inquiry.found and not inquiry.sources)):
+        outcome = "unknown"
+    elif not targets:
+        outcome = "off_target" if inquiry.found else "not_found"
     elif len(subjects) > 1:
         outcome = "ambiguous"
     elif backed:

@@ -6,17 +6,18 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
 from engine.bounds import earliest, show
 from engine.failures import Failure, RateLimited, TimeLocked, Trouble, Usage
-from engine.reading.page import Page
+from engine.reading.page import Page, original
 from engine.research.brief import Brief
 from engine.research.budget import Budget
 from engine.research.evidence import Backend, Funnel, Source
-from engine.research.publishers import load_suffixes, on, original, site
+from engine.research.publishers import load_suffixes, on, site
 from engine.research.specs import Retriever, parse_spec
 from engine.scope import current, within
 from engine.search.fusion import fuse, identity
@@ -37,7 +38,7 @@ M = TypeVar("M", bound=BaseModel)
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ReadLimits:
     pages: int
     per_site: int
     page_chars: int
@@ -46,9 +47,9 @@ class Reading:
 class Inquiry:
     """Make one inside a scope. It gathers sources round by round, and keeps every error."""
 
-    def __init__(self, tools: Tools, brief: Brief, reading: Reading | None = None) -> None:
+    def __init__(self, tools: Tools, brief: Brief, limits: ReadLimits | None = None) -> None:
         self.tools, self.brief, settings = tools, brief, tools.settings
-        self.reading = reading or Reading(
+        self._limits = limits or ReadLimits(
             settings.research_pages, settings.research_pages_per_site, settings.research_page_chars
         )
         self.budget = Budget(settings)
@@ -142,8 +143,8 @@ class Inquiry:
         funnel.queries = [f"{text} site:{at}" if at else text for text, at in searches]
         with self.tools.telemetry.span("research search"):
             current().progress(f"Searching: {shorten('; '.join(funnel.queries), 120)}")
-            seats = asyncio.Semaphore(SEARCHES_AT_ONCE)
-            asks = [self._search(*s, r, funnel, seats) for s in searches for r in self._retrievers]
+            slots = asyncio.Semaphore(SEARCHES_AT_ONCE)
+            asks = [self._search(*s, r, funnel, slots) for s in searches for r in self._retrievers]
             rankings = await gather({str(n): ask for n, ask in enumerate(asks)})
         hits = fuse(ranking for ranking in rankings.values() if isinstance(ranking, list))
         funnel.hits = len(hits)
@@ -155,35 +156,37 @@ class Inquiry:
         with self.tools.telemetry.span("research read"), within(self.cutoff):
             chosen = self._choose([*named, *hits])
             current().progress(f"Reading {len(chosen)} pages...")
-            seats = asyncio.Semaphore(ARCHIVE_READS_AT_ONCE if self.cutoff else len(chosen) or 1)
+            slots = asyncio.Semaphore(ARCHIVE_READS_AT_ONCE if self.cutoff else len(chosen) or 1)
             for batch in (chosen[: len(named)], chosen[len(named) :]):
-                read = await gather({hit.url: self._read(hit, funnel, seats) for hit in batch})
+                read = await gather({hit.url: self._read(hit, funnel, slots) for hit in batch})
                 for source in read.values():
                     # A URL keeps its first captured text, even when reached by another address.
-                    if isinstance(source, Source) and all(
-                        source.url != s.url for s in self.sources
-                    ):
+                    held = {one.url for one in self.sources}
+                    if isinstance(source, Source) and source.url not in held:
                         self.sources.append(source)
         return self.sources[before:]
 
     async def _search(
-        self, text: str, domain: str, retriever: Retriever, funnel: Funnel, seats: asyncio.Semaphore
+        self,
+        text: str,
+        domain: str,
+        retriever: Retriever,
+        funnel: Funnel,
+        slots: asyncio.Semaphore,
     ) -> list[Hit]:
-        limits: dict[str, Any] = {
-            "domains": [domain] if domain else [],
-            "exclude": self.brief.exclude,
-        }
+        search = partial(
+            self.tools.search.search,
+            dated=retriever.strict,
+            domains=[domain] if domain else [],
+            exclude=self.brief.exclude,
+        )
         found = failure = None
         with within(self.cutoff if retriever.strict else None, trouble=[], carry_on=None) as scope:
             try:
                 router = self.tools.search.router
                 engines = retriever.engines or router.of_room(text, retriever.strict)
-                async with seats:
-                    found = await self.budget.spend(
-                        lambda: self.tools.search.search(
-                            text, engines, dated=retriever.strict, **limits
-                        )
-                    )
+                async with slots:
+                    found = await self.budget.spend(lambda: search(text, engines))
             except RateLimited:
                 raise
             except Failure as error:
@@ -191,13 +194,15 @@ class Inquiry:
         if found is None and failure is None:
             return []
         funnel.searches += 1
-        funnel.failed_searches += found is None
+        if found is None:
+            funnel.failed_searches += 1
         troubles = scope.trouble or ([failure.trouble("search")] if failure else [])
         failed = {t.source for t in troubles if t.kind not in ("adjusted", "unconfigured")}
         for name in sorted(failed | set(found.engines if found else ())):
             backend = funnel.backends.setdefault(name, Backend())
             backend.calls += 1
-            backend.failures += name in failed
+            if name in failed:
+                backend.failures += 1
         for trouble in troubles:
             self._keep(trouble)
         return [
@@ -212,17 +217,17 @@ class Inquiry:
         per_site: Counter[str] = Counter()
         for hit in hits:
             key, where = identity(original(hit.url)), site(hit.url)
-            fits = len(chosen) < self.reading.pages and per_site[where] < self.reading.per_site
+            fits = len(chosen) < self._limits.pages and per_site[where] < self._limits.per_site
             if fits and key not in self._tried and not self._excluded(hit.url):
                 self._tried.add(key)
                 per_site[where] += 1
                 chosen.append(hit)
         return chosen
 
-    async def _read(self, hit: Hit, funnel: Funnel, seats: asyncio.Semaphore) -> Source | None:
+    async def _read(self, hit: Hit, funnel: Funnel, slots: asyncio.Semaphore) -> Source | None:
         try:
             with within(trouble=[]):
-                async with seats:
+                async with slots:
                     page = await self.budget.spend(lambda: self.tools.reader.read(hit.url))
         except RateLimited:
             raise
@@ -237,7 +242,7 @@ class Inquiry:
             asked_url=hit.url,
             # Under a cutoff, a title from a live engine could be a later one.
             title=page.title or ("" if self.cutoff and not self.date_strict else hit.title),
-            text=page.text[: self.reading.page_chars],
+            text=page.text[: self._limits.page_chars],
             kind="archive" if page.captured else "live",
             captured=page.captured or self.tools.clock.now(),
             published=page.published,

@@ -50,7 +50,7 @@ def account(inquiry: Inquiry, warnings: list[str], cited: set[int]) -> dict[str,
         "sources": [cite(n, s) for n, s in enumerate(inquiry.sources, 1) if n in cited],
         "funnel": funnel,
         "errors": inquiry.errors,
-        "dollars": inquiry.budget.dollars,
+        "dollars": inquiry.budget.reported_dollars,
     }
 
 

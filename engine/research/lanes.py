@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from engine.research.brief import Brief
 from engine.research.citations import Checked
 from engine.research.dossier import Cited, cite
-from engine.research.inquiry import Inquiry, Reading, numbered
+from engine.research.inquiry import Inquiry, ReadLimits, numbered
 from engine.research.judgement import (
     MAX_FINDINGS,
     Finding,
@@ -22,8 +22,8 @@ from engine.scope import current, within
 from engine.tools import Tools
 
 CHARS_PER_TOKEN = 4
-GROUNDING = Reading(pages=5, per_site=3, page_chars=6000 * CHARS_PER_TOKEN)
-AUDITING = Reading(pages=8, per_site=6, page_chars=2000 * CHARS_PER_TOKEN)
+GROUNDING = ReadLimits(pages=5, per_site=3, page_chars=6000 * CHARS_PER_TOKEN)
+AUDITING = ReadLimits(pages=8, per_site=6, page_chars=2000 * CHARS_PER_TOKEN)
 
 Intent = Literal["related_work", "survey", "lookup", "explore"]
 Novelty = Literal["novel", "partial-overlap", "prior-art-exists", "unknown"]
@@ -95,12 +95,12 @@ async def ground(tools: Tools, query: str, intent: Intent = "explore") -> Ground
     checked = check_findings(digest.findings, sources) if digest else []
     findings = [line for line in checked if line.sources and not copies(line.text, sources)]
     summary = prose(digest.summary, 1200) if digest else ""
+    copied, dropped = copies(summary, sources), findings != checked
     warnings = {
         "No page was read, so there is no digest.": not sources,
         "The model gave no digest.": bool(sources) and digest is None,
-        "Findings that copied a page or cited none that was opened were dropped.": findings
-        != checked,
-        "The summary copied a page, and was dropped.": (copied := copies(summary, sources)),
+        "Findings that copied a page or cited none that was opened were dropped.": dropped,
+        "The summary copied a page, and was dropped.": copied,
     }
     opened = set(range(1, len(sources) + 1))
     return Grounding(
@@ -130,15 +130,14 @@ async def audit(tools: Tools, hypothesis: str) -> Audit:
         for entry in (opinion.related if opinion else [])
         if 1 <= entry.source <= len(sources)
     }
+    risks = opinion.risks[:MAX_FINDINGS] if opinion else []
     verdict, warning = _verdict(inquiry, opinion, bool(related))
     return Audit(
         **account(inquiry, [warning] if warning else [], set(related)),
         hypothesis=hypothesis,
         verdict=verdict,
         related_papers=list(related.values()),
-        overlap_risks=[*filter(None, map(own_words, opinion.risks[:MAX_FINDINGS]))]
-        if opinion
-        else [],
+        overlap_risks=[risk for risk in map(own_words, risks) if risk],
     )
 
 
@@ -155,5 +154,5 @@ def _verdict(inquiry: Inquiry, opinion: Opinion | None, related: bool) -> tuple[
         return "unknown", "The model gave no verdict."
     if opinion is None:
         return "novel", "The searches worked but found nothing at all; try other words too."
-    down = ", ".join(name for name, backend in funnel.backends.items() if backend.failures)
+    down = ", ".join(sorted(name for name, one in funnel.backends.items() if one.failures))
     return opinion.verdict, f"This is without {down}." if down else ""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from engine.reading.passages import rarities, spans, worth
 from engine.research.citations import TAG
 from engine.research.evidence import Evidence, Source
-from engine.words import terms, words
+from engine.words import query_terms, terms
 
 PER_SOURCE = 3
 
@@ -26,10 +26,10 @@ def choose(evidence: Evidence) -> list[Pick]:
         for text in split(source.text, quoting.passage_chars)
     ]
     weights = [_weight(evidence, n, source) for n, source in enumerate(evidence.sources)]
-    question = terms(" ".join(words(evidence.question)))
+    question = query_terms(evidence.question)
     best = [0.0] * len(pieces)
     # Each thing looked for has its own scale, so that a follow-up's answer can get in.
-    for wanted in (question, *(terms(" ".join(words(text))) for text in evidence.follow_ups)):
+    for wanted in (question, *map(query_terms, evidence.follow_ups)):
         rarity = rarities(wanted, [held for _, _, held in pieces])
         scores = [
             weights[n] * min(1, len(text) / 80) * worth(held, rarity) for n, text, held in pieces

@@ -81,7 +81,8 @@ class _Pipeline:
             gaps = review.gaps[:MAX_GAPS] if going or named else []
             if not (gaps or named):
                 break
-            rounds -= not named  # A newly named publisher earns a round of its own.
+            if not named:  # A newly named publisher earns a round of its own.
+                rounds -= 1
             self._follow_ups += [shorten(gap.query, 400) for gap in gaps]
             dossier, added = await self._round([gap.query for gap in gaps], [], named)
             going = rounds > 0 and (added or bool(named))
@@ -145,7 +146,7 @@ class _Pipeline:
             "sources": [{"number": n, **described(sources[n - 1])} for n in cited],
             "asked_already": dossier.funnel.queries,
         }
-        task = _REVIEW + _NAME_PUBLISHERS * self._authority
+        task = _REVIEW + _NAME_PUBLISHERS if self._authority else _REVIEW
         model = self._settings.research_reviewer_model
         return await self._inquiry.ask("reviewer", task, material, Review, model) or Review()
 
@@ -187,5 +188,5 @@ class _Pipeline:
             rounds=inquiry.rounds,
             errors=inquiry.errors,
             partial=inquiry.budget.ran_out,
-            dollars=inquiry.budget.dollars,
+            dollars=inquiry.budget.reported_dollars,
         ).sealed()

@@ -8,12 +8,12 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel
 
+from engine.reading.page import original
 from engine.text import OneLine
 
 if TYPE_CHECKING:
     from publicsuffixlist import PublicSuffixList
 
-_CAPTURE = re.compile(r"https?://web\.archive\.org/web/\d+[a-z_]*/(.+)")
 _DNS_NAME = re.compile(r"(?:[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?\.)+(?:[a-z]{2,63}|xn--[a-z0-9-]+)")
 _PRIVATE_ENDINGS = "localhost local localdomain internal lan home corp arpa test invalid onion"
 
@@ -46,11 +46,6 @@ class Publisher(BaseModel, frozen=True):
         if self.url and not (plain and original(self.url) == self.url and on(self.url, name)):
             return "its URL is not on its domain"
         return None
-
-
-def original(url: str) -> str:
-    """The address that an archive's capture is of."""
-    return capture[1] if (capture := _CAPTURE.fullmatch(url)) else url
 
 
 def host(url: str) -> str:

@@ -51,9 +51,9 @@ class Settings(
         return alias if isinstance(alias, str) else PREFIX + name.upper()
 
     @cached_property
-    def _secrets(self) -> list[str]:
+    def _secrets(self) -> set[str]:
         keys = [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
-        return [form for key in keys for form in _forms(key)]
+        return {form for key in keys for form in _forms(key)}
 
     def secret(self, variable: str) -> str:
         """The key in a variable, which need not be one of the fields. `redact` then hides it."""
@@ -61,7 +61,7 @@ class Settings(
             if self.variable(name) == variable:
                 return value.get_secret_value() if value else ""
         key = os.environ.get(variable, "").strip()
-        self._secrets.extend(_forms(key))
+        self._secrets.update(_forms(key))
         return key
 
     @classmethod
@@ -75,7 +75,7 @@ class Settings(
                 yield f"{name} is no setting, and is ignored. The nearest is {stems[near[0]]}."
 
     def redact(self, text: str) -> str:
-        for secret in self._secrets:
+        for secret in sorted(self._secrets, key=len, reverse=True):  # One may hold another.
             text = text.replace(secret, "[key]")
         return text
 

@@ -4,7 +4,7 @@ import pytest
 
 from engine.text import saved_encoding, saved_lines
 
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
@@ -23,9 +23,20 @@ def test_utf8_is_never_taken_for_something_else(text):
     assert text.encode().decode(saved_encoding(text.encode())) == text
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
-@pytest.mark.parametrize("first", ["", "a", "ab", "abc"])
+@pytest.mark.parametrize("encoding", ENCODINGS[:-1])
+@pytest.mark.parametrize("first", ["a", "ab", "abc", "abcd"])
 def test_a_stream_is_whole_wherever_its_buffer_ends(encoding, first):
-    text = first + "東京 tide 🌊\n" * 9
+    text = first + " 東京 tide 🌊\n" * 9
     stream = BufferedReader(BytesIO(text.encode(encoding)), 16)
     assert "".join(line for line, _ in saved_lines(stream)) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "cp1252"])
+def test_a_file_too_large_for_the_library_to_compare_is_read_by_its_last_letter(encoding):
+    data = ("a: b\n" * 2_100_000 + "é").encode(encoding)
+    assert data.decode(saved_encoding(data)).endswith("b\né")
+
+
+def test_what_a_file_says_of_an_encoding_is_only_text():
+    text = '<meta charset="windows-1252"> Café'
+    assert text.encode().decode(saved_encoding(text.encode())) == text

@@ -115,7 +115,8 @@ def backtest(
         raise SetupError(f"Cannot use {error.filename or out}: {error.strerror}.") from None
     print(json.dumps(scores) if as_json else clean("\n".join(_told(scores, out))))
     unfinished = scores["not_run"] or "budget" in scores["failures"]
-    raise typer.Exit(int(bool(unfinished or not scores["scored"] + scores["unscored"])))
+    forecast = scores["scored"] or scores["unscored"]
+    raise typer.Exit(0 if forecast and not unfinished else 1)
 
 
 def _told(scores: dict[str, Any], out: Path) -> Iterator[str]:
@@ -145,8 +146,8 @@ def _progress(done: int, total: int) -> Iterator[Callable[[Row], None]]:
 
     def on_row(row: Row) -> None:
         nonlocal done, failed
-        done, failed = done + 1, failed + bool(row.failure)
-        if row.failure and failed <= SHOWN_FAILURES:
+        done += 1
+        if row.failure and (failed := failed + 1) <= SHOWN_FAILURES:
             first, *output = row.detail.splitlines()
             said = one_line(" ".join([first, *output[-1:]]))
             _warn(f"{shorten(row.item, 60)} failed: {shorten(said, 300)}")
@@ -171,10 +172,9 @@ def compare(
         raise SetupError(f"Cannot read {error.filename}: {error.strerror}.") from None
     if not paired["paired"]:
         raise SetupError(f"{a} and {b} have no scored item in common.")
+    counts = "{paired:,} items paired; {only_a:,} scored only in A, {only_b:,} only in B."
     lines = [
-        "{paired:,} items paired; {only_a:,} scored only in A, {only_b:,} only in B.".format_map(
-            paired
-        ),
+        counts.format_map(paired),
         f"A  Brier {figure(paired['brier_a'])}, log score {figure(paired['log_score_a'])}  {a}",
         f"B  Brier {figure(paired['brier_b'])}, log score {figure(paired['log_score_b'])}  {b}",
         f"A less B: {verdict(paired, 'A', 'B')}.",

@@ -95,7 +95,8 @@ async def carry_out(request: Request, progress: Progress, warn: Warn) -> dict[st
             warn(f"Resuming {request.out}: {len(chosen) - len(due):,} of {len(chosen):,} are done.")
         async with Server(settings, recorder=recorder) as server:
             room = await _ready(server, request, plan, chosen[0], warn)
-            await _check_corpora(server, replayed, request.extend, warn)
+            if replayed:
+                await _check_corpora(server, replayed, request.extend, warn)
             await _check_corpora(server, Recording(folder.recording.path), False, warn)
             keys = server.tools.key_variables()
             await folder.recording.append({"variables": variables.in_force(keys)})
@@ -177,15 +178,15 @@ async def _ready(server: Server, request: Request, plan: Plan, first: Item, warn
     return run.room
 
 
-async def _check_corpora(server: Server, made: Recording | None, extend: bool, warn: Warn) -> None:
+async def _check_corpora(server: Server, made: Recording, extend: bool, warn: Warn) -> None:
     """A corpus is searched afresh and not recorded, so it must be the one that was used."""
-    for name, digest in made.corpora.items() if made else ():
+    for name, digest in made.corpora.items():
         try:
             index = await asyncio.to_thread(server.tools.corpora.directory.open, name)
             problem = "" if index.digest == digest else "It has changed."
         except Failure as failure:
             problem = failure.message
-        if made and problem:
+        if problem:
             used = f"{made.path.parent} used the corpus {name}, of digest {digest[:12]}. {problem}"
             if not extend:
                 raise SetupError(f"{used} Restore it, or begin anew with --replay and --extend.")

@@ -11,6 +11,7 @@ from engine.failures import SetupError
 from engine.research import pipeline
 from engine.research.brief import Brief
 from engine.research.dossier import Dossier, replay_evidence
+from engine.storage.append_log import write_whole
 from engine.validation import explain
 from toolrooms.cli.flags import new_app
 from toolrooms.cli.reporting import finish, with_tools
@@ -77,11 +78,8 @@ def _gather(brief: Brief, path: Path | None) -> Dossier:
         raise SetupError(f"Cannot write {path}: give a file in a folder that you may write to.")
     dossier, evidence = with_tools(lambda tools: pipeline.research(tools, brief))
     if path:
-        side = path.with_name(f".{path.name}.{os.getpid()}")
         try:
-            side.write_text(evidence.model_dump_json(indent=1), encoding="utf-8")
-            side.replace(path)
+            write_whole(path, [evidence.model_dump_json(indent=1)])
         except OSError as error:
-            side.unlink(missing_ok=True)
             raise SetupError(f"Cannot write {path}: {error.strerror}.") from None
     return dossier

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from engine.failures import SetupError
-from engine.text import NOT_TEXT, saved_encoding
+from engine.text import saved_encoding
 from world.problems import Place, Problem
 
 MAX_BYTES = 8 * 2**20
@@ -38,12 +38,9 @@ def read_text(path: Path) -> str:
     if len(data) > MAX_BYTES:
         raise ValueError(f"The file is over {MAX_BYTES >> 20} MiB. Make it smaller.")
     try:
-        text = data.decode(saved_encoding(data))
+        return data.decode(saved_encoding(data))
     except UnicodeError:
         raise ValueError("The file's encoding is not known. Save it as UTF-8.") from None
-    if "\0" in text[:2]:
-        raise ValueError(f"The file cannot be read: {NOT_TEXT}.")
-    return text
 
 
 class YamlFile:

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, Field
 
-from engine.bounds import earliest, show
+from engine.bounds import day_of, earliest, show
 from world.view import Card, Item, Line, Link, Result, View
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$#]|^[-+=]|(?<=\d)[.)](?=\s)", re.MULTILINE)
@@ -24,7 +24,7 @@ class Source(BaseModel, frozen=True, defer_build=True):
     """The date bound under which it was found."""
 
     def dates(self) -> str:
-        dated = self.date.date().isoformat() if self.date else "undated"
+        dated = day_of(self.date)
         return f"{dated}; as of {show(self.bound)}" if self.bound else dated
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from engine.bounds import show
+from engine.bounds import day_of, show
 from engine.failures import Trouble
 from engine.reading.markdown import as_prose
 from engine.scope import current
@@ -85,11 +85,10 @@ class Hits(Result):
 
 
 def _cells(number: int, hit: Hit) -> tuple[str, str, str]:
-    date = hit.published.date().isoformat() if hit.published else "undated"
     engines = "+".join(hit.engines)
     if len(hit.engines) > 1 or hit.families > 1:
         engines += f" ({_families(hit.families)})"
-    return f"{number:2}. {hit.title}".ljust(MIN_TITLE_COLUMN), date, engines
+    return f"{number:2}. {hit.title}".ljust(MIN_TITLE_COLUMN), day_of(hit.published), engines
 
 
 def hit_item(hit: Hit, number: int, bound: datetime | None) -> Item:
@@ -99,7 +98,7 @@ def hit_item(hit: Hit, number: int, bound: datetime | None) -> Item:
     body: list[View] = [Line(as_prose(hit.snippet), "dim")] if hit.snippet else []
     if hit.image_url:
         body += [Picture(hit.title, url=hit.image_url), Line(hit.image_url, "dim")]
-    date = hit.published.date().isoformat() if hit.published else "undated"
+    date = day_of(hit.published)
     return Item(hit.title, Link(hit.url, bound, number), number, about=date, tags=tags, body=body)
 
 

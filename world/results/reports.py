@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import TypeVar
+from typing import Self
 
-from engine.bounds import show
+from engine.bounds import day_of, show
 from engine.failures import SourceFailure
 from engine.research.citations import Checked
 from engine.research.deep_search import DeepSearch
@@ -14,14 +14,12 @@ from engine.research.judgement import Judgement
 from engine.research.lanes import Audit, Grounding
 from world.view import Card, Citing, Line, Link, Result, View
 
-R = TypeVar("R", bound="Report")
-
 
 class Report(Result):
     def nothing_answered(self) -> bool:
-        return isinstance(self, Judgement) and self.search_failed
+        raise NotImplementedError
 
-    def or_failure(self: R) -> R:
+    def or_failure(self) -> Self:
         """A report that rests on no answer at all is a failure, which still carries its data."""
         if self.nothing_answered():
             data = self.model_dump(mode="json")
@@ -34,14 +32,8 @@ class Report(Result):
 
 def _cited(lines: Sequence[Line], sources: Iterable[Cited], bound: datetime | None) -> list[View]:
     links = [Link(source.url, bound, source.number) for source in sources]
-    return [
-        Card(
-            [
-                Citing(one, [link for link in links if f"[{link.number}]" in one.text])
-                for one in lines
-            ]
-        )
-    ]
+    citing = [Citing(one, [to for to in links if f"[{to.number}]" in one.text]) for one in lines]
+    return [Card(citing)]
 
 
 def _checked(line: Checked, note: str = "") -> Line:
@@ -50,12 +42,13 @@ def _checked(line: Checked, note: str = "") -> Line:
 
 def _sources(sources: Iterable[Cited]) -> list[Line]:
     return [
-        Line(f"[{s.number}] {s.title or 'Untitled'} ({_day(s)}) {s.url}", "dim") for s in sources
+        Line(f"[{s.number}] {s.title or 'Untitled'} ({day_of(s.published)}) {s.url}", "dim")
+        for s in sources
     ]
 
 
-def _day(source: Cited) -> str:
-    return source.published.date().isoformat() if source.published else "undated"
+def _cost(dollars: float) -> list[Line]:
+    return [Line(f"Cost: ${dollars:.4f}", "dim")] if dollars else []
 
 
 def _funnel(label: str, funnel: Funnel, quoted: bool = False) -> Line:
@@ -64,14 +57,25 @@ def _funnel(label: str, funnel: Funnel, quoted: bool = False) -> Line:
     )
     if quoted:
         counts += f", {funnel.passages} passages"
-    calls = [f"{name} {b.calls} asked, {b.failures} failed" for name, b in funnel.backends.items()]
+    backends = sorted(funnel.backends.items())
+    calls = [f"{name} {one.calls} asked, {one.failures} failed" for name, one in backends]
     return Line("; ".join([f"{label}: {counts}", *calls]), "dim")
 
 
-def _framed(report: Judgement, body: list[Line]) -> list[Line]:
-    warnings = [Line(f"Warning: {text}", "warn") for text in report.warnings]
-    closing = [_funnel("Search", report.funnel), Line(f"Cost: ${report.dollars:.4f}", "dim")]
-    return [*warnings, *body, *_sources(report.sources), *closing]
+class _JudgementReport(Judgement, Report):
+    def nothing_answered(self) -> bool:
+        return self.search_failed
+
+    def body(self) -> list[Line]:
+        raise NotImplementedError
+
+    def lines(self) -> Sequence[Line]:
+        warnings = [Line(f"Warning: {text}", "warn") for text in self.warnings]
+        closing = [_funnel("Search", self.funnel), *_cost(self.dollars)]
+        return [*warnings, *self.body(), *_sources(self.sources), *closing]
+
+    def as_views(self) -> Sequence[View]:
+        return _cited(self.lines(), self.sources, None)
 
 
 class DossierReport(Dossier, Report):
@@ -87,11 +91,10 @@ class DossierReport(Dossier, Report):
             lines.append(Line(warning, "warn"))
         as_of = f" (as of {show(self.before)})" if self.before else ""
         lines.append(Line(f"{self.question}{as_of}", "title"))
-        for n, line in enumerate(self.checked):
-            day = _day(self.sources[line.sources[0] - 1]) if n < len(self.passages) else ""
-            lines.append(
-                _checked(line, day and f" ({day.replace('undated', 'undated: background')})")
-            )
+        for line, passage in zip(self.checked, self.passages, strict=False):
+            day = "undated: background" if passage.background else day_of(passage.published)
+            lines.append(_checked(line, f" ({day})"))
+        lines += map(_checked, self.checked[len(self.passages) :])
         if not self.checked:
             lines.append(
                 Line("No passage bears on the question." if self.sources else "No page was read.")
@@ -99,14 +102,14 @@ class DossierReport(Dossier, Report):
         cited = {n for line in self.checked for n in line.sources}
         lines += _sources(source for source in self.sources if source.number in cited)
         lines += [_funnel(f"Round {n}", funnel, True) for n, funnel in enumerate(self.rounds, 1)]
-        return [*lines, Line(f"Cost: ${self.dollars:.4f}", "dim")] if self.dollars else lines
+        return lines + _cost(self.dollars)
 
     def as_views(self) -> Sequence[View]:
         return _cited(self.lines(), self.sources, self.before)
 
 
-class DeepSearchReport(DeepSearch, Report):
-    def lines(self) -> Sequence[Line]:
+class DeepSearchReport(DeepSearch, _JudgementReport):
+    def body(self) -> list[Line]:
         agreement = {True: "; they agree", False: "; they disagree", None: ""}[self.agree]
         counts = (
             f"Sources: {self.sources_found} found, {self.sources_readable} readable, "
@@ -117,26 +120,17 @@ class DeepSearchReport(DeepSearch, Report):
             *map(_checked, self.findings),
             Line(counts),
         ]
-        return _framed(self, body + [Line(f"Not found: {item}") for item in self.not_found])
-
-    def as_views(self) -> Sequence[View]:
-        return _cited(self.lines(), self.sources, None)
+        return body + [Line(f"Not found: {item}") for item in self.not_found]
 
 
-class GroundingReport(Grounding, Report):
-    def lines(self) -> Sequence[Line]:
+class GroundingReport(Grounding, _JudgementReport):
+    def body(self) -> list[Line]:
         summary = [Line(self.summary)] if self.summary else []
-        return _framed(self, [Line(self.query, "title"), *summary, *map(_checked, self.findings)])
-
-    def as_views(self) -> Sequence[View]:
-        return _cited(self.lines(), self.sources, None)
+        return [Line(self.query, "title"), *summary, *map(_checked, self.findings)]
 
 
-class AuditReport(Audit, Report):
-    def lines(self) -> Sequence[Line]:
+class AuditReport(Audit, _JudgementReport):
+    def body(self) -> list[Line]:
         body = [Line(f"Verdict: {self.verdict}", "title")]
         body += [Line(f"Related [{p.number}]: {p.overlap or p.title}") for p in self.related_papers]
-        return _framed(self, body + [Line(f"Risk: {risk}") for risk in self.overlap_risks])
-
-    def as_views(self) -> Sequence[View]:
-        return _cited(self.lines(), self.sources, None)
+        return body + [Line(f"Risk: {risk}") for risk in self.overlap_risks]

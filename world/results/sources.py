@@ -15,6 +15,8 @@ from engine.search.prober import Reference
 from engine.tools import Tools
 from world.view import Aligned, Line, Result, column_widths, table
 
+NO_BOUND_RULE = "none; never asked under a date bound"
+
 
 class Source(BaseModel):
     name: str
@@ -104,7 +106,7 @@ def describe_source(
         category=category,
         health=health,
         date_strict=bound_rule is not None,
-        bound_rule=bound_rule or "none; never asked under a date bound",
+        bound_rule=bound_rule or NO_BOUND_RULE,
     )
 
 

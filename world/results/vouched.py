@@ -1,7 +1,7 @@
 """The connectors that the operator says keep to a time bound, as entries of `sources`."""
 
 from world.call import Call
-from world.results.sources import Source, Sources
+from world.results.sources import NO_BOUND_RULE, Source, Sources
 from world.spec import Dating, WorldSpec
 from world.verb import Args, verb
 
@@ -9,11 +9,10 @@ from world.verb import Args, verb
 def vouched_sources(world: WorldSpec) -> list[Source]:
     found = []
     for name, spec in world.connectors.items():
-        whole = spec.vouched
-        parts: dict[str, Dating] = {name: spec} if whole else {}
+        parts: dict[str, Dating] = {name: spec} if spec.vouched else {}
         parts |= {f"{name} {tool}": dating for tool, dating in spec.tools.items()}
         for shown, dating in parts.items():
-            rule = "none; never asked under a date bound"
+            rule = NO_BOUND_RULE
             if dating.dated:
                 rule = f"the operator vouches for it: the bound is sent as {dating.dated.param}"
             elif dating.timeless:

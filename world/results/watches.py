@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from engine.bounds import iso
+from engine.bounds import day_of, iso
 from engine.search_providers.provider import Hit
 from world.view import Card, Item, Line, Result, View, in_words
 
@@ -77,8 +77,10 @@ class WatchRun(Result):
             said = f"New hits: {len(self.results)}." if self.results else "Nothing new."
         lines = [*self.watch.lines(), Line(said)]
         for hit in self.results:
-            date = hit.published.date().isoformat() if hit.published else "undated"
-            lines += [Line(f"  - {hit.title} ({date})"), Line(f"    {hit.url}", "dim")]
+            lines += [
+                Line(f"  - {hit.title} ({day_of(hit.published)})"),
+                Line(f"    {hit.url}", "dim"),
+            ]
         return lines
 
     def as_views(self) -> Sequence[View]:

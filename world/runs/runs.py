@@ -50,15 +50,12 @@ class Runs:
             raise RateLimited(f"{MAX_RUNS:,} runs are open. End one first.")
         run = Run(self._dispatcher, layout, items, asof, place.id)
         seconds = seconds or self._world.settings.run_seconds
-        self._open[run.id], self._ids[_digest(run.token)] = (
-            (run, clock.monotonic() + seconds),
-            run.id,
-        )
+        self._open[run.id] = (run, clock.monotonic() + seconds)
+        self._ids[_digest(run.token)] = run.id
         run.watch(lambda: self._forget(run))
         if seconds < inf:
-            run.watch(
-                asyncio.get_running_loop().call_later(seconds, run.end, context=Context()).cancel
-            )
+            expiry = asyncio.get_running_loop().call_later(seconds, run.end, context=Context())
+            run.watch(expiry.cancel)
         return run
 
     def get(self, run_id: str) -> Run | None:

@@ -1,6 +1,7 @@
 """Reading a file of questions into items: a ForecastBench set, CSV or JSON Lines."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -21,12 +22,13 @@ from engine.corpus.inputs.records import field_key
 from engine.corpus.inputs.streams import MAX_LINE_CHARS, Damaged, lines
 from engine.failures import SetupError
 from engine.text import one_line, shorten
-from engine.validation import cause
+from engine.validation import explain
 from toolrooms_agents.backtests.forecastbench import QuestionSet, ResolutionSet, items_of
 from toolrooms_agents.backtests.items import Item, Items
 
 MAX_CHARS = 256_000_000
 MAX_ID_CHARS = 300
+_JSON_LINES = re.compile(r"\s*(?:(?:#|//).*\s+)*+[{[]")
 _BLANK = {"", "-", "n/a", "#n/a", "na", "nan", "none", "null"}
 _OUTCOMES = {"yes": 1, "y": 1, "true": 1, "no": 0, "n": 0, "false": 0}
 _COLUMNS = ("id", "question", "asof", "background", "outcome", "market_price", "source")
@@ -49,7 +51,7 @@ def read_items(path: Path, resolutions: Path | None, now: datetime) -> Items:
                 f"--resolutions is for ForecastBench sets. Give {path} an outcome column."
             )
         else:
-            is_json = text.lstrip().startswith(("{", "["))
+            is_json = _JSON_LINES.match(text) or ".jsonl" in path.suffixes
             items = _own(_json_lines(text) if is_json else tables.records(reading), path)
     if future := sum(item.asof > now for item in items.kept):
         items.left_out["asof is in the future"] = future
@@ -94,8 +96,7 @@ def _parsed(text: str, into: type[M]) -> M:
     try:
         return into.model_validate(json.loads(text))
     except ValidationError as invalid:
-        error = invalid.errors()[0]
-        raise Damaged(f"at {'.'.join(map(str, error['loc']))}, {cause(error)}") from None
+        raise Damaged(explain(invalid)) from None
     except (ValueError, RecursionError) as error:
         raise Damaged(f"it is not whole JSON ({error})") from None
 
@@ -113,7 +114,7 @@ def _forecastbench(questions: QuestionSet, path: Path | None) -> Items:
 
 def _json_lines(text: str) -> Records:
     for number, line in enumerate(text.split("\n"), 1):
-        if line := line.strip():
+        if (line := line.strip()) and not line.startswith(("#", "//")):
             try:
                 yield number, record_of(line)
             except ValueError as error:

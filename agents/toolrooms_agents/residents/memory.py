@@ -33,7 +33,8 @@ class Memory:
         return [
             one
             for one in past
-            if (bound is None or (one.bound and one.bound <= bound)) and private >= one.private
+            if (bound is None or (one.bound and one.bound <= bound))
+            and (private or not one.private)
         ]
 
     async def add(self, speaker: str, exchange: Exchange) -> None:

@@ -6,7 +6,8 @@ from contextvars import Context
 from dataclasses import replace
 from datetime import datetime
 
-from opentelemetry.trace import SpanKind
+from opentelemetry.trace import SpanKind, set_span_in_context
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from engine.bounds import earliest
 from engine.failures import Failure
@@ -84,14 +85,12 @@ class Resident(Session):
         speaker = self._world.entities.get(event.data.get("name", "").lower())
         if speaker is None or any(isinstance(s, Resident) for s in speaker.sessions):
             return
-        left, layout = self._streaks.left(speaker), self._world.layout
+        left, home = self._streaks.left(speaker), self._world.layout.rooms.get(self.home)
         if left < 0:
             if left == -1:
                 pause = duration(QUIET_SECONDS)
                 self._decline(speaker, f"That is many questions in a row. Leave me for {pause}.")
-        elif self.home not in layout.rooms or not self._world.may_use(
-            speaker, layout.rooms[self.home]
-        ):
+        elif home is None or not self._world.may_use(speaker, home):
             self._decline(speaker, "I answer only those who may enter my room.")
         elif len(self._waiting) >= MAX_WAITING:
             self._decline(speaker, "I have too many questions waiting. Ask again shortly.")
@@ -167,7 +166,7 @@ class Resident(Session):
             exchange = Exchange(
                 question.text,
                 answer,
-                turn.evidence.cited(answer),
+                turn.tool_results.cited(answer),
                 question.bound,
                 question.private,
                 world.clock.now(),
@@ -199,7 +198,7 @@ class Resident(Session):
 
 
 def _traceparent() -> str | None:
-    opened = OPEN_SPAN.get()
-    if opened is None or not (context := opened.span.get_span_context()).is_valid:
-        return None
-    return f"00-{context.trace_id:032x}-{context.span_id:016x}-{context.trace_flags:02x}"
+    carrier: dict[str, str] = {}
+    if opened := OPEN_SPAN.get():
+        TraceContextTextMapPropagator().inject(carrier, set_span_in_context(opened.span))
+    return carrier.get("traceparent")

@@ -102,10 +102,15 @@ class Roster:
 
     async def stop(self, name: str, by: Call) -> Post:
         async with self._changing:
-            post = self.posts.get(name.lower())
             # One from the world file may be blocked because the name is somebody else's.
-            if post is None or (name.lower() in self.blocked and not post.owner):
-                near = suggestion(name, self.posts.keys() - self.blocked.keys())
+            known = {
+                key: post
+                for key, post in self.posts.items()
+                if post.owner == by.entity.id or by.whereabouts(post.room) == post.room
+                if post.owner or key not in self.blocked
+            }
+            if (post := known.get(name.lower())) is None:
+                near = suggestion(name, known)
                 raise NotFound(f"No resident agent is called {shorten(name, 40)}.{near}")
             _check_owner(post, by)
             await self._save(post.model_copy(update={"stopped": True}))

@@ -11,8 +11,8 @@ from engine.failures import Failure, SourceFailure, SpendCap, TimedOut, TooLarge
 from engine.models.wire import Answer, Message, ToolCall
 from engine.text import duration
 from toolrooms_agents.residents.dialogue import Dialect, Dialogue, Schema, Tool
-from toolrooms_agents.residents.evidence import Evidence, cut
 from toolrooms_agents.residents.memory import Exchange
+from toolrooms_agents.residents.tool_results import ToolResults, cut
 from world.call import Call
 from world.dispatch.tool_schemas import by_tool_name, tool_description, tool_inputs
 from world.layout import Layout, Room
@@ -86,7 +86,7 @@ class Turn:
         self._settings = call.world.settings
         self._verbs = tool_verbs(call.world.layout, call.room) | by_tool_name(own_verbs, "__")
         self._spent_before = self._spent_today()
-        self.evidence = Evidence(url for one in past for url in one.sources)
+        self.tool_results = ToolResults(url for one in past for url in one.sources)
         today = f"Today is {call.world.clock.now():%Y-%m-%d}."
         system = _RULES.format(
             name=spec.name,
@@ -106,17 +106,17 @@ class Turn:
         except TimeoutError:
             limit = duration(self._settings.agent_seconds)
             raise TimedOut(f"I ran out of time ({limit} a turn)") from None
-        if not (text := self.evidence.vet(cut(text, 4 * MAX_SPOKEN_CHARS))):
+        if not (text := self.tool_results.vet(cut(text, 4 * MAX_SPOKEN_CHARS))):
             raise Unreadable("the model said nothing")
         if self._bound and self._settings.agent_locked_answers == "quotes":
-            return self.evidence.quotes(text) or "I have nothing to quote from that time."
+            return self.tool_results.quotes(text) or "I have nothing to quote from that time."
         return text
 
     def spoken(self, answer: str) -> str:
         """The answer cut to one speech, with what the listener should know about it."""
         answer = cut(answer, MAX_SPOKEN_CHARS - MAX_FOOTER_CHARS - 1)
-        notes = self.evidence.footer(answer)
-        if self._verbs and not (self.evidence.consulted or self.evidence.cited(answer)):
+        notes = self.tool_results.footer(answer)
+        if self._verbs and not (self.tool_results.consulted or self.tool_results.cited(answer)):
             notes = "(I looked nothing up.)"
         if self._bound and self._settings.agent_locked_answers == "prose":
             date = show(self._bound)
@@ -175,7 +175,7 @@ class Turn:
             span.finish(outcome)
         if isinstance(reply.failure, Usage):
             self.dialogue.simplify(asked.name)
-        return self.evidence.take(verb.name, reply)
+        return self.tool_results.take(verb.name, reply)
 
     async def _complete(
         self, messages: list[Message], tools: Sequence[Tool], schema: Schema | None

@@ -10,7 +10,7 @@ from engine.corpus.documents import Document, checked_id
 from engine.corpus.inputs.reading import Entry, Reading
 from engine.corpus.inputs.streams import MAX_LINE_CHARS
 from engine.failures import Unreadable
-from engine.text import NOT_TEXT, saved_encoding
+from engine.text import saved_encoding
 
 MAX_FILE_BYTES = 64 * 2**20
 _EXTRACTED = {".html": "text/html", ".htm": "text/html", ".pdf": "application/pdf"}
@@ -40,8 +40,6 @@ def _document(name: str, place: str, reading: Reading) -> Document:
             reading.tally.warn(place, f"{place} has no text. A scan needs OCR first.")
     else:
         text = re.sub("\r\n?", "\n", data.decode(saved_encoding(data), errors="replace"))
-        if "\0" in text[:2]:
-            raise ValueError(NOT_TEXT)
         if heading := _HEADING.match(text):
             title = heading[1]
     if len(text) > MAX_LINE_CHARS:

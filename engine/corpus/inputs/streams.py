@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from engine.corpus.inputs.reading import Reading
-from engine.text import NOT_TEXT, saved_lines
+from engine.text import saved_lines
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -93,9 +93,7 @@ def lines(reading: Reading) -> Iterator[tuple[int, str | None]]:
                         line, _ = next(parts, ("", ""))
                     yield number, None
                     continue
-                if number == 1 and "\0" in line[:2]:
-                    raise Damaged(NOT_TEXT)
-                if codec == "windows-1252":
+                if codec == "cp1252":
                     place = f"{reading.piece.name}, line {number}"
                     reading.tally.warn("encoding", f"{place}: not UTF-8, so read as Windows-1252.")
                 # Joined files have a BOM at each seam, and DOS tools end a file with Ctrl-Z.

@@ -60,6 +60,8 @@ def test_a_set_gives_nothing_from_after_its_date_and_leaves_out_combinations():
         '{"id": "007", "question": "Café?", "asof": "2024-06-01", '
         '"outcome": true, "market_price": 0.35, '
         '"answer": "yes"}\n\n'.encode(),
+        '# Mine\n\n// id, question\n{"id": "007", "question": "Café?", "asof": "2024-06-01", '
+        '"outcome": 1, "market_price": 0.35}\n# The end'.encode(),
     ],
 )
 def test_a_file_as_people_save_it_gives_the_same_item(saved):

@@ -18,7 +18,7 @@ SAVED = {
     "cr, no last newline": CLEAN.replace("\n", "\r").strip().encode(),
     "joined files": CLEAN.replace("{", "\ufeff{").encode(),
     "utf-16": CLEAN.encode("utf-16"),
-    "utf-16, big end first": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "utf-16 with no bom": CLEAN.encode("utf-16-be"),
     "windows-1252": CLEAN.encode("cp1252"),
     "gzip": gzip.compress(CLEAN.encode()),
     "gzipped utf-16": gzip.compress(CLEAN.encode("utf-16")),
@@ -118,11 +118,3 @@ def test_a_newer_or_damaged_file_is_named_and_can_be_built_again():
     assert "cut.db is damaged" in run("list").out
     build("cut", HARBOUR)
     assert ids("cut", "moon") == ["tides"]
-
-
-@pytest.mark.parametrize("name", ["docs.jsonl", "docs.csv", "note.md"])
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-def test_utf16_with_no_mark_is_refused_with_the_fix(name, encoding):
-    Path(name).write_bytes(CLEAN.encode(encoding))
-    done = run("build", "c", name)
-    assert done.status == 2 and "no byte order mark. Save it as UTF-8" in done.err

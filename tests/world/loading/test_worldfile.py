@@ -7,7 +7,7 @@ from world.loading.worldfile import load_world
 GOOD = "start: no\nrooms:\n  no:\n    title: Café\n    exits: {on: 101}\n  101:\n    title: 1984\n"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 def test_a_file_works_however_it_was_saved(tmp_path, encoding):
     (tmp_path / "w.yaml").write_bytes(GOOD.replace("\n", "\r\n").encode(encoding))
     rooms = load_world("w.yaml", plugins()).rooms
@@ -19,7 +19,6 @@ def test_a_file_works_however_it_was_saved(tmp_path, encoding):
     [
         (GOOD + "    exist: {}\n", r"w.yaml:8: There is no key exist here. Did you mean exits\?"),
         (GOOD.replace("on: 101", "on: 102"), r"w.yaml:5: There is no room 102. Did you mean 101"),
-        ("\0".join(GOOD), r"w.yaml:1: .*UTF-16 with no byte order mark. Save it as UTF-8"),
         (GOOD + "  hall:\n", r"w.yaml:8: The key title is missing"),
         (GOOD + "  NO: {title: Again}\n", r"w.yaml:8: NO appears twice"),
         (GOOD + "\tasof: 1\n", r"w.yaml:8: .*a tab"),

@@ -31,6 +31,7 @@ rooms:
 """
 LOOKING = ["look", "look north", "look zebra", "map", "help", "help zebras", "zebras", "who"]
 LOOKING += ["search zebra", "agent list", "macro list", "build export team", "build history"]
+LOOKING += ["readiness", "agent stop Clerc"]
 
 
 @pytest.fixture
@@ -63,6 +64,8 @@ async def test_nothing_shows_to_others_even_a_builder_left_standing_there(three,
         assert "zebra" not in json.dumps(shown).replace(f"no {line[5:]}", "").replace(
             "no verb zebras", ""
         ).replace("no command zebras", ""), line
+        assert line == "who" or "Clerk" not in shown.text, line
+    assert "agent Clerk" in (await bob("readiness")).text
     assert {one["name"]: one["room"] for one in (await eve("who")).data["online"]}["Bob"] == (
         "(private)"
     )

@@ -23,7 +23,7 @@ _FOOTNOTE = re.compile(r" ?\[\^?\d{1,3}(?:, ?\d{1,3})*\]")
 _QUOTE_BREAK = re.compile(r"(?<=[.!?:])\s+|[\"“”]")
 
 
-class Evidence:
+class ToolResults:
     def __init__(self, remembered: Iterable[str] = ()) -> None:
         self.given: list[str] = []
         """The sources that tools showed in this turn."""
