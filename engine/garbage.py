@@ -2,7 +2,7 @@
 
 Objects that survive a collection in bulk, as connections do, are frozen: no later one scans them.
 A frozen object is still freed with its last reference, unless it is in a cycle. So when memory
-has doubled beyond what crowds and imports explain, everything is thawed and scanned once.
+has tripled beyond what crowds and imports explain, everything is thawed and scanned once.
 """
 
 import asyncio
@@ -48,7 +48,7 @@ class GarbageCollection:
         gc.collect()
         if unfrozen() < MAX_UNFROZEN // 2:
             return
-        if self._unexplained() > 2 * self._expected:
+        if self._unexplained() > 3 * self._expected:
             began = monotonic()
             gc.unfreeze()
             freed = gc.collect()

@@ -21,7 +21,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
-from engine.failures import Failure, Unreadable
+from engine.failures import Failure, Skipped, UnreadableContent
 from engine.scope import current
 
 JOB_SECONDS = 20.0
@@ -140,9 +140,9 @@ class Workers:
         try:
             outcome = await self._answer(job)
         except TimeoutError:
-            outcome = Unreadable("the server is too busy to parse it", retry_after=job.seconds)
+            outcome = Skipped("the server is too busy to parse it", retry_after=job.seconds)
         except (ConnectionError, EOFError):
-            outcome = Unreadable(f"its parser crashed or ran over {job.seconds:g} s")
+            outcome = UnreadableContent(f"its parser crashed or ran over {job.seconds:g} s")
         except Exception as error:
             outcome = error
         finally:
@@ -187,6 +187,6 @@ def serve() -> None:
             except Failure as failure:
                 outcome = failure
             except Exception as error:
-                outcome = Unreadable(f"it could not be parsed ({type(error).__name__})")
+                outcome = UnreadableContent(f"it could not be parsed ({type(error).__name__})")
             answer = pickle.dumps(outcome)
             server.sendall(len(answer).to_bytes(_SIZE_BYTES) + answer)

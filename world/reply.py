@@ -7,6 +7,7 @@ from math import ceil, inf
 from typing import Annotated, Any, Literal, NotRequired, get_args
 
 from pydantic import Field, GetPydanticSchema
+from pydantic_core import to_json
 from typing_extensions import TypedDict
 
 from engine.bounds import iso, show
@@ -16,6 +17,7 @@ from world.view import Line, Result
 
 ADJUSTED = "adjusted"
 """The kind of trouble that is about an argument and not a source."""
+MAX_RENDERED_BYTES = 8192
 
 
 class WireError(TypedDict):
@@ -106,6 +108,17 @@ class Reply:
         if self.bound:
             wire["asof"] = iso(self.bound)
         return {**wire}
+
+    def json(self) -> bytes:
+        """The reply object on one line of ASCII."""
+        fields = self.rendered.get("json") if self.rendered else None
+        if fields is None:
+            wire = self.wire()
+            del wire["trace_id"]  # All that differs when it is given again.
+            fields = to_json(wire, ensure_ascii=True).removesuffix(b"}")
+            if self.rendered is not None and len(fields) <= MAX_RENDERED_BYTES:
+                self.rendered["json"] = fields
+        return b'%s,"trace_id":"%s"}' % (fields, self.trace_id.encode())
 
 
 @dataclass(slots=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from opentelemetry.exporter.otlp.proto.http.metric_exporter import OTLPMetricExporter
 from opentelemetry.metrics import CallbackOptions, Observation
-from opentelemetry.sdk.metrics import MeterProvider
+from opentelemetry.sdk.metrics import AlwaysOffExemplarFilter, MeterProvider
 from opentelemetry.sdk.metrics.export import PeriodicExportingMetricReader
 
 from engine.failures import SetupError
@@ -35,7 +35,10 @@ class MetricsExport:
             reader = PeriodicExportingMetricReader(OTLPMetricExporter())
         except ValueError as error:
             raise SetupError(f"An OTEL_* variable is wrong: {error}") from None
-        provider = MeterProvider([reader], telemetry.resource, shutdown_on_exit=False)
+        # An exemplar would name the SDK's current span, which is never set.
+        provider = MeterProvider(
+            [reader], telemetry.resource, AlwaysOffExemplarFilter(), shutdown_on_exit=False
+        )
         telemetry.shutdowns.append(provider.shutdown)
         meter = provider.get_meter("toolrooms")
         for one in instruments:

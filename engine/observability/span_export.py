@@ -6,12 +6,13 @@ Imported only when export is on, since the exporter is slow to load.
 import os
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import starmap
 from typing import Any
 
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, ArrayValue, KeyValue
-from opentelemetry.proto.trace.v1.trace_pb2 import SpanFlags
+from opentelemetry.proto.trace.v1.trace_pb2 import Span, SpanFlags
 from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExportResult
 
@@ -19,6 +20,8 @@ from engine.observability.metrics import SpanCounts
 
 MAX_QUEUED = 16_384
 """Unless OTEL_BSP_MAX_QUEUE_SIZE says otherwise. The SDK's 2,048 can fill in 0.2 s."""
+MAX_BATCH = 2048
+"""Unless OTEL_BSP_MAX_EXPORT_BATCH_SIZE says otherwise."""
 KEPT_ATTRIBUTES = 4096
 _LOCAL_PARENT = SpanFlags.SPAN_FLAGS_CONTEXT_HAS_IS_REMOTE_MASK
 _REMOTE_PARENT = _LOCAL_PARENT | SpanFlags.SPAN_FLAGS_CONTEXT_IS_REMOTE_MASK
@@ -31,7 +34,8 @@ class SpanExport(BatchSpanProcessor):
     def __init__(self, counts: SpanCounts) -> None:
         self._counts = counts
         self._most = int(os.environ.get("OTEL_BSP_MAX_QUEUE_SIZE") or MAX_QUEUED)
-        super().__init__(_Exporter(counts), self._most)
+        batch = int(os.environ.get("OTEL_BSP_MAX_EXPORT_BATCH_SIZE") or min(MAX_BATCH, self._most))
+        super().__init__(_Exporter(counts), self._most, max_export_batch_size=batch)
 
     def on_end(self, span: ReadableSpan) -> None:
         counts = self._counts
@@ -83,7 +87,7 @@ def encode(spans: Sequence[ReadableSpan]) -> bytes:
             flags=_REMOTE_PARENT if parent and parent.is_remote else _LOCAL_PARENT,
         )
         attributes: Any = span.attributes
-        message.attributes.extend([_attribute(*item) for item in attributes.copy().items()])
+        message.MergeFromString(b"".join(starmap(_attribute, attributes.copy().items())))
         message.status.code = status.status_code.value
         if status.description:
             message.status.message = status.description
@@ -94,8 +98,9 @@ def encode(spans: Sequence[ReadableSpan]) -> bytes:
 
 
 @lru_cache(KEPT_ATTRIBUTES, typed=True)
-def _attribute(key: str, value: object) -> KeyValue:
-    return KeyValue(key=key, value=_value(value))
+def _attribute(key: str, value: object) -> bytes:
+    """A span with this attribute alone. In protobuf, messages that are joined are merged."""
+    return Span(attributes=[KeyValue(key=key, value=_value(value))]).SerializeToString()
 
 
 def _value(value: Any) -> AnyValue:

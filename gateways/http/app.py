@@ -7,10 +7,8 @@ from contextlib import contextmanager
 from functools import partial
 
 import uvicorn
-from starlette.applications import Starlette
-from starlette.exceptions import HTTPException
+from starlette.routing import Router
 
-from engine.failures import Failure
 from gateways.browser.routes import browser_routes
 from gateways.door import ConnectionLimit
 from gateways.http.api import Api
@@ -18,7 +16,7 @@ from gateways.http.bearer import Bearers
 from gateways.http.connection import Connection
 from gateways.http.origins import OriginCheck
 from gateways.http.pacing import Paced
-from gateways.http.responses import MAX_BODY_BYTES, on_failure, on_no_route
+from gateways.http.responses import MAX_BODY_BYTES, Refusing
 from gateways.http.runs import RunRoutes
 from gateways.mcp.routes import McpRoutes
 from world.dispatch.dispatcher import Dispatcher
@@ -40,17 +38,16 @@ class HttpApp:
         limit = ConnectionLimit(settings, settings.http_connections)
         self._api = Api(dispatcher, bearers)
         self._mcp = McpRoutes(dispatcher, bearers)
-        app = Starlette(
-            routes=[
+        router = Router(
+            [
                 *self._api.routes,
                 *RunRoutes(runs, bearers).routes,
                 *self._mcp.routes,
                 *browser_routes(dispatcher, limit),
-            ],
-            exception_handlers={Failure: on_failure, HTTPException: on_no_route},
+            ]
         )
         config = uvicorn.Config(
-            Paced(OriginCheck(app, settings)),
+            Paced(OriginCheck(Refusing(router), settings)),
             http=partial(Connection, settings, limit),  # type: ignore[arg-type]
             ws="websockets-sansio",
             ws_max_size=MAX_BODY_BYTES,

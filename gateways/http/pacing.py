@@ -4,7 +4,7 @@ import asyncio
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-REQUESTS_A_TURN = 8
+REQUESTS_A_TURN = 3
 """How many begin in one turn of the event loop. Any number may be under way."""
 
 

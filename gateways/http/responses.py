@@ -1,11 +1,11 @@
 """The bodies of requests, and replies and refusals as HTTP responses."""
 
-import json
 from collections.abc import Mapping
 from math import ceil
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
@@ -74,7 +74,7 @@ def respond(
     if failure and (failure.retry_after or failure.code == "rate_limited"):
         headers["Retry-After"] = str(ceil(failure.retry_after or 1))
     status = status or (STATUS[failure.code] if failure else 200)
-    return Response(json.dumps(reply.wire()), status, headers, "application/json")
+    return Response(reply.json(), status, headers, "application/json")
 
 
 def refusal(
@@ -83,13 +83,20 @@ def refusal(
     return respond(refused(failure), status, headers)
 
 
-async def on_failure(request: Request, failure: Exception) -> Response:
-    assert isinstance(failure, Failure)
-    return respond(refused(failure, request.headers.get("traceparent")))
+class Refusing:
+    """Answers a Failure that a route raises, or the lack of a route, with a reply."""
 
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
 
-async def on_no_route(request: Request, error: Exception) -> Response:
-    assert isinstance(error, HTTPException)
-    kind = NotFound if error.status_code == 404 else Usage
-    failure = kind(f"{error.detail}. /openapi.json lists the routes.")
-    return refusal(failure, error.status_code, error.headers)
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        scope["app"] = self  # Without one, Starlette's router refuses in plain text.
+        try:
+            await self._app(scope, receive, send)
+        except Failure as failure:
+            reply = refused(failure, Headers(scope=scope).get("traceparent"))
+            await respond(reply)(scope, receive, send)
+        except HTTPException as error:
+            kind = NotFound if error.status_code == 404 else Usage
+            unknown = kind(f"{error.detail}. /openapi.json lists the routes.")
+            await refusal(unknown, error.status_code, error.headers)(scope, receive, send)

@@ -10,14 +10,14 @@ from gateways.telnet.login import ask
 from gateways.telnet.paint import Style, first_screen, json_line, paint, paint_text
 from world.commands.looking import RoomView, room_view
 from world.dispatch.dispatcher import Dispatcher
-from world.reply import Event, Reply
+from world.reply import MAX_RENDERED_BYTES, Event, Reply
 from world.state.entity import Entity
 from world.state.mail import Letter
 from world.view import Line
 
 MIN_SCREEN_ROWS = 20
 PROMPT = "> "
-_KEPT_BYTES, _KEPT_STYLES = 8192, 8
+_KEPT_STYLES = 8
 _QUICK_LINES, _QUICK_CHARS = 500, 10_000  # More is laid out off the loop.
 _TEXT = attrgetter("text")
 
@@ -92,7 +92,7 @@ class Player(Interactive):
     async def show_reply(self, reply: Reply) -> None:
         self.held = ()
         if self._style is None:
-            self._connection.send(json_line(reply.wire()))
+            self._connection.send(reply.json() + b"\r\n")
             return
         screen = (self._style, self._connection.screen_rows)
         if reply.rendered and (drawn := reply.rendered.get(screen)):
@@ -105,7 +105,7 @@ class Player(Interactive):
             data, self.held = await asyncio.to_thread(first_screen, lines, self._style, height)
         else:
             data, self.held = first_screen(lines, self._style, height)
-        keep = not self.held and len(data) <= _KEPT_BYTES
+        keep = not self.held and len(data) <= MAX_RENDERED_BYTES
         if keep and reply.rendered is not None and len(reply.rendered) < _KEPT_STYLES:
             reply.rendered[screen] = data
         self._connection.send(data)

@@ -31,7 +31,7 @@ def test_frozen_garbage_is_freed_when_nobody_online_explains_the_memory(online, 
     collection, dead = GarbageCollection(lambda: online), Ring(MAX_UNFROZEN)
     collection.check()
     dead = weakref.ref(dead)
-    growth = Ring(MAX_UNFROZEN), [object() for _ in range(sys.getallocatedblocks())]
+    growth = Ring(MAX_UNFROZEN), [object() for _ in range(2 * sys.getallocatedblocks())]
     collection.check()
     assert growth and (dead() is None) == freed
 

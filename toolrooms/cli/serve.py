@@ -4,6 +4,7 @@ import asyncio
 import gc
 import resource
 import signal
+import sys
 from contextlib import suppress
 from typing import Annotated
 
@@ -37,6 +38,8 @@ def serve(
     )
     configure_logging(settings)
     _allow_many_connections()
+    # A thread that imports or lays out text holds the event loop up this long at each system call.
+    sys.setswitchinterval(0.001)
     gc.disable()  # Loading a world makes little garbage. `GarbageCollection` takes over.
     asyncio.run(_serve(settings))
 
