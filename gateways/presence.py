@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from contextvars import Context
 from typing import NamedTuple
 
-from engine.failures import Denied, RateLimited
+from engine.failures import Denied, Failure, RateLimited
 from gateways.backlog import missed
 from world.reply import Event
 from world.session import Session
@@ -37,6 +37,7 @@ class Visit(Session):
         self._unread: deque[Event] = deque()
         self._missed = 0
         self._stirred = asyncio.Event()
+        self._check: Callable[[], object] | None = None
 
     @property
     def deaf(self) -> bool:
@@ -69,19 +70,32 @@ class Visit(Session):
             for listener in tuple(self.listeners):
                 listener.ended()
 
+    def token_revoked(self) -> None:
+        try:
+            if self._check:
+                self._check()
+        except Failure:
+            self.interrupt(Denied("Its token was revoked, so this command did not finish."))
+
     def check_requests(self) -> None:
         if self.requests > MAX_OPEN_REQUESTS and self._presence.world.settings.rate_limits:
             message = f"{self.entity.name} already has {MAX_OPEN_REQUESTS} requests open."
             raise RateLimited(message, retry_after=1)
 
     @asynccontextmanager
-    async def turn(self) -> AsyncIterator[None]:
-        """Hold the entity's turn, unless it was put out while this request waited."""
+    async def turn(self, check: Callable[[], object]) -> AsyncIterator[None]:
+        """Hold the entity's turn, unless it was put out while this request waited.
+
+        `check` raises a Failure once the request's token no longer holds.
+        """
         self.check_requests()
         async with self.entity.turn.held():
             if self.leaving:
                 raise Denied(f"{self.entity.name} left the world before this command's turn.")
+            check()
+            self._check = check
             yield
+            self._check = None
 
     def collect_mail(self) -> None:
         """Add the letters that wait in the store to what is unread here."""

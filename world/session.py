@@ -65,6 +65,9 @@ class Session(ABC):
     def refresh(self) -> None:  # noqa: B027
         """The entity's room or preferences have changed."""
 
+    def token_revoked(self) -> None:  # noqa: B027
+        """One of the entity's tokens is. End the running command if it came by that one."""
+
     def interrupt(self, why: Failure) -> int:
         """Cancel its commands, but for the one that asks. Each replies with `why`."""
         asking = asyncio.current_task()

@@ -1,6 +1,7 @@
 """The `/v1` routes: a command in, its reply out, and a stream of events."""
 
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -64,8 +65,7 @@ class Api:
         command = await read_body(request, Command, '{"line": "look"}')
         traceparent = request.headers.get("traceparent")
         with self.presence.visit(entity, dispatcher.world) as visit:
-            async with visit.turn():
-                self._bearers.identify(request)  # It may have been revoked during the wait.
+            async with visit.turn(partial(self._bearers.identify, request)):
                 reply = await dispatcher.run(
                     visit, command.line, command.arguments, traceparent=traceparent
                 )

@@ -51,7 +51,7 @@ async def call_in_room(
 ) -> CallToolResult:
     caller = tool_request.caller
     # One turn for the walk and the verb: no other command may carry it out of a time lock.
-    async with tool_request.visit.turn():
+    async with tool_request.visit.turn(caller.check):
         entity = caller.entity
         room = standing(tool_request.dispatcher.world, place, entity)
         verbs = _offered(caller, room)

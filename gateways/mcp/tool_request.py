@@ -60,8 +60,7 @@ class ToolRequest:
         return self.caller.dispatcher
 
     async def run(self, line: str, typed: Mapping[str, Any] | None = None) -> Reply:
-        """Hold `visit.turn()` while this runs."""
-        self.caller.check()
+        """Hold the visit's turn while this runs."""
         reply = await self.dispatcher.run_patiently(
             self.visit,
             line,

@@ -138,7 +138,7 @@ class MqttDoor:
                 return
             if key:
                 await self._receipts.note(key, durably=self._changes(entity, command.line))
-            async with session.turn():
+            async with session.turn(partial(self._sender, incoming, command)):
                 reply = await self._dispatcher.run(
                     session, command.line, traceparent=command.traceparent
                 )

@@ -176,9 +176,8 @@ async def test_typed_arguments_are_measured_before_escaping(ada, game):
             escaped = json.dumps({"line": "look", "arguments": thing})
             headers = {"content-type": "application/json"}
             posted = await http.post("/v1/command", content=escaped, headers=headers)
-            assert (
-                posted.json()["error"]["code"] == (await call(client, "look", thing)).code == code
-            )
+            assert posted.json()["error"]["code"] == code
+            assert (await call(client, "look", thing)).code == code
 
 
 async def test_a_burst_of_speech_disconnects_no_one_who_is_reading(game):

@@ -208,3 +208,19 @@ async def test_a_new_password_with_a_stray_blank_still_lets_its_owner_in(game):
         await tab.send(answer=answer)
     assert (await tab.next("reply")).ok
     assert (await game.socket("Bob", secret="another horse ")).ticket
+
+
+@pytest.mark.parametrize("door", ["http", "mcp", "mqtt"])
+async def test_revoking_a_token_ends_its_running_macro_and_no_other_s(game, upstream, door):
+    upstream.on(HN, hang)
+    async with scout_at(game, door, yaml=WORLD, upstream_seconds=120) as (_, scout):
+        await scout("token new spare")
+        await scout("macro create go-on find tides engine:hn; describe too late")
+        running, entity = asyncio.ensure_future(scout("go-on")), game.server.world.entity("Scout")
+        await upstream.asked(HN)
+        tokens = game.server.world.accounts.tokens
+        await tokens.revoke(entity, "spare")
+        assert list(entity.sessions[0].running.values()) == [None]
+        await tokens.revoke(entity, "all")
+        reply = await running
+        assert reply.code == "denied" and "revoked" in reply.text and not entity.description

@@ -103,7 +103,10 @@ class Tokens:
                 for revoked in self._watchers.pop(digest, ()):
                     revoked()
 
+        sessions = list(entity.sessions)
         await asyncio.shield(commit())  # Streams must end even if the caller leaves.
+        for session in sessions:  # In this task, so that `token revoke` does not end itself.
+            session.token_revoked()
         return [held[digest] for digest in chosen]
 
     async def revoke_all(self, entity: Entity) -> None:
