@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import astuple, dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from hashlib import sha256
 from math import inf
 from pathlib import Path
@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from engine.bounds import parse_instant, show
+from engine.clock import Clock
 from engine.failures import Failure, SetupError
 from engine.observability.logs import configure_logging
 from engine.search.registry import is_corpus
@@ -69,7 +70,7 @@ class Request:
 
 async def carry_out(request: Request, progress: Progress, warn: Warn) -> dict[str, Any]:
     """The scores. Raises SetupError or OSError."""
-    items = read_items(request.questions, request.resolutions, datetime.now(UTC))
+    items = read_items(request.questions, request.resolutions, Clock().now())
     if request.agent != BUILTIN:
         agents.check_command(request.agent)
     load_settings()  # For `.env`, which the agent inherits; a replay's stand-in keys it does not.

@@ -1,12 +1,13 @@
+import asyncio
 import json
 from pathlib import Path
 
 from tests.support import corpora
 from tests.support.backtests import agent, backtest, forecaster, lines, questions, rows
-from tests.support.model import MODEL
+from tests.support.model import MODEL, completion
 from tests.support.process import toolrooms
-from tests.support.services import HN, hn
-from tests.support.upstream import Answer
+from tests.support.services import CDX, HN, REPLAY, article, capture, cdx, hn
+from tests.support.upstream import RESET, Answer
 
 KEY = "sk-very-secret-key"
 QUICK = {"TOOLROOMS_UPSTREAM_PACING": "off", "TOOLROOMS_COMPLETE_SECONDS": "20"}
@@ -32,9 +33,19 @@ def everything_in(out):
     return "".join(path.read_text() for path in Path(out).iterdir())
 
 
+def a_week_later():
+    """An environment in which Python's date has moved on."""
+    Path("later").mkdir()
+    Path("later/sitecustomize.py").write_text(
+        "import time\nreal = time.time\ntime.time = lambda: real() + 7 * 86400\n"
+    )
+    return {"PYTHONPATH": str(Path("later").resolve())}
+
+
 async def assert_replays(file, command, upstream, first, *flags):
     upstream.requests.clear()
-    again = await backtest(file, command, "--replay", "out", *flags, out="again")
+    flags = ("--replay", "out", *flags)
+    again = await backtest(file, command, *flags, out="again", env=a_week_later())
     assert told("again") == told("out") and not upstream.requests
     assert [again[name] for name in SAME] == [first[name] for name in SAME]
     assert again["unrecorded"] == again["dollars"] == 0
@@ -83,8 +94,8 @@ say("forecast 1")
 
 
 async def test_the_built_in_agent_is_replayed_with_no_model_set(upstream):
-    throttled, model = [Answer({}, 429)], forecaster("barrage referendum", 0.75)
-    upstream.on(MODEL, lambda request: throttled.pop() if throttled else model(request))
+    faults, model = [Answer({}, 429), RESET], forecaster("barrage referendum", 0.75)
+    upstream.on(MODEL, lambda request: faults.pop() if faults else model(request))
     settings = {
         "TOOLROOMS_LLM_BASE_URL": f"{upstream.base}/llm/v1",
         "TOOLROOMS_LLM_MODEL": "scripted",
@@ -103,11 +114,18 @@ async def test_connectors_are_replayed_without_being_started(upstream):
     Path("server.py").write_text("""
 import random
 from mcp.server.mcpserver import MCPServer
+from mcp.types import ResourceLink
 print("x", file=open("starts", "a"))
 server = MCPServer("dice")
 @server.tool()
 def roll(sides: int) -> str:
     return f"rolled {random.randrange(sides)}"
+@server.tool()
+def rules() -> list[ResourceLink]:
+    return [ResourceLink(type="resource_link", uri="dice://rules", name="Rules")]
+@server.resource("dice://rules")
+def text() -> str:
+    return f"Edition {random.random()}"
 server.run()
 """)
     Path("world.yaml").write_text("""
@@ -123,10 +141,12 @@ rooms:
     commands:
       stock: {help: What is left., request: {connector: shop, path: /stock}}
 """)
-    file, command = questions("a", "b"), asking("roll 1000000", "roll 1000000", "stock")
+    typed = ("roll 1000000", "roll 1000000", "rules", "read 1", "stock")
+    file, command = questions("a", "b"), asking(*typed)
     secrets = {"SHOP": upstream.base, "SHOP_KEY": KEY}
     first = await backtest(file, command, "--world", "world.yaml", env=secrets)
     assert len({text for _, _, text in told("out") if "rolled" in text}) == 4, told("out")
+    assert "Edition 0." in str(told("out"))
     assert "12" in told("out")[-1][2] and KEY not in everything_in("out")
     Path("starts").unlink()
     await assert_replays(file, command, upstream, first)
@@ -146,3 +166,51 @@ async def test_a_replay_refuses_a_corpus_that_has_changed():
     await build("low tides")
     done = await toolrooms("backtest", file, "--agent", command, "--out", "two", "--replay", "out")
     assert done.status == 2 and "used the corpus mine" in done.err and "changed" in done.err
+
+
+async def test_research_waits_for_slow_services_and_is_replayed_word_for_word(upstream):
+    async def captures(request):
+        """The first that is asked for is the last to be answered, and two have no capture."""
+        url = request.params["url"]
+        await asyncio.sleep(0.5 if "first" in url else 0)
+        return cdx(url, "20240521000000") if "kept" in url else []
+
+    sites = ("first", "second", "kept")
+    hits = [hn((f"tides {at}", "2024-05-01"), url=f"https://{at}.example/")["hits"] for at in sites]
+    upstream.on(HN, {"hits": [hit | {"objectID": str(n)} for n, (hit,) in enumerate(hits)]})
+    upstream.on(CDX, captures)
+    upstream.on(REPLAY, capture("20240521000000", article("The tides rose by 3 m. " * 9)))
+    upstream.on(MODEL, completion({"queries": ["tides"]}, cost=0.01))
+    settings = {
+        "TOOLROOMS_LLM_BASE_URL": f"{upstream.base}/llm/v1",
+        "TOOLROOMS_LLM_MODEL": "scripted",
+        "TOOLROOMS_RESEARCH_SECONDS": "0.2",
+    }
+    file, command = questions("How high are the tides?"), asking("research {question}")
+    flags = ("--world", "showcase", "--room", "research-lab")
+    first = await backtest(file, command, *flags, env=QUICK | settings)
+    text = told("out")[-1][2]
+    assert "rose by 3 m" in text and "first.example" in text and "partial" not in text
+    assert first["dollars"] == 0.01
+    await assert_replays(file, command, upstream, first)
+
+
+async def test_a_search_by_meaning_is_replayed_with_no_embedder_set(upstream):
+    def embeddings(request):
+        texts = request.json()["input"]
+        if texts == ["ship"] and not upstream.seen("v1/embeddings")[2:]:
+            return Answer({}, 400)
+        vectors = [[float("boat" in text or "ship" in text), 0.1] for text in texts]
+        return {"data": [{"index": n, "embedding": one} for n, one in enumerate(vectors)]}
+
+    upstream.on("v1/embeddings", embeddings)
+    embedder = {"TOOLROOMS_EMBEDDER": "openai", "TOOLROOMS_EMBED_BASE_URL": f"{upstream.base}/v1"}
+    documents = [{"id": name, "text": name, "date": "2020-01-01"} for name in ("boat", "loaf")]
+    Path("in.jsonl").write_text(corpora.jsonl(documents))
+    await toolrooms("corpus", "build", "mine", "in.jsonl")
+    assert (await toolrooms("corpus", "embed", "mine", env=embedder)).status == 0
+    command = asking("find ship engine:corpus:mine")
+    first = await backtest(questions("a", "b"), command, "--parallel", 1, env=embedder)
+    a, b = (text for _, typed, text in told("out") if typed.startswith("find"))
+    assert "the embedder failed" in a and "corpus://mine/boat" in b
+    await assert_replays(questions("b", "a"), command, upstream, first, "--parallel", 1)
