@@ -2,8 +2,8 @@
 
 import asyncio
 from collections.abc import Coroutine
-from functools import partial
-from typing import Any, TypeVar
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from engine.clock import Clock
 from engine.corpus.corpora import Corpora
@@ -18,8 +18,6 @@ from engine.observability.readiness import Check, Checker
 from engine.observability.tracing import Telemetry
 from engine.reading.checks import reading_checks
 from engine.reading.conversion import Conversion
-from engine.reading.reader import Reader
-from engine.reading.screenshots import Screenshots
 from engine.search.checks import search_checks, spend_checks
 from engine.search.families import Families
 from engine.search.orchestrator import Orchestrator
@@ -28,10 +26,7 @@ from engine.search.prober import Prober
 from engine.search.provider_calls import ProviderCalls
 from engine.search.registry import Registry
 from engine.search.routing import Router
-from engine.search_providers.arxiv import Arxiv
 from engine.search_providers.provider import Api
-from engine.search_providers.wayback import Wayback
-from engine.search_providers.wikipedia import Wikipedia
 from engine.settings import Settings
 from engine.storage.store import Store
 from engine.upstream.recording import Recorder
@@ -39,6 +34,10 @@ from engine.upstream.source_calls import SourceCalls
 from engine.upstream.spend import Ledger
 from engine.web.client import Http
 from engine.workers import Workers
+
+if TYPE_CHECKING:
+    from engine.reading.reader import Reader
+    from engine.reading.screenshots import Screenshots
 
 T = TypeVar("T")
 
@@ -75,7 +74,7 @@ class Tools:
         self.chat = Chat(settings, self.http, self.spend, self.telemetry)
         self.corpora = Corpora(settings, self.http, self.spend, self.telemetry)
         self.corpus_reader = CorpusReader(self.corpora)
-        conversion = Conversion(settings, self.workers, self.chat)
+        self._conversion = Conversion(settings, self.workers, self.chat)
 
         self.providers = Registry(
             settings,
@@ -83,7 +82,7 @@ class Tools:
             http=self.http,
             clock=self.clock,
             workers=self.workers,
-            conversion=conversion,
+            conversion=self._conversion,
             pool=lambda: self.search.pool.members(),
         )
         try:
@@ -100,36 +99,50 @@ class Tools:
             Router(self.providers), provider_calls, families, pool
         )
 
-        wayback = Wayback(settings, self.http, conversion)
-        self.reader = Reader(
-            settings,
-            self.http,
-            self.source_calls,
-            self.workers,
-            self.spend,
-            conversion,
-            archive=wayback,
-            sources=(Wikipedia(settings, self.http, self.workers), Arxiv(self.http), wayback),
-            schemes={"corpus": self.corpus_reader.read},
-            own_copy=self.corpus_reader.capture,
-        )
-        self.screenshots = Screenshots(
-            settings, self.http, self.source_calls, self.reader.sites, conversion
-        )
-        self.prober = Prober(settings, self.http, self.search, self.reader)
         self.checkers: list[Checker] = [
             partial(search_checks, self.providers, self.source_calls),
             partial(spend_checks, settings, self.spend),
             self._data_checks,
-            self.prober.checks,
+            lambda: self.prober.checks(),
             partial(reading_checks, settings),
             partial(corpus_checks, self.corpora, settings),
         ]
         """What `readiness` reports. A part that can be off or unwell adds its own."""
 
+    @cached_property
+    def reader(self) -> "Reader":
+        from engine.reading.reader import Reader
+        from engine.search_providers.wayback import Wayback
+
+        # A provider that gives the text behind some addresses says which it `holds`.
+        sources: list[Any] = [one for one in self.providers.built_in if hasattr(one, "holds")]
+        return Reader(
+            self.settings,
+            self.http,
+            self.source_calls,
+            self.workers,
+            self.spend,
+            self._conversion,
+            archive=next(source for source in sources if isinstance(source, Wayback)),
+            sources=sources,
+            schemes={"corpus": self.corpus_reader.read},
+            own_copy=self.corpus_reader.capture,
+        )
+
+    @cached_property
+    def screenshots(self) -> "Screenshots":
+        from engine.reading.screenshots import Screenshots
+
+        sites = self.reader.sites
+        return Screenshots(self.settings, self.http, self.source_calls, sites, self._conversion)
+
+    @cached_property
+    def prober(self) -> Prober:
+        return Prober(self.settings, self.http, self.search, self.reader)
+
     def load_sources(self) -> None:
-        """Their modules load on first use. A server does it in a thread, once it is open."""
-        _ = self.providers.built_in, self.data.listed
+        """They are made on first use, which start-up need not wait for. Call it in a thread."""
+        _ = self.reader, self.data.listed
 
     def key_variables(self) -> dict[str, str]:
         """Each key's variable, and the source that reads it."""

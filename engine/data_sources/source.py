@@ -31,13 +31,15 @@ class DataSource(ABC):
     key_variable = ""
     """The environment variable that holds its key. Without it the source is off."""
     key_optional = False
+    missing: str | None = None
+    """The unset variable that keeps it from being asked."""
     paid = False
 
     def __init__(self, settings: Settings, http: Http, source_calls: SourceCalls) -> None:
         self.http, self._source_calls = http, source_calls
         self.key = settings.secret(self.key_variable) if self.key_variable else ""
-        self.missing = None if self.key or self.key_optional else self.key_variable or None
-        """The unset variable that keeps it from being asked."""
+        if self.key_variable and not (self.key or self.key_optional):
+            self.missing = self.key_variable
 
     @abstractmethod
     async def answer_known(self) -> object:

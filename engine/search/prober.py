@@ -8,20 +8,22 @@ import contextvars
 from collections.abc import Awaitable, Callable, Iterator
 from datetime import datetime
 from itertools import count
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
 from engine.failures import Failure
 from engine.observability.logs import log
 from engine.observability.readiness import Check
-from engine.reading.reader import Reader
 from engine.search.families import DEPTH
 from engine.search.orchestrator import Orchestrator
 from engine.search.pool import LEAST_PROBES
 from engine.search.provider_calls import on_site
-from engine.search_providers.searxng import Searxng
 from engine.settings import Settings
 from engine.web.client import Http
+
+if TYPE_CHECKING:
+    from engine.reading.reader import Reader
 
 PROBES = (
     ("python asyncio documentation", "python.org"),
@@ -58,7 +60,7 @@ class Reference(BaseModel, frozen=True, defer_build=True):
 
 class Prober:
     def __init__(
-        self, settings: Settings, http: Http, search: Orchestrator, reader: Reader
+        self, settings: Settings, http: Http, search: Orchestrator, reader: "Reader"
     ) -> None:
         self._settings, self._http, self._search, self._reader = settings, http, search, reader
         self.references: list[Reference] = []
@@ -83,6 +85,8 @@ class Prober:
 
     async def probe_engines(self, pause: float = 0.0) -> None:
         """One round: the same query to each engine in turn, so that their links can be compared."""
+        from engine.search_providers.searxng import Searxng  # Not needed at start-up.
+
         search, http = self._search, self._http
         instance = Searxng(self._settings, search.pool.members)
         if instance.missing:

@@ -4,14 +4,14 @@ import asyncio
 import re
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from datetime import datetime, timedelta
 from urllib.parse import urljoin
 
 from engine.bounds import earliest, show
 from engine.failures import Forbidden, NotFound, Rejected, Unreadable, UnreadableContent
 from engine.reading.conversion import Conversion
 from engine.reading.page import Page
+from engine.reading.wayback_addresses import SITE, Capture, capture_at, original_url, read_stamp
 from engine.scope import current
 from engine.search_providers.provider import Hit, Provider, Query
 from engine.settings import Settings
@@ -21,7 +21,6 @@ from engine.web.compression import coding_of, decompress
 from engine.web.response import Response, http_date
 from engine.web.service import Service
 
-SITE = "https://web.archive.org"
 # The index takes up to 39 s, and often answers 503.
 INDEX = Service(
     "wayback", calls=1, seconds=2.5, at_once=2, patience=10, timeout=60, retries=5, pause=1
@@ -32,19 +31,8 @@ MAX_UNREADABLE = 3
 _EMPTY_BODY = "3I42H3S6NNFQ2MSVX7XZKYAYSCX5QBYJ"
 _FIELDS = ("timestamp", "original", "statuscode", "mimetype", "digest")
 _TEXT_FIELDS = ("urlkey", "timestamp", "original", "mimetype", "statuscode", "digest")
-_REPLAY_URL = re.compile(
-    r"(?:https?://)?web\.archive\.org/web/(?:(\d{0,14})(?:[a-z]{2}_|\*)?/)?(.+)"
-)
 _ADDRESS = re.compile(r"https?://\S+|(?:[a-z0-9-]+\.)+[a-z]{2,}(?:/\S*)?", re.IGNORECASE)
 _EXCLUDED = "the site is excluded from the Wayback Machine"
-
-
-class Capture(NamedTuple):
-    at: datetime
-    original: str
-
-    def url(self, mode: str = "") -> str:
-        return f"{SITE}/web/{self.at:%Y%m%d%H%M%S}{mode}/{self.original}"
 
 
 class Wayback(Provider):
@@ -64,7 +52,7 @@ class Wayback(Provider):
         return None if _ADDRESS.fullmatch(query.text) else "it needs a URL as the whole query"
 
     async def search(self, query: Query, http: Http) -> list[Hit]:
-        captures = await self._captures(_original(query.text), query.bound or http.clock.now())
+        captures = await self._captures(original_url(query.text), query.bound or http.clock.now())
         return [
             Hit(title=f"Capture of {found.original}", url=found.url(), published=found.at)
             for found in captures[:1]
@@ -76,7 +64,7 @@ class Wayback(Provider):
     async def read(self, url: str) -> Page:
         named = capture_at(url)
         bound = earliest(current().bound, named.at if named else None) or self._http.clock.now()
-        queue = await self._captures(_original(url), bound)
+        queue = await self._captures(original_url(url), bound)
         tried: set[Capture] = set()
         refusal = ""
         unreadable: list[UnreadableContent] = []
@@ -168,11 +156,6 @@ def _as_older(page: Page) -> Page:
     return page.model_copy(update={"note": "; ".join(filter(None, notes))})
 
 
-def _original(url: str) -> str:
-    """The page's own address, also from one of the archive's with a short date or none."""
-    return found[2] if (found := _REPLAY_URL.fullmatch(url)) else url
-
-
 def _rows(response: Response) -> list[Capture]:
     text = response.text.strip()
     if not text.startswith("[") and "AccessControlException" in text:
@@ -188,21 +171,7 @@ def _rows(response: Response) -> list[Capture]:
     return [
         Capture(at, row["original"])
         for row in rows
-        if (at := _stamp(row.get("timestamp", "")))
+        if (at := read_stamp(row.get("timestamp", "")))
         and "original" in row
         and (row.get("statuscode"), row.get("digest")) != ("-", _EMPTY_BODY)
     ]
-
-
-def _stamp(text: str) -> datetime | None:
-    try:
-        moment = datetime.strptime(text, "%Y%m%d%H%M%S").replace(tzinfo=UTC)
-    except ValueError:
-        return None
-    return moment if len(text) == 14 and moment.year > 1990 else None
-
-
-def capture_at(url: str) -> Capture | None:
-    found = _REPLAY_URL.fullmatch(url)
-    at = _stamp(found[1] or "") if found else None
-    return Capture(at, found[2]) if found and at else None

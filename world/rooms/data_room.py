@@ -8,11 +8,9 @@ from typing import Annotated
 from pydantic import Field
 
 from engine.bounds import Instant, show
-from engine.data_sources.markets import find_quotes
 from engine.data_sources.observations import MAX_READINGS, USUAL_READINGS, Observation, Series, Span
 from engine.data_sources.odds import Game, Odds
 from engine.data_sources.quotes import Quote
-from engine.data_sources.series import find_series
 from engine.scope import current
 from engine.search_providers.provider import MAX_QUERY_CHARS
 from engine.upstream.outcomes import sole
@@ -121,6 +119,8 @@ async def markets(call: Call, args: DataArgs) -> MarketPrices:
     """Prices on Polymarket and Kalshi, now or on a date; never the outcome.
 
     Give words, or a market's address or ticker. With no date it adds rules, close and volume."""
+    from engine.data_sources.markets import find_quotes  # Not needed at start-up.
+
     quotes = await find_quotes(call.tools.data, args.query)
     whole = not any(trouble.gap and trouble.kind != ADJUSTED for trouble in current().trouble)
     return MarketPrices(query=args.query, asof=call.bound, markets=quotes, whole=whole)
@@ -202,6 +202,8 @@ class SeriesView(Series, Result, frozen=True):
 @verb("series", tool=True, safe=True)
 async def series(call: Call, args: SeriesArgs) -> SeriesView:
     """An economic series from FRED or BLS, by id, address or words, as it was known on a date."""
+    from engine.data_sources.series import find_series  # Not needed at start-up.
+
     since = args.since.date() if args.since else None
     span = Span(args.limit or (MAX_READINGS if since else USUAL_READINGS), since)
     found = await find_series(call.tools.data, args.query, span)

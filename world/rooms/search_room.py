@@ -8,12 +8,12 @@ from pydantic import AfterValidator, Field
 
 from engine.corpus.corpora import mounted
 from engine.failures import Usage
+from engine.reading.wayback_addresses import capture_at
 from engine.reading.wikipedia_addresses import article_url
 from engine.scope import within
 from engine.search.orchestrator import Reach
 from engine.search.registry import CATEGORIES, Registry, split_engines
 from engine.search_providers.provider import MAX_HITS
-from engine.search_providers.wayback import capture_at
 from engine.words import unwrapped
 from world.call import Call
 from world.results.hits import Engines, Hits, at_most, show_hits

@@ -1,0 +1,37 @@
+"""The addresses of the Wayback Machine's captures."""
+
+import re
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+SITE = "https://web.archive.org"
+_REPLAY_URL = re.compile(
+    r"(?:https?://)?web\.archive\.org/web/(?:(\d{0,14})(?:[a-z]{2}_|\*)?/)?(.+)"
+)
+
+
+class Capture(NamedTuple):
+    at: datetime
+    original: str
+
+    def url(self, mode: str = "") -> str:
+        return f"{SITE}/web/{self.at:%Y%m%d%H%M%S}{mode}/{self.original}"
+
+
+def original_url(url: str) -> str:
+    """The page's own address, also from one of the archive's with a short date or none."""
+    return found[2] if (found := _REPLAY_URL.fullmatch(url)) else url
+
+
+def read_stamp(text: str) -> datetime | None:
+    try:
+        moment = datetime.strptime(text, "%Y%m%d%H%M%S").replace(tzinfo=UTC)
+    except ValueError:
+        return None
+    return moment if len(text) == 14 and moment.year > 1990 else None
+
+
+def capture_at(url: str) -> Capture | None:
+    found = _REPLAY_URL.fullmatch(url)
+    at = read_stamp(found[1] or "") if found else None
+    return Capture(at, found[2]) if found and at else None
