@@ -18,6 +18,15 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI nothing may be missing, so a test that would skip fails."""
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"No test may skip in CI. {report.longrepr[2]}"
+    return report
+
+
 @pytest.fixture(autouse=True)
 def sealed_off(monkeypatch, tmp_path):
     """No developer's keys or `.env`, no DNS, and child processes pointed at loopback."""

@@ -26,7 +26,7 @@ def need(program):
     """A program's path. Without it the test is skipped, except in CI."""
     if path := shutil.which(program, path=f"{os.environ['PATH']}:/usr/games:/usr/sbin"):
         return path
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+    pytest.skip(f"{program} is not installed")
     return None
 
 

@@ -26,6 +26,8 @@ COMMANDS = {
     "doctor": "Ask each outside service a question whose answer is known.",
     "corpus": "Build and search collections of your own documents.",
 }
+# Each of these libraries loads another for a feature that we do not use, unless that import fails.
+_UNUSED_IMPORTS = {"structlog": "rich", "opentelemetry.sdk.resources": "psutil"}
 
 
 def main() -> None:
@@ -68,10 +70,10 @@ def _load(module: str) -> Any:
     # Nothing made by an import is garbage, so the collector would only scan it again and again.
     gc.disable()
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "true")  # It reads every package's metadata.
-    # structlog loads all of rich for tracebacks that we do not use, unless that import fails.
-    if sys.modules.setdefault("rich", None) is None:  # type: ignore[arg-type]
-        import_module("structlog")
-        del sys.modules["rich"]
+    for library, unused in _UNUSED_IMPORTS.items():
+        if sys.modules.setdefault(unused, None) is None:  # type: ignore[arg-type]
+            import_module(library)
+            del sys.modules[unused]
     app = import_module(module).app
     gc.freeze()
     gc.set_threshold(50_000, 5, 20)
