@@ -24,6 +24,11 @@ from bench.look_while_reading import Player
 from bench.ours import ours
 
 SHAPES = ("text", "blocks", "values", "kept", "image")
+LISTS = {
+    "tools/list": "tools",
+    "resources/list": "resources",
+    "resources/templates/list": "resourceTemplates",
+}
 
 
 @cache
@@ -39,16 +44,32 @@ def result(shape: str, size: int) -> str:
     return json.dumps(made[shape], separators=(",", ":"))
 
 
+@cache
+def listing(kind: str, size: int) -> str:
+    fields = {
+        f"field{n}": {"type": "string", "description": "A field."} for n in range(size // 58_000)
+    }
+    schema = {"type": "object", "properties": fields}
+    entries = [{"name": shape, "inputSchema": {"type": "object"}} for shape in SHAPES]
+    entries += [{"name": f"tool{n}", "inputSchema": schema} for n in range(990)]
+    if kind != "tools":
+        entries = [
+            {"name": "a", "uri": f"a:{n}", "uriTemplate": "a:{n}"} for n in range(size // 60)
+        ]
+    return json.dumps({kind: entries}, separators=(",", ":"))
+
+
 def answer(message: dict[str, Any], size: int) -> bytes:
     if message["method"] == "tools/call":
         said = result(message["params"]["name"], size)
+    elif message["method"] in LISTS:
+        said = listing(LISTS[message["method"]], size)
     else:
         said = json.dumps(
             {
                 "protocolVersion": "2025-06-18",
-                "capabilities": {"tools": {}},
+                "capabilities": {"tools": {}, "resources": {}},
                 "serverInfo": {"name": "large", "version": "1"},
-                "tools": [{"name": name, "inputSchema": {"type": "object"}} for name in SHAPES],
             }
         )
     return f'{{"jsonrpc":"2.0","id":{message["id"]},"result":{said}}}\n'.encode()
@@ -92,19 +113,24 @@ async def measure(port: int, pid: int, rounds: int) -> None:
             if not re.search(rb'"reply", ?"ok": ?true', said[:1000]):
                 raise SystemExit(f"{line} failed: {bytes(said[:300])!r}")
 
+    async def watch(line: str) -> None:
+        asking, waits, stalls = asyncio.create_task(ask(line)), [], []
+        while not asking.done():
+            began, spent = time.perf_counter(), loop_ms()
+            await asyncio.sleep(0.002)
+            await looker.type("look")
+            waits.append((time.perf_counter() - began) * 1000 - 2)
+            stalls.append(loop_ms() - spent)
+        await asking
+        print(f"{line:26} longest look {max(waits):5.0f} ms, stall {max(stalls):5.0f} ms")
+
     for way in ("connect call stdio", "connect call http", "api"):
         await ask(f"{way} blocks")  # Starts the SDK, the connection and the workers.
         for shape in SHAPES:
-            asking, waits, stalls = asyncio.create_task(ask(f"{way} {shape}")), [], []
-            while not asking.done():
-                began, spent = time.perf_counter(), loop_ms()
-                await asyncio.sleep(0.002)
-                await looker.type("look")
-                waits.append((time.perf_counter() - began) * 1000 - 2)
-                stalls.append(loop_ms() - spent)
-            await asking
-            name = f"{way.split()[-1]} {shape}"
-            print(f"{name:13} longest look {max(waits):5.0f} ms, stall {max(stalls):5.0f} ms")
+            await watch(f"{way} {shape}")
+    for server in ("stdio", "http"):
+        await watch(f"connect tools {server}")
+        await watch(f"connect resources {server}")
     peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]
     print(f"Peak memory of the server's process: {int(peak) >> 10} MiB")
 
@@ -112,6 +138,8 @@ async def measure(port: int, pid: int, rounds: int) -> None:
 async def main(kib: int, rounds: int) -> None:
     for shape in SHAPES:
         result(shape, kib << 10)
+    for kind in LISTS.values():
+        listing(kind, kib << 10)
     base = f"http://127.0.0.1:{site(kib << 10).server_port}"
     request = {"connector": "api", "method": "POST", "json": {"shape": "${shape}"}}
     world = {

@@ -20,7 +20,7 @@ MAX_EXPANDED_CHARS = 65536
 REST = "*"
 KEYWORDS = {"let": "let NAME = COMMAND", "each": "each NAME in PATH: STEP"}
 
-Place = Literal["text", "string", "value"]
+Surroundings = Literal["text", "string", "value"]
 """Plain text, the inside of a JSON string, or the place of a JSON value."""
 
 _SLOT = re.compile(r"\$(?:([1-9*])|\{([1-9*]|[A-Za-z]\w{0,39})(?:(?::-|:=|[:=])([^{}]*))?\})", re.A)
@@ -47,7 +47,7 @@ class Typed(NamedTuple):
 class Slot:
     name: str
     default: str | None
-    place: Place
+    place: Surroundings
     reference: Reference | None = None
     """Set if it stands for a result, and not for an argument."""
 
@@ -210,7 +210,9 @@ def _joined(parts: list[str | Slot]) -> Iterator[str | Slot]:
             yield from (seen.setdefault(slot, slot) for slot in run)
 
 
-def _read_dollar(text: str, at: int, parts: list[str | Slot], place: Place, bound: set[str]) -> int:
+def _read_dollar(
+    text: str, at: int, parts: list[str | Slot], place: Surroundings, bound: set[str]
+) -> int:
     opening = _OPENING.match(text, at)
     if opening and opening[1] in bound and (path := REFERENCE.match(text, at)):
         parts.append(Slot(opening[1], None, place, Reference(path[1].strip())))

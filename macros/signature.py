@@ -95,7 +95,8 @@ class Signature:
         return {slot: text for slot, text in values.items() if text or slot not in self.defaults}
 
     def _from_names(self, named: Mapping[str, Any]) -> dict[str, str]:
-        for name in named.keys() - self.fields.keys():
+        if unknown := named.keys() - self.fields.keys():
+            name = min(unknown)
             raise Usage(f"There is no argument {shorten(name, 40)}.{suggestion(name, self.fields)}")
         return {
             self.fields[name]: value if isinstance(value, str) else json.dumps(value)

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from engine.failures import Denied, NotFound, TooLarge, Usage
 from engine.text import one_line, shorten, suggestion
+from engine.validation import explain
 from macros.body import body_among
 from macros.connectors.connectors import Connectors
 from macros.connectors.editing import typed_directly
@@ -19,6 +20,7 @@ from macros.personal import PersonalMacros
 from macros.published import MAX_PUBLISHED, Publication, Published, shared_macro
 from macros.running import gist, written_call
 from world.building.code import declared_arguments
+from world.building.editing import room_meant
 from world.call import Call
 from world.dispatch.resolver import resolve
 from world.layout import Room
@@ -100,11 +102,7 @@ class MacroList(Result):
         if not self.macros:
             return [Line("You have no macros. Make one with: macro create NAME BODY")]
         rows = [
-            (
-                shorten(m.usage, 80),
-                m.room or "yours",
-                shorten(one_line(m.body or ""), 60),
-            )
+            (shorten(m.usage, 80), m.room or "yours", shorten(one_line(m.body or ""), 60))
             for m in self.macros
         ]
         return table(("Macro", "Whose", "Body"), rows)
@@ -174,11 +172,7 @@ class PublishArgs(RoomArgs):
 
 
 def _room(call: Call, typed: str) -> Room:
-    room = call.world.layout.named(typed) if typed else call.room
-    if room is None:
-        raise NotFound(f"There is no room {shorten(typed, 40)}.")
-    if not call.may_see(room):
-        raise Denied(f"{room.spec.title} is for members only.")
+    room = room_meant(call, typed)
     if not call.may_enter(room):
         raise Denied(f"{room.id} is closed to a {call.role}, so you cannot change it.")
     return room
@@ -203,8 +197,7 @@ async def publish(
     try:
         spec = MacroSpec(body=own.text, help=args.help, args=declared_arguments(args.args))
     except ValidationError as error:
-        first = error.errors()[0]
-        raise Usage(f"{'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+        raise Usage(f"{explain(error)}.") from None
     macro = shared_macro(own.name, spec, own.body, call.entity.id)
     await _check_tools(connectors, macro)
     there = published.rooms.get(room.id, {})

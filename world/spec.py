@@ -17,6 +17,7 @@ from pydantic import (
 
 from engine.bounds import Instant
 from engine.failures import Code
+from engine.intervals import interval
 from engine.search.registry import split_engines
 from engine.text import Clean, OneLine
 from engine.upstream.limits import UPSTREAM_SECONDS
@@ -26,10 +27,6 @@ FORMAT = 1
 MAX_CODE_CHARS = 20_000
 CACHE_SECONDS = 600
 MAX_MEMBERS = 1000
-_UNITS = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
-_INTERVAL = re.compile(
-    r"([0-9]{1,6}(?:\.[0-9]{1,3})?) ?(m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)", re.I
-)
 _ID = r"^\w[\w-]{0,39}$"
 
 
@@ -37,22 +34,6 @@ def checked_id(name: str) -> str:
     if not re.fullmatch(_ID, name := name.strip().lower()):
         raise ValueError("a name is up to 40 letters, digits, - and _, with no spaces")
     return name
-
-
-def seconds_in(every: str) -> float:
-    """Raises ValueError."""
-    if found := _INTERVAL.fullmatch(every.strip()):
-        return float(found[1]) * _UNITS[found[2][0].lower()]
-    raise ValueError("write minutes, hours, days or weeks, as in 30m, 6h, 1d or 2w")
-
-
-def interval(shortest: str) -> AfterValidator:
-    def checked(every: str) -> str:
-        if not seconds_in(shortest) <= seconds_in(every) <= seconds_in("52w"):
-            raise ValueError(f"it must be from {shortest} to 52w")
-        return every.strip()
-
-    return AfterValidator(checked)
 
 
 def _argument_name(name: str) -> str:
@@ -224,13 +205,14 @@ class MacroSpec(Spec):
 
 
 Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
+_AnyCaseMethod = Annotated[Method, BeforeValidator(lambda name: str(name).upper())]
 
 
 class RequestSpec(Spec):
     """A request to an `http` connector. `${name}` is an argument, and is always data."""
 
     connector: Id
-    method: Annotated[Method, BeforeValidator(lambda name: str(name).upper())] = "GET"
+    method: _AnyCaseMethod = "GET"
     path: Annotated[OneLine, Field(max_length=2000)] = ""
     query: dict[str, JsonValue] = {}
     body: JsonValue = Field(None, alias="json")
@@ -258,10 +240,7 @@ class CommandSpec(Spec):
     args: Arguments = {}
     role: Role = "player"
     cache: float = Field(
-        CACHE_SECONDS,
-        ge=0,
-        le=365 * 86400,
-        description="Seconds to keep an answer to a GET.",
+        CACHE_SECONDS, ge=0, le=365 * 86400, description="Seconds to keep an answer to a GET."
     )
     every: Annotated[str, interval("1m")] | None = Field(
         None, description="It also runs by itself this often, as in 10m, 6h or 1d."
@@ -279,10 +258,11 @@ class CommandSpec(Spec):
 
 
 class CannedReply(Spec):
-    """What a test's request is answered with, in place of the network."""
+    """What a test's request or tool call is answered with, in place of the network."""
 
     url: str = Field("", description="A part of the address; any address by default.")
-    method: Annotated[Method, BeforeValidator(lambda name: str(name).upper())] | None = None
+    method: _AnyCaseMethod | None = None
+    tool: str = Field("", description="It answers calls of this MCP tool, and no request.")
     status: int = Field(200, ge=200, le=599)
     headers: dict[str, str] = {}
     body: JsonValue = Field(None, alias="json")
@@ -294,6 +274,8 @@ class CannedReply(Spec):
     def _one_body(self) -> Self:
         if self.body is not None and self.text:
             raise ValueError("a reply has either `json` or `text`")
+        if self.tool and (self.url or self.method or self.headers):
+            raise ValueError("a tool's reply has no `url`, `method` or `headers`")
         return self
 
 

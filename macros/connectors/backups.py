@@ -3,9 +3,9 @@
 from typing import Any
 
 from engine.storage.store import Key
-from macros.connectors import logins
 from macros.connectors.connectors import ADDED, LISTED
-from world.building.export import Secrets
+from macros.connectors.mcp import login_store
+from world.building.variables import SecretVariables
 
 
 class WithoutSecrets:
@@ -15,14 +15,14 @@ class WithoutSecrets:
 
     def __call__(self, key: Key, value: Any) -> Any:
         """The value to back up, or None to leave the record out."""
-        if key[0] == logins.TABLE:
+        if key[0] == login_store.TABLE:
             self.stripped.add(key[1])
             return None
         if key[0] == LISTED:  # Its fingerprint would let a weak secret be guessed.
             return ["", value[1]]
         if key[0] != ADDED:
             return value
-        spec, hidden = {key: part for key, part in value["spec"].items() if part}, Secrets()
+        spec, hidden = {key: part for key, part in value["spec"].items() if part}, SecretVariables()
         hidden.hide_connector(key[1], spec)
         if hidden.names:
             self.stripped.add(key[1])

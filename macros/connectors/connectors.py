@@ -17,9 +17,10 @@ from engine.scope import current
 from engine.storage.store import StoreError, Transaction
 from engine.text import shorten, suggestion
 from engine.upstream.recording import Unrecorded
-from macros.connectors.pending import Pending
-from macros.connectors.pool import Pool
-from macros.connectors.results import SessionLost, Tool, ToolFailed
+from macros.connectors.mcp.answers import SessionLost, ToolFailed
+from macros.connectors.mcp.pending import Pending
+from macros.connectors.mcp.pool import Pool
+from macros.connectors.results import Tool, as_records
 from macros.connectors.secrets import Secrets, secret_values
 from macros.connectors.target import Target
 from macros.connectors.uses import users
@@ -27,7 +28,7 @@ from world.spec import ConnectorSpec, Dating
 from world.world import World
 
 if TYPE_CHECKING:
-    from macros.connectors.connection import Connection
+    from macros.connectors.mcp.connection import Connection
 
 ADDED, LISTED = "connector", "connector-tools"
 
@@ -171,14 +172,12 @@ class Connectors:
         if connection and (afresh or (needing and needing not in connection.tools)):
             with suppress(SessionLost):
                 await connection.list_again(Pending(name, self.pool.seconds(connection.target)))
-        connection = await self.pool.connect(
-            name, self.server(name), lambda value: self.secrets(name).redact(value)
-        )
+        connection = await self.pool.connect(name, self.server(name), lambda: self.secrets(name))
         listing = (connection.target.fingerprint, connection.tools)
         if self._listed.get(name) != listing and self.pool.get(name) is connection:
             self._listed[name] = listing
             await self.remount(name)
-            record = (listing[0], [tool.model_dump_json() for tool in connection.tools.values()])
+            record = (listing[0], await asyncio.to_thread(as_records, listing[1].values()))
             with suppress(StoreError):  # It only saves starting the server at the next start-up.
                 await self.world.store.put((LISTED, name), record)
         return connection

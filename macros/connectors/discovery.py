@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from engine.failures import Failure, NotFound
+from macros.connectors.apis.specifications import Specifications, from_file, is_address
 from macros.connectors.connectors import Connectors, admit
 from macros.connectors.results import Tool
-from macros.connectors.specifications import Specifications, from_file, is_address
 from macros.connectors.uses import OPENAPI, mounts, users
 
 WAIT_SECONDS = 15.0
@@ -113,5 +113,5 @@ class Discovery:
                 await asyncio.sleep(next(waits, RETRY_SECONDS[-1]))
         finally:
             tried.set()
-            if self._tasks[name][1] is tried:
+            if name in self._tasks and self._tasks[name][1] is tried:
                 del self._tasks[name]

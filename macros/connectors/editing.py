@@ -17,6 +17,7 @@ from engine.web.guard import vetted_addresses, web_url
 from macros.connectors.connectors import Connectors
 from macros.connectors.target import HEADER_NAME, OUR_HEADERS, Target
 from macros.connectors.uses import mounts
+from world.building.editing import Name
 from world.call import Call
 from world.loading import mcp_servers
 from world.spec import ConnectorSpec
@@ -26,7 +27,6 @@ from world.view import Line, Result, Said
 
 MAX_ADDED = 50
 MAX_SECRETS = 20
-_NAME = re.compile(r"\w[\w-]{0,39}")
 _VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,99}")
 
 
@@ -54,7 +54,7 @@ def _may_start_programs(call: Call) -> None:
 
 
 class AddArgs(Args):
-    name: Word
+    name: Name
     target: Annotated[Text, Field(max_length=4000, description="A URL, or stdio and a command.")]
 
 
@@ -65,9 +65,7 @@ async def add(call: Call, args: AddArgs, connectors: Connectors) -> Said:
     A URL must be public. A command needs the shell.exec gate, and runs with no shell.
     """
     typed_directly(call)
-    name = args.name.lower()
-    if not _NAME.fullmatch(name):
-        raise Usage("A connector's name is up to 40 letters, digits, _ and -.")
+    name = args.name
     first, *command = args.target.split(None, 1)
     if first.lower() == "stdio":
         _may_start_programs(call)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
+from itertools import count
 from typing import Annotated, Any
 
 from pydantic import (
@@ -17,14 +18,16 @@ from engine.failures import Failure, Unconfigured, Usage
 from engine.scope import within
 from engine.text import clean, shorten, suggestion
 from engine.validation import explain
-from macros.connectors import api, dating
-from macros.connectors.api_results import ApiAnswer
+from macros.connectors import dating
+from macros.connectors.apis import client
+from macros.connectors.apis.answers import ApiAnswer
+from macros.connectors.apis.operation import Operation
 from macros.connectors.arguments import offered, read_arguments
-from macros.connectors.calls import call_cached, call_tool
 from macros.connectors.connectors import Connectors, admit
-from macros.connectors.operation import Operation
-from macros.connectors.resources import offer_links
-from macros.connectors.results import Answer, Output, Tool
+from macros.connectors.mcp.answers import Answer
+from macros.connectors.mcp.calls import call_cached, call_tool
+from macros.connectors.mcp.resources import offer_links
+from macros.connectors.results import Output, Tool
 from macros.connectors.uses import OPENAPI
 from world.call import Call
 from world.dispatch import schema_arguments
@@ -99,8 +102,9 @@ class Mounting:
             if tool not in self._renamed:
                 if name in reserved or name in taken:  # A server must not take over `look`.
                     name = _verb_name(f"{self._chosen.connector}_{tool}")
-                while name in taken:
-                    name = f"{name[:34]}_{len(taken)}"
+                if name in taken:
+                    numbered = (f"{name[:34]}_{n}" for n in count(len(taken)))
+                    name = next(one for one in numbered if one not in taken)
                 taken.add(name)
             yield self._verb(name, tool)
 
@@ -172,7 +176,7 @@ class Mounting:
             connectors.world, operation, promise, given, self._chosen.fixed
         )
         with within(bound):
-            return await api.ask(connectors, name, operation.request(values), self._chosen.cache)
+            return await client.ask(connectors, name, operation.request(values), self._chosen.cache)
 
 
 def _verb_name(tool: str) -> str:

@@ -9,15 +9,15 @@ from typing import Any
 
 from engine.failures import TooLarge
 from engine.text import suggestion
-from macros.connectors import api
-from macros.connectors.calls import call_tool
+from macros.connectors.apis import client
+from macros.connectors.apis.request_verbs import request_verbs
+from macros.connectors.apis.specifications import from_file, is_address
 from macros.connectors.connectors import Connectors
 from macros.connectors.discovery import Discovery
-from macros.connectors.logging_in import LoginAttempts
+from macros.connectors.mcp.calls import call_tool
+from macros.connectors.mcp.login_verbs import LoginAttempts
 from macros.connectors.mounting import ApiOptions, Mounting, options
-from macros.connectors.request_verbs import request_verbs
 from macros.connectors.results import Tool
-from macros.connectors.specifications import from_file, is_address
 from macros.connectors.target import OWN_ADDRESS, spec_problems
 from macros.connectors.uses import KITS, mounts, users
 from macros.connectors.verbs import VERBS
@@ -29,7 +29,7 @@ from world.results.vouched import sources, vouched_sources
 from world.spec import Mount, RequestSpec, WorldSpec
 from world.world import World
 
-NOBODY = "(removed)"
+_REMOVED_OWNER = "(removed)"
 """Owns a mounted connector after its owner's account is gone. No account can have this name."""
 
 
@@ -116,7 +116,7 @@ class ConnectorPlugin(Plugin):
             mounted = {name for name, _, _ in mounts(connectors.world.layout)}
             for name in connectors.added_by(entity_id):
                 if name in mounted:  # Were the name free, anyone could take over those verbs.
-                    await connectors.disown(name, NOBODY)
+                    await connectors.disown(name, _REMOVED_OWNER)
                 else:
                     await connectors.remove(name)
 
@@ -132,15 +132,18 @@ class ConnectorPlugin(Plugin):
         answer = await call_tool(self._connectors, connector, tool, arguments)
         data = answer.structured
         # The SDK wraps a tool's plain value as {"result": value}.
-        plain = data["result"] if isinstance(data, dict) and data.keys() == {"result"} else data
-        return answer.text if data is None else plain
+        if isinstance(data, dict) and data.keys() == {"result"}:
+            return data["result"]
+        return answer.text if data is None else data
 
     async def request_for_script(self, request: RequestSpec, cache_seconds: float) -> Any:
         """The parsed body, for `ctx.request`."""
         name = request.connector
-        asked = api.Request(request.method, request.path, request.query, request.body, request.form)
-        asked = api.with_bound(self._connectors, name, asked)
-        answer = await api.ask(self._connectors, name, asked, cache_seconds)
+        asked = client.Request(
+            request.method, request.path, request.query, request.body, request.form
+        )
+        asked = client.with_bound(self._connectors, name, asked)
+        answer = await client.ask(self._connectors, name, asked, cache_seconds)
         if answer.warnings:
             raise TooLarge(f"The answer of {name} is too large for a script.")
         return answer.result
@@ -164,8 +167,8 @@ class ConnectorPlugin(Plugin):
             return Mounting(entry, spec, fetched or None)
         folder = table.file.absolute().parent if table.file else Path.cwd()
         mounting = Mounting(entry, spec, from_file(folder / os.path.expanduser(chosen.spec), spec))
-        for fault in mounting.faults():
-            raise ValueError(fault.rstrip(".?"))
+        if faults := mounting.faults():
+            raise ValueError(faults[0].rstrip(".?"))
         return mounting
 
     def _readiness(self, name: str) -> str:

@@ -1,27 +1,41 @@
 """What `connect tools`, `connect call` and `connect prompts` share."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from itertools import accumulate
+from typing import Any, Self
 
 from pydantic import Field
 
 from engine.failures import Usage
 from engine.text import one_line, shorten
-from macros.connectors.results import Tool
+from macros.connectors.results import Tool, absent
 from world.call import Call
 from world.dispatch import schema_arguments
 from world.dispatch.placeholders import Given
 from world.view import Line, Result
 
+MAX_CHARS = 150_000
+
 
 class ToolList(Result):
     connector: str
     tools: list[Tool]
+    others: list[str] = Field([], exclude_if=absent)
+    """The names of those for which the reply has no room."""
     callable: bool = Field(True, exclude=True)
     """Whether `connect call` takes them."""
 
+    @classmethod
+    def of(cls, connector: str, tools: list[Tool], callable: bool = True) -> Self:
+        sizes = accumulate(len(tool.model_dump_json()) for tool in tools)
+        fit = next((n for n, size in enumerate(sizes) if n and size > MAX_CHARS), len(tools))
+        others = [shorten(tool.name, 128) for tool in tools[fit:]]
+        return cls(connector=connector, tools=tools[:fit], others=others, callable=callable)
+
     def lines(self) -> Sequence[Line]:
         lines = [line for tool in self.tools for line in self._entry(tool)]
+        if self.others:
+            lines.append(Line(f"Name one of these to see it: {', '.join(self.others)}", "warn"))
         return lines or [Line(f"{self.connector} offers no tools.")]
 
     def _entry(self, tool: Tool) -> Iterator[Line]:

@@ -7,11 +7,12 @@ from pydantic import BaseModel
 
 from engine.failures import NotFound, Usage
 from engine.text import shorten, suggestion
-from macros.connectors import editing, logging_in, resources
-from macros.connectors.calls import call_tool
+from macros.connectors import editing
 from macros.connectors.connectors import Connectors
 from macros.connectors.discovery import Discovery
-from macros.connectors.results import Answer
+from macros.connectors.mcp import login_verbs, resources
+from macros.connectors.mcp.answers import Answer
+from macros.connectors.mcp.calls import call_tool
 from macros.connectors.tool_list import ToolList, words_and_rest
 from world.call import Call
 from world.dispatch.placeholders import Given
@@ -94,7 +95,7 @@ async def tools(
             f"{name} has no tool {shorten(args.tool, 64)}.{suggestion(args.tool, found)}"
         )
     chosen = [found[args.tool]] if args.tool else [*found.values()]
-    return ToolList(connector=name, tools=chosen, callable=not is_api)
+    return ToolList.of(name, chosen, callable=not is_api)
 
 
 async def _call(call: Call, given: Given, connectors: Connectors) -> Answer:
@@ -121,4 +122,4 @@ CONNECT_CALL = Verb(
 )
 
 
-VERBS = (*editing.VERBS, list_, tools, CONNECT_CALL, *resources.VERBS, *logging_in.VERBS)
+VERBS = (*editing.VERBS, list_, tools, CONNECT_CALL, *resources.VERBS, *login_verbs.VERBS)

@@ -10,20 +10,18 @@ from world.layout import Layout
 from world.spec import RoomSpec
 from world.state.entity import CODE_GATE
 
-_NO_ROOM = RoomSpec.model_construct(title="None")
-
 
 def authorise(call: Call, old: Layout, new: Layout, rooms: Collection[str]) -> None:
     """Raises Denied."""
     if call.may("admin"):
         return
-    ways_changed, makers = False, (call.entity, *call.authors)
+    ways_changed, makers, no_room = False, (call.entity, *call.authors), RoomSpec(title="None")
     barred, then_barred = (
         frozenset().union(*(call.world.barred(one, layout) for one in makers))
         for layout in (old, new)
     )
     for name in rooms:
-        before, after = (layout.spec.rooms.get(name, _NO_ROOM) for layout in (old, new))
+        before, after = (layout.spec.rooms.get(name, no_room) for layout in (old, new))
         if before is after:
             continue
         if name in old.rooms and not old.open_to(call.role, old.rooms[name], barred):

@@ -19,7 +19,7 @@ from world.verb import Args, Positional, Word, verb
 from world.view import Line, Result, Said, table
 
 
-class Edit(BaseModel):
+class Edit(BaseModel, defer_build=True):
     version: int
     author: str
     at: datetime

@@ -1,8 +1,9 @@
-"""A room test's canned HTTP replies."""
+"""A room test's canned replies, to HTTP requests and to calls of MCP tools."""
 
 import json
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from contextvars import ContextVar
 from typing import Any
 from urllib.parse import unquote_plus, urlencode
 
@@ -12,32 +13,51 @@ from engine.web.response import Response
 from world.spec import CannedReply
 from world.world import World
 
+CANNED: ContextVar["Canned | None"] = ContextVar("canned", default=None)
 _NO_RULES = CannedReply(url="/robots.txt", status=404)
+
+
+class Canned:
+    def __init__(self, replies: list[CannedReply]) -> None:
+        self._replies = replies
+        self.unanswered: list[str] = []
+
+    def response(self, method: str, url: str, query: Mapping[str, Any] | None) -> Response:
+        address = f"{url}?{urlencode(query, doseq=True)}" if query else url
+        for reply in (*self._replies, _NO_RULES):
+            fits = reply.url in address or reply.url in unquote_plus(address)
+            if fits and not reply.tool and reply.method in (None, method):
+                return _response(reply, url)
+        raise self._refusal(f"{method} {without_url_secrets(address)}")
+
+    def tool_result(self, connector: str, tool: str) -> dict[str, Any]:
+        """As an MCP server would send it."""
+        for reply in self._replies:
+            if reply.tool in (tool, f"{connector} {tool}"):
+                content = [{"type": "text", "text": reply.text}]
+                failed = reply.status >= 400
+                return {"content": content, "structuredContent": reply.body, "isError": failed}
+        raise self._refusal(f"the tool {connector} {tool}")
+
+    def _refusal(self, asked: str) -> Rejected:
+        self.unanswered.append(asked)
+        return Rejected("the test has no reply for this request")
 
 
 @asynccontextmanager
 async def canned(world: World, replies: list[CannedReply] | None) -> AsyncIterator[list[str]]:
-    """Meanwhile no request leaves. It yields a list of those that no reply fitted."""
-    unanswered: list[str] = []
+    """Meanwhile no request or tool call leaves. It yields a list of those that no reply fitted."""
     if replies is None:
-        yield unanswered
+        yield []
         return
-
-    def answer(method: str, url: str, query: Mapping[str, Any] | None) -> Response:
-        address = f"{url}?{urlencode(query, doseq=True)}" if query else url
-        for reply in (*replies, _NO_RULES):
-            fits = reply.url in address or reply.url in unquote_plus(address)
-            if fits and reply.method in (None, method):
-                return _response(reply, url)
-        unanswered.append(world.settings.redact(f"{method} {without_url_secrets(address)}"))
-        raise Rejected("the test has no reply for this request")
-
     await _clear_caches(world)
-    world.tools.http.stand_in = answer
+    token = CANNED.set(answers := Canned(replies))
+    world.tools.http.stand_in = answers.response
     try:
-        yield unanswered
+        yield answers.unanswered
     finally:
         world.tools.http.stand_in = None
+        CANNED.reset(token)
         await _clear_caches(world)
 
 

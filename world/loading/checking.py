@@ -62,7 +62,8 @@ async def failed_tests(dispatcher: Dispatcher) -> list[Problem]:
             async with canned(world, test.replies) as unanswered:
                 reply = await dispatcher.run_patiently(tester, test.type, PATIENCE_SECONDS)
             if fault := _fault(test, reply, tester.heard):
-                fault += f", and no reply fits {unanswered[0]}" if unanswered else ""
+                if unanswered:
+                    fault += f", and no reply fits {world.settings.redact(unanswered[0])}"
                 got = shorten(one_line(" ".join([reply.text, *tester.heard])), 300)
                 cause = f"The test `{test.type}` {fault}. It got: {got}"
                 unknown = reply.failure and reply.failure.code == "unknown_command"

@@ -7,10 +7,13 @@ from itertools import islice
 from typing import Any, Protocol
 from urllib.parse import urlencode, urlsplit
 
+from pydantic import ValidationError
+
 from engine.bounds import parse_instant, show
 from engine.failures import Denied, SourceFailure, TimeLocked, TooLarge
 from engine.scope import within
 from engine.text import clean
+from engine.validation import explain
 from engine.web.guard import web_url
 from world.call import Call
 from world.dispatch.command import MAX_LINE_CHARS
@@ -139,7 +142,10 @@ class Outside:
         form: dict[str, Any] | None,
     ) -> Any:
         parts = {"method": method, "path": path, "query": query, "json": json, "form": form}
-        request = RequestSpec.model_validate({"connector": self._granted(connector), **parts})
+        try:
+            request = RequestSpec.model_validate({"connector": self._granted(connector), **parts})
+        except ValidationError as error:
+            raise ValueError(explain(error)) from None
         return await self._connectors.request_for_script(request, self._cache_seconds)
 
     def _granted(self, connector: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from engine.failures import Denied
+from engine.intervals import seconds_in
 from engine.observability.logs import log
 from engine.observability.readiness import Check
 from engine.storage.store import Key
@@ -12,7 +13,6 @@ from world.building.history import History
 from world.call import CommandPath
 from world.layout import Room
 from world.sharing.scheduler import PATIENCE_SECONDS, Job, Scheduler, Unattended, acting_for
-from world.spec import seconds_in
 from world.state.entity import CODE_GATE, Entity
 from world.world import World
 

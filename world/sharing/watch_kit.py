@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field
 
 from engine.bounds import Instant, from_unix
 from engine.failures import NotFound, Usage
+from engine.intervals import interval
 from engine.search_providers.provider import MAX_QUERY_CHARS
 from engine.text import OneLine, shorten
 from world.call import Call
@@ -14,7 +15,6 @@ from world.results.hits import Engines
 from world.results.watches import Destination, WatchList, WatchRun, WatchView
 from world.sharing.board_kit import board_in, check_own, stamp_of
 from world.sharing.watches import Watch, Watches
-from world.spec import interval
 from world.verb import Args, Number, Positional, Verb, verb
 from world.view import Said
 

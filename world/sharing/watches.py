@@ -21,6 +21,7 @@ from engine.failures import (
     TooLarge,
     Trouble,
 )
+from engine.intervals import seconds_in
 from engine.scope import current
 from engine.search.fusion import identity
 from engine.search_providers.provider import Hit
@@ -35,7 +36,6 @@ from world.results.watches import Destination, Fault
 from world.sharing.board_kit import board_in
 from world.sharing.entries import Boards, Draft
 from world.sharing.scheduler import PATIENCE_SECONDS, Job, Scheduler, acting_for
-from world.spec import seconds_in
 from world.state.entity import Entity
 from world.state.mail import MAX_WAITING
 from world.state.records import fields_of, versioned

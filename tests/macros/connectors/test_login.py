@@ -12,9 +12,9 @@ from tests.support.waiting import until
 
 
 @pytest.fixture
-async def authority(game):
-    authority = Authority()
-    async with on_loopback(authority.app) as authority.base:
+async def authority(game, request):
+    authority, sse = Authority(), getattr(request, "param", "") == "sse"
+    async with on_loopback(lambda base: authority.app(base, sse)) as authority.base:
         yield authority
         await game.stop()
 
@@ -32,6 +32,7 @@ async def ada(game, authority):
     return ada
 
 
+@pytest.mark.parametrize("authority", ["http", "sse"], indirect=True)
 async def test_a_login_is_kept_renews_itself_and_can_be_ended(game, authority, ada):
     assert "connect login" in (await ada("connect call safe whoami")).text
     page = await browse((await ada("connect login safe")).data["url"], follow=True)
@@ -59,7 +60,10 @@ async def test_a_far_browser_pastes_its_address_and_an_ended_login_says_so(game,
     assert "renew it with connect login" in (await bob("connect call safe whoami")).text
 
 
-async def test_a_mounted_server_with_a_registered_client_gains_its_verbs(game, authority):
+@pytest.mark.parametrize(
+    ("authority", "how"), [("http", ""), ("sse", "transport: sse")], indirect=["authority"]
+)
+async def test_a_mounted_server_with_a_registered_client_gains_its_verbs(game, authority, how):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     authority.clients["ours"] = OAuthClientInformationFull(
@@ -72,7 +76,7 @@ async def test_a_mounted_server_with_a_registered_client_gains_its_verbs(game, a
     await game.start(
         yaml=f"""
 start: hall
-connectors: {{safe: {{url: "{authority.base}/mcp", oauth: {{{client}}}}}}}
+connectors: {{safe: {{url: "{authority.base}/mcp", oauth: {{{client}}}, {how}}}}}
 rooms: {{hall: {{title: Hall, tools: [{{use: mcp, connector: safe}}]}}}}
 """
     )

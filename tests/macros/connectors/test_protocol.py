@@ -7,8 +7,8 @@ import json
 import pytest
 
 from gateways.mcp.results import tool_result
-from macros.connectors.packing import packed, packed_event, unpacked
-from macros.connectors.pending import Pending, PendingCalls
+from macros.connectors.mcp.packing import packed, packed_event, unpacked
+from macros.connectors.mcp.pending import Pending, PendingCalls
 from tests.macros.servers import rich_server
 from tests.support.mcp_servers import on_loopback, over_http
 from tests.support.upstream import Answer

@@ -20,6 +20,8 @@ SCHEMAS = {
     "far": {"properties": {"q": {"$ref": os.environ.get("FAR", "#")}}},
     **{name: {} for name in ("count", "fail", "hang", "die", "flood", "self", "look", "Mixed.Bag")},
 }
+MORE = int(os.environ.get("MORE_TOOLS", 0))
+SCHEMAS |= {f"more{n}": {"properties": ECHO} for n in range(MORE)}
 calls = 0
 
 
@@ -60,7 +62,7 @@ def answer(message):
         us = {"name": "plain", "version": "1"}
         result = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": us}
     elif method == "tools/list":
-        at = int(params.get("cursor", 0))
+        at, page = int(params.get("cursor", 0)), 4 + MORE // 2
         tools = [
             {
                 "name": name,
@@ -69,8 +71,8 @@ def answer(message):
             }
             for name, s in SCHEMAS.items()
         ]
-        result = {"tools": tools[at : at + 4]} | (
-            {"nextCursor": str(at + 4)} if tools[at + 4 :] else {}
+        result = {"tools": tools[at : at + page]} | (
+            {"nextCursor": str(at + page)} if tools[at + page :] else {}
         )
     elif method == "tools/call":
         result = call(params["name"], params.get("arguments", {}))

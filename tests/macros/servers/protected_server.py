@@ -64,7 +64,7 @@ class Authority:
         self.issued += [access, refresh]
         return OAuthToken(access_token=access, refresh_token=refresh, expires_in=3600)
 
-    def app(self, base):
+    def app(self, base, sse=False):
         auth = AuthSettings(
             issuer_url=base,
             resource_server_url=f"{base}/mcp",
@@ -78,4 +78,4 @@ class Authority:
         def whoami() -> str:
             return f"You hold {get_access_token().token}."
 
-        return server.streamable_http_app()
+        return server.sse_app(sse_path="/mcp") if sse else server.streamable_http_app()

@@ -4,6 +4,7 @@ import pytest
 
 from engine.failures import SetupError
 from server import plugins
+from tests.support.mcp_servers import PLAIN
 from tests.support.process import toolrooms
 from world.loading.worldfile import load_world, read_world
 from world.scripts.names import unknown_names
@@ -136,3 +137,32 @@ rooms:
     assert unfitted.startswith("w.yaml:13: ") and "no reply fits GET http" in unfitted
     assert unwanted.startswith("w.yaml:14: The test `look` expected no 'tide'.")
     assert (done.status, verdict[-21:], upstream.requests) == (1, "Tests passed: 2 of 4.", [])
+
+
+async def test_canned_replies_stand_in_for_mcp_tools(tmp_path):
+    (tmp_path / "w.yaml").write_text(f"""\
+start: a
+connectors:
+  plain: {{command: [python, -S, {PLAIN}]}}
+  down: {{command: ["false"]}}
+rooms:
+  a:
+    title: A
+    connectors: [down]
+    tools:
+      - {{use: mcp, connector: plain, cache: 60}}
+      - {{use: mcp, connector: down, only: [ask]}}
+    macros: {{wrap: connect call down ask $*}}
+    commands: {{sum: "(await ctx.call('down', 'ask'))['n'] + 1"}}
+    tests:
+      - {{type: echo hi, expect: canned, replies: [{{tool: echo, text: canned}}]}}
+      - {{type: "echo hi n:11", error: usage, replies: [{{tool: echo}}]}}
+      - {{type: sum, expect: "6", replies: [{{tool: down ask, json: {{n: 5}}}}]}}
+      - {{type: wrap it, expect: canned, replies: [{{tool: ask, text: canned}}]}}
+      - {{type: ask, error: upstream_failed, replies: [{{tool: ask, status: 500}}]}}
+      - {{type: echo hi, replies: [{{text: for HTTP}}, {{tool: down echo}}]}}
+      - {{type: echo hi, expect: '"q": "hi"'}}
+""")
+    unfitted, verdict = (await toolrooms("check", "w.yaml")).out.splitlines()
+    assert unfitted.startswith("w.yaml:20: ") and "no reply fits the tool plain echo" in unfitted
+    assert verdict.endswith("Tests passed: 6 of 7.")

@@ -52,7 +52,7 @@ class LoginAttempts:
         """The address at which to agree."""
         target, pool = self._connectors.target(name), self._pool
         await pool.load_sdk()
-        from macros.connectors.oauth import challenge
+        from macros.connectors.mcp.oauth import challenge
 
         self._end(name)
         port = target.spec.oauth.port if target.spec.oauth else 0
@@ -114,7 +114,7 @@ class LoginAttempts:
         return entity.may("builder" if target.owner == entity.id else "admin")
 
     def _auth(self, name: str, target: Target, redirect: str | None = None) -> "UserAuth":
-        from macros.connectors.oauth import user_auth
+        from macros.connectors.mcp.oauth import user_auth
 
         pool = self._pool
         transport = partial(pool.transport, target)
@@ -124,7 +124,7 @@ class LoginAttempts:
     async def _talking(self, name: str) -> AsyncIterator[None]:
         from mcp.client.oauth import OAuthError
 
-        from macros.connectors.oauth import login_failure
+        from macros.connectors.mcp.oauth import login_failure
 
         seconds = self._pool.seconds(self._connectors.target(name))
         with self._connectors.asking(name, "login"):

@@ -36,7 +36,7 @@ def relay(lines: IO[bytes], limit: int) -> None:
             out.flush()
 
 
-def keep(parent: int, limit: int, command: list[str]) -> None:
+def supervise(parent: int, limit: int, command: list[str]) -> None:
     try:
         server = subprocess.Popen(command, stdout=subprocess.PIPE)
     except OSError as error:
@@ -54,4 +54,4 @@ def keep(parent: int, limit: int, command: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    keep(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:])
+    supervise(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:])

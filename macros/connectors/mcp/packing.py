@@ -11,7 +11,8 @@ from typing import Any
 
 LARGE_BYTES = 32 * 1024
 _KEY = "toolrooms/packed"
-_BODIES = ("content", "contents", "messages")
+_BODIES = ("content", "contents", "messages", "tools", "prompts", "resources", "resourceTemplates")
+_KEPT = ("resultType", "ttlMs", "cacheScope", "nextCursor")
 
 
 def packed(message: bytes) -> bytes:
@@ -25,7 +26,9 @@ def packed(message: bytes) -> bytes:
             return json.dumps({"jsonrpc": "2.0", "id": whole["id"], "error": error}).encode()
         result = whole["result"]
         empty: dict[str, Any] = {key: [] for key in _BODIES if key in result}
-        kept = {key: result[key] for key in ("resultType", "ttlMs", "cacheScope") if key in result}
+        kept = {key: result[key] for key in _KEPT if key in result}
+        if "tools" in empty:  # The SDK must see those whose arguments it copies into headers.
+            kept["tools"] = [one for one in result["tools"] if "x-mcp-header" in json.dumps(one)]
     except (ValueError, LookupError, TypeError, RecursionError):
         return message
     if not empty:

@@ -7,12 +7,12 @@ from pydantic import Field
 
 from engine.failures import Usage
 from engine.text import shorten
-from macros.connectors.api import Request, segment
+from macros.connectors.apis.client import Request, segment
 from macros.connectors.results import Tool
 from world.dispatch.templates import as_text
 
 
-class Place(NamedTuple):
+class Placement(NamedTuple):
     part: str
     """path, query, header, form, json for one key of the body, or body for all of it."""
     separator: str = ""
@@ -24,7 +24,7 @@ class Operation(Tool):
     id: str
     method: str
     path: str
-    places: dict[str, Place] = Field(repr=False)
+    places: dict[str, Placement] = Field(repr=False)
     has_json: bool = False
 
     @property

@@ -9,7 +9,7 @@ from typing import Any
 from engine.failures import TimedOut, Trouble
 from engine.scope import current
 from engine.text import duration, one_line, shorten
-from macros.connectors.elicitation import DECLINED, ask_person
+from macros.connectors.mcp.elicitation import DECLINED, ask_person
 from world.reply import ADJUSTED
 from world.session import Session
 
@@ -112,7 +112,7 @@ class PendingCalls:
 
     async def elicit(self, question: dict[str, Any]) -> dict[str, Any]:
         asker = _ASKER.get() or await self._only_possible()
-        return await asker.elicit(question) if asker in self._open and asker else DECLINED
+        return await asker.elicit(question) if asker and asker in self._open else DECLINED
 
     async def _only_possible(self) -> Pending | None:
         """Over stdio and SSE a question names no request, and the wrong person must not get it.

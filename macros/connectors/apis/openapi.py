@@ -8,8 +8,8 @@ from urllib.parse import unquote
 
 from engine.failures import Unreadable
 from engine.text import saved_encoding
-from macros.connectors.api import READS
-from macros.connectors.operation import Operation, Place
+from macros.connectors.apis.client import READS
+from macros.connectors.apis.operation import Operation, Placement
 from macros.connectors.target import OUR_HEADERS
 from world.dispatch.schema_arguments import Schema, properties, required
 
@@ -120,7 +120,7 @@ class _Document:
                 self._request_body(operation, self._follow(declared["requestBody"]))
             for name in re.findall(r"\{(.*?)\}", path):
                 if name not in operation.places:
-                    self._add(operation, name, {"type": "string"}, Place("path"), True)
+                    self._add(operation, name, {"type": "string"}, Placement("path"), True)
         except _Uncallable as error:
             operation.unusable = str(error)
         except (AttributeError, LookupError, TypeError, RecursionError):
@@ -155,7 +155,7 @@ class _Document:
         if "description" in parameter:
             schema["description"] = parameter["description"]
         part = "form" if part == "formData" else part
-        place = Place(part, _SEPARATORS.get(style, ""), style == "deepObject")
+        place = Placement(part, _SEPARATORS.get(style, ""), style == "deepObject")
         return self._add(operation, name, schema, place, needed)
 
     def _request_body(self, operation: Operation, body: dict[str, Any]) -> None:
@@ -174,15 +174,17 @@ class _Document:
         fields = properties(schema)
         mixed = schema.keys() & {"allOf", "anyOf", "oneOf"}
         if mixed or not fields or fields.keys() & operation.places.keys():
-            self._add(operation, "body", schema, Place("body" if part == "json" else part), needed)
+            self._add(
+                operation, "body", schema, Placement("body" if part == "json" else part), needed
+            )
             return
         operation.has_json = part == "json"
         for name, field in fields.items():
             if not field.get("readOnly"):
-                self._add(operation, name, field, Place(part), name in required(schema))
+                self._add(operation, name, field, Placement(part), name in required(schema))
 
     def _add(
-        self, operation: Operation, name: str, schema: Schema, place: Place, needed: bool
+        self, operation: Operation, name: str, schema: Schema, place: Placement, needed: bool
     ) -> None:
         if name in operation.places:
             raise _Uncallable(f"it has two arguments called {name}")

@@ -4,18 +4,19 @@ import asyncio
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from engine.failures import TimedOut, Unreachable
-from macros.connectors.logins import Login
-from macros.connectors.packing import LARGE_BYTES, packed, packed_event
+from macros.connectors.mcp.login_store import Login
+from macros.connectors.mcp.packing import LARGE_BYTES, packed, packed_event
 from macros.connectors.results import MAX_MESSAGE_BYTES
+from macros.connectors.secrets import Secrets
 from macros.connectors.target import Target
 from world.world import World
 
 if TYPE_CHECKING:
     from engine.web.mcp_client import McpTransport
-    from macros.connectors.connection import Connection
+    from macros.connectors.mcp.connection import Connection
 
 
 class Pool:
@@ -42,7 +43,9 @@ class Pool:
 
     async def load_sdk(self) -> None:
         if not self._loaded:
-            await asyncio.to_thread(lambda: import_module("macros.connectors.connection").prepare())
+            await asyncio.to_thread(
+                lambda: import_module("macros.connectors.mcp.connection").prepare()
+            )
             self._loaded = True
 
     def transport(self, target: Target) -> "McpTransport":
@@ -58,11 +61,11 @@ class Pool:
             await asyncio.wait([connection.probe])
 
     async def connect(
-        self, name: str, target: Target, redact: Callable[[Any], Any]
+        self, name: str, target: Target, secrets: Callable[[], Secrets]
     ) -> "Connection":
         """Await `settled` first."""
-        from macros.connectors.connection import Connection
-        from macros.connectors.oauth import user_auth
+        from macros.connectors.mcp.connection import Connection
+        from macros.connectors.mcp.oauth import user_auth
 
         if self._stopping:
             raise Unreachable("Toolrooms is stopping")
@@ -71,7 +74,8 @@ class Pool:
             login, transport = self.login(name), partial(self.transport, target)
             logged_in = target.spec.url and login.tokens()
             auth = user_auth(target, login, transport, self.headers) if logged_in else None
-            made = connection = Connection(target, transport, self.headers, auth, redact)
+            workers = self._world.tools.workers
+            made = connection = Connection(target, transport, self.headers, auth, secrets, workers)
             self._named[name] = made
             self._open.add(made)
             made.task.add_done_callback(lambda _: self._open.discard(made))

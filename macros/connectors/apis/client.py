@@ -17,9 +17,9 @@ from engine.web.client import MAX_REDIRECTS, REDIRECTS
 from engine.web.response import Response, failure_for
 from engine.web.service import Service
 from macros.connectors import dating
-from macros.connectors.api_results import ApiAnswer, Body, read_body, shown
+from macros.connectors.apis.answers import ApiAnswer, Body, read_body, shown
 from macros.connectors.connectors import Connectors, admit
-from macros.connectors.packing import LARGE_BYTES
+from macros.connectors.mcp.packing import LARGE_BYTES
 from macros.connectors.results import MAX_MESSAGE_BYTES
 from macros.connectors.target import Target
 from world.dispatch.templates import as_text

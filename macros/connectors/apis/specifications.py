@@ -1,5 +1,6 @@
 """Where OpenAPI documents come from: a file beside the world file, or an address."""
 
+import asyncio
 from contextlib import suppress
 from functools import lru_cache
 from hashlib import sha256
@@ -8,10 +9,11 @@ from urllib.parse import parse_qsl, urlsplit
 
 from engine.failures import Failure, TooLarge, Unconfigured
 from engine.storage.store import StoreError
-from macros.connectors import api
+from macros.connectors.apis import client
+from macros.connectors.apis.openapi import MAX_BYTES, read_operations
+from macros.connectors.apis.operation import Operation
 from macros.connectors.connectors import Connectors
-from macros.connectors.openapi import MAX_BYTES, read_operations
-from macros.connectors.operation import Operation
+from macros.connectors.results import as_records
 from macros.connectors.secrets import VARIABLE
 from world.spec import ConnectorSpec
 
@@ -79,7 +81,7 @@ class Specifications:
         self.fresh.add((name, source))
         if changed:
             with suppress(StoreError):  # It is fetched again at the next start.
-                record = [operation.model_dump_json() for operation in found.values()]
+                record = await asyncio.to_thread(as_records, found.values())
                 await self._store.put(_key(name, source), record)
         return changed
 
@@ -91,8 +93,8 @@ class Specifications:
         own_variables = variables <= set(VARIABLE.findall(target.spec.http or ""))
         url = target.expand(source) if own_variables else source
         if own_variables and urlsplit(url)[:2] == urlsplit(target.url)[:2]:
-            request = api.Request("GET", "")
-            response = await api.fetch_from(connectors, name, url, request, MAX_BYTES)
+            request = client.Request("GET", "")
+            response = await client.fetch_from(connectors, name, url, request, MAX_BYTES)
         elif variables:
             raise Unconfigured("a `spec` may use only its connector's variables, for that site")
         else:

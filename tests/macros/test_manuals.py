@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from tests.support.mcp_servers import on_loopback
 from tests.support.process import ROOT
 
@@ -22,9 +24,10 @@ async def play(game, page):
         assert set(shown.splitlines()) <= set(reply.text.splitlines()), reply.text
 
 
-async def test_the_page_on_connectors(game):
-    (game.folder / "docs_server.py").write_text(block("connectors.md", "python"))
-    await play(game, "connectors.md")
+@pytest.mark.parametrize("page", ["connectors.md", "macros.md"])
+async def test_a_page_with_an_mcp_server(game, page):
+    (game.folder / "docs_server.py").write_text(block(page, "python"))
+    await play(game, page)
 
 
 async def test_the_page_on_apis(game, monkeypatch):

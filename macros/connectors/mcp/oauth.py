@@ -16,7 +16,7 @@ from mcp.client.oauth import (
 
 from engine.failures import BadKey, Failure, Rejected, Unconfigured, Unreachable
 from engine.web.mcp_client import McpTransport, RequestError
-from macros.connectors.logins import Login
+from macros.connectors.mcp.login_store import Login
 from macros.connectors.target import Target
 
 _PING = {"jsonrpc": "2.0", "id": 0, "method": "ping"}

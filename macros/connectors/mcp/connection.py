@@ -2,10 +2,8 @@
 
 import asyncio
 import contextvars
-import json
 import logging
 import os
-import re
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -21,7 +19,6 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 from mcp_types import ElicitRequestParams, ElicitResult, Implementation
-from mcp_types import Tool as ListedTool
 from pydantic import ValidationError
 
 from engine.failures import (
@@ -36,20 +33,22 @@ from engine.failures import (
 )
 from engine.text import one_line, shorten
 from engine.web.mcp_client import McpTransport, tls_context
-from macros.connectors.oauth import login_failure
-from macros.connectors.pending import Pending, PendingCalls
-from macros.connectors.results import MAX_MESSAGE_BYTES, SessionLost, Tool
+from engine.workers import Workers
+from macros.connectors.mcp.answers import SessionLost
+from macros.connectors.mcp.listings import MAX_ENTRIES, TOOLS
+from macros.connectors.mcp.oauth import login_failure
+from macros.connectors.mcp.pending import Pending, PendingCalls
+from macros.connectors.results import MAX_MESSAGE_BYTES, Tool
+from macros.connectors.secrets import Secrets
 from macros.connectors.target import Target
 
-MAX_TOOLS = 1000
-MAX_PAGES = 200
 CLOSE_SECONDS = 8.0
 PROBE_SECONDS = 3.0
 RESOURCE_NOT_FOUND = -32002
 _SUPERVISOR = str(Path(__file__).with_name("supervisor.py"))
 
 T = TypeVar("T")
-Request = Callable[[Client, Any], Awaitable[T]]
+ClientCall = Callable[[Client, Any], Awaitable[T]]
 """It is given the client, and the callback for progress."""
 
 
@@ -71,9 +70,10 @@ class Connection:
         transport: Callable[[], McpTransport],
         headers: dict[str, str],
         auth: Any,
-        redact: Callable[[Any], Any],
+        secrets: Callable[[], Secrets],
+        workers: Workers,
     ) -> None:
-        self.target, self._redact = target, redact
+        self.target, self._secrets, self._workers = target, secrets, workers
         self._transport, self._headers, self._auth = transport, headers, auth
         self.alive = True
         self.tools: dict[str, Tool] = {}
@@ -100,12 +100,12 @@ class Connection:
             raise self._why_closed()
         return self._client
 
-    async def ask(self, request: Request[T], pending: Pending) -> T:
+    async def ask(self, request: ClientCall[T], pending: Pending) -> T:
         """A timeout cancels this request alone. The server is stopped only if it then is mute."""
 
         async def progress(done: float, total: float | None, message: str | None) -> None:
             self._heard += 1
-            pending.progressed(done, total, self._redact(message or ""))
+            pending.progressed(done, total, self._secrets().redact(message or ""))
 
         try:
             async with self._calls.holding(pending):
@@ -129,8 +129,9 @@ class Connection:
 
     async def _elicit(self, context: object, params: ElicitRequestParams) -> ElicitResult:
         self._heard += 1
-        question = self._redact(params.model_dump(mode="json", by_alias=True, exclude_none=True))
-        return ElicitResult.model_validate(await self._calls.elicit(question))
+        question = params.model_dump(mode="json", by_alias=True, exclude_none=True)
+        answer = await self._calls.elicit(self._secrets().redact(question))
+        return ElicitResult.model_validate(answer)
 
     def close(self) -> None:
         """Begin to close; `task` ends when that is done."""
@@ -184,7 +185,8 @@ class Connection:
 
     def _http_client(self, **_: object) -> Any:
         assert self._http
-        return self._http.client(self._headers | _lower(self.target.headers), self._auth)
+        own = {name.lower(): value for name, value in self.target.headers.items()}
+        return self._http.client(self._headers | own, self._auth)
 
     @asynccontextmanager
     async def _over_http(self) -> AsyncIterator[Any]:
@@ -249,24 +251,10 @@ class Connection:
             os.close(reading)
 
     async def _list(self, client: Client) -> dict[str, Tool]:
-        tools: dict[str, Tool] = {}
-        cursor, size = None, 0
-        for _ in range(MAX_PAGES):
-            page = await client.list_tools(cursor=cursor)
-            for tool in page.tools:
-                tools[tool.name] = kept = Tool(
-                    name=tool.name,
-                    description=self._redact(tool.description or "").strip(),
-                    input_schema=self._redact(tool.input_schema),
-                    read_only=bool(tool.annotations and tool.annotations.read_only_hint),
-                    unusable=_unusable(tool),
-                )
-                size += len(kept.model_dump_json())
-            if len(tools) > MAX_TOOLS or size > MAX_MESSAGE_BYTES:
-                raise TooLarge(f"its list of tools is over {MAX_TOOLS:,} entries or 4 MiB")
-            if not (cursor := page.next_cursor):
-                return tools
-        raise TooLarge(f"its list of tools goes on for more than {MAX_PAGES} pages")
+        tools = await TOOLS.of(client, self._secrets(), self._workers)
+        if len(tools) > MAX_ENTRIES:
+            raise TooLarge(f"its list of tools is over {MAX_ENTRIES:,} entries")
+        return {tool.name: tool for tool in tools}
 
     async def _ask(self, request: Callable[[Client], Awaitable[T]]) -> T:
         client = await self.ready()
@@ -318,16 +306,4 @@ class Connection:
         return Unreachable(f"{stopped} ({self._quoted(said)})" if said else stopped)
 
     def _quoted(self, text: str) -> str:
-        return shorten(one_line(self._redact(text[:20_000])), 300)
-
-
-def _lower(headers: dict[str, str]) -> dict[str, str]:
-    return {name.lower(): value for name, value in headers.items()}
-
-
-def _unusable(tool: ListedTool) -> str:
-    if tool.execution and tool.execution.task_support == "required":
-        return "it runs only as an MCP task"
-    if re.search(r'"\$ref": "[^#]', json.dumps(tool.input_schema)):
-        return "its schema refers to another file"
-    return ""
+        return shorten(one_line(self._secrets().redact(text[:20_000])), 300)

@@ -7,8 +7,9 @@ from urllib.parse import quote
 from engine.bounds import iso
 from engine.failures import Usage
 from engine.text import suggestion
-from macros.connectors import api, dating
-from macros.connectors.api_results import ApiAnswer
+from macros.connectors import dating
+from macros.connectors.apis import client
+from macros.connectors.apis.answers import ApiAnswer
 from macros.connectors.connectors import Connectors
 from world.call import Call
 from world.dispatch.templates import Template, as_text
@@ -37,7 +38,7 @@ def _verb(word: str, command: CommandSpec, request: RequestSpec, world: WorldSpe
         raise ValueError(f"there is no connector {name} in the world file{near and ';' + near}")
     if not spec.http:
         raise ValueError(f"{name} is an MCP server, and a request needs a connector with `http`")
-    if request.method in api.READS and (request.body is not None or request.form is not None):
+    if request.method in client.READS and (request.body is not None or request.form is not None):
         raise ValueError(f"a {request.method} has no body; give a `method`, or use `query`")
     if "://" in request.path.partition("?")[0]:
         raise ValueError("its path is what follows the connector's base, as in /samples")
@@ -57,15 +58,15 @@ def _verb(word: str, command: CommandSpec, request: RequestSpec, world: WorldSpe
             given |= {key: iso(bound) for key in ("asof", "before") if key in given}
             if dated and dated.param in given:
                 given[dated.param] = dating.bound_value(dated, bound)
-        filled = api.Request(
+        filled = client.Request(
             request.method,
             _path(path, given),
             _filled(request.query, given, ""),
             _filled(request.body, given, None),
             _filled(request.form, given, ""),
         )
-        filled = api.with_bound(connectors, name, filled)
-        return await api.ask(connectors, name, filled, command.cache, command.reply, given)
+        filled = client.with_bound(connectors, name, filled)
+        return await client.ask(connectors, name, filled, command.cache, command.reply, given)
 
     return Verb(
         word,
@@ -76,7 +77,7 @@ def _verb(word: str, command: CommandSpec, request: RequestSpec, world: WorldSpe
         needs=command.role,
         tool=True,
         safe=promise.vouched,
-        changes=request.method not in api.READS,
+        changes=request.method not in client.READS,
         parts={"connectors": Connectors},
     )
 
@@ -100,7 +101,7 @@ def _path(path: Template, given: dict[str, Any]) -> str:
             filled += part
         else:
             text = as_text(part.find(given))
-            filled += quote(text, safe="") if "?" in filled else api.segment(text)
+            filled += quote(text, safe="") if "?" in filled else client.segment(text)
     return filled
 
 

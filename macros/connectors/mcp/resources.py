@@ -1,35 +1,39 @@
 """`connect resources|read|prompts`, and the links that `read N` opens."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, Field
 
-from engine.failures import NotFound, Rejected, TooLarge, Usage
+from engine.failures import NotFound, Rejected, Usage
 from engine.reading.page import Page
-from engine.text import one_line, shorten, suggestion
+from engine.text import shorten, suggestion
 from macros.connectors.arguments import read_arguments
-from macros.connectors.calls import answer_from, send
 from macros.connectors.connectors import Connectors, admit
-from macros.connectors.results import MAX_LINKS, Answer, Image, Link, Tool
+from macros.connectors.editing import NameArgs
+from macros.connectors.mcp.answers import Answer, Link
+from macros.connectors.mcp.calls import answer_from, send
+from macros.connectors.mcp.listings import (
+    MAX_ENTRIES,
+    PROMPTS,
+    RESOURCES,
+    TEMPLATES,
+    Listing,
+    Resource,
+)
+from macros.connectors.results import Image, absent
 from macros.connectors.tool_list import ToolList, words_and_rest
 from world.call import Call
 from world.dispatch.placeholders import Given
 from world.results.pages import PageArgs, PageView, show_asked
 from world.spec import Dating
 from world.state.entity import Finding, LastSearch
-from world.verb import Args, Text, Verb, Word, verb
+from world.verb import Text, Verb, Word, verb
 from world.view import Line, Result
 
-MAX_PAGES = 200
 MAX_RESOURCE_CHARS = 1_000_000
 
-
-class Resource(BaseModel, defer_build=True):
-    uri: str
-    name: str
-    description: str
-    mime_type: str
+T = TypeVar("T", bound=BaseModel)
 
 
 class ResourceList(Result):
@@ -47,7 +51,7 @@ class ResourceList(Result):
             if one.description:
                 lines.append(Line(f"    {one.description}", "dim"))
         if self.capped:
-            lines.append(Line(f"It has more than these {MAX_LINKS:,}.", "warn"))
+            lines.append(Line(f"It has more than these {MAX_ENTRIES:,}.", "warn"))
         return lines or [Line(f"{self.connector} offers no resources.")]
 
     def next_steps(self) -> Sequence[str]:
@@ -56,9 +60,9 @@ class ResourceList(Result):
 
 
 class ResourceView(PageView):
-    image: str | None = Field(None, exclude_if=lambda value: not value)
-    mime_type: str | None = Field(None, exclude_if=lambda value: not value)
-    images: list[Image] = Field([], exclude_if=lambda value: not value)
+    image: str | None = Field(None, exclude_if=absent)
+    mime_type: str | None = Field(None, exclude_if=absent)
+    images: list[Image] = Field([], exclude_if=absent)
 
 
 def _admit(connectors: Connectors, name: str) -> None:
@@ -66,57 +70,34 @@ def _admit(connectors: Connectors, name: str) -> None:
     admit(name, Dating(timeless=connectors.server(name).spec.timeless))
 
 
-async def _listing(connectors: Connectors, name: str, kind: str) -> list[dict[str, Any]]:
-    """`kind` is resources, resource_templates or prompts. It stops once past the limit."""
+async def _listed(connectors: Connectors, name: str, listing: Listing[T]) -> list[T]:
+    async def ask(client: Any, progress: object) -> list[T]:
+        offers = client.server_capabilities
+        if not (offers.prompts if listing is PROMPTS else offers.resources):
+            return []
+        return await listing.of(client, connectors.secrets(name), connectors.world.tools.workers)
 
-    async def pages(client: Any, progress: object) -> list[dict[str, Any]]:
-        found: list[Any] = []
-        offers, cursor = client.server_capabilities, None
-        if not (offers.prompts if kind == "prompts" else offers.resources):
-            return found
-        for _ in range(MAX_PAGES):
-            page = await getattr(client, f"list_{kind}")(cursor=cursor)
-            found += getattr(page, kind)
-            if not (cursor := page.next_cursor) or len(found) > MAX_LINKS:
-                return [one.model_dump(mode="json") for one in found[: MAX_LINKS + 1]]
-        raise TooLarge(f"its list goes on for more than {MAX_PAGES} pages")
-
-    listed: list[dict[str, Any]] = connectors.secrets(name).redact(
-        await send(connectors, name, pages)
-    )
-    return listed
-
-
-class ServerArgs(Args):
-    name: Word
+    return await send(connectors, name, ask)
 
 
 @verb("connect resources", needs="builder", tool=True)
-async def resources(call: Call, args: ServerArgs, connectors: Connectors) -> ResourceList:
+async def resources(call: Call, args: NameArgs, connectors: Connectors) -> ResourceList:
     """List the documents that a server offers. read N opens one."""
     _admit(connectors, name := args.name.lower())
     with connectors.asking(name, "resources/list"):
-        found = await _listing(connectors, name, "resources")
+        found = await _listed(connectors, name, RESOURCES)
         try:
-            templates = await _listing(connectors, name, "resource_templates")
+            templates = await _listed(connectors, name, TEMPLATES)
         except Rejected:  # Many servers do not know the method.
             templates = []
 
-    def entry(one: dict[str, Any]) -> Resource:
-        return Resource(
-            uri=one.get("uri") or one["uri_template"],
-            name=shorten(one_line(one["title"] or one["name"]), 200),
-            description=shorten(one_line(one["description"] or ""), 200),
-            mime_type=one["mime_type"] or "",
-        )
-
-    shown = [entry(one) for one in found[:MAX_LINKS]]
+    shown = found[:MAX_ENTRIES]
     offer_links(call, connectors, name, [Link(uri=one.uri, name=one.name) for one in shown])
     return ResourceList(
         connector=name,
         resources=shown,
-        templates=[entry(one) for one in templates[:MAX_LINKS]],
-        capped=max(len(found), len(templates)) > MAX_LINKS,
+        templates=templates[:MAX_ENTRIES],
+        capped=max(len(found), len(templates)) > MAX_ENTRIES,
     )
 
 
@@ -190,9 +171,9 @@ async def _prompts(call: Call, given: Given, connectors: Connectors) -> PromptLi
         raise Usage(f"Usage: {call.verb.usage}")
     _admit(connectors, name)
     with connectors.asking(name, "prompts/get" if chosen else "prompts/list"):
-        known = {one["name"]: _as_tool(one) for one in await _listing(connectors, name, "prompts")}
+        known = {one.name: one for one in await _listed(connectors, name, PROMPTS)}
         if not chosen:
-            return PromptList(connector=name, tools=list(known.values()))
+            return PromptList.of(name, list(known.values()))
         if chosen not in known:
             advice = suggestion(chosen, known) or f" Type connect prompts {name}."
             raise NotFound(f"{name} has no prompt {shorten(chosen, 64)}.{advice}")
@@ -203,21 +184,6 @@ async def _prompts(call: Call, given: Given, connectors: Connectors) -> PromptLi
         answer = await answer_from(connectors, name, chosen, result)
     offer_links(call, connectors, name, answer.links)
     return answer
-
-
-def _as_tool(prompt: dict[str, Any]) -> Tool:
-    arguments = prompt["arguments"] or []
-    known = {
-        one["name"]: {"type": "string", "description": one["description"] or ""}
-        for one in arguments
-    }
-    needed = [one["name"] for one in arguments if one["required"]]
-    return Tool(
-        name=prompt["name"],
-        description=prompt["description"] or "",
-        input_schema={"type": "object", "properties": known, "required": needed},
-        read_only=True,
-    )
 
 
 prompts = Verb(

@@ -14,14 +14,16 @@ from engine.upstream.jobs import JOB
 from macros.connectors import dating
 from macros.connectors.arguments import read_arguments
 from macros.connectors.connectors import Connectors, admit
-from macros.connectors.packing import is_packed
-from macros.connectors.pending import Pending
-from macros.connectors.results import MAX_TEXT_CHARS, Answer, SessionLost, ToolFailed, read_answer
+from macros.connectors.mcp.answers import Answer, SessionLost, ToolFailed, read_answer
+from macros.connectors.mcp.packing import is_packed
+from macros.connectors.mcp.pending import Pending
+from macros.connectors.results import MAX_TEXT_CHARS, Tool
 from world.dispatch.placeholders import Given
+from world.loading.canned import CANNED, Canned
 from world.session import Session
 
 if TYPE_CHECKING:
-    from macros.connectors.connection import Request
+    from macros.connectors.mcp.connection import ClientCall
 
 T = TypeVar("T")
 
@@ -39,23 +41,35 @@ async def call_tool(
     promise = dating.of_tool(connectors.server(name).spec, (tool,))
     admit(name, promise)
 
-    async def ask() -> Answer:
-        if not connectors.pool.get(name):
-            current().charge()  # Starting a server is work too.
-        tools = (await connectors.connect(name, needing=tool)).tools
+    async def checked(tools: Mapping[str, Tool]) -> dict[str, Any]:
         if tool not in tools:
             advice = suggestion(tool, tools) or f" Type connect tools {name}."
             raise NotFound(f"{name} has no tool {shorten(tool, 64)}.{advice}")
         if tools[tool].unusable:
             raise Unreadable(f"{tool} cannot be called: {tools[tool].unusable}")
         values, _ = await read_arguments(connectors.world, tools[tool], promise, given, fixed or {})
+        return values
+
+    async def from_server() -> Answer:
+        if not connectors.pool.get(name):
+            current().charge()  # Starting a server is work too.
+        values = await checked((await connectors.connect(name, needing=tool)).tools)
         result = await send(
             connectors,
             name,
             lambda client, progress: client.call_tool(tool, values, progress_callback=progress),
             person,
         )
-        answer = await answer_from(connectors, name, tool, result)
+        return await answer_from(connectors, name, tool, result)
+
+    async def from_test(canned: Canned) -> Answer:
+        if tools := connectors.last_listed(name):
+            await checked(tools)
+        result = canned.tool_result(name, tool)
+        return read_answer(name, tool, result, connectors.secrets(name), MAX_TEXT_CHARS)
+
+    async def ask() -> Answer:
+        answer = await (from_test(canned) if (canned := CANNED.get()) else from_server())
         if answer.failed:
             raise ToolFailed(f"{tool} failed: {shorten(answer.text, 2000) or 'no reason given'}")
         return answer
@@ -96,7 +110,7 @@ async def call_cached(
 
 
 async def send(
-    connectors: Connectors, name: str, request: "Request[T]", person: Session | None = None
+    connectors: Connectors, name: str, request: "ClientCall[T]", person: Session | None = None
 ) -> T:
     """Inside `connectors.asking`. It is sent again only if the server had lost the session."""
     scope = current()
