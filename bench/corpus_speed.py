@@ -4,8 +4,10 @@
 
 TEXTS is a folder of plain text, such as the Reuters-21578 newswire. A document is a few of its
 sentences, and a query is two to six words that follow each other there, with a random date. Each
-engine stems, and returns the ids of the ten best documents up to that date that hold any of the
-words. Every build and every series of queries runs in a process of its own.
+engine drops stop words, stems, keeps positions and texts, and returns the ids of the ten best
+documents up to that date that hold any of the words. Every build and every series of queries runs
+in a process of its own. The engines take turns for three rounds of queries, and each query's best
+time counts, since a shared machine's speed drifts.
 """
 
 import argparse
@@ -27,7 +29,7 @@ from typing import Any
 
 from engine.corpus.analysis import STOP_WORDS
 
-SENTENCES, QUERIES, K = 6, 300, 10
+SENTENCES, QUERIES, K, ROUNDS = 6, 300, 10, 3
 START, SPAN = datetime(2022, 1, 1, tzinfo=UTC), timedelta(days=3 * 365)
 Search = Callable[[str, datetime], list[str]]
 
@@ -87,15 +89,25 @@ def open_toolrooms(folder: Path, windows: bool = False) -> Search:
     return search
 
 
+def tantivy_analyzer() -> Any:
+    """Its `en_stem` would index the stop words too, which is more work than the others do."""
+    from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
+
+    steps = TextAnalyzerBuilder(Tokenizer.simple()).filter(Filter.lowercase())
+    return steps.filter(Filter.stopword("english")).filter(Filter.stemmer("english")).build()
+
+
 def build_tantivy(folder: Path) -> None:
     import tantivy
 
     fields = tantivy.SchemaBuilder()
     fields.add_text_field("id", stored=True, tokenizer_name="raw")
-    fields.add_text_field("text", stored=True, tokenizer_name="en_stem")
+    fields.add_text_field("text", stored=True, tokenizer_name="english")
     fields.add_integer_field("published", indexed=True, fast=True)
     (folder / "tantivy").mkdir()
-    writer = tantivy.Index(fields.build(), path=str(folder / "tantivy")).writer()
+    index = tantivy.Index(fields.build(), path=str(folder / "tantivy"))
+    index.register_tokenizer("english", tantivy_analyzer())
+    writer = index.writer(heap_size=400_000_000)  # About what our processes take together.
     for record in records(folder):
         writer.add_document(tantivy.Document(**record))
     writer.commit()
@@ -106,6 +118,7 @@ def open_tantivy(folder: Path) -> Search:
     from tantivy import FieldType, Index, Occur, Query
 
     index = Index.open(str(folder / "tantivy"))
+    index.register_tokenizer("english", tantivy_analyzer())
     searcher = index.searcher()
 
     def search(query: str, bound: datetime) -> list[str]:
@@ -179,16 +192,19 @@ def report(folder: Path, count: int, engines: list[str]) -> None:
     print(f"\n| Build of {count:,} | Time | Processor time | Largest process | On disk |")
     print("|---|---|---|---|---|")
     for engine in engines:
+        os.sync()  # So that none waits for the disk to take what an earlier step wrote.
         built = apart("build", engine)
         size = sum(path.stat().st_size for path in (folder / engine.lower()).rglob("*")) / 1e6
         took = f"{built['seconds']:.1f} s | {built['cpu']:.1f} s"
         print(f"| {engine} | {took} | {built['megabytes']:.0f} MB | {size:.0f} MB |", flush=True)
     print(f"\n| Dated query on {count:,} | Median | 95th percentile | Memory | Same hits |")
     print("|---|---|---|---|---|")
-    ours = None
-    for engine in (name for name in SEARCHES if name.partition(",")[0] in engines):
-        found = apart("search", engine)
-        ours, times = ours or found["hits"], found["times"][1:]  # The first opens the index.
+    names = [name for name in SEARCHES if name.partition(",")[0] in engines]
+    rounds = [{name: apart("search", name) for name in names} for _ in range(ROUNDS)]
+    ours = rounds[0][names[0]]["hits"]
+    for engine, found in rounds[0].items():
+        tries = zip(*(each[engine]["times"] for each in rounds), strict=True)
+        times = list(map(min, tries))[1:]  # The first opens the index.
         same = sum(len({*a} & {*b}) for a, b in zip(ours, found["hits"], strict=True))
         took = f"{median(times):.2f} ms | {quantiles(times, n=20)[-1]:.2f} ms"
         share = same / sum(map(len, ours))

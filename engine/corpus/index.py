@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
 from itertools import groupby
-from math import floor, log
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, Literal
@@ -22,7 +21,6 @@ from engine.corpus.postings import Postings, joined, row_items, unpack
 from engine.corpus.timeline import Numbers
 
 CACHE_KIB = 16_384
-KEPT_NORMS = 4
 _DOCUMENTS = "SELECT number, docid, text, title, url, date FROM documents JOIN texts USING (number)"
 _Block = tuple[Numbers, NDArray[Any], NDArray[Any]]
 
@@ -39,7 +37,6 @@ class Index:
             self.facts = read_facts(self._db)
             self.vector_sets = read_vector_sets(self._db)
         self._matrices: dict[int, list[_Block]] = {}
-        self._inverse_norms: dict[tuple[float, float], NDArray[np.float32]] = {}
         self._without_vector: dict[int, Numbers] = {}
 
     @cached_property
@@ -64,16 +61,11 @@ class Index:
         checksums = np.array([self.documents([n])[n].checksum for n in numbers])
         return timeline.digest(np.full(len(checksums), timeline.UNDATED), checksums)
 
-    def inverse_norms(self, base: float, per_word: float) -> NDArray[np.float32]:
-        """For each number, a little more than `1 / (base + per_word * length)`.
-
-        `per_word` is rounded down, so that searches as of many dates can share an array.
-        """
-        key = max(base, 1e-6), 1.05 ** floor(log(per_word, 1.05)) if per_word else 0
-        if (known := self._inverse_norms.get(key)) is None:
-            known = (1 / (key[0] + float(key[1]) * self.lengths)).astype(np.float32)
-            self._inverse_norms = dict([*self._inverse_norms.items(), (key, known)][-KEPT_NORMS:])
-        return known
+    @cached_property
+    def rough_lengths(self) -> tuple[NDArray[np.uint8], int]:
+        """Each length rounded down to fit a byte, and the words that one unit stands for."""
+        unit = max(1, int(self.lengths.mean()) // 32)
+        return np.minimum(self.lengths // unit, 255).astype(np.uint8), unit
 
     def postings(self, terms: Sequence[str], reach: int) -> Iterator[tuple[str, Postings]]:
         """For each term that occurs, its postings among the numbers below `reach`."""

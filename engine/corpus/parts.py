@@ -5,7 +5,7 @@ Parts know nothing of each other, so any number of processes can write them side
 
 import marshal
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
 from secrets import token_hex
@@ -18,6 +18,7 @@ from engine.corpus.files import DOCUMENT_TABLES, open_side
 from engine.corpus.postings import narrowest
 from engine.storage.disk import sync
 
+BATCH_CHARS = 2**20
 RUN_WORDS = 3_000_000
 MAX_SPELLINGS = 400_000
 BLOCK_BYTES = 2**17
@@ -40,10 +41,11 @@ def write_part(
             db.executescript(_SCHEMA)
             db.execute("INSERT INTO origin VALUES (?)", [source.encode(errors="replace").decode()])
             inverter = _Inverter(db, run_words)
-            for document in documents:
-                _store(db, count, document)
-                inverter.add(document.searched)
-                count += 1
+            for batch in _batches(documents):
+                _store(db, count, batch)
+                for document in batch:
+                    inverter.add(document.searched)
+                count += len(batch)
             inverter.end_run()
             db.commit()
         sync(side)
@@ -53,13 +55,28 @@ def write_part(
     return count
 
 
-def _store(db: sqlite3.Connection, number: int, document: Document) -> None:
-    docid, text, title, url, line, date, skip_repeat = document
-    blank = not (title.strip() or text.strip())
-    row = (number, docid, line, blank, date and to_stored(date), skip_repeat)
-    keys = (document.checksum, url_key(url), title_key(title))
-    db.execute("INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row + keys)
-    db.execute("INSERT INTO texts VALUES (?, ?, ?, ?)", (number, title, url, text))
+def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    """One step for many documents, and then the next, keeps each in the processor's cache."""
+    batch, chars = [], 0
+    for document in documents:
+        batch.append(document)
+        chars += len(document.text) + 100
+        if chars > BATCH_CHARS:
+            yield batch
+            batch, chars = [], 0
+    yield batch
+
+
+def _store(db: sqlite3.Connection, first: int, batch: list[Document]) -> None:
+    rows, texts = [], []
+    for number, document in enumerate(batch, first):
+        docid, text, title, url, line, date, skip_repeat = document
+        blank = not (title.strip() or text.strip())
+        keys = (document.checksum, url_key(url), title_key(title))
+        rows.append((number, docid, line, blank, date and to_stored(date), skip_repeat, *keys))
+        texts.append((number, title, url, text))
+    db.executemany("INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    db.executemany("INSERT INTO texts VALUES (?, ?, ?, ?)", texts)
 
 
 class _Spellings(dict[bytes, bytes]):

@@ -19,7 +19,7 @@ class Postings(NamedTuple):
         if self.numbers is not None:
             marked = self.counts if mask is None else mask.take(self.numbers)
         else:
-            marked = self.counts if mask is None else (self.counts > 0) & mask
+            marked = self.counts if mask is None else self.counts * mask.view(np.uint8)
         return int(np.count_nonzero(marked))
 
     def holders(self) -> Numbers:

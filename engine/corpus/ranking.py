@@ -1,6 +1,6 @@
 """Exact BM25, the exact vector scan, and their fusion, over the versions visible on a date."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from math import log
 from typing import Any, NamedTuple
@@ -18,8 +18,10 @@ from engine.search.fusion import RANK_OFFSET
 FUSED_DEPTH = 1000
 _SAMPLE = 61
 """One document in so many is looked at to guess which are the likeliest."""
+_STEPS = 32
+"""To choose what is scored, a term's weight is rounded up to a multiple of 1 in so many."""
 _ROUNDING = 0.999
-"""Room for the error of 32-bit floats, which only ever choose what is scored exactly."""
+"""Room for rounding, in choosing what is scored exactly."""
 
 Scores = NDArray[np.float64]
 
@@ -72,19 +74,19 @@ class Ranker:
 
         A term gains `w * f / (f + norm)` for `f` uses, which is concave in `f`. So with `W` the
         sum of all `w`, and a document's ratio `sum(w * f) / norm`, its score is at most
-        `W * ratio / (ratio + W)`. Ratios take a few passes over plain arrays.
+        `W * ratio / (ratio + W)`. Ratios are compared in a few passes over whole numbers.
         """
-        ratios = self._ratios()
-        total = int(np.count_nonzero(self._shown_among(ratios > 0)))
-        sample = ratios[::_SAMPLE]
-        sample = sample if self._shown is None else sample[self._shown[::_SAMPLE]]
-        guess = _kth_best(sample[sample > 0], 8 + 4 * depth // _SAMPLE)
-        numbers = self._from_ratio(ratios, guess)
+        sums = self._sums()
+        total = int(np.count_nonzero(sums))
+        sampled = np.flatnonzero(sums[::_SAMPLE] > 0) * _SAMPLE
+        ratios = sums.take(sampled) / _STEPS / np.maximum(self._norms(sampled), 1e-6)
+        guess = _kth_best(ratios, 8 + 4 * depth // _SAMPLE)
+        numbers = self._from_ratio(sums, guess)
         scores = self._scores(numbers)
         floor = _kth_best(scores, depth) * _ROUNDING
         most = sum(weight for weight, _ in self._terms)
         if floor < most and (needed := most * floor / (most - floor)) < guess:
-            numbers = self._from_ratio(ratios, needed)
+            numbers = self._from_ratio(sums, needed)
             scores = self._scores(numbers)
         return self._best(numbers, scores, depth)._replace(total=total)
 
@@ -132,35 +134,40 @@ class Ranker:
         placed = np.flatnonzero(scores).astype(np.uint32)
         return self._best(placed, scores[placed], depth), missing
 
-    def _ratios(self) -> NDArray[np.float32]:
-        """By number. A document that holds a phrase is always scored, so its ratio is infinite."""
-        common: Iterator[NDArray[np.float32]] = (
-            np.multiply(counts, weight, dtype=np.float32)
-            for weight, (numbers, counts) in self._terms
-            if numbers is None
-        )
-        if (ratios := next(common, None)) is None:
-            ratios = np.zeros(self._reach, np.float32)
-        for weighted in common:
-            ratios += weighted
-        for weight, (numbers, counts) in self._terms:
-            if numbers is not None:
-                np.add.at(ratios, numbers, np.multiply(counts, weight, dtype=np.float32))
-        ratios *= self._index.inverse_norms(self._base, self._per_word)[: self._reach]
+    def _sums(self) -> NDArray[Any]:
+        """By number: `sum(w * f)` in steps, or 0 if it is not shown. Narrow items are quick."""
+        terms = [(int(weight * _STEPS) + 1, postings) for weight, postings in self._terms]
+        highest = sum(steps * int(postings.counts.max()) for steps, postings in terms)
+        sums = np.zeros(self._reach, np.min_scalar_type(highest))
+        for steps, (numbers, counts) in terms:
+            weighted = np.multiply(counts, steps, dtype=sums.dtype, casting="unsafe")
+            if numbers is None:
+                sums += weighted
+            else:
+                np.add.at(sums, numbers.astype(np.intp), weighted)
+        if self._shown is not None:
+            sums *= self._shown.view(np.uint8)
+        return sums
+
+    def _from_ratio(self, sums: NDArray[Any], least: float) -> Numbers:
+        """All whose ratio is `least` or more, some that come near, and all that hold a phrase."""
+        lengths, unit = self._index.rough_lengths
+        slope = int(least * _STEPS * self._per_word * unit)
+        start = int(least * _STEPS * self._base) or 1
+        wide = np.min_scalar_type(start + 255 * slope)
+        needed = np.multiply(lengths[: self._reach], slope, dtype=wide)
+        needed += start
+        marked = sums >= needed
         for _, numbers in self._phrases:
-            ratios[numbers] = np.inf
-        return ratios
+            marked[numbers] = True
+        return np.flatnonzero(marked).astype(np.uint32)
 
-    def _from_ratio(self, ratios: NDArray[np.float32], least: float) -> Numbers:
-        marked = ratios >= least if least else ratios > 0
-        return np.flatnonzero(self._shown_among(marked)).astype(np.uint32)
-
-    def _shown_among(self, marked: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        return marked if self._shown is None else marked & self._shown
+    def _norms(self, numbers: NDArray[Any]) -> Scores:
+        return self._index.lengths.take(numbers) * self._per_word + self._base
 
     def _scores(self, numbers: Numbers) -> Scores:
         """Of some numbers in order. A score is the same to the last bit in any company."""
-        norms = self._index.lengths.take(numbers) * self._per_word + self._base
+        norms = self._norms(numbers)
         scores = np.zeros(len(numbers))
         for weight, postings in self._terms:
             found, counts = postings.look_up(numbers)

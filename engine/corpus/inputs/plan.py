@@ -17,7 +17,7 @@ from engine.corpus.inputs.streams import HEAD_BYTES, Damaged, compression
 from engine.corpus.report import Report
 from engine.failures import SetupError
 
-PIECE_BYTES = 32 * 2**20
+PIECE_BYTES = 16 * 2**20
 PIECE_FILES = 500
 
 
