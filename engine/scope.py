@@ -79,6 +79,8 @@ class Scope:
 
     def note(self, *trouble: Trouble) -> None:
         self.trouble.extend(item for item in trouble if item not in self.trouble)
+        if self.sealed:  # Which source was quicker must not show, or a replay would differ.
+            self.trouble.sort(key=lambda item: (item.source, item.message))
 
     def cover(self, sources: Collection[str]) -> None:
         """Another source has stood in for these, so their trouble leaves no gap."""

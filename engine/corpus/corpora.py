@@ -139,7 +139,8 @@ class Corpora:
         return vectors, query
 
     async def _embed(self, embedder: Embedder, text: str) -> Sequence[float]:
-        query = self._queries.pop(text, None)
+        # A recording holds what each asker was told, so none may be answered from another's.
+        query = None if self._recorder.active else self._queries.pop(text, None)
         if query is None:
             with self._watching():
                 embed = partial(_vector, embedder, text)

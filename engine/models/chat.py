@@ -19,6 +19,7 @@ from engine.failures import (
     Throttled,
     TimedOut,
     Unconfigured,
+    Unreachable,
     Unreadable,
 )
 from engine.models.endpoint import BadRequest, model_service, post
@@ -91,7 +92,7 @@ class Chat:
             body["response_format"] = {"type": "json_schema", "json_schema": shape}
 
         def passing(failure: Failure) -> bool:
-            return isinstance(failure, Throttled | Skipped | Outage)
+            return isinstance(failure, Throttled | Skipped | Outage | Unreachable)
 
         once = partial(self._complete, body, tools, max_tokens)
         ask = partial(retry_if_complete, self._http.clock, once, passing)

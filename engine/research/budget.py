@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from math import inf
 from typing import TypeVar
 
 from engine.scope import current
@@ -14,6 +15,8 @@ class Budget:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._deadline = asyncio.get_running_loop().time() + settings.research_seconds
+        if current().complete_by is not None:  # It waits its turn, within a limit of its own.
+            self._deadline = inf
         self._calls = 0
         self._promised = 0.0
         self._tally = current().tally

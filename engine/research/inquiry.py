@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from bisect import insort
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -103,7 +104,8 @@ class Inquiry:
         message = self.tools.settings.redact(trouble.message)
         kept = Trouble(source=trouble.source, kind=trouble.kind, message=message)
         if kept not in self.errors:
-            self.errors.append(kept)
+            # In an order that does not depend on which source was quicker.
+            insort(self.errors, kept, key=lambda error: (error.source, error.message))
             current().note(trouble)
 
     async def ask(

@@ -103,6 +103,8 @@ def _gaps(run: Run) -> Iterator[str]:
         if error and error["code"] in _GAPS:
             yield f"{verb}: {shorten(error['message'], 300)}"
         elif not error:
+            if partial := call.reply["data"].get("partial"):
+                yield f"{verb}: {shorten(str(partial), 300)}"
             for trouble in call.reply["trouble"]:
                 if trouble["kind"] == "degraded" or trouble.get("retry_after"):
                     yield f"{verb}: {trouble['source']}: {shorten(trouble['message'], 300)}"

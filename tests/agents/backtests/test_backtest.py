@@ -195,3 +195,12 @@ async def test_a_folder_of_format_1_is_replayed_compared_and_resumed(upstream):
     Path("old/recording.jsonl").write_text('{"format": 2}\n')
     newer = await toolrooms("backtest", run[0], "--agent", "true", "--out", "new", "--replay", old)
     assert "has format 2: upgrade" in newer.err
+
+
+async def test_research_that_its_budget_cut_short_degrades_the_item(upstream):
+    command = agent('say("research barrage retriever:corpus:gazette"); say("forecast 0.5")')
+    flags = ("--world", "showcase", "--room", "research-lab")
+    file = questions("a", asof="2025-04-30")
+    await backtest(file, command, *flags, env={"TOOLROOMS_RESEARCH_CALLS": "2"})
+    (gap,) = rows()["a"]["degraded"]
+    assert gap.endswith("the budget of 2 calls ran out")
