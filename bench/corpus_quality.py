@@ -62,7 +62,7 @@ def main() -> None:
     judged = read_judgements(flags.folder / ("qrels/test.tsv" if beir else "qrels.tsv"))
 
     def measure(label: str, ranking: str, **settings: object) -> None:
-        only = ["--bm25"] * (ranking == "bm25")
+        only = ["--bm25"] if ranking == "bm25" else []
         queries = flags.folder / "queries.jsonl"
         run = corpus("search", "judged", "--queries", queries, "--k", 10, *only, **settings)
         if not all(line.endswith(ranking) for line in run.splitlines()):

@@ -66,23 +66,11 @@ class _Part(NamedTuple):
     source: str
 
 
-def build(
-    path: Path,
-    documents: Iterable[Document],
-    report: Report,
-    *,
-    source: str,
-    label: str = "",
-    replace: bool = False,
-    edition: str = "",
-) -> Built:
-    """Build in this process alone."""
-    with files.writing(path):
-        if path.exists() and not replace:
-            raise SetupError(f"The corpus {path.stem} exists. Add --replace to build it again.")
-        with files.scratch_folder(path) as scratch:
-            write_part(scratch / "all", documents, source)
-            return assemble(path, [scratch / "all"], report, label=label or source, edition=edition)
+def build(path: Path, documents: Iterable[Document], source: str, edition: str = "") -> None:
+    """Build in this process alone, replacing any corpus that is there."""
+    with files.writing(path), files.scratch_folder(path) as scratch:
+        write_part(scratch / "all", documents, source)
+        assemble(path, [scratch / "all"], Report(), label=source, edition=edition)
 
 
 def assemble(

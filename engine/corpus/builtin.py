@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path
 
+from engine.corpus.catalog import Facts
 from engine.corpus.documents import Document
 
 MANUAL = "manual"
@@ -19,7 +20,18 @@ def files(name: str) -> list[Path]:
     return [*root.glob("README.md"), *sorted(root.glob("docs/*.md"))]
 
 
-def edition(paths: list[Path]) -> str:
+def is_current(name: str, facts: Facts) -> bool:
+    return facts.edition == _edition(files(name))
+
+
+def write(name: str, path: Path) -> None:
+    from engine.corpus.build import build
+
+    paths = files(name)
+    build(path, _documents(paths), SOURCES[name], _edition(paths))
+
+
+def _edition(paths: list[Path]) -> str:
     """A mark that changes whenever a file does."""
     digest = sha256()
     for path in paths:
@@ -27,7 +39,7 @@ def edition(paths: list[Path]) -> str:
     return digest.hexdigest()[:16]
 
 
-def documents(paths: list[Path]) -> Iterator[Document]:
+def _documents(paths: list[Path]) -> Iterator[Document]:
     from engine.corpus.inputs.formats import entries
     from engine.corpus.inputs.options import Options
     from engine.corpus.inputs.reading import Piece, Reading, whole

@@ -73,7 +73,8 @@ class Corpora:
         index = self.directory.already_open(name)
         index = index or await asyncio.to_thread(self.directory.open, name)
         if self._recorder.active:
-            await self._recorder.used_corpus(name, index.digest)
+            digest = await asyncio.to_thread(lambda: index.digest)  # Format 1 reads every text.
+            await self._recorder.used_corpus(name, digest)
         return index
 
     async def search(self, name: str, request: Request) -> Results:
@@ -93,7 +94,8 @@ class Corpora:
                     message = self._settings.redact(f"BM25 only: {failure.message}")
                     trouble.append(Trouble(source=source, kind="degraded", message=message))
             large = index.facts.versions >= self._settings.corpus_workers_from
-            if self._workers and large and not meaning:  # The vectors are held only here.
+            # The vectors are held only here, and a built-in corpus may have no file.
+            if self._workers and large and not (meaning or index.facts.edition):
                 path = index.path.absolute()
                 results = await self._workers.run(_search_file, path, request, self._weights)
             else:

@@ -72,7 +72,7 @@ class CorpusDirectory:
         self._create = "corpus_dir" in settings.model_fields_set
         self._restricted = {name.casefold() for name in settings.corpus_mounted_only}
         self._open, self._indexing = OpenIndexes(), threading.Lock()
-        self._spare: TemporaryDirectory[str] | None = None
+        self._unsaved: dict[str, Index] = {}
 
     def names(self) -> list[str]:
         found = {path.stem for path in self.folder.glob("*.db") if NAME.fullmatch(path.stem)}
@@ -119,12 +119,11 @@ class CorpusDirectory:
         with self._indexing:
             if name == MANUAL and (self._create or self.folder.is_dir()):
                 with suppress(SetupError):  # The folder is read-only, or another process is at it.
-                    return self._built_in(path)
-            self._spare = self._spare or TemporaryDirectory(prefix="toolrooms-corpora-")
-            try:
-                return self._built_in(Path(self._spare.name, path.name))
-            except SetupError as error:
-                raise Unreadable(f"the {name} could not be indexed: {error}") from None
+                    return self._saved_manual(path)
+            index = self._unsaved.get(name)
+            if not (index and builtin.is_current(name, index.facts)):
+                index = self._unsaved[name] = _unsaved_index(name)
+            return index
 
     def writable(self, name: str) -> Path:
         """The file to add vectors to, which for the manual must be a lasting one."""
@@ -138,18 +137,23 @@ class CorpusDirectory:
 
     def close(self) -> None:
         self._open.clear()
-        if self._spare:
-            self._spare.cleanup()
+        self._unsaved.clear()
 
-    def _built_in(self, path: Path) -> "Index":
-        from engine.corpus.build import build
-        from engine.corpus.report import Report
-
-        files, source = builtin.files(path.stem), builtin.SOURCES[path.stem]
-        edition = builtin.edition(files)
+    def _saved_manual(self, path: Path) -> "Index":
         with suppress(Unreadable):
-            if (index := self._open.get(path)).facts.edition == edition:
+            if builtin.is_current(MANUAL, (index := self._open.get(path)).facts):
                 return index
-        documents = builtin.documents(files)
-        build(path, documents, Report(), source=source, replace=True, edition=edition)
+        builtin.write(MANUAL, path)
         return self._open.get(path)
+
+
+def _unsaved_index(name: str) -> "Index":
+    """Its file is deleted once it is open, so that a killed process leaves nothing behind."""
+    from engine.corpus.index import Index
+
+    try:
+        with TemporaryDirectory(prefix="toolrooms-corpora-") as folder:
+            builtin.write(name, path := corpus_path(Path(folder), name))
+            return Index(path)
+    except (SetupError, OSError) as error:
+        raise Unreadable(f"the {name} could not be indexed: {error}") from None

@@ -34,6 +34,7 @@ class Index:
         with reading(path):
             self._db.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
             self.format = format_of(self._db)
+            self.size = path.stat().st_size
             self.facts = read_facts(self._db)
             self.vector_sets = read_vector_sets(self._db)
         self._matrices: dict[int, list[_Block]] = {}

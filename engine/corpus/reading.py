@@ -96,7 +96,7 @@ class CorpusReader:
                 current().note(failure.trouble(f"corpus:{name}"))
                 faults.append(failure.message)
         others = {name.lower() for name in current().engines if not is_corpus(name)}
-        if (service in others) if service else others:
+        if service in others or (others and not service):
             return None
         sources = ", ".join(f"corpus:{name}" for name in names)
         note = "; ".join(faults) or (

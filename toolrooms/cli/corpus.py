@@ -46,8 +46,6 @@ BeforeFlag = Annotated[datetime | None, _date_flag("The corpus as it stood then.
 AfterFlag = Annotated[datetime | None, _date_flag("Only what is dated then or later.")]
 
 app = new_app()
-
-
 app.command()(corpus_build.build)
 app.command()(corpus_build.add)
 
@@ -68,9 +66,7 @@ def list_corpora(as_json: JsonFlag = False) -> None:
             facts |= {"first": _dated(index.facts.first), "last": _dated(index.facts.last)}
             facts |= {"format": index.format, "digest": index.facts.digest or None}
             vectors = [stored.label for stored in index.vector_sets]
-            rows.append(
-                {"name": name, **facts, "bytes": index.path.stat().st_size, "vectors": vectors}
-            )
+            rows.append({"name": name, **facts, "bytes": index.size, "vectors": vectors})
     if as_json:
         print(json.dumps(rows))
         return
@@ -149,6 +145,8 @@ def search(
     text = " ".join(query or ()).strip()
     if bool(text) == bool(queries):
         raise SetupError("Give a query or --queries FILE, one of the two.")
+    if before and after and after > before:
+        raise SetupError(f"--after {show(after)} is later than --before {show(before)}.")
     asked = read_queries(queries, Report(warn=warn)) if queries else {"": text}
     if not asked:
         raise SetupError(f"{queries} holds no queries.")

@@ -56,13 +56,13 @@ def build(
 ) -> None:
     """Make a corpus of documents. If it is interrupted, run it again to resume."""
     from engine.corpus.inputs.options import parse_options
-    from engine.corpus.inputs.pipeline import Request, ingest
+    from engine.corpus.inputs.pipeline import BuildRequest, ingest
 
     if name.lower() == MANUAL:
         raise SetupError(f"The name {MANUAL} belongs to the built-in corpus. Choose another.")
     options = parse_options(field or (), date_format, site or (), lang or (), every)
     label = one_line(source or shorten(", ".join(path.resolve().name for path in inputs), 100))
-    request = Request(inputs, options, label, replace, workers=workers, scheduler=scheduler)
+    request = BuildRequest(inputs, options, label, replace, workers=workers, scheduler=scheduler)
     with opened_directory() as directory, reporting(skip_bad) as report:
         path = corpus_path(directory.folder, name)
         done = ingest(path, request, report)
@@ -84,10 +84,10 @@ def add(
 ) -> None:
     """Append documents and versions to a corpus: all of them, or none."""
     from engine.corpus.inputs.options import parse_options
-    from engine.corpus.inputs.pipeline import Request, ingest
+    from engine.corpus.inputs.pipeline import BuildRequest, ingest
 
     options = parse_options(field or (), date_format, site or (), lang or (), every)
-    request = Request(inputs, options, append=True, workers=workers, scheduler=scheduler)
+    request = BuildRequest(inputs, options, append=True, workers=workers, scheduler=scheduler)
     with opened_directory() as directory, reporting(skip_bad) as report:
         if directory.is_built_in(name):
             raise SetupError(f"{name} is built in. Make your own with toolrooms corpus build.")

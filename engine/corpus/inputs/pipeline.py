@@ -24,7 +24,7 @@ SMALL_BYTES = 2**20
 
 
 @dataclass(frozen=True)
-class Request:
+class BuildRequest:
     inputs: Sequence[Path]
     options: Options = field(default_factory=Options)
     label: str = ""
@@ -41,7 +41,7 @@ class Ingested(NamedTuple):
     tally: Tally
 
 
-def ingest(path: Path, request: Request, report: Report) -> Ingested:
+def ingest(path: Path, request: BuildRequest, report: Report) -> Ingested:
     """All or nothing. After a failure, finished parts wait beside the corpus for the next run."""
     work = path.absolute().with_name(f".{path.stem}.work")
     with writing(path):
@@ -68,13 +68,13 @@ def ingest(path: Path, request: Request, report: Report) -> Ingested:
                 shutil.rmtree(work, ignore_errors=True)
 
 
-def _nothing(request: Request, tally: Tally) -> str:
+def _nothing(request: BuildRequest, tally: Tally) -> str:
     first, *others = request.inputs
     subject = "The input" if others else first
     return f"{subject} holds no documents. {tally.describe_left_out()}".strip()
 
 
-def _jobs(request: Request, report: Report, work: Path) -> list[Job]:
+def _jobs(request: BuildRequest, report: Report, work: Path) -> list[Job]:
     """Each with a folder named for all that its result depends on. Other folders are removed."""
     pieces = plan(request.inputs, request.options, report, work, request.piece_bytes)
     settings = (version("toolrooms"), FORMAT, request.options)
@@ -102,12 +102,12 @@ def _size(job: Job) -> int:
     return job.piece.end - job.piece.start
 
 
-def _small(jobs: list[Job], request: Request) -> bool:
+def _small(jobs: list[Job], request: BuildRequest) -> bool:
     return not (request.workers or request.scheduler) and sum(map(_size, jobs)) < SMALL_BYTES
 
 
 def _executor(
-    jobs: list[Job], request: Request, report: Report
+    jobs: list[Job], request: BuildRequest, report: Report
 ) -> AbstractContextManager[Executor]:
     if request.scheduler:
         return executors.cluster(request.scheduler, report.warn)
@@ -116,7 +116,7 @@ def _executor(
     return executors.processes(request.workers or executors.cores())
 
 
-def _read(jobs: list[Job], request: Request, report: Report) -> tuple[list[Path], Tally]:
+def _read(jobs: list[Job], request: BuildRequest, report: Report) -> tuple[list[Path], Tally]:
     if earlier := sum(done.entries for job in jobs for done in worker.checkpoints(job.folder)):
         report.warn(f"Resuming: {earlier:,} records were read by an earlier run.")
     parts, tally = [], Tally()

@@ -18,6 +18,7 @@ NEWS = [
 ]
 WORLD = """
 start: hall
+everywhere: [web]
 rooms:
   hall:
     title: Hall
@@ -64,6 +65,8 @@ def test_the_command_line_takes_dates():
         assert run("get", "news", docid, flag, "2024-07-01").status == 1
     assert "2024-01-10 to 2024-06-01" in run("list").out
     assert "no such date" in run("search", "news", "x", "--before", "2024-02-30").err
+    crossed = run("search", "news", "x", "--before", "2024-02-01", "--after", "2024-03-01")
+    assert "is later than --before" in crossed.err
     with open("q.jsonl", "w") as file:
         json.dump({"qid": "q", "text": "ferry"}, file)
     trec = run("search", "news", "--queries", "q.jsonl", "--before", "2024-03-01").out
@@ -85,6 +88,7 @@ async def test_a_locked_room_works_with_no_network_and_no_turns(visit, upstream,
     ada = await visit("then", rate_limits=True, corpus_workers_from=large_from)
     assert urls(await ada("search ferry")) == ["fares", "ferry"]
     assert (await ada("read 2")).data["text"] == "The ferry is late."
+    assert urls(await ada("web search ferry")) == ["fares", "ferry"]
     assert urls(await ada("search ferry sort:date")) == ["ferry", "fares"]
     later = await ada("search ferry after:2024-03-01")
     assert urls(later) == ["ferry"] and "2024-03-01" in later.text

@@ -1,3 +1,4 @@
+import tempfile
 from pathlib import Path
 
 from engine.corpus import builtin
@@ -61,6 +62,18 @@ async def test_the_manual_is_there_at_first_and_leaves_no_folder(ada):
     assert (await ada("find time lock engine:corpus:manual")).data["results"]
     assert (await ada("archive corpus://manual/corpora.md")).data["title"] == "Corpora"
     assert not Path("corpora").exists()
+
+
+async def test_a_killed_server_would_leave_no_temporary_corpus(
+    game, monkeypatch
+):
+    (temporary := Path("temporary")).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary.absolute()))
+    ada = await (await game.start(corpus_workers_from=0)).join("Ada")
+    await ada("west")
+    for _ in range(2):
+        assert (await ada("find barrage")).data["results"]
+        assert not list(temporary.glob("toolrooms-corpora-*"))
 
 
 def test_the_manual_is_indexed_again_only_when_it_changes(monkeypatch):

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from engine.corpus.inputs.pipeline import Request, ingest
+from engine.corpus.inputs.pipeline import BuildRequest, ingest
 from engine.corpus.report import Report
 from engine.failures import SetupError
 from tests.support.archives import article, response, warc_gz
@@ -56,7 +56,7 @@ def test_one_file_cut_among_processes_gives_the_same_corpus_and_line_numbers():
     Path("in").write_text(jsonl(STORIES[:120]) + "\n{oops\n" + jsonl(STORIES[120:]))
     run("build", "whole", "in", "--skip-bad")
     warnings = []
-    request = Request([Path("in")], workers=2, piece_bytes=1000)
+    request = BuildRequest([Path("in")], workers=2, piece_bytes=1000)
     ingest(Path("corpora/cut.db"), request, Report(skip_bad=True, warn=warnings.append))
     assert contents("cut") == contents("whole")
     assert [warning.split(":")[0] for warning in warnings] == ["Skipped in, line 122"]
@@ -65,7 +65,7 @@ def test_one_file_cut_among_processes_gives_the_same_corpus_and_line_numbers():
 def test_a_build_resumes_inside_a_file_and_reads_a_changed_file_again():
     Path("a").write_text(jsonl(STORIES[:10]))
     Path("b").write_text(jsonl(STORIES[10:15]) + "{oops\n")
-    request = Request([Path("a"), Path("b")], workers=1, part_seconds=0)
+    request = BuildRequest([Path("a"), Path("b")], workers=1, part_seconds=0)
     with pytest.raises(SetupError, match="b, line 6"):
         ingest(Path("corpora/c.db"), request, Report())
     (later,) = Path("corpora/.c.work").glob("*/7.json")
