@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import re
+import signal
 import subprocess
 from contextlib import asynccontextmanager
 from itertools import count
@@ -41,13 +42,16 @@ async def firefox(profile):
     def listening():
         return re.search(r"listening on (ws://\S+)\n", said.read_text())
 
-    with said.open("w") as log, subprocess.Popen(command, stderr=log, env=env) as process:
+    with (
+        said.open("w") as log,
+        subprocess.Popen(command, stdout=log, stderr=log, env=env, process_group=0) as process,
+    ):
         try:
             await until(listening)
             async with connect(f"{listening()[1]}/session", proxy=None, max_size=None) as link:
                 yield await Window(link).begin()
         finally:
-            process.terminate()
+            os.killpg(process.pid, signal.SIGTERM)  # The command may be a script that started it.
 
 
 class Window:

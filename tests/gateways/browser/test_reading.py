@@ -1,9 +1,11 @@
 """Replies on the page: their links, buttons, charts and text, and what is out of sight."""
 
+from mcp.server.mcpserver import Image, MCPServer
 from playwright.async_api import expect
 
 from tests.support.chromium import PHONE, Tab
 from tests.support.library import index, publish
+from tests.support.mcp_servers import on_loopback
 from tests.support.odd_kit import png
 from tests.support.services import (
     ARXIV,
@@ -162,6 +164,28 @@ async def test_articles_dossiers_and_pictures(browser, game, upstream):
     await expect(pictures).to_contain_text("The picture could not be fetched.")
     origin = f"http://127.0.0.1:{game.server.http_port}/"
     assert all(address.startswith(origin) for address in ada.requests)
+
+
+async def test_a_connector_s_pictures_are_drawn_however_it_is_called(browser, game):
+    server = MCPServer("album")
+
+    @server.tool(structured_output=False)
+    def photos():
+        return ["Two of the quay.", *(Image(data=png(), format="png") for _ in range(2))]
+
+    async with on_loopback(lambda _: server.streamable_http_app()) as base:
+        rooms = "{hall: {title: Hall, tools: [{use: mcp, connector: album}]}}"
+        await game.start(
+            yaml=f"start: hall\nconnectors: {{album: {{url: '{base}/mcp'}}}}\nrooms: {rooms}"
+        )
+        ada = await (await Tab.open(browser, game.server.http_port)).create("Ada")
+        await ada("macro create tour photos; look")
+        for line in ("connect call album photos", "photos", "tour"):
+            reply = await ada(line)
+            await expect(reply).to_contain_text("Two of the quay.")
+            await expect(reply.get_by_role("img")).to_have_count(2)
+            await expect(reply.get_by_role("img").last).to_have_js_property("naturalWidth", 3)
+        await game.stop()
 
 
 async def test_nothing_lands_out_of_sight_without_a_sign(browser, game, upstream, far):
