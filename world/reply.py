@@ -110,15 +110,14 @@ class Reply:
         return {**wire}
 
     def json(self) -> bytes:
-        """The reply object on one line of ASCII."""
         fields = self.rendered.get("json") if self.rendered else None
         if fields is None:
             wire = self.wire()
             del wire["trace_id"]  # All that differs when it is given again.
-            fields = to_json(wire, ensure_ascii=True).removesuffix(b"}")
+            fields = as_json(wire).removesuffix(b"}")
             if self.rendered is not None and len(fields) <= MAX_RENDERED_BYTES:
                 self.rendered["json"] = fields
-        return b'%s,"trace_id":"%s"}' % (fields, self.trace_id.encode())
+        return b'%s, "trace_id": "%s"}' % (fields, self.trace_id.encode())
 
 
 @dataclass(slots=True)
@@ -132,6 +131,17 @@ class Event:
     def wire(self) -> dict[str, Any]:
         text, data = clean(self.text), _cleaned(self.data)
         return {**WireEvent(kind="event", type=self.type, text=text, data=data)}
+
+    def json(self) -> bytes:
+        if "json" not in self.rendered:
+            self.rendered["json"] = as_json(self.wire())
+        return self.rendered["json"]
+
+
+def as_json(value: object) -> bytes:
+    """One line of ASCII, spaced as by `json.dumps`, which is too slow for a large picture."""
+    lines = to_json(value, indent=0, ensure_ascii=True)
+    return lines.replace(b",\n", b", ").replace(b"\n", b"")
 
 
 def _cleaned(value: Any) -> Any:

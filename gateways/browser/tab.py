@@ -1,7 +1,6 @@
 """A logged-in page: frames to and from the interactive loop."""
 
 import asyncio
-import json
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,7 +18,7 @@ from gateways.browser.panel import panel
 from gateways.interactive import Input, Interactive
 from world.commands.looking import room_view
 from world.dispatch.dispatcher import Dispatcher
-from world.reply import Event, Reply
+from world.reply import Event, Reply, as_json
 from world.session import Clicked
 from world.state.entity import Entity
 from world.state.mail import MAX_WAITING, Letter
@@ -162,7 +161,7 @@ class Tab(Interactive):
         fields = drawn(reply, trace, offer)
         if offer.links or offer.pictures or fields["next"]:
             self._offers.keep(entity, offer)
-        text = json.dumps(fields | {"id": sent.id})
+        text = as_json(fields | {"id": sent.id}).decode()
         if len(text) > LARGE_FRAME:  # Or the page would take the wait for a stall.
             self._send(frame("coming", chars=len(text)))
         self._send(text)
@@ -181,17 +180,14 @@ class Tab(Interactive):
         if self._backlog.full:
             self._backlog.skipped += 1
             return
-        data = event.rendered.get(self.door)
-        if data is None:
-            data = event.rendered[self.door] = json.dumps(event.wire()).encode()
-        self._send(data.decode())
+        self._send(event.json().decode())
         if event.type not in _SPEECH:
             self.refresh()
 
     def deliver_letter(self, letter: Letter) -> None:
         if len(self._unconfirmed) < MAX_WAITING:  # Past that, the page is not reading.
             self._unconfirmed.append(letter)
-            self._send(json.dumps(letter.wire() | {"confirm": True}))
+            self._send(as_json(letter.wire() | {"confirm": True}).decode())
 
     def refresh(self) -> None:
         if self._panel_timer is None:

@@ -1,7 +1,6 @@
 """One open stream of server-sent events."""
 
 import asyncio
-import json
 from collections import deque
 from collections.abc import AsyncIterator
 
@@ -31,9 +30,7 @@ class Stream:
         if self._backlog.full and self._begun and not isinstance(event, Letter):
             self._backlog.skipped += 1
             return
-        if "sse" not in event.rendered:
-            event.rendered["sse"] = f"data: {json.dumps(event.wire())}\n\n".encode()
-        data = event.rendered["sse"]
+        data = b"data: %s\n\n" % event.json()
         self._queue.append((data, event))
         self._unsent += len(data)
         self._backlog.wrote(len(data))

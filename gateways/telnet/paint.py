@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
-
-from pydantic_core import to_json
+from typing import NamedTuple
 
 from engine.text import clean
 from gateways.telnet.markdown import rendered
@@ -21,10 +19,6 @@ class Style(NamedTuple):
     """0 leaves wrapping to the terminal."""
     colour: bool = False
     screenreader: bool = False
-
-
-def json_line(value: dict[str, Any]) -> bytes:
-    return to_json(value, ensure_ascii=True) + b"\r\n"  # So nothing in it ends the line.
 
 
 def paint(lines: Sequence[Line], style: Style) -> bytes:

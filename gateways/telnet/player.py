@@ -7,7 +7,7 @@ from operator import attrgetter
 from gateways.interactive import Interactive
 from gateways.telnet.connection import Connection
 from gateways.telnet.login import ask
-from gateways.telnet.paint import Style, first_screen, json_line, paint, paint_text
+from gateways.telnet.paint import Style, first_screen, paint, paint_text
 from world.commands.looking import RoomView, room_view
 from world.dispatch.dispatcher import Dispatcher
 from world.reply import MAX_RENDERED_BYTES, Event, Reply
@@ -59,7 +59,7 @@ class Player(Interactive):
 
     def _render(self, event: Event) -> bytes:
         style = self._style
-        data = paint_text(event.text, style) if style else json_line(event.wire())
+        data = paint_text(event.text, style) if style else event.json() + b"\r\n"
         event.rendered[style] = data
         return data
 

@@ -1,7 +1,6 @@
 """`toolrooms run`: play lines as an admin, with no server."""
 
 import asyncio
-import json
 import sys
 from collections.abc import Iterator
 from io import BufferedReader
@@ -62,7 +61,7 @@ async def _play(lines: Iterator[str], world: str | None, data: Path | None, as_j
         server.world.attach(session)
         for line in filter(str.strip, lines):
             reply = await server.dispatcher.run_patiently(session, line, PATIENCE_SECONDS)
-            print(json.dumps(reply.wire()) if session.json else reply.text, flush=True)
+            print(reply.json().decode() if session.json else reply.text, flush=True)
             all_ok &= reply.ok
             for other in [s for one in server.world.online.values() for s in one.sessions]:
                 await other.answered()

@@ -64,9 +64,7 @@ async def test_the_manual_is_there_at_first_and_leaves_no_folder(ada):
     assert not Path("corpora").exists()
 
 
-async def test_a_killed_server_would_leave_no_temporary_corpus(
-    game, monkeypatch
-):
+async def test_a_killed_server_would_leave_no_temporary_corpus(game, monkeypatch):
     (temporary := Path("temporary")).mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(temporary.absolute()))
     ada = await (await game.start(corpus_workers_from=0)).join("Ada")

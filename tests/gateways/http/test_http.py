@@ -1,4 +1,5 @@
 import asyncio
+import json
 import ssl
 import sys
 
@@ -327,3 +328,14 @@ asyncio.run(main())
     done = await execute(sys.executable, "-c", program)
     printed = [line for line in done.out.splitlines() if line.endswith(("True", "False"))]
     assert printed == ["False False False", "401 False"], done.err
+
+
+async def test_a_reply_given_again_has_its_own_trace_and_the_usual_spacing(start):
+    _, http = await start()
+    said = (await http.post("/v1/command", json={"line": 'say "潮汐",\n🌊'})).text
+    assert said == json.dumps(json.loads(said)) and "潮汐" in json.loads(said)["text"]
+    bodies = [(await http.post("/v1/command", json={"line": "look"})).text for _ in range(3)]
+    replies = [json.loads(body) for body in bodies]
+    assert bodies == [json.dumps(reply) for reply in replies]
+    assert len({reply.pop("trace_id") for reply in replies}) == 3
+    assert replies[1] == replies[2] and replies[2]["data"]["room"] == "library"
