@@ -92,7 +92,8 @@ class Chat:
             body["response_format"] = {"type": "json_schema", "json_schema": shape}
 
         def passing(failure: Failure) -> bool:
-            return isinstance(failure, Throttled | Skipped | Outage | Unreachable)
+            billed = isinstance(failure, TimedOut)
+            return isinstance(failure, Throttled | Skipped | Outage | Unreachable) and not billed
 
         once = partial(self._complete, body, tools, max_tokens)
         ask = partial(retry_if_complete, self._http.clock, once, passing)

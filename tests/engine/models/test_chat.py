@@ -6,6 +6,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from pydantic import BaseModel
 
 from engine.failures import Failure
+from engine.scope import within
 from engine.settings import Settings
 from engine.tools import Tools
 from tests.support.model import MODEL, completion, model_settings, script
@@ -125,7 +126,8 @@ async def test_a_throttled_model_says_when_to_come_back(tools, upstream):
 async def test_keep_alive_lines_do_not_stop_the_deadline_and_the_call_is_charged(upstream):
     tools = Tools(Settings(**model_settings(upstream), llm_seconds=0.2))
     upstream.on(MODEL, lambda request: Answer(endless(b"\n", 0.02)))
-    with pytest.raises(Failure, match="no answer within"):
+    complete = within(complete_by=tools.clock.monotonic() + 600)  # Which does not pay twice.
+    with complete, pytest.raises(Failure, match="no answer within"):
         await tools.chat.complete(HELLO)
     await tools.close()
     assert tools.spend.today()[0].dollars == pytest.approx(tools.chat.estimate(HELLO, 1500))
