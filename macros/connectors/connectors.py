@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import operator
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -173,14 +174,20 @@ class Connectors:
             with suppress(SessionLost):
                 await connection.list_again(Pending(name, self.pool.seconds(connection.target)))
         connection = await self.pool.connect(name, self.server(name), lambda: self.secrets(name))
-        listing = (connection.target.fingerprint, connection.tools)
-        if self._listed.get(name) != listing and self.pool.get(name) is connection:
-            self._listed[name] = listing
-            await self.remount(name)
-            record = (listing[0], await asyncio.to_thread(as_records, listing[1].values()))
-            with suppress(StoreError):  # It only saves starting the server at the next start-up.
-                await self.world.store.put((LISTED, name), record)
+        if self.pool.get(name) is connection and self.last_listed(name) is not connection.tools:
+            keeping = self._keep_list(name, connection.target.fingerprint, connection.tools)
+            await asyncio.shield(keeping)  # No later call would finish it.
         return connection
+
+    async def _keep_list(self, name: str, fingerprint: str, tools: dict[str, Tool]) -> None:
+        old, new = self._listed.get(name), (fingerprint, tools)
+        self._listed[name] = new
+        if await asyncio.to_thread(operator.eq, old, new):
+            return
+        await self.remount(name)
+        records = await asyncio.to_thread(as_records, tools.values())
+        with suppress(StoreError):  # It only saves starting the server at the next start-up.
+            await self.world.store.put((LISTED, name), (fingerprint, records))
 
     async def remount(self, name: str) -> None:
         """Work out again the verbs that depend on what a connector offers."""

@@ -24,34 +24,43 @@ class ToolList(Result):
     """The names of those for which the reply has no room."""
     callable: bool = Field(True, exclude=True)
     """Whether `connect call` takes them."""
+    outline: Sequence[Line] = Field(exclude=True)
 
     @classmethod
     def of(cls, connector: str, tools: list[Tool], callable: bool = True) -> Self:
+        """Slow for a long list, so call it in a thread."""
         sizes = accumulate(len(tool.model_dump_json()) for tool in tools)
         fit = next((n for n, size in enumerate(sizes) if n and size > MAX_CHARS), len(tools))
-        others = [shorten(tool.name, 128) for tool in tools[fit:]]
-        return cls(connector=connector, tools=tools[:fit], others=others, callable=callable)
+        width = 200 if len(tools) > 1 else 4000
+        return cls.model_construct(
+            connector=connector,
+            tools=tools[:fit],
+            others=[shorten(tool.name, 128) for tool in tools[fit:]],
+            callable=callable,
+            outline=[line for tool in tools[:fit] for line in _outline(tool, width)],
+        )
 
     def lines(self) -> Sequence[Line]:
-        lines = [line for tool in self.tools for line in self._entry(tool)]
         if self.others:
-            lines.append(Line(f"Name one of these to see it: {', '.join(self.others)}", "warn"))
-        return lines or [Line(f"{self.connector} offers no tools.")]
-
-    def _entry(self, tool: Tool) -> Iterator[Line]:
-        schema, room = tool.input_schema, 200 if len(self.tools) > 1 else 4000
-        yield Line(one_line(f"{tool.name} {schema_arguments.syntax(schema)}"), "title")
-        if tool.unusable:
-            yield Line(f"  It cannot be called: {tool.unusable}.", "warn")
-        if tool.description:
-            yield Line(f"  {shorten(one_line(tool.description), room)}")
-        for name, one in schema_arguments.outline(schema):
-            about = f"{name} {schema_arguments.described(one, schema)}"
-            yield Line(f"  {shorten(one_line(about), room)}", "dim")
+            more = Line(f"Name one of these to see it: {', '.join(self.others)}", "warn")
+            return [*self.outline, more]
+        return self.outline or [Line(f"{self.connector} offers no tools.")]
 
     def next_steps(self) -> Sequence[str]:
         step = f"connect call {self.connector} TOOL name:value"
         return [step] if self.tools and self.callable else ()
+
+
+def _outline(tool: Tool, width: int) -> Iterator[Line]:
+    schema = tool.input_schema
+    yield Line(one_line(f"{tool.name} {schema_arguments.syntax(schema)}"), "title")
+    if tool.unusable:
+        yield Line(f"  It cannot be called: {tool.unusable}.", "warn")
+    if tool.description:
+        yield Line(f"  {shorten(one_line(tool.description), width)}")
+    for name, one in schema_arguments.outline(schema):
+        about = f"{name} {schema_arguments.described(one, schema)}"
+        yield Line(f"  {shorten(one_line(about), width)}", "dim")
 
 
 def words_and_rest(

@@ -76,7 +76,7 @@ class Specifications:
 
         with connectors.asking(name, "specification"):
             found = await connectors.recorded(name, ["specification", source], Operations, read)
-        changed = found != self.known(name, source)
+        changed = await asyncio.to_thread(lambda: found != self.known(name, source))
         self._known[name, source] = found
         self.fresh.add((name, source))
         if changed:

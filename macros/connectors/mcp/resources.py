@@ -1,5 +1,6 @@
 """`connect resources|read|prompts`, and the links that `read N` opens."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -173,7 +174,7 @@ async def _prompts(call: Call, given: Given, connectors: Connectors) -> PromptLi
     with connectors.asking(name, "prompts/get" if chosen else "prompts/list"):
         known = {one.name: one for one in await _listed(connectors, name, PROMPTS)}
         if not chosen:
-            return PromptList.of(name, list(known.values()))
+            return await asyncio.to_thread(PromptList.of, name, list(known.values()))
         if chosen not in known:
             advice = suggestion(chosen, known) or f" Type connect prompts {name}."
             raise NotFound(f"{name} has no prompt {shorten(chosen, 64)}.{advice}")
