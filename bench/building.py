@@ -21,7 +21,7 @@ ROOM = """\
     exits: {{east: r{east}, west: r{west}}}
     items: {{lamp: Brass.}}
 """
-EVERY_TENTH = (
+WITH_TOOLS = ROOM + (
     "    tools: [search]\n    commands: {{twice: {{args: {{n: int}}, code: args.n * {n}}}}}\n"
 )
 LINES = {
@@ -54,7 +54,7 @@ async def timed(server: Server, session: Session, line: str) -> tuple[float, flo
 
 async def measure(rooms: int, folder: Path) -> None:
     text = "".join(
-        (ROOM + EVERY_TENTH * (n % 10 == 0)).format(n=n, east=(n + 1) % rooms, west=(n - 1) % rooms)
+        (ROOM if n % 10 else WITH_TOOLS).format(n=n, east=(n + 1) % rooms, west=(n - 1) % rooms)
         for n in range(rooms)
     )
     file = folder / "world.yaml"

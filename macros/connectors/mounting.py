@@ -25,7 +25,7 @@ from macros.connectors.apis.operation import Operation
 from macros.connectors.arguments import offered, read_arguments
 from macros.connectors.connectors import Connectors, admit
 from macros.connectors.mcp.answers import Answer
-from macros.connectors.mcp.calls import call_cached, call_tool
+from macros.connectors.mcp.calls import call_as_verb
 from macros.connectors.mcp.resources import offer_links
 from macros.connectors.results import Output, Tool
 from macros.connectors.uses import OPENAPI
@@ -132,7 +132,7 @@ class Mounting:
         async def handler(call: Call, given: Given, connectors: Connectors) -> Output:
             try:
                 if self._is_api:
-                    return await self._request(connectors, tool, given)
+                    return await self._request(call, connectors, tool, given)
                 return await self._call(call, connectors, tool, given)
             except Usage as wrong:
                 raise Usage(wrong.message.replace(f"Usage: {tool}", f"Usage: {name}")) from None
@@ -154,16 +154,14 @@ class Mounting:
         server, fixed, ttl = self._chosen.connector, self._chosen.fixed, self._chosen.cache
         if self._tools is not None and self._unknown_fixed:
             raise Unconfigured(self._fault(tool))
-        if ttl:
-            answer = await call_cached(connectors, server, tool, given, fixed, ttl)
-        else:
-            answer = await call_tool(
-                connectors, server, tool, given, fixed=fixed, person=call.session
-            )
-        offer_links(call, connectors, server, answer.links)
+        answer, bound = await call_as_verb(call, connectors, server, tool, given, fixed, ttl)
+        with within(bound):
+            offer_links(call, connectors, server, answer.links)
         return answer
 
-    async def _request(self, connectors: Connectors, tool: str, given: Given) -> ApiAnswer:
+    async def _request(
+        self, call: Call, connectors: Connectors, tool: str, given: Given
+    ) -> ApiAnswer:
         name, operation = self._chosen.connector, (self._tools or {}).get(tool)
         if fault := self._fault(tool):
             raise Unconfigured(fault)
@@ -175,6 +173,7 @@ class Mounting:
         values, bound = await read_arguments(
             connectors.world, operation, promise, given, self._chosen.fixed
         )
+        call.answer_as_of(bound)
         with within(bound):
             return await client.ask(connectors, name, operation.request(values), self._chosen.cache)
 

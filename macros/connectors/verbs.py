@@ -7,13 +7,14 @@ from typing import Any
 from pydantic import BaseModel
 
 from engine.failures import NotFound, Usage
+from engine.scope import within
 from engine.text import shorten, suggestion
 from macros.connectors import editing
 from macros.connectors.connectors import Connectors
 from macros.connectors.discovery import Discovery
 from macros.connectors.mcp import login_verbs, resources
 from macros.connectors.mcp.answers import Answer
-from macros.connectors.mcp.calls import call_tool
+from macros.connectors.mcp.calls import call_as_verb
 from macros.connectors.tool_list import ToolList, words_and_rest
 from world.call import Call
 from world.dispatch.placeholders import Given
@@ -103,8 +104,9 @@ async def _call(call: Call, given: Given, connectors: Connectors) -> Answer:
     server, tool, rest = words_and_rest(call, given, "tool")
     if not (server and tool):
         raise Usage(f"Usage: {call.verb.usage}")
-    answer = await call_tool(connectors, server, tool, rest, person=call.session)
-    resources.offer_links(call, connectors, server, answer.links)
+    answer, bound = await call_as_verb(call, connectors, server, tool, rest, {})
+    with within(bound):
+        resources.offer_links(call, connectors, server, answer.links)
     return answer
 
 

@@ -13,8 +13,8 @@ from engine import validation
 from engine.failures import SetupError
 from engine.text import suggestion
 from world.layout import Layout
+from world.loading.includes import WorldFiles
 from world.loading.mcp_servers import with_listed
-from world.loading.world_files import WorldFiles
 from world.plugin import Plugin
 from world.problems import Place, Problem
 from world.spec import FORMAT, Spec, WorldSpec

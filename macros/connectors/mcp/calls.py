@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from contextlib import nullcontext
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel
@@ -18,6 +19,7 @@ from macros.connectors.mcp.answers import Answer, SessionLost, ToolFailed, read_
 from macros.connectors.mcp.packing import is_packed
 from macros.connectors.mcp.pending import Pending
 from macros.connectors.results import MAX_TEXT_CHARS, Tool
+from world.call import Call
 from world.dispatch.placeholders import Given
 from world.loading.canned import CANNED, Canned
 from world.session import Session
@@ -81,18 +83,37 @@ async def call_tool(
         return await connectors.recorded(name, [tool, typed, fixed], Answer, ask)
 
 
-async def call_cached(
-    connectors: Connectors, name: str, tool: str, given: Given, fixed: Mapping[str, Any], ttl: float
+async def call_as_verb(
+    call: Call,
+    connectors: Connectors,
+    name: str,
+    tool: str,
+    given: Mapping[str, Any] | Given,
+    fixed: Mapping[str, Any],
+    ttl: float = 0,
+) -> tuple[Answer, datetime | None]:
+    """The answer and its bound, which a typed `asof` may have made earlier. `ttl` caches it."""
+    promise = dating.of_tool(connectors.server(name).spec, (tool,))
+    admit(name, promise)
+    known, bound = (connectors.last_listed(name) or {}).get(tool), call.bound
+    if known is None and promise.dated and not CANNED.get():
+        known = (await connectors.tools(name)).get(tool)
+    if known is None or known.unusable or not (ttl or promise.dated):
+        answer = await call_tool(connectors, name, tool, given, fixed=fixed, person=call.session)
+        return answer, bound
+    values, bound = await read_arguments(connectors.world, known, promise, given, fixed)
+    call.answer_as_of(bound)
+    with within(bound):
+        if ttl:
+            return await _cached(connectors, name, tool, values, ttl), bound
+        return await call_tool(connectors, name, tool, values, person=call.session), bound
+
+
+async def _cached(
+    connectors: Connectors, name: str, tool: str, values: dict[str, Any], ttl: float
 ) -> Answer:
     """Others share the answer, so the server may ask nobody for more."""
-    target = connectors.server(name)
-    promise = dating.of_tool(target.spec, (tool,))
-    admit(name, promise)
-    known = (connectors.last_listed(name) or {}).get(tool)
-    if known is None:
-        return await call_tool(connectors, name, tool, given, fixed=fixed)
-    values, bound = await read_arguments(connectors.world, known, promise, given, fixed)
-    question = json.dumps([target.fingerprint, tool, values], sort_keys=True)
+    question = json.dumps([connectors.server(name).fingerprint, tool, values], sort_keys=True)
 
     async def fetch() -> Answer:
         job = JOB.get()  # The call has a deadline of its own, which progress extends.
@@ -100,10 +121,9 @@ async def call_cached(
             return await call_tool(connectors, name, tool, values)
 
     try:
-        with within(bound):
-            return await connectors.world.tools.source_calls.ask(
-                f"mcp {name}", question, Answer, fetch, ttl=ttl, watched=False
-            )
+        return await connectors.world.tools.source_calls.ask(
+            f"mcp {name}", question, Answer, fetch, ttl=ttl, watched=False
+        )
     except SourceFailure as failure:
         current().note(failure.trouble(name))
         raise

@@ -235,3 +235,14 @@ async def test_two_people_asked_at_once_never_get_each_others_question():
 
     answers = await asyncio.gather(call("Ada"), call("Bob"))
     assert (asked, [one["action"] for one in answers]) == ([("Ada", "Ada")], ["accept", "decline"])
+
+
+@pytest.mark.parametrize(
+    ("line", "mount"), [("ports", ""), ("ports", "cache: 60"), ("connect call rich ports", "")]
+)
+async def test_a_typed_date_holds_for_the_reply_and_for_its_links(rich, line, mount):
+    ada = await rich(connector="dated: as_of", mount=mount)
+    assert (await ada(f"{line} asof:2020-01-01"))["asof"] == "2020-01-01T00:00:00Z"
+    assert (await ada("read 1")).code == "time_locked"
+    assert "asof" not in (await ada(line))
+    assert (await ada("read 1")).data["text"] == "The port of Cork."

@@ -39,6 +39,10 @@ def make(gate=None, **options):
         return [ResourceLink(name=name, uri=f"memo://port/{name}") for name in ("Cork", "Bari")]
 
     @server.tool(structured_output=False)
+    def ports(as_of: str = ""):
+        return find()
+
+    @server.tool(structured_output=False)
     def photos():
         return [ImageContent(data=data, mime_type="image/png") for data in ("YQ==", "Yg==")]
 
