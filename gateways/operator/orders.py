@@ -2,13 +2,14 @@
 
 from collections.abc import Awaitable, Callable
 
-from engine.bounds import parse_instant, show
+from engine.bounds import show
 from engine.failures import NotFound, Usage
 from engine.observability.logs import log
 from engine.text import shorten, suggestion
+from world.accounts import rights
 from world.accounts.accounts import OPERATOR
 from world.accounts.offline import AccountHost
-from world.state.entity import GATES, RANK, Entity
+from world.state.entity import RANK, Entity
 from world.view import table
 
 
@@ -46,31 +47,20 @@ async def list_(host: AccountHost) -> str:
     rows: list[tuple[str, ...]] = []
     for _, one in sorted(host.entities.items()):
         notes = ["banned"] if one.banned else []
-        notes += [f"time-locked to {show(one.timelock)}"] if one.timelock else []
+        notes += [rights.lock_in_words(one)] if one.timelock else []
         tokens = str(len(host.accounts.tokens.of(one)))
         rows.append((one.name, one.kind, one.role, " ".join(one.gates), tokens, ", ".join(notes)))
     return _table(("Name", "Kind", "Role", "Gates", "Tokens", "Notes"), rows, "No accounts.")
 
 
 async def grant(host: AccountHost, name: str, right: str) -> str:
-    entity, right = await _entity(host, name), right.lower()
-    if right in GATES:
-        await host.change(entity, gates=sorted({*entity.gates, right}))
-    elif right in RANK:
-        await host.change(entity, role=right)
-    else:
-        raise Usage(f"The roles are {', '.join(RANK)}; the gates are {', '.join(GATES)}.")
-    log.info("granted by the operator", name=entity.name, right=right)
-    return f"{entity.name} now has {right}."
+    done = await rights.grant(host, await _entity(host, name), right.lower())
+    log.info("granted by the operator", name=name, right=right)
+    return done
 
 
 async def revoke(host: AccountHost, name: str, gate: str) -> str:
-    entity, gate = await _entity(host, name), gate.lower()
-    if gate not in entity.gates:
-        held = ", ".join(entity.gates) or "none"
-        raise Usage(f"{entity.name}'s gates: {held}. To lower a role, grant the lower one.")
-    await host.change(entity, gates=[held for held in entity.gates if held != gate])
-    return f"{entity.name} no longer has {gate}."
+    return await rights.revoke(host, await _entity(host, name), gate.lower())
 
 
 async def new_token(host: AccountHost, name: str, label: str) -> str:
@@ -101,16 +91,7 @@ async def set_password(host: AccountHost, name: str, password: str) -> str:
 
 
 async def timelock(host: AccountHost, name: str, date: str) -> str:
-    entity = await _entity(host, name)
-    try:
-        lock = None if date.lower() == "off" else parse_instant(date)
-    except ValueError as error:
-        raise Usage(f"The date cannot be read: {error}.") from None
-    await host.change(entity, timelock=lock)
-    if lock is None:
-        return f"{entity.name} is no longer time-locked."
-    waits = " That is in the future, so it has no effect yet." if lock > host.clock.now() else ""
-    return f"{entity.name} is time-locked to {show(lock)}.{waits}"
+    return await rights.timelock(host, await _entity(host, name), date)
 
 
 async def left_to_spend(host: AccountHost) -> str:

@@ -192,7 +192,7 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
             self._unconfirmed.popleft().received()
 
     def prompt(self, prompt: str) -> None:
-        """Show it now, and again after any output, until a line is read. "" is no prompt."""
+        """Show it now, and again after any output, until a line is read."""
         mark = CMD_EOR if self.telnet.local_option.enabled(EOR) else GA
         self._prompt = prompt.encode() + IAC + mark if prompt else b""
         if not self._out:

@@ -190,10 +190,13 @@ async def test_mail_stored_by_format_1_is_delivered_and_shown(ada, game):
     )
     letter = {"sender": "Ada", "message": "of old", "sent": "2026-01-01T00:00:00Z"}
     await game.server.world.store.put(("mail", "bob", "01767225600000000000"), letter)
+    for table, record in ("received", letter | {"message": "seen?"}), ("unconfirmed", True):
+        await game.server.world.store.put((f"mail-{table}", "bob", "01767225500000000000"), record)
     await ada("tell Bob of late")
     bob = await game.join("Bob")
     assert 'told you (2026-01-01T00:00:00Z), "of old"' in bob.greeting
-    assert messages(await bob("mail")) == ["of old", "of late"]
+    assert f"{UNCONFIRMED}: 1." in bob.greeting
+    assert messages(await bob("mail")) == ["seen?", "of old", "of late"]
 
 
 @pytest.mark.parametrize("how", ["kill", "terminate"])

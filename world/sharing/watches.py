@@ -5,6 +5,7 @@ import hashlib
 import secrets
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 
@@ -48,6 +49,7 @@ FAILURES_TOLD_AT = 3
 TYPED_PATIENCE_SECONDS = 10.0
 WHOLE = "watch"
 _TABLE = "watch"
+_STOPPED = "That watch has been stopped."
 _PASSING = (SourceFailure, RateLimited, SpendCap)
 _OTHER_NAMES = {"engine": "engines", "limit": "max_results"}
 
@@ -118,7 +120,7 @@ class Watches:
     async def run(self, key: Key, call: Call | None = None) -> tuple[Watch, list[Hit]]:
         """Ask, and report the new hits. With a `call`, its reply stands in for the tell."""
         async with self._turns[key[1]]:
-            watch = self._read(self._world.store.get(key), key)
+            watch = self._current(key)
             watch.last_run, earlier = self._world.clock.now(), watch.faults
             try:
                 hits, trouble = await self._ask(watch, call)
@@ -126,9 +128,9 @@ class Watches:
                 done = watch.model_copy(update={"faults": _faults(earlier, trouble)})
                 await self._report(done, hits, new, tell=call is None)
             except Failure as failure:
-                self._read(self._world.store.get(key), key)
+                self._current(key)
                 watch.faults = _faults(earlier, [failure.trouble(WHOLE)])
-                await self._world.store.write(partial(self._save, watch))
+                await self._world.store.write(partial(_save, watch))
                 known = watch.faults[0].message in (fault.message for fault in earlier)
                 if isinstance(failure, _PASSING):
                     await self._warn(watch)
@@ -179,7 +181,7 @@ class Watches:
         if watch.to == "board" and not board:
             raise NotFound(f"{room.spec.title} no longer has a board.")
         if new and tell and not board:
-            self._read(world.store.get(watch.key), watch.key)
+            self._current(watch.key)
             found = " | ".join(f"{shorten(hit.title, 100)} {hit.url}" for hit in new)
             await self._tell(watch, f"New for {shorten(watch.query, 100)}: {found}")
         latest = [_digest(hit) for hit in hits]
@@ -190,7 +192,7 @@ class Watches:
         drafts = [Draft(source=source, watch=watch.query) for source in reversed(sources)]
 
         def write(txn: Transaction) -> None:
-            self._save(watch, txn)
+            _save(watch, txn)
             if board and drafts:
                 self._boards.add(txn, board, owner, watch.stamp, drafts)
 
@@ -201,10 +203,8 @@ class Watches:
         owner = self._world.entities.get(watch.owner)
         due = [one.text() for one in watch.faults if at_once or one.times == FAILURES_TOLD_AT]
         if due and owner and not owner.banned and not self._stands_before(owner, watch.stamp):
-            try:
+            with suppress(TooLarge, StoreError):  # `watch list` still says it.
                 await self._tell(watch, f"About {shorten(watch.query, 100)}. {' '.join(due)}")
-            except (TooLarge, StoreError):
-                return  # `watch list` still says it.
 
     async def _tell(self, watch: Watch, message: str) -> None:
         mail, owner = self._world.mail, self._owner(watch)
@@ -242,16 +242,19 @@ class Watches:
             return  # It is among the watch's faults.
 
     def _stored(self, prefix: Key) -> list[Watch]:
-        return [self._read(record, key) for key, record in self._world.store.items(prefix)]
+        return [Watch(**fields_of(*pair)) for pair in self._world.store.items(prefix)]
 
-    def _read(self, record: dict[str, object] | None, key: Key) -> Watch:
-        if record is None:
-            raise NotFound("That watch has been stopped.")
-        return Watch(**fields_of(key, record))
+    def _current(self, key: Key) -> Watch:
+        """Raises NotFound for one that was stopped, as it may be during any wait."""
+        if record := self._world.store.get(key):
+            return Watch(**fields_of(key, record))
+        raise NotFound(_STOPPED)
 
-    def _save(self, watch: Watch, txn: Transaction) -> None:
-        self._read(txn.get(watch.key), watch.key)
-        txn.put(watch.key, versioned(watch.model_dump()))
+
+def _save(watch: Watch, txn: Transaction) -> None:
+    if not txn.get(watch.key):
+        raise NotFound(_STOPPED)
+    txn.put(watch.key, versioned(watch.model_dump()))
 
 
 def is_for_watches(verb: Verb) -> bool:

@@ -83,9 +83,10 @@ class Mail:
         await asyncio.shield(commit())
 
     def hand_over(self, session: "Session") -> None:
+        notice = self.unconfirmed(session.entity)  # First, or it might count the letters below.
         for letter in self.waiting(session.entity):
             session.deliver_letter(letter)
-        if notice := self.unconfirmed(session.entity):
+        if notice:
             session.deliver(notice)
 
     def unconfirmed(self, entity: Entity) -> Event | None:
