@@ -53,6 +53,10 @@ class VectorSet(NamedTuple):
         return label(self.model, self.revision)
 
 
+Meaning = tuple[VectorSet, Sequence[float]]
+"""The set to scan, and a query's vector."""
+
+
 def label(model: str, revision: str) -> str:
     return f"{model}@{revision}" if revision else model
 

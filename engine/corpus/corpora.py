@@ -1,30 +1,18 @@
 """Searching corpora from the event loop, with BM25 as the answer that always works."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator
 from datetime import datetime, timedelta
-from functools import cache, partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engine.bounds import earliest, show
-from engine.corpus.catalog import Facts, VectorSet, label, set_for
-from engine.corpus.directory import CorpusDirectory, OpenIndexes
+from engine.corpus.catalog import Facts, Meaning
+from engine.corpus.directory import CorpusDirectory
 from engine.corpus.documents import day_end
-from engine.corpus.embedders import Embedder, make_embedder
+from engine.corpus.embedders import make_embedder
+from engine.corpus.query_vectors import QueryVectors
 from engine.corpus.results import Request, Results, Weights
-from engine.failures import (
-    Denied,
-    Failure,
-    Rejected,
-    SourceFailure,
-    TimeLocked,
-    TooLarge,
-    Trouble,
-    Unconfigured,
-    Usage,
-)
+from engine.failures import Denied, Failure, TimeLocked, TooLarge, Trouble, Usage
 from engine.observability.tracing import Telemetry
 from engine.scope import current
 from engine.search.registry import is_corpus
@@ -37,9 +25,7 @@ if TYPE_CHECKING:
     from engine.corpus.index import Index
 
 MAX_QUERY_CHARS = 20_000
-KEPT_QUERIES = 64
 THREADS = 2
-EMBEDDER = "embedder"
 _SECOND = timedelta(seconds=1)
 
 
@@ -56,9 +42,7 @@ class Corpora:
         self._threads = asyncio.Semaphore(THREADS)
         self._workers = Workers(settings.corpus_workers) if settings.corpus_workers else None
         self.embedder = make_embedder(settings, http, ledger, telemetry)
-        self.embedder_fault = ""
-        """Why the last query could not be embedded, if it could not."""
-        self._queries: dict[str, Sequence[float]] = {}
+        self.query_vectors = QueryVectors(self.embedder, http.recorder)
 
     def check_access(self, name: str) -> None:
         if self._kept_away(name):
@@ -85,24 +69,15 @@ class Corpora:
         with self._telemetry.span(f"ask {source}", {"toolrooms.source": source}) as span:
             index = await self.open(name)
             require_dates(index.facts, request.before, bool(request.after or request.by_date))
-            meaning, trouble = None, list(_outside_span(source, index.facts, request))
+            meaning, trouble = None, list(_outside_span(name, index.facts, request))
             hybrid = index.vector_sets and self._weights.vectors
             if hybrid and request.vectors and request.text.strip() and not request.by_date:
                 try:
-                    meaning = await self._meaning(index, request.text)
+                    meaning = await self.query_vectors.meaning(request.text, index.vector_sets)
                 except Failure as failure:
                     message = self._settings.redact(f"BM25 only: {failure.message}")
                     trouble.append(Trouble(source=source, kind="degraded", message=message))
-            large = index.facts.versions >= self._settings.corpus_workers_from
-            # The vectors are held only here, and a built-in corpus may have no file.
-            if self._workers and large and not (meaning or index.facts.edition):
-                path = index.path.absolute()
-                results = await self._workers.run(_search_file, path, request, self._weights)
-            else:
-                async with self._threads:
-                    results = await asyncio.to_thread(
-                        _search_page, index, request, self._weights, meaning
-                    )
+            results = await self._search(index, request, meaning)
             span.set_attribute("toolrooms.ranking", results.ranking)
         return results._replace(trouble=trouble + results.trouble)
 
@@ -111,66 +86,21 @@ class Corpora:
         if self._workers:
             self._workers.close()
 
+    async def _search(self, index: "Index", request: Request, meaning: Meaning | None) -> Results:
+        from engine.corpus.searching import search_file, search_page
+
+        large = index.facts.versions >= self._settings.corpus_workers_from
+        # The vectors are held only here, and a built-in corpus may have no file.
+        if self._workers and large and not (meaning or index.facts.edition):
+            path = index.path.absolute()
+            return await self._workers.run(search_file, path, request, self._weights)
+        async with self._threads:
+            return await asyncio.to_thread(search_page, index, request, self._weights, meaning)
+
     def _kept_away(self, name: str) -> bool:
         return (
             bool(current().entity) and self.directory.is_restricted(name) and name not in mounted()
         )
-
-    async def _meaning(self, index: "Index", text: str) -> tuple[VectorSet, Sequence[float]]:
-        held = ", ".join(vectors.label for vectors in index.vector_sets)
-        if self.embedder is None:
-            raise Unconfigured(f"its vectors are for {held}, but TOOLROOMS_EMBEDDER is not set")
-        with self._watching():
-            identify = partial(_identity, self.embedder)
-            model, revisions = await self._recorder.answer(
-                EMBEDDER, "", tuple[str, list[str]], identify
-            )
-        vectors = set_for(index.vector_sets, model, revisions)
-        if vectors is None:
-            raise Rejected(
-                f"model mismatch: its vectors are for {held}, not {label(model, revisions[0])}"
-            )
-        query = await self._embed(self.embedder, vectors.query_prefix + text[: vectors.max_chars])
-        if len(query) != vectors.source_dims:
-            self.embedder_fault = (
-                f"model mismatch: {model} gives {len(query)} dimensions, "
-                f"and the stored vectors came from {vectors.source_dims}"
-            )
-            self._queries.clear()
-            raise Rejected(self.embedder_fault)
-        return vectors, query
-
-    async def _embed(self, embedder: Embedder, text: str) -> Sequence[float]:
-        # A recording holds what each asker was told, so none may be answered from another's.
-        query = None if self._recorder.active else self._queries.pop(text, None)
-        if query is None:
-            with self._watching():
-                embed = partial(_vector, embedder, text)
-                query = await self._recorder.answer(EMBEDDER, f"embed {text}", list[float], embed)
-                self.embedder_fault = ""
-        self._queries[text] = query
-        if len(self._queries) > KEPT_QUERIES:
-            del self._queries[next(iter(self._queries))]
-        return query
-
-    @contextmanager
-    def _watching(self) -> Iterator[None]:
-        try:
-            yield
-        except Failure as failure:
-            if isinstance(failure, SourceFailure):
-                failure.message = f"the embedder failed: {failure.message}"
-            self.embedder_fault = failure.message
-            raise
-
-
-async def _identity(embedder: Embedder) -> tuple[str, list[str]]:
-    await embedder.prepare()
-    return embedder.model, list(embedder.revisions)
-
-
-async def _vector(embedder: Embedder, text: str) -> list[float]:
-    return list(map(float, await embedder.embed_query(text)))
 
 
 def mounted() -> list[str]:
@@ -186,31 +116,12 @@ def require_dates(facts: Facts, before: datetime | None, ordered: bool = False) 
         raise Usage("This corpus has no dates, so it cannot be narrowed or sorted by date.")
 
 
-def _outside_span(source: str, facts: Facts, request: Request) -> Iterator[Trouble]:
-    before, after = request.before, request.after
+def _outside_span(name: str, facts: Facts, request: Request) -> Iterator[Trouble]:
+    source, before, after = f"corpus:{name}", request.before, request.after
     if facts.first and before and before < facts.first:
-        message = f"The corpus holds nothing as early as {show(before)}."
+        message = f"The corpus {name} holds nothing as early as {show(before)}."
         yield Trouble(source=source, kind="adjusted", message=message)
     # The midnight that ends its last day is not yet past its end.
     elif (asked := before or after) and facts.last and asked - day_end(facts.last.date()) > _SECOND:
-        message = f"The corpus ends on {facts.last.date()}, so it knows nothing later."
+        message = f"The corpus {name} ends on {facts.last.date()}, so it knows nothing later."
         yield Trouble(source=source, kind="adjusted", message=message)
-
-
-def _search_page(
-    index: "Index",
-    request: Request,
-    weights: Weights,
-    meaning: tuple[VectorSet, Sequence[float]] | None = None,
-) -> Results:
-    from engine.corpus.searching import search_page
-
-    return search_page(index, request, weights, meaning)
-
-
-def _search_file(path: Path, request: Request, weights: Weights) -> Results:
-    """What a worker process runs."""
-    return _search_page(_open_in_worker().get(path), request, weights)
-
-
-_open_in_worker = cache(OpenIndexes)

@@ -18,15 +18,19 @@ class CorpusEngine(Provider):
     def __init__(self, corpora: Corpora, corpus: str) -> None:
         self.name, self._corpora, self._corpus = f"corpus:{corpus}", corpora, corpus
         corpora.check_access(corpus)
+        self.bound_rule = BOUND_RULE if self._takes_bounds() else None
+
+    def _takes_bounds(self) -> bool:
         try:
-            dated = corpora.directory.is_dated(corpus)
+            return self._corpora.directory.is_dated(self._corpus)
         except Unreadable:
-            dated = True  # So that it is asked, and says what is wrong.
+            return True  # So that it is asked, and says what is wrong.
         except NotFound as failure:
-            if corpus not in mounted():
-                raise (TimeLocked(failure.message) if current().locked else failure) from None
-            dated = True  # The room's other engines still answer.
-        self.bound_rule = BOUND_RULE if dated else None
+            if self._corpus in mounted():
+                return True  # The room's other engines still answer.
+            if current().locked:
+                raise TimeLocked(failure.message) from None
+            raise
 
     async def search(self, query: Query, http: Http) -> list[Hit]:
         offset = (query.page - 1) * query.count

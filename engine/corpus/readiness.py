@@ -38,8 +38,8 @@ def _hybrid(corpora: Corpora, settings: Settings, held: dict[str, list[tuple[str
         )
     if missing := embedder.missing():
         return Check(name=name, state="degraded", detail="the embedder cannot run", fix=missing)
-    if corpora.embedder_fault:
-        detail = settings.redact(f"at the last query, {corpora.embedder_fault}")
+    if fault := corpora.query_vectors.fault:
+        detail = settings.redact(f"at the last query, {fault}")
         return Check(
             name=name, state="degraded", detail=detail, fix="Check the embedder and the spend cap."
         )

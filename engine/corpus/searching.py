@@ -1,9 +1,11 @@
 """One page of a search: rank, then read only the documents that the page shows."""
 
-from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
 
 from engine.corpus.analysis import parse
-from engine.corpus.catalog import VectorSet
+from engine.corpus.catalog import Meaning
+from engine.corpus.directory import OpenIndexes
 from engine.corpus.index import Index
 from engine.corpus.ranking import Ranked, Ranker
 from engine.corpus.results import Match, Request, Results, Weights
@@ -11,15 +13,17 @@ from engine.corpus.snippets import best_window
 from engine.failures import Trouble, Unreadable
 
 _WORDS_AT_ONCE = 100_000
+_open_in_worker = cache(OpenIndexes)
+
+
+def search_file(path: Path, request: Request, weights: Weights) -> Results:
+    """What a worker process runs."""
+    return search_page(_open_in_worker().get(path), request, weights)
 
 
 def search_page(
-    index: Index,
-    request: Request,
-    weights: Weights,
-    meaning: tuple[VectorSet, Sequence[float]] | None = None,
+    index: Index, request: Request, weights: Weights, meaning: Meaning | None = None
 ) -> Results:
-    """`meaning` is the query's vector with the set to scan."""
     question, depth = parse(request.text, signs=index.format > 1), request.page.stop
     fused, missing = None, 0
     try:
