@@ -1,6 +1,5 @@
 """A page that was read, or the reason that it was not."""
 
-import re
 from datetime import datetime
 from typing import Literal
 
@@ -10,8 +9,6 @@ from engine.text import Clean, OneLine
 
 TEXT_FORM = 2
 """Part of a page's cache key. Raise it when the same document would give another text."""
-
-_CAPTURE = re.compile(r"https?://web\.archive\.org/web/[^/]+/(.+)", re.IGNORECASE)
 
 Status = Literal["read", "empty", "stub", "refused", "unreachable", "forbidden"]
 
@@ -41,8 +38,3 @@ class Shot(BaseModel, frozen=True, defer_build=True):
     """A PNG in base64; empty if nothing was shown."""
     width: int = 0
     height: int = 0
-
-
-def original(url: str) -> str:
-    """The address that an archive's capture is of."""
-    return capture[1] if (capture := _CAPTURE.fullmatch(url)) else url

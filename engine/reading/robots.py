@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from engine.failures import Forbidden, Rejected, Unreadable
 from engine.hosts import host_name
-from engine.reading.page import original
+from engine.reading.wayback_addresses import original_url
 from engine.settings import Settings
 from engine.text import web_text
 from engine.upstream.service import Service
@@ -57,7 +57,7 @@ class SiteRules:
         """The same for an address, or for the one that it is a capture of."""
         if self._settings.no_fetch:
             self.check_host(urlsplit(web_url(url)).hostname or "")
-            if (captured := original(url)) != url:
+            if (captured := original_url(url)) != url:
                 self.check_listed(captured)
 
     async def check(self, url: str) -> float:

@@ -5,8 +5,9 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 SITE = "https://web.archive.org"
+# The date may be short, absent, or followed by a mode such as `id_`.
 _REPLAY_URL = re.compile(
-    r"(?:https?://)?web\.archive\.org/web/(?:(\d{0,14})(?:[a-z]{2}_|\*)?/)?(.+)"
+    r"(?:https?://)?web\.archive\.org/web/(?:(\d{0,14})[^/.]*(?<!:)/)?(.+)", re.IGNORECASE
 )
 
 

@@ -14,7 +14,8 @@ from pydantic import BaseModel
 
 from engine.bounds import earliest, show
 from engine.failures import Failure, RateLimited, TimeLocked, Trouble, Usage
-from engine.reading.page import Page, original
+from engine.reading.page import Page
+from engine.reading.wayback_addresses import original_url
 from engine.research.brief import Brief
 from engine.research.budget import Budget
 from engine.research.evidence import Backend, Funnel, Source
@@ -218,7 +219,7 @@ class Inquiry:
         chosen: list[Hit] = []
         per_site: Counter[str] = Counter()
         for hit in hits:
-            key, where = identity(original(hit.url)), site(hit.url)
+            key, where = identity(original_url(hit.url)), site(hit.url)
             fits = len(chosen) < self._limits.pages and per_site[where] < self._limits.per_site
             if fits and key not in self._tried and not self._excluded(hit.url):
                 self._tried.add(key)

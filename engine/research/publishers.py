@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel
 
-from engine.reading.page import original
+from engine.reading.wayback_addresses import original_url
 from engine.text import OneLine
 
 if TYPE_CHECKING:
@@ -43,13 +43,13 @@ class Publisher(BaseModel, frozen=True):
         if not public or name.rpartition(".")[2] in _PRIVATE_ENDINGS.split():
             return "its domain is not a publisher's public DNS name"
         plain = self.url.startswith(("http://", "https://")) and not re.search(r"[@\\]", self.url)
-        if self.url and not (plain and original(self.url) == self.url and on(self.url, name)):
+        if self.url and not (plain and original_url(self.url) == self.url and on(self.url, name)):
             return "its URL is not on its domain"
         return None
 
 
 def host(url: str) -> str:
-    url = original(url)
+    url = original_url(url)
     try:
         return (urlsplit(url if "://" in url else f"//{url}").hostname or "").rstrip(".")
     except ValueError:
