@@ -106,11 +106,19 @@ class Server:
         await self._parts.aclose()
 
     async def listen(self) -> None:
-        from gateways.door import Door
-        from gateways.http.door import HttpDoor
+        from gateways.door import Door, OnFirstCall
         from gateways.listeners import listen, tls_context
         from gateways.operator.door import OperatorDoor
-        from gateways.telnet.door import TelnetDoor
+
+        def telnet_door() -> Door:
+            from gateways.telnet.door import TelnetDoor
+
+            return TelnetDoor(self.dispatcher, telnet, tls)
+
+        def http_door() -> Door:
+            from gateways.http.door import HttpDoor
+
+            return HttpDoor(self.dispatcher, self.runs, http, tls)
 
         settings, tls = self.settings, tls_context(self.settings)
         telnet = self._parts.enter_context(
@@ -119,8 +127,8 @@ class Server:
         http = self._parts.enter_context(listen(settings.host, settings.http_port, "--http-port"))
         self.telnet_port: int = telnet.getsockname()[1]
         self.http_port: int = http.getsockname()[1]
-        self.telnet = TelnetDoor(self.dispatcher, telnet, tls)
-        doors: list[Door] = [self.telnet, HttpDoor(self.dispatcher, self.runs, http, tls)]
+        self.telnet = OnFirstCall(telnet, telnet_door)
+        doors: list[Door] = [self.telnet, OnFirstCall(http, http_door)]
         if settings.mqtt:
             from gateways.mqtt.door import MqttDoor
 

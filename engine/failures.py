@@ -22,7 +22,7 @@ Code = Literal[
 ]
 
 
-class Trouble(BaseModel, frozen=True):
+class Trouble(BaseModel, frozen=True, defer_build=True):
     """A source that failed or was skipped, or an argument that was adjusted."""
 
     source: str

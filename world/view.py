@@ -5,7 +5,6 @@ from datetime import date, datetime
 from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field
-from wcwidth import wcswidth
 
 Tone = Literal["plain", "title", "dim", "warn", "verbatim"]
 _BARS = "▁▂▃▄▅▆▇█"
@@ -177,10 +176,15 @@ def in_words(line: Line) -> Line:
 
 def column_widths(rows: Sequence[Sequence[str]]) -> list[int]:
     """What the widest cell of each column takes on a screen."""
-    return [
-        max(len(cell) if cell.isascii() else max(wcswidth(cell), len(cell)) for cell in column)
-        for column in zip(*rows, strict=True)
-    ]
+    return [max(map(_width, column)) for column in zip(*rows, strict=True)]
+
+
+def _width(cell: str) -> int:
+    if cell.isascii():
+        return len(cell)
+    from wcwidth import wcswidth
+
+    return max(wcswidth(cell), len(cell))
 
 
 def table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> list[Line]:

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 
-class Check(BaseModel, frozen=True):
+class Check(BaseModel, frozen=True, defer_build=True):
     name: str
     state: Literal["ok", "degraded", "off"]
     detail: str = ""

@@ -1,17 +1,36 @@
-"""The HTTP door. Its libraries load when the first connection arrives, to keep start-up short."""
+"""The HTTP door: its routes, put together and served by uvicorn."""
 
 import asyncio
 import socket
 import ssl
-from contextvars import Context
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 
-from engine.observability.logs import log
+import uvicorn
+from starlette.routing import Router
+
+from gateways.browser.routes import browser_routes
+from gateways.door import ConnectionLimit
+from gateways.http.api import Api
+from gateways.http.bearer import Bearers
+from gateways.http.connection import Connection
+from gateways.http.origins import OriginCheck
+from gateways.http.pacing import Paced
+from gateways.http.responses import MAX_BODY_BYTES, Refusing
+from gateways.http.runs import RunRoutes
+from gateways.mcp.routes import McpRoutes
 from world.dispatch.dispatcher import Dispatcher
 from world.runs.runs import Runs
 
-if TYPE_CHECKING:
-    from gateways.http.app import HttpApp
+STOP_SECONDS = 2
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Signals belong to the process, which stops every door in order."""
+        yield
 
 
 class HttpDoor:
@@ -22,38 +41,48 @@ class HttpDoor:
         listener: socket.socket,
         tls: ssl.SSLContext | None,
     ) -> None:
-        self._dispatcher, self._listener, self._tls = dispatcher, listener, tls
-        self._runs = runs
+        self._listener = listener
+        settings, bearers = dispatcher.world.settings, Bearers(dispatcher, runs)
+        limit = ConnectionLimit(settings, settings.http_connections)
+        self._api = Api(dispatcher, bearers)
+        self._mcp = McpRoutes(dispatcher, bearers)
+        router = Router(
+            [
+                *self._api.routes,
+                *RunRoutes(runs, bearers).routes,
+                *self._mcp.routes,
+                *browser_routes(dispatcher, limit),
+            ]
+        )
+        config = uvicorn.Config(
+            Paced(OriginCheck(Refusing(router), settings)),
+            http=partial(Connection, settings, limit),  # type: ignore[arg-type]
+            ws="websockets-sansio",
+            ws_max_size=MAX_BODY_BYTES,
+            ssl_context_factory=(lambda config, default: tls) if tls else None,
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            proxy_headers=bool(settings.http_proxies),
+            forwarded_allow_ips=list(settings.http_proxies),
+            server_header=False,
+            date_header=False,  # A run's visitor could read it on any route, even with no token.
+            reset_contextvars=True,
+            timeout_keep_alive=max(1, round(settings.request_seconds)),
+            timeout_graceful_shutdown=STOP_SECONDS,
+        )
+        config.load()
+        self._server = _Server(config)
 
     async def open(self) -> None:
-        self._app: HttpApp | None = None
-        self._woken, self._closing = asyncio.Event(), False
-        self._serving = asyncio.create_task(self._serve(self._listener), context=Context())
+        self._serving = asyncio.create_task(self._server.serve([self._listener]))
 
     async def close(self) -> None:
-        self._closing = True
-        self._woken.set()
-        if self._app:
-            self._app.stop()
-        await self._serving
-
-    async def _serve(self, listener: socket.socket) -> None:
-        loop = asyncio.get_running_loop()
-        loop.add_reader(listener, self._woken.set)  # The caller waits in the socket's backlog.
+        self._server.should_exit = True
+        self._api.end_streams()
+        self._mcp.end_calls()
         try:
-            await self._woken.wait()
+            await self._serving
         finally:
-            loop.remove_reader(listener)
-        try:
-            if not self._closing:
-                self._app = await asyncio.to_thread(self._load)
-            if self._app and not self._closing:
-                await self._app.serve(listener)
-        except Exception:
-            log.exception("the HTTP door failed")
-            listener.close()  # Callers are refused, and not left waiting.
-
-    def _load(self) -> "HttpApp":
-        from gateways.http.app import HttpApp
-
-        return HttpApp(self._dispatcher, self._runs, self._tls)
+            await self._mcp.close()
+            self._api.presence.close()

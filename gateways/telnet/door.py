@@ -20,7 +20,6 @@ class TelnetDoor:
         self._listener, self._tls = listener, tls
         self._dispatcher, self._world = dispatcher, dispatcher.world
         self._settings = self._world.settings
-        self.loop = asyncio.get_running_loop()
         self._limit = ConnectionLimit(self._settings)
         self._unflushed: list[Connection] = []
         self.connections: dict[Connection, asyncio.Task[None]] = {}
@@ -29,6 +28,7 @@ class TelnetDoor:
         """Every connection reads into this, in place of a fresh 256 KB for each read."""
 
     async def open(self) -> None:
+        self.loop = asyncio.get_running_loop()
         self._server = await self.loop.create_server(
             lambda: Connection(self),
             sock=self._listener,

@@ -39,7 +39,7 @@ def test_frozen_garbage_is_freed_when_nobody_online_explains_the_memory(online, 
 @pytest.mark.parametrize("quits", [True, False])
 async def test_a_frozen_telnet_connection_is_freed_when_it_ends(ada, game, quits):
     await ada("look")
-    (connection,) = game.server.telnet.connections
+    (connection,) = game.server.telnet.door.connections
     (session,) = game.server.world.online["ada"].sessions
     held = [weakref.ref(one) for one in (connection, connection.telnet, connection.input, session)]
     del connection, session

@@ -183,7 +183,7 @@ async def test_tls(game, tmp_path):
 
 
 async def test_nagle_is_off(wire, game):
-    (connection,) = game.server.telnet.connections
+    (connection,) = game.server.telnet.door.connections
     assert connection.transport.get_extra_info("socket").getsockopt(
         socket.IPPROTO_TCP, socket.TCP_NODELAY
     )
