@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,8 @@ def read_text(path: Path) -> str:
     if len(data) > MAX_BYTES:
         raise ValueError(f"The file is over {MAX_BYTES >> 20} MiB. Make it smaller.")
     try:
-        return data.decode(saved_encoding(data))
+        # Ours are known to be UTF-8, which spares a starting server the library that finds out.
+        return data.decode("utf-8" if path.parent == files("worlds") else saved_encoding(data))
     except UnicodeError:
         raise ValueError("The file's encoding is not known. Save it as UTF-8.") from None
 

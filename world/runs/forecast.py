@@ -1,5 +1,6 @@
 """`forecast`, with which a visitor gives its answer."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -7,9 +8,12 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
+from engine.failures import Usage
 from world.call import Call
 from world.verb import Args, Positional, Text, verb
 from world.view import Line, Result
+
+_PER_CENT = re.compile(r"%|per ?cent\b", re.IGNORECASE)
 
 
 class Forecast(Result):
@@ -28,7 +32,7 @@ class Forecasts:
 def _probability(given: object) -> object:
     if isinstance(given, bool):
         raise ValueError("give a number from 0 to 1, or a percentage such as 35%")
-    if isinstance(given, str) and (given := given.strip().rstrip(",:;")).endswith("%"):
+    if isinstance(given, str) and (given := given.strip().rstrip(".,:;")).endswith("%"):
         try:
             return float(Decimal(given[:-1]) / 100)
         except ArithmeticError:
@@ -49,5 +53,7 @@ class ForecastArgs(Args):
 @verb("forecast", changes=True, safe=True)
 async def forecast(call: Call, args: ForecastArgs, forecasts: Forecasts) -> Forecast:
     """Give your probability that the question resolves yes. The last one counts."""
+    if _PER_CENT.match(args.reason):  # Or `forecast 1 %` would be certainty.
+        raise Usage("Write a percentage with no blank, as in 35%.")
     forecasts.last = Forecast(probability=args.probability, reason=args.reason)
     return forecasts.last

@@ -136,3 +136,13 @@ async def test_a_run_counts_its_own_spending(game):
                 bill.dollars = 0.002
         game.clock.advance(days=1)
     assert (one.dollars, other.dollars) == (0.004, 0)
+
+
+@pytest.mark.parametrize(
+    ("typed", "kept"), [("35%. Polls", 0.35), ("0.7.", 0.7), ("1 %", None), ("1 per cent", None)]
+)
+async def test_a_forecast_is_what_was_meant_or_is_refused(game, typed, kept):
+    await game.start()
+    with await game.server.runs.open(datetime(2025, 4, 1, tzinfo=UTC)) as run:
+        reply = await run.dispatcher.run(run.session, f"forecast {typed}")
+    assert (reply.ok, run.record().forecast) == (kept is not None, kept)
