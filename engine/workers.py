@@ -52,7 +52,7 @@ class _Process:
         self._socket.setblocking(False)
         command = [sys.executable, "-P", "-c", _START, str(Path(__file__).parent.parent)]
         with theirs:
-            self.child = subprocess.Popen(command, stdin=theirs, stdout=2)
+            self.child = subprocess.Popen(command, stdin=theirs.fileno(), stdout=2)
 
     async def answer(self, job: _Job) -> Any:
         question = pickle.dumps((job.seconds, *job.work))

@@ -100,7 +100,7 @@ def encode(spans: Sequence[ReadableSpan]) -> bytes:
 @lru_cache(KEPT_ATTRIBUTES, typed=True)
 def _attribute(key: str, value: object) -> bytes:
     """A span with this attribute alone. In protobuf, messages that are joined are merged."""
-    return Span(attributes=[KeyValue(key=key, value=_value(value))]).SerializeToString()
+    return bytes(Span(attributes=[KeyValue(key=key, value=_value(value))]).SerializeToString())
 
 
 def _value(value: Any) -> AnyValue:
