@@ -1,10 +1,11 @@
 """How long one player's `look` takes while another gets a connector's largest answers.
 
-    python -m bench.large_answers [--kib N] [--rounds N]
+    python -m bench.large_answers [--kib N] [--rounds N] [WORD ...]
 
 The server is a real process, asked over telnet. This file is also the MCP server, over stdio and
 from a thread over HTTP, and the API. `stall` is the most processor time that the server's event
 loop spent within one `look`, which other work on the machine does not add to. It needs Linux.
+With words, only the commands that hold one run.
 """
 
 import argparse
@@ -97,7 +98,7 @@ def site(size: int) -> ThreadingHTTPServer:
     return server
 
 
-async def measure(port: int, pid: int, rounds: int) -> None:
+async def measure(port: int, pid: int, rounds: int, only: list[str]) -> None:
     looker, asker = await Player().join(port, "Ada"), await Player().join(port, "Bob")
     await looker.type("grant Bob builder")
 
@@ -114,6 +115,8 @@ async def measure(port: int, pid: int, rounds: int) -> None:
                 raise SystemExit(f"{line} failed: {bytes(said[:300])!r}")
 
     async def watch(line: str) -> None:
+        if only and not any(word in line for word in only):
+            return
         asking, waits, stalls = asyncio.create_task(ask(line)), [], []
         while not asking.done():
             began, spent = time.perf_counter(), loop_ms()
@@ -135,7 +138,7 @@ async def measure(port: int, pid: int, rounds: int) -> None:
     print(f"Peak memory of the server's process: {int(peak) >> 10} MiB")
 
 
-async def main(kib: int, rounds: int) -> None:
+async def main(kib: int, rounds: int, only: list[str]) -> None:
     for shape in SHAPES:
         result(shape, kib << 10)
     for kind in LISTS.values():
@@ -158,11 +161,12 @@ async def main(kib: int, rounds: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "world.yaml")).write_text(json.dumps(world))
         async with ours(Path(folder, "data"), base, "--world", file) as server:
-            await measure(server.port, server.pids[0], rounds)
+            await measure(server.port, server.pids[0], rounds, only)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*")
     parser.add_argument("--kib", type=int, default=4000)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
@@ -173,4 +177,4 @@ if __name__ == "__main__":
                 sys.stdout.buffer.write(answer(asked, given.kib << 10))
                 sys.stdout.flush()
     else:
-        asyncio.run(main(given.kib, given.rounds))
+        asyncio.run(main(given.kib, given.rounds, given.words))
