@@ -75,7 +75,7 @@ class Visit(Session):
             if self._check:
                 self._check()
         except Failure:
-            self.interrupt(Denied("Its token was revoked, so this command did not finish."))
+            self.ended = Denied("The token was revoked.")
 
     def check_requests(self) -> None:
         if self.requests > MAX_OPEN_REQUESTS and self._presence.world.settings.rate_limits:
@@ -94,8 +94,12 @@ class Visit(Session):
                 raise Denied(f"{self.entity.name} left the world before this command's turn.")
             check()
             self._check = check
-            yield
-            self._check = None
+            try:
+                yield
+            finally:
+                self._check = None
+                if not self.leaving:  # The entity's other tokens share this visit.
+                    self.ended = None
 
     def collect_mail(self) -> None:
         """Add the letters that wait in the store to what is unread here."""

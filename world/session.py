@@ -66,7 +66,7 @@ class Session(ABC):
         """The entity's room or preferences have changed."""
 
     def token_revoked(self) -> None:  # noqa: B027
-        """One of the entity's tokens is. End the running command if it came by that one."""
+        """One of the entity's tokens is. A command that came by that one takes no further step."""
 
     def interrupt(self, why: Failure) -> int:
         """Cancel its commands, but for the one that asks. Each replies with `why`."""

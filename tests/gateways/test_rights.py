@@ -8,7 +8,7 @@ from tests.support.clients import PASSWORD, visible
 from tests.support.doors import Http, agent_token
 from tests.support.every_door import DOORS, scout_at
 from tests.support.process import toolrooms
-from tests.support.services import HN
+from tests.support.services import HN, hn
 from tests.support.upstream import hang
 from tests.support.waiting import until
 
@@ -211,16 +211,28 @@ async def test_a_new_password_with_a_stray_blank_still_lets_its_owner_in(game):
 
 
 @pytest.mark.parametrize("door", ["http", "mcp", "mqtt"])
-async def test_revoking_a_token_ends_its_running_macro_and_no_other_s(game, upstream, door):
-    upstream.on(HN, hang)
+@pytest.mark.parametrize("which", ["spare", "used"])
+async def test_a_macro_takes_no_step_after_its_own_token_is_revoked(game, upstream, door, which):
+    answered = asyncio.Event()
+
+    async def slowly(request):
+        await answered.wait()
+        return hn()
+
+    upstream.on(HN, slowly)
     async with scout_at(game, door, yaml=WORLD, upstream_seconds=120) as (_, scout):
-        await scout("token new spare")
-        await scout("macro create go-on find tides engine:hn; describe too late")
+        used = (await scout("token list")).data["tokens"][0]["id"]
+        spare = (await scout("token new")).data
+        await scout("macro create go-on find tides engine:hn; describe went on")
         running, entity = asyncio.ensure_future(scout("go-on")), game.server.world.entity("Scout")
         await upstream.asked(HN)
         tokens = game.server.world.accounts.tokens
-        await tokens.revoke(entity, "spare")
-        assert list(entity.sessions[0].running.values()) == [None]
-        await tokens.revoke(entity, "all")
-        reply = await running
-        assert reply.code == "denied" and "revoked" in reply.text and not entity.description
+        await tokens.revoke(entity, used if which == "used" else spare["id"])
+        answered.set()
+        code = (await running).code
+        assert (code, entity.description) == (
+            ("denied", "") if which == "used" else (None, "went on")
+        )
+        if which == "used":
+            async with Http(game.server.http_port, spare["token"]) as other:
+                assert (await other("look")).ok

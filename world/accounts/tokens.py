@@ -99,14 +99,14 @@ class Tokens:
             await self._world.store.write(forget)
             for digest in chosen:
                 self._owners.pop(digest, None)
+            for session in entity.sessions:
+                session.token_revoked()
+            for digest in chosen:
                 log.info("token revoked", name=entity.name, id=held[digest].id)
                 for revoked in self._watchers.pop(digest, ()):
                     revoked()
 
-        sessions = list(entity.sessions)
         await asyncio.shield(commit())  # Streams must end even if the caller leaves.
-        for session in sessions:  # In this task, so that `token revoke` does not end itself.
-            session.token_revoked()
         return [held[digest] for digest in chosen]
 
     async def revoke_all(self, entity: Entity) -> None:

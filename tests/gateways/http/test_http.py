@@ -297,7 +297,7 @@ async def test_waiting_commands_are_limited_and_die_with_their_token(start, game
     world = game.server.world
     await world.accounts.tokens.revoke(world.entity("Scout"), http.headers["authorization"][7:])
     release.set()
-    assert not any(reply.ok for reply in await asyncio.gather(slow, *waiting))
+    assert (await slow).ok and not any(reply.ok for reply in await asyncio.gather(*waiting))
 
 
 async def test_https(game, tmp_path):
