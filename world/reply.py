@@ -110,12 +110,13 @@ class Reply:
         return {**wire}
 
     def json(self) -> bytes:
-        fields = self.rendered.get("json") if self.rendered else None
-        if fields is None:
+        if self.rendered is None:  # It may be megabytes, so it is not copied again.
+            return to_json(self.wire(), ensure_ascii=True)
+        if (fields := self.rendered.get("json")) is None:
             wire = self.wire()
             del wire["trace_id"]  # All that differs when it is given again.
             fields = as_json(wire).removesuffix(b"}")
-            if self.rendered is not None and len(fields) <= MAX_RENDERED_BYTES:
+            if len(fields) <= MAX_RENDERED_BYTES:
                 self.rendered["json"] = fields
         return b'%s, "trace_id": "%s"}' % (fields, self.trace_id.encode())
 
