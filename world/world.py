@@ -178,9 +178,10 @@ class World:
                     session.deliver(event)
 
     def speak(self, speaker: Entity, event: Event) -> None:
-        """To the others in the speaker's room, except those who ignore them."""
+        """To the others in the speaker's room, except those who ignore them. Raises Denied."""
         name, room = speaker.id, self.layout.rooms[speaker.room]
-        public = self.is_public(room)
+        if not (public := self.is_public(room)):
+            self.check_use(speaker, room)
         for entity in self.present(room.id):
             if (
                 entity is not speaker

@@ -39,7 +39,8 @@ async def test_a_demoted_builder_loses_the_room_that_it_stands_in(game, door):
     async with scout_at(game, door, "builder", yaml=WORLD) as (ada, scout):
         assert (await scout("in")).ok and (await scout("plans")).ok
         await ada("grant Scout player")
-        assert [(await scout(line)).code for line in ("plans", "get key")] == ["denied"] * 2
+        lines = ("plans", "get key", "say hello", "emote waves")
+        assert {(await scout(line)).code for line in lines} == {"denied"}
         assert (await scout("out")).ok and (await scout("in")).code == "denied"
 
 
