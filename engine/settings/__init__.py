@@ -19,7 +19,6 @@ from engine.settings.corpus import CorpusSettings
 from engine.settings.doors import DoorSettings
 from engine.settings.models import ModelSettings
 from engine.settings.mqtt import MqttSettings
-from engine.settings.proxies import ProxySettings
 from engine.settings.reading import ReadingSettings
 from engine.settings.research import ResearchSettings
 from engine.settings.search import SearchSettings
@@ -39,7 +38,6 @@ class Settings(
     ReadingSettings,
     ResearchSettings,
     DoorSettings,
-    ProxySettings,
     CorpusSettings,
     AgentSettings,
     MqttSettings,

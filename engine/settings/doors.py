@@ -1,8 +1,15 @@
 """Settings of the HTTP and MCP doors."""
 
-from pydantic import Field
+from ipaddress import ip_address
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
 
 from engine.settings.core import Names, Section
+
+
+def _addresses(entries: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(str(ip_address(entry)) for entry in entries)
 
 
 class DoorSettings(Section):
@@ -10,6 +17,9 @@ class DoorSettings(Section):
 
     http_hosts: Names = Field(
         (), description="Comma-separated host names by which clients or a proxy reach the server."
+    )
+    http_proxies: Annotated[Names, AfterValidator(_addresses)] = Field(
+        (), description="Comma-separated IP addresses whose `X-Forwarded-For` is believed."
     )
     idle_seconds: float = Field(
         300, gt=0, description="How long an entity that only makes requests stays present."
