@@ -32,7 +32,7 @@ class ToolList(Result):
         sizes = accumulate(len(tool.model_dump_json()) for tool in tools)
         fit = next((n for n, size in enumerate(sizes) if n and size > MAX_CHARS), len(tools))
         width = 200 if len(tools) > 1 else 4000
-        return cls.model_construct(
+        return cls(
             connector=connector,
             tools=tools[:fit],
             others=[shorten(tool.name, 128) for tool in tools[fit:]],
