@@ -110,8 +110,8 @@ class Reply:
         return {**wire}
 
     def json(self) -> bytes:
-        if self.rendered is None:  # It may be megabytes, so it is not copied again.
-            return to_json(self.wire(), ensure_ascii=True)
+        if self.rendered is None:
+            return as_json(self.wire())
         if (fields := self.rendered.get("json")) is None:
             wire = self.wire()
             del wire["trace_id"]  # All that differs when it is given again.

@@ -39,6 +39,7 @@ async def search(call: Call, args: SearchArgs) -> Hits:
 
     With before:, only date-strict engines are asked, and nothing later is shown."""
     limit, engines = at_most("limit", args.limit, MAX_HITS), split_engines(args.engine)
+    engines = engines or call.tools.search.router.of_room(args.query, args.before is not None)
     found = await ask(call, args, engines, _WIDE, limit)
     return show_hits(call, args.query, found, limit, args.offset)
 

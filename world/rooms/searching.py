@@ -54,13 +54,10 @@ def search_state(call: Call, rest: str) -> Hashable:
 async def ask(
     call: Call, args: QueryArgs, engines: Sequence[str], reach: Reach, limit: int
 ) -> Found:
-    """The hits, reaching as far as `limit` of them from the offset where the engines can.
-
-    With no `engines`, the room's are asked."""
+    """The hits, reaching as far as `limit` of them from the offset where the engines can."""
     if args.after and call.bound and args.after > call.bound:
         raise Usage(f"after:{show(args.after)} is later than the bound, {show(call.bound)}.")
     search, dated = call.tools.search, args.before is not None
-    engines = engines or search.router.of_room(args.query, dated)
     if args.after or args.lang or args.sort == "date":
         reach = reach._replace(after=args.after, by_date=args.sort == "date", lang=args.lang)
     with offline_advice(call):

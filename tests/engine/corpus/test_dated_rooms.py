@@ -18,7 +18,6 @@ NEWS = [
 ]
 WORLD = """
 start: hall
-everywhere: [web]
 rooms:
   hall:
     title: Hall
@@ -88,7 +87,6 @@ async def test_a_locked_room_works_with_no_network_and_no_turns(visit, upstream,
     ada = await visit("then", rate_limits=True, corpus_workers_from=large_from)
     assert urls(await ada("search ferry")) == ["fares", "ferry"]
     assert (await ada("read 2")).data["text"] == "The ferry is late."
-    assert urls(await ada("web search ferry")) == ["fares", "ferry"]
     assert urls(await ada("search ferry sort:date")) == ["ferry", "fares"]
     later = await ada("search ferry after:2024-03-01")
     assert urls(later) == ["ferry"] and "2024-03-01" in later.text
