@@ -129,24 +129,30 @@ async def cache(scratch: Path) -> None:
 
 
 async def export(scratch: Path) -> None:
-    """`look` takes turns on a server with no collector and one that exports every span."""
+    """`look` takes turns on servers that export nothing, every span, and metrics as well."""
     async with Upstream() as collector:
         collector.on("", b"")
         exporting = {"OTEL_EXPORTER_OTLP_ENDPOINT": collector.base}
+        spans_only = {
+            "OTEL_EXPORTER_OTLP_ENDPOINT": f"{collector.base}/only",
+            "OTEL_METRICS_EXPORTER": "none",
+        }
         async with (
             ours(scratch / "plain", NOWHERE) as plain,
+            ours(scratch / "tracing", NOWHERE, **spans_only) as tracing,
             ours(scratch / "exporting", NOWHERE, **exporting) as server,
         ):
             admin = await Player.join(server.port, "Admin")
+            servers = {"No collector": plain, "Spans": tracing, "Spans and metrics": server}
             loads = {
                 label: Load(await crowd(one.port, 50), looking, one.pids)
-                for label, one in (("No collector", plain), ("Exporting", server))
+                for label, one in servers.items()
             }
             rounds = await in_turns(loads, rounds=7, seconds=3)
             stats = (await admin("stats")).data
             admin.wire.close()
-        ratio("Rate when exporting", rounds, "per_second", "Exporting", "No collector")
-        ratio("The same by CPU time", rounds, "cpu_ms", "No collector", "Exporting")
+        for label in list(servers)[1:]:
+            ratio(f"Share of the rate: {label}", rounds, "per_second", label, "No collector")
         received = sum(
             len(scope.spans)
             for request in collector.seen("v1/traces")

@@ -14,8 +14,8 @@ from time import monotonic
 
 from engine.observability.logs import log
 
-CHECK_SECONDS = 0.2
-MAX_UNFROZEN = 12_000
+CHECK_SECONDS = 0.1
+MAX_UNFROZEN = 7000
 BLOCKS_EACH = 1000
 """Python's memory blocks allowed for an entity online. Its recent traces stay when it leaves."""
 BLOCKS_A_MODULE = 700

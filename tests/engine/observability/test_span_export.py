@@ -7,7 +7,7 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from opentelemetry.trace import SpanKind
 
-from engine.observability.span_export import encode
+from engine.observability.span_export import encode, request
 from engine.observability.tracing import Telemetry
 from tests.support.clients import Player
 from tests.support.process import serving
@@ -20,6 +20,10 @@ def traced():
     return telemetry, kept.get_finished_spans
 
 
+def sent(spans):
+    return ExportTraceServiceRequest.FromString(request([*map(encode, spans)], like=spans[0]))
+
+
 def test_spans_are_encoded_as_the_sdk_encodes_them(traced):
     telemetry, finished = traced
     for traceparent in (None, f"00-{'0a' * 16}-{'0b' * 8}-01"):
@@ -29,13 +33,13 @@ def test_spans_are_encoded_as_the_sdk_encodes_them(traced):
                 span.set_attribute("later", -3)
         telemetry.begin("crowded", {f"key{n}": n for n in range(200)}).finish()
         command.finish("usage")
-    assert ExportTraceServiceRequest.FromString(encode(finished())) == encode_spans(finished())
+    assert sent(finished()) == encode_spans(finished())
 
 
 def test_a_value_that_otlp_cannot_hold_loses_no_span(traced):
     telemetry, finished = traced
     telemetry.begin("chat", {"tokens": 10**20, "model": "a\ud800"}).finish()
-    (resource,) = ExportTraceServiceRequest.FromString(encode(finished())).resource_spans
+    (resource,) = sent(finished()).resource_spans
     attributes = resource.scope_spans[0].spans[0].attributes
     assert [one.value.string_value for one in attributes] == [str(10**20), "a?"]
 
