@@ -141,7 +141,8 @@ class Event:
 
 def as_json(value: object) -> bytes:
     """One line of ASCII, spaced as by `json.dumps`, which is too slow for a large picture."""
-    lines = to_json(value, indent=0, ensure_ascii=True)
+    if not (lines := to_json(value, indent=0)).isascii():  # Escaping takes three times as long.
+        lines = to_json(value, indent=0, ensure_ascii=True)
     return lines.replace(b",\n", b", ").replace(b"\n", b"")
 
 

@@ -1,6 +1,7 @@
 """A logged-in telnet session: replies and events as bytes."""
 
 import asyncio
+import sys
 from collections.abc import Awaitable
 from operator import attrgetter
 
@@ -30,6 +31,8 @@ class Player(Interactive):
         self._connection = connection
         self._style: Style | None = Style()
         """None for JSON."""
+        self._style_name = "telnet"
+        """Quicker to look up than the style, which a speech does for every listener."""
         self._gmcp_room = ""
         connection.on_change = self.refresh
 
@@ -52,7 +55,7 @@ class Player(Interactive):
         if self._backlog.full:
             self._backlog.skipped += 1
         else:
-            self._connection.send(event.rendered.get(self._style) or self._render(event))
+            self._connection.send(event.rendered.get(self._style_name) or self._render(event))
 
     def deliver_letter(self, letter: Letter) -> None:
         self._connection.send_letter(self._render(letter), letter)
@@ -60,7 +63,7 @@ class Player(Interactive):
     def _render(self, event: Event) -> bytes:
         style = self._style
         data = paint_text(event.text, style) if style else event.json() + b"\r\n"
-        event.rendered[style] = data
+        event.rendered[self._style_name] = data
         return data
 
     def refresh(self) -> None:
@@ -71,6 +74,7 @@ class Player(Interactive):
         self._style = (
             None if self.json else Style(0 if reader else width, colour and not reader, reader)
         )
+        self._style_name = sys.intern(f"telnet {self._style}")
         if connection.wants_gmcp and self._gmcp_room != self.entity.room:
             self._gmcp_room = self.entity.room
             view = room_view(self._world, self.entity)

@@ -34,7 +34,7 @@ class Token(NamedTuple):
     value: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Syntax:
     options: Collection[str] = ()
     words: Sequence[str] = ()
