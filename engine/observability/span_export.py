@@ -96,8 +96,8 @@ def encode(span: ReadableSpan) -> Encoded:
     own = Span(
         trace_id=context.trace_id.to_bytes(16),
         span_id=context.span_id.to_bytes(8),
-        start_time_unix_nano=span.start_time,
-        end_time_unix_nano=span.end_time,
+        start_time_unix_nano=span.start_time or 0,
+        end_time_unix_nano=span.end_time or 0,
     )
     if parent:
         own.parent_span_id = parent.span_id.to_bytes(8)
@@ -117,8 +117,10 @@ def _common(
 ) -> bytes:
     span = Span(
         name=_text(name),
-        kind=kind.value + 1,
-        status=Status(code=code.value, message=cause),
+        kind=Span.SpanKind.Value(f"SPAN_KIND_{kind.name}"),
+        status=Status(
+            code=Status.StatusCode.Value(f"STATUS_CODE_{code.name}"), message=cause or ""
+        ),
         flags=flags,
         dropped_attributes_count=dropped,
     )
