@@ -1,5 +1,6 @@
 """Dossiers and judgements as replies. Warnings come first."""
 
+from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Self
@@ -16,8 +17,8 @@ from world.view import Card, Citing, Line, Link, Result, View
 
 
 class Report(Result):
-    def nothing_answered(self) -> bool:
-        raise NotImplementedError
+    @abstractmethod
+    def nothing_answered(self) -> bool: ...
 
     def or_failure(self) -> Self:
         """A report that rests on no answer at all is a failure, which still carries its data."""
@@ -66,8 +67,8 @@ class _JudgementReport(Judgement, Report):
     def nothing_answered(self) -> bool:
         return self.search_failed
 
-    def body(self) -> list[Line]:
-        raise NotImplementedError
+    @abstractmethod
+    def body(self) -> list[Line]: ...
 
     def lines(self) -> Sequence[Line]:
         warnings = [Line(f"Warning: {text}", "warn") for text in self.warnings]
