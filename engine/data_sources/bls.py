@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import AliasPath, BaseModel, BeforeValidator, Field
 
 from engine.bounds import EARLIEST_YEAR
 from engine.data_sources.observations import Series, SeriesSource, Span
@@ -36,12 +36,8 @@ class _Row(BaseModel, defer_build=True):
     value: str
 
 
-class _Catalog(BaseModel, defer_build=True):
-    series_title: str = ""
-
-
 class _Series(BaseModel, defer_build=True):
-    catalog: _Catalog | None = None
+    title: str = Field("", validation_alias=AliasPath("catalog", "series_title"))
     data: list[_Row] = []
 
 
@@ -81,7 +77,7 @@ class Bls(SeriesSource):
         for last in range(today.year, span.since.year - 1 if span.since else EARLIEST_YEAR, -YEARS):
             first = last - YEARS + 1
             found = await self._years(series_id, first, last)
-            title = found.catalog.series_title if found.catalog else title
+            title = found.title or title
             rows += [
                 (f"{row.year}-{_FIRST_MONTH[row.period]:02}-01", row.value.replace(",", ""))
                 for row in found.data

@@ -3,7 +3,7 @@
 import re
 from datetime import date, datetime, timedelta
 from importlib.metadata import version
-from typing import Any, TypeVar
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
@@ -12,6 +12,7 @@ from engine.data_sources.observations import Observation, Series, SeriesSource, 
 from engine.failures import BadKey, NotFound, TimedOut, Unconfigured, Unreadable, Usage
 from engine.scope import current
 from engine.upstream.known_answers import KnownAnswer
+from engine.web.response import Response
 from engine.web.service import Service
 from engine.words import normalise
 
@@ -25,8 +26,6 @@ _IN_ADDRESS = re.compile(
     r"(?:[?&](?:SERIES_|SE)?ID=|ORG/(?:FRED2/)?(?:SERIES|DATA)/)(\w{1,40})", re.ASCII
 )
 
-T = TypeVar("T")
-
 
 class _About(BaseModel, defer_build=True):
     id: str
@@ -35,18 +34,10 @@ class _About(BaseModel, defer_build=True):
     realtime_start: str = ""
 
 
-class _Abouts(BaseModel, defer_build=True):
-    seriess: list[_About]
-
-
 class _Row(BaseModel, defer_build=True):
     date: str
     value: str
     realtime_start: str = ""
-
-
-class _Rows(BaseModel, defer_build=True):
-    observations: list[_Row]
 
 
 def vintage_day(bound: datetime) -> date:
@@ -97,13 +88,14 @@ class Fred(SeriesSource):
         params = {"sort_order": "desc", "limit": 2 * span.limit + 24, "observation_end": until}
         if span.since:
             params["observation_start"] = min(span.since, until)
-        rows = await self._api("series/observations", _Rows, day, 1, series_id=series_id, **params)
-        known = [row for row in rows.observations if _known(row.realtime_start, day)]
+        reply = await self._api("series/observations", day, 1, series_id=series_id, **params)
+        rows = reply.parse(list[_Row], "observations")
+        known = [row for row in rows if _known(row.realtime_start, day)]
         known.sort(key=lambda row: row.realtime_start)  # A later revision replaces an earlier.
-        if rows.observations and not known:
+        if rows and not known:
             raise _absent(day)
-        abouts = await self._api("series", _Abouts, day, 0, series_id=series_id)
-        about = abouts.seriess[0] if abouts.seriess else _About(id=series_id)
+        reply = await self._api("series", day, 0, series_id=series_id)
+        about = next(iter(reply.parse(list[_About], "seriess")), _About(id=series_id))
         return Series(
             id=series_id,
             source=self.name,
@@ -116,12 +108,9 @@ class Fred(SeriesSource):
     async def _search(self, text: str, bound: datetime | None, span: Span) -> Series:
         """The best match that existed at the bound."""
         day = vintage_day(bound) if bound else None
-        found = await self._api(
-            "series/search", _Abouts, day, 2, search_text=text, limit=CANDIDATES
-        )
-        matches = sorted(
-            found.seriess[:CANDIDATES], key=lambda s: "DISCONTINUED" in s.title and not day
-        )
+        reply = await self._api("series/search", day, 2, search_text=text, limit=CANDIDATES)
+        matches = reply.parse(list[_About], "seriess")[:CANDIDATES]
+        matches.sort(key=lambda s: "DISCONTINUED" in s.title and not day)
         for match in matches:
             try:
                 series = await self.fetch(match.id, bound, span)
@@ -131,9 +120,7 @@ class Fred(SeriesSource):
             return Series(**series.model_dump() | {"related": others})
         raise _absent(day)
 
-    async def _api(
-        self, path: str, into: type[T], day: date | None, follow_ups: int, **params: Any
-    ) -> T:
+    async def _api(self, path: str, day: date | None, follow_ups: int, **params: Any) -> Response:
         params |= {"api_key": self.key, "file_type": "json"}
         if day:
             params |= {"realtime_start": day, "realtime_end": day}
@@ -145,7 +132,7 @@ class Fred(SeriesSource):
             if "api_key" in message:
                 raise BadKey("it refused the key in FRED_API_KEY")
         response.check()
-        return response.parse(into)
+        return response
 
     async def _csv(
         self, series_id: str, day: date | None, until: date, span: Span

@@ -126,8 +126,8 @@ class Kalshi(Venue):
         Their own list has no time filter, so they are asked for by event, the nearest first.
         """
         if any(event.markets for event in events):
-            cutoff = await self._get(f"{BASE}/historical/cutoff", wire.Cutoff)
-            if (settled := read_time(cutoff.market_settled_ts)) and settled <= bound:
+            cutoff = await self._get(f"{BASE}/historical/cutoff", str, "market_settled_ts")
+            if (settled := read_time(cutoff)) and settled <= bound:
                 return []
         fits = await asyncio.to_thread(
             lambda: [(coverage(search.query, _about(series, event)), event) for event in events]
@@ -193,7 +193,7 @@ class Kalshi(Venue):
             response = await self.request(f"{BASE}/{tier}/{path}", params=params)
             if response.status != 404:
                 response.check()
-                candles = response.parse(wire.Candles).candlesticks
+                candles = response.parse(list[wire.Candle], "candlesticks")
                 return [(from_unix(c.end_period_ts), c.probability()) for c in candles]
         return []
 
@@ -212,12 +212,12 @@ class Kalshi(Venue):
             pages.append(await self._get(f"{BASE}/{path}", into, **params, cursor=cursor))
         return pages
 
-    async def _get(self, url: str, into: type[T], **params: Any) -> T:
+    async def _get(self, url: str, into: type[T], *path: str, **params: Any) -> T:
         response = await self.request(
             url, params=params, max_bytes=32 * 2**20, follow_ups=FOLLOW_UPS
         )
         response.check()
-        return await asyncio.to_thread(response.parse, into)
+        return await asyncio.to_thread(response.parse, into, *path)
 
 
 def _about(series: wire.Series, event: wire.Event) -> str:

@@ -41,10 +41,6 @@ class Candle(BaseModel, defer_build=True):
         return midpoint(self.yes_bid.close, self.yes_ask.close) or self.price.previous
 
 
-class Candles(BaseModel, defer_build=True):
-    candlesticks: list[Candle]
-
-
 class Market(BaseModel, defer_build=True):
     ticker: str
     event_ticker: str = ""
@@ -108,10 +104,6 @@ class Catalogue(BaseModel, defer_build=True):
 
 class SiteSearch(BaseModel, defer_build=True):
     current_page: list[Series] | None
-
-
-class Cutoff(BaseModel, defer_build=True):
-    market_settled_ts: str
 
 
 def midpoint(bid: float | None, ask: float | None) -> float | None:

@@ -89,10 +89,6 @@ class _Point(BaseModel, defer_build=True):
     p: float | None = None
 
 
-class _History(BaseModel, defer_build=True):
-    history: list[_Point]
-
-
 class _Bucket(BaseModel, defer_build=True):
     timestamp: float
     price: float | None = None
@@ -203,7 +199,7 @@ class Polymarket(Venue):
         response = await self.request(CLOB_HISTORY, params=params)
         response.check()
         # A live market's history gets a point for now appended, which `daily` drops.
-        return [(from_unix(point.t), point.p) for point in response.parse(_History).history]
+        return [(from_unix(one.t), one.p) for one in response.parse(list[_Point], "history")]
 
     async def _from_data(self, token: str, start: int, end: int) -> Points:
         params = {"token_id": token, "start": start, "end": end, "bucket_seconds": 3600}

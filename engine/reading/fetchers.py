@@ -4,7 +4,7 @@ import re
 from typing import Any, Protocol
 from urllib.parse import quote
 
-from pydantic import BaseModel
+from pydantic import AliasPath, BaseModel, Field
 
 from engine.bounds import read_time
 from engine.failures import Blocked, NotFound, Rejected, Unreadable
@@ -35,21 +35,13 @@ class Fetcher(Protocol):
     async def read(self, url: str) -> Page: ...
 
 
-class _JinaUsage(BaseModel, defer_build=True):
-    tokens: int | None = None
-
-
 class _JinaPage(BaseModel, defer_build=True):
     title: str | None = None
     url: str | None = None
     content: str | None = None
     warning: str | None = None
-    usage: _JinaUsage | None = None
+    tokens: int | None = Field(None, validation_alias=AliasPath("usage", "tokens"))
     # publishedTime is not read: it falls back to the last-modified date.
-
-
-class _JinaReply(BaseModel, defer_build=True):
-    data: _JinaPage
 
 
 class Jina:
@@ -76,12 +68,10 @@ class Jina:
             if response.status == 401 and not self._key:
                 raise Blocked("it refuses keyless calls from this network; set JINA_API_KEY")
             _check(response)
-            found = response.parse(_JinaReply).data
+            found = response.parse(_JinaPage, "data")
             text, warning = (found.content or "").strip(), found.warning or ""
-            tokens = found.usage.tokens if found.usage else None
-            bill.dollars = (
-                tokens := len(text) // 3 if tokens is None else tokens
-            ) * self._token_price
+            tokens = len(text) // 3 if found.tokens is None else found.tokens
+            bill.dollars = tokens * self._token_price
         if status := _TARGET_ERROR.search(warning):
             raise Rejected(f"the site answered HTTP {status[1]}")
         title = found.title or ""
@@ -135,21 +125,9 @@ class _Version(BaseModel, defer_build=True):
     publication_date: Any = None
 
 
-class _Paper(BaseModel, defer_build=True):
-    paper_version: _Version
-
-
-class _Legacy(BaseModel, defer_build=True):
-    paper: _Paper
-
-
 class _PaperPage(BaseModel, defer_build=True):
     pageNumber: int = 0
     text: str | None = None
-
-
-class _FullText(BaseModel, defer_build=True):
-    pages: list[_PaperPage]
 
 
 class AlphaXiv:
@@ -165,9 +143,9 @@ class AlphaXiv:
     async def read(self, url: str) -> Page:
         if not (paper := paper_id(url)):
             raise Rejected("alphaXiv has only arXiv papers")
-        version = (await self._get(f"legacy/{paper}")).parse(_Legacy).paper.paper_version
-        full = (await self._get(f"{quote(version.id, safe='')}/full-text")).parse(_FullText)
-        pages = sorted(full.pages, key=lambda page: page.pageNumber)
+        version = (await self._get(f"legacy/{paper}")).parse(_Version, "paper", "paper_version")
+        full = await self._get(f"{quote(version.id, safe='')}/full-text")
+        pages = sorted(full.parse(list[_PaperPage], "pages"), key=lambda page: page.pageNumber)
         text = "\n\n".join(page.text for page in pages if page.text)
         published = read_time(str(version.publication_date))
         return page_of(url, Extract(version.title or "", text, published), note="the full text")

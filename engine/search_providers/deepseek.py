@@ -22,10 +22,6 @@ class _Result(BaseModel, defer_build=True):
     date: Any = None
 
 
-class _Page(BaseModel, defer_build=True):
-    results: list[_Result]
-
-
 class DeepSeek(Api):
     name = "deepseek"
     key_variable = "DEEPSEEK_API_KEY"
@@ -43,7 +39,7 @@ class DeepSeek(Api):
         return URL, {"json": body, "headers": bearer(self.key)}
 
     def parse(self, response: Response, query: Query) -> list[Hit]:
-        results = response.parse(_Page).results
+        results = response.parse(list[_Result], "results")
         if not results:
             query.bill.dollars = 0.0  # An empty answer is free.
         return [hit(r.url, r.title, r.snippet or r.summary, r.date) for r in results]

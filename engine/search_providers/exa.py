@@ -24,10 +24,6 @@ class _Result(BaseModel, defer_build=True):
     text: str | None = None
 
 
-class _Page(BaseModel, defer_build=True):
-    results: list[_Result]
-
-
 class Exa(Api):
     name = shared_index = "exa"
     key_variable = "EXA_API_KEY"
@@ -57,5 +53,5 @@ class Exa(Api):
         query.bill.dollars = response.figure("costDollars", "total")
         return [
             hit(r.url, r.title, " ".join(r.highlights or ()) or r.text, r.publishedDate)
-            for r in response.parse(_Page).results
+            for r in response.parse(list[_Result], "results")
         ]

@@ -26,10 +26,6 @@ class _Item(BaseModel, defer_build=True):
     comment_text: str | None = None
 
 
-class _Page(BaseModel, defer_build=True):
-    hits: list[_Item]
-
-
 class HackerNews(Provider):
     name = "hn"
     known = KnownAnswer("Waymo driverless", "2018-11-16", "waymo")
@@ -50,8 +46,9 @@ class HackerNews(Provider):
             params["numericFilters"] = ",".join(filters)
         # /search breaks ties by today's points, which favours what mattered later.
         route = "search_by_date" if query.bound or query.by_date else "search"
-        page = await http.json(SERVICE, f"{BASE}/{route}", _Page, params=params, dated=True)
-        hits = [_hit(item) for item in page.hits]
+        url = f"{BASE}/{route}"
+        items = await http.json(SERVICE, url, list[_Item], "hits", params=params, dated=True)
+        hits = [_hit(item) for item in items]
         if query.bound:
             hits = [hit for hit in hits if hit.published and hit.published <= query.bound]
             if not query.by_date:

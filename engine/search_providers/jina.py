@@ -24,10 +24,6 @@ class _Result(BaseModel, defer_build=True):
     tokens: int | None = Field(None, validation_alias=AliasPath("usage", "tokens"))
 
 
-class _Page(BaseModel, defer_build=True):
-    data: list[_Result]
-
-
 class Jina(Api):
     name = "jina"
     key_variable = "JINA_API_KEY"
@@ -46,7 +42,7 @@ class Jina(Api):
     def parse(self, response: Response, query: Query) -> list[Hit]:
         if _nothing_found(response):
             return []
-        results = response.parse(_Page).data
+        results = response.parse(list[_Result], "data")
         tokens = response.figure("meta", "usage", "tokens") or sum(r.tokens or 0 for r in results)
         query.bill.dollars = max(tokens, LEAST_TOKENS) * TOKEN
         return [hit(r.url, r.title, r.description or r.content, r.date) for r in results]

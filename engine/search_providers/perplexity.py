@@ -29,10 +29,6 @@ class _Result(BaseModel, defer_build=True):
     date: Any = None
 
 
-class _Page(BaseModel, defer_build=True):
-    results: list[_Result]
-
-
 class _Output(BaseModel, defer_build=True):
     type: str = ""
     results: list[_Result] | None = None
@@ -67,7 +63,7 @@ class Perplexity(Api):
         return super().refusal(response)
 
     def parse(self, response: Response, query: Query) -> list[Hit]:
-        return _hits(response.parse(_Page).results)
+        return _hits(response.parse(list[_Result], "results"))
 
 
 class Sonar(Perplexity):

@@ -50,10 +50,6 @@ class _Engine(BaseModel, defer_build=True):
     categories: list[str] = []
 
 
-class _Config(BaseModel, defer_build=True):
-    engines: list[_Engine]
-
-
 class Searxng(Api):
     name = "searxng"
     listed_modes = ("news", "images")
@@ -122,8 +118,8 @@ class Searxng(Api):
 
     async def candidates(self, http: Http) -> list[str]:
         """The instance's web engines, but for those whose names say that they take a paid key."""
-        config = await http.json(self.service, f"{self._base}/config", _Config)
-        general = (engine.name for engine in config.engines if "general" in engine.categories)
+        engines = await http.json(self.service, f"{self._base}/config", list[_Engine], "engines")
+        general = (engine.name for engine in engines if "general" in engine.categories)
         return [name for name in general if not _PAID.search(name) and len(name) <= 100]
 
     async def alone(self, engine: str, text: str, http: Http) -> list[Hit]:

@@ -24,10 +24,6 @@ class _Result(BaseModel, defer_build=True):
     published_date: Any = None
 
 
-class _Page(BaseModel, defer_build=True):
-    results: list[_Result]
-
-
 class Tavily(Api):
     name = shared_index = "tavily"
     key_variable = "TAVILY_API_KEY"
@@ -58,5 +54,5 @@ class Tavily(Api):
     def parse(self, response: Response, query: Query) -> list[Hit]:
         if (credits := response.figure("usage", "credits")) is not None:
             query.bill.dollars = credits * CREDIT
-        results = response.parse(_Page).results
+        results = response.parse(list[_Result], "results")
         return [hit(r.url, r.title, r.content, r.published_date) for r in results]

@@ -143,10 +143,10 @@ class Http:
                 self.hold(service, error.retry_after)
             return error.response
 
-    async def json(self, service: Service, url: str, into: type[T], **options: Any) -> T:
+    async def json(self, service: Service, url: str, into: type[T], *at: str, **options: Any) -> T:
         response = await self.request(service, url, **options)
         response.check()
-        return response.parse(into)
+        return response.parse(into, *at)
 
     def hold(self, service: Service, seconds: float | None = None) -> float | None:
         """Keep away from a service for so long, or else for its cooldown; and say how long."""

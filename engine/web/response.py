@@ -5,9 +5,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from email.utils import parsedate_to_datetime
-from typing import Any, TypeVar
+from functools import cache, reduce
+from operator import getitem
+from typing import Any, TypeVar, cast
 
 from pydantic import ValidationError
+from typing_extensions import TypedDict
 
 from engine.bounds import in_utc
 from engine.failures import (
@@ -64,19 +67,22 @@ class Response:
         if failure := self.failure(keyed):
             raise failure
 
-    def parse(self, into: type[T]) -> T:
-        """The JSON body as a typed value."""
+    def parse(self, into: type[T], *path: str) -> T:
+        """The JSON body as a typed value, or what it holds under these names in turn."""
         if self.capped:
             raise Unreadable(f"its reply is over the limit of {len(self.body):,} bytes")
+        shape: Any = into
+        for name in reversed(path):
+            shape = _holding(shape, name)
         try:
-            value: T = adapter(into).validate_json(self.body.removeprefix(b"\xef\xbb\xbf"))
+            value = adapter(shape).validate_json(self.body.removeprefix(b"\xef\xbb\xbf"))
         except ValidationError as error:
             first = error.errors(include_input=False)[0]
             if first["type"] == "json_invalid":
                 raise Unreadable("its reply is not JSON") from None
             place = self.quote(".".join(map(str, first["loc"]))) or "the top"
             raise Unreadable(f"its reply has an unexpected shape at {place}") from None
-        return value
+        return cast(T, reduce(getitem, path, value))
 
     def fields(self) -> dict[str, Any]:
         """The body as a JSON object, or an empty one: for reading errors."""
@@ -102,6 +108,11 @@ class Response:
         for name in path:
             found = found.get(name) if isinstance(found, dict) else None
         return float(found) if type(found) in (int, float) and 0 <= found < 1e12 else None
+
+
+@cache
+def _holding(shape: Any, name: str) -> Any:
+    return cast(Any, TypedDict)("Holder", {name: shape})
 
 
 def failure_for(status: int, said: str = "", *, keyed: bool = False) -> SourceFailure:
