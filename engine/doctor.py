@@ -16,7 +16,7 @@ from engine.search.registry import Broken
 from engine.search_providers.provider import Provider, Query
 from engine.tools import Tools
 from engine.upstream.availability import fix_for
-from engine.upstream.known_answers import KnownAnswer
+from engine.upstream.declared import DeclaredSource
 
 Ask = Callable[[], Awaitable[object]]
 _CHANGED = "The service may have changed. Upgrade Toolrooms, or report this line."
@@ -40,9 +40,8 @@ async def examine(tools: Tools, *, paid: bool, wait: float) -> list[Check]:
             raise Failure(provider.cause)
         return await calls.ask(provider, Query(provider.known.question, current().bound))
 
-    async def check(
-        name: str, missing: str | None, costs: bool, known: KnownAnswer, ask: Ask
-    ) -> Check:
+    async def check(source: DeclaredSource, costs: bool, ask: Ask) -> Check:
+        name, missing, known = source.name, source.missing, source.known
         if missing:
             return Check(name=name, state="off", detail="not configured", fix=f"Set {missing}.")
         if costs and not paid:
@@ -63,6 +62,6 @@ async def examine(tools: Tools, *, paid: bool, wait: float) -> list[Check]:
 
     engines = [p for p in tools.providers.listed.values() if p.name == p.backend]
     return await asyncio.gather(
-        *(check(p.name, p.missing, p.price > 0, p.known, partial(search, p)) for p in engines),
-        *(check(s.name, s.missing, s.paid, s.known, s.answer_known) for s in tools.data.listed),
+        *(check(p, p.price > 0, partial(search, p)) for p in engines),
+        *(check(s, s.paid, s.answer_known) for s in tools.data.listed),
     )

@@ -26,7 +26,6 @@ from engine.search.prober import Prober
 from engine.search.provider_calls import ProviderCalls
 from engine.search.registry import Registry
 from engine.search.routing import Router
-from engine.search_providers.provider import Api
 from engine.settings import Settings
 from engine.storage.store import Store
 from engine.upstream.recording import Recorder
@@ -146,10 +145,8 @@ class Tools:
 
     def key_variables(self) -> dict[str, str]:
         """Each key's variable, and the source that reads it."""
-        apis = (one for one in self.providers.listed.values() if isinstance(one, Api))
-        keys = {api.key_variable: api.backend for api in apis}
-        keys |= {source.key_variable: source.name for source in self.data.listed}
-        return {variable: name for variable, name in keys.items() if variable}
+        sources = [*self.providers.listed.values(), *self.data.listed]
+        return {one.key_variable: one.backend for one in sources if one.key_variable}
 
     def _data_checks(self) -> list[Check]:
         """The data sources, and whatever else has been asked that is no search engine."""

@@ -9,7 +9,7 @@ from pydantic import AliasPath, BaseModel, BeforeValidator, Field
 from engine.bounds import EARLIEST_YEAR
 from engine.data_sources.observations import Series, SeriesSource, Span
 from engine.failures import BadKey, NotFound, OutOfCredit, Rejected
-from engine.upstream.known_answers import KnownAnswer
+from engine.upstream.declared import KnownAnswer
 from engine.web.service import Service
 
 URL = "https://api.bls.gov/publicAPI/v2/timeseries/data/"

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from engine.data_sources.observations import Observation, Series, SeriesSource, Span
 from engine.failures import BadKey, NotFound, TimedOut, Unconfigured, Unreadable, Usage
 from engine.scope import current
-from engine.upstream.known_answers import KnownAnswer
+from engine.upstream.declared import KnownAnswer
 from engine.web.response import Response
 from engine.web.service import Service
 from engine.words import normalise

@@ -15,7 +15,7 @@ from engine.data_sources.quotes import Points, Terms
 from engine.data_sources.venue import MAX_MARKETS, MIN_COVERAGE, Candidate, Named, Search, Venue
 from engine.failures import Outage, Rejected, Unreadable, Usage
 from engine.storage.cache import HOURS_6
-from engine.upstream.known_answers import KnownAnswer
+from engine.upstream.declared import KnownAnswer
 from engine.web.service import Service
 from engine.words import coverage, terms, words
 

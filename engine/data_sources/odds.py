@@ -14,7 +14,7 @@ from engine.data_sources.source import DataSource
 from engine.failures import NotFound, OutOfCredit, Rejected, Unconfigured
 from engine.scope import current
 from engine.text import OneLine
-from engine.upstream.known_answers import KnownAnswer
+from engine.upstream.declared import KnownAnswer
 from engine.web.service import Service
 from engine.words import coverage, normalise, words
 

@@ -9,7 +9,7 @@ from engine.failures import Failure, TimeLocked, Unconfigured
 from engine.scope import current
 from engine.settings import Settings
 from engine.storage.cache import HOURS_6, MINUTES_10
-from engine.upstream.known_answers import KnownAnswer
+from engine.upstream.declared import DeclaredSource
 from engine.upstream.outcomes import gather
 from engine.upstream.source_calls import SourceCalls
 from engine.web.client import Http
@@ -19,27 +19,16 @@ from engine.web.service import Service
 T = TypeVar("T")
 
 
-class DataSource(ABC):
-    name: str
-    category: str
-    """The verb that asks it."""
+class DataSource(DeclaredSource, ABC):
+    """Its `category` is the verb that asks it."""
+
     service: Service
     """Its pace."""
-    known: KnownAnswer
-    bound_rule: str | None = None
-    """How a date bound is enforced, and what cannot be; None if it can only show today."""
-    key_variable = ""
-    """The environment variable that holds its key. Without it the source is off."""
-    key_optional = False
-    missing: str | None = None
-    """The unset variable that keeps it from being asked."""
     paid = False
 
     def __init__(self, settings: Settings, http: Http, source_calls: SourceCalls) -> None:
         self.http, self._source_calls = http, source_calls
-        self.key = settings.secret(self.key_variable) if self.key_variable else ""
-        if self.key_variable and not (self.key or self.key_optional):
-            self.missing = self.key_variable
+        self.read_key(settings)
 
     @abstractmethod
     async def answer_known(self) -> object:

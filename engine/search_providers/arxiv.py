@@ -11,7 +11,7 @@ from engine.failures import Failure, NotFound, Rejected, SourceFailure, Unreadab
 from engine.reading.page import Page
 from engine.scope import current
 from engine.search_providers.provider import MAX_HITS, Hit, Provider, Query
-from engine.upstream.known_answers import KnownAnswer
+from engine.upstream.declared import KnownAnswer
 from engine.upstream.retries import retry
 from engine.web.client import Http
 from engine.web.response import Response

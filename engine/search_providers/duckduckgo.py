@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from engine.bounds import read_time
 from engine.failures import Blocked, Unreadable
 from engine.search_providers.provider import Hit, Provider, Query
-from engine.upstream.known_answers import ON_THE_WEB
+from engine.upstream.declared import ON_THE_WEB
 from engine.web.client import Http
 from engine.web.response import Response
 from engine.web.service import Service

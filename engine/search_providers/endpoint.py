@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from engine.failures import Outage, Unreadable
 from engine.search_providers.provider import Api, Hit, Query, hit
 from engine.settings import Settings
-from engine.upstream.known_answers import ANY_ANSWER
+from engine.upstream.declared import ANY_ANSWER
 from engine.web.client import bearer
 from engine.web.response import Response
 from engine.web.service import Service

@@ -7,7 +7,7 @@ from importlib import import_module
 from engine.failures import OutOfCredit, Unreadable
 from engine.search_providers.provider import Hit, Provider, Query, hit
 from engine.text import one_line, shorten
-from engine.upstream.known_answers import ON_THE_WEB
+from engine.upstream.declared import ON_THE_WEB
 from engine.web.client import Http
 from engine.web.response import failure_for
 from engine.web.service import Service

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from engine.bounds import read_time
 from engine.failures import Rejected, Unreadable
 from engine.search_providers.provider import MAX_HITS, Hit, Provider, Query
-from engine.upstream.known_answers import KnownAnswer
+from engine.upstream.declared import KnownAnswer
 from engine.web.client import Http
 from engine.web.response import Response
 from engine.web.service import Service

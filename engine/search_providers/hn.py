@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from engine.bounds import from_unix
 from engine.reading.markup import plain
 from engine.search_providers.provider import MAX_HITS, Hit, Provider, Query
-from engine.upstream.known_answers import KnownAnswer
+from engine.upstream.declared import KnownAnswer
 from engine.web.client import Http
 from engine.web.service import Service
 from engine.words import coverage

@@ -25,7 +25,7 @@ from engine.failures import (
 )
 from engine.settings import Settings
 from engine.text import OneLine, shorten
-from engine.upstream.known_answers import ANY_ANSWER, ON_THE_WEB, KnownAnswer
+from engine.upstream.declared import ON_THE_WEB, DeclaredSource
 from engine.upstream.retries import retry
 from engine.upstream.spend import Bill
 from engine.web.client import Http
@@ -102,15 +102,10 @@ class Hit(BaseModel, frozen=True, defer_build=True):
     """More text on which the engine matched, such as authors: for the off-subject check alone."""
 
 
-class Provider(ABC):
+class Provider(DeclaredSource, ABC):
     """Builds a request and parses the reply. It raises a Failure; it never hides one as []."""
 
-    name: str
     category: Category
-    bound_rule: str | None = None
-    """How a date bound is enforced, and what cannot be; None if it is not date-strict."""
-    known: KnownAnswer = ANY_ANSWER
-    """What `toolrooms doctor` asks it."""
     local = False
     """True for an index on this machine: no cache, rate limit or health record applies."""
     empty_seconds: float | None = None
@@ -123,18 +118,11 @@ class Provider(ABC):
     """Whether it keeps to `query.lang`. If not, the reply says so."""
     by_words = True
     """False if its hits need not hold a word of the query."""
-    missing: str | None = None
-    """The unset variable that keeps it from being asked."""
     other_names: ClassVar[tuple[str, ...]] = ()
     listed_modes: ClassVar[tuple[str, ...]] = ()
     """The modes that stand in `sources` and in categories as engines of their own."""
     shared_index = ""
     """A name for the index behind it, where its modes or another provider search the same."""
-
-    @property
-    def backend(self) -> str:
-        """Whose health record and bill it shares: all modes of one service have one key."""
-        return self.name
 
     def variant(self, name: str, mode: str | None) -> "Provider":
         """The provider that `NAME` or `NAME:MODE` stands for. Raises ValueError."""
@@ -170,9 +158,6 @@ class Api(Provider, ABC):
     service: Service
     """Its pace."""
     known = ON_THE_WEB
-    key_variable = ""
-    """The environment variable that holds its key. Without it the provider is off."""
-    key_optional = False
     modes: ClassVar[Mapping[str, float]] = {}
     """What may follow `NAME:`, each with its price."""
     mode = ""
@@ -180,9 +165,7 @@ class Api(Provider, ABC):
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.key = settings.secret(self.key_variable) if self.key_variable else ""
-        if self.key_variable and not (self.key or self.key_optional):
-            self.missing = self.key_variable
+        self.read_key(settings)
 
     @property
     def backend(self) -> str:

@@ -15,7 +15,7 @@ from engine.reading.wayback_addresses import SITE, Capture, capture_at, original
 from engine.scope import current
 from engine.search_providers.provider import Hit, Provider, Query
 from engine.settings import Settings
-from engine.upstream.known_answers import KnownAnswer
+from engine.upstream.declared import KnownAnswer
 from engine.web.client import MAX_BYTES, REDIRECTS, Http
 from engine.web.compression import coding_of, decompress
 from engine.web.response import Response, http_date

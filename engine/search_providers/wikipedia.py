@@ -22,7 +22,7 @@ from engine.reading.wikipedia_addresses import Address, address_of
 from engine.scope import current
 from engine.search_providers.provider import MAX_HITS, Hit, Provider, Query
 from engine.settings import Settings
-from engine.upstream.known_answers import KnownAnswer
+from engine.upstream.declared import KnownAnswer
 from engine.web.client import Http
 from engine.words import coverage, words
 from engine.workers import Workers

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 from operator import not_
 
 from pydantic import BaseModel, Field
@@ -13,6 +14,7 @@ from engine.scope import current
 from engine.search.pool import Pool
 from engine.search.prober import Reference
 from engine.tools import Tools
+from engine.upstream.declared import DeclaredSource
 from world.view import Aligned, Line, Result, column_widths, table
 
 NO_BOUND_RULE = "none; never asked under a date bound"
@@ -94,30 +96,21 @@ class AllSources(Sources):
         return lines
 
 
-def describe_source(
-    tools: Tools, name: str, category: str, bound_rule: str | None, missing: str | None = None
-) -> Source:
-    """`missing` names the setting without which the source is not asked."""
-    health = "on" if current().sealed else tools.source_calls.health.describe(name)
-    if missing:
-        health = f"off, so skipped (set {missing})"
+def _described(tools: Tools, source: DeclaredSource, paid: bool) -> Source:
+    health = "on" if current().sealed else tools.source_calls.health.describe(source.backend)
     return Source(
-        name=name,
-        category=category,
-        health=health,
-        date_strict=bound_rule is not None,
-        bound_rule=bound_rule or NO_BOUND_RULE,
+        name=source.name,
+        category=source.category,
+        health=f"off, so skipped (set {source.missing})" if source.missing else health,
+        date_strict=source.bound_rule is not None,
+        bound_rule=source.bound_rule or NO_BOUND_RULE,
+        paid=paid,
     )
 
 
 async def all_sources(tools: Tools) -> AllSources:
     search, providers = tools.search, tools.providers
-    engines = [
-        describe_source(tools, p.backend, p.category, p.bound_rule, p.missing).model_copy(
-            update={"name": p.name, "paid": p.price > 0}
-        )
-        for p in providers.listed.values()
-    ]
+    engines = [_described(tools, one, one.price > 0) for one in providers.listed.values()]
     own, others = await asyncio.to_thread(_corpora, tools)
     sealed = current().sealed
     return AllSources(
@@ -138,20 +131,20 @@ def _corpora(tools: Tools) -> tuple[list[Source], list[Source]]:
 
 def _corpus(tools: Tools, name: str) -> Source:
     directory, bound = tools.corpora.directory, current().bound
-    source = describe_source(tools, f"corpus:{name}", "corpus", None)
+    source = partial(Source, name=f"corpus:{name}", category="corpus", health="local")
+    undated = partial(source, date_strict=False, bound_rule=NO_BOUND_RULE)
     try:
         facts = directory.facts(name) if directory.is_dated(name) else None
     except Failure as failure:
-        return source.model_copy(update={"health": failure.message})
+        return undated(health=failure.message)
     if not (facts and facts.first and facts.last):
-        return source.model_copy(update={"health": "local"})
+        return undated()
     span = facts.span
     if bound and bound < facts.first:
         span = "nothing before the time lock"
     elif bound and (bound < facts.last or current().sealed):
         span = f"{facts.first.date()} to the time lock, {bound.date()}"
-    dated = {"health": "local", "date_strict": True, "bound_rule": BOUND_RULE, "span": span}
-    return source.model_copy(update=dated)
+    return source(date_strict=True, bound_rule=BOUND_RULE, span=span)
 
 
 def _pool(pool: Pool) -> PoolView:
@@ -164,9 +157,4 @@ def _pool(pool: Pool) -> PoolView:
 
 
 def data_sources(tools: Tools) -> list[Source]:
-    return [
-        describe_source(tools, s.name, s.category, s.bound_rule, s.missing).model_copy(
-            update={"paid": s.paid}
-        )
-        for s in tools.data.listed
-    ]
+    return [_described(tools, one, one.paid) for one in tools.data.listed]

@@ -1,0 +1,42 @@
+"""What search providers and data sources alike say about themselves."""
+
+from dataclasses import dataclass
+
+from engine.settings import Settings
+
+
+@dataclass(frozen=True, slots=True)
+class KnownAnswer:
+    """A question that shows whether a service works, for `toolrooms doctor`."""
+
+    question: str
+    asof: str = ""
+    holds: str = ""
+    """A pattern that a sound answer holds, as JSON and in any case. If empty, any answer does."""
+
+
+ANY_ANSWER = KnownAnswer("Python programming language")
+ON_THE_WEB = KnownAnswer(ANY_ANSWER.question, holds="python")
+
+
+class DeclaredSource:
+    name: str
+    category: str
+    bound_rule: str | None = None
+    """How a date bound is enforced, and what cannot be; None if it can only show today."""
+    known: KnownAnswer = ANY_ANSWER
+    key_variable = ""
+    """The environment variable that holds its key. Without it the source is off."""
+    key_optional = False
+    missing: str | None = None
+    """The unset variable that keeps it from being asked."""
+
+    @property
+    def backend(self) -> str:
+        """Whose health record and bill it shares: all modes of one service have one key."""
+        return self.name
+
+    def read_key(self, settings: Settings) -> None:
+        self.key = settings.secret(self.key_variable) if self.key_variable else ""
+        if self.key_variable and not (self.key or self.key_optional):
+            self.missing = self.key_variable
