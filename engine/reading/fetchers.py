@@ -1,7 +1,8 @@
 """Services that read a page for us. Each may hand over a wall or an error as if it were text."""
 
 import re
-from typing import Any, Protocol
+from abc import ABC, abstractmethod
+from typing import Any
 from urllib.parse import quote
 
 from pydantic import AliasPath, BaseModel, Field
@@ -25,13 +26,13 @@ _PAPER = re.compile(
 _TARGET_ERROR = re.compile(r"returned error (\d{3})")
 
 
-class Fetcher(Protocol):
+class Fetcher(ABC):
     source: str
     """Its name in replies, health records and the ledger."""
+    missing = ""
+    """The setting without which it cannot be asked."""
 
-    def missing(self) -> str:
-        """The setting without which it cannot be asked."""
-
+    @abstractmethod
     async def read(self, url: str) -> Page: ...
 
 
@@ -44,7 +45,7 @@ class _JinaPage(BaseModel, defer_build=True):
     # publishedTime is not read: it falls back to the last-modified date.
 
 
-class Jina:
+class Jina(Fetcher):
     source = "jina-reader"
     MAX_TOKENS = 100_000
 
@@ -53,9 +54,6 @@ class Jina:
         self._key = settings.jina_api_key
         self._token_price = settings.jina_reader_price / 1e6 if self._key else 0.0
         self._service = Service(self.source, calls=500 if self._key else 20, seconds=60)
-
-    def missing(self) -> str:
-        return ""
 
     async def read(self, url: str) -> Page:
         admit(self.source)
@@ -89,18 +87,15 @@ class _Browsed(BaseModel, defer_build=True):
     error_message: str | None = None
 
 
-class Endpoint:
+class Endpoint(Fetcher):
     source = "endpoint-browse"
     MAX_TOKENS = 100_000
 
     def __init__(self, settings: Settings, http: Http, workers: Workers) -> None:
         self._settings, self._http, self._workers = settings, http, workers
         self._service = Service(self.source, built_in=False, cooldown=5)
-
-    def missing(self) -> str:
-        return (
-            "" if self._settings.browse_endpoint_url else Settings.variable("browse_endpoint_url")
-        )
+        if not settings.browse_endpoint_url:
+            self.missing = Settings.variable("browse_endpoint_url")
 
     async def read(self, url: str) -> Page:
         response = await self._http.request(
@@ -130,15 +125,12 @@ class _PaperPage(BaseModel, defer_build=True):
     text: str | None = None
 
 
-class AlphaXiv:
+class AlphaXiv(Fetcher):
     source = "alphaxiv-text"
     SERVICE = Service(source, calls=4, patience=5)
 
     def __init__(self, http: Http) -> None:
         self._http = http
-
-    def missing(self) -> str:
-        return ""
 
     async def read(self, url: str) -> Page:
         if not (paper := paper_id(url)):

@@ -148,8 +148,8 @@ class Reader:
 
     def _fallbacks(self, names: Sequence[str]) -> Iterator[Fetcher]:
         for fetcher in (self._fetchers[name] for name in names if name != "alphaxiv"):
-            if missing := fetcher.missing():
-                current().note(Unconfigured(f"set {missing}").trouble(fetcher.source))
+            if fetcher.missing:
+                current().note(Unconfigured(f"set {fetcher.missing}").trouble(fetcher.source))
             else:
                 yield fetcher
 
@@ -158,7 +158,7 @@ class Reader:
             raise TimeLocked(f"{name} shows today, so it cannot be read as of {show(bound)}.")
         if self._settings.fetchers and name not in self._settings.fetchers:
             raise Denied(f"{name} is not among this server's {Settings.variable('fetchers')}.")
-        if missing := self._fetchers[name].missing():
+        if missing := self._fetchers[name].missing:
             raise Unconfigured(f"The {name} fetcher needs {missing}.")
         return self._fetchers[name]
 
