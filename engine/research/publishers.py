@@ -4,10 +4,10 @@ import asyncio
 import re
 from functools import cache
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 from pydantic import BaseModel
 
+from engine.hosts import host_of, on_site
 from engine.reading.wayback_addresses import original_url
 from engine.text import OneLine
 
@@ -48,25 +48,17 @@ class Publisher(BaseModel, frozen=True):
         return None
 
 
-def host(url: str) -> str:
-    url = original_url(url)
-    try:
-        return (urlsplit(url if "://" in url else f"//{url}").hostname or "").rstrip(".")
-    except ValueError:
-        return ""
-
-
 def on(url: str, domain: str) -> bool:
     """Whether the address is at that domain or under it."""
-    name = host(domain).removeprefix("www.")
-    return bool(name) and f".{host(url)}".endswith(f".{name}")
+    name = host_of(original_url(domain)).removeprefix("www.")
+    return bool(name) and on_site(original_url(url), [name])
 
 
 def site(url: str) -> str:
     """One name for all the hosts of a publisher. Each document of a corpus is its own site."""
     if not url.startswith("http"):
         return url
-    name = host(url)
+    name = host_of(original_url(url))
     if name.rpartition(".")[2].isdigit():
         return name
     return _suffixes().privatesuffix(name) or name

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel
 
 from engine.failures import Failure
+from engine.hosts import on_site
 from engine.observability.logs import log
 from engine.observability.readiness import Check
 from engine.search.families import DEPTH
 from engine.search.orchestrator import Orchestrator
 from engine.search.pool import LEAST_PROBES
-from engine.search.provider_calls import on_site
 from engine.settings import Settings
 from engine.web.client import Http
 

@@ -1,11 +1,11 @@
 """Asking one provider: its cache entry, its bill, and the checks on what it gives back."""
 
-from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import replace
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from engine.failures import Failure, Skipped, Trouble, Unconfigured, Unreadable
+from engine.hosts import on_site
 from engine.observability.logs import log
 from engine.scope import current, within
 from engine.search_providers.provider import MAX_HITS, PAGE_HITS, Hit, Provider, Query
@@ -78,15 +78,6 @@ def question(query: Query) -> str:
     if query.after or query.by_date or query.lang:
         text += f"\n{query.after} {query.by_date} {query.lang}"
     return text
-
-
-def on_site(url: str, domains: Iterable[str]) -> bool:
-    """Whether an address is on one of the domains, or under one."""
-    try:
-        host = "." + (urlsplit(url).hostname or "").rstrip(".")
-    except ValueError:
-        return False
-    return any(host.endswith(f".{domain}") for domain in domains)
 
 
 def _checked(provider: Provider, query: Query, hits: list[Hit]) -> list[Hit]:

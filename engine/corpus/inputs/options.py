@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.util import find_spec
-from urllib.parse import urlsplit
 
 from engine.failures import SetupError
+from engine.hosts import host_of
 
 FIELDS = {
     "docid": ("docid", "_id", "id", "doc_id"),
@@ -86,11 +87,9 @@ def _mapping(text: str) -> tuple[str, tuple[str, ...]]:
 
 
 def _site(text: str) -> str:
-    try:
-        if host := urlsplit(text if "//" in text else f"//{text}").hostname:
+    with suppress(UnicodeError):
+        if host := host_of(text):
             return host.removeprefix("*.").removeprefix("www.").encode("idna").decode()
-    except ValueError:
-        pass
     raise SetupError(f"--site {text}: give a site's name, such as example.org.")
 
 

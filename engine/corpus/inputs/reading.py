@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar
-from urllib.parse import urlsplit
 
 from engine.corpus.documents import Document
 from engine.corpus.inputs.options import Options
+from engine.hosts import on_site
 from engine.workers import Workers
 
 MAX_WARNINGS = 20
@@ -94,13 +94,8 @@ class Reading:
         return asyncio.run(self.parsers.run(parser, *args)) if self.parsers else parser(*args)
 
     def check_site(self, url: str) -> None:
-        if sites := self.options.sites:
-            try:
-                host = urlsplit(url if "//" in url else f"//{url}").hostname or ""
-            except ValueError:
-                host = ""
-            if not any(f".{host}".endswith(f".{site}") for site in sites):
-                raise LeftOut("from other sites")
+        if self.options.sites and not on_site(url, self.options.sites):
+            raise LeftOut("from other sites")
 
     def check_language(self, document: Document) -> None:
         if languages := self.options.languages:
