@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from engine.failures import SetupError, Unreadable, Usage
-from engine.storage.disk import sync
+from engine.storage.disk import replacing
 from engine.text import shorten
 
 FORMAT = 2
@@ -142,18 +142,11 @@ def writing(path: Path) -> Iterator[None]:
 @contextmanager
 def side_file(path: Path) -> Iterator[Path]:
     """A path to fill, which takes the corpus's place only if all goes well. Hold `writing`."""
-    side = path.with_name(f".{path.stem}.part")
-    side.unlink(missing_ok=True)
-    try:
+    with replacing(path) as side:
         yield side
-        sync(side)
         if path.exists():
             _roll_back(path)
         _journal(path).unlink(missing_ok=True)  # It would be played into the new file.
-        side.replace(path)
-        sync(path.parent)
-    finally:
-        side.unlink(missing_ok=True)
 
 
 @contextmanager

@@ -8,7 +8,6 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
-from secrets import token_hex
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from engine.corpus.analysis import chunks, term, words
 from engine.corpus.documents import Document, title_key, to_stored, url_key
 from engine.corpus.files import DOCUMENT_TABLES, open_side
 from engine.corpus.postings import narrowest
-from engine.storage.disk import sync
+from engine.storage.disk import replacing
 
 BATCH_CHARS = 2**20
 RUN_WORDS = 3_000_000
@@ -35,23 +34,18 @@ def write_part(
     path: Path, documents: Iterable[Document], source: str, run_words: int = RUN_WORDS
 ) -> int:
     """Returns how many documents it holds. The file appears only once it is whole."""
-    side, count = path.with_name(f".{path.name}.{token_hex(4)}"), 0
-    try:
-        with open_side(side) as db:
-            db.executescript(_SCHEMA)
-            db.execute("INSERT INTO origin VALUES (?)", [source.encode(errors="replace").decode()])
-            inverter = _Inverter(db, run_words)
-            for batch in _batches(documents):
-                _store(db, count, batch)
-                for document in batch:
-                    inverter.add(document.searched)
-                count += len(batch)
-            inverter.end_run()
-            db.commit()
-        sync(side)
-        side.replace(path)
-    finally:
-        side.unlink(missing_ok=True)
+    count = 0
+    with replacing(path) as side, open_side(side) as db:
+        db.executescript(_SCHEMA)
+        db.execute("INSERT INTO origin VALUES (?)", [source.encode(errors="replace").decode()])
+        inverter = _Inverter(db, run_words)
+        for batch in _batches(documents):
+            _store(db, count, batch)
+            for document in batch:
+                inverter.add(document.searched)
+            count += len(batch)
+        inverter.end_run()
+        db.commit()
     return count
 
 

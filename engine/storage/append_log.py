@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.failures import SetupError
-from engine.storage.disk import put_in_place, sync
+from engine.storage.disk import replacing, sync
 
 Record = dict[str, Any]
 
@@ -42,10 +42,8 @@ def read_at(path: Path, offset: int) -> Record:
 
 def write_whole(path: Path, parts: Iterable[str]) -> None:
     """Replace a file, which is never seen half written."""
-    draft = path.with_name(f".{path.name}.part")
-    with draft.open("w", encoding="utf-8", errors="replace") as file:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="replace") as file:
         file.writelines(parts)
-    put_in_place(draft, path)
 
 
 def log_line(record: Record, version: int) -> str:

@@ -3,7 +3,8 @@
 import fcntl
 import os
 import stat
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -47,3 +48,15 @@ def put_in_place(draft: Path, target: Path) -> None:
     sync(draft)
     draft.replace(target)
     sync(target.parent)
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """A path to fill, which takes the target's place only if all goes well. One at a time."""
+    draft = target.with_name(f".{target.stem}.part")
+    draft.unlink(missing_ok=True)
+    try:
+        yield draft
+        put_in_place(draft, target)
+    finally:
+        draft.unlink(missing_ok=True)
