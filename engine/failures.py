@@ -22,6 +22,10 @@ Code = Literal[
 ]
 
 
+ADJUSTED = "adjusted"
+"""The kind of trouble that is about an argument and not a source."""
+
+
 class Trouble(BaseModel, frozen=True, defer_build=True):
     """A source that failed or was skipped, or an argument that was adjusted."""
 
@@ -32,6 +36,10 @@ class Trouble(BaseModel, frozen=True, defer_build=True):
     """Seconds after which asking again will be served; None if that would not help."""
     gap: bool = Field(default=True, exclude=True, repr=False)
     """False if the answer is whole in spite of it, as when another source stood in."""
+
+
+def adjusted(argument: str, message: str) -> Trouble:
+    return Trouble(source=argument, kind=ADJUSTED, message=message, gap=False)
 
 
 class SetupError(Exception):

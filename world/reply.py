@@ -11,12 +11,10 @@ from pydantic_core import to_json
 from typing_extensions import TypedDict
 
 from engine.bounds import iso, show
-from engine.failures import Code, Failure, Trouble
+from engine.failures import ADJUSTED, Code, Failure, Trouble
 from engine.text import clean
 from world.view import Line, Result
 
-ADJUSTED = "adjusted"
-"""The kind of trouble that is about an argument and not a source."""
 MAX_RENDERED_BYTES = 8192
 
 

@@ -12,7 +12,15 @@ from engine.corpus.documents import day_end
 from engine.corpus.embedders import make_embedder
 from engine.corpus.query_vectors import QueryVectors
 from engine.corpus.results import Request, Results, Weights
-from engine.failures import Denied, Failure, TimeLocked, TooLarge, Trouble, Usage
+from engine.failures import (
+    Denied,
+    Failure,
+    TimeLocked,
+    TooLarge,
+    Trouble,
+    Usage,
+    adjusted,
+)
 from engine.observability.tracing import Telemetry
 from engine.scope import current
 from engine.search.registry import is_corpus
@@ -120,8 +128,8 @@ def _outside_span(name: str, facts: Facts, request: Request) -> Iterator[Trouble
     source, before, after = f"corpus:{name}", request.before, request.after
     if facts.first and before and before < facts.first:
         message = f"The corpus {name} holds nothing as early as {show(before)}."
-        yield Trouble(source=source, kind="adjusted", message=message)
+        yield adjusted(source, message)
     # The midnight that ends its last day is not yet past its end.
     elif (asked := before or after) and facts.last and asked - day_end(facts.last.date()) > _SECOND:
         message = f"The corpus {name} ends on {facts.last.date()}, so it knows nothing later."
-        yield Trouble(source=source, kind="adjusted", message=message)
+        yield adjusted(source, message)

@@ -10,7 +10,7 @@ from engine.corpus.index import Index
 from engine.corpus.ranking import Ranked, Ranker
 from engine.corpus.results import Match, Request, Results, Weights
 from engine.corpus.snippets import best_window
-from engine.failures import Trouble, Unreadable
+from engine.failures import Trouble, Unreadable, adjusted
 
 _WORDS_AT_ONCE = 100_000
 _open_in_worker = cache(OpenIndexes)
@@ -40,7 +40,7 @@ def search_page(
         trouble.append(Trouble(source=f"corpus:{index.path.stem}", kind="partial", message=message))
     if not (question.terms or fused):
         message = "The query has only stop words or punctuation, which are not indexed."
-        trouble.append(Trouble(source="query", kind="adjusted", message=message))
+        trouble.append(adjusted("query", message))
     return Results(matches, ranked.total, "hybrid" if fused else "bm25", trouble)
 
 

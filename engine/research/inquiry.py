@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from engine.bounds import earliest, show
-from engine.failures import Failure, RateLimited, TimeLocked, Trouble, Usage
+from engine.failures import ADJUSTED, Failure, RateLimited, TimeLocked, Trouble, Usage, adjusted
 from engine.reading.page import Page
 from engine.reading.wayback_addresses import original_url
 from engine.research.brief import Brief
@@ -67,9 +67,7 @@ class Inquiry:
     def _cutoff(self) -> datetime | None:
         asked = self.brief.before
         if asked and asked > self.tools.clock.now():
-            self.note(
-                "before", "adjusted", f"{show(asked)} is in the future, so this is as of now."
-            )
+            self._keep(adjusted("before", f"{show(asked)} is in the future, so this is as of now."))
             asked = None
         return earliest(asked, current().bound)
 
@@ -200,7 +198,7 @@ class Inquiry:
         if found is None:
             funnel.failed_searches += 1
         troubles = scope.trouble or ([failure.trouble("search")] if failure else [])
-        failed = {t.source for t in troubles if t.kind not in ("adjusted", "unconfigured")}
+        failed = {t.source for t in troubles if t.kind not in (ADJUSTED, "unconfigured")}
         for name in sorted(failed | set(found.engines if found else ())):
             backend = funnel.backends.setdefault(name, Backend())
             backend.calls += 1

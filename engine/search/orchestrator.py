@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
-from engine.failures import Failure, Skipped, TooLarge, Trouble, Usage
+from engine.failures import Failure, Skipped, TooLarge, Usage, adjusted
 from engine.scope import current, within
 from engine.search.families import Families, finders
 from engine.search.fusion import fuse, newest_first
@@ -152,7 +152,7 @@ class Orchestrator:
             message = (
                 f"Only {len(families)} of {reach.min_engines} independent engines found anything."
             )
-            current().note(Trouble(source="min_engines", kind="adjusted", message=message))
+            current().note(adjusted("min_engines", message))
         notes = tuple(dict.fromkeys(filter(None, (provider.remark() for provider in asked))))
         return Found(tuple(hits), tuple(rankings), families, plan.intent, notes)
 

@@ -1,6 +1,6 @@
 """Going past a search's first hits, on the engines that have further pages."""
 
-from engine.failures import SourceFailure, Trouble
+from engine.failures import SourceFailure, adjusted
 from engine.scope import current
 from engine.search.fusion import hit_identity
 from engine.search.orchestrator import Found, Orchestrator, Reach
@@ -22,7 +22,7 @@ async def extended(
         last = MAX_LOCAL_PAGE if all(provider.local for provider in paging) else MAX_PAGE
         if reach.page >= last:
             message = f"No engine is asked past its page {last}; narrow the search."
-            current().note(Trouble(source="offset", kind="adjusted", message=message))
+            current().note(adjusted("offset", message))
             break
         reach = reach._replace(page=reach.page + 1, min_engines=1)
         try:

@@ -4,7 +4,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from urllib.parse import unquote
 
-from engine.failures import Failure, Skipped, Trouble, Unconfigured, Unreadable
+from engine.failures import Failure, Skipped, Unconfigured, Unreadable, adjusted
 from engine.hosts import on_site
 from engine.observability.logs import log
 from engine.scope import current, within
@@ -46,7 +46,7 @@ class ProviderCalls:
             )
         hits = [hit for hit in hits[skip:] if _allowed(hit, query)]
         if caveat := provider.caveat(query, self._http.clock.now()):
-            current().note(Trouble(source="after", kind="adjusted", message=caveat))
+            current().note(adjusted("after", caveat))
         return _as_asked(provider, query, hits)
 
     async def _search(self, provider: Provider, query: Query) -> list[Hit]:
@@ -93,17 +93,15 @@ def _checked(provider: Provider, query: Query, hits: list[Hit]) -> list[Hit]:
 
 def _as_asked(provider: Provider, query: Query, hits: list[Hit]) -> list[Hit]:
     """Within `after` and `lang`, whatever the service made of them, and saying what is unknown."""
-
-    def note(option: str, message: str) -> None:
-        current().note(Trouble(source=option, kind="adjusted", message=message))
-
     if query.lang:
         hits = [hit for hit in hits if hit.lang in ("", query.lang)]
         if not provider.by_language and not all(hit.lang for hit in hits):
-            note("lang", f"{provider.name} cannot keep to a language, so its hits may be in any.")
+            message = f"{provider.name} cannot keep to a language, so its hits may be in any."
+            current().note(adjusted("lang", message))
     if after := query.after:
         if undated := sum(hit.published is None for hit in hits):
-            note("after", f"{provider.name} gave no date for {undated} of its hits: left out.")
+            message = f"{provider.name} gave no date for {undated} of its hits: left out."
+            current().note(adjusted("after", message))
         hits = [hit for hit in hits if hit.published and hit.published >= after]
     return hits
 

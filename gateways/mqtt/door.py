@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from engine.failures import Denied, Failure, RateLimited, TooLarge, Usage
+from engine.failures import ADJUSTED, Denied, Failure, RateLimited, TooLarge, Usage
 from engine.observability.logs import log
 from gateways.mqtt.link import Incoming, Link
 from gateways.mqtt.outbox import Outgoing
@@ -19,7 +19,7 @@ from gateways.refusals import refused
 from world.dispatch.command import MAX_LINE_CHARS
 from world.dispatch.dispatcher import Dispatcher
 from world.dispatch.resolver import resolve
-from world.reply import ADJUSTED, Event
+from world.reply import Event
 from world.state.entity import Entity
 from world.state.mail import Letter
 

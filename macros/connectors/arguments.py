@@ -7,14 +7,13 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from engine.bounds import earliest, parse_instant, show
-from engine.failures import TimeLocked, Trouble, Usage
+from engine.failures import TimeLocked, Usage, adjusted
 from engine.scope import current
 from macros.connectors.dating import bound_value
 from macros.connectors.results import Tool
 from world.dispatch import schema_arguments
 from world.dispatch.placeholders import Given
 from world.dispatch.schema_arguments import Schema, properties, required
-from world.reply import ADJUSTED
 from world.spec import Dating
 from world.world import World
 
@@ -100,7 +99,7 @@ def _narrowed(world: World, bound: datetime | None, typed: Any) -> datetime | No
     if asked <= latest:
         return earliest(bound, asked)
     note = f"{show(asked)} is later than {show(latest)}, which applies in its place."
-    current().note(Trouble(source="asof", kind=ADJUSTED, message=note, gap=False))
+    current().note(adjusted("asof", note))
     return bound
 
 

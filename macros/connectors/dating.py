@@ -6,9 +6,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from engine.bounds import iso, show
-from engine.failures import Trouble
+from engine.failures import adjusted
 from engine.scope import current
-from world.reply import ADJUSTED
 from world.spec import ConnectorSpec, DatedSpec, Dating
 
 _BLANK = re.compile(r"\$?\{[^{}]*\}")
@@ -38,5 +37,5 @@ def bound_value(dated: DatedSpec, bound: datetime, given: Any = None) -> str | i
         value = int(bound.timestamp())
     if given not in (None, "", value):
         message = f"The time bound of {show(bound)} was sent as {dated.param}, in place of yours."
-        current().note(Trouble(source=dated.param, kind=ADJUSTED, message=message, gap=False))
+        current().note(adjusted(dated.param, message))
     return value

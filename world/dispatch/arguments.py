@@ -8,12 +8,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from engine.bounds import Now, earliest
-from engine.failures import Trouble, Usage
+from engine.failures import Trouble, Usage, adjusted
 from engine.validation import adapter, explain
 from world.dispatch.placeholders import NO_PLACEHOLDERS, Given, Placeholders
 from world.dispatch.stray_dates import refuse_attempts, warn_of_attempts
 from world.dispatch.syntax import Surplus, Syntax, option_named, tokens
-from world.reply import ADJUSTED
 from world.verb import COMPLETE, Args, Verb
 
 _REAL_TIME = partial(datetime.now, UTC)
@@ -125,4 +124,4 @@ class Parser:
         return self._now()
 
     def _note(self, argument: str, message: str) -> None:
-        self.notes += (Trouble(source=argument, kind=ADJUSTED, message=message),)
+        self.notes += (adjusted(argument, message),)

@@ -8,12 +8,12 @@ from math import ceil
 from typing import Any
 
 from engine.bounds import earliest, in_utc, show
-from engine.failures import Failure, SourceFailure, Trouble
+from engine.failures import Failure, SourceFailure, Trouble, adjusted
 from engine.scope import SCOPE, Scope, current
 from engine.upstream.limits import TooSoon, Turns
 from engine.upstream.retries import retry
 from world.call import Call
-from world.reply import ADJUSTED, Event, Reply
+from world.reply import Event, Reply
 from world.view import Result
 from world.world import World
 
@@ -92,7 +92,7 @@ class Scopes:
     async def _whole(self, scope: Scope, handler: Callable[[], Awaitable[Result]]) -> Result:
         """A complete command waits for its entity's turn, and fails if a source is missing."""
         result = await self._in_turn(scope, handler, scope.wait_left(self._world.clock))
-        if gaps := [t for t in scope.trouble if t.gap and t.kind != ADJUSTED]:
+        if gaps := [t for t in scope.trouble if t.gap]:
             missing = "; ".join(f"{gap.source}: {gap.message}" for gap in gaps)
             wait = max((gap.retry_after for gap in gaps if gap.retry_after), default=None)
             raise SourceFailure(f"The answer would not be whole. {missing}", retry_after=wait)
@@ -147,7 +147,7 @@ class Scopes:
             elif bounds_call:
                 scope.bound = earliest(scope.bound, asked)
             if note:
-                scope.note(Trouble(source=name, kind=ADJUSTED, message=note))
+                scope.note(adjusted(name, note))
         for name, bounds_call in call.verb.bounds.items():
             asked, latest = _instant(getattr(args, name)), scope.bound if bounds_call else lock
             if latest and (asked is None or asked > latest):

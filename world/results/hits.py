@@ -7,14 +7,13 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from engine.bounds import day_of, show
-from engine.failures import Trouble
+from engine.failures import adjusted
 from engine.reading.markdown import as_prose
 from engine.scope import current
 from engine.search.orchestrator import Found
 from engine.search_providers.provider import Hit
 from engine.text import shorten
 from world.call import Call
-from world.reply import ADJUSTED
 from world.state.entity import Finding, LastSearch
 from world.view import Aligned, Card, Item, Line, Link, Picture, Result, View, column_widths
 
@@ -110,7 +109,7 @@ def at_most(option: str, asked: int, limit: int) -> int:
     """A number within its limit. The reply says so if it had to be lowered."""
     if asked > limit:
         message = f"{option}: is at most {limit}, so that was used."
-        current().note(Trouble(source=option, kind=ADJUSTED, message=message))
+        current().note(adjusted(option, message))
     return min(asked, limit)
 
 

@@ -15,7 +15,6 @@ from engine.scope import current
 from engine.search_providers.provider import MAX_QUERY_CHARS
 from engine.upstream.outcomes import sole
 from world.call import Call
-from world.reply import ADJUSTED
 from world.results.sources import Sources, data_sources
 from world.results.vouched import vouched_sources
 from world.verb import Args, Bound, Text, Verb, verb
@@ -122,7 +121,7 @@ async def markets(call: Call, args: DataArgs) -> MarketPrices:
     from engine.data_sources.markets import find_quotes  # Not needed at start-up.
 
     quotes = await find_quotes(call.tools.data, args.query)
-    whole = not any(trouble.gap and trouble.kind != ADJUSTED for trouble in current().trouble)
+    whole = not any(trouble.gap for trouble in current().trouble)
     return MarketPrices(query=args.query, asof=call.bound, markets=quotes, whole=whole)
 
 

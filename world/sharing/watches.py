@@ -30,7 +30,6 @@ from engine.storage.store import Key, StoreError, Transaction
 from engine.text import one_line, shorten
 from world.call import Call, CommandPath
 from world.layout import Layout, Room
-from world.reply import ADJUSTED
 from world.results.boards import Source
 from world.results.hits import Hits
 from world.results.watches import Destination, Fault
@@ -275,7 +274,7 @@ def _digest(hit: Hit) -> bytes:
 
 def _faults(earlier: list[Fault], trouble: Sequence[Trouble]) -> list[Fault]:
     times = {fault.source: fault.times for fault in earlier}
-    failed = {t.source: t for t in trouble if t.source == WHOLE or (t.gap and t.kind != ADJUSTED)}
+    failed = {t.source: t for t in trouble if t.source == WHOLE or t.gap}
     return [
         Fault(source=name, times=times.get(name, 0) + 1, message=shorten(one.message, 400))
         for name, one in failed.items()

@@ -6,11 +6,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-from engine.failures import TimedOut, Trouble
+from engine.failures import TimedOut, adjusted
 from engine.scope import current
 from engine.text import duration, one_line, shorten
 from macros.connectors.mcp.elicitation import DECLINED, ask_person
-from world.reply import ADJUSTED
 from world.session import Session
 
 MAX_SECONDS = 3600.0
@@ -82,7 +81,7 @@ class Pending:
     def decline(self, question: dict[str, Any], why: str) -> dict[str, Any]:
         asked = shorten(one_line(question["message"]), 200)
         message = f'{self.connector} asked "{asked}", which was declined: {why}.'
-        self._scope.note(Trouble(source=self.connector, kind=ADJUSTED, message=message))
+        self._scope.note(adjusted(self.connector, message))
         return DECLINED
 
     def _allow(self, seconds: float) -> None:
