@@ -114,6 +114,11 @@ def show(moment: datetime) -> str:
     return iso(moment).removesuffix("T00:00:00Z")
 
 
+def as_of(bound: datetime | None) -> str:
+    """The bound in words, with a leading blank; or nothing."""
+    return f" as of {show(bound)}" if bound else ""
+
+
 def day_of(moment: datetime | None) -> str:
     return moment.date().isoformat() if moment else "undated"
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from engine.bounds import show
+from engine.bounds import as_of
 from engine.corpus.corpora import Corpora, mounted, require_dates
 from engine.corpus.documents import Document, title_key, url_key
 from engine.corpus.results import address
@@ -47,7 +47,8 @@ class CorpusReader:
         try:
             if found := await self._find(name, find):
                 return _page(name, found, address(name, found.docid))
-            raise NotFound(f"the corpus {name} has no document {docid[:200]!r}{_as_of()}")
+            when = as_of(current().bound)
+            raise NotFound(f"the corpus {name} has no document {docid[:200]!r}{when}")
         except (TimeLocked, Denied):
             raise
         except (NotFound, Usage) as failure:
@@ -100,7 +101,7 @@ class CorpusReader:
             return None
         sources = ", ".join(f"corpus:{name}" for name in names)
         note = "; ".join(faults) or (
-            f"it is not in {sources}{_as_of()}, and this room does not ask "
+            f"it is not in {sources}{as_of(current().bound)}, and this room does not ask "
             f"{service or 'public services'}"
         )
         return Page(
@@ -143,7 +144,3 @@ def _page(name: str, found: Document, url: str) -> Page:
     if page.text.strip():
         return page
     return page.model_copy(update={"status": "empty", "note": "the document has no text"})
-
-
-def _as_of() -> str:
-    return f" as of {show(bound)}" if (bound := current().bound) else ""

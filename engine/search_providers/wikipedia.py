@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from engine.bounds import iso, read_time, show
+from engine.bounds import as_of, iso, read_time
 from engine.failures import (
     NotFound,
     Rejected,
@@ -268,6 +268,4 @@ def _newest(revisions: list[mediawiki.Revision]) -> _Text | None:
 
 def _no_article() -> NotFound:
     """The same words whether or not the article came later: that too is news."""
-    bound = current().bound
-    when = f" as of {show(bound)}" if bound else ""
-    return NotFound(f"Wikipedia has no article of that title{when}")
+    return NotFound(f"Wikipedia has no article of that title{as_of(current().bound)}")

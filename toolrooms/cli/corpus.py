@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import typer
 
-from engine.bounds import parse_instant, show
+from engine.bounds import as_of, parse_instant, show
 from engine.corpus.corpora import Corpora, require_dates
 from engine.corpus.documents import show_date
 from engine.corpus.inputs.lists import read_queries
@@ -97,8 +97,7 @@ def get(
         found = index.find(docid, before)
     if found is None or (after and not (found.date and found.date >= after)):
         since = f" dated {show(after)} or later" if after else ""
-        then = f" as of {show(before)}" if before else ""
-        raise NotFound(f"The corpus {name} has no document {docid}{since}{then}.")
+        raise NotFound(f"The corpus {name} has no document {docid}{since}{as_of(before)}.")
     total = len(found.text)
     if offset and offset >= total:
         raise SetupError(f"--offset is past the end: the text has {total} characters.")

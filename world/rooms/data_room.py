@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from engine.bounds import Instant, show
+from engine.bounds import Instant, as_of, show
 from engine.data_sources.observations import MAX_READINGS, USUAL_READINGS, Observation, Series, Span
 from engine.data_sources.odds import Game, Odds
 from engine.data_sources.quotes import Quote
@@ -33,10 +33,6 @@ from world.view import (
 )
 
 RECENT_ROWS = 6
-
-
-def _as_of(bound: datetime | None) -> str:
-    return f" as of {show(bound)}" if bound else ""
 
 
 def percent(chance: float) -> str:
@@ -88,8 +84,8 @@ class MarketPrices(Result):
     def lines(self) -> Sequence[Line]:
         lines = [line for quote in self.markets for line in _quote_lines(quote)]
         if self.whole:
-            return lines or [Line(f"No market with a price matches{_as_of(self.asof)}.")]
-        return lines or [Line(f"None found yet{_as_of(self.asof)}: the search was not finished.")]
+            return lines or [Line(f"No market with a price matches{as_of(self.asof)}.")]
+        return lines or [Line(f"None found yet{as_of(self.asof)}: the search was not finished.")]
 
     def as_views(self) -> Sequence[View]:
         if not self.markets:
@@ -141,7 +137,7 @@ class Games(Result):
             basis = f"{game.bookmakers} bookmakers, margin removed, {game.at:%Y-%m-%d %H:%M} UTC"
             lines.append(Line(f"    {basis}", "dim"))
         searched = f" in {', '.join(self.sports)}" if self.sports else ""
-        return lines or [Line(f"No game yet to start matches{searched}{_as_of(self.asof)}.")]
+        return lines or [Line(f"No game yet to start matches{searched}{as_of(self.asof)}.")]
 
 
 @verb("odds", tool=True, safe=True)
