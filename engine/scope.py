@@ -12,9 +12,9 @@ from datetime import datetime
 from math import inf
 from typing import TYPE_CHECKING, Any
 
-from engine.bounds import earliest
+from engine.bounds import earliest, show
 from engine.clock import Clock
-from engine.failures import Trouble
+from engine.failures import TimeLocked, Trouble
 
 if TYPE_CHECKING:
     from engine.storage.cache import Cache
@@ -99,6 +99,12 @@ SCOPE: ContextVar[Scope | None] = ContextVar("scope", default=None)
 
 def current() -> Scope:
     return SCOPE.get() or Scope()
+
+
+def refuse_if_bound(what: str) -> None:
+    """For what can only show today."""
+    if bound := current().bound:
+        raise TimeLocked(f"{what} shows today, so it cannot be used as of {show(bound)}.")
 
 
 @contextmanager

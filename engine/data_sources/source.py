@@ -4,9 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
-from engine.bounds import show
-from engine.failures import Failure, TimeLocked, Unconfigured
-from engine.scope import current
+from engine.failures import Failure, Unconfigured
+from engine.scope import current, refuse_if_bound
 from engine.settings import Settings
 from engine.storage.cache import HOURS_6, MINUTES_10
 from engine.upstream.declared import DeclaredSource
@@ -36,12 +35,11 @@ class DataSource(DeclaredSource, ABC):
 
     async def ask(self, question: str, shape: type[T], fetch: Callable[[], Awaitable[T]]) -> T:
         """The answer from the cache, or else from one job in the service's queue."""
-        bound = current().bound
         if self.missing:
             raise Unconfigured(f"{self.name} needs a key: set {self.missing}.")
-        if bound and not self.bound_rule:
-            raise TimeLocked(f"{self.name} shows today, so it cannot answer as of {show(bound)}.")
-        ttl = HOURS_6 if bound else MINUTES_10
+        if not self.bound_rule:
+            refuse_if_bound(self.name)
+        ttl = HOURS_6 if current().bound else MINUTES_10
         return await self._source_calls.ask(self.name, question, shape, fetch, ttl=ttl)
 
     async def request(self, url: str, **options: Any) -> Response:

@@ -5,7 +5,6 @@ from contextlib import suppress
 from functools import partial
 from typing import Protocol
 
-from engine.bounds import show
 from engine.failures import (
     Denied,
     Failure,
@@ -14,7 +13,6 @@ from engine.failures import (
     Rejected,
     SourceFailure,
     SpendCap,
-    TimeLocked,
     Trouble,
     Unconfigured,
     Unreachable,
@@ -26,7 +24,7 @@ from engine.reading.fetchers import AlphaXiv, Endpoint, Fetcher, Jina, paper_id
 from engine.reading.live import Live
 from engine.reading.page import TEXT_FORM, Page, Status
 from engine.reading.robots import SiteRules
-from engine.scope import current
+from engine.scope import current, refuse_if_bound
 from engine.settings import Settings
 from engine.storage.cache import HOURS_6
 from engine.upstream.source_calls import SourceCalls
@@ -154,8 +152,7 @@ class Reader:
                 yield fetcher
 
     def _named(self, name: str) -> Fetcher:
-        if bound := current().bound:
-            raise TimeLocked(f"{name} shows today, so it cannot be read as of {show(bound)}.")
+        refuse_if_bound(name)
         if self._settings.fetchers and name not in self._settings.fetchers:
             raise Denied(f"{name} is not among this server's {Settings.variable('fetchers')}.")
         if missing := self._fetchers[name].missing:

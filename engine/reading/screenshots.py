@@ -3,8 +3,7 @@
 import asyncio
 from importlib import import_module
 
-from engine.bounds import show
-from engine.failures import Forbidden, SourceFailure, TimeLocked, Trouble, Unconfigured
+from engine.failures import Forbidden, SourceFailure, Trouble, Unconfigured
 from engine.reading.browser_proxy import BrowserProxy
 from engine.reading.checks import browser_fix, find_chromium
 from engine.reading.conversion import Conversion
@@ -12,7 +11,7 @@ from engine.reading.live import refusal
 from engine.reading.page import TEXT_FORM, Shot
 from engine.reading.reader import failed
 from engine.reading.robots import SiteRules
-from engine.scope import current
+from engine.scope import current, refuse_if_bound
 from engine.settings import Settings
 from engine.storage.cache import MINUTES_10
 from engine.upstream.source_calls import SourceCalls
@@ -38,8 +37,7 @@ class Screenshots:
 
     async def shoot(self, url: str, *, full_page: bool = False) -> Shot:
         """A failed visit is a Shot too. Raises TimeLocked under a bound, and Unconfigured."""
-        if bound := current().bound:
-            raise TimeLocked(f"A screenshot shows today, so there is none as of {show(bound)}.")
+        refuse_if_bound("A screenshot")
         if fix := browser_fix(self._settings):
             raise Unconfigured(f"Screenshots need a browser: {fix}.")
         try:

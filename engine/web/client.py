@@ -11,11 +11,10 @@ from urllib.parse import urljoin, urlsplit
 from opentelemetry.trace import SpanKind
 from pydantic import SecretStr
 
-from engine.bounds import show
 from engine.clock import Clock
-from engine.failures import Failure, Outage, Rejected, Throttled, TimedOut, TimeLocked, Unreachable
+from engine.failures import Failure, Outage, Rejected, Throttled, TimedOut, Unreachable
 from engine.observability.tracing import Telemetry
-from engine.scope import current
+from engine.scope import current, refuse_if_bound
 from engine.settings import Settings
 from engine.text import duration
 from engine.upstream.jobs import JOB
@@ -272,7 +271,6 @@ def bearer(key: SecretStr | str | None) -> dict[str, str]:
 
 def admit(what: str, dated: bool = False) -> None:
     """Refuse a live read under a bound, and take the entity's turn."""
-    scope = current()
-    if scope.bound and not dated:
-        raise TimeLocked(f"{what} shows today, so it cannot be read as of {show(scope.bound)}")
-    scope.reserve()
+    if not dated:
+        refuse_if_bound(what)
+    current().reserve()

@@ -9,9 +9,9 @@ from urllib.parse import urlencode, urlsplit
 
 from pydantic import ValidationError
 
-from engine.bounds import parse_instant, show
-from engine.failures import Denied, SourceFailure, TimeLocked, TooLarge
-from engine.scope import within
+from engine.bounds import parse_instant
+from engine.failures import Denied, SourceFailure, TooLarge
+from engine.scope import refuse_if_bound, within
 from engine.text import clean
 from engine.validation import explain
 from engine.web.guard import web_url
@@ -78,7 +78,7 @@ class Outside:
     async def http_get(
         self, url: str, params: dict[str, Any], headers: dict[str, str]
     ) -> dict[str, Any]:
-        self._only_live("ctx.http_get")
+        refuse_if_bound("ctx.http_get")
         parts = urlsplit(web_url(url))
         query = "&".join(filter(None, [parts.query, urlencode(params, doseq=True)]))
         url = parts._replace(query=query).geturl()
@@ -153,7 +153,3 @@ class Outside:
         if connector.lower() not in grants.connectors:
             raise Denied(f"This room is not granted the connector {connector[:40]}.")
         return connector.lower()
-
-    def _only_live(self, what: str) -> None:
-        if bound := self._call.bound:
-            raise TimeLocked(f"{what} shows today, so it cannot be used as of {show(bound)}.")
