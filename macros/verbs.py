@@ -13,7 +13,6 @@ from engine.text import one_line, shorten, suggestion
 from engine.validation import explain
 from macros.body import body_among
 from macros.connectors.connectors import Connectors
-from macros.connectors.editing import typed_directly
 from macros.connectors.verbs import CONNECT_CALL
 from macros.macro import Macro, check_name, finder
 from macros.personal import PersonalMacros
@@ -23,6 +22,7 @@ from world.building.code import declared_arguments
 from world.building.editing import room_meant
 from world.call import Call
 from world.dispatch.resolver import resolve
+from world.dispatch.steps import typed_directly
 from world.layout import Room
 from world.spec import MacroSpec, Prose
 from world.verb import Args, Text, Word, verb

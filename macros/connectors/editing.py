@@ -19,6 +19,7 @@ from macros.connectors.target import HEADER_NAME, OUR_HEADERS, Target
 from macros.connectors.uses import mounts
 from world.building.editing import Name
 from world.call import Call
+from world.dispatch.steps import typed_directly
 from world.loading import mcp_servers
 from world.spec import ConnectorSpec
 from world.state.entity import SHELL_GATE
@@ -28,12 +29,6 @@ from world.view import Line, Result, Said
 MAX_ADDED = 50
 MAX_SECRETS = 20
 _VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,99}")
-
-
-def typed_directly(call: Call) -> None:
-    """A macro's author could otherwise have someone else's rights used for this."""
-    if call.parent:
-        raise Denied(f"{call.verb.name} cannot be a step of a macro. Type it yourself.")
 
 
 def owned(call: Call, connectors: Connectors, name: str) -> Target:

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, Field, model_validator
 from engine.failures import Denied, NotFound, TooLarge, Usage
 from engine.text import one_line, shorten
 from world.call import Call
+from world.dispatch.steps import typed_directly
 from world.reply import Event
 from world.scripts.hooks import run_hook
 from world.state.entity import Entity
@@ -142,8 +143,7 @@ class Messages(Result):
 @verb("mail", private=True, anytime=True, yields=True)
 async def mail(call: Call, args: MailArgs) -> Messages:
     """Show your recent tells again, with every one that you have not yet received."""
-    if call.parent:  # A room's macro runs as its visitor, and could pass them on.
-        raise Denied("mail cannot be a step of a macro or a script. Type it yourself.")
+    typed_directly(call)
     stored = [Message(**record) for record in call.world.mail.recent(call.entity)]
     end = max(0, len(stored) - MAIL_PAGE * (args.page - 1))
     start = max(0, end - MAIL_PAGE)

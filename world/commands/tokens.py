@@ -3,18 +3,11 @@
 from collections.abc import Sequence
 
 from engine.bounds import show
-from engine.failures import Denied
-from world.accounts.tokens import Token, Tokens
+from world.accounts.tokens import Token
 from world.call import Call
+from world.dispatch.steps import typed_directly
 from world.verb import Args, Text, verb
 from world.view import Line, Result, table
-
-
-def _own_tokens(call: Call) -> Tokens:
-    # A room's macro runs as its visitor, and could pass a secret on to its author.
-    if call.parent:
-        raise Denied(f"{call.verb.name} cannot be a step of a macro or a script. Type it yourself.")
-    return call.world.accounts.tokens
 
 
 class NewArgs(Args):
@@ -32,7 +25,8 @@ class NewToken(Result):
 @verb("token new", changes=True, reserved=True)
 async def token_new(call: Call, args: NewArgs) -> NewToken:
     """Make a token, with which a program acts as you over HTTP, MCP or MQTT."""
-    tokens = _own_tokens(call)
+    typed_directly(call)
+    tokens = call.world.accounts.tokens
     secret = await tokens.issue(call.entity, args.label)
     return NewToken(id=tokens.id_of(secret), token=secret)
 
@@ -68,7 +62,8 @@ class Revoked(Result):
 @verb("token revoke", private=True, changes=True)
 async def token_revoke(call: Call, args: RevokeArgs) -> Revoked:
     """Revoke a token by its id, label or secret, or `all`, and end its open streams."""
-    tokens = _own_tokens(call)
+    typed_directly(call)
+    tokens = call.world.accounts.tokens
     revoked = await tokens.revoke(call.entity, args.id)
     return Revoked(revoked=revoked, left=len(tokens.of(call.entity)))
 

@@ -166,6 +166,12 @@ class Steps:
         return reply
 
 
+def typed_directly(call: Call) -> None:
+    """A step runs as its caller, so its author could use their rights or pass on their secrets."""
+    if call.parent:
+        raise Denied(f"{call.verb.name} cannot be a step of a macro or a script. Type it yourself.")
+
+
 def bound_data(reply: Reply) -> dict[str, Any]:
     """What `let` and `ctx.run` give: the reply's data, with its text unless the data has one."""
     wire = reply.wire()

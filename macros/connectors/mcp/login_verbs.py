@@ -16,9 +16,10 @@ from engine.failures import Denied, Failure, TimedOut, Usage
 from engine.scope import current
 from engine.text import duration, one_line, shorten
 from macros.connectors.connectors import Connectors
-from macros.connectors.editing import NameArgs, owned, typed_directly
+from macros.connectors.editing import NameArgs, owned
 from macros.connectors.target import Target
 from world.call import Call
+from world.dispatch.steps import typed_directly
 from world.reply import Event
 from world.state.entity import Entity
 from world.verb import Args, Word, verb
