@@ -50,7 +50,6 @@ WHOLE = "watch"
 _TABLE = "watch"
 _STOPPED = "That watch has been stopped."
 _PASSING = (SourceFailure, RateLimited, SpendCap)
-_OTHER_NAMES = {"engine": "engines", "limit": "max_results"}
 
 
 class Watch(BaseModel, defer_build=True):
@@ -147,9 +146,8 @@ class Watches:
         watch.stamp = stamp
         search, session = search_verb(world.layout, room), acting_for(owner, room.id)
         session.afresh = True
-        fields = search.args.model_fields
-        typed = {n if n in fields else _OTHER_NAMES.get(n, n): v for n, v in watch.options.items()}
-        typed |= {"query": watch.query} | ({"read": "false"} if "read" in fields else {})
+        unread = {"read": "false"} if "read" in search.options else {}
+        typed = watch.options | {"query": watch.query} | unread
         patience = TYPED_PATIENCE_SECONDS if call else PATIENCE_SECONDS
         reply = await self._dispatcher.run_patiently(
             session, search, patience, typed=typed, parent=call
