@@ -30,7 +30,7 @@ class Bill:
 
 
 @dataclass
-class Tab:
+class RunningTotal:
     micros: int = 0
 
 
@@ -46,11 +46,11 @@ class Ledger:
         self._settings, self._store, self._clock = settings, store, clock
         self._day = self._refused_on = ""
         self._today: dict[tuple[str, str], tuple[int, int]] = {}
-        self._tabs: WeakValueDictionary[str, Tab] = WeakValueDictionary()
+        self._totals: WeakValueDictionary[str, RunningTotal] = WeakValueDictionary()
 
-    def tab(self, entity: str) -> Tab:
+    def running_total(self, entity: str) -> RunningTotal:
         """What an entity spends from now on, on whatever day, for as long as this is held."""
-        return self._tabs.setdefault(entity, Tab())
+        return self._totals.setdefault(entity, RunningTotal())
 
     def today(self) -> list[Entry]:
         """What has been spent in this UTC day, calls under way included."""
@@ -110,8 +110,8 @@ class Ledger:
         )
 
     async def _add(self, day: str, source: str, entity: str, calls: int, micros: int) -> None:
-        if tab := self._tabs.get(entity):
-            tab.micros += micros
+        if total := self._totals.get(entity):
+            total.micros += micros
         if day == self._day:
             before = self._today.get((source, entity), (0, 0))
             self._today[source, entity] = (before[0] + calls, before[1] + micros)

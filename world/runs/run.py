@@ -73,7 +73,7 @@ class Run:
         self.session: Session = _InProcess(visitor)
         """For an agent in this process, to pass to `dispatcher.run`."""
         self.world.attach(self.session)
-        self._tab = live.world.ledger.tab(visitor.id)
+        self._spent = live.world.ledger.running_total(visitor.id)
 
     def __enter__(self) -> Self:
         return self
@@ -87,7 +87,7 @@ class Run:
 
     @property
     def dollars(self) -> float:
-        return self._tab.micros / 1e6
+        return self._spent.micros / 1e6
 
     @property
     def mcp_path(self) -> str:

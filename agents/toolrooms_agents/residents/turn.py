@@ -85,7 +85,8 @@ class Turn:
         self._budget = budget(spec)
         self._settings = call.world.settings
         self._verbs = tool_verbs(call.world.layout, call.room) | by_tool_name(own_verbs, "__")
-        self._spent_before = self._spent_today()
+        self._spent = call.tools.spend.running_total(call.entity.id)
+        self._spent_before = self._spent.micros
         self.tool_results = ToolResults(url for one in past for url in one.sources)
         today = f"Today is {call.world.clock.now():%Y-%m-%d}."
         system = _RULES.format(
@@ -188,13 +189,9 @@ class Turn:
 
     def _afford(self, dollars: float) -> None:
         # By the ledger, so that paid searches count as well as the model.
-        spent = max(0.0, self._spent_today() - self._spent_before)
+        spent = max(0, self._spent.micros - self._spent_before) / 1e6
         if spent + dollars > self._budget:
             raise SpendCap(f"Going on would pass my budget of ${self._budget:g} a turn")
-
-    def _spent_today(self) -> float:
-        entries = self._call.tools.spend.today()
-        return sum(entry.dollars for entry in entries if entry.entity == self._call.entity.id)
 
 
 def _tool(name: str, verb: Verb) -> Tool:
