@@ -6,16 +6,16 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from datetime import datetime
 from math import inf
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from engine.bounds import parse_instant
 from engine.failures import SetupError
 from engine.text import clean, one_line, shorten
-from toolrooms.cli.flags import WorldFlag, new_app
+from toolrooms.cli.flags import JsonFlag, WorldFlag, date_flag, new_app, warn
 from toolrooms_agents.backtests.folder import REPORT, read_rows
 from toolrooms_agents.backtests.items import Row
 from toolrooms_agents.backtests.scores import comparison
@@ -23,8 +23,6 @@ from toolrooms_agents.backtests.wording import figure, remarks, verdict
 
 MAX_PARALLEL = 256
 SHOWN_FAILURES = 3
-
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print the scores as one JSON object.")]
 
 _backtest, _compare = new_app(), new_app()
 
@@ -57,7 +55,7 @@ def backtest(
     retry_failed: Annotated[
         bool, typer.Option("--retry-failed", help="On resuming, run failed items again.")
     ] = False,
-    model_cutoff: Annotated[str | None, _option("DATE", "Mark items asked before this.")] = None,
+    model_cutoff: Annotated[datetime | None, date_flag("Mark items asked before this.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Score an agent's forecasts, each made in a run that is sealed at its question's date.
@@ -65,7 +63,7 @@ def backtest(
     Exit 1 if no item got a forecast, or the budget ran out. To pair two backtests:
     toolrooms backtest compare A B
     """
-    from toolrooms.cli.backtesting import Request, carry_out
+    from toolrooms.cli.backtest_run import Request, carry_out
 
     if not 0 < timeout < inf:
         raise SetupError("--timeout must be a number of seconds over 0.")
@@ -77,10 +75,6 @@ def backtest(
         raise SetupError(
             "--out must be another folder than --replay, whose results it would replace."
         )
-    try:
-        cutoff = None if model_cutoff is None else parse_instant(model_cutoff)
-    except ValueError as error:
-        raise SetupError(f"--model-cutoff: {error}.") from None
     request = Request(
         questions=questions,
         resolutions=resolutions,
@@ -95,7 +89,7 @@ def backtest(
         replay=replay,
         extend=extend,
         retry_failed=retry_failed,
-        cutoff=cutoff,
+        cutoff=model_cutoff,
     )
 
     async def until_stopped() -> dict[str, Any]:
@@ -104,12 +98,12 @@ def backtest(
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
                 asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-        return await carry_out(request, _progress, _warn)
+        return await carry_out(request, _progress)
 
     try:
         scores = asyncio.run(until_stopped())
     except asyncio.CancelledError:
-        _warn("Stopped. The same command resumes.")
+        warn("Stopped. The same command resumes.")
         raise typer.Exit(130) from None
     except OSError as error:
         raise SetupError(f"Cannot use {error.filename or out}: {error.strerror}.") from None
@@ -129,10 +123,6 @@ def _told(scores: dict[str, Any], out: Path) -> Iterator[str]:
     yield f"Report: {out / REPORT}"
 
 
-def _warn(message: str) -> None:
-    print(clean(message), file=sys.stderr)
-
-
 @contextmanager
 def _progress(done: int, total: int) -> Iterator[Callable[[Row], None]]:
     """A bar on a terminal; elsewhere, a line for each tenth. The first failures are shown."""
@@ -150,10 +140,10 @@ def _progress(done: int, total: int) -> Iterator[Callable[[Row], None]]:
         if row.failure and (failed := failed + 1) <= SHOWN_FAILURES:
             first, *output = row.detail.splitlines()
             said = one_line(" ".join([first, *output[-1:]]))
-            _warn(f"{shorten(row.item, 60)} failed: {shorten(said, 300)}")
+            warn(f"{shorten(row.item, 60)} failed: {shorten(said, 300)}")
         bar.update(task, completed=done, description=f"Forecasting ({failed:,} failed)")
         if not drawn and done * 10 // total > (done - 1) * 10 // total:
-            _warn(f"{done:,} of {total:,} done")
+            warn(f"{done:,} of {total:,} done")
 
     with bar if drawn else nullcontext():
         yield on_row

@@ -1,6 +1,5 @@
 """`toolrooms backup`: a consistent copy of a world's store, taken while it runs."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +7,7 @@ import typer
 
 from engine.settings import load_settings
 from engine.storage.backup import back_up
-from toolrooms.cli.flags import DataFlag, new_app
+from toolrooms.cli.flags import DataFlag, new_app, warn
 
 app = new_app()
 
@@ -31,5 +30,5 @@ def backup(
     else:
         done = back_up(folder, file)
     if done.skipped:
-        print(f"Damaged cache or trace records left out: {done.skipped}.", file=sys.stderr)
+        warn(f"Damaged cache or trace records left out: {done.skipped}.")
     print(f"Backed up {done.records} records from {folder} to {file}.")

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import typer
 
-from engine.bounds import as_of, parse_instant, show
+from engine.bounds import as_of, show
 from engine.corpus.corpora import Corpora, require_dates
 from engine.corpus.documents import show_date
 from engine.corpus.inputs.lists import read_queries
@@ -19,31 +19,15 @@ from engine.corpus.results import Request, Results, address
 from engine.failures import NotFound, SetupError, Unreadable
 from engine.text import clean, one_line, shorten
 from toolrooms.cli import corpus_build, corpus_vectors
-from toolrooms.cli.corpus_setup import (
-    JsonFlag,
-    Name,
-    opened_corpora,
-    opened_directory,
-    warn,
-)
-from toolrooms.cli.flags import DataFlag, new_app
+from toolrooms.cli.corpus_setup import Name, opened_corpora, opened_directory
+from toolrooms.cli.flags import DataFlag, JsonFlag, date_flag, new_app, warn
 
 MAX_K = 10_000
 GET_CHARS = 4000
 
 
-def _date_flag(meaning: str) -> Any:
-    def parse(text: str) -> datetime:
-        try:
-            return parse_instant(text)
-        except ValueError as error:
-            raise typer.BadParameter(str(error)) from None
-
-    return typer.Option(parser=parse, metavar="DATE", help=meaning)
-
-
-BeforeFlag = Annotated[datetime | None, _date_flag("The corpus as it stood then.")]
-AfterFlag = Annotated[datetime | None, _date_flag("Only what is dated then or later.")]
+BeforeFlag = Annotated[datetime | None, date_flag("The corpus as it stood then.")]
+AfterFlag = Annotated[datetime | None, date_flag("Only what is dated then or later.")]
 
 app = new_app()
 app.command()(corpus_build.build)

@@ -15,17 +15,12 @@ from engine.failures import SetupError
 from engine.scope import within
 from engine.settings import load_settings
 from engine.storage.store import Store
-from engine.text import clean
 from engine.tools import Tools
 from gateways.operator import orders
 from gateways.operator.door import send_order
+from toolrooms.cli.flags import warn
 
 Name = Annotated[str, typer.Argument(help="The corpus.")]
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-
-
-def warn(message: str) -> None:
-    print(clean(message), file=sys.stderr)
 
 
 def opened_directory() -> "closing[CorpusDirectory]":

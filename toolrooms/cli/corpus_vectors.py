@@ -11,14 +11,8 @@ from engine.corpus.catalog import Format, VectorSet
 from engine.failures import SetupError
 from engine.settings import load_settings
 from engine.text import clean
-from toolrooms.cli.corpus_setup import (
-    JsonFlag,
-    Name,
-    opened_corpora,
-    opened_directory,
-    reporting,
-)
-from toolrooms.cli.flags import DataFlag
+from toolrooms.cli.corpus_setup import Name, opened_corpora, opened_directory, reporting
+from toolrooms.cli.flags import DataFlag, JsonFlag
 
 FormatFlag = Annotated[Format | None, typer.Option("--format", help="int8 by default.")]
 DimsFlag = Annotated[int | None, typer.Option(min=1, help="Keep only so many dimensions.")]

@@ -1,13 +1,33 @@
-"""What the subcommands share: their Typer set-up and the flags that choose a world."""
+"""What the subcommands share: their Typer set-up, common flags, and warnings."""
 
+import sys
+from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from engine.bounds import parse_instant
+from engine.text import clean
+
 WorldFlag = Annotated[str | None, typer.Option(help="default, showcase or a world file.")]
 DataFlag = Annotated[Path | None, typer.Option(help="The folder that holds the world's store.")]
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def new_app() -> typer.Typer:
     return typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+
+def date_flag(meaning: str) -> Any:
+    def parse(text: str) -> datetime:
+        try:
+            return parse_instant(text)
+        except ValueError as error:
+            raise typer.BadParameter(str(error)) from None
+
+    return typer.Option(parser=parse, metavar="DATE", help=meaning)
+
+
+def warn(message: str) -> None:
+    print(clean(message), file=sys.stderr)

@@ -1,14 +1,10 @@
 """`toolrooms idea-check`: has this been done before?"""
 
-from typing import Annotated
-
-import typer
-
 from engine.failures import SetupError
 from engine.research import lanes
 from engine.research.brief import MAX_QUESTION_CHARS
 from engine.text import one_line
-from toolrooms.cli.flags import new_app
+from toolrooms.cli.flags import JsonFlag, new_app
 from toolrooms.cli.reporting import finish, with_tools
 from world.results.reports import AuditReport
 
@@ -16,10 +12,7 @@ app = new_app()
 
 
 @app.command()
-def idea_check(
-    hypothesis: str,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-) -> None:
+def idea_check(hypothesis: str, as_json: JsonFlag = False) -> None:
     """Search for prior art and give a verdict. Needs a model. Exit 1 if no search was answered."""
     if not 0 < len(one_line(hypothesis)) <= MAX_QUESTION_CHARS:
         raise SetupError(f"A hypothesis has 1 to {MAX_QUESTION_CHARS:,} characters.")

@@ -3,19 +3,19 @@
 import asyncio
 import os
 import signal
+from datetime import datetime
 from math import inf
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from engine.bounds import parse_instant
 from engine.failures import Failure, SetupError
 from engine.text import shorten, suggestion
 from gateways.mcp.tool_request import Caller, ReplyForm
 from server import Server
 from toolrooms.cli.embedded import embedded
-from toolrooms.cli.flags import DataFlag, WorldFlag, new_app
+from toolrooms.cli.flags import DataFlag, WorldFlag, date_flag, new_app
 
 app = new_app()
 
@@ -28,9 +28,7 @@ def mcp(
     account: Annotated[
         str | None, typer.Option(help="An account in --data to play as; else an admin.")
     ] = None,
-    asof: Annotated[
-        str | None, typer.Option(metavar="DATE", help="Be a run: a visitor sealed at this date.")
-    ] = None,
+    asof: Annotated[datetime | None, date_flag("Be a run: a visitor sealed at this date.")] = None,
     reply: Annotated[
         ReplyForm | None, typer.Option(help="text leaves out the reply object, as a run does.")
     ] = None,
@@ -44,11 +42,11 @@ def mcp(
     asyncio.run(_serve(world, room, data, account, asof, reply))
 
 
-async def _visitor(server: Server, place: str | None, asof: str, form: ReplyForm | None) -> Caller:
+async def _visitor(
+    server: Server, place: str | None, asof: datetime, form: ReplyForm | None
+) -> Caller:
     try:
-        run = await server.runs.open(parse_instant(asof), place, seconds=inf)
-    except ValueError as error:
-        raise SetupError(f"--asof: {error}.") from None
+        run = await server.runs.open(asof, place, seconds=inf)
     except Failure as failure:
         raise SetupError(failure.message) from None
     return Caller(run.visitor, run.dispatcher, run.room if place else None, form, run)
@@ -76,7 +74,7 @@ async def _serve(
     room: str | None,
     data: Path | None,
     account: str | None,
-    asof: str | None,
+    asof: datetime | None,
     form: ReplyForm | None,
 ) -> None:
     stop = asyncio.Event()

@@ -12,8 +12,8 @@ from engine.failures import SetupError, Trouble, Unconfigured
 from engine.observability.logs import configure_logging
 from engine.scope import within
 from engine.settings import load_settings
-from engine.text import clean
 from engine.tools import Tools
+from toolrooms.cli.flags import warn
 from world.reply import Reply
 from world.results.reports import Report
 
@@ -27,7 +27,7 @@ def with_tools(work: Callable[[Tools], Awaitable[T]]) -> T:
     async def run() -> T:
         tools = Tools(settings)
         try:
-            with within(on_progress=_progress if sys.stderr.isatty() else None):
+            with within(on_progress=warn if sys.stderr.isatty() else None):
                 return await work(tools)
         except Unconfigured as failure:
             raise SetupError(failure.message) from None
@@ -36,10 +36,6 @@ def with_tools(work: Callable[[Tools], Awaitable[T]]) -> T:
             tools.telemetry.close()
 
     return asyncio.run(run())
-
-
-def _progress(message: str) -> None:
-    print(clean(message), file=sys.stderr)
 
 
 def finish(report: Report, errors: list[Trouble], as_json: bool) -> None:

@@ -13,7 +13,7 @@ from engine.research.brief import Brief
 from engine.research.dossier import Dossier, replay_evidence
 from engine.storage.append_log import write_whole
 from engine.validation import explain
-from toolrooms.cli.flags import new_app
+from toolrooms.cli.flags import JsonFlag, new_app
 from toolrooms.cli.reporting import finish, with_tools
 from world.results.reports import DossierReport
 
@@ -38,7 +38,7 @@ def research(
     publisher: Annotated[list[str] | None, _flag("An authority: DOMAIN[,URL[,FIELD]].")] = None,
     evidence: Annotated[Path | None, _flag("Save the evidence to this file.")] = None,
     replay: Annotated[Path | None, _flag("Check saved evidence and give its dossier.")] = None,
-    as_json: Annotated[bool, _flag("Print one JSON object.", "--json")] = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Search, read, and quote what bears on a question. Exit 1 if no search was answered."""
     if not (question or replay):

@@ -10,9 +10,9 @@ from typing import Annotated, cast
 import typer
 
 from engine.failures import SetupError
-from engine.text import clean, saved_lines
+from engine.text import saved_lines
 from toolrooms.cli.embedded import embedded
-from toolrooms.cli.flags import DataFlag, WorldFlag, new_app
+from toolrooms.cli.flags import DataFlag, WorldFlag, new_app, warn
 from world.reply import Event
 from world.session import Session
 
@@ -25,7 +25,7 @@ class _Terminal(Session):
     door = "run"
 
     def deliver(self, event: Event) -> None:
-        print(clean(event.text), file=sys.stderr)  # Standard output holds only replies.
+        warn(event.text)  # Standard output holds only replies.
 
 
 @app.command()

@@ -22,6 +22,7 @@ from engine.storage.append_log import AppendLog, write_whole
 from engine.upstream import recording
 from engine.upstream.recording import Recorder, Recording
 from server import Server
+from toolrooms.cli.flags import warn
 from toolrooms_agents.backtests import agents, variables
 from toolrooms_agents.backtests.agents import BUILTIN
 from toolrooms_agents.backtests.folder import (
@@ -43,7 +44,6 @@ from toolrooms_agents.backtests.scores import summary
 LIBRARY = "library"
 
 Progress = Callable[[int, int], AbstractContextManager[Callable[[Row], None]]]
-Warn = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Request:
         return self.replay is not None and not self.extend
 
 
-async def carry_out(request: Request, progress: Progress, warn: Warn) -> dict[str, Any]:
+async def carry_out(request: Request, progress: Progress) -> dict[str, Any]:
     """The scores. Raises SetupError or OSError."""
     items = read_items(request.questions, request.resolutions, Clock().now())
     if request.agent != BUILTIN:
@@ -95,10 +95,10 @@ async def carry_out(request: Request, progress: Progress, warn: Warn) -> dict[st
         if len(due) < len(chosen):
             warn(f"Resuming {request.out}: {len(chosen) - len(due):,} of {len(chosen):,} are done.")
         async with Server(settings, recorder=recorder) as server:
-            room = await _ready(server, request, plan, chosen[0], warn)
+            room = await _ready(server, request, plan, chosen[0])
             if replayed:
-                await _check_corpora(server, replayed, request.extend, warn)
-            await _check_corpora(server, Recording(folder.recording.path), False, warn)
+                await _check_corpora(server, replayed, request.extend)
+            await _check_corpora(server, Recording(folder.recording.path), False)
             keys = server.tools.key_variables()
             await folder.recording.append({"variables": variables.in_force(keys)})
             url = f"http://127.0.0.1:{server.http_port}"
@@ -161,7 +161,7 @@ def _is_due(row: Row | None, request: Request) -> bool:
     return row is None or row.failure == "budget" or bool(row.failure and request.retry_failed)
 
 
-async def _ready(server: Server, request: Request, plan: Plan, first: Item, warn: Warn) -> str:
+async def _ready(server: Server, request: Request, plan: Plan, first: Item) -> str:
     """Open the doors, if there is the room and any model that is needed. Returns the room."""
     layout = server.world.layout
     try:
@@ -179,7 +179,7 @@ async def _ready(server: Server, request: Request, plan: Plan, first: Item, warn
     return run.room
 
 
-async def _check_corpora(server: Server, made: Recording, extend: bool, warn: Warn) -> None:
+async def _check_corpora(server: Server, made: Recording, extend: bool) -> None:
     """A corpus is searched afresh and not recorded, so it must be the one that was used."""
     for name, digest in made.corpora.items():
         try:
