@@ -67,4 +67,5 @@ async def _play(lines: Iterator[str], world: str | None, data: Path | None, as_j
                 await other.answered()
             if session.leaving:
                 break
+        server.world.detach(session)  # Or it would hear the residents leave as the world stops.
     return all_ok

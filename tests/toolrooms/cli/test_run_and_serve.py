@@ -27,6 +27,7 @@ async def test_run_waits_for_a_resident_s_answer(upstream):
     env = {f"TOOLROOMS_{name.upper()}": value for name, value in model_settings(upstream).items()}
     done = await toolrooms("run", "north", "say Librarian, hello", env=env)
     assert 'Librarian says, "Good day.' in done.err and "Good day" not in done.out
+    assert "disconnected" not in done.err
 
 
 async def test_run_reads_standard_input_as_windows_saves_it():
