@@ -57,4 +57,6 @@ def main(host: str, port: str, name: str, *words: str) -> None:
 
 
 if __name__ == "__main__":
+    if len(sys.argv) < 5:
+        sys.exit(__doc__)
     main(*sys.argv[1:])

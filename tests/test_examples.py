@@ -37,3 +37,9 @@ async def test_an_example_searches_the_library_under_its_account_s_lock(example,
 async def test_an_example_says_when_it_is_refused(example, door, cause):
     done = await example(door, wrong="not-the-secret")
     assert done.status == 1 and cause in done.err
+
+
+@pytest.mark.parametrize("door", ["http", "mcp", "mqtt", "telnet"])
+async def test_an_example_with_no_arguments_says_what_it_takes(door):
+    done = await execute(sys.executable, ROOT / "examples" / f"{door}_agent.py")
+    assert done.status == 1 and "tidal power" in done.err and "Traceback" not in done.err
