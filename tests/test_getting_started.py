@@ -1,32 +1,19 @@
-"""The four paths of docs/start.md, and the verb of docs/architecture.md, run as written."""
+"""The four paths of docs/start.md, and the recipes of docs/architecture.md, run as written."""
 
 import os
-import re
+from importlib import import_module
 from pathlib import Path
 
+import pytest
+
+from tests.support.manual import assert_shown, blocks, play, turns
 from tests.support.process import ROOT, TOOLROOMS, execute, need, serving, toolrooms
 
 END = "<end of command>"
 
 
-def blocks(title, language, page="start.md"):
-    section = (ROOT / "docs" / page).read_text().split(f"\n## {title}\n")[1].split("\n## ")[0]
-    return re.findall(rf"```{language}\n(.*?)```", section, re.S)
-
-
-def turns(title):
-    found = re.findall(r"^[>$] (.*)\n((?:[^>$].*\n)*)", "".join(blocks(title, "console")), re.M)
-    assert len(found) > 2
-    return found
-
-
-def assert_shown(shown, seen):
-    pattern = ".*".join(re.escape(part.strip()) for part in shown.split("..."))
-    assert re.fullmatch(pattern, seen.strip(), re.S), seen
-
-
-async def follow(title, port=4080):
-    lines, shown = zip(*turns(title), strict=True)
+async def follow(title, port=4080, page="start.md"):
+    lines, shown = zip(*turns(blocks(page, "console", title)), strict=True)
     script = "".join(f"{line}\necho '{END}'\n" for line in lines).replace(":4080", f":{port}")
     path = f"{Path(TOOLROOMS).parent}:{os.environ['PATH']}"
     done = await execute("sh", "-ec", script, env={"PATH": path})
@@ -37,9 +24,7 @@ async def follow(title, port=4080):
 
 async def test_a_player(game):
     await game.start(rate_limits=True)
-    wire = await game.wire("Ada")
-    for line, shown in turns("A player"):
-        assert_shown(shown, (await wire.type(line)).replace("\r", "").removeprefix("Working...\n"))
+    await play(await game.wire("Ada"), blocks("start.md", "console", "A player"))
 
 
 async def test_an_agent_author(tmp_path):
@@ -52,23 +37,64 @@ async def test_an_agent_author(tmp_path):
 
 async def test_a_world_builder():
     for kind in ("csv", "yaml"):
-        Path(f"harbour.{kind}").write_text(*blocks("A world builder", kind))
+        Path(f"harbour.{kind}").write_text(*blocks("start.md", kind, "A world builder"))
     await follow("A world builder")
 
 
 async def test_a_macro_author():
-    Path("desk.yaml").write_text(*blocks("A macro author", "yaml"))
+    Path("desk.yaml").write_text(*blocks("start.md", "yaml", "A macro author"))
     await follow("A macro author")
+
+
+async def test_a_first_dossier():
+    await follow(None, page="research.md")
 
 
 async def test_make_backtest_is_the_documented_command():
     planned = await execute(need("make"), "--dry-run", "backtest", cwd=ROOT)
-    (command,) = [line for line, _ in turns("An agent author") if " backtest " in line]
+    (command,) = [line for line, _ in turns(blocks("start.md", "console")) if " backtest " in line]
     assert command in " ".join(planned.out.replace("\\\n", "").split())
 
 
 async def test_the_verb_with_a_chart():
-    Path("tides.py").write_text(*blocks("Adding a verb", "python", "architecture.md"))
+    Path("tides.py").write_text(*blocks("architecture.md", "python", "Adding a verb"))
     Path("w.yaml").write_text('start: a\nrooms: {a: {title: A, tools: [{use: "tides:kit"}]}}')
     done = await toolrooms("run", "--world", "w.yaml", "tides before:2025-03-03")
     assert done.out.splitlines() == ["2025-03-01: 4.1 m", "2025-03-02: 4.6 m"], done
+
+
+@pytest.fixture
+def build_in(tmp_path, monkeypatch):
+    """Saves a recipe's file as if it lay in the package, and adds its line to `BUILT_IN`."""
+
+    def build_in(title, package, registry, line):
+        file = tmp_path / f"{line.partition(':')[0]}.py"
+        file.write_text(*blocks("architecture.md", "python", title))
+        package, registry = import_module(package), import_module(registry)
+        monkeypatch.setattr(package, "__path__", [*package.__path__, str(tmp_path)])
+        monkeypatch.setattr(registry, "BUILT_IN", (*registry.BUILT_IN, line))
+
+    return build_in
+
+
+async def test_the_provider(game, upstream, build_in, monkeypatch):
+    title = "Adding a provider"
+    build_in(title, "engine.search_providers", "engine.search.registry", "almanac:Almanac")
+    monkeypatch.setenv("ALMANAC_API_KEY", "open-sesame")
+    upstream.on("almanac.example/search", [{"url": "https://a.example/", "title": "Spring tides"}])
+    await game.start()
+    ada = await game.join("Ada", "library")
+    (hit,) = (await ada("find tides engine:almanac")).data["results"]
+    assert (hit["title"], hit["engine"]) == ("Spring tides", "almanac")
+    assert "almanac" in (await ada("readiness")).text
+
+
+async def test_the_data_source(game, upstream, build_in):
+    title = "Adding a data source"
+    build_in(title, "engine.data_sources", "engine.data_sources.registry", "gauge:Gauge")
+    upstream.on("gauge.example/readings", [["2025-03-02", "4.6"], ["2025-03-04", "5.9"]])
+    await game.start()
+    ada = await game.join("Ada", "library")
+    reply = await ada("series gauge/EASTBY asof:2025-03-03")
+    assert reply.data["observations"] == [{"date": "2025-03-02", "value": 4.6}]
+    assert "gauge, as known on 2025-03-03" in reply.text

@@ -2,33 +2,26 @@
 
 import re
 
-from tests.support.process import ROOT, toolrooms
+from tests.support.manual import blocks, play
+from tests.support.process import toolrooms
 
-PAGE = (ROOT / "docs/building.md").read_text()
-
-
-def blocks(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.M | re.S)
+PAGE = "building.md"
 
 
 async def test_the_world_checks_and_the_sessions_play(game, upstream):
     upstream.on("ports/Port Isaac", {"high": "06:12"})
-    world = blocks("yaml")[0]
+    world = blocks(PAGE, "yaml")[0]
     allowed = f"127.0.0.1:{upstream.port}"
     await game.start(
         yaml=world.replace("https://tides.example", upstream.base), fetch_allow=allowed
     )
     checked = await toolrooms("check", "world.yaml", env={"TOOLROOMS_FETCH_ALLOW": allowed})
     assert checked == (0, "No problems. Rooms: 2. Tests passed: 2 of 2.\n", "")
-    wire = await game.wire("Ada")
-    steps = re.findall(r"^> (.*\n(?:\.\.\. .*\n)*)(.*)", "".join(blocks("text")), re.M)
-    assert len(steps) > 10
-    for typed, expected in steps:
-        assert expected in await wire.type(typed.replace("\n... ", "\r\n").strip())
+    await play(await game.wire("Ada"), blocks(PAGE, "text"))
 
 
 async def test_the_python_kit_mounts_from_beside_the_file(tmp_path):
-    kit = next(block for block in blocks("python") if block.startswith("# bells.py"))
+    kit = next(block for block in blocks(PAGE, "python") if block.startswith("# bells.py"))
     tools = kit.partition("mounted with: ")[2].partition("\n")[0]
     (tmp_path / "far").mkdir()
     (tmp_path / "far/bells.py").write_text(kit)
@@ -38,7 +31,7 @@ async def test_the_python_kit_mounts_from_beside_the_file(tmp_path):
 
 
 async def test_the_world_of_several_files_checks(tmp_path):
-    for block in blocks("yaml") + blocks("python"):
+    for block in blocks(PAGE, "yaml") + blocks(PAGE, "python"):
         if named := re.match(r"# ([\w/]+\.\w+)\n", block):
             (tmp_path / named[1]).parent.mkdir(exist_ok=True)
             (tmp_path / named[1]).write_text(block)

@@ -1,21 +1,10 @@
 """The examples in docs/sharing.md, run as they are written."""
 
-import re
-
-from tests.support.process import ROOT
-
-PAGE = (ROOT / "docs/sharing.md").read_text()
-
-
-def blocks(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.M | re.S)
+from tests.support.manual import blocks, play
 
 
 async def test_the_sessions_play(game):
-    await game.start(yaml=blocks("yaml")[0])
+    await game.start(yaml=blocks("sharing.md", "yaml")[0])
     ada = await game.wire("Ada")
     await game.server.world.accounts.create("Bob")
-    steps = re.findall(r"^> (.*)\n(.*)", "".join(blocks("text")), re.M)
-    assert len(steps) > 15
-    for typed, expected in steps:
-        assert expected in await ada.type(typed), typed
+    await play(ada, blocks("sharing.md", "text"))

@@ -1,0 +1,32 @@
+"""The manual's code blocks and transcripts, so that tests can follow them as written."""
+
+import re
+
+from tests.support.process import ROOT
+
+
+def blocks(page, language, title=None):
+    text = (ROOT / "docs" / page).read_text()
+    if title:
+        text = text.split(f"\n## {title}\n")[1].split("\n## ")[0]
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S)
+
+
+def turns(transcripts):
+    """Each typed line, with any that continue it after `... `, and what is shown in reply."""
+    pattern = r"^[>$] (.*\n(?:\.\.\. .*\n)*)((?:[^>$].*\n)*)"
+    found = re.findall(pattern, "".join(transcripts), re.M)
+    assert found
+    return [(typed.strip().replace("\n... ", "\r\n"), shown) for typed, shown in found]
+
+
+def assert_shown(shown, seen):
+    """All that is seen must be shown, except where `...` stands for it."""
+    pattern = ".*".join(re.escape(part.strip()) for part in shown.split("..."))
+    assert re.fullmatch(pattern, seen.strip(), re.S), seen
+
+
+async def play(wire, transcripts):
+    for typed, shown in turns(transcripts):
+        seen = (await wire.type(typed)).replace("\r", "")
+        assert_shown(shown, re.sub(r"\A(Working\.\.\.\n|.*\n\.\.\. )", "", seen, flags=re.S))
