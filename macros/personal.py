@@ -6,7 +6,6 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from engine.failures import Denied, NotFound, TooLarge
-from engine.storage.store import Transaction
 from engine.text import shorten, suggestion
 from macros.body import read_body
 from macros.macro import Macro
@@ -86,11 +85,7 @@ class PersonalMacros:
         self._all(entity).pop(name, None)
 
     async def delete_all(self, entity_id: str) -> None:
-        def delete(txn: Transaction) -> None:
-            for key in list(txn.keys(("macro", entity_id))):
-                txn.delete(key)
-
-        await self._store.write(delete)
+        await self._store.write(lambda txn: txn.clear(("macro", entity_id)))
         self._read.pop(entity_id, None)
 
 

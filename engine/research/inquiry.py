@@ -277,12 +277,9 @@ def described(source: Source) -> dict[str, Any]:
     return {"title": source.title, "date": date, "url": source.url}
 
 
-def numbered(
-    sources: Sequence[Source], only: Sequence[Source] | None = None
-) -> list[dict[str, Any]]:
+def numbered(sources: Sequence[Source]) -> list[dict[str, Any]]:
     """Sources as a model is shown them."""
     return [
         {"number": n, **described(source), "text": source.text}
         for n, source in enumerate(sources, 1)
-        if only is None or source in only
     ]
