@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from engine.failures import Trouble
 from engine.research.citations import Checked, check_line, check_passage, untagged
 from engine.research.evidence import Backend, Evidence, Funnel, Source, validate_evidence
-from engine.research.passages import choose
+from engine.research.quoting import choose
 
 _UNDATED = datetime.max.replace(tzinfo=UTC)
 

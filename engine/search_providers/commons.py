@@ -5,9 +5,8 @@ from typing import Annotated, Any
 from pydantic import AliasPath, BaseModel, Field
 
 from engine.failures import Outage, SourceFailure, Unreachable
-from engine.reading.markup import plain
 from engine.reading.mediawiki import Error, listed, robot_refusal, wikimedia
-from engine.search_providers.provider import Api, Hit, Query, hit
+from engine.search_providers.provider import Api, Hit, Query, hit, plain
 from engine.settings import Settings
 from engine.web.response import Response
 

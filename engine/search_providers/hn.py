@@ -3,8 +3,7 @@
 from pydantic import BaseModel
 
 from engine.bounds import from_unix
-from engine.reading.markup import plain
-from engine.search_providers.provider import MAX_HITS, Hit, Provider, Query
+from engine.search_providers.provider import MAX_HITS, Hit, Provider, Query, plain
 from engine.upstream.declared import KnownAnswer
 from engine.web.client import Http
 from engine.web.service import Service

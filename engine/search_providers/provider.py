@@ -229,6 +229,13 @@ def hit(url: str | None, title: str | None, text: str | None, date: Any = None, 
     return Hit(title=title, url=url or "", snippet=text, published=any_date(date), **more)
 
 
+def plain(html: str | None) -> str:
+    """The text of a snippet of HTML."""
+    from selectolax.lexbor import LexborHTMLParser
+
+    return LexborHTMLParser(html.replace("<p>", " <p>")).text().strip() if html else ""
+
+
 def any_date(text: Any) -> datetime | None:
     """A whole date in any usual form. `3 days ago` and `May 2024` give none."""
     if not isinstance(text, str):

@@ -16,11 +16,10 @@ from engine.failures import (
     Unreadable,
 )
 from engine.reading import mediawiki
-from engine.reading.markup import plain
 from engine.reading.page import Page
 from engine.reading.wikipedia_addresses import Address, address_of
 from engine.scope import current
-from engine.search_providers.provider import MAX_HITS, Hit, Provider, Query
+from engine.search_providers.provider import MAX_HITS, Hit, Provider, Query, plain
 from engine.settings import Settings
 from engine.upstream.declared import KnownAnswer
 from engine.web.client import Http

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from engine.research import Source, check_line, is_date_strict
 from engine.research.deep_search import on_target
-from engine.research.passages import split
 from engine.research.publishers import Publisher, site
+from engine.research.quoting import split
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 
