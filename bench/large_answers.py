@@ -1,8 +1,8 @@
 """How long one player's `look` takes while another gets a connector's largest answers.
 
-    python -m bench.large_answers [--kib N] [--rounds N] [WORD ...]
+    python -m bench.large_answers [--door DOOR] [--kib N] [--rounds N] [WORD ...]
 
-The server is a real process, asked over telnet. This file is also the MCP server, over stdio and
+The server is a real process, asked by that door. This file is also the MCP server, over stdio and
 from a thread over HTTP, and the API. `stall` is the most processor time that the server's event
 loop spent within one `look`, which other work on the machine does not add to. It needs Linux.
 With words, only the commands that hold one run.
@@ -11,19 +11,28 @@ With words, only the commands that hold one run.
 import argparse
 import asyncio
 import json
+import random
 import re
 import sys
 import tempfile
 import threading
 import time
+from base64 import b64encode
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-from bench.look_while_reading import Player
-from bench.ours import ours
+from bench.http_requests import post, tool_call
+from bench.ours import Ours, ours
+from tests.support.broker import Broker
+from tests.support.clients import Player, Wire
+from tests.support.sockets import Socket
 
+Ask = Callable[[str], Awaitable[bytes]]
+DOORS = ("telnet", "page", "http", "mcp", "mqtt")
 SHAPES = ("text", "blocks", "values", "kept", "image")
 LISTS = {
     "tools/list": "tools",
@@ -35,12 +44,13 @@ LISTS = {
 @cache
 def result(shape: str, size: int) -> str:
     text = {"type": "text", "text": "a"}
+    noise = b64encode(random.Random(0).randbytes(size // 4 * 3)).decode()
     made: dict[str, Any] = {
         "text": {"content": [text | {"text": 'a "word"\n' * (size // 12)}]},
         "blocks": {"content": [text] * (size // 27)},
         "values": {"content": [text], "structuredContent": {"rows": [[]] * (size // 3)}},
         "kept": {"content": [text], "structuredContent": {"rows": ["a" * 25] * 19_900}},
-        "image": {"content": [{"type": "image", "mimeType": "image/png", "data": "a" * size}]},
+        "image": {"content": [{"type": "image", "mimeType": "image/png", "data": noise}]},
     }
     return json.dumps(made[shape], separators=(",", ":"))
 
@@ -98,20 +108,62 @@ def site(size: int) -> ThreadingHTTPServer:
     return server
 
 
-async def measure(port: int, pid: int, rounds: int, only: list[str]) -> None:
-    looker, asker = await Player().join(port, "Ada"), await Player().join(port, "Bob")
-    await looker.type("grant Bob builder")
+async def _asker(door: str, server: Ours, broker: Broker | None) -> Ask:
+    """Scout on that door. He leaves a reply unparsed, so as not to hold up the other player."""
+    scout = await Player.join(server.port, "Scout")
+    token, port = (await scout("token new")).data["token"], server.http_port
+    if broker:
+        remote = await broker.client("scout", token)
+
+        async def over_mqtt(line: str) -> bytes:
+            await remote.send({"token": token, "line": line})
+            while not (message := await anext(remote.client.messages)).topic.matches(
+                "+/+/+/+/reply"
+            ):
+                pass
+            return bytes(message.payload)
+
+        return over_mqtt
+    if door == "page":
+        tab = await Socket.open(port, "Scout")
+
+        async def on_the_page(line: str) -> bytes:
+            await tab.send(line=line)
+            while b'"reply"' not in (said := await tab.link.recv(decode=False))[:20]:
+                pass
+            return bytes(said)
+
+        return on_the_page
+    wire = scout.wire if door == "telnet" else await Wire.open(port)
+
+    async def raw(line: str) -> bytes:
+        request = {
+            "telnet": line.encode(),
+            "http": post(port, "/v1/command", token, {"line": line})[0],
+            "mcp": tool_call(port, "/mcp", token, "command", {"line": line})[0],
+        }
+        wire.send(request[door] + b"\r\n")
+        said = bytearray()
+        while b'"trace_id"' not in said[-500:]:
+            said += await wire.reader.read(2**20)
+        return said
+
+    return raw
+
+
+async def measure(
+    server: Ours, door: str, broker: Broker | None, rounds: int, only: list[str]
+) -> None:
+    looker, pid = await Player.join(server.port, "Ada"), server.pids[0]
+    send = await _asker(door, server, broker)
+    await looker("grant Scout builder")
 
     def loop_ms() -> float:
         return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e6
 
     async def ask(line: str) -> None:
         for _ in range(rounds):
-            asker.writer.write(f"{line}\r\n".encode())
-            said = bytearray()
-            while b'"trace_id"' not in said[-200:]:
-                said += await asker.reader.read(2**20)
-            if not re.search(rb'"reply", ?"ok": ?true', said[:1000]):
+            if not re.search(rb'"reply", ?"ok": ?true', said := await send(line)):
                 raise SystemExit(f"{line} failed: {bytes(said[:300])!r}")
 
     async def watch(line: str) -> None:
@@ -121,24 +173,24 @@ async def measure(port: int, pid: int, rounds: int, only: list[str]) -> None:
         while not asking.done():
             began, spent = time.perf_counter(), loop_ms()
             await asyncio.sleep(0.002)
-            await looker.type("look")
+            assert (await looker("look")).ok
             waits.append((time.perf_counter() - began) * 1000 - 2)
             stalls.append(loop_ms() - spent)
         await asking
         print(f"{line:26} longest look {max(waits):5.0f} ms, stall {max(stalls):5.0f} ms")
 
     for way in ("connect call stdio", "connect call http", "api"):
-        await ask(f"{way} blocks")  # Starts the SDK, the connection and the workers.
+        await send(f"{way} kept")  # Starts the SDK, the connection and the workers.
         for shape in SHAPES:
             await watch(f"{way} {shape}")
-    for server in ("stdio", "http"):
-        await watch(f"connect tools {server}")
-        await watch(f"connect resources {server}")
+    for name in ("stdio", "http"):
+        await watch(f"connect tools {name}")
+        await watch(f"connect resources {name}")
     peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]
     print(f"Peak memory of the server's process: {int(peak) >> 10} MiB")
 
 
-async def main(kib: int, rounds: int, only: list[str]) -> None:
+async def main(door: str, kib: int, rounds: int, only: list[str]) -> None:
     for shape in SHAPES:
         result(shape, kib << 10)
     for kind in LISTS.values():
@@ -146,6 +198,7 @@ async def main(kib: int, rounds: int, only: list[str]) -> None:
     base = f"http://127.0.0.1:{site(kib << 10).server_port}"
     request = {"connector": "api", "method": "POST", "json": {"shape": "${shape}"}}
     world = {
+        "name": "workbench",
         "start": "desk",
         "connectors": {
             "stdio": {
@@ -160,13 +213,20 @@ async def main(kib: int, rounds: int, only: list[str]) -> None:
     }
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "world.yaml")).write_text(json.dumps(world))
-        async with ours(Path(folder, "data"), base, "--world", file) as server:
-            await measure(server.port, server.pids[0], rounds, only)
+        broker = Broker(Path(folder, "broker")) if door == "mqtt" else None
+        flags = ["--world", file, *(("--mqtt", broker.url()) if broker else ())]
+        async with AsyncExitStack() as stack:
+            if broker:
+                stack.push_async_callback(broker.stop)
+                await broker.start()
+            server = await stack.enter_async_context(ours(Path(folder, "data"), base, *flags))
+            await measure(server, door, broker, rounds, only)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*")
+    parser.add_argument("--door", choices=DOORS, default="telnet")
     parser.add_argument("--kib", type=int, default=4000)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
@@ -177,4 +237,4 @@ if __name__ == "__main__":
                 sys.stdout.buffer.write(answer(asked, given.kib << 10))
                 sys.stdout.flush()
     else:
-        asyncio.run(main(given.kib, given.rounds, given.words))
+        asyncio.run(main(given.door, given.kib, given.rounds, given.words))

@@ -29,6 +29,7 @@ JOB_SECONDS = 20.0
 SLOW_SECONDS = 1.0
 SPARE_PROCESSES = 6
 _SIZE_BYTES = 8
+_QUICK_BYTES = 100_000
 _START = "import sys; sys.path.append(sys.argv[1]); from engine.workers import serve; serve()"
 
 P = ParamSpec("P")
@@ -57,8 +58,10 @@ class _Process:
     async def answer(self, job: _Job) -> Any:
         question = pickle.dumps((job.seconds, *job.work))
         await asyncio.get_running_loop().sock_sendall(self._socket, question)
-        size = int.from_bytes(await self._receive(_SIZE_BYTES))
-        return pickle.loads(await self._receive(size))
+        answer = await self._receive(int.from_bytes(await self._receive(_SIZE_BYTES)))
+        if len(answer) > _QUICK_BYTES:  # The thread makes way for the loop after each model.
+            return await asyncio.to_thread(pickle.loads, answer)
+        return pickle.loads(answer)
 
     def end(self) -> None:
         self.child.kill()

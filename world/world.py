@@ -19,7 +19,7 @@ from world.reply import Event
 from world.session import Session
 from world.state import ideas
 from world.state.entity import Entity
-from world.state.items import Items
+from world.state.items import Items, restocked
 from world.state.journal import Journal
 from world.state.mail import Mail
 from world.state.members import Members
@@ -125,8 +125,15 @@ class World:
 
     async def adopt(self, layout: Layout) -> None:
         """Make a layout the live one; hold `arranging`. Those in a lost room go to the start."""
-        old, self.layout = self.layout, layout
-        self.items.rearrange(old.spec, layout.spec)
+        old = self.layout
+
+        def survey() -> set[str]:
+            layout.reachable("player", layout.for_members)  # Or the next `look` would work it out.
+            return restocked(old.spec, layout.spec)
+
+        rooms = await asyncio.to_thread(survey)
+        self.layout = layout
+        self.items.rearrange(layout.spec, rooms)
         moved = [entity for entity in self.entities.values() if entity.room not in layout.rooms]
         for entity in moved:
             self._present.pop(entity.room, None)

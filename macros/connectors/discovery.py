@@ -25,9 +25,9 @@ class Discovery:
 
     def follow(self) -> None:
         """Begin on each connector in use that has yet to say."""
-        for name in users(self._world.layout):
-            if name not in self._tasks and self._is_due(name):
-                self.begin(name)
+        due = [n for n in self._connectors.targets if n not in self._tasks and self._is_due(n)]
+        for name in users(self._world.layout).keys() & due if due else ():
+            self.begin(name)
 
     def begin(self, name: str, on_tried: Callable[[], None] | None = None) -> None:
         """Ask now, even if it is not in use or its next try is later."""

@@ -90,8 +90,7 @@ class ConnectorPlugin(Plugin):
     def changed(self, old: Layout, new: Layout) -> None:
         if self._running:
             self._connectors.refresh()
-            if self._connectors.targets:
-                self._discovery.follow()
+            self._discovery.follow()
 
     async def reloaded(self, call: Call, old: Layout) -> list[str]:
         discovery, lines, late = self._discovery, dict[str, str](), False

@@ -1,8 +1,11 @@
 """Changing the live world: an edit or a reload is laid out aside, checked, stored, then adopted."""
 
 import asyncio
+import weakref
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
+from threading import Thread
 
 from pydantic import ValidationError
 
@@ -84,6 +87,7 @@ class LiveEdits:
                 hidden = await asyncio.to_thread(self._hidden, written.spec, now.spec)
                 self.written, self._now = written.spec, now
                 await world.adopt(layout)
+                _free_gradually(old)
                 return _notes(now, layout) + hidden
 
         return await asyncio.shield(commit())
@@ -130,6 +134,21 @@ class LiveEdits:
                     f"build revert {version.number} lifts it."
                 )
         return list(notes.values())
+
+
+def _free_gradually(layout: Layout) -> None:
+    """Once nothing uses it, a room at a time in a thread. All at once would stop everyone."""
+    loop, rooms = asyncio.get_running_loop(), list(layout.rooms.values())
+
+    def free() -> None:
+        while rooms:
+            rooms.pop()
+
+    def unused() -> None:
+        with suppress(RuntimeError):  # The loop may have closed.
+            loop.call_soon_threadsafe(Thread(target=free).start)
+
+    weakref.finalize(layout, unused)
 
 
 def _part(change: Change, world: WorldSpec) -> object:

@@ -42,6 +42,12 @@ class WorldFiles:
         placed = sorted((*self._locate(p), p.cause, p.fix) for p in problems)
         return "\n".join(f"{at}:{line}: {cause} {fix}".rstrip() for at, line, cause, fix in placed)
 
+    def clear(self) -> None:
+        """A piece at a time, since nothing else runs while a large value is freed whole."""
+        for held in (self.data["rooms"], *(file.lines for file in self._files.values())):
+            while held:
+                held.popitem()
+
     def _locate(self, problem: Problem) -> tuple[Path, int]:
         place = _lower(problem.place)
         if problem.file:

@@ -35,6 +35,7 @@ def load_world(name: str | Path, plugins: Sequence[Plugin]) -> Layout:
     written, layout, problems = read_world(name, plugins)
     if problems or layout is None:
         raise SetupError(written.report(problems))
+    written.clear()
     return layout
 
 

@@ -64,16 +64,16 @@ class YamlFile:
                 parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)(text)
                 self._build(iter(parser.get_event, None))
                 # It reads [:a] as an empty key.
-                if not any("" in entries for entries in self._lines.values()):
+                if not any("" in entries for entries in self.lines.values()):
                     return
         self._build_slowly(text)
 
     def line(self, place: Place, inner: int = 0) -> int:
         """Of that place, or of the nearest that holds it. `inner` is a line of its text."""
         key = tuple(str(part).lower() for part in place)
-        while key and key[-1] not in self._lines.get(key[:-1], ()):
+        while key and key[-1] not in self.lines.get(key[:-1], ()):
             key = key[:-1]
-        line = self._lines[key[:-1]][key[-1]] if key else 1
+        line = self.lines[key[:-1]][key[-1]] if key else 1
         return line + inner if key in self._blocks else line
 
     def _stop(self, line: int, message: str) -> SetupError:
@@ -102,7 +102,7 @@ class YamlFile:
             raise self._stop(1, "A %YAML line or a \\ escape is invalid. Remove it.") from None
 
     def _build(self, parsed: Iterable[Any]) -> None:
-        self._lines: dict[Place, dict[str, int]] = {}
+        self.lines: dict[Place, dict[str, int]] = {}
         """For each list and mapping, the line of each entry."""
         self._blocks: set[Place] = set()
         self.values = self.chars = 0
@@ -171,7 +171,7 @@ class YamlFile:
 
     def _list(self, place: Place, depth: int, is_json: bool) -> list[Any]:
         items: list[Any] = []
-        lines = self._lines.setdefault(place, {})
+        lines = self.lines.setdefault(place, {})
         for kind, event in self._events:
             if kind == "SequenceEndEvent":
                 break
@@ -183,7 +183,7 @@ class YamlFile:
         merged: dict[str, Any] = {}
         mapping: dict[str, Any] = {}
         seen: dict[str, int] = {}
-        lines, events = self._lines.setdefault(place, {}), self._events
+        lines, events = self.lines.setdefault(place, {}), self._events
         for kind, event in events:
             if kind == "MappingEndEvent":
                 break

@@ -9,6 +9,16 @@ from world.spec import WorldSpec
 from world.state.entity import Item
 
 
+def restocked(old: WorldSpec, new: WorldSpec) -> set[str]:
+    """The rooms that came or went, or whose items changed."""
+    before = old.rooms
+    return (before.keys() ^ new.rooms.keys()) | {
+        name
+        for name, room in new.rooms.items()
+        if (was := before.get(name, room)) is not room and was.items != room.items
+    }
+
+
 class Items:
     def __init__(self, store: Store, world: WorldSpec) -> None:
         self._store = store
@@ -19,19 +29,12 @@ class Items:
         """Goes up whenever an item moves or changes."""
         self._arrange(world, world.rooms, self._stored())
 
-    def rearrange(self, old: WorldSpec, new: WorldSpec) -> None:
-        """Follow a new layout, touching only the items that it concerns."""
-        before = old.rooms
-        came_or_went = before.keys() ^ new.rooms.keys()
-        homes = came_or_went | {
-            name
-            for name, room in new.rooms.items()
-            if (was := before.get(name, room)) is not room and was.items != room.items
-        }
-        if homes:
+    def rearrange(self, world: WorldSpec, rooms: set[str]) -> None:
+        """Follow a new layout, touching only the items from the `restocked` rooms, or in them."""
+        if rooms:
             stored = self._stored()
-            homes |= {key.partition("/")[0] for key, at in stored.items() if at in came_or_went}
-            self._arrange(new, sorted(homes), stored)
+            homes = {key.partition("/")[0] for key, at in stored.items() if at in rooms}
+            self._arrange(world, sorted(rooms | homes), stored)
 
     def _stored(self) -> dict[str, str]:
         return {record["id"]: record["place"] for _, record in self._store.items(("item",))}
