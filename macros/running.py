@@ -49,6 +49,9 @@ class Ran(Result):
     def next_steps(self) -> Sequence[str]:
         return self.parts[-1].next_steps() if self.parts else ()
 
+    def is_bulky(self) -> bool:
+        return any(part.is_bulky() for part in self.parts)
+
 
 class NoItems(Result):
     path: str = Field(exclude=True)

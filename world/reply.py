@@ -1,10 +1,11 @@
 """The two things that leave the world by any door: a reply to a command, and an event."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from math import ceil, inf
-from typing import Annotated, Any, Literal, NotRequired, get_args
+from typing import Annotated, Any, Literal, NotRequired, TypeVar, get_args
 
 from pydantic import Field, GetPydanticSchema
 from pydantic_core import to_json
@@ -16,6 +17,8 @@ from engine.text import clean
 from world.view import Line, Result
 
 MAX_RENDERED_BYTES = 8192
+
+T = TypeVar("T")
 
 
 class WireError(TypedDict):
@@ -66,6 +69,12 @@ class Reply:
     @property
     def ok(self) -> bool:
         return self.failure is None
+
+    async def laid_out(self, lay_out: Callable[..., T], *args: Any) -> T:
+        """Call what turns this into a door's own form, off the loop if that may take long."""
+        if self.result is not None and self.result.is_bulky():
+            return await asyncio.to_thread(lay_out, *args)
+        return lay_out(*args)
 
     def lines(self) -> Sequence[Line]:
         """The answer, then what is missing and why, then what to type next."""

@@ -147,6 +147,10 @@ class Result(BaseModel):
         """Commands worth typing next."""
         return ()
 
+    def is_bulky(self) -> bool:
+        """Whether it may hold megabytes or thousands of values: doors lay those out in a thread."""
+        return False
+
 
 class Said(Result):
     """A reply that is only words."""

@@ -158,10 +158,10 @@ class Tab(Interactive):
         if self._password != entity.password:
             await self._renew_ticket()
         self._redraw()
-        fields = drawn(reply, trace, offer)
+        fields = await reply.laid_out(drawn, reply, trace, offer)
         if offer.links or offer.pictures or fields["next"]:
             self._offers.keep(entity, offer)
-        text = as_json(fields | {"id": sent.id}).decode()
+        text = (await reply.laid_out(as_json, fields | {"id": sent.id})).decode()
         if len(text) > LARGE_FRAME:  # Or the page would take the wait for a stall.
             self._send(frame("coming", chars=len(text)))
         self._send(text)

@@ -69,7 +69,7 @@ class Api:
                 reply = await dispatcher.run(
                     visit, command.line, command.arguments, traceparent=traceparent
                 )
-        return respond(reply)
+        return await reply.laid_out(respond, reply)
 
     async def _events(self, scope: Scope, receive: Receive, send: Send) -> None:
         entity, dispatcher, watch, _ = self._bearers.identify(Request(scope))

@@ -59,6 +59,7 @@ class HttpDoor:
             http=partial(Connection, settings, limit),  # type: ignore[arg-type]
             ws="websockets-sansio",
             ws_max_size=MAX_BODY_BYTES,
+            ws_per_message_deflate=False,  # It works on the loop, at 50 ms a megabyte of picture.
             ssl_context_factory=(lambda config, default: tls) if tls else None,
             lifespan="off",
             log_config=None,

@@ -1,11 +1,13 @@
 """A reply as an MCP result: its text, the reply object, and its pictures."""
 
-from base64 import b64decode
+from string import ascii_letters, digits
 from typing import Any
 
 from mcp_types import CallToolResult, ContentBlock, ImageContent, TextContent
 
 from world.reply import Reply
+
+_BASE64 = f"{ascii_letters}{digits}+/".encode()
 
 
 def tool_result(reply: Reply, text_only: bool = False) -> CallToolResult:
@@ -31,8 +33,8 @@ def _picture(data: dict[str, Any]) -> ImageContent | None:
     image, kind = data.get("image"), data.get("mime_type")
     if not (image and isinstance(image, str) and str(kind).startswith("image/")):
         return None
-    try:
-        b64decode(image, validate=True)  # A room's script may put anything there.
-    except ValueError:
+    # A room's script may put anything there. Decoding it to find out takes five times as long.
+    body = image.removesuffix("=").removesuffix("=").encode()
+    if len(image) % 4 or body.translate(None, _BASE64):
         return None
     return ImageContent(data=image, mime_type=str(kind))

@@ -95,7 +95,7 @@ async def roam(tool_request: ToolRequest, name: str, given: dict[str, Any]) -> C
         return tool_result(await _events(tool_request, _read(_Events, given).wait), text_only)
     async with tool_request.visit.turn(tool_request.caller.check):
         reply = await tool_request.run(*_command(tool_request, name, given))
-    result = tool_result(reply, text_only)
+    result = await reply.laid_out(tool_result, reply, text_only)
     if isinstance(reply.result, RoomView):
         _add_verbs(result, tool_request.dispatcher.world.layout, reply.result)
     return result

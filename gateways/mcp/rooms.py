@@ -66,4 +66,4 @@ async def call_in_room(
                 raise NotHere(f"goto did not take {entity.name} to {room.spec.title}.")
         reply = await tool_request.run(verbs[name].name, arguments)
         reply.hinting = caller.run is not None  # Others do not have `read` and `more` as tools.
-        return tool_result(reply, caller.text_only)
+        return await reply.laid_out(tool_result, reply, caller.text_only)

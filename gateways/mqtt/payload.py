@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import msgpack
+from pydantic_core import to_json
 
 from engine.failures import Failure, TooLarge, Usage
 
@@ -65,7 +66,7 @@ def _is_id(value: Any) -> bool:
 
 def encode(message: dict[str, Any], encoding: Encoding) -> bytes:
     if encoding == "json":
-        return json.dumps(message, ensure_ascii=False, default=str).encode()
+        return to_json(message, fallback=str)
     # An integer past 64 bits, which msgpack cannot hold, goes as text.
     packed: bytes = msgpack.packb(message, default=str)
     return packed

@@ -60,6 +60,9 @@ class Output(Result):
             lines.append(Line(cut, "warn"))
         return [*lines, *(Line(warning, "warn") for warning in self.warnings)]
 
+    def is_bulky(self) -> bool:
+        return True
+
 
 def too_large(data: Any, field: str) -> str:
     """A warning if JSON data is too much for a reply, which is drawn on the event loop."""

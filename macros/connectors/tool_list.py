@@ -1,6 +1,8 @@
 """What `connect tools`, `connect call` and `connect prompts` share."""
 
+import asyncio
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import accumulate
 from typing import Any, Self
 
@@ -27,8 +29,15 @@ class ToolList(Result):
     outline: Sequence[Line] = Field(exclude=True)
 
     @classmethod
-    def of(cls, connector: str, tools: list[Tool], callable: bool = True) -> Self:
-        """Slow for a long list, so call it in a thread."""
+    async def of(cls, call: Call, connector: str, tools: list[Tool], callable: bool = True) -> Self:
+        """As many as fit, with `more` set to go on from there."""
+        part = await asyncio.to_thread(cls._first, connector, tools, callable)
+        if rest := tools[len(part.tools) :]:
+            call.continue_with(partial(cls.of, connector=connector, tools=rest, callable=callable))
+        return part
+
+    @classmethod
+    def _first(cls, connector: str, tools: list[Tool], callable: bool) -> Self:
         sizes = accumulate(len(tool.model_dump_json()) for tool in tools)
         fit = next((n for n, size in enumerate(sizes) if n and size > MAX_CHARS), len(tools))
         width = 200 if len(tools) > 1 else 4000
@@ -42,13 +51,16 @@ class ToolList(Result):
 
     def lines(self) -> Sequence[Line]:
         if self.others:
-            more = Line(f"Name one of these to see it: {', '.join(self.others)}", "warn")
+            more = Line(f"Type more to see these in full: {', '.join(self.others)}", "warn")
             return [*self.outline, more]
         return self.outline or [Line(f"{self.connector} offers no tools.")]
 
     def next_steps(self) -> Sequence[str]:
         step = f"connect call {self.connector} TOOL name:value"
         return [step] if self.tools and self.callable else ()
+
+    def is_bulky(self) -> bool:
+        return True
 
 
 def _outline(tool: Tool, width: int) -> Iterator[Line]:

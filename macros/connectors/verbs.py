@@ -1,6 +1,5 @@
 """`connect list|tools|call`, and with them every `connect` verb."""
 
-import asyncio
 from collections.abc import Sequence
 from typing import Any
 
@@ -97,7 +96,7 @@ async def tools(
             f"{name} has no tool {shorten(args.tool, 64)}.{suggestion(args.tool, found)}"
         )
     chosen = [found[args.tool]] if args.tool else [*found.values()]
-    return await asyncio.to_thread(ToolList.of, name, chosen, callable=not is_api)
+    return await ToolList.of(call, name, chosen, callable=not is_api)
 
 
 async def _call(call: Call, given: Given, connectors: Connectors) -> Answer:

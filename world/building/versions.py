@@ -139,6 +139,9 @@ class Exported(Result):
     def lines(self) -> Sequence[Line]:
         return [Line(self.yaml.removesuffix("\n"), "verbatim")]
 
+    def is_bulky(self) -> bool:
+        return True
+
 
 class ExportArgs(Args):
     room: Annotated[Word, Field(description="Only this room, or here.")] = ""

@@ -130,6 +130,9 @@ class Screenshot(PageView):
     def as_views(self) -> Sequence[View]:
         return [self.lines()[0], *super().as_views()]
 
+    def is_bulky(self) -> bool:
+        return True
+
 
 @verb("web_screenshot", tool=True)
 async def web_screenshot(call: Call, args: ScreenshotArgs) -> Screenshot:

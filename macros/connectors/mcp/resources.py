@@ -1,6 +1,5 @@
 """`connect resources|read|prompts`, and the links that `read N` opens."""
 
-import asyncio
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -59,11 +58,17 @@ class ResourceList(Result):
         steps = ["read 1"] if self.resources else []
         return [*steps, f"connect read {self.connector} URI"] if self.templates else steps
 
+    def is_bulky(self) -> bool:
+        return True
+
 
 class ResourceView(PageView):
     image: str | None = Field(None, exclude_if=absent)
     mime_type: str | None = Field(None, exclude_if=absent)
     images: list[Image] = Field([], exclude_if=absent)
+
+    def is_bulky(self) -> bool:
+        return True
 
 
 def _admit(connectors: Connectors, name: str) -> None:
@@ -174,7 +179,7 @@ async def _prompts(call: Call, given: Given, connectors: Connectors) -> PromptLi
     with connectors.asking(name, "prompts/get" if chosen else "prompts/list"):
         known = {one.name: one for one in await _listed(connectors, name, PROMPTS)}
         if not chosen:
-            return await asyncio.to_thread(PromptList.of, name, list(known.values()))
+            return await PromptList.of(call, name, list(known.values()))
         if chosen not in known:
             advice = suggestion(chosen, known) or f" Type connect prompts {name}."
             raise NotFound(f"{name} has no prompt {shorten(chosen, 64)}.{advice}")

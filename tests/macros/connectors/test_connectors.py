@@ -257,11 +257,18 @@ async def test_the_switchboard_is_silent_until_rung_and_does_what_its_room_says(
     assert (await bob("convert 1 mi to:kg")).code == "upstream_failed"
 
 
-async def test_a_long_list_of_tools_is_read_whole_and_shown_in_part(game):
+async def test_a_long_list_of_tools_is_read_whole_and_shown_in_parts(game):
     await game.start(yaml=world(connector="env: {MORE_TOOLS: 900}"))
     ada = await game.join("Ada")
     listed = (await ada("connect tools plain")).data
     names = [tool["name"] for tool in listed["tools"]] + listed["others"]
     assert (len(names), names[0], listed["others"][-1]) == (911, "echo", "more899")
-    assert "[n:N]" in (await ada("connect tools plain more899")).text
+    whole = listed["tools"]
+    while "others" in listed:
+        reply = await ada("more")
+        assert ("Type more" in reply.text) == ("others" in reply.data)
+        whole += (listed := reply.data)["tools"]
+    last = await ada("connect tools plain more899")
+    assert ([tool["name"] for tool in whole], whole[-1:]) == (names, last.data["tools"])
+    assert "[n:N]" in last.text
     assert (await ada("connect call plain more899 n:3")).text == '{"n": 3}'
