@@ -14,7 +14,7 @@ from gateways.mqtt.outbox import Outgoing
 from gateways.mqtt.payload import Command, Encoding, encode, read_command
 from gateways.mqtt.receipts import Receipts, receipt
 from gateways.mqtt.topics import Topics
-from gateways.presence import Presence
+from gateways.presence import Presence, Visit
 from gateways.refusals import refused
 from world.dispatch.command import MAX_LINE_CHARS
 from world.dispatch.dispatcher import Dispatcher
@@ -134,7 +134,7 @@ class MqttDoor:
                         "This command was received before, so it was not run again, and its "
                         "reply is no longer kept. A new command needs a new id."
                     )
-                self._answer(incoming, command, earlier)
+                self._answer(incoming, command, earlier | _notice(session))
                 return
             if key:
                 await self._receipts.note(key, durably=self._changes(entity, command.line))
@@ -142,8 +142,8 @@ class MqttDoor:
                 reply = await self._dispatcher.run(
                     session, command.line, traceparent=command.traceparent
                 )
-            wire = reply.wire()
-            size = self._answer(incoming, command, wire)
+            wire = await reply.laid_out(reply.wire)
+            size = self._answer(incoming, command, wire | _notice(session))
             if key and isinstance(reply.failure, RateLimited):
                 self._receipts.forget(key)
             else:
@@ -192,3 +192,9 @@ class MqttDoor:
         if isinstance(event, Letter):
             message.confirmed = event.sent
         self._link.outbox.add(message, urgent=event.type == "tell")
+
+
+def _notice(visit: Visit) -> dict[str, Any]:
+    """For every reply, since only the broker sees an agent drop and come back."""
+    notice = visit.unconfirmed()
+    return {"unconfirmed": notice.wire()} if notice else {}

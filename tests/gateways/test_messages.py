@@ -152,11 +152,14 @@ async def test_an_mqtt_agent_is_told_of_what_the_broker_took_while_it_was_away(g
         await scout.client.unsubscribe(f"{scout.prefix}/#")
         assert (await ada("tell Scout in the dark")).ok
         await until(lambda: not waiting(game, "scout"))
-        game.server.world.entity("Scout").sessions[0].close()  # As after being idle.
         await scout.client.subscribe(f"{scout.prefix}/#", qos=1)
+        for _ in range(2):  # The second is answered from the receipt.
+            assert (await scout("look", id=1)).unconfirmed["data"] == {"count": 1}
+        game.server.world.entity("Scout").sessions[0].close()  # As after being idle.
         await scout("look")
         assert (await scout.next("event")).type == "unconfirmed"
         assert messages(await scout("mail")) == ["in the dark"]
+        assert "unconfirmed" not in await scout("look", id=1)
 
 
 async def test_a_tell_for_an_mqtt_agent_waits_for_the_broker(game):
