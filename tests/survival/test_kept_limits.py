@@ -1,15 +1,12 @@
 """Limits on what the server keeps or follows, each at it and one past it."""
 
-import pytest
-
 from engine.corpus.directory import CorpusDirectory
-from engine.reading import robots
 from engine.settings import Settings
+from engine.web.response import Response
 from gateways.mqtt import receipts
 from gateways.mqtt.outbox import Outbox, Outgoing
 from tests.support import corpora
-from tests.support.services import WIKIPEDIA, article, wikipedia
-from tests.support.upstream import Upstream
+from tests.support.services import WIKIPEDIA, wikipedia
 from world.accounts.tickets import Tickets
 
 
@@ -33,16 +30,18 @@ def test_eight_corpora_stay_open():
     directory.close()
 
 
-@pytest.mark.parametrize(("kept", "asked"), [(2, 1), (1, 2)])
-async def test_robots_txt_is_kept_for_the_last_origins(game, upstream, monkeypatch, kept, asked):
-    monkeypatch.setattr(robots, "MAX_SITES", kept)
-    async with Upstream() as other:
-        await game.start(fetch_allow=f"127.0.0.1:{upstream.port},127.0.0.1:{other.port}")
-        ada = await game.join("Ada")
-        for n, site in enumerate((upstream, other, upstream)):
-            site.on("page", article("The tide came in. " * 40))
-            assert (await ada(f"web fetch {site.base}/page/{n}")).ok
-    assert len(upstream.seen("robots.txt")) == asked
+async def test_robots_txt_is_kept_for_the_last_128_origins(game):
+    await game.start()
+    tools, asked = game.server.tools, []
+
+    def absent(method, url, params):
+        asked.append(url)
+        return Response(url, 404, {}, b"", False, str)
+
+    tools.http.stand_in = absent
+    for n in (*range(128), 0, 128, 0, 1):
+        await tools.reader.sites.check(f"https://site{n}.example/page")
+    assert asked == [f"https://site{n}.example/robots.txt" for n in (*range(129), 1)]
 
 
 async def test_a_title_may_redirect_three_times(ada, upstream):

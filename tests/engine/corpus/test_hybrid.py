@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from engine.corpus import minilm, vectors
+from engine.corpus import minilm
 from engine.corpus.readiness import corpus_checks
 from tests.support.corpora import HARBOUR, build, command, ids, run, search
 from tests.support.process import sample
@@ -104,14 +104,12 @@ async def test_any_fault_gives_bm25_and_the_reason(
     assert hybrid_check(game).state == "degraded"
 
 
-async def test_embedding_resumes_and_a_rebuild_keeps_what_is_unchanged(
-    embedder, upstream, monkeypatch
-):
-    monkeypatch.setattr(vectors, "BATCH", 2)
+async def test_embedding_resumes_and_a_rebuild_keeps_what_is_unchanged(embedder, upstream):
+    build("c", [*({"docid": f"n{n}", "text": "A note."} for n in range(30)), *HARBOUR])
     upstream.on(ROUTE, lambda r: Answer("busy", 503) if b"loaf" in r.body else openai(r))
     stopped = await command("embed", "c", "--dims", 3, "--format", "f32", "--retries", 1)
     assert sum("loaf" in text for text in sent(upstream)) == 2
-    assert (stopped.status, "2 of 3 are stored" in stopped.err) == (1, True)
+    assert (stopped.status, "32 of 33 are stored" in stopped.err) == (1, True)
     partial = await asyncio.to_thread(search, "c", "flour")
     assert (partial["results"][0]["docid"], partial["trouble"][0]["kind"]) == ("bread", "partial")
     assert "--replace" in (await command("embed", "c", "--format", "int8")).err
@@ -120,7 +118,7 @@ async def test_embedding_resumes_and_a_rebuild_keeps_what_is_unchanged(
 
     upstream.on(ROUTE, openai)
     upstream.requests.clear()
-    assert "3 vectors, f32, 3 of 4 dimensions" in (await command("embed", "c")).out
+    assert "33 vectors, f32, 3 of 4 dimensions" in (await command("embed", "c")).out
     build("c", [{"docid": "tides", "text": "Changed."}, *reversed(HARBOUR[1:])])
     await command("embed", "c")
     assert sent(upstream) == ["Bread Flour, water and salt make a loaf.", "Changed."]
