@@ -12,7 +12,7 @@ from tests.support.process import ROOT, TOOLROOMS, execute, need, serving, toolr
 END = "<end of command>"
 
 
-async def follow(title, port=4080, page="start.md"):
+async def assert_followed(title, port=4080, page="start.md"):
     lines, shown = zip(*turns(blocks(page, "console", title)), strict=True)
     script = "".join(f"{line}\necho '{END}'\n" for line in lines).replace(":4080", f":{port}")
     path = f"{Path(TOOLROOMS).parent}:{os.environ['PATH']}"
@@ -31,23 +31,23 @@ async def test_an_agent_author(tmp_path):
     need("curl")
     Path("examples").symlink_to(ROOT / "examples")
     async with serving(tmp_path / "data") as server:
-        await follow("An agent author", server.http_port)
+        await assert_followed("An agent author", server.http_port)
     assert "referendum" in Path("reader/report.html").read_text()
 
 
 async def test_a_world_builder():
     for kind in ("csv", "yaml"):
         Path(f"harbour.{kind}").write_text(*blocks("start.md", kind, "A world builder"))
-    await follow("A world builder")
+    await assert_followed("A world builder")
 
 
 async def test_a_macro_author():
     Path("desk.yaml").write_text(*blocks("start.md", "yaml", "A macro author"))
-    await follow("A macro author")
+    await assert_followed("A macro author")
 
 
 async def test_a_first_dossier():
-    await follow(None, page="research.md")
+    await assert_followed(None, page="research.md")
 
 
 async def test_make_backtest_is_the_documented_command():

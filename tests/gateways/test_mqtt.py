@@ -200,13 +200,15 @@ async def test_a_broker_that_is_down_or_restarts_is_found_again(game, broker, mo
 async def test_a_wrong_password_or_user_is_named(game, broker):
     await broker.start()
     await game.start(mqtt=f"mqtt://toolrooms:wrong@127.0.0.1:{broker.port}")
-    await readiness(game, "degraded", "Not authorized")
+    refused = await readiness(game, "degraded", "Not authorized")
+    assert "wrong" not in refused.detail
     await game.start(mqtt=broker.url("scout"))
     await readiness(game, "degraded", "does not let this user publish")
     await game.start(
         mqtt=f"mqtt://toolrooms@127.0.0.1:{broker.port}", mqtt_password=BROKER_PASSWORD
     )
     await readiness(game, "ok")
+    assert (await (await broker.client("scout", await token(game, "Scout")))("look")).ok
 
 
 async def test_tls_checks_the_broker_and_can_show_a_certificate(game, broker):
@@ -221,8 +223,10 @@ async def test_tls_checks_the_broker_and_can_show_a_certificate(game, broker):
     url = broker.url(scheme="mqtts")
     await game.start(mqtt=url)
     await readiness(game, "degraded", "CERTIFICATE_VERIFY_FAILED")
+    await game.start(mqtt=url, mqtt_ca=folder / "ca.pem")
+    assert "CERTIFICATE_VERIFY_FAILED" not in (await readiness(game, "degraded")).detail
     await game.start(mqtt=url, mqtt_ca=folder / "ca.pem", mqtt_cert=folder / "client.pem")
-    await readiness(game, "ok")
+    assert f"connected to 127.0.0.1:{broker.port}" in (await readiness(game, "ok")).detail
 
 
 @pytest.mark.parametrize("ending", ["kill", "terminate"])

@@ -255,6 +255,7 @@ async def test_a_stream_that_is_not_read_is_cut_off(start, game):
     wire.writer.transport.pause_reading()
     while not any(event.type == "leave" for event in ada.events):
         await ada(f"say {'é' * 300}")
+    assert (await ada("look")).data["present"] == ["Librarian"]
     wire.close()
 
 

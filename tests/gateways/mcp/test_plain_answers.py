@@ -55,4 +55,5 @@ async def test_hanging_up_ends_the_call(finding, game, upstream):
     totals = game.server.tools.telemetry.commands.totals
     async with finding():
         await upstream.asked(HN)
-    await until(lambda: ("find", "cancelled") in totals)
+    await until(lambda: any(verb == "find" for verb, _ in totals))
+    assert {key: n for key, n in totals.items() if key[0] == "find"} == {("find", "cancelled"): 1}
