@@ -16,7 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from bench.ours import ours
+from bench.ours import ours, ring
 from server import plugins
 from tests.support.clients import PASSWORD, Player, Wire
 from tests.support.doors import Http
@@ -29,7 +29,6 @@ from world.loading.worldfile import load_world
 from world.verb import Verb
 
 GOAL_MS = 50
-STEPS = 54
 WORDS = " ".join(f"w{n}" for n in range(MAX_TYPED_CHARS))
 WIDE = "潮汐表" * MAX_TYPED_CHARS
 LEAVING = ("quit", "logout", "password")
@@ -50,7 +49,7 @@ async def longest_wait(looker: Player, work: Awaitable[object]) -> float:
         assert (await looker("look")).ok
         longest = max(longest, time.perf_counter() - began)
         if running.done():
-            running.result()
+            assert getattr(running.result(), "code", None) not in ("unknown_command", "usage")
             return longest * 1000
         await asyncio.sleep(0.002)
 
@@ -86,21 +85,39 @@ def verb_cases(heavy: Player, http: Http) -> Iterator[Case]:
 
 
 async def special_cases(heavy: Player, http: Http, terminal: Wire, site: Upstream) -> list[Case]:
-    for n in range(95):
-        await heavy(f"macro create long{n} " + "; ".join(["look " + "x" * 130] * STEPS))
+    made = {f"long{n}": ["look " + "x" * 390] * 20 for n in range(94)}
     for name, step in {"finds": "search $*", "lists": "macro list", "says": "say $*"}.items():
-        await heavy(f"macro create {name} " + "; ".join([step] * STEPS))
+        made |= {f"nine{name}": [step] * 9, name: [f"nine{name} $*"] * 6}
+    made["lists"] = ["ninelists"] * 6
+    for name, steps in made.items():
+        assert (await heavy(f"macro create {name} {'; '.join(steps)}")).ok
     paragraphs = "</p><p>".join(f"{WIDE[:500]}。{n}" for n in range(200))
     site.on("wide", article(paragraphs), headers={"content-type": "text/html; charset=utf-8"})
     page = f"web fetch {site.base}/wide max_chars:100000"
     assert (await heavy(page)).ok
     return [
         ("54 searches of 32,000 words", partial(http, "finds", {"text": "a " * 32_000})),
-        ("54 lists of 98 macros", partial(heavy, "lists")),
+        ("54 lists of 100 macros", partial(heavy, "lists")),
         ("54 says of 2,000 wide characters", partial(heavy, f"says {WIDE[:2000]}")),
         ("100,000 Chinese characters, wrapped", partial(terminal.type, page)),
         ("an MCP result just under 4 MiB", partial(heavy, f'flood {{"size": {4 * 2**20 - 200}}}')),
     ]
+
+
+async def large_world_waits(scratch: Path, site: Upstream) -> dict[str, float]:
+    file = ring(scratch / "ring.yaml", 10_000)
+    async with ours(scratch / "ring", site.base, "--world", file) as server:
+        heavy = await Player.join(server.port, "Heavy")
+        looker = await Player.join(server.port, "Looker")
+        await looker("east")  # Anywhere but the start, `look` asks whether the room is open.
+
+        async def use(line: str) -> None:
+            for _ in range(3):
+                assert (await heavy(line)).ok
+                await asyncio.sleep(0.2)  # For the old layout to be freed.
+
+        lines = ("build reload", "build describe Painted.", "help", "map")
+        return {f"{line}, in 10,000 rooms": await longest_wait(looker, use(line)) for line in lines}
 
 
 async def main(scratch: Path, only: list[str]) -> None:
@@ -127,6 +144,8 @@ async def main(scratch: Path, only: list[str]) -> None:
                     for name, work in cases:
                         if not only or any(word in name for word in only):
                             waits[name] = await longest_wait(looker, work())
+        if not only or "reload" in only:
+            waits |= await large_world_waits(scratch, site)
     for name in sorted(waits, key=waits.__getitem__, reverse=True)[:12]:
         print(f"{waits[name]:7.1f} ms  {name}")
     over = sum(wait > GOAL_MS for wait in waits.values())
