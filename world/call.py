@@ -1,11 +1,13 @@
 """What every handler is given: who is calling, from where, and with which rights."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Protocol
+from functools import partial
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from engine.bounds import earliest
+from engine.failures import Denied
 from engine.scope import current
 from engine.tools import Tools
 from engine.upstream.limits import Buckets
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from world.world import World
 
 Arguments = Mapping[str, Any] | str | None
+T = TypeVar("T")
 
 
 class CommandPath(Protocol):
@@ -103,4 +106,23 @@ class Call:
 
     def continue_with(self, continuation: Continuation) -> None:
         """Say what `more` does next. It runs under the bound that holds now."""
-        self.more = (self.bound, continuation)
+        self.more = (self.bound, self.while_allowed(continuation))
+
+    def while_allowed(self, go_on: Callable[..., Awaitable[T]]) -> Callable[..., Awaitable[T]]:
+        """For a later call that goes on from this one: it needs the rights that this one did."""
+        need, place = self.verb.needs, self.room.id if self.verb.name in self.room.verbs else ""
+        if need == "player" and not place:
+            return go_on
+        return partial(_if_allowed, need, place, go_on)
+
+
+async def _if_allowed(
+    need: str, place: str, go_on: Callable[..., Awaitable[T]], call: Call, *args: Any
+) -> T:
+    room = call.world.layout.rooms.get(place)
+    if not call.may(need) or (room and not call.may_enter(room)):
+        raise Denied("That reply came from a verb that is now closed to you.")
+    result = await go_on(call, *args)
+    if call.more:
+        call.more = (call.more[0], partial(_if_allowed, need, place, call.more[1]))
+    return result

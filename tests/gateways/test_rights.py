@@ -65,6 +65,16 @@ async def test_a_published_step_needs_the_rights_of_publisher_and_caller(game, d
             assert (await scout("paint")).code == code
 
 
+async def test_a_demoted_builder_cannot_go_on_from_a_closed_rooms_reply(game, upstream):
+    upstream.on(HN, hn(*[(f"Tides {n}", "2020-01-01") for n in range(4)]))
+    yaml = WORLD + "    tools: [{use: search, verbs: {search: find}}]\n"
+    async with scout_at(game, "http", "builder", yaml=yaml) as (ada, scout):
+        for line in ("in", "find tides engine:hn limit:1", "out", "more"):
+            assert (await scout(line)).ok
+        await ada("grant Scout player")
+        assert (await scout("more")).code == "denied"
+
+
 async def test_a_demoted_builder_no_longer_hears_the_room(game):
     async with scout_at(game, "telnet", "builder", yaml=WORLD) as (ada, scout):
         await scout("in")

@@ -160,7 +160,7 @@ def offer_links(call: Call, connectors: Connectors, name: str, links: list[Link]
 
     if links:
         found = tuple(Finding(link.uri, link.name) for link in links)
-        call.entity.last_search = LastSearch(call.bound, found, open=open_link)
+        call.entity.last_search = LastSearch(call.bound, found, open=call.while_allowed(open_link))
 
 
 class PromptList(ToolList):

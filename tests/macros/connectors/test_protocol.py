@@ -59,7 +59,9 @@ async def test_resources_prompts_links_and_pictures(game, rich, way):
     assert "review <subject> [tone:...]" in (await ada("connect prompts rich")).text
     filled = await ada("connect prompts rich review the tide table tone:dry")
     assert filled.text == "Review the tide table in a dry way."
-    assert (await bob("connect resources rich")).code == "denied"
+    await ada("grant Bob builder")
+    assert (await bob("connect resources rich")).ok and (await ada("grant Bob player")).ok
+    assert {(await bob(line)).code for line in ("connect resources rich", "read 1")} == {"denied"}
     assert "2. [resource link: Bari" in (await bob("find")).text
     assert (await bob("read 2")).data["text"] == "The port of Bari."
     await bob("down")
