@@ -45,11 +45,11 @@ async def hanging(folder):
 async def ended(*pids):
     async with asyncio.timeout(40):
         for pid in pids:
-            while await _running(pid):
+            while await running(pid):
                 await asyncio.sleep(0.05)
 
 
-async def _running(pid):
+async def running(pid):
     if Path("/proc/self").exists():
         try:
             return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"

@@ -8,7 +8,7 @@ import pytest
 from macros.connectors.backups import WithoutSecrets
 from macros.connectors.target import Target
 from tests.support.clients import Player
-from tests.support.mcp_servers import PLAIN, beside, ended, hanging, starts, world
+from tests.support.mcp_servers import PLAIN, beside, ended, hanging, running, starts, world
 from tests.support.process import execute, need, serving
 from world.spec import ConnectorSpec
 
@@ -141,6 +141,7 @@ async def test_no_server_outlives_a_killed_toolrooms(tmp_path):
         ada = await Player.join(server.telnet_port, "Ada")
         ada.wire.send("connect call plain hang")
         pids = await hanging(tmp_path)
+        assert [await running(pid) for pid in pids] == [True, True]
         server.kill()
         await ended(*pids)
         ada.wire.close()
