@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
@@ -113,15 +114,11 @@ def at_most(option: str, asked: int, limit: int) -> int:
     return min(asked, limit)
 
 
-def show_hits(call: Call, query: str, found: Found, limit: int, start: int = 0) -> Hits:
+async def show_hits(call: Call, query: str, found: Found, limit: int, start: int = 0) -> Hits:
     """One part of the hits, with `read` and `more` set to go on from it."""
     end, scope = start + limit, current()
-
-    async def rest(call: Call) -> Hits:
-        return show_hits(call, query, found, limit, end)
-
     if end < len(found.hits):
-        call.continue_with(rest)
+        call.continue_with(partial(show_hits, query=query, found=found, limit=limit, start=end))
     shown = tuple(Finding(hit.url, hit.title, hit.published) for hit in found.hits[:end])
     call.entity.last_search = LastSearch(scope.bound, shown)
     return Hits(

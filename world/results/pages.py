@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from itertools import accumulate
 from urllib.parse import unquote
 
@@ -184,13 +185,9 @@ def not_read(page: Page, message: str, data: Result) -> Failure:
     return failure(message, retry_after=page.retry_after, data=data.model_dump(mode="json"))
 
 
-def show_page(call: Call, page: Page, offset: int, max_chars: int) -> PageView:
-    return _show(call, _from_offset(page, offset, max_chars))
-
-
 async def show_asked(call: Call, page: Page, args: PageArgs, address: str = "") -> PageView:
     """What was asked for, with `more` set to go on. Only a page that was read is a success."""
-    return _show(call, await reading_of(call, page, args, address))
+    return await _show(call, await reading_of(call, page, args, address))
 
 
 def keep_for_pin(call: Call, view: PageView) -> None:
@@ -198,7 +195,7 @@ def keep_for_pin(call: Call, view: PageView) -> None:
     call.entity.last_page = (page, call.bound)
 
 
-def _show(call: Call, reading: Reading) -> PageView:
+async def _show(call: Call, reading: Reading) -> PageView:
     view = reading.view()
     if view.status != "read":
         raise not_read(reading.page, view.refusal(), view)
@@ -207,9 +204,5 @@ def _show(call: Call, reading: Reading) -> PageView:
         raise Usage(f"The offset is past the end: the {whole} {reading.part.end} characters.")
     keep_for_pin(call, view)
     if following := reading.following():
-
-        async def rest(call: Call) -> PageView:
-            return _show(call, following)
-
-        call.continue_with(rest)
+        call.continue_with(partial(_show, reading=following))
     return view

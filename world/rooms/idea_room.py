@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from itertools import islice
 from typing import Annotated, Any
 
@@ -186,34 +187,19 @@ class Ideas(Result):
         return ["more"] if self.has_older else []
 
 
-def _listing(call: Call, newest: int) -> Ideas:
+async def _listing(call: Call, newest: int) -> Ideas:
     visible = (number for number in range(newest, 0, -1) if _visible(call, number))
     shown = [_idea(call, number) for number in islice(visible, LISTED)]
-    following = next(visible, 0)
-
-    async def older(call: Call) -> Ideas:
-        return _listing(call, following)
-
-    if following:
-        call.continue_with(older)
-    return Ideas(
-        has_older=following > 0,
-        ideas=[
-            Listed(
-                id=i.id,
-                author=i.author,
-                text=i.text,
-                verdict=getattr(i.related_work, "verdict", ""),
-            )
-            for i in shown
-        ],
-    )
+    if older := next(visible, 0):
+        call.continue_with(partial(_listing, newest=older))
+    listed = [Listed(**dict(i), verdict=getattr(i.related_work, "verdict", "")) for i in shown]
+    return Ideas(ideas=listed, has_older=older > 0)
 
 
 @verb("idea list", tool=True)
 async def list_(call: Call, args: Args) -> Ideas:
     """List the world's ideas, newest first."""
-    return _listing(call, ideas.count(call.world.store))
+    return await _listing(call, ideas.count(call.world.store))
 
 
 def ground_commands() -> list[Verb]:

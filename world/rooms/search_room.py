@@ -41,7 +41,7 @@ async def search(call: Call, args: SearchArgs) -> Hits:
     limit, engines = at_most("limit", args.limit, MAX_HITS), split_engines(args.engine)
     engines = engines or call.tools.search.router.of_room(args.query, args.before is not None)
     found = await ask(call, args, engines, _WIDE, limit)
-    return show_hits(call, args.query, found, limit, args.offset)
+    return await show_hits(call, args.query, found, limit, args.offset)
 
 
 class FetchArgs(PageArgs):

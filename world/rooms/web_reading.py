@@ -1,6 +1,7 @@
 """The verbs that read the open web: one page, several, or a picture of one."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BeforeValidator, Field
@@ -88,10 +89,10 @@ async def web_read(call: Call, args: ReadArgs) -> Pages:
         if isinstance(outcome, Failure):
             raise outcome
         readings.append(await reading_of(call, outcome, args, url))
-    return _show_pages(call, readings)
+    return await _show_pages(call, readings)
 
 
-def _show_pages(call: Call, readings: list[Reading]) -> Pages:
+async def _show_pages(call: Call, readings: list[Reading]) -> Pages:
     views = [reading.view() for reading in readings]
     first = next((view for view in views if view.text), views[0])
     result = Pages(**dict(first), pages=views)
@@ -103,11 +104,7 @@ def _show_pages(call: Call, readings: list[Reading]) -> Pages:
         raise Usage(f"The offset is past the end: the longest text has {longest} characters.")
     keep_for_pin(call, first)
     if unfinished := [following for reading in readings if (following := reading.following())]:
-
-        async def rest(call: Call) -> Pages:
-            return _show_pages(call, unfinished)
-
-        call.continue_with(rest)
+        call.continue_with(partial(_show_pages, readings=unfinished))
     return result
 
 

@@ -105,7 +105,7 @@ async def search(call: Call, args: WebArgs) -> Hits:
     With before:, only date-strict engines are asked, and nothing later is shown."""
     engines = split_engines(args.engines)
     found, limit = await _search(call, args, engines, args.min_engines, args.per_engine)
-    return show_hits(call, args.query, found, limit, args.offset)
+    return await show_hits(call, args.query, found, limit, args.offset)
 
 
 @verb("web_search", tool=True, reuse=search_state, safe=True)
@@ -118,7 +118,8 @@ async def web_search(call: Call, args: DeskArgs) -> ReadHits:
     found, limit = await _search(call, args, engines, args.min_engines, args.per_engine)
     urls = tuple(hit.url for hit in found.hits[args.offset :][: min(top, limit)])
     pages = await _read(call, urls, args.max_chars) if urls else ()
-    return ReadHits(**dict(show_hits(call, args.query, found, limit, args.offset)), pages=pages)
+    hits = await show_hits(call, args.query, found, limit, args.offset)
+    return ReadHits(**dict(hits), pages=pages)
 
 
 async def _read(call: Call, urls: tuple[str, ...], max_chars: int) -> tuple[PageView, ...]:
@@ -150,7 +151,7 @@ async def web_image_search(call: Call, args: PagedArgs) -> Hits:
         ):
             raise Usage(f"{name} has no pictures. Use commons or searxng.")
     found, limit = await _search(call, args, names or ["images"])
-    return show_hits(call, args.query, found, limit, args.offset)
+    return await show_hits(call, args.query, found, limit, args.offset)
 
 
 def web_commands() -> list[Verb]:

@@ -18,7 +18,7 @@ from engine.web.guard import web_url
 from world.call import Call
 from world.dispatch.command import MAX_LINE_CHARS
 from world.dispatch.steps import Steps, Stopped, bound_data
-from world.results.pages import show_page
+from world.results.pages import not_read, window
 from world.scripts.sandbox import ScriptError
 from world.scripts.script import Script
 from world.spec import Method, RequestSpec
@@ -122,11 +122,11 @@ class Outside:
         return [hit.model_dump(mode="json", include=fields) for hit in found.hits[:limit]]
 
     async def read(self, url: str, asof: str | None) -> dict[str, Any]:
-        call, more, last_page = self._call, self._call.more, self._call.entity.last_page
         with within(parse_instant(asof) if asof else None):
-            view = show_page(call, await call.tools.reader.read(url), 0, MAX_PAGE_CHARS)
-        # The page is the script's to show, and not for `more` or `pin`.
-        call.more, call.entity.last_page = more, last_page
+            page = await self._call.tools.reader.read(url)
+        view = window(page, 0, MAX_PAGE_CHARS)
+        if view.status != "read":
+            raise not_read(page, view.refusal(), view)
         return view.model_dump(mode="json", include={"url", "title", "text", "published"})
 
     async def call(self, connector: str, tool: str, arguments: dict[str, Any]) -> Any:
