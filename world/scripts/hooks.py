@@ -9,11 +9,21 @@ from world.call import Call
 from world.reply import Event
 from world.scripts.runner import Scripted, Scripts
 from world.scripts.script import Script
-from world.verb import Args, Text, Verb
+from world.verb import Args, Text, verb
 
 
 class Heard(Args):
     message: Text = ""
+
+
+@verb("on_enter", tool=True)
+async def _hook(call: Call, args: Heard, scripts: Scripts, edits: LiveEdits) -> Scripted:
+    """The room's script of this name. It is mounted nowhere."""
+    hook, room = call.verb.name, call.room
+    call.more = call.entity.more
+    authors = edits.history.script_authors(room.id, (hook,))
+    script = Script(f"{hook} of {room.id}", getattr(room.spec, hook) or "", authors)
+    return await scripts.run(call, script, args.model_dump(exclude_unset=True))
 
 
 async def run_hook(call: Call, hook: Literal["on_enter", "on_say"], **given: str) -> None:
@@ -22,27 +32,10 @@ async def run_hook(call: Call, hook: Literal["on_enter", "on_say"], **given: str
     code = getattr(room.spec, hook)
     if not code or call.world.sealed or not call.world.may_use(call.entity, room):
         return
-
-    async def handler(step: Call, args: Heard, scripts: Scripts, edits: LiveEdits) -> Scripted:
-        step.more = step.entity.more
-        script = Script(
-            f"{hook} of {room.id}", code, edits.history.script_authors(room.id, (hook,))
-        )
-        return await scripts.run(step, script, dict(given))
-
-    verb = Verb(
-        hook,
-        handler,
-        f"The room's {hook} script.",
-        Heard,
-        Scripted,
-        tool=True,
-        parts={"scripts": Scripts, "edits": LiveEdits},
-    )
     # The time lock of the room that was left does not follow a walker, though a macro's does.
     token = SCOPE.set(SCOPE.get() if call.parent else None)
     try:
-        reply = await call.dispatcher.run(call.session, verb, given, parent=call)
+        reply = await call.dispatcher.run(call.session, _hook.renamed(hook), given, parent=call)
     finally:
         SCOPE.reset(token)
     if isinstance(reply.result, Scripted) and not reply.result.texts():
