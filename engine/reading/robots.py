@@ -1,8 +1,8 @@
 """Manners towards the sites that users name: the no-fetch list, robots.txt and pacing."""
 
 import asyncio
-from collections import OrderedDict
 from dataclasses import dataclass, field
+from functools import lru_cache
 from math import inf
 from urllib.parse import urlsplit
 
@@ -35,16 +35,16 @@ class Disallowed(Rejected):
 
 
 @dataclass(slots=True)
-class _Site:
-    robots: bytes = b""
-    robots_expire: float = -inf
+class _RobotsFile:
+    body: bytes = b""
+    expires: float = -inf
     reading: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 class SiteRules:
     def __init__(self, settings: Settings, http: Http, workers: Workers) -> None:
         self._settings, self._http, self._workers = settings, http, workers
-        self._sites: OrderedDict[str, _Site] = OrderedDict()
+        self._robots_file = lru_cache(MAX_SITES)(lambda origin: _RobotsFile())
 
     def check_host(self, host: str) -> None:
         """Raise Listed for a host on the no-fetch list, or below one."""
@@ -92,12 +92,12 @@ class SiteRules:
         return Service(_origin(url), calls=1, seconds=seconds, patience=PATIENCE)
 
     async def _robots(self, url: str) -> bytes:
-        site = self._site(url)
-        async with site.reading:
-            if site.robots_expire <= self._http.clock.monotonic():
-                site.robots = await self._fetch_robots(f"{_origin(url)}/robots.txt")
-                site.robots_expire = self._http.clock.monotonic() + ROBOTS_LIFETIME
-        return site.robots
+        file = self._robots_file(_origin(url))
+        async with file.reading:
+            if file.expires <= self._http.clock.monotonic():
+                file.body = await self._fetch_robots(f"{_origin(url)}/robots.txt")
+                file.expires = self._http.clock.monotonic() + ROBOTS_LIFETIME
+        return file.body
 
     async def _fetch_robots(self, url: str) -> bytes:
         """As RFC 9309 has it: no file allows everything, and a failing server nothing."""
@@ -117,14 +117,6 @@ class SiteRules:
         if response.status >= 500:
             raise Rejected(f"the site answered HTTP {response.status} for its robots.txt")
         return response.body if response.status < 300 else b""
-
-    def _site(self, url: str) -> _Site:
-        origin = _origin(url)
-        site = self._sites.setdefault(origin, _Site())
-        self._sites.move_to_end(origin)
-        if len(self._sites) > MAX_SITES:
-            self._sites.popitem(last=False)
-        return site
 
 
 def consult(robots: bytes, url: str) -> tuple[bool, float]:

@@ -11,7 +11,7 @@ import threading
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -171,27 +171,19 @@ class Store:
         self._closed = False
         self.fault = ""
         """Why the last write failed, if it did."""
-        self._lock = claim(folder)
-        try:
-            self._open()
-        except BaseException:
-            self._lock.close()
-            raise
+        with ExitStack() as held:
+            held.enter_context(claim(folder))
+            try:
+                self._env = lmdb.open(str(folder), map_size=FIRST_MAP_BYTES, mode=0o700)
+                held.callback(self._env.close)
+                self._check()
+            except (lmdb.Error, StoreError) as error:
+                raise SetupError(
+                    f"The store in {folder} is damaged or cannot be opened: {error}"
+                ) from None
+            self._held = held.pop_all()
         self._writer = threading.Thread(target=self._write_forever, name="store", daemon=True)
         self._writer.start()
-
-    def _open(self) -> None:
-        try:
-            self._env = lmdb.open(str(self.folder), map_size=FIRST_MAP_BYTES, mode=0o700)
-            try:
-                self._check()
-            except BaseException:
-                self._env.close()
-                raise
-        except (lmdb.Error, StoreError) as error:
-            raise SetupError(
-                f"The store in {self.folder} is damaged or cannot be opened: {error}"
-            ) from None
 
     def _check(self) -> None:
         _check_length(self._env, self.folder)
@@ -259,8 +251,7 @@ class Store:
             self._closed = True
             self._jobs.put(None)
             self._writer.join()
-            self._env.close()
-            self._lock.close()
+            self._held.close()
 
     def _write_forever(self) -> None:
         while True:

@@ -7,7 +7,7 @@ import lzma
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from engine.corpus.inputs.reading import Reading
@@ -73,12 +73,9 @@ def opened(reading: Reading) -> Iterator[io.RawIOBase]:
 def head_of(reading: Reading) -> bytes:
     """The first bytes, unpacked. Damage is left for the reader to meet and place."""
     head = b""
-    with opened(reading) as stream:
-        try:
-            while len(head) < HEAD_BYTES and (more := stream.read(HEAD_BYTES - len(head))):
-                head += more
-        except Damaged:
-            pass
+    with opened(reading) as stream, suppress(Damaged):
+        while len(head) < HEAD_BYTES and (more := stream.read(HEAD_BYTES - len(head))):
+            head += more
     return head
 
 
