@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ValidationInfo, WithJsonSchema
@@ -26,8 +26,6 @@ def parse_instant(value: object, now: Now | None = None) -> datetime:
     """
     if isinstance(value, datetime):
         moment = value
-    elif isinstance(value, date):
-        moment = datetime(value.year, value.month, value.day, tzinfo=UTC)
     else:
         moment = _read(" ".join(str(value).lower().split()), now)
     if not EARLIEST_YEAR <= moment.year < 9999:

@@ -3,10 +3,11 @@
 import struct
 import zlib
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple
 
+from engine.bounds import read_time
 from engine.failures import Unreadable
 
 MAX_PAGES = 300
@@ -64,9 +65,8 @@ def read_pdf(body: bytes) -> Pdf:
         about = pdf.get_metadata_dict()
         if not scans and not any(pages):
             scans = list(range(len(pages)))  # Annotations are not among a page's objects.
-        return Pdf(
-            about.get("Title", ""), _day(about.get("CreationDate", "")), pages, scans, len(pdf)
-        )
+        created = read_time(about.get("CreationDate", "").removeprefix("D:")[:8])
+        return Pdf(about.get("Title", ""), created, pages, scans, len(pdf))
 
 
 def pictures(body: bytes, numbers: Sequence[int]) -> list[bytes]:
@@ -87,13 +87,6 @@ def _open(body: bytes) -> Any:
     except pypdfium2.PdfiumError as error:
         locked = "password" in str(error).lower()
         raise Unreadable(f"the PDF is {'locked' if locked else 'damaged or cut short'}") from None
-
-
-def _day(stamp: str) -> datetime | None:
-    try:
-        return datetime.strptime(stamp.removeprefix("D:")[:8], "%Y%m%d").replace(tzinfo=UTC)
-    except ValueError:
-        return None
 
 
 def _png(bitmap: Any) -> bytes:

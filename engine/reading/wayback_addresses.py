@@ -1,8 +1,10 @@
 """The addresses of the Wayback Machine's captures."""
 
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import NamedTuple
+
+from engine.bounds import read_time
 
 SITE = "https://web.archive.org"
 # The date may be short, absent, or followed by a mode such as `id_`.
@@ -25,11 +27,8 @@ def original_url(url: str) -> str:
 
 
 def read_stamp(text: str) -> datetime | None:
-    try:
-        moment = datetime.strptime(text, "%Y%m%d%H%M%S").replace(tzinfo=UTC)
-    except ValueError:
-        return None
-    return moment if len(text) == 14 and moment.year > 1990 else None
+    moment = read_time(f"{text[:8]}T{text[8:]}") if re.fullmatch(r"\d{14}", text) else None
+    return moment if moment and moment.year > 1990 else None
 
 
 def capture_at(url: str) -> Capture | None:

@@ -1,6 +1,7 @@
 """A record's date, as dumps write one. Where it is unsure, it errs late or gives no date."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from email.utils import parsedate_to_datetime
 
@@ -36,8 +37,9 @@ def read_date(value: object, layout: str = "") -> datetime | None:
     text = value.isoformat() if isinstance(value, date) else str(value).strip()
     if text.lower() in _NO_DATE:
         return None
-    if layout and (laid_out := _laid_out(text, layout)):
-        text = laid_out
+    if layout:
+        with suppress(ValueError):
+            text = datetime.strptime(text, layout).isoformat()  # noqa: DTZ007
     if not _COMPACT.fullmatch(text) and (unix := _UNIX.fullmatch(text)):
         return datetime.fromtimestamp(int(unix[1]), UTC)
     if _MAIL.fullmatch(text):  # RFC 5322 gives these letters one meaning.
@@ -51,10 +53,3 @@ def read_date(value: object, layout: str = "") -> datetime | None:
     if not _TIME.search(text) or (moment.time() == _MIDNIGHT and not _ZONE.search(text)):
         return day_end(moment.date())
     return moment
-
-
-def _laid_out(text: str, layout: str) -> str:
-    try:
-        return datetime.strptime(text, layout).isoformat()  # noqa: DTZ007
-    except ValueError:
-        return ""
