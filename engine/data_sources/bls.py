@@ -2,9 +2,9 @@
 
 import re
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import AliasPath, BaseModel, BeforeValidator, Field
+from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
 from engine.bounds import EARLIEST_YEAR
 from engine.data_sources.observations import Series, SeriesSource, Span
@@ -28,6 +28,7 @@ _FIRST_MONTH = (
     | {f"Q{n:02}": 3 * n - 2 for n in range(1, 5)}
     | {"S01": 1, "S02": 7, "A01": 1}
 )
+_SERIES = AliasChoices(AliasPath("Results", "series"), AliasPath("Results", 0, "series"))
 
 
 class _Row(BaseModel, defer_build=True):
@@ -41,18 +42,10 @@ class _Series(BaseModel, defer_build=True):
     data: list[_Row] = []
 
 
-class _Results(BaseModel, defer_build=True):
-    series: list[_Series] = []
-
-
-def _single(results: Any) -> Any:
-    return (results[0] if results else {}) if isinstance(results, list) else results or {}
-
-
 class _Reply(BaseModel, defer_build=True):
     status: str
     message: list[str] = []
-    Results: Annotated[_Results, BeforeValidator(_single)] = Field(default_factory=_Results)
+    series: list[_Series] = Field([], validation_alias=_SERIES)
 
 
 class Bls(SeriesSource):
@@ -108,6 +101,6 @@ class Bls(SeriesSource):
         if "Series does not exist" in said:
             raise NotFound("BLS has no such series.")
         cut = "Year range has been reduced" in said
-        if reply.status != "REQUEST_SUCCEEDED" or cut or not reply.Results.series:
+        if reply.status != "REQUEST_SUCCEEDED" or cut or not reply.series:
             raise Rejected(response.quote(f"{reply.status} {said}"))
-        return reply.Results.series[0]
+        return reply.series[0]

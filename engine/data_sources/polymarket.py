@@ -9,7 +9,7 @@ from math import ceil
 from typing import Annotated, Any, TypeVar
 from urllib.parse import quote
 
-from pydantic import BaseModel, BeforeValidator, FiniteFloat
+from pydantic import AliasPath, BaseModel, BeforeValidator, Field, FiniteFloat
 
 from engine.bounds import from_unix, read_time
 from engine.data_sources.quotes import Points, Terms
@@ -73,15 +73,9 @@ class _Market(BaseModel, defer_build=True):
         return self.positionIds if self.version == "v2" else self.clobTokenIds
 
 
-class _Paging(BaseModel, defer_build=True):
-    hasMore: bool | None = None
-    has_more: bool | None = None
-    next_cursor: str | None = None
-
-
 class _Page(BaseModel, defer_build=True):
     events: list[_Event] | None = None
-    pagination: _Paging | None = None
+    more: bool | None = Field(None, validation_alias=AliasPath("pagination", "hasMore"))
 
 
 class _Point(BaseModel, defer_build=True):
@@ -97,7 +91,8 @@ class _Bucket(BaseModel, defer_build=True):
 
 class _Buckets(BaseModel, defer_build=True):
     data: list[_Bucket]
-    pagination: _Paging | None = None
+    more: bool | None = Field(None, validation_alias=AliasPath("pagination", "has_more"))
+    cursor: str | None = Field(None, validation_alias=AliasPath("pagination", "next_cursor"))
 
 
 class Polymarket(Venue):
@@ -154,7 +149,7 @@ class Polymarket(Venue):
             page = await asyncio.to_thread(response.parse, _Page)
             matches = await asyncio.to_thread(_matches, search.query, page)
             found += [(s, self._candidate(e, m)) for s, e, m in matches if _traded(m, search.bound)]
-            if not (page.pagination and page.pagination.hasMore):
+            if not page.more:
                 return found
             if found and not matches:  # It lists thousands that share only a word.
                 search.stop("where its list stopped matching", unless=1)
@@ -209,10 +204,10 @@ class Polymarket(Venue):
             response.check()
             page = response.parse(_Buckets)
             buckets += page.data
-            if not (page.pagination and page.pagination.has_more):
+            if not page.more:
                 # A bucket may hold any price up to its end.
                 return [(from_unix(b.timestamp + b.resolution_seconds), b.price) for b in buckets]
-            params["cursor"] = page.pagination.next_cursor
+            params["cursor"] = page.cursor
         raise Unreadable("its price history does not end")
 
     async def _get(self, path: str, into: type[T], follow_ups: int = 0) -> T | None:

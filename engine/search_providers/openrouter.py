@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import AliasPath, BaseModel, Field
 
 from engine.failures import Rejected, SourceFailure, Unreadable
 from engine.search_providers import exa
@@ -31,6 +31,7 @@ MODEL_ALLOWANCE = 0.01  # Held for the model's tokens until the reply gives the 
 _NO_MODEL = re.compile(r"valid model|no endpoints|model.*(?:not found|deprecated)", re.IGNORECASE)
 _FURTHER_RESULT = {"exa": 0.001, "parallel": 0.001}
 _FIRECRAWL_RESULT = 0.0125
+_ANNOTATIONS = AliasPath("message", "annotations")
 
 
 class _Citation(BaseModel, defer_build=True):
@@ -43,17 +44,13 @@ class _Annotation(BaseModel, defer_build=True):
     url_citation: _Citation | None = None
 
 
-class _Message(BaseModel, defer_build=True):
-    annotations: list[_Annotation] | None = None
-
-
 class _Error(BaseModel, defer_build=True):
     code: Any = None
     message: str = ""
 
 
 class _Choice(BaseModel, defer_build=True):
-    message: _Message = _Message()
+    annotations: list[_Annotation] | None = Field(None, validation_alias=_ANNOTATIONS)
     error: _Error | None = None
 
 
@@ -147,7 +144,7 @@ class OpenRouter(Api):
         if error := reply.error or choice.error:  # Once generation has begun, the status stays 200.
             status = error.code if isinstance(error.code, int) else 502
             raise failure_for(status, response.quote(error.message), keyed=True)
-        cited = [a.url_citation for a in choice.message.annotations or () if a.url_citation]
+        cited = [a.url_citation for a in choice.annotations or () if a.url_citation]
         if cited:
             return [hit(citation.url, citation.title, citation.content) for citation in cited]
         if not response.figure("usage", "server_tool_use_details", "web_search_requests"):
