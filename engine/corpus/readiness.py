@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from engine.corpus.corpora import Corpora
@@ -29,20 +30,17 @@ def corpus_checks(corpora: Corpora, settings: Settings) -> Iterator[Check]:
 
 
 def _hybrid(corpora: Corpora, settings: Settings, held: dict[str, list[tuple[str, str]]]) -> Check:
-    name, embedder = "corpus-hybrid", corpora.embedder
+    check, embedder = partial(Check, name="corpus-hybrid"), corpora.embedder
+    degraded = partial(check, state="degraded")
     if embedder is None:
         unused = f"; the vectors of {', '.join(held)} are unused" if held else ""
         fix = "Set TOOLROOMS_EMBEDDER to openai, ollama or local."
-        return Check(
-            name=name, state="degraded" if held else "off", detail=f"BM25 only{unused}", fix=fix
-        )
+        return check(state="degraded" if held else "off", detail=f"BM25 only{unused}", fix=fix)
     if missing := embedder.missing():
-        return Check(name=name, state="degraded", detail="the embedder cannot run", fix=missing)
+        return degraded(detail="the embedder cannot run", fix=missing)
     if fault := corpora.query_vectors.fault:
         detail = settings.redact(f"at the last query, {fault}")
-        return Check(
-            name=name, state="degraded", detail=detail, fix="Check the embedder and the spend cap."
-        )
+        return degraded(detail=detail, fix="Check the embedder and the spend cap.")
     # A local model's own revision is known only once it has been loaded.
     known = embedder.revisions
     unsuited = [
@@ -52,17 +50,10 @@ def _hybrid(corpora: Corpora, settings: Settings, held: dict[str, list[tuple[str
     ]
     if unsuited:
         detail = f"model mismatch: {', '.join(unsuited)} not embedded with {embedder.model}"
-        return Check(
-            name=name, state="degraded", detail=detail, fix=f"toolrooms corpus embed {unsuited[0]}"
-        )
+        return degraded(detail=detail, fix=f"toolrooms corpus embed {unsuited[0]}")
     if not held:
-        return Check(
-            name=name,
-            state="off",
-            detail="no corpus has vectors",
-            fix="toolrooms corpus embed NAME",
-        )
-    return Check(name=name, state="ok", detail=f"{embedder.model} for {', '.join(held)}")
+        return check(state="off", detail="no corpus has vectors", fix="toolrooms corpus embed NAME")
+    return check(state="ok", detail=f"{embedder.model} for {', '.join(held)}")
 
 
 def _models(path: Path) -> list[tuple[str, str]]:
