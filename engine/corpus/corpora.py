@@ -9,7 +9,8 @@ from engine.bounds import earliest, show
 from engine.corpus.catalog import Facts, Meaning
 from engine.corpus.directory import CorpusDirectory
 from engine.corpus.documents import day_end
-from engine.corpus.embedders import make_embedder
+from engine.corpus.embedders import Embedder, Remote
+from engine.corpus.minilm import Local
 from engine.corpus.query_vectors import QueryVectors
 from engine.corpus.results import Request, Results, Weights
 from engine.failures import (
@@ -49,7 +50,11 @@ class Corpora:
         # Threads share one interpreter with the event loop, so few run, and only for small work.
         self._threads = asyncio.Semaphore(THREADS)
         self._workers = Workers(settings.corpus_workers) if settings.corpus_workers else None
-        self.embedder = make_embedder(settings, http, ledger, telemetry)
+        self.embedder: Embedder | None = None
+        if settings.embedder == "local":
+            self.embedder = Local(settings)
+        elif settings.embedder:
+            self.embedder = Remote(settings, http, ledger, telemetry)
         self.query_vectors = QueryVectors(self.embedder, http.recorder)
 
     def check_access(self, name: str) -> None:

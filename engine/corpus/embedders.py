@@ -1,6 +1,5 @@
-"""What turns text into vectors: an OpenAI-compatible endpoint, Ollama, or a model run here."""
+"""What turns text into vectors: the interface, and an OpenAI-compatible endpoint or Ollama."""
 
-import asyncio
 import struct
 from abc import ABC, abstractmethod
 from base64 import b64decode
@@ -11,7 +10,6 @@ from typing import Any
 from opentelemetry.trace import SpanKind
 from pydantic import BaseModel
 
-from engine.corpus import minilm
 from engine.failures import Unconfigured, Unreadable
 from engine.models.endpoint import model_service, post, reported_failure
 from engine.models.wire import TokenUsage
@@ -46,23 +44,6 @@ class Embedder(ABC):
 
     async def embed_query(self, text: str) -> list[float]:
         return (await self.embed([text]))[0]
-
-
-class Local(Embedder):
-    def __init__(self, settings: Settings) -> None:
-        self.model, self._revision = settings.embed_model or minilm.MODEL, settings.embed_revision
-        self._encoder = minilm.Encoder(self.model)
-
-    def missing(self) -> str | None:
-        return minilm.missing()
-
-    async def prepare(self, *, download: bool = False) -> None:
-        digest = await asyncio.to_thread(self._encoder.load, download)
-        # Imported vectors may name no revision.
-        self.revisions = [self._revision] if self._revision else [digest, ""]
-
-    async def embed(self, texts: Sequence[str]) -> Vectors:
-        return await asyncio.to_thread(self._encoder.encode, texts)
 
 
 class _Item(BaseModel):
@@ -142,14 +123,6 @@ class Remote(Embedder):
         if reply.error:
             raise reported_failure(response, reply.error)
         return reply
-
-
-def make_embedder(
-    settings: Settings, http: Http, ledger: Ledger, telemetry: Telemetry
-) -> Embedder | None:
-    if settings.embedder == "local":
-        return Local(settings)
-    return Remote(settings, http, ledger, telemetry) if settings.embedder else None
 
 
 def _billed(dollars: float) -> float:

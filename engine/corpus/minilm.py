@@ -1,5 +1,6 @@
 """A sentence encoder run here through ONNX: MiniLM, or another model that is mean-pooled."""
 
+import asyncio
 import threading
 from collections.abc import Sequence
 from hashlib import file_digest
@@ -7,7 +8,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from engine.corpus.embedders import Embedder, Vectors
 from engine.failures import Unconfigured, Unreadable
+from engine.settings import Settings
 from engine.text import one_line, shorten
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -15,41 +18,46 @@ MAX_TOKENS = 256  # The model's own limit; its tokenizer file would cut at 128.
 _FILES = ("tokenizer.json", "onnx/model.onnx")
 
 
-def missing() -> str | None:
-    if all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub"))):
-        return None
-    return "install the extra, in a clone of Toolrooms: uv tool install '.[embed]'"
+class Local(Embedder):
+    """Its model is a Hugging Face repository, or a folder laid out like one."""
 
-
-class Encoder:
-    """`model` is a Hugging Face repository, or a folder laid out like one. Its methods block."""
-
-    def __init__(self, model: str) -> None:
-        self._model, self._lock, self._digest = model, threading.Lock(), ""
+    def __init__(self, settings: Settings) -> None:
+        self.model, self._revision = settings.embed_model or MODEL, settings.embed_revision
+        self._lock, self._digest = threading.Lock(), ""
         self._session: Any = None
         self._tokenizer: Any = None
 
+    def missing(self) -> str | None:
+        if all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub"))):
+            return None
+        return "install the extra, in a clone of Toolrooms: uv tool install '.[embed]'"
+
+    async def prepare(self, *, download: bool = False) -> None:
+        digest = await asyncio.to_thread(self.load, download)
+        # Imported vectors may name no revision.
+        self.revisions = [self._revision] if self._revision else [digest, ""]
+
     def load(self, download: bool = False) -> str:
-        """Make ready, and return a digest of the weights."""
+        """Make ready, and return a digest of the weights. It blocks."""
         with self._lock:
             if not self._digest:
-                if advice := missing():
+                if advice := self.missing():
                     raise Unconfigured(f"the local embedder cannot run: {advice}")
                 try:
                     self._digest = self._load(*(self._file(name, download) for name in _FILES))
                 except Unconfigured:
                     raise
                 except Exception as error:  # These libraries' errors share no narrower base.
-                    raise Unreadable(f"{self._model} could not be loaded: {_said(error)}") from None
+                    raise Unreadable(f"{self.model} could not be loaded: {_said(error)}") from None
             return self._digest
 
-    def encode(self, texts: Sequence[str]) -> list[list[float]]:
-        self.load()
+    async def embed(self, texts: Sequence[str]) -> Vectors:
+        await self.prepare()
         try:
             # One at a time: on a CPU, padding a batch costs more than batching saves.
-            return [self._encode(text) for text in texts]
+            return await asyncio.to_thread(lambda: [self._encode(text) for text in texts])
         except Exception as error:
-            raise Unreadable(f"{self._model} failed: {_said(error)}") from None
+            raise Unreadable(f"{self.model} failed: {_said(error)}") from None
 
     def _encode(self, text: str) -> list[float]:
         import numpy as np
@@ -61,17 +69,15 @@ class Encoder:
         return vector
 
     def _file(self, name: str, download: bool) -> Path:
-        if (folder := Path(self._model).expanduser()).is_dir():
+        if (folder := Path(self.model).expanduser()).is_dir():
             return folder / name
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-        if isinstance(cached := try_to_load_from_cache(self._model, name), str):
+        if isinstance(cached := try_to_load_from_cache(self.model, name), str):
             return Path(cached)
         if not download:
-            raise Unconfigured(
-                f"{self._model} is not downloaded: toolrooms corpus embed fetches it"
-            )
-        return Path(hf_hub_download(self._model, name))
+            raise Unconfigured(f"{self.model} is not downloaded: toolrooms corpus embed fetches it")
+        return Path(hf_hub_download(self.model, name))
 
     def _load(self, vocabulary: Path, weights: Path) -> str:
         import onnxruntime

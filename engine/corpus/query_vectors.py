@@ -50,7 +50,7 @@ class QueryVectors:
         query = None if self._recorder.active else self._kept.pop(text, None)
         if query is None:
             with self._noting_faults():
-                embed = partial(_vector, embedder, text)
+                embed = partial(embedder.embed_query, text)
                 query = await self._recorder.answer(_SOURCE, f"embed {text}", list[float], embed)
                 self.fault = ""
         self._kept[text] = query
@@ -72,7 +72,3 @@ class QueryVectors:
 async def _identity(embedder: Embedder) -> tuple[str, list[str]]:
     await embedder.prepare()
     return embedder.model, list(embedder.revisions)
-
-
-async def _vector(embedder: Embedder, text: str) -> list[float]:
-    return list(map(float, await embedder.embed_query(text)))

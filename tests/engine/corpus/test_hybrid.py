@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from engine.corpus import minilm
 from engine.corpus.readiness import corpus_checks
 from tests.support.corpora import HARBOUR, build, command, ids, run, search
 from tests.support.process import sample
@@ -181,7 +180,7 @@ async def test_import_takes_all_or_nothing(embedder):
 @pytest.fixture(scope="session")
 def downloaded():
     """MiniLM, downloaded once by a child process: tests themselves reach only loopback."""
-    fetch = f"from engine.corpus.minilm import Encoder; Encoder({minilm.MODEL!r}).load(True)"
+    fetch = "from engine.corpus.minilm import Local, Settings; Local(Settings()).load(True)"
     done = subprocess.run([sys.executable, "-c", fetch], capture_output=True, text=True)
     if done.returncode:
         pytest.skip(f"no MiniLM: {done.stderr[-200:]}")
