@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from engine.bounds import Instant, read_time, show
-from toolrooms_agents.backtests.items import Item, Items
+from toolrooms_agents.backtests.items import Item, Items, fraction
 
 MISSING = "N/A"
 
@@ -96,17 +96,10 @@ def _item(questions: QuestionSet, one: _Question, date: str | None, outcome: int
         background=filled("\n\n".join(filter(None, background()))),
         source=one.source,
         resolution_date=date,
-        market_price=None if date else _price(value),
+        market_price=None if date else fraction(value),
         outcome=outcome,
     )
 
 
 def _given(value: object) -> str:
     return "" if value in (None, MISSING) else str(value).strip()
-
-
-def _price(value: str) -> float | None:
-    try:
-        return float(value) if 0 <= float(value) <= 1 else None
-    except ValueError:
-        return None

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
+from decimal import Decimal
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -76,3 +77,13 @@ class Failed(Exception):
     def __init__(self, cause: Cause, detail: str) -> None:
         super().__init__(detail)
         self.cause, self.detail = cause, detail
+
+
+def fraction(text: str) -> float | None:
+    """From 0 to 1, so a comma can only be a decimal one."""
+    try:
+        number = Decimal(text.removesuffix("%").replace(",", "."))
+        number = number / 100 if text.endswith("%") else number
+        return float(number) if 0 <= number <= 1 else None
+    except ArithmeticError:
+        return None

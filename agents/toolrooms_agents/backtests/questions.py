@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
-from decimal import Decimal
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,12 +18,12 @@ from engine.corpus.inputs.jsonl import record_of
 from engine.corpus.inputs.options import FIELDS, Options
 from engine.corpus.inputs.reading import Reading, whole
 from engine.corpus.inputs.records import field_key
-from engine.corpus.inputs.streams import MAX_LINE_CHARS, Damaged, lines
+from engine.corpus.inputs.streams import Damaged, whole_lines
 from engine.failures import SetupError
 from engine.text import one_line, shorten
 from engine.validation import explain
 from toolrooms_agents.backtests.forecastbench import QuestionSet, ResolutionSet, items_of
-from toolrooms_agents.backtests.items import Item, Items
+from toolrooms_agents.backtests.items import Item, Items, fraction
 
 MAX_CHARS = 256_000_000
 MAX_ID_CHARS = 300
@@ -78,9 +77,7 @@ def _reading(path: Path) -> Iterator[Reading]:
 
 def _text(reading: Reading) -> str:
     parts, size = [], 0
-    for number, line in lines(reading):
-        if line is None:
-            raise Damaged(f"line {number} is over {MAX_LINE_CHARS:,} characters")
+    for line in whole_lines(reading):
         if (size := size + len(line)) > MAX_CHARS:
             raise Damaged(f"it is over {MAX_CHARS:,} characters")
         parts.append(line)
@@ -170,20 +167,10 @@ def _item(record: Mapping[str, Any]) -> Item:
     )
 
 
-def _fraction(text: str) -> float | None:
-    """From 0 to 1, so a comma can only be a decimal one."""
-    try:
-        number = Decimal(text.removesuffix("%").replace(",", "."))
-        number = number / 100 if text.endswith("%") else number
-        return float(number) if 0 <= number <= 1 else None
-    except ArithmeticError:
-        return None
-
-
 def _price(text: str) -> float | None:
     if text.lower() in _BLANK:
         return None
-    if (price := _fraction(text)) is None:
+    if (price := fraction(text)) is None:
         raise ValueError(f"the market_price {text[:40]!r} is no probability, such as 0.35 or 35%")
     return price
 
@@ -191,7 +178,7 @@ def _price(text: str) -> float | None:
 def _outcome(text: str) -> int | None:
     if text.lower() in _BLANK:
         return None
-    outcome = _OUTCOMES.get(text.lower(), _fraction(text))
+    outcome = _OUTCOMES.get(text.lower(), fraction(text))
     if outcome not in (0, 1):
         raise ValueError(f"the outcome {text[:40]!r} is not 1, 0, yes, no, true, false or empty")
     return int(outcome == 1)

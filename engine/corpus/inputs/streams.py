@@ -97,3 +97,11 @@ def lines(reading: Reading) -> Iterator[tuple[int, str | None]]:
                 yield number, line.lstrip("\ufeff").rstrip("\x1a")
         except UnicodeError as error:
             raise Damaged(str(error)) from None
+
+
+def whole_lines(reading: Reading) -> Iterator[str]:
+    """For a file that cannot be read past a line that is over the limit."""
+    for number, line in lines(reading):
+        if line is None:
+            raise Damaged(f"line {number} is over {MAX_LINE_CHARS:,} characters")
+        yield line

@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from engine.corpus.inputs.reading import Entry, Reading, failing
 from engine.corpus.inputs.records import document, field_key, no_text
-from engine.corpus.inputs.streams import MAX_LINE_CHARS, Damaged, lines
+from engine.corpus.inputs.streams import MAX_LINE_CHARS, Damaged, whole_lines
 
 HEADER_LINES = 30
 _DELIMITERS = ",;\t|"
@@ -25,7 +25,7 @@ def entries(reading: Reading) -> Iterator[Entry]:
 def records(reading: Reading) -> Iterator[tuple[int, dict[str, str] | ValueError]]:
     """Each row by its columns' keys, or what is wrong with it, after its line's number."""
     csv.field_size_limit(MAX_LINE_CHARS)
-    source = (_within_limit(*line) for line in lines(reading))
+    source = whole_lines(reading)
     top = list(islice(source, HEADER_LINES))
     if not "".join(top).strip():
         return
@@ -44,12 +44,6 @@ def records(reading: Reading) -> Iterator[tuple[int, dict[str, str] | ValueError
             continue
         if any(map(str.strip, row)) and not _is_header(row, header):
             yield number, _record(header, row)
-
-
-def _within_limit(number: int, line: str | None) -> str:
-    if line is None:
-        raise Damaged(f"line {number} is over {MAX_LINE_CHARS:,} characters")
-    return line
 
 
 def _header(top: list[str], reading: Reading) -> tuple[int, str, list[str]]:
