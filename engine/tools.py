@@ -56,7 +56,7 @@ class Tools:
         self.clock = clock or Clock()
         self.telemetry = telemetry or Telemetry()
         self.workers = workers or Workers()
-        self._owns_workers = workers is None
+        self._owns_telemetry, self._owns_workers = telemetry is None, workers is None
         self.recorder = recorder or Recorder()
         self.http = Http(settings, self.clock, self.telemetry, self.recorder)
         # One source may need several requests in a row.
@@ -170,3 +170,5 @@ class Tools:
         self.corpora.close()
         if self._owns_workers:
             self.workers.close()
+        if self._owns_telemetry:
+            await asyncio.to_thread(self.telemetry.close)

@@ -49,7 +49,6 @@ async def opened_corpora(
         tools = Tools(settings, store=store)
         if left is not None:
             parts.callback(_book_with_the_server, tools)
-        parts.callback(tools.telemetry.close)
         parts.push_async_callback(tools.close)
         with within() as scope:
             try:

@@ -33,7 +33,6 @@ def with_tools(work: Callable[[Tools], Awaitable[T]]) -> T:
             raise SetupError(failure.message) from None
         finally:
             await tools.close()
-            tools.telemetry.close()
 
     return asyncio.run(run())
 

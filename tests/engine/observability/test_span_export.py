@@ -11,6 +11,7 @@ from engine.observability.span_export import encode, request
 from engine.observability.tracing import Telemetry
 from tests.support.clients import Player
 from tests.support.process import serving
+from toolrooms import Brief, Settings, Tools, research
 
 
 @pytest.fixture
@@ -76,3 +77,13 @@ async def test_stats_says_what_became_of_spans(tmp_path, upstream, status, grows
         while not (stats := (await ada("stats")).data)[grows]:
             await asyncio.sleep(0.05)
     assert stats["spans_exported"] + stats["spans_dropped"] == stats[grows]
+
+
+async def test_tools_without_a_server_send_their_spans_when_closed(upstream, monkeypatch):
+    upstream.on("v1/", b"")
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", upstream.base)
+    monkeypatch.setenv("OTEL_BSP_SCHEDULE_DELAY", "60000")
+    tools = Tools(Settings())
+    await research(tools, Brief(question="ferry", retriever="corpus:gazette"))
+    await tools.close()
+    assert b"research dossier" in upstream.seen("v1/traces")[0].body
