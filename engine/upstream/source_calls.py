@@ -1,12 +1,12 @@
 """The one way to ask a source: cache, health, rate limit, sharing, span and deadline."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pydantic import ValidationError
 
@@ -41,6 +41,16 @@ _PASSING = (Outage, Unreachable, TimedOut, Throttled)
 _PASSING_KINDS = {failure.kind for failure in _PASSING}
 
 T = TypeVar("T")
+
+
+@dataclass(slots=True)
+class _Ask(Generic[T]):
+    source: str
+    key: str
+    shape: type[T]
+    fetch: Callable[[], Awaitable[T]]
+    ttl: float | Callable[[T], float]
+    watched: bool
 
 
 @dataclass(slots=True)
@@ -88,26 +98,19 @@ class SourceCalls:
         An answer that came with trouble is partial: it is returned, but not cached. Nor is one
         whose `ttl` is 0. `watched=False` keeps a source of many sites out of the health records.
         """
-        ask = partial(self._ask, source, question, shape, fetch, ttl, watched)
-        return await self.recorder.answer(source, question, shape, ask)
-
-    async def _ask(
-        self,
-        source: str,
-        question: str,
-        shape: type[T],
-        fetch: Callable[[], Awaitable[T]],
-        ttl: float | Callable[[T], float],
-        watched: bool,
-    ) -> T:
         scope = current()
         key = f"{source}\n{question}\n{scope.bound or ''}{scope.lane}"
+        ask = _Ask(source, key, shape, fetch, ttl, watched)
+        return await self.recorder.answer(source, question, shape, partial(self._answer, ask))
+
+    async def _answer(self, ask: _Ask[T]) -> T:
+        scope, source = current(), ask.source
         attempts = count()
 
         async def attempt() -> T:
-            if scope.cache and (entry := scope.cache.get(key)):
+            if scope.cache and (entry := scope.cache.get(ask.key)):
                 try:
-                    value: T = adapter(shape).validate_json(entry[1])
+                    value: T = adapter(ask.shape).validate_json(entry[1])
                 except ValidationError:
                     pass  # Cached by a release whose shape differed.
                 else:
@@ -115,8 +118,7 @@ class SourceCalls:
                     scope.tally.expires = min(scope.tally.expires, entry[0])
                     return value
             # However often one command asks, it counts once against the source's health.
-            begin = partial(self._fetch, source, fetch, watched, strike=not next(attempts))
-            return await self._shared(source, key, shape, ttl, begin)
+            return await self._shared(ask, strike=not next(attempts))
 
         def worth(failure: Failure) -> bool:
             if not isinstance(failure, (*_PASSING, Skipped, _Partial)) or not failure.gap:
@@ -134,16 +136,9 @@ class SourceCalls:
             value: T = answer.value
             return value
 
-    async def _shared(
-        self,
-        source: str,
-        key: str,
-        shape: type[T],
-        ttl: float | Callable[[T], float],
-        begin: Callable[[Job], Coroutine[Any, Any, tuple[T, list[Trouble]]]],
-    ) -> T:
+    async def _shared(self, ask: _Ask[T], strike: bool) -> T:
         """Join the call that is under way for this key, or begin it, and cache its answer."""
-        scope = current()
+        scope, source, key, ttl = current(), ask.source, ask.key, ask.ttl
         complete = scope.complete_by is not None
         call = self._under_way.get(key)
         if call is None or (call.task.done() and not _is_whole(call.task)):
@@ -152,9 +147,8 @@ class SourceCalls:
                     self._queues.check_held(source)
             scope.reserve()
             job = Job()
-            call = self._under_way[key] = _SharedCall(
-                job, asyncio.create_task(begin(job)), complete
-            )
+            task = asyncio.create_task(self._fetch(ask, job, strike))
+            call = self._under_way[key] = _SharedCall(job, task, complete)
         scope.tally.misses += 1
         call.waiters += 1
         try:
@@ -173,7 +167,7 @@ class SourceCalls:
             scope.note(*trouble)
             if scope.cache and lifetime:
                 try:
-                    await scope.cache.put(key, adapter(shape).dump_json(value), expires)
+                    await scope.cache.put(key, adapter(ask.shape).dump_json(value), expires)
                 except StoreError as error:
                     scope.note(error.trouble("cache").model_copy(update={"gap": False}))
             return value
@@ -188,21 +182,15 @@ class SourceCalls:
     def _span(self, source: str) -> AbstractContextManager[object]:
         return self._telemetry.span(f"ask {source}", {"toolrooms.source": source})
 
-    async def _fetch(
-        self,
-        source: str,
-        fetch: Callable[[], Awaitable[T]],
-        watched: bool,
-        job: Job,
-        strike: bool,
-    ) -> tuple[T, list[Trouble]]:
+    async def _fetch(self, ask: _Ask[T], job: Job, strike: bool) -> tuple[T, list[Trouble]]:
         """Every call of a source that is not answered from the cache passes through here."""
+        source = ask.source
         seconds = max(self._seconds, current().wait_left(self._clock))
         with self._span(source), within(trouble=[], carry_on=None) as scope:
             try:
                 try:
                     async with job.running(seconds):
-                        value = await fetch()
+                        value = await ask.fetch()
                 except TimeoutError:
                     # Each request has its own time, so the job was long, not the service slow.
                     strike = strike and not job.started
@@ -210,20 +198,20 @@ class SourceCalls:
             except SourceFailure as failure:
                 if not isinstance(failure, Skipped):
                     scope.tally.charged = True
-                if watched:
+                if ask.watched:
                     self.health.failed(source, failure, scope.entity, strike)
                 self._set_retry_after(source, failure)
                 raise
             except NotFound:
-                self._answered(source, watched)
+                self._answered(ask)
                 raise
-            self._answered(source, watched)
+            self._answered(ask)
             return value, [self._with_retry_after(source, trouble) for trouble in scope.trouble]
 
-    def _answered(self, source: str, watched: bool) -> None:
+    def _answered(self, ask: _Ask[T]) -> None:
         current().tally.charged = True
-        if watched:
-            self.health.answered(source)
+        if ask.watched:
+            self.health.answered(ask.source)
 
     def _set_retry_after(self, source: str, failure: SourceFailure) -> None:
         """Say when asking again will be served, if that may help."""
