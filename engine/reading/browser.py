@@ -13,6 +13,7 @@ from playwright.async_api import TimeoutError as TooSlow
 
 from engine.failures import Failure, Rejected, TimedOut, Unconfigured, Unreachable
 from engine.reading.browser_proxy import BrowserProxy
+from engine.reading.checks import find_chromium
 from engine.settings import Settings
 from engine.text import duration
 from engine.web.guard import destination
@@ -43,13 +44,9 @@ class Visit(NamedTuple):
 
 
 async def visit(
-    settings: Settings,
-    program: str,
-    proxy: BrowserProxy,
-    url: str,
-    full_page: bool,
-    user_agent: str,
+    settings: Settings, proxy: BrowserProxy, url: str, full_page: bool, user_agent: str
 ) -> Visit:
+    program = find_chromium(settings)
     # Chromium's own calls home get a proxy that lets nothing through.
     async with BrowserProxy() as shut, async_playwright() as playwright:
         try:

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from engine.failures import Forbidden, SourceFailure, Trouble, Unconfigured
 from engine.reading.browser_proxy import BrowserProxy
-from engine.reading.checks import browser_fix, find_chromium
+from engine.reading.checks import browser_fix
 from engine.reading.conversion import Conversion
 from engine.reading.live import refusal
 from engine.reading.page import TEXT_FORM, Shot
@@ -61,8 +61,7 @@ class Screenshots:
         from engine.reading.browser import visit
 
         async with self._slots, BrowserProxy(self._admit) as proxy:
-            program = find_chromium(settings) or ""
-            seen = await visit(settings, program, proxy, url, full_page, self._http.user_agent)
+            seen = await visit(settings, proxy, url, full_page, self._http.user_agent)
         reached = seen.hops[-1]
         await self._sites.check(reached)
         html = seen.html.encode(errors="replace")

@@ -58,10 +58,8 @@ class Pool:
     def members(self) -> list[str]:
         """The engines to ask; none if there is too little data, and the instance should choose."""
         shares = self._shares()
-        return [name for name in self._chosen if name in shares] if self._enough(shares) else []
-
-    def _enough(self, shares: Mapping[str, float]) -> bool:
-        return len(shares) >= min(LEAST_ENGINES, len(self._probes))
+        enough = len(shares) >= min(LEAST_ENGINES, len(self._probes))
+        return [name for name in self._chosen if name in shares] if enough else []
 
     async def review(self, candidates: Iterable[str]) -> None:
         """Choose again. Called after a whole round, so that all are judged on the same queries."""

@@ -6,7 +6,7 @@ from engine.failures import Denied, NotFound
 from engine.observability.logs import log
 from engine.storage.store import StoreError
 from world.call import Call
-from world.commands.talking import Speech
+from world.commands.talking import SayArgs, Speech
 from world.reply import Event
 from world.state.entity import Entity
 from world.verb import Args, Word, verb
@@ -90,12 +90,8 @@ async def unban(call: Call, args: UnbanArgs) -> Said:
     return Said(text=f"{other.name} is no longer banned.")
 
 
-class AnnounceArgs(Args):
-    message: Speech
-
-
 @verb("announce", needs="admin", changes=True)
-async def announce(call: Call, args: AnnounceArgs) -> Said:
+async def announce(call: Call, args: SayArgs) -> Said:
     """Speak to everyone online, in every room. It cannot be ignored."""
     name = call.entity.name
     data = {"name": name, "message": args.message}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from engine.observability.readiness import run_checks
 from engine.text import one_line, shorten
 from world.dispatch.dispatcher import Dispatcher
 from world.dispatch.resolver import lookup
@@ -75,10 +76,9 @@ async def failed_tests(dispatcher: Dispatcher) -> list[Problem]:
 
 def _connector_faults(world: World) -> str:
     """A connector that has not said what it offers mounts no verbs."""
-    checks = (check for checker in world.tools.checkers for check in checker())
     return " ".join(
         f"The {check.name} is not ready: {check.detail}."
-        for check in checks
+        for check in run_checks(world.tools.checkers)
         if check.name.startswith("connector ") and check.state != "ok"
     )
 
