@@ -29,7 +29,11 @@ Answers = dict[tuple[str, str, int], "asyncio.Task[Any]"]
 class Host:
     def __init__(self, draft: Draft, outside: Outside, answers: Answers) -> None:
         """`answers` outlives the run, so that running again does not repeat an outside call."""
-        self._draft, self._outside, self._answers = draft, outside, answers
+        self._answers = answers
+        self._plain = _by_name(draft.get, draft.set, draft.keys, outside.present)
+        self._plain |= _by_name(self.say, self.fail, self.quote)
+        self._awaited = _by_name(outside.run, outside.http_get, outside.search, outside.read)
+        self._awaited |= _by_name(outside.call, outside.request)
         self.functions = {"_host": self._do, "_outside": self._ask}
         self.sayings: list[str] = []
         self.failures: dict[str, Failure] = {}
@@ -40,32 +44,13 @@ class Host:
         self._asked: list[tuple[str, str]] = []
 
     def _do(self, name: object, packed: object) -> str:
-        draft = self._draft
-        functions: dict[str, Callable[..., Any]] = {
-            "get": draft.get,
-            "set": draft.set,
-            "keys": draft.keys,
-            "say": self._say,
-            "fail": self._fail,
-            "quote": self._quote,
-            "present": self._outside.present,
-        }
         with self._answering(name, packed) as call:
-            function = functions[call[0]]
+            function = self._plain[call[0]]
             return json.dumps(function(*_arguments(function, call[1])))
 
     async def _ask(self, name: object, packed: object) -> str:
-        outside = self._outside
-        functions: dict[str, Callable[..., Any]] = {
-            "run": outside.run,
-            "http_get": outside.http_get,
-            "search": outside.search,
-            "read": outside.read,
-            "call": outside.call,
-            "request": outside.request,
-        }
         with self._answering(name, packed) as call:
-            function, key = functions[call[0]], (*call, self._asked.count(call))
+            function, key = self._awaited[call[0]], (*call, self._asked.count(call))
             self._asked.append(call)
             if len(self._asked) > MAX_OUTSIDE_CALLS:
                 raise ScriptError(f"it made more than {MAX_OUTSIDE_CALLS} outside calls")
@@ -94,18 +79,22 @@ class Host:
             self.failures[f"RuntimeError: {told}"] = failure
             raise RuntimeError(told) from None
 
-    def _say(self, text: str) -> None:
+    def say(self, text: str) -> None:
         if len(self.sayings) == MAX_SAYINGS or len(text) > MAX_SAID_CHARS:
             raise ScriptError(f"it may say {MAX_SAYINGS} lines of {MAX_SAID_CHARS:,} characters")
         self.sayings.append(one_line(text))
 
-    def _fail(self, text: str) -> None:
+    def fail(self, text: str) -> None:
         raise ScriptFailed(one_line(shorten(text, MAX_SAID_CHARS)) or "The script gave up.")
 
-    def _quote(self, text: str) -> str:
+    def quote(self, text: str) -> str:
         if len(text) > 8192:
             raise ValueError("ctx.quote takes at most 8,192 characters")
         return quote(text, safe="")
+
+
+def _by_name(*functions: Callable[..., Any]) -> dict[str, Callable[..., Any]]:
+    return {function.__name__: function for function in functions}
 
 
 def _arguments(method: Any, packed: str) -> tuple[Any, ...]:
