@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+from collections.abc import Awaitable, Callable
 from datetime import datetime
 from math import inf
 from pathlib import Path
@@ -39,7 +40,10 @@ def mcp(
     """
     if asof is not None and account:
         raise SetupError("--asof makes a visitor of its own, so it cannot go with --account.")
-    asyncio.run(_serve(world, room, data, account, asof, reply))
+    if asof is None:
+        asyncio.run(_serve(world, data, lambda server: _caller(server, room, account, reply)))
+    else:
+        asyncio.run(_serve(world, data, lambda server: _visitor(server, room, asof, reply)))
 
 
 async def _visitor(
@@ -70,21 +74,13 @@ async def _caller(
 
 
 async def _serve(
-    world: str | None,
-    room: str | None,
-    data: Path | None,
-    account: str | None,
-    asof: datetime | None,
-    form: ReplyForm | None,
+    world: str | None, data: Path | None, admit: Callable[[Server], Awaitable[Caller]]
 ) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with embedded(world, data) as server:
-        if asof is None:
-            caller = await _caller(server, room, account, form)
-        else:
-            caller = await _visitor(server, room, asof, form)
+        caller = await admit(server)
         from gateways.mcp.service import McpService  # Slow, so a bad flag is reported first.
 
         service = McpService(server.dispatcher, lambda request: caller)

@@ -108,16 +108,8 @@ def trace_view(trace: Trace) -> TraceView:
     walk(0, 0)
     while children:  # Their parents ended after the limit on steps was reached.
         walk(min(children), 1)
-    return TraceView(
-        id=trace.id,
-        entity=trace.entity,
-        room=trace.room,
-        command=trace.command,
-        outcome=trace.outcome,
-        at=datetime.fromtimestamp(trace.start_ns / 1e9, UTC),
-        duration_ms=spans[0].duration_ms,
-        spans=spans,
-    )
+    began = datetime.fromtimestamp(trace.start_ns / 1e9, UTC)
+    return TraceView(**trace._asdict(), at=began, duration_ms=spans[0].duration_ms, spans=spans)
 
 
 class TraceArgs(Args):
