@@ -98,16 +98,16 @@ Phrase = tuple[tuple[int, str], ...]
 """Terms, each with its distance from the first. A stop word leaves a gap."""
 
 
-class Question(NamedTuple):
+class ParsedQuery(NamedTuple):
     terms: Counter[str]
     phrases: list[Phrase]
 
 
-def parse(query: str, signs: bool = True) -> Question:
+def parse(query: str, signs: bool = True) -> ParsedQuery:
     phrases = []
     for quoted in _QUOTED.findall(query):
         stems = map(term, words(quoted, signs))
         if placed := [(place, stem) for place, stem in enumerate(stems) if stem]:
             phrases.append(tuple((place - placed[0][0], stem) for place, stem in placed))
     terms = Counter(filter(None, map(term, words(query, signs))))
-    return Question(terms, list(dict.fromkeys(phrases)))
+    return ParsedQuery(terms, list(dict.fromkeys(phrases)))

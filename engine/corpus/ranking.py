@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.corpus.analysis import Phrase, Question
+from engine.corpus.analysis import ParsedQuery, Phrase
 from engine.corpus.catalog import VectorSet
 from engine.corpus.index import Index
 from engine.corpus.postings import Postings, matching
@@ -43,7 +43,7 @@ class Ranker:
     def __init__(
         self,
         index: Index,
-        question: Question,
+        question: ParsedQuery,
         k1: float,
         b: float,
         before: datetime | None = None,

@@ -45,7 +45,7 @@ class _JinaPage(BaseModel, defer_build=True):
     # publishedTime is not read: it falls back to the last-modified date.
 
 
-class Jina(Fetcher):
+class JinaFetcher(Fetcher):
     source = "jina-reader"
     MAX_TOKENS = 100_000
 
@@ -87,7 +87,7 @@ class _Browsed(BaseModel, defer_build=True):
     error_message: str | None = None
 
 
-class Endpoint(Fetcher):
+class EndpointFetcher(Fetcher):
     source = "endpoint-browse"
     MAX_TOKENS = 100_000
 
@@ -125,7 +125,7 @@ class _PaperPage(BaseModel, defer_build=True):
     text: str | None = None
 
 
-class AlphaXiv(Fetcher):
+class AlphaXivFetcher(Fetcher):
     source = "alphaxiv-text"
     SERVICE = Service(source, calls=4, patience=5)
 

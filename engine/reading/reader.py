@@ -20,7 +20,7 @@ from engine.failures import (
 )
 from engine.reading.checks import fetchers_in_use
 from engine.reading.conversion import Conversion
-from engine.reading.fetchers import AlphaXiv, Endpoint, Fetcher, Jina, paper_id
+from engine.reading.fetchers import AlphaXivFetcher, EndpointFetcher, Fetcher, JinaFetcher, paper_id
 from engine.reading.live import Live
 from engine.reading.page import TEXT_FORM, Page, Status
 from engine.reading.robots import SiteRules
@@ -71,9 +71,9 @@ class Reader:
         self.sites = SiteRules(settings, http, workers)
         self._live = Live(settings, http, self.sites, conversion)
         self._fetchers: dict[str, Fetcher] = {
-            "alphaxiv": AlphaXiv(http),
-            "endpoint": Endpoint(settings, http, workers),
-            "jina": Jina(settings, http, workers, ledger),
+            "alphaxiv": AlphaXivFetcher(http),
+            "endpoint": EndpointFetcher(settings, http, workers),
+            "jina": JinaFetcher(settings, http, workers, ledger),
         }
 
     def is_local(self, url: str) -> bool:
@@ -162,7 +162,7 @@ class Reader:
     async def _fetched(self, fetcher: Fetcher, url: str) -> Page:
         async def read() -> Page:
             # A fetcher is no way round the guard or robots.txt, but may reach what we cannot.
-            if not isinstance(fetcher, AlphaXiv):
+            if not isinstance(fetcher, AlphaXivFetcher):
                 with suppress(Unreachable):
                     await vetted_addresses(*destination(url), self._settings.fetch_allow)
                     await self.sites.check(url)

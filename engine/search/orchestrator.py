@@ -11,7 +11,7 @@ from engine.search.families import Families, finders
 from engine.search.fusion import fuse, newest_first
 from engine.search.pool import Pool
 from engine.search.provider_calls import ProviderCalls, question
-from engine.search.routing import Plan, Router
+from engine.search.routing import Router, SearchPlan
 from engine.search_providers.provider import (
     MAX_HITS,
     MAX_QUERY_CHARS,
@@ -90,7 +90,7 @@ class Orchestrator:
             scope.tally.expires = 0  # No cache entry says when a corpus changes.
         return self._merge(plan, query, reach, await self._ask_all(plan, query, reach))
 
-    async def _ask_all(self, plan: Plan, query: Query, reach: Reach) -> Outcomes:
+    async def _ask_all(self, plan: SearchPlan, query: Query, reach: Reach) -> Outcomes:
         asks: dict[str, Awaitable[list[Hit] | Outcomes]] = {
             provider.name: self._ask(provider, query, reach) for provider in plan.together
         }
@@ -135,7 +135,7 @@ class Orchestrator:
         count = len(self._families([hit])) if hit.engines[1:] or hit.via else 1
         return hit.model_copy(update={"families": count}) if count > 1 else hit
 
-    def _merge(self, plan: Plan, query: Query, reach: Reach, outcomes: Outcomes) -> Found:
+    def _merge(self, plan: SearchPlan, query: Query, reach: Reach, outcomes: Outcomes) -> Found:
         rankings = answers(outcomes)
         chain = {p.name: outcomes[p.name] for p in plan.chain if p.name in outcomes}
         hopeless = not any(_wait(outcome) for outcome in chain.values())

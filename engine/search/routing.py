@@ -14,7 +14,7 @@ MAX_ENGINES = 24
 
 
 @dataclass(slots=True)
-class Plan:
+class SearchPlan:
     together: list[Provider] = field(default_factory=list)
     """All of these are asked."""
     chain: list[Provider] = field(default_factory=list)
@@ -26,10 +26,10 @@ class Router:
     def __init__(self, registry: Registry) -> None:
         self.registry = registry
 
-    def plan(self, names: Sequence[str], query: Query, dated: bool, wide: bool) -> Plan:
+    def plan(self, names: Sequence[str], query: Query, dated: bool, wide: bool) -> SearchPlan:
         if len(names) > MAX_ENGINES:
             raise Usage(f"Name at most {MAX_ENGINES} engines.")
-        plan = Plan()
+        plan = SearchPlan()
         strict = self.registry.date_strict()
         if not names and dated:
             plan.together = _suited(strict, query)

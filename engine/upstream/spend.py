@@ -34,7 +34,7 @@ class RunningTotal:
     micros: int = 0
 
 
-class Entry(NamedTuple):
+class Spent(NamedTuple):
     source: str
     entity: str
     calls: int
@@ -52,10 +52,10 @@ class Ledger:
         """What an entity spends from now on, on whatever day, for as long as this is held."""
         return self._totals.setdefault(entity, RunningTotal())
 
-    def today(self) -> list[Entry]:
+    def today(self) -> list[Spent]:
         """What has been spent in this UTC day, calls under way included."""
         self._current_day()
-        entries = (Entry(*key, calls, micros / 1e6) for key, (calls, micros) in self._today.items())
+        entries = (Spent(*key, calls, micros / 1e6) for key, (calls, micros) in self._today.items())
         return [entry for entry in entries if entry.calls]
 
     def at_cap(self) -> bool:

@@ -107,7 +107,7 @@ async def carry_out(request: Request, progress: Progress) -> dict[str, Any]:
                 server.runs,
                 server.tools,
                 folder,
-                agents.Command(request.agent, url, environment) if own else agents.builtin,
+                agents.ShellAgent(request.agent, url, environment) if own else agents.builtin,
                 room,
                 request.timeout,
                 inf if request.budget is None else request.budget,

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pydantic import BaseModel
 
 from engine.observability.readiness import Check, run_checks
-from engine.upstream.spend import Entry
+from engine.upstream.spend import Spent
 from world.call import Call
 from world.verb import Args, verb
 from world.view import Aligned, Line, Result, column_widths, table
@@ -38,7 +38,7 @@ class Spending(Result):
         return lines
 
 
-def _charges(entries: Iterable[tuple[str, Entry]]) -> list[Charge]:
+def _charges(entries: Iterable[tuple[str, Spent]]) -> list[Charge]:
     totals: dict[str, Charge] = {}
     for name, entry in entries:
         charge = totals.setdefault(name, Charge(name=name, calls=0, dollars=0))

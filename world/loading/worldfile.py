@@ -23,7 +23,7 @@ SHIPPED = ("default", "showcase")
 _ROUNDS = 8  # Dropping a bad value can spoil the one that holds it, and so on upwards.
 
 
-class Reading(NamedTuple):
+class CheckedWorld(NamedTuple):
     written: WorldFiles
     layout: Layout | None
     """If there are problems, as much as could be made out. Never serve that."""
@@ -52,7 +52,7 @@ def _collector_paused() -> Iterator[None]:
 
 
 @_collector_paused()
-def read_world(name: str | Path, plugins: Sequence[Plugin]) -> Reading:
+def read_world(name: str | Path, plugins: Sequence[Plugin]) -> CheckedWorld:
     """Raises SetupError only if the file cannot be read as YAML."""
     path = Path(str(files("worlds") / f"{name}.yaml")) if name in SHIPPED else Path(name)
     written = WorldFiles(path)
@@ -61,7 +61,7 @@ def read_world(name: str | Path, plugins: Sequence[Plugin]) -> Reading:
         spec, unlisted = with_listed(spec, path.parent)
         problems += unlisted
     layout = Layout(spec, plugins, path, strict=False) if spec else None
-    return Reading(
+    return CheckedWorld(
         written, layout, written.problems + problems + (layout.problems if layout else [])
     )
 

@@ -113,7 +113,7 @@ def article(lines: Sequence[Line]) -> Card:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Cursor:
     """A place in the part of a page that was asked for."""
 
     page: Page
@@ -136,7 +136,7 @@ class Reading:
             more_passages=len(part.passages) - len(passages),
         )
 
-    def following(self) -> "Reading | None":
+    def following(self) -> "Cursor | None":
         part = self.part
         if part.passages:
             left = part.passages[len(self._passages()) :]
@@ -150,11 +150,11 @@ class Reading:
         return best[: sum(size - 2 <= self.max_chars for size in sizes)]
 
 
-def _from_offset(page: Page, offset: int, max_chars: int) -> Reading:
-    return Reading(page, Excerpt(offset, len(page.text)), max_chars)
+def _from_offset(page: Page, offset: int, max_chars: int) -> Cursor:
+    return Cursor(page, Excerpt(offset, len(page.text)), max_chars)
 
 
-async def reading_of(call: Call, page: Page, args: PageArgs, address: str = "") -> Reading:
+async def cursor_for(call: Call, page: Page, args: PageArgs, address: str = "") -> Cursor:
     """What the arguments ask for. The address or title may name a section, after a `#`."""
     fragment = unquote(address.partition("#")[2]).strip('"“” ')[:_ASKED_CHARS]
     section = args.section or fragment
@@ -167,13 +167,13 @@ async def reading_of(call: Call, page: Page, args: PageArgs, address: str = "") 
         part = excerpt(*asked)
     if isinstance(part, Excerpt):
         if fragment and not args.section and part.start >= part.end:  # The offset is past it.
-            return await reading_of(call, page, args)
-        return Reading(page, part, args.max_chars)
+            return await cursor_for(call, page, args)
+        return Cursor(page, part, args.max_chars)
     if part.reason == "no_section" and not args.section:  # Many a fragment names no heading.
         note = "; ".join(filter(None, [page.note, f'no section is called "{fragment}"']))
-        return await reading_of(call, page.model_copy(update={"note": one_line(note)}), args)
+        return await cursor_for(call, page.model_copy(update={"note": one_line(note)}), args)
     nothing = page.model_copy(update={"status": "empty", **part._asdict()})
-    return Reading(nothing, Excerpt(0, 0), args.max_chars)
+    return Cursor(nothing, Excerpt(0, 0), args.max_chars)
 
 
 def window(page: Page, offset: int, max_chars: int) -> PageView:
@@ -187,7 +187,7 @@ def not_read(page: Page, message: str, data: Result) -> Failure:
 
 async def show_asked(call: Call, page: Page, args: PageArgs, address: str = "") -> PageView:
     """What was asked for, with `more` set to go on. Only a page that was read is a success."""
-    return await _show(call, await reading_of(call, page, args, address))
+    return await _show(call, await cursor_for(call, page, args, address))
 
 
 def keep_for_pin(call: Call, view: PageView) -> None:
@@ -195,14 +195,14 @@ def keep_for_pin(call: Call, view: PageView) -> None:
     call.entity.last_page = (page, call.bound)
 
 
-async def _show(call: Call, reading: Reading) -> PageView:
-    view = reading.view()
+async def _show(call: Call, cursor: Cursor) -> PageView:
+    view = cursor.view()
     if view.status != "read":
-        raise not_read(reading.page, view.refusal(), view)
+        raise not_read(cursor.page, view.refusal(), view)
     if not view.text:
         whole = f'section "{view.section}" ends at' if view.section else "text has"
-        raise Usage(f"The offset is past the end: the {whole} {reading.part.end} characters.")
+        raise Usage(f"The offset is past the end: the {whole} {cursor.part.end} characters.")
     keep_for_pin(call, view)
-    if following := reading.following():
-        call.continue_with(partial(_show, reading=following))
+    if following := cursor.following():
+        call.continue_with(partial(_show, cursor=following))
     return view

@@ -11,12 +11,12 @@ from engine.text import Clean
 from engine.upstream.outcomes import gather
 from world.call import Call
 from world.results.pages import (
+    Cursor,
     PageArgs,
     PageView,
-    Reading,
+    cursor_for,
     keep_for_pin,
     not_read,
-    reading_of,
     show_asked,
     window,
 )
@@ -83,28 +83,28 @@ class Pages(PageView):
 @verb("web_read", tool=True, safe=True)
 async def web_read(call: Call, args: ReadArgs) -> Pages:
     """Read up to five pages side by side. Each has its own status."""
-    reader, readings = call.tools.reader, []
+    reader, cursors = call.tools.reader, []
     asks = {url: reader.read(url, via=args.via) for url in dict.fromkeys(args.urls)}
     for url, outcome in (await gather(asks)).items():
         if isinstance(outcome, Failure):
             raise outcome
-        readings.append(await reading_of(call, outcome, args, url))
-    return await _show_pages(call, readings)
+        cursors.append(await cursor_for(call, outcome, args, url))
+    return await _show_pages(call, cursors)
 
 
-async def _show_pages(call: Call, readings: list[Reading]) -> Pages:
-    views = [reading.view() for reading in readings]
+async def _show_pages(call: Call, cursors: list[Cursor]) -> Pages:
+    views = [cursor.view() for cursor in cursors]
     first = next((view for view in views if view.text), views[0])
     result = Pages(**dict(first), pages=views)
     if not any(view.status == "read" for view in views):
         each = "\n".join(f"{view.url} {view.refusal()}" for view in views)
-        raise not_read(readings[0].page, each if views[1:] else first.refusal(), result)
+        raise not_read(cursors[0].page, each if views[1:] else first.refusal(), result)
     if not first.text:
-        longest = max(reading.part.end for reading in readings)
+        longest = max(cursor.part.end for cursor in cursors)
         raise Usage(f"The offset is past the end: the longest text has {longest} characters.")
     keep_for_pin(call, first)
-    if unfinished := [following for reading in readings if (following := reading.following())]:
-        call.continue_with(partial(_show_pages, readings=unfinished))
+    if unfinished := [following for cursor in cursors if (following := cursor.following())]:
+        call.continue_with(partial(_show_pages, cursors=unfinished))
     return result
 
 

@@ -13,7 +13,7 @@ from engine.text import OneLine, one_line, shorten
 from world.call import Call
 from world.layout import Layout, Room
 from world.results.boards import Board, BoardChange, BoardExport, Entry, Source, as_markdown
-from world.sharing.entries import BoardId, Boards, Draft
+from world.sharing.entries import BoardId, Boards, NewEntry
 from world.spec import Id
 from world.state.entity import Finding
 from world.verb import Args, Handler, Positional, Verb, verb
@@ -58,7 +58,7 @@ async def pin(call: Call, args: PinArgs, boards: Boards, board: BoardId) -> Boar
         raise TooLarge(f"An address may have at most {MAX_URL_CHARS:,} characters.")
     title = shorten(one_line(found.title), 300)
     source = Source(title=title, url=one_line(found.url), date=found.date, bound=bound)
-    return await _keep(call, boards, board, Draft(args.note, source))
+    return await _keep(call, boards, board, NewEntry(args.note, source))
 
 
 def _finding(call: Call, number: int | None) -> tuple[Finding, datetime | None]:
@@ -81,10 +81,10 @@ class NoteArgs(OnBoard):
 @verb("note", changes=True, private=True, yields=True)
 async def note(call: Call, args: NoteArgs, boards: Boards, board: BoardId) -> BoardChange:
     """Write a note. It is stamped with your time lock, or else the real time."""
-    return await _keep(call, boards, board, Draft(args.text))
+    return await _keep(call, boards, board, NewEntry(args.text))
 
 
-async def _keep(call: Call, boards: Boards, board: BoardId, draft: Draft) -> BoardChange:
+async def _keep(call: Call, boards: Boards, board: BoardId, draft: NewEntry) -> BoardChange:
     stamp = stamp_of(call)
     [entry] = await call.world.store.write(
         lambda txn: boards.add(txn, board, call.entity, stamp, [draft])

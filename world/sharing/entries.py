@@ -41,7 +41,7 @@ class BoardId(NamedTuple):
         return (_TABLE, f"{self.kind}:{self.name}")
 
 
-class Draft(NamedTuple):
+class NewEntry(NamedTuple):
     text: str = ""
     source: Source | None = None
     watch: str = ""
@@ -59,7 +59,7 @@ class Boards:
         board: BoardId,
         author: Entity,
         stamp: datetime,
-        drafts: Sequence[Draft],
+        drafts: Sequence[NewEntry],
     ) -> list[Entry]:
         """Raises TooLarge."""
         seen = _visible(txn, board, stamp)

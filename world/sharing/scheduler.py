@@ -42,7 +42,7 @@ def acting_for(owner: Entity, room: str) -> Unattended:
 
 
 @dataclass(slots=True)
-class Job:
+class TimedJob:
     owner: str
     """One owner's jobs run one at a time."""
     seconds: float
@@ -54,12 +54,12 @@ class Scheduler:
     def __init__(self, store: Store, clock: Clock) -> None:
         self._store, self._clock = store, clock
         self._stored = {key[1:]: fields_of(key, one)["due"] for key, one in store.items((_TABLE,))}
-        self.jobs: dict[Key, Job] = {}
+        self.jobs: dict[Key, TimedJob] = {}
         self._running: dict[str, asyncio.Task[None]] = {}
         self._ticking: asyncio.Task[None] | None = None
         self._late = 0
 
-    def add(self, key: Key, job: Job) -> None:
+    def add(self, key: Key, job: TimedJob) -> None:
         """A job that is known keeps its time. However many runs it missed, it makes up one."""
         now = self._clock.time()
         job.due = self.jobs[key].due if key in self.jobs else self._stored.pop(key, 0.0)
@@ -107,7 +107,7 @@ class Scheduler:
                 task = asyncio.create_task(self._run(key, job), context=Context())
                 self._running[job.owner] = task
 
-    async def _run(self, key: Key, job: Job) -> None:
+    async def _run(self, key: Key, job: TimedJob) -> None:
         try:
             if key in self.jobs:
                 # First, so that a crash in the run does not repeat it at every start.

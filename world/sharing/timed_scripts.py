@@ -12,7 +12,7 @@ from engine.storage.store import Key
 from world.building.history import History
 from world.call import CommandPath
 from world.layout import Room
-from world.sharing.scheduler import PATIENCE_SECONDS, Job, Scheduler, Unattended, acting_for
+from world.sharing.scheduler import PATIENCE_SECONDS, Scheduler, TimedJob, Unattended, acting_for
 from world.state.entity import CODE_GATE, Entity
 from world.world import World
 
@@ -40,7 +40,7 @@ class TimedScripts:
             self._faults.pop(key, None)
         for key, seconds in wanted.items():
             owner = _last_editor(self._history, *key[1:]) or _timer_name(key[1])
-            self._scheduler.add(key, Job(owner, seconds, partial(self._run, key)))
+            self._scheduler.add(key, TimedJob(owner, seconds, partial(self._run, key)))
 
     def checks(self) -> Iterator[Check]:
         for (_, room, name), fault in self._faults.items():

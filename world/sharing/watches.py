@@ -34,8 +34,8 @@ from world.results.boards import Source
 from world.results.hits import Hits
 from world.results.watches import Destination, Fault
 from world.sharing.board_kit import board_in
-from world.sharing.entries import Boards, Draft
-from world.sharing.scheduler import PATIENCE_SECONDS, Job, Scheduler, acting_for
+from world.sharing.entries import Boards, NewEntry
+from world.sharing.scheduler import PATIENCE_SECONDS, Scheduler, TimedJob, acting_for
 from world.state.entity import Entity
 from world.state.mail import MAX_WAITING
 from world.state.records import fields_of, versioned
@@ -186,7 +186,7 @@ class Watches:
         watch.reported += len(new)
         bound = watch.stamp if watch.last_run and watch.stamp < watch.last_run else None
         sources = [Source(title=h.title, url=h.url, date=h.published, bound=bound) for h in new]
-        drafts = [Draft(source=source, watch=watch.query) for source in reversed(sources)]
+        drafts = [NewEntry(source=source, watch=watch.query) for source in reversed(sources)]
 
         def write(txn: Transaction) -> None:
             _save(watch, txn)
@@ -227,7 +227,7 @@ class Watches:
         return room
 
     def _schedule(self, watch: Watch) -> None:
-        job = Job(watch.owner, seconds_in(watch.every), partial(self._run_when_due, watch.key))
+        job = TimedJob(watch.owner, seconds_in(watch.every), partial(self._run_when_due, watch.key))
         self.scheduler.add(watch.key, job)
 
     async def _run_when_due(self, key: Key) -> None:

@@ -16,7 +16,7 @@ from engine.scope import within
 from engine.text import clean, shorten
 from macros.connectors.secrets import Secrets
 from toolrooms_agents.backtests.items import Cause, Failed, Item
-from toolrooms_agents.residents.turn import Question, Turn
+from toolrooms_agents.residents.turn import AgentTurn, Question
 from world.call import Call
 from world.runs.forecast import forecast
 from world.runs.run import Run
@@ -53,7 +53,7 @@ def check_command(command: str) -> None:
             )
 
 
-class Command:
+class ShellAgent:
     """Run by the shell, in a process group that ends with its item."""
 
     def __init__(self, command: str, url: str, environment: Mapping[str, str]) -> None:
@@ -109,7 +109,7 @@ async def builtin(item: Item, run: Run) -> str:
     ]
     question = Question(visitor, "\n\n".join(filter(None, parts)), run.asof, True, None)
     call = Call(run.dispatcher, world, run.session, visitor, room, forecast)
-    turn = Turn(
+    turn = AgentTurn(
         call, spec, question, (), settings.agent_tools, own_verbs=[forecast], as_steps=False
     )
     patient = world.clock.monotonic() + settings.agent_seconds

@@ -18,7 +18,7 @@ from engine.corpus.inputs.jsonl import record_of
 from engine.corpus.inputs.options import FIELDS, Options
 from engine.corpus.inputs.reading import Reading, whole
 from engine.corpus.inputs.records import field_key
-from engine.corpus.inputs.streams import Damaged, whole_lines
+from engine.corpus.inputs.streams import BadFile, whole_lines
 from engine.failures import SetupError
 from engine.text import one_line, shorten
 from engine.validation import explain
@@ -70,7 +70,7 @@ def _reading(path: Path) -> Iterator[Reading]:
         yield Reading(whole(path, str(path)), _OPTIONS)
     except OSError as error:
         raise SetupError(f"Cannot read {path}: {error.strerror}.") from None
-    except Damaged as error:
+    except BadFile as error:
         fault = str(error).partition("; name it with --field")[0]
         raise SetupError(f"Cannot read {path}: {fault}.") from None
 
@@ -79,7 +79,7 @@ def _text(reading: Reading) -> str:
     parts, size = [], 0
     for line in whole_lines(reading):
         if (size := size + len(line)) > MAX_CHARS:
-            raise Damaged(f"it is over {MAX_CHARS:,} characters")
+            raise BadFile(f"it is over {MAX_CHARS:,} characters")
         parts.append(line)
     return "".join(parts)
 
@@ -93,9 +93,9 @@ def _parsed(text: str, into: type[M]) -> M:
     try:
         return into.model_validate(json.loads(text))
     except ValidationError as invalid:
-        raise Damaged(explain(invalid)) from None
+        raise BadFile(explain(invalid)) from None
     except (ValueError, RecursionError) as error:
-        raise Damaged(f"it is not whole JSON ({error})") from None
+        raise BadFile(f"it is not whole JSON ({error})") from None
 
 
 def _forecastbench(questions: QuestionSet, path: Path | None) -> Items:

@@ -18,7 +18,7 @@ from engine.text import duration
 from toolrooms_agents.residents.addressing import QUIET_SECONDS, Streaks, addresses
 from toolrooms_agents.residents.dialogue import Dialect
 from toolrooms_agents.residents.memory import Exchange, Memory
-from toolrooms_agents.residents.turn import Question, Turn
+from toolrooms_agents.residents.turn import AgentTurn, Question
 from world.call import Call, CommandPath
 from world.reply import Event
 from world.session import Session
@@ -160,7 +160,7 @@ class Resident(Session):
         room = world.layout.rooms[self.home]
         call = Call(self._dispatcher, world, self, self.entity, room, _answering)
         past = self._memory.recall(speaker.id, question.bound, question.private)
-        turn = Turn(call, self.spec, question, past, self.dialect)
+        turn = AgentTurn(call, self.spec, question, past, self.dialect)
         try:
             answer = await turn.answer()
             exchange = Exchange(

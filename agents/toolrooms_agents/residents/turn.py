@@ -64,7 +64,7 @@ def tool_verbs(layout: Layout, room: Room) -> dict[str, Verb]:
     return by_tool_name(verbs, "__")
 
 
-class Turn:
+class AgentTurn:
     """Run it in a scope that carries the question's bound: each tool call is a step of `call`."""
 
     def __init__(

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from engine.corpus.inputs import notes
 from engine.corpus.inputs.options import Options
 from engine.corpus.inputs.reading import Entry, Piece, Reader, Reading, failing
-from engine.corpus.inputs.streams import Damaged, head_of
+from engine.corpus.inputs.streams import BadFile, head_of
 from engine.failures import SetupError
 from engine.text import saved_encoding
 
@@ -64,6 +64,6 @@ def entries(reading: Reading) -> Generator[Entry]:
         for entry in reader(reading):
             yield entry
             after = entry.place
-    except (Damaged, OSError) as error:
+    except (BadFile, OSError) as error:
         why = getattr(error, "strerror", "") or error
         yield failing(after or name, ValueError(f"cannot read {'on' if after else 'it'}: {why}"))

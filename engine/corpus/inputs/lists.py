@@ -10,7 +10,7 @@ from engine.corpus.inputs.options import Options
 from engine.corpus.inputs.plan import file_or_pipe
 from engine.corpus.inputs.reading import Reading
 from engine.corpus.inputs.records import keys_for, text_of
-from engine.corpus.inputs.streams import MAX_LINE_CHARS, Damaged, lines
+from engine.corpus.inputs.streams import MAX_LINE_CHARS, BadFile, lines
 from engine.corpus.report import Report
 from engine.failures import SetupError
 
@@ -27,7 +27,7 @@ def read_lines(path: Path, report: Report) -> Iterator[tuple[int, str]]:
                     report.problem(f"{path}, line {number}", f"over {MAX_LINE_CHARS:,} characters")
                 elif line := line.strip():
                     yield number, line
-    except (OSError, Damaged) as error:
+    except (OSError, BadFile) as error:
         raise SetupError(f"Cannot read {path}: {getattr(error, 'strerror', '') or error}") from None
     for warning in reading.tally.warnings.values():
         report.warn(warning)

@@ -9,7 +9,7 @@ from typing import Any
 from engine.corpus.inputs.options import require
 from engine.corpus.inputs.reading import Entry, Piece, Reading
 from engine.corpus.inputs.records import document, field_key, no_text
-from engine.corpus.inputs.streams import Damaged
+from engine.corpus.inputs.streams import BadFile
 
 
 def split(piece: Piece, piece_bytes: int) -> list[Piece]:
@@ -43,10 +43,10 @@ def entries(reading: Reading) -> Iterator[Entry]:
             return columns.get(field_key(name)) or columns.get(field_key(name.partition(".")[0]))
 
         if not any(map(column, options.fields["text"])):
-            raise Damaged(f"it has {no_text(columns, options)}")
+            raise BadFile(f"it has {no_text(columns, options)}")
         for name in options.mapped:
             if not column(name):
-                raise Damaged(f"it has no column {name}, only {', '.join(columns)[:200]}")
+                raise BadFile(f"it has no column {name}, only {', '.join(columns)[:200]}")
         used = sorted(set(filter(None, map(column, chain(*options.fields.values())))))
         keys = list(map(field_key, used))
         batches = file.iter_batches(256, piece.row_groups or None, used, use_threads=False)
@@ -78,4 +78,4 @@ def _opened(piece: Piece) -> Iterator[Any]:
         with ParquetFile(piece.path, buffer_size=2**20, pre_buffer=False) as file:
             yield file
     except (ArrowException, OSError, OverflowError) as error:
-        raise Damaged(str(error)) from None
+        raise BadFile(str(error)) from None

@@ -13,7 +13,7 @@ from engine.corpus.inputs import notes, parquet
 from engine.corpus.inputs.formats import KINDS, entries, kind_of, suffix_of
 from engine.corpus.inputs.options import Options, require
 from engine.corpus.inputs.reading import LeftOut, Piece, Reading, whole
-from engine.corpus.inputs.streams import HEAD_BYTES, Damaged, compression
+from engine.corpus.inputs.streams import HEAD_BYTES, BadFile, compression
 from engine.corpus.report import Report
 from engine.failures import SetupError
 
@@ -67,7 +67,7 @@ def _split(piece: Piece, piece_bytes: int) -> list[Piece]:
     if piece.kind == "wiki":
         require("wiki", f"Reading {piece.name}")
     if piece.kind == "parquet":
-        with suppress(Damaged):  # Its reader will say so.
+        with suppress(BadFile):  # Its reader will say so.
             return parquet.split(piece, piece_bytes)
     if piece.kind == "jsonl" and piece.end > piece_bytes:
         return list(_at_lines(piece, ceil(piece.end / ceil(piece.end / piece_bytes))))

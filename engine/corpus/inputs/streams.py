@@ -28,12 +28,12 @@ _COMPRESSIONS: dict[bytes, Any] = {
 }
 
 
-class Damaged(Exception):
+class BadFile(Exception):
     """The rest of a file cannot be read."""
 
 
 class _Bytes(io.RawIOBase):
-    """Up to `size` bytes of a stream, with any fault of a decompressor as Damaged."""
+    """Up to `size` bytes of a stream, with any fault of a decompressor as BadFile."""
 
     def __init__(self, stream: Any, size: int = sys.maxsize) -> None:
         self._stream, self._left = stream, size
@@ -45,7 +45,7 @@ class _Bytes(io.RawIOBase):
         try:
             data = self._stream.read1(min(len(buffer), self._left))
         except (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
-            raise Damaged(str(error)) from None
+            raise BadFile(str(error)) from None
         buffer[: len(data)] = data
         self._left -= len(data)
         return len(data)
@@ -73,7 +73,7 @@ def opened(reading: Reading) -> Iterator[io.RawIOBase]:
 def head_of(reading: Reading) -> bytes:
     """The first bytes, unpacked. Damage is left for the reader to meet and place."""
     head = b""
-    with opened(reading) as stream, suppress(Damaged):
+    with opened(reading) as stream, suppress(BadFile):
         while len(head) < HEAD_BYTES and (more := stream.read(HEAD_BYTES - len(head))):
             head += more
     return head
@@ -96,12 +96,12 @@ def lines(reading: Reading) -> Iterator[tuple[int, str | None]]:
                 # Joined files have a BOM at each seam, and DOS tools end a file with Ctrl-Z.
                 yield number, line.lstrip("\ufeff").rstrip("\x1a")
         except UnicodeError as error:
-            raise Damaged(str(error)) from None
+            raise BadFile(str(error)) from None
 
 
 def whole_lines(reading: Reading) -> Iterator[str]:
     """For a file that cannot be read past a line that is over the limit."""
     for number, line in lines(reading):
         if line is None:
-            raise Damaged(f"line {number} is over {MAX_LINE_CHARS:,} characters")
+            raise BadFile(f"line {number} is over {MAX_LINE_CHARS:,} characters")
         yield line

@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from engine.corpus.inputs.reading import Entry, Reading, failing
 from engine.corpus.inputs.records import document, field_key, no_text
-from engine.corpus.inputs.streams import MAX_LINE_CHARS, Damaged, whole_lines
+from engine.corpus.inputs.streams import MAX_LINE_CHARS, BadFile, whole_lines
 
 HEADER_LINES = 30
 _DELIMITERS = ",;\t|"
@@ -58,14 +58,14 @@ def _header(top: list[str], reading: Reading) -> tuple[int, str, list[str]]:
     found = next((each for each in readings if wanted & set(each[2])), None)
     if found is None:
         widest = max((names for number, _, names in readings if number < 5), key=len)
-        raise Damaged(f"its header has {no_text(widest, reading.options)}")
+        raise BadFile(f"its header has {no_text(widest, reading.options)}")
     names = found[2]
     for name in reading.options.mapped:
         if field_key(name) not in names:
-            raise Damaged(f"it has no column {name}, only {', '.join(names)[:200]}")
+            raise BadFile(f"it has no column {name}, only {', '.join(names)[:200]}")
     for name in map(field_key, chain(*reading.options.fields.values())):
         if names.count(name) > 1:
-            raise Damaged(f"it has two columns called {name}")
+            raise BadFile(f"it has two columns called {name}")
     return found
 
 

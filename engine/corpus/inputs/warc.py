@@ -13,7 +13,7 @@ from engine.corpus.documents import Document
 from engine.corpus.inputs.dates import read_date
 from engine.corpus.inputs.reading import Entry, LeftOut, Reading
 from engine.corpus.inputs.records import address_id
-from engine.corpus.inputs.streams import Damaged, opened
+from engine.corpus.inputs.streams import BadFile, opened
 from engine.failures import Unreadable
 from engine.reading.extraction import MAX_TEXT_CHARS, examine, examine_text
 from engine.text import one_line, shorten
@@ -36,9 +36,9 @@ def entries(reading: Reading) -> Iterator[Entry]:
                     yield Entry(place, partial(_page, record, url, reading))
                 records.read_to_end()
                 if _unfinished(record):
-                    raise Damaged(f"it ends inside record {number}")
+                    raise BadFile(f"it ends inside record {number}")
         except (ArchiveLoadFailed, StatusAndHeadersParserException) as error:
-            raise Damaged(shorten(one_line(str(error)), 200)) from None
+            raise BadFile(shorten(one_line(str(error)), 200)) from None
 
 
 def _unfinished(record: Any) -> bool:

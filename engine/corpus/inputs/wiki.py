@@ -11,7 +11,7 @@ from xml.etree.ElementTree import ParseError
 from engine.corpus.documents import Document, checked_id
 from engine.corpus.inputs.options import require
 from engine.corpus.inputs.reading import Entry, LeftOut, Reading, failing
-from engine.corpus.inputs.streams import Damaged, opened
+from engine.corpus.inputs.streams import BadFile, opened
 from engine.failures import Unreadable
 from engine.reading.wikitext import readable
 from engine.text import one_line, shorten
@@ -38,7 +38,7 @@ def entries(reading: Reading) -> Iterator[Entry]:
                     yield from _revisions(page, url, place, reading)
                 root.element.clear()  # It would keep an empty element for every page.
         except (ParseError, MalformedXML, ValueError, TypeError) as error:
-            raise Damaged(shorten(one_line(str(error)), 200)) from None
+            raise BadFile(shorten(one_line(str(error)), 200)) from None
 
 
 def _address(main_page: str | None, title: str) -> str:

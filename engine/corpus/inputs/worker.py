@@ -15,7 +15,7 @@ from engine.corpus.documents import Document
 from engine.corpus.inputs.formats import entries
 from engine.corpus.inputs.options import Options
 from engine.corpus.inputs.reading import Entry, LeftOut, Piece, Reading, Tally
-from engine.corpus.inputs.streams import Damaged
+from engine.corpus.inputs.streams import BadFile
 from engine.corpus.parts import write_part
 from engine.corpus.report import MAX_PROBLEMS
 from engine.failures import SetupError
@@ -107,7 +107,7 @@ def _documents(
             reading.check_language(document)
         except LeftOut as reason:
             checkpoint.tally.left_out[str(reason)] += 1
-        except (ValueError, Damaged) as error:
+        except (ValueError, BadFile) as error:
             checkpoint.bad += 1
             if checkpoint.bad <= MAX_NAMED:
                 checkpoint.problems.append((entry.place, str(error)))
