@@ -1,10 +1,11 @@
 """A page as a reply: the part of its text that was asked for, or the reason that there is none."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from itertools import accumulate
+from typing import TypeVar
 from urllib.parse import unquote
 
 from pydantic import Field
@@ -32,6 +33,8 @@ _FAILURES: dict[str, type[Failure]] = {
     "unconfigured": Unconfigured,
     "spend_cap": SpendCap,
 }
+
+R = TypeVar("R", bound=Result)
 
 
 class PageArgs(Args):
@@ -150,16 +153,12 @@ class Cursor:
         return best[: sum(size - 2 <= self.max_chars for size in sizes)]
 
 
-def _from_offset(page: Page, offset: int, max_chars: int) -> Cursor:
-    return Cursor(page, Excerpt(offset, len(page.text)), max_chars)
-
-
 async def cursor_for(call: Call, page: Page, args: PageArgs, address: str = "") -> Cursor:
     """What the arguments ask for. The address or title may name a section, after a `#`."""
     fragment = unquote(address.partition("#")[2]).strip('"“” ')[:_ASKED_CHARS]
     section = args.section or fragment
     if page.status != "read" or not (section or args.match):
-        return _from_offset(page, args.offset, args.max_chars)
+        return Cursor(page, Excerpt(args.offset, len(page.text)), args.max_chars)
     asked = (page.text, section, args.match, args.offset, args.max_chars)
     if len(page.text) > _QUICK_CHARS:
         part = await call.tools.workers.run(excerpt, *asked)
@@ -176,8 +175,8 @@ async def cursor_for(call: Call, page: Page, args: PageArgs, address: str = "") 
     return Cursor(nothing, Excerpt(0, 0), args.max_chars)
 
 
-def window(page: Page, offset: int, max_chars: int) -> PageView:
-    return _from_offset(page, offset, max_chars).view()
+def opening(page: Page, max_chars: int) -> PageView:
+    return Cursor(page, Excerpt(0, len(page.text)), max_chars).view()
 
 
 def not_read(page: Page, message: str, data: Result) -> Failure:
@@ -186,23 +185,30 @@ def not_read(page: Page, message: str, data: Result) -> Failure:
 
 
 async def show_asked(call: Call, page: Page, args: PageArgs, address: str = "") -> PageView:
-    """What was asked for, with `more` set to go on. Only a page that was read is a success."""
-    return await _show(call, await cursor_for(call, page, args, address))
+    cursor = await cursor_for(call, page, args, address)
+    return await show_pages(call, [cursor], lambda first, views: first)
 
 
-def keep_for_pin(call: Call, view: PageView) -> None:
-    page = Finding(view.url, view.title, view.published or view.captured)
-    call.entity.last_page = (page, call.bound)
+async def show_pages(
+    call: Call, cursors: list[Cursor], reply_of: Callable[[PageView, list[PageView]], R]
+) -> R:
+    """With `more` set to go on. `reply_of` is given the first view that has text, and them all.
 
-
-async def _show(call: Call, cursor: Cursor) -> PageView:
-    view = cursor.view()
-    if view.status != "read":
-        raise not_read(cursor.page, view.refusal(), view)
-    if not view.text:
-        whole = f'section "{view.section}" ends at' if view.section else "text has"
-        raise Usage(f"The offset is past the end: the {whole} {cursor.part.end} characters.")
-    keep_for_pin(call, view)
-    if following := cursor.following():
-        call.continue_with(partial(_show, cursor=following))
-    return view
+    It is a success only if some page was read.
+    """
+    views = [cursor.view() for cursor in cursors]
+    first = next((view for view in views if view.text), views[0])
+    result = reply_of(first, views)
+    if not any(view.status == "read" for view in views):
+        each = "\n".join(f"{view.url} {view.refusal()}" for view in views)
+        raise not_read(cursors[0].page, each if views[1:] else first.refusal(), result)
+    if not first.text:
+        whole = f'section "{first.section}" ends at' if first.section else "text has"
+        whole = "longest text has" if views[1:] else whole
+        end = max(cursor.part.end for cursor in cursors)
+        raise Usage(f"The offset is past the end: the {whole} {end} characters.")
+    kept = Finding(first.url, first.title, first.published or first.captured)
+    call.entity.last_page = (kept, call.bound)
+    if rest := [following for cursor in cursors if (following := cursor.following())]:
+        call.continue_with(partial(show_pages, cursors=rest, reply_of=reply_of))
+    return result

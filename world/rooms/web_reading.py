@@ -1,24 +1,22 @@
 """The verbs that read the open web: one page, several, or a picture of one."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BeforeValidator, Field
 
-from engine.failures import Failure, Usage
+from engine.failures import Failure
 from engine.text import Clean
 from engine.upstream.outcomes import gather
 from world.call import Call
 from world.results.pages import (
-    Cursor,
     PageArgs,
     PageView,
     cursor_for,
-    keep_for_pin,
     not_read,
+    opening,
     show_asked,
-    window,
+    show_pages,
 )
 from world.verb import Bound, Positional, Word, verb
 from world.view import Line, View
@@ -89,23 +87,7 @@ async def web_read(call: Call, args: ReadArgs) -> Pages:
         if isinstance(outcome, Failure):
             raise outcome
         cursors.append(await cursor_for(call, outcome, args, url))
-    return await _show_pages(call, cursors)
-
-
-async def _show_pages(call: Call, cursors: list[Cursor]) -> Pages:
-    views = [cursor.view() for cursor in cursors]
-    first = next((view for view in views if view.text), views[0])
-    result = Pages(**dict(first), pages=views)
-    if not any(view.status == "read" for view in views):
-        each = "\n".join(f"{view.url} {view.refusal()}" for view in views)
-        raise not_read(cursors[0].page, each if views[1:] else first.refusal(), result)
-    if not first.text:
-        longest = max(cursor.part.end for cursor in cursors)
-        raise Usage(f"The offset is past the end: the longest text has {longest} characters.")
-    keep_for_pin(call, first)
-    if unfinished := [following for cursor in cursors if (following := cursor.following())]:
-        call.continue_with(partial(_show_pages, cursors=unfinished))
-    return result
+    return await show_pages(call, cursors, lambda first, views: Pages(**dict(first), pages=views))
 
 
 class ScreenshotArgs(PageArgs):
@@ -139,7 +121,7 @@ async def web_screenshot(call: Call, args: ScreenshotArgs) -> Screenshot:
     if not shot.image or (page.status == "read" and page.text):
         view = await show_asked(call, page, args, args.url)
     else:
-        view = window(page, 0, 0)
+        view = opening(page, 0)
     result = Screenshot(**dict(view), image=shot.image, width=shot.width, height=shot.height)
     if page.status != "read":
         raise not_read(page, view.refusal(), result)

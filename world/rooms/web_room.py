@@ -13,7 +13,7 @@ from engine.search_providers.provider import MAX_HITS, MAX_PAGE, PAGE_HITS
 from engine.upstream.outcomes import gather
 from world.call import Call
 from world.results.hits import Engines, Hits, at_most, show_hits
-from world.results.pages import PageView, article, window
+from world.results.pages import PageView, article, opening
 from world.rooms.search_room import sources
 from world.rooms.searching import QueryArgs, ask, search_state
 from world.rooms.web_reading import web_fetch, web_read, web_screenshot
@@ -126,7 +126,7 @@ async def _read(call: Call, urls: tuple[str, ...], max_chars: int) -> tuple[Page
     """The reader keeps to the scope's bound, which is the search's own."""
     scope, reader = current(), call.tools.reader
     outcomes = await gather({url: reader.read(url) for url in dict.fromkeys(urls)})
-    pages = tuple(window(_page(url, outcomes[url]), 0, max_chars) for url in urls)
+    pages = tuple(opening(_page(url, outcomes[url]), max_chars) for url in urls)
     whole = all(page.status == "read" for page in pages)
     if not whole or any(map(reader.is_local, urls)):
         scope.tally.expires = 0  # No cache entry says when such a page changes.

@@ -18,7 +18,7 @@ from engine.web.guard import web_url
 from world.call import Call
 from world.dispatch.command import MAX_LINE_CHARS
 from world.dispatch.steps import Steps, Stopped, bound_data
-from world.results.pages import not_read, window
+from world.results.pages import not_read, opening
 from world.scripts.sandbox import ScriptError
 from world.scripts.script import Script
 from world.spec import Method, RequestSpec
@@ -124,7 +124,7 @@ class Outside:
     async def read(self, url: str, asof: str | None) -> dict[str, Any]:
         with within(parse_instant(asof) if asof else None):
             page = await self._call.tools.reader.read(url)
-        view = window(page, 0, MAX_PAGE_CHARS)
+        view = opening(page, MAX_PAGE_CHARS)
         if view.status != "read":
             raise not_read(page, view.refusal(), view)
         return view.model_dump(mode="json", include={"url", "title", "text", "published"})
