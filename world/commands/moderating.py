@@ -56,10 +56,6 @@ class Bans(Result):
         return [Line(f"Banned: {', '.join(self.banned) or 'nobody'}.")]
 
 
-def _bans(call: Call) -> Bans:
-    return Bans(banned=sorted(one.name for one in call.world.entities.values() if one.banned))
-
-
 @verb("ban", needs="admin", changes=True)
 async def ban(call: Call, args: BanArgs) -> Bans:
     """Disconnect an account and refuse its password and tokens. With no name, list the bans."""
@@ -71,7 +67,7 @@ async def ban(call: Call, args: BanArgs) -> Bans:
             raise Denied(f"{other.name} is an admin. First type: grant {other.name} player")
         await call.world.change(other, banned=True)
         await _put_out(call, other, "ban", "banned", args.reason)
-    return _bans(call)
+    return Bans(banned=sorted(one.name for one in call.world.entities.values() if one.banned))
 
 
 class UnbanArgs(Args):

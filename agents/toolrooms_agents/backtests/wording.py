@@ -8,10 +8,6 @@ def figure(value: float | None) -> str:
     return "–" if value is None else f"{value:.4f}"
 
 
-def counted(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in counts.items())
-
-
 def verdict(paired: Mapping[str, Any], first: str, second: str) -> str:
     """A difference of Brier scores, and whether its interval rules out none."""
     said = f"{paired['difference']:+.4f}"
@@ -33,7 +29,8 @@ def remarks(scores: Mapping[str, Any]) -> Iterator[str]:
             f"Difference {verdict(scores['versus_market'], 'the agent', 'the market')}."
         )
     if scores["failed"]:
-        yield f"Failed, and in no score: {counted(scores['failures'])}."
+        causes = (f"{n:,} {cause.replace('_', ' ')}" for cause, n in scores["failures"].items())
+        yield f"Failed, and in no score: {', '.join(causes)}."
     if scores["degraded"]:
         yield f"Degraded: {scores['degraded']:,} forecast without an answer that was asked for."
     if scores["unrecorded"]:
