@@ -154,7 +154,8 @@ class Server:
         self.tools.in_background(self._report())
 
     async def _report(self) -> None:
-        """Once the doors are open, since the checks need every provider's module."""
+        """The checks need every provider's module. The first callers' doors load before those."""
+        await asyncio.sleep(0.3)
         await asyncio.to_thread(self.tools.load_sources)
         log.info("started", **summary(run_checks(self.tools.checkers)))
 

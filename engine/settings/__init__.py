@@ -11,6 +11,7 @@ from urllib.parse import quote_plus
 
 from dotenv import dotenv_values
 from pydantic import SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from engine.failures import SetupError
 from engine.settings.agents import AgentSettings
@@ -41,7 +42,31 @@ class Settings(
     CorpusSettings,
     AgentSettings,
     MqttSettings,
+    BaseSettings,
 ):
+    """Each base is a section of the reference, and each field's description is its entry."""
+
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX,
+        env_ignore_empty=True,
+        extra="ignore",
+        validate_by_name=True,
+        defer_build=True,
+    )
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: Any,
+        env_settings: Any,
+        dotenv_settings: Any,
+        file_secret_settings: Any,
+    ) -> tuple[Any, ...]:
+        """With no file to read, the `.env` source would still go through every field."""
+        files = [dotenv_settings] if dotenv_settings.env_file else []
+        return init_settings, env_settings, *files, file_secret_settings
+
     @classmethod
     def variable(cls, name: str) -> str:
         """The environment variable that sets a field."""

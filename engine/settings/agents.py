@@ -4,10 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from engine.settings.core import Section
 
-
-class AgentSettings(Section):
+class AgentSettings:
     """Resident agents"""
 
     agent_steps: int = Field(6, ge=1, le=50, description="Steps in a turn, the answer included.")

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic_settings import NoDecode
 
 
 def _split(value: Any) -> Any:
@@ -46,19 +46,7 @@ def vendor(variable: str, description: str) -> Any:
     return Field(None, validation_alias=variable, description=description)
 
 
-class Section(BaseSettings):
-    """A group of settings. Each field's description is its entry in the reference."""
-
-    model_config = SettingsConfigDict(
-        env_prefix="TOOLROOMS_",
-        env_ignore_empty=True,
-        extra="ignore",
-        validate_by_name=True,
-        defer_build=True,
-    )
-
-
-class ServerSettings(Section):
+class ServerSettings:
     """Server"""
 
     world: str = Field("default", description="`default`, `showcase` or a world file.")
@@ -73,7 +61,7 @@ class ServerSettings(Section):
     )
 
 
-class LimitSettings(Section):
+class LimitSettings:
     """Limits"""
 
     rate_limits: bool = Field(True, description="`off` lifts per-entity and per-address limits.")
@@ -88,7 +76,7 @@ class LimitSettings(Section):
     cache_bytes: int = Field(33_554_432, ge=1024, description="The size of one room's cache.")
 
 
-class UpstreamSettings(Section):
+class UpstreamSettings:
     """Outside services"""
 
     upstream_base: Url | None = Field(

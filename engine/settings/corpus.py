@@ -5,10 +5,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from engine.settings.core import Key, Names, Section, Url, vendor
+from engine.settings.core import Key, Names, Url, vendor
 
 
-class CorpusSettings(Section):
+class CorpusSettings:
     """Corpora"""
 
     corpus_dir: Path = Field(Path("corpora"), description="The folder of `NAME.db` files.")

@@ -5,14 +5,14 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from engine.settings.core import Names, Section
+from engine.settings.core import Names
 
 
 def _addresses(entries: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(str(ip_address(entry)) for entry in entries)
 
 
-class DoorSettings(Section):
+class DoorSettings:
     """HTTP and MCP"""
 
     http_hosts: Names = Field(

@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from engine.settings.core import Key, Section, Url
+from engine.settings.core import Key, Url
 
 
-class ModelSettings(Section):
+class ModelSettings:
     """Models and spending"""
 
     llm_base_url: Url | None = Field(

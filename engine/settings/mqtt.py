@@ -6,8 +6,6 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, SecretStr
 
-from engine.settings.core import Section
-
 
 def _broker_url(secret: SecretStr) -> SecretStr:
     url = secret.get_secret_value().strip()
@@ -29,7 +27,7 @@ def _broker_url(secret: SecretStr) -> SecretStr:
     return SecretStr(url)
 
 
-class MqttSettings(Section):
+class MqttSettings:
     """MQTT"""
 
     mqtt: Annotated[SecretStr, AfterValidator(_broker_url)] | None = Field(

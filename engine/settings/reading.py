@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field
 
 from engine.hosts import host_name
-from engine.settings.core import Names, Section, Url
+from engine.settings.core import Names, Url
 
 FETCHERS = ("alphaxiv", "endpoint", "jina")
 
@@ -28,7 +28,7 @@ def _fetchers(entries: tuple[str, ...]) -> tuple[str, ...]:
     return names
 
 
-class ReadingSettings(Section):
+class ReadingSettings:
     """Reading pages"""
 
     fetch_bytes: int = Field(

@@ -2,10 +2,8 @@
 
 from pydantic import Field
 
-from engine.settings.core import Section
 
-
-class ResearchSettings(Section):
+class ResearchSettings:
     """Research"""
 
     research_retriever: str = Field(

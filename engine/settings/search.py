@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from engine.settings.core import Key, Names, Section, Url, vendor
+from engine.settings.core import Key, Names, Url, vendor
 
 SEARCH_MODEL = "openai/gpt-5.6-luna"
 
@@ -16,7 +16,7 @@ def check_model(text: str) -> str:
     return text
 
 
-class SearchSettings(Section):
+class SearchSettings:
     """Web search"""
 
     search_backends: Names = Field(

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import nullcontext
+from functools import cached_property
 from importlib import import_module
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -55,12 +56,15 @@ class Http:
         self._settings, self._telemetry = settings, telemetry
         self.clock = clock
         self.queues = Queues(clock, settings.upstream_pacing)
-        contact = f" ({settings.contact})" if settings.contact else ""
-        self.user_agent = f"Toolrooms/{version('toolrooms')}{contact}"
         self._transport: Transport | None = None
         self._opening = asyncio.Lock()
         self.stand_in: Callable[[str, str, Mapping[str, Any] | None], Response] | None = None
         """Given a method, an address and its query, it answers in place of the network."""
+
+    @cached_property
+    def user_agent(self) -> str:
+        contact = f" ({self._settings.contact})" if self._settings.contact else ""
+        return f"Toolrooms/{version('toolrooms')}{contact}"
 
     async def request(
         self,

@@ -20,10 +20,11 @@ def expected():
     page = ROOT / "docs/settings.md"
     doc = page.read_text().partition(MARK)[0] + MARK
     env = "# Copy to .env and uncomment what you need. The values shown are the defaults.\n"
-    for section in Settings.__bases__:
+    for section in Settings.__bases__[:-1]:
         doc += f"\n## {section.__doc__}\n\n| Variable | Default | Meaning |\n|---|---|---|\n"
         env += f"\n## {section.__doc__}\n"
-        for name, field in section.model_fields.items():
+        for name in section.__annotations__:
+            field = Settings.model_fields[name]
             variable, default = Settings.variable(name), _shown(field.default)
             meaning = field.description.replace("|", "\\|")
             doc += f"| `{variable}` | {default and f'`{default}`'} | {meaning} |\n"

@@ -8,9 +8,6 @@ from importlib.metadata import version
 from io import TextIOWrapper
 from typing import Any
 
-from engine.failures import Failure, SetupError
-from engine.text import clean, suggestion
-
 # Only the one that is asked for is imported, which keeps start-up short.
 COMMANDS = {
     "serve": "Start a world and open its doors.",
@@ -31,6 +28,11 @@ _UNUSED_IMPORTS = {"structlog": "rich", "opentelemetry.sdk.resources": "psutil"}
 
 
 def main() -> None:
+    # Nothing made by an import is garbage, so the collector would only scan it again and again.
+    gc.disable()
+    from engine.failures import Failure, SetupError
+    from engine.text import clean
+
     if isinstance(sys.stdout, TextIOWrapper):  # An ASCII terminal must not cause a traceback.
         sys.stdout.reconfigure(errors="replace")
     try:
@@ -50,6 +52,9 @@ def main() -> None:
 
 
 def _run(arguments: list[str]) -> int:
+    from engine.failures import SetupError
+    from engine.text import suggestion
+
     name = arguments[0] if arguments else "--help"
     if name == "--version":
         print(f"toolrooms {version('toolrooms')}")
@@ -67,8 +72,6 @@ def _run(arguments: list[str]) -> int:
 
 def _load(module: str) -> Any:
     """A subcommand's app, without the costs that would double the time to start."""
-    # Nothing made by an import is garbage, so the collector would only scan it again and again.
-    gc.disable()
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "true")  # It reads every package's metadata.
     for library, unused in _UNUSED_IMPORTS.items():
         if sys.modules.setdefault(unused, None) is None:  # type: ignore[arg-type]

@@ -15,7 +15,7 @@ STAND_IN = "http://recorded.invalid"
 """For a key or an address, in a replay that sends nothing. It need only be set."""
 _SECTIONS = (SearchSettings, ModelSettings, ReadingSettings, ResearchSettings, AgentSettings)
 _SHAPING = {
-    *(name for section in _SECTIONS for name in section.model_fields),
+    *(name for section in _SECTIONS for name in section.__annotations__),
     *("corpus_k1", "corpus_b", "corpus_vector_weight", "embedder", "embed_model", "embed_revision"),
 } - {"chromium", "chromium_sandbox", "search_probe", "spend_cap", "entity_spend_cap"}
 _PRIVATE = {Settings.variable(n) for n in Settings.model_fields if re.search("_(key|url)$", n)}
