@@ -132,6 +132,11 @@ class Verb:
         return next((name for name, mark in self.positionals.items() if mark.rest), None)
 
     @cached_property
+    def sole_text(self) -> str | None:
+        """The same, if there is no other argument, so that a line needs no splitting."""
+        return self.text_argument if len(self.args.model_fields) == 1 else None
+
+    @cached_property
     def dates(self) -> tuple[str, ...]:
         return tuple(name for name in self.options if name in self.instants)
 

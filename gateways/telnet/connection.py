@@ -62,6 +62,8 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
         )
         self._door = door
         self._out: list[bytes] = []
+        self.add_lines: Callable[[bytes], None] | None = None
+        """Set from a `send` until the next write: it adds to that write at the least cost."""
         self._unconfirmed: deque[Letter] = deque()
         self._first_line = True
         self._prompt = b""
@@ -171,6 +173,7 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
             self._prompt_showing = False
             self._out.append(b"\r\n")
         self._out.append(data)
+        self.add_lines = self._out.append
 
     def send_letter(self, data: bytes, letter: Letter) -> None:
         """A telnet client is asked for a timing mark. A bare socket may never say a word."""
@@ -216,6 +219,7 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
             self._out.append(self._prompt)
         data = b"".join(self._out)
         self._out.clear()
+        self.add_lines = None
         if data and not self.transport.is_closing():
             self.transport.write(data)  # UTF-8 never holds an IAC byte, so none is escaped.
             if self.transport.get_write_buffer_size():

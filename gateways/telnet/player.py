@@ -55,7 +55,8 @@ class Player(Interactive):
         if self._backlog.full:
             self._backlog.skipped += 1
         else:
-            self._connection.send(event.rendered.get(self._style_name) or self._render(event))
+            send = self._connection.add_lines or self._connection.send
+            send(event.rendered.get(self._style_name) or self._render(event))
 
     def deliver_letter(self, letter: Letter) -> None:
         self._connection.send_letter(self._render(letter), letter)

@@ -79,6 +79,8 @@ class Parser:
 
     def _read(self, line: str, placeholders: Placeholders) -> Args:
         verb = self._verb
+        if verb.sole_text and (text := placeholders.fill(line.strip())).strip():
+            return self._validate({verb.sole_text: text})
         if verb.bound_option:
             self._refuse_stray_dates(line.lstrip(), verb.bound_option)
         words = [name for name, mark in verb.positionals.items() if not mark.rest]

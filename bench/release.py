@@ -1,0 +1,58 @@
+"""Start-up, `look` and `say`, in turns with another installation, such as the last release.
+
+uv run python -m bench.release OTHER/.venv/bin/toolrooms
+"""
+
+import asyncio
+import sys
+import time
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from bench.load import Load, connect, cpu_seconds, in_turns, ratio, saying
+from bench.ours import NOWHERE, crowd, looking, ours
+from tests.support.process import TOOLROOMS
+
+ROUNDS = 21
+
+
+async def starts(scratch: Path, programs: list[str]) -> None:
+    async def start(n: int) -> dict[str, float]:
+        async with ours(scratch / str(n), NOWHERE, command=(programs[n], "serve")) as server:
+            ready, cpu, began = server.start_seconds, cpu_seconds(server.pids), time.monotonic()
+            client = await connect(server.port)
+            await client.ask("", "Name: ")
+            client.transport.close()
+            prompt = ready + time.monotonic() - began
+        return {"the ready line": ready, "its CPU": cpu, "the first telnet prompt": prompt}
+
+    # The first round makes the stores and the bytecode.
+    rounds = [[await start(n) for n in range(len(programs))] for _ in range(ROUNDS + 1)][1:]
+    for n, program in enumerate(programs):
+        print(program)
+        for what in rounds[0][0]:
+            seconds = median(one[n][what] for one in rounds)
+            share = median(one[0][what] / one[n][what] for one in rounds)
+            print(f"  {what}: {seconds:.2f} s" + (f"; ours takes {share:.2f} of it" if n else ""))
+
+
+async def commands(scratch: Path, other: str) -> None:
+    async with (
+        ours(scratch / "0", NOWHERE) as mine,
+        ours(scratch / "1", NOWHERE, command=(other, "serve")) as theirs,
+    ):
+        loads = {}
+        for whose, server in (("our", mine), ("their", theirs)):
+            clients = await crowd(server.port, 50)
+            loads[f"{whose} look"] = Load(clients, looking, server.pids)
+            loads[f"{whose} say"] = Load(clients, saying, server.pids)
+        rounds = await in_turns(loads, 2 * ROUNDS, 0.3, rest=0.02)
+    for verb in ("look", "say"):
+        ratio(f"{verb}, our rate in theirs", rounds, "per_second", f"our {verb}", f"their {verb}")
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as folder:
+        asyncio.run(starts(Path(folder), [TOOLROOMS, sys.argv[1]]))
+        asyncio.run(commands(Path(folder), sys.argv[1]))
