@@ -17,6 +17,7 @@ from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExportResult
 from opentelemetry.trace import SpanContext, SpanKind, StatusCode
 
+from engine.observability.batching import TurnBatch
 from engine.observability.metrics import SpanCounts
 
 MAX_QUEUED = 16_384
@@ -41,11 +42,19 @@ class SpanExport(BatchSpanProcessor):
 
     def __init__(self, counts: SpanCounts) -> None:
         self._counts, self._sender = counts, _Exporter(counts)
+        self._ended = TurnBatch(self._queue)
         self._most = int(os.environ.get("OTEL_BSP_MAX_QUEUE_SIZE") or MAX_QUEUED)
         batch = int(os.environ.get("OTEL_BSP_MAX_EXPORT_BATCH_SIZE") or min(MAX_BATCH, self._most))
         super().__init__(self._sender, self._most, max_export_batch_size=batch)
 
     def on_end(self, span: ReadableSpan) -> None:
+        self._ended.add(span)
+
+    def shutdown(self) -> None:
+        self._ended.flush()
+        super().shutdown()  # type: ignore[no-untyped-call]
+
+    def _queue(self, span: ReadableSpan) -> None:
         counts = self._counts
         if counts.queued - counts.taken < self._most:
             counts.queued += 1
