@@ -2,7 +2,9 @@
 
 import asyncio
 from collections import OrderedDict
+from functools import cached_property
 
+from mcp.server.runner import ServerRunner
 from mcp.server.streamable_http import MCP_SESSION_ID_HEADER
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.shared.inbound import MCP_PROTOCOL_VERSION_HEADER
@@ -28,8 +30,18 @@ def _caller(request: Request) -> Caller:
     return caller
 
 
+def _leave_no_cycle() -> None:
+    """The SDK makes a runner for each stateless call, and caches one of its own methods on it.
+
+    That cycle, if frozen in mid-call, would wait for a scan of the heap: see `engine.garbage`.
+    """
+    if isinstance(cached := vars(ServerRunner).get("on_request"), cached_property):
+        ServerRunner.on_request = property(cached.func)  # type: ignore[assignment,method-assign]
+
+
 class Streamable:
     def __init__(self, dispatcher: Dispatcher) -> None:
+        _leave_no_cycle()
         self.service = McpService(dispatcher, _caller)
         self._manager = StreamableHTTPSessionManager(
             self.service.server,
