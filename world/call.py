@@ -55,11 +55,11 @@ class Call:
     verb: "Verb"
     parent: "Call | None" = None
     """The command of which this one is a step."""
+    reply: Reply | None = None
+    """The one that is being made for it."""
     authors: tuple[Entity, ...] = ()
     """Who wrote this step, and the steps that led to it, for the entity to run."""
     more: tuple[datetime | None, Continuation] | None = None
-    reply: Reply | None = None
-    """The one that is being made for it."""
 
     @property
     def tools(self) -> Tools:

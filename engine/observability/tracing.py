@@ -13,6 +13,7 @@ from time import monotonic, time_ns
 from typing import Any, NamedTuple
 
 from opentelemetry import trace
+from opentelemetry.context import Context
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import SpanProcessor, TracerProvider
 from opentelemetry.trace import Span, SpanKind, StatusCode
@@ -23,6 +24,7 @@ from engine.observability.metrics import CommandCounts, LoopLag, SpanCounts
 
 MAX_STEPS = 200
 FLUSH_SECONDS = 3.0
+_SERVER, _NO_TRACE = SpanKind.SERVER, Context()
 
 
 class Step(NamedTuple):
@@ -113,7 +115,7 @@ class Telemetry:
         traceparent: str | None = None,
     ) -> OpenSpan:
         """Start a span under the open one. A SERVER span starts a trace, or joins `traceparent`."""
-        parent, context = None if kind is SpanKind.SERVER else OPEN_SPAN.get(), None
+        parent, context = (None, _NO_TRACE) if kind is _SERVER else (OPEN_SPAN.get(), None)
         if parent:
             context = trace.set_span_in_context(parent.span)
         elif traceparent:

@@ -167,7 +167,7 @@ class Dispatcher:
         verb = command.known_verb()
         if world.sealed and not verb.safe:
             raise closed_to_visitor(verb.name)
-        call = Call(self, world, session, entity, room, verb, parent, reply=reply)
+        call = Call(self, world, session, entity, room, verb, parent, reply)
         if parent:
             call.authors = parent.authors
         if verb.needs != "player" and not call.may(verb.needs):

@@ -52,10 +52,10 @@ def resolve(layout: Layout, room: Room, line: str, own: OwnVerbs = dict) -> tupl
     words = line.split(None, 2)
     if not words:
         return None
-    first = words[0].lower()
-    rest = line.lstrip()[len(words[0]) :].lstrip()
+    first, rest = words[0].lower(), ""
     verb = room.verbs.get(first) or layout.everywhere.get(first)
     if len(words) > 1:
+        rest = line.split(None, 1)[1]
         pair = f"{first} {words[1].lower()}"
         member = room.verbs.get(pair) or (
             None if first in room.verbs else layout.everywhere.get(pair)
