@@ -31,12 +31,13 @@ def _caller(request: Request) -> Caller:
 
 
 def _leave_no_cycle() -> None:
-    """The SDK makes a runner for each stateless call, and caches one of its own methods on it.
+    """The SDK makes a runner for each session and stateless call, which caches its own methods.
 
     That cycle, if frozen in mid-call, would wait for a scan of the heap: see `engine.garbage`.
     """
-    if isinstance(cached := vars(ServerRunner).get("on_request"), cached_property):
-        ServerRunner.on_request = property(cached.func)  # type: ignore[assignment,method-assign]
+    for name in ("on_request", "on_notify"):
+        if isinstance(cached := vars(ServerRunner).get(name), cached_property):
+            setattr(ServerRunner, name, property(cached.func))
 
 
 class Streamable:
