@@ -4,6 +4,8 @@ uv run python -m bench.scale [connections] [garbage] [rooms] [cache] [export] [d
 """
 
 import asyncio
+import os
+import signal
 import sys
 from pathlib import Path
 from statistics import median
@@ -32,6 +34,8 @@ from tests.support.mcp_servers import world
 from tests.support.upstream import Upstream, hang
 from world.state.entity import Entity
 
+VISITS = 3
+
 
 def chatting(n: int, count: int) -> tuple[bytes, bytes]:
     return saying(n, count) if (n + count) % 2 else looking(n, count)
@@ -54,7 +58,7 @@ async def garbage(scratch: Path) -> None:
     pauses = scratch / "pauses"
     timed = (sys.executable, "-m", "bench.timed_garbage", pauses, "serve")
     async with ours(data, NOWHERE, "--world", circle, command=timed) as server:
-        for visit in range(1, 4):
+        for visit in range(1, VISITS + 1):
             pauses.write_text("")
             clients = await crowd(server.port, 5000, how="connect")
             await drive(clients, chatting, server.pids, seconds=8)
@@ -68,6 +72,12 @@ async def garbage(scratch: Path) -> None:
                 f"{megabytes(server.pids):.0f} MB",
                 flush=True,
             )
+            if visit == VISITS:
+                pauses.write_text("")
+                os.kill(server.pids[0], signal.SIGUSR1)
+                await asyncio.sleep(3)
+                longest = max(float(line.split()[1]) for line in pauses.read_text().splitlines())
+                print(f"A forced scan of the whole heap: {longest:.0f} ms", flush=True)
             for client in clients:
                 client.transport.close()
             await asyncio.sleep(2)
