@@ -19,7 +19,7 @@ _SEQUENCE = (
     r"|(?:\x1b[\]P^_X]|\x9d)[^\x07\x1b\x9c\n]{0,512}(?:\x07|\x1b\\|\x9c)"
 )
 _URL_SECRETS = re.compile(r'(?<=\S[?#])[^\s"?#=]*=[^\s"]*|(?<=\S\?)[^\s"]+|(?<=://)[^\s/]+(?=@)')
-_CONTROL = re.compile(f"{_SEQUENCE}|{_UNSAFE}")
+_CONTROL = f"{_SEQUENCE}|{_UNSAFE}"  # Slow to compile, and seldom needed.
 _PLAIN = bytes(range(32, 127)) + b"\n\t"
 
 
@@ -28,7 +28,7 @@ def clean(text: str) -> str:
     if len(text) > 1000 and text.isascii() and not text.encode().translate(None, _PLAIN):
         return text
     # Nothing unsafe is printable, and this test is far quicker than the pattern.
-    return text if text.replace("\n", " ").isprintable() else _CONTROL.sub("", text)
+    return text if text.replace("\n", " ").isprintable() else re.sub(_CONTROL, "", text)
 
 
 def one_line(text: str) -> str:
