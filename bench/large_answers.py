@@ -221,6 +221,8 @@ async def main(door: str, kib: int, rounds: int, only: list[str]) -> None:
                 await broker.start()
             server = await stack.enter_async_context(ours(Path(folder, "data"), base, *flags))
             await measure(server, door, broker, rounds, only)
+        scans = Path(folder, "data.log").read_text().count("heap scanned")
+        print(f"Scans of the whole heap: {scans}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """A world as YAML that loads to the same world, with its secrets left to the environment."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from io import StringIO
 from typing import Any
 
@@ -10,33 +10,45 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarStri
 from world.building.variables import SecretVariables
 from world.spec import WorldSpec
 
+_ROOMS = "rooms:\n"
+
 
 def exported(spec: WorldSpec, only: str, redact: Callable[[str], str]) -> str:
-    if only:
-        spec = spec.model_copy(update={"rooms": {only: spec.rooms[only]}})
-    data: dict[str, Any] = {"format": spec.format}
-    data |= spec.model_dump(mode="json", exclude_defaults=True)
-    secrets = SecretVariables()
-    for name, connector in data.get("connectors", {}).items():
-        secrets.hide_connector(name, connector)
-    kits = list(data.get("everywhere", ()))
-    for room in data["rooms"].values():
-        kits += room.get("tools", ())
+    """A room at a time, since no other thread runs while a large value is made or freed."""
+    secrets, yaml = SecretVariables(), YAML()
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.width = 2**20
+
+    def written(key: str, value: Any) -> str:
+        yaml.dump({key: _styled(value, redact)}, stream := StringIO())
+        return stream.getvalue()
+
+    def room_written(name: str) -> str:
+        room = spec.rooms[name].model_dump(mode="json", exclude_defaults=True)
+        _hide_options(room.get("tools", ()), secrets)
         for way, leads in room.get("exits", {}).items():
             room["exits"][way] = leads if "role" in leads else leads["to"]
+        return written("rooms", {name: room}).removeprefix(_ROOMS)
+
+    data: dict[str, Any] = {"format": spec.format}
+    data |= spec.model_copy(update={"rooms": {}}).model_dump(mode="json", exclude_defaults=True)
+    for name, connector in data.get("connectors", {}).items():
+        secrets.hide_connector(name, connector)
+    _hide_options(data.get("everywhere", ()), secrets)
+    rooms = _ROOMS + "".join(map(room_written, [only] if only else spec.rooms))
+    if only:
+        return rooms
+    notes = ["# Values that may be secret were left out. Set these variables:\n"]
+    notes += [f"#   {name}\n" for name in secrets.names]
+    parts = [rooms if key == "rooms" else written(key, value) for key, value in data.items()]
+    return "".join(notes + parts if secrets.names else parts)
+
+
+def _hide_options(kits: Iterable[dict[str, Any]], secrets: SecretVariables) -> None:
     for kit in kits:
         if ":" in kit["use"]:
             options = {key: value for key, value in kit.items() if key not in ("use", "verbs")}
             kit.update(secrets.hidden_options("kit", options))
-    stream = StringIO()
-    if secrets.names and not only:
-        stream.write("# Values that may be secret were left out. Set these variables:\n")
-        stream.writelines(f"#   {name}\n" for name in secrets.names)
-    yaml = YAML()
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    yaml.width = 2**20
-    yaml.dump(_styled({"rooms": data["rooms"]} if only else data, redact), stream)
-    return stream.getvalue()
 
 
 def _styled(value: Any, redact: Callable[[str], str]) -> Any:
