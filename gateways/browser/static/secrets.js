@@ -3,7 +3,7 @@
 // In each, the first group is kept and the rest is a secret. Some allow for a slip of the finger.
 const IN_COMMANDS = [
   /^(\s*pas+w\w*\s+)\S.*/gis,
-  /^(\s*con\w*\s+auth\w*\s+\S+\s+)(?!(?:none|bearer)\s*$)\S.*/gis,
+  /((?:^\s*con\w*\s+a[uth]{2}\w*|\bconnect\s+auth)\s+\S+\s+)(?!(?:none|bearer)\s*$)\S.*/gis,
   /^(\s*con\w*\s+add\s+\S+\s+)\S.*/gis,
   /^(\s*con\w*\s+(?:import\s+(?=\{)|login\s+\S+\s+))\S.*/gis,
 ];

@@ -166,8 +166,9 @@ async def test_escape_secrets_a_silent_network_and_logging_out(browser, game, up
         ada = await (await Tab.open(browser, proxy.port)).create("Ada")
         await expect(ada.log).to_contain_text("you are now its admin")
         await ada("north")
-        for line in ("connect auth x bearer hunter2", f"token revoke tr_{'2' * 64}"):
-            await ada(line)
+        for start in ("connect auth", "connect auht", "alias key connect auth"):
+            await ada(f"{start} x bearer hunter2")
+        await ada(f"token revoke tr_{'2' * 64}")
         await ada.line.press("ArrowUp")
         await expect(ada.line).to_have_value("north")
         assert not re.search("hunter2|2222", await ada.log.inner_text())
