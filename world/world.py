@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Collection, Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from engine.bounds import earliest
@@ -32,7 +32,7 @@ class World:
     def __init__(self, layout: Layout, store: Store, tools: Tools) -> None:
         self.layout, self.store, self.tools = layout, store, tools
         self.settings, self.clock, self.ledger = tools.settings, tools.clock, tools.spend
-        self.started = self.clock.now()
+        self._began = self.clock.monotonic()
         stored = [Entity(**record) for _, record in store.items(("entity",))]
         self.items = Items(store, layout.spec)
         self.entities = {entity.id: entity for entity in stored}
@@ -49,6 +49,11 @@ class World:
         self.comings: Counter[str] = Counter()
         """For each room, how often someone has come or gone."""
         self._caches: dict[str, Cache] = {}
+
+    @property
+    def started(self) -> datetime:
+        """By the date as it is set now."""
+        return self.clock.now() - timedelta(seconds=self.clock.monotonic() - self._began)
 
     @property
     def start_room(self) -> str:

@@ -1,6 +1,7 @@
 """A right ends when it is taken away, on every door."""
 
 import asyncio
+from time import time_ns
 
 import pytest
 
@@ -208,6 +209,19 @@ async def test_a_date_that_is_set_back_locks_nobody_out(game, door):
         game.clock.advance(seconds=2)
         before = game.clock.monotonic()
         assert (await scout("look")).ok and game.clock.monotonic() == before
+
+
+async def test_a_date_that_is_set_back_upsets_neither_traces_nor_uptime(ada, game, monkeypatch):
+    await ada("describe Early.")
+    game.clock.set_back(hours=1)
+    monkeypatch.setattr("engine.observability.tracing.time_ns", lambda: time_ns() - 3600 * 10**9)
+    await ada("describe Late.")
+    assert (await ada("trace last")).text.startswith("describe Late.")
+    assert (await ada("stats")).data["uptime_seconds"] >= 0
+    await game.restart()
+    ada = await game.join("Ada")
+    shown = [trace["command"] for trace in (await ada("trace")).data["traces"]]
+    assert [line for line in shown if "describe" in line] == ["describe Early.", "describe Late."]
 
 
 async def test_a_new_password_with_a_stray_blank_still_lets_its_owner_in(game):

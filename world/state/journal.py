@@ -33,6 +33,7 @@ class Journal:
         self._recent: defaultdict[str, deque[Trace]] = defaultdict(lambda: deque(maxlen=IN_MEMORY))
         self._unsaved: defaultdict[str, deque[Trace]] = defaultdict(lambda: deque(maxlen=IN_STORE))
         self._timer: asyncio.TimerHandle | None = None
+        self._last = 0
 
     def add(self, trace: Trace, durable: bool) -> None:
         if not self._keeping:
@@ -52,7 +53,8 @@ class Journal:
         def write(txn: Transaction) -> None:
             for entity, traces in batches.items():
                 for trace in traces:
-                    txn.put(("journal", entity, f"{trace.start_ns:020d}", trace.id), trace)
+                    self._last = max(trace.start_ns, self._last + 1)  # Even if the date is set.
+                    txn.put(("journal", entity, f"{self._last:020d}", trace.id), trace)
                 txn.trim(("journal", entity), IN_STORE)
 
         if batches:
@@ -64,12 +66,12 @@ class Journal:
         await self._store.write(lambda txn: txn.clear(("journal", entity)))
 
     def recent(self, entity: str) -> list[Trace]:
-        """Oldest first."""
+        """In the order in which they ended."""
         with self._store.reading() as txn:
             keys = list(txn.keys(("journal", entity)))[-IN_MEMORY:]
-        traces = [*filter(None, map(self._load, keys)), *self._recent.get(entity, ())]
-        unique = {trace.start_ns: trace for trace in traces}
-        return [unique[start] for start in sorted(unique)[-IN_MEMORY:]]
+        held = {trace.start_ns: trace for trace in self._recent.get(entity, ())}
+        stored = [t for t in map(self._load, keys) if t and t.start_ns not in held]
+        return [*stored, *held.values()][-IN_MEMORY:]
 
     async def find(self, prefix: str, entity: str | None) -> Trace | None:
         """The latest command whose trace id begins so: the entity's own, or anyone's for None."""
