@@ -149,8 +149,7 @@ class Server:
                 "TOOLROOMS_CONTACT is unset: Wikipedia allows 10 requests a minute, or none"
             )
         if settings.search_probe:
-            self.tools.prober.start()
-            self._parts.push_async_callback(self.tools.prober.stop)
+            self.tools.in_background(self.tools.prober.run())
         self.tools.in_background(self._report())
 
     async def _report(self) -> None:

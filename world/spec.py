@@ -317,6 +317,11 @@ Agents = Annotated[
 ]
 
 
+def _none() -> list[Any]:
+    """Given `list` itself, pydantic would parse its signature, which delays every start."""
+    return []
+
+
 class RoomSpec(Spec):
     # Factories, since copying a default takes a third of the time of a large world's checking.
     title: Title
@@ -325,7 +330,7 @@ class RoomSpec(Spec):
     items: dict[Id, Annotated[ItemSpec, _short_for("description", ItemSpec)]] = Field(
         default_factory=dict
     )
-    tools: Mounts = Field(default_factory=list)
+    tools: Mounts = Field(default_factory=_none)
     asof: Instant | None = None
     role: Role = "player"
     members: Annotated[list[Id], Field(max_length=MAX_MEMBERS), _NAMES] | None = Field(
@@ -336,13 +341,13 @@ class RoomSpec(Spec):
     )
     macros: Macros = Field(default_factory=dict)
     connectors: Annotated[list[Id], _ONE_OR_MORE] = Field(
-        default_factory=list, description="The connectors that this room's scripts may call."
+        default_factory=_none, description="The connectors that this room's scripts may call."
     )
     commands: Commands = Field(default_factory=dict)
     on_enter: Hook | None = None
     on_say: Hook | None = None
-    agents: Agents = Field(default_factory=list)
-    tests: list[RoomTest] = Field(default_factory=list)
+    agents: Agents = Field(default_factory=_none)
+    tests: list[RoomTest] = Field(default_factory=_none)
 
     @property
     def search_engines(self) -> tuple[str, ...]:

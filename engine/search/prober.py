@@ -4,7 +4,6 @@ It asks no other backend, and leaves the health records to real calls.
 """
 
 import asyncio
-import contextvars
 from collections.abc import Awaitable, Callable, Iterator
 from datetime import datetime
 from itertools import count
@@ -68,20 +67,13 @@ class Prober:
         """Why the last round of probes was cut short, if it was."""
         # From the clock, so that a restart need not begin with the same query.
         self._turns = count(int(http.clock.time()))
-        self._tasks: list[asyncio.Task[None]] = []
 
-    def start(self) -> None:
+    async def run(self) -> None:
         pause = self._settings.search_probe_seconds
-        jobs = (
+        await asyncio.gather(
             _repeat(lambda: self.probe_engines(pause), pause),
             _repeat(self.read_references, PAGES_EVERY_SECONDS),
         )
-        self._tasks = [asyncio.create_task(job, context=contextvars.Context()) for job in jobs]
-
-    async def stop(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def probe_engines(self, pause: float = 0.0) -> None:
         """One round: the same query to each engine in turn, so that their links can be compared."""
