@@ -32,6 +32,7 @@ from tests.support.upstream import Request, Upstream
 from world.dispatch.command import MAX_LINE_CHARS, MAX_TYPED_CHARS
 from world.dispatch.tool_schemas import tool_inputs
 from world.loading.worldfile import load_world
+from world.sharing.entries import MAX_ENTRIES_EACH
 from world.verb import Verb
 
 GOAL_MS = 50
@@ -118,7 +119,7 @@ start: hall
 everywhere: [web]
 connectors: {{plain: {{command: [python, -S, {PLAIN}]}}}}
 rooms:
-  hall: {{title: Hall, tools: [{{use: mcp, connector: plain, only: [flood]}}]}}
+  hall: {{title: Hall, tools: [board, {{use: mcp, connector: plain, only: [flood]}}]}}
 """
 Case = tuple[str, Callable[[], Awaitable[bool]]]
 """Its work says whether it did what the case is there to time."""
@@ -178,19 +179,23 @@ def verb_cases(heavy: Player, http: Http, site: str, safe: str) -> Iterator[Case
 
 
 async def special_cases(heavy: Player, http: Http, terminal: Wire, site: Upstream) -> list[Case]:
-    made = {f"long{n}": ["look " + "x" * 390] * 20 for n in range(94)}
+    options = " ".join(f"${{o{n}}}" for n in range(40))
+    made = {f"long{n}": [f"look {options} {'x' * 115}"] * 20 for n in range(94)}
     for name, step in {"finds": "search $*", "lists": "macro list", "says": "say $*"}.items():
         made |= {f"nine{name}": [step] * 9, name: [f"nine{name} $*"] * 6}
     made["lists"] = ["ninelists"] * 6
     for name, steps in made.items():
         assert (await heavy(f"macro create {name} {'; '.join(steps)}")).ok
+    for _ in range(MAX_ENTRIES_EACH):
+        assert (await heavy(f"note {WIDE[:2000]}")).ok
     paragraphs = "</p><p>".join(f"{WIDE[:500]}。{n}" for n in range(200))
     site.on("wide", article(paragraphs), headers={"content-type": "text/html; charset=utf-8"})
     page = f"web fetch {site.base}/wide max_chars:100000"
     assert (await heavy(page)).ok
 
-    async def ends(line: str, words: str, **typed: Any) -> bool:
-        return words in (await http(line, typed or None)).text[-300:]
+    async def shows(line: str, words: str, **typed: Any) -> bool:
+        response = await http.post("/v1/command", json={"line": line, "arguments": typed or None})
+        return words.encode() in response.content  # Parsing it would hold up the other player.
 
     async def wrapped() -> bool:
         terminal.send(page)
@@ -198,11 +203,14 @@ async def special_cases(heavy: Player, http: Http, terminal: Wire, site: Upstrea
 
     flood = f'flood {{"size": {4 * 2**20 - 200}}}'
     return [
-        ("54 searches of 32,000 words", partial(ends, "finds", "reply may", text="a " * 32_000)),
-        ("54 lists of 100 macros", partial(ends, "lists", "may give 8 MiB")),
-        ("54 says of 2,000 wide characters", partial(ends, f"says {WIDE[:2000]}", "may say")),
+        ("54 searches of 32,000 words", partial(shows, "finds", "reply may", text="a " * 32_000)),
+        ("54 lists of 100 macros", partial(shows, "lists", "may give 8 MiB")),
+        ("54 says of 2,000 wide characters", partial(shows, f"says {WIDE[:2000]}", "may say")),
+        ("help with 100 macros of 40 options", partial(shows, "help", "long93")),
+        ("a full board, listed", partial(shows, "board", "of 1000 entries")),
+        ("a full board, exported", partial(shows, "board export", "# Board")),
         ("100,000 Chinese characters, wrapped", wrapped),
-        ("an MCP result just under 4 MiB", partial(ends, flood, "100,000")),
+        ("an MCP result just under 4 MiB", partial(shows, flood, "100,000")),
     ]
 
 
