@@ -102,7 +102,7 @@ class MacroList(Result):
         if not self.macros:
             return [Line("You have no macros. Make one with: macro create NAME BODY")]
         rows = [
-            (shorten(m.usage, 80), m.room or "yours", shorten(one_line(m.body or ""), 60))
+            (shorten(m.usage, 80), m.room or "yours", shorten(one_line((m.body or "")[:400]), 60))
             for m in self.macros
         ]
         return table(("Macro", "Whose", "Body"), rows)
