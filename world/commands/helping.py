@@ -108,8 +108,13 @@ async def help_(call: Call, args: HelpArgs) -> Help:
     here = _verbs_here(call)
     name = one_line(args.verb.lower())
     if not name:
-        usable = [found for found in here.values() if call.may(found.needs)]
-        return Help(verbs=[_entry(call, found) for found in usable], overview=True)
+        entries = []
+        for found in here.values():
+            if call.may(found.needs):
+                entries.append(_entry(call, found))
+                if found.schema:  # A macro's or a connector's, which may be large.
+                    await asyncio.sleep(0)
+        return Help(verbs=entries, overview=True)
     homes = {name: next(filter(call.may_see, rooms), None) for name, rooms in layout.homes.items()}
     known = {name: home.verbs[name] for name, home in homes.items() if home} | here
     name = name if name in known else (OTHER_NAMES | MARKS).get(name, name)

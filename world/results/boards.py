@@ -122,6 +122,9 @@ class BoardExport(Result):
     def next_steps(self) -> Sequence[str]:
         return [self.next] if self.next else []
 
+    def is_bulky(self) -> bool:
+        return True
+
 
 def as_markdown(board: str, private: bool, asof: datetime | None, entries: Sequence[Entry]) -> str:
     """The entries in the order given, then their sources, each numbered once."""

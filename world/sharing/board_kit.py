@@ -1,5 +1,6 @@
 """The `board` kit, and the `notebook` verbs, which are the same ones for a private board."""
 
+import asyncio
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Annotated, Any, TypeVar
@@ -22,7 +23,7 @@ from world.view import Result
 MAX_TEXT_CHARS = 2000
 MAX_URL_CHARS = 4000
 LISTED = 20
-EXPORTED = 500
+EXPORTED = 100
 
 # One line, so that nobody can forge an entry by someone else.
 Words = Annotated[OneLine, Positional(rest=True), Field(max_length=MAX_TEXT_CHARS)]
@@ -125,7 +126,7 @@ async def export(call: Call, args: ListArgs, boards: Boards, board: BoardId) -> 
     """Write the entries as Markdown, oldest first, with a list of their sources."""
     entries = await _readable(call, boards, board, args.words)
     shown, following = _page(call, args, entries, EXPORTED)
-    markdown = as_markdown(board.name, board.private, call.bound, shown)
+    markdown = await asyncio.to_thread(as_markdown, board.name, board.private, call.bound, shown)
     return BoardExport(board=board.name, markdown=markdown, total=len(entries), next=following)
 
 

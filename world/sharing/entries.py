@@ -24,7 +24,7 @@ from world.state.records import fields_of, versioned
 MAX_ENTRIES = 5000
 MAX_ENTRIES_EACH = 1000
 _TABLE, _STAMP, _AUTHOR, _ID = "board", 2, 4, 5
-_READ_AT_A_TIME = 200
+_READ_AT_A_TIME = 50
 
 
 class BoardId(NamedTuple):
@@ -84,8 +84,8 @@ class Boards:
             if record := self._store.get(key):  # It may have gone during a pause.
                 entry = _entry(number, key, record)
                 about = f"{entry.source.title} {entry.source.url}" if entry.source else ""
-                text = f"{entry.text} {about} {entry.author} {entry.watch}".casefold()
-                if all(word in text for word in wanted):
+                text = f"{entry.text} {about} {entry.author} {entry.watch}"
+                if not wanted or all(map(text.casefold().__contains__, wanted)):
                     found.append(entry)
             if number % _READ_AT_A_TIME == 0:
                 await asyncio.sleep(0)
