@@ -2,7 +2,8 @@
 
 Objects that survive a collection in bulk, as connections do, are frozen: no later one scans them.
 A frozen object is still freed with its last reference, unless it is in a cycle. So when memory
-has tripled beyond what crowds and imports explain, everything is thawed and scanned once.
+has grown beyond what crowds and imports explain, everything is thawed and scanned once. That takes
+long, so it waits for a lull if it can.
 """
 
 import asyncio
@@ -16,6 +17,10 @@ from engine.observability.logs import log
 
 CHECK_SECONDS = 0.1
 MAX_UNFROZEN = 7000
+LULL_CHECKS = 50
+"""So many checks with no command between them are a lull."""
+GROWTH_IN_A_LULL, GROWTH_AT_MOST = 2, 10
+"""For memory to be scanned, it must have grown this many times since the last scan."""
 BLOCKS_EACH = 1000
 """Python's memory blocks allowed for an entity online. Its recent traces stay when it leaves."""
 BLOCKS_A_MODULE = 700
@@ -30,8 +35,9 @@ def unfrozen() -> int:
 class GarbageCollection:
     """It sets the whole process's collector, so only the `serve` command starts it."""
 
-    def __init__(self, online: Callable[[], int]) -> None:
+    def __init__(self, online: Callable[[], int], commands: Callable[[], int]) -> None:
         self._online, self._most_online = online, 0
+        self._commands, self._commands_seen, self._quiet_checks = commands, 0, 0
         self._modules_at_start = len(sys.modules)
         self._at_start = self._expected = sys.getallocatedblocks()
 
@@ -43,18 +49,25 @@ class GarbageCollection:
 
     def check(self) -> None:
         self._most_online = max(self._most_online, self._online())
+        seen, self._commands_seen = self._commands_seen, self._commands()
+        self._quiet_checks = self._quiet_checks + 1 if seen == self._commands_seen else 0
+        if self._quiet_checks == LULL_CHECKS:
+            self._scan_if_grown(GROWTH_IN_A_LULL)
         if unfrozen() < MAX_UNFROZEN:
             return
         gc.collect()
-        if unfrozen() < MAX_UNFROZEN // 2:
-            return
-        if self._unexplained() > 3 * self._expected:
+        if unfrozen() >= MAX_UNFROZEN // 2:
+            gc.freeze()
+            self._scan_if_grown(GROWTH_AT_MOST)
+
+    def _scan_if_grown(self, times: int) -> None:
+        if self._unexplained() > times * self._expected:
             began = monotonic()
             gc.unfreeze()
             freed = gc.collect()
+            gc.freeze()
             self._expected = max(self._at_start, self._unexplained())
             log.info("heap scanned", freed=freed, seconds=round(monotonic() - began, 3))
-        gc.freeze()
 
     def _unexplained(self) -> int:
         imported = len(sys.modules) - self._modules_at_start

@@ -1,10 +1,18 @@
 import gc
 import sys
 import weakref
+from itertools import count
 
 import pytest
 
-from engine.garbage import MAX_UNFROZEN, GarbageCollection, unfrozen
+from engine.garbage import (
+    GROWTH_AT_MOST,
+    GROWTH_IN_A_LULL,
+    LULL_CHECKS,
+    MAX_UNFROZEN,
+    GarbageCollection,
+    unfrozen,
+)
 from tests.support.waiting import until
 
 
@@ -21,19 +29,30 @@ def frozen():
 
 
 def test_survivors_in_bulk_are_not_scanned_again():
-    collection, kept = GarbageCollection(lambda: 0), Ring(MAX_UNFROZEN)
+    collection, kept = GarbageCollection(lambda: 0, lambda: 0), Ring(MAX_UNFROZEN)
     collection.check()
     assert unfrozen() < len(kept.parts) // 10
 
 
-@pytest.mark.parametrize(("online", "freed"), [(0, True), (100_000, False)])
-def test_frozen_garbage_is_freed_when_nobody_online_explains_the_memory(online, freed):
-    collection, dead = GarbageCollection(lambda: online), Ring(MAX_UNFROZEN)
+@pytest.mark.parametrize(
+    ("online", "busy", "growth", "freed"),
+    [
+        (0, False, GROWTH_IN_A_LULL, True),
+        (100_000, False, GROWTH_IN_A_LULL, False),
+        (0, True, GROWTH_IN_A_LULL, False),
+        (0, True, GROWTH_AT_MOST, True),
+    ],
+)
+def test_unexplained_memory_is_scanned_in_a_lull_or_at_its_limit(online, busy, growth, freed):
+    commands = count(step=busy)
+    collection, dead = GarbageCollection(lambda: online, commands.__next__), Ring(MAX_UNFROZEN)
+    blocks = sys.getallocatedblocks()
     collection.check()
     dead = weakref.ref(dead)
-    growth = Ring(MAX_UNFROZEN), [object() for _ in range(2 * sys.getallocatedblocks())]
-    collection.check()
-    assert growth and (dead() is None) == freed
+    grown = Ring(MAX_UNFROZEN), [object() for _ in range(growth * blocks)]
+    for _ in range(LULL_CHECKS):
+        collection.check()
+    assert grown and (dead() is None) == freed
 
 
 @pytest.mark.parametrize("quits", [True, False])

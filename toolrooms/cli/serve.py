@@ -57,7 +57,8 @@ async def _serve(settings: Settings) -> None:
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with Server(settings) as server:
         await server.listen()
-        GarbageCollection(lambda: len(server.world.online)).start()
+        online, totals = server.world.online, server.tools.telemetry.commands.totals
+        GarbageCollection(lambda: len(online), lambda: sum(totals.values())).start()
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         print(f"ready telnet={host}:{server.telnet_port} http={host}:{server.http_port}")
         client = "a TLS telnet client to" if settings.tls_cert else "telnet"
