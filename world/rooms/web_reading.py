@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
-from pydantic import AliasChoices, BeforeValidator, Field
+from pydantic import AfterValidator, AliasChoices, BeforeValidator, Field
 
 from engine.failures import Failure
 from engine.text import Clean
 from engine.upstream.outcomes import gather
+from engine.words import unwrapped
 from world.call import Call
 from world.results.pages import (
     PageArgs,
@@ -23,7 +24,7 @@ from world.view import Line, View
 
 MAX_URLS = 5
 
-Address = Annotated[Word, Field(description="The page's address.")]
+Address = Annotated[Word, AfterValidator(unwrapped), Field(description="The page's address.")]
 Via = Annotated[
     Literal["direct", "jina", "alphaxiv", "endpoint"] | None,
     Field(description="Use only this way of fetching."),
@@ -53,7 +54,7 @@ def _addresses(given: Any) -> Any:
 
 class ReadArgs(PageArgs):
     urls: Annotated[
-        list[Clean],
+        list[Annotated[Clean, AfterValidator(unwrapped)]],
         BeforeValidator(_addresses, json_schema_input_type=list[str] | str),
         Positional(rest=True),
     ] = Field(

@@ -28,6 +28,13 @@ async def test_a_page_is_read_in_windows_from_one_download(desk, upstream):
     assert len(upstream.seen("a")) == 1
 
 
+@pytest.mark.parametrize("line", ['web fetch "{}"', "web fetch <{}>", "web_read <{}>"])
+async def test_an_address_may_be_pasted_in_quotes_or_brackets(desk, upstream, line):
+    ada = await desk()
+    upstream.on("a", "High water")
+    assert "High water" in (await ada(line.format(f"{upstream.base}/a"))).text
+
+
 async def test_several_pages_each_have_a_status(desk, upstream):
     ada = await desk()
     upstream.on("wall", WALL)
