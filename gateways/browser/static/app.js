@@ -18,8 +18,8 @@ const isCommand = (frame) => frame.kind === "reply" && frame.error?.code !== "un
 const panelIsOpen = () => byId("play").classList.contains("panel-open");
 let greeted = false;
 
-function showGate(message) {
-  [byId("gate").hidden, byId("play").hidden, byId("enter").disabled] = [false, true, false];
+function showLogin(message) {
+  [byId("entrance").hidden, byId("play").hidden, byId("enter").disabled] = [false, true, false];
   for (const part of [transcript, prompt, questions]) part.forget();
   greeted = false;
   say("refusal", message);
@@ -29,7 +29,7 @@ function showGate(message) {
 
 function showPlay(state) {
   const arriving = byId("play").hidden;
-  [byId("gate").hidden, byId("play").hidden] = [true, false];
+  [byId("entrance").hidden, byId("play").hidden] = [true, false];
   say("state", state);
   if (arriving) prompt.focus();
 }
@@ -69,10 +69,10 @@ const link = new Link({
   note: ({ text }) => note(text),
   ask: (question) => questions.ask(question),
   withdrawn: () => questions.withdrawn(),
-  bye: ({ text }) => showGate(text),
+  bye: ({ text }) => showLogin(text),
   stalled: (stalled) => say("state", stalled ? "Connection stalled…" : ""),
   lost({ unanswered, retrying }) {
-    if (!retrying) return showGate("The server cannot be reached, or refused the connection.");
+    if (!retrying) return showLogin("The server cannot be reached, or refused the connection.");
     say("progress", "");
     showPlay("Reconnecting…");
     const which = unanswered.length === 1 ? "This" : "These";
