@@ -12,7 +12,7 @@ from uuid import uuid4
 from engine.failures import NotFound, Rejected, TooLarge, Unconfigured, Usage
 from engine.scope import current
 from engine.storage.store import StoreError
-from engine.text import one_line, shorten
+from engine.text import one_line, shorten, web_text
 from engine.web.client import MAX_REDIRECTS, REDIRECTS
 from engine.web.response import Response, failure_for
 from engine.web.service import Service
@@ -173,7 +173,8 @@ async def fetch_from(
 
 def checked(connectors: Connectors, name: str, response: Response) -> Response:
     if not 200 <= response.status < 300:
-        text = connectors.secrets(name).redact(response.body[:8000].decode(errors="replace"))
+        text = web_text(response.body[:8000], response.headers.get("content-type", ""))
+        text = connectors.secrets(name).redact(text)
         said = "" if text.lstrip().startswith("<") else shorten(one_line(text), 400)
         if response.status in (404, 410):
             failure: Any = NotFound(f"{name} has no such thing (HTTP {response.status}) {said}")
