@@ -18,7 +18,10 @@ _SEQUENCE = (
     r"(?:\x1b\[|\x9b)[0-?]{0,64}[ -/]{0,8}[@-~]"
     r"|(?:\x1b[\]P^_X]|\x9d)[^\x07\x1b\x9c\n]{0,512}(?:\x07|\x1b\\|\x9c)"
 )
-_URL_SECRETS = re.compile(r'(?<=\S[?#])[^\s"?#=]*=[^\s"]*|(?<=\S\?)[^\s"]+|(?<=://)[^\s/]+(?=@)')
+_SECRETS = re.compile(
+    r'(?<=\S[?#])[^\s"?#=]*=[^\s"]*|(?<=\S\?)[^\s"]+|(?<=\S;)\w+=[^\s"]*|(?<=://)[^\s/]+(?=@)'
+    r"|(?<=tr_)[0-9a-f]{32,}"
+)
 _CONTROL = f"{_SEQUENCE}|{_UNSAFE}"  # Slow to compile, and seldom needed.
 _PLAIN = bytes(range(32, 127)) + b"\n\t"
 
@@ -39,9 +42,10 @@ Clean = Annotated[str, AfterValidator(clean)]
 OneLine = Annotated[str, AfterValidator(one_line)]
 
 
-def without_url_secrets(text: str) -> str:
-    """Text to record, less each address's query, fragment and user, where keys travel."""
-    return _URL_SECRETS.sub("…", text[:4000]) if "?" in text or "/" in text else text
+def without_secrets(text: str) -> str:
+    """Text to record, less our tokens and the parts of an address in which keys travel."""
+    suspect = "?" in text or "/" in text or "tr_" in text
+    return _SECRETS.sub("…", text[:4000]) if suspect else text
 
 
 def shorten(text: str, limit: int) -> str:

@@ -22,7 +22,7 @@ from engine.bounds import show
 from engine.failures import Failure, Interrupted, RateLimited, SourceFailure, Trouble
 from engine.scope import current, within
 from engine.storage.append_log import AppendLog, Record, read_at, read_log
-from engine.text import shorten, without_url_secrets
+from engine.text import shorten, without_secrets
 from engine.validation import adapter
 
 FORMAT = 1
@@ -144,7 +144,7 @@ class Recorder:
         line = {
             "asker": asker.name,
             "source": source,
-            "question": shorten(without_url_secrets(question), 300),
+            "question": shorten(without_secrets(question), 300),
             "asof": asof,
             "key": key,
             "nth": nth,

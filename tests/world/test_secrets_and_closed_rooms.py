@@ -5,7 +5,7 @@ import gzip
 import pytest
 
 from engine.storage.backup import back_up
-from engine.text import without_url_secrets
+from engine.text import without_secrets
 from tests.support.every_door import DOORS, scout_at
 from tests.support.upstream import Answer
 
@@ -44,13 +44,15 @@ async def test_readiness_names_nothing_inside_a_room_for_members(game):
             "web fetch https://a.org/p?access_token=X&b=1 offset:4",
             "web fetch https://a.org/p?… offset:4",
         ),
+        ("web fetch a.org/p;jsessionid=X", "web fetch a.org/p;…"),
+        (f"look tr_{'0f' * 32}", "look tr_…"),
         ("web fetch a.org/p#token=X", "web fetch a.org/p#…"),
         ('use {"url": "https://me:X@a.org/?X"}', 'use {"url": "https://…@a.org/?…"}'),
         ("say is it so? wiki C#/Tides#History", "say is it so? wiki C#/Tides#History"),
     ],
 )
-def test_an_address_is_recorded_without_its_secrets(typed, kept):
-    assert without_url_secrets(typed) == kept
+def test_a_line_is_recorded_without_its_secrets(typed, kept):
+    assert without_secrets(typed) == kept
 
 
 @pytest.mark.parametrize("door", DOORS)

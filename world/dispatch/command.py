@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from engine.failures import TooLarge
-from engine.text import clean, shorten, without_url_secrets
+from engine.text import clean, shorten, without_secrets
 from world.call import Arguments
 from world.dispatch.placeholders import Placeholders
 from world.dispatch.resolver import lookup, resolve, unresolved
@@ -53,7 +53,7 @@ class Command:
         self.shown = verb.name if verb else "(unknown)"
         if verb and rest and not verb.private:
             whole = f"{verb.name} {placeholders.fill(rest)}"
-            self.shown = shorten(without_url_secrets(whole), MAX_SHOWN_CHARS)
+            self.shown = shorten(without_secrets(whole), MAX_SHOWN_CHARS)
 
     def check_size(self) -> None:
         if self._line is None:

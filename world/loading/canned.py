@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import unquote_plus, urlencode
 
 from engine.failures import Rejected
-from engine.text import without_url_secrets
+from engine.text import without_secrets
 from engine.web.response import Response
 from world.spec import CannedReply
 from world.world import World
@@ -28,7 +28,7 @@ class Canned:
             fits = reply.url in address or reply.url in unquote_plus(address)
             if fits and not reply.tool and reply.method in (None, method):
                 return _response(reply, url)
-        raise self._refusal(f"{method} {without_url_secrets(address)}")
+        raise self._refusal(f"{method} {without_secrets(address)}")
 
     def tool_result(self, connector: str, tool: str) -> dict[str, Any]:
         """As an MCP server would send it."""
