@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from itertools import accumulate
 from typing import Any, Self
 
@@ -10,7 +9,7 @@ from pydantic import Field
 
 from engine.failures import Usage
 from engine.text import one_line, shorten
-from macros.connectors.results import Tool, absent
+from macros.connectors.results import Tool, absent, as_records
 from world.call import Call
 from world.dispatch import schema_arguments
 from world.dispatch.placeholders import Given
@@ -31,23 +30,29 @@ class ToolList(Result):
     @classmethod
     async def of(cls, call: Call, connector: str, tools: list[Tool], callable: bool = True) -> Self:
         """As many as fit, with `more` set to go on from there."""
-        part = await asyncio.to_thread(cls._first, connector, tools, callable)
-        if rest := tools[len(part.tools) :]:
-            call.continue_with(partial(cls.of, connector=connector, tools=rest, callable=callable))
-        return part
+        records = await asyncio.to_thread(as_records, tools)
+        return await cls._part(call, connector, [tool.name for tool in tools], records, callable)
 
     @classmethod
-    def _first(cls, connector: str, tools: list[Tool], callable: bool) -> Self:
-        sizes = accumulate(len(tool.model_dump_json()) for tool in tools)
-        fit = next((n for n, size in enumerate(sizes) if n and size > MAX_CHARS), len(tools))
-        width = 200 if len(tools) > 1 else 4000
-        return cls(
-            connector=connector,
-            tools=tools[:fit],
-            others=[shorten(tool.name, 128) for tool in tools[fit:]],
-            callable=callable,
-            outline=[line for tool in tools[:fit] for line in _outline(tool, width)],
-        )
+    async def _part(
+        cls, call: Call, connector: str, names: list[str], records: list[str], callable: bool
+    ) -> Self:
+        """The rest waits as JSON, in a tenth of the memory: the page keeps many replies' `more`."""
+        sizes = accumulate(map(len, records))
+        fit = next((n for n, size in enumerate(sizes) if n and size > MAX_CHARS), len(records))
+        width = 200 if len(records) > 1 else 4000
+        others = [shorten(name, 128) for name in names[fit:]]
+        if rest := records[fit:]:
+            call.continue_with(lambda call: cls._part(call, connector, others, rest, callable))
+
+        def made() -> Self:
+            tools = [Tool.model_validate_json(record) for record in records[:fit]]
+            outline = [line for tool in tools for line in _outline(tool, width)]
+            return cls(
+                connector=connector, tools=tools, others=others, callable=callable, outline=outline
+            )
+
+        return await asyncio.to_thread(made)
 
     def lines(self) -> Sequence[Line]:
         if self.others:
