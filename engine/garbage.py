@@ -17,6 +17,8 @@ from engine.observability.logs import log
 
 CHECK_SECONDS = 0.1
 MAX_UNFROZEN = 7000
+MAX_SCANNED = 20_000
+"""If more came at once, or while the loading of a world paused collection, none is scanned."""
 LULL_CHECKS = 50
 """So many checks with no command between them are a lull."""
 GROWTH_IN_A_LULL, GROWTH_AT_MOST = 2, 10
@@ -53,9 +55,10 @@ class GarbageCollection:
         self._quiet_checks = self._quiet_checks + 1 if seen == self._commands_seen else 0
         if self._quiet_checks == LULL_CHECKS:
             self._scan_if_grown(GROWTH_IN_A_LULL)
-        if unfrozen() < MAX_UNFROZEN:
+        if (count := unfrozen()) < MAX_UNFROZEN:
             return
-        gc.collect()
+        if count < MAX_SCANNED and gc.isenabled():
+            gc.collect()
         if unfrozen() >= MAX_UNFROZEN // 2:
             gc.freeze()
             self._scan_if_grown(GROWTH_AT_MOST)

@@ -9,6 +9,7 @@ from engine.garbage import (
     GROWTH_AT_MOST,
     GROWTH_IN_A_LULL,
     LULL_CHECKS,
+    MAX_SCANNED,
     MAX_UNFROZEN,
     GarbageCollection,
     unfrozen,
@@ -32,6 +33,15 @@ def test_survivors_in_bulk_are_not_scanned_again():
     collection, kept = GarbageCollection(lambda: 0, lambda: 0), Ring(MAX_UNFROZEN)
     collection.check()
     assert unfrozen() < len(kept.parts) // 10
+
+
+@pytest.mark.parametrize(("size", "freed"), [(MAX_UNFROZEN, True), (MAX_SCANNED, False)])
+def test_too_many_at_once_are_not_scanned(size, freed):
+    collection, ring = GarbageCollection(lambda: 0, lambda: 0), Ring(size)
+    gc.collect()
+    ring = weakref.ref(ring)
+    collection.check()
+    assert (ring() is None) == freed
 
 
 @pytest.mark.parametrize(
