@@ -45,14 +45,13 @@ class ToolList(Result):
         if rest := records[fit:]:
             call.continue_with(lambda call: cls._part(call, connector, others, rest, callable))
 
-        def made() -> Self:
+        def shown() -> dict[str, Any]:
             tools = [Tool.model_validate_json(record) for record in records[:fit]]
             outline = [line for tool in tools for line in _outline(tool, width)]
-            return cls(
-                connector=connector, tools=tools, others=others, callable=callable, outline=outline
-            )
+            return {"tools": tools, "outline": outline}
 
-        return await asyncio.to_thread(made)
+        fields = await asyncio.to_thread(shown)
+        return cls(connector=connector, others=others, callable=callable, **fields)
 
     def lines(self) -> Sequence[Line]:
         if self.others:
