@@ -1,20 +1,22 @@
 """Start-up, `look` and `say`, in turns with another installation, such as the last release.
 
-uv run python -m bench.release OTHER/.venv/bin/toolrooms
+uv run python -m bench.release OURS/bin/toolrooms OTHER/bin/toolrooms
+
+Install both alike: libraries look through every installed package as they load.
 """
 
 import asyncio
 import sys
 import time
+from contextlib import AsyncExitStack
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
 from bench.load import Load, connect, cpu_seconds, in_turns, ratio, saying
 from bench.ours import NOWHERE, crowd, looking, ours
-from tests.support.process import TOOLROOMS
 
-ROUNDS = 21
+ROUNDS, PAIRS = 21, 6
 
 
 async def starts(scratch: Path, programs: list[str]) -> None:
@@ -37,22 +39,24 @@ async def starts(scratch: Path, programs: list[str]) -> None:
             print(f"  {what}: {seconds:.2f} s" + (f"; ours takes {share:.2f} of it" if n else ""))
 
 
-async def commands(scratch: Path, other: str) -> None:
-    async with (
-        ours(scratch / "0", NOWHERE) as mine,
-        ours(scratch / "1", NOWHERE, command=(other, "serve")) as theirs,
-    ):
-        loads = {}
-        for whose, server in (("our", mine), ("their", theirs)):
-            clients = await crowd(server.port, 50)
-            loads[f"{whose} look"] = Load(clients, looking, server.pids)
-            loads[f"{whose} say"] = Load(clients, saying, server.pids)
-        rounds = await in_turns(loads, 2 * ROUNDS, 0.3, rest=0.02)
+async def commands(scratch: Path, programs: list[str]) -> None:
+    """With several pairs of servers, since one process may be a little quicker than its twin."""
+    rounds = []
+    for pair in range(PAIRS):
+        async with AsyncExitStack() as servers:
+            loads = {}
+            for whose, program in zip(("our", "their"), programs, strict=True):
+                running = ours(scratch / f"{whose}{pair}", NOWHERE, command=(program, "serve"))
+                server = await servers.enter_async_context(running)
+                clients = await crowd(server.port, 50)
+                loads[f"{whose} look"] = Load(clients, looking, server.pids)
+                loads[f"{whose} say"] = Load(clients, saying, server.pids)
+            rounds += await in_turns(loads, ROUNDS, 0.2, rest=0.02)
     for verb in ("look", "say"):
         ratio(f"{verb}, our rate in theirs", rounds, "per_second", f"our {verb}", f"their {verb}")
 
 
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
-        asyncio.run(starts(Path(folder), [TOOLROOMS, sys.argv[1]]))
-        asyncio.run(commands(Path(folder), sys.argv[1]))
+        for part in (starts, commands):
+            asyncio.run(part(Path(folder), sys.argv[1:3]))
