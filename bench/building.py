@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from engine.garbage import GarbageCollection
 from engine.observability.logs import configure_logging
 from engine.settings import Settings
 from server import Server
@@ -67,6 +68,8 @@ async def measure(rooms: int, folder: Path) -> None:
         Layout(layout.spec, layout.plugins)
         laying = time.perf_counter() - opened
         print(f"{rooms:,} rooms: opened in {opened - began:.2f} s; the layout alone {laying:.2f} s")
+        sys.setswitchinterval(0.001)  # These two are as in `toolrooms serve`.
+        GarbageCollection(lambda: 0, time.perf_counter_ns).start()
         builder = Silent(await server.world.accounts.create("Builder", role="builder"))
         for name, line in LINES.items():
             runs = [await timed(server, builder, line.format(n=n)) for n in range(9)]
