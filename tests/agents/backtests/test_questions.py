@@ -56,7 +56,7 @@ def test_a_set_gives_nothing_from_after_its_date_and_leaves_out_combinations():
         f"{HEAD}007,Café?,2024-06-01,yes,0.35\n".encode("cp1252"),
         "Mine\r\n\r\nID;Question;As Of;Outcome;Market Price\r\n"
         "007;Café?;1 June 2024;TRUE;0,35\r\n".encode("utf-16"),
-        gzip.compress(f"{HEAD}007,Café?,2024-06-01,1.0,35%\n,,,,\n".encode("utf-8-sig")),
+        gzip.compress(f"{HEAD}007,Café?,2024-06-01,1.0,35%\n,,,,\n".encode("utf-8-sig"), mtime=0),
         '{"id": "007", "question": "Café?", "asof": "2024-06-01", '
         '"outcome": true, "market_price": 0.35, '
         '"answer": "yes"}\n\n'.encode(),
