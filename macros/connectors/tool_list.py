@@ -37,7 +37,7 @@ class ToolList(Result):
     async def _part(
         cls, call: Call, connector: str, names: list[str], records: list[str], callable: bool
     ) -> Self:
-        """The rest waits as JSON, in a tenth of the memory: the page keeps many replies' `more`."""
+        """The rest waits as JSON, in far less memory: the page keeps many replies' `more`."""
         sizes = accumulate(map(len, records))
         fit = next((n for n, size in enumerate(sizes) if n and size > MAX_CHARS), len(records))
         width = 200 if len(records) > 1 else 4000
