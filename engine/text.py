@@ -59,36 +59,28 @@ def web_text(body: bytes, content_type: str = "") -> str:
     return html_to_unicode(content_type, body)[1]
 
 
-def saved_encoding(data: bytes) -> str:
-    """The codec of a file as an editor saved it: UTF-8, UTF-16, UTF-32 or Windows-1252."""
+def saved_text(data: bytes) -> str:
+    """A file as an editor saved it: UTF-8, UTF-16, UTF-32 or Windows-1252."""
     from charset_normalizer import from_bytes
 
-    # It cannot tell unmarked UTF-16 from Windows-1252, so json names the one Unicode candidate.
-    # No sample is scored as prose, since keys and code look like noise. What decodes, fits.
-    codecs = [json.detect_encoding(data).removesuffix("-sig"), "cp1252"]
-    best = from_bytes(
-        data, steps=1, chunk_size=0, cp_isolation=codecs, preemptive_behaviour=False
-    ).best()
-    return best.encoding.replace("utf_8", "utf_8_sig") if best else "cp1252"
+    # The first of these that decodes it wins. Asked to score them as prose, or to choose among the
+    # forms of Unicode, the library takes some valid UTF-8 for UTF-16.
+    codecs = [json.detect_encoding(data).removesuffix("-sig"), "cp1252", "latin_1"]
+    return str(
+        from_bytes(data, steps=1, chunk_size=0, cp_isolation=codecs, preemptive_behaviour=False)[0]
+    )
 
 
-def saved_lines(stream: BufferedReader, limit: int = -1) -> Iterator[tuple[str, str]]:
-    """Each line, in parts of at most `limit` characters, with its codec. Raises UnicodeError."""
-    codec = saved_encoding(stream.peek(4)[:4])
-    if codec.startswith(("utf_16", "utf_32")):
-        text = TextIOWrapper(stream, codec)
-        while line := text.readline(limit):
-            yield line, codec
-        return
-    # Such a file may be joined from several, so it is only split here, and each line is decoded.
-    text = TextIOWrapper(stream, "utf-8", "surrogateescape")
+def saved_lines(stream: BufferedReader, limit: int = -1) -> Iterator[tuple[str, bool]]:
+    """Each line, in parts of at most `limit` characters, and whether it was Unicode.
+
+    A file may be joined from several, so a line that does not fit the rest is read by itself.
+    Raises UnicodeError for UTF-16 or UTF-32 that is damaged.
+    """
+    text = TextIOWrapper(stream, json.detect_encoding(stream.peek(4)), "surrogateescape")
     while line := text.readline(limit):
-        if line.isascii():
-            yield line, "ascii"
-        else:
-            data = line.encode(errors="surrogateescape")
-            codec = saved_encoding(data)
-            yield data.decode(codec, errors="replace"), codec
+        fits = line.isascii() or not re.search("[\udc80-\udcff]", line)
+        yield line if fits else saved_text(line.encode(errors="surrogateescape")), fits
 
 
 def duration(seconds: float) -> str:

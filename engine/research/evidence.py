@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from engine.bounds import in_utc, show
 from engine.failures import Trouble, Usage
 from engine.research.publishers import Publisher
-from engine.text import saved_encoding
+from engine.text import saved_text
 from engine.validation import explain
 
 FORMAT = 1
@@ -156,8 +156,7 @@ def _load(path: Path) -> Evidence:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise BadEvidence(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MiB.")
-        data = path.read_bytes()
-        fields = json.loads(data.decode(saved_encoding(data)))
+        fields = json.loads(saved_text(path.read_bytes()))
         version = fields.get("format") if isinstance(fields, dict) else None
         if isinstance(version, int) and version > FORMAT:
             raise BadEvidence(

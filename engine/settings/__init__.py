@@ -23,7 +23,7 @@ from engine.settings.mqtt import MqttSettings
 from engine.settings.reading import ReadingSettings
 from engine.settings.research import ResearchSettings
 from engine.settings.search import SearchSettings
-from engine.text import saved_encoding
+from engine.text import saved_text
 from engine.validation import cause
 
 PREFIX = "TOOLROOMS_"
@@ -122,8 +122,7 @@ def _adopt_dotenv(path: Path) -> None:
     if not path.is_file():
         return
     try:
-        data = path.read_bytes()
-        text = data.decode(saved_encoding(data))
+        text = saved_text(path.read_bytes())
         for name, value in dotenv_values(stream=StringIO(text, newline=None)).items():
             if value:
                 os.environ.setdefault(name, value)

@@ -2,7 +2,7 @@ from io import BufferedReader, BytesIO
 
 import pytest
 
-from engine.text import saved_encoding, saved_lines
+from engine.text import saved_lines, saved_text
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
@@ -13,14 +13,14 @@ ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
 )
 def test_a_saved_file_reads_the_same_in_any_encoding(text, encoding):
     data = text.encode(encoding)
-    assert data.decode(saved_encoding(data)) == text
+    assert saved_text(data) == text
 
 
 @pytest.mark.parametrize(
-    "text", ["", "é", "ÀÉÎÕÜ ÿþ ×÷", "東京 🌊 Zażółć", "$#%^&*", "┌──┐\n└──┘\n"]
+    "text", ["", "é", "ÀÉÎÕÜ ÿþ ×÷", "東京 🌊 Zażółć", "$#%^&*", "┌──┐\n└──┘\n", "A4×3\n"]
 )
 def test_utf8_is_never_taken_for_something_else(text):
-    assert text.encode().decode(saved_encoding(text.encode())) == text
+    assert saved_text(text.encode()) == text
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS[:-1])
@@ -34,9 +34,18 @@ def test_a_stream_is_whole_wherever_its_buffer_ends(encoding, first):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "cp1252"])
 def test_a_file_too_large_for_the_library_to_compare_is_read_by_its_last_letter(encoding):
     data = ("a: b\n" * 2_100_000 + "é").encode(encoding)
-    assert data.decode(saved_encoding(data)).endswith("b\né")
+    assert saved_text(data).endswith("b\né")
 
 
 def test_what_a_file_says_of_an_encoding_is_only_text():
     text = '<meta charset="windows-1252"> Café'
-    assert text.encode().decode(saved_encoding(text.encode())) == text
+    assert saved_text(text.encode()) == text
+
+
+def test_a_byte_that_windows_1252_lacks_loses_no_line():
+    stream = BufferedReader(BytesIO(b"caf\xc3\xa9\ncaf\xe9 \x81\n\x93so\x94\n"))
+    assert list(saved_lines(stream)) == [
+        ("café\n", True),
+        ("café \x81\n", False),
+        ("“so”\n", False),
+    ]

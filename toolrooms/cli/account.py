@@ -14,7 +14,7 @@ from engine.failures import SetupError, Usage
 from engine.observability.logs import configure_logging
 from engine.settings import Settings, load_settings
 from engine.storage.store import DATA_FILE, Store
-from engine.text import clean, saved_encoding
+from engine.text import clean, saved_text
 from gateways.operator import orders
 from gateways.operator.door import send_order
 from toolrooms.cli.flags import DataFlag, new_app
@@ -112,8 +112,7 @@ def timelock(name: str, date: str, data: DataFlag = None, world: AnyWorld = None
 
 def _ask_password() -> str:
     if not sys.stdin.isatty():
-        piped = sys.stdin.buffer.read(4096)
-        if lines := piped.decode(saved_encoding(piped), "replace").strip().splitlines():
+        if lines := saved_text(sys.stdin.buffer.read(4096)).strip().splitlines():
             return lines[0].strip()
         raise Usage("Give a password: on standard input, or with --password.")
     try:

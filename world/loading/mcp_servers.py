@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from engine.text import one_line, saved_encoding, shorten
+from engine.text import one_line, saved_text, shorten
 from engine.validation import explain
 from world.problems import Problem
 from world.spec import ConnectorSpec, WorldSpec
@@ -44,12 +44,9 @@ def from_file(path: Path) -> Servers:
     try:
         if path.stat().st_size > MAX_BYTES or not path.is_file():
             raise ValueError(f"it must be a file of at most {MAX_BYTES >> 20} MiB")
-        data = path.read_bytes()
-        return from_text(data.decode(saved_encoding(data)))
+        return from_text(saved_text(path.read_bytes()))
     except OSError as error:
         raise ValueError(f"it cannot be read ({error.strerror})") from None
-    except UnicodeError:
-        raise ValueError("its encoding is not known; save it as UTF-8") from None
 
 
 def from_text(text: str) -> Servers:

@@ -4,14 +4,13 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from engine.failures import SetupError
-from engine.text import saved_encoding
+from engine.text import saved_text
 from world.problems import Place, Problem
 
 MAX_BYTES = 8 * 2**20
@@ -27,6 +26,7 @@ _JSON_WORD = re.compile(
 _RARE_BREAKS = "\x85\u2028\u2029\ufeff"
 _ODD_ANCHOR = re.compile(r"&(?<=[\s\[{,]&)[\w-]+[?:%@`]")
 _TOO_DEEP = f"It nests deeper than {MAX_DEPTH} levels. Flatten it."
+_CONTROL = "The line has a control character. Remove it, or save the file as UTF-8."
 
 Events = Iterator[tuple[str, Any]]
 """Each of a parser's events, after the name of its class. Both parsers use the same names."""
@@ -38,11 +38,7 @@ def read_text(path: Path) -> str:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise ValueError(f"The file is over {MAX_BYTES >> 20} MiB. Make it smaller.")
-    try:
-        # Ours are known to be UTF-8, which spares a starting server the library that finds out.
-        return data.decode("utf-8" if path.parent == files("worlds") else saved_encoding(data))
-    except UnicodeError:
-        raise ValueError("The file's encoding is not known. Save it as UTF-8.") from None
+    return saved_text(data)
 
 
 class YamlFile:
@@ -97,7 +93,7 @@ class YamlFile:
             raise self._stop(line + 1, f"This is not valid YAML ({error.problem}). {fix}") from None
         except ReaderError as error:
             line = text.count("\n", 0, error.position) + 1
-            raise self._stop(line, "The line has a control character. Remove it.") from None
+            raise self._stop(line, _CONTROL) from None
         except (ValueError, AssertionError, OverflowError):
             raise self._stop(1, "A %YAML line or a \\ escape is invalid. Remove it.") from None
 

@@ -1,5 +1,6 @@
 """Telling a file's format, and finding its reader."""
 
+import json
 import re
 from collections.abc import Generator
 from importlib import import_module
@@ -10,7 +11,6 @@ from engine.corpus.inputs.options import Options
 from engine.corpus.inputs.reading import Entry, Piece, Reader, Reading, failing
 from engine.corpus.inputs.streams import BadFile, head_of
 from engine.failures import SetupError
-from engine.text import saved_encoding
 
 KINDS = {
     ".jsonl": "jsonl",
@@ -42,7 +42,7 @@ def kind_of(piece: Piece) -> str:
         return "parquet"
     if head.startswith(b"WARC/"):
         return "warc"
-    text = head.decode(saved_encoding(head[:4]), errors="replace").lstrip("\ufeff \t\r\n")
+    text = head.decode(json.detect_encoding(head), errors="replace").lstrip("\ufeff \t\r\n")
     if re.match(r"(<\?xml[^>]*>\s*)?<mediawiki", text):
         return "wiki"
     if suffix == ".xml":

@@ -10,7 +10,7 @@ from engine.corpus.documents import Document, checked_id
 from engine.corpus.inputs.reading import Entry, Reading
 from engine.corpus.inputs.streams import MAX_LINE_CHARS
 from engine.failures import Unreadable
-from engine.text import saved_encoding
+from engine.text import saved_text
 
 MAX_FILE_BYTES = 64 * 2**20
 _EXTRACTED = {".html": "text/html", ".htm": "text/html", ".pdf": "application/pdf"}
@@ -39,7 +39,7 @@ def _document(name: str, place: str, reading: Reading) -> Document:
         if kind == "application/pdf" and not text:
             reading.tally.warn(place, f"{place} has no text. A scan needs OCR first.")
     else:
-        text = re.sub("\r\n?", "\n", data.decode(saved_encoding(data), errors="replace"))
+        text = re.sub("\r\n?", "\n", saved_text(data))
         if heading := _HEADING.match(text):
             title = heading[1]
     if len(text) > MAX_LINE_CHARS:

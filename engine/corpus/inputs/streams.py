@@ -84,13 +84,13 @@ def lines(reading: Reading) -> Iterator[tuple[int, str | None]]:
     with opened(reading) as stream:
         parts = saved_lines(io.BufferedReader(stream, HEAD_BYTES), MAX_LINE_CHARS + 1)
         try:
-            for number, (line, codec) in enumerate(parts, reading.piece.first_line):
+            for number, (line, is_unicode) in enumerate(parts, reading.piece.first_line):
                 if len(line) > MAX_LINE_CHARS:
                     while line and not line.endswith("\n"):
-                        line, _ = next(parts, ("", ""))
+                        line, _ = next(parts, ("", True))
                     yield number, None
                     continue
-                if codec == "cp1252":
+                if not is_unicode:
                     place = f"{reading.piece.name}, line {number}"
                     reading.tally.warn("encoding", f"{place}: not UTF-8, so read as Windows-1252.")
                 # Joined files have a BOM at each seam, and DOS tools end a file with Ctrl-Z.

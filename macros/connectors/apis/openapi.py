@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from engine.failures import Unreadable
-from engine.text import saved_encoding
+from engine.text import saved_text
 from macros.connectors.apis.client import READS
 from macros.connectors.apis.operation import Operation, Placement
 from macros.connectors.target import OUR_HEADERS
@@ -46,7 +46,7 @@ def _loaded(data: bytes) -> dict[str, Any]:
     import yaml
 
     try:
-        text = data.decode(saved_encoding(data))
+        text = saved_text(data)
         document = json.loads(text) if text.lstrip().startswith("{") else _from_yaml(text)
     except (ValueError, TypeError, yaml.YAMLError, RecursionError):
         raise Unreadable("it is neither JSON nor YAML") from None
