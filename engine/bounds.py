@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ValidationInfo, WithJsonSchema
 
-_FULL_YEAR = re.compile(r"(?<![\d:+])(?:\d{4}|\d{8}|\d{12}|\d{14})(?!\d)")
-_YEAR_FIRST = re.compile(r"\d{4}[-/. ]?(\d{1,2})")
-_AGO = re.compile(r"(\d{1,4}|an?)[ _-](day|week|month|year)s?[ _-]ago")
+_FULL_YEAR = r"(?<![\d:+])(?:\d{4}|\d{8}|\d{12}|\d{14})(?!\d)"
+_YEAR_FIRST = r"\d{4}[-/. ]?(\d{1,2})"
+_AGO = r"(\d{1,4}|an?)[ _-](day|week|month|year)s?[ _-]ago"
 _NAMED_DAYS = {"today": "0 days ago", "yesterday": "1 day ago"}
 _EXAMPLE = "write it as 2026-09-30, or 2026-09-30T14:00Z for an exact time"
 EARLIEST_YEAR = 1900
@@ -38,12 +38,12 @@ def _read(text: str, now: Now | None) -> datetime:
         return datetime.fromisoformat(text.upper())
     if now and text == "now":
         return now()
-    if now and (ago := _AGO.fullmatch(_NAMED_DAYS.get(text, text))):
+    if now and (ago := re.fullmatch(_AGO, _NAMED_DAYS.get(text, text))):
         from dateutil.relativedelta import relativedelta
 
         span: dict[str, Any] = {f"{ago[2]}s": int(ago[1]) if ago[1].isdigit() else 1}
         return now().replace(hour=0, minute=0, second=0, microsecond=0) - relativedelta(**span)
-    if len(text) > 60 or not _FULL_YEAR.search(text):
+    if len(text) > 60 or not re.search(_FULL_YEAR, text):
         raise ValueError(f"{text[:40]!r} is not a date with its year in full; {_EXAMPLE}")
     return _written_out(text)
 
@@ -53,7 +53,7 @@ def _written_out(text: str) -> datetime:
 
     # dateutil reads UTC+3 as POSIX does, three hours behind, and knows a zone only in capitals.
     typed = re.sub(r"(?:utc|gmt)(?=[+-])", "", text).upper()
-    year_first, start = _YEAR_FIRST.match(text), datetime(1, 1, 1, tzinfo=UTC)
+    year_first, start = re.match(_YEAR_FIRST, text), datetime(1, 1, 1, tzinfo=UTC)
     try:
         readings = {
             parse(typed, default=start, dayfirst=day_first, tzinfos=_zone)

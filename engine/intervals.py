@@ -5,14 +5,12 @@ import re
 from pydantic import AfterValidator
 
 _UNITS = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
-_INTERVAL = re.compile(
-    r"([0-9]{1,6}(?:\.[0-9]{1,3})?) ?(m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)", re.I
-)
+_INTERVAL = r"(?i)([0-9]{1,6}(?:\.[0-9]{1,3})?) ?(m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)"
 
 
 def seconds_in(every: str) -> float:
     """Raises ValueError."""
-    if found := _INTERVAL.fullmatch(every.strip()):
+    if found := re.fullmatch(_INTERVAL, every.strip()):
         return float(found[1]) * _UNITS[found[2][0].lower()]
     raise ValueError("write minutes, hours, days or weeks, as in 30m, 6h, 1d or 2w")
 

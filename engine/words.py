@@ -16,10 +16,10 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\u
 # Left to be compiled on first use: ranges so wide are slow to compile.
 _TOKEN = f"([{_UNSPACED}]+)|((?:(?![{_UNSPACED}])[\\w\u0900-\u0dff])+)"
 _LONE_HAN = "(?<![\u3400-\u9fff])[\u3400-\u9fff](?![\u3400-\u9fff])"
-_ACCENT = re.compile("[\u0300-\u036f]")
-_OPERATOR = re.compile(r"(?<!\S)(?:-\w\S*|(?:site|filetype|lang|after|before):\S+)")
-_SENTENCE = re.compile(r"(?<=[.!?。])\s+|\n+")
-_WRAPPED = re.compile(
+_ACCENT = "[\u0300-\u036f]"
+_OPERATOR = r"(?<!\S)(?:-\w\S*|(?:site|filetype|lang|after|before):\S+)"
+_SENTENCE = r"(?<=[.!?。])\s+|\n+"
+_WRAPPED = (
     r"""["]([^"]+)"|'(.+)'|[“„]([^“”]+)[”“]|‘(.+)’|«(.+)»|`([^`]+)`|<(.+)>"""
     r"|\[\[([^\]|]+)(?:\|[^\]]*)?\]\]|\[[^\]]*\]\((\S+)\)"
 )
@@ -43,7 +43,7 @@ def _stem(word: str) -> str:
 
 
 def _fold(text: str) -> str:
-    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold()))
+    bare = re.sub(_ACCENT, "", unicodedata.normalize("NFKD", text.casefold()))
     return unicodedata.normalize("NFC", bare)
 
 
@@ -70,7 +70,7 @@ def coverage(query: str, text: str) -> float:
 
 def mentions(query: str, text: str) -> bool:
     """Whether any word of the query is in the text, in some form. True if it has no words."""
-    typed = words(_fold(_OPERATOR.sub(" ", query)))
+    typed = words(_fold(re.sub(_OPERATOR, " ", query)))
     folded = _fold(text)
     if not typed or any(piece in folded for word in typed for piece in _pieces(word)):
         return True
@@ -93,13 +93,13 @@ def _pieces(word: str) -> list[str]:
 
 def best_sentence(query: str, text: str) -> str:
     wanted = query_terms(query)
-    sentences = [s for s in _SENTENCE.split(text) if len(s) > 30] or [text]
+    sentences = [s for s in re.split(_SENTENCE, text) if len(s) > 30] or [text]
     return max(sentences, key=lambda sentence: len(wanted & terms(sentence)))
 
 
 def unwrapped(typed: str) -> str:
     """A title or address without the quotes, brackets or link markup in which it was pasted."""
     text = typed.strip()
-    while found := _WRAPPED.fullmatch(text):
+    while found := re.fullmatch(_WRAPPED, text):
         text = next(filter(None, found.groups())).strip()
     return text

@@ -43,8 +43,7 @@ class Typed(NamedTuple):
     value: Any
 
 
-@dataclass(frozen=True, slots=True)
-class Slot:
+class Slot(NamedTuple):
     name: str
     default: str | None
     place: Surroundings

@@ -1,7 +1,6 @@
 """The macros that entities have made for themselves, kept in the store."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -65,7 +64,7 @@ class PersonalMacros:
         record = {
             "body": macro.text,
             "composes": macro.composes,
-            "signature": asdict(macro.signature),
+            "signature": macro.signature._asdict(),
             "lock": lock,
         }
         try:

@@ -2,8 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from engine.failures import Usage
 from engine.text import shorten, suggestion
@@ -14,8 +13,7 @@ from world.dispatch.syntax import Surplus, Syntax
 _TEXT = {"type": "string"}
 
 
-@dataclass(frozen=True, slots=True)
-class Signature:
+class Signature(NamedTuple):
     """It is stored beside a personal macro, so that listing a hundred of them parses none."""
 
     fields: dict[str, str]

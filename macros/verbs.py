@@ -59,7 +59,7 @@ async def _make(
     check_name(name, layout.words)
     own = personal.verbs(call.entity)
     macro = Macro.of(name, body_among(body, {*own, *layout.words, *call.room.verbs}))
-    macro = replace(macro, signature=replace(macro.signature, alias=alias))
+    macro = replace(macro, signature=macro.signature._replace(alias=alias))
     if len(macro.signature.options) > MAX_OPTIONS:
         raise TooLarge(f"A macro may have at most {MAX_OPTIONS} options.")
     macro.check_plan(finder(layout, call.room, {**own, name: macro.verb}))

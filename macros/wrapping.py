@@ -31,7 +31,7 @@ def with_tool_types(macro: Macro, verbs: Mapping[str, Verb], listed: Listed) -> 
         # Each slot is filled with a word that names it, and we see which argument that becomes.
         slots = {f"<{n}>": slot for n, slot in enumerate(step.parts) if isinstance(slot, Slot)}
         parts = [
-            replace(part, name=f"<{n}>", reference=None) if isinstance(part, Slot) else part
+            part._replace(name=f"<{n}>", reference=None) if isinstance(part, Slot) else part
             for n, part in enumerate(step.parts)
         ]
         line, placeholders = Step(tuple(parts)).expand({word: Typed(word) for word in slots})

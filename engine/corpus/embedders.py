@@ -46,12 +46,12 @@ class Embedder(ABC):
         return (await self.embed([text]))[0]
 
 
-class _Item(BaseModel):
+class _Item(BaseModel, defer_build=True):
     index: int | None = None
     embedding: list[float] | str
 
 
-class _Reply(BaseModel):
+class _Reply(BaseModel, defer_build=True):
     """OpenAI's shape has `data`, and Ollama's has `embeddings`."""
 
     data: list[_Item] | None = None

@@ -4,8 +4,8 @@ import datetime as dt
 import math
 from abc import abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
@@ -37,8 +37,7 @@ class Series(BaseModel, frozen=True, defer_build=True):
         return self.model_copy(update={"note": f"{self.note} {note}".strip()})
 
 
-@dataclass(frozen=True, slots=True)
-class Span:
+class Span(NamedTuple):
     """The newest readings that are wanted: so many at most, and none from before `since`."""
 
     limit: int = USUAL_READINGS

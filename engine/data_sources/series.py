@@ -1,7 +1,5 @@
 """Finding an economic series by id, address or words, at a source that can keep to the bound."""
 
-from dataclasses import replace
-
 from engine.bounds import show
 from engine.data_sources.common_series import COMMON, common_id
 from engine.data_sources.fred import Fred
@@ -15,7 +13,7 @@ from engine.words import unwrapped
 
 async def find_series(sources: DataSources, typed: str, span: Span) -> Series:
     # One more than is wanted shows whether the limit left any out.
-    asked = replace(span, limit=span.limit + 1) if span.since else span
+    asked = span._replace(limit=span.limit + 1) if span.since else span
     found = await _find(sources, unwrapped(typed), asked)
     if len(found.observations) > span.limit:
         found = found.model_copy(update={"observations": found.observations[1:]}).noting(

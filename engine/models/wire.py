@@ -3,8 +3,7 @@
 import json
 import re
 import secrets
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -45,16 +44,14 @@ class Completion(BaseModel, defer_build=True):
     error: Any = None
 
 
-@dataclass(frozen=True, slots=True)
-class ToolCall:
+class ToolCall(NamedTuple):
     id: str
     name: str
     arguments: dict[str, Any] | None
     """None if the model wrote something other than a JSON object."""
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(NamedTuple):
     text: str
     tool_calls: list[ToolCall]
     message: Message

@@ -18,7 +18,7 @@ _NAMED_SECTIONS = 60
 _TABLE = re.compile(r"^((?:\| .*\n){1,4})\|---.*((?:\n+(?!(?:\| .*\n){1,4}\|---)\| .*)*)", re.M)
 
 
-class Passage(BaseModel, frozen=True):
+class Passage(BaseModel, frozen=True, defer_build=True):
     offset: int
     text: str
     section: str

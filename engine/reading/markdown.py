@@ -14,16 +14,16 @@ MAX_SPANNED_CHARS = 10_000_000
 _REPEATED_CHARS = 200
 _RAISED = str.maketrans("0123456789+-−–", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻")
 _LOWERED = str.maketrans("0123456789+-−–", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋")
-_DIGITS = re.compile(r"[-−–+\d]+(?:, ?\d+)*")
-_SUM = re.compile(r"[$£€¥₹] ?[\d.,]*\d$")
-_HEADING_OR_FENCE = re.compile(r"^(?:(#{1,6}) +(\S.*)|```.*)$", re.MULTILINE)
-_LINK = re.compile(
+_DIGITS = r"[-−–+\d]+(?:, ?\d+)*"
+_SUM = r"[$£€¥₹] ?[\d.,]*\d$"
+_HEADING_OR_FENCE = r"(?m)^(?:(#{1,6}) +(\S.*)|```.*)$"
+_LINK = (
     r"(?<![\w\]])!?\[([^\[\]\n]{1,200})\]"
     r"\((?:(https?://[^\s()]{1,2000})|[^\s()]{0,200}[#./][^\s()]{0,200})\)"
 )
-_BOLD = re.compile(r"(?<![\w*])\*\*(?=\w)([^*\n]{1,200})\*\*(?![\w*])")
-_HEADING_MARK = re.compile(r"(?<!\S)(?:#{2,6} |```\w* ?)")
-_CELL_BORDERS = re.compile(r"(?: ?(?<![^ …|-])\|(?:-{3}(?=\|))?)+ ?")
+_BOLD = r"(?<![\w*])\*\*(?=\w)([^*\n]{1,200})\*\*(?![\w*])"
+_HEADING_MARK = r"(?<!\S)(?:#{2,6} |```\w* ?)"
+_CELL_BORDERS = r"(?: ?(?<![^ …|-])\|(?:-{3}(?=\|))?)+ ?"
 
 
 class Cell(NamedTuple):
@@ -48,7 +48,7 @@ def sections(text: str) -> list[Section]:
     found: list[Section] = []
     unended: list[tuple[int, int]] = []
     fenced = False
-    for line in _HEADING_OR_FENCE.finditer(text):
+    for line in re.finditer(_HEADING_OR_FENCE, text):
         if not line[1]:
             fenced = not fenced
         elif not fenced:
@@ -63,16 +63,16 @@ def sections(text: str) -> list[Section]:
 def without_inline_marks(text: str) -> str:
     """For the eye: a page that was written in Markdown also has links and bold type."""
     if "](" in text:  # Each pattern is far slower than the test before it.
-        text = _LINK.sub(lambda link: f"{link[1]} ({link[2]})" if link[2] else link[1], text)
-    return _BOLD.sub(r"\1", text) if "**" in text else text
+        text = re.sub(_LINK, lambda link: f"{link[1]} ({link[2]})" if link[2] else link[1], text)
+    return re.sub(_BOLD, r"\1", text) if "**" in text else text
 
 
 def as_prose(snippet: str) -> str:
     """For the eye: a stretch of a page that has been run into one line."""
     if "| |" in snippet or snippet.count(" | ") > 2:
-        snippet = _CELL_BORDERS.sub(" · ", snippet).strip(" ·")
+        snippet = re.sub(_CELL_BORDERS, " · ", snippet).strip(" ·")
     if "##" in snippet or "```" in snippet:
-        snippet = _HEADING_MARK.sub("", snippet)
+        snippet = re.sub(_HEADING_MARK, "", snippet)
     return without_inline_marks(snippet)
 
 
@@ -138,8 +138,10 @@ def _spread(rows: Sequence[Sequence[Cell]]) -> Iterator[list[Cell]]:
 def superscript(text: str, before: str = "") -> str:
     """Raised text, written so that it cannot become part of the figure `before` it."""
     mark = text.strip()
-    if _DIGITS.fullmatch(mark):
-        apart = " " if _SUM.search(before[-40:]) else ""  # After a sum it is a note, not a power.
+    if re.fullmatch(_DIGITS, mark):
+        apart = (
+            " " if re.search(_SUM, before[-40:]) else ""
+        )  # After a sum it is a note, not a power.
         return apart + text.translate(_RAISED)
     ending = mark.isalpha() and len(mark) > 1  # As in 4th and Mme.
     if ending or not mark or not (mark[0].isalnum() or mark[0] in "-−+"):
@@ -149,6 +151,6 @@ def superscript(text: str, before: str = "") -> str:
 
 def subscript(text: str, before: str = "") -> str:
     mark = text.strip()
-    if _DIGITS.fullmatch(mark):
+    if re.fullmatch(_DIGITS, mark):
         return text.translate(_LOWERED)
     return f"_{text}" if mark[:1].isalnum() and before[-1:].isalnum() else text

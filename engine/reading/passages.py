@@ -7,7 +7,7 @@ from math import log
 
 SHORTEST = 40
 # A newline ends a sentence unless the text is hard-wrapped and goes on in lower case.
-_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[.!?][\"”’)])\s+|(?<=[。！？])\s*|\n(?![a-z])\s*")
+_BREAK = r"(?<=[.!?])\s+|(?<=[.!?][\"”’)])\s+|(?<=[。！？])\s*|\n(?![a-z])\s*"
 
 
 def spans(text: str, size: int) -> Iterator[tuple[int, int]]:
@@ -35,7 +35,7 @@ def worth(held: set[str], rarity: dict[str, float]) -> float:
 
 def _sentences(text: str, size: int) -> Iterator[tuple[int, int]]:
     start = 0
-    for end, following in [*(gap.span() for gap in _BREAK.finditer(text)), (len(text), 0)]:
+    for end, following in [*(gap.span() for gap in re.finditer(_BREAK, text)), (len(text), 0)]:
         while end - start > size:
             cut = text.rfind(" ", start + size // 2, start + size)
             cut = cut if cut > 0 else start + size

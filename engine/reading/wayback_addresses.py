@@ -8,9 +8,7 @@ from engine.bounds import read_time
 
 SITE = "https://web.archive.org"
 # The date may be short, absent, or followed by a mode such as `id_`.
-_REPLAY_URL = re.compile(
-    r"(?:https?://)?web\.archive\.org/web/(?:(\d{0,14})[^/.]*(?<!:)/)?(.+)", re.IGNORECASE
-)
+_REPLAY_URL = r"(?i)(?:https?://)?web\.archive\.org/web/(?:(\d{0,14})[^/.]*(?<!:)/)?(.+)"
 
 
 class Capture(NamedTuple):
@@ -23,7 +21,7 @@ class Capture(NamedTuple):
 
 def original_url(url: str) -> str:
     """The page's own address, also from one of the archive's with a short date or none."""
-    return found[2] if (found := _REPLAY_URL.fullmatch(url)) else url
+    return found[2] if (found := re.fullmatch(_REPLAY_URL, url)) else url
 
 
 def read_stamp(text: str) -> datetime | None:
@@ -32,6 +30,6 @@ def read_stamp(text: str) -> datetime | None:
 
 
 def capture_at(url: str) -> Capture | None:
-    found = _REPLAY_URL.fullmatch(url)
+    found = re.fullmatch(_REPLAY_URL, url)
     at = read_stamp(found[1] or "") if found else None
     return Capture(at, found[2]) if found and at else None

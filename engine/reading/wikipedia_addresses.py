@@ -6,10 +6,9 @@ from urllib.parse import parse_qsl, quote, unquote
 
 from engine.failures import Usage
 
-_ADDRESS = re.compile(
-    r"(?:https?://)?(?!www\.)(?P<lang>simple|[a-z]{2,3}(?:-[a-z]{1,9}){0,2})(?:\.m)?\.wikipedia\.org/"
-    r"(?:wiki/(?P<title>[^?#]+)|w/index\.php)?(?:\?(?P<query>[^#]*))?(?:#.*)?",
-    re.IGNORECASE,
+_ADDRESS = (
+    r"(?i)(?:https?://)?(?!www\.)(?P<lang>simple|[a-z]{2,3}(?:-[a-z]{1,9}){0,2})(?:\.m)?\.wikipedia\.org/"
+    r"(?:wiki/(?P<title>[^?#]+)|w/index\.php)?(?:\?(?P<query>[^#]*))?(?:#.*)?"
 )
 
 
@@ -30,7 +29,7 @@ class Address(NamedTuple):
 
 def address_of(url: str) -> Address | None:
     """What an address on any Wikipedia, mobile or not, points to; None for other pages."""
-    if not (found := _ADDRESS.fullmatch(url)):
+    if not (found := re.fullmatch(_ADDRESS, url)):
         return None
     lang, params = found["lang"].lower(), dict(parse_qsl(found["query"] or ""))
     if "diff" in params or params.get("action", "view") != "view":

@@ -8,10 +8,8 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from engine.search_providers.provider import Hit
 
 RANK_OFFSET = 60  # The usual constant of reciprocal-rank fusion.
-_TRACKING = re.compile(r"utm_.*|fbclid|gclid|mc_[ce]id|ref_src")
-_PAPER = re.compile(
-    r"(?:export\.)?(?:arxiv|alphaxiv)\.org/(?:abs|pdf|html|overview)/(.+?)(?:v\d+)?(?:\.pdf)?"
-)
+_TRACKING = r"utm_.*|fbclid|gclid|mc_[ce]id|ref_src"
+_PAPER = r"(?:export\.)?(?:arxiv|alphaxiv)\.org/(?:abs|pdf|html|overview)/(.+?)(?:v\d+)?(?:\.pdf)?"
 _TITLE_WORDS_TO_MERGE = 6  # A title this long, repeated, is one story under two addresses.
 
 
@@ -23,9 +21,9 @@ def identity(url: str) -> str:
     except ValueError:
         return url
     place = (parts.hostname or "").removeprefix("www.") + port + parts.path.rstrip("/")
-    if paper := _PAPER.fullmatch(place):
+    if paper := re.fullmatch(_PAPER, place):
         return f"arxiv:{paper[1]}"
-    query = sorted(pair for pair in parse_qsl(parts.query) if not _TRACKING.fullmatch(pair[0]))
+    query = sorted(pair for pair in parse_qsl(parts.query) if not re.fullmatch(_TRACKING, pair[0]))
     return f"{place}?{urlencode(query)}"
 
 

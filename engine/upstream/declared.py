@@ -1,12 +1,11 @@
 """What search providers and data sources alike say about themselves."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from engine.settings import Settings
 
 
-@dataclass(frozen=True, slots=True)
-class KnownAnswer:
+class KnownAnswer(NamedTuple):
     """A question that shows whether a service works, for `toolrooms doctor`."""
 
     question: str

@@ -12,7 +12,7 @@ from engine.failures import Forbidden, Unreachable
 from engine.hosts import host_name
 
 MAX_URL_CHARS = 4096
-_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
+_SCHEME = r"(?i)[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))"
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 _UNICAST_V6 = ipaddress.ip_network("2000::/3")
 # Special ranges that some Python releases count as global.
@@ -35,7 +35,7 @@ def is_public(address: str) -> bool:
 
 def web_url(typed: str) -> str:
     """The http(s) URL that was meant, without its fragment. A bare host gets https."""
-    url = typed.strip() if _SCHEME.match(typed.strip()) else f"https://{typed.strip()}"
+    url = typed.strip() if re.match(_SCHEME, typed.strip()) else f"https://{typed.strip()}"
     if len(url) > MAX_URL_CHARS:
         raise Forbidden(f"a URL may have at most {MAX_URL_CHARS} characters")
     try:

@@ -10,12 +10,12 @@ from world.view import Line, table
 
 MAX_TABLE_CHARS = 1_000_000
 """A table that would be larger once its cells are padded is left as it is."""
-_HEADING = re.compile(r"(#{1,6}) +(\S.*)")
-_RULE = re.compile(r"\|(?: ?:?-{3,}:? ?\|)+")
-_BETWEEN_CELLS = re.compile(r"(?<!\\)\|")
+_HEADING = r"(#{1,6}) +(\S.*)"
+_RULE = r"\|(?: ?:?-{3,}:? ?\|)+"
+_BETWEEN_CELLS = r"(?<!\\)\|"
 _MAX_UNDERLINE = 20  # The narrowest screen.
 # A line of prose that its author broke only for its length.
-_BROKEN = re.compile(
+_BROKEN = (
     r"(?m)^(?=.{72,120}\n)(?![#|]|.*\S {2,}\S)(.*\S)\n"  # Long, and in no heading or columns,
     r"(?= *(?![#|>\s]|[-*+•] |\d+[.)] ).)"  # and the next line begins nothing new.
 )
@@ -29,7 +29,7 @@ def rendered(text: str, *, underline: bool) -> Iterator[Line]:
         if n % 2:
             yield Line(indent(block.removesuffix("\n"), "    "))
             continue
-        flowing = re.sub("\0 *", " ", _BROKEN.sub("\\1\0", block))
+        flowing = re.sub("\0 *", " ", re.sub(_BROKEN, "\\1\0", block))
         lines = without_inline_marks(flowing).removesuffix("\n").split("\n")
         for is_table, group in groupby(lines, _is_row):
             if is_table:
@@ -40,7 +40,7 @@ def rendered(text: str, *, underline: bool) -> Iterator[Line]:
 
 
 def _prose(line: str, underline: bool) -> Iterator[Line]:
-    heading = _HEADING.fullmatch(line)
+    heading = re.fullmatch(_HEADING, line)
     yield Line(heading[2], "title") if heading else Line(line)
     if heading and underline:
         yield Line(("=" if len(heading[1]) <= 2 else "-") * min(len(heading[2]), _MAX_UNDERLINE))
@@ -51,11 +51,11 @@ def _is_row(line: str) -> bool:
 
 
 def _table(lines: Sequence[str]) -> list[Line]:
-    rule = next((n for n, line in enumerate(lines) if n and _RULE.fullmatch(line)), None)
+    rule = next((n for n, line in enumerate(lines) if n and re.fullmatch(_RULE, line)), None)
     rows = [
-        [cell.strip().replace("\\|", "|") for cell in _BETWEEN_CELLS.split(line[1:-1])]
+        [cell.strip().replace("\\|", "|") for cell in re.split(_BETWEEN_CELLS, line[1:-1])]
         for line in lines
-        if not _RULE.fullmatch(line)
+        if not re.fullmatch(_RULE, line)
     ]
     count = max(map(len, rows), default=0)
     widest = sum(max(map(len, column)) + 2 for column in zip_longest(*rows, fillvalue=""))

@@ -1,7 +1,6 @@
 """Every edit that was made from inside, in order. Nothing is ever taken out of it."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import asdict, dataclass, field
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -21,8 +20,7 @@ class Change(NamedTuple):
     """As in a world file. None removes what is there."""
 
 
-@dataclass(frozen=True, slots=True)
-class Version:
+class Version(NamedTuple):
     number: int
     author: str
     at: datetime
@@ -31,7 +29,7 @@ class Version:
     changes: list[Change]
     reverts: list[int]
     """The versions that no longer count while this one does."""
-    written_by: list[str] = field(default_factory=list)
+    written_by: Sequence[str] = ()
     """The ids of those whose macro or script made the edit for its author."""
 
 
@@ -76,7 +74,7 @@ class History:
     async def add(self, version: Version) -> None:
         if self._chars > MAX_CHARS:
             raise TooLarge(f"The history of edits is full: it holds {MAX_CHARS >> 20} MiB.")
-        await self._store.put(("edit", f"{version.number:010}"), asdict(version))
+        await self._store.put(("edit", f"{version.number:010}"), version._asdict())
         self._remember(version)
         if version.reverts:
             self.undone = _undone(self.versions)

@@ -7,7 +7,7 @@ resolved and split into options first, and the placeholders are filled last, in 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 _FIRST = 0x10E000
 PLACEHOLDER = re.compile("[\U0010e000-\U0010fffd]")
@@ -50,11 +50,10 @@ class Placeholders:
 NO_PLACEHOLDERS = Placeholders()
 
 
-@dataclass(frozen=True, slots=True)
-class Given:
+class Given(NamedTuple):
     """The unread arguments of a verb that has a `schema`. Its handler reads and checks them."""
 
     line: str = ""
-    placeholders: Placeholders = field(default_factory=lambda: NO_PLACEHOLDERS)
+    placeholders: Placeholders = NO_PLACEHOLDERS
     named: Mapping[str, Any] | None = None
     """Set, in place of the line, when they came by name."""

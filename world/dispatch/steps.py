@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from engine.failures import Denied, Failure, TooLarge, Usage
 from engine.scope import current
@@ -64,8 +64,7 @@ class Totals:
             raise TooLarge(f"One command's steps may give {MAX_HELD_CHARS >> 20} MiB of data.")
 
 
-@dataclass(frozen=True, slots=True)
-class Nesting:
+class Nesting(NamedTuple):
     """The macros and scripts that are running, outermost first."""
 
     names: tuple[str, ...]
@@ -79,7 +78,7 @@ class Nesting:
             raise Usage(f"A macro or script may not call itself, and this is a cycle: {path}.")
         if len(self.names) >= MAX_DEPTH:
             raise TooLarge(f"Macros and scripts may be nested at most {MAX_DEPTH} deep: {path}.")
-        return replace(self, names=(*self.names, name))
+        return self._replace(names=(*self.names, name))
 
 
 _NESTING: ContextVar[Nesting | None] = ContextVar("nesting", default=None)
@@ -141,7 +140,7 @@ class Steps:
         if not all(call.world.may_use(author, room) for author in authors):
             raise Denied(f"{room.spec.title} is closed to whoever wrote {self._name}.")
         if captured and any(author is not call.entity for author in authors):
-            nesting = replace(nesting, captured=True)
+            nesting = nesting._replace(captured=True)
         built_in = call.world.layout.everywhere.get(verb.name) is verb
         if nesting.captured and built_in and verb.word in _PERSONAL:
             raise Denied(f"What {verb.word} shows is yours alone, so {self._name} cannot use it.")

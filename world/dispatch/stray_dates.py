@@ -13,16 +13,13 @@ _BOUND_WORDS = (
     "before asof asat until till upto priorto cutoff date enddate end maxdate todate dateto "
     "to through at on vintage"
 )
-_LIKE_AN_OPTION = re.compile(
-    r"(?<!\S)(?:[-–—]{1,2}(?P<flag>[a-z][\w-]*)(?:\s*[=:]\s*|\s+)"
-    r"|(?P<name>as of|[a-z][\w-]*)\s*(?:<=|[=:<])\s*)",
-    re.IGNORECASE,
+_LIKE_AN_OPTION = (
+    r"(?i)(?<!\S)(?:[-–—]{1,2}(?P<flag>[a-z][\w-]*)(?:\s*[=:]\s*|\s+)"
+    r"|(?P<name>as of|[a-z][\w-]*)\s*(?:<=|[=:<])\s*)"
 )
-_PROSE = re.compile(
-    r"(?<!\S)(?:as[ _-]?of|as at|before|until|till|up to|prior to|no later than)\s+", re.IGNORECASE
-)
-_QUOTED = re.compile(r'(?<![^\s(])["“][^"“”]*["”]')
-_YEAR = re.compile(r"\d{4}")
+_PROSE = r"(?i)(?<!\S)(?:as[ _-]?of|as at|before|until|till|up to|prior to|no later than)\s+"
+_QUOTED = r'(?<![^\s(])["“][^"“”]*["”]'
+_YEAR = r"\d{4}"
 _MOST_WORDS = 3
 _MOST_ATTEMPTS = 20
 
@@ -39,7 +36,7 @@ def refuse_attempts(
     text: str, options: Collection[str], bound: str, now: Now, bounded: bool
 ) -> None:
     """For the unquoted words of a typed line. `bounded` says that the option is given as well."""
-    for attempt in _attempts(_QUOTED.sub('""', text), options, bound, now, prose=not bounded):
+    for attempt in _attempts(re.sub(_QUOTED, '""', text), options, bound, now, prose=not bounded):
         if attempt.plain:
             raise Usage(
                 f"{attempt.typed} sets no date. Write {attempt.option}:{show(attempt.moment)}, "
@@ -61,17 +58,19 @@ def warn_of_attempts(text: str, bound: str, now: Now) -> str | None:
 def _attempts(
     text: str, options: Collection[str], bound: str, now: Now, prose: bool
 ) -> Iterator[Attempt]:
-    for found, _ in zip(_LIKE_AN_OPTION.finditer(text), range(_MOST_ATTEMPTS), strict=False):
+    for found, _ in zip(re.finditer(_LIKE_AN_OPTION, text), range(_MOST_ATTEMPTS), strict=False):
         name = re.sub("[ _-]", "", (found["flag"] or found["name"]).lower())
         option = name if name in options else bound if _means_bound(name) else None
         if option and (date := _date_at(text, found.end(), now)):
             yield Attempt(found[0] + date[0], option, date[1], plain=True)
-    for found, _ in zip(_PROSE.finditer(text), range(_MOST_ATTEMPTS if prose else 0), strict=False):
+    for found, _ in zip(
+        re.finditer(_PROSE, text), range(_MOST_ATTEMPTS if prose else 0), strict=False
+    ):
         if (date := _date_at(text, found.end(), now)) and date[1] < now():
             # "Life before 1950" and "will it open before 1 May 2020?" are also things to ask.
             ends = not text[found.end() + len(date[0]) :].strip()
             as_of = found[0].lower().startswith("as")
-            plain = not _YEAR.fullmatch(date[0]) and (as_of or ends)
+            plain = not re.fullmatch(_YEAR, date[0]) and (as_of or ends)
             yield Attempt(found[0] + date[0], bound, date[1], plain)
 
 

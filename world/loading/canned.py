@@ -14,17 +14,16 @@ from world.spec import CannedReply
 from world.world import World
 
 CANNED: ContextVar["Canned | None"] = ContextVar("canned", default=None)
-_NO_RULES = CannedReply(url="/robots.txt", status=404)
 
 
 class Canned:
     def __init__(self, replies: list[CannedReply]) -> None:
-        self._replies = replies
+        self._replies = [*replies, CannedReply(url="/robots.txt", status=404)]
         self.unanswered: list[str] = []
 
     def response(self, method: str, url: str, query: Mapping[str, Any] | None) -> Response:
         address = f"{url}?{urlencode(query, doseq=True)}" if query else url
-        for reply in (*self._replies, _NO_RULES):
+        for reply in self._replies:
             fits = reply.url in address or reply.url in unquote_plus(address)
             if fits and not reply.tool and reply.method in (None, method):
                 return _response(reply, url)

@@ -1,11 +1,10 @@
 """A page as a reply: the part of its text that was asked for, or the reason that there is none."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from itertools import accumulate
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 from urllib.parse import unquote
 
 from pydantic import Field
@@ -115,8 +114,7 @@ def article(lines: Sequence[Line]) -> Card:
     return Card([Markdown(one.text) if one.tone == "plain" else one for one in lines if one.text])
 
 
-@dataclass(frozen=True)
-class Cursor:
+class Cursor(NamedTuple):
     """A place in the part of a page that was asked for."""
 
     page: Page
@@ -143,9 +141,9 @@ class Cursor:
         part = self.part
         if part.passages:
             left = part.passages[len(self._passages()) :]
-            return replace(self, part=part._replace(passages=left)) if left else None
+            return self._replace(part=part._replace(passages=left)) if left else None
         start = part.start + self.max_chars
-        return replace(self, part=part._replace(start=start)) if start < part.end else None
+        return self._replace(part=part._replace(start=start)) if start < part.end else None
 
     def _passages(self) -> tuple[Passage, ...]:
         best = self.part.passages[:PASSAGES_SHOWN]

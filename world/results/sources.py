@@ -20,7 +20,7 @@ from world.view import Aligned, Line, Result, column_widths, table
 NO_BOUND_RULE = "none; never asked under a date bound"
 
 
-class Source(BaseModel):
+class Source(BaseModel, defer_build=True):
     name: str
     category: str
     health: str
@@ -54,7 +54,7 @@ def _strictness(source: Source) -> str:
     return "date-strict" if source.date_strict else "no date bound"
 
 
-class PoolEngine(BaseModel):
+class PoolEngine(BaseModel, defer_build=True):
     name: str
     hits: int
     probes: int
@@ -62,7 +62,7 @@ class PoolEngine(BaseModel):
     in_pool: bool
 
 
-class PoolView(BaseModel):
+class PoolView(BaseModel, defer_build=True):
     observed: bool
     """False if there is too little data, so that the instance's own list is used."""
     members: list[str]

@@ -1,7 +1,7 @@
 """An agent's short memory: its last exchanges with each speaker, kept across restarts."""
 
-from dataclasses import asdict, dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from engine.storage.store import Damaged, Store, Transaction
 
@@ -10,8 +10,7 @@ SPEAKERS = 100
 _TABLE = "resident-memory"
 
 
-@dataclass(frozen=True, slots=True)
-class Exchange:
+class Exchange(NamedTuple):
     question: str
     answer: str
     sources: list[str]
@@ -40,7 +39,7 @@ class Memory:
     async def add(self, speaker: str, exchange: Exchange) -> None:
         def write(txn: Transaction) -> None:
             key = (*self._prefix, speaker)
-            txn.put(key, [*txn.get(key, []), asdict(exchange)][-EXCHANGES:])
+            txn.put(key, [*txn.get(key, []), exchange._asdict()][-EXCHANGES:])
             keys = list(txn.keys(self._prefix))
             if len(keys) > SPEAKERS:
                 txn.delete(min(keys, key=lambda other: txn.get(other)[-1]["at"]))

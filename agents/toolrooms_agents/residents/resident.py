@@ -3,7 +3,6 @@
 import asyncio
 from collections import deque
 from contextvars import Context
-from dataclasses import replace
 from datetime import datetime
 
 from opentelemetry.trace import SpanKind, set_span_in_context
@@ -131,7 +130,7 @@ class Resident(Session):
         # They were for another speaker, and their bound.
         entity.last_search = entity.last_page = entity.more = None
         bound = earliest(question.bound, self._lock(speaker), self._lock(entity))
-        question = replace(question, bound=bound)
+        question = question._replace(bound=bound)
         attributes = {
             "gen_ai.operation.name": "invoke_agent",
             "gen_ai.provider.name": "openai",

@@ -13,14 +13,13 @@ FOOTER_CHARS = 1000
 MAX_LISTED = 3
 SHORTEST_QUOTE = 20
 REMOVED = "[unverified source removed]"
-_LINK = re.compile(
-    r"(?:\b[a-z][a-z0-9+]{1,15}://|\bwww\.|\bdoi:\s?|\barxiv:\s?(?=\d)"
-    r"|\b(?:[a-z0-9-]{1,63}\.){1,8}(?:com|org|net|edu|gov|io|uk|de|info|example)/)[^\s<>\"]+",
-    re.IGNORECASE,
+_LINK = (
+    r"(?i)(?:\b[a-z][a-z0-9+]{1,15}://|\bwww\.|\bdoi:\s?|\barxiv:\s?(?=\d)"
+    r"|\b(?:[a-z0-9-]{1,63}\.){1,8}(?:com|org|net|edu|gov|io|uk|de|info|example)/)[^\s<>\"]+"
 )
-_MARKDOWN_LINK = re.compile(r"\[([^\[\]]*)\]\((\S+)\)")
-_FOOTNOTE = re.compile(r" ?\[\^?\d{1,3}(?:, ?\d{1,3})*\]")
-_QUOTE_BREAK = re.compile(r"(?<=[.!?:])\s+|[\"“”]")
+_MARKDOWN_LINK = r"\[([^\[\]]*)\]\((\S+)\)"
+_FOOTNOTE = r" ?\[\^?\d{1,3}(?:, ?\d{1,3})*\]"
+_QUOTE_BREAK = r"(?<=[.!?:])\s+|[\"“”]"
 
 
 class ToolResults:
@@ -44,7 +43,7 @@ class ToolResults:
         self.failed.pop(tool, None)
         self._texts.append(one_line(text))
         # A link inside a page is not a source that was read, so the reply's own fields come first.
-        urls = list(_urls(reply.wire()["data"])) or [_trim(url) for url in _LINK.findall(text)]
+        urls = list(_urls(reply.wire()["data"])) or [_trim(url) for url in re.findall(_LINK, text)]
         for url in urls:
             if url in text and url not in self.given:
                 self.given.append(url)
@@ -60,12 +59,12 @@ class ToolResults:
             url = _trim(link[0])
             return self._known.get(_plain(url), REMOVED) + link[0][len(url) :]
 
-        text = _MARKDOWN_LINK.sub(r"\1 (\2)", one_line(answer))
-        return _FOOTNOTE.sub("", _LINK.sub(check, text))
+        text = re.sub(_MARKDOWN_LINK, r"\1 (\2)", one_line(answer))
+        return re.sub(_FOOTNOTE, "", re.sub(_LINK, check, text))
 
     def quotes(self, answer: str) -> str:
         """Only those parts of the answer that stand word for word in what the tools showed."""
-        parts = (part.strip(" .,") for part in _QUOTE_BREAK.split(one_line(answer)))
+        parts = (part.strip(" .,") for part in re.split(_QUOTE_BREAK, one_line(answer)))
         return " ".join(
             f"“{part}”"
             for part in dict.fromkeys(parts)
