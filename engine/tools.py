@@ -1,7 +1,7 @@
 """The tools behind the verbs, wired together. Usable with no world or server."""
 
 import asyncio
-from collections.abc import Coroutine
+from contextvars import copy_context
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -28,6 +28,7 @@ from engine.search.registry import Registry
 from engine.search.routing import Router
 from engine.settings import Settings
 from engine.storage.store import Store
+from engine.tasks import Tasks, Work, end_all
 from engine.upstream.recording import Recorder
 from engine.upstream.source_calls import SourceCalls
 from engine.upstream.spend import Ledger
@@ -68,7 +69,7 @@ class Tools:
             self.recorder,
         )
         self.spend = Ledger(settings, store, self.clock)
-        self._background: set[asyncio.Task[Any]] = set()
+        self._background = Tasks()
         self.data = DataSources(settings, self.http, self.source_calls)
         self.chat = Chat(settings, self.http, self.spend, self.telemetry)
         self.corpora = Corpora(settings, self.http, self.spend, self.telemetry)
@@ -155,17 +156,12 @@ class Tools:
         others = health.records.keys() - {provider.backend for provider in engines} - set(missing)
         return [health.check_of(name, missing.get(name)) for name in (*missing, *sorted(others))]
 
-    def in_background(self, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
+    def in_background(self, work: Work[T]) -> "asyncio.Task[T]":
         """Work that may outlast its command, under that command's scope. `close` cancels it."""
-        task = asyncio.create_task(work)
-        self._background.add(task)
-        task.add_done_callback(self._background.discard)
-        return task
+        return self._background.start(work, copy_context())
 
     async def close(self) -> None:
-        for task in self._background:
-            task.cancel()
-        await asyncio.gather(*self._background, return_exceptions=True)
+        await end_all(self._background)
         await self.http.close()
         self.corpora.close()
         if self._owns_workers:

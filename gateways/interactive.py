@@ -9,9 +9,9 @@ from abc import abstractmethod
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from contextvars import Context
-from typing import Any
 
 from engine.failures import Denied, Failure, TooLarge
+from engine.tasks import Tasks
 from gateways.backlog import Backlog
 from world.commands.account import stop, stopped_by_hand
 from world.dispatch.command import MAX_LINE_CHARS
@@ -66,7 +66,7 @@ class Interactive(Session):
         """How many waiting lines came before it began. They keep their order."""
         self._warned = False
         self._timer: asyncio.TimerHandle | None = None
-        self._beside: set[asyncio.Task[Any]] = set()
+        self._beside = Tasks()
         typed.on_arrival, typed.on_interrupt = self._overtake_when_slow, self._interrupted
         backlog.on_caught_up = self._caught_up
 
@@ -133,8 +133,7 @@ class Interactive(Session):
                     self._timer = None
         finally:
             self._began = None
-            for task in self._beside:
-                task.cancel()
+            self._beside.cancel()
             self._world.detach(self)
 
     async def ask(self, prompt: str, *, secret: bool = False) -> str:
@@ -199,9 +198,7 @@ class Interactive(Session):
             has_room = len(self._beside) < MAX_BESIDE and not self._backlog.over
             if line and verb and verb.anytime and place >= self._pasted and has_room:
                 del lines[place]
-                task = asyncio.create_task(self._run_beside(line), context=Context())
-                self._beside.add(task)
-                task.add_done_callback(self._beside.discard)
+                self._beside.start(self._run_beside(line))
                 continue
             place += 1
             if verb and place > self._pasted and not self._warned:

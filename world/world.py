@@ -10,6 +10,7 @@ from engine.bounds import earliest
 from engine.failures import Denied, NotFound
 from engine.storage.cache import Cache
 from engine.storage.store import Store
+from engine.tasks import shielded
 from engine.text import shorten, suggestion
 from engine.tools import Tools
 from world.accounts.accounts import REMOVED, Accounts
@@ -203,27 +204,24 @@ class World:
                 for session in entity.sessions:
                     session.deliver(event)
 
+    @shielded
     async def change(self, entity: Entity, *, way: str = "", **changes: Any) -> None:
         """Store new values of an entity's fields, then apply them. `way` names the exit taken."""
-
-        async def commit() -> None:
-            async with entity.saving:
-                if self.entities.get(entity.id) is not entity:
-                    raise NotFound(f"The account {entity.name} has been removed.")
-                await self.store.put(("entity", entity.id), entity.record() | changes)
-                moves = "room" in changes and entity.id in self.online
-                if moves:
-                    self._leave(entity, f"leaves {way}".strip())
-                for name, value in changes.items():
-                    setattr(entity, name, value)
-                if entity.room not in self.layout.rooms:  # Removed during the commit.
-                    entity.room = self.layout.spec.start
-                if moves:
-                    self._enter(entity, "arrives")
-                for session in entity.sessions:
-                    session.refresh()
-
-        await asyncio.shield(commit())  # Memory must follow the store even if the caller leaves.
+        async with entity.saving:
+            if self.entities.get(entity.id) is not entity:
+                raise NotFound(f"The account {entity.name} has been removed.")
+            await self.store.put(("entity", entity.id), entity.record() | changes)
+            moves = "room" in changes and entity.id in self.online
+            if moves:
+                self._leave(entity, f"leaves {way}".strip())
+            for name, value in changes.items():
+                setattr(entity, name, value)
+            if entity.room not in self.layout.rooms:  # Removed during the commit.
+                entity.room = self.layout.spec.start
+            if moves:
+                self._enter(entity, "arrives")
+            for session in entity.sessions:
+                session.refresh()
 
     async def clear_removed(self) -> None:
         """Clear away what removed accounts had. The plugins must be running."""

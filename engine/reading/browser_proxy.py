@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Self
 
 from engine.failures import Failure, Forbidden, Unreachable
+from engine.tasks import end_all
 
 MAX_CONNECTIONS = 300
 MAX_BYTES = 48 * 2**20
@@ -41,9 +42,7 @@ class BrowserProxy:
 
     async def __aexit__(self, *error: object) -> None:
         self._server.close()
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await end_all(self._tasks)
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._connections += 1

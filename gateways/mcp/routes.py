@@ -37,7 +37,7 @@ class McpRoutes:
 
     def end_calls(self) -> None:
         if self._streamable:
-            self._streamable.service.end_calls()
+            self._streamable.service.calls.cancel()
 
     async def close(self) -> None:
         if self._starting:

@@ -3,7 +3,6 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable
-from contextvars import Context
 from importlib.metadata import version
 from itertools import count
 from typing import Any
@@ -15,6 +14,7 @@ from mcp.shared.exceptions import MCPError
 from mcp_types import INVALID_PARAMS, CallToolRequestParams, CallToolResult, ListToolsResult
 
 from engine.failures import Denied, Failure
+from engine.tasks import Tasks, end_all
 from gateways.mcp.instructions import instructions
 from gateways.mcp.results import tool_result
 from gateways.mcp.roaming import TOOLS, roam
@@ -35,7 +35,7 @@ class McpService:
     def __init__(self, dispatcher: Dispatcher, identify: Callable[[Request], Caller]) -> None:
         self._identify = identify
         self._presence = Presence(dispatcher.world, "mcp")
-        self._calls: set[asyncio.Task[CallToolResult]] = set()
+        self.calls = Tasks()
         self.server: Server[Any] = Server(
             "toolrooms",
             title=dispatcher.world.layout.spec.name,
@@ -54,13 +54,8 @@ class McpService:
         async with stdio_server() as (incoming, outgoing):
             await self.server.run(incoming, outgoing, self.server.create_initialization_options())
 
-    def end_calls(self) -> None:
-        for call in self._calls:
-            call.cancel()
-
     async def close(self) -> None:
-        self.end_calls()
-        await asyncio.gather(*self._calls, return_exceptions=True)
+        await end_all(self.calls)
         self._presence.close()
 
     async def _instruct(self, ctx: Request, call_next: CallNext) -> HandlerResult:
@@ -89,9 +84,7 @@ class McpService:
             stirred.set()
 
         # A task of its own is cancelled once. The SDK's scope would cancel its clean-up too.
-        call = asyncio.create_task(self._run(caller, params, traceparent, note), context=Context())
-        self._calls.add(call)
-        call.add_done_callback(self._calls.discard)
+        call = self.calls.start(self._run(caller, params, traceparent, note))
         call.add_done_callback(lambda _: stirred.set())
         loop, steps = asyncio.get_running_loop(), count(1)
         unwatch = caller.watch(lambda: loop.call_later(GRACE_SECONDS, call.cancel))

@@ -12,6 +12,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from starlette.datastructures import Headers
 from starlette.types import Message, Receive, Scope, Send
 
+from engine.tasks import Tasks
 from gateways.http.responses import MAX_BODY_BYTES
 from gateways.mcp.plain_answers import PlainAnswer
 from gateways.mcp.routes import rpc_refusal
@@ -58,7 +59,7 @@ class Streamable:
         self._keep_alive = min(KEEP_ALIVE_SECONDS, dispatcher.world.settings.request_seconds)
         self._owners: OrderedDict[str, str] = OrderedDict()
         """The entity of each session, least recently used first."""
-        self._ending: set[asyncio.Task[None]] = set()
+        self._ending = Tasks()
         self._running, self._closing = asyncio.Event(), asyncio.Event()
 
     async def open(self) -> None:
@@ -66,8 +67,7 @@ class Streamable:
         await self._running.wait()
 
     async def close(self) -> None:
-        for task in self._ending:
-            task.cancel()
+        self._ending.cancel()
         self._closing.set()
         await self._task
         await self.service.close()
@@ -131,8 +131,7 @@ class Streamable:
             await self._end(session, scope)
 
         if session in self._owners:
-            self._ending.add(task := asyncio.create_task(end()))
-            task.add_done_callback(self._ending.discard)
+            self._ending.start(end())
 
     async def _end(self, session: str, scope: Scope) -> None:
         if self._owners.pop(session, None) is None:

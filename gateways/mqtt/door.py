@@ -2,13 +2,13 @@
 
 import asyncio
 from collections.abc import Callable
-from contextvars import Context
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from engine.failures import ADJUSTED, Denied, Failure, RateLimited, TooLarge, Usage
 from engine.observability.logs import log
+from engine.tasks import Tasks, end_all
 from gateways.mqtt.link import Incoming, Link
 from gateways.mqtt.outbox import Outgoing
 from gateways.mqtt.payload import Command, Encoding, encode, read_command
@@ -48,24 +48,20 @@ class MqttDoor:
         self._presence = Presence(self._world, "mqtt", self._publish_event)
         self._receipts = Receipts(self._world.store, self._world.clock)
         self._clients: dict[str, _Client] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks = Tasks()
 
     async def open(self) -> None:
         """Returns once the broker has been tried. One that is down is tried again and again."""
         settings = self._world.settings
         self._link = await asyncio.to_thread(Link, settings, self._url, self._topics, self._receive)
         self._world.tools.checkers.append(self._link.checks)
-        self._tasks.add(asyncio.create_task(self._link.run(), context=Context()))
-        tried = asyncio.create_task(self._link.tried.wait())
-        await asyncio.wait([tried], timeout=FIRST_TRY_SECONDS)
-        tried.cancel()
+        self._tasks.start(self._link.run())
+        await asyncio.wait([self._tasks.start(self._link.tried.wait())], timeout=FIRST_TRY_SECONDS)
 
     async def close(self) -> None:
         while self._tasks:  # Commands still arrive while the link says goodbye.
-            tasks, self._tasks = self._tasks, set()
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            tasks, self._tasks = self._tasks, Tasks()
+            await end_all(tasks)
         self._presence.close()
 
     def _receive(self, incoming: Incoming) -> None:
@@ -80,9 +76,7 @@ class MqttDoor:
             return
         client = self._clients.setdefault(entity.id, _Client())
         client.waiting += 1
-        task = asyncio.create_task(self._serve(entity, incoming, command), context=Context())
-        self._tasks.add(task)
-        task.add_done_callback(lambda done: self._tasks.discard(done))
+        self._tasks.start(self._serve(entity, incoming, command))
 
     def _admit(self, incoming: Incoming, command: Command) -> Entity:
         if incoming.retained:

@@ -6,6 +6,7 @@ import ssl
 
 from engine.failures import RateLimited
 from engine.observability.logs import log
+from engine.tasks import end_all
 from gateways.door import ConnectionLimit
 from gateways.telnet.connection import Connection
 from gateways.telnet.login import log_in, tell
@@ -39,9 +40,7 @@ class TelnetDoor:
 
     async def close(self) -> None:
         self._server.close()
-        for task in self.connections.values():
-            task.cancel()
-        await asyncio.gather(*self.connections.values(), return_exceptions=True)
+        await end_all(self.connections.values())
 
     def admit(self, connection: Connection) -> None:
         task = self.connections[connection] = asyncio.create_task(self._serve(connection))

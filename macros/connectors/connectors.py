@@ -16,6 +16,7 @@ from engine.observability.logs import log
 from engine.observability.readiness import Check
 from engine.scope import current
 from engine.storage.store import StoreError, Transaction
+from engine.tasks import shielded
 from engine.text import shorten, suggestion
 from engine.upstream.recording import Unrecorded
 from macros.connectors.mcp.answers import SessionLost, ToolFailed
@@ -175,10 +176,10 @@ class Connectors:
                 await connection.list_again(Pending(name, self.pool.seconds(connection.target)))
         connection = await self.pool.connect(name, self.server(name), lambda: self.secrets(name))
         if self.pool.get(name) is connection and self.last_listed(name) is not connection.tools:
-            keeping = self._keep_list(name, connection.target.fingerprint, connection.tools)
-            await asyncio.shield(keeping)  # No later call would finish it.
+            await self._keep_list(name, connection.target.fingerprint, connection.tools)
         return connection
 
+    @shielded  # No later call would finish it.
     async def _keep_list(self, name: str, fingerprint: str, tools: dict[str, Tool]) -> None:
         old, new = self._listed.get(name), (fingerprint, tools)
         self._listed[name] = new

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from engine.failures import Failure, NotFound
+from engine.tasks import end_all
 from macros.connectors.apis.specifications import Specifications, from_file, is_address
 from macros.connectors.connectors import Connectors, admit
 from macros.connectors.results import Tool
@@ -81,10 +82,7 @@ class Discovery:
         return found
 
     async def close(self) -> None:
-        tasks = [task for task, _ in self._tasks.values()]
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await end_all([task for task, _ in self._tasks.values()])
 
     def _sources(self, name: str) -> list[str]:
         entries = [kit for used, _, kit in mounts(self._world.layout) if used == name]

@@ -79,6 +79,20 @@ def _outline(tool: Tool, width: int) -> Iterator[Line]:
         yield Line(f"  {shorten(one_line(about), width)}", "dim")
 
 
+def words_schema(second: str, about: str, *required: str) -> dict[str, Any]:
+    """Of a verb that reads its arguments with `words_and_rest`."""
+    return {
+        "type": "object",
+        "properties": {
+            "server": {"type": "string", "description": "A name from connect list."},
+            second: {"type": "string", "description": about},
+            "arguments": {"type": "object", "description": "One JSON object, or name:value words."},
+        },
+        "required": ["server", *required],
+        "additionalProperties": False,
+    }
+
+
 def words_and_rest(
     call: Call, given: Given, second: str
 ) -> tuple[str, str, Given | Mapping[str, Any]]:

@@ -1,7 +1,6 @@
 """`connect list|tools|call`, and with them every `connect` verb."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from pydantic import BaseModel
 
@@ -14,22 +13,11 @@ from macros.connectors.discovery import Discovery
 from macros.connectors.mcp import login_verbs, resources
 from macros.connectors.mcp.answers import Answer
 from macros.connectors.mcp.calls import call_as_verb
-from macros.connectors.tool_list import ToolList, words_and_rest
+from macros.connectors.tool_list import ToolList, words_and_rest, words_schema
 from world.call import Call
 from world.dispatch.placeholders import Given
 from world.verb import Args, Verb, Word, verb
 from world.view import Line, Result, table
-
-_CALL_SCHEMA: dict[str, Any] = {
-    "type": "object",
-    "properties": {
-        "server": {"type": "string", "description": "A name from connect list."},
-        "tool": {"type": "string", "description": "A name from connect tools."},
-        "arguments": {"type": "object", "description": "One JSON object, or name:value words."},
-    },
-    "required": ["server", "tool"],
-    "additionalProperties": False,
-}
 
 
 class Listed(BaseModel, defer_build=True):
@@ -119,7 +107,7 @@ CONNECT_CALL = Verb(
     changes=True,
     private=True,
     parts={"connectors": Connectors},
-    schema=_CALL_SCHEMA,
+    schema=words_schema("tool", "A name from connect tools.", "tool"),
     syntax="<server> <tool> [<arguments>]",
 )
 

@@ -12,6 +12,7 @@ from argon2.exceptions import VerificationError
 from engine.failures import Denied, RateLimited, Usage
 from engine.observability.logs import log
 from engine.storage.store import Transaction
+from engine.tasks import shielded
 from engine.text import duration
 from engine.upstream.limits import Buckets
 from world.accounts.tickets import Tickets
@@ -152,14 +153,11 @@ class Accounts:
             return False
         return hashed == entity.password  # It may have been changed during the check.
 
+    @shielded
     async def _store(self, name: str, **fields: Any) -> Entity:
         entity = Entity(name, **{"room": self._world.start_room, **fields})
-
-        async def commit() -> None:
-            await self._world.store.put(("entity", entity.id), entity.record())
-            self._world.entities[entity.id] = entity
-
-        await asyncio.shield(commit())
+        await self._world.store.put(("entity", entity.id), entity.record())
+        self._world.entities[entity.id] = entity
         log.info("account created", name=name, role=entity.role)
         return entity
 

@@ -1,6 +1,5 @@
 """Bearer tokens. A world has one `Tokens`, at `world.accounts.tokens`."""
 
-import asyncio
 import hashlib
 import secrets
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from pydantic import BaseModel
 from engine.failures import NotFound, TooLarge, Usage
 from engine.observability.logs import log
 from engine.storage.store import Transaction
+from engine.tasks import shielded
 from engine.text import one_line, shorten
 from world.state.entity import Entity
 
@@ -79,6 +79,7 @@ class Tokens:
         """Oldest first."""
         return sorted(self._held(entity).values(), key=lambda token: token.created)
 
+    @shielded
     async def revoke(self, entity: Entity, which: str) -> list[Token]:
         """Revoke the token with this id or secret, else those with this label, else `all`."""
         held = self._held(entity)
@@ -95,18 +96,15 @@ class Tokens:
                 txn.delete(("token", digest))
                 txn.delete(("tokens-of", entity.id, digest))
 
-        async def commit() -> None:
-            await self._world.store.write(forget)
-            for digest in chosen:
-                self._owners.pop(digest, None)
-            for session in entity.sessions:
-                session.token_revoked()
-            for digest in chosen:
-                log.info("token revoked", name=entity.name, id=held[digest].id)
-                for revoked in self._watchers.pop(digest, ()):
-                    revoked()
-
-        await asyncio.shield(commit())  # Streams must end even if the caller leaves.
+        await self._world.store.write(forget)
+        for digest in chosen:
+            self._owners.pop(digest, None)
+        for session in entity.sessions:
+            session.token_revoked()
+        for digest in chosen:
+            log.info("token revoked", name=entity.name, id=held[digest].id)
+            for revoked in self._watchers.pop(digest, ()):
+                revoked()
         return [held[digest] for digest in chosen]
 
     async def revoke_all(self, entity: Entity) -> None:

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from engine.failures import SetupError, TooLarge, Usage
 from engine.observability.logs import log
 from engine.storage.store import Store
+from engine.tasks import shielded
 from engine.validation import explain
 from world.building.history import Change, History, Version
 from world.building.overlay import Overlaid, overlay
@@ -38,6 +39,7 @@ class LiveEdits:
         for note in _notes(self._now, layout):
             log.warning("an edit and the world file disagree", note=note)
 
+    @shielded
     async def edit(
         self,
         call: Call,
@@ -48,49 +50,42 @@ class LiveEdits:
         """The new version, or None if nothing would change. A Failure has changed nothing."""
         world = call.world
         rooms = [c.room for c in changes] + [room for v in reverts for room in v.rooms]
+        async with world.arranging:
+            version = Version(
+                len(self.history.versions) + 1,
+                call.entity.name,
+                world.clock.now(),
+                summary,
+                list(dict.fromkeys(rooms)),
+                list(changes),
+                [each.number for each in reverts],
+                [author.id for author in call.authors],
+            )
+            tried = await asyncio.to_thread(self._try, call, version)
+            if tried is None:
+                return None
+            await self.history.add(version)
+            self._now, layout = tried
+            await world.adopt(layout)
+            return version
 
-        async def commit() -> Version | None:
-            async with world.arranging:
-                version = Version(
-                    len(self.history.versions) + 1,
-                    call.entity.name,
-                    world.clock.now(),
-                    summary,
-                    list(dict.fromkeys(rooms)),
-                    list(changes),
-                    [each.number for each in reverts],
-                    [author.id for author in call.authors],
-                )
-                tried = await asyncio.to_thread(self._try, call, version)
-                if tried is None:
-                    return None
-                await self.history.add(version)
-                self._now, layout = tried
-                await world.adopt(layout)
-                return version
-
-        return await asyncio.shield(commit())  # Memory must follow the store.
-
+    @shielded
     async def reload(self, world: World) -> list[str]:
         """Read the world file again. Returns where it and the edits disagree."""
-
-        async def commit() -> list[str]:
-            async with world.arranging:
-                old = world.layout
-                if old.file is None:
-                    raise Usage("This world was made in Python, so it has no file to read again.")
-                try:
-                    written = await asyncio.to_thread(load_world, old.file, old.plugins)
-                except SetupError as error:
-                    raise _refused(str(error).split("\n")) from None
-                now, layout = await asyncio.to_thread(self._with_edits, written)
-                hidden = await asyncio.to_thread(self._hidden, written.spec, now.spec)
-                self.written, self._now = written.spec, now
-                await world.adopt(layout)
-                _free_gradually(old)
-                return _notes(now, layout) + hidden
-
-        return await asyncio.shield(commit())
+        async with world.arranging:
+            old = world.layout
+            if old.file is None:
+                raise Usage("This world was made in Python, so it has no file to read again.")
+            try:
+                written = await asyncio.to_thread(load_world, old.file, old.plugins)
+            except SetupError as error:
+                raise _refused(str(error).split("\n")) from None
+            now, layout = await asyncio.to_thread(self._with_edits, written)
+            hidden = await asyncio.to_thread(self._hidden, written.spec, now.spec)
+            self.written, self._now = written.spec, now
+            await world.adopt(layout)
+            _free_gradually(old)
+            return _notes(now, layout) + hidden
 
     def _with_edits(self, written: Layout) -> tuple[Overlaid, Layout]:
         plain, names = Overlaid(written.spec, {}), list(self.history.by_room)

@@ -10,6 +10,7 @@ from engine.bounds import iso
 from engine.failures import ScriptFailed
 from engine.observability.logs import log
 from engine.scope import current
+from engine.tasks import end_all
 from engine.text import shorten
 from world.call import Call
 from world.reply import Event
@@ -61,9 +62,7 @@ class Scripts:
         except ScriptError as error:
             raise _failed(call, code, error) from None
         finally:
-            for task in answers.values():
-                task.cancel()
-            await asyncio.gather(*answers.values(), return_exceptions=True)
+            await end_all(answers.values())
         for text in result.said:
             event = Event("script", text, {"room": call.room.id})
             call.world.announce(call.room.id, event, but=(call.entity,))

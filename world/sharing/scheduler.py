@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from engine.clock import Clock
 from engine.observability.logs import log
 from engine.storage.store import Key, Store
+from engine.tasks import end_all
 from world.reply import Event
 from world.session import Session
 from world.state.entity import Entity
@@ -85,10 +86,7 @@ class Scheduler:
 
     async def aclose(self) -> None:
         self.jobs.clear()
-        tasks = [*self._running.values(), *filter(None, [self._ticking])]
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await end_all([*self._running.values(), *filter(None, [self._ticking])])
 
     async def _tick(self) -> None:
         # Times are dates, since they outlive the process. So the date is looked at, not slept to.

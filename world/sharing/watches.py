@@ -27,6 +27,7 @@ from engine.scope import current
 from engine.search.fusion import identity
 from engine.search_providers.provider import Hit
 from engine.storage.store import Key, StoreError, Transaction
+from engine.tasks import shielded
 from engine.text import one_line, shorten
 from world.call import Call, CommandPath
 from world.layout import Layout, Room
@@ -107,13 +108,11 @@ class Watches:
         await asyncio.shield(commit())
         return watch, hits
 
+    @shielded
     async def stop(self, watch: Watch) -> None:
-        async def commit() -> None:
-            await self._world.store.delete(watch.key)
-            if watch.key in self.scheduler.jobs:
-                self.scheduler.remove(watch.key)
-
-        await asyncio.shield(commit())
+        await self._world.store.delete(watch.key)
+        if watch.key in self.scheduler.jobs:
+            self.scheduler.remove(watch.key)
 
     async def run(self, key: Key, call: Call | None = None) -> tuple[Watch, list[Hit]]:
         """Ask, and report the new hits. With a `call`, its reply stands in for the tell."""

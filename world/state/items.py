@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 
 from engine.failures import NotFound
 from engine.storage.store import Store
+from engine.tasks import shielded
 from world.spec import WorldSpec
 from world.state.entity import Item
 
@@ -62,19 +63,17 @@ class Items:
     def everything(self) -> list[Item]:
         return [item for here in self._at.values() for item in here.values()]
 
+    @shielded
     async def move(self, item: Item, origin: str, place: str) -> None:
-        async def commit() -> None:
-            async with self._moving:
-                if item.id not in self._at.get(origin, ()):
-                    raise NotFound(f"The {item.name} is no longer there.")
-                await self._store.put(("item", item.id), {"id": item.id, "place": place})
-                # The world may have been rearranged meanwhile, from the record just written.
-                if moved := self._at.get(origin, {}).pop(item.id, None):
-                    self.version += 1
-                    moved.place = place
-                    self._at.setdefault(place, {})[item.id] = moved
-
-        await asyncio.shield(commit())  # Memory must follow the store even if the caller leaves.
+        async with self._moving:
+            if item.id not in self._at.get(origin, ()):
+                raise NotFound(f"The {item.name} is no longer there.")
+            await self._store.put(("item", item.id), {"id": item.id, "place": place})
+            # The world may have been rearranged meanwhile, from the record just written.
+            if moved := self._at.get(origin, {}).pop(item.id, None):
+                self.version += 1
+                moved.place = place
+                self._at.setdefault(place, {})[item.id] = moved
 
     async def send_home(self, place: str) -> None:
         """Put what is at a place back in its own room, also if the world has no such item now."""

@@ -15,6 +15,7 @@ from engine.bounds import iso
 from engine.clock import Clock
 from engine.failures import TooLarge
 from engine.storage.store import Key, Store, StoreError, Transaction
+from engine.tasks import shielded
 from world.reply import Event
 from world.state.entity import Entity
 
@@ -52,6 +53,7 @@ class Mail:
         self._moving: set[Key] = set()
         """Letters on their way into the box or out of it, which a login must not hand over."""
 
+    @shielded
     async def send(
         self, sender: Entity, to: Entity, message: str, *, whisper: bool = False
     ) -> None:
@@ -70,17 +72,14 @@ class Mail:
             txn.put(key, record)
             txn.put(_LAST, number)
 
-        async def commit() -> None:
-            self._moving.add(key)
-            try:
-                await self._store.write(write)
-            finally:
-                self._moving.discard(key)
-            letter = self._letter(key, told(sender.name, message, whisper=whisper))
-            for session in to.sessions:
-                session.deliver_letter(letter)
-
-        await asyncio.shield(commit())
+        self._moving.add(key)
+        try:
+            await self._store.write(write)
+        finally:
+            self._moving.discard(key)
+        letter = self._letter(key, told(sender.name, message, whisper=whisper))
+        for session in to.sessions:
+            session.deliver_letter(letter)
 
     def hand_over(self, session: "Session") -> None:
         notice = self.unconfirmed(session.entity)  # First, or it might count the letters below.

@@ -1,9 +1,9 @@
 """Who is a member of which room: its `members:`, and the invitations since."""
 
-import asyncio
 from collections.abc import Iterable
 
 from engine.storage.store import Store
+from engine.tasks import shielded
 from world.spec import RoomSpec
 from world.state.records import fields_of, versioned
 
@@ -47,16 +47,13 @@ class Members:
             if entity_id in (spec.members or ()):
                 await self.remove(room, spec, entity_id)
 
+    @shielded
     async def _set(self, room: str, entity_id: str, by: str | None, differs: bool) -> None:
         """Only a difference from `members:` is kept, so a name taken off that list is out."""
-
-        async def commit() -> None:
-            key, changed = (_TABLE, room, entity_id), self._changed.setdefault(room, {})
-            if differs:
-                await self._store.put(key, versioned({"invited_by": by}))
-                changed[entity_id] = by
-            else:
-                await self._store.delete(key)
-                changed.pop(entity_id, None)
-
-        await asyncio.shield(commit())
+        key, changed = (_TABLE, room, entity_id), self._changed.setdefault(room, {})
+        if differs:
+            await self._store.put(key, versioned({"invited_by": by}))
+            changed[entity_id] = by
+        else:
+            await self._store.delete(key)
+            changed.pop(entity_id, None)

@@ -8,6 +8,7 @@ from math import inf
 from time import monotonic
 
 from engine.failures import SetupError
+from engine.tasks import end_all
 from engine.text import duration, shorten
 from engine.tools import Tools
 from toolrooms_agents.backtests.agents import Agent
@@ -44,9 +45,7 @@ class Runner:
         try:
             await asyncio.gather(*workers)
         finally:
-            for worker in workers:
-                worker.cancel()
-            await asyncio.gather(*workers, return_exceptions=True)
+            await end_all(workers)
 
     def _spent(self) -> bool:
         """The ledger's cap is what is left of the budget, but starts afresh at midnight."""

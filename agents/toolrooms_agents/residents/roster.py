@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterable
-from contextvars import Context
 from functools import partial
 from typing import Literal
 
@@ -11,6 +10,7 @@ from pydantic import BaseModel
 from engine.failures import Denied, Failure, NotFound, TooLarge
 from engine.observability.logs import log
 from engine.observability.readiness import Check
+from engine.tasks import Tasks
 from engine.text import shorten, suggestion
 from toolrooms_agents.residents.memory import forget_account
 from toolrooms_agents.residents.resident import Resident
@@ -40,7 +40,7 @@ class Roster:
         self._stored = {key[1]: Post(**post) for key, post in self._world.store.items((_TABLE,))}
         self._residents: dict[str, Resident] = {}
         self._changing = asyncio.Lock()
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks = Tasks()
         self.posts: dict[str, Post] = {}
         self.blocked: dict[str, str] = {}
         """Why an agent could not be started."""
@@ -135,9 +135,7 @@ class Roster:
             await self._arrange()
 
     def arrange_soon(self) -> None:
-        task = asyncio.create_task(self.arrange(), context=Context())
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        self._tasks.start(self.arrange())
 
     async def close(self) -> None:
         await asyncio.gather(*self._tasks, return_exceptions=True)

@@ -22,7 +22,7 @@ from macros.connectors.mcp.listings import (
     Resource,
 )
 from macros.connectors.results import Image, absent
-from macros.connectors.tool_list import ToolList, words_and_rest
+from macros.connectors.tool_list import ToolList, words_and_rest, words_schema
 from world.call import Call
 from world.dispatch.placeholders import Given
 from world.results.pages import PageArgs, PageView, show_asked
@@ -200,16 +200,7 @@ prompts = Verb(
     tool=True,
     private=True,
     parts={"connectors": Connectors},
-    schema={
-        "type": "object",
-        "properties": {
-            "server": {"type": "string", "description": "A name from connect list."},
-            "prompt": {"type": "string", "description": "Leave it out to list them."},
-            "arguments": {"type": "object", "description": "One JSON object, or name:value words."},
-        },
-        "required": ["server"],
-        "additionalProperties": False,
-    },
+    schema=words_schema("prompt", "Leave it out to list them."),
     syntax="<server> [<prompt>] [<arguments>]",
 )
 

@@ -1,0 +1,44 @@
+"""Work that goes on beside its caller, or after it."""
+
+import asyncio
+from collections.abc import Callable, Collection, Coroutine
+from contextvars import Context
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+T = TypeVar("T")
+P = ParamSpec("P")
+Work = Coroutine[Any, Any, T]
+
+
+class Tasks(set[asyncio.Task[Any]]):
+    """Those that one part has running. Each leaves the set when it ends."""
+
+    def start(self, work: Work[T], context: Context | None = None) -> asyncio.Task[T]:
+        """Without a `context`, it is outside the scope and the trace of whoever starts it."""
+        self.add(
+            task := asyncio.create_task(work, context=Context() if context is None else context)
+        )
+        task.add_done_callback(self.discard)
+        return task
+
+    def cancel(self) -> None:
+        for task in self:
+            task.cancel()
+
+
+async def end_all(tasks: Collection[asyncio.Task[Any]]) -> None:
+    """Cancel them, and wait until they have cleaned up."""
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def shielded(function: Callable[P, Work[T]]) -> Callable[P, Work[T]]:
+    """It runs to its end even if its caller is cancelled, so that memory follows the store."""
+
+    @wraps(function)
+    async def run(*args: P.args, **options: P.kwargs) -> T:
+        return await asyncio.shield(function(*args, **options))
+
+    return run
