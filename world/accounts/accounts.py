@@ -3,11 +3,7 @@
 import asyncio
 import ipaddress
 import re
-import unicodedata
 from typing import TYPE_CHECKING, Any
-
-from argon2 import PasswordHasher
-from argon2.exceptions import VerificationError
 
 from engine.failures import Denied, RateLimited, Usage
 from engine.observability.logs import log
@@ -15,6 +11,7 @@ from engine.storage.store import Transaction
 from engine.tasks import shielded
 from engine.text import duration
 from engine.upstream.limits import Buckets
+from world.accounts import passwords
 from world.accounts.tickets import Tickets
 from world.accounts.tokens import Tokens
 from world.reply import Event
@@ -47,8 +44,6 @@ class Accounts:
         self.tokens, self.tickets = Tokens(world), Tickets(world.store, world.clock)
         self._removing: set[str] = set()
         limited = world.settings.rate_limits
-        # One of OWASP's Argon2id settings. At its 19 MiB one, glibc never gives the memory back.
-        self._hasher = PasswordHasher(time_cost=1, memory_cost=46 * 1024, parallelism=1)
         self._hashing = asyncio.Semaphore(2)
         self._creating = asyncio.Lock()
         self._guesses = Buckets(world.clock, interval=30, burst=5, enabled=limited)
@@ -141,17 +136,14 @@ class Accounts:
     async def hash(self, password: str) -> str:
         check_password(password)
         async with self._hashing:
-            return await asyncio.to_thread(self._hasher.hash, _composed(password))
+            return await asyncio.to_thread(passwords.hashed, password)
 
     async def _matches(self, entity: Entity, password: str) -> bool:
         if (hashed := entity.password) is None:
             return False
-        try:
-            async with self._hashing:
-                await asyncio.to_thread(self._hasher.verify, hashed, _composed(password))
-        except VerificationError:
-            return False
-        return hashed == entity.password  # It may have been changed during the check.
+        async with self._hashing:
+            matches = await asyncio.to_thread(passwords.matches, hashed, password)
+        return matches and hashed == entity.password  # It may have been changed during the check.
 
     @shielded
     async def _store(self, name: str, **fields: Any) -> Entity:
@@ -172,11 +164,6 @@ def check_spelling(name: str) -> None:
 def check_password(password: str) -> None:
     if len(password.strip()) not in PASSWORD_LENGTHS:
         raise Usage(f"A password has {PASSWORD_LENGTHS[0]} to {PASSWORD_LENGTHS[-1]} characters.")
-
-
-def _composed(password: str) -> bytes:
-    """Keyboards differ in how they send an accented letter, and some add a blank."""
-    return unicodedata.normalize("NFC", password.strip()).encode(errors="replace")
 
 
 def _throttled(cause: str, wait: float) -> RateLimited:
