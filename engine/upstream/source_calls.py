@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
@@ -43,8 +43,7 @@ _PASSING_KINDS = {failure.kind for failure in _PASSING}
 T = TypeVar("T")
 
 
-@dataclass(slots=True)
-class _Ask(Generic[T]):
+class _Ask(NamedTuple, Generic[T]):
     source: str
     key: str
     shape: type[T]

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from engine.failures import Usage
@@ -34,8 +33,7 @@ class Token(NamedTuple):
     value: str = ""
 
 
-@dataclass(slots=True)
-class Syntax:
+class Syntax(NamedTuple):
     options: Collection[str] = ()
     words: Sequence[str] = ()
     """Typed in order, without their names. One that is given as an option is passed over."""

@@ -4,10 +4,9 @@ import asyncio
 import contextvars
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
 from secrets import token_urlsafe
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 from urllib.parse import parse_qs
 
 from pydantic import Field
@@ -32,8 +31,7 @@ LOGIN_SECONDS = 600
 _HOST = "127.0.0.1"
 
 
-@dataclass(slots=True)
-class _Attempt:
+class _Attempt(NamedTuple):
     entity: Entity
     auth: "UserAuth"
     session: str
