@@ -77,7 +77,8 @@ def saved_lines(stream: BufferedReader, limit: int = -1) -> Iterator[tuple[str, 
     A file may be joined from several, so a line that does not fit the rest is read by itself.
     Raises UnicodeError for UTF-16 or UTF-32 that is damaged.
     """
-    text = TextIOWrapper(stream, json.detect_encoding(stream.peek(4)), "surrogateescape")
+    codec = json.detect_encoding(stream.peek(4))
+    text = TextIOWrapper(stream, codec, "surrogateescape" if "utf-8" in codec else "strict")
     while line := text.readline(limit):
         fits = line.isascii() or not re.search("[\udc80-\udcff]", line)
         yield line if fits else saved_text(line.encode(errors="surrogateescape")), fits

@@ -49,3 +49,9 @@ def test_a_byte_that_windows_1252_lacks_loses_no_line():
         ("café \x81\n", False),
         ("“so”\n", False),
     ]
+
+
+def test_damaged_utf16_is_refused_and_not_read_as_something_else():
+    stream = BufferedReader(BytesIO("a,b\ncafé".encode("utf-16")[:-1]))
+    with pytest.raises(UnicodeError):
+        list(saved_lines(stream))

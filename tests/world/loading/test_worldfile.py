@@ -32,6 +32,7 @@ def test_a_file_works_however_it_was_saved(tmp_path, encoding):
         (GOOD + "    agents: {Ann: {modle: x}}\n", r"w.yaml:8: .*Did you mean model"),
         (GOOD + "connectors: [a]\n", r"w.yaml:8: connectors must be a mapping"),
         ("- a\n", r"w.yaml:1: the file must be a mapping"),
+        (f"start: a\nrooms: {{{'a' * 41}: {{title: A}}}}", "at most 40 characters"),
         (f"a: &a {'x' * 50_000}\nb: [{'*a, ' * 700}]", "over 32 MiB"),
         (GOOD.replace("start: ", "start:\xa0"), "no-break space"),
         (f"```yaml\n{GOOD}```\n", "Remove the ``` lines"),
