@@ -39,17 +39,7 @@ class Step(NamedTuple):
 class OpenSpan:
     """A span under way. `finish` must be called once, in the context that began it."""
 
-    __slots__ = (
-        "_token",
-        "counts",
-        "name",
-        "outcome",
-        "parent",
-        "span",
-        "start_ns",
-        "steps",
-        "trace_id",
-    )
+    __slots__ = ("_token", "name", "outcome", "parent", "span", "start_ns", "steps", "trace_id")
 
     def __init__(self, span: Span, name: str, start_ns: int, parent: "OpenSpan | None") -> None:
         self.span, self.name, self.start_ns = span, name, start_ns
@@ -60,22 +50,20 @@ class OpenSpan:
             if parent
             else f"{span.get_span_context().trace_id or random.getrandbits(128):032x}"
         )
-        self.counts: CommandCounts | None = None
-        """Where to count it, if it is a command that came in by a door."""
         self.outcome = "ok"
         self._token = OPEN_SPAN.set(self)
 
-    def finish(self, outcome: str = "ok") -> None:
+    def finish(self, outcome: str = "ok") -> int:
+        """Returns how many nanoseconds it took."""
         OPEN_SPAN.reset(self._token)
         if outcome != "ok":
             self.span.set_attribute("error.type", outcome)
             self.span.set_status(StatusCode.ERROR, outcome)
         end_ns = time_ns()
         self.span.end(end_ns)
-        if self.counts:
-            self.counts.add(self.name, outcome, end_ns - self.start_ns)
         if len(self.steps) < MAX_STEPS or not self.parent:
             self.steps.append(Step(self.name, self.parent, self.start_ns, end_ns, outcome))
+        return end_ns - self.start_ns
 
 
 OPEN_SPAN: ContextVar[OpenSpan | None] = ContextVar("open_span", default=None)
@@ -124,10 +112,7 @@ class Telemetry:
         # Only an exporter reads them, and the SDK's check of them is a third of a span's cost.
         given = attributes if self.provider.exporting else None
         span = self._tracer.start_span(name, context, kind, given, start_time=start_ns)
-        opened = OpenSpan(span, name, start_ns, parent)
-        if parent is None and attributes and "toolrooms.command" in attributes:
-            opened.counts = self.commands
-        return opened
+        return OpenSpan(span, name, start_ns, parent)
 
     @contextmanager
     def span(

@@ -196,7 +196,7 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
 
     def prompt(self, prompt: str) -> None:
         """Show it now, and again after any output, until a line is read."""
-        mark = CMD_EOR if self.telnet.local_option.enabled(EOR) else GA
+        mark = CMD_EOR if self.telnet.local_option.get(EOR) else GA
         self._prompt = prompt.encode() + IAC + mark if prompt else b""
         if not self._out:
             self._queue(b"")

@@ -31,14 +31,14 @@ class Command:
     ) -> None:
         self._layout, self.placeholders = layout, placeholders
         self.room = room = layout.rooms[entity.room]
-        self.named = None if isinstance(typed, str) else typed
         self._line: str | None = ""
         """None if it is too long to read."""
-        rest = typed if isinstance(typed, str) else ""
-        if self.named is not None:
-            rest = json.dumps(self.named, default=str)
+        if typed is None or isinstance(typed, str):
+            self.named, rest = None, typed or ""
+        else:
+            self.named, rest = typed, json.dumps(typed, default=str)
         verb: Verb | None = None
-        if isinstance(given, Verb):
+        if not isinstance(given, str):
             verb = given
         elif len(given) > MAX_LINE_CHARS:
             self._line = None

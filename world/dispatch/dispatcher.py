@@ -32,7 +32,7 @@ _BESIDE = " beside"  # A rate of its own, since a macro's steps may use up the e
 
 class Dispatcher:
     def __init__(self, world: World) -> None:
-        self.world = world
+        self.world, self._telemetry = world, world.tools.telemetry
         settings = world.settings
         rate = settings.commands_per_second
         self.commands = Buckets(world.clock, 1 / rate, 3 * rate, settings.rate_limits)
@@ -114,9 +114,7 @@ class Dispatcher:
             "toolrooms.command": shown,
         }
         kind = SpanKind.INTERNAL if parent else SpanKind.SERVER
-        span = world.tools.telemetry.begin(
-            verb.name if verb else shown, attributes, kind, traceparent
-        )
+        span = self._telemetry.begin(verb.name if verb else shown, attributes, kind, traceparent)
         reply, outcome, lock = Reply(span.trace_id), "cancelled", entity.timelock
         try:
             if refusal:
@@ -142,8 +140,9 @@ class Dispatcher:
         finally:
             if self._debug or (verb and verb.tool and not reply.cached):
                 log.info("command", command=shown, entity=entity.name, outcome=outcome)
-            span.finish(outcome)
+            took_ns = span.finish(outcome)
             if parent is None:
+                self._telemetry.commands.add(span.name, outcome, took_ns)
                 room, began = command.room.id, span.start_ns
                 trace = Trace(
                     span.trace_id, entity.id, room, shown, outcome, began, span.steps, lock
