@@ -9,6 +9,7 @@ import asyncio
 import sys
 import time
 from contextlib import AsyncExitStack
+from itertools import cycle, islice, permutations
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -16,7 +17,7 @@ from tempfile import TemporaryDirectory
 from bench.load import Load, connect, cpu_seconds, in_turns, ratio, saying
 from bench.ours import NOWHERE, crowd, looking, ours
 
-ROUNDS, PAIRS = 21, 6
+STARTS, ROUNDS, PAIRS = 100, 21, 6
 
 
 async def starts(scratch: Path, programs: list[str]) -> None:
@@ -30,7 +31,8 @@ async def starts(scratch: Path, programs: list[str]) -> None:
         return {"the ready line": ready, "its CPU": cpu, "the first telnet prompt": prompt}
 
     # The first round makes the stores and the bytecode.
-    rounds = [[await start(n) for n in range(len(programs))] for _ in range(ROUNDS + 1)][1:]
+    orders = islice(cycle(permutations(range(len(programs)))), STARTS + 1)
+    rounds = [{n: await start(n) for n in order} for order in orders][1:]
     for n, program in enumerate(programs):
         print(program)
         for what in rounds[0][0]:
