@@ -13,6 +13,7 @@ from engine.text import one_line, shorten, suggestion
 from engine.validation import explain
 from macros.body import body_among
 from macros.connectors.connectors import Connectors
+from macros.connectors.results import tool_named
 from macros.connectors.verbs import CONNECT_CALL
 from macros.macro import Macro, check_name, finder
 from macros.personal import PersonalMacros
@@ -226,10 +227,7 @@ async def _check_tools(connectors: Connectors, macro: Macro) -> None:
     for server, tool in dict.fromkeys(filter(None, map(written_call, macro.signature.heads))):
         connectors.target(server)
         if tool not in (connectors.last_listed(server) or {}):
-            offered = await connectors.tools(server)
-            if tool not in offered:
-                near = suggestion(tool, offered)
-                raise NotFound(f"{server} has no tool {shorten(tool, 64)}.{near}")
+            tool_named(tool, await connectors.tools(server), server)
 
 
 def _vet(call: Call, macro: Macro, room: Room) -> list[str]:

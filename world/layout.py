@@ -7,7 +7,8 @@ from functools import cached_property
 from math import inf
 from pathlib import Path
 
-from engine.text import suggestion
+from engine.failures import NotFound
+from engine.text import shorten, suggestion
 from world.plugin import Found, Plugin, Table, unmountable
 from world.problems import BadWorld, Place, Problem
 from world.spec import RoomSpec, WorldSpec
@@ -153,6 +154,13 @@ class Layout:
     def named(self, name: str) -> Room | None:
         """A room by its id or its title."""
         return self.rooms.get(name.lower()) or self._titles.get(name.casefold())
+
+    def room(self, name: str, advice: str = "") -> Room:
+        """As `named`, or NotFound, which offers the nearest id or else the `advice`."""
+        if room := self.named(name):
+            return room
+        near = suggestion(name, list(self.rooms)[:1000])
+        raise NotFound(f"There is no room {shorten(name, 40)}.{near or advice}")
 
     @cached_property
     def _titles(self) -> dict[str, Room]:

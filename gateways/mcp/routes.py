@@ -10,7 +10,8 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from engine.text import clean, shorten, suggestion
+from engine.failures import NotFound
+from engine.text import clean
 from gateways.http.bearer import Bearers
 from gateways.http.responses import Raw
 from gateways.mcp.tool_request import Caller, ReplyForm
@@ -48,13 +49,12 @@ class McpRoutes:
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
         entity, dispatcher, watch, run = self._bearers.identify(request)
-        layout, form = dispatcher.world.layout, request.query_params.get("reply")
-        name = request.path_params.get("room")
-        room = layout.named(name) if name else None
-        if name and not room:
-            near = suggestion(name, list(layout.rooms)[:1000])
-            refusal = rpc_refusal(f"There is no room {shorten(name, 40)}.{near}", 404)
-        elif form and form not in tuple(ReplyForm):
+        name, form = request.path_params.get("room"), request.query_params.get("reply")
+        try:
+            room = dispatcher.world.layout.room(name).id if name else None
+        except NotFound as error:
+            return await rpc_refusal(str(error), 404)(scope, receive, send)
+        if form and form not in tuple(ReplyForm):
             refusal = rpc_refusal(f"?reply= is {' or '.join(ReplyForm)}.", 400)
         elif request.method not in ("POST", "DELETE"):
             refusal = rpc_refusal("Use POST: this server sends nothing unasked.", 405)
@@ -63,7 +63,7 @@ class McpRoutes:
             caller = Caller(
                 entity,
                 dispatcher,
-                room.id if room else None,
+                room,
                 ReplyForm(form) if form else None,
                 run,
                 check=partial(self._bearers.identify, request),

@@ -1,10 +1,12 @@
 """Tools and answers, in what MCP servers and APIs have in common."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from pydantic import BaseModel, Field
 
+from engine.failures import NotFound
+from engine.text import shorten, suggestion
 from world.view import Line, Result
 
 MAX_MESSAGE_BYTES = 4 * 2**20
@@ -30,6 +32,13 @@ class Tool(BaseModel, defer_build=True):
     def names(self) -> tuple[str, ...]:
         """What the world file may call it."""
         return (self.name,)
+
+
+def tool_named(name: str, tools: Mapping[str, Tool], connector: str) -> Tool:
+    if name not in tools:
+        advice = suggestion(name, tools) or f" Type connect tools {connector}."
+        raise NotFound(f"{connector} has no tool {shorten(name, 64)}.{advice}")
+    return tools[name]
 
 
 def as_records(tools: Iterable[Tool]) -> list[str]:

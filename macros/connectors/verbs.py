@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from engine.failures import NotFound, Usage
+from engine.failures import Usage
 from engine.scope import within
-from engine.text import shorten, suggestion
 from macros.connectors import editing
 from macros.connectors.connectors import Connectors
 from macros.connectors.discovery import Discovery
 from macros.connectors.mcp import login_verbs, resources
 from macros.connectors.mcp.answers import Answer
 from macros.connectors.mcp.calls import call_as_verb
+from macros.connectors.results import tool_named
 from macros.connectors.tool_list import ToolList, words_and_rest, words_schema
 from world.call import Call
 from world.dispatch.placeholders import Given
@@ -79,11 +79,7 @@ async def tools(
     """List a connector's tools with their arguments, or explain one in full."""
     is_api = bool(connectors.target(name := args.name.lower()).spec.http)
     found = await (discovery.operations(name) if is_api else connectors.tools(name))
-    if args.tool and args.tool not in found:
-        raise NotFound(
-            f"{name} has no tool {shorten(args.tool, 64)}.{suggestion(args.tool, found)}"
-        )
-    chosen = [found[args.tool]] if args.tool else [*found.values()]
+    chosen = [tool_named(args.tool, found, name)] if args.tool else [*found.values()]
     return await ToolList.of(call, name, chosen, callable=not is_api)
 
 

@@ -83,6 +83,7 @@ async def test_cache_shows_its_size_and_clearing_asks_the_source_again(ada, game
     assert (row["room"], row["entries"], row["hit_rate"]) == ("library", 1, 0.75)
     assert (await ada("cache clear workbench")).data["entries"] == 0
     assert (await ada("cache clear nowhere")).code == "not_found"
+    assert (await ada("cache clear libary")).text.endswith("Did you mean library?")
     assert (await ada("find tides engine:hn")).cached
     assert (await ada("cache clear")).data == {"entries": 1, "bytes": row["bytes"]}
     assert not (await ada("find tides engine:hn")).cached and len(upstream.seen(HN)) == 2

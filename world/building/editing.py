@@ -5,8 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from engine.failures import Denied, NotFound
-from engine.text import shorten, suggestion
+from engine.failures import Denied
 from world.building.history import Change, Version
 from world.building.live_edits import LiveEdits
 from world.call import Call
@@ -31,13 +30,10 @@ class Built(Result):
 
 
 def room_meant(call: Call, name: str) -> Room:
-    layout = call.world.layout
-    if room := layout.named(name or call.room.id):
-        if not call.may_see(room):
-            raise Denied(f"{room.spec.title} is for members only.")
-        return room
-    advice = suggestion(name, list(layout.rooms)[:1000]) or " Make it with build room."
-    raise NotFound(f"There is no room {shorten(name, 40)}.{advice}")
+    room = call.world.layout.room(name or call.room.id, " Make it with build room.")
+    if not call.may_see(room):
+        raise Denied(f"{room.spec.title} is for members only.")
+    return room
 
 
 async def edit(

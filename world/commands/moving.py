@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from engine.failures import Denied, NotFound
-from engine.text import shorten, suggestion
+from engine.text import shorten
 from world.call import Call
 from world.commands.looking import RoomView, room_view
 from world.layout import DIRECTIONS, Room
@@ -49,12 +49,7 @@ class GotoArgs(Args):
 @verb("goto", changes=True, reserved=True, safe=True)
 async def goto(call: Call, args: GotoArgs) -> RoomView:
     """Go straight to a room, by its id or title."""
-    layout = call.world.layout
-    target = layout.named(args.room)
-    if target is None:
-        advice = suggestion(args.room, list(layout.rooms)[:1000]) or " Try map, or search."
-        raise NotFound(f"There is no room {shorten(args.room, 40)}.{advice}")
-    return await _jump(call, target)
+    return await _jump(call, call.world.layout.room(args.room, " Try map, or search."))
 
 
 async def _jump(call: Call, target: Room) -> RoomView:

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from engine.failures import NotFound
 from engine.observability.metrics import RECENT_COMMANDS
 from engine.storage.cache import Cache, cached_rooms
 from engine.storage.store import DATA_FILE
-from engine.text import duration, shorten
+from engine.text import duration
 from world.call import Call
 from world.monitoring import connections, spent_today
 from world.verb import Args, Text, verb
@@ -58,10 +57,8 @@ class CacheArgs(Args):
 def _chosen(call: Call, name: str) -> list[Cache]:
     world = call.world
     rooms = {*cached_rooms(world.store), *(c.room for c in world.caches() if c.hits or c.misses)}
-    if room := world.layout.named(name):
-        rooms = {room.id}
-    elif name.lower() not in ("", "all"):
-        raise NotFound(f"There is no room {shorten(name, 40)}. Type cache for a list.")
+    if name.lower() not in ("", "all") or world.layout.named(name):
+        rooms = {world.layout.room(name, " Type cache for a list.").id}
     return [world.cache(room) for room in sorted(rooms)]
 
 

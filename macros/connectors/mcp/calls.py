@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel
 
-from engine.failures import NotFound, SourceFailure, Unreadable
+from engine.failures import SourceFailure, Unreadable
 from engine.scope import current, within
-from engine.text import shorten, suggestion
+from engine.text import shorten
 from engine.upstream.jobs import JOB
 from macros.connectors import dating
 from macros.connectors.arguments import read_arguments
@@ -18,7 +18,7 @@ from macros.connectors.connectors import Connectors, admit
 from macros.connectors.mcp.answers import Answer, SessionLost, ToolFailed, read_answer
 from macros.connectors.mcp.packing import is_packed
 from macros.connectors.mcp.pending import Pending
-from macros.connectors.results import MAX_TEXT_CHARS, Tool
+from macros.connectors.results import MAX_TEXT_CHARS, Tool, tool_named
 from world.call import Call
 from world.dispatch.placeholders import Given
 from world.loading.canned import CANNED, Canned
@@ -44,12 +44,9 @@ async def call_tool(
     admit(name, promise)
 
     async def checked(tools: Mapping[str, Tool]) -> dict[str, Any]:
-        if tool not in tools:
-            advice = suggestion(tool, tools) or f" Type connect tools {name}."
-            raise NotFound(f"{name} has no tool {shorten(tool, 64)}.{advice}")
-        if tools[tool].unusable:
-            raise Unreadable(f"{tool} cannot be called: {tools[tool].unusable}")
-        values, _ = await read_arguments(connectors.world, tools[tool], promise, given, fixed or {})
+        if (listed := tool_named(tool, tools, name)).unusable:
+            raise Unreadable(f"{tool} cannot be called: {listed.unusable}")
+        values, _ = await read_arguments(connectors.world, listed, promise, given, fixed or {})
         return values
 
     async def from_server() -> Answer:

@@ -74,6 +74,8 @@ async def test_nested_fixed_and_dated_arguments(rich):
     promise = "dated: as_of, tools: {photos: {timeless: true}}"
     ada = await rich(connector=promise, mount="fixed: {repo: /srv, limit: 7}, cache: 60")
     assert "edits[].old (string, required) The text" in (await ada("connect tools rich patch")).text
+    for verb in ("connect tools", "connect call"):
+        assert (await ada(f"{verb} rich zzz")).text.endswith("zzz. Type connect tools rich.")
     page = (await ada("help patch")).text
     assert page.startswith("patch <edits> [asof:...]\n")
     assert "edits[].line: (integer or null)" in page
