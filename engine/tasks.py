@@ -16,9 +16,8 @@ class Tasks(set[asyncio.Task[Any]]):
 
     def start(self, work: Work[T], context: Context | None = None) -> asyncio.Task[T]:
         """Without a `context`, it is outside the scope and the trace of whoever starts it."""
-        self.add(
-            task := asyncio.create_task(work, context=Context() if context is None else context)
-        )
+        task = asyncio.create_task(work, context=Context() if context is None else context)
+        self.add(task)
         task.add_done_callback(self.discard)
         return task
 

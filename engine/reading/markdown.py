@@ -139,9 +139,8 @@ def superscript(text: str, before: str = "") -> str:
     """Raised text, written so that it cannot become part of the figure `before` it."""
     mark = text.strip()
     if re.fullmatch(_DIGITS, mark):
-        apart = (
-            " " if re.search(_SUM, before[-40:]) else ""
-        )  # After a sum it is a note, not a power.
+        # After a sum it is a note, not a power.
+        apart = " " if re.search(_SUM, before[-40:]) else ""
         return apart + text.translate(_RAISED)
     ending = mark.isalpha() and len(mark) > 1  # As in 4th and Mme.
     if ending or not mark or not (mark[0].isalnum() or mark[0] in "-−+"):
