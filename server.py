@@ -5,34 +5,43 @@ import sys
 from contextlib import AsyncExitStack
 from typing import Self
 
-from engine.clock import Clock
-from engine.failures import SetupError
-from engine.observability.logs import log
-from engine.observability.readiness import run_checks, summary
-from engine.observability.tracing import Telemetry
-from engine.research.specs import check_setting
-from engine.settings import Settings
-from engine.storage.store import Store, StoreError
-from engine.tools import Tools
-from engine.upstream.recording import Recorder
-from engine.workers import Workers
-from macros.connectors.plugin import ConnectorPlugin
-from macros.plugin import MacroPlugin
-from toolrooms_agents.residents.plugin import ResidentPlugin
-from world.building.live_edits import LiveEdits
-from world.building.verbs import BUILD
-from world.commands import BUILT_IN
-from world.dispatch.dispatcher import Dispatcher
-from world.layout import Layout
-from world.loading.worldfile import load_world
-from world.monitoring import measured
-from world.plugin import Everywhere, Plugin
-from world.rooms.kits import KitPlugin
-from world.runs.runs import Runs
-from world.scripts.plugin import ScriptPlugin
-from world.sharing.plugin import SharingPlugin
-from world.spec import WorldSpec
-from world.world import World
+from toolrooms.agents.residents.plugin import ResidentPlugin
+from toolrooms.connectors.plugin import ConnectorPlugin
+from toolrooms.engine.clock import Clock
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.observability.logs import log
+from toolrooms.engine.observability.readiness import run_checks, summary
+from toolrooms.engine.observability.tracing import Telemetry
+from toolrooms.engine.research.specs import check_setting
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.storage.store import Store, StoreError
+from toolrooms.engine.tools import Tools
+from toolrooms.engine.upstream.recording import Recorder
+from toolrooms.engine.workers import Workers
+from toolrooms.gateways.door import Door
+from toolrooms.gateways.http.door import HttpDoor
+from toolrooms.gateways.listeners import listen, tls_context
+from toolrooms.gateways.mqtt.door import MqttDoor
+from toolrooms.gateways.operator.door import OperatorDoor
+from toolrooms.gateways.telnet.door import TelnetDoor
+from toolrooms.macros.plugin import MacroPlugin
+from toolrooms.world.building.live_edits import LiveEdits
+from toolrooms.world.building.verbs import BUILD
+from toolrooms.world.commands import BUILT_IN
+from toolrooms.world.dispatch.dispatcher import Dispatcher
+from toolrooms.world.layout import Layout
+from toolrooms.world.loading.worldfile import load_world
+from toolrooms.world.monitoring import measured
+from toolrooms.world.plugin import Everywhere, Plugin
+from toolrooms.world.rooms.board.plugin import BoardPlugin
+from toolrooms.world.rooms.kits import KitPlugin
+from toolrooms.world.rooms.watch.plugin import WatchPlugin
+from toolrooms.world.runs.runs import Runs
+from toolrooms.world.scheduler import SchedulerPlugin
+from toolrooms.world.scripts.plugin import ScriptPlugin
+from toolrooms.world.scripts.timed import TimedScriptPlugin
+from toolrooms.world.spec import WorldSpec
+from toolrooms.world.world import World
 
 
 def plugins() -> list[Plugin]:
@@ -45,7 +54,10 @@ def plugins() -> list[Plugin]:
         MacroPlugin(connectors.listed),
         ResidentPlugin(),
         connectors,
-        SharingPlugin(),
+        BoardPlugin(),
+        SchedulerPlugin(),  # After all that its jobs use, so that it stops before they do.
+        WatchPlugin(),
+        TimedScriptPlugin(),
     ]
 
 
@@ -65,6 +77,13 @@ class Server:
         self._recorder, self._parts = recorder, AsyncExitStack()
 
     async def __aenter__(self) -> Self:
+        try:
+            await self._open()
+        except StoreError as error:
+            raise SetupError(f"Cannot open the world in {self.settings.data}. {error}") from None
+        return self
+
+    async def _open(self) -> None:
         added = plugins()
         layout = Layout(self._spec, added) if self._spec else load_world(self.settings.world, added)
         async with AsyncExitStack() as parts:
@@ -83,11 +102,8 @@ class Server:
             parts.push_async_callback(self.tools.close)
             check_setting(self.settings.research_retriever, self.tools.providers)
             self.tools.checkers.append(store.checks)
-            try:
-                edits = LiveEdits(store, layout)
-                self.world = World(edits.first_layout, store, self.tools)
-            except StoreError as error:
-                raise SetupError(f"Cannot open the world in {store.folder}. {error}") from None
+            edits = LiveEdits(store, layout)
+            self.world = World(edits.first_layout, store, self.tools)
             parts.callback(self.world.journal.flush)
             parts.enter_context(measured(self.world))
             self.dispatcher = Dispatcher(self.world)
@@ -100,26 +116,11 @@ class Server:
             await self.world.clear_removed()
             edits.log_misfits(self.world.layout)
             self._parts = parts.pop_all()
-        return self
 
     async def __aexit__(self, *error: object) -> None:
         await self._parts.aclose()
 
     async def listen(self) -> None:
-        from gateways.door import Door, OnFirstCall
-        from gateways.listeners import listen, tls_context
-        from gateways.operator.door import OperatorDoor
-
-        def telnet_door() -> Door:
-            from gateways.telnet.door import TelnetDoor
-
-            return TelnetDoor(self.dispatcher, telnet, tls)
-
-        def http_door() -> Door:
-            from gateways.http.door import HttpDoor
-
-            return HttpDoor(self.dispatcher, self.runs, http, tls)
-
         settings, tls = self.settings, tls_context(self.settings)
         telnet = self._parts.enter_context(
             listen(settings.host, settings.telnet_port, "--telnet-port")
@@ -127,11 +128,9 @@ class Server:
         http = self._parts.enter_context(listen(settings.host, settings.http_port, "--http-port"))
         self.telnet_port: int = telnet.getsockname()[1]
         self.http_port: int = http.getsockname()[1]
-        self.telnet = OnFirstCall(telnet, telnet_door)
-        doors: list[Door] = [self.telnet, OnFirstCall(http, http_door)]
+        self.telnet = TelnetDoor(self.dispatcher, telnet, tls)
+        doors: list[Door] = [self.telnet, HttpDoor(self.dispatcher, self.runs, http, tls)]
         if settings.mqtt:
-            from gateways.mqtt.door import MqttDoor
-
             doors.append(MqttDoor(self.dispatcher, settings.mqtt.get_secret_value()))
         for door in (*doors, OperatorDoor(self.world)):
             await door.open()
@@ -153,8 +152,6 @@ class Server:
         self.tools.in_background(self._report())
 
     async def _report(self) -> None:
-        """The checks need every provider's module. The first callers' doors load before those."""
-        await asyncio.sleep(0.3)
         await asyncio.to_thread(self.tools.load_sources)
         log.info("started", **summary(run_checks(self.tools.checkers)))
 
@@ -162,5 +159,6 @@ class Server:
 if __name__ == "__main__":
     import runpy
 
+    del sys.path[0]  # This folder, whose names would hide those of a user's own kits.
     sys.argv.insert(1, "serve")
     runpy.run_module("toolrooms.cli.main", run_name="__main__")

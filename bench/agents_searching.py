@@ -21,9 +21,9 @@ from bench.corpus_speed import build_toolrooms, generate
 from bench.http_requests import open_session, tool_call
 from bench.load import connect, cpu_seconds, drive, row
 from bench.ours import NOWHERE, children, crowd, looking, ours, tokens
-from engine.corpus.analysis import STOP_WORDS
-from engine.corpus.index import Index
 from tests.support.clients import Player
+from toolrooms.engine.corpus.segments.analysis import STOP_WORDS
+from toolrooms.engine.corpus.segments.index import Index
 
 SAMPLED_DOCUMENTS = 5000
 WORLD = """

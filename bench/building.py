@@ -1,19 +1,19 @@
 """What a large world costs to read and to edit: `python bench/building.py [ROOMS...]`."""
 
 import asyncio
+import gc
 import sys
 import time
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from engine.garbage import GarbageCollection
-from engine.observability.logs import configure_logging
-from engine.settings import Settings
-from server import Server
-from world.layout import Layout
-from world.reply import Event
-from world.session import Session
+from toolrooms.engine.observability.logs import configure_logging
+from toolrooms.engine.settings import Settings
+from toolrooms.server import Server
+from toolrooms.world.layout import Layout
+from toolrooms.world.reply import Event
+from toolrooms.world.session import Session
 
 ROOM = """\
   r{n}:
@@ -69,7 +69,7 @@ async def measure(rooms: int, folder: Path) -> None:
         laying = time.perf_counter() - opened
         print(f"{rooms:,} rooms: opened in {opened - began:.2f} s; the layout alone {laying:.2f} s")
         sys.setswitchinterval(0.001)  # These two are as in `toolrooms serve`.
-        GarbageCollection(lambda: 0, time.perf_counter_ns).start()
+        gc.freeze()
         builder = Silent(await server.world.accounts.create("Builder", role="builder"))
         for name, line in LINES.items():
             runs = [await timed(server, builder, line.format(n=n)) for n in range(9)]

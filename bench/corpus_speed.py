@@ -27,7 +27,7 @@ from tempfile import TemporaryDirectory
 from time import perf_counter, process_time
 from typing import Any
 
-from engine.corpus.analysis import STOP_WORDS
+from toolrooms.engine.corpus.segments.analysis import STOP_WORDS
 
 SENTENCES, QUERIES, K, ROUNDS = 6, 300, 10, 3
 START, SPAN = datetime(2022, 1, 1, tzinfo=UTC), timedelta(days=3 * 365)
@@ -74,16 +74,16 @@ def build_toolrooms(folder: Path) -> None:
 
 
 def open_toolrooms(folder: Path, windows: bool = False) -> Search:
-    from engine.corpus.index import Index
-    from engine.corpus.results import Request, Weights
-    from engine.corpus.searching import search_page
-    from engine.settings import Settings
+    from toolrooms.engine.corpus.search.results import SearchRequest, Weights
+    from toolrooms.engine.corpus.search.searching import search_page
+    from toolrooms.engine.corpus.segments.index import Index
+    from toolrooms.engine.settings import Settings
 
     index, settings = Index(folder / "toolrooms/c.db"), Settings()
     weights = Weights(settings.corpus_k1, settings.corpus_b, 0)
 
     def search(query: str, bound: datetime) -> list[str]:
-        request = Request(query, range(K), bound, windows=windows)
+        request = SearchRequest(query, range(K), bound, windows=windows)
         return [match.docid for match in search_page(index, request, weights).matches]
 
     return search

@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean, median
 
-from engine.reading.extraction import examine
+from toolrooms.engine.reading.extraction import examine
 
 GOAL = 0.96
 

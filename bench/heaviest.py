@@ -19,8 +19,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from bench.ours import ours, ring
-from server import plugins
-from tests.macros.servers.protected_server import Authority
+from tests.connectors.servers.protected_server import Authority
 from tests.support.backends import KEY
 from tests.support.clients import PASSWORD, Player, Wire
 from tests.support.doors import Http
@@ -29,11 +28,12 @@ from tests.support.model import model_settings
 from tests.support.services import WIKIPEDIA, article, nothing_found, wikipedia
 from tests.support.sources import SOURCES
 from tests.support.upstream import Request, Upstream
-from world.dispatch.command import MAX_LINE_CHARS, MAX_TYPED_CHARS
-from world.dispatch.tool_schemas import tool_inputs
-from world.loading.worldfile import load_world
-from world.sharing.entries import MAX_ENTRIES_EACH
-from world.verb import Verb
+from toolrooms.server import plugins
+from toolrooms.world.dispatch.command import MAX_LINE_CHARS, MAX_TYPED_CHARS
+from toolrooms.world.dispatch.tool_schemas import tool_inputs
+from toolrooms.world.loading.worldfile import load_world
+from toolrooms.world.rooms.board.entries import MAX_ENTRIES_EACH
+from toolrooms.world.verb import Verb
 
 GOAL_MS = 50
 WORDS = " ".join(f"w{n}" for n in range(MAX_TYPED_CHARS))

@@ -23,7 +23,7 @@ READERS = 20
 WORLD = """
 start: desk
 rooms:
-  desk: {title: Desk, tools: [{use: "world.rooms.web_room:web_commands"}]}
+  desk: {title: Desk, tools: [{use: "toolrooms.world.rooms.search.kits:web_commands"}]}
 """
 
 

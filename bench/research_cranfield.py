@@ -12,10 +12,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote
 
-from engine.research.brief import Brief
-from engine.research.pipeline import research
-from engine.settings import Settings
-from engine.tools import Tools
+from toolrooms.engine.research.brief import Brief
+from toolrooms.engine.research.pipeline import research
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.tools import Tools
 
 
 def rows(path: Path) -> list[dict[str, str]]:

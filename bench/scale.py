@@ -4,8 +4,6 @@ uv run python -m bench.scale [connections] [garbage] [rooms] [cache] [export] [d
 """
 
 import asyncio
-import os
-import signal
 import sys
 from pathlib import Path
 from statistics import median
@@ -26,13 +24,13 @@ from bench.load import (
     saying,
 )
 from bench.ours import NOWHERE, crowd, looking, ours, ring
-from engine.clock import Clock
-from engine.storage.cache import HOURS_6, Cache
-from engine.storage.store import Store
 from tests.support.clients import Player
 from tests.support.mcp_servers import world
 from tests.support.upstream import Upstream, hang
-from world.state.entity import Entity
+from toolrooms.engine.clock import Clock
+from toolrooms.engine.storage.cache import HOURS_6, Cache
+from toolrooms.engine.storage.store import Store
+from toolrooms.world.state.entity import Entity
 
 VISITS = 3
 
@@ -72,12 +70,6 @@ async def garbage(scratch: Path) -> None:
                 f"{megabytes(server.pids):.0f} MB",
                 flush=True,
             )
-            if visit == VISITS:
-                pauses.write_text("")
-                os.kill(server.pids[0], signal.SIGUSR1)
-                await asyncio.sleep(3)
-                longest = max(float(line.split()[1]) for line in pauses.read_text().splitlines())
-                print(f"A forced scan of the whole heap: {longest:.0f} ms", flush=True)
             for client in clients:
                 client.transport.close()
             await asyncio.sleep(2)

@@ -18,12 +18,12 @@ from tempfile import TemporaryDirectory
 
 from bench.http_requests import post
 from bench.load import connect, megabytes
-from engine.clock import Clock
-from engine.observability.logs import configure_logging
 from tests.support.clients import Player
 from tests.support.game import Game
 from tests.support.services import GDELT, HN, article, hn, nothing_found
 from tests.support.upstream import RESET, Upstream
+from toolrooms.engine.clock import Clock
+from toolrooms.engine.observability.logs import configure_logging
 
 PLAYERS = 20
 PLAY = {

@@ -1,25 +1,15 @@
 """The `toolrooms` command, noting each garbage collection in the file that is named first.
 
 A line has its generation, and its milliseconds by the clock and of CPU.
-SIGUSR1 scans the whole heap.
 """
 
 import gc
-import signal
 import sys
 from time import perf_counter, thread_time
 
 from toolrooms.cli.main import main
 
-
-def scan(*_: object) -> None:
-    gc.unfreeze()
-    gc.collect()
-    gc.freeze()
-
-
 if __name__ == "__main__":
-    signal.signal(signal.SIGUSR1, scan)
     with open(sys.argv.pop(1), "a", buffering=1) as pauses:
         began = [0.0, 0.0]
 

@@ -7,16 +7,16 @@ from functools import partial
 
 from pydantic_core import to_json
 
-from engine.bounds import parse_instant
-from engine.failures import Failure
-from engine.observability.readiness import Check
-from engine.scope import current, within
-from engine.search.provider_calls import ProviderCalls
-from engine.search.registry import Broken
-from engine.search_providers.provider import Provider, Query
-from engine.tools import Tools
-from engine.upstream.availability import fix_for
-from engine.upstream.declared import DeclaredSource
+from toolrooms.engine.bounds import parse_instant
+from toolrooms.engine.failures import Failure
+from toolrooms.engine.observability.readiness import Check
+from toolrooms.engine.scope import current, within
+from toolrooms.engine.search.provider_calls import ProviderCalls
+from toolrooms.engine.search.registry import Broken
+from toolrooms.engine.search_providers.provider import Provider, Query
+from toolrooms.engine.tools import Tools
+from toolrooms.engine.upstream.availability import fix_for
+from toolrooms.engine.upstream.declared import DeclaredSource
 
 Ask = Callable[[], Awaitable[object]]
 _CHANGED = "The service may have changed. Upgrade Toolrooms, or report this line."

@@ -12,12 +12,12 @@ from datetime import datetime
 from math import inf
 from typing import TYPE_CHECKING, Any
 
-from engine.bounds import earliest, show
-from engine.clock import Clock
-from engine.failures import TimeLocked, Trouble
+from toolrooms.engine.bounds import earliest, show
+from toolrooms.engine.clock import Clock
+from toolrooms.engine.failures import TimeLocked, Trouble
 
 if TYPE_CHECKING:
-    from engine.storage.cache import Cache
+    from toolrooms.engine.storage.cache import Cache
 
 
 @dataclass(slots=True)
@@ -27,11 +27,11 @@ class Tally:
     hits: int = 0
     misses: int = 0
     expires: float = inf
-    """When the first of the cache entries that it used runs out."""
+    """When the first of the cache entries that it used expires."""
     give_back: Callable[[], None] | None = None
-    """Set once the entity's turn is taken."""
+    """Refunds the query that `reserve` counted against the entity's rate limit."""
     charged: bool = False
-    """Whether anything was sent, so that the turn is not given back."""
+    """Whether any request was sent. If none was, the query is refunded."""
     dollars: float = 0.0
     services: set[str] = field(default_factory=set)
 
@@ -41,9 +41,9 @@ class Scope:
     entity: str = ""
     bound: datetime | None = None
     locked: bool = False
-    """Whether a time lock, and not only a typed option, stands behind the bound."""
+    """Whether the bound comes from a time lock, which the caller cannot lift."""
     sealed: bool = False
-    """Whether a run's visitor asks, to whom even a source's health is news of the present."""
+    """Whether this is a sealed run, which must not even learn a source's health today."""
     date_strict: bool = False
     """Set while a provider that declares a date rule is asked: its requests count as dated."""
     engines: tuple[str, ...] = ()
@@ -52,19 +52,19 @@ class Scope:
     lane: str = ""
     """Calls in different lanes share no cache entry and no request in flight."""
     admit: Callable[[], Callable[[], None]] | None = None
-    """Takes the entity's turn at the upstream, or raises RateLimited."""
+    """Counts one query against the entity's rate limit and returns its refund; or raises."""
     complete_by: float | None = None
-    """Set if the command is complete: how long it waits for sources, on the monotonic clock."""
+    """For a `complete:true` command, the monotonic time until which it waits for sources."""
     optional: bool = False
-    """Whether another source can stand in, so that no place is kept in this one's queue."""
+    """Whether another source can answer instead, so this one need not keep a place in its queue."""
     carry_on: Callable[[Coroutine[Any, Any, Any]], object] | None = None
-    """Set if a person is waiting: takes over an ask that the reply goes without."""
+    """Finishes a slow source call in the background, after the reply has been sent without it."""
     on_progress: Callable[[str], None] | None = None
     trouble: list[Trouble] = field(default_factory=list)
     tally: Tally = field(default_factory=Tally)
 
     def reserve(self) -> None:
-        """Take the entity's turn, once for the command. It is given back if nothing is sent."""
+        """Count this command against the rate limit, to be refunded if it sends no request."""
         if self.admit and not self.tally.give_back:
             self.tally.give_back = self.admit()
 
@@ -83,7 +83,7 @@ class Scope:
             self.trouble.sort(key=lambda item: (item.source, item.message))
 
     def cover(self, sources: Collection[str]) -> None:
-        """Another source has stood in for these, so their trouble leaves no gap."""
+        """Another source answered in place of these, so the answer is whole despite them."""
         self.trouble[:] = [
             item.model_copy(update={"gap": False}) if item.source in sources else item
             for item in self.trouble
@@ -102,7 +102,7 @@ def current() -> Scope:
 
 
 def refuse_if_bound(what: str) -> None:
-    """For what can only show today."""
+    """Raise TimeLocked under a bound. For what can only show today's state."""
     if bound := current().bound:
         raise TimeLocked(f"{what} shows today, so it cannot be used as of {show(bound)}.")
 

@@ -1,12 +1,11 @@
 """Text from outside: decoding files and pages, and removing what could drive a terminal."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
-from io import BufferedReader, TextIOWrapper
+from io import TextIOWrapper
 from math import ceil
-from typing import Annotated
+from typing import IO, Annotated
 
 from pydantic import AfterValidator
 
@@ -59,29 +58,33 @@ def web_text(body: bytes, content_type: str = "") -> str:
     return html_to_unicode(content_type, body)[1]
 
 
-def saved_text(data: bytes) -> str:
-    """A file as an editor saved it: UTF-8, UTF-16, UTF-32 or Windows-1252."""
-    from charset_normalizer import from_bytes
+def encoding_of(data: bytes) -> str:
+    """The encoding of a file that begins with these bytes. One that begins in ASCII is UTF-8."""
+    from chardet import EncodingEra, detect
 
-    # The first of these that decodes it wins. Asked to score them as prose, or to choose among the
-    # forms of Unicode, the library takes some valid UTF-8 for UTF-16.
-    codecs = [json.detect_encoding(data).removesuffix("-sig"), "cp1252", "latin_1"]
-    return str(
-        from_bytes(data, steps=1, chunk_size=0, cp_isolation=codecs, preemptive_behaviour=False)[0]
-    )
+    found = detect(data, encoding_era=EncodingEra.MODERN_WEB, max_bytes=len(data) or 1)["encoding"]
+    return "utf-8" if found in (None, "ascii") else str(found)
 
 
-def saved_lines(stream: BufferedReader, limit: int = -1) -> Iterator[tuple[str, bool]]:
-    """Each line, in parts of at most `limit` characters, and whether it was Unicode.
+def saved_text(data: bytes, encoding: str = "") -> str:
+    """A whole file. Raises UnicodeError."""
+    return data.decode(encoding or encoding_of(data))
 
-    A file may be joined from several, so a line that does not fit the rest is read by itself.
-    Raises UnicodeError for UTF-16 or UTF-32 that is damaged.
+
+def saved_lines(stream: IO[bytes], encoding: str, limit: int = -1, first: int = 1) -> Iterator[str]:
+    """Each line, in parts of at most `limit` characters. `first` is the first line's number.
+
+    Raises UnicodeError, which names the line, for a byte that does not fit the encoding.
     """
-    codec = json.detect_encoding(stream.peek(4))
-    text = TextIOWrapper(stream, codec, "surrogateescape" if "utf-8" in codec else "strict")
-    while line := text.readline(limit):
-        fits = line.isascii() or not re.search("[\udc80-\udcff]", line)
-        yield line if fits else saved_text(line.encode(errors="surrogateescape")), fits
+    text, number = TextIOWrapper(stream, encoding, "surrogateescape"), first
+    try:
+        while line := text.readline(limit):
+            line.encode()  # It fails on an escaped byte.
+            yield line
+            number += line.endswith("\n")
+    except UnicodeError:
+        advice = "Name the file's encoding, as in --encoding windows-1252"
+        raise UnicodeError(f"line {number} is not valid {encoding}. {advice}") from None
 
 
 def duration(seconds: float) -> str:

@@ -5,39 +5,39 @@ from contextvars import copy_context
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from engine.clock import Clock
-from engine.corpus.corpora import Corpora
-from engine.corpus.provider import CorpusEngine
-from engine.corpus.readiness import corpus_checks
-from engine.corpus.reading import CorpusReader
-from engine.data_sources.registry import DataSources
-from engine.failures import SetupError
-from engine.models.chat import Chat
-from engine.observability.logs import log
-from engine.observability.readiness import Check, Checker
-from engine.observability.tracing import Telemetry
-from engine.reading.checks import reading_checks
-from engine.reading.conversion import Conversion
-from engine.search.checks import search_checks, spend_checks
-from engine.search.families import Families
-from engine.search.orchestrator import Orchestrator
-from engine.search.pool import Pool
-from engine.search.prober import Prober
-from engine.search.provider_calls import ProviderCalls
-from engine.search.registry import Registry
-from engine.search.routing import Router
-from engine.settings import Settings
-from engine.storage.store import Store
-from engine.tasks import Tasks, Work, end_all
-from engine.upstream.recording import Recorder
-from engine.upstream.source_calls import SourceCalls
-from engine.upstream.spend import Ledger
-from engine.web.client import Http
-from engine.workers import Workers
+from toolrooms.engine.clock import Clock
+from toolrooms.engine.corpus.corpora import Corpora
+from toolrooms.engine.corpus.readiness import corpus_checks
+from toolrooms.engine.corpus.reading import CorpusReader
+from toolrooms.engine.corpus.search.provider import CorpusEngine
+from toolrooms.engine.data_sources.registry import DataSources
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.models.chat import Chat
+from toolrooms.engine.observability.logs import log
+from toolrooms.engine.observability.readiness import Check, Checker
+from toolrooms.engine.observability.tracing import Telemetry
+from toolrooms.engine.reading.checks import reading_checks
+from toolrooms.engine.reading.conversion import Conversion
+from toolrooms.engine.search.checks import search_checks, spend_checks
+from toolrooms.engine.search.families import Families
+from toolrooms.engine.search.orchestrator import Orchestrator
+from toolrooms.engine.search.pool import SearxngPool
+from toolrooms.engine.search.prober import Prober
+from toolrooms.engine.search.provider_calls import ProviderCalls
+from toolrooms.engine.search.registry import Registry
+from toolrooms.engine.search.routing import Router
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.storage.store import Store
+from toolrooms.engine.tasks import Tasks, Work, end_all
+from toolrooms.engine.upstream.recording import Recorder
+from toolrooms.engine.upstream.source_calls import SourceCalls
+from toolrooms.engine.upstream.spend import Ledger
+from toolrooms.engine.web.client import Http
+from toolrooms.engine.workers import Workers
 
 if TYPE_CHECKING:
-    from engine.reading.reader import Reader
-    from engine.reading.screenshots import Screenshots
+    from toolrooms.engine.reading.reader import Reader
+    from toolrooms.engine.reading.screenshots import Screenshots
 
 T = TypeVar("T")
 
@@ -93,7 +93,7 @@ class Tools:
             log.warning(warning)
         # What families learn depends on the order of searches, which a replay does not keep.
         families = Families(store, self.providers.index_of, learning=not self.recorder.active)
-        pool = Pool(settings.redact(settings.searxng_url or ""), store, self.clock, families)
+        pool = SearxngPool(settings.redact(settings.searxng_url or ""), store, self.clock, families)
         provider_calls = ProviderCalls(self.http, self.source_calls, self.spend)
         self.search: Orchestrator = Orchestrator(
             Router(self.providers), provider_calls, families, pool
@@ -111,8 +111,8 @@ class Tools:
 
     @cached_property
     def reader(self) -> "Reader":
-        from engine.reading.reader import Reader
-        from engine.search_providers.wayback import Wayback
+        from toolrooms.engine.reading.reader import Reader
+        from toolrooms.engine.search_providers.wayback import Wayback
 
         # A provider that gives the text behind some addresses says which it `holds`.
         sources: list[Any] = [one for one in self.providers.built_in if hasattr(one, "holds")]
@@ -131,7 +131,7 @@ class Tools:
 
     @cached_property
     def screenshots(self) -> "Screenshots":
-        from engine.reading.screenshots import Screenshots
+        from toolrooms.engine.reading.screenshots import Screenshots
 
         sites = self.reader.sites
         return Screenshots(self.settings, self.http, self.source_calls, sites, self._conversion)

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from engine.text import one_line, shorten
+from toolrooms.engine.text import one_line, shorten
 
 _WORDS = {
     "missing": "it is missing",

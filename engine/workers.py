@@ -21,8 +21,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
-from engine.failures import Failure, Skipped, UnreadableContent
-from engine.scope import current
+from toolrooms.engine.failures import Failure, Skipped, UnreadableContent
+from toolrooms.engine.scope import current
 
 JOB_SECONDS = 20.0
 """Of processor time, since a busy machine starves a worker. The clock allows three times that."""
@@ -30,7 +30,12 @@ SLOW_SECONDS = 1.0
 SPARE_PROCESSES = 6
 _SIZE_BYTES = 8
 _QUICK_BYTES = 100_000
-_START = "import sys; sys.path.append(sys.argv[1]); from engine.workers import serve; serve()"
+_START = """
+import sys
+sys.path.append(sys.argv[1])
+from toolrooms.engine.workers import serve
+serve()
+"""
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -51,7 +56,7 @@ class _Process:
     def __init__(self) -> None:
         self._socket, theirs = socket.socketpair()
         self._socket.setblocking(False)
-        command = [sys.executable, "-P", "-c", _START, str(Path(__file__).parent.parent)]
+        command = [sys.executable, "-P", "-c", _START, str(Path(__file__).parents[2])]
         with theirs:
             self.child = subprocess.Popen(command, stdin=theirs.fileno(), stdout=2)
 

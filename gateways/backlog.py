@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextvars import Context
 
-from world.reply import Event
+from toolrooms.world.reply import Event
 
 CHECK_SECONDS = 0.05
 STALLED_CHECKS = 40  # Counted, not timed, so that a busy server does not blame its clients.

@@ -10,15 +10,15 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from contextvars import Context
 
-from engine.failures import Denied, Failure, TooLarge
-from engine.tasks import Tasks
-from gateways.backlog import Backlog
-from world.commands.account import stop, stopped_by_hand
-from world.dispatch.command import MAX_LINE_CHARS
-from world.dispatch.dispatcher import Dispatcher
-from world.reply import Event, Reply
-from world.session import Session
-from world.state.entity import Entity
+from toolrooms.engine.failures import Denied, Failure, TooLarge
+from toolrooms.engine.tasks import Tasks
+from toolrooms.gateways.backlog import Backlog
+from toolrooms.world.commands.account import stop, stopped_by_hand
+from toolrooms.world.dispatch.command import MAX_LINE_CHARS
+from toolrooms.world.dispatch.dispatcher import Dispatcher
+from toolrooms.world.reply import Event, Reply
+from toolrooms.world.session import Session
+from toolrooms.world.state.entity import Entity
 
 SLOW_SECONDS = 0.25
 MAX_WAITING_LINES = 64
@@ -141,10 +141,10 @@ class Interactive(Session):
             return await super().ask(prompt)
         entity, fault = self.entity, None
         rights = (entity.role, entity.gates)
-        async with entity.turn.lent():
+        async with entity.command_lock.lent():
             try:
                 answer = await self.read_answer(prompt, secret)
-            except TooLarge as too_long:  # The command may go on after this, so it needs its turn.
+            except TooLarge as too_long:  # The command may go on after this, so it needs the lock.
                 fault = too_long
             except EOFError:
                 return await super().ask(prompt)

@@ -4,10 +4,10 @@ import errno
 import socket
 import ssl
 
-from engine.failures import SetupError
-from engine.observability.logs import log
-from engine.settings import Settings
-from world.accounts.accounts import is_loopback
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.observability.logs import log
+from toolrooms.engine.settings import Settings
+from toolrooms.world.accounts.accounts import is_loopback
 
 
 def listen(host: str, port: int, flag: str) -> socket.socket:

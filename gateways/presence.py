@@ -7,13 +7,13 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from contextvars import Context
 from typing import NamedTuple
 
-from engine.failures import Denied, Failure, RateLimited
-from gateways.backlog import missed
-from world.reply import Event
-from world.session import Session
-from world.state.entity import Entity
-from world.state.mail import Letter
-from world.world import World
+from toolrooms.engine.failures import Denied, Failure, RateLimited
+from toolrooms.gateways.backlog import missed
+from toolrooms.world.reply import Event
+from toolrooms.world.session import Session
+from toolrooms.world.state.entity import Entity
+from toolrooms.world.state.mail import Letter
+from toolrooms.world.world import World
 
 MAX_UNREAD_EVENTS = 200
 MAX_OPEN_REQUESTS = 64
@@ -83,15 +83,15 @@ class Visit(Session):
             raise RateLimited(message, retry_after=1)
 
     @asynccontextmanager
-    async def turn(self, check: Callable[[], object]) -> AsyncIterator[None]:
-        """Hold the entity's turn, unless it was put out while this request waited.
+    async def exclusively(self, check: Callable[[], object]) -> AsyncIterator[None]:
+        """Hold the entity's command lock, unless it was put out while this request waited.
 
         `check` raises a Failure once the request's token no longer holds.
         """
         self.check_requests()
-        async with self.entity.turn.held():
+        async with self.entity.command_lock.held():
             if self.leaving:
-                raise Denied(f"{self.entity.name} left the world before this command's turn.")
+                raise Denied(f"{self.entity.name} left the world before this command could run.")
             check()
             self._check = check
             try:

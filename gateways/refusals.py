@@ -3,8 +3,8 @@
 import re
 import secrets
 
-from engine.failures import Failure
-from world.reply import Reply
+from toolrooms.engine.failures import Failure
+from toolrooms.world.reply import Reply
 
 _TRACEPARENT = re.compile(r"[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-")
 

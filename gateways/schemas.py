@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
-from world.reply import WireReply
-from world.view import Result
+from toolrooms.world.reply import WireReply
+from toolrooms.world.view import Result
 
 Schema = dict[str, Any]
 

@@ -8,11 +8,11 @@ from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
-from engine.failures import TooLarge, Usage
-from world.dispatch.placeholders import PLACEHOLDER, Placeholders
-from world.dispatch.resolver import MARKS
-from world.dispatch.schema_arguments import JSON_OBJECT
-from world.dispatch.templates import NAME, REFERENCE, Reference, as_text
+from toolrooms.engine.failures import TooLarge, Usage
+from toolrooms.world.dispatch.placeholders import PLACEHOLDER, Placeholders
+from toolrooms.world.dispatch.resolver import MARKS
+from toolrooms.world.dispatch.schema_arguments import JSON_OBJECT
+from toolrooms.world.dispatch.templates import NAME, REFERENCE, Reference, as_text
 
 MAX_BODY_CHARS = 8000
 MAX_STEPS = 20

@@ -1,16 +1,13 @@
 """`args:` on a published macro: typed arguments, declared as a script's are."""
 
 from collections.abc import Mapping
-from typing import Any
 
-from pydantic import model_validator
-
-from engine.failures import Usage
-from macros.body import REST, Typed
-from macros.signature import Signature
-from world.scripts.verbs import arguments_model
-from world.spec import ArgumentSpec
-from world.verb import Args, Positional
+from toolrooms.engine.failures import Usage
+from toolrooms.macros.body import REST, Typed
+from toolrooms.macros.signature import Signature
+from toolrooms.world.scripts.verbs import arguments_model
+from toolrooms.world.spec import ArgumentSpec
+from toolrooms.world.verb import Args, Positional
 
 
 class Declared:
@@ -35,19 +32,8 @@ class Declared:
             if slot not in known:
                 raise Usage(f"Its body has ${{{slot}}}, which is not among its args.")
         self._names = {slot: known[slot] for slot in signature.fields.values()}
-        older = {old: known[slot] for old, slot in signature.fields.items() if old not in arguments}
-        self.model = _also_known_as(model, older)
+        self.model = model
 
     def bind(self, args: Args) -> dict[str, Typed]:
         values = args.model_dump(mode="json")
         return {slot: Typed(values[name]) for slot, name in self._names.items()}
-
-
-def _also_known_as(model: type[Args], older: Mapping[str, str]) -> type[Args]:
-    """A client that passed `arg1` or `text` before the macro had `args:` keeps working."""
-
-    def rename(given: dict[str, Any]) -> dict[str, Any]:
-        return {older.get(name, name): value for name, value in given.items()}
-
-    renaming = model_validator(mode="before")(staticmethod(rename))
-    return type(model.__name__, (model,), {"_rename": renaming}) if older else model

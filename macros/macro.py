@@ -5,17 +5,17 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from engine.failures import Usage
-from macros.body import Body, Typed, read_body
-from macros.declared import Declared
-from macros.running import Ran, Run, gist, written_call
-from macros.signature import Signature
-from world.call import Call
-from world.dispatch.placeholders import Given
-from world.dispatch.resolver import resolve
-from world.dispatch.steps import Nesting, Steps, Totals
-from world.layout import Layout, Room
-from world.verb import VERB_NAME, Args, Verb
+from toolrooms.engine.failures import Usage
+from toolrooms.macros.body import Body, Typed, read_body
+from toolrooms.macros.declared import Declared
+from toolrooms.macros.running import MacroRun, Ran, gist, written_call
+from toolrooms.macros.signature import Signature
+from toolrooms.world.call import Call
+from toolrooms.world.dispatch.placeholders import Given
+from toolrooms.world.dispatch.resolver import inside_macro, resolve
+from toolrooms.world.dispatch.steps import Nesting, Steps, Totals
+from toolrooms.world.layout import Layout, Room
+from toolrooms.world.verb import VERB_NAME, Args, Verb
 
 Finder = Callable[["Macro", str], "Macro | None"]
 """The macro that a step of another one runs, given the step's first words."""
@@ -83,7 +83,7 @@ class Macro:
             layout = call.world.layout
             self.check_plan(finder(layout, call.room, layout.own_verbs(call.entity)))
         body = self._continued(given) if self.signature.alias else self.body
-        return await Run(call, steps, values, self.published, self.options).through(body)
+        return await MacroRun(call, steps, values, self.published, self.options).through(body)
 
     def _continued(self, given: Given | Args) -> Body:
         """What came by name, or as another macro's argument, stays text."""
@@ -104,7 +104,7 @@ class Macro:
 
 def check_name(name: str, reserved: Collection[str]) -> None:
     if name in reserved:
-        raise Usage(f"A macro cannot be called {name}, which is a built-in verb.")
+        raise Usage(f"A macro cannot be called {name}, which is a built-in verb that is reserved.")
     if " " in name or not VERB_NAME.fullmatch(name):
         raise Usage("A macro's name is one word of up to 40 letters, digits, _ and -.")
 
@@ -113,7 +113,7 @@ def finder(layout: Layout, room: Room, own: Mapping[str, Verb]) -> Finder:
     """Finds macros as the dispatcher would for someone in that room who has those of their own."""
 
     def find(macro: Macro, head: str) -> Macro | None:
-        usable = {} if macro.published else own
+        usable = {} if macro.published else inside_macro(macro.name, layout, room, own)
         verb, _ = resolve(layout, room, head, lambda: usable) or (None, "")
         return verb.handler if verb and isinstance(verb.handler, Macro) else None
 

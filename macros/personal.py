@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from engine.failures import Denied, NotFound, TooLarge
-from engine.text import shorten, suggestion
-from macros.body import read_body
-from macros.macro import Macro
-from macros.signature import Signature
-from world.state.entity import Entity
-from world.verb import Verb
-from world.world import World
+from toolrooms.engine.failures import Denied, NotFound, TooLarge
+from toolrooms.engine.text import shorten, suggestion
+from toolrooms.macros.body import read_body
+from toolrooms.macros.macro import Macro
+from toolrooms.macros.signature import Signature
+from toolrooms.world.state.entity import Entity
+from toolrooms.world.verb import Verb
+from toolrooms.world.world import World
 
 MAX_OWN = 100
 

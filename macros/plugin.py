@@ -4,19 +4,19 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from macros.connectors import dating
-from macros.macro import Macro
-from macros.personal import PersonalMacros
-from macros.published import Publication, Published, in_force, keyword_verbs, table_macros
-from macros.running import gist, written_call
-from macros.verbs import VERBS
-from macros.wrapping import Listed, with_tool_types
-from world.call import CommandPath
-from world.plugin import Found, Plugin, Table
-from world.spec import WorldSpec
-from world.state.entity import Entity
-from world.verb import Verb
-from world.world import World
+from toolrooms.connectors import dating
+from toolrooms.macros.macro import Macro
+from toolrooms.macros.personal import PersonalMacros
+from toolrooms.macros.published import Publication, Published, in_force, keyword_verbs, table_macros
+from toolrooms.macros.running import gist, written_call
+from toolrooms.macros.verbs import VERBS
+from toolrooms.macros.wrapping import Listed, with_tool_types
+from toolrooms.world.call import CommandPath
+from toolrooms.world.plugin import Found, Plugin, Table
+from toolrooms.world.spec import WorldSpec
+from toolrooms.world.state.entity import Entity
+from toolrooms.world.verb import Verb
+from toolrooms.world.world import World
 
 
 class MacroPlugin(Plugin):

@@ -4,17 +4,17 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from engine.failures import Failure, Usage
-from engine.storage.store import Store
-from engine.text import suggestion
-from macros.body import KEYWORDS, Body, body_among, read_body
-from macros.declared import Declared
-from macros.macro import Macro, check_name
-from macros.running import written_call
-from world.dispatch.steps import NOBODY
-from world.plugin import Found, Table
-from world.problems import Problem
-from world.spec import MacroSpec, RoomSpec, WorldSpec
+from toolrooms.engine.failures import Failure, Usage
+from toolrooms.engine.storage.store import Store
+from toolrooms.engine.text import suggestion
+from toolrooms.macros.body import KEYWORDS, Body, body_among, read_body
+from toolrooms.macros.declared import Declared
+from toolrooms.macros.macro import Macro, check_name
+from toolrooms.macros.running import written_call
+from toolrooms.world.dispatch.steps import NOBODY
+from toolrooms.world.plugin import Found, Table
+from toolrooms.world.problems import Problem
+from toolrooms.world.spec import MacroSpec, RoomSpec, WorldSpec
 
 MAX_PUBLISHED = 50
 

@@ -6,16 +6,16 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from engine.failures import Denied, Failure, TooLarge, UnknownCommand, Usage
-from macros.body import KEYWORDS, Body, Loop, Step, Typed
-from macros.connectors.verbs import CONNECT_CALL
-from world.call import Call
-from world.dispatch.placeholders import PLACEHOLDER
-from world.dispatch.resolver import MARKS
-from world.dispatch.steps import Steps, Stopped, bound_data
-from world.reply import Reply
-from world.verb import Verb
-from world.view import Line, Result, View
+from toolrooms.connectors.verbs import CONNECT_CALL
+from toolrooms.engine.failures import Denied, Failure, TooLarge, UnknownCommand, Usage
+from toolrooms.macros.body import KEYWORDS, Body, Loop, Step, Typed
+from toolrooms.world.call import Call
+from toolrooms.world.dispatch.placeholders import PLACEHOLDER
+from toolrooms.world.dispatch.resolver import MARKS
+from toolrooms.world.dispatch.steps import Steps, Stopped, bound_data
+from toolrooms.world.reply import Reply
+from toolrooms.world.verb import Verb
+from toolrooms.world.view import Line, Result, View
 
 MAX_ITEMS = 50
 MAX_REPLY_CHARS = 200_000
@@ -60,7 +60,7 @@ class NoItems(Result):
         return [Line(f"There is nothing in {self.path}.", "dim")]
 
 
-class Run:
+class MacroRun:
     def __init__(
         self,
         call: Call,

@@ -4,11 +4,11 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from engine.failures import Usage
-from engine.text import shorten, suggestion
-from macros.body import REST, Body
-from world.dispatch.placeholders import Given
-from world.dispatch.syntax import Surplus, Syntax
+from toolrooms.engine.failures import Usage
+from toolrooms.engine.text import shorten, suggestion
+from toolrooms.macros.body import REST, Body
+from toolrooms.world.dispatch.placeholders import Given
+from toolrooms.world.dispatch.syntax import Surplus, Syntax
 
 _TEXT = {"type": "string"}
 

@@ -8,26 +8,26 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, ValidationError
 
-from engine.failures import Denied, NotFound, TooLarge, Usage
-from engine.text import one_line, shorten, suggestion
-from engine.validation import explain
-from macros.body import body_among
-from macros.connectors.connectors import Connectors
-from macros.connectors.results import tool_named
-from macros.connectors.verbs import CONNECT_CALL
-from macros.macro import Macro, check_name, finder
-from macros.personal import PersonalMacros
-from macros.published import MAX_PUBLISHED, Publication, Published, shared_macro
-from macros.running import gist, written_call
-from world.building.code import declared_arguments
-from world.building.editing import room_meant
-from world.call import Call
-from world.dispatch.resolver import resolve
-from world.dispatch.steps import typed_directly
-from world.layout import Room
-from world.spec import MacroSpec, Prose
-from world.verb import Args, Text, Word, verb
-from world.view import Line, Result, Said, table
+from toolrooms.connectors.connectors import Connectors
+from toolrooms.connectors.results import tool_named
+from toolrooms.connectors.verbs import CONNECT_CALL
+from toolrooms.engine.failures import Denied, NotFound, TooLarge, Usage
+from toolrooms.engine.text import one_line, shorten, suggestion
+from toolrooms.engine.validation import explain
+from toolrooms.macros.body import body_among
+from toolrooms.macros.macro import Macro, check_name, finder
+from toolrooms.macros.personal import PersonalMacros
+from toolrooms.macros.published import MAX_PUBLISHED, Publication, Published, shared_macro
+from toolrooms.macros.running import gist, written_call
+from toolrooms.world.building.code import declared_arguments
+from toolrooms.world.building.editing import room_meant
+from toolrooms.world.call import Call
+from toolrooms.world.dispatch.resolver import resolve
+from toolrooms.world.dispatch.steps import typed_directly
+from toolrooms.world.layout import Room
+from toolrooms.world.spec import MacroSpec, Prose
+from toolrooms.world.verb import Args, Text, Word, verb
+from toolrooms.world.view import Line, Result, Said, table
 
 MAX_OPTIONS = 40
 _DEFINITION = re.compile(r"([^\s=]*)\s*=?\s*(.*)", re.DOTALL)
@@ -65,12 +65,12 @@ async def _make(
         raise TooLarge(f"A macro may have at most {MAX_OPTIONS} options.")
     macro.check_plan(finder(layout, call.room, {**own, name: macro.verb}))
     await personal.put(call.entity, macro)
-    loses = name in call.room.verbs and not call.room.verbs[name].yields
+    loses = name in call.room.verbs and not call.room.verbs[name].overridable
     hidden = f" In this room, the room's own {name} wins." if loses else ""
     return Said(text=f"{'Replaced' if name in own else 'Made'} {macro.verb.usage}.{hidden}")
 
 
-class Entry(BaseModel, defer_build=True):
+class ListedMacro(BaseModel, defer_build=True):
     name: str
     usage: str
     room: str | None
@@ -79,14 +79,14 @@ class Entry(BaseModel, defer_build=True):
     """None for a room's macro, unless the caller is a builder."""
 
 
-def _entries(call: Call, personal: PersonalMacros) -> list[Entry]:
+def _entries(call: Call, personal: PersonalMacros) -> list[ListedMacro]:
     homes: list[tuple[Macro, str | None]] = [(m, None) for m in personal.of(call.entity).values()]
     here = call.room.verbs if call.may_see(call.room) else {}
     for name, one in (call.world.layout.everywhere | here).items():
         if isinstance(one.handler, Macro):
             homes.append((one.handler, call.room.id if name in here else "everywhere"))
     return [
-        Entry(
+        ListedMacro(
             name=macro.name,
             usage=macro.verb.usage,
             room=room,
@@ -97,7 +97,7 @@ def _entries(call: Call, personal: PersonalMacros) -> list[Entry]:
 
 
 class MacroList(Result):
-    macros: list[Entry]
+    macros: list[ListedMacro]
 
     def lines(self) -> Sequence[Line]:
         if not self.macros:
@@ -115,7 +115,7 @@ async def list_(call: Call, args: Args, personal: PersonalMacros) -> MacroList:
     return MacroList(macros=_entries(call, personal))
 
 
-class Shown(Entry, Result):
+class Shown(ListedMacro, Result):
     def lines(self) -> Sequence[Line]:
         return [Line(self.usage, "title"), Line(self.body or "Only builders see a room's macro.")]
 
@@ -145,7 +145,7 @@ class AliasArgs(Args):
     definition: Text = ""
 
 
-@verb("alias", changes=True, private=True, yields=True)
+@verb("alias", changes=True, private=True)
 async def alias(call: Call, args: AliasArgs, personal: PersonalMacros) -> Result:
     """Give a command a short name: `alias f find`.
 
@@ -162,12 +162,12 @@ async def alias(call: Call, args: AliasArgs, personal: PersonalMacros) -> Result
     return await _make(call, name, f"{command} $*", personal, alias=True)
 
 
-class RoomArgs(Args):
+class MacroRoomArgs(Args):
     name: Word
     room: Annotated[Text, Field(description="A room's id or title; this room by default.")] = ""
 
 
-class PublishArgs(RoomArgs):
+class PublishArgs(MacroRoomArgs):
     help: Annotated[Prose, Field(description="What help and agents are told that it does.")] = ""
     args: str = Field("", description='Types for its parameters, as in "city days:int=3".')
 
@@ -202,7 +202,7 @@ async def publish(
     macro = shared_macro(own.name, spec, own.body, call.entity.id)
     await _check_tools(connectors, macro)
     there = published.rooms.get(room.id, {})
-    in_use = {one.word for one in room.verbs.values() if not one.yields} - there.keys()
+    in_use = {one.word for one in room.verbs.values() if not one.overridable} - there.keys()
     if macro.name in {*in_use, *room.spec.macros, *room.spec.exits}:
         raise Usage(f"{room.id} already has a verb or an exit {macro.name}. Pick another name.")
     if macro.name in call.world.layout.words:
@@ -253,7 +253,7 @@ def _vet(call: Call, macro: Macro, room: Room) -> list[str]:
 
 
 @verb("macro unpublish", needs="builder", changes=True)
-async def unpublish(call: Call, args: RoomArgs, published: Published) -> Said:
+async def unpublish(call: Call, args: MacroRoomArgs, published: Published) -> Said:
     """Take a published macro away from a room."""
     typed_directly(call)
     room, name = _room(call, args.room), args.name.lower()

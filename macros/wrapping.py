@@ -4,16 +4,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from engine.failures import Usage
-from engine.text import clean, shorten
-from macros.body import REST, Slot, Step, Typed
-from macros.connectors.results import Tool
-from macros.macro import Macro
-from macros.running import written_call
-from world.dispatch import schema_arguments
-from world.dispatch.placeholders import Given
-from world.dispatch.syntax import Syntax
-from world.verb import Verb
+from toolrooms.connectors.results import Tool
+from toolrooms.engine.failures import Usage
+from toolrooms.engine.text import clean, shorten
+from toolrooms.macros.body import REST, Slot, Step, Typed
+from toolrooms.macros.macro import Macro
+from toolrooms.macros.running import written_call
+from toolrooms.world.dispatch import schema_arguments
+from toolrooms.world.dispatch.placeholders import Given
+from toolrooms.world.dispatch.syntax import Syntax
+from toolrooms.world.verb import Verb
 
 Listed = Callable[[str], Mapping[str, Tool] | None]
 """A connector's tools, if it has been asked for them."""

@@ -6,11 +6,11 @@ import socket
 import pytest
 from hypothesis import settings
 
-from engine.settings import Settings
-from engine.workers import Workers
 from tests.support.game import Game
 from tests.support.services import nothing_found
 from tests.support.upstream import Upstream
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.workers import Workers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -12,14 +12,14 @@ from pathlib import Path
 
 import pytest
 
-from engine.corpus.documents import title_key, url_key
-from engine.corpus.index import Index
-from engine.storage.backup import restore
 from tests.support import corpora
 from tests.support.clients import PASSWORD
 from tests.support.doors import Http
 from tests.support.model import MODEL, model_settings, script
 from tests.support.process import toolrooms
+from toolrooms.engine.corpus.documents import title_key, url_key
+from toolrooms.engine.corpus.segments.index import Index
+from toolrooms.engine.storage.backup import restore
 
 FIXTURES = Path(__file__).parent / "fixtures"
 TOKEN = "tr_34a238a70cac901f1be6ef5913c0bc8b3810bb672804b895320c519dabe18731"

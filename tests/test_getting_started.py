@@ -79,7 +79,12 @@ def build_in(tmp_path, monkeypatch):
 
 async def test_the_provider(game, upstream, build_in, monkeypatch):
     title = "Adding a provider"
-    build_in(title, "engine.search_providers", "engine.search.registry", "almanac:Almanac")
+    build_in(
+        title,
+        "toolrooms.engine.search_providers",
+        "toolrooms.engine.search.registry",
+        "almanac:Almanac",
+    )
     monkeypatch.setenv("ALMANAC_API_KEY", "open-sesame")
     upstream.on("almanac.example/search", [{"url": "https://a.example/", "title": "Spring tides"}])
     await game.start()
@@ -91,7 +96,12 @@ async def test_the_provider(game, upstream, build_in, monkeypatch):
 
 async def test_the_data_source(game, upstream, build_in):
     title = "Adding a data source"
-    build_in(title, "engine.data_sources", "engine.data_sources.registry", "gauge:Gauge")
+    build_in(
+        title,
+        "toolrooms.engine.data_sources",
+        "toolrooms.engine.data_sources.registry",
+        "gauge:Gauge",
+    )
     upstream.on("gauge.example/readings", [["2025-03-02", "4.6"], ["2025-03-04", "5.9"]])
     await game.start()
     ada = await game.join("Ada", "library")

@@ -1,6 +1,6 @@
-from engine.settings import Settings
 from tests.support.process import ROOT
 from tests.support.reference import expected
+from toolrooms.engine.settings import Settings
 
 
 def test_the_settings_reference_and_env_example_match_the_code():

@@ -2,35 +2,18 @@
 
 import re
 import sys
-from importlib import import_module
+from collections import Counter
 
 import grimp
-import pytest
 
 import toolrooms
 from tests.support.process import ROOT, execute
 
-PACKAGES = ("toolrooms", "gateways", "toolrooms_agents", "macros", "world", "engine")
-RELEASED = {
-    "server": "Server",
-    "engine.settings": "Settings load_settings",
-    "engine.failures": "Failure SetupError Usage NotFound SourceFailure Throttled OutOfCredit",
-    "world.spec": "WorldSpec RoomSpec",
-    "world.rooms": "search_room search_tool_commands",
-    "world.verb": "verb Verb Args Word Text Number Bound",
-    "world.view": "Result Said Line",
-    "world.call": "Call",
-    "engine.tools": "Tools",
-    "engine.research": "research Brief Dossier Evidence Source capture_evidence "
-    "validate_evidence replay_evidence check_line is_date_strict",
-    "engine.search_providers.provider": "Provider Query Hit",
-    "engine.web.client": "Http",
-    "engine.web.service": "Service",
-}
+SOURCE = ("agents", "connectors", "engine", "gateways", "macros", "world", "toolrooms/cli")
 
 
 def test_no_import_circle_has_more_than_six_files():
-    graph = grimp.build_graph(*PACKAGES, cache_dir=None)
+    graph = grimp.build_graph("toolrooms", cache_dir=None)
     reach = {module: graph.find_upstream_modules(module) for module in graph.modules}
     circles = {
         frozenset({module, *(other for other in reach[module] if module in reach[other])})
@@ -39,10 +22,20 @@ def test_no_import_circle_has_more_than_six_files():
     assert [sorted(circle) for circle in circles if len(circle) > 6] == []
 
 
-@pytest.mark.parametrize("module", RELEASED)
-def test_a_released_name_is_in_its_module_and_in_toolrooms(module):
-    for name in RELEASED[module].split():
-        assert getattr(toolrooms, name) is getattr(import_module(module), name)
+def test_no_two_public_classes_have_one_name():
+    sources = [file for top in SOURCE for file in (ROOT / top).rglob("*.py")]
+    names = [
+        name for file in sources for name in re.findall(r"(?m)^class ([A-Z]\w+)", file.read_text())
+    ]
+    assert len(names) > 500
+    assert [name for name, times in Counter(names).items() if times > 1] == []
+
+
+def test_the_manual_imports_only_public_names():
+    text = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    imported = re.findall(r"(?m)^from toolrooms(\S*) import (.*)", text)
+    assert {module for module, _ in imported} == {""}
+    assert {name for _, names in imported for name in names.split(", ")} <= set(toolrooms.__all__)
 
 
 def test_the_manual_lists_every_public_name():
@@ -51,5 +44,5 @@ def test_the_manual_lists_every_public_name():
 
 
 async def test_importing_toolrooms_loads_nothing_else():
-    code = "import sys, toolrooms; print([m for m in sys.modules if m.startswith('engine')])"
+    code = "import sys, toolrooms; print([m for m in sys.modules if m.startswith('toolrooms.')])"
     assert (await execute(sys.executable, "-c", code)).out.strip() == "[]"

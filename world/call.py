@@ -6,19 +6,19 @@ from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from engine.bounds import earliest
-from engine.failures import Denied
-from engine.scope import current
-from engine.tools import Tools
-from engine.upstream.limits import Buckets
-from world.reply import Reply
-from world.session import Session
-from world.state.entity import RANK, Continuation, Entity, Role
+from toolrooms.engine.bounds import earliest
+from toolrooms.engine.failures import Denied
+from toolrooms.engine.scope import current
+from toolrooms.engine.tools import Tools
+from toolrooms.engine.upstream.limits import Buckets
+from toolrooms.world.reply import Reply
+from toolrooms.world.session import Session
+from toolrooms.world.state.entity import RANK, Continuation, Entity, Role
 
 if TYPE_CHECKING:
-    from world.layout import Room
-    from world.verb import Verb
-    from world.world import World
+    from toolrooms.world.layout import Room
+    from toolrooms.world.verb import Verb
+    from toolrooms.world.world import World
 
 Arguments = Mapping[str, Any] | str | None
 T = TypeVar("T")
@@ -28,7 +28,8 @@ class CommandPath(Protocol):
     """The dispatcher, as verbs and plugins see it. `Dispatcher.run` describes the options."""
 
     commands: Buckets
-    parts: dict[type, object]
+
+    def part(self, kind: type[T]) -> T: ...
 
     async def run(
         self,

@@ -7,13 +7,13 @@ from functools import cached_property
 from math import inf
 from pathlib import Path
 
-from engine.failures import NotFound
-from engine.text import shorten, suggestion
-from world.plugin import Found, Plugin, Table, unmountable
-from world.problems import BadWorld, Place, Problem
-from world.spec import RoomSpec, WorldSpec
-from world.state.entity import RANK, Entity
-from world.verb import Verb
+from toolrooms.engine.failures import NotFound
+from toolrooms.engine.text import shorten, suggestion
+from toolrooms.world.plugin import Found, Plugin, Table, unmountable
+from toolrooms.world.problems import BadWorld, Place, Problem
+from toolrooms.world.spec import RoomSpec, WorldSpec
+from toolrooms.world.state.entity import RANK, Entity
+from toolrooms.world.verb import Verb
 
 MAX_SUGGESTIONS = 20  # Each one reads every room's name.
 MAX_REACHES_KEPT = 256
@@ -48,7 +48,8 @@ class Layout:
         self._kits = [name for plugin in plugins for name in plugin.kits]
         self._reach: dict[tuple[str, frozenset[str]], set[str]] = {}
         self.words = {*SHORT, *DIRECTIONS, *DIRECTIONS.values()}
-        """The first words that mean something in every room, and do not yield."""
+        """The first words that no macro may take: reserved ones, and the world file's own."""
+        self._global_words = set(self.words)
         self.closed: set[str] = set()
         """The verbs that a seal has taken out."""
         self.everywhere: dict[str, Verb]
@@ -90,9 +91,11 @@ class Layout:
         return new
 
     def _room(self, name: str, spec: RoomSpec) -> Room:
-        verbs, problems = self._fill(Table(self.spec, self.file, self.words, name, spec))
-        for verb in [verb for verb in verbs.values() if verb.yields]:
-            if (theirs := self.everywhere.get(verb.word)) and not theirs.yields:
+        verbs, problems = self._fill(
+            Table(self.spec, self.file, self.words, name, spec, {*self._global_words})
+        )
+        for verb in [verb for verb in verbs.values() if verb.overridable]:
+            if (theirs := self.everywhere.get(verb.word)) and not theirs.built_in:
                 del verbs[verb.name]
         known = self.spec.connectors
         for n, connector in enumerate(spec.connectors):
@@ -112,10 +115,11 @@ class Layout:
         for plugin in self.plugins:
             if given := list(plugin.verbs(table)):
                 found += given
-                firm = [e[1] for e in given if not isinstance(e, Problem) and not e[1].yields]
-                table.taken.update(verb.name for verb in firm)
+                ours = [entry[1] for entry in given if not isinstance(entry, Problem)]
+                table.taken.update(verb.name for verb in ours)
                 if table.room is None:
-                    self.words.update(verb.word for verb in firm)
+                    self._global_words.update(verb.word for verb in ours)
+                    self.words.update(verb.word for verb in ours if not verb.overridable)
         verbs, problems = _by_name(found)
         if verbs:
             usable = ChainMap(verbs, self.everywhere) if table.room else verbs
@@ -196,17 +200,19 @@ class Layout:
 
 
 def _by_name(found: list[Found]) -> tuple[dict[str, Verb], list[Problem]]:
-    """Built-ins, kits as they are listed, then the rest. Of two with one name, the first stays."""
+    """Of two verbs with one name, a user's wins over a kit's, and that over a built-in's."""
     verbs: dict[str, Verb] = {}
+    ranks: dict[str, int] = {}
     problems = [entry for entry in found if isinstance(entry, Problem)]
     placed = [entry for entry in found if not isinstance(entry, Problem)]
     for place, verb in sorted(placed, key=lambda entry: _order(entry[0])):
-        earlier = verbs.get(verb.name)
-        if earlier is None or (earlier.yields and not verb.yields):
-            verbs[verb.name] = verb
-        elif earlier.yields == verb.yields:
+        earlier, mounted = verbs.get(verb.name), isinstance(place[-1], int)
+        rank = int(mounted) if verb.overridable else 2
+        if earlier and (earlier.reserved or ranks[verb.name] == rank):
             fix = f"Rename one; a kit's with `verbs: {{{verb.name}: another_name}}`."
             problems.append(Problem(place, f"There are two verbs {verb.name}.", fix))
+        elif rank > ranks.get(verb.name, -1):
+            verbs[verb.name], ranks[verb.name] = verb, rank
     return verbs, problems
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
-from engine.observability.tracing import otlp_wanted
+from toolrooms.engine.observability.tracing import otlp_wanted
 
 if TYPE_CHECKING:
-    from engine.observability.metrics_export import Instrument
-    from world.world import World
+    from toolrooms.engine.observability.metrics_export import Instrument
+    from toolrooms.world.world import World
 
 
 def connections(world: "World") -> Counter[str]:
@@ -30,7 +30,7 @@ def measured(world: "World") -> Iterator[None]:
     telemetry = world.tools.telemetry
     with ExitStack() as running:
         if otlp_wanted("METRICS"):
-            from engine.observability.metrics_export import MetricsExport
+            from toolrooms.engine.observability.metrics_export import MetricsExport
 
             running.callback(MetricsExport(telemetry, _instruments(world)).copy)
         telemetry.lag.start()
@@ -39,7 +39,7 @@ def measured(world: "World") -> Iterator[None]:
 
 
 def _instruments(world: "World") -> list["Instrument"]:
-    from engine.observability.metrics_export import Instrument
+    from toolrooms.engine.observability.metrics_export import Instrument
 
     telemetry, health = world.tools.telemetry, world.tools.source_calls.health
     doors: dict[str, int] = {}

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from world.problems import Place, Problem
-from world.spec import CommandSpec, Mount, RoomSpec, WorldSpec
-from world.state.entity import Entity
-from world.verb import Verb
+from toolrooms.world.problems import Place, Problem
+from toolrooms.world.spec import CommandSpec, Mount, RoomSpec, WorldSpec
+from toolrooms.world.state.entity import Entity
+from toolrooms.world.verb import Verb
 
 if TYPE_CHECKING:
-    from world.call import Call, CommandPath
-    from world.layout import Layout
-    from world.world import World
+    from toolrooms.world.call import Call, CommandPath
+    from toolrooms.world.layout import Layout
+    from toolrooms.world.world import World
 
 Found = tuple[Place, Verb] | Problem
 """A verb with the place in the world file that it comes from, or what is wrong there."""
@@ -27,11 +27,11 @@ class Table:
     world: WorldSpec
     file: Path | None
     reserved: Collection[str]
-    """The first words that already mean something in every room."""
+    """The first words that no macro may take."""
     room_id: str = ""
     room: RoomSpec | None = None
     taken: set[str] = field(default_factory=set)
-    """The names that earlier plugins gave here."""
+    """The names that work everywhere, and those that earlier plugins gave here."""
 
     @property
     def place(self) -> Place:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from engine.failures import SetupError
+from toolrooms.engine.failures import SetupError
 
 Place = tuple[str | int, ...]
 

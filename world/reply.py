@@ -11,10 +11,10 @@ from pydantic import Field, GetPydanticSchema
 from pydantic_core import to_json
 from typing_extensions import TypedDict
 
-from engine.bounds import iso, show
-from engine.failures import ADJUSTED, Code, Failure, Trouble
-from engine.text import clean
-from world.view import Line, Result
+from toolrooms.engine.bounds import iso, show
+from toolrooms.engine.failures import ADJUSTED, Code, Failure, Trouble
+from toolrooms.engine.text import clean
+from toolrooms.world.view import Line, Result
 
 MAX_RENDERED_BYTES = 8192
 

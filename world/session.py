@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from engine.failures import Failure, Usage
-from world.reply import Event
-from world.state.entity import Continuation, Entity, LastSearch
-from world.state.mail import Letter
-from world.view import Line
+from toolrooms.engine.failures import Failure, Usage
+from toolrooms.world.reply import Event
+from toolrooms.world.state.entity import Continuation, Entity, LastSearch
+from toolrooms.world.state.mail import Letter
+from toolrooms.world.view import Line
 
 
 class Clicked(NamedTuple):

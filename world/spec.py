@@ -15,13 +15,13 @@ from pydantic import (
     model_validator,
 )
 
-from engine.bounds import Instant
-from engine.failures import Code
-from engine.intervals import interval
-from engine.search.registry import split_engines
-from engine.text import Clean, OneLine
-from engine.upstream.limits import UPSTREAM_SECONDS
-from world.state.entity import Role
+from toolrooms.engine.bounds import Instant
+from toolrooms.engine.failures import Code
+from toolrooms.engine.intervals import interval
+from toolrooms.engine.search.registry import split_engines
+from toolrooms.engine.text import Clean, OneLine
+from toolrooms.engine.upstream.limits import UPSTREAM_SECONDS
+from toolrooms.world.state.entity import Role
 
 FORMAT = 1
 MAX_CODE_CHARS = 20_000

@@ -10,10 +10,10 @@ from typing import Annotated, Any, get_args, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from engine.bounds import Instant
-from engine.text import Clean
-from world.state.entity import GATES, RANK
-from world.view import Result
+from toolrooms.engine.bounds import Instant
+from toolrooms.engine.text import Clean
+from toolrooms.world.state.entity import GATES, RANK
+from toolrooms.world.view import Result
 
 VERB_NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}(?: [a-z][a-z0-9_-]{0,39})?")
 _BOUNDS = ("before", "asof")
@@ -33,7 +33,7 @@ Number = Annotated[int, Positional(rest=False)]
 _BOUND_HELP = "Nothing later is shown. A bare date is the start of that UTC day."
 Bound = Annotated[Instant | None, Field(description=_BOUND_HELP)]
 COMPLETE = "complete"
-COMPLETE_HELP = "true waits its turn for every source: the answer is whole, or it fails."
+COMPLETE_HELP = "true waits for every source: the answer is whole, or it fails."
 
 
 class Args(BaseModel):
@@ -57,30 +57,30 @@ class Verb:
     args: type[Args] = Args
     returns: type[Result] = Result
     needs: str = "player"
-    """A role or a gate."""
+    """The role, or the gate (a single right such as `world.code`), that a caller must hold."""
     tool: bool = False
-    """It reaches outside the world, so it has a cache and a rate limit."""
+    """It asks a service or a corpus, so it uses the room's cache and the caller's rate limit."""
     dated: bool = False
-    """Its author's word that it shows nothing later than `call.bound`."""
+    """Its author declares that it shows nothing later than `call.bound`."""
     timeless: bool = False
-    """Its author's word that its answer is the same on every date."""
+    """Its author declares that its answer is the same on every date."""
     safe: bool = False
-    """A run's visitor may use it: it shows nothing that anyone wrote here, nor the real date."""
+    """A sealed run may use it: it shows nothing that users wrote here, nor today's date."""
     changes: bool = False
-    """It changes something, so it is recorded and is not read-only."""
+    """It changes something, so it goes into the journal and is not read-only."""
     private: bool = False
-    """Its arguments are kept out of traces, logs and records."""
+    """Its arguments are kept out of traces, logs and the journal."""
+    built_in: bool = False
+    """It ships with Toolrooms, in a kit or for every room. `@verb` sets this."""
     reserved: bool = False
-    """Only the world file may hide its first word, or a room could trap or overhear visitors."""
-    yields: bool = False
-    """It is newer than users' own names, so a macro, a room's verb or an exit of its name wins."""
+    """Builders cannot override this verb, so a room cannot block `quit` or read `password`."""
     anytime: bool = False
-    """A person may use it while another of their commands runs. It must not move them or ask."""
+    """A person may use it while another of their commands runs, so it must not move or ask them."""
     reuse: Callable[[Any, str], Hashable] | None = field(default=None, compare=False)
-    """From the call and the rest of its line, all else that the reply depends on. While that stays
-    the same the reply is given again; None means never."""
+    """Computes a cache key from the call and its arguments as typed. While the key stays the same,
+    the last reply is given again without running the handler. A key of None turns that off."""
     parts: Mapping[str, type] = field(default_factory=dict, compare=False)
-    """The handler's further parameters: running parts, which the dispatcher passes by type."""
+    """The handler's parameters after `args`: objects that plugins provide, passed by type."""
     schema: dict[str, Any] | None = field(default=None, compare=False)
     """A JSON Schema in place of `args`. The handler is then passed a `Given`."""
     syntax: str = ""
@@ -100,8 +100,13 @@ class Verb:
     def word(self) -> str:
         return self.name.partition(" ")[0]
 
+    @property
+    def overridable(self) -> bool:
+        """A user's macro, verb or exit wins over a built-in verb, unless that is reserved."""
+        return self.built_in and not self.reserved
+
     def renamed(self, name: str) -> "Verb":
-        return self if name == self.name else replace(self, name=name, yields=False)
+        return self if name == self.name else replace(self, name=name)
 
     @cached_property
     def summary(self) -> str:
@@ -128,12 +133,12 @@ class Verb:
 
     @cached_property
     def text_argument(self) -> str | None:
-        """The one that takes the rest of the line."""
+        """The name of the argument that takes the rest of the line."""
         return next((name for name, mark in self.positionals.items() if mark.rest), None)
 
     @cached_property
     def sole_text(self) -> str | None:
-        """The same, if there is no other argument, so that a line needs no splitting."""
+        """`text_argument`, if the verb has no other, so that a line needs no splitting."""
         return self.text_argument if len(self.args.model_fields) == 1 else None
 
     @cached_property
@@ -146,7 +151,7 @@ class Verb:
 
     @cached_property
     def bounds(self) -> dict[str, bool]:
-        """The dates that a time lock holds back, each with whether it bounds the whole call."""
+        """The date arguments that a time lock limits. True for one that sets `call.bound`."""
         return {
             name: name in _BOUNDS
             for name, info in self.args.model_fields.items()
@@ -209,7 +214,8 @@ def verb(name: str, **traits: Any) -> Callable[[Handler], Verb]:
         further = list(inspect.signature(handler).parameters.values())[2:]
         parts = {one.name: hints[one.name] for one in further if one.default is one.empty}
         help = inspect.getdoc(handler) or ""
-        return Verb(name, handler, help, args, returns, parts=parts, **traits)
+        ours = handler.__module__.startswith("toolrooms.")
+        return Verb(name, handler, help, args, returns, parts=parts, built_in=ours, **traits)
 
     return declare
 

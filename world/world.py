@@ -4,47 +4,63 @@ import asyncio
 from collections import Counter
 from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple, Self
 
-from engine.bounds import earliest
-from engine.failures import Denied, NotFound
-from engine.storage.cache import Cache
-from engine.storage.store import Store
-from engine.tasks import shielded
-from engine.text import shorten, suggestion
-from engine.tools import Tools
-from world.accounts.accounts import REMOVED, Accounts
-from world.layout import Layout, Room
-from world.problems import Problem
-from world.reply import Event
-from world.session import Session
-from world.state import ideas
-from world.state.entity import Entity
-from world.state.items import Items, restocked
-from world.state.journal import Journal
-from world.state.mail import Mail
-from world.state.members import Members
+from toolrooms.engine.bounds import earliest
+from toolrooms.engine.failures import Denied, NotFound
+from toolrooms.engine.storage.cache import Cache
+from toolrooms.engine.storage.store import Store
+from toolrooms.engine.tasks import shielded
+from toolrooms.engine.text import shorten, suggestion
+from toolrooms.engine.tools import Tools
+from toolrooms.world.accounts.accounts import REMOVED, Accounts
+from toolrooms.world.layout import Layout, Room
+from toolrooms.world.problems import Problem
+from toolrooms.world.reply import Event
+from toolrooms.world.session import Session
+from toolrooms.world.spec import WorldSpec
+from toolrooms.world.state import ideas
+from toolrooms.world.state.entity import Entity
+from toolrooms.world.state.items import Items, restocked
+from toolrooms.world.state.journal import Journal
+from toolrooms.world.state.mail import Mail
+from toolrooms.world.state.members import Members
+
+
+class State(NamedTuple):
+    """What a world begins with."""
+
+    entities: list[Entity]
+    items: Items
+    journal: Journal
+
+    @classmethod
+    def stored(cls, store: Store, spec: WorldSpec) -> Self:
+        entities = [Entity(**record) for _, record in store.items(("entity",))]
+        for entity in entities:
+            if entity.room not in spec.rooms:
+                entity.room = spec.start
+        return cls(entities, Items(store, spec), Journal(store))
 
 
 class World:
     sealed = False
     """True of the one that a run's visitor has to itself."""
 
-    def __init__(self, layout: Layout, store: Store, tools: Tools) -> None:
+    def __init__(
+        self, layout: Layout, store: Store, tools: Tools, state: State | None = None
+    ) -> None:
+        """Without a `state`, it begins with what the store holds."""
         self.layout, self.store, self.tools = layout, store, tools
         self.settings, self.clock, self.ledger = tools.settings, tools.clock, tools.spend
         self._began = self.clock.monotonic()
-        stored = [Entity(**record) for _, record in store.items(("entity",))]
-        self.items = Items(store, layout.spec)
-        self.entities = {entity.id: entity for entity in stored}
-        for entity in stored:
-            if entity.room not in self.layout.rooms:
-                entity.room = layout.spec.start
+        entities, self.items, self.journal = state or State.stored(store, layout.spec)
+        self.entities = {entity.id: entity for entity in entities}
+        if not self.sealed:  # No verb that is safe in a run has a use for these.
+            self.accounts = Accounts(self)
+            self.mail = Mail(store, self.clock)
+            self.members = Members(store)
         self.online: dict[str, Entity] = {}
-        self.accounts = Accounts(self)
-        self.journal = Journal(store)
-        self.mail = Mail(store, self.clock)
-        self.members = Members(store)
         self.arranging = asyncio.Lock()
         self._present: dict[str, dict[str, Entity]] = {}
         self.comings: Counter[str] = Counter()
@@ -234,6 +250,7 @@ class World:
                 await self.change(other, ignoring=[n for n in other.ignoring if n != gone])
             for plugin in self.layout.plugins:
                 await plugin.account_removed(gone)
+            await self.members.forget(gone, self.layout.spec.rooms.items())
             await self.journal.forget(gone)
             await self.store.delete(key)
 

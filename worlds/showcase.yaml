@@ -3,7 +3,7 @@ start: crossroads
 everywhere: [web, data]
 
 connectors:
-  desk: {command: [python, -m, macros.switchboard]}
+  desk: {command: [python, -m, toolrooms.demo_server]}
   house: {http: "${THIS_SERVER}"}
 
 rooms:

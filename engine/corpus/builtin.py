@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path
 
-from engine.corpus.catalog import Facts
-from engine.corpus.documents import Document
+from toolrooms.engine.corpus.documents import Document
+from toolrooms.engine.corpus.segments.catalog import Facts
 
 MANUAL = "manual"
 GAZETTE = "gazette"
@@ -16,7 +16,7 @@ def files(name: str) -> list[Path]:
     if name == GAZETTE:
         return [Path(__file__).with_name("gazette.jsonl")]
     packed = Path(__file__).with_name("pages")  # The wheel's copy. A checkout has the originals.
-    root = packed if packed.is_dir() else Path(__file__).parents[2]
+    root = packed if packed.is_dir() else Path(__file__).resolve().parents[2]
     return [*root.glob("README.md"), *sorted(root.glob("docs/*.md"))]
 
 
@@ -25,7 +25,7 @@ def is_current(name: str, facts: Facts) -> bool:
 
 
 def write(name: str, path: Path) -> None:
-    from engine.corpus.build import build
+    from toolrooms.engine.corpus.segments.build import build
 
     paths = files(name)
     build(path, _documents(paths), SOURCES[name], _edition(paths))
@@ -40,13 +40,13 @@ def _edition(paths: list[Path]) -> str:
 
 
 def _documents(paths: list[Path]) -> Iterator[Document]:
-    from engine.corpus.inputs.formats import entries
-    from engine.corpus.inputs.options import Options
-    from engine.corpus.inputs.reading import Piece, Reading, whole
+    from toolrooms.engine.corpus.inputs.formats import entries
+    from toolrooms.engine.corpus.inputs.options import InputOptions
+    from toolrooms.engine.corpus.inputs.reading import Piece, Reading, whole
 
     for path in paths:
         if path.suffix == ".jsonl":
             piece = whole(path, path.name, "jsonl")
         else:
             piece = Piece("notes", path.parent, "", 0, 0, files=(path.name,))
-        yield from (entry.read() for entry in entries(Reading(piece, Options())))
+        yield from (entry.read() for entry in entries(Reading(piece, InputOptions())))

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
-from engine.bounds import earliest, show
-from engine.corpus.catalog import Facts, Meaning
-from engine.corpus.directory import CorpusDirectory
-from engine.corpus.documents import day_end
-from engine.corpus.embedders import Embedder, Remote
-from engine.corpus.minilm import Local
-from engine.corpus.query_vectors import QueryVectors
-from engine.corpus.results import Request, Results, Weights
-from engine.failures import (
+from toolrooms.engine.bounds import earliest, show
+from toolrooms.engine.corpus.directory import CorpusDirectory
+from toolrooms.engine.corpus.documents import day_end
+from toolrooms.engine.corpus.search.results import Results, SearchRequest, Weights
+from toolrooms.engine.corpus.segments.catalog import Facts, Meaning
+from toolrooms.engine.corpus.vectors.embedders import Embedder, Remote
+from toolrooms.engine.corpus.vectors.minilm import Local
+from toolrooms.engine.corpus.vectors.query_vectors import QueryVectors
+from toolrooms.engine.failures import (
     Denied,
     Failure,
     TimeLocked,
@@ -22,16 +22,16 @@ from engine.failures import (
     Usage,
     adjusted,
 )
-from engine.observability.tracing import Telemetry
-from engine.scope import current
-from engine.search.registry import is_corpus
-from engine.settings import Settings
-from engine.upstream.spend import Ledger
-from engine.web.client import Http
-from engine.workers import Workers
+from toolrooms.engine.observability.tracing import Telemetry
+from toolrooms.engine.scope import current
+from toolrooms.engine.search.registry import is_corpus
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.upstream.spend import Ledger
+from toolrooms.engine.web.client import Http
+from toolrooms.engine.workers import Workers
 
 if TYPE_CHECKING:
-    from engine.corpus.index import Index
+    from toolrooms.engine.corpus.segments.index import Index
 
 MAX_QUERY_CHARS = 20_000
 THREADS = 2
@@ -74,7 +74,7 @@ class Corpora:
             await self._recorder.used_corpus(name, digest)
         return index
 
-    async def search(self, name: str, request: Request) -> Results:
+    async def search(self, name: str, request: SearchRequest) -> Results:
         if len(request.text) > MAX_QUERY_CHARS:
             raise TooLarge(f"A query may have at most {MAX_QUERY_CHARS:,} characters.")
         request = request._replace(before=earliest(request.before, current().bound))
@@ -99,8 +99,10 @@ class Corpora:
         if self._workers:
             self._workers.close()
 
-    async def _search(self, index: "Index", request: Request, meaning: Meaning | None) -> Results:
-        from engine.corpus.searching import search_file, search_page
+    async def _search(
+        self, index: "Index", request: SearchRequest, meaning: Meaning | None
+    ) -> Results:
+        from toolrooms.engine.corpus.search.searching import search_file, search_page
 
         large = index.facts.versions >= self._settings.corpus_workers_from
         # The vectors are held only here, and a built-in corpus may have no file.
@@ -129,7 +131,7 @@ def require_dates(facts: Facts, before: datetime | None, ordered: bool = False) 
         raise Usage("This corpus has no dates, so it cannot be narrowed or sorted by date.")
 
 
-def _outside_span(name: str, facts: Facts, request: Request) -> Iterator[Trouble]:
+def _outside_span(name: str, facts: Facts, request: SearchRequest) -> Iterator[Trouble]:
     source, before, after = f"corpus:{name}", request.before, request.after
     if facts.first and before and before < facts.first:
         message = f"The corpus {name} holds nothing as early as {show(before)}."

@@ -8,17 +8,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from engine.corpus import builtin
-from engine.corpus.builtin import GAZETTE, MANUAL
-from engine.corpus.catalog import Facts, read_facts
-from engine.corpus.files import NAME, connect, corpus_path, reading
-from engine.failures import NotFound, SetupError, Unreadable
-from engine.scope import current
-from engine.settings import Settings
-from engine.text import shorten
+from toolrooms.engine.corpus import builtin
+from toolrooms.engine.corpus.builtin import GAZETTE, MANUAL
+from toolrooms.engine.corpus.segments.catalog import Facts, read_facts
+from toolrooms.engine.corpus.segments.files import NAME, connect, corpus_path, reading
+from toolrooms.engine.failures import NotFound, SetupError, Unreadable
+from toolrooms.engine.scope import current
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.text import shorten
 
 if TYPE_CHECKING:
-    from engine.corpus.index import Index
+    from toolrooms.engine.corpus.segments.index import Index
 
 MAX_OPEN = 8
 
@@ -31,7 +31,7 @@ class OpenIndexes:
         self._lock = threading.Lock()
 
     def get(self, path: Path) -> "Index":
-        from engine.corpus.index import Index
+        from toolrooms.engine.corpus.segments.index import Index
 
         with self._lock:
             known, state = self._open.pop(path, None), _state(path)
@@ -149,7 +149,7 @@ class CorpusDirectory:
 
 def _unsaved_index(name: str) -> "Index":
     """Its file is deleted once it is open, so that a killed process leaves nothing behind."""
-    from engine.corpus.index import Index
+    from toolrooms.engine.corpus.segments.index import Index
 
     try:
         with TemporaryDirectory(prefix="toolrooms-corpora-") as folder:

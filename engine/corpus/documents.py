@@ -7,8 +7,8 @@ from hashlib import sha256
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from engine.bounds import iso
-from engine.text import clean
+from toolrooms.engine.bounds import iso
+from toolrooms.engine.text import clean
 
 MAX_ID_CHARS = 500
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

@@ -5,11 +5,11 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from engine.corpus.corpora import Corpora
-from engine.corpus.files import connect, reading
-from engine.failures import Unreadable
-from engine.observability.readiness import Check
-from engine.settings import Settings
+from toolrooms.engine.corpus.corpora import Corpora
+from toolrooms.engine.corpus.segments.files import connect, reading
+from toolrooms.engine.failures import Unreadable
+from toolrooms.engine.observability.readiness import Check
+from toolrooms.engine.settings import Settings
 
 
 def corpus_checks(corpora: Corpora, settings: Settings) -> Iterator[Check]:

@@ -8,19 +8,19 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from engine.bounds import as_of
-from engine.corpus.corpora import Corpora, mounted, require_dates
-from engine.corpus.documents import Document, title_key, url_key
-from engine.corpus.results import address
-from engine.failures import Denied, Failure, NotFound, TimeLocked, Usage
-from engine.reading.page import Page
-from engine.reading.wikipedia_addresses import address_of, article_url
-from engine.scope import current
-from engine.search.registry import is_corpus
-from engine.text import one_line
+from toolrooms.engine.bounds import as_of
+from toolrooms.engine.corpus.corpora import Corpora, mounted, require_dates
+from toolrooms.engine.corpus.documents import Document, title_key, url_key
+from toolrooms.engine.corpus.search.results import address
+from toolrooms.engine.failures import Denied, Failure, NotFound, TimeLocked, Usage
+from toolrooms.engine.reading.page import Page
+from toolrooms.engine.reading.wikipedia_addresses import address_of, article_url
+from toolrooms.engine.scope import current
+from toolrooms.engine.search.registry import is_corpus
+from toolrooms.engine.text import one_line
 
 if TYPE_CHECKING:
-    from engine.corpus.index import Index
+    from toolrooms.engine.corpus.segments.index import Index
 
 MAX_REDIRECTS = 5
 _LINE_END = re.compile("\r\n?|\f")

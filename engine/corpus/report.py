@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from engine.failures import SetupError
+from toolrooms.engine.failures import SetupError
 
 MAX_PROBLEMS = 20
 
 
-class Report:
+class Reporter:
     """Problems are gathered, so that one run names many."""
 
     def __init__(

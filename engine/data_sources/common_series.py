@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from engine.words import terms, words
+from toolrooms.engine.words import terms, words
 
 _INDEX = "Index"  # The base year changes between vintages, so none is given.
 _COUNTRY = "US U.S. USA United States American"

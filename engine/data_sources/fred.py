@@ -8,13 +8,13 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
-from engine.data_sources.observations import Observation, Series, SeriesSource, Span
-from engine.failures import BadKey, NotFound, TimedOut, Unconfigured, Unreadable, Usage
-from engine.scope import current
-from engine.upstream.declared import KnownAnswer
-from engine.web.response import Response
-from engine.web.service import Service
-from engine.words import normalise
+from toolrooms.engine.data_sources.observations import Observation, Series, SeriesSource, Span
+from toolrooms.engine.failures import BadKey, NotFound, TimedOut, Unconfigured, Unreadable, Usage
+from toolrooms.engine.scope import current
+from toolrooms.engine.upstream.declared import KnownAnswer
+from toolrooms.engine.web.response import Response
+from toolrooms.engine.web.service import Service
+from toolrooms.engine.words import normalise
 
 API = "https://api.stlouisfed.org/fred"
 LIVE_CSV = "https://fred.stlouisfed.org/graph/fredgraph.csv"  # It ignores a vintage in silence.

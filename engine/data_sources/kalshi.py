@@ -9,15 +9,22 @@ from math import inf
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 
-from engine.bounds import from_unix, read_time
-from engine.data_sources import kalshi_wire as wire
-from engine.data_sources.quotes import Points, Terms
-from engine.data_sources.venue import MAX_MARKETS, MIN_COVERAGE, Candidate, Named, Search, Venue
-from engine.failures import Outage, Rejected, Unreadable, Usage
-from engine.storage.cache import HOURS_6
-from engine.upstream.declared import KnownAnswer
-from engine.web.service import Service
-from engine.words import coverage, terms, words
+from toolrooms.engine.bounds import from_unix, read_time
+from toolrooms.engine.data_sources import kalshi_wire as wire
+from toolrooms.engine.data_sources.quotes import Points, Terms
+from toolrooms.engine.data_sources.venue import (
+    MAX_MARKETS,
+    MIN_COVERAGE,
+    Candidate,
+    Named,
+    Search,
+    Venue,
+)
+from toolrooms.engine.failures import Outage, Rejected, Unreadable, Usage
+from toolrooms.engine.storage.cache import HOURS_6
+from toolrooms.engine.upstream.declared import KnownAnswer
+from toolrooms.engine.web.service import Service
+from toolrooms.engine.words import coverage, terms, words
 
 HOST = "https://api.elections.kalshi.com"
 BASE = f"{HOST}/trade-api/v2"
@@ -52,7 +59,7 @@ class Kalshi(Venue):
         "candidates and their wording come from today's catalogue"
     )
     known = KnownAnswer("KXFEDDECISION-26JUL-H26", "2026-07-19T18:00Z", r'"probability":0\.0')
-    _catalogue: tuple[float, list[tuple[wire.Series, set[str]]]] = (0.0, [])
+    _catalogue: tuple[float, list[tuple[wire.KalshiSeries, set[str]]]] = (0.0, [])
 
     def named(self, query: str) -> Named | None:
         if not _SITE.fullmatch(query):
@@ -69,7 +76,7 @@ class Kalshi(Venue):
         series, hyphen, _ = ticker.partition("-")
         if not hyphen:
             every = Search("", search.bound, search.effort, search.stops)
-            return _ranked([await self._in_series(wire.Series(ticker=series), every)])
+            return _ranked([await self._in_series(wire.KalshiSeries(ticker=series), every)])
         markets: list[wire.Market] = []
         tiers = ("markets", "historical/markets") if search.bound else ("markets",)
         for by in ("tickers", "event_ticker"):
@@ -77,7 +84,7 @@ class Kalshi(Venue):
                 markets += await self._markets(search, tier, **{by: ticker})
             if markets := [m for m in markets if ticker in (m.ticker, m.event_ticker)]:
                 break
-        event = wire.Event(event_ticker=ticker, title=ticker)
+        event = wire.KalshiEvent(event_ticker=ticker, title=ticker)
         traded = {m.ticker: m for m in markets if _traded(m, search.bound)}
         return [self._candidate(series, event, traded[name]) for name in sorted(traded)]
 
@@ -87,13 +94,13 @@ class Kalshi(Venue):
             search.stop(f"after its {most} best series", unless=1)
         return _ranked(await self.each([self._in_series(one, search) for one in series[:most]]))
 
-    async def _series(self, query: str) -> list[wire.Series]:
+    async def _series(self, query: str) -> list[wire.KalshiSeries]:
         """The API has no text search: try the website's, then match the catalogue's titles."""
         params = {"query": query, "order_by": "querymatch", "page_size": 10}
         try:
             site = await self._get(f"{HOST}/v1/search/series", wire.SiteSearch, **params)
             if tickers := list(dict.fromkeys(found.ticker for found in site.current_page or [])):
-                return [wire.Series(ticker=ticker) for ticker in tickers]
+                return [wire.KalshiSeries(ticker=ticker) for ticker in tickers]
         except (Rejected, Unreadable, Outage):
             pass  # It is undocumented and may go away; the documented route follows.
         if self._catalogue[0] < self.http.clock.time():
@@ -106,7 +113,7 @@ class Kalshi(Venue):
         close = sum(len(wanted & title) / len(wanted) >= MIN_COVERAGE for _, title in matches)
         return [series for series, _ in matches[: max(close, MAX_SERIES)]]
 
-    async def _in_series(self, series: wire.Series, search: Search) -> list[_Match]:
+    async def _in_series(self, series: wire.KalshiSeries, search: Search) -> list[_Match]:
         bound = search.bound
         # Under a bound, today's status would pick by outcome.
         which = {"min_close_ts": int(bound.timestamp())} if bound else {"status": "open"}
@@ -119,7 +126,11 @@ class Kalshi(Venue):
         return listed + (await self._archived(series, events, search, bound) if bound else [])
 
     async def _archived(
-        self, series: wire.Series, events: list[wire.Event], search: Search, bound: datetime
+        self,
+        series: wire.KalshiSeries,
+        events: list[wire.KalshiEvent],
+        search: Search,
+        bound: datetime,
     ) -> list[_Match]:
         """Markets settled before the moving cutoff are missing from their events.
 
@@ -153,7 +164,11 @@ class Kalshi(Venue):
         return found
 
     def _matches(
-        self, series: wire.Series, event: wire.Event, markets: list[wire.Market], search: Search
+        self,
+        series: wire.KalshiSeries,
+        event: wire.KalshiEvent,
+        markets: list[wire.Market],
+        search: Search,
     ) -> list[_Match]:
         found, distance = [], event.distance(search.bound or self.http.clock.now())
         for market in (market for market in markets if _traded(market, search.bound)):
@@ -164,7 +179,7 @@ class Kalshi(Venue):
                 found.append(_Match(rank, self._candidate(series.ticker, event, market)))
         return found
 
-    def _candidate(self, series: str, event: wire.Event, market: wire.Market) -> Candidate:
+    def _candidate(self, series: str, event: wire.KalshiEvent, market: wire.Market) -> Candidate:
         middle = wire.midpoint(market.yes_bid_dollars, market.yes_ask_dollars)
         return Candidate(
             id=market.ticker,
@@ -220,7 +235,7 @@ class Kalshi(Venue):
         return await asyncio.to_thread(response.parse, into, *path)
 
 
-def _about(series: wire.Series, event: wire.Event) -> str:
+def _about(series: wire.KalshiSeries, event: wire.KalshiEvent) -> str:
     return f"{event.title} {event.sub_title or ''} {series.title or ''}"
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, FiniteFloat
 
-from engine.bounds import read_time
+from toolrooms.engine.bounds import read_time
 
 _TICKER_DATE = re.compile(r"-(\d\d[A-Z]{3})(\d\d)?")
 _DAY = timedelta(days=1)
@@ -60,7 +60,7 @@ class Market(BaseModel, defer_build=True):
     volume_fp: FiniteFloat | None = None
 
 
-class Event(BaseModel, defer_build=True):
+class KalshiEvent(BaseModel, defer_build=True):
     event_ticker: str
     title: str = ""
     sub_title: str | None = None
@@ -84,7 +84,7 @@ class Event(BaseModel, defer_build=True):
 
 
 class Events(BaseModel, defer_build=True):
-    events: list[Event]
+    events: list[KalshiEvent]
     cursor: str | None = None
 
 
@@ -93,17 +93,17 @@ class Markets(BaseModel, defer_build=True):
     cursor: str | None = None
 
 
-class Series(BaseModel, defer_build=True):
+class KalshiSeries(BaseModel, defer_build=True):
     ticker: str = Field(validation_alias=AliasChoices("ticker", "series_ticker"))
     title: str | None = None
 
 
 class Catalogue(BaseModel, defer_build=True):
-    series: list[Series] | None
+    series: list[KalshiSeries] | None
 
 
 class SiteSearch(BaseModel, defer_build=True):
-    current_page: list[Series] | None
+    current_page: list[KalshiSeries] | None
 
 
 def midpoint(bid: float | None, ask: float | None) -> float | None:

@@ -1,13 +1,13 @@
 """Prices from every prediction market side by side, or from the one that a query names."""
 
-from engine.bounds import show
-from engine.data_sources.quotes import Quote
-from engine.data_sources.registry import DataSources
-from engine.data_sources.venue import Venue
-from engine.failures import NotFound
-from engine.scope import current
-from engine.upstream.outcomes import answers, gather, sole
-from engine.words import unwrapped
+from toolrooms.engine.bounds import show
+from toolrooms.engine.data_sources.quotes import Quote
+from toolrooms.engine.data_sources.registry import DataSources
+from toolrooms.engine.data_sources.venue import Venue
+from toolrooms.engine.failures import NotFound
+from toolrooms.engine.scope import current
+from toolrooms.engine.upstream.outcomes import answers, gather, sole
+from toolrooms.engine.words import unwrapped
 
 
 async def find_quotes(sources: DataSources, typed: str) -> list[Quote]:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from engine.data_sources.source import DataSource
-from engine.scope import current
-from engine.text import OneLine
+from toolrooms.engine.data_sources.source import DataSource
+from toolrooms.engine.scope import current
+from toolrooms.engine.text import OneLine
 
 USUAL_READINGS = 24
 MAX_READINGS = 5000

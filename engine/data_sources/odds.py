@@ -9,14 +9,14 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from engine.bounds import iso, read_time
-from engine.data_sources.source import DataSource
-from engine.failures import NotFound, OutOfCredit, Rejected, Unconfigured
-from engine.scope import current
-from engine.text import OneLine
-from engine.upstream.declared import KnownAnswer
-from engine.web.service import Service
-from engine.words import coverage, normalise, words
+from toolrooms.engine.bounds import iso, read_time
+from toolrooms.engine.data_sources.source import DataSource
+from toolrooms.engine.failures import NotFound, OutOfCredit, Rejected, Unconfigured
+from toolrooms.engine.scope import current
+from toolrooms.engine.text import OneLine
+from toolrooms.engine.upstream.declared import KnownAnswer
+from toolrooms.engine.web.service import Service
+from toolrooms.engine.words import coverage, normalise, words
 
 BASE = "https://api.the-odds-api.com/v4"
 LEAGUES = {

@@ -11,13 +11,20 @@ from urllib.parse import quote
 
 from pydantic import AliasPath, BaseModel, BeforeValidator, Field, FiniteFloat
 
-from engine.bounds import from_unix, read_time
-from engine.data_sources.quotes import Points, Terms
-from engine.data_sources.venue import MAX_MARKETS, MIN_COVERAGE, Candidate, Named, Search, Venue
-from engine.failures import Blocked, Rejected, Unreadable, Usage
-from engine.upstream.declared import KnownAnswer
-from engine.web.service import Service
-from engine.words import coverage
+from toolrooms.engine.bounds import from_unix, read_time
+from toolrooms.engine.data_sources.quotes import Points, Terms
+from toolrooms.engine.data_sources.venue import (
+    MAX_MARKETS,
+    MIN_COVERAGE,
+    Candidate,
+    Named,
+    Search,
+    Venue,
+)
+from toolrooms.engine.failures import Blocked, Rejected, Unreadable, Usage
+from toolrooms.engine.upstream.declared import KnownAnswer
+from toolrooms.engine.web.service import Service
+from toolrooms.engine.words import coverage
 
 GAMMA = "https://gamma-api.polymarket.com"
 CLOB_HISTORY = "https://clob.polymarket.com/prices-history"

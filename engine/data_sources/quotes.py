@@ -6,7 +6,7 @@ from operator import not_
 
 from pydantic import BaseModel, Field
 
-from engine.text import OneLine
+from toolrooms.engine.text import OneLine
 
 HISTORY_DAYS = 8
 

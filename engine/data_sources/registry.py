@@ -4,10 +4,10 @@ from functools import cached_property
 from pkgutil import resolve_name
 from typing import TypeVar
 
-from engine.data_sources.source import DataSource
-from engine.settings import Settings
-from engine.upstream.source_calls import SourceCalls
-from engine.web.client import Http
+from toolrooms.engine.data_sources.source import DataSource
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.upstream.source_calls import SourceCalls
+from toolrooms.engine.web.client import Http
 
 # In `engine.data_sources`, in the order in which they are shown.
 BUILT_IN = (
@@ -28,7 +28,9 @@ class DataSources:
     @cached_property
     def listed(self) -> list[DataSource]:
         """Made on first use, since start-up should not wait for their modules."""
-        return [resolve_name(f"engine.data_sources.{path}")(*self._parts) for path in BUILT_IN]
+        return [
+            resolve_name(f"toolrooms.engine.data_sources.{path}")(*self._parts) for path in BUILT_IN
+        ]
 
     def of_type(self, kind: type[S]) -> S:
         return next(source for source in self.listed if isinstance(source, kind))

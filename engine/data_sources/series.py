@@ -1,14 +1,14 @@
 """Finding an economic series by id, address or words, at a source that can keep to the bound."""
 
-from engine.bounds import show
-from engine.data_sources.common_series import COMMON, common_id
-from engine.data_sources.fred import Fred
-from engine.data_sources.observations import MAX_READINGS, Series, SeriesSource, Span
-from engine.data_sources.registry import DataSources
-from engine.failures import NotFound, TimeLocked
-from engine.scope import current
-from engine.upstream.outcomes import sole
-from engine.words import unwrapped
+from toolrooms.engine.bounds import show
+from toolrooms.engine.data_sources.common_series import COMMON, common_id
+from toolrooms.engine.data_sources.fred import Fred
+from toolrooms.engine.data_sources.observations import MAX_READINGS, Series, SeriesSource, Span
+from toolrooms.engine.data_sources.registry import DataSources
+from toolrooms.engine.failures import NotFound, TimeLocked
+from toolrooms.engine.scope import current
+from toolrooms.engine.upstream.outcomes import sole
+from toolrooms.engine.words import unwrapped
 
 
 async def find_series(sources: DataSources, typed: str, span: Span) -> Series:

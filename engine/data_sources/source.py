@@ -4,16 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
-from engine.failures import Failure, Unconfigured
-from engine.scope import current, refuse_if_bound
-from engine.settings import Settings
-from engine.storage.cache import HOURS_6, MINUTES_10
-from engine.upstream.declared import DeclaredSource
-from engine.upstream.outcomes import gather
-from engine.upstream.source_calls import SourceCalls
-from engine.web.client import Http
-from engine.web.response import Response
-from engine.web.service import Service
+from toolrooms.engine.failures import Failure, Unconfigured
+from toolrooms.engine.scope import current, refuse_if_bound
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.storage.cache import HOURS_6, MINUTES_10
+from toolrooms.engine.upstream.declared import DeclaredSource
+from toolrooms.engine.upstream.outcomes import gather
+from toolrooms.engine.upstream.source_calls import SourceCalls
+from toolrooms.engine.web.client import Http
+from toolrooms.engine.web.response import Response
+from toolrooms.engine.web.service import Service
 
 T = TypeVar("T")
 

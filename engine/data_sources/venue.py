@@ -9,12 +9,12 @@ from math import inf
 
 from pydantic import BaseModel
 
-from engine.data_sources.quotes import Points, Quote, Terms, daily
-from engine.data_sources.source import DataSource
-from engine.failures import Trouble
-from engine.scope import current
-from engine.text import one_line, shorten
-from engine.words import normalise
+from toolrooms.engine.data_sources.quotes import Points, Quote, Terms, daily
+from toolrooms.engine.data_sources.source import DataSource
+from toolrooms.engine.failures import Trouble
+from toolrooms.engine.scope import current
+from toolrooms.engine.text import one_line, shorten
+from toolrooms.engine.words import normalise
 
 MAX_MARKETS = 8
 ENOUGH_CANDIDATES = 12  # Some will have no price.

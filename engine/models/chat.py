@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from opentelemetry.trace import SpanKind
 from pydantic import BaseModel, ValidationError
 
-from engine.failures import (
+from toolrooms.engine.failures import (
     Failure,
     Outage,
     Rejected,
@@ -22,14 +22,21 @@ from engine.failures import (
     Unreachable,
     Unreadable,
 )
-from engine.models.endpoint import BadRequest, model_service, post
-from engine.models.wire import Answer, Completion, Message, TokenUsage, json_object, read_answer
-from engine.observability.tracing import Telemetry
-from engine.settings import Settings
-from engine.upstream.retries import retry, retry_if_complete
-from engine.upstream.spend import Ledger
-from engine.web.client import Http
-from engine.web.response import Response
+from toolrooms.engine.models.endpoint import BadRequest, model_service, post
+from toolrooms.engine.models.wire import (
+    Completion,
+    Message,
+    ModelAnswer,
+    TokenUsage,
+    json_object,
+    read_answer,
+)
+from toolrooms.engine.observability.tracing import Telemetry
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.upstream.retries import retry, retry_if_complete
+from toolrooms.engine.upstream.spend import Ledger
+from toolrooms.engine.web.client import Http
+from toolrooms.engine.web.response import Response
 
 SOURCE = "model"
 _CHARS_PER_TOKEN = 3  # On the dear side, since it is used to hold the spend cap.
@@ -81,7 +88,7 @@ class Chat:
         tools: Sequence[dict[str, Any]] = (),
         schema: dict[str, Any] | None = None,
         max_tokens: int = 1500,
-    ) -> Answer:
+    ) -> ModelAnswer:
         """One answer. `tools` are `{name, description, parameters}`; `schema` asks for JSON."""
         self.require(model)
         body: dict[str, Any] = {"model": model or self._settings.llm_model, "messages": messages}
@@ -98,11 +105,11 @@ class Chat:
         once = partial(self._complete, body, tools, max_tokens)
         ask = partial(retry_if_complete, self._http.clock, once, passing)
         question = json.dumps([body, max_tokens])
-        return await self._http.recorder.answer(SOURCE, question, Answer, ask)
+        return await self._http.recorder.answer(SOURCE, question, ModelAnswer, ask)
 
     async def _complete(
         self, body: dict[str, Any], tools: Sequence[dict[str, Any]], max_tokens: int
-    ) -> Answer:
+    ) -> ModelAnswer:
         chosen = {
             "reasoning_effort": self._settings.llm_reasoning_effort or None,
             "temperature": self._settings.llm_temperature,

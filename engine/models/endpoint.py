@@ -4,10 +4,10 @@ from typing import Any
 
 from pydantic import SecretStr
 
-from engine.failures import Rejected, SourceFailure, Throttled
-from engine.web.client import Http, bearer
-from engine.web.response import Response, failure_for
-from engine.web.service import Service
+from toolrooms.engine.failures import Rejected, SourceFailure, Throttled
+from toolrooms.engine.web.client import Http, bearer
+from toolrooms.engine.web.response import Response, failure_for
+from toolrooms.engine.web.service import Service
 
 
 class BadRequest(Rejected):

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from engine.failures import Rejected, Unreadable
-from engine.models.endpoint import reported_failure
-from engine.web.response import Response
+from toolrooms.engine.failures import Rejected, Unreadable
+from toolrooms.engine.models.endpoint import reported_failure
+from toolrooms.engine.web.response import Response
 
 Message = dict[str, Any]
 # A chat template may write the opening tag itself, so that only the closing one arrives.
@@ -51,7 +51,7 @@ class ToolCall(NamedTuple):
     """None if the model wrote something other than a JSON object."""
 
 
-class Answer(NamedTuple):
+class ModelAnswer(NamedTuple):
     text: str
     tool_calls: list[ToolCall]
     message: Message
@@ -59,7 +59,7 @@ class Answer(NamedTuple):
     dollars: float = 0.0
 
 
-def read_answer(response: Response, reply: Completion, dollars: float) -> Answer:
+def read_answer(response: Response, reply: Completion, dollars: float) -> ModelAnswer:
     choice = reply.choices[0] if reply.choices else _Choice()
     if error := reply.error or choice.error:  # Once generation has begun, the status stays 200.
         raise reported_failure(response, error)
@@ -87,7 +87,7 @@ def read_answer(response: Response, reply: Completion, dollars: float) -> Answer
             | {"function": {"name": call.name, "arguments": json.dumps(call.arguments or {})}}
             for raw, call in zip(asked, calls, strict=True)
         ]
-    return Answer(text, calls, replay, dollars)
+    return ModelAnswer(text, calls, replay, dollars)
 
 
 def _tool_call(raw: dict[str, Any]) -> ToolCall:

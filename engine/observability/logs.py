@@ -7,9 +7,9 @@ from typing import Any
 
 import structlog
 
-from engine.observability.tracing import OPEN_SPAN
-from engine.settings import Settings
-from engine.text import clean
+from toolrooms.engine.observability.tracing import OPEN_SPAN
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.text import clean
 
 log = structlog.stdlib.get_logger("toolrooms")
 

@@ -9,9 +9,8 @@ from opentelemetry.metrics import CallbackOptions, Observation
 from opentelemetry.sdk.metrics import AlwaysOffExemplarFilter, MeterProvider
 from opentelemetry.sdk.metrics.export import PeriodicExportingMetricReader
 
-from engine.failures import SetupError
-from engine.observability.batching import TurnBatch
-from engine.observability.tracing import Telemetry
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.observability.tracing import Telemetry
 
 LATENCY_BUCKETS = (0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120)
 
@@ -40,8 +39,7 @@ class MetricsExport:
         provider = MeterProvider(
             [reader], telemetry.resource, AlwaysOffExemplarFilter(), shutdown_on_exit=False
         )
-        self._provider, self._timed = provider, TurnBatch(self._record)
-        telemetry.shutdowns.append(self._shut_down)
+        telemetry.shutdowns.append(provider.shutdown)
         meter = provider.get_meter("toolrooms")
         for one in instruments:
             callbacks = [partial(self._observe, one)]
@@ -55,15 +53,11 @@ class MetricsExport:
             "Time from the start of a command to its reply",
             explicit_bucket_boundaries_advisory=LATENCY_BUCKETS,
         )
-        telemetry.commands.on_command = self._timed.add
+        telemetry.commands.on_command = self._record
         telemetry.lag.on_sample = self.copy
 
     def copy(self) -> None:
         self._copies = {one.name: one.read() for one in self._instruments}
-
-    def _shut_down(self) -> None:
-        self._timed.flush()
-        self._provider.shutdown()
 
     def _observe(self, one: Instrument, _: CallbackOptions) -> list[Observation]:
         return [

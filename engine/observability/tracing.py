@@ -19,15 +19,15 @@ from opentelemetry.sdk.trace import SpanProcessor, TracerProvider
 from opentelemetry.trace import Span, SpanKind, StatusCode
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from engine.failures import Failure, SetupError
-from engine.observability.metrics import CommandCounts, LoopLag, SpanCounts
+from toolrooms.engine.failures import Failure, SetupError
+from toolrooms.engine.observability.metrics import CommandCounts, LoopLag, SpanCounts
 
 MAX_STEPS = 200
 FLUSH_SECONDS = 3.0
 _SERVER, _NO_TRACE = SpanKind.SERVER, Context()
 
 
-class Step(NamedTuple):
+class TraceStep(NamedTuple):
     name: str
     parent: int
     """The start of the span that it belongs to; 0 for a command."""
@@ -44,7 +44,7 @@ class OpenSpan:
     def __init__(self, span: Span, name: str, start_ns: int, parent: "OpenSpan | None") -> None:
         self.span, self.name, self.start_ns = span, name, start_ns
         self.parent: int = parent.start_ns if parent else 0
-        self.steps: list[Step] = parent.steps if parent else []
+        self.steps: list[TraceStep] = parent.steps if parent else []
         self.trace_id: str = (
             parent.trace_id
             if parent
@@ -62,7 +62,7 @@ class OpenSpan:
         end_ns = time_ns()
         self.span.end(end_ns)
         if len(self.steps) < MAX_STEPS or not self.parent:
-            self.steps.append(Step(self.name, self.parent, self.start_ns, end_ns, outcome))
+            self.steps.append(TraceStep(self.name, self.parent, self.start_ns, end_ns, outcome))
         return end_ns - self.start_ns
 
 
@@ -88,7 +88,7 @@ class Telemetry:
         self.shutdowns: list[Callable[[], object]] = [self.provider.shutdown]
         """Each sends what one exporter has queued."""
         if otlp_wanted("TRACES"):
-            from engine.observability.span_export import SpanExport
+            from toolrooms.engine.observability.span_export import SpanExport
 
             try:
                 self.provider.add_span_processor(SpanExport(self.spans))

@@ -11,12 +11,12 @@ from typing import NamedTuple
 from playwright.async_api import Browser, Error, Page, ProxySettings, Request, async_playwright
 from playwright.async_api import TimeoutError as TooSlow
 
-from engine.failures import Failure, Rejected, TimedOut, Unconfigured, Unreachable
-from engine.reading.browser_proxy import BrowserProxy
-from engine.reading.checks import find_chromium
-from engine.settings import Settings
-from engine.text import duration
-from engine.web.guard import destination
+from toolrooms.engine.failures import Failure, Rejected, TimedOut, Unconfigured, Unreachable
+from toolrooms.engine.reading.browser_proxy import BrowserProxy
+from toolrooms.engine.reading.checks import find_chromium
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.text import duration
+from toolrooms.engine.web.guard import destination
 
 WIDTH, HEIGHT, FULL_HEIGHT = 1280, 800, 4000
 MAX_IMAGE_CHARS = 700_000
@@ -33,7 +33,7 @@ _FLAGS = [
 _INHERITED = ("PATH", "HOME", "TMPDIR", "LANG", "LD_LIBRARY_PATH", "FONTCONFIG_PATH", "SYSTEMROOT")
 
 
-class Visit(NamedTuple):
+class PageVisit(NamedTuple):
     hops: list[str]
     """Each address that the page's own frame asked for."""
     status: int
@@ -45,7 +45,7 @@ class Visit(NamedTuple):
 
 async def visit(
     settings: Settings, proxy: BrowserProxy, url: str, full_page: bool, user_agent: str
-) -> Visit:
+) -> PageVisit:
     program = find_chromium(settings)
     # Chromium's own calls home get a proxy that lets nothing through.
     async with BrowserProxy() as shut, async_playwright() as playwright:
@@ -85,7 +85,7 @@ async def _look(
     full_page: bool,
     user_agent: str,
     settings: Settings,
-) -> Visit:
+) -> PageVisit:
     requests: list[Request] = []
     try:
         context = await browser.new_context(
@@ -117,7 +117,7 @@ async def _look(
     except Error as error:
         raise _cause(error, proxy, requests[-1].url if requests else url) from None
     width, height = struct.unpack(">II", b64decode(image[:32])[16:24])
-    return Visit([r.url for r in requests], response.status, str(html), image, width, height)
+    return PageVisit([r.url for r in requests], response.status, str(html), image, width, height)
 
 
 async def _picture(page: Page, full_page: bool) -> str:

@@ -10,8 +10,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Self
 
-from engine.failures import Failure, Forbidden, Unreachable
-from engine.tasks import end_all
+from toolrooms.engine.failures import Failure, Forbidden, Unreachable
+from toolrooms.engine.tasks import end_all
 
 MAX_CONNECTIONS = 300
 MAX_BYTES = 48 * 2**20

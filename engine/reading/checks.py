@@ -4,8 +4,8 @@ import shutil
 from collections.abc import Iterator
 from importlib.util import find_spec
 
-from engine.observability.readiness import Check
-from engine.settings import Settings
+from toolrooms.engine.observability.readiness import Check
+from toolrooms.engine.settings import Settings
 
 _BROWSERS = (
     "chromium",

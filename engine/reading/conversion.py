@@ -3,16 +3,16 @@
 import asyncio
 from base64 import b64encode
 
-from engine.failures import Failure, Unreadable, UnreadableContent
-from engine.models.chat import Chat
-from engine.reading.checks import vision_missing
-from engine.reading.extraction import MAX_TEXT_CHARS, Extract, examine
-from engine.reading.page import Page
-from engine.reading.pdf import Pdf, is_pdf, pictures
-from engine.scope import current
-from engine.settings import Settings
-from engine.text import shorten
-from engine.workers import Workers
+from toolrooms.engine.failures import Failure, Unreadable, UnreadableContent
+from toolrooms.engine.models.chat import Chat
+from toolrooms.engine.reading.checks import vision_missing
+from toolrooms.engine.reading.extraction import MAX_TEXT_CHARS, Extract, examine
+from toolrooms.engine.reading.page import Page
+from toolrooms.engine.reading.pdf import Pdf, is_pdf, pictures
+from toolrooms.engine.scope import current
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.text import shorten
+from toolrooms.engine.workers import Workers
 
 MAX_TITLE_CHARS = 300
 STUBS = {

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from engine.reading.markdown import Section, sections
-from engine.reading.passages import rarities, spans, worth
-from engine.text import shorten
-from engine.words import normalise, query_terms, terms
+from toolrooms.engine.reading.markdown import Section, sections
+from toolrooms.engine.reading.passages import rarities, spans, worth
+from toolrooms.engine.text import shorten
+from toolrooms.engine.words import normalise, query_terms, terms
 
 MAX_PASSAGES = 40
 PASSAGE_CHARS = 600
@@ -18,7 +18,7 @@ _NAMED_SECTIONS = 60
 _TABLE = re.compile(r"^((?:\| .*\n){1,4})\|---.*((?:\n+(?!(?:\| .*\n){1,4}\|---)\| .*)*)", re.M)
 
 
-class Passage(BaseModel, frozen=True, defer_build=True):
+class Excerpted(BaseModel, frozen=True, defer_build=True):
     offset: int
     text: str
     section: str
@@ -30,7 +30,7 @@ class Excerpt(NamedTuple):
     start: int
     end: int
     section: str = ""
-    passages: tuple[Passage, ...] = ()
+    passages: tuple[Excerpted, ...] = ()
     """The best first."""
 
 
@@ -68,7 +68,7 @@ def _named(outline: list[Section], name: str) -> Section | None:
 
 def _best(
     text: str, within: Excerpt, outline: list[Section], match: str, size: int
-) -> tuple[Passage, ...]:
+) -> tuple[Excerpted, ...]:
     passages = _passages(text, within, outline, size)
     wanted, phrase = query_terms(match), normalise(match)
     held = [terms(passage.text) & wanted for passage in passages]
@@ -83,7 +83,7 @@ def _best(
     return tuple(passage for score, passage in scored[:MAX_PASSAGES] if 3 * score >= scored[0][0])
 
 
-def _passages(text: str, within: Excerpt, outline: list[Section], size: int) -> list[Passage]:
+def _passages(text: str, within: Excerpt, outline: list[Section], size: int) -> list[Excerpted]:
     """None crosses a heading or a table's edge, and in a table each is a row."""
     headings = {each.start: each.name for each in outline}
     tables = list(_TABLE.finditer(text))
@@ -104,6 +104,6 @@ def _passages(text: str, within: Excerpt, outline: list[Section], size: int) -> 
             offset = start + last - len(piece.lstrip())
             columns = shorten(rows.get(start, ""), PASSAGE_CHARS)
             found.append(
-                Passage(offset=offset, text=piece.strip(), section=section, columns=columns)
+                Excerpted(offset=offset, text=piece.strip(), section=section, columns=columns)
             )
     return found

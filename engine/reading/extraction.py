@@ -5,10 +5,10 @@ import re
 from datetime import datetime
 from typing import NamedTuple
 
-from engine.bounds import read_time
-from engine.failures import Unreadable
-from engine.reading.pdf import Pdf, is_pdf, read_pdf
-from engine.text import web_text
+from toolrooms.engine.bounds import read_time
+from toolrooms.engine.failures import Unreadable
+from toolrooms.engine.reading.pdf import Pdf, is_pdf, read_pdf
+from toolrooms.engine.text import web_text
 
 MAX_TEXT_CHARS = 1_000_000
 _MARKUP = re.compile(rb"\s*<(?:!doctype|html|head|body|meta|title|script|\?xml|!--)", re.IGNORECASE)
@@ -45,14 +45,14 @@ def examine(body: bytes, content_type: str, url: str) -> Findings:
 
 def examine_text(title: str, text: str) -> str:
     """The kind of stub that a text is, if any. Only the worker imports the rules."""
-    from engine.reading.stubs import judge_text
+    from toolrooms.engine.reading.stubs import judge_text
 
     return judge_text(title, text)
 
 
 def _parse(body: bytes, content_type: str, url: str, judge: bool) -> Findings:
-    from engine.reading.html_text import with_streamed_parts
-    from engine.reading.stubs import judge_html
+    from toolrooms.engine.reading.html_text import with_streamed_parts
+    from toolrooms.engine.reading.stubs import judge_html
 
     kind = content_type.partition(";")[0].strip().lower()
     if is_pdf(body, kind):
@@ -88,8 +88,8 @@ def _json(text: str) -> Extract:
 def _html(html: str, url: str) -> Extract:
     from htmldate import find_date
 
-    from engine.reading.html_text import main_text
-    from engine.reading.outline import title_of
+    from toolrooms.engine.reading.html_text import main_text
+    from toolrooms.engine.reading.outline import title_of
 
     try:
         day = find_date(html, extensive_search=False, original_date=True, url=url)

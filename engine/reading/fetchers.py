@@ -7,17 +7,17 @@ from urllib.parse import quote
 
 from pydantic import AliasPath, BaseModel, Field
 
-from engine.bounds import read_time
-from engine.failures import Blocked, NotFound, Rejected, Unreadable
-from engine.reading.conversion import page_of
-from engine.reading.extraction import Extract, examine_text
-from engine.reading.page import Page
-from engine.settings import Settings
-from engine.upstream.spend import Ledger
-from engine.web.client import Http, admit, bearer
-from engine.web.response import Response
-from engine.web.service import Service
-from engine.workers import Workers
+from toolrooms.engine.bounds import read_time
+from toolrooms.engine.failures import Blocked, NotFound, Rejected, Unreadable
+from toolrooms.engine.reading.conversion import page_of
+from toolrooms.engine.reading.extraction import Extract, examine_text
+from toolrooms.engine.reading.page import Page
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.upstream.spend import Ledger
+from toolrooms.engine.web.client import Http, admit, bearer
+from toolrooms.engine.web.response import Response
+from toolrooms.engine.web.service import Service
+from toolrooms.engine.workers import Workers
 
 _PAPER = re.compile(
     r"https?://(?:www\.|export\.)?(?:arxiv|alphaxiv)\.org/(?:abs|pdf|html|overview)/"

@@ -7,8 +7,8 @@ from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser
 
-from engine.reading import markdown
-from engine.reading.outline import plain_text
+from toolrooms.engine.reading import markdown
+from toolrooms.engine.reading.outline import plain_text
 
 _STREAMED = re.compile(r"""\bid=["']?[\w-]*S:[\da-f]+""")
 _CELL_CHARS = 1000

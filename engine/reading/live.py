@@ -4,14 +4,14 @@ import re
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from engine.failures import Unreadable
-from engine.reading.conversion import Conversion, page_of
-from engine.reading.extraction import Extract
-from engine.reading.page import Page
-from engine.reading.robots import SiteRules
-from engine.settings import Settings
-from engine.web.client import Http
-from engine.web.response import Response
+from toolrooms.engine.failures import Unreadable
+from toolrooms.engine.reading.conversion import Conversion, page_of
+from toolrooms.engine.reading.extraction import Extract
+from toolrooms.engine.reading.page import Page
+from toolrooms.engine.reading.robots import SiteRules
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.web.client import Http
+from toolrooms.engine.web.response import Response
 
 ACCEPT = "text/html,application/xhtml+xml,application/pdf,text/plain,application/json,*/*;q=0.5"
 WALL_STATUSES = (401, 403, 405, 429, 503)

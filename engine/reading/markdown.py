@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from engine.failures import Unreadable
+from toolrooms.engine.failures import Unreadable
 
 MAX_COLUMNS = 100
 MAX_SPANNED_CHARS = 10_000_000

@@ -4,11 +4,18 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, AliasPath, BaseModel, BeforeValidator, Field
 
-from engine.failures import Blocked, Outage, Rejected, SourceFailure, Throttled, Unreadable
-from engine.settings import Settings
-from engine.web.client import Http
-from engine.web.response import Response
-from engine.web.service import Service
+from toolrooms.engine.failures import (
+    Blocked,
+    Outage,
+    Rejected,
+    SourceFailure,
+    Throttled,
+    Unreadable,
+)
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.web.client import Http
+from toolrooms.engine.web.response import Response
+from toolrooms.engine.web.service import Service
 
 # Version 1 writes a true flag as "", and keys pages by their id.
 Flag = Annotated[bool, BeforeValidator(lambda value: value is not False)]
@@ -36,7 +43,7 @@ class WikiPage(BaseModel, defer_build=True):
     timestamp: str = ""
 
 
-class Answer(BaseModel, defer_build=True):
+class WikiAnswer(BaseModel, defer_build=True):
     search: list[WikiPage] | None = None
     pages: Annotated[list[WikiPage], listed] = []
 
@@ -56,7 +63,7 @@ class Error(BaseModel, defer_build=True):
 
 
 class _Envelope(BaseModel, defer_build=True):
-    query: Answer | None = None
+    query: WikiAnswer | None = None
     error: Error | None = None
 
 
@@ -79,7 +86,7 @@ def robot_refusal(response: Response) -> Blocked | None:
 
 async def query(
     http: Http, service: Service, url: str, follow_ups: int = 0, **params: Any
-) -> Answer:
+) -> WikiAnswer:
     params = {"action": "query", "format": "json", "formatversion": 2, **params}
     response = await http.request(service, url, params=params, dated=True, follow_ups=follow_ups)
     if refusal := robot_refusal(response):

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from engine.text import Clean, OneLine
+from toolrooms.engine.text import Clean, OneLine
 
 TEXT_FORM = 2
 """Part of a page's cache key. Raise it when the same document would give another text."""

@@ -7,8 +7,8 @@ from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple
 
-from engine.bounds import read_time
-from engine.failures import Unreadable
+from toolrooms.engine.bounds import read_time
+from toolrooms.engine.failures import Unreadable
 
 MAX_PAGES = 300
 MAX_LAID_OUT_CHARS = 500_000
@@ -42,8 +42,8 @@ def is_pdf(body: bytes, content_type: str) -> bool:
 def read_pdf(body: bytes) -> Pdf:
     from pypdfium2.raw import FPDF_PAGEOBJ_IMAGE
 
-    from engine.reading.pdf_layout import page_text
-    from engine.reading.pdf_runs import runs_of, upright_rules
+    from toolrooms.engine.reading.pdf_layout import page_text
+    from toolrooms.engine.reading.pdf_runs import runs_of, upright_rules
 
     pages, scans, size = [], [], 0
     with _open(body) as pdf:

@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
-from engine.reading import markdown
-from engine.reading.pdf_runs import SOFT_HYPHEN, Rule, Run
-from engine.reading.pdf_tables import Row, find_tables, table_text
+from toolrooms.engine.reading import markdown
+from toolrooms.engine.reading.pdf_runs import SOFT_HYPHEN, Rule, TextRun
+from toolrooms.engine.reading.pdf_tables import Row, find_tables, table_text
 
 _LONG_CHARS = 30
 _HEADING_CHARS = 120
@@ -22,7 +22,7 @@ _UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
 
 class _Block(NamedTuple):
     text: str
-    runs: list[Run]
+    runs: list[TextRun]
 
     def top(self) -> float:
         return min(run.y for run in self.runs)
@@ -31,7 +31,7 @@ class _Block(NamedTuple):
         return max(run.y for run in self.runs)
 
 
-def page_text(runs: list[Run], rules: Callable[[], list[Rule]]) -> str:
+def page_text(runs: list[TextRun], rules: Callable[[], list[Rule]]) -> str:
     prose = set(_prose(runs))
     tables = find_tables([run for run in runs if run not in prose])
     drawn = rules() if tables else []
@@ -55,9 +55,9 @@ def page_text(runs: list[Run], rules: Callable[[], list[Rule]]) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _prose(runs: list[Run]) -> Iterator[Run]:
+def _prose(runs: list[TextRun]) -> Iterator[TextRun]:
     """The lines of wrapped paragraphs, which are no table's cells even when side by side."""
-    stacks: list[list[Run]] = []
+    stacks: list[list[TextRun]] = []
     for run in runs:
         last = stacks[-1][-1] if stacks else None
         if last and 0 < run.y - last.y < 2.5 * last.size and last.gap_to(run) < 0:
@@ -72,7 +72,7 @@ def _prose(runs: list[Run]) -> Iterator[Run]:
             yield from (run for _, run in wrapped if run.text[0].islower() or run.text[-1] == ".")
 
 
-def _is_long(run: Run) -> bool:
+def _is_long(run: TextRun) -> bool:
     return len(run.text) + len(_UNSPACED.findall(run.text)) >= _LONG_CHARS
 
 
@@ -81,7 +81,7 @@ def _in_columns(blocks: list[_Block]) -> bool:
     return any(a[0] < b[1] and b[0] < a[1] for a, b in combinations(spans, 2))
 
 
-def _paragraphs(runs: list[Run]) -> Iterator[list[Row]]:
+def _paragraphs(runs: list[TextRun]) -> Iterator[list[Row]]:
     lines: list[Row] = []
     for run in runs:
         if lines and lines[-1][0].level_with(run):

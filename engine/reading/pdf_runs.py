@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import pypdfium2.raw as pdfium
 
-from engine.reading.markdown import superscript
+from toolrooms.engine.reading.markdown import superscript
 
 SOFT_HYPHEN = "\x02"
 _CELL_GAP = 0.9
@@ -27,7 +27,7 @@ class Word(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class Run:
+class TextRun:
     """Words that were drawn one after another along a line."""
 
     left: float
@@ -42,10 +42,10 @@ class Run:
     def text(self) -> str:
         return "".join(word.text for word in self.words).strip()
 
-    def level_with(self, other: "Run") -> bool:
+    def level_with(self, other: "TextRun") -> bool:
         return abs(self.y - other.y) < 0.55 * max(self.size, other.size)
 
-    def gap_to(self, other: "Run") -> float:
+    def gap_to(self, other: "TextRun") -> float:
         """Negative if one is over the other."""
         return max(other.left - self.right, self.left - other.right)
 
@@ -65,17 +65,17 @@ class _Piece(NamedTuple):
     space: str
 
 
-def runs_of(page: Any) -> tuple[list[Run], int]:
+def runs_of(page: Any) -> tuple[list[TextRun], int]:
     """The runs in the order of drawing, and the quarter turns that set most of them upright."""
     textpage = page.get_textpage()
     raw = textpage.raw
     pieces = [(piece, *_placing(raw, piece.start)) for piece in _pieces(raw)]
     tally = Counter(turn for _, turn, *_ in pieces)
     turns = max(tally, key=tally.__getitem__, default=0)
-    runs: list[Run] = []
+    runs: list[TextRun] = []
     for piece, turn, origin, size in pieces:
         left, _, right, _ = _turned(piece.box, turns)
-        run = Run(left, right, _turned(origin, turns)[1], size, _is_bold(raw, piece.start))
+        run = TextRun(left, right, _turned(origin, turns)[1], size, _is_bold(raw, piece.start))
         run.words.append(Word(piece.space + piece.text, left, right))
         if turn != turns and runs and piece.space != "\n":
             runs[-1].words += run.words  # Sideways text keeps PDFium's own lines.
@@ -143,7 +143,7 @@ def _turned(box: Any, turns: int) -> tuple[float, float, float, float]:
     return left, -top, right, -bottom
 
 
-def _extend(run: Run, more: Run) -> bool:
+def _extend(run: TextRun, more: TextRun) -> bool:
     """Add `more` to the run, if it goes on from it."""
     word, gap = more.words[0], run.gap_to(more) / max(run.size, more.size)
     marker = len(run.words) == 1 and more.left > run.left and _MARKER.fullmatch(run.text)
@@ -163,7 +163,7 @@ def _extend(run: Run, more: Run) -> bool:
     return True
 
 
-def _filled_in(page: Any, turns: int) -> Iterator[Run]:
+def _filled_in(page: Any, turns: int) -> Iterator[TextRun]:
     """The values of a form's fields, and what was typed onto the page."""
     for index in range(pdfium.FPDFPage_GetAnnotCount(page)):
         annotation, rect = pdfium.FPDFPage_GetAnnot(page, index), pdfium.FS_RECTF()
@@ -176,7 +176,7 @@ def _filled_in(page: Any, turns: int) -> Iterator[Run]:
             size = min(max(bottom - top, 1.0), 10.0)
             y = min((top + bottom + 0.7 * size) / 2, top + 1.6 * size)
             right = min(right, left + len(value) * size / 2)
-            yield Run(left, right, y, size, words=[Word(value, left, right)])
+            yield TextRun(left, right, y, size, words=[Word(value, left, right)])
         pdfium.FPDFPage_CloseAnnot(annotation)
 
 
@@ -199,7 +199,7 @@ def _string(get: Any, *args: Any) -> str:
     return buffer.raw[:-2].decode("utf-16-le", errors="replace")
 
 
-def _after_label(runs: list[Run], value: Run) -> int:
+def _after_label(runs: list[TextRun], value: TextRun) -> int:
     """Where a field's value belongs: beside what is level with it, or else after what is above."""
     level = [n for n, run in enumerate(runs) if abs(run.y - value.y) < 0.8 * value.size]
     above = [n for n, run in enumerate(runs) if run.y < value.y]

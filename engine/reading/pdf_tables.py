@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from operator import attrgetter
 
-from engine.reading import markdown
-from engine.reading.markdown import Cell
-from engine.reading.pdf_runs import Rule, Run
+from toolrooms.engine.reading import markdown
+from toolrooms.engine.reading.markdown import Cell
+from toolrooms.engine.reading.pdf_runs import Rule, TextRun
 
 _ROW_GAP = 3.2
 """In font sizes: rows further apart than this are not of one table."""
 _HEADER_ROWS = 3
 _FIGURE = re.compile(r"[^\w\s]*\d[\W\d]*")
 
-Row = list[Run]
+Row = list[TextRun]
 
 
 @dataclass
@@ -24,11 +24,11 @@ class _Column:
     right: float
     rows: set[int]
 
-    def overlap(self, run: Run) -> float:
+    def overlap(self, run: TextRun) -> float:
         return min(self.right, run.right) - max(self.left, run.left)
 
 
-def find_tables(runs: list[Run]) -> list[list[Row]]:
+def find_tables(runs: list[TextRun]) -> list[list[Row]]:
     """Stretches of two or more rows that each have several cells."""
     rows: list[Row] = []
     for run in sorted(runs, key=lambda run: run.y):
@@ -66,7 +66,7 @@ def _straddled(row: Row, other: Row) -> int:
     return max(sum(run.gap_to(cell) < 0 for cell in other) for run in row)
 
 
-def _wraps(above: Row, run: Run) -> bool:
+def _wraps(above: Row, run: TextRun) -> bool:
     close = run.y - above[0].y < 1.35 * run.size
     return close and any(abs(cell.left - run.left) < 1 for cell in above[1:])
 
@@ -128,7 +128,7 @@ def _gutters(columns: list[_Column], row: Row) -> list[float]:
     ]
 
 
-def _under(columns: list[_Column], run: Run) -> range:
+def _under(columns: list[_Column], run: TextRun) -> range:
     first = bisect_right(columns, run.left, key=attrgetter("right"))
     return range(first, bisect_left(columns, run.right, key=attrgetter("left")))
 
@@ -161,7 +161,7 @@ def _columns(rows: list[Row], rules: list[Rule]) -> list[_Column]:
     return columns
 
 
-def _spanned(run: Run, columns: list[_Column], walls: list[float]) -> list[int]:
+def _spanned(run: TextRun, columns: list[_Column], walls: list[float]) -> list[int]:
     """The columns between the ruled lines on either side of a run, or else those under it."""
     at = bisect_left(walls, (run.left + run.right) / 2)
     if 0 < at < len(walls):

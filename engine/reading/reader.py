@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Protocol
 
-from engine.failures import (
+from toolrooms.engine.failures import (
     Denied,
     Failure,
     Forbidden,
@@ -18,20 +18,26 @@ from engine.failures import (
     Unreachable,
     Unreadable,
 )
-from engine.reading.checks import fetchers_in_use
-from engine.reading.conversion import Conversion
-from engine.reading.fetchers import AlphaXivFetcher, EndpointFetcher, Fetcher, JinaFetcher, paper_id
-from engine.reading.live import Live
-from engine.reading.page import TEXT_FORM, Page, Status
-from engine.reading.robots import SiteRules
-from engine.scope import current, refuse_if_bound
-from engine.settings import Settings
-from engine.storage.cache import HOURS_6
-from engine.upstream.source_calls import SourceCalls
-from engine.upstream.spend import Ledger
-from engine.web.client import Http
-from engine.web.guard import destination, vetted_addresses, web_url
-from engine.workers import Workers
+from toolrooms.engine.reading.checks import fetchers_in_use
+from toolrooms.engine.reading.conversion import Conversion
+from toolrooms.engine.reading.fetchers import (
+    AlphaXivFetcher,
+    EndpointFetcher,
+    Fetcher,
+    JinaFetcher,
+    paper_id,
+)
+from toolrooms.engine.reading.live import Live
+from toolrooms.engine.reading.page import TEXT_FORM, Page, Status
+from toolrooms.engine.reading.robots import SiteRules
+from toolrooms.engine.scope import current, refuse_if_bound
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.storage.cache import HOURS_6
+from toolrooms.engine.upstream.source_calls import SourceCalls
+from toolrooms.engine.upstream.spend import Ledger
+from toolrooms.engine.web.client import Http
+from toolrooms.engine.web.guard import destination, vetted_addresses, web_url
+from toolrooms.engine.workers import Workers
 
 # Another service may get past these. Not past a missing page, robots.txt or a request to slow down.
 _WORTH_A_FETCHER = ("wall", "captcha", "shell", "no_text", "too_large", "unconfigured", "http_403")

@@ -6,16 +6,16 @@ from functools import lru_cache
 from math import inf
 from urllib.parse import urlsplit
 
-from engine.failures import Forbidden, Rejected, Unreadable
-from engine.hosts import host_name
-from engine.reading.wayback_addresses import original_url
-from engine.settings import Settings
-from engine.text import web_text
-from engine.upstream.service import Service
-from engine.web.client import Http
-from engine.web.guard import web_url
-from engine.web.response import Response
-from engine.workers import Workers
+from toolrooms.engine.failures import Forbidden, Rejected, Unreadable
+from toolrooms.engine.hosts import host_name
+from toolrooms.engine.reading.wayback_addresses import original_url
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.text import web_text
+from toolrooms.engine.upstream.service import Service
+from toolrooms.engine.web.client import Http
+from toolrooms.engine.web.guard import web_url
+from toolrooms.engine.web.response import Response
+from toolrooms.engine.workers import Workers
 
 AGENT = "Toolrooms"
 ROBOTS_BYTES = 512 * 1024
@@ -26,7 +26,7 @@ PATIENCE = 20.0
 MAX_SITES = 128
 
 
-class Listed(Forbidden):
+class RobotsFile(Forbidden):
     kind = "no_fetch"
 
 
@@ -51,7 +51,7 @@ class SiteRules:
         name = host_name(host)
         for listed in self._settings.no_fetch:
             if f".{name}".endswith(f".{listed}"):
-                raise Listed(f"{listed} is on this server's no-fetch list")
+                raise RobotsFile(f"{listed} is on this server's no-fetch list")
 
     def check_listed(self, url: str) -> None:
         """The same for an address, or for the one that it is a capture of."""
@@ -73,11 +73,11 @@ class SiteRules:
         return min(delay, MAX_CRAWL_DELAY)
 
     async def approach(self, url: str, came_from: str = "") -> None:
-        """Check the address and wait for the site's turn. A site's own redirect needs no turn."""
+        """Check the address and wait for a slot in the site's queue. Its redirects need none."""
         self._http.queues.check_held(_origin(url))  # Or its robots.txt would be asked for.
         delay = await self.check(url)
         if _origin(came_from) != _origin(url):
-            async with self._http.queues.turn(self._service(url, delay)):
+            async with self._http.queues.slot(self._service(url, delay)):
                 pass
 
     def back_off(self, response: Response) -> float | None:

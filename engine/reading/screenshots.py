@@ -3,20 +3,20 @@
 import asyncio
 from importlib import import_module
 
-from engine.failures import Forbidden, SourceFailure, Trouble, Unconfigured
-from engine.reading.browser_proxy import BrowserProxy
-from engine.reading.checks import browser_fix
-from engine.reading.conversion import Conversion
-from engine.reading.live import refusal
-from engine.reading.page import TEXT_FORM, Shot
-from engine.reading.reader import failed
-from engine.reading.robots import SiteRules
-from engine.scope import current, refuse_if_bound
-from engine.settings import Settings
-from engine.storage.cache import MINUTES_10
-from engine.upstream.source_calls import SourceCalls
-from engine.web.client import Http
-from engine.web.guard import destination, vetted_addresses, web_url
+from toolrooms.engine.failures import Forbidden, SourceFailure, Trouble, Unconfigured
+from toolrooms.engine.reading.browser_proxy import BrowserProxy
+from toolrooms.engine.reading.checks import browser_fix
+from toolrooms.engine.reading.conversion import Conversion
+from toolrooms.engine.reading.live import refusal
+from toolrooms.engine.reading.page import TEXT_FORM, Shot
+from toolrooms.engine.reading.reader import failed
+from toolrooms.engine.reading.robots import SiteRules
+from toolrooms.engine.scope import current, refuse_if_bound
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.storage.cache import MINUTES_10
+from toolrooms.engine.upstream.source_calls import SourceCalls
+from toolrooms.engine.web.client import Http
+from toolrooms.engine.web.guard import destination, vetted_addresses, web_url
 
 AT_ONCE = 2
 SOURCE = "browser"
@@ -57,8 +57,8 @@ class Screenshots:
         settings = self._settings
         await vetted_addresses(*destination(url), settings.fetch_allow)
         await self._sites.approach(url)
-        await asyncio.to_thread(import_module, "engine.reading.browser")
-        from engine.reading.browser import visit
+        await asyncio.to_thread(import_module, "toolrooms.engine.reading.browser")
+        from toolrooms.engine.reading.browser import visit
 
         async with self._slots, BrowserProxy(self._admit) as proxy:
             seen = await visit(settings, proxy, url, full_page, self._http.user_agent)

@@ -7,7 +7,7 @@ needs, or a headline that is nothing but a notice, or a plea that it makes to it
 import re
 from typing import NamedTuple
 
-from engine.reading.outline import Outline, outline_html, outline_text, size
+from toolrooms.engine.reading.outline import Outline, outline_html, outline_text, size
 
 # Amounts of writing, in letters.
 BARE = 12

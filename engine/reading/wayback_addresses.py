@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from typing import NamedTuple
 
-from engine.bounds import read_time
+from toolrooms.engine.bounds import read_time
 
 SITE = "https://web.archive.org"
 # The date may be short, absent, or followed by a mode such as `id_`.

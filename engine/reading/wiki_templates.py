@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from engine.reading.markdown import subscript, superscript
+from toolrooms.engine.reading.markdown import subscript, superscript
 
 _NOISE = re.compile(
     # Citations.
@@ -83,7 +83,7 @@ _SIGNS = {
 _SIGN_OF = {name: sign for sign, names in _SIGNS.items() for name in names.split("|")}
 
 
-class Template(NamedTuple):
+class WikiTemplate(NamedTuple):
     title: str
     """Its name as written."""
     values: list[str]
@@ -101,11 +101,11 @@ def is_noise(name: str) -> bool:
     return bool(_NOISE.fullmatch(name))
 
 
-def is_country(template: Template) -> bool:
+def is_country(template: WikiTemplate) -> bool:
     return bool(re.fullmatch("[A-Z]{3}", template.title)) and template.title != "KIA"
 
 
-def known(template: Template) -> str | None:
+def known(template: WikiTemplate) -> str | None:
     """The text of a template of a common family; None for any other."""
     if template.name in _SIGN_OF and not is_country(template):
         sign = _SIGN_OF[template.name]
@@ -115,7 +115,7 @@ def known(template: Template) -> str | None:
     )
 
 
-def facts(template: Template) -> tuple[list[str], list[str]]:
+def facts(template: WikiTemplate) -> tuple[list[str], list[str]]:
     """Its values, and its named arguments as `name: value`, without pictures and settings."""
     named = {key: value for key, value in template.named.items() if _says(value)}
     pairs = []
@@ -130,7 +130,7 @@ def _says(value: str) -> bool:
     return bool(value) and not (_FILE.fullmatch(value) or _CSS.fullmatch(value))
 
 
-def _convert(template: Template) -> str:
+def _convert(template: WikiTemplate) -> str:
     """The measure as written, without its conversion: 6 ft 4 in, 20 by 30 m."""
     rest, text = list(template.values), ""
     while len(rest) > 1 and (not text or _NUMBER.fullmatch(rest[0])) and rest[1]:
@@ -145,7 +145,7 @@ def _convert(template: Template) -> str:
     return text.strip() or template.at(0)
 
 
-def _value(template: Template) -> str:
+def _value(template: WikiTemplate) -> str:
     number, error, lower = map(template.at, range(3))
     named = template.named
     if error:
@@ -156,7 +156,7 @@ def _value(template: Template) -> str:
     return f"{named.get('p', '')}{number}{named.get('s', '')} {unit}".strip()
 
 
-def _fraction(template: Template) -> str:
+def _fraction(template: WikiTemplate) -> str:
     *whole, above, below = template.values if template.values[1:] else ("1", template.at(0))
     return f"{whole[0]} {above}/{below}" if whole else f" {above}/{below}"
 
@@ -171,7 +171,7 @@ def _day(values: list[str]) -> str:
     return " ".join(filter(None, [day.lstrip("0"), month, year])) + time
 
 
-def _date(template: Template) -> str:
+def _date(template: WikiTemplate) -> str:
     values = template.values or [template.named.get(key, "") for key in ("year", "month", "day")]
     if re.match("death.* and age|dda", template.name):  # The date of birth follows.
         size = 1 if "year" in template.name or not template.at(0).isdecimal() else 3
@@ -183,14 +183,14 @@ def _date(template: Template) -> str:
     return _day(values)
 
 
-def _as_of(template: Template) -> str:
+def _as_of(template: WikiTemplate) -> str:
     words = "Since" if "since" in template.named else "As of"
     words = "" if "bare" in template.named else words.lower() if "lc" in template.named else words
     said = " ".join(filter(None, [words, template.named.get("pre"), _day(template.values)]))
     return template.named.get("alt") or said + template.named.get("post", "")
 
 
-def _coordinates(template: Template) -> str:
+def _coordinates(template: WikiTemplate) -> str:
     if template.named.get("display") in ("title", "t"):
         return ""
     text, marks = "", iter("°′″")
@@ -202,16 +202,16 @@ def _coordinates(template: Template) -> str:
     return text.strip() if text.endswith(" ") else ", ".join(template.values[:2])
 
 
-def _money(template: Template) -> str:
+def _money(template: WikiTemplate) -> str:
     return _CURRENCIES.get(template.name, f"{template.title.upper()} ") + template.at(0)
 
 
-def _list(template: Template) -> str:
+def _list(template: WikiTemplate) -> str:
     items = [template.named.get("title", ""), *template.values, template.named.get("content", "")]
     return "\n".join(filter(None, items))
 
 
-def _quotation(template: Template) -> str:
+def _quotation(template: WikiTemplate) -> str:
     named = template.named
     text = named.get("text") or named.get("quote")
     by = [*template.values[0 if text else 1 :], *map(named.get, ("author", "sign", "source"))]
@@ -219,25 +219,25 @@ def _quotation(template: Template) -> str:
     return f"\n\n{text or template.at(0)}{f' — {credit}' if credit else ''}\n\n"
 
 
-def _last(template: Template) -> str:
+def _last(template: WikiTemplate) -> str:
     said = next(filter(None, reversed(template.values)), "")
     return template.named.get("text") or said
 
 
-def _glossed(template: Template) -> str:
+def _glossed(template: WikiTemplate) -> str:
     first, *rest = list(filter(None, template.values)) or [""]
     return f"{first} ({', '.join(rest)})" if rest else first
 
 
-def _computed(template: Template) -> str:
+def _computed(template: WikiTemplate) -> str:
     return f"[{' '.join([template.title + ':', *filter(None, template.values)])}]"
 
 
-def _ship(template: Template) -> str:
+def _ship(template: WikiTemplate) -> str:
     return f"{template.title.upper()} {template.at(0)}"
 
 
-_SHOWN: dict[str, Callable[[Template], str]] = {
+_SHOWN: dict[str, Callable[[WikiTemplate], str]] = {
     r"convert|cvt": _convert,
     r"val": _value,
     r"s?frac|fraction": _fraction,

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 from urllib.parse import parse_qsl, quote, unquote
 
-from engine.failures import Usage
+from toolrooms.engine.failures import Usage
 
 _ADDRESS = (
     r"(?i)(?:https?://)?(?!www\.)(?P<lang>simple|[a-z]{2,3}(?:-[a-z]{1,9}){0,2})(?:\.m)?\.wikipedia\.org/"

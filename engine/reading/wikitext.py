@@ -7,10 +7,10 @@ literal arguments written in the revision itself are used.
 import re
 from typing import Any, NamedTuple
 
-from engine.reading import markdown
-from engine.reading import wiki_templates as templates
-from engine.reading.markdown import Cell
-from engine.words import best_sentence, coverage
+from toolrooms.engine.reading import markdown
+from toolrooms.engine.reading import wiki_templates as templates
+from toolrooms.engine.reading.markdown import Cell
+from toolrooms.engine.words import best_sentence, coverage
 
 _DROPPED_TAGS = {"ref", "references", "gallery", "timeline", "imagemap", "score", "templatestyles"}
 _DROPPED_TAGS |= {"includeonly", "mapframe", "graph"}
@@ -52,7 +52,7 @@ class Article(NamedTuple):
     text: str
 
 
-class Match(NamedTuple):
+class WikiMatch(NamedTuple):
     name: str
     snippet: str
     score: float
@@ -70,7 +70,7 @@ def readable(wikitext: str) -> Article:
     return Article(_tidy(bold[1]) if bold else "", _tidy(lead), _tidy(text))
 
 
-def match(wikitext: str, query: str, title: str) -> Match | None:
+def match(wikitext: str, query: str, title: str) -> WikiMatch | None:
     """How an old revision answers a query, judged on its own text; None if it does not."""
     article = readable(wikitext)
     if coverage(query, article.text) < 1:
@@ -78,7 +78,7 @@ def match(wikitext: str, query: str, title: str) -> Match | None:
     known_then = title.casefold() in article.text.casefold()  # Today's title may tell the ending.
     name = article.name or (title if known_then else " ".join(article.lead.split()[:8]) + "…")
     score = 2 * coverage(query, name) + coverage(query, article.lead)
-    return Match(name, best_sentence(query, article.lead or article.text), score)
+    return WikiMatch(name, best_sentence(query, article.lead or article.text), score)
 
 
 class _Renderer:
@@ -134,7 +134,7 @@ class _Renderer:
         title, colon, first = title.partition(":")
         if templates.is_noise(title.lower()):
             return ""
-        template = templates.Template(title, [first.strip()] if colon else [], {})
+        template = templates.WikiTemplate(title, [first.strip()] if colon else [], {})
         for param in node.params:
             key, value = str(param.name).strip(), self.render(param.value, True)
             value = value.strip() if _QUOTES.sub("", value).strip() else ""
@@ -150,7 +150,7 @@ class _Renderer:
             return text
         return self._unknown(template, line)
 
-    def _unknown(self, template: templates.Template, line: str) -> str:
+    def _unknown(self, template: templates.WikiTemplate, line: str) -> str:
         values, pairs = templates.facts(template)
         if not (template.values or template.named):  # Between sentences, a navigation box.
             if templates.is_country(template):

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from engine.bounds import Instant
-from engine.research.publishers import Publisher
-from engine.search_providers.provider import MAX_QUERY_CHARS
-from engine.text import OneLine
+from toolrooms.engine.bounds import Instant
+from toolrooms.engine.research.publishers import Publisher
+from toolrooms.engine.search_providers.provider import MAX_QUERY_CHARS
+from toolrooms.engine.text import OneLine
 
 MAX_QUESTION_CHARS = 2000
 

@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable
 from math import inf
 from typing import TypeVar
 
-from engine.scope import current
-from engine.settings import Settings
+from toolrooms.engine.scope import current
+from toolrooms.engine.settings import Settings
 
 T = TypeVar("T")
 

@@ -8,11 +8,11 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from engine.research.evidence import Source
-from engine.research.figures import figures
-from engine.research.publishers import on
-from engine.text import one_line, shorten
-from engine.words import coverage
+from toolrooms.engine.research.evidence import Source
+from toolrooms.engine.research.figures import figures
+from toolrooms.engine.research.publishers import on
+from toolrooms.engine.text import one_line, shorten
+from toolrooms.engine.words import coverage
 
 MIN_SHARED_WORDS = 0.6
 TAG = re.compile(

@@ -5,15 +5,15 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from engine.research.brief import Brief
-from engine.research.citations import Checked
-from engine.research.inquiry import Inquiry, ReadLimits, described
-from engine.research.judgement import Finding, Judgement, account, check_findings, prose
-from engine.research.planning import key_terms, plan
-from engine.research.publishers import site
-from engine.scope import within
-from engine.tools import Tools
-from engine.words import terms, words
+from toolrooms.engine.research.brief import Brief
+from toolrooms.engine.research.citations import Checked
+from toolrooms.engine.research.inquiry import Inquiry, ReadLimits, described
+from toolrooms.engine.research.judgement import Finding, Judgement, account, check_findings, prose
+from toolrooms.engine.research.planning import key_terms, plan
+from toolrooms.engine.research.publishers import site
+from toolrooms.engine.scope import within
+from toolrooms.engine.tools import Tools
+from toolrooms.engine.words import terms, words
 
 WAVES = 3
 ENOUGH_SITES = 2

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from engine.failures import Trouble
-from engine.research.citations import Checked, check_line, check_passage, untagged
-from engine.research.evidence import Backend, Evidence, Funnel, Source, validate_evidence
-from engine.research.quoting import choose
+from toolrooms.engine.failures import Trouble
+from toolrooms.engine.research.citations import Checked, check_line, check_passage, untagged
+from toolrooms.engine.research.evidence import Backend, Evidence, Funnel, Source, validate_evidence
+from toolrooms.engine.research.quoting import choose
 
 _UNDATED = datetime.max.replace(tzinfo=UTC)
 

@@ -9,11 +9,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from engine.bounds import in_utc, show
-from engine.failures import Trouble, Usage
-from engine.research.publishers import Publisher
-from engine.text import saved_text
-from engine.validation import explain
+from toolrooms.engine.bounds import in_utc, show
+from toolrooms.engine.failures import Trouble, Usage
+from toolrooms.engine.research.publishers import Publisher
+from toolrooms.engine.text import saved_text
+from toolrooms.engine.validation import explain
 
 FORMAT = 1
 MAX_FILE_BYTES = 256 * 2**20

@@ -12,21 +12,29 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from engine.bounds import earliest, show
-from engine.failures import ADJUSTED, Failure, RateLimited, TimeLocked, Trouble, Usage, adjusted
-from engine.reading.page import Page
-from engine.reading.wayback_addresses import original_url
-from engine.research.brief import Brief
-from engine.research.budget import Budget
-from engine.research.evidence import Backend, Funnel, Source
-from engine.research.publishers import load_suffixes, on, site
-from engine.research.specs import Retriever, parse_spec
-from engine.scope import current, within
-from engine.search.fusion import fuse, identity
-from engine.search_providers.provider import MAX_QUERY_CHARS, Hit
-from engine.text import one_line, shorten
-from engine.tools import Tools
-from engine.upstream.outcomes import gather
+from toolrooms.engine.bounds import earliest, show
+from toolrooms.engine.failures import (
+    ADJUSTED,
+    Failure,
+    RateLimited,
+    TimeLocked,
+    Trouble,
+    Usage,
+    adjusted,
+)
+from toolrooms.engine.reading.page import Page
+from toolrooms.engine.reading.wayback_addresses import original_url
+from toolrooms.engine.research.brief import Brief
+from toolrooms.engine.research.budget import Budget
+from toolrooms.engine.research.evidence import Backend, Funnel, Source
+from toolrooms.engine.research.publishers import load_suffixes, on, site
+from toolrooms.engine.research.specs import Retriever, parse_spec
+from toolrooms.engine.scope import current, within
+from toolrooms.engine.search.fusion import fuse, identity
+from toolrooms.engine.search_providers.provider import MAX_QUERY_CHARS, Hit
+from toolrooms.engine.text import one_line, shorten
+from toolrooms.engine.tools import Tools
+from toolrooms.engine.upstream.outcomes import gather
 
 SEARCHES_AT_ONCE = 2
 ARCHIVE_READS_AT_ONCE = 3  # More would outrun the Wayback Machine's pacing and be skipped.

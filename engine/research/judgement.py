@@ -6,12 +6,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from engine.failures import Trouble
-from engine.research.citations import URL, Checked, check_line, fold, untagged
-from engine.research.dossier import Cited, cite, total
-from engine.research.evidence import Funnel, Source
-from engine.research.inquiry import Inquiry
-from engine.text import shorten
+from toolrooms.engine.failures import Trouble
+from toolrooms.engine.research.citations import URL, Checked, check_line, fold, untagged
+from toolrooms.engine.research.dossier import Cited, cite, total
+from toolrooms.engine.research.evidence import Funnel, Source
+from toolrooms.engine.research.inquiry import Inquiry
+from toolrooms.engine.text import shorten
 
 MAX_FINDINGS = 8
 FINDING_CHARS = 400

@@ -4,11 +4,11 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from engine.research.brief import Brief
-from engine.research.citations import Checked
-from engine.research.dossier import Cited, cite
-from engine.research.inquiry import Inquiry, ReadLimits, numbered
-from engine.research.judgement import (
+from toolrooms.engine.research.brief import Brief
+from toolrooms.engine.research.citations import Checked
+from toolrooms.engine.research.dossier import Cited, cite
+from toolrooms.engine.research.inquiry import Inquiry, ReadLimits, numbered
+from toolrooms.engine.research.judgement import (
     MAX_FINDINGS,
     Finding,
     Judgement,
@@ -17,9 +17,9 @@ from engine.research.judgement import (
     copies,
     prose,
 )
-from engine.research.planning import plan
-from engine.scope import current, within
-from engine.tools import Tools
+from toolrooms.engine.research.planning import plan
+from toolrooms.engine.scope import current, within
+from toolrooms.engine.tools import Tools
 
 CHARS_PER_TOKEN = 4
 GROUNDING = ReadLimits(pages=5, per_site=3, page_chars=6000 * CHARS_PER_TOKEN)

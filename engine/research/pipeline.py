@@ -7,17 +7,17 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from engine.failures import Unconfigured
-from engine.research.brief import Brief
-from engine.research.citations import URL
-from engine.research.dossier import Dossier, compose
-from engine.research.evidence import Evidence, Quoting, Source
-from engine.research.inquiry import Inquiry, described
-from engine.research.planning import own_queries, plan
-from engine.research.publishers import Publisher, load_suffixes
-from engine.scope import within
-from engine.text import shorten
-from engine.tools import Tools
+from toolrooms.engine.failures import Unconfigured
+from toolrooms.engine.research.brief import Brief
+from toolrooms.engine.research.citations import URL
+from toolrooms.engine.research.dossier import Dossier, compose
+from toolrooms.engine.research.evidence import Evidence, Quoting, Source
+from toolrooms.engine.research.inquiry import Inquiry, described
+from toolrooms.engine.research.planning import own_queries, plan
+from toolrooms.engine.research.publishers import Publisher, load_suffixes
+from toolrooms.engine.scope import within
+from toolrooms.engine.text import shorten
+from toolrooms.engine.tools import Tools
 
 MAX_GAPS = 3
 MAX_PUBLISHERS = 2

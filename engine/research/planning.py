@@ -4,9 +4,9 @@ import re
 
 from pydantic import BaseModel
 
-from engine.research.citations import URL
-from engine.research.inquiry import Inquiry
-from engine.words import STOP_WORDS, words
+from toolrooms.engine.research.citations import URL
+from toolrooms.engine.research.inquiry import Inquiry
+from toolrooms.engine.words import STOP_WORDS, words
 
 MAX_QUERIES = 6
 MAX_NAMED_PAGES = 2

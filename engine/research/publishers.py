@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from engine.hosts import host_of, on_site
-from engine.reading.wayback_addresses import original_url
-from engine.text import OneLine
+from toolrooms.engine.hosts import host_of, on_site
+from toolrooms.engine.reading.wayback_addresses import original_url
+from toolrooms.engine.text import OneLine
 
 if TYPE_CHECKING:
     from publicsuffixlist import PublicSuffixList

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from engine.reading.passages import rarities, spans, worth
-from engine.research.citations import TAG
-from engine.research.evidence import Evidence, Source
-from engine.words import query_terms, terms
+from toolrooms.engine.reading.passages import rarities, spans, worth
+from toolrooms.engine.research.citations import TAG
+from toolrooms.engine.research.evidence import Evidence, Source
+from toolrooms.engine.words import query_terms, terms
 
 PER_SOURCE = 3
 

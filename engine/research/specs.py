@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from engine.failures import Failure, SetupError
-from engine.search.registry import Registry
+from toolrooms.engine.failures import Failure, SetupError
+from toolrooms.engine.search.registry import Registry
 
 MAX_RETRIEVERS = 8
 _FORMS = (

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from engine.observability.readiness import Check
-from engine.search.registry import Broken, Registry
-from engine.settings import Settings
-from engine.upstream.source_calls import SourceCalls
-from engine.upstream.spend import Ledger
+from toolrooms.engine.observability.readiness import Check
+from toolrooms.engine.search.registry import Broken, Registry
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.upstream.source_calls import SourceCalls
+from toolrooms.engine.upstream.spend import Ledger
 
 
 def search_checks(registry: Registry, source_calls: SourceCalls) -> Iterator[Check]:

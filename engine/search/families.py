@@ -3,9 +3,9 @@
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from engine.search.fusion import hit_identity
-from engine.search_providers.provider import Hit
-from engine.storage.store import Store
+from toolrooms.engine.search.fusion import hit_identity
+from toolrooms.engine.search_providers.provider import Hit
+from toolrooms.engine.storage.store import Store
 
 SAME_FAMILY = 0.6
 LEAST_QUERIES = 3

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from math import inf
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from engine.search_providers.provider import Hit
+from toolrooms.engine.search_providers.provider import Hit
 
 RANK_OFFSET = 60  # The usual constant of reciprocal-rank fusion.
 _TRACKING = r"utm_.*|fbclid|gclid|mc_[ce]id|ref_src"

@@ -2,7 +2,7 @@
 
 import re
 
-from engine.search_providers.provider import Category
+from toolrooms.engine.search_providers.provider import Category
 
 _CUES: dict[Category, str] = {
     "news": r"news|headlines?|breaking|latest|today|yesterday|this (?:week|morning)|announce[sd]",

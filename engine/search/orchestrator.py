@@ -5,14 +5,14 @@ from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
-from engine.failures import Failure, Skipped, TooLarge, Usage, adjusted
-from engine.scope import current, within
-from engine.search.families import Families, finders
-from engine.search.fusion import fuse, newest_first
-from engine.search.pool import Pool
-from engine.search.provider_calls import ProviderCalls, question
-from engine.search.routing import Router, SearchPlan
-from engine.search_providers.provider import (
+from toolrooms.engine.failures import Failure, Skipped, TooLarge, Usage, adjusted
+from toolrooms.engine.scope import current, within
+from toolrooms.engine.search.families import Families, finders
+from toolrooms.engine.search.fusion import fuse, newest_first
+from toolrooms.engine.search.pool import SearxngPool
+from toolrooms.engine.search.provider_calls import ProviderCalls, question
+from toolrooms.engine.search.routing import Router, SearchPlan
+from toolrooms.engine.search_providers.provider import (
     MAX_HITS,
     MAX_QUERY_CHARS,
     PAGE_HITS,
@@ -20,7 +20,7 @@ from engine.search_providers.provider import (
     Provider,
     Query,
 )
-from engine.upstream.outcomes import answers, gather
+from toolrooms.engine.upstream.outcomes import answers, gather
 
 _CHAIN = "web"
 
@@ -60,7 +60,7 @@ USUAL = Reach()
 
 class Orchestrator:
     def __init__(
-        self, router: Router, provider_calls: ProviderCalls, families: Families, pool: Pool
+        self, router: Router, provider_calls: ProviderCalls, families: Families, pool: SearxngPool
     ) -> None:
         self.router, self.families, self.pool = router, families, pool
         self._provider_calls = provider_calls

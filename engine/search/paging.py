@@ -1,10 +1,10 @@
 """Going past a search's first hits, on the engines that have further pages."""
 
-from engine.failures import SourceFailure, adjusted
-from engine.scope import current
-from engine.search.fusion import hit_identity
-from engine.search.orchestrator import Found, Orchestrator, Reach
-from engine.search_providers.provider import MAX_PAGE
+from toolrooms.engine.failures import SourceFailure, adjusted
+from toolrooms.engine.scope import current
+from toolrooms.engine.search.fusion import hit_identity
+from toolrooms.engine.search.orchestrator import Found, Orchestrator, Reach
+from toolrooms.engine.search_providers.provider import MAX_PAGE
 
 MAX_LOCAL_PAGE = 50
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from engine.clock import Clock
-from engine.search.families import Families
-from engine.storage.store import Store
+from toolrooms.engine.clock import Clock
+from toolrooms.engine.search.families import Families
+from toolrooms.engine.storage.store import Store
 
 SIZE = 8
 PER_FAMILY = 2
@@ -25,7 +25,7 @@ class Score(NamedTuple):
         return self.hits / self.probes
 
 
-class Pool:
+class SearxngPool:
     def __init__(
         self, instance: str, store: Store | None, clock: Clock, families: Families
     ) -> None:

@@ -11,18 +11,18 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from engine.failures import Failure
-from engine.hosts import on_site
-from engine.observability.logs import log
-from engine.observability.readiness import Check
-from engine.search.families import DEPTH
-from engine.search.orchestrator import Orchestrator
-from engine.search.pool import LEAST_PROBES
-from engine.settings import Settings
-from engine.web.client import Http
+from toolrooms.engine.failures import Failure
+from toolrooms.engine.hosts import on_site
+from toolrooms.engine.observability.logs import log
+from toolrooms.engine.observability.readiness import Check
+from toolrooms.engine.search.families import DEPTH
+from toolrooms.engine.search.orchestrator import Orchestrator
+from toolrooms.engine.search.pool import LEAST_PROBES
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.web.client import Http
 
 if TYPE_CHECKING:
-    from engine.reading.reader import Reader
+    from toolrooms.engine.reading.reader import Reader
 
 PROBES = (
     ("python asyncio documentation", "python.org"),
@@ -48,7 +48,7 @@ REFERENCE_PAGES = (
 PAGES_EVERY_SECONDS = 6 * 3600.0
 
 
-class Reference(BaseModel, frozen=True, defer_build=True):
+class ReferencePage(BaseModel, frozen=True, defer_build=True):
     url: str
     exists: bool
     status: str
@@ -62,11 +62,11 @@ class Prober:
         self, settings: Settings, http: Http, search: Orchestrator, reader: "Reader"
     ) -> None:
         self._settings, self._http, self._search, self._reader = settings, http, search, reader
-        self.references: list[Reference] = []
+        self.references: list[ReferencePage] = []
         self.fault = ""
         """Why the last round of probes was cut short, if it was."""
         # From the clock, so that a restart need not begin with the same query.
-        self._turns = count(int(http.clock.time()))
+        self._rounds = count(int(http.clock.time()))
 
     async def run(self) -> None:
         pause = self._settings.search_probe_seconds
@@ -77,13 +77,13 @@ class Prober:
 
     async def probe_engines(self, pause: float = 0.0) -> None:
         """One round: the same query to each engine in turn, so that their links can be compared."""
-        from engine.search_providers.searxng import Searxng  # Not needed at start-up.
+        from toolrooms.engine.search_providers.searxng import Searxng  # Not needed at start-up.
 
         search, http = self._search, self._http
         instance = Searxng(self._settings, search.pool.members)
         if instance.missing:
             return
-        text, domain = PROBES[next(self._turns) % len(PROBES)]
+        text, domain = PROBES[next(self._rounds) % len(PROBES)]
         try:
             engines = await instance.candidates(http)
             for number, engine in enumerate(engines):
@@ -99,7 +99,7 @@ class Prober:
     async def read_references(self) -> None:
         self.references = [await self._read(url, words) for url, words in REFERENCE_PAGES]
 
-    async def _read(self, url: str, words: str | None) -> Reference:
+    async def _read(self, url: str, words: str | None) -> ReferencePage:
         # The reader takes every URL for a user's, which the mirror setting leaves alone.
         mirror = self._settings.upstream_base
         page = await self._reader.read(f"{mirror}/{url.partition('://')[2]}" if mirror else url)
@@ -111,7 +111,7 @@ class Prober:
             passed = page.status == "read" and words in " ".join(page.text.lower().split())
             note = "its text is not the known one" if page.status == "read" and not passed else note
         now, exists = self._http.clock.now(), words is not None
-        return Reference(
+        return ReferencePage(
             url=url, exists=exists, status=page.status, passed=passed, note=note, at=now
         )
 

@@ -4,17 +4,17 @@ from contextlib import nullcontext
 from dataclasses import replace
 from urllib.parse import unquote
 
-from engine.failures import Failure, Skipped, Unconfigured, Unreadable, adjusted
-from engine.hosts import on_site
-from engine.observability.logs import log
-from engine.scope import current, within
-from engine.search_providers.provider import MAX_HITS, PAGE_HITS, Hit, Provider, Query
-from engine.storage.cache import HOURS_6
-from engine.upstream.availability import OffSubject
-from engine.upstream.source_calls import SourceCalls
-from engine.upstream.spend import Bill, Ledger
-from engine.web.client import Http
-from engine.words import mentions, normalise
+from toolrooms.engine.failures import Failure, Skipped, Unconfigured, Unreadable, adjusted
+from toolrooms.engine.hosts import on_site
+from toolrooms.engine.observability.logs import log
+from toolrooms.engine.scope import current, within
+from toolrooms.engine.search_providers.provider import MAX_HITS, PAGE_HITS, Hit, Provider, Query
+from toolrooms.engine.storage.cache import HOURS_6
+from toolrooms.engine.upstream.availability import OffSubject
+from toolrooms.engine.upstream.source_calls import SourceCalls
+from toolrooms.engine.upstream.spend import Bill, Ledger
+from toolrooms.engine.web.client import Http
+from toolrooms.engine.words import mentions, normalise
 
 _WEB = ("http://", "https://")
 _MAX_URL_CHARS = 2048

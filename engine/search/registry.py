@@ -7,11 +7,11 @@ from inspect import signature
 from pkgutil import resolve_name
 from typing import get_args
 
-from engine.observability.logs import log
-from engine.search_providers.provider import Category, Hit, Provider, Query
-from engine.settings import Settings
-from engine.text import suggestion
-from engine.web.client import Http
+from toolrooms.engine.observability.logs import log
+from toolrooms.engine.search_providers.provider import Category, Hit, Provider, Query
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.text import suggestion
+from toolrooms.engine.web.client import Http
 
 ENTRY_POINTS = "toolrooms.search_providers"
 CATEGORIES: tuple[Category, ...] = get_args(Category)
@@ -75,7 +75,7 @@ class Registry:
     @cached_property
     def built_in(self) -> list[Provider]:
         """Made on first use, since start-up should not wait for their modules."""
-        classes = (resolve_name(f"engine.search_providers.{path}") for path in BUILT_IN)
+        classes = (resolve_name(f"toolrooms.engine.search_providers.{path}") for path in BUILT_IN)
         return [
             make(**{name: self._parts.get(name) for name in signature(make).parameters})
             for make in classes

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from engine.bounds import show
-from engine.failures import TimeLocked, Usage
-from engine.scope import current
-from engine.search.intent import intents
-from engine.search.registry import CATEGORIES, Registry, UnknownEngine
-from engine.search_providers.provider import Category, Provider, Query
+from toolrooms.engine.bounds import show
+from toolrooms.engine.failures import TimeLocked, Usage
+from toolrooms.engine.scope import current
+from toolrooms.engine.search.intent import intents
+from toolrooms.engine.search.registry import CATEGORIES, Registry, UnknownEngine
+from toolrooms.engine.search_providers.provider import Category, Provider, Query
 
 MAX_ENGINES = 24
 

@@ -6,17 +6,17 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from engine.bounds import read_time
-from engine.failures import Failure, NotFound, Rejected, SourceFailure, Unreadable
-from engine.reading.page import Page
-from engine.scope import current
-from engine.search_providers.provider import MAX_HITS, Hit, Provider, Query
-from engine.upstream.declared import KnownAnswer
-from engine.upstream.retries import retry
-from engine.web.client import Http
-from engine.web.response import Response
-from engine.web.service import Service
-from engine.words import coverage, words
+from toolrooms.engine.bounds import read_time
+from toolrooms.engine.failures import Failure, NotFound, Rejected, SourceFailure, Unreadable
+from toolrooms.engine.reading.page import Page
+from toolrooms.engine.scope import current
+from toolrooms.engine.search_providers.provider import MAX_HITS, Hit, Provider, Query
+from toolrooms.engine.upstream.declared import KnownAnswer
+from toolrooms.engine.upstream.retries import retry
+from toolrooms.engine.web.client import Http
+from toolrooms.engine.web.response import Response
+from toolrooms.engine.web.service import Service
+from toolrooms.engine.words import coverage, words
 
 URL = "https://export.arxiv.org/api/query"
 SERVICE = Service("arxiv", calls=1, seconds=3, at_once=1, cooldown=180, throttled_by=(429, 406))

@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 from pydantic import AliasPath, BaseModel, Field
 
-from engine.failures import Outage, SourceFailure, Unreachable
-from engine.reading.mediawiki import Error, listed, robot_refusal, wikimedia
-from engine.search_providers.provider import Api, Hit, Query, hit, plain
-from engine.settings import Settings
-from engine.web.response import Response
+from toolrooms.engine.failures import Outage, SourceFailure, Unreachable
+from toolrooms.engine.reading.mediawiki import Error, listed, robot_refusal, wikimedia
+from toolrooms.engine.search_providers.provider import Api, Hit, Query, hit, plain
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.web.response import Response
 
 URL = "https://commons.wikimedia.org/w/api.php"
 

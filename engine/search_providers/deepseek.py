@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from engine.search_providers.provider import Api, Hit, Query, hit
-from engine.web.client import bearer
-from engine.web.response import Response
-from engine.web.service import Service
+from toolrooms.engine.search_providers.provider import Api, Hit, Query, hit
+from toolrooms.engine.web.client import bearer
+from toolrooms.engine.web.response import Response
+from toolrooms.engine.web.service import Service
 
 URL = "https://api.deepseek.com/v1/tools/search"
 MAX_CHARS = 128

@@ -6,13 +6,13 @@ from urllib.parse import parse_qs, urlsplit
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from engine.bounds import read_time
-from engine.failures import Blocked, Unreadable
-from engine.search_providers.provider import Hit, Provider, Query
-from engine.upstream.declared import ON_THE_WEB
-from engine.web.client import Http
-from engine.web.response import Response
-from engine.web.service import Service
+from toolrooms.engine.bounds import read_time
+from toolrooms.engine.failures import Blocked, Unreadable
+from toolrooms.engine.search_providers.provider import Hit, Provider, Query
+from toolrooms.engine.upstream.declared import ON_THE_WEB
+from toolrooms.engine.web.client import Http
+from toolrooms.engine.web.response import Response
+from toolrooms.engine.web.service import Service
 
 URL = "https://html.duckduckgo.com/html/"
 SERVICE = Service("duckduckgo", calls=1, seconds=2, at_once=1, cooldown=600)

@@ -4,10 +4,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from engine.bounds import iso
-from engine.search_providers.provider import PAGE_HITS, Api, Hit, Query, hit
-from engine.web.response import Response
-from engine.web.service import Service
+from toolrooms.engine.bounds import iso
+from toolrooms.engine.search_providers.provider import PAGE_HITS, Api, Hit, Query, hit
+from toolrooms.engine.web.response import Response
+from toolrooms.engine.web.service import Service
 
 URL = "https://api.exa.ai/search"
 # Dollars for one search of up to ten results. OpenRouter offers these too.

@@ -4,13 +4,13 @@ import asyncio
 import re
 from importlib import import_module
 
-from engine.failures import OutOfCredit, Unreadable
-from engine.search_providers.provider import Hit, Provider, Query, hit
-from engine.text import one_line, shorten
-from engine.upstream.declared import ON_THE_WEB
-from engine.web.client import Http
-from engine.web.response import failure_for
-from engine.web.service import Service
+from toolrooms.engine.failures import OutOfCredit, Unreadable
+from toolrooms.engine.search_providers.provider import Hit, Provider, Query, hit
+from toolrooms.engine.text import one_line, shorten
+from toolrooms.engine.upstream.declared import ON_THE_WEB
+from toolrooms.engine.web.client import Http
+from toolrooms.engine.web.response import failure_for
+from toolrooms.engine.web.service import Service
 
 URL = "https://mcp.exa.ai/mcp"
 # Two searches a second, of three requests each. Its 429 is mostly the day's allowance.
@@ -30,8 +30,10 @@ class ExaMcp(Provider):
     shared_index = "exa"
 
     async def search(self, query: Query, http: Http) -> list[Hit]:
-        await asyncio.to_thread(import_module, "engine.web.mcp_call")  # The SDK is slow to load.
-        from engine.web.mcp_call import call_tool
+        await asyncio.to_thread(
+            import_module, "toolrooms.engine.web.mcp_call"
+        )  # The SDK is slow to load.
+        from toolrooms.engine.web.mcp_call import call_tool
 
         arguments = {"query": query.text, "numResults": query.count}
         result = await call_tool(http, SERVICE, URL, "web_search_exa", arguments)

@@ -6,14 +6,14 @@ from datetime import UTC, datetime, timedelta
 
 from pydantic import BaseModel, ValidationError
 
-from engine.bounds import read_time
-from engine.failures import Rejected, Unreadable
-from engine.search_providers.provider import MAX_HITS, Hit, Provider, Query
-from engine.upstream.declared import KnownAnswer
-from engine.web.client import Http
-from engine.web.response import Response
-from engine.web.service import Service
-from engine.words import STOP_WORDS
+from toolrooms.engine.bounds import read_time
+from toolrooms.engine.failures import Rejected, Unreadable
+from toolrooms.engine.search_providers.provider import MAX_HITS, Hit, Provider, Query
+from toolrooms.engine.upstream.declared import KnownAnswer
+from toolrooms.engine.web.client import Http
+from toolrooms.engine.web.response import Response
+from toolrooms.engine.web.service import Service
+from toolrooms.engine.words import STOP_WORDS
 
 URL = "https://api.gdeltproject.org/api/v2/doc/doc"
 SERVICE = Service("gdelt", calls=1, seconds=5, at_once=1, cooldown=60)

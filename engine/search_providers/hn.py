@@ -2,12 +2,12 @@
 
 from pydantic import BaseModel
 
-from engine.bounds import from_unix
-from engine.search_providers.provider import MAX_HITS, Hit, Provider, Query, plain
-from engine.upstream.declared import KnownAnswer
-from engine.web.client import Http
-from engine.web.service import Service
-from engine.words import coverage
+from toolrooms.engine.bounds import from_unix
+from toolrooms.engine.search_providers.provider import MAX_HITS, Hit, Provider, Query, plain
+from toolrooms.engine.upstream.declared import KnownAnswer
+from toolrooms.engine.web.client import Http
+from toolrooms.engine.web.service import Service
+from toolrooms.engine.words import coverage
 
 BASE = "https://hn.algolia.com/api/v1"
 SERVICE = Service("hn", calls=10, seconds=4)

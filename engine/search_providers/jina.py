@@ -4,11 +4,11 @@ from typing import Any
 
 from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
-from engine.failures import SourceFailure
-from engine.search_providers.provider import Api, Hit, Query, hit
-from engine.web.client import bearer
-from engine.web.response import Response
-from engine.web.service import Service
+from toolrooms.engine.failures import SourceFailure
+from toolrooms.engine.search_providers.provider import Api, Hit, Query, hit
+from toolrooms.engine.web.client import bearer
+from toolrooms.engine.web.response import Response
+from toolrooms.engine.web.service import Service
 
 URL = "https://s.jina.ai/"
 LEAST_TOKENS = 10_000

@@ -7,14 +7,22 @@ from typing import Any
 
 from pydantic import AliasPath, BaseModel, Field
 
-from engine.failures import Rejected, SourceFailure, Unreadable
-from engine.search_providers import exa
-from engine.search_providers.provider import PAGE_HITS, Api, Hit, Provider, Query, hit, one_of
-from engine.settings import Settings
-from engine.settings.search import SEARCH_MODEL, check_model
-from engine.web.client import bearer
-from engine.web.response import Response, failure_for
-from engine.web.service import Service
+from toolrooms.engine.failures import Rejected, SourceFailure, Unreadable
+from toolrooms.engine.search_providers import exa
+from toolrooms.engine.search_providers.provider import (
+    PAGE_HITS,
+    Api,
+    Hit,
+    Provider,
+    Query,
+    hit,
+    one_of,
+)
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.settings.search import SEARCH_MODEL, check_model
+from toolrooms.engine.web.client import bearer
+from toolrooms.engine.web.response import Response, failure_for
+from toolrooms.engine.web.service import Service
 
 URL = "https://openrouter.ai/api/v1/chat/completions"
 # Each engine's modes and their prices. The first mode is the default.

@@ -5,13 +5,13 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from engine.failures import Outage, Rejected, SourceFailure, Unreadable
-from engine.search_providers.provider import Api, Hit, Provider, Query, hit
-from engine.settings import Settings
-from engine.settings.search import check_model
-from engine.web.client import bearer
-from engine.web.response import Response
-from engine.web.service import Service
+from toolrooms.engine.failures import Outage, Rejected, SourceFailure, Unreadable
+from toolrooms.engine.search_providers.provider import Api, Hit, Provider, Query, hit
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.settings.search import check_model
+from toolrooms.engine.web.client import bearer
+from toolrooms.engine.web.response import Response
+from toolrooms.engine.web.service import Service
 
 BASE = "https://api.perplexity.ai"
 MAX_DOMAINS = 20

@@ -13,8 +13,8 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
 
-from engine.bounds import in_utc, parse_instant, read_time
-from engine.failures import (
+from toolrooms.engine.bounds import in_utc, parse_instant, read_time
+from toolrooms.engine.failures import (
     Failure,
     Outage,
     SourceFailure,
@@ -23,14 +23,14 @@ from engine.failures import (
     Unreachable,
     Unreadable,
 )
-from engine.settings import Settings
-from engine.text import OneLine, shorten
-from engine.upstream.declared import ON_THE_WEB, DeclaredSource
-from engine.upstream.retries import retry
-from engine.upstream.spend import Bill
-from engine.web.client import Http
-from engine.web.response import Response
-from engine.web.service import Service
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.text import OneLine, shorten
+from toolrooms.engine.upstream.declared import ON_THE_WEB, DeclaredSource
+from toolrooms.engine.upstream.retries import retry
+from toolrooms.engine.upstream.spend import Bill
+from toolrooms.engine.web.client import Http
+from toolrooms.engine.web.response import Response
+from toolrooms.engine.web.service import Service
 
 MAX_HITS = 20
 PAGE_HITS = 10

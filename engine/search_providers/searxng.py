@@ -6,13 +6,13 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from engine.failures import Outage, Rejected, SourceFailure, Trouble, Unreachable
-from engine.scope import current
-from engine.search_providers.provider import Api, Category, Hit, Provider, Query, hit
-from engine.settings import Settings
-from engine.web.client import Http
-from engine.web.response import Response
-from engine.web.service import Service
+from toolrooms.engine.failures import Outage, Rejected, SourceFailure, Trouble, Unreachable
+from toolrooms.engine.scope import current
+from toolrooms.engine.search_providers.provider import Api, Category, Hit, Provider, Query, hit
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.web.client import Http
+from toolrooms.engine.web.response import Response
+from toolrooms.engine.web.service import Service
 
 # `!name` picks engines, `!!g` redirects outside, `:lang` and `<seconds` change the search.
 _SYNTAX = re.compile(r"(?<!\S)[!:<]+")

@@ -5,10 +5,10 @@ from urllib.parse import quote
 
 from pydantic import BaseModel
 
-from engine.search_providers.provider import Api, Hit, Query, hit
-from engine.settings import Settings
-from engine.web.response import Response
-from engine.web.service import Service
+from toolrooms.engine.search_providers.provider import Api, Hit, Query, hit
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.web.response import Response
+from toolrooms.engine.web.service import Service
 
 URL = "https://api.semanticscholar.org/graph/v1/paper/search"
 FIELDS = "title,abstract,url,publicationDate,authors,externalIds"

@@ -4,12 +4,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from engine.clock import Clock
-from engine.failures import OutOfCredit, SourceFailure, Unreadable
-from engine.search_providers.provider import PAGE_HITS, Api, Hit, Query, hit
-from engine.settings import Settings
-from engine.web.response import Response
-from engine.web.service import Service
+from toolrooms.engine.clock import Clock
+from toolrooms.engine.failures import OutOfCredit, SourceFailure, Unreadable
+from toolrooms.engine.search_providers.provider import PAGE_HITS, Api, Hit, Query, hit
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.web.response import Response
+from toolrooms.engine.web.service import Service
 
 URL = "https://google.serper.dev/search"
 CREDIT = 0.001  # On the smallest plan; larger ones pay less.

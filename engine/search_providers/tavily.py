@@ -5,11 +5,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from engine.failures import OutOfCredit, SourceFailure
-from engine.search_providers.provider import Api, Hit, Query, hit
-from engine.web.client import bearer
-from engine.web.response import Response
-from engine.web.service import Service
+from toolrooms.engine.failures import OutOfCredit, SourceFailure
+from toolrooms.engine.search_providers.provider import Api, Hit, Query, hit
+from toolrooms.engine.web.client import bearer
+from toolrooms.engine.web.response import Response
+from toolrooms.engine.web.service import Service
 
 URL = "https://api.tavily.com/search"
 CREDIT = 0.008

@@ -7,19 +7,25 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from urllib.parse import urljoin
 
-from engine.bounds import earliest, show
-from engine.failures import Forbidden, NotFound, Rejected, Unreadable, UnreadableContent
-from engine.reading.conversion import Conversion
-from engine.reading.page import Page
-from engine.reading.wayback_addresses import SITE, Capture, capture_at, original_url, read_stamp
-from engine.scope import current
-from engine.search_providers.provider import Hit, Provider, Query
-from engine.settings import Settings
-from engine.upstream.declared import KnownAnswer
-from engine.web.client import MAX_BYTES, REDIRECTS, Http
-from engine.web.compression import coding_of, decompress
-from engine.web.response import Response, http_date
-from engine.web.service import Service
+from toolrooms.engine.bounds import earliest, show
+from toolrooms.engine.failures import Forbidden, NotFound, Rejected, Unreadable, UnreadableContent
+from toolrooms.engine.reading.conversion import Conversion
+from toolrooms.engine.reading.page import Page
+from toolrooms.engine.reading.wayback_addresses import (
+    SITE,
+    Capture,
+    capture_at,
+    original_url,
+    read_stamp,
+)
+from toolrooms.engine.scope import current
+from toolrooms.engine.search_providers.provider import Hit, Provider, Query
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.upstream.declared import KnownAnswer
+from toolrooms.engine.web.client import MAX_BYTES, REDIRECTS, Http
+from toolrooms.engine.web.compression import coding_of, decompress
+from toolrooms.engine.web.response import Response, http_date
+from toolrooms.engine.web.service import Service
 
 # The index takes up to 39 s, and often answers 503.
 INDEX = Service(

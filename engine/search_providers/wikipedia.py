@@ -6,8 +6,8 @@ from contextlib import suppress
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from engine.bounds import as_of, iso, read_time
-from engine.failures import (
+from toolrooms.engine.bounds import as_of, iso, read_time
+from toolrooms.engine.failures import (
     NotFound,
     Rejected,
     SourceFailure,
@@ -15,19 +15,19 @@ from engine.failures import (
     Unreachable,
     Unreadable,
 )
-from engine.reading import mediawiki
-from engine.reading.page import Page
-from engine.reading.wikipedia_addresses import Address, address_of
-from engine.scope import current
-from engine.search_providers.provider import MAX_HITS, Hit, Provider, Query, plain
-from engine.settings import Settings
-from engine.upstream.declared import KnownAnswer
-from engine.web.client import Http
-from engine.words import coverage, words
-from engine.workers import Workers
+from toolrooms.engine.reading import mediawiki
+from toolrooms.engine.reading.page import Page
+from toolrooms.engine.reading.wikipedia_addresses import Address, address_of
+from toolrooms.engine.scope import current
+from toolrooms.engine.search_providers.provider import MAX_HITS, Hit, Provider, Query, plain
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.upstream.declared import KnownAnswer
+from toolrooms.engine.web.client import Http
+from toolrooms.engine.words import coverage, words
+from toolrooms.engine.workers import Workers
 
 if TYPE_CHECKING:
-    from engine.reading.wikitext import Article
+    from toolrooms.engine.reading.wikitext import Article
 
 MAX_REDIRECTS = 3
 HIDDEN_STEPS = 5
@@ -127,7 +127,7 @@ class Wikipedia(Provider):
         self, page: mediawiki.WikiPage, query: Query
     ) -> tuple[float, int, Hit] | None:
         """If its old text matches: what it is sorted by, and its hit."""
-        from engine.reading import wikitext  # Not needed at start-up.
+        from toolrooms.engine.reading import wikitext  # Not needed at start-up.
 
         lang = query.lang or "en"
         old = await self._revision(lang, pageids=page.pageid)
@@ -231,11 +231,11 @@ class Wikipedia(Provider):
         )
 
     async def _readable(self, old: _Text) -> "Article":
-        from engine.reading import wikitext
+        from toolrooms.engine.reading import wikitext
 
         return await self._workers.run(wikitext.readable, old.content)
 
-    async def _query(self, lang: str, **params: Any) -> mediawiki.Answer:
+    async def _query(self, lang: str, **params: Any) -> mediawiki.WikiAnswer:
         host = f"{lang}.wikipedia.org"
         try:
             return await mediawiki.query(

@@ -1,7 +1,7 @@
 """Settings: flags first, then the environment, then `.env`."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from functools import cached_property
 from io import StringIO
@@ -13,18 +13,18 @@ from dotenv import dotenv_values
 from pydantic import SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from engine.failures import SetupError
-from engine.settings.agents import AgentSettings
-from engine.settings.core import LimitSettings, ServerSettings, UpstreamSettings
-from engine.settings.corpus import CorpusSettings
-from engine.settings.doors import DoorSettings
-from engine.settings.models import ModelSettings
-from engine.settings.mqtt import MqttSettings
-from engine.settings.reading import ReadingSettings
-from engine.settings.research import ResearchSettings
-from engine.settings.search import SearchSettings
-from engine.text import saved_text
-from engine.validation import cause
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.settings.agents import AgentSettings
+from toolrooms.engine.settings.core import LimitSettings, ServerSettings, UpstreamSettings
+from toolrooms.engine.settings.corpus import CorpusSettings
+from toolrooms.engine.settings.doors import DoorSettings
+from toolrooms.engine.settings.models import ModelSettings
+from toolrooms.engine.settings.mqtt import MqttSettings
+from toolrooms.engine.settings.reading import ReadingSettings
+from toolrooms.engine.settings.research import ResearchSettings
+from toolrooms.engine.settings.search import SearchSettings
+from toolrooms.engine.text import saved_text
+from toolrooms.engine.validation import cause
 
 PREFIX = "TOOLROOMS_"
 _OF_CLIENTS = ("TOOLROOMS_PASSWORD", "TOOLROOMS_TOKEN")
@@ -54,18 +54,8 @@ class Settings(
         defer_build=True,
     )
 
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: Any,
-        env_settings: Any,
-        dotenv_settings: Any,
-        file_secret_settings: Any,
-    ) -> tuple[Any, ...]:
-        """With no file to read, the `.env` source would still go through every field."""
-        files = [dotenv_settings] if dotenv_settings.env_file else []
-        return init_settings, env_settings, *files, file_secret_settings
+    _environment: Mapping[str, str] | None = None
+    """Where `secret` finds the keys that are not fields, if not in the process's own."""
 
     @classmethod
     def variable(cls, name: str) -> str:
@@ -83,7 +73,7 @@ class Settings(
         for name, value in self:
             if self.variable(name) == variable:
                 return value.get_secret_value() if value else ""
-        key = os.environ.get(variable, "").strip()
+        key = (self._environment or os.environ).get(variable, "").strip()
         self._secrets.update(_forms(key))
         return key
 
@@ -110,7 +100,22 @@ def _forms(key: str) -> set[str]:
 def load_settings(**flags: Any) -> Settings:
     """Read the settings, or raise SetupError. A flag that is None was not given."""
     _adopt_dotenv(Path(".env"))
-    given = {name: value for name, value in flags.items() if value is not None}
+    return _validated({name: value for name, value in flags.items() if value is not None})
+
+
+def settings_in(environment: Mapping[str, str], **flags: Any) -> Settings:
+    """As `load_settings`, but as if these were the process's variables."""
+    differing = {
+        name: environment.get(variable) or field.get_default(call_default_factory=True)
+        for name, field in Settings.model_fields.items()
+        if environment.get(variable := Settings.variable(name)) != os.environ.get(variable)
+    }
+    settings = _validated(differing | {name: one for name, one in flags.items() if one is not None})
+    settings._environment = environment
+    return settings
+
+
+def _validated(given: dict[str, Any]) -> Settings:
     try:
         return Settings(**given)
     except ValidationError as error:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from engine.settings.core import Key, Names, Url, vendor
+from toolrooms.engine.settings.core import Key, Names, Url, vendor
 
 
 class CorpusSettings:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from engine.settings.core import Names
+from toolrooms.engine.settings.core import Names
 
 
 def _addresses(entries: tuple[str, ...]) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from engine.settings.core import Key, Url
+from toolrooms.engine.settings.core import Key, Url
 
 
 class ModelSettings:

@@ -5,8 +5,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
 
-from engine.hosts import host_name
-from engine.settings.core import Names, Url
+from toolrooms.engine.hosts import host_name
+from toolrooms.engine.settings.core import Names, Url
 
 FETCHERS = ("alphaxiv", "endpoint", "jina")
 

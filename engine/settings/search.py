@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from engine.settings.core import Key, Names, Url, vendor
+from toolrooms.engine.settings.core import Key, Names, Url, vendor
 
 SEARCH_MODEL = "openai/gpt-5.6-luna"
 

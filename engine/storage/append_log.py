@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from engine.failures import SetupError
-from engine.storage.disk import replacing, sync
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.storage.disk import replacing, sync
 
 Record = dict[str, Any]
 

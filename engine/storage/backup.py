@@ -18,10 +18,10 @@ from typing import Any, NamedTuple
 
 import msgpack
 
-from engine.bounds import iso
-from engine.failures import SetupError
-from engine.storage.disk import claim, put_in_place
-from engine.storage.store import (
+from toolrooms.engine.bounds import iso
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.storage.disk import claim, put_in_place
+from toolrooms.engine.storage.store import (
     DATA_FILE,
     FORMAT,
     Damaged,

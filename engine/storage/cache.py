@@ -3,8 +3,8 @@
 import hashlib
 from contextlib import suppress
 
-from engine.clock import Clock
-from engine.storage.store import Damaged, Store, Transaction
+from toolrooms.engine.clock import Clock
+from toolrooms.engine.storage.store import Damaged, Store, Transaction
 
 HOURS_6 = 6 * 3600.0
 MINUTES_10 = 600.0

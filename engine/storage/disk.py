@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from engine.failures import SetupError
+from toolrooms.engine.failures import SetupError
 
 
 def claim(folder: Path) -> IO[str]:

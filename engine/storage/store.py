@@ -19,10 +19,10 @@ from typing import Any, TypeVar
 import lmdb
 import msgpack
 
-from engine.failures import Failure, SetupError
-from engine.observability.logs import log
-from engine.observability.readiness import Check
-from engine.storage.disk import claim
+from toolrooms.engine.failures import Failure, SetupError
+from toolrooms.engine.observability.logs import log
+from toolrooms.engine.observability.readiness import Check
+from toolrooms.engine.storage.disk import claim
 
 FORMAT = 1
 DATA_FILE = "data.mdb"

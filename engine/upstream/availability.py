@@ -4,8 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from engine.clock import Clock
-from engine.failures import (
+from toolrooms.engine.clock import Clock
+from toolrooms.engine.failures import (
     BadKey,
     Blocked,
     OutOfCredit,
@@ -15,8 +15,8 @@ from engine.failures import (
     Throttled,
     UnreadableContent,
 )
-from engine.observability.readiness import Check
-from engine.text import duration
+from toolrooms.engine.observability.readiness import Check
+from toolrooms.engine.text import duration
 
 REST_SECONDS = 600.0
 FAILURES_TO_REST = 3

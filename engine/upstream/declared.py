@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from engine.settings import Settings
+from toolrooms.engine.settings import Settings
 
 
 class KnownAnswer(NamedTuple):

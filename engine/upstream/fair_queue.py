@@ -11,14 +11,14 @@ from dataclasses import dataclass, field
 from functools import partial
 from math import inf
 
-from engine.clock import Clock
-from engine.failures import Skipped
-from engine.scope import Scope, current
-from engine.text import duration
-from engine.upstream.availability import Health
-from engine.upstream.jobs import Job
-from engine.upstream.pace import Pace
-from engine.upstream.service import Service
+from toolrooms.engine.clock import Clock
+from toolrooms.engine.failures import Skipped
+from toolrooms.engine.scope import Scope, current
+from toolrooms.engine.text import duration
+from toolrooms.engine.upstream.availability import Health
+from toolrooms.engine.upstream.jobs import Job
+from toolrooms.engine.upstream.pace import Pace
+from toolrooms.engine.upstream.service import Service
 
 MAX_PLACES = 500
 MAX_JOBS_EACH = 32
@@ -79,7 +79,7 @@ class FairQueue:
         return not (self._places or self._started or self.pace.wait(1) > 0)
 
     @asynccontextmanager
-    async def turn(self, job: Job, follow_ups: int) -> AsyncIterator[Callable[[], None]]:
+    async def slot(self, job: Job, follow_ups: int) -> AsyncIterator[Callable[[], None]]:
         scope = current()
         waiter = _Waiter(job, scope.entity, follow_ups)
         try:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 @dataclass(eq=False, slots=True)
 class Job:
     started: bool = False
-    """Whether a request of it has had its turn."""
+    """Whether a request of it has had a slot in the queue."""
     expected_at: float = 0.0
     """While it is queued: when its turn should come, on the monotonic clock."""
     on_end: list[Callable[[], None]] = field(default_factory=list)

@@ -1,13 +1,13 @@
-"""Rate limits: a token bucket per key, and each entity's turn at the upstream."""
+"""Rate limits: a token bucket per key, and each entity's queries of outside services."""
 
 from collections.abc import Callable
 from functools import partial
 from math import inf
 
-from engine.clock import Clock
-from engine.failures import RateLimited
-from engine.storage.store import Store
-from engine.text import duration
+from toolrooms.engine.clock import Clock
+from toolrooms.engine.failures import RateLimited
+from toolrooms.engine.storage.store import Store
+from toolrooms.engine.text import duration
 
 UPSTREAM_SECONDS = 3.0
 
@@ -45,10 +45,10 @@ class Buckets:
 
 
 class TooSoon(RateLimited):
-    """The entity's turn has not come, and its command has sent nothing."""
+    """The entity queried too recently, so its command has sent nothing."""
 
 
-class Turns:
+class QueryLimit:
     """One upstream query per entity in each interval, across doors and restarts."""
 
     def __init__(self, store: Store | None, clock: Clock, enabled: bool) -> None:
@@ -56,7 +56,7 @@ class Turns:
         self._last: dict[str, float] = {}
 
     def wait(self, entity: str, interval: float) -> float:
-        """Seconds until the entity's next turn."""
+        """Seconds until the entity may query again."""
         if not self._enabled:
             return 0.0
         now = self._clock.monotonic()
@@ -67,7 +67,7 @@ class Turns:
         return max(0.0, self._last[entity] + interval - now)
 
     def take(self, entity: str, interval: float) -> Callable[[], None]:
-        """Take the turn or raise TooSoon. Calling the result gives the turn back."""
+        """Count one query or raise TooSoon. Calling the result refunds the query."""
         if not self._enabled:
             return lambda: None
         if wait := self.wait(entity, interval):

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TypeVar
 
-from engine.failures import (
+from toolrooms.engine.failures import (
     Failure,
     RateLimited,
     SourceFailure,
@@ -12,8 +12,8 @@ from engine.failures import (
     StillOut,
     Unconfigured,
 )
-from engine.scope import current
-from engine.upstream.source_calls import SHORT_WAIT
+from toolrooms.engine.scope import current
+from toolrooms.engine.upstream.source_calls import SHORT_WAIT
 
 STILL_OUT_RETRY = 10.0
 

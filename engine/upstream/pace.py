@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from math import inf
 
-from engine.clock import Clock
-from engine.upstream.service import Service
+from toolrooms.engine.clock import Clock
+from toolrooms.engine.upstream.service import Service
 
 _MEAN_OF = 50
 _STALL = 8

@@ -4,12 +4,12 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from math import inf
 
-from engine.clock import Clock
-from engine.scope import current
-from engine.upstream.availability import THROTTLED, Health
-from engine.upstream.fair_queue import FairQueue, skipped
-from engine.upstream.jobs import JOB, Job
-from engine.upstream.service import Service
+from toolrooms.engine.clock import Clock
+from toolrooms.engine.scope import current
+from toolrooms.engine.upstream.availability import THROTTLED, Health
+from toolrooms.engine.upstream.fair_queue import FairQueue, skipped
+from toolrooms.engine.upstream.jobs import JOB, Job
+from toolrooms.engine.upstream.service import Service
 
 _IDLE_QUEUES_KEPT = 256
 
@@ -23,7 +23,7 @@ class Queues:
         self._queues: dict[str, FairQueue] = {}
 
     @asynccontextmanager
-    async def turn(
+    async def slot(
         self, service: Service, follow_ups: int = 0
     ) -> AsyncIterator[Callable[[], None]]:
         """Lasts for one request. Raises Skipped, with a time to come back, if that is far off.
@@ -37,11 +37,11 @@ class Queues:
                 job.started = True
             yield lambda: None
         elif job:
-            async with self._queue(service).turn(job, follow_ups) as sent:
+            async with self._queue(service).slot(job, follow_ups) as sent:
                 yield sent
         else:
             job = Job()
-            async with job.running(inf), self._queue(service).turn(job, follow_ups) as sent:
+            async with job.running(inf), self._queue(service).slot(job, follow_ups) as sent:
                 yield sent
 
     def hold(self, service: Service, asked_for: float | None = None) -> float | None:

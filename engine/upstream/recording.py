@@ -17,13 +17,13 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from engine import failures
-from engine.bounds import show
-from engine.failures import Failure, Interrupted, RateLimited, SourceFailure, Trouble
-from engine.scope import current, within
-from engine.storage.append_log import AppendLog, Record, read_at, read_log
-from engine.text import shorten, without_secrets
-from engine.validation import adapter
+from toolrooms.engine import failures
+from toolrooms.engine.bounds import show
+from toolrooms.engine.failures import Failure, Interrupted, RateLimited, SourceFailure, Trouble
+from toolrooms.engine.scope import current, within
+from toolrooms.engine.storage.append_log import AppendLog, Record, read_at, read_log
+from toolrooms.engine.text import shorten, without_secrets
+from toolrooms.engine.validation import adapter
 
 FORMAT = 1
 _INSIDE = ContextVar("inside a recorded question", default=False)

@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable
 from math import inf
 from typing import TypeVar
 
-from engine.clock import Clock
-from engine.failures import Failure
-from engine.scope import current
+from toolrooms.engine.clock import Clock
+from toolrooms.engine.failures import Failure
+from toolrooms.engine.scope import current
 
 MAX_PAUSE = 30.0
 COMPLETE_RETRIES = 5

@@ -10,8 +10,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
-from engine.clock import Clock
-from engine.failures import (
+from toolrooms.engine.clock import Clock
+from toolrooms.engine.failures import (
     Failure,
     NotFound,
     Outage,
@@ -23,16 +23,16 @@ from engine.failures import (
     Trouble,
     Unreachable,
 )
-from engine.observability.tracing import Telemetry
-from engine.scope import current, within
-from engine.storage.cache import HOURS_6
-from engine.storage.store import StoreError
-from engine.upstream.fair_queue import skipped
-from engine.upstream.jobs import Job
-from engine.upstream.queues import Queues
-from engine.upstream.recording import Recorder
-from engine.upstream.retries import retry_if_complete
-from engine.validation import adapter
+from toolrooms.engine.observability.tracing import Telemetry
+from toolrooms.engine.scope import current, within
+from toolrooms.engine.storage.cache import HOURS_6
+from toolrooms.engine.storage.store import StoreError
+from toolrooms.engine.upstream.fair_queue import skipped
+from toolrooms.engine.upstream.jobs import Job
+from toolrooms.engine.upstream.queues import Queues
+from toolrooms.engine.upstream.recording import Recorder
+from toolrooms.engine.upstream.retries import retry_if_complete
+from toolrooms.engine.validation import adapter
 
 SHORT_WAIT = 3.0
 """For a slow source while a person has other hits in hand, and for another's job in a queue."""

@@ -12,12 +12,12 @@ from math import isfinite
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from engine.clock import Clock
-from engine.failures import SpendCap
-from engine.observability.tracing import OPEN_SPAN
-from engine.scope import current
-from engine.settings import Settings
-from engine.storage.store import Store, Transaction
+from toolrooms.engine.clock import Clock
+from toolrooms.engine.failures import SpendCap
+from toolrooms.engine.observability.tracing import OPEN_SPAN
+from toolrooms.engine.scope import current
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.storage.store import Store, Transaction
 
 KEPT_DAYS = 90
 _DAY_SECONDS = 86400

@@ -12,22 +12,22 @@ from urllib.parse import urljoin, urlsplit
 from opentelemetry.trace import SpanKind
 from pydantic import SecretStr
 
-from engine.clock import Clock
-from engine.failures import Failure, Outage, Rejected, Throttled, TimedOut, Unreachable
-from engine.observability.tracing import Telemetry
-from engine.scope import current, refuse_if_bound
-from engine.settings import Settings
-from engine.text import duration
-from engine.upstream.jobs import JOB
-from engine.upstream.queues import Queues
-from engine.upstream.recording import Recorder, Unrecorded
-from engine.upstream.retries import MAX_PAUSE, retry
-from engine.upstream.service import Service
-from engine.web.guard import check_name, destination, web_url
-from engine.web.response import Response
+from toolrooms.engine.clock import Clock
+from toolrooms.engine.failures import Failure, Outage, Rejected, Throttled, TimedOut, Unreachable
+from toolrooms.engine.observability.tracing import Telemetry
+from toolrooms.engine.scope import current, refuse_if_bound
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.text import duration
+from toolrooms.engine.upstream.jobs import JOB
+from toolrooms.engine.upstream.queues import Queues
+from toolrooms.engine.upstream.recording import Recorder, Unrecorded
+from toolrooms.engine.upstream.retries import MAX_PAUSE, retry
+from toolrooms.engine.upstream.service import Service
+from toolrooms.engine.web.guard import check_name, destination, web_url
+from toolrooms.engine.web.response import Response
 
 if TYPE_CHECKING:
-    from engine.web.transport import Transport
+    from toolrooms.engine.web.transport import Transport
 
 MAX_BYTES = 8 * 2**20
 MAX_REDIRECTS = 5
@@ -96,11 +96,11 @@ class Http:
         base = self._settings.upstream_base
         target = f"{base}/{url.partition('://')[2]}" if base and service.built_in else url
         seconds = service.timeout or self._settings.upstream_seconds
-        if self._transport is None:  # Before the turn, or its time would pass for the service's.
+        if self._transport is None:  # Before queueing, or its time would pass for the service's.
             await self._open()
 
         async def attempt() -> Response:
-            async with self.queues.turn(service, follow_ups) as sent:
+            async with self.queues.slot(service, follow_ups) as sent:
                 if not service.timeless:
                     current().charge()
                 response = await self._send(
@@ -252,7 +252,7 @@ class Http:
 
     async def _open(self) -> "Transport":
         def load() -> "Transport":  # Importing httpx and reading certificates would stall the loop.
-            from engine.web.transport import Transport
+            from toolrooms.engine.web.transport import Transport
 
             for module in _FOR_REPLIES:
                 import_module(module)
@@ -274,7 +274,7 @@ def bearer(key: SecretStr | str | None) -> dict[str, str]:
 
 
 def admit(what: str, dated: bool = False) -> None:
-    """Refuse a live read under a bound, and take the entity's turn."""
+    """Refuse a live read under a bound, and count the query against the entity's rate limit."""
     if not dated:
         refuse_if_bound(what)
     current().reserve()

@@ -4,7 +4,7 @@ import sys
 import zlib
 from io import BytesIO
 
-from engine.failures import UnreadableContent
+from toolrooms.engine.failures import UnreadableContent
 
 CODINGS = ("gzip", "x-gzip", "deflate", "br", "zstd")
 _MAGIC = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}

@@ -7,7 +7,7 @@ from typing import Any
 
 import httpcore
 
-from engine.web.guard import vetted_addresses
+from toolrooms.engine.web.guard import vetted_addresses
 
 NEXT_ADDRESS_SECONDS = 5
 BROKEN = (httpcore.NetworkError, httpcore.ProtocolError, httpcore.TimeoutException, OSError)

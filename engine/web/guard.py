@@ -8,8 +8,8 @@ from collections.abc import Collection
 from contextlib import suppress
 from urllib.parse import unquote, urlsplit, urlunsplit
 
-from engine.failures import Forbidden, Unreachable
-from engine.hosts import host_name
+from toolrooms.engine.failures import Forbidden, Unreachable
+from toolrooms.engine.hosts import host_name
 
 MAX_URL_CHARS = 4096
 _SCHEME = r"(?i)[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))"

@@ -10,9 +10,9 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import MCPError
 from mcp_types import CallToolResult, Implementation
 
-from engine.failures import Failure, OutOfCredit, Unreadable
-from engine.web.client import Http
-from engine.web.service import Service
+from toolrooms.engine.failures import Failure, OutOfCredit, Unreadable
+from toolrooms.engine.web.client import Http
+from toolrooms.engine.web.service import Service
 
 REQUESTS = 3  # Two for the handshake, and the call.
 _KEPT_HEADERS = ("content-type", "mcp-session-id")

@@ -10,9 +10,9 @@ from typing import Any
 import httpcore
 import httpx2
 
-from engine.failures import Failure, Rejected, TooLarge, Unreadable
-from engine.web.connections import BROKEN, connection_pool, core_url
-from engine.web.response import failure_for
+from toolrooms.engine.failures import Failure, Rejected, TooLarge, Unreadable
+from toolrooms.engine.web.connections import BROKEN, connection_pool, core_url
+from toolrooms.engine.web.response import failure_for
 
 RequestError = httpx2.RequestError
 Rewrite = Callable[[bytes, bool], Awaitable[bytes]]

@@ -12,8 +12,8 @@ from typing import Any, TypeVar, cast
 from pydantic import ValidationError
 from typing_extensions import TypedDict
 
-from engine.bounds import in_utc
-from engine.failures import (
+from toolrooms.engine.bounds import in_utc
+from toolrooms.engine.failures import (
     BadKey,
     Outage,
     OutOfCredit,
@@ -23,8 +23,8 @@ from engine.failures import (
     Throttled,
     Unreadable,
 )
-from engine.text import one_line, shorten, web_text
-from engine.validation import adapter
+from toolrooms.engine.text import one_line, shorten, web_text
+from toolrooms.engine.validation import adapter
 
 MAX_RETRY_AFTER = 3600.0
 

@@ -1,5 +1,5 @@
 """The public place of `Service`."""
 
-from engine.upstream.service import Service
+from toolrooms.engine.upstream.service import Service
 
 __all__ = ["Service"]

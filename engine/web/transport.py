@@ -10,11 +10,11 @@ import anyio
 import httpcore
 import httpx
 
-from engine.failures import Rejected, Unreachable, UnreadableContent
-from engine.web.compression import CODINGS, decompress
-from engine.web.connections import BROKEN, connection_pool, core_url
-from engine.web.guard import is_loopback
-from engine.web.response import Response
+from toolrooms.engine.failures import Rejected, Unreachable, UnreadableContent
+from toolrooms.engine.web.compression import CODINGS, decompress
+from toolrooms.engine.web.connections import BROKEN, connection_pool, core_url
+from toolrooms.engine.web.guard import is_loopback
+from toolrooms.engine.web.response import Response
 
 ERROR_BODY_BYTES = 256 * 1024
 _UNSENDABLE = (

@@ -4,9 +4,8 @@ import asyncio
 import os
 import sys
 
-from agents.mcp import MCPServerStreamableHttp
-
 from agents import Agent, Runner, set_default_openai_api, set_tracing_disabled
+from agents.mcp import MCPServerStreamableHttp
 
 
 async def main() -> None:

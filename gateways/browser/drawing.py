@@ -7,12 +7,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from engine.text import clean
-from gateways.browser.offers import Offer
-from world.commands.tracing import trace_view
-from world.reply import Reply
-from world.state.journal import Trace
-from world.view import Aligned, Line, Link, Picture, Row
+from toolrooms.engine.text import clean
+from toolrooms.gateways.browser.offers import Offer
+from toolrooms.world.commands.tracing import trace_view
+from toolrooms.world.reply import Reply
+from toolrooms.world.state.journal import Trace
+from toolrooms.world.view import Aligned, Line, Link, Picture, Row
 
 
 def drawn(reply: Reply, trace: Trace | None, offer: Offer) -> dict[str, Any]:

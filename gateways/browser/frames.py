@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel, ValidationError
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from engine.failures import Usage
+from toolrooms.engine.failures import Usage
 
 Frame = TypeVar("Frame", bound=BaseModel)
 

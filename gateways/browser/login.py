@@ -8,16 +8,16 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketState
 
-from engine.failures import Denied, Failure
-from engine.observability.logs import log
-from engine.storage.store import StoreError
-from engine.text import clean
-from gateways.browser.frames import Hello, frame, receive
-from gateways.browser.offers import Offers
-from gateways.browser.tab import Tab, log_out
-from gateways.door import ConnectionLimit
-from world.dispatch.dispatcher import Dispatcher
-from world.state.entity import Entity
+from toolrooms.engine.failures import Denied, Failure
+from toolrooms.engine.observability.logs import log
+from toolrooms.engine.storage.store import StoreError
+from toolrooms.engine.text import clean
+from toolrooms.gateways.browser.frames import Hello, frame, receive
+from toolrooms.gateways.browser.offers import Offers
+from toolrooms.gateways.browser.tab import Tab, log_out
+from toolrooms.gateways.door import ConnectionLimit
+from toolrooms.world.dispatch.dispatcher import Dispatcher
+from toolrooms.world.state.entity import Entity
 
 CLOSE_SECONDS = 5.0
 

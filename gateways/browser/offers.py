@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from starlette.requests import Request
 from starlette.responses import Response
 
-from engine.failures import Failure
-from engine.scope import SCOPE, Scope
-from world.session import Clicked
-from world.state.entity import Entity, Finding, LastSearch
-from world.view import Link
-from world.world import World
+from toolrooms.engine.failures import Failure
+from toolrooms.engine.scope import SCOPE, Scope
+from toolrooms.world.session import Clicked
+from toolrooms.world.state.entity import Entity, LastSearch, ShownHit
+from toolrooms.world.view import Link
+from toolrooms.world.world import World
 
 MAX_OFFERS = 50
 KEPT_SECONDS = 600.0
@@ -46,7 +46,7 @@ class Offer:
         if place is None or not 0 <= place < len(self.links):
             return self.state
         link = self.links[place]
-        return Clicked(LastSearch(link.bound, (Finding(link.url, ""),) * link.number), None)
+        return Clicked(LastSearch(link.bound, (ShownHit(link.url, ""),) * link.number), None)
 
 
 class Offers:

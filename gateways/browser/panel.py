@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from world.commands.looking import MAX_NAMES_SHOWN, room_view
-from world.dispatch.dispatcher import Dispatcher
-from world.dispatch.resolver import verbs_for
-from world.layout import Layout, Room
-from world.reply import Reply
-from world.spec import ExitSpec
-from world.state.entity import Entity
+from toolrooms.world.commands.looking import MAX_NAMES_SHOWN, room_view
+from toolrooms.world.dispatch.dispatcher import Dispatcher
+from toolrooms.world.dispatch.resolver import verbs_for
+from toolrooms.world.layout import Layout, Room
+from toolrooms.world.reply import Reply
+from toolrooms.world.spec import ExitSpec
+from toolrooms.world.state.entity import Entity
 
 Cell = tuple[int, int]
 _COMPASS: dict[str, Cell] = {

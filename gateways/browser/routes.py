@@ -9,11 +9,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route, WebSocketRoute
 
-from gateways.browser.login import SocketLogin
-from gateways.browser.offers import Offers
-from gateways.door import ConnectionLimit
-from world.dispatch.dispatcher import Dispatcher
-from world.world import World
+from toolrooms.gateways.browser.login import SocketLogin
+from toolrooms.gateways.browser.offers import Offers
+from toolrooms.gateways.door import ConnectionLimit
+from toolrooms.world.dispatch.dispatcher import Dispatcher
+from toolrooms.world.world import World
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
@@ -30,7 +30,7 @@ _TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 
 def browser_routes(dispatcher: Dispatcher, limit: ConnectionLimit) -> list[BaseRoute]:
-    static = files("gateways.browser") / "static"
+    static = files("toolrooms.gateways.browser") / "static"
     page = (static / "index.html").read_text(encoding="utf-8")
     offers = Offers(dispatcher.world)
     login = SocketLogin(dispatcher, limit, offers)

@@ -7,22 +7,22 @@ from contextlib import suppress
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from engine.failures import Failure, NotFound, Usage
-from engine.observability.logs import log
-from engine.text import clean
-from gateways.backlog import Backlog
-from gateways.browser.drawing import drawn
-from gateways.browser.frames import Sent, frame, receive
-from gateways.browser.offers import Offer, Offers
-from gateways.browser.panel import panel
-from gateways.interactive import Input, Interactive
-from world.commands.looking import room_view
-from world.dispatch.dispatcher import Dispatcher
-from world.reply import Event, Reply, as_json
-from world.session import Clicked
-from world.state.entity import Entity
-from world.state.mail import MAX_WAITING, Letter
-from world.world import World
+from toolrooms.engine.failures import Failure, NotFound, Usage
+from toolrooms.engine.observability.logs import log
+from toolrooms.engine.text import clean
+from toolrooms.gateways.backlog import Backlog
+from toolrooms.gateways.browser.drawing import drawn
+from toolrooms.gateways.browser.frames import Sent, frame, receive
+from toolrooms.gateways.browser.offers import Offer, Offers
+from toolrooms.gateways.browser.panel import panel
+from toolrooms.gateways.interactive import Input, Interactive
+from toolrooms.world.commands.looking import room_view
+from toolrooms.world.dispatch.dispatcher import Dispatcher
+from toolrooms.world.reply import Event, Reply, as_json
+from toolrooms.world.session import Clicked
+from toolrooms.world.state.entity import Entity
+from toolrooms.world.state.mail import MAX_WAITING, Letter
+from toolrooms.world.world import World
 
 PANEL_SECONDS = 0.2  # A crowd arriving at once redraws the panel once.
 TICK_SECONDS = 2.0
@@ -33,14 +33,14 @@ MAX_UNANSWERED = 256  # The page itself stops sooner.
 _SPEECH = frozenset({"say", "emote", "tell", "announce"})
 
 
-class Typed(str):
+class TypedLine(str):
     """A line, with the message that brought it."""
 
     sent: Sent
 
 
 def _sent(line: str | None) -> Sent:
-    return line.sent if isinstance(line, Typed) else Sent()
+    return line.sent if isinstance(line, TypedLine) else Sent()
 
 
 async def log_out(world: World, entity: Entity, ticket: str) -> None:
@@ -211,7 +211,7 @@ class Tab(Interactive):
             except Usage as failure:
                 return self.show_note(failure.message)
             if sent.line is not None:
-                self._take(Typed(sent.line), sent)
+                self._take(TypedLine(sent.line), sent)
             elif sent.answer is not None and self._answer and not self._answer.done():
                 self._answer.set_result(sent.answer)
             elif sent.stop:
@@ -221,7 +221,7 @@ class Tab(Interactive):
             await asyncio.sleep(0)
         return self.show_note(f"Over {MAX_UNANSWERED} commands were waiting. None of them was run.")
 
-    def _take(self, line: Typed, sent: Sent) -> None:
+    def _take(self, line: TypedLine, sent: Sent) -> None:
         """A line that a stalled connection held up is not run: whoever typed it has moved on."""
         if sent.tick is not None and self._input.loop.time() - sent.tick > LATE_SECONDS:
             self._send(frame("late", id=sent.id))

@@ -10,19 +10,19 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from engine.failures import RateLimited
-from gateways.http.bearer import Bearers
-from gateways.http.openapi import describe
-from gateways.http.responses import Raw, read_body, respond
-from gateways.http.stream import Stream
-from gateways.presence import Listener, Presence
-from world.dispatch.dispatcher import Dispatcher
+from toolrooms.engine.failures import RateLimited
+from toolrooms.gateways.http.bearer import Bearers
+from toolrooms.gateways.http.openapi import describe
+from toolrooms.gateways.http.responses import Raw, read_body, respond
+from toolrooms.gateways.http.stream import Stream
+from toolrooms.gateways.presence import Listener, Presence
+from toolrooms.world.dispatch.dispatcher import Dispatcher
 
 MAX_STREAMS = 8
 _STREAM_HEADERS = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
 
 
-class Command(BaseModel):
+class CommandRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     line: str = Field(description="A command as it is typed; with `arguments`, just the verb.")
@@ -31,7 +31,7 @@ class Command(BaseModel):
     )
 
 
-class Api:
+class CommandRoutes:
     def __init__(self, dispatcher: Dispatcher, bearers: Bearers) -> None:
         self._world, self._bearers = dispatcher.world, bearers
         self.presence = Presence(self._world, "http")
@@ -58,14 +58,14 @@ class Api:
         return JSONResponse(about)
 
     async def _openapi(self, request: Request) -> Response:
-        return JSONResponse(describe(Command.model_json_schema()))
+        return JSONResponse(describe(CommandRequest.model_json_schema()))
 
     async def _command(self, request: Request) -> Response:
         entity, dispatcher, *_ = self._bearers.identify(request)
-        command = await read_body(request, Command, '{"line": "look"}')
+        command = await read_body(request, CommandRequest, '{"line": "look"}')
         traceparent = request.headers.get("traceparent")
         with self.presence.visit(entity, dispatcher.world) as visit:
-            async with visit.turn(partial(self._bearers.identify, request)):
+            async with visit.exclusively(partial(self._bearers.identify, request)):
                 reply = await dispatcher.run(
                     visit, command.line, command.arguments, traceparent=traceparent
                 )

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 from starlette.requests import HTTPConnection
 
-from engine.failures import RateLimited
-from engine.observability.logs import log
-from engine.text import duration
-from engine.upstream.limits import Buckets
-from gateways.http.responses import NoToken
-from world.accounts.tokens import Watch
-from world.dispatch.dispatcher import Dispatcher
-from world.runs.run import Run
-from world.runs.runs import Runs
-from world.state.entity import Entity
+from toolrooms.engine.failures import RateLimited
+from toolrooms.engine.observability.logs import log
+from toolrooms.engine.text import duration
+from toolrooms.engine.upstream.limits import Buckets
+from toolrooms.gateways.http.responses import NoToken
+from toolrooms.world.accounts.tokens import Watch
+from toolrooms.world.dispatch.dispatcher import Dispatcher
+from toolrooms.world.runs.run import Run
+from toolrooms.world.runs.runs import Runs
+from toolrooms.world.state.entity import Entity
 
 _HOW = "Get one with `token new` in the world, or with `toolrooms account token NAME`."
 

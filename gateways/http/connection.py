@@ -1,26 +1,40 @@
-"""One HTTP connection: uvicorn's, with limits on their number and on stalling."""
+"""One HTTP connection: limits on their number and on stalling, in front of uvicorn's protocol."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
-from engine.failures import RateLimited
-from engine.observability.logs import log
-from engine.settings import Settings
-from gateways.door import ConnectionLimit
-from gateways.http.parsing import Parsing
-from gateways.http.responses import refusal
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from toolrooms.engine.failures import RateLimited
+from toolrooms.engine.observability.logs import log
+from toolrooms.engine.settings import Settings
+from toolrooms.gateways.door import ConnectionLimit
+from toolrooms.gateways.http.responses import refusal
 
 LINGER_SECONDS = 2
+MAX_HEAD_BYTES = 64 * 1024
 
 
-class Connection(Parsing):
-    def __init__(self, settings: Settings, limit: ConnectionLimit, **uvicorn: Any) -> None:
-        super().__init__(**uvicorn)
+class HttpConnection(asyncio.Protocol):
+    def __init__(
+        self,
+        settings: Settings,
+        limit: ConnectionLimit,
+        make_protocol: Callable[..., asyncio.Protocol],
+        **uvicorn: Any,
+    ) -> None:
+        # uvicorn copies this state into each request's scope, where `Progress` finds it.
+        self._inner = make_protocol(**uvicorn | {"app_state": {"connection": self}})
         self._settings, self._limit = settings, limit
         self._place = ExitStack()
         self._timer: asyncio.TimerHandle | None = None
         self._refused = False
+        self.steps = 0
+        """How many requests have begun, and how many have been answered."""
+        self.working = False
+        """Whether a request is being answered, and is not waiting for its body."""
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         self._transport = transport
@@ -31,12 +45,12 @@ class Connection(Parsing):
         except RateLimited as failure:
             self._refuse(failure)
         else:
-            super().connection_made(transport)
+            self._inner.connection_made(transport)
             self._watch(None)
 
     def data_received(self, data: bytes) -> None:
         if not self._refused:
-            super().data_received(data)
+            self._inner.data_received(data)
             if self._transport.get_protocol() is not self:  # A WebSocket takes its own place.
                 self._place.close()
 
@@ -45,7 +59,13 @@ class Connection(Parsing):
         if self._timer:
             self._timer.cancel()
         if not self._refused:
-            super().connection_lost(exc)
+            self._inner.connection_lost(exc)
+
+    def pause_writing(self) -> None:
+        self._inner.pause_writing()
+
+    def resume_writing(self) -> None:
+        self._inner.resume_writing()
 
     def _refuse(self, failure: RateLimited) -> None:
         self._refused = True
@@ -60,9 +80,8 @@ class Connection(Parsing):
         if self._transport.get_protocol() is not self:
             self._place.close()
             return
-        cycle, unsent = self.answering, self._transport.get_write_buffer_size()
-        ours = cycle and not (cycle.more_body or cycle.response_complete or unsent)
-        now = None if ours else (cycle, cycle and cycle.response_complete, unsent)
+        unsent = self._transport.get_write_buffer_size()
+        now = None if self.working and not unsent else (self.steps, unsent)
         if now and now == before:
             if unsent:
                 log.warning("client does not read", address=self._address)
@@ -71,3 +90,33 @@ class Connection(Parsing):
             self._timer = asyncio.get_running_loop().call_later(
                 self._settings.request_seconds, self._watch, now
             )
+
+
+class RequestProgress:
+    """Tells each request's `Connection` whether the server or the client is being waited for."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        connection: HttpConnection = scope["state"]["connection"]
+        more_body = True
+
+        async def receiving() -> Message:
+            nonlocal more_body
+            if not more_body:
+                return await receive()
+            connection.working = False
+            message = await receive()
+            connection.working = not (more_body := message.get("more_body", False))
+            return message
+
+        connection.steps += 1
+        connection.working, step = True, connection.steps
+        try:
+            return await self._app(scope, receiving, send)
+        finally:
+            if connection.steps == step:  # Else the next request has begun already.
+                connection.steps, connection.working = step + 1, False

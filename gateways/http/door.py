@@ -10,18 +10,18 @@ from functools import partial
 import uvicorn
 from starlette.routing import Router
 
-from gateways.browser.routes import browser_routes
-from gateways.door import ConnectionLimit
-from gateways.http.api import Api
-from gateways.http.bearer import Bearers
-from gateways.http.connection import Connection
-from gateways.http.origins import OriginCheck
-from gateways.http.pacing import Paced
-from gateways.http.responses import MAX_BODY_BYTES, Refusing
-from gateways.http.runs import RunRoutes
-from gateways.mcp.routes import McpRoutes
-from world.dispatch.dispatcher import Dispatcher
-from world.runs.runs import Runs
+from toolrooms.gateways.browser.routes import browser_routes
+from toolrooms.gateways.door import ConnectionLimit
+from toolrooms.gateways.http.api import CommandRoutes
+from toolrooms.gateways.http.bearer import Bearers
+from toolrooms.gateways.http.connection import MAX_HEAD_BYTES, HttpConnection, RequestProgress
+from toolrooms.gateways.http.origins import OriginCheck
+from toolrooms.gateways.http.pacing import Paced
+from toolrooms.gateways.http.responses import MAX_BODY_BYTES, Refusing
+from toolrooms.gateways.http.runs import RunRoutes
+from toolrooms.gateways.mcp.routes import McpRoutes
+from toolrooms.world.dispatch.dispatcher import Dispatcher
+from toolrooms.world.runs.runs import Runs
 
 STOP_SECONDS = 2
 
@@ -44,7 +44,7 @@ class HttpDoor:
         self._listener = listener
         settings, bearers = dispatcher.world.settings, Bearers(dispatcher, runs)
         limit = ConnectionLimit(settings, settings.http_connections)
-        self._api = Api(dispatcher, bearers)
+        self._api = CommandRoutes(dispatcher, bearers)
         self._mcp = McpRoutes(dispatcher, bearers)
         router = Router(
             [
@@ -55,8 +55,9 @@ class HttpDoor:
             ]
         )
         config = uvicorn.Config(
-            Paced(OriginCheck(Refusing(router), settings)),
-            http=partial(Connection, settings, limit),  # type: ignore[arg-type]
+            RequestProgress(Paced(OriginCheck(Refusing(router), settings))),
+            http="h11",
+            h11_max_incomplete_event_size=MAX_HEAD_BYTES,
             ws="websockets-sansio",
             ws_max_size=MAX_BODY_BYTES,
             ws_per_message_deflate=False,  # It works on the loop, at 50 ms a megabyte of picture.
@@ -73,6 +74,8 @@ class HttpDoor:
             timeout_graceful_shutdown=STOP_SECONDS,
         )
         config.load()
+        limited = partial(HttpConnection, settings, limit, config.http_protocol_class)
+        config.http_protocol_class = limited  # type: ignore[assignment]
         self._server = _Server(config)
 
     async def open(self) -> None:

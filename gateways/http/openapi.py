@@ -3,11 +3,11 @@
 from importlib.metadata import version
 from typing import Any
 
-from gateways.http.responses import STATUS
-from gateways.http.runs import NewRun, OpenedRun
-from gateways.schemas import Schema, wire_schema
-from world.reply import WireEvent, WireReply
-from world.runs.run import RunRecord
+from toolrooms.gateways.http.responses import STATUS
+from toolrooms.gateways.http.runs import NewRun, OpenedRun
+from toolrooms.gateways.schemas import Schema, wire_schema
+from toolrooms.world.reply import WireEvent, WireReply
+from toolrooms.world.runs.run import RunRecord
 
 
 def _body(name: str, media: str = "application/json") -> dict[str, Any]:

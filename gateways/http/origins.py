@@ -8,11 +8,11 @@ from functools import lru_cache
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from engine.failures import Denied
-from engine.settings import Settings
-from engine.text import shorten
-from gateways.http.responses import refusal
-from world.accounts.accounts import is_loopback
+from toolrooms.engine.failures import Denied
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.text import shorten
+from toolrooms.gateways.http.responses import refusal
+from toolrooms.world.accounts.accounts import is_loopback
 
 _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+?)\.?)(?::\d{1,5})?")
 

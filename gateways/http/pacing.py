@@ -4,13 +4,13 @@ import asyncio
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-REQUESTS_A_TURN = 3
-"""How many begin in one turn of the event loop. Any number may be under way."""
+REQUESTS_AT_ONCE = 3
+"""How many begin in one pass of the event loop. Any number may be under way."""
 
 
 class Paced:
     def __init__(self, app: ASGIApp) -> None:
-        self._app, self._places = app, asyncio.Semaphore(REQUESTS_A_TURN)
+        self._app, self._places = app, asyncio.Semaphore(REQUESTS_AT_ONCE)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await self._places.acquire()

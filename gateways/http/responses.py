@@ -11,10 +11,10 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from engine.failures import Code, Denied, Failure, NotFound, TooLarge, Usage
-from engine.validation import explain
-from gateways.refusals import refused
-from world.reply import Reply
+from toolrooms.engine.failures import Code, Denied, Failure, NotFound, TooLarge, Usage
+from toolrooms.engine.validation import explain
+from toolrooms.gateways.refusals import refused
+from toolrooms.world.reply import Reply
 
 MAX_BODY_BYTES = 256 * 1024
 STATUS: dict[Code, int] = {

@@ -5,12 +5,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from engine.bounds import Instant
-from engine.failures import Denied, NotFound
-from engine.text import shorten
-from gateways.http.bearer import Bearers
-from gateways.http.responses import read_body
-from world.runs.runs import Runs
+from toolrooms.engine.bounds import Instant
+from toolrooms.engine.failures import Denied, NotFound
+from toolrooms.engine.text import shorten
+from toolrooms.gateways.http.bearer import Bearers
+from toolrooms.gateways.http.responses import read_body
+from toolrooms.world.runs.runs import Runs
 
 MAX_SECONDS = 7 * 86400
 

@@ -4,10 +4,10 @@ import asyncio
 from collections import deque
 from collections.abc import AsyncIterator
 
-from engine.observability.logs import log
-from gateways.backlog import Backlog
-from world.reply import Event
-from world.state.mail import Letter
+from toolrooms.engine.observability.logs import log
+from toolrooms.gateways.backlog import Backlog
+from toolrooms.world.reply import Event
+from toolrooms.world.state.mail import Letter
 
 PING_SECONDS = 15
 LATER_SECONDS = 2

@@ -1,7 +1,7 @@
 """What an MCP client is told on connecting, which depends on who it is."""
 
-from engine.bounds import show
-from gateways.mcp.tool_request import Caller
+from toolrooms.engine.bounds import show
+from toolrooms.gateways.mcp.tool_request import Caller
 
 _ROAMING = "Toolrooms is a shared text world whose rooms are tools. Begin with `look`."
 _ROOM = (

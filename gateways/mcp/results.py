@@ -5,7 +5,7 @@ from typing import Any
 
 from mcp_types import CallToolResult, ContentBlock, ImageContent, TextContent
 
-from world.reply import Reply
+from toolrooms.world.reply import Reply
 
 _BASE64 = f"{ascii_letters}{digits}+/".encode()
 

@@ -8,19 +8,19 @@ from typing import Any, TypeVar
 from mcp_types import CallToolResult, TextContent, Tool, ToolAnnotations
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from engine.failures import RateLimited, UnknownCommand, Usage
-from engine.text import duration, shorten
-from engine.validation import explain
-from gateways.mcp.results import tool_result
-from gateways.mcp.tool_request import ToolRequest
-from gateways.refusals import untraced_id
-from world.commands.looking import RoomView
-from world.dispatch.tool_schemas import tool_description, tool_inputs
-from world.layout import DIRECTIONS, Layout
-from world.reply import Reply
-from world.state.mail import Letter
-from world.verb import Verb
-from world.view import Line, Result
+from toolrooms.engine.failures import RateLimited, UnknownCommand, Usage
+from toolrooms.engine.text import duration, shorten
+from toolrooms.engine.validation import explain
+from toolrooms.gateways.mcp.results import tool_result
+from toolrooms.gateways.mcp.tool_request import ToolRequest
+from toolrooms.gateways.refusals import untraced_id
+from toolrooms.world.commands.looking import RoomView
+from toolrooms.world.dispatch.tool_schemas import tool_description, tool_inputs
+from toolrooms.world.layout import DIRECTIONS, Layout
+from toolrooms.world.reply import Reply
+from toolrooms.world.state.mail import Letter
+from toolrooms.world.verb import Verb
+from toolrooms.world.view import Line, Result
 
 MAX_WAIT_SECONDS = 50  # Clients commonly give up after a minute.
 
@@ -93,7 +93,7 @@ async def roam(tool_request: ToolRequest, name: str, given: dict[str, Any]) -> C
     text_only = tool_request.caller.text_only
     if name == "events":
         return tool_result(await _events(tool_request, _read(_Events, given).wait), text_only)
-    async with tool_request.visit.turn(tool_request.caller.check):
+    async with tool_request.visit.exclusively(tool_request.caller.check):
         reply = await tool_request.run(*_command(tool_request, name, given))
     result = await reply.laid_out(tool_result, reply, text_only)
     if isinstance(reply.result, RoomView):
@@ -154,7 +154,7 @@ class _Heard(Result):
 
 
 async def _events(tool_request: ToolRequest, seconds: float) -> Reply:
-    """It takes no turn, so the entity can listen while one of its commands runs."""
+    """It takes no command lock, so the entity can listen while one of its commands runs."""
     visit = tool_request.visit
     visit.check_requests()
     if wait := tool_request.dispatcher.commands.take(visit.entity.id):

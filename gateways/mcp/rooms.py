@@ -4,16 +4,16 @@ from typing import Any
 
 from mcp_types import CallToolResult, Tool, ToolAnnotations
 
-from engine.failures import Denied, NotFound, NotHere, UnknownCommand
-from engine.text import shorten, suggestion
-from gateways.mcp.results import tool_result
-from gateways.mcp.tool_request import Caller, ToolRequest
-from gateways.schemas import reply_schema
-from world.dispatch.tool_schemas import by_tool_name, tool_description, tool_inputs
-from world.layout import Room
-from world.state.entity import Entity
-from world.verb import Verb
-from world.world import World
+from toolrooms.engine.failures import Denied, NotFound, NotHere, UnknownCommand
+from toolrooms.engine.text import shorten, suggestion
+from toolrooms.gateways.mcp.results import tool_result
+from toolrooms.gateways.mcp.tool_request import Caller, ToolRequest
+from toolrooms.gateways.schemas import reply_schema
+from toolrooms.world.dispatch.tool_schemas import by_tool_name, tool_description, tool_inputs
+from toolrooms.world.layout import Room
+from toolrooms.world.state.entity import Entity
+from toolrooms.world.verb import Verb
+from toolrooms.world.world import World
 
 FOR_VISITORS = ("read", "more", "forecast")
 
@@ -50,8 +50,8 @@ async def call_in_room(
     tool_request: ToolRequest, place: str, name: str, arguments: dict[str, Any]
 ) -> CallToolResult:
     caller = tool_request.caller
-    # One turn for the walk and the verb: no other command may carry it out of a time lock.
-    async with tool_request.visit.turn(caller.check):
+    # One lock for the walk and the verb: no other command may carry it out of a time lock.
+    async with tool_request.visit.exclusively(caller.check):
         entity = caller.entity
         room = standing(tool_request.dispatcher.world, place, entity)
         verbs = _offered(caller, room)

@@ -10,15 +10,15 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from engine.failures import NotFound
-from engine.text import clean
-from gateways.http.bearer import Bearers
-from gateways.http.responses import Raw
-from gateways.mcp.tool_request import Caller, ReplyForm
-from world.dispatch.dispatcher import Dispatcher
+from toolrooms.engine.failures import NotFound
+from toolrooms.engine.text import clean
+from toolrooms.gateways.http.bearer import Bearers
+from toolrooms.gateways.http.responses import Raw
+from toolrooms.gateways.mcp.tool_request import Caller, ReplyForm
+from toolrooms.world.dispatch.dispatcher import Dispatcher
 
 if TYPE_CHECKING:
-    from gateways.mcp.streamable import Streamable
+    from toolrooms.gateways.mcp.streamable import Streamable
 
 INVALID_REQUEST = -32600
 
@@ -87,6 +87,6 @@ class McpRoutes:
             self._starting = None  # After a failure, the next request tries again.
 
     def _load(self) -> "Streamable":
-        from gateways.mcp.streamable import Streamable
+        from toolrooms.gateways.mcp.streamable import Streamable
 
         return Streamable(self._dispatcher)

@@ -13,17 +13,17 @@ from mcp.server.stdio import stdio_server
 from mcp.shared.exceptions import MCPError
 from mcp_types import INVALID_PARAMS, CallToolRequestParams, CallToolResult, ListToolsResult
 
-from engine.failures import Denied, Failure
-from engine.tasks import Tasks, end_all
-from gateways.mcp.instructions import instructions
-from gateways.mcp.results import tool_result
-from gateways.mcp.roaming import TOOLS, roam
-from gateways.mcp.rooms import call_in_room, room_tools, standing
-from gateways.mcp.tool_request import Caller, ToolRequest
-from gateways.presence import Presence
-from gateways.refusals import refused
-from world.dispatch.dispatcher import Dispatcher
-from world.dispatch.scopes import Progress
+from toolrooms.engine.failures import Denied, Failure
+from toolrooms.engine.tasks import Tasks, end_all
+from toolrooms.gateways.mcp.instructions import instructions
+from toolrooms.gateways.mcp.results import tool_result
+from toolrooms.gateways.mcp.roaming import TOOLS, roam
+from toolrooms.gateways.mcp.rooms import call_in_room, room_tools, standing
+from toolrooms.gateways.mcp.tool_request import Caller, ToolRequest
+from toolrooms.gateways.presence import Presence
+from toolrooms.gateways.refusals import refused
+from toolrooms.world.dispatch.dispatcher import Dispatcher
+from toolrooms.world.dispatch.scopes import Progress
 
 HEARTBEAT_SECONDS = 5
 GRACE_SECONDS = 1  # Lets `token revoke` answer when it revokes the token that it came by.

@@ -2,9 +2,7 @@
 
 import asyncio
 from collections import OrderedDict
-from functools import cached_property
 
-from mcp.server.runner import ServerRunner
 from mcp.server.streamable_http import MCP_SESSION_ID_HEADER
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.shared.inbound import MCP_PROTOCOL_VERSION_HEADER
@@ -12,13 +10,13 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from starlette.datastructures import Headers
 from starlette.types import Message, Receive, Scope, Send
 
-from engine.tasks import Tasks
-from gateways.http.responses import MAX_BODY_BYTES
-from gateways.mcp.plain_answers import PlainAnswer
-from gateways.mcp.routes import rpc_refusal
-from gateways.mcp.service import GRACE_SECONDS, McpService, Request
-from gateways.mcp.tool_request import Caller
-from world.dispatch.dispatcher import Dispatcher
+from toolrooms.engine.tasks import Tasks
+from toolrooms.gateways.http.responses import MAX_BODY_BYTES
+from toolrooms.gateways.mcp.plain_answers import PlainAnswer
+from toolrooms.gateways.mcp.routes import rpc_refusal
+from toolrooms.gateways.mcp.service import GRACE_SECONDS, McpService, Request
+from toolrooms.gateways.mcp.tool_request import Caller
+from toolrooms.world.dispatch.dispatcher import Dispatcher
 
 MAX_SESSIONS = 2048
 MAX_SESSIONS_EACH = 64
@@ -31,19 +29,8 @@ def _caller(request: Request) -> Caller:
     return caller
 
 
-def _leave_no_cycle() -> None:
-    """The SDK makes a runner for each session and stateless call, which caches its own methods.
-
-    That cycle, if frozen in mid-call, would wait for a scan of the heap: see `engine.garbage`.
-    """
-    for name in ("on_request", "on_notify"):
-        if isinstance(cached := vars(ServerRunner).get(name), cached_property):
-            setattr(ServerRunner, name, property(cached.func))
-
-
 class Streamable:
     def __init__(self, dispatcher: Dispatcher) -> None:
-        _leave_no_cycle()
         self.service = McpService(dispatcher, _caller)
         self._manager = StreamableHTTPSessionManager(
             self.service.server,

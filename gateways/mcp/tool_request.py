@@ -6,13 +6,13 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from gateways.presence import Visit
-from world.accounts.tokens import Watch
-from world.dispatch.dispatcher import Dispatcher
-from world.dispatch.scopes import Progress
-from world.reply import Reply
-from world.runs.run import Run
-from world.state.entity import Entity
+from toolrooms.gateways.presence import Visit
+from toolrooms.world.accounts.tokens import Watch
+from toolrooms.world.dispatch.dispatcher import Dispatcher
+from toolrooms.world.dispatch.scopes import Progress
+from toolrooms.world.reply import Reply
+from toolrooms.world.runs.run import Run
+from toolrooms.world.state.entity import Entity
 
 PATIENCE_SECONDS = 30.0
 """For how long a rate limit is waited out."""
@@ -60,7 +60,7 @@ class ToolRequest:
         return self.caller.dispatcher
 
     async def run(self, line: str, typed: Mapping[str, Any] | None = None) -> Reply:
-        """Hold the visit's turn while this runs."""
+        """Hold the entity's command lock while this runs."""
         reply = await self.dispatcher.run_patiently(
             self.visit,
             line,

@@ -6,22 +6,22 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from engine.failures import ADJUSTED, Denied, Failure, RateLimited, TooLarge, Usage
-from engine.observability.logs import log
-from engine.tasks import Tasks, end_all
-from gateways.mqtt.link import Incoming, Link
-from gateways.mqtt.outbox import Outgoing
-from gateways.mqtt.payload import Command, Encoding, encode, read_command
-from gateways.mqtt.receipts import Receipts, receipt
-from gateways.mqtt.topics import Topics
-from gateways.presence import Presence, Visit
-from gateways.refusals import refused
-from world.dispatch.command import MAX_LINE_CHARS
-from world.dispatch.dispatcher import Dispatcher
-from world.dispatch.resolver import resolve
-from world.reply import Event
-from world.state.entity import Entity
-from world.state.mail import Letter
+from toolrooms.engine.failures import ADJUSTED, Denied, Failure, RateLimited, TooLarge, Usage
+from toolrooms.engine.observability.logs import log
+from toolrooms.engine.tasks import Tasks, end_all
+from toolrooms.gateways.mqtt.link import BrokerLink, Incoming
+from toolrooms.gateways.mqtt.outbox import Outgoing
+from toolrooms.gateways.mqtt.payload import Encoding, MqttCommand, encode, read_command
+from toolrooms.gateways.mqtt.receipts import Receipts, receipt
+from toolrooms.gateways.mqtt.topics import Topics
+from toolrooms.gateways.presence import Presence, Visit
+from toolrooms.gateways.refusals import refused
+from toolrooms.world.dispatch.command import MAX_LINE_CHARS
+from toolrooms.world.dispatch.dispatcher import Dispatcher
+from toolrooms.world.dispatch.resolver import resolve
+from toolrooms.world.reply import Event
+from toolrooms.world.state.entity import Entity
+from toolrooms.world.state.mail import Letter
 
 MAX_WAITING = 256
 MAX_REPLY_BYTES = 7 * 2**20
@@ -53,7 +53,9 @@ class MqttDoor:
     async def open(self) -> None:
         """Returns once the broker has been tried. One that is down is tried again and again."""
         settings = self._world.settings
-        self._link = await asyncio.to_thread(Link, settings, self._url, self._topics, self._receive)
+        self._link = await asyncio.to_thread(
+            BrokerLink, settings, self._url, self._topics, self._receive
+        )
         self._world.tools.checkers.append(self._link.checks)
         self._tasks.start(self._link.run())
         await asyncio.wait([self._tasks.start(self._link.tried.wait())], timeout=FIRST_TRY_SECONDS)
@@ -78,7 +80,7 @@ class MqttDoor:
         client.waiting += 1
         self._tasks.start(self._serve(entity, incoming, command))
 
-    def _admit(self, incoming: Incoming, command: Command) -> Entity:
+    def _admit(self, incoming: Incoming, command: MqttCommand) -> Entity:
         if incoming.retained:
             raise Usage("A retained command is never run. Publish it without the retain flag.")
         if command.fault:
@@ -88,13 +90,13 @@ class MqttDoor:
             raise RateLimited(f"{MAX_WAITING} of your commands are waiting.", retry_after=1)
         return entity
 
-    def _sender(self, incoming: Incoming, command: Command) -> Entity:
+    def _sender(self, incoming: Incoming, command: MqttCommand) -> Entity:
         entity = self._tokens.verify(command.token)
         if entity is None or entity.id != self._topics.sender(incoming.topic):
             raise Denied("The token must be valid and belong to the topic's name, in lower case.")
         return entity
 
-    async def _serve(self, entity: Entity, incoming: Incoming, command: Command) -> None:
+    async def _serve(self, entity: Entity, incoming: Incoming, command: MqttCommand) -> None:
         client = self._clients[entity.id]
         try:
             async with client.in_order:
@@ -110,7 +112,7 @@ class MqttDoor:
         finally:
             client.waiting -= 1
 
-    def _follow(self, entity: Entity, client: _Client, command: Command) -> None:
+    def _follow(self, entity: Entity, client: _Client, command: MqttCommand) -> None:
         """Events go out as the last command came in, for as long as its token is good."""
         client.encoding = command.encoding
         if command.token != client.token:
@@ -118,7 +120,7 @@ class MqttDoor:
             client.token = command.token
             client.unwatch = self._tokens.watch(client.token, partial(self._presence.leave, entity))
 
-    async def _run_once(self, entity: Entity, incoming: Incoming, command: Command) -> None:
+    async def _run_once(self, entity: Entity, incoming: Incoming, command: MqttCommand) -> None:
         label = (incoming.correlation or None) if command.id is None else command.id
         key = "" if label is None else receipt(entity.id, label, command.line)
         with self._presence.visit(entity) as session:
@@ -132,7 +134,7 @@ class MqttDoor:
                 return
             if key:
                 await self._receipts.note(key, durably=self._changes(entity, command.line))
-            async with session.turn(partial(self._sender, incoming, command)):
+            async with session.exclusively(partial(self._sender, incoming, command)):
                 reply = await self._dispatcher.run(
                     session, command.line, traceparent=command.traceparent
                 )
@@ -149,7 +151,7 @@ class MqttDoor:
         return found is None or found[0].changes  # An unknown word may be a macro of its own.
 
     def _answer(
-        self, incoming: Incoming, command: Command, reply: dict[str, Any], admitted: bool = True
+        self, incoming: Incoming, command: MqttCommand, reply: dict[str, Any], admitted: bool = True
     ) -> int:
         """Queue the reply, and return its size."""
         name = self._topics.sender(incoming.topic)

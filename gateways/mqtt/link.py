@@ -12,20 +12,24 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 import aiomqtt
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
-from engine.failures import SetupError
-from engine.observability.logs import log
-from engine.observability.readiness import Check
-from engine.settings import Settings
-from gateways.mqtt.outbox import Outbox, Outgoing
-from gateways.mqtt.topics import Topics
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.observability.logs import log
+from toolrooms.engine.observability.readiness import Check
+from toolrooms.engine.settings import Settings
+from toolrooms.gateways.mqtt.outbox import Outbox, Outgoing
+from toolrooms.gateways.mqtt.topics import Topics
 
 MAX_PACKET_BYTES = 8 * 2**20
+PROTOCOL_PACKET_BYTES = 2**28
 IN_FLIGHT = 8
 KEEPALIVE_SECONDS = 30
+ASKING_SECONDS = 2
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 5.0
 ONLINE, OFFLINE = (json.dumps({"online": up}).encode() for up in (True, False))
 
@@ -39,17 +43,7 @@ class Incoming(NamedTuple):
     traceparent: str | None
 
 
-class _Client(aiomqtt.Client):
-    """aiomqtt has no public way to what the broker says of itself, so its version is pinned."""
-
-    packet_limit = 2**28  # The protocol's own.
-
-    def _on_connect(self, *told: Any, **named: Any) -> None:
-        self.packet_limit = getattr(told[-1], "MaximumPacketSize", self.packet_limit)
-        super()._on_connect(*told, **named)
-
-
-class Link:
+class BrokerLink:
     def __init__(
         self, settings: Settings, url: str, topics: Topics, receive: Callable[[Incoming], None]
     ) -> None:
@@ -58,6 +52,7 @@ class Link:
         self._url = parts = urlsplit(url)
         self._tls = _tls_context(settings, parts.scheme)
         self._port = parts.port or (8883 if self._tls else 1883)
+        self._user = unquote(parts.username) if parts.username else None
         self._password = unquote(parts.password) if parts.password else None
         if settings.mqtt_password and not self._password:
             self._password = settings.mqtt_password.get_secret_value()
@@ -67,7 +62,7 @@ class Link:
         self.tried = asyncio.Event()
         """Set once the first attempt has succeeded or failed."""
         self._fault: str | None = "not connected yet"
-        self._connections = 0
+        self._connections, self._packet_limit = 0, PROTOCOL_PACKET_BYTES
         self._unconfirmed: dict[int, Outgoing] = {}
         self._marked_offline = asyncio.Event()
 
@@ -87,6 +82,7 @@ class Link:
         while True:
             try:
                 async with self._client() as client:
+                    self._packet_limit = await asyncio.to_thread(self._ask_packet_limit)
                     await self._serve(client)
             except Exception as error:
                 if (task := asyncio.current_task()) and task.cancelling():
@@ -100,7 +96,7 @@ class Link:
             self.tried.set()
             await asyncio.sleep(pause)
 
-    def _client(self) -> _Client:
+    def _client(self) -> aiomqtt.Client:
         arrived = self._arrived
 
         class Unqueued(asyncio.Queue[aiomqtt.Message]):
@@ -109,10 +105,10 @@ class Link:
             def put_nowait(self, item: aiomqtt.Message) -> None:
                 arrived(item)
 
-        return _Client(
+        return aiomqtt.Client(
             self._url.hostname or "",
             self._port,
-            username=unquote(self._url.username) if self._url.username else None,
+            username=self._user,
             password=self._password,
             identifier=self._id,
             logger=logging.Logger("mqtt", logging.CRITICAL),  # Faults are logged here, once each.
@@ -125,7 +121,22 @@ class Link:
             socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
         )
 
-    async def _serve(self, client: _Client) -> None:
+    def _ask_packet_limit(self) -> int:
+        """The largest packet that the broker takes. aiomqtt hides it, so paho connects to ask."""
+        told: list[Properties | None] = []
+        asker = Client(CallbackAPIVersion.VERSION2, protocol=MQTTProtocolVersion.MQTTv5)
+        asker.on_connect = lambda client, data, flags, reason, properties: told.append(properties)
+        asker.username_pw_set(self._user, self._password)
+        if self._tls:
+            asker.tls_set_context(self._tls)
+        asker.connect(self._url.hostname or "", self._port, keepalive=ASKING_SECONDS)
+        while not told:
+            if asker.loop():
+                raise aiomqtt.MqttError("the connection was lost")
+        asker.disconnect()
+        return getattr(told[0], "MaximumPacketSize", PROTOCOL_PACKET_BYTES)
+
+    async def _serve(self, client: aiomqtt.Client) -> None:
         # Without retainAsPublished, a retained command would look ordinary while we are listening.
         options = SubscribeOptions(qos=1, retainAsPublished=True, retainHandling=2)
         granted: Any = await client.subscribe(
@@ -158,12 +169,12 @@ class Link:
             await client.publish(self._topics.status, ONLINE, 1, retain=True)
             await self._marked_offline.wait()
 
-    async def _send(self, client: _Client) -> None:
+    async def _send(self, client: aiomqtt.Client) -> None:
         while True:
             message = await self.outbox.take()
-            if message.packet_bytes > client.packet_limit and message.too_large:
-                message.payload = message.too_large(client.packet_limit)
-            if message.packet_bytes > client.packet_limit:  # The broker would hang up on it.
+            if message.packet_bytes > self._packet_limit and message.too_large:
+                message.payload = message.too_large(self._packet_limit)
+            if message.packet_bytes > self._packet_limit:  # The broker would hang up on it.
                 self.outbox.drop(message)
                 continue
             self._unconfirmed[id(message)] = message

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from engine.observability.logs import log
+from toolrooms.engine.observability.logs import log
 
 MAX_MESSAGES = 10_000
 MAX_BYTES = 32 * 2**20

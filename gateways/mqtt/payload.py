@@ -7,7 +7,7 @@ from typing import Any, Literal
 import msgpack
 from pydantic_core import to_json
 
-from engine.failures import Failure, TooLarge, Usage
+from toolrooms.engine.failures import Failure, TooLarge, Usage
 
 MAX_COMMAND_BYTES = 64 * 2**10
 MAX_ID_CHARS = 128
@@ -18,7 +18,7 @@ _MSGPACK_MAP = {*range(0x80, 0x90), 0xDE, 0xDF}  # No JSON text begins with one 
 
 
 @dataclass(slots=True)
-class Command:
+class MqttCommand:
     encoding: Encoding
     token: str = ""
     line: str = ""
@@ -28,8 +28,8 @@ class Command:
     """Why it cannot be run. The encoding and id are still read, so that it can be answered."""
 
 
-def read_command(payload: bytes) -> Command:
-    command = Command("msgpack" if payload and payload[0] in _MSGPACK_MAP else "json")
+def read_command(payload: bytes) -> MqttCommand:
+    command = MqttCommand("msgpack" if payload and payload[0] in _MSGPACK_MAP else "json")
     try:
         _fill(command, payload)
     except Failure as failure:
@@ -37,7 +37,7 @@ def read_command(payload: bytes) -> Command:
     return command
 
 
-def _fill(command: Command, payload: bytes) -> None:
+def _fill(command: MqttCommand, payload: bytes) -> None:
     if len(payload) > MAX_COMMAND_BYTES:
         raise TooLarge(f"A command's payload may have at most {MAX_COMMAND_BYTES:,} bytes.")
     try:

@@ -8,8 +8,8 @@ import hashlib
 from collections import OrderedDict
 from typing import Any, NamedTuple
 
-from engine.clock import Clock
-from engine.storage.store import Store, Transaction
+from toolrooms.engine.clock import Clock
+from toolrooms.engine.storage.store import Store, Transaction
 
 KEPT_SECONDS = 600
 MAX_RECEIPTS = 50_000

@@ -10,10 +10,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from engine.failures import Failure, Usage
-from engine.observability.logs import log
-from gateways.operator.orders import ORDERS, Order
-from world.accounts.offline import AccountHost
+from toolrooms.engine.failures import Failure, Usage
+from toolrooms.engine.observability.logs import log
+from toolrooms.gateways.operator.orders import ORDERS, Order
+from toolrooms.world.accounts.offline import AccountHost
 
 SOCKET = "operator.sock"
 MAX_PATH_BYTES = 100  # A socket's address holds 104 on macOS and 108 on Linux.

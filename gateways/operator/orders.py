@@ -2,15 +2,15 @@
 
 from collections.abc import Awaitable, Callable
 
-from engine.bounds import show
-from engine.failures import NotFound, Usage
-from engine.observability.logs import log
-from engine.text import shorten, suggestion
-from world.accounts import rights
-from world.accounts.accounts import OPERATOR
-from world.accounts.offline import AccountHost
-from world.state.entity import RANK, Entity
-from world.view import table
+from toolrooms.engine.bounds import show
+from toolrooms.engine.failures import NotFound, Usage
+from toolrooms.engine.observability.logs import log
+from toolrooms.engine.text import shorten, suggestion
+from toolrooms.world.accounts import rights
+from toolrooms.world.accounts.accounts import OPERATOR
+from toolrooms.world.accounts.offline import AccountHost
+from toolrooms.world.state.entity import RANK, Entity
+from toolrooms.world.view import table
 
 
 async def _entity(host: AccountHost, name: str) -> Entity:

@@ -10,15 +10,15 @@ from telnetlib3.mud import gmcp_encode, mssp_encode
 from telnetlib3.server_base import BaseServer
 from telnetlib3.telopt import CMD_EOR, DO, ECHO, EOR, GA, GMCP, IAC, MSSP, SB, SE, TM, WILL, WONT
 
-from engine.observability.logs import log
-from gateways.backlog import Backlog
-from gateways.interactive import MAX_WAITING_LINES, Input
-from gateways.telnet.editor import TOO_LONG, LineEditor
-from gateways.telnet.negotiation import Negotiator
-from world.state.mail import MAX_WAITING, Letter
+from toolrooms.engine.observability.logs import log
+from toolrooms.gateways.backlog import Backlog
+from toolrooms.gateways.interactive import MAX_WAITING_LINES, Input
+from toolrooms.gateways.telnet.editor import TOO_LONG, LineEditor
+from toolrooms.gateways.telnet.negotiation import Negotiator
+from toolrooms.world.state.mail import MAX_WAITING, Letter
 
 if TYPE_CHECKING:
-    from gateways.telnet.door import TelnetDoor
+    from toolrooms.gateways.telnet.door import TelnetDoor
 
 MAX_NEGOTIATION_BYTES = 32_768  # Between one line and the next.
 CLOSE_SECONDS = 5.0
@@ -51,7 +51,7 @@ class _Lines(Input):
         """A lost connection is an end of input like any other."""
 
 
-class Connection(BaseServer, asyncio.BufferedProtocol):
+class TelnetConnection(BaseServer, asyncio.BufferedProtocol):
     def __init__(self, door: "TelnetDoor") -> None:
         super().__init__(
             encoding=False,
@@ -133,14 +133,6 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
         if not self.lost.done():  # telnetlib3 calls this too.
             self.lost.set_result(None)
 
-    def break_cycles(self) -> None:
-        """Once it is lost and unused, so that it is freed even if frozen: see `engine.garbage`."""
-        self.telnet.close()
-        del self.telnet.pending_option, self.telnet.local_option, self.telnet.remote_option
-        self.on_change = self.input.on_arrival = self.input.on_interrupt = lambda: None
-        self.backlog.close()
-        self._unconfirmed.clear()
-
     async def read_line(self, prompt: str = "", *, secret: bool = False) -> str | None:
         """The next line, or None for one over the limit. Raises EOFError at the end."""
         if self._prompt_showing:
@@ -151,7 +143,7 @@ class Connection(BaseServer, asyncio.BufferedProtocol):
         try:
             typed_ahead = bool(self.input.lines)
             if typed_ahead:
-                await asyncio.sleep(0)  # Shows the prompt, and lets others have a turn.
+                await asyncio.sleep(0)  # Shows the prompt, and lets other tasks run.
             while not self.input.lines:
                 if self.input.ended:
                     raise EOFError

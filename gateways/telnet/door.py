@@ -1,17 +1,17 @@
-"""The telnet listener: who may connect, and one write per connection in each turn of the loop."""
+"""The telnet listener: who may connect, and one write per connection in each pass of the loop."""
 
 import asyncio
 import socket
 import ssl
 
-from engine.failures import RateLimited
-from engine.observability.logs import log
-from engine.tasks import end_all
-from gateways.door import ConnectionLimit
-from gateways.telnet.connection import Connection
-from gateways.telnet.login import log_in, tell
-from gateways.telnet.player import Player
-from world.dispatch.dispatcher import Dispatcher
+from toolrooms.engine.failures import RateLimited
+from toolrooms.engine.observability.logs import log
+from toolrooms.engine.tasks import end_all
+from toolrooms.gateways.door import ConnectionLimit
+from toolrooms.gateways.telnet.connection import TelnetConnection
+from toolrooms.gateways.telnet.login import log_in, tell
+from toolrooms.gateways.telnet.player import Player
+from toolrooms.world.dispatch.dispatcher import Dispatcher
 
 
 class TelnetDoor:
@@ -22,8 +22,8 @@ class TelnetDoor:
         self._dispatcher, self._world = dispatcher, dispatcher.world
         self._settings = self._world.settings
         self._limit = ConnectionLimit(self._settings)
-        self._unflushed: list[Connection] = []
-        self.connections: dict[Connection, asyncio.Task[None]] = {}
+        self._unflushed: list[TelnetConnection] = []
+        self.connections: dict[TelnetConnection, asyncio.Task[None]] = {}
         self.unread_limit = self._settings.unread_bytes
         self.scratch = memoryview(bytearray(16384))
         """Every connection reads into this, in place of a fresh 256 KB for each read."""
@@ -31,7 +31,7 @@ class TelnetDoor:
     async def open(self) -> None:
         self.loop = asyncio.get_running_loop()
         self._server = await self.loop.create_server(
-            lambda: Connection(self),
+            lambda: TelnetConnection(self),
             sock=self._listener,
             backlog=1024,
             ssl=self._tls,
@@ -42,11 +42,11 @@ class TelnetDoor:
         self._server.close()
         await end_all(self.connections.values())
 
-    def admit(self, connection: Connection) -> None:
+    def admit(self, connection: TelnetConnection) -> None:
         task = self.connections[connection] = asyncio.create_task(self._serve(connection))
         task.add_done_callback(lambda _: self._release(connection))
 
-    def flush_soon(self, connection: Connection) -> None:
+    def flush_soon(self, connection: TelnetConnection) -> None:
         if not self._unflushed:
             self.loop.call_soon(self._flush)
         self._unflushed.append(connection)
@@ -68,7 +68,7 @@ class TelnetDoor:
         for connection in waiting:
             connection.flush()
 
-    async def _serve(self, connection: Connection) -> None:
+    async def _serve(self, connection: TelnetConnection) -> None:
         try:
             with self._limit.place(connection.address):
                 async with asyncio.timeout(self._settings.login_seconds):
@@ -83,7 +83,6 @@ class TelnetDoor:
         except Exception:
             log.exception("connection failed", address=connection.address)
 
-    def _release(self, connection: Connection) -> None:
+    def _release(self, connection: TelnetConnection) -> None:
         connection.close()
-        connection.lost.add_done_callback(lambda _: connection.break_cycles())
         del self.connections[connection]

@@ -2,32 +2,32 @@
 
 from opentelemetry.trace import SpanKind
 
-from engine.failures import Failure, TooLarge, Usage
-from gateways.telnet.connection import Connection
-from gateways.telnet.editor import TOO_LONG
-from gateways.telnet.paint import Style, paint
-from world.accounts.accounts import check_password
-from world.state.entity import Entity
-from world.view import Line
-from world.world import World
+from toolrooms.engine.failures import Failure, TooLarge, Usage
+from toolrooms.gateways.telnet.connection import TelnetConnection
+from toolrooms.gateways.telnet.editor import TOO_LONG
+from toolrooms.gateways.telnet.paint import Style, paint
+from toolrooms.world.accounts.accounts import check_password
+from toolrooms.world.state.entity import Entity
+from toolrooms.world.view import Line
+from toolrooms.world.world import World
 
 MAX_ATTEMPTS = 10
 _GIVING_UP = "Too many attempts. Goodbye."
 _HOW = "Type your name, or a new one. In one line:\ncreate NAME PASSWORD, or connect NAME PASSWORD."
 
 
-async def ask(connection: Connection, prompt: str, *, secret: bool = False) -> str:
+async def ask(connection: TelnetConnection, prompt: str, *, secret: bool = False) -> str:
     line = await connection.read_line(prompt, secret=secret)
     if line is None:
         raise TooLarge(TOO_LONG)
     return line
 
 
-def tell(connection: Connection, text: str) -> None:
+def tell(connection: TelnetConnection, text: str) -> None:
     connection.send(paint([Line(text)], Style(connection.columns and max(connection.columns, 20))))
 
 
-async def log_in(connection: Connection, world: World) -> tuple[Entity, bool]:
+async def log_in(connection: TelnetConnection, world: World) -> tuple[Entity, bool]:
     """The account, and whether it is new.
 
     Raises EOFError if the person leaves or runs out of attempts.
@@ -43,7 +43,7 @@ async def log_in(connection: Connection, world: World) -> tuple[Entity, bool]:
     raise EOFError
 
 
-async def _attempt(connection: Connection, world: World) -> tuple[Entity, bool] | None:
+async def _attempt(connection: TelnetConnection, world: World) -> tuple[Entity, bool] | None:
     match (await ask(connection, "Name: ")).strip().split(None, 2):
         case []:
             return None
@@ -67,7 +67,7 @@ async def _attempt(connection: Connection, world: World) -> tuple[Entity, bool] 
         return await enter(name, password, connection.address), new
 
 
-async def _new_password(connection: Connection) -> str:
+async def _new_password(connection: TelnetConnection) -> str:
     """A refused one is asked for again, hidden: at `Name: `, the next try would be echoed."""
     for _ in range(MAX_ATTEMPTS):
         password = (await ask(connection, "Password: ", secret=True)).strip()

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, zip_longest
 from textwrap import indent
 
-from engine.reading.markdown import MAX_COLUMNS, without_inline_marks
-from world.view import Line, table
+from toolrooms.engine.reading.markdown import MAX_COLUMNS, without_inline_marks
+from toolrooms.world.view import Line, table
 
 MAX_TABLE_CHARS = 1_000_000
 """A table that would be larger once its cells are padded is left as it is."""

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from engine.text import clean
-from gateways.telnet.markdown import rendered
-from gateways.telnet.wrapping import fit, wrap
-from world.view import Aligned, Line, PageText
+from toolrooms.engine.text import clean
+from toolrooms.gateways.telnet.markdown import rendered
+from toolrooms.gateways.telnet.wrapping import fit, wrap
+from toolrooms.world.view import Aligned, Line, PageText
 
 _COLOURS = {"title": "\x1b[1;36m", "dim": "\x1b[2m", "warn": "\x1b[33m"}
 _RESET = "\x1b[0m"

@@ -5,16 +5,16 @@ import sys
 from collections.abc import Awaitable
 from operator import attrgetter
 
-from gateways.interactive import Interactive
-from gateways.telnet.connection import Connection
-from gateways.telnet.login import ask
-from gateways.telnet.paint import Style, first_screen, paint, paint_text
-from world.commands.looking import RoomView, room_view
-from world.dispatch.dispatcher import Dispatcher
-from world.reply import MAX_RENDERED_BYTES, Event, Reply
-from world.state.entity import Entity
-from world.state.mail import Letter
-from world.view import Line
+from toolrooms.gateways.interactive import Interactive
+from toolrooms.gateways.telnet.connection import TelnetConnection
+from toolrooms.gateways.telnet.login import ask
+from toolrooms.gateways.telnet.paint import Style, first_screen, paint, paint_text
+from toolrooms.world.commands.looking import RoomView, room_view
+from toolrooms.world.dispatch.dispatcher import Dispatcher
+from toolrooms.world.reply import MAX_RENDERED_BYTES, Event, Reply
+from toolrooms.world.state.entity import Entity
+from toolrooms.world.state.mail import Letter
+from toolrooms.world.view import Line
 
 MIN_SCREEN_ROWS = 20
 PROMPT = "> "
@@ -26,7 +26,9 @@ _TEXT = attrgetter("text")
 class Player(Interactive):
     door = "telnet"
 
-    def __init__(self, entity: Entity, connection: Connection, dispatcher: Dispatcher) -> None:
+    def __init__(
+        self, entity: Entity, connection: TelnetConnection, dispatcher: Dispatcher
+    ) -> None:
         super().__init__(entity, dispatcher, connection.input, connection.backlog)
         self._connection = connection
         self._style: Style | None = Style()

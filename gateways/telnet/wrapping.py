@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from wcwidth import wcwidth
 
-from world.view import GAP
+from toolrooms.world.view import GAP
 
 MIN_WRAPPED_COLUMN = 30
 _HANG = 4

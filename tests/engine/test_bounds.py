@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.bounds import parse_instant
-from engine.scope import within
+from toolrooms.engine.bounds import parse_instant
+from toolrooms.engine.scope import within
 
 moments = st.datetimes(datetime(1901, 1, 1), datetime(9000, 1, 1), timezones=st.just(UTC))  # noqa: DTZ001
 

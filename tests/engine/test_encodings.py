@@ -1,8 +1,11 @@
-from io import BufferedReader, BytesIO
+from io import BytesIO
+from pathlib import Path
 
 import pytest
 
-from engine.text import saved_lines, saved_text
+from tests.support import corpora
+from tests.support.process import toolrooms
+from toolrooms.engine.text import encoding_of, saved_lines, saved_text
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
@@ -23,18 +26,10 @@ def test_utf8_is_never_taken_for_something_else(text):
     assert saved_text(text.encode()) == text
 
 
-@pytest.mark.parametrize("encoding", ENCODINGS[:-1])
-@pytest.mark.parametrize("first", ["a", "ab", "abc", "abcd"])
-def test_a_stream_is_whole_wherever_its_buffer_ends(encoding, first):
-    text = first + " 東京 tide 🌊\n" * 9
-    stream = BufferedReader(BytesIO(text.encode(encoding)), 16)
-    assert "".join(line for line, _ in saved_lines(stream)) == text
-
-
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "cp1252"])
-def test_a_file_too_large_for_the_library_to_compare_is_read_by_its_last_letter(encoding):
-    data = ("a: b\n" * 2_100_000 + "é").encode(encoding)
-    assert saved_text(data).endswith("b\né")
+def test_a_whole_file_is_judged_by_all_of_it(encoding):
+    data = ("a: b\n" * 100_000 + "title: Café crème à la française").encode(encoding)
+    assert saved_text(data).endswith("à la française")
 
 
 def test_what_a_file_says_of_an_encoding_is_only_text():
@@ -42,16 +37,33 @@ def test_what_a_file_says_of_an_encoding_is_only_text():
     assert saved_text(text.encode()) == text
 
 
-def test_a_byte_that_windows_1252_lacks_loses_no_line():
-    stream = BufferedReader(BytesIO(b"caf\xc3\xa9\ncaf\xe9 \x81\n\x93so\x94\n"))
-    assert list(saved_lines(stream)) == [
-        ("café\n", True),
-        ("café \x81\n", False),
-        ("“so”\n", False),
-    ]
+@pytest.mark.parametrize(
+    ("encoding", "title"),
+    [
+        ("cp1251", "Повысит ли банк ключевую ставку на этой неделе"),
+        ("shift_jis", "日本銀行は今週の会合で金利を引き上げますか"),
+        ("gbk", "中国人民银行本周是否会再次提高存款准备金率"),
+    ],
+)
+async def test_a_world_file_in_another_code_page(encoding, title):
+    Path("w.yaml").write_text(f"start: a\nrooms:\n  a:\n    title: {title}\n", encoding)
+    assert title in (await toolrooms("run", "--world", "w.yaml", "look")).out
+
+
+def test_a_stream_that_begins_in_ascii_is_utf8_unless_told():
+    plain = corpora.jsonl({"id": f"d{n}", "text": "plain words " * 9} for n in range(2000))
+    text = plain + corpora.jsonl([{"id": "last", "text": "Café"}])
+    Path("a.jsonl").write_text(text, "utf-8")
+    Path("b.jsonl").write_text(text, "cp1252")
+    assert corpora.run("build", "a", "a.jsonl").status == 0
+    refused = corpora.run("build", "b", "b.jsonl")
+    assert refused.status and "line 2001" in refused.err and "--encoding" in refused.err
+    assert corpora.run("build", "b", "b.jsonl", "--encoding", "cp1252").status == 0
+    assert all("Café" in corpora.run("get", name, "last").out for name in "ab")
+    assert "no text encoding" in corpora.run("build", "c", "b.jsonl", "--encoding", "zip").err
 
 
 def test_damaged_utf16_is_refused_and_not_read_as_something_else():
-    stream = BufferedReader(BytesIO("a,b\ncafé".encode("utf-16")[:-1]))
+    data = "a,b\ncafé".encode("utf-16")[:-1]
     with pytest.raises(UnicodeError):
-        list(saved_lines(stream))
+        list(saved_lines(BytesIO(data), encoding_of(data)))

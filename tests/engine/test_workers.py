@@ -3,9 +3,9 @@ import time
 
 import pytest
 
-from engine.failures import Unreadable
-from engine.scope import within
-from engine.workers import Workers
+from toolrooms.engine.failures import Unreadable
+from toolrooms.engine.scope import within
+from toolrooms.engine.workers import Workers
 
 
 async def test_a_job_that_runs_on_is_ended_and_the_next_one_runs():

@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gateways.telnet.editor import LineEditor
-from gateways.telnet.paint import wrap
+from toolrooms.gateways.telnet.editor import LineEditor
+from toolrooms.gateways.telnet.paint import wrap
 
 plain = st.text(st.characters(exclude_categories=["Cc", "Cs"]), min_size=1, max_size=20)
 

@@ -148,7 +148,7 @@ async def test_rights_lost_during_a_question_are_lost_to_its_command(ada, game):
         await ada(line)
     bob.send("build code hello\r\n'hi'")
     await bob.until("... ")
-    await until(lambda: not game.server.world.entity("Bob").turn.holder)
+    await until(lambda: not game.server.world.entity("Bob").command_lock.holder)
     await ada("revoke Bob world.code")
     bob.send(".")
     assert await bob.until("Your rights changed")

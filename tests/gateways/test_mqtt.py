@@ -6,11 +6,11 @@ import msgpack
 import pytest
 import trustme
 
-from gateways.mqtt import door, outbox
 from tests.support.broker import BROKER_PASSWORD, WORLD, Broker
 from tests.support.process import ROOT, execute, serving, toolrooms
 from tests.support.services import DUCKDUCKGO, duckduckgo
 from tests.support.upstream import hang
+from toolrooms.gateways.mqtt import door, outbox
 
 TRACE = "0af7651916cd43dd8448eb211c80319c"
 

@@ -214,7 +214,9 @@ async def test_a_date_that_is_set_back_locks_nobody_out(game, door):
 async def test_a_date_that_is_set_back_upsets_neither_traces_nor_uptime(ada, game, monkeypatch):
     await ada("describe Early.")
     game.clock.set_back(hours=1)
-    monkeypatch.setattr("engine.observability.tracing.time_ns", lambda: time_ns() - 3600 * 10**9)
+    monkeypatch.setattr(
+        "toolrooms.engine.observability.tracing.time_ns", lambda: time_ns() - 3600 * 10**9
+    )
     await ada("describe Late.")
     assert (await ada("trace last")).text.startswith("describe Late.")
     assert (await ada("stats")).data["uptime_seconds"] >= 0

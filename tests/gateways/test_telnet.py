@@ -9,7 +9,7 @@ import trustme
 from tests.support.clients import PASSWORD, visible
 from tests.support.services import HN, hn
 from tests.support.upstream import hang
-from world.dispatch.scopes import WORKING_AFTER_SECONDS
+from toolrooms.world.dispatch.scopes import WORKING_AFTER_SECONDS
 
 WILL_ECHO, WONT_ECHO, GA, EOR = b"\xff\xfb\x01", b"\xff\xfc\x01", b"\xff\xf9", b"\xff\xef"
 
@@ -183,7 +183,7 @@ async def test_tls(game, tmp_path):
 
 
 async def test_nagle_is_off(wire, game):
-    (connection,) = game.server.telnet.door.connections
+    (connection,) = game.server.telnet.connections
     assert connection.transport.get_extra_info("socket").getsockopt(
         socket.IPPROTO_TCP, socket.TCP_NODELAY
     )

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.reading.markdown import as_prose, whole_words
-from gateways.telnet.paint import Style, paint
-from world.view import Line, PageText, table
+from toolrooms.engine.reading.markdown import as_prose, whole_words
+from toolrooms.gateways.telnet.paint import Style, paint
+from toolrooms.world.view import Line, PageText, table
 
 VERBS = table(("Verb", "Does"), [("find", "Search the web and the archives for any words at all")])
 PAGE = """## Tides

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from wcwidth import wcswidth
 
-from gateways.telnet.wrapping import wrap
+from toolrooms.gateways.telnet.wrapping import wrap
 
 
 def test_words_addresses_indents_and_wide_characters():

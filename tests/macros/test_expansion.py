@@ -5,15 +5,15 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.failures import Failure
-from engine.text import clean
-from macros.body import read_body
-from macros.signature import Signature
-from tests.macros.servers.plain_server import SCHEMAS
-from world.dispatch.arguments import Parser
-from world.dispatch.placeholders import PLACEHOLDER, Given
-from world.dispatch.schema_arguments import read
-from world.verb import Args, Text, Verb, Word
+from tests.connectors.servers.plain_server import SCHEMAS
+from toolrooms.engine.failures import Failure
+from toolrooms.engine.text import clean
+from toolrooms.macros.body import read_body
+from toolrooms.macros.signature import Signature
+from toolrooms.world.dispatch.arguments import Parser
+from toolrooms.world.dispatch.placeholders import PLACEHOLDER, Given
+from toolrooms.world.dispatch.schema_arguments import read
+from toolrooms.world.verb import Args, Text, Verb, Word
 
 PIECES = [
     *"\"';\\{}[],: \n\t“”x1",

@@ -55,7 +55,7 @@ async def test_declared_arguments(game, ada):
     assert (await ada("typed 12 n:3")).text == '{"q": "12", "n": 3}'
     assert (await ada("typed a n:4")).text.endswith("Usage: typed <word> [n:...]")
     assert schema(game, "typed")["word"]["description"] == "What to send."
-    assert (await by_name(game, "typed", arg1="old")).text == '{"q": "old", "n": 2}'
+    assert (await by_name(game, "typed", arg1="old")).failure.code == "usage"
     assert "not among its args" in (await publish(ada, "say ${who}", "args:n:int")).text
     assert (await publish(ada, "say ${n}", "args:n:int")).text.endswith("hello <n>")
     assert (await ada("hello many")).code == "usage"

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from argon2 import PasswordHasher
 
-from engine.observability.logs import configure_logging
-from engine.settings import Settings
-from engine.storage.store import Store
-from server import Server
 from tests.support.clients import PASSWORD, Player
-from world.state.entity import Entity
+from toolrooms.engine.observability.logs import configure_logging
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.storage.store import Store
+from toolrooms.server import Server
+from toolrooms.world.state.entity import Entity
 
 NAMES = [f"P{n}" for n in range(6)]
 SHARED = [f"shared{n}" for n in range(3)]
@@ -126,7 +126,9 @@ def _serve(settings, pipe):
 async def _serving(settings):
     """A server's own process. It is forked with its imports done, which are most of a start."""
     forks = multiprocessing.get_context("forkserver")
-    forks.set_forkserver_preload(["server", "gateways.telnet.door", "gateways.operator.door"])
+    forks.set_forkserver_preload(
+        ["toolrooms.server", "toolrooms.gateways.telnet.door", "toolrooms.gateways.operator.door"]
+    )
     ours, theirs = forks.Pipe()
     process = forks.Process(target=_serve, args=(settings, theirs))
     process.start()

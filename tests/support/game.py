@@ -3,11 +3,11 @@
 import asyncio
 from datetime import UTC, datetime, timedelta
 
-from engine.clock import Clock
-from engine.settings import Settings
-from server import Server
 from tests.support.clients import PASSWORD, Player, Wire
 from tests.support.sockets import Socket
+from toolrooms.engine.clock import Clock
+from toolrooms.engine.settings import Settings
+from toolrooms.server import Server
 
 
 class FakeClock(Clock):

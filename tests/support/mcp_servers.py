@@ -7,7 +7,7 @@ import socket
 from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
 
-from tests.macros.servers import docs_server, plain_server
+from tests.connectors.servers import docs_server, plain_server
 from tests.support.upstream import Answer
 from tests.support.waiting import until
 

@@ -5,9 +5,9 @@ import struct
 import zlib
 from datetime import date
 
-from world.call import Call
-from world.verb import Args, Text, verb
-from world.view import Chart, Line, Result
+from toolrooms.world.call import Call
+from toolrooms.world.verb import Args, Text, verb
+from toolrooms.world.view import Chart, Line, Result
 
 
 def png():

@@ -6,8 +6,8 @@ import random
 from contextlib import closing, suppress
 from itertools import count
 
-from engine.storage.append_log import AppendLog
-from engine.upstream.recording import FORMAT, Recorder, Recording
+from toolrooms.engine.storage.append_log import AppendLog
+from toolrooms.engine.upstream.recording import FORMAT, Recorder, Recording
 
 ASKERS = 4
 

@@ -1,8 +1,8 @@
 """The settings reference and `.env.example`, made from the code. `make reference` writes them."""
 
-from engine.settings import Settings
-from engine.tools import Tools
 from tests.support.process import ROOT
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.tools import Tools
 
 MARK = "<!-- `make reference` writes everything below from engine/settings. -->\n"
 

@@ -7,12 +7,12 @@ import asyncio
 
 import pytest
 
-from tests.macros.servers import plain_server
+from tests.connectors.servers import plain_server
 from tests.support.mcp_servers import over_http
 from tests.support.process import toolrooms
 from tests.support.upstream import Answer
-from world.building import history, live_edits
-from world.scripts import sandbox
+from toolrooms.world.building import history, live_edits
+from toolrooms.world.scripts import sandbox
 
 JSON = {"Content-Type": "application/json"}
 HALL = "start: hall\nrooms: {hall: {title: Hall}}\n"

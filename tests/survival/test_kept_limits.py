@@ -1,13 +1,13 @@
 """Limits on what the server keeps or follows, each at it and one past it."""
 
-from engine.corpus.directory import CorpusDirectory
-from engine.settings import Settings
-from engine.web.response import Response
-from gateways.mqtt import receipts
-from gateways.mqtt.outbox import Outbox, Outgoing
 from tests.support import corpora
 from tests.support.services import WIKIPEDIA, wikipedia
-from world.accounts.tickets import Tickets
+from toolrooms.engine.corpus.directory import CorpusDirectory
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.web.response import Response
+from toolrooms.gateways.mqtt import receipts
+from toolrooms.gateways.mqtt.outbox import Outbox, Outgoing
+from toolrooms.world.accounts.tickets import Tickets
 
 
 async def test_the_seventeenth_ticket_ends_the_first(ada, game):

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from engine.research import evidence
 from tests.support import corpora
 from tests.support.clients import PASSWORD, Wire
 from tests.support.doors import Http, agent_token
 from tests.support.process import ROOT
 from tests.support.services import article
+from toolrooms.engine.research import evidence
 
 AT_AND_OVER = {
     "line": ("look" + " " * 8188, " ", "too_large"),

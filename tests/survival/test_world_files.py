@@ -5,10 +5,10 @@ import random
 
 import pytest
 
-from engine.failures import SetupError
-from server import plugins
 from tests.support.process import ROOT
-from world.loading.worldfile import load_world
+from toolrooms.engine.failures import SetupError
+from toolrooms.server import plugins
+from toolrooms.world.loading.worldfile import load_world
 
 SCRAPS = ["", ":", "- ", "{", "[", "&a ", "*a", "!!python/object ", "\t", "<<: ", "? ", "|", "~"]
 SCRAPS += ["\0", '"\\U', "%YAML 9", "---\n", "9" * 5000, "null", "use: a:b", "${X}", "$", "\ufeff"]

@@ -3,11 +3,11 @@ import asyncio
 import pytest
 
 from tests.support.clients import PASSWORD
-from world.call import Call
-from world.rooms import search_room, search_tool_commands
-from world.spec import WorldSpec
-from world.verb import Args, verb
-from world.view import Said
+from toolrooms import search_room, search_tool_commands
+from toolrooms.world.call import Call
+from toolrooms.world.spec import WorldSpec
+from toolrooms.world.verb import Args, verb
+from toolrooms.world.view import Said
 
 SEVEN = ["find", "archive", "wiki", "sources", "markets", "odds", "series"]
 

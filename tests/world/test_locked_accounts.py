@@ -2,7 +2,7 @@
 
 import pytest
 
-from world.rooms.idea_room import LISTED
+from toolrooms.world.rooms.research.ideas import LISTED
 
 WORLD = """
 start: hall

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.support.every_door import DOORS, scout_at
-from world.commands.help_topics import TOPICS
-from world.dispatch.tool_schemas import tool_inputs
-from world.loading.checking import slips
+from toolrooms.world.commands.help_topics import TOPICS
+from toolrooms.world.dispatch.tool_schemas import tool_inputs
+from toolrooms.world.loading.checking import slips
 
 WORLD = """
 name: Workbench

@@ -4,10 +4,10 @@ import gzip
 
 import pytest
 
-from engine.storage.backup import back_up
-from engine.text import without_secrets
 from tests.support.every_door import DOORS, scout_at
 from tests.support.upstream import Answer
+from toolrooms.engine.storage.backup import back_up
+from toolrooms.engine.text import without_secrets
 
 WORLD = """
 name: Workbench

@@ -10,23 +10,21 @@ from typing import Annotated, Any
 
 import typer
 
-from engine.failures import SetupError, Usage
-from engine.observability.logs import configure_logging
-from engine.settings import Settings, load_settings
-from engine.storage.store import DATA_FILE, Store
-from engine.text import clean, saved_text
-from gateways.operator import orders
-from gateways.operator.door import send_order
 from toolrooms.cli.flags import DataFlag, new_app
-from world.accounts.offline import OfflineAccounts
+from toolrooms.engine.failures import SetupError, Usage
+from toolrooms.engine.observability.logs import configure_logging
+from toolrooms.engine.settings import Settings, load_settings
+from toolrooms.engine.storage.store import DATA_FILE, Store
+from toolrooms.engine.text import clean, saved_text
+from toolrooms.gateways.operator import orders
+from toolrooms.gateways.operator.door import send_order
+from toolrooms.world.accounts.offline import OfflineAccounts
 
 BUSY_SECONDS = 3
 PasswordFlag = Annotated[
     str | None,
     typer.Option(help="Other users can see this. Without it: a prompt, or standard input."),
 ]
-# Accounts belong to the data folder. This lets the flags of `serve` be repeated as they are.
-AnyWorld = Annotated[str | None, typer.Option(hidden=True)]
 
 app = new_app()
 
@@ -43,7 +41,6 @@ def add(
     role: Annotated[str, typer.Option(help="player, builder or admin.")] = "player",
     password: PasswordFlag = None,
     data: DataFlag = None,
-    world: AnyWorld = None,
 ) -> None:
     """Make an account."""
     if password is None and not agent:
@@ -52,25 +49,25 @@ def add(
 
 
 @app.command()
-def remove(name: str, data: DataFlag = None, world: AnyWorld = None) -> None:
+def remove(name: str, data: DataFlag = None) -> None:
     """Delete an account for good, with its tokens, mail and macros. The name becomes free."""
     _give(data, orders.remove, name=name)
 
 
 @app.command("list")
-def list_(data: DataFlag = None, world: AnyWorld = None) -> None:
+def list_(data: DataFlag = None) -> None:
     """List the accounts."""
     _give(data, orders.list_)
 
 
 @app.command()
-def grant(name: str, right: str, data: DataFlag = None, world: AnyWorld = None) -> None:
+def grant(name: str, right: str, data: DataFlag = None) -> None:
     """Give a role, or the gate world.code or shell.exec."""
     _give(data, orders.grant, name=name, right=right)
 
 
 @app.command()
-def revoke(name: str, gate: str, data: DataFlag = None, world: AnyWorld = None) -> None:
+def revoke(name: str, gate: str, data: DataFlag = None) -> None:
     """Take a gate away."""
     _give(data, orders.revoke, name=name, gate=gate)
 
@@ -82,7 +79,6 @@ def token(
     listed: Annotated[bool, typer.Option("--list", help="List the account's tokens.")] = False,
     revoke: Annotated[str | None, typer.Option(help="Revoke an id, label, secret or all.")] = None,
     data: DataFlag = None,
-    world: AnyWorld = None,
 ) -> None:
     """Print a new token, and nothing else. It is shown only once."""
     if bool(label) + listed + (revoke is not None) > 1:
@@ -96,16 +92,14 @@ def token(
 
 
 @app.command()
-def password(
-    name: str, password: PasswordFlag = None, data: DataFlag = None, world: AnyWorld = None
-) -> None:
+def password(name: str, password: PasswordFlag = None, data: DataFlag = None) -> None:
     """Set an account's password, and end its logins. Its tokens stay valid."""
     new = _ask_password() if password is None else password
     _give(data, orders.set_password, name=name, password=new)
 
 
 @app.command()
-def timelock(name: str, date: str, data: DataFlag = None, world: AnyWorld = None) -> None:
+def timelock(name: str, date: str, data: DataFlag = None) -> None:
     """Bound an account's tools to a date, or lift that with `off`."""
     _give(data, orders.timelock, name=name, date=date)
 

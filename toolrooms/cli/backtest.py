@@ -7,19 +7,19 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import datetime
-from math import inf
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from engine.failures import SetupError
-from engine.text import clean, one_line, shorten
-from toolrooms.cli.flags import JsonFlag, WorldFlag, date_flag, new_app, warn
-from toolrooms_agents.backtests.folder import REPORT, read_rows
-from toolrooms_agents.backtests.items import Row
-from toolrooms_agents.backtests.scores import comparison
-from toolrooms_agents.backtests.wording import figure, remarks, verdict
+from toolrooms.agents.backtests.backtest import Backtest, carry_out
+from toolrooms.agents.backtests.folder import REPORT, read_rows
+from toolrooms.agents.backtests.items import ItemResult
+from toolrooms.agents.backtests.scores import comparison
+from toolrooms.agents.backtests.wording import figure, remarks, verdict
+from toolrooms.cli.flags import EncodingFlag, JsonFlag, WorldFlag, date_flag, new_app, warn
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.text import clean, one_line, shorten
 
 MAX_PARALLEL = 256
 SHOWN_FAILURES = 3
@@ -56,6 +56,7 @@ def backtest(
         bool, typer.Option("--retry-failed", help="On resuming, run failed items again.")
     ] = False,
     model_cutoff: Annotated[datetime | None, date_flag("Mark items asked before this.")] = None,
+    encoding: EncodingFlag = "",
     as_json: JsonFlag = False,
 ) -> None:
     """Score an agent's forecasts, each made in a run that is sealed at its question's date.
@@ -63,19 +64,7 @@ def backtest(
     Exit 1 if no item got a forecast, or the budget ran out. To pair two backtests:
     toolrooms backtest compare A B
     """
-    from toolrooms.cli.backtest_run import Request, carry_out
-
-    if not 0 < timeout < inf:
-        raise SetupError("--timeout must be a number of seconds over 0.")
-    if budget is not None and not 0 <= budget < inf:
-        raise SetupError("--budget must be a number of dollars, 0 or more.")
-    if extend and not replay:
-        raise SetupError("--extend adds to a recording: name one with --replay DIR.")
-    if replay and replay.resolve() == out.resolve():
-        raise SetupError(
-            "--out must be another folder than --replay, whose results it would replace."
-        )
-    request = Request(
+    request = Backtest(
         questions=questions,
         resolutions=resolutions,
         agent=agent,
@@ -90,6 +79,7 @@ def backtest(
         extend=extend,
         retry_failed=retry_failed,
         cutoff=model_cutoff,
+        encoding=encoding,
     )
 
     async def until_stopped() -> dict[str, Any]:
@@ -98,7 +88,7 @@ def backtest(
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
                 asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-        return await carry_out(request, _progress)
+        return await carry_out(request, _progress, warn)
 
     try:
         scores = asyncio.run(until_stopped())
@@ -124,7 +114,7 @@ def _told(scores: dict[str, Any], out: Path) -> Iterator[str]:
 
 
 @contextmanager
-def _progress(done: int, total: int) -> Iterator[Callable[[Row], None]]:
+def _progress(done: int, total: int) -> Iterator[Callable[[ItemResult], None]]:
     """A bar on a terminal; elsewhere, a line for each tenth. The first failures are shown."""
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
@@ -134,7 +124,7 @@ def _progress(done: int, total: int) -> Iterator[Callable[[Row], None]]:
     bar = Progress(*columns, console=Console(stderr=True), transient=True)
     task = bar.add_task("Forecasting", total=total, completed=done)
 
-    def on_row(row: Row) -> None:
+    def on_row(row: ItemResult) -> None:
         nonlocal done, failed
         done += 1
         if row.failure and (failed := failed + 1) <= SHOWN_FAILURES:

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from engine.settings import load_settings
-from engine.storage.backup import back_up
 from toolrooms.cli.flags import DataFlag, new_app, warn
+from toolrooms.engine.settings import load_settings
+from toolrooms.engine.storage.backup import back_up
 
 app = new_app()
 
@@ -23,7 +23,7 @@ def backup(
     """Copy a world's store to one file, even while it is served."""
     folder = load_settings(data=data).data
     if no_secrets:
-        from macros.connectors.backups import WithoutSecrets
+        from toolrooms.connectors.backups import WithoutSecrets
 
         done = back_up(folder, file, without := WithoutSecrets())
         print(f"Secrets left out, of: {', '.join(sorted(without.stripped)) or 'no connector'}.")

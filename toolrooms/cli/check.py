@@ -8,18 +8,18 @@ from typing import Annotated
 
 import typer
 
-from engine.failures import SetupError
-from engine.observability.logs import configure_logging
-from engine.settings import Settings, load_settings
-from engine.text import clean
-from server import Server, plugins
 from toolrooms.cli.flags import new_app
-from world.loading.checking import failed_tests, slips
-from world.loading.worldfile import read_world
-from world.problems import Problem
-from world.rooms.kits import undeclared
-from world.scripts.names import unknown_names
-from world.spec import json_schema
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.observability.logs import configure_logging
+from toolrooms.engine.settings import Settings, load_settings
+from toolrooms.engine.text import clean
+from toolrooms.server import Server, plugins
+from toolrooms.world.loading.checking import failed_tests, slips
+from toolrooms.world.loading.worldfile import read_world
+from toolrooms.world.problems import Problem
+from toolrooms.world.rooms.kits import undeclared
+from toolrooms.world.scripts.names import unknown_names
+from toolrooms.world.spec import json_schema
 
 app = new_app()
 

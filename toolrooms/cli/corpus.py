@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from contextlib import aclosing
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,17 +11,18 @@ from urllib.parse import quote
 
 import typer
 
-from engine.bounds import as_of, show
-from engine.corpus.corpora import Corpora, require_dates
-from engine.corpus.documents import show_date
-from engine.corpus.inputs.lists import read_queries
-from engine.corpus.report import Report
-from engine.corpus.results import Request, Results, address
-from engine.failures import NotFound, SetupError, Unreadable
-from engine.text import clean, one_line, shorten
 from toolrooms.cli import corpus_build, corpus_vectors
-from toolrooms.cli.corpus_setup import Name, opened_corpora, opened_directory
-from toolrooms.cli.flags import DataFlag, JsonFlag, date_flag, new_app, warn
+from toolrooms.cli.corpus_setup import Name
+from toolrooms.cli.flags import DataFlag, EncodingFlag, JsonFlag, date_flag, new_app, warn
+from toolrooms.corpus import Corpus
+from toolrooms.engine.bounds import show
+from toolrooms.engine.corpus.documents import show_date
+from toolrooms.engine.corpus.inputs.lists import read_queries
+from toolrooms.engine.corpus.report import Reporter
+from toolrooms.engine.corpus.search.results import Results, SearchRequest, address
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.settings import load_settings
+from toolrooms.engine.text import clean, one_line, shorten
 
 MAX_K = 10_000
 GET_CHARS = 4000
@@ -37,20 +39,7 @@ app.command()(corpus_build.add)
 @app.command("list")
 def list_corpora(as_json: JsonFlag = False) -> None:
     """List the corpora."""
-    rows: list[dict[str, Any]] = []
-    with opened_directory() as directory:
-        for name in directory.names():
-            try:
-                index = directory.open(name)
-            except (Unreadable, NotFound) as failure:
-                rows.append({"name": name, "error": failure.message})
-                continue
-            keys = ("documents", "versions", "undated", "source", "built", "span")
-            facts = {key: getattr(index.facts, key) for key in keys}
-            facts |= {"first": _dated(index.facts.first), "last": _dated(index.facts.last)}
-            facts |= {"format": index.format, "digest": index.facts.digest or None}
-            vectors = [stored.label for stored in index.vector_sets]
-            rows.append({"name": name, **facts, "bytes": index.size, "vectors": vectors})
+    rows = list(Corpus.listed())
     if as_json:
         print(json.dumps(rows))
         return
@@ -75,13 +64,7 @@ def get(
     as_json: JsonFlag = False,
 ) -> None:
     """Print a document, a part at a time."""
-    with opened_directory() as directory:
-        index = directory.open(name)
-        require_dates(index.facts, before, bool(after))
-        found = index.find(docid, before)
-    if found is None or (after and not (found.date and found.date >= after)):
-        since = f" dated {show(after)} or later" if after else ""
-        raise NotFound(f"The corpus {name} has no document {docid}{since}{as_of(before)}.")
+    found = Corpus(name).read(docid, before, after)
     total = len(found.text)
     if offset and offset >= total:
         raise SetupError(f"--offset is past the end: the text has {total} characters.")
@@ -123,6 +106,7 @@ def search(
     ] = "relevance",
     as_json: JsonFlag = False,
     data: DataFlag = None,
+    encoding: EncodingFlag = "",
 ) -> None:
     """Search a corpus."""
     text = " ".join(query or ()).strip()
@@ -130,15 +114,14 @@ def search(
         raise SetupError("Give a query or --queries FILE, one of the two.")
     if before and after and after > before:
         raise SetupError(f"--after {show(after)} is later than --before {show(before)}.")
-    asked = read_queries(queries, Report(warn=warn)) if queries else {"": text}
+    asked = read_queries(queries, Reporter(warn=warn), encoding) if queries else {"": text}
     if not asked:
         raise SetupError(f"{queries} holds no queries.")
     page, warned = range(offset, offset + (k or (10 if queries else 5))), set()
     by_date, windows = sort == "date", as_json or not queries
-    request = Request("", page, before, after, by_date, vectors=not bm25, windows=windows)
+    request = SearchRequest("", page, before, after, by_date, vectors=not bm25, windows=windows)
 
-    async def ask(corpora: Corpora, qid: str, text: str) -> None:
-        results = await corpora.search(name, request._replace(text=text))
+    def tell(qid: str, text: str, results: Results) -> None:
         for trouble in results.trouble:
             if trouble not in warned:
                 warned.add(trouble)
@@ -153,9 +136,11 @@ def search(
             _show(results)
 
     async def ask_all() -> None:
-        async with opened_corpora(data, None if bm25 else name) as corpora:
-            for qid, text in asked.items():
-                await ask(corpora, qid, text)
+        corpus = Corpus(name, load_settings(data=data), Reporter(warn=warn))
+        names = iter(asked.items())
+        async with aclosing(corpus.search_each(request, asked.values())) as answers:
+            async for results in answers:
+                tell(*next(names), results)
 
     asyncio.run(ask_all())
 

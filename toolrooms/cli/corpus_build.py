@@ -1,18 +1,15 @@
 """`toolrooms corpus build` and `add`: documents into a corpus."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from engine.corpus.builtin import MANUAL
-from engine.corpus.files import corpus_path
-from engine.failures import SetupError
-from engine.text import one_line, shorten
-from toolrooms.cli.corpus_setup import Name, opened_directory, reporting
-
-if TYPE_CHECKING:
-    from engine.corpus.inputs.pipeline import Ingested
+from toolrooms.cli.corpus_setup import Name, reporting
+from toolrooms.cli.flags import EncodingFlag
+from toolrooms.corpus import Corpus
+from toolrooms.engine.corpus.inputs.options import parse_options
+from toolrooms.engine.corpus.inputs.pipeline import Ingested
 
 Inputs = Annotated[
     list[Path],
@@ -53,21 +50,17 @@ def build(
     every: Every = "",
     workers: WorkerCount = None,
     scheduler: Scheduler = "",
+    encoding: EncodingFlag = "",
 ) -> None:
     """Make a corpus of documents. If it is interrupted, run it again to resume."""
-    from engine.corpus.inputs.options import parse_options
-    from engine.corpus.inputs.pipeline import BuildRequest, ingest
-
-    if name.lower() == MANUAL:
-        raise SetupError(f"The name {MANUAL} belongs to the built-in corpus. Choose another.")
-    options = parse_options(field or (), date_format, site or (), lang or (), every)
-    label = one_line(source or shorten(", ".join(path.resolve().name for path in inputs), 100))
-    request = BuildRequest(inputs, options, label, replace, workers=workers, scheduler=scheduler)
-    with opened_directory() as directory, reporting(skip_bad) as report:
-        path = corpus_path(directory.folder, name)
-        done = ingest(path, request, report)
+    options = parse_options(field or (), date_format, site or (), lang or (), every, encoding)
+    with reporting(skip_bad) as report:
+        corpus = Corpus(name, report=report)
+        done = corpus.build(
+            inputs, options, source=source, replace=replace, workers=workers, scheduler=scheduler
+        )
     kept = f" Vectors kept: {done.built.vectors_kept:,}." if done.built.vectors_kept else ""
-    print(f"Built {name}: {_amount(done)}, in {path}.{kept}", *_notes(done), sep="\n")
+    print(f"Built {name}: {_amount(done)}, in {corpus.path}.{kept}", *_notes(done), sep="\n")
 
 
 def add(
@@ -81,28 +74,25 @@ def add(
     every: Every = "",
     workers: WorkerCount = None,
     scheduler: Scheduler = "",
+    encoding: EncodingFlag = "",
 ) -> None:
     """Append documents and versions to a corpus: all of them, or none."""
-    from engine.corpus.inputs.options import parse_options
-    from engine.corpus.inputs.pipeline import BuildRequest, ingest
-
-    options = parse_options(field or (), date_format, site or (), lang or (), every)
-    request = BuildRequest(inputs, options, append=True, workers=workers, scheduler=scheduler)
-    with opened_directory() as directory, reporting(skip_bad) as report:
-        if directory.is_built_in(name):
-            raise SetupError(f"{name} is built in. Make your own with toolrooms corpus build.")
-        done = ingest(directory.open(name).path, request, report)
+    options = parse_options(field or (), date_format, site or (), lang or (), every, encoding)
+    with reporting(skip_bad) as report:
+        done = Corpus(name, report=report).add(
+            inputs, options, workers=workers, scheduler=scheduler
+        )
     print(f"Added to {name}: {_amount(done)}.", *_notes(done), sep="\n")
 
 
-def _amount(done: "Ingested") -> str:
+def _amount(done: Ingested) -> str:
     built = done.built
     versions = f" and {n} further versions" if (n := built.versions - built.documents) else ""
     empty = f", {built.blank:,} of them empty" if built.blank else ""
     return f"{built.documents} documents{versions}{empty}"
 
 
-def _notes(done: "Ingested") -> list[str]:
+def _notes(done: Ingested) -> list[str]:
     built, tally = done
     notes = [tally.describe_left_out()]
     if built.undated:

@@ -1,18 +1,19 @@
 """`toolrooms corpus embed` and `vectors`: the vectors behind hybrid search."""
 
-import asyncio
 import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from engine.corpus.catalog import Format, VectorSet
-from engine.failures import SetupError
-from engine.settings import load_settings
-from engine.text import clean
-from toolrooms.cli.corpus_setup import Name, opened_corpora, opened_directory, reporting
+from toolrooms.cli.corpus_setup import Name, reporting
 from toolrooms.cli.flags import DataFlag, JsonFlag
+from toolrooms.corpus import Corpus
+from toolrooms.engine.corpus.segments.catalog import Format, VectorSet
+from toolrooms.engine.corpus.vectors.writing import Shape
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.settings import load_settings
+from toolrooms.engine.text import clean
 
 FormatFlag = Annotated[Format | None, typer.Option("--format", help="int8 by default.")]
 DimsFlag = Annotated[int | None, typer.Option(min=1, help="Keep only so many dimensions.")]
@@ -35,24 +36,11 @@ def embed(
     data: DataFlag = None,
 ) -> None:
     """Give each document a vector from TOOLROOMS_EMBEDDER. Run it again to resume."""
-    from engine.corpus.vectors import Shape, embed
-
-    shape = Shape(stored_as, dims, max_chars, query_prefix, replace)
-
-    async def run() -> None:
-        async with opened_corpora(data, name, embedding=True) as corpora:
-            if corpora.embedder is None:
-                raise SetupError("Set TOOLROOMS_EMBEDDER to openai, ollama or local.")
-            if missing := corpora.embedder.missing():
-                raise SetupError(f"The embedder cannot run: {missing}.")
-            with reporting() as report:
-                done = await embed(
-                    corpora.directory.writable(name), corpora.embedder, shape, report, retries
-                )
-            print(f"Embedded {done} documents." if done else "Every document has its vector.")
-            _show_sets(corpora.directory.open(name).vector_sets)
-
-    asyncio.run(run())
+    with reporting() as report:
+        corpus = Corpus(name, load_settings(data=data), report)
+        done = corpus.embed(Shape(stored_as, dims, max_chars, query_prefix, replace), retries)
+    print(f"Embedded {done} documents." if done else "Every document has its vector.")
+    _show_sets(corpus.vector_sets())
 
 
 def vectors(
@@ -69,28 +57,23 @@ def vectors(
     as_json: JsonFlag = False,
 ) -> None:
     """List a corpus's vectors, or import rows of float32 with a file of their ids."""
-    from engine.corpus.vectors import Shape, import_vectors
-
-    with opened_directory() as directory:
-        match words:
-            case ["import", name, floats, docids] if model and source_dims:
-                shape = Shape(stored_as, dims, None, query_prefix, replace)
-                files = directory.writable(name), Path(floats), Path(docids)
-                revision = revision or load_settings().embed_revision
-                with reporting() as report:
-                    done = import_vectors(*files, model, revision, source_dims, shape, report)
-                if not as_json:
-                    print(f"Imported {done} vectors.")
-            case [name] if not (
-                model or source_dims or stored_as or dims or query_prefix or replace
-            ):
-                pass
-            case _:
-                raise SetupError(
-                    "Usage: toolrooms corpus vectors NAME, or toolrooms corpus vectors import "
-                    "NAME VECTORS.f32 DOCIDS.txt --model ID --source-dims N"
+    match words:
+        case ["import", name, floats, docids] if model and source_dims:
+            shape = Shape(stored_as, dims, None, query_prefix, replace)
+            with reporting() as report:
+                done = Corpus(name, report=report).import_vectors(
+                    Path(floats), Path(docids), model, source_dims, shape, revision
                 )
-        sets = directory.open(name).vector_sets
+            if not as_json:
+                print(f"Imported {done} vectors.")
+        case [name] if not (model or source_dims or stored_as or dims or query_prefix or replace):
+            pass
+        case _:
+            raise SetupError(
+                "Usage: toolrooms corpus vectors NAME, or toolrooms corpus vectors import "
+                "NAME VECTORS.f32 DOCIDS.txt --model ID --source-dims N"
+            )
+    sets = Corpus(name).vector_sets()
     if as_json:
         print(json.dumps([{k: v for k, v in s._asdict().items() if k != "id"} for s in sets]))
     else:

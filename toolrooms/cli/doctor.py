@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from engine.doctor import examine
-from engine.text import clean
 from toolrooms.cli.flags import new_app
 from toolrooms.cli.reporting import with_tools
+from toolrooms.engine.doctor import examine
+from toolrooms.engine.text import clean
 
 app = new_app()
 

@@ -5,9 +5,9 @@ from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from engine.observability.logs import configure_logging
-from engine.settings import load_settings
-from server import Server
+from toolrooms.engine.observability.logs import configure_logging
+from toolrooms.engine.settings import load_settings
+from toolrooms.server import Server
 
 
 @asynccontextmanager

@@ -7,12 +7,27 @@ from typing import Annotated, Any
 
 import typer
 
-from engine.bounds import parse_instant
-from engine.text import clean
+from toolrooms.engine.bounds import parse_instant
+from toolrooms.engine.text import clean
 
 WorldFlag = Annotated[str | None, typer.Option(help="default, showcase or a world file.")]
 DataFlag = Annotated[Path | None, typer.Option(help="The folder that holds the world's store.")]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def _encoding(name: str) -> str:
+    try:
+        "".encode(name or "utf-8")
+    except (LookupError, ValueError):
+        raise typer.BadParameter(
+            f"there is no text encoding {name}; try utf-8 or windows-1252"
+        ) from None
+    return name
+
+
+EncodingFlag = Annotated[
+    str, typer.Option(callback=_encoding, help="The text files' encoding; else it is detected.")
+]
 
 
 def new_app() -> typer.Typer:

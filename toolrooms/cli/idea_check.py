@@ -1,12 +1,12 @@
 """`toolrooms idea-check`: has this been done before?"""
 
-from engine.failures import SetupError
-from engine.research import lanes
-from engine.research.brief import MAX_QUESTION_CHARS
-from engine.text import one_line
 from toolrooms.cli.flags import JsonFlag, new_app
 from toolrooms.cli.reporting import finish, with_tools
-from world.results.reports import AuditReport
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.research import lanes
+from toolrooms.engine.research.brief import MAX_QUESTION_CHARS
+from toolrooms.engine.text import one_line
+from toolrooms.world.rooms.research.replies import AuditReport
 
 app = new_app()
 

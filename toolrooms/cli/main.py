@@ -1,12 +1,13 @@
 """The `toolrooms` command. Each subcommand is a module here with a Typer `app`."""
 
-import gc
 import os
 import sys
 from importlib import import_module
 from importlib.metadata import version
 from io import TextIOWrapper
-from typing import Any
+
+from toolrooms.engine.failures import Failure, SetupError
+from toolrooms.engine.text import clean, suggestion
 
 # Only the one that is asked for is imported, which keeps start-up short.
 COMMANDS = {
@@ -23,16 +24,9 @@ COMMANDS = {
     "doctor": "Ask each outside service a question whose answer is known.",
     "corpus": "Build and search collections of your own documents.",
 }
-# Each of these libraries loads another for a feature that we do not use, unless that import fails.
-_UNUSED_IMPORTS = {"structlog": "rich", "opentelemetry.sdk.resources": "psutil"}
 
 
 def main() -> None:
-    # Nothing made by an import is garbage, so the collector would only scan it again and again.
-    gc.disable()
-    from engine.failures import Failure, SetupError
-    from engine.text import clean
-
     if isinstance(sys.stdout, TextIOWrapper):  # An ASCII terminal must not cause a traceback.
         sys.stdout.reconfigure(errors="replace")
     try:
@@ -52,9 +46,6 @@ def main() -> None:
 
 
 def _run(arguments: list[str]) -> int:
-    from engine.failures import SetupError
-    from engine.text import suggestion
-
     name = arguments[0] if arguments else "--help"
     if name == "--version":
         print(f"toolrooms {version('toolrooms')}")
@@ -65,23 +56,9 @@ def _run(arguments: list[str]) -> int:
         advice = suggestion(name, COMMANDS) or " Try toolrooms --help."
         raise SetupError(f"There is no command {name}.{advice}")
     else:
-        app = _load(f"toolrooms.cli.{name.replace('-', '_')}")
+        app = import_module(f"toolrooms.cli.{name.replace('-', '_')}").app
         app(arguments[1:], prog_name=f"toolrooms {name}")
     return 0
-
-
-def _load(module: str) -> Any:
-    """A subcommand's app, without the costs that would double the time to start."""
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "true")  # It reads every package's metadata.
-    for library, unused in _UNUSED_IMPORTS.items():
-        if sys.modules.setdefault(unused, None) is None:  # type: ignore[arg-type]
-            import_module(library)
-            del sys.modules[unused]
-    app = import_module(module).app
-    gc.freeze()
-    gc.set_threshold(50_000, 5, 20)
-    gc.enable()
-    return app
 
 
 if __name__ == "__main__":

@@ -11,12 +11,12 @@ from typing import Annotated
 
 import typer
 
-from engine.failures import Failure, SetupError
-from engine.text import shorten, suggestion
-from gateways.mcp.tool_request import Caller, ReplyForm
-from server import Server
 from toolrooms.cli.embedded import embedded
 from toolrooms.cli.flags import DataFlag, WorldFlag, date_flag, new_app
+from toolrooms.engine.failures import Failure, SetupError
+from toolrooms.engine.text import shorten, suggestion
+from toolrooms.gateways.mcp.tool_request import Caller, ReplyForm
+from toolrooms.server import Server
 
 app = new_app()
 
@@ -81,7 +81,9 @@ async def _serve(
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with embedded(world, data) as server:
         caller = await admit(server)
-        from gateways.mcp.service import McpService  # Slow, so a bad flag is reported first.
+        from toolrooms.gateways.mcp.service import (
+            McpService,  # Slow, so a bad flag is reported first.
+        )
 
         service = McpService(server.dispatcher, lambda request: caller)
         serving = asyncio.create_task(service.serve_stdio())

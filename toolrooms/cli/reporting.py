@@ -8,14 +8,14 @@ from typing import TypeVar
 
 import typer
 
-from engine.failures import SetupError, Trouble, Unconfigured
-from engine.observability.logs import configure_logging
-from engine.scope import within
-from engine.settings import load_settings
-from engine.tools import Tools
 from toolrooms.cli.flags import warn
-from world.reply import Reply
-from world.results.reports import Report
+from toolrooms.engine.failures import SetupError, Trouble, Unconfigured
+from toolrooms.engine.observability.logs import configure_logging
+from toolrooms.engine.scope import within
+from toolrooms.engine.settings import load_settings
+from toolrooms.engine.tools import Tools
+from toolrooms.world.reply import Reply
+from toolrooms.world.rooms.research.replies import Report
 
 T = TypeVar("T")
 

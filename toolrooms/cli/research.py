@@ -7,15 +7,15 @@ from typing import Annotated, Any
 import typer
 from pydantic import ValidationError
 
-from engine.failures import SetupError
-from engine.research import pipeline
-from engine.research.brief import Brief
-from engine.research.dossier import Dossier, replay_evidence
-from engine.storage.append_log import write_whole
-from engine.validation import explain
 from toolrooms.cli.flags import JsonFlag, new_app
 from toolrooms.cli.reporting import finish, with_tools
-from world.results.reports import DossierReport
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.research import pipeline
+from toolrooms.engine.research.brief import Brief
+from toolrooms.engine.research.dossier import Dossier, replay_evidence
+from toolrooms.engine.storage.append_log import write_whole
+from toolrooms.engine.validation import explain
+from toolrooms.world.rooms.research.replies import DossierReport
 
 app = new_app()
 

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from engine.settings import load_settings
-from engine.storage.backup import REPLACED_FILE, restore, verify
-from engine.text import clean
 from toolrooms.cli.flags import DataFlag, new_app
+from toolrooms.engine.settings import load_settings
+from toolrooms.engine.storage.backup import REPLACED_FILE, restore, verify
+from toolrooms.engine.text import clean
 
 app = new_app()
 

@@ -9,12 +9,12 @@ from typing import Annotated, cast
 
 import typer
 
-from engine.failures import SetupError
-from engine.text import saved_lines
 from toolrooms.cli.embedded import embedded
-from toolrooms.cli.flags import DataFlag, WorldFlag, new_app, warn
-from world.reply import Event
-from world.session import Session
+from toolrooms.cli.flags import DataFlag, EncodingFlag, WorldFlag, new_app, warn
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.text import encoding_of, saved_lines
+from toolrooms.world.reply import Event
+from toolrooms.world.session import Session
 
 PATIENCE_SECONDS = 86400.0
 
@@ -36,19 +36,22 @@ def run(
     world: WorldFlag = None,
     data: DataFlag = None,
     as_json: Annotated[bool, typer.Option("--json", help="One reply object per line.")] = False,
+    encoding: EncodingFlag = "",
 ) -> None:
     """Play lines as an admin, waiting out rate limits. Exit 1 if any reply failed.
 
     Without --data, the world is a scratch one.
     """
-    all_ok = asyncio.run(_play(iter(lines) if lines else _standard_input(), world, data, as_json))
+    all_ok = asyncio.run(
+        _play(iter(lines) if lines else _standard_input(encoding), world, data, as_json)
+    )
     raise typer.Exit(0 if all_ok else 1)
 
 
-def _standard_input() -> Iterator[str]:
+def _standard_input(encoding: str) -> Iterator[str]:
+    stream = cast(BufferedReader, sys.stdin.buffer)
     try:
-        for line, _ in saved_lines(cast(BufferedReader, sys.stdin.buffer)):
-            yield line
+        yield from saved_lines(stream, encoding or encoding_of(stream.peek()))
     except UnicodeError as error:
         raise SetupError(f"Cannot read standard input: {error}") from None
 

@@ -10,11 +10,10 @@ from typing import Annotated
 
 import typer
 
-from engine.garbage import GarbageCollection
-from engine.observability.logs import configure_logging, log
-from engine.settings import Settings, load_settings
-from server import Server
 from toolrooms.cli.flags import DataFlag, WorldFlag, new_app
+from toolrooms.engine.observability.logs import configure_logging, log
+from toolrooms.engine.settings import Settings, load_settings
+from toolrooms.server import Server
 
 MAX_OPEN_FILES = 65536
 
@@ -40,7 +39,6 @@ def serve(
     _allow_many_connections()
     # A thread that imports or lays out text holds the event loop up this long at each system call.
     sys.setswitchinterval(0.001)
-    gc.disable()  # Loading a world makes little garbage. `GarbageCollection` takes over.
     asyncio.run(_serve(settings))
 
 
@@ -57,8 +55,7 @@ async def _serve(settings: Settings) -> None:
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with Server(settings) as server:
         await server.listen()
-        online, totals = server.world.online, server.tools.telemetry.commands.totals
-        GarbageCollection(lambda: len(online), lambda: sum(totals.values())).start()
+        gc.freeze()  # What start-up loaded stays, so no later collection need scan it.
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         print(f"ready telnet={host}:{server.telnet_port} http={host}:{server.http_port}")
         client = "a TLS telnet client to" if settings.tls_cert else "telnet"

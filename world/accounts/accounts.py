@@ -5,21 +5,21 @@ import ipaddress
 import re
 from typing import TYPE_CHECKING, Any
 
-from engine.failures import Denied, RateLimited, Usage
-from engine.observability.logs import log
-from engine.storage.store import Transaction
-from engine.tasks import shielded
-from engine.text import duration
-from engine.upstream.limits import Buckets
-from world.accounts import passwords
-from world.accounts.tickets import Tickets
-from world.accounts.tokens import Tokens
-from world.reply import Event
-from world.session import Session
-from world.state.entity import Entity
+from toolrooms.engine.failures import Denied, RateLimited, Usage
+from toolrooms.engine.observability.logs import log
+from toolrooms.engine.storage.store import Transaction
+from toolrooms.engine.tasks import shielded
+from toolrooms.engine.text import duration
+from toolrooms.engine.upstream.limits import Buckets
+from toolrooms.world.accounts import passwords
+from toolrooms.world.accounts.tickets import Tickets
+from toolrooms.world.accounts.tokens import Tokens
+from toolrooms.world.reply import Event
+from toolrooms.world.session import Session
+from toolrooms.world.state.entity import Entity
 
 if TYPE_CHECKING:
-    from world.accounts.offline import AccountHost
+    from toolrooms.world.accounts.offline import AccountHost
 
 
 OPERATOR = "Operator"

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from typing import Any, Protocol
 
-from engine.clock import Clock
-from engine.settings import Settings
-from engine.storage.store import Store
-from engine.upstream.spend import Ledger
-from world.accounts.accounts import Accounts
-from world.reply import Event
-from world.session import Session
-from world.state.entity import Entity
+from toolrooms.engine.clock import Clock
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.storage.store import Store
+from toolrooms.engine.upstream.spend import Ledger
+from toolrooms.world.accounts.accounts import Accounts
+from toolrooms.world.reply import Event
+from toolrooms.world.session import Session
+from toolrooms.world.state.entity import Entity
 
 
 class AccountHost(Protocol):

@@ -1,9 +1,9 @@
 """Roles, gates and time locks, changed by an admin or by the operator. Each says what it did."""
 
-from engine.bounds import parse_instant, show
-from engine.failures import Usage
-from world.accounts.offline import AccountHost
-from world.state.entity import GATES, RANK, Entity
+from toolrooms.engine.bounds import parse_instant, show
+from toolrooms.engine.failures import Usage
+from toolrooms.world.accounts.offline import AccountHost
+from toolrooms.world.state.entity import GATES, RANK, Entity
 
 
 async def grant(host: AccountHost, entity: Entity, right: str) -> str:

@@ -3,9 +3,9 @@
 import hashlib
 import secrets
 
-from engine.clock import Clock
-from engine.storage.store import Key, Store, Transaction
-from world.state.entity import Entity
+from toolrooms.engine.clock import Clock
+from toolrooms.engine.storage.store import Key, Store, Transaction
+from toolrooms.world.state.entity import Entity
 
 LIFETIME_SECONDS = 7 * 86400
 MAX_TICKETS = 16

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from engine.failures import NotFound, TooLarge, Usage
-from engine.observability.logs import log
-from engine.storage.store import Transaction
-from engine.tasks import shielded
-from engine.text import one_line, shorten
-from world.state.entity import Entity
+from toolrooms.engine.failures import NotFound, TooLarge, Usage
+from toolrooms.engine.observability.logs import log
+from toolrooms.engine.storage.store import Transaction
+from toolrooms.engine.tasks import shielded
+from toolrooms.engine.text import one_line, shorten
+from toolrooms.world.state.entity import Entity
 
 if TYPE_CHECKING:
-    from world.accounts.offline import AccountHost
+    from toolrooms.world.accounts.offline import AccountHost
 
 
 MAX_TOKENS = 32

@@ -7,16 +7,16 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from engine.failures import Denied, Failure, NotFound, TooLarge, Usage
-from engine.text import clean
-from world.building.editing import Built, Name, Where, edit, room_meant
-from world.building.history import Change
-from world.building.live_edits import LiveEdits
-from world.call import Call
-from world.session import Session
-from world.spec import MAX_CODE_CHARS
-from world.state.entity import CODE_GATE, Role
-from world.verb import Args, Text, verb
+from toolrooms.engine.failures import Denied, Failure, NotFound, TooLarge, Usage
+from toolrooms.engine.text import clean
+from toolrooms.world.building.editing import Edited, Name, Where, edit, room_meant
+from toolrooms.world.building.history import Change
+from toolrooms.world.building.live_edits import LiveEdits
+from toolrooms.world.call import Call
+from toolrooms.world.session import Session
+from toolrooms.world.spec import MAX_CODE_CHARS
+from toolrooms.world.state.entity import CODE_GATE, Role
+from toolrooms.world.verb import Args, Text, verb
 
 HOOKS = ("on_enter", "on_say")
 _ARGUMENT = re.compile(r"(\w+)(?::(\w+))?(?:=(.*))?")
@@ -35,7 +35,7 @@ class CodeArgs(Args):
 
 
 @verb("build code", needs=CODE_GATE, changes=True, private=True)
-async def code(call: Call, args: CodeArgs, edits: LiveEdits) -> Built:
+async def code(call: Call, args: CodeArgs, edits: LiveEdits) -> Edited:
     """Write a verb or a hook in sandboxed Python. The last expression is the reply.
 
     Put -- before code on the same line. With no code, type it line by line and end with a lone
@@ -56,7 +56,7 @@ async def code(call: Call, args: CodeArgs, edits: LiveEdits) -> Built:
         include={"args", "help", "role", "cache", "every"}, exclude_defaults=True
     )
 
-    async def save(code: str) -> Built:
+    async def save(code: str) -> Edited:
         if hook and fields:
             raise Usage(f"{args.name} takes only code.")
         value = fields | ({"code": code} if code else {})
@@ -79,8 +79,8 @@ async def code(call: Call, args: CodeArgs, edits: LiveEdits) -> Built:
 
 
 async def _edited(
-    session: Session, title: str, text: str, save: Callable[[str], Awaitable[Built]]
-) -> Built:
+    session: Session, title: str, text: str, save: Callable[[str], Awaitable[Edited]]
+) -> Edited:
     """The editor stays open until the code is saved or given up."""
     problem = ""
     while True:

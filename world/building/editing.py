@@ -5,20 +5,20 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from engine.failures import Denied
-from world.building.history import Change, Version
-from world.building.live_edits import LiveEdits
-from world.call import Call
-from world.layout import Room
-from world.spec import checked_id
-from world.verb import Word
-from world.view import Line, Result
+from toolrooms.engine.failures import Denied
+from toolrooms.world.building.history import Change, Version
+from toolrooms.world.building.live_edits import LiveEdits
+from toolrooms.world.call import Call
+from toolrooms.world.layout import Room
+from toolrooms.world.spec import checked_id
+from toolrooms.world.verb import Word
+from toolrooms.world.view import Line, Result
 
 Name = Annotated[Word, AfterValidator(checked_id)]
 Where = Annotated[str, Field(description="The room's id; this room by default.")]
 
 
-class Built(Result):
+class Edited(Result):
     version: int | None
     """None if the world was so already."""
     summary: str
@@ -38,6 +38,6 @@ def room_meant(call: Call, name: str) -> Room:
 
 async def edit(
     edits: LiveEdits, call: Call, summary: str, *changes: Change, reverts: Sequence[Version] = ()
-) -> Built:
+) -> Edited:
     version = await edits.edit(call, summary, changes, reverts)
-    return Built(version=version and version.number, summary=summary)
+    return Edited(version=version and version.number, summary=summary)

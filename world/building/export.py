@@ -7,8 +7,8 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
 
-from world.building.variables import SecretVariables
-from world.spec import WorldSpec
+from toolrooms.world.building.variables import SecretVariables
+from toolrooms.world.spec import WorldSpec
 
 _ROOMS = "rooms:\n"
 

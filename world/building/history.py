@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from engine.failures import TooLarge
-from engine.storage.store import Store
-from world.dispatch.steps import NOBODY
+from toolrooms.engine.failures import TooLarge
+from toolrooms.engine.storage.store import Store
+from toolrooms.world.dispatch.steps import NOBODY
 
 MAX_CHARS = 64 * 2**20
 _REMOVED = "edit-author-removed"

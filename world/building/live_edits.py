@@ -9,19 +9,19 @@ from threading import Thread
 
 from pydantic import ValidationError
 
-from engine.failures import SetupError, TooLarge, Usage
-from engine.observability.logs import log
-from engine.storage.store import Store
-from engine.tasks import shielded
-from engine.validation import explain
-from world.building.history import Change, History, Version
-from world.building.overlay import Overlaid, overlay
-from world.building.rights import authorise
-from world.call import Call
-from world.layout import Layout
-from world.loading.worldfile import load_world
-from world.spec import RoomSpec, WorldSpec
-from world.world import World
+from toolrooms.engine.failures import SetupError, TooLarge, Usage
+from toolrooms.engine.observability.logs import log
+from toolrooms.engine.storage.store import Store
+from toolrooms.engine.tasks import shielded
+from toolrooms.engine.validation import explain
+from toolrooms.world.building.history import Change, History, Version
+from toolrooms.world.building.overlay import Overlaid, overlay
+from toolrooms.world.building.rights import authorise
+from toolrooms.world.call import Call
+from toolrooms.world.layout import Layout
+from toolrooms.world.loading.worldfile import load_world
+from toolrooms.world.spec import RoomSpec, WorldSpec
+from toolrooms.world.world import World
 
 MAX_ROOMS = 20_000
 MAX_PARTS = 200

@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable
 from copy import deepcopy
 from typing import Any, NamedTuple
 
-from world.building.history import Change, Version
-from world.spec import RoomSpec, WorldSpec
+from toolrooms.world.building.history import Change, Version
+from toolrooms.world.spec import RoomSpec, WorldSpec
 
 
 class Overlaid(NamedTuple):

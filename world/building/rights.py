@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from typing import Any
 
-from engine.failures import Denied
-from engine.search.registry import is_corpus
-from world.call import Call
-from world.layout import Layout
-from world.spec import RoomSpec
-from world.state.entity import CODE_GATE
+from toolrooms.engine.failures import Denied
+from toolrooms.engine.search.registry import is_corpus
+from toolrooms.world.call import Call
+from toolrooms.world.layout import Layout
+from toolrooms.world.spec import RoomSpec
+from toolrooms.world.state.entity import CODE_GATE
 
 
 def authorise(call: Call, old: Layout, new: Layout, rooms: Collection[str]) -> None:

@@ -4,17 +4,17 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from engine.bounds import iso, parse_instant, show
-from engine.failures import Denied, NotFound, Usage
-from engine.text import shorten
-from world.building.editing import Built, Name, Where, edit, room_meant
-from world.building.history import Change
-from world.building.live_edits import LiveEdits
-from world.call import Call
-from world.layout import DIRECTIONS
-from world.spec import RoomSpec, checked_id
-from world.state.entity import Role
-from world.verb import Args, Positional, Text, Word, verb
+from toolrooms.engine.bounds import iso, parse_instant, show
+from toolrooms.engine.failures import Denied, NotFound, Usage
+from toolrooms.engine.text import shorten
+from toolrooms.world.building.editing import Edited, Name, Where, edit, room_meant
+from toolrooms.world.building.history import Change
+from toolrooms.world.building.live_edits import LiveEdits
+from toolrooms.world.call import Call
+from toolrooms.world.layout import DIRECTIONS
+from toolrooms.world.spec import RoomSpec, checked_id
+from toolrooms.world.state.entity import Role
+from toolrooms.world.verb import Args, Positional, Text, Word, verb
 
 AnyRole = Annotated[Role | None, BeforeValidator(lambda role: str(role).lower())]
 
@@ -44,7 +44,7 @@ class RoomArgs(Args):
 
 
 @verb("build room", needs="builder", changes=True, reserved=True)
-async def room(call: Call, args: RoomArgs, edits: LiveEdits) -> Built:
+async def room(call: Call, args: RoomArgs, edits: LiveEdits) -> Edited:
     """Make a room, or give one a new title."""
     if args.id not in call.world.layout.rooms:
         title = args.title or args.id.replace("-", " ").replace("_", " ").title().strip()
@@ -54,13 +54,13 @@ async def room(call: Call, args: RoomArgs, edits: LiveEdits) -> Built:
     return await edit(edits, call, f"retitled {args.id}", Change(args.id, ("title",), args.title))
 
 
-class DescribeArgs(Args):
+class RoomDescriptionArgs(Args):
     text: Text
     room: Where = ""
 
 
 @verb("build describe", needs="builder", changes=True)
-async def describe(call: Call, args: DescribeArgs, edits: LiveEdits) -> Built:
+async def describe(call: Call, args: RoomDescriptionArgs, edits: LiveEdits) -> Edited:
     """Set a room's description."""
     name = room_meant(call, args.room).id
     return await edit(edits, call, f"described {name}", Change(name, ("description",), args.text))
@@ -80,7 +80,7 @@ class LinkArgs(Args):
 
 
 @verb("build link", needs="builder", changes=True)
-async def link(call: Call, args: LinkArgs, edits: LiveEdits) -> Built:
+async def link(call: Call, args: LinkArgs, edits: LiveEdits) -> Edited:
     """Make an exit to another room, or point one elsewhere."""
     here, there = room_meant(call, args.room), room_meant(call, args.to)
     way = _way(here.spec, args.exit)
@@ -100,7 +100,7 @@ class UnlinkArgs(Args):
 
 
 @verb("build unlink", needs="builder", changes=True)
-async def unlink(call: Call, args: UnlinkArgs, edits: LiveEdits) -> Built:
+async def unlink(call: Call, args: UnlinkArgs, edits: LiveEdits) -> Edited:
     """Remove an exit."""
     here = room_meant(call, args.room)
     way = _exit(here.spec, args.exit)
@@ -109,7 +109,7 @@ async def unlink(call: Call, args: UnlinkArgs, edits: LiveEdits) -> Built:
     )
 
 
-class ItemArgs(Args):
+class NewItemArgs(Args):
     id: Name
     description: Text = ""
     name: str = Field("", description="What it is called, if not by its id.")
@@ -119,7 +119,7 @@ class ItemArgs(Args):
 
 
 @verb("build item", needs="builder", changes=True)
-async def item(call: Call, args: ItemArgs, edits: LiveEdits) -> Built:
+async def item(call: Call, args: NewItemArgs, edits: LiveEdits) -> Edited:
     """Make an item, change one, or remove one."""
     here, path = room_meant(call, args.room), ("items", args.id)
     if not args.remove:
@@ -147,7 +147,7 @@ class MountArgs(Args):
 
 
 @verb("build mount", needs="builder", changes=True)
-async def mount(call: Call, args: MountArgs, edits: LiveEdits) -> Built:
+async def mount(call: Call, args: MountArgs, edits: LiveEdits) -> Edited:
     """Mount a kit of tools in a room, or mount it again with other names."""
     name, kit, connector = room_meant(call, args.room).id, args.kit.lower(), args.connector.lower()
     # Refused before anything is laid out, since to lay out a Python kit is to import it.
@@ -174,7 +174,7 @@ class UnmountArgs(Args):
 
 
 @verb("build unmount", needs="builder", changes=True)
-async def unmount(call: Call, args: UnmountArgs, edits: LiveEdits) -> Built:
+async def unmount(call: Call, args: UnmountArgs, edits: LiveEdits) -> Edited:
     """Take a kit out of a room."""
     here = room_meant(call, args.room)
     changes = [
@@ -198,7 +198,7 @@ class LockArgs(Args):
 
 
 @verb("build lock", needs="builder", changes=True)
-async def lock(call: Call, args: LockArgs, edits: LiveEdits) -> Built:
+async def lock(call: Call, args: LockArgs, edits: LiveEdits) -> Edited:
     """Make a room or an exit need a role, or give a room a time lock or members."""
     here = room_meant(call, args.room)
     if not (args.role or args.asof or args.members) or (args.exit and not args.role):
@@ -233,7 +233,7 @@ class DestroyArgs(Args):
 
 
 @verb("build destroy", needs="builder", changes=True)
-async def destroy(call: Call, args: DestroyArgs, edits: LiveEdits) -> Built:
+async def destroy(call: Call, args: DestroyArgs, edits: LiveEdits) -> Edited:
     """Remove a room and the exits to it. Its store is kept, and build revert brings it back."""
     name, spec = room_meant(call, args.room).id, call.world.layout.spec
     if name == spec.start:

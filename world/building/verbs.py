@@ -1,5 +1,5 @@
 """The `build` family."""
 
-from world.building import code, rooms, versions
+from toolrooms.world.building import code, rooms, versions
 
 BUILD = (*rooms.VERBS, *code.VERBS, *versions.VERBS)

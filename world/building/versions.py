@@ -8,15 +8,15 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from engine.failures import NotFound, TooLarge, Usage
-from engine.text import shorten
-from world.building.editing import Built, Where, edit, room_meant
-from world.building.history import Version
-from world.building.live_edits import LiveEdits
-from world.call import Call
-from world.spec import RoomSpec
-from world.verb import Args, Positional, Word, verb
-from world.view import Line, Result, Said, table
+from toolrooms.engine.failures import NotFound, TooLarge, Usage
+from toolrooms.engine.text import shorten
+from toolrooms.world.building.editing import Edited, Where, edit, room_meant
+from toolrooms.world.building.history import Version
+from toolrooms.world.building.live_edits import LiveEdits
+from toolrooms.world.call import Call
+from toolrooms.world.spec import RoomSpec
+from toolrooms.world.verb import Args, Positional, Word, verb
+from toolrooms.world.view import Line, Result, Said, table
 
 
 class Edit(BaseModel, defer_build=True):
@@ -105,7 +105,7 @@ class RevertArgs(Args):
 
 
 @verb("build revert", needs="builder", changes=True)
-async def revert(call: Call, args: RevertArgs, edits: LiveEdits) -> Built:
+async def revert(call: Call, args: RevertArgs, edits: LiveEdits) -> Edited:
     """Undo one edit, or take a room back to an earlier one. A revert can be reverted too."""
     kept = edits.history
     if args.edit is not None and args.to is not None:
@@ -150,12 +150,15 @@ class ExportArgs(Args):
 @verb("build export", needs="builder")
 async def export(call: Call, args: ExportArgs) -> Exported:
     """Show the world, with every edit, as a world file. Secrets become ${VARIABLES}."""
-    await asyncio.to_thread(import_module, "world.building.export")  # Its YAML writer is slow.
-    from world.building.export import exported
+    await asyncio.to_thread(
+        import_module, "toolrooms.world.building.export"
+    )  # Its YAML writer is slow.
+    from toolrooms.world.building.export import exported
 
     world = call.world
     only = args.room and room_meant(call, "" if args.room.lower() == "here" else args.room).id
     spec = world.layout.spec
+    spec = world.members.written_into(spec)
     for plugin in world.layout.plugins:
         spec = plugin.exported(spec)
     # As empty rooms that only admins may enter, so that the exits to them still load.

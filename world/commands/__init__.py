@@ -1,6 +1,6 @@
 """Verbs that work everywhere, a file per family."""
 
-from world.commands import (
+from toolrooms.world.commands import (
     account,
     admin,
     carrying,
@@ -17,7 +17,7 @@ from world.commands import (
     tokens,
     tracing,
 )
-from world.verb import Verb
+from toolrooms.world.verb import Verb
 
 BUILT_IN: tuple[Verb, ...] = (
     *looking.VERBS,

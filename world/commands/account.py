@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from engine.failures import Interrupted, Usage
-from world.call import Call
-from world.commands.tokens import TokenList
-from world.verb import Args, Text, Word, verb
-from world.view import Line, Result, Said
+from toolrooms.engine.failures import Interrupted, Usage
+from toolrooms.world.call import Call
+from toolrooms.world.commands.tokens import TokenList
+from toolrooms.world.verb import Args, Text, Word, verb
+from toolrooms.world.view import Line, Result, Said
 
 WIDTHS = range(20, 501)
 _CHOICES: dict[str, dict[str, Any]] = {
@@ -128,7 +128,7 @@ async def quit_(call: Call, args: Args) -> Said:
     return Said(text="Goodbye.")
 
 
-@verb("stop", anytime=True, yields=True)
+@verb("stop", anytime=True)
 async def stop(call: Call, args: Args) -> Said:
     """End the command that is running, and forget any typed after it. Ctrl-C does the same.
 

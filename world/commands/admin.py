@@ -1,12 +1,12 @@
 """What an admin may do to an account: roles, gates and time locks."""
 
-from engine.failures import Denied
-from world.accounts import rights
-from world.call import Call
-from world.reply import Event
-from world.state.entity import SHELL_GATE
-from world.verb import Args, Text, Word, verb
-from world.view import Said
+from toolrooms.engine.failures import Denied
+from toolrooms.world.accounts import rights
+from toolrooms.world.call import Call
+from toolrooms.world.reply import Event
+from toolrooms.world.state.entity import SHELL_GATE
+from toolrooms.world.verb import Args, Text, Word, verb
+from toolrooms.world.view import Said
 
 
 class GrantArgs(Args):

@@ -3,18 +3,18 @@
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
 
-from engine.failures import Denied, NotFound, Usage
-from engine.text import shorten
-from world.call import Call
-from world.reply import Event
-from world.state.entity import Item, hands
-from world.verb import Args, Text, verb
-from world.view import Line, Result, Said
+from toolrooms.engine.failures import Denied, NotFound, Usage
+from toolrooms.engine.text import shorten
+from toolrooms.world.call import Call
+from toolrooms.world.reply import Event
+from toolrooms.world.state.entity import PortableItem, hands
+from toolrooms.world.verb import Args, Text, verb
+from toolrooms.world.view import Line, Result, Said
 
 _ALL = "all"
 
 
-def pick(name: str, items: Collection[Item]) -> Item | None:
+def pick(name: str, items: Collection[PortableItem]) -> PortableItem | None:
     """The item of that name, or the only one whose name has those words."""
     name = " ".join(name.casefold().split())
     if exact := [
@@ -28,13 +28,13 @@ def pick(name: str, items: Collection[Item]) -> Item | None:
     return next(iter(partial.values()), None)
 
 
-def _carried(call: Call, name: str) -> Item:
+def _carried(call: Call, name: str) -> PortableItem:
     if item := pick(name, call.world.items.at(hands(call.entity))):
         return item
     raise NotFound(f"You carry no {shorten(name, 40)}.")
 
 
-def _deed(call: Call, kind: str, item: Item, text: str) -> Event:
+def _deed(call: Call, kind: str, item: PortableItem, text: str) -> Event:
     return Event(kind, f"{call.entity.name} {text}.", {"name": call.entity.name, "item": item.name})
 
 
@@ -56,7 +56,10 @@ async def get(call: Call, args: ItemArgs) -> Said:
 
 
 async def _each(
-    call: Call, move: Callable[[Call, Item], Awaitable[str]], items: list[Item], if_none: str
+    call: Call,
+    move: Callable[[Call, PortableItem], Awaitable[str]],
+    items: list[PortableItem],
+    if_none: str,
 ) -> Said:
     done = []
     for item in items:
@@ -67,7 +70,7 @@ async def _each(
     return Said(text="\n".join(done))
 
 
-async def _get(call: Call, item: Item) -> str:
+async def _get(call: Call, item: PortableItem) -> str:
     if item.fixed:
         raise Denied(f"The {item.name} is fixed in place.")
     await call.world.items.move(item, call.room.id, hands(call.entity))
@@ -85,7 +88,7 @@ async def drop(call: Call, args: ItemArgs) -> Said:
     return Said(text=await _drop(call, _carried(call, args.item)))
 
 
-async def _drop(call: Call, item: Item) -> str:
+async def _drop(call: Call, item: PortableItem) -> str:
     await call.world.items.move(item, hands(call.entity), call.room.id)
     event = _deed(call, "drop", item, f"drops the {item.name}")
     call.world.announce(call.room.id, event, but=(call.entity,))

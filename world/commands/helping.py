@@ -8,14 +8,14 @@ from itertools import islice
 
 from pydantic import BaseModel
 
-from engine.failures import NotFound, TooLarge
-from engine.text import one_line, shorten
-from world.call import Call
-from world.commands.help_topics import TOPICS
-from world.dispatch.resolver import MARKS, OTHER_NAMES, mistyped, verbs_for
-from world.dispatch.schema_arguments import described, outline, properties
-from world.verb import COMPLETE, COMPLETE_HELP, Args, Text, Verb, verb
-from world.view import Line, Result, table
+from toolrooms.engine.failures import NotFound, TooLarge
+from toolrooms.engine.text import one_line, shorten
+from toolrooms.world.call import Call
+from toolrooms.world.commands.help_topics import TOPICS
+from toolrooms.world.dispatch.resolver import MARKS, OTHER_NAMES, mistyped, verbs_for
+from toolrooms.world.dispatch.schema_arguments import described, outline, properties
+from toolrooms.world.verb import COMPLETE, COMPLETE_HELP, Args, Text, Verb, verb
+from toolrooms.world.view import Line, Result, table
 
 MAX_MATCHES = 50
 MAX_SEARCH_WORDS = 50
@@ -143,7 +143,7 @@ class Commands(Result):
         return ["help", "help VERB"]
 
 
-@verb("commands", anytime=True, yields=True, safe=True)
+@verb("commands", anytime=True, safe=True)
 async def commands(call: Call, args: Args) -> Commands:
     """List just the names of the verbs that work here."""
     usable = [found for found in _verbs_here(call).values() if call.may(found.needs)]
@@ -153,7 +153,7 @@ async def commands(call: Call, args: Args) -> Commands:
     )
 
 
-class Match(BaseModel, defer_build=True):
+class HelpMatch(BaseModel, defer_build=True):
     kind: str
     name: str
     where: str
@@ -161,7 +161,7 @@ class Match(BaseModel, defer_build=True):
 
 
 class Matches(Result):
-    matches: list[Match]
+    matches: list[HelpMatch]
     complete: bool
 
     def lines(self) -> Sequence[Line]:
@@ -176,20 +176,20 @@ class Matches(Result):
         return lines
 
 
-class SearchArgs(Args):
+class HelpSearchArgs(Args):
     words: Text
 
 
 @verb("search")
-async def search(call: Call, args: SearchArgs) -> Matches:
+async def search(call: Call, args: HelpSearchArgs) -> Matches:
     """Look through this world's rooms, people, items and verbs."""
-    wanted, matches = set(args.words.casefold().split()), list[Match]()
+    wanted, matches = set(args.words.casefold().split()), list[HelpMatch]()
     if len(wanted) > MAX_SEARCH_WORDS:
         raise TooLarge(f"Search for at most {MAX_SEARCH_WORDS} words.")
     for n, (kind, name, where, about) in enumerate(_everything(call), 1):
         text = f"{name} {where if kind == 'room' else ''} {about}".casefold()
         if all(word in text for word in wanted):
-            matches.append(Match(kind=kind, name=name, where=where, about=one_line(about)))
+            matches.append(HelpMatch(kind=kind, name=name, where=where, about=one_line(about)))
             if len(matches) > MAX_MATCHES:
                 break
         if n % _SEARCHED_AT_A_TIME == 0:

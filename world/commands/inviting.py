@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from engine.failures import Denied, NotFound, TooLarge, Usage
-from engine.text import shorten
-from world.building.editing import Where, room_meant
-from world.call import Call
-from world.layout import Room
-from world.reply import Event
-from world.spec import MAX_MEMBERS
-from world.state.entity import Entity
-from world.verb import Args, Word, verb
-from world.view import Line, Result
+from toolrooms.engine.failures import Denied, NotFound, TooLarge, Usage
+from toolrooms.engine.text import shorten
+from toolrooms.world.building.editing import Where, room_meant
+from toolrooms.world.call import Call
+from toolrooms.world.layout import Room
+from toolrooms.world.reply import Event
+from toolrooms.world.spec import MAX_MEMBERS
+from toolrooms.world.state.entity import Entity
+from toolrooms.world.verb import Args, Word, verb
+from toolrooms.world.view import Line, Result
 
 
 class MemberList(Result):
@@ -45,7 +45,7 @@ class InviteArgs(Args):
     room: Where = ""
 
 
-@verb("invite", changes=True, yields=True)
+@verb("invite", changes=True)
 async def invite(call: Call, args: InviteArgs) -> MemberList:
     """Make someone a member of a room that you are a member of."""
     world, room = call.world, _room(call, args.room)
@@ -71,7 +71,7 @@ class UninviteArgs(Args):
     room: Where = ""
 
 
-@verb("uninvite", changes=True, yields=True)
+@verb("uninvite", changes=True)
 async def uninvite(call: Call, args: UninviteArgs) -> MemberList:
     """End a membership: your own, or that of someone you invited.
 

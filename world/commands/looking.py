@@ -6,16 +6,16 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from engine.bounds import show
-from engine.failures import NotFound
-from engine.text import shorten
-from world.call import Call
-from world.commands.carrying import pick
-from world.layout import DIRECTIONS
-from world.state.entity import Entity, hands
-from world.verb import Args, Text, verb
-from world.view import Line, Prose, Result, View, table
-from world.world import World
+from toolrooms.engine.bounds import show
+from toolrooms.engine.failures import NotFound
+from toolrooms.engine.text import shorten
+from toolrooms.world.call import Call
+from toolrooms.world.commands.carrying import pick
+from toolrooms.world.layout import DIRECTIONS
+from toolrooms.world.state.entity import Entity, hands
+from toolrooms.world.verb import Args, Text, verb
+from toolrooms.world.view import Line, Prose, Result, View, table
+from toolrooms.world.world import World
 
 MAX_NAMES_SHOWN = 60
 
@@ -115,7 +115,7 @@ async def look(call: Call, args: LookArgs) -> Sight:
     raise NotFound(f"You see no {shorten(args.thing, 40)} here.")
 
 
-class Presence(BaseModel, defer_build=True):
+class Occupant(BaseModel, defer_build=True):
     name: str
     kind: str
     role: str
@@ -123,7 +123,7 @@ class Presence(BaseModel, defer_build=True):
 
 
 class Who(Result):
-    online: list[Presence]
+    online: list[Occupant]
 
     def lines(self) -> Sequence[Line]:
         rows = [(one.name, one.kind, one.role, one.room) for one in self.online]
@@ -136,7 +136,7 @@ async def who(call: Call, args: Args) -> Who:
     everyone = (call.world.online[name] for name in sorted(call.world.online))
     return Who(
         online=[
-            Presence(name=e.name, kind=e.kind, role=e.role, room=call.whereabouts(e.room))
+            Occupant(name=e.name, kind=e.kind, role=e.role, room=call.whereabouts(e.room))
             for e in everyone
         ]
     )

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from engine.failures import Denied, NotFound
-from engine.observability.logs import log
-from engine.storage.store import StoreError
-from world.call import Call
-from world.commands.talking import SayArgs, Speech
-from world.reply import Event
-from world.state.entity import Entity
-from world.verb import Args, Word, verb
-from world.view import Line, Result, Said
+from toolrooms.engine.failures import Denied, NotFound
+from toolrooms.engine.observability.logs import log
+from toolrooms.engine.storage.store import StoreError
+from toolrooms.world.call import Call
+from toolrooms.world.commands.talking import SayArgs, Speech
+from toolrooms.world.reply import Event
+from toolrooms.world.state.entity import Entity
+from toolrooms.world.verb import Args, Word, verb
+from toolrooms.world.view import Line, Result, Said
 
 
 async def _put_out(call: Call, other: Entity, kind: str, how: str, reason: str) -> bool:

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from engine.failures import Denied, NotFound
-from engine.text import shorten
-from world.call import Call
-from world.commands.looking import RoomView, room_view
-from world.layout import DIRECTIONS, Room
-from world.scripts.hooks import run_hook
-from world.verb import Args, Text, Word, verb
-from world.view import Line, Result, table
+from toolrooms.engine.failures import Denied, NotFound
+from toolrooms.engine.text import shorten
+from toolrooms.world.call import Call
+from toolrooms.world.commands.looking import RoomView, room_view
+from toolrooms.world.layout import DIRECTIONS, Room
+from toolrooms.world.scripts.hooks import run_hook
+from toolrooms.world.verb import Args, Text, Word, verb
+from toolrooms.world.view import Line, Result, table
 
 MAP_ROOMS = 40
 
@@ -68,13 +68,13 @@ async def _move(call: Call, room: str, way: str = "") -> None:
     await run_hook(call, "on_enter")
 
 
-@verb("home", changes=True, yields=True, safe=True)
+@verb("home", changes=True, safe=True)
 async def home(call: Call, args: Args) -> RoomView:
     """Go straight to the room where everyone starts."""
     return await _jump(call, call.world.layout.rooms[call.world.start_room])
 
 
-@verb("back", changes=True, yields=True, safe=True)
+@verb("back", changes=True, safe=True)
 async def back(call: Call, args: Args) -> RoomView:
     """Return to the room that you were in before this one."""
     if target := call.world.layout.rooms.get(call.entity.came_from):
@@ -96,7 +96,7 @@ class Exits(Result):
         return table(("Exit", "Leads to"), rows) if rows else [Line("There are no exits.")]
 
 
-@verb("exits", anytime=True, yields=True, safe=True)
+@verb("exits", anytime=True, safe=True)
 async def exits_(call: Call, args: Args) -> Exits:
     """List the ways out of this room, and where each leads."""
     rooms, ways = call.world.layout.spec.rooms, room_view(call.world, call.entity).exits

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from engine.observability.metrics import RECENT_COMMANDS
-from engine.storage.cache import Cache, cached_rooms
-from engine.storage.store import DATA_FILE
-from engine.text import duration
-from world.call import Call
-from world.monitoring import connections, spent_today
-from world.verb import Args, Text, verb
-from world.view import Line, Result, table
+from toolrooms.engine.observability.metrics import RECENT_COMMANDS
+from toolrooms.engine.storage.cache import Cache, cached_rooms
+from toolrooms.engine.storage.store import DATA_FILE
+from toolrooms.engine.text import duration
+from toolrooms.world.call import Call
+from toolrooms.world.monitoring import connections, spent_today
+from toolrooms.world.verb import Args, Text, verb
+from toolrooms.world.view import Line, Result, table
 
 
 def _rate(hits: int, misses: int) -> float | None:

@@ -6,15 +6,15 @@ from typing import Annotated
 
 from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator
 
-from engine.bounds import show
-from engine.failures import NotFound, TimeLocked
-from engine.scope import within
-from engine.text import clean
-from world.call import Call
-from world.commands.looking import LookArgs, look
-from world.results.pages import PageArgs, PageView, show_asked
-from world.verb import Args, Positional, verb
-from world.view import Line, Result
+from toolrooms.engine.bounds import show
+from toolrooms.engine.failures import NotFound, TimeLocked
+from toolrooms.engine.scope import within
+from toolrooms.engine.text import clean
+from toolrooms.world.call import Call
+from toolrooms.world.commands.looking import LookArgs, look
+from toolrooms.world.rooms.search.pages import PageArgs, PageView, show_asked
+from toolrooms.world.verb import Args, Positional, verb
+from toolrooms.world.view import Line, Result
 
 
 def _or_a_name(given: object, as_number: ValidatorFunctionWrapHandler) -> object:

@@ -1,20 +1,20 @@
 """The one channel that the whole world hears."""
 
-from engine.failures import Denied
-from world.call import Call
-from world.commands.talking import SayArgs
-from world.reply import Event
-from world.scripts.hooks import run_hook
-from world.state.entity import Entity
-from world.verb import Args, verb
-from world.view import Said
+from toolrooms.engine.failures import Denied
+from toolrooms.world.call import Call
+from toolrooms.world.commands.talking import SayArgs
+from toolrooms.world.reply import Event
+from toolrooms.world.scripts.hooks import run_hook
+from toolrooms.world.state.entity import Entity
+from toolrooms.world.verb import Args, verb
+from toolrooms.world.view import Said
 
 
 def _muted(entity: Entity) -> bool:
     return bool(entity.preferences.get("muted"))
 
 
-@verb("shout", anytime=True, yields=True)
+@verb("shout", anytime=True)
 async def shout(call: Call, args: SayArgs) -> Said:
     """Speak on the channel that everyone online hears.
 
@@ -38,14 +38,14 @@ async def _set_muted(call: Call, muted: bool) -> None:
     await call.world.change(call.entity, preferences=call.entity.preferences | {"muted": muted})
 
 
-@verb("mute", changes=True, yields=True)
+@verb("mute", changes=True)
 async def mute(call: Call, args: Args) -> Said:
     """Stop hearing shouts. To stop hearing one person, use ignore."""
     await _set_muted(call, True)
     return Said(text="You no longer hear shouts. Type unmute to hear them again.")
 
 
-@verb("unmute", changes=True, yields=True)
+@verb("unmute", changes=True)
 async def unmute(call: Call, args: Args) -> Said:
     """Hear shouts again."""
     await _set_muted(call, False)

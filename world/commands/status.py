@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 
 from pydantic import BaseModel
 
-from engine.observability.readiness import Check, run_checks
-from engine.upstream.spend import Spent
-from world.call import Call
-from world.verb import Args, verb
-from world.view import Aligned, Line, Result, column_widths, table
+from toolrooms.engine.observability.readiness import Check, run_checks
+from toolrooms.engine.upstream.spend import Spent
+from toolrooms.world.call import Call
+from toolrooms.world.verb import Args, verb
+from toolrooms.world.view import Aligned, Line, Result, column_widths, table
 
 
 class Charge(BaseModel, defer_build=True):

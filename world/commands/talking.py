@@ -6,16 +6,16 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
-from engine.failures import Denied, NotFound, TooLarge, Usage
-from engine.text import one_line, shorten
-from world.call import Call
-from world.dispatch.steps import typed_directly
-from world.reply import Event
-from world.scripts.hooks import run_hook
-from world.state.entity import Entity
-from world.state.mail import told
-from world.verb import Args, Number, Text, Word, verb
-from world.view import Line, Result, Said
+from toolrooms.engine.failures import Denied, NotFound, TooLarge, Usage
+from toolrooms.engine.text import one_line, shorten
+from toolrooms.world.call import Call
+from toolrooms.world.dispatch.steps import typed_directly
+from toolrooms.world.reply import Event
+from toolrooms.world.scripts.hooks import run_hook
+from toolrooms.world.state.entity import Entity
+from toolrooms.world.state.mail import told
+from toolrooms.world.verb import Args, Number, Text, Word, verb
+from toolrooms.world.view import Line, Result, Said
 
 MAX_IGNORED = 100
 MAIL_PAGE = 20
@@ -84,13 +84,13 @@ class AddressedArgs(TellArgs):
         return {"name": found[1]} if found else given
 
 
-@verb("page", private=True, changes=True, anytime=True, yields=True)
+@verb("page", private=True, changes=True, anytime=True)
 async def page(call: Call, args: AddressedArgs) -> Said:
     """Send a tell: `page Ada hello`, or `page Ada=hello`."""
     return await _send(call, call.world.entity(args.name), args.message)
 
 
-@verb("whisper", private=True, changes=True, anytime=True, yields=True)
+@verb("whisper", private=True, changes=True, anytime=True)
 async def whisper(call: Call, args: AddressedArgs) -> Said:
     """Speak privately to someone in this room. Nobody else sees it."""
     call.world.check_use(call.entity, call.room)
@@ -100,7 +100,7 @@ async def whisper(call: Call, args: AddressedArgs) -> Said:
     return await _send(call, other, args.message, whisper=True)
 
 
-@verb("reply", private=True, changes=True, anytime=True, yields=True)
+@verb("reply", private=True, changes=True, anytime=True)
 async def reply(call: Call, args: SayArgs) -> Said:
     """Answer the last tell or whisper that you got."""
     for letter in reversed(call.world.mail.recent(call.entity)):
@@ -140,7 +140,7 @@ class Messages(Result):
         return [f"mail {self.page + 1}"] if self.earlier else []
 
 
-@verb("mail", private=True, anytime=True, yields=True)
+@verb("mail", private=True, anytime=True)
 async def mail(call: Call, args: MailArgs) -> Messages:
     """Show your recent tells again, with every one that you have not yet received."""
     typed_directly(call)

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from engine.bounds import show
-from world.accounts.tokens import Token
-from world.call import Call
-from world.dispatch.steps import typed_directly
-from world.verb import Args, Text, verb
-from world.view import Line, Result, table
+from toolrooms.engine.bounds import show
+from toolrooms.world.accounts.tokens import Token
+from toolrooms.world.call import Call
+from toolrooms.world.dispatch.steps import typed_directly
+from toolrooms.world.verb import Args, Text, verb
+from toolrooms.world.view import Line, Result, table
 
 
 class NewArgs(Args):

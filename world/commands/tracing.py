@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 
 from pydantic import BaseModel
 
-from engine.failures import NotFound
-from engine.text import shorten
-from world.call import Call
-from world.state.journal import Trace
-from world.verb import Args, Word, verb
-from world.view import Line, Result, View, Waterfall, table
+from toolrooms.engine.failures import NotFound
+from toolrooms.engine.text import shorten
+from toolrooms.world.call import Call
+from toolrooms.world.state.journal import Trace
+from toolrooms.world.verb import Args, Word, verb
+from toolrooms.world.view import Line, Result, View, Waterfall, table
 
 BAR_WIDTH = 24
 

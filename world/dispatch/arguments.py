@@ -7,13 +7,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from engine.bounds import Now, earliest
-from engine.failures import Trouble, Usage, adjusted
-from engine.validation import adapter, explain
-from world.dispatch.placeholders import NO_PLACEHOLDERS, Given, Placeholders
-from world.dispatch.stray_dates import refuse_attempts, warn_of_attempts
-from world.dispatch.syntax import Surplus, Syntax, option_named, tokens
-from world.verb import COMPLETE, Args, Verb
+from toolrooms.engine.bounds import Now, earliest
+from toolrooms.engine.failures import Trouble, Usage, adjusted
+from toolrooms.engine.validation import adapter, explain
+from toolrooms.world.dispatch.placeholders import NO_PLACEHOLDERS, Given, Placeholders
+from toolrooms.world.dispatch.stray_dates import refuse_attempts, warn_of_attempts
+from toolrooms.world.dispatch.syntax import Surplus, Syntax, option_named, tokens
+from toolrooms.world.verb import COMPLETE, Args, Verb
 
 _REAL_TIME = partial(datetime.now, UTC)
 

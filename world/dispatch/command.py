@@ -4,14 +4,14 @@ import json
 from collections.abc import Mapping
 from functools import partial
 
-from engine.failures import TooLarge
-from engine.text import clean, shorten, without_secrets
-from world.call import Arguments
-from world.dispatch.placeholders import Placeholders
-from world.dispatch.resolver import lookup, resolve, unresolved
-from world.layout import Layout
-from world.state.entity import Entity
-from world.verb import Verb
+from toolrooms.engine.failures import TooLarge
+from toolrooms.engine.text import clean, shorten, without_secrets
+from toolrooms.world.call import Arguments
+from toolrooms.world.dispatch.placeholders import Placeholders
+from toolrooms.world.dispatch.resolver import lookup, resolve, unresolved
+from toolrooms.world.layout import Layout
+from toolrooms.world.state.entity import Entity
+from toolrooms.world.verb import Verb
 
 MAX_LINE_CHARS = 8192
 MAX_TYPED_CHARS = 65536

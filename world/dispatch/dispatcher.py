@@ -4,30 +4,33 @@ import asyncio
 from collections.abc import Hashable
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from opentelemetry.trace import SpanKind
 
-from engine.failures import Denied, Failure, Interrupted, NotHere, RateLimited
-from engine.observability.logs import log
-from engine.text import clean, duration
-from engine.upstream.limits import Buckets
-from world.call import Arguments, Call
-from world.dispatch.arguments import Parser
-from world.dispatch.command import Command
-from world.dispatch.placeholders import NO_PLACEHOLDERS, Placeholders
-from world.dispatch.resolver import closed_to_visitor, resolve
-from world.dispatch.reuse import KeptReplies
-from world.dispatch.scopes import Progress, Scopes
-from world.reply import Reply
-from world.session import Session
-from world.state.entity import Entity
-from world.state.journal import Trace
-from world.verb import Verb
-from world.world import World
+from toolrooms.engine.failures import Denied, Failure, Interrupted, NotHere, RateLimited
+from toolrooms.engine.observability.logs import log
+from toolrooms.engine.text import clean, duration
+from toolrooms.engine.upstream.limits import Buckets
+from toolrooms.world.call import Arguments, Call
+from toolrooms.world.dispatch.arguments import Parser
+from toolrooms.world.dispatch.command import Command
+from toolrooms.world.dispatch.placeholders import NO_PLACEHOLDERS, Placeholders
+from toolrooms.world.dispatch.resolver import closed_to_visitor, resolve
+from toolrooms.world.dispatch.reuse import KeptReplies
+from toolrooms.world.dispatch.scopes import Progress, Scopes
+from toolrooms.world.reply import Reply
+from toolrooms.world.session import Session
+from toolrooms.world.state.entity import Entity
+from toolrooms.world.state.journal import Trace
+from toolrooms.world.verb import Verb
+from toolrooms.world.world import World
 
 FINISH_SECONDS = 1.0
-_BESIDE = " beside"  # A rate of its own, since a macro's steps may use up the entity's.
+_BESIDE = " beside"
+"""Suffix of a second rate limit, for `anytime` verbs: a running macro may use up the first."""
+
+T = TypeVar("T")
 
 
 class Dispatcher:
@@ -43,8 +46,11 @@ class Dispatcher:
         self._closing = False
 
     def provide(self, *parts: object) -> None:
-        """Running parts, for handlers that ask for them by type."""
+        """Register objects that handlers may then ask for by type, after `args`."""
         self.parts.update((type(part), part) for part in parts)
+
+    def part(self, kind: type[T]) -> T:
+        return cast(T, self.parts[kind])
 
     async def run(
         self,
@@ -64,34 +70,34 @@ class Dispatcher:
         call: a child span, under the same time bound or an earlier one. A step may have
         `placeholders` in its line, and needs the rights of its parent's authors as well.
 
-        A command waits for the entity's turn, unless its task holds that already or it is one
-        that a person may use at any time.
+        A command waits for the entity's command lock, unless its task holds that already, or its
+        verb is marked `anytime`, in which case it runs beside the command that holds the lock.
         """
         entity, task, refusal = session.entity, asyncio.current_task(), None
-        turn, beside = entity.turn, False
+        lock, beside = entity.command_lock, False
         assert task
         if parent is None:
-            beside = turn.holder is not None and self._runs_beside(session, command)
-            takes_turn = not (beside or turn.holder is task)
+            beside = lock.holder is not None and self._runs_beside(session, command)
+            takes_lock = not (beside or lock.holder is task)
             session.running[task] = None
-        else:  # A step runs in its command's turn, and takes one if that had none.
-            takes_turn = turn.holder is not task and task in session.running
+        else:  # A step runs under its command's lock, and takes it if that command did not.
+            takes_lock = lock.holder is not task and task in session.running
         try:
-            if takes_turn:
+            if takes_lock:
                 try:
-                    await turn.take(task)
+                    await lock.take(task)
                 except asyncio.CancelledError:
                     if parent or not (refusal := _interruption(session)):
                         raise
                 if parent and parent.room.id != entity.room:
-                    refusal = NotHere(f"You left {parent.room.spec.title} before its turn came.")
+                    refusal = NotHere(f"You left {parent.room.spec.title} before this could run.")
             read = Command(self.world.layout, entity, command, typed, placeholders)
             return await self._traced(
                 session, read, parent, traceparent, on_progress, refusal, beside
             )
         finally:
-            if takes_turn:
-                turn.release(task)
+            if takes_lock:
+                lock.release(task)
             if parent is None and session.running.pop(task):
                 task.uncancel()
 
@@ -211,7 +217,7 @@ class Dispatcher:
     def pause(self, session: Session, line: str) -> float:
         """Seconds until this line would not be refused for coming too fast."""
         entity = session.entity
-        beside = entity.turn.holder is not None and self._runs_beside(session, line)
+        beside = entity.command_lock.holder is not None and self._runs_beside(session, line)
         return self.commands.wait(entity.id + _BESIDE if beside else entity.id)
 
     def _runs_beside(self, session: Session, command: str | Verb) -> bool:

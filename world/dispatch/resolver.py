@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from itertools import filterfalse, islice
 
-from engine.failures import Denied, Failure, NotHere, UnknownCommand, Usage
-from engine.text import shorten, suggestion
-from world.layout import DIRECTIONS, SHORT, Layout, Room
-from world.state.entity import Entity
-from world.verb import Verb
+from toolrooms.engine.failures import Denied, Failure, NotHere, UnknownCommand, Usage
+from toolrooms.engine.text import shorten, suggestion
+from toolrooms.world.layout import DIRECTIONS, SHORT, Layout, Room
+from toolrooms.world.state.entity import Entity
+from toolrooms.world.verb import Verb
 
 MAX_HOMES = 5
 OTHER_NAMES = SHORT | {
@@ -32,16 +32,25 @@ OwnVerbs = Callable[[], Mapping[str, Verb]]
 
 
 def lookup(layout: Layout, room: Room, name: str, own: OwnVerbs = dict) -> Verb | None:
-    """A room's verb wins over a global one, and that over one's own, unless it yields."""
+    """A room's verb wins over a global one. One's own macro wins only over a built-in."""
     verb = room.verbs.get(name) or layout.everywhere.get(name)
-    return (own().get(name) or verb) if verb is None or verb.yields else verb
+    return (own().get(name) or verb) if verb is None or verb.overridable else verb
+
+
+def inside_macro(
+    name: str, layout: Layout, room: Room, own: Mapping[str, Verb]
+) -> Mapping[str, Verb]:
+    """One's own macros, as that macro's steps see them: its name means the verb that it hides."""
+    return {n: verb for n, verb in own.items() if n != name} if lookup(layout, room, name) else own
 
 
 def verbs_for(layout: Layout, room: Room, entity: Entity) -> dict[str, Verb]:
     """What each name means to an entity in a room."""
     own = layout.own_verbs(entity)
     here = layout.everywhere | room.verbs
-    return own | {name: verb for name, verb in here.items() if not (verb.yields and name in own)}
+    return own | {
+        name: verb for name, verb in here.items() if not (verb.overridable and name in own)
+    }
 
 
 def resolve(layout: Layout, room: Room, line: str, own: OwnVerbs = dict) -> tuple[Verb, str] | None:
@@ -60,10 +69,12 @@ def resolve(layout: Layout, room: Room, line: str, own: OwnVerbs = dict) -> tupl
         member = room.verbs.get(pair) or (
             None if first in room.verbs else layout.everywhere.get(pair)
         )
-        theirs = member and member.yields and (first in own() or (verb and not verb.yields))
+        theirs = (
+            member and member.overridable and (first in own() or (verb and not verb.overridable))
+        )
         if member and not theirs:
             return member, words[2] if len(words) > 2 else ""
-    if verb and not verb.yields:
+    if verb and not verb.overridable:
         return verb, rest
     if not rest and (
         first in room.spec.exits or first in DIRECTIONS or first in DIRECTIONS.values()

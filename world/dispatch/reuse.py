@@ -6,11 +6,11 @@ from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
-from world.call import Call
-from world.layout import Room
-from world.reply import Reply
-from world.state.entity import Continuation, LastSearch
-from world.verb import Verb
+from toolrooms.world.call import Call
+from toolrooms.world.layout import Room
+from toolrooms.world.reply import Reply
+from toolrooms.world.state.entity import Continuation, LastSearch
+from toolrooms.world.verb import Verb
 
 MAX_TOOL_REPLIES = 256
 MAX_OTHER_REPLIES = 10_000

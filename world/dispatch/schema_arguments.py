@@ -8,10 +8,10 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NoReturn
 
-from engine.failures import Unreadable, Usage
-from engine.text import shorten, suggestion
-from world.dispatch.placeholders import Given, Placeholders
-from world.dispatch.syntax import Surplus, Syntax
+from toolrooms.engine.failures import Unreadable, Usage
+from toolrooms.engine.text import shorten, suggestion
+from toolrooms.world.dispatch.placeholders import Given, Placeholders
+from toolrooms.world.dispatch.syntax import Surplus, Syntax
 
 MAX_DEPTH = 32
 OUTLINE_DEPTH = 4

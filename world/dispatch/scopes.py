@@ -7,15 +7,15 @@ from functools import partial
 from math import ceil
 from typing import Any
 
-from engine.bounds import earliest, in_utc, show
-from engine.failures import Failure, SourceFailure, Trouble, adjusted
-from engine.scope import SCOPE, Scope, current
-from engine.upstream.limits import TooSoon, Turns
-from engine.upstream.retries import retry
-from world.call import Call
-from world.reply import Event, Reply
-from world.view import Result
-from world.world import World
+from toolrooms.engine.bounds import earliest, in_utc, show
+from toolrooms.engine.failures import Failure, SourceFailure, Trouble, adjusted
+from toolrooms.engine.scope import SCOPE, Scope, current
+from toolrooms.engine.upstream.limits import QueryLimit, TooSoon
+from toolrooms.engine.upstream.retries import retry
+from toolrooms.world.call import Call
+from toolrooms.world.reply import Event, Reply
+from toolrooms.world.view import Result
+from toolrooms.world.world import World
 
 WORKING_AFTER_SECONDS = 0.5
 CLICK_WAIT_SECONDS = 30.0
@@ -27,7 +27,7 @@ class Scopes:
     def __init__(self, world: World) -> None:
         self._world = world
         store = None if world.sealed else world.store
-        self._turns = Turns(store, world.clock, world.settings.rate_limits)
+        self._queries = QueryLimit(store, world.clock, world.settings.rate_limits)
 
     def needed(self, call: Call) -> bool:
         """False for the usual command, which has no bound and asks no source."""
@@ -58,7 +58,7 @@ class Scopes:
             if tool and scope.complete_by is not None:
                 result = await self._whole(scope, partial(handler, args))
             elif tool and call.session.clicked:
-                result = await self._in_turn(scope, partial(handler, args), CLICK_WAIT_SECONDS)
+                result = await self._when_allowed(scope, partial(handler, args), CLICK_WAIT_SECONDS)
             else:
                 result = await handler(args)
         except SourceFailure as failure:
@@ -78,7 +78,7 @@ class Scopes:
             call.entity.more = call.more
         return result
 
-    async def _in_turn(
+    async def _when_allowed(
         self, scope: Scope, handler: Callable[[], Awaitable[Result]], seconds: float
     ) -> Result:
         """Wait so long at most for the entity's rate limit to allow it."""
@@ -90,8 +90,8 @@ class Scopes:
         return await retry(clock, handler, times=3, pause=0, worth=too_soon, seconds=seconds)
 
     async def _whole(self, scope: Scope, handler: Callable[[], Awaitable[Result]]) -> Result:
-        """A complete command waits for its entity's turn, and fails if a source is missing."""
-        result = await self._in_turn(scope, handler, scope.wait_left(self._world.clock))
+        """A complete command waits out its rate limit, and fails if a source is missing."""
+        result = await self._when_allowed(scope, handler, scope.wait_left(self._world.clock))
         if gaps := [t for t in scope.trouble if t.gap]:
             missing = "; ".join(f"{gap.source}: {gap.message}" for gap in gaps)
             wait = max((gap.retry_after for gap in gaps if gap.retry_after), default=None)
@@ -101,7 +101,7 @@ class Scopes:
     def _allowed(self, wait: float | None, scope: Scope, call: Call) -> float | None:
         """A time to ask again, put off until the entity's own rate limit allows it too."""
         if wait and (scope.tally.charged or not scope.tally.give_back):
-            wait = max(wait, self._turns.wait(call.entity.id, call.room.spec.rate_limit))
+            wait = max(wait, self._queries.wait(call.entity.id, call.room.spec.rate_limit))
         return wait and ceil(round(wait * 1000, 3)) / 1000
 
     def _told(self, trouble: Trouble, scope: Scope, call: Call) -> Trouble:
@@ -119,7 +119,7 @@ class Scopes:
             sealed=world.sealed,
             engines=call.room.spec.search_engines,
             cache=None if call.session.afresh else world.cache(call.room.id),
-            admit=partial(self._turns.take, call.entity.id, call.room.spec.rate_limit),
+            admit=partial(self._queries.take, call.entity.id, call.room.spec.rate_limit),
             on_progress=on_progress,
         )
         if complete and (call.session.json or not on_progress):

@@ -5,17 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple
 
-from engine.failures import Denied, Failure, TooLarge, Usage
-from engine.scope import current
-from world.call import Call
-from world.dispatch.placeholders import NO_PLACEHOLDERS, Placeholders
-from world.dispatch.resolver import resolve, unresolved
-from world.reply import Reply
-from world.state.entity import Entity
-from world.verb import Verb
+from toolrooms.engine.failures import Denied, Failure, TooLarge, Usage
+from toolrooms.engine.scope import current
+from toolrooms.world.call import Call
+from toolrooms.world.dispatch.placeholders import NO_PLACEHOLDERS, Placeholders
+from toolrooms.world.dispatch.resolver import inside_macro, resolve, unresolved
+from toolrooms.world.reply import Reply
+from toolrooms.world.state.entity import Entity
+from toolrooms.world.verb import Verb
 
 MAX_DEPTH = 5
 MAX_STEPS_RUN = 100
@@ -115,8 +114,8 @@ class Steps:
         """Where the caller stands now. Only what is `personal` may run the caller's own macros."""
         layout, entity = self._call.world.layout, self._call.entity
         room = layout.rooms[entity.room]
-        own = partial(layout.own_verbs, entity)
-        if found := resolve(layout, room, line, own if personal else dict):
+        own = inside_macro(self._name, layout, room, layout.own_verbs(entity)) if personal else {}
+        if found := resolve(layout, room, line, lambda: own):
             return found
         raise unresolved(layout, room, line)
 
@@ -132,7 +131,7 @@ class Steps:
         call = self._call
         nesting = self._outer.within(self._name)
         self.totals.step()
-        await asyncio.sleep(0)  # Most verbs never wait, so nobody else would get a turn.
+        await asyncio.sleep(0)  # Most verbs never wait, so no other task would run.
         while wait := call.dispatcher.commands.take(call.entity.id):
             await call.world.clock.sleep(wait + 0.001)
         authors = (*call.authors, *self.authors())

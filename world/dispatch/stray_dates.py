@@ -6,8 +6,8 @@ from datetime import datetime
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from engine.bounds import Now, parse_instant, show
-from engine.failures import Usage
+from toolrooms.engine.bounds import Now, parse_instant, show
+from toolrooms.engine.failures import Usage
 
 _BOUND_WORDS = (
     "before asof asat until till upto priorto cutoff date enddate end maxdate todate dateto "

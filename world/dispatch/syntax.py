@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from engine.failures import Usage
-from engine.text import shorten
-from world.dispatch.placeholders import PLACEHOLDER, Placeholders
+from toolrooms.engine.failures import Usage
+from toolrooms.engine.text import shorten
+from toolrooms.world.dispatch.placeholders import PLACEHOLDER, Placeholders
 
 _PAIRS = {"before": "asof", "engine": "engines", "limit": "max_results"}
 ALIASES = _PAIRS | {other: name for name, other in _PAIRS.items()}
@@ -26,7 +26,7 @@ class Surplus(Usage):
     """The line has more than its arguments take."""
 
 
-class Token(NamedTuple):
+class TypedWord(NamedTuple):
     typed: str
     """As it stands in the line, with the blanks after it."""
     option: str | None = None
@@ -85,7 +85,7 @@ def split_options(
     return "".join([*text, line[at + 2 :].lstrip()]).strip(), options
 
 
-def tokens(line: str, names: Collection[str], dates: Collection[str] = ()) -> Iterator[Token]:
+def tokens(line: str, names: Collection[str], dates: Collection[str] = ()) -> Iterator[TypedWord]:
     """Those before any `--`, of a line with no leading blank."""
     at = 0
     while (found := _TOKEN.match(line, at)) and found[0].rstrip() != "--":
@@ -97,7 +97,7 @@ def tokens(line: str, names: Collection[str], dates: Collection[str] = ()) -> It
             elif name in dates and (time := _TIME_OF_DAY.match(line, end)):
                 end = time.end()
             value = line[found.start(3) : end].rstrip()
-        yield Token(line[at:end], name, value)
+        yield TypedWord(line[at:end], name, value)
         at = end
 
 

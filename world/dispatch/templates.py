@@ -8,8 +8,8 @@ from functools import lru_cache
 from math import prod
 from typing import TYPE_CHECKING, Any
 
-from engine.failures import NotFound, TooLarge, Usage
-from engine.text import shorten
+from toolrooms.engine.failures import NotFound, TooLarge, Usage
+from toolrooms.engine.text import shorten
 
 if TYPE_CHECKING:
     from jmespath.parser import ParsedResult

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from engine.text import clean
-from world.verb import Verb
+from toolrooms.engine.text import clean
+from toolrooms.world.verb import Verb
 
 Schema = dict[str, Any]
 

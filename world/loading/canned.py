@@ -7,11 +7,11 @@ from contextvars import ContextVar
 from typing import Any
 from urllib.parse import unquote_plus, urlencode
 
-from engine.failures import Rejected
-from engine.text import without_secrets
-from engine.web.response import Response
-from world.spec import CannedReply
-from world.world import World
+from toolrooms.engine.failures import Rejected
+from toolrooms.engine.text import without_secrets
+from toolrooms.engine.web.response import Response
+from toolrooms.world.spec import CannedReply
+from toolrooms.world.world import World
 
 CANNED: ContextVar["Canned | None"] = ContextVar("canned", default=None)
 

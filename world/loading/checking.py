@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from engine.observability.readiness import run_checks
-from engine.text import one_line, shorten
-from world.dispatch.dispatcher import Dispatcher
-from world.dispatch.resolver import lookup
-from world.layout import Layout
-from world.loading.canned import canned
-from world.problems import Problem
-from world.reply import Event, Reply
-from world.session import Session
-from world.spec import RoomTest
-from world.state.entity import Entity
-from world.world import World
+from toolrooms.engine.observability.readiness import run_checks
+from toolrooms.engine.text import one_line, shorten
+from toolrooms.world.dispatch.dispatcher import Dispatcher
+from toolrooms.world.dispatch.resolver import lookup
+from toolrooms.world.layout import Layout
+from toolrooms.world.loading.canned import canned
+from toolrooms.world.problems import Problem
+from toolrooms.world.reply import Event, Reply
+from toolrooms.world.session import Session
+from toolrooms.world.spec import RoomTest
+from toolrooms.world.state.entity import Entity
+from toolrooms.world.world import World
 
 TESTER = "Tester"
 PATIENCE_SECONDS = 60.0
@@ -25,11 +25,11 @@ def slips(layout: Layout) -> Iterator[Problem]:
         for name in layout.rooms.keys() - reached:
             cause = f"The room {name} is unreachable: no exits lead to it from the start."
             yield Problem(("rooms", name), cause, "Add one; until then only goto gets there.")
-    firm = {name for name, verb in layout.everywhere.items() if not verb.yields}
+    firm = {name for name, verb in layout.everywhere.items() if not verb.overridable}
     firm -= {*layout.spec.commands, *layout.spec.macros}  # A room may have its own form of these.
     for name, room in layout.rooms.items():
         for way in room.spec.exits:
-            if (verb := lookup(layout, room, way)) and not verb.yields:
+            if (verb := lookup(layout, room, way)) and not verb.overridable:
                 cause = f"The exit {way} clashes with a verb, so only `go {way}` takes it."
                 yield Problem(("rooms", name, "exits", way), cause, "Rename one.")
         for word in (room.spec.commands.keys() & firm) | layout.reserved_in(room):

@@ -5,11 +5,11 @@ from glob import glob
 from pathlib import Path
 from typing import Any
 
-from engine.failures import SetupError
-from engine.text import suggestion
-from world.loading.yaml_file import MAX_CHARS, MAX_VALUES, YamlFile, read_text
-from world.problems import Place, Problem
-from world.spec import FORMAT, MAX_CODE_CHARS
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.text import suggestion
+from toolrooms.world.loading.yaml_file import MAX_CHARS, MAX_VALUES, YamlFile, read_text
+from toolrooms.world.problems import Place, Problem
+from toolrooms.world.spec import FORMAT, MAX_CODE_CHARS
 
 MAX_FILES = 1000
 _BY_NAME = ("rooms", "connectors", "commands", "macros")

@@ -6,10 +6,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from engine.text import one_line, saved_text, shorten
-from engine.validation import explain
-from world.problems import Problem
-from world.spec import ConnectorSpec, WorldSpec
+from toolrooms.engine.text import one_line, saved_text, shorten
+from toolrooms.engine.validation import explain
+from toolrooms.world.problems import Problem
+from toolrooms.world.spec import ConnectorSpec, WorldSpec
 
 MAX_BYTES = 2**20
 MAX_SERVERS = 200

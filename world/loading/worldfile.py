@@ -9,15 +9,15 @@ from typing import Any, NamedTuple, get_args
 
 from pydantic import ValidationError
 
-from engine import validation
-from engine.failures import SetupError
-from engine.text import suggestion
-from world.layout import Layout
-from world.loading.includes import WorldFiles
-from world.loading.mcp_servers import with_listed
-from world.plugin import Plugin
-from world.problems import Place, Problem
-from world.spec import FORMAT, Spec, WorldSpec
+from toolrooms.engine import validation
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.text import suggestion
+from toolrooms.world.layout import Layout
+from toolrooms.world.loading.includes import WorldFiles
+from toolrooms.world.loading.mcp_servers import with_listed
+from toolrooms.world.plugin import Plugin
+from toolrooms.world.problems import Place, Problem
+from toolrooms.world.spec import FORMAT, Spec, WorldSpec
 
 SHIPPED = ("default", "showcase")
 _ROUNDS = 8  # Dropping a bad value can spoil the one that holds it, and so on upwards.
@@ -54,7 +54,7 @@ def _collector_paused() -> Iterator[None]:
 @_collector_paused()
 def read_world(name: str | Path, plugins: Sequence[Plugin]) -> CheckedWorld:
     """Raises SetupError only if the file cannot be read as YAML."""
-    path = Path(str(files("worlds") / f"{name}.yaml")) if name in SHIPPED else Path(name)
+    path = Path(str(files("toolrooms.worlds") / f"{name}.yaml")) if name in SHIPPED else Path(name)
     written = WorldFiles(path)
     spec, problems = _validate(written.data)
     if spec:

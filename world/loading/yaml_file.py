@@ -3,15 +3,16 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import yaml
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.reader import ReaderError
 
-from engine.failures import SetupError
-from engine.text import saved_text
-from world.problems import Place, Problem
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.text import saved_text
+from toolrooms.engine.yaml_text import read_yaml
+from toolrooms.world.problems import Place, Problem
 
 MAX_BYTES = 8 * 2**20
 MAX_DEPTH = 20
@@ -22,14 +23,11 @@ _NAMES = ("start", "to", "title", "name")
 _JSON_WORD = re.compile(
     r"true|false|null|-?(?:0|[1-9]\d{0,99})(?:\.\d+)?(?:[eE][-+]?\d{1,2})?", re.A
 )
-# Rare line breaks, and a sign in an anchor's name: the two parsers do not agree on these.
-_RARE_BREAKS = "\x85\u2028\u2029\ufeff"
-_ODD_ANCHOR = re.compile(r"&(?<=[\s\[{,]&)[\w-]+[?:%@`]")
 _TOO_DEEP = f"It nests deeper than {MAX_DEPTH} levels. Flatten it."
 _CONTROL = "The line has a control character. Remove it, or save the file as UTF-8."
 
 Events = Iterator[tuple[str, Any]]
-"""Each of a parser's events, after the name of its class. Both parsers use the same names."""
+"""Each of a parser's events, after the name of its class."""
 
 
 def read_text(path: Path) -> str:
@@ -44,8 +42,7 @@ def read_text(path: Path) -> str:
 class YamlFile:
     """YAML as plain data with line numbers. A scalar stays text until the spec types it.
 
-    The compiled YAML 1.2 parsers type scalars themselves, so that a title of 1.10 becomes 1.1.
-    libyaml does not. It refuses some of YAML 1.2, so ruamel.yaml has the last word on errors.
+    It is built from parser events, since a loader would make a title of 1.10 into 1.1.
     """
 
     def __init__(self, path: Path) -> None:
@@ -55,14 +52,7 @@ class YamlFile:
             text = read_text(path)
         except ValueError as error:
             raise self._stop(1, str(error)) from None
-        if not (_ODD_ANCHOR.search(text) or any(sign in text for sign in _RARE_BREAKS)):
-            with suppress(yaml.YAMLError, UnicodeError):
-                parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)(text)
-                self._build(iter(parser.get_event, None))
-                # It reads [:a] as an empty key.
-                if not any("" in entries for entries in self.lines.values()):
-                    return
-        self._build_slowly(text)
+        self._parse(text)
 
     def line(self, place: Place, inner: int = 0) -> int:
         """Of that place, or of the nearest that holds it. `inner` is a line of its text."""
@@ -75,13 +65,9 @@ class YamlFile:
     def _stop(self, line: int, message: str) -> SetupError:
         return SetupError(f"{self.path}:{line}: {message}")
 
-    def _build_slowly(self, text: str) -> None:
-        from ruamel.yaml import YAML
-        from ruamel.yaml.error import MarkedYAMLError
-        from ruamel.yaml.reader import ReaderError
-
+    def _parse(self, text: str) -> None:
         try:
-            self._build(YAML(typ="safe", pure=True).parse(text))
+            read_yaml(text, lambda yaml: self._build(yaml.parse(text)))
         except MarkedYAMLError as error:
             line = error.problem_mark.line if error.problem_mark else 0
             typed = "\n".join(text.split("\n")[max(line - 1, 0) : line + 1])

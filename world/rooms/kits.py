@@ -14,29 +14,31 @@ from typing import Any
 
 from pydantic import ConfigDict, ValidationError, validate_call
 
-from engine.validation import explain
-from world.layout import Layout
-from world.plugin import Found, Plugin, Table, unmountable
-from world.problems import Problem
-from world.spec import Mount
-from world.verb import Verb, renamed
+from toolrooms.engine.validation import explain
+from toolrooms.world.layout import Layout
+from toolrooms.world.plugin import Found, Plugin, Table, unmountable
+from toolrooms.world.problems import Problem
+from toolrooms.world.spec import Mount
+from toolrooms.world.verb import Verb, renamed
 
 # By name, so that a world imports only the kits that it mounts.
 KITS = {
-    "search": "world.rooms.search_room:search_tool_commands",
-    "markets": "world.rooms.data_room:market_commands",
-    "data": "world.rooms.data_room:data_commands",
-    "web": "world.rooms.web_room:web_commands",
-    "web_desk": "world.rooms.web_room:web_desk_commands",
-    "sources": "world.rooms.web_room:sources_commands",
-    "research": "world.rooms.research_room:research_commands",
-    "deep_search": "world.rooms.research_room:deep_search_commands",
-    "ground": "world.rooms.idea_room:ground_commands",
-    "audit": "world.rooms.idea_room:audit_commands",
-    "ideas": "world.rooms.idea_room:idea_commands",
-    "board": "world.sharing.board_kit:board_commands",
-    "watch": "world.sharing.watch_kit:watch_commands",
+    "search": "toolrooms.world.rooms.search.kits:search_tool_commands",
+    "markets": "toolrooms.world.rooms.data:market_commands",
+    "data": "toolrooms.world.rooms.data:data_commands",
+    "web": "toolrooms.world.rooms.search.kits:web_commands",
+    "web_desk": "toolrooms.world.rooms.search.kits:web_desk_commands",
+    "sources": "toolrooms.world.rooms.search.kits:sources_commands",
+    "research": "toolrooms.world.rooms.research.verbs:research_commands",
+    "deep_search": "toolrooms.world.rooms.research.verbs:deep_search_commands",
+    "ground": "toolrooms.world.rooms.research.ideas:ground_commands",
+    "audit": "toolrooms.world.rooms.research.ideas:audit_commands",
+    "ideas": "toolrooms.world.rooms.research.ideas:idea_commands",
+    "board": "toolrooms.world.rooms.board.verbs:board_commands",
+    "watch": "toolrooms.world.rooms.watch.verbs:watch_commands",
 }
+_MOVED = {"world.rooms:search_tool_commands": "toolrooms:search_tool_commands"}
+"""A path that world files and live edits of format 1 may hold."""
 _ANY_TYPE = ConfigDict(arbitrary_types_allowed=True)
 
 
@@ -78,7 +80,7 @@ def _mount(entry: Mount, file: Path | None) -> list[Verb]:
     """Raises ValueError, with the cause."""
     if entry.use not in KITS and file and (folder := str(file.absolute().parent)) not in sys.path:
         sys.path.append(folder)  # Last, so that a file beside the world's hides no module.
-    kit, parameters = _kit(KITS.get(entry.use, entry.use))
+    kit, parameters = _kit((KITS | _MOVED).get(entry.use, entry.use))
     try:
         options = entry.options if entry.use in KITS else _expanded(entry.options)
         parameters.bind(**options)

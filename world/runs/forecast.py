@@ -8,10 +8,10 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from engine.failures import Usage
-from world.call import Call
-from world.verb import Args, Positional, Text, verb
-from world.view import Line, Result
+from toolrooms.engine.failures import Usage
+from toolrooms.world.call import Call
+from toolrooms.world.verb import Args, Positional, Text, verb
+from toolrooms.world.view import Line, Result
 
 _PER_CENT = re.compile(r"%|per ?cent\b", re.IGNORECASE)
 

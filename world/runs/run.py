@@ -8,19 +8,19 @@ from typing import Any, Self, cast
 
 from pydantic import BaseModel, Field
 
-from engine.bounds import Instant
-from engine.failures import Denied, TooLarge
-from engine.text import clean, shorten
-from world.call import Arguments
-from world.dispatch.command import MAX_TYPED_CHARS
-from world.dispatch.dispatcher import Dispatcher
-from world.reply import Event, Reply, WireReply
-from world.runs.forecast import Forecast, Forecasts, forecast
-from world.runs.seal import SealedLayout, SealedWorld
-from world.session import Session
-from world.state.entity import Entity
-from world.state.items import UnmovedItems
-from world.verb import Verb
+from toolrooms.engine.bounds import Instant
+from toolrooms.engine.failures import Denied, TooLarge
+from toolrooms.engine.text import clean, shorten
+from toolrooms.world.call import Arguments
+from toolrooms.world.dispatch.command import MAX_TYPED_CHARS
+from toolrooms.world.dispatch.dispatcher import Dispatcher
+from toolrooms.world.reply import Event, Reply, WireReply
+from toolrooms.world.runs.forecast import Forecast, Forecasts, forecast
+from toolrooms.world.runs.seal import SealedLayout, SealedWorld
+from toolrooms.world.session import Session
+from toolrooms.world.state.entity import Entity
+from toolrooms.world.state.items import UnmovedItems
+from toolrooms.world.verb import Verb
 
 MAX_CALLS = 1000
 VISITOR = "Visitor"

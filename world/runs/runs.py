@@ -6,16 +6,16 @@ from contextvars import Context
 from datetime import datetime
 from math import inf
 
-from engine.bounds import in_utc, show
-from engine.failures import NotFound, RateLimited, Usage
-from engine.text import shorten, suggestion
-from world.building.live_edits import LiveEdits
-from world.dispatch.dispatcher import Dispatcher
-from world.layout import Layout
-from world.runs.forecast import forecast
-from world.runs.run import Run
-from world.runs.seal import SealedLayout
-from world.state.items import UnmovedItems
+from toolrooms.engine.bounds import in_utc, show
+from toolrooms.engine.failures import NotFound, RateLimited, Usage
+from toolrooms.engine.text import shorten, suggestion
+from toolrooms.world.building.live_edits import LiveEdits
+from toolrooms.world.dispatch.dispatcher import Dispatcher
+from toolrooms.world.layout import Layout
+from toolrooms.world.runs.forecast import forecast
+from toolrooms.world.runs.run import Run
+from toolrooms.world.runs.seal import SealedLayout
+from toolrooms.world.state.items import UnmovedItems
 
 MAX_RUNS = 1024
 

@@ -1,21 +1,20 @@
 """What a visitor has in place of the live world: the world file's rooms, with nobody in them."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from engine.bounds import earliest
-from engine.storage.cache import Cache
-from world.layout import Layout, Room
-from world.session import Session
-from world.spec import WorldSpec
-from world.state.entity import Entity
-from world.state.items import UnmovedItems
-from world.state.journal import Journal
-from world.verb import Verb
-from world.world import World
+from toolrooms.engine.bounds import earliest
+from toolrooms.engine.storage.cache import Cache
+from toolrooms.world.layout import Layout, Room
+from toolrooms.world.session import Session
+from toolrooms.world.spec import WorldSpec
+from toolrooms.world.state.entity import Entity
+from toolrooms.world.state.items import UnmovedItems
+from toolrooms.world.state.journal import Journal
+from toolrooms.world.verb import Verb
+from toolrooms.world.world import State, World
 
 
 class SealedLayout(Layout):
@@ -48,22 +47,16 @@ def _safe(verbs: Mapping[str, Verb], taken: Collection[str]) -> dict[str, Verb]:
 
 
 class SealedWorld(World):
-    """One visitor's world. It shares the tools and their caches, and stores nothing of its own.
-
-    It takes from the live world only what is named here, so a part added there stays out.
-    """
+    """One visitor's world. It shares the tools and their caches, and stores nothing of its own."""
 
     sealed = True
 
     def __init__(
         self, live: World, layout: SealedLayout, items: UnmovedItems, visitor: Entity
     ) -> None:
-        self._live, self.layout, self.items = live, layout, items
-        self.store, self.tools = live.store, live.tools
-        self.settings, self.clock = live.settings, live.clock
-        self.entities, self.online = {visitor.id: visitor}, {visitor.id: visitor}
-        self.journal = Journal(live.store, keeping=False)
-        self.comings, self._present = Counter(), {}
+        state = State([visitor], items, Journal(live.store, keeping=False))
+        super().__init__(layout, live.store, live.tools, state)
+        self._live, self.online[visitor.id] = live, visitor
 
     def cache(self, room: str) -> Cache:
         return self._live.cache(room)

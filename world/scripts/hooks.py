@@ -3,13 +3,13 @@
 import asyncio
 from typing import Literal
 
-from engine.scope import SCOPE
-from world.building.live_edits import LiveEdits
-from world.call import Call
-from world.reply import Event
-from world.scripts.runner import Scripted, Scripts
-from world.scripts.script import Script
-from world.verb import Args, Text, verb
+from toolrooms.engine.scope import SCOPE
+from toolrooms.world.building.live_edits import LiveEdits
+from toolrooms.world.call import Call
+from toolrooms.world.reply import Event
+from toolrooms.world.scripts.runner import Scripted, Scripts
+from toolrooms.world.scripts.script import Script
+from toolrooms.world.verb import Args, Text, verb
 
 
 class Heard(Args):

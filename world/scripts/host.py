@@ -10,13 +10,13 @@ from urllib.parse import quote
 
 from pydantic import ValidationError
 
-from engine.failures import Failure, ScriptFailed
-from engine.storage.store import StoreError
-from engine.text import one_line, shorten
-from engine.validation import adapter, cause
-from world.scripts.outside import Outside
-from world.scripts.room_store import MAX_BYTES, Draft
-from world.scripts.sandbox import ScriptError
+from toolrooms.engine.failures import Failure, ScriptFailed
+from toolrooms.engine.storage.store import StoreError
+from toolrooms.engine.text import one_line, shorten
+from toolrooms.engine.validation import adapter, cause
+from toolrooms.world.scripts.outside import Outside
+from toolrooms.world.scripts.room_store import MAX_BYTES, Draft
+from toolrooms.world.scripts.sandbox import ScriptError
 
 MAX_CALLS = 500
 MAX_OUTSIDE_CALLS = 10

@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from engine.bounds import earliest, show
-from engine.failures import Denied, NotFound
-from engine.text import shorten
-from world.building.editing import Where, room_meant
-from world.call import Call
-from world.scripts.room_store import MAX_BYTES, MAX_KEYS, Draft
-from world.verb import Args, Bound, Text, verb
-from world.view import Line, Result, table
+from toolrooms.engine.bounds import earliest, show
+from toolrooms.engine.failures import Denied, NotFound
+from toolrooms.engine.text import shorten
+from toolrooms.world.building.editing import Where, room_meant
+from toolrooms.world.call import Call
+from toolrooms.world.scripts.room_store import MAX_BYTES, MAX_KEYS, Draft
+from toolrooms.world.verb import Args, Bound, Text, verb
+from toolrooms.world.view import Line, Result, table
 
 PAGE_KEYS = 50
 

@@ -8,10 +8,10 @@ import builtins
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 
-from engine.text import suggestion
-from world.problems import Place, Problem
-from world.scripts.prelude import PRELUDE
-from world.spec import WorldSpec
+from toolrooms.engine.text import suggestion
+from toolrooms.world.problems import Place, Problem
+from toolrooms.world.scripts.prelude import PRELUDE
+from toolrooms.world.spec import WorldSpec
 
 _RECORD = ("get", "_fields")
 _ENTITY = ("name", "role", "kind", *_RECORD)

@@ -9,19 +9,19 @@ from urllib.parse import urlencode, urlsplit
 
 from pydantic import ValidationError
 
-from engine.bounds import parse_instant
-from engine.failures import Denied, SourceFailure, TooLarge
-from engine.scope import refuse_if_bound, within
-from engine.text import clean
-from engine.validation import explain
-from engine.web.guard import web_url
-from world.call import Call
-from world.dispatch.command import MAX_LINE_CHARS
-from world.dispatch.steps import Steps, Stopped, bound_data
-from world.results.pages import not_read, opening
-from world.scripts.sandbox import ScriptError
-from world.scripts.script import Script
-from world.spec import Method, RequestSpec
+from toolrooms.engine.bounds import parse_instant
+from toolrooms.engine.failures import Denied, SourceFailure, TooLarge
+from toolrooms.engine.scope import refuse_if_bound, within
+from toolrooms.engine.text import clean
+from toolrooms.engine.validation import explain
+from toolrooms.engine.web.guard import web_url
+from toolrooms.world.call import Call
+from toolrooms.world.dispatch.command import MAX_LINE_CHARS
+from toolrooms.world.dispatch.steps import Steps, Stopped, bound_data
+from toolrooms.world.rooms.search.pages import not_read, opening
+from toolrooms.world.scripts.sandbox import ScriptError
+from toolrooms.world.scripts.script import Script
+from toolrooms.world.spec import Method, RequestSpec
 
 MAX_BODY_BYTES = 2**20
 MAX_PRESENT = 1000

@@ -3,14 +3,14 @@
 from collections.abc import AsyncIterator, Iterable
 from contextlib import aclosing, asynccontextmanager
 
-from world.building.history import disown_edits
-from world.call import CommandPath
-from world.plugin import Found, Plugin, Table
-from world.scripts.inspecting import inspect_store
-from world.scripts.outside import ScriptConnectors
-from world.scripts.runner import Scripts
-from world.scripts.verbs import scripted_verbs
-from world.world import World
+from toolrooms.world.building.history import disown_edits
+from toolrooms.world.call import CommandPath
+from toolrooms.world.plugin import Found, Plugin, Table
+from toolrooms.world.scripts.inspecting import inspect_store
+from toolrooms.world.scripts.outside import ScriptConnectors
+from toolrooms.world.scripts.runner import Scripts
+from toolrooms.world.scripts.verbs import scripted_verbs
+from toolrooms.world.world import World
 
 
 class ScriptPlugin(Plugin):

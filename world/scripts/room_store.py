@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
-from engine.bounds import iso
-from engine.storage.store import Key, Store, Transaction
-from world.scripts.sandbox import ScriptError
+from toolrooms.engine.bounds import iso
+from toolrooms.engine.storage.store import Key, Store, Transaction
+from toolrooms.world.scripts.sandbox import ScriptError
 
 MAX_KEYS = 10_000
 MAX_KEY_BYTES = 150

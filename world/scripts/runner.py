@@ -6,24 +6,24 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from engine.bounds import iso
-from engine.failures import ScriptFailed
-from engine.observability.logs import log
-from engine.scope import current
-from engine.tasks import end_all
-from engine.text import shorten
-from world.call import Call
-from world.reply import Event
-from world.scripts.outside import Outside, ScriptConnectors
-from world.scripts.prelude import NOTHING
-from world.scripts.room_store import Draft
-from world.scripts.sandbox import Outcome, Sandbox, ScriptError
-from world.scripts.script import Script
-from world.state.entity import CODE_GATE
-from world.view import Line, Result
+from toolrooms.engine.bounds import iso
+from toolrooms.engine.failures import ScriptFailed
+from toolrooms.engine.observability.logs import log
+from toolrooms.engine.scope import current
+from toolrooms.engine.tasks import end_all
+from toolrooms.engine.text import shorten
+from toolrooms.world.call import Call
+from toolrooms.world.reply import Event
+from toolrooms.world.scripts.outside import Outside, ScriptConnectors
+from toolrooms.world.scripts.prelude import NOTHING
+from toolrooms.world.scripts.room_store import Draft
+from toolrooms.world.scripts.sandbox import Outcome, Sandbox, ScriptError
+from toolrooms.world.scripts.script import Script
+from toolrooms.world.state.entity import CODE_GATE
+from toolrooms.world.view import Line, Result
 
 if TYPE_CHECKING:
-    from world.scripts.host import Answers, Host
+    from toolrooms.world.scripts.host import Answers, Host
 
 MAX_REPLY_CHARS = 65536
 
@@ -93,7 +93,7 @@ class Scripts:
     async def _attempt(
         self, call: Call, code: str, args: dict[str, Any], outside: Outside, answers: "Answers"
     ) -> tuple[Draft, Scripted]:
-        from world.scripts.host import Host
+        from toolrooms.world.scripts.host import Host
 
         entity, scope = call.entity, current()
         draft = Draft(call.world.store, call.room.id, scope.bound)

@@ -10,7 +10,7 @@ from functools import lru_cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from world.scripts.prelude import PRELUDE
+from toolrooms.world.scripts.prelude import PRELUDE
 
 if TYPE_CHECKING:
     from pydantic_monty import AsyncMonty, OSPolicy, ResourceLimits

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from world.spec import CACHE_SECONDS
+from toolrooms.world.spec import CACHE_SECONDS
 
 
 class Script(NamedTuple):

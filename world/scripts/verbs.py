@@ -6,17 +6,17 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, create_model
 
-from engine.bounds import Instant
-from engine.text import Clean
-from world.building.live_edits import LiveEdits
-from world.call import Call
-from world.plugin import Found, Table
-from world.problems import Place, Problem
-from world.scripts.runner import Scripted, Scripts
-from world.scripts.sandbox import syntax_error
-from world.scripts.script import Script
-from world.spec import ArgumentSpec, CommandSpec
-from world.verb import Args, Bound, Positional, Verb
+from toolrooms.engine.bounds import Instant
+from toolrooms.engine.text import Clean
+from toolrooms.world.building.live_edits import LiveEdits
+from toolrooms.world.call import Call
+from toolrooms.world.plugin import Found, Table
+from toolrooms.world.problems import Place, Problem
+from toolrooms.world.scripts.runner import Scripted, Scripts
+from toolrooms.world.scripts.sandbox import syntax_error
+from toolrooms.world.scripts.script import Script
+from toolrooms.world.spec import ArgumentSpec, CommandSpec
+from toolrooms.world.verb import Args, Bound, Positional, Verb
 
 _DECLARED = TypeAdapter(dict[str, ArgumentSpec], config={"defer_build": True})
 _TYPES: dict[str, Any] = {"str": Clean, "int": int, "float": float, "bool": bool, "date": Instant}

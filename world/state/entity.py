@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from world.state.turn import Turn
+from toolrooms.world.state.command_lock import CommandLock
 
 if TYPE_CHECKING:
-    from world.session import Session
-    from world.view import Result
+    from toolrooms.world.session import Session
+    from toolrooms.world.view import Result
 
 Role = Literal["player", "builder", "admin"]
 RANK: dict[str, int] = {"player": 0, "builder": 1, "admin": 2}
@@ -22,7 +22,7 @@ Continuation = Callable[[Any], Awaitable["Result"]]
 """It is passed the `Call` of the `more` that asks for it."""
 
 
-class Finding(NamedTuple):
+class ShownHit(NamedTuple):
     """A hit or a page, as `pin` keeps it."""
 
     url: str
@@ -32,7 +32,7 @@ class Finding(NamedTuple):
 
 class LastSearch(NamedTuple):
     bound: datetime | None
-    hits: tuple[Finding, ...]
+    hits: tuple[ShownHit, ...]
     open: Callable[[Any, int, Any], Awaitable[Any]] | None = None
     """For hits that are no web pages. It is passed the `Call`, an index and the `PageArgs`."""
 
@@ -67,7 +67,7 @@ class Entity:
 
     id: str = _live()
     sessions: list["Session"] = _live(default_factory=list)
-    turn: Turn = _live(default_factory=Turn)
+    command_lock: CommandLock = _live(default_factory=CommandLock)
     """Held while one of its commands runs."""
     home: str = _live(default="")
     """The room in which the world itself has placed it, as it does a resident."""
@@ -75,7 +75,7 @@ class Entity:
     """The room that it last walked or jumped out of."""
     saving: asyncio.Lock = _live(default_factory=asyncio.Lock)
     last_search: LastSearch | None = _live(default=None)
-    last_page: tuple[Finding, datetime | None] | None = _live(default=None)
+    last_page: tuple[ShownHit, datetime | None] | None = _live(default=None)
     """With the bound under which it was read."""
     more: tuple[datetime | None, Continuation] | None = _live(default=None)
 
@@ -93,7 +93,7 @@ class Entity:
 
 
 @dataclass(slots=True, eq=False)
-class Item:
+class PortableItem:
     """Its words come from the world file; only its place is stored."""
 
     id: str

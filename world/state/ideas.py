@@ -3,8 +3,8 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from engine.failures import TooLarge
-from engine.storage.store import Key, Store, Transaction
+from toolrooms.engine.failures import TooLarge
+from toolrooms.engine.storage.store import Key, Store, Transaction
 
 MAX_IDEAS_EACH = 200
 

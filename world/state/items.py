@@ -3,11 +3,11 @@
 import asyncio
 from collections.abc import Collection, Iterable
 
-from engine.failures import NotFound
-from engine.storage.store import Store
-from engine.tasks import shielded
-from world.spec import WorldSpec
-from world.state.entity import Item
+from toolrooms.engine.failures import NotFound
+from toolrooms.engine.storage.store import Store
+from toolrooms.engine.tasks import shielded
+from toolrooms.world.spec import WorldSpec
+from toolrooms.world.state.entity import PortableItem
 
 
 def restocked(old: WorldSpec, new: WorldSpec) -> set[str]:
@@ -24,8 +24,8 @@ class Items:
     def __init__(self, store: Store, world: WorldSpec) -> None:
         self._store = store
         self._moving = asyncio.Lock()
-        self._at: dict[str, dict[str, Item]] = {}
-        self._from: dict[str, list[Item]] = {}
+        self._at: dict[str, dict[str, PortableItem]] = {}
+        self._from: dict[str, list[PortableItem]] = {}
         self.version = 0
         """Goes up whenever an item moves or changes."""
         self._arrange(world, world.rooms, self._stored())
@@ -52,19 +52,19 @@ class Items:
                 place = stored.get(item_id, home)
                 if spec.fixed or not (place.startswith("@") or place in world.rooms):
                     place = home
-                item = Item(item_id, name, spec.description, spec.fixed, place)
+                item = PortableItem(item_id, name, spec.description, spec.fixed, place)
                 self._at.setdefault(place, {})[item_id] = item
                 self._from.setdefault(home, []).append(item)
 
-    def at(self, place: str) -> Collection[Item]:
+    def at(self, place: str) -> Collection[PortableItem]:
         here = self._at.get(place)
         return here.values() if here else ()
 
-    def everything(self) -> list[Item]:
+    def everything(self) -> list[PortableItem]:
         return [item for here in self._at.values() for item in here.values()]
 
     @shielded
-    async def move(self, item: Item, origin: str, place: str) -> None:
+    async def move(self, item: PortableItem, origin: str, place: str) -> None:
         async with self._moving:
             if item.id not in self._at.get(origin, ()):
                 raise NotFound(f"The {item.name} is no longer there.")

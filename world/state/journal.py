@@ -7,8 +7,8 @@ from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
-from engine.observability.tracing import Step
-from engine.storage.store import Damaged, Key, Store, Transaction
+from toolrooms.engine.observability.tracing import TraceStep
+from toolrooms.engine.storage.store import Damaged, Key, Store, Transaction
 
 IN_MEMORY = 20
 IN_STORE = 200
@@ -22,7 +22,7 @@ class Trace(NamedTuple):
     command: str
     outcome: str
     start_ns: int
-    steps: Sequence[Step]
+    steps: Sequence[TraceStep]
     lock: datetime | None = None
     """The account's own, when the command began."""
 
@@ -97,5 +97,5 @@ class Journal:
         with suppress(Damaged):
             if record := self._store.get(key):
                 trace = Trace(*record)
-                return trace._replace(steps=[Step(*step) for step in trace.steps])
+                return trace._replace(steps=[TraceStep(*step) for step in trace.steps])
         return None

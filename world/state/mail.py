@@ -11,16 +11,16 @@ from functools import partial
 from time import time_ns
 from typing import TYPE_CHECKING, Any
 
-from engine.bounds import iso
-from engine.clock import Clock
-from engine.failures import TooLarge
-from engine.storage.store import Key, Store, StoreError, Transaction
-from engine.tasks import shielded
-from world.reply import Event
-from world.state.entity import Entity
+from toolrooms.engine.bounds import iso
+from toolrooms.engine.clock import Clock
+from toolrooms.engine.failures import TooLarge
+from toolrooms.engine.storage.store import Key, Store, StoreError, Transaction
+from toolrooms.engine.tasks import shielded
+from toolrooms.world.reply import Event
+from toolrooms.world.state.entity import Entity
 
 if TYPE_CHECKING:
-    from world.session import Session
+    from toolrooms.world.session import Session
 
 MAX_WAITING = 100
 MAX_RECEIVED = 200

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from engine.storage.store import Store
-from engine.tasks import shielded
-from world.spec import RoomSpec
-from world.state.records import fields_of, versioned
+from toolrooms.engine.storage.store import Store
+from toolrooms.engine.tasks import shielded
+from toolrooms.world.spec import RoomSpec, WorldSpec
+from toolrooms.world.state.records import fields_of, versioned
 
 _TABLE = "member"
 
@@ -57,3 +57,12 @@ class Members:
         else:
             await self._store.delete(key)
             changed.pop(entity_id, None)
+
+    def written_into(self, world: WorldSpec) -> WorldSpec:
+        """The world with each room's `members` as invitations have left it."""
+        rooms = {
+            name: room.model_copy(update={"members": self.of(name, room)})
+            for name, room in world.rooms.items()
+            if room.members is not None
+        }
+        return world.model_copy(update={"rooms": world.rooms | rooms})

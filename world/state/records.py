@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from engine.storage.store import Key, StoreError
+from toolrooms.engine.storage.store import Key, StoreError
 
 FORMAT = 1
 

@@ -5,8 +5,8 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from email.utils import parsedate_to_datetime
 
-from engine.bounds import parse_instant
-from engine.corpus.documents import day_end
+from toolrooms.engine.bounds import parse_instant
+from toolrooms.engine.corpus.documents import day_end
 
 _NO_DATE = {"", "-", "n/a", "na", "nan", "nat", "none", "null", "\\n"}
 _USUAL = re.compile(r"20\d\d-\d\d-\d\d([T ]\d\d:[\d:.]+(?:Z|[+-]\d\d:\d\d))?")  # For speed alone.

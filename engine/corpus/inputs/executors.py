@@ -9,8 +9,8 @@ from contextlib import closing, contextmanager, suppress
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
 
-from engine.corpus.inputs.options import require
-from engine.failures import SetupError
+from toolrooms.engine.corpus.inputs.options import require
+from toolrooms.engine.failures import SetupError
 
 CONNECT_SECONDS = 10
 

@@ -1,16 +1,16 @@
 """Telling a file's format, and finding its reader."""
 
-import json
 import re
 from collections.abc import Generator
 from importlib import import_module
 from pathlib import PurePath
 
-from engine.corpus.inputs import notes
-from engine.corpus.inputs.options import Options
-from engine.corpus.inputs.reading import Entry, Piece, Reader, Reading, failing
-from engine.corpus.inputs.streams import BadFile, head_of
-from engine.failures import SetupError
+from toolrooms.engine.corpus.inputs import notes
+from toolrooms.engine.corpus.inputs.options import InputOptions
+from toolrooms.engine.corpus.inputs.reading import InputRecord, Piece, Reader, Reading, failing
+from toolrooms.engine.corpus.inputs.streams import BadFile, head_of
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.text import encoding_of
 
 KINDS = {
     ".jsonl": "jsonl",
@@ -35,14 +35,14 @@ def suffix_of(name: str) -> str:
 
 def kind_of(piece: Piece) -> str:
     """By its first bytes where they tell, else by its name."""
-    head, suffix = head_of(Reading(piece, Options())), suffix_of(piece.name)
+    head, suffix = head_of(Reading(piece, InputOptions())), suffix_of(piece.name)
     if head[:4] in _ARCHIVES:
         raise SetupError(f"{piece.name} is a {_ARCHIVES[head[:4]]} file. Unpack or export it.")
     if head.startswith(b"PAR1"):
         return "parquet"
     if head.startswith(b"WARC/"):
         return "warc"
-    text = head.decode(json.detect_encoding(head), errors="replace").lstrip("\ufeff \t\r\n")
+    text = head.decode(encoding_of(head), errors="replace").lstrip("\ufeff \t\r\n")
     if re.match(r"(<\?xml[^>]*>\s*)?<mediawiki", text):
         return "wiki"
     if suffix == ".xml":
@@ -56,9 +56,9 @@ def kind_of(piece: Piece) -> str:
     return "jsonl" if re.search(r"^\s*[\[{]", text[:2000], re.MULTILINE) else "tables"
 
 
-def entries(reading: Reading) -> Generator[Entry]:
+def entries(reading: Reading) -> Generator[InputRecord]:
     """A piece's entries. Where its file is damaged, the last one says so."""
-    reader: Reader = import_module(f"engine.corpus.inputs.{reading.piece.kind}").entries
+    reader: Reader = import_module(f"toolrooms.engine.corpus.inputs.{reading.piece.kind}").entries
     name, after = reading.piece.name, ""
     try:
         for entry in reader(reading):

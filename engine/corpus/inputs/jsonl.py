@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from engine.corpus.documents import Document
-from engine.corpus.inputs.reading import Entry, Reading, failing
-from engine.corpus.inputs.records import document
-from engine.corpus.inputs.streams import MAX_LINE_CHARS, lines
+from toolrooms.engine.corpus.documents import Document
+from toolrooms.engine.corpus.inputs.reading import InputRecord, Reading, failing
+from toolrooms.engine.corpus.inputs.records import document
+from toolrooms.engine.corpus.inputs.streams import MAX_LINE_CHARS, lines
 
 # Numbers keep their spelling, so a long id loses no digits. pandas writes NaN for "none".
 _DECODER = json.JSONDecoder(
@@ -16,13 +16,13 @@ _DECODER = json.JSONDecoder(
 )
 
 
-def entries(reading: Reading) -> Iterator[Entry]:
+def entries(reading: Reading) -> Iterator[InputRecord]:
     for number, line in lines(reading):
         place = f"{reading.piece.name}, line {number}"
         if line is None:
             yield failing(place, ValueError(f"over {MAX_LINE_CHARS:,} characters"))
         elif line := line.strip().strip("\x1a"):
-            yield Entry(place, partial(_document, line, number, reading))
+            yield InputRecord(place, partial(_document, line, number, reading))
 
 
 def record_of(line: str) -> dict[str, Any]:

@@ -4,24 +4,24 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from engine.corpus.documents import checked_id
-from engine.corpus.inputs.jsonl import record_of
-from engine.corpus.inputs.options import Options
-from engine.corpus.inputs.plan import file_or_pipe
-from engine.corpus.inputs.reading import Reading
-from engine.corpus.inputs.records import keys_for, text_of
-from engine.corpus.inputs.streams import MAX_LINE_CHARS, BadFile, lines
-from engine.corpus.report import Report
-from engine.failures import SetupError
+from toolrooms.engine.corpus.documents import checked_id
+from toolrooms.engine.corpus.inputs.jsonl import record_of
+from toolrooms.engine.corpus.inputs.options import InputOptions
+from toolrooms.engine.corpus.inputs.plan import file_or_pipe
+from toolrooms.engine.corpus.inputs.reading import Reading
+from toolrooms.engine.corpus.inputs.records import keys_for, text_of
+from toolrooms.engine.corpus.inputs.streams import MAX_LINE_CHARS, BadFile, lines
+from toolrooms.engine.corpus.report import Reporter
+from toolrooms.engine.failures import SetupError
 
 _QUERY_FIELDS = (("qid", "_id", "id", "query_id"), ("text", "query"))
 
 
-def read_lines(path: Path, report: Report) -> Iterator[tuple[int, str]]:
+def read_lines(path: Path, report: Reporter, encoding: str = "") -> Iterator[tuple[int, str]]:
     """Each line that is not blank, stripped, with its number. The path `-` is standard input."""
     try:
         with TemporaryDirectory() as folder:
-            reading = Reading(file_or_pipe(path, Path(folder)), Options())
+            reading = Reading(file_or_pipe(path, Path(folder)), InputOptions(encoding=encoding))
             for number, line in lines(reading):
                 if line is None:
                     report.problem(f"{path}, line {number}", f"over {MAX_LINE_CHARS:,} characters")
@@ -29,13 +29,11 @@ def read_lines(path: Path, report: Report) -> Iterator[tuple[int, str]]:
                     yield number, line
     except (OSError, BadFile) as error:
         raise SetupError(f"Cannot read {path}: {getattr(error, 'strerror', '') or error}") from None
-    for warning in reading.tally.warnings.values():
-        report.warn(warning)
 
 
-def read_queries(path: Path, report: Report) -> dict[str, str]:
+def read_queries(path: Path, report: Reporter, encoding: str = "") -> dict[str, str]:
     queries: dict[str, str] = {}
-    for number, line in read_lines(path, report):
+    for number, line in read_lines(path, report, encoding):
         try:
             record = record_of(line)
             ids, texts = keys_for(tuple(record), _QUERY_FIELDS)

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from engine.corpus.documents import Document, checked_id
-from engine.corpus.inputs.reading import Entry, Reading
-from engine.corpus.inputs.streams import MAX_LINE_CHARS
-from engine.failures import Unreadable
-from engine.text import saved_text
+from toolrooms.engine.corpus.documents import Document, checked_id
+from toolrooms.engine.corpus.inputs.reading import InputRecord, Reading
+from toolrooms.engine.corpus.inputs.streams import MAX_LINE_CHARS
+from toolrooms.engine.failures import Unreadable
+from toolrooms.engine.text import saved_text
 
 MAX_FILE_BYTES = 64 * 2**20
 _EXTRACTED = {".html": "text/html", ".htm": "text/html", ".pdf": "application/pdf"}
@@ -18,10 +18,10 @@ SUFFIXES = {".md", ".markdown", ".txt", *_EXTRACTED}
 _HEADING = re.compile(r"\s*(?:---\n.*?\n---\s+)?# +([^\n]+)", re.DOTALL)
 
 
-def entries(reading: Reading) -> Iterator[Entry]:
+def entries(reading: Reading) -> Iterator[InputRecord]:
     for name in reading.piece.files:
         place = str(Path(reading.piece.name, name))
-        yield Entry(place, partial(_document, name, place, reading))
+        yield InputRecord(place, partial(_document, name, place, reading))
 
 
 def _document(name: str, place: str, reading: Reading) -> Document:
@@ -39,7 +39,7 @@ def _document(name: str, place: str, reading: Reading) -> Document:
         if kind == "application/pdf" and not text:
             reading.tally.warn(place, f"{place} has no text. A scan needs OCR first.")
     else:
-        text = re.sub("\r\n?", "\n", saved_text(data))
+        text = re.sub("\r\n?", "\n", saved_text(data, reading.options.encoding))
         if heading := _HEADING.match(text):
             title = heading[1]
     if len(text) > MAX_LINE_CHARS:
@@ -48,7 +48,7 @@ def _document(name: str, place: str, reading: Reading) -> Document:
 
 
 def _extracted(data: bytes, kind: str, reading: Reading) -> tuple[str, str]:
-    from engine.reading.extraction import extract
+    from toolrooms.engine.reading.extraction import extract
 
     if kind == "application/pdf" and b"%PDF-" not in data[:1024]:
         raise ValueError("it is not a PDF")

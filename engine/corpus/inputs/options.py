@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.util import find_spec
 
-from engine.failures import SetupError
-from engine.hosts import host_of
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.hosts import host_of
 
 FIELDS = {
     "docid": ("docid", "_id", "id", "doc_id"),
@@ -25,13 +25,15 @@ _EXTRAS = {"parquet": "pyarrow", "wiki": "mwxml", "cluster": "distributed", "lan
 
 
 @dataclass(frozen=True)
-class Options:
+class InputOptions:
     fields: dict[str, tuple[str, ...]] = field(default_factory=FIELDS.copy)
     date_format: str = ""
     sites: tuple[str, ...] = ()
     languages: tuple[str, ...] = ()
     every: int = 1
     """Seconds of a wiki page's history from which one revision is kept."""
+    encoding: str = ""
+    """That of every text file. Without one, each file's is detected."""
 
     @cached_property
     def names(self) -> tuple[tuple[str, ...], ...]:
@@ -51,15 +53,17 @@ def parse_options(
     sites: Sequence[str],
     languages: Sequence[str],
     every: str,
-) -> Options:
+    encoding: str = "",
+) -> InputOptions:
     if date_format and not ("%d" in date_format and re.search("%[yY]", date_format)):
         raise SetupError("--date-format needs a day, a month and a year, as in '%d/%m/%Y %H:%M'.")
-    return Options(
+    return InputOptions(
         FIELDS | dict(map(_mapping, fields)),
         date_format,
         tuple(map(_site, _listed(sites))),
         tuple(map(_language, _listed(languages))),
         _seconds(every) if every else 1,
+        encoding,
     )
 
 

@@ -6,10 +6,10 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from engine.corpus.inputs.options import require
-from engine.corpus.inputs.reading import Entry, Piece, Reading
-from engine.corpus.inputs.records import document, field_key, no_text
-from engine.corpus.inputs.streams import BadFile
+from toolrooms.engine.corpus.inputs.options import require
+from toolrooms.engine.corpus.inputs.reading import InputRecord, Piece, Reading
+from toolrooms.engine.corpus.inputs.records import document, field_key, no_text
+from toolrooms.engine.corpus.inputs.streams import BadFile
 
 
 def split(piece: Piece, piece_bytes: int) -> list[Piece]:
@@ -34,7 +34,7 @@ def split(piece: Piece, piece_bytes: int) -> list[Piece]:
     ]
 
 
-def entries(reading: Reading) -> Iterator[Entry]:
+def entries(reading: Reading) -> Iterator[InputRecord]:
     piece, options = reading.piece, reading.options
     with _opened(piece) as file:
         columns = {field_key(name): name for name in file.schema_arrow.names}
@@ -53,7 +53,9 @@ def entries(reading: Reading) -> Iterator[Entry]:
         rows = (zip(*(_values(batch[name]) for name in used), strict=True) for batch in batches)
         for number, row in enumerate(chain.from_iterable(rows), piece.first_line):
             record = dict(zip(keys, row, strict=True))
-            yield Entry(f"{piece.name}, row {number}", partial(document, record, number, reading))
+            yield InputRecord(
+                f"{piece.name}, row {number}", partial(document, record, number, reading)
+            )
 
 
 def _values(column: Any) -> list[Any]:

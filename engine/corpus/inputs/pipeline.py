@@ -10,15 +10,15 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
-from engine.corpus.build import Built, assemble
-from engine.corpus.files import FORMAT, writing
-from engine.corpus.inputs import executors, worker
-from engine.corpus.inputs.options import Options
-from engine.corpus.inputs.plan import PIECE_BYTES, plan
-from engine.corpus.inputs.reading import Piece, Tally
-from engine.corpus.inputs.worker import PART_SECONDS, Checkpoint, Job
-from engine.corpus.report import Report
-from engine.failures import SetupError
+from toolrooms.engine.corpus.inputs import executors, worker
+from toolrooms.engine.corpus.inputs.options import InputOptions
+from toolrooms.engine.corpus.inputs.plan import PIECE_BYTES, plan
+from toolrooms.engine.corpus.inputs.reading import InputCounts, Piece
+from toolrooms.engine.corpus.inputs.worker import PART_SECONDS, Checkpoint, PieceJob
+from toolrooms.engine.corpus.report import Reporter
+from toolrooms.engine.corpus.segments.build import Built, assemble
+from toolrooms.engine.corpus.segments.files import FORMAT, writing
+from toolrooms.engine.failures import SetupError
 
 SMALL_BYTES = 2**20
 
@@ -26,7 +26,7 @@ SMALL_BYTES = 2**20
 @dataclass(frozen=True)
 class BuildRequest:
     inputs: Sequence[Path]
-    options: Options = field(default_factory=Options)
+    options: InputOptions = field(default_factory=InputOptions)
     label: str = ""
     replace: bool = False
     append: bool = False
@@ -38,10 +38,10 @@ class BuildRequest:
 
 class Ingested(NamedTuple):
     built: Built
-    tally: Tally
+    tally: InputCounts
 
 
-def ingest(path: Path, request: BuildRequest, report: Report) -> Ingested:
+def ingest(path: Path, request: BuildRequest, report: Reporter) -> Ingested:
     """All or nothing. After a failure, finished parts wait beside the corpus for the next run."""
     work = path.absolute().with_name(f".{path.stem}.work")
     with writing(path):
@@ -68,13 +68,13 @@ def ingest(path: Path, request: BuildRequest, report: Report) -> Ingested:
                 shutil.rmtree(work, ignore_errors=True)
 
 
-def _nothing(request: BuildRequest, tally: Tally) -> str:
+def _nothing(request: BuildRequest, tally: InputCounts) -> str:
     first, *others = request.inputs
     subject = "The input" if others else first
     return f"{subject} holds no documents. {tally.describe_left_out()}".strip()
 
 
-def _jobs(request: BuildRequest, report: Report, work: Path) -> list[Job]:
+def _jobs(request: BuildRequest, report: Reporter, work: Path) -> list[PieceJob]:
     """Each with a folder named for all that its result depends on. Other folders are removed."""
     pieces = plan(request.inputs, request.options, report, work, request.piece_bytes)
     settings = (version("toolrooms"), FORMAT, request.options)
@@ -87,7 +87,7 @@ def _jobs(request: BuildRequest, report: Report, work: Path) -> list[Job]:
     for folder in folders:
         folder.mkdir(exist_ok=True)
     return [
-        Job(piece, request.options, folder, report.skip_bad, request.part_seconds)
+        PieceJob(piece, request.options, folder, report.skip_bad, request.part_seconds)
         for folder, piece in folders.items()
     ]
 
@@ -98,16 +98,16 @@ def _digest(piece: Piece, settings: object) -> str:
     return sha256(ascii((piece, state, settings)).encode()).hexdigest()[:24]
 
 
-def _size(job: Job) -> int:
+def _size(job: PieceJob) -> int:
     return job.piece.end - job.piece.start
 
 
-def _small(jobs: list[Job], request: BuildRequest) -> bool:
+def _small(jobs: list[PieceJob], request: BuildRequest) -> bool:
     return not (request.workers or request.scheduler) and sum(map(_size, jobs)) < SMALL_BYTES
 
 
 def _executor(
-    jobs: list[Job], request: BuildRequest, report: Report
+    jobs: list[PieceJob], request: BuildRequest, report: Reporter
 ) -> AbstractContextManager[Executor]:
     if request.scheduler:
         return executors.cluster(request.scheduler, report.warn)
@@ -116,10 +116,12 @@ def _executor(
     return executors.processes(request.workers or executors.cores())
 
 
-def _read(jobs: list[Job], request: BuildRequest, report: Report) -> tuple[list[Path], Tally]:
+def _read(
+    jobs: list[PieceJob], request: BuildRequest, report: Reporter
+) -> tuple[list[Path], InputCounts]:
     if earlier := sum(done.entries for job in jobs for done in worker.checkpoints(job.folder)):
         report.warn(f"Resuming: {earlier:,} records were read by an earlier run.")
-    parts, tally = [], Tally()
+    parts, tally = [], InputCounts()
     with _executor(jobs, request, report) as executor:
         for job, checkpoint in _checkpoints(jobs, executor, report):
             for place, message in checkpoint.problems:
@@ -134,8 +136,8 @@ def _read(jobs: list[Job], request: BuildRequest, report: Report) -> tuple[list[
 
 
 def _checkpoints(
-    jobs: list[Job], executor: Executor, report: Report
-) -> Iterator[tuple[Job, Checkpoint]]:
+    jobs: list[PieceJob], executor: Executor, report: Reporter
+) -> Iterator[tuple[PieceJob, Checkpoint]]:
     """In the order of the input, whichever worker finishes first."""
     futures = {executor.submit(worker.run, job): job for job in jobs}
     total = sum(map(_size, jobs))

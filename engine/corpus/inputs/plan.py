@@ -9,20 +9,20 @@ from itertools import islice
 from math import ceil
 from pathlib import Path
 
-from engine.corpus.inputs import notes, parquet
-from engine.corpus.inputs.formats import KINDS, entries, kind_of, suffix_of
-from engine.corpus.inputs.options import Options, require
-from engine.corpus.inputs.reading import LeftOut, Piece, Reading, whole
-from engine.corpus.inputs.streams import HEAD_BYTES, BadFile, compression
-from engine.corpus.report import Report
-from engine.failures import SetupError
+from toolrooms.engine.corpus.inputs import notes, parquet
+from toolrooms.engine.corpus.inputs.formats import KINDS, entries, kind_of, suffix_of
+from toolrooms.engine.corpus.inputs.options import InputOptions, require
+from toolrooms.engine.corpus.inputs.reading import LeftOut, Piece, Reading, whole
+from toolrooms.engine.corpus.inputs.streams import HEAD_BYTES, BadFile, compression
+from toolrooms.engine.corpus.report import Reporter
+from toolrooms.engine.failures import SetupError
 
 PIECE_BYTES = 16 * 2**20
 PIECE_FILES = 500
 
 
 def plan(
-    inputs: Sequence[Path], options: Options, report: Report, work: Path, piece_bytes: int
+    inputs: Sequence[Path], options: InputOptions, report: Reporter, work: Path, piece_bytes: int
 ) -> list[Piece]:
     """`work` is a folder for the copy of a pipe, which is then read as any file is."""
     pieces: list[Piece] = []
@@ -91,7 +91,9 @@ def _at_lines(piece: Piece, piece_bytes: int) -> Iterator[Piece]:
             start, line = file.tell(), line + ends
 
 
-def _folder(folder: Path, options: Options, report: Report, piece_bytes: int) -> Iterator[Piece]:
+def _folder(
+    folder: Path, options: InputOptions, report: Reporter, piece_bytes: int
+) -> Iterator[Piece]:
     paths = list(_files(folder, report))
     written = [path for path in paths if path.suffix.lower() in notes.SUFFIXES]
     others = len(paths) - len(written)
@@ -116,7 +118,7 @@ def _folder(folder: Path, options: Options, report: Report, piece_bytes: int) ->
     yield from _batches(folder, names, piece_bytes)
 
 
-def _holds_documents(piece: Piece, options: Options) -> bool:
+def _holds_documents(piece: Piece, options: InputOptions) -> bool:
     if piece.kind not in ("jsonl", "tables"):
         return True
     with closing(entries(Reading(piece, options))) as found:
@@ -139,7 +141,7 @@ def _batches(folder: Path, names: list[str], piece_bytes: int) -> Iterator[Piece
             batch, size = [], 0
 
 
-def _files(folder: Path, report: Report) -> Iterator[Path]:
+def _files(folder: Path, report: Reporter) -> Iterator[Path]:
     def unlisted(error: OSError) -> None:
         report.problem(error.filename, str(error.strerror))
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar
 
-from engine.corpus.documents import Document
-from engine.corpus.inputs.options import Options
-from engine.hosts import on_site
-from engine.workers import Workers
+from toolrooms.engine.corpus.documents import Document
+from toolrooms.engine.corpus.inputs.options import InputOptions
+from toolrooms.engine.hosts import on_site
+from toolrooms.engine.workers import Workers
 
 MAX_WARNINGS = 20
 
@@ -37,7 +37,7 @@ def whole(path: Path, name: str, kind: str = "") -> Piece:
     return Piece(kind, path.absolute(), name, 0, path.stat().st_size)
 
 
-class Entry(NamedTuple):
+class InputRecord(NamedTuple):
     """A record that is found but not yet read, so that a resumed build passes it cheaply."""
 
     place: str
@@ -49,15 +49,15 @@ class LeftOut(Exception):
     """Not a fault. Its words follow a count in the build's summary."""
 
 
-def failing(place: str, error: Exception) -> Entry:
+def failing(place: str, error: Exception) -> InputRecord:
     def read() -> Document:
         raise error
 
-    return Entry(place, read)
+    return InputRecord(place, read)
 
 
 @dataclass
-class Tally:
+class InputCounts:
     left_out: Counter[str] = field(default_factory=Counter)
     unreadable_dates: int = 0
     cut_short: int = 0
@@ -72,7 +72,7 @@ class Tally:
         counts = sorted((+self.left_out).items(), key=lambda pair: (-pair[1], pair[0]))
         return f"Left out: {', '.join(f'{n:,} {why}' for why, n in counts)}." if counts else ""
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: "InputCounts") -> None:
         self.left_out.update(other.left_out)
         self.unreadable_dates += other.unreadable_dates
         self.cut_short += other.cut_short
@@ -83,9 +83,9 @@ class Tally:
 @dataclass
 class Reading:
     piece: Piece
-    options: Options
+    options: InputOptions
     parsers: Workers | None = None
-    tally: Tally = field(default_factory=Tally)
+    tally: InputCounts = field(default_factory=InputCounts)
     file: IO[bytes] | None = None
     """The piece's file while it is open, whose position shows progress."""
 
@@ -105,4 +105,4 @@ class Reading:
                 raise LeftOut("in other languages")
 
 
-Reader = Callable[[Reading], Iterator[Entry]]
+Reader = Callable[[Reading], Iterator[InputRecord]]

@@ -7,12 +7,12 @@ from functools import lru_cache
 from hashlib import sha256
 from typing import Any
 
-from engine.corpus.documents import Document, checked_id
-from engine.corpus.inputs.dates import read_date
-from engine.corpus.inputs.options import Options
-from engine.corpus.inputs.reading import Reading
-from engine.corpus.inputs.streams import MAX_LINE_CHARS
-from engine.text import one_line, shorten
+from toolrooms.engine.corpus.documents import Document, checked_id
+from toolrooms.engine.corpus.inputs.dates import read_date
+from toolrooms.engine.corpus.inputs.options import InputOptions
+from toolrooms.engine.corpus.inputs.reading import Reading
+from toolrooms.engine.corpus.inputs.streams import MAX_LINE_CHARS
+from toolrooms.engine.text import one_line, shorten
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SEPARATOR = re.compile(r"[\s-]+")
@@ -53,7 +53,7 @@ def digest(text: str) -> str:
     return sha256(text.encode(errors="replace")).hexdigest()[:20]
 
 
-def no_text(names: Iterable[str], options: Options) -> str:
+def no_text(names: Iterable[str], options: InputOptions) -> str:
     first, *others = options.fields["text"]
     nor = f" (nor {', '.join(others)})" if others else ""
     found = shorten(one_line(", ".join(dict.fromkeys(map(field_key, names)))), 200)

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from engine.corpus.inputs.reading import Reading
-from engine.text import saved_lines
+from toolrooms.engine.corpus.inputs.reading import Reading, whole
+from toolrooms.engine.text import encoding_of, saved_lines
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -81,18 +81,20 @@ def head_of(reading: Reading) -> bytes:
 
 def lines(reading: Reading) -> Iterator[tuple[int, str | None]]:
     """Each line with its number; None for one that is over the limit."""
+    piece = reading.piece
+    encoding = reading.options.encoding or encoding_of(
+        head_of(Reading(whole(piece.path, piece.name), reading.options))
+    )
     with opened(reading) as stream:
-        parts = saved_lines(io.BufferedReader(stream, HEAD_BYTES), MAX_LINE_CHARS + 1)
+        buffered = io.BufferedReader(stream, HEAD_BYTES)
+        parts = saved_lines(buffered, encoding, MAX_LINE_CHARS + 1, piece.first_line)
         try:
-            for number, (line, is_unicode) in enumerate(parts, reading.piece.first_line):
+            for number, line in enumerate(parts, piece.first_line):
                 if len(line) > MAX_LINE_CHARS:
                     while line and not line.endswith("\n"):
-                        line, _ = next(parts, ("", True))
+                        line = next(parts, "")
                     yield number, None
                     continue
-                if not is_unicode:
-                    place = f"{reading.piece.name}, line {number}"
-                    reading.tally.warn("encoding", f"{place}: not UTF-8, so read as Windows-1252.")
                 # Joined files have a BOM at each seam, and DOS tools end a file with Ctrl-Z.
                 yield number, line.lstrip("\ufeff").rstrip("\x1a")
         except UnicodeError as error:

@@ -5,21 +5,21 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice
 
-from engine.corpus.inputs.reading import Entry, Reading, failing
-from engine.corpus.inputs.records import document, field_key, no_text
-from engine.corpus.inputs.streams import MAX_LINE_CHARS, BadFile, whole_lines
+from toolrooms.engine.corpus.inputs.reading import InputRecord, Reading, failing
+from toolrooms.engine.corpus.inputs.records import document, field_key, no_text
+from toolrooms.engine.corpus.inputs.streams import MAX_LINE_CHARS, BadFile, whole_lines
 
 HEADER_LINES = 30
 _DELIMITERS = ",;\t|"
 
 
-def entries(reading: Reading) -> Iterator[Entry]:
+def entries(reading: Reading) -> Iterator[InputRecord]:
     for number, record in records(reading):
         place = f"{reading.piece.name}, line {number}"
         if isinstance(record, ValueError):
             yield failing(place, record)
         else:
-            yield Entry(place, partial(document, record, number, reading))
+            yield InputRecord(place, partial(document, record, number, reading))
 
 
 def records(reading: Reading) -> Iterator[tuple[int, dict[str, str] | ValueError]]:

@@ -2,21 +2,24 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from warcio.archiveiterator import WARCIterator
+from warcio.bufferedreaders import ChunkedDataReader
 from warcio.exceptions import ArchiveLoadFailed
 from warcio.statusandheaders import StatusAndHeadersParserException
 
-from engine.corpus.documents import Document
-from engine.corpus.inputs.dates import read_date
-from engine.corpus.inputs.reading import Entry, LeftOut, Reading
-from engine.corpus.inputs.records import address_id
-from engine.corpus.inputs.streams import BadFile, opened
-from engine.failures import Unreadable
-from engine.reading.extraction import MAX_TEXT_CHARS, examine, examine_text
-from engine.text import one_line, shorten
+from toolrooms.engine.corpus.documents import Document
+from toolrooms.engine.corpus.inputs.dates import read_date
+from toolrooms.engine.corpus.inputs.reading import InputRecord, LeftOut, Reading
+from toolrooms.engine.corpus.inputs.records import address_id
+from toolrooms.engine.corpus.inputs.streams import BadFile, opened
+from toolrooms.engine.failures import Unreadable
+from toolrooms.engine.reading.extraction import MAX_TEXT_CHARS, examine, examine_text
+from toolrooms.engine.text import one_line, shorten
+from toolrooms.engine.web.compression import CODINGS, decompress
 
 MAX_BODY_BYTES = 32 * 2**20
 MAX_TITLE_CHARS = 300
@@ -25,7 +28,7 @@ _PAGE_TYPES = re.compile(r"text/html|application/xhtml|text/plain|application/pd
 _WALL_STATUSES = ("401", "402", "403", "429", "451")
 
 
-def entries(reading: Reading) -> Iterator[Entry]:
+def entries(reading: Reading) -> Iterator[InputRecord]:
     with opened(reading) as stream:
         records = WARCIterator(stream)
         try:
@@ -33,7 +36,7 @@ def entries(reading: Reading) -> Iterator[Entry]:
                 url = record.rec_headers.get_header("WARC-Target-URI") or ""
                 if record.rec_type in _CAPTURES and url.lower().startswith(("http:", "https:")):
                     place = f"{reading.piece.name}, record {number}"
-                    yield Entry(place, partial(_page, record, url, reading))
+                    yield InputRecord(place, partial(_page, record, url, reading))
                 records.read_to_end()
                 if _unfinished(record):
                     raise BadFile(f"it ends inside record {number}")
@@ -48,7 +51,7 @@ def _unfinished(record: Any) -> bool:
 def _page(record: Any, url: str, reading: Reading) -> Document:
     reading.check_site(url)
     content_type = _content_type(record, url)
-    body = record.content_stream().read(MAX_BODY_BYTES + 1)
+    body = _body(record)
     if len(body) > MAX_BODY_BYTES:
         raise LeftOut(f"over {MAX_BODY_BYTES // 2**20} MiB")
     if not record.raw_stream.read(1) and _unfinished(record):
@@ -72,6 +75,19 @@ def _page(record: Any, url: str, reading: Reading) -> Document:
         reading.tally.unreadable_dates += 1
     title, text = shorten(one_line(title), MAX_TITLE_CHARS), text[:MAX_TEXT_CHARS]
     return Document(address_id(url), text, title, url, date=captured, skip_repeat=True)
+
+
+def _body(record: Any) -> bytes:
+    """Up to a byte over the limit. Some crawlers undo an encoding and leave its header."""
+    headers, stream = record.http_headers, record.raw_stream
+    if headers and "chunked" in headers.get_header("Transfer-Encoding", "").lower():
+        stream = ChunkedDataReader(stream)
+    body: bytes = stream.read(MAX_BODY_BYTES + 1)
+    coding = headers.get_header("Content-Encoding", "").strip().lower() if headers else ""
+    if coding in CODINGS:
+        with suppress(Unreadable):
+            return decompress(body, coding, MAX_BODY_BYTES + 1)[0]
+    return body
 
 
 def _content_type(record: Any, url: str) -> str:

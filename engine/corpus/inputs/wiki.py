@@ -8,18 +8,18 @@ from typing import Any
 from urllib.parse import quote, urljoin
 from xml.etree.ElementTree import ParseError
 
-from engine.corpus.documents import Document, checked_id
-from engine.corpus.inputs.options import require
-from engine.corpus.inputs.reading import Entry, LeftOut, Reading, failing
-from engine.corpus.inputs.streams import BadFile, opened
-from engine.failures import Unreadable
-from engine.reading.wikitext import readable
-from engine.text import one_line, shorten
+from toolrooms.engine.corpus.documents import Document, checked_id
+from toolrooms.engine.corpus.inputs.options import require
+from toolrooms.engine.corpus.inputs.reading import InputRecord, LeftOut, Reading, failing
+from toolrooms.engine.corpus.inputs.streams import BadFile, opened
+from toolrooms.engine.failures import Unreadable
+from toolrooms.engine.reading.wikitext import readable
+from toolrooms.engine.text import one_line, shorten
 
 _REDIRECT = re.compile(r"\s*#[^\W\d]+\s*:?\s*\[\[([^\]|#]+)")  # The word differs by language.
 
 
-def entries(reading: Reading) -> Iterator[Entry]:
+def entries(reading: Reading) -> Iterator[InputRecord]:
     require("wiki", f"Reading {reading.piece.name}")
     from mwxml import Dump
     from mwxml.element_iterator import ElementIterator
@@ -48,7 +48,7 @@ def _address(main_page: str | None, title: str) -> str:
     return urljoin(main_page, f"./{name}") if main_page else ""
 
 
-def _revisions(page: Any, url: str, place: str, reading: Reading) -> Iterator[Entry]:
+def _revisions(page: Any, url: str, place: str, reading: Reading) -> Iterator[InputRecord]:
     """The last revision of each period, under its own time."""
     every = reading.options.every
     held: tuple[int, str] | None = None
@@ -61,10 +61,10 @@ def _revisions(page: Any, url: str, place: str, reading: Reading) -> Iterator[En
             yield failing(place, LeftOut("revisions thinned"))
             this = held if held[0] > this[0] else this
         elif held:
-            yield Entry(place, partial(_version, page.title, url, *held, reading))
+            yield InputRecord(place, partial(_version, page.title, url, *held, reading))
         held = this
     if held:
-        yield Entry(place, partial(_version, page.title, url, *held, reading))
+        yield InputRecord(place, partial(_version, page.title, url, *held, reading))
 
 
 def _version(title: str, url: str, saved: int, wikitext: str, reading: Reading) -> Document:

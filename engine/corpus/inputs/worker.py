@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
 
-from engine.corpus.documents import Document
-from engine.corpus.inputs.formats import entries
-from engine.corpus.inputs.options import Options
-from engine.corpus.inputs.reading import Entry, LeftOut, Piece, Reading, Tally
-from engine.corpus.inputs.streams import BadFile
-from engine.corpus.parts import write_part
-from engine.corpus.report import MAX_PROBLEMS
-from engine.failures import SetupError
-from engine.workers import Workers
+from toolrooms.engine.corpus.documents import Document
+from toolrooms.engine.corpus.inputs.formats import entries
+from toolrooms.engine.corpus.inputs.options import InputOptions
+from toolrooms.engine.corpus.inputs.reading import InputCounts, InputRecord, LeftOut, Piece, Reading
+from toolrooms.engine.corpus.inputs.streams import BadFile
+from toolrooms.engine.corpus.report import MAX_PROBLEMS
+from toolrooms.engine.corpus.segments.parts import write_part
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.workers import Workers
 
 PART_CHARS = 64 * 2**20
 PART_SECONDS = 120.0
@@ -28,9 +28,9 @@ MAX_NAMED = 1000
 """Bad records of a part that are named. The rest are counted."""
 
 
-class Job(NamedTuple):
+class PieceJob(NamedTuple):
     piece: Piece
-    options: Options
+    options: InputOptions
     folder: Path
     """Its own, which the command has made."""
     skip_bad: bool
@@ -45,10 +45,10 @@ class Checkpoint:
     last: bool = False
     bad: int = 0
     problems: list[tuple[str, str]] = field(default_factory=list)
-    tally: Tally = field(default_factory=Tally)
+    tally: InputCounts = field(default_factory=InputCounts)
 
 
-def run(job: Job) -> list[Checkpoint]:
+def run(job: PieceJob) -> list[Checkpoint]:
     """Safe to run again, even while an earlier run that was given up for lost goes on."""
     if not (job.folder.is_dir() and job.piece.path.exists()):
         raise SetupError(
@@ -82,7 +82,9 @@ def checkpoints(folder: Path) -> list[Checkpoint]:
     with suppress(FileNotFoundError, ValueError):
         while not (found and found[-1].last):
             saved = json.loads((folder / f"{passed}.json").read_bytes())
-            tally = Tally(**saved["tally"] | {"left_out": Counter(saved["tally"]["left_out"])})
+            tally = InputCounts(
+                **saved["tally"] | {"left_out": Counter(saved["tally"]["left_out"])}
+            )
             found.append(Checkpoint(**saved | {"tally": tally}))
             passed += found[-1].entries
     return found
@@ -96,7 +98,7 @@ def bytes_read(folder: Path) -> int:
 
 
 def _documents(
-    rest: Iterator[Entry], reading: Reading, checkpoint: Checkpoint, job: Job
+    rest: Iterator[InputRecord], reading: Reading, checkpoint: Checkpoint, job: PieceJob
 ) -> Iterator[Document]:
     """One part's worth."""
     chars, began, shown = 0, 0.0, 0.0
@@ -126,7 +128,7 @@ def _documents(
     checkpoint.last = True
 
 
-def _gives_up(checkpoint: Checkpoint, job: Job) -> bool:
+def _gives_up(checkpoint: Checkpoint, job: PieceJob) -> bool:
     return checkpoint.bad >= MAX_PROBLEMS and not job.skip_bad
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from engine.failures import SetupError
 from tests.support.process import shared
-from toolrooms_agents.backtests.questions import read_items
+from toolrooms.agents.backtests.questions import read_items
+from toolrooms.engine.failures import SetupError
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 HEAD = "id,question,asof,outcome,market_price\n"

@@ -11,15 +11,15 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from engine.corpus import vectors
-from engine.corpus.analysis import chunks, words
-from engine.corpus.build import assemble
-from engine.corpus.documents import Document, day_end
-from engine.corpus.index import Index
-from engine.corpus.parts import write_part
-from engine.corpus.report import Report
-from engine.corpus.results import Request, Weights
-from engine.corpus.searching import search_page
+from toolrooms.engine.corpus.documents import Document, day_end
+from toolrooms.engine.corpus.report import Reporter
+from toolrooms.engine.corpus.search.results import SearchRequest, Weights
+from toolrooms.engine.corpus.search.searching import search_page
+from toolrooms.engine.corpus.segments.analysis import chunks, words
+from toolrooms.engine.corpus.segments.build import assemble
+from toolrooms.engine.corpus.segments.index import Index
+from toolrooms.engine.corpus.segments.parts import write_part
+from toolrooms.engine.corpus.vectors import writing as vectors
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
 WEIGHTS = Weights(k1=2, b=0.75, vectors=0.5)
@@ -58,7 +58,7 @@ def made(path, *additions, run_words=10**6):
         paths = [path.with_suffix(f".{n}") for n in range(len(parts))]
         for part, documents in zip(paths, parts, strict=True):
             write_part(part, documents, "input", run_words)
-        assemble(path, paths, Report(), label="input", append=step > 0)
+        assemble(path, paths, Reporter(), label="input", append=step > 0)
     return path
 
 
@@ -77,12 +77,12 @@ async def test_later_documents_and_the_order_of_input_change_nothing(documents, 
     with TemporaryDirectory() as folder:
         whole = made(Path(folder, "whole.db"), *(s for s in steps if any(s)), run_words=40)
         if not visible:
-            found = search_page(Index(whole), Request(" ".join(WORDS), before=bound), WEIGHTS)
+            found = search_page(Index(whole), SearchRequest(" ".join(WORDS), before=bound), WEIGHTS)
             assert (found.matches, found.total) == ([], 0)
             return
         then = made(Path(folder, "then.db"), [visible])
         for path in (whole, then):
-            await vectors.embed(path, Embedder(), vectors.Shape(), Report())
+            await vectors.embed(path, Embedder(), vectors.Shape(), Reporter())
         whole, then = Index(whole), Index(then)
 
     def ask(index, request, hybrid):
@@ -92,7 +92,9 @@ async def test_later_documents_and_the_order_of_input_change_nothing(documents, 
 
     for query in QUERIES:
         for hybrid, by_date in ((False, False), (True, False), (False, True)):
-            request = Request(query, range(draw.randint(0, 1), 4), after=after, by_date=by_date)
+            request = SearchRequest(
+                query, range(draw.randint(0, 1), 4), after=after, by_date=by_date
+            )
             assert ask(whole, request._replace(before=bound), hybrid) == ask(then, request, hybrid)
     for docid in "abcdefgh":
         assert whole.find(docid, bound) == then.find(docid)
@@ -129,7 +131,7 @@ def test_scoring_only_the_likeliest_loses_no_hit_and_changes_no_score():
         for since in (None, after):
             kept = [d for d in scores if not since or d.date >= since]
             kept.sort(key=lambda d: (-round(scores[d], 9), -d.date.timestamp(), d.docid))
-            request = Request(query, range(10), bound, since, windows=False)
+            request = SearchRequest(query, range(10), bound, since, windows=False)
             found = search_page(index, request, WEIGHTS)
             assert [m.docid for m in found.matches] == [d.docid for d in kept[:10]]
             assert [m.score for m in found.matches] == pytest.approx([scores[d] for d in kept[:10]])

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from engine.corpus.readiness import corpus_checks
 from tests.support.corpora import HARBOUR, build, command, ids, run, search
 from tests.support.process import sample
 from tests.support.upstream import RESET, Answer, hang
+from toolrooms.engine.corpus.readiness import corpus_checks
 
 ROUTE = "v1/embeddings"
 TOPICS = (("moon", "lunar"), ("boat", "ship"), ("loaf", "toast"))
@@ -180,7 +180,7 @@ async def test_import_takes_all_or_nothing(embedder):
 @pytest.fixture(scope="session")
 def downloaded():
     """MiniLM, downloaded once by a child process: tests themselves reach only loopback."""
-    fetch = "from engine.corpus.minilm import Local, Settings; Local(Settings()).load(True)"
+    fetch = "from engine.corpus.vectors.minilm import Local, Settings; Local(Settings()).load(True)"
     done = subprocess.run([sys.executable, "-c", fetch], capture_output=True, text=True)
     if done.returncode:
         pytest.skip(f"no MiniLM: {done.stderr[-200:]}")

@@ -1,8 +1,8 @@
 import tempfile
 from pathlib import Path
 
-from engine.corpus import builtin
 from tests.support.corpora import HARBOUR, build, ids
+from toolrooms.engine.corpus import builtin
 
 
 async def test_find_and_read_need_no_network_or_date(ada, upstream):

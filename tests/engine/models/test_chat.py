@@ -5,13 +5,13 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from pydantic import BaseModel
 
-from engine.failures import Failure
-from engine.scope import within
-from engine.settings import Settings
-from engine.tools import Tools
 from tests.support.model import MODEL, completion, model_settings, script
 from tests.support.process import sample
 from tests.support.upstream import Answer, endless
+from toolrooms.engine.failures import Failure
+from toolrooms.engine.scope import within
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.tools import Tools
 
 KEY = "sk-very-secret"
 HELLO = [{"role": "user", "content": "Hello"}]

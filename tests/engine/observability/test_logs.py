@@ -5,8 +5,8 @@ import subprocess
 import sys
 
 LOG_ONE_LINE = """
-from engine.observability.logs import configure_logging, log
-from engine.settings import Settings
+from toolrooms.engine.observability.logs import configure_logging, log
+from toolrooms.engine.settings import Settings
 configure_logging(Settings())
 log.info("kick", name="Bob")
 """

@@ -7,11 +7,11 @@ from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import (
     ExportMetricsServiceRequest,
 )
 
-from engine.observability.metrics import MAX_SERIES, CommandCounts
-from engine.settings import Settings
-from gateways import listeners
 from tests.support.process import execute
 from tests.support.services import GDELT, HN, hn
+from toolrooms.engine.observability.metrics import MAX_SERIES, CommandCounts
+from toolrooms.engine.settings import Settings
+from toolrooms.gateways import listeners
 
 
 def exported(upstream):
@@ -32,7 +32,7 @@ async def test_metrics_reach_an_otlp_receiver(game, upstream, monkeypatch):
     monkeypatch.setenv("OTEL_EXPORTER_OTLP_METRICS_ENDPOINT", f"{upstream.base}/v1/metrics")
     monkeypatch.setenv("OTEL_METRIC_EXPORT_INTERVAL", "100")
     monkeypatch.setattr(
-        "engine.observability.tracing.FLUSH_SECONDS", 0
+        "toolrooms.engine.observability.tracing.FLUSH_SECONDS", 0
     )  # The receiver shares this loop.
     upstream.on("v1/", b"")
     upstream.on(HN, hn(("tides", "2024-01-01")))

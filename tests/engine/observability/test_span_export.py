@@ -1,48 +1,23 @@
 import asyncio
 
 import pytest
-from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
-from opentelemetry.sdk.trace.export import SimpleSpanProcessor
-from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
-from opentelemetry.trace import SpanKind
 
-from engine.observability.span_export import encode, request
-from engine.observability.tracing import Telemetry
 from tests.support.clients import Player
 from tests.support.process import serving
 from toolrooms import Brief, Settings, Tools, research
+from toolrooms.engine.observability.tracing import Telemetry
 
 
-@pytest.fixture
-def traced():
-    telemetry, kept = Telemetry(), InMemorySpanExporter()
-    telemetry.provider.add_span_processor(SimpleSpanProcessor(kept))
-    return telemetry, kept.get_finished_spans
-
-
-def sent(spans):
-    return ExportTraceServiceRequest.FromString(request([*map(encode, spans)], like=spans[0]))
-
-
-def test_spans_are_encoded_as_the_sdk_encodes_them(traced):
-    telemetry, finished = traced
-    for traceparent in (None, f"00-{'0a' * 16}-{'0b' * 8}-01"):
-        command = telemetry.begin("find", {"words": "naïve 潮"}, SpanKind.SERVER, traceparent)
-        for kind, value in zip(SpanKind, (True, 1, 1.0, ["stop", ""], ""), strict=True):
-            with telemetry.span("ask", {"value": value}, kind) as span:
-                span.set_attribute("later", -3)
-        telemetry.begin("crowded", {f"key{n}": n for n in range(200)}).finish()
-        command.finish("usage")
-    assert sent(finished()) == encode_spans(finished())
-
-
-def test_a_value_that_otlp_cannot_hold_loses_no_span(traced):
-    telemetry, finished = traced
-    telemetry.begin("chat", {"tokens": 10**20, "model": "a\ud800"}).finish()
-    (resource,) = sent(finished()).resource_spans
-    attributes = resource.scope_spans[0].spans[0].attributes
-    assert [one.value.string_value for one in attributes] == [str(10**20), "a?"]
+async def test_a_value_that_otlp_cannot_hold_loses_no_span(upstream, monkeypatch):
+    upstream.on("v1/", b"")
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", upstream.base)
+    telemetry = Telemetry()
+    telemetry.begin("chat", {"tokens": 10**20, "model": "a\ud800", "room": "library"}).finish()
+    await asyncio.to_thread(telemetry.provider.shutdown)
+    (resource,) = ExportTraceServiceRequest.FromString(upstream.seen("v1/")[0].body).resource_spans
+    (span,) = resource.scope_spans[0].spans
+    assert (span.name, span.attributes[-1].value.string_value) == ("chat", "library")
 
 
 async def test_spans_that_find_the_queue_full_are_counted(upstream, monkeypatch):

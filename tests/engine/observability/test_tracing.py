@@ -2,10 +2,10 @@ import json
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from engine.storage.store import snapshot
 from tests.support.clients import PASSWORD, Player
 from tests.support.process import serving
 from tests.support.services import HN, hn
+from toolrooms.engine.storage.store import snapshot
 
 
 async def test_spans_reach_an_otlp_receiver_with_no_secrets(tmp_path, upstream):

@@ -1,12 +1,14 @@
 import pytest
 
-from world.spec import WorldSpec
+from toolrooms.world.spec import WorldSpec
 
 
 @pytest.fixture
 def desk(game, upstream):
     """Starts a world with the reading verbs, in which the loopback site may be read."""
-    tools = [{"use": f"world.rooms.web_room:{kit}_commands"} for kit in ("web", "web_desk")]
+    tools = [
+        {"use": f"toolrooms.world.rooms.search.kits:{kit}_commands"} for kit in ("web", "web_desk")
+    ]
     rooms = {
         "desk": {"title": "Desk", "tools": tools, "exits": {"down": "past"}},
         "past": {"title": "Past", "tools": tools, "asof": "2024-01-01"},

@@ -2,9 +2,9 @@ import codecs
 
 import pytest
 
-from engine.failures import Unreadable
-from engine.reading.extraction import extract
 from tests.support.reading import PROSE, pdf
+from toolrooms.engine.failures import Unreadable
+from toolrooms.engine.reading.extraction import extract
 
 SAID = {
     "cp1252": "L’été dernier, le maître a goûté une crème brûlée près de la forêt – délicieuse.",

@@ -1,7 +1,7 @@
 import pytest
 
-from engine.reading.extraction import examine
 from tests.support.reading import PROSE
+from toolrooms.engine.reading.extraction import examine
 
 
 def read(body):

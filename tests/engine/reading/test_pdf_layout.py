@@ -1,7 +1,7 @@
 import pytest
 
-from engine.reading.pdf import read_pdf
 from tests.support.reading import drawn, pdf
+from toolrooms.engine.reading.pdf import read_pdf
 
 ROWS = [("Vessel", "In", "Out"), ("Mary Rose", "1,200", ""), ("Tern", "", "35"), ("Auk", "7", "8")]
 TABLE = "| Vessel | In | Out |\n|---|---|---|\n"

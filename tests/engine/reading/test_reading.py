@@ -7,14 +7,14 @@ from ipaddress import ip_address
 import pytest
 from pydantic import ValidationError
 
-from engine.settings import Settings
-from engine.web.guard import plainly_private, web_url
 from tests.support.model import MODEL, completion, model_settings, script
 from tests.support.reading import HTML, PROSE, WALL, pdf
 from tests.support.services import article
 from tests.support.upstream import Answer, Upstream, endless
-from world.dispatch.arguments import Parser
-from world.rooms.web_reading import web_read
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.web.guard import plainly_private, web_url
+from toolrooms.world.dispatch.arguments import Parser
+from toolrooms.world.rooms.search.reading import web_read
 
 
 async def test_a_page_is_read_in_windows_from_one_download(desk, upstream):
@@ -193,7 +193,9 @@ async def test_the_connection_goes_to_the_address_that_was_checked(desk, upstrea
         return [(socket.AF_INET, socket.SOCK_STREAM, 0, "", (a, port)) for a in addresses]
 
     monkeypatch.setattr(socket, "getaddrinfo", resolve)
-    monkeypatch.setattr("engine.web.guard.is_public", lambda a: ip_address(a).version == 4)
+    monkeypatch.setattr(
+        "toolrooms.engine.web.guard.is_public", lambda a: ip_address(a).version == 4
+    )
     upstream.on("", article(PROSE))
     assert (await ada(f"web fetch http://mixed.test:{upstream.port}/")).code == "denied"
     assert (await ada(f"web fetch http://turns.test:{upstream.port}/")).ok

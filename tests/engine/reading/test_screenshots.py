@@ -5,10 +5,10 @@ from contextlib import suppress
 
 import pytest
 
-from engine.reading.browser import MAX_IMAGE_CHARS
 from tests.support.process import need
 from tests.support.reading import HTML, PROSE, WALL
 from tests.support.upstream import Answer
+from toolrooms.engine.reading.browser import MAX_IMAGE_CHARS
 
 
 @pytest.fixture

@@ -6,10 +6,10 @@ import re
 import pytest
 
 from bench import extraction
-from engine.reading.extraction import examine
-from engine.reading.outline import outline_html
 from tests.support.process import sample, shared
 from tests.support.reading import PROSE
+from toolrooms.engine.reading.extraction import examine
+from toolrooms.engine.reading.outline import outline_html
 
 MENU = "<nav>" + '<a href="/a">World news and more</a>' * 30 + "</nav>"
 FOOTER = f"<footer><p>{PROSE * 8}</p></footer>"

@@ -1,7 +1,7 @@
 import pytest
 
-from engine.failures import Unreadable
-from engine.reading.wikitext import readable
+from toolrooms.engine.failures import Unreadable
+from toolrooms.engine.reading.wikitext import readable
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.research import Source, check_line, is_date_strict
-from engine.research.deep_search import on_target
-from engine.research.publishers import Publisher, site
-from engine.research.quoting import split
+from toolrooms.engine.research.citations import check_line
+from toolrooms.engine.research.deep_search import on_target
+from toolrooms.engine.research.evidence import Source
+from toolrooms.engine.research.publishers import Publisher, site
+from toolrooms.engine.research.quoting import split
+from toolrooms.engine.research.specs import is_date_strict
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 

@@ -3,10 +3,6 @@ from datetime import UTC, datetime
 
 import pytest
 
-from engine.failures import Usage
-from engine.research import Brief, Source, capture_evidence, replay_evidence, research
-from engine.settings import Settings
-from engine.tools import Tools
 from tests.support.library import cast, index, publish
 from tests.support.model import MODEL, model_settings
 from tests.support.process import toolrooms
@@ -23,6 +19,13 @@ from tests.support.services import (
     sealed,
 )
 from tests.support.upstream import hang
+from toolrooms.engine.failures import Usage
+from toolrooms.engine.research.brief import Brief
+from toolrooms.engine.research.dossier import replay_evidence
+from toolrooms.engine.research.evidence import Source, capture_evidence
+from toolrooms.engine.research.pipeline import research
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.tools import Tools
 
 QUESTION = "How high was the Severn tide?"
 FACT = "The Severn tide was 14.5 metres high at Avonmouth, the harbour master said on Monday."

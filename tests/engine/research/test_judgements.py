@@ -7,7 +7,7 @@ from tests.support.library import cast, index, publish
 from tests.support.model import MODEL, completion, model_settings
 from tests.support.process import toolrooms
 from tests.support.services import ARXIV, DUCKDUCKGO
-from world.rooms import idea_room
+from toolrooms.world.rooms.research import ideas as idea_room
 
 WORLD = """
 start: a

@@ -2,14 +2,14 @@ import re
 
 import pytest
 
-from engine.search_providers.provider import Api
-from engine.settings import Settings
 from tests.support.process import ROOT
 from tests.support.services import CDX, FUTURE, REPLAY, article, capture, cdx, sealed
 from toolrooms import is_date_strict
+from toolrooms.engine.search_providers.provider import Api
+from toolrooms.engine.settings import Settings
 
 CARELESS = """
-from engine.search_providers.provider import Hit, Provider
+from toolrooms.engine.search_providers.provider import Hit, Provider
 
 class Almanac(Provider):
     category, price = "web", 0.25

@@ -1,13 +1,13 @@
 import pytest
 
-from engine.failures import SetupError
-from engine.settings import load_settings
-from engine.tools import Tools
-from engine.words import mentions
 from tests.support import backends as b
 from tests.support.backends import listed, rows, urls
 from tests.support.services import DUCKDUCKGO, duckduckgo
 from tests.support.upstream import Answer
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.settings import load_settings
+from toolrooms.engine.tools import Tools
+from toolrooms.engine.words import mentions
 
 
 async def test_the_chain_stops_at_enough_and_falls_through_failures_in_order(desk, upstream):

@@ -1,6 +1,5 @@
 import asyncio
 
-from engine.search_providers.provider import Hit, Provider
 from tests.support.services import (
     ARXIV,
     DUCKDUCKGO,
@@ -13,6 +12,7 @@ from tests.support.services import (
     sealed,
 )
 from tests.support.upstream import Answer
+from toolrooms.engine.search_providers.provider import Hit, Provider
 
 
 async def test_nothing_found_could_not_ask_and_asked_nobody_differ(ada, upstream):

@@ -1,7 +1,7 @@
-from engine.search.pool import choose
-from engine.search.prober import PROBES, REFERENCE_PAGES
 from tests.support import backends as b
 from tests.support.services import article
+from toolrooms.engine.search.pool import choose
+from toolrooms.engine.search.prober import PROBES, REFERENCE_PAGES
 
 
 def test_the_pool_takes_the_best_eight_and_two_of_a_family():

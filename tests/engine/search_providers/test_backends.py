@@ -1,10 +1,10 @@
 import pytest
 
-from engine.search_providers.provider import any_date
 from tests.support import backends as b
 from tests.support.backends import KEY, listed, rows, urls
 from tests.support.services import DUCKDUCKGO, duckduckgo
 from tests.support.upstream import RESET, Answer, hang
+from toolrooms.engine.search_providers.provider import any_date
 
 ONE = rows("a", 1)
 TITLE, URL = ONE[0]

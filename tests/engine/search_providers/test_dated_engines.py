@@ -3,11 +3,11 @@ from datetime import datetime
 
 import pytest
 
-from engine.search_providers.arxiv import announced
-from engine.search_providers.gdelt import keywords
 from tests.support.process import sample
 from tests.support.services import ARXIV, DUCKDUCKGO, FUTURE, GDELT, HN, arxiv, gdelt, hn, sealed
 from tests.support.upstream import Answer
+from toolrooms.engine.search_providers.arxiv import announced
+from toolrooms.engine.search_providers.gdelt import keywords
 
 
 def titles(reply):

@@ -7,10 +7,10 @@ import httpx
 import lmdb
 import pytest
 
-from engine.failures import SetupError
-from engine.storage.store import FIRST_MAP_BYTES, Store
 from tests.support.clients import Player
 from tests.support.process import serving, toolrooms
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.storage.store import FIRST_MAP_BYTES, Store
 
 
 async def test_the_map_grows_and_long_keys_work(tmp_path):

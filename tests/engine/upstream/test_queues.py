@@ -5,15 +5,15 @@ from collections import Counter
 
 import pytest
 
-from engine.clock import Clock
-from engine.failures import Outage, Skipped, Throttled
-from engine.observability.tracing import Telemetry
-from engine.scope import within
-from engine.upstream.fair_queue import MAX_JOBS_EACH, MAX_PLACES
-from engine.upstream.queues import Queues
-from engine.upstream.service import Service
-from engine.upstream.source_calls import SourceCalls
 from tests.support.virtual_time import run_in_virtual_time
+from toolrooms.engine.clock import Clock
+from toolrooms.engine.failures import Outage, Skipped, Throttled
+from toolrooms.engine.observability.tracing import Telemetry
+from toolrooms.engine.scope import within
+from toolrooms.engine.upstream.fair_queue import MAX_JOBS_EACH, MAX_PLACES
+from toolrooms.engine.upstream.queues import Queues
+from toolrooms.engine.upstream.service import Service
+from toolrooms.engine.upstream.source_calls import SourceCalls
 
 SLOW = Service("slow", calls=1, seconds=5, at_once=1)
 
@@ -35,7 +35,7 @@ class Desk:
     async def ask(self, entity, question="", requests=1, complete=False, **scope):
         async def fetch():
             for _ in range(requests):
-                async with self.queues.turn(self.service, requests - 1):
+                async with self.queues.slot(self.service, requests - 1):
                     self.sent.append((self.clock.monotonic(), entity))
                     await asyncio.sleep(self.latency)
                     if self.faults:

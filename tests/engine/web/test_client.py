@@ -5,15 +5,15 @@ from datetime import UTC, datetime
 import pytest
 from pytest_socket import SocketConnectBlockedError
 
-from engine.failures import TimeLocked
-from engine.scope import within
-from engine.settings import Settings
-from engine.tools import Tools
-from engine.web.client import MAX_BYTES
-from engine.web.guard import is_public
-from engine.web.service import Service
 from tests.support.services import article
 from tests.support.upstream import RESET, Answer, Upstream, endless, hang
+from toolrooms.engine.failures import TimeLocked
+from toolrooms.engine.scope import within
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.tools import Tools
+from toolrooms.engine.web.client import MAX_BYTES
+from toolrooms.engine.web.guard import is_public
+from toolrooms.engine.web.service import Service
 
 
 @pytest.fixture

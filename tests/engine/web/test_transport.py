@@ -9,12 +9,12 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from opentelemetry.trace import StatusCode
 
-from engine.failures import Forbidden, Throttled, TimedOut, Unreachable, UnreadableContent
-from engine.settings import Settings
-from engine.tools import Tools
-from engine.upstream.service import Service
 from tests.support.game import FakeClock
 from tests.support.upstream import RESET, Answer, Upstream, hang
+from toolrooms.engine.failures import Forbidden, Throttled, TimedOut, Unreachable, UnreadableContent
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.tools import Tools
+from toolrooms.engine.upstream.service import Service
 
 try:
     from compression import zstd

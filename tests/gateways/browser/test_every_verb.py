@@ -2,12 +2,12 @@
 
 import re
 
-from gateways.browser import tab
 from tests.support.chromium import Tab
 from tests.support.library import cast, index, publish
 from tests.support.model import model_settings
 from tests.support.services import GDELT, HN, hn, unix
-from world.view import Result
+from toolrooms.gateways.browser import tab
+from toolrooms.world.view import Result
 
 WORLD = """
 name: Everything

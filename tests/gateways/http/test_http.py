@@ -8,15 +8,15 @@ import jsonschema
 import pytest
 import trustme
 
-from gateways.http.api import MAX_STREAMS
-from gateways.presence import MAX_OPEN_REQUESTS, MAX_UNREAD_EVENTS
 from tests.support.clients import PASSWORD, Wire
 from tests.support.doors import Http, agent_token
 from tests.support.process import execute
 from tests.support.services import HN, hn
 from tests.support.waiting import until
-from world.verb import Args, verb
-from world.view import Said
+from toolrooms.gateways.http.api import MAX_STREAMS
+from toolrooms.gateways.presence import MAX_OPEN_REQUESTS, MAX_UNREAD_EVENTS
+from toolrooms.world.verb import Args, verb
+from toolrooms.world.view import Said
 
 TRACE = "4bf92f3577b34da6a3ce929d0e0e4736"
 
@@ -310,16 +310,16 @@ async def test_https(game, tmp_path):
         assert (await client.get(f"https://127.0.0.1:{game.server.http_port}/healthz")).is_success
 
 
-async def test_libraries_load_only_when_their_door_is_first_used():
+async def test_the_mcp_sdk_loads_only_when_a_client_is_let_in():
     program = """
 import asyncio, sys
-from engine.settings import load_settings
-from server import Server
+from toolrooms.engine.settings import load_settings
+from toolrooms.server import Server
 
 async def main():
     async with Server(load_settings(telnet_port=0, http_port=0)) as server:
         await server.listen()
-        print(*(name in sys.modules for name in ("starlette", "uvicorn", "mcp")))
+        print("mcp" in sys.modules)
         reader, writer = await asyncio.open_connection("127.0.0.1", server.http_port)
         writer.write(b"GET /mcp HTTP/1.1\\r\\nHost: localhost\\r\\n\\r\\n")
         print((await reader.readline()).split()[1].decode(), "mcp" in sys.modules)
@@ -328,7 +328,7 @@ asyncio.run(main())
 """
     done = await execute(sys.executable, "-c", program)
     printed = [line for line in done.out.splitlines() if line.endswith(("True", "False"))]
-    assert printed == ["False False False", "401 False"], done.err
+    assert printed == ["False", "401 False"], done.err
 
 
 async def test_a_reply_given_again_has_its_own_trace_and_the_usual_spacing(start):

@@ -1,7 +1,7 @@
 import asyncio
 
-from gateways.http.pacing import REQUESTS_A_TURN, Paced
 from tests.support.waiting import until
+from toolrooms.gateways.http.pacing import REQUESTS_AT_ONCE, Paced
 
 
 async def test_a_burst_begins_a_few_at_a_time_in_order_and_waits_for_no_answer():
@@ -14,7 +14,7 @@ async def test_a_burst_begins_a_few_at_a_time_in_order_and_waits_for_no_answer()
     paced = Paced(app)
     burst = asyncio.gather(*(paced(n, None, None) for n in range(50)))
     await asyncio.sleep(0)
-    assert len(begun) == REQUESTS_A_TURN
+    assert len(begun) == REQUESTS_AT_ONCE
     await until(lambda: begun == list(range(50)))
     answer.set()
     await burst

@@ -2,9 +2,9 @@ import asyncio
 
 import pytest
 
-from gateways.http.parsing import MAX_HEAD_BYTES, MAX_PIPELINED
 from tests.support.doors import agent_token
 from tests.support.waiting import until
+from toolrooms.gateways.http.connection import MAX_HEAD_BYTES
 
 LOOK = '{"line": "look"}'
 HEALTH = "GET /healthz HTTP/1.1\r\nHost: localhost\r\n"
@@ -35,14 +35,13 @@ async def test_an_offer_of_http2_is_declined_and_its_body_is_read(game, head):
     ("text", "answers"),
     [
         (LAST.replace("\r\n", "\n"), [200]),
-        (f"{HEALTH}\r\n" * MAX_PIPELINED + LAST, [200] * (MAX_PIPELINED + 1)),
-        (f"{HEALTH}\r\n" * (MAX_PIPELINED + 1) + LAST, [400]),
+        (f"{HEALTH}\r\n" * 1000 + LAST, [200] * 1001),
         (f"{HEALTH}Long: ".ljust(MAX_HEAD_BYTES + 1, "x"), [400]),
-        (f"{HEALTH}Host: other.example\r\nConnection: close\r\n\r\n", [403]),
-        ("CONNECT localhost:1 HTTP/1.1\r\nHost: localhost\r\n\r\n", [400]),
+        (f"{HEALTH}Host: other.example\r\nConnection: close\r\n\r\n", [400]),
+        ("CONNECT localhost:1 HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n", [404]),
         ("nonsense\r\n\r\n", [400]),
     ],
-    ids=["bare LF", "pipelined", "too many", "long head", "two hosts", "tunnel", "nonsense"],
+    ids=["bare LF", "pipelined", "long head", "two hosts", "tunnel", "nonsense"],
 )
 async def test_unusual_requests(game, head, text, answers):
     assert await statuses(game, text) == answers

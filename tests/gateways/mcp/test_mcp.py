@@ -8,14 +8,14 @@ import jsonschema
 import pytest
 from mcp.shared.exceptions import MCPError
 
-from gateways.mcp.streamable import MAX_SESSIONS_EACH
 from tests.support.doors import REVISIONS, Http, agent_token, call, mcp_client
 from tests.support.process import execute, need
 from tests.support.services import FUTURE, HN, hn, sealed
 from tests.support.upstream import hang
 from tests.support.waiting import until
-from world.verb import Args, verb
-from world.view import Line, Result
+from toolrooms.gateways.mcp.streamable import MAX_SESSIONS_EACH
+from toolrooms.world.verb import Args, verb
+from toolrooms.world.view import Line, Result
 
 TRACE, OTHER_TRACE = "4bf92f3577b34da6a3ce929d0e0e4736", "0af7651916cd43dd8448eb211c80319c"
 PIXEL = (
@@ -197,7 +197,7 @@ async def test_a_long_call_reports_progress_and_can_be_cancelled(connect, game, 
 
 
 async def test_a_quiet_call_keeps_reporting(connect, monkeypatch):
-    monkeypatch.setattr("gateways.mcp.service.HEARTBEAT_SECONDS", 0.01)
+    monkeypatch.setattr("toolrooms.gateways.mcp.service.HEARTBEAT_SECONDS", 0.01)
     steps = []
 
     async def report(progress, total, message):

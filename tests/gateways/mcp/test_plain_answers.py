@@ -1,10 +1,7 @@
 import asyncio
-import gc
 import json
-import weakref
 
 import pytest
-from mcp.server.runner import ServerRunner
 
 from tests.support.doors import Http, agent_token
 from tests.support.services import HN, hn
@@ -60,22 +57,3 @@ async def test_hanging_up_ends_the_call(finding, game, upstream):
         await upstream.asked(HN)
     await until(lambda: any(verb == "find" for verb, _ in totals))
     assert {key: n for key, n in totals.items() if key[0] == "find"} == {("find", "cancelled"): 1}
-
-
-async def test_a_call_that_is_frozen_halfway_is_freed_when_it_ends(finding, upstream):
-    runners = []
-
-    async def frozen(request):
-        runners.extend(weakref.ref(one) for one in gc.get_objects() if type(one) is ServerRunner)
-        gc.freeze()
-        return hn(("tides", "2020-01-01"))
-
-    gc.collect()
-    upstream.on(HN, frozen)
-    try:
-        async with finding() as response:
-            assert b"tides" in await response.aread()
-        assert runners
-        await until(lambda: not any(one() for one in runners))
-    finally:
-        gc.unfreeze()

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from engine.failures import SetupError
-from engine.storage.backup import back_up, restore, verify
-from engine.storage.store import Store
 from tests.support.process import toolrooms
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.storage.backup import back_up, restore, verify
+from toolrooms.engine.storage.store import Store
 
 
 def make_store(folder, *records):

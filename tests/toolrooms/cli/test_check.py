@@ -6,7 +6,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from tests.support.process import ROOT, toolrooms
-from world.spec import json_schema
+from toolrooms.world.spec import json_schema
 
 BAD = """\
 start: hall
@@ -19,7 +19,7 @@ rooms:
     descripton: Bare.
     exits: {north: shpo, south: shop, east: {role: admin}}
     connectors: [dosc, half]
-    tools: [search]
+    tools: [search, sources]
     commands:
       wiki: "1"
       broken:
@@ -45,7 +45,7 @@ async def test_every_problem_is_reported_at_once_with_its_line(tmp_path):
         "9: The key to is missing",
         "9: There is no room shpo. Did you mean shop",
         "10: There is no connector dosc. Did you mean docs",
-        "13: There are two verbs wiki",
+        "11: There are two verbs sources",
         "18: Line 2 of the script has a syntax error",
         "19: .*Did you mean default",
         "20: The key title is missing",
@@ -85,6 +85,6 @@ def test_the_published_schema_is_current_and_tells_good_from_bad():
     assert schema == json_schema(), "Run: toolrooms check --schema > worlds/world.schema.json"
     validator = jsonschema.Draft202012Validator(schema)
     for name in ("default", "showcase"):
-        world = YAML(typ="safe").load(ROOT / f"worlds/{name}.yaml")
+        world = YAML(typ="safe", pure=True).load(ROOT / f"worlds/{name}.yaml")
         validator.validate(json.loads(json.dumps(world, default=str)))
     assert not validator.is_valid({"start": "a", "rooms": {"a": {"title": "A", "exist": {}}}})

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.text import clean
-from server import plugins
-from world.building.export import exported
-from world.loading.worldfile import load_world
-from world.spec import WorldSpec
+from toolrooms.engine.text import clean
+from toolrooms.server import plugins
+from toolrooms.world.building.export import exported
+from toolrooms.world.loading.worldfile import load_world
+from toolrooms.world.spec import WorldSpec
 
 WORLD = """\
 start: hall

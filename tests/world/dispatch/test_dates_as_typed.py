@@ -4,12 +4,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from engine.failures import Usage
-from world.dispatch import schema_arguments
-from world.dispatch.arguments import Parser
-from world.dispatch.placeholders import Given
-from world.dispatch.tool_schemas import tool_inputs
-from world.rooms.search_room import search
+from toolrooms.engine.failures import Usage
+from toolrooms.world.dispatch import schema_arguments
+from toolrooms.world.dispatch.arguments import Parser
+from toolrooms.world.dispatch.placeholders import Given
+from toolrooms.world.dispatch.tool_schemas import tool_inputs
+from toolrooms.world.rooms.search.kits import search
 
 
 def parser():

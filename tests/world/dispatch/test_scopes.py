@@ -21,7 +21,7 @@ from tests.support.services import (
     sealed,
 )
 from tests.support.upstream import Answer
-from world.dispatch.tool_schemas import tool_inputs
+from toolrooms.world.dispatch.tool_schemas import tool_inputs
 
 NEWS = gdelt(("tides ebb flow", "20240101T000000Z"))
 KIT = '''

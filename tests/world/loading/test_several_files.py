@@ -2,12 +2,12 @@
 
 import pytest
 
-from engine.failures import SetupError
-from server import plugins
 from tests.support.mcp_servers import PLAIN
 from tests.support.process import toolrooms
-from world.loading.worldfile import load_world, read_world
-from world.scripts.names import unknown_names
+from toolrooms.engine.failures import SetupError
+from toolrooms.server import plugins
+from toolrooms.world.loading.worldfile import load_world, read_world
+from toolrooms.world.scripts.names import unknown_names
 
 FILES = {
     "world.yaml": """\

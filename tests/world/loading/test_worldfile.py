@@ -1,8 +1,8 @@
 import pytest
 
-from engine.failures import SetupError
-from server import plugins
-from world.loading.worldfile import load_world
+from toolrooms.engine.failures import SetupError
+from toolrooms.server import plugins
+from toolrooms.world.loading.worldfile import load_world
 
 GOOD = "start: no\nrooms:\n  no:\n    title: Café\n    exits: {on: 101}\n  101:\n    title: 1984\n"
 

@@ -4,12 +4,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from engine.scope import within
 from tests.support.clients import Message
 from tests.support.doors import REVISIONS, Http, agent_token, mcp_client
 from tests.support.services import GDELT, HN, hn
 from tests.support.upstream import hang
 from tests.support.waiting import until
+from toolrooms.engine.scope import within
 
 APRIL = datetime(2025, 4, 1, tzinfo=UTC)
 POLLS = {"query": "barrage referendum", "sort": "date"}

@@ -9,9 +9,9 @@ from tests.support.doors import Http, mcp_client
 from tests.support.library import cast
 from tests.support.model import model_settings
 from tests.support.services import HN, hn
-from world.call import Call
-from world.verb import Args, verb
-from world.view import Said
+from toolrooms.world.call import Call
+from toolrooms.world.verb import Args, verb
+from toolrooms.world.view import Said
 
 APRIL = datetime(2025, 4, 1, tzinfo=UTC)
 MARK = "zebrafish"
@@ -20,7 +20,7 @@ start: hall
 everywhere: [web, data]
 connectors:
   desk:
-    command: [python, -m, macros.switchboard]
+    command: [python, -m, toolrooms.demo_server]
     tools: {spell: {timeless: true}}
   gauge: {http: "BASE/gauge", tools: {/level: {dated: {param: until, format: date}}}}
 rooms:

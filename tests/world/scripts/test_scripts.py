@@ -239,7 +239,8 @@ async def test_newer_syntax_than_the_servers_python_is_accepted(shop):
 
 async def test_the_sandbox_is_not_loaded_to_lay_scripts_out():
     code = (
-        "import sys, server; from world.loading.worldfile import load_world;"
+        "import sys, toolrooms.server as server;"
+        "from toolrooms.world.loading.worldfile import load_world;"
         "print(bool(load_world('showcase', server.plugins()).rooms['workshop'].verbs),"
         "'pydantic_monty' in sys.modules)"
     )

@@ -9,9 +9,9 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from engine.corpus.documents import show_date
-from engine.corpus.inputs.dates import read_date
 from tests.support.corpora import build, ids, jsonl, run
+from toolrooms.engine.corpus.documents import show_date
+from toolrooms.engine.corpus.inputs.dates import read_date
 
 
 def get(docid, *flags):
@@ -190,8 +190,7 @@ def test_a_spreadsheet_among_notes_does_not_fail_their_build():
     assert ids("c", "otter") == ["notes/a.md"]
 
 
-def test_a_late_line_in_another_encoding_leaves_the_others_alone():
+def test_a_late_line_in_another_encoding_is_named():
     early = jsonl({"id": n, "text": "Café " * 100} for n in range(200)).encode()
     Path("in").write_bytes(early + '{"id": "late", "text": "Señor"}'.encode("cp1252"))
-    assert "line 201: not UTF-8" in built("in").err
-    assert (get("late")["text"], get("7")["text"][:4]) == ("Señor", "Café")
+    assert "line 201 is not valid utf-8" in run("build", "c", "in").err

@@ -12,12 +12,12 @@ from pathlib import Path
 import psutil
 import pytest
 
-from engine.corpus.inputs.pipeline import BuildRequest, ingest
-from engine.corpus.report import Report
-from engine.failures import SetupError
 from tests.support.archives import article, response, warc_gz
 from tests.support.corpora import jsonl, run, search
 from tests.support.process import TOOLROOMS
+from toolrooms.engine.corpus.inputs.pipeline import BuildRequest, ingest
+from toolrooms.engine.corpus.report import Reporter
+from toolrooms.engine.failures import SetupError
 
 STORIES = [
     {"id": n % 150, "date": f"{2000 + n // 10}-01-0{n % 9 + 1}", "text": f"moon {n} " * (n % 7 + 1)}
@@ -57,7 +57,7 @@ def test_one_file_cut_among_processes_gives_the_same_corpus_and_line_numbers():
     run("build", "whole", "in", "--skip-bad")
     warnings = []
     request = BuildRequest([Path("in")], workers=2, piece_bytes=1000)
-    ingest(Path("corpora/cut.db"), request, Report(skip_bad=True, warn=warnings.append))
+    ingest(Path("corpora/cut.db"), request, Reporter(skip_bad=True, warn=warnings.append))
     assert contents("cut") == contents("whole")
     assert [warning.split(":")[0] for warning in warnings] == ["Skipped in, line 122"]
 
@@ -67,13 +67,13 @@ def test_a_build_resumes_inside_a_file_and_reads_a_changed_file_again():
     Path("b").write_text(jsonl(STORIES[10:15]) + "{oops\n")
     request = BuildRequest([Path("a"), Path("b")], workers=1, part_seconds=0)
     with pytest.raises(SetupError, match="b, line 6"):
-        ingest(Path("corpora/c.db"), request, Report())
+        ingest(Path("corpora/c.db"), request, Reporter())
     (later,) = Path("corpora/.c.work").glob("*/7.json")
     later.unlink()  # As if it had been killed there.
     Path("b").write_text(jsonl(STORIES[10:20]))
 
     warnings = []
-    ingest(Path("corpora/c.db"), request, Report(warn=warnings.append))
+    ingest(Path("corpora/c.db"), request, Reporter(warn=warnings.append))
     assert warnings == ["Resuming: 7 records were read by an earlier run."]
     run("build", "fresh", "a", "b")
     assert contents("c") == contents("fresh")

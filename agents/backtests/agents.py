@@ -1,0 +1,123 @@
+"""The two kinds of agent: a command in any language, and the residents' own loop."""
+
+import asyncio
+import json
+import os
+import re
+import signal
+import subprocess
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from tempfile import TemporaryFile
+
+from toolrooms.agents.backtests.items import BacktestItem, Cause, Failed
+from toolrooms.agents.residents.turn import AgentTurn, Question
+from toolrooms.connectors.secrets import Secrets
+from toolrooms.engine.bounds import show
+from toolrooms.engine.failures import Failure, SetupError, TimedOut
+from toolrooms.engine.scope import within
+from toolrooms.engine.text import clean, shorten
+from toolrooms.world.call import Call
+from toolrooms.world.runs.forecast import forecast
+from toolrooms.world.runs.run import Run
+from toolrooms.world.spec import AgentSpec
+
+BUILTIN = "builtin"
+OUTPUT_BYTES = 2000
+MAX_BACKGROUND_CHARS = 12_000
+_SECRET_NAME = r"\w*(?:KEY|TOKEN|SECRET|PASSWORD)\w*"
+_SECRET_WORD = re.compile(rf"({_SECRET_NAME})[= ]\S{{6,}}", re.IGNORECASE)
+_PERSONA = (
+    "You are a forecaster. Research the question, then call the forecast tool with your "
+    "probability that it resolves yes. You must call forecast within your first {steps} replies."
+)
+
+Agent = Callable[[BacktestItem, Run], Awaitable[str]]
+"""It returns its last words, for the row of an item with no forecast. Raises Failed."""
+
+
+def without_secrets(command: str) -> str:
+    return _SECRET_WORD.sub(r"\1=[key]", command)
+
+
+def check_command(command: str) -> None:
+    """A mistyped program is one error, and not a failure for each item."""
+    if not command.strip():
+        raise SetupError("--agent needs a command, or builtin.")
+    if program := re.match(r"\s*([\w./+-]+)(?:\s|$)", command):
+        found = subprocess.run(f"command -v {program[1]}", shell=True, capture_output=True)
+        if found.returncode or (os.path.isfile(program[1]) and not os.access(program[1], os.X_OK)):
+            raise SetupError(
+                f"--agent: {program[1]} is no program that can be run. "
+                "Give a whole command, as in --agent 'python agent.py'."
+            )
+
+
+class ShellAgent:
+    """Run by the shell, in a process group that ends with its item."""
+
+    def __init__(self, command: str, url: str, environment: Mapping[str, str]) -> None:
+        self._command, self._url = command, url
+        direct = ",".join(
+            filter(None, [environment.get("no_proxy", environment.get("NO_PROXY")), "127.0.0.1"])
+        )
+        self._environment = {**environment, "no_proxy": direct, "NO_PROXY": direct}
+        self._secrets = Secrets(v for k, v in environment.items() if re.fullmatch(_SECRET_NAME, k))
+
+    async def __call__(self, item: BacktestItem, run: Run) -> str:
+        ours = {
+            "TOOLROOMS_URL": self._url,
+            "TOOLROOMS_MCP_URL": self._url + run.mcp_path,
+            "TOOLROOMS_TOKEN": run.token,
+        }
+        # Files and not pipes: an agent need not read, and its children may outlive it.
+        with TemporaryFile() as given, TemporaryFile() as output:
+            given.write(json.dumps(item.for_agent()).encode() + b"\n")
+            given.seek(0)
+            process = await asyncio.create_subprocess_shell(
+                self._command,
+                stdin=given,
+                stdout=output,
+                stderr=output,
+                env=self._environment | ours,
+                start_new_session=True,
+            )
+            try:
+                status = await process.wait()
+            finally:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                await process.wait()
+            output.seek(max(0, output.seek(0, os.SEEK_END) - 2 * OUTPUT_BYTES))
+            said = output.read().decode(errors="replace").replace(run.token, "[token]")
+        said = clean(self._secrets.redact(said))[-OUTPUT_BYTES:].strip()
+        if status:
+            ended = f"signal {-status}" if status < 0 else f"status {status}"
+            raise Failed("crash", f"The agent ended with {ended}.\n{said}".strip())
+        return said
+
+
+async def builtin(item: BacktestItem, run: Run) -> str:
+    world, visitor = run.world, run.visitor
+    settings, room = world.settings, world.layout.rooms[run.room]
+    persona = _PERSONA.format(steps=max(1, settings.agent_steps - 1))
+    spec = AgentSpec(name=visitor.name, persona=persona, budget=settings.entity_spend_cap)
+    parts = [
+        f"Question, as of {show(item.asof)}: {item.question}",
+        item.background and f"Background: {shorten(item.background, MAX_BACKGROUND_CHARS)}",
+        "" if item.market_price is None else f"The market's price: {item.market_price:g}",
+    ]
+    question = Question(visitor, "\n\n".join(filter(None, parts)), run.asof, True, None)
+    call = Call(run.dispatcher, world, run.session, visitor, room, forecast)
+    turn = AgentTurn(
+        call, spec, question, (), settings.agent_tools, own_verbs=[forecast], as_steps=False
+    )
+    patient = world.clock.monotonic() + settings.agent_seconds
+    try:
+        with within(run.asof, entity=visitor.id, locked=True, complete_by=patient):
+            return await turn.answer()
+    except Failure as failure:
+        if run.forecast:
+            return ""  # Only its closing words are missing.
+        cause: Cause = "timeout" if isinstance(failure, TimedOut) else "crash"
+        raise Failed(cause, turn.excuse(failure)) from None

@@ -1,0 +1,236 @@
+"""Carrying out a backtest: its folder, its recorder, its embedded world and its results."""
+
+import asyncio
+import os
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing
+from dataclasses import astuple, dataclass
+from datetime import datetime
+from hashlib import sha256
+from math import inf
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from toolrooms.agents.backtests import agents, variables
+from toolrooms.agents.backtests.agents import BUILTIN
+from toolrooms.agents.backtests.folder import (
+    RECORDING,
+    REPORT,
+    BacktestPlan,
+    Folder,
+    opened,
+    read_calls,
+    read_plan,
+    read_rows,
+)
+from toolrooms.agents.backtests.items import BacktestItem, BacktestItems, ItemResult
+from toolrooms.agents.backtests.questions import read_items
+from toolrooms.agents.backtests.report import report
+from toolrooms.agents.backtests.runner import Runner
+from toolrooms.agents.backtests.scores import summary
+from toolrooms.engine.bounds import parse_instant, show
+from toolrooms.engine.clock import Clock
+from toolrooms.engine.failures import Failure, SetupError
+from toolrooms.engine.observability.logs import configure_logging
+from toolrooms.engine.search.registry import is_corpus
+from toolrooms.engine.settings import Settings, load_settings, settings_in
+from toolrooms.engine.storage.append_log import AppendLog, write_whole
+from toolrooms.engine.upstream import recording
+from toolrooms.engine.upstream.recording import Recorder, Recording
+from toolrooms.server import Server
+
+LIBRARY = "library"
+
+Warn = Callable[[str], None]
+Progress = Callable[[int, int], AbstractContextManager[Callable[[ItemResult], None]]]
+
+
+@dataclass(frozen=True)
+class Backtest:
+    """What to run. Raises SetupError for a wrong value."""
+
+    questions: Path
+    agent: str
+    out: Path
+    resolutions: Path | None = None
+    world: str | None = None
+    room: str | None = None
+    parallel: int = 4
+    limit: int | None = None
+    timeout: float = 600
+    budget: float | None = None
+    replay: Path | None = None
+    extend: bool = False
+    retry_failed: bool = False
+    cutoff: datetime | None = None
+    encoding: str = ""
+
+    def __post_init__(self) -> None:
+        if not 0 < self.timeout < inf:
+            raise SetupError("--timeout must be a number of seconds over 0.")
+        if self.budget is not None and not 0 <= self.budget < inf:
+            raise SetupError("--budget must be a number of dollars, 0 or more.")
+        if self.extend and not self.replay:
+            raise SetupError("--extend adds to a recording: name one with --replay DIR.")
+        if self.replay and self.replay.resolve() == self.out.resolve():
+            raise SetupError(
+                "--out must be another folder than --replay, whose results it would replace."
+            )
+
+    @property
+    def offline(self) -> bool:
+        return self.replay is not None and not self.extend
+
+
+async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[str, Any]:
+    """The scores. Raises SetupError or OSError."""
+    items = read_items(request.questions, request.resolutions, Clock().now(), request.encoding)
+    if request.agent != BUILTIN:
+        agents.check_command(request.agent)
+    load_settings()  # For `.env`, which the agent inherits; a replay's stand-in keys it does not.
+    own_variables, was, replayed = dict(os.environ), None, None
+    environment = own_variables
+    if request.replay:
+        was, replayed = read_plan(request.replay), Recording(request.replay / RECORDING)
+        environment = variables.replaying(own_variables, replayed.variables, request.offline)
+        if missing := variables.missing_keys(environment, replayed.variables):
+            warn(f"Set when the recording was made, and not now: {', '.join(missing)}.")
+    settings = settings_in(environment, world=request.world or (was.world if was else None))
+    plan = _plan(request, items, settings, request.room or (was.room if was else None))
+    with ExitStack() as held:
+        folder = held.enter_context(opened(request.out, plan))
+        extension = None
+        if replayed and request.extend:
+            extension = held.enter_context(closing(AppendLog(replayed.path, recording.FORMAT)))
+        scratch = Path(held.enter_context(TemporaryDirectory(prefix="toolrooms-")))
+        settings = _embedded(settings, request, folder, scratch)
+        configure_logging(settings)
+        recorder = Recorder(folder.recording, settings.redact, replayed, extension)
+        chosen = items.kept[: request.limit]
+        due = [item for item in chosen if _is_due(folder.rows.get(item.item), request)]
+        if len(due) < len(chosen):
+            warn(f"Resuming {request.out}: {len(chosen) - len(due):,} of {len(chosen):,} are done.")
+        async with Server(settings, recorder=recorder) as server:
+            room = await _ready(server, request, plan, chosen[0], warn)
+            if replayed:
+                await _check_corpora(server, replayed, request.extend, warn)
+            await _check_corpora(server, Recording(folder.recording.path), False, warn)
+            keys = server.tools.key_variables()
+            await folder.recording.append({"variables": variables.in_force(environment, keys)})
+            url = f"http://127.0.0.1:{server.http_port}"
+            own = request.agent != BUILTIN
+            runner = Runner(
+                server.runs,
+                server.tools,
+                folder,
+                agents.ShellAgent(request.agent, url, own_variables) if own else agents.builtin,
+                room,
+                request.timeout,
+                inf if request.budget is None else request.budget,
+                read_rows(request.replay) if request.replay else {},
+            )
+            folder.begin(again={item.item for item in due})
+            with progress(len(chosen) - len(due), len(chosen)) as on_row:
+                await runner.run(due, request.parallel, on_row)
+        return _results(request, plan, folder, items, room)
+
+
+def _plan(
+    request: Backtest, items: BacktestItems, settings: Settings, room: str | None
+) -> BacktestPlan:
+    digest, world = sha256(), Path(settings.world)
+    for item in items.kept:
+        digest.update(ascii([str(value) for value in astuple(item)]).encode())
+    return BacktestPlan(
+        questions=digest.hexdigest(),
+        agent=agents.without_secrets(settings.redact(request.agent)),
+        model=settings.llm_model if request.agent == BUILTIN else "",
+        world=str(world.resolve()) if world.is_file() else settings.world,
+        room=room,
+        replay=str(request.replay.resolve()) if request.replay else None,
+    )
+
+
+def _embedded(settings: Settings, request: Backtest, folder: Folder, scratch: Path) -> Settings:
+    """A scratch world on loopback, whatever the settings say of the user's own server."""
+    changes: dict[str, Any] = {
+        "data": scratch,
+        "host": "127.0.0.1",
+        "telnet_port": 0,
+        "http_port": 0,
+        "tls_cert": None,
+        "tls_key": None,
+        "mqtt": None,
+        "search_probe": False,
+        "connections_per_address": settings.http_connections,
+        "rate_limits": False,  # They keep players from each other. Services still have their pace.
+        "agent_seconds": 2 * request.timeout,  # So that --timeout is the one limit.
+        "agent_locked_answers": "prose",
+    }
+    if "log_level" not in settings.model_fields_set:
+        changes["log_level"] = "error"
+    if request.budget is not None:
+        spent = sum(row.dollars for row in folder.rows.values())
+        changes["spend_cap"] = max(0.0, request.budget - spent)
+    return settings.model_copy(update=changes)
+
+
+def _is_due(row: ItemResult | None, request: Backtest) -> bool:
+    return row is None or row.failure == "budget" or bool(row.failure and request.retry_failed)
+
+
+async def _ready(
+    server: Server, request: Backtest, plan: BacktestPlan, first: BacktestItem, warn: Warn
+) -> str:
+    """Open the doors, if there is the room and any model that is needed. Returns the room."""
+    layout = server.world.layout
+    try:
+        if request.agent == BUILTIN:
+            server.tools.chat.require()
+        room = plan.room or (LIBRARY if layout.named(LIBRARY) else None)
+        with await server.runs.open(first.asof, room) as run:
+            engines = layout.rooms[run.room].spec.search_engines
+    except Failure as failure:
+        raise SetupError(failure.message) from None
+    local = engines and all(map(is_corpus, engines))
+    if not (request.offline or local or server.settings.contact):
+        warn("TOOLROOMS_CONTACT is unset: Wikipedia allows 10 requests a minute, or none.")
+    await server.listen()
+    return run.room
+
+
+async def _check_corpora(server: Server, made: Recording, extend: bool, warn: Warn) -> None:
+    """A corpus is searched afresh and not recorded, so it must be the one that was used."""
+    for name, digest in made.corpora.items():
+        try:
+            index = await asyncio.to_thread(server.tools.corpora.directory.open, name)
+            problem = "" if index.digest == digest else "It has changed."
+        except Failure as failure:
+            problem = failure.message
+        if problem:
+            used = f"{made.path.parent} used the corpus {name}, of digest {digest[:12]}. {problem}"
+            if not extend:
+                raise SetupError(f"{used} Restore it, or begin anew with --replay and --extend.")
+            warn(used)
+
+
+def _results(
+    request: Backtest, plan: BacktestPlan, folder: Folder, items: BacktestItems, room: str
+) -> dict[str, Any]:
+    rows: Sequence[ItemResult] = [
+        folder.rows[one.item] for one in items.kept if one.item in folder.rows
+    ]
+    for row in rows:
+        row.may_remember = bool(request.cutoff and parse_instant(row.asof) < request.cutoff)
+    not_run = sum(one.item not in folder.rows for one in items.kept[: request.limit])
+    beyond = len(items.kept) - len(rows) - not_run
+    scores = summary(rows) | {
+        "not_run": not_run,
+        "left_out": dict(items.left_out) | ({"beyond --limit": beyond} if beyond else {}),
+        "model_cutoff": show(request.cutoff) if request.cutoff else None,
+        "room": room,
+    }
+    folder.finish(rows, scores)
+    write_whole(folder.path / REPORT, report(plan, rows, read_calls(folder.path), scores))
+    return scores

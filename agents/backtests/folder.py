@@ -1,0 +1,123 @@
+"""A backtest's folder: what it is a backtest of, and the logs from which it resumes."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from toolrooms.agents.backtests.items import ItemResult
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.storage.append_log import AppendLog, Record, log_line, read_log, write_whole
+from toolrooms.engine.upstream import recording
+
+FORMAT = 1
+PLAN, FORECASTS, CALLS = "backtest.json", "forecasts.jsonl", "calls.jsonl"
+RECORDING, SCORES, REPORT = "recording.jsonl", "scores.json", "report.html"
+
+
+class BacktestPlan(BaseModel, defer_build=True):
+    """What must stay the same for a backtest to resume."""
+
+    format: int = FORMAT
+    questions: str
+    """A digest of the items."""
+    agent: str
+    model: str
+    """The built-in agent's."""
+    world: str
+    room: str | None
+    replay: str | None
+
+
+def read_plan(folder: Path) -> BacktestPlan:
+    path = folder / PLAN
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] > FORMAT:
+            raise SetupError(f"{path} has format {stored['format']}: upgrade Toolrooms.")
+        return BacktestPlan.model_validate(stored)
+    except (FileNotFoundError, NotADirectoryError):
+        raise SetupError(f"{folder} holds no backtest: it has no {PLAN}.") from None
+    except (ValueError, KeyError, TypeError):
+        raise SetupError(f"{path} is damaged.") from None
+
+
+def read_rows(folder: Path) -> dict[str, ItemResult]:
+    """Each item's last row."""
+    read_plan(folder)
+    path = folder / FORECASTS
+    try:
+        return {line["item"]: ItemResult(**line) for _, line in read_log(path, FORMAT)}
+    except (ValidationError, KeyError):
+        raise SetupError(f"{path} is damaged: a line is no forecast.") from None
+
+
+def read_calls(folder: Path) -> Iterator[Record]:
+    return (line for _, line in read_log(folder / CALLS, FORMAT))
+
+
+class Folder:
+    """Made by `opened`."""
+
+    def __init__(self, path: Path, recording_log: AppendLog, logs: ExitStack) -> None:
+        self.path, self.recording, self._logs = path, recording_log, logs
+        for name in (FORECASTS, CALLS):
+            (path / name).touch()
+        self.rows = read_rows(path)
+
+    def begin(self, again: set[str]) -> None:
+        """Drop the calls of items that were interrupted, or are to be run `again`."""
+        done = self.rows.keys() - again
+        kept = (line for line in read_calls(self.path) if line.get("item") in done)
+        write_whole(self.path / CALLS, (log_line(line, FORMAT) for line in kept))
+        self._forecasts, self._calls = (
+            self._logs.enter_context(closing(AppendLog(self.path / name, FORMAT)))
+            for name in (FORECASTS, CALLS)
+        )
+
+    async def add(self, row: ItemResult, calls: Sequence[Record]) -> None:
+        """The row goes last, so an item that has one is whole."""
+        if calls:
+            names = {"item": row.item, "id": row.id}
+            await self._calls.append(*(names | call for call in calls))
+        await self._forecasts.append(row.model_dump())
+        self.rows[row.item] = row
+
+    def finish(self, rows: Sequence[ItemResult], scores: dict[str, Any]) -> None:
+        write_whole(self.path / FORECASTS, (log_line(row.model_dump(), FORMAT) for row in rows))
+        write_whole(self.path / SCORES, [json.dumps({"format": FORMAT} | scores, indent=2), "\n"])
+
+
+@contextmanager
+def opened(path: Path, plan: BacktestPlan) -> Iterator[Folder]:
+    """A new backtest's folder, or one of the same plan to resume. Raises SetupError."""
+    path.mkdir(parents=True, exist_ok=True)
+    if (path / PLAN).exists():
+        _check_resumable(path, plan)
+    elif taken := [
+        name for name in (FORECASTS, CALLS, RECORDING, SCORES, REPORT) if (path / name).exists()
+    ]:
+        raise SetupError(f"{path} is no backtest, but has a {taken[0]}. Choose another --out.")
+    else:
+        write_whole(path / PLAN, [plan.model_dump_json(indent=2), "\n"])
+    with ExitStack() as logs:
+        # Its lock stands for the whole folder.
+        log = logs.enter_context(closing(AppendLog(path / RECORDING, recording.FORMAT)))
+        folder = Folder(path, log, logs)
+        if read_plan(path) != plan:
+            write_whole(path / PLAN, [plan.model_dump_json(indent=2), "\n"])
+        yield folder
+
+
+def _check_resumable(path: Path, plan: BacktestPlan) -> None:
+    """One that has finished nothing, as after a mistyped room, may begin anew."""
+    was = read_plan(path)
+    changed = [name for name, value in plan if value != getattr(was, name) and name != "format"]
+    if changed and (path / FORECASTS).exists() and read_rows(path):
+        raise SetupError(
+            f"{path} holds a backtest that differs in its {' and '.join(changed)}. "
+            "Choose another --out, or delete that folder."
+        )

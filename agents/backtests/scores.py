@@ -1,0 +1,143 @@
+"""Scores of a backtest's rows, and the paired difference between two sets of forecasts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from math import fsum, log
+from typing import Any, NamedTuple
+
+from toolrooms.agents.backtests.items import ItemResult
+
+LEAST_PROBABILITY = 1e-4
+"""For the log score, which one certain and wrong forecast would make infinite."""
+RESAMPLES = 10_000
+BINS = 10
+
+
+class Scored(NamedTuple):
+    row: ItemResult
+    forecast: float
+    outcome: int
+
+    @property
+    def brier(self) -> float:
+        return (self.forecast - self.outcome) ** 2
+
+    @property
+    def log_score(self) -> float:
+        return log(max(self.forecast if self.outcome else 1 - self.forecast, LEAST_PROBABILITY))
+
+
+class Bin(NamedTuple):
+    forecast: float
+    observed: float
+    items: int
+
+
+def scored(rows: Iterable[ItemResult]) -> list[Scored]:
+    return [
+        Scored(row, row.forecast, row.outcome)
+        for row in rows
+        if row.forecast is not None and row.outcome is not None
+    ]
+
+
+def summary(rows: Sequence[ItemResult]) -> dict[str, Any]:
+    sources = defaultdict[str, list[ItemResult]](list)
+    for row in rows:
+        sources[row.source].append(row)
+    pairs = _against_market(scored(rows))
+    return {
+        **_scores(rows),
+        "unscored": sum(row.forecast is not None and row.outcome is None for row in rows),
+        "failures": dict(Counter(row.failure for row in rows if row.failure)),
+        "unrecorded": sum(bool(row.unrecorded) for row in rows),
+        "versus_market": _difference(pairs),
+        "by_source": {name: _scores(sources[name]) for name in sorted(sources)},
+        "may_remember": sum(row.may_remember for row in rows),
+        "brier_after_cutoff": _mean(s.brier for s in scored(rows) if not s.row.may_remember),
+        "calls": sum(row.calls for row in rows),
+        "dollars": round(fsum(row.dollars for row in rows), 6),
+    }
+
+
+def comparison(first: Sequence[ItemResult], second: Sequence[ItemResult]) -> dict[str, Any]:
+    """Over the items that both scored, with one date and one outcome."""
+
+    def by_item(rows: Sequence[ItemResult]) -> dict[tuple[str, str, int], Scored]:
+        return {(one.row.item, one.row.asof, one.outcome): one for one in scored(rows)}
+
+    a, b = by_item(first), by_item(second)
+    pairs = [(a[key], b[key]) for key in a if key in b]
+    return {
+        "paired": len(pairs),
+        "only_a": len(a) - len(pairs),
+        "only_b": len(b) - len(pairs),
+        "brier_a": _mean(one.brier for one, _ in pairs),
+        "brier_b": _mean(one.brier for _, one in pairs),
+        "log_score_a": _mean(one.log_score for one, _ in pairs),
+        "log_score_b": _mean(one.log_score for _, one in pairs),
+        **(_difference(pairs) or {"difference": None, "interval": None}),
+    }
+
+
+def calibration(rows: Iterable[ItemResult]) -> list[Bin]:
+    bins = defaultdict[int, list[Scored]](list)
+    for one in scored(rows):
+        bins[min(int(one.forecast * BINS), BINS - 1)].append(one)
+    return [
+        Bin(fsum(s.forecast for s in held) / n, sum(s.outcome for s in held) / n, n)
+        for _, held in sorted(bins.items())
+        if (n := len(held))
+    ]
+
+
+def _scores(rows: Sequence[ItemResult]) -> dict[str, Any]:
+    ours = scored(rows)
+    pairs = _against_market(ours)
+    return {
+        "scored": len(ours),
+        "failed": sum(row.failure is not None for row in rows),
+        "degraded": sum(bool(row.degraded) and not row.failure for row in rows),
+        "brier": _mean(one.brier for one in ours),
+        "log_score": _mean(one.log_score for one in ours),
+        "priced": len(pairs),
+        "priced_brier": _mean(one.brier for one, _ in pairs),
+        "market_brier": _mean(market.brier for _, market in pairs),
+    }
+
+
+def _against_market(ours: Iterable[Scored]) -> list[tuple[Scored, Scored]]:
+    return [
+        (one, one._replace(forecast=one.row.market_price))
+        for one in ours
+        if one.row.market_price is not None
+    ]
+
+
+def _mean(values: Iterable[float]) -> float | None:
+    """`fsum` is exact, so the order in which items finished changes nothing."""
+    held = list(values)
+    return fsum(held) / len(held) if held else None
+
+
+def _difference(pairs: Sequence[tuple[Scored, Scored]]) -> dict[str, Any] | None:
+    """The mean of first less second, with a 95% bootstrap interval.
+
+    Whole questions are resampled, since the dates of one question go right or wrong together.
+    """
+    if not pairs:
+        return None
+    import numpy as np
+
+    questions = defaultdict[tuple[str, str], list[float]](list)
+    for first, second in pairs:
+        questions[first.row.source, first.row.id].append(first.brier - second.brier)
+    groups = [questions[name] for name in sorted(questions)]
+    sums, sizes = np.array(list(map(fsum, groups))), np.array(list(map(len, groups)))
+    chance = np.random.RandomState(0)  # Its stream is the same in every version of NumPy.
+    draws = (chance.randint(len(groups), size=len(groups)) for _ in range(RESAMPLES))
+    means = [sums[drawn].sum() / sizes[drawn].sum() for drawn in draws]
+    return {
+        "difference": _mean(one for group in groups for one in group),
+        "interval": np.percentile(means, [2.5, 97.5]).tolist() if len(groups) > 1 else None,
+    }

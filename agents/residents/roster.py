@@ -1,0 +1,194 @@
+"""Which agents live in the world: those in its file and those spawned, less those stopped."""
+
+import asyncio
+from collections.abc import Iterable
+from functools import partial
+from typing import Literal
+
+from pydantic import BaseModel
+
+from toolrooms.agents.residents.memory import forget_account
+from toolrooms.agents.residents.resident import Resident
+from toolrooms.engine.failures import Denied, Failure, NotFound, TooLarge
+from toolrooms.engine.observability.logs import log
+from toolrooms.engine.observability.readiness import Check
+from toolrooms.engine.tasks import Tasks
+from toolrooms.engine.text import shorten, suggestion
+from toolrooms.world.call import Call, CommandPath
+from toolrooms.world.spec import AgentSpec
+from toolrooms.world.world import World
+
+MAX_SPAWNED = 32
+_TABLE = "resident"
+
+State = Literal["listening", "thinking", "no model", "stopped", "blocked"]
+
+
+class Post(BaseModel, defer_build=True):
+    """Stored for each name that is a resident's, which tells it from anyone else's account."""
+
+    spec: AgentSpec
+    room: str
+    owner: str = ""
+    """Who spawned it; nobody, if it is from the world file."""
+    stopped: bool = False
+
+
+class Roster:
+    def __init__(self, world: World, dispatcher: CommandPath) -> None:
+        self._dispatcher, self._world = dispatcher, world
+        self._stored = {key[1]: Post(**post) for key, post in self._world.store.items((_TABLE,))}
+        self._residents: dict[str, Resident] = {}
+        self._changing = asyncio.Lock()
+        self._tasks = Tasks()
+        self.posts: dict[str, Post] = {}
+        self.blocked: dict[str, str] = {}
+        """Why an agent could not be started."""
+
+    def state(self, name: str) -> State:
+        resident = self._residents.get(name)
+        if name in self.blocked:
+            return "blocked"
+        if resident is None or resident.leaving:
+            return "stopped"
+        if self._missing(resident):
+            return "no model"
+        return "thinking" if resident.busy else "listening"
+
+    def checks(self) -> Iterable[Check]:
+        for key, post in self.posts.items():
+            check = partial(Check, name=f"agent {post.spec.name}", room=post.room)
+            state = self.state(key)
+            if state == "blocked":
+                fix = "Correct its entry in the world file."
+                if post.owner:
+                    fix = f"agent spawn {post.spec.name} in another room, or agent stop."
+                yield check(state="degraded", detail=self.blocked[key], fix=fix)
+            elif state == "stopped":
+                fix = f"agent spawn {post.spec.name}"
+                yield check(state="off", detail=state, fix=fix)
+            elif missing := self._missing(self._residents[key]):
+                yield check(state="off", detail=state, fix=f"Set {missing}.")
+            elif fault := self._residents[key].fault:
+                detail, fix = f"its last turn failed ({fault})", "Ask it, and it will say why."
+                yield check(state="degraded", detail=detail, fix=fix)
+            else:
+                yield check(state="ok", detail=f"in {post.room}")
+
+    def _missing(self, resident: Resident) -> str | None:
+        return self._world.tools.chat.missing(resident.spec.model or "")
+
+    async def spawn(self, spec: AgentSpec, room: str, by: Call) -> Post:
+        """Start a new agent, or a stopped one: as it was, if only its name is given."""
+        key = spec.name.lower()
+        async with self._changing:
+            post, old = Post(spec=spec, room=room, owner=by.entity.id), self.posts.get(key)
+            if key not in self._stored:
+                self._world.accounts.check_name(spec.name)
+            if old:
+                _check_owner(old, by)
+                if self.state(key) not in ("stopped", "blocked"):
+                    raise Denied(f"{old.spec.name} is already running. Stop it first.")
+                if spec == AgentSpec(name=spec.name) and old.room in self._world.layout.rooms:
+                    post = old.model_copy(update={"stopped": False})
+                elif not old.owner:
+                    raise Denied(f"{old.spec.name} is set in the world file. Give only its name.")
+            running = sum(bool(other.owner) and not other.stopped for other in self.posts.values())
+            if post.owner and running >= MAX_SPAWNED:
+                raise TooLarge(f"At most {MAX_SPAWNED} spawned agents can run. Stop one first.")
+            await self._start(post)
+            await self._arrange()
+            return post
+
+    async def stop(self, name: str, by: Call) -> Post:
+        async with self._changing:
+            # One from the world file may be blocked because the name is somebody else's.
+            known = {
+                key: post
+                for key, post in self.posts.items()
+                if post.owner == by.entity.id or by.whereabouts(post.room) == post.room
+                if post.owner or key not in self.blocked
+            }
+            if (post := known.get(name.lower())) is None:
+                near = suggestion(name, known)
+                raise NotFound(f"No resident agent is called {shorten(name, 40)}.{near}")
+            _check_owner(post, by)
+            await self._save(post.model_copy(update={"stopped": True}))
+            await self._arrange()
+            return post
+
+    async def arrange(self) -> None:
+        """Make the running agents match the layout and the store."""
+        async with self._changing:
+            await self._arrange()
+
+    async def forget(self, account: str) -> None:
+        """A removed account's agents go, as does the agent that it was, unless the file has it."""
+        async with self._changing:
+            for key, post in list(self._stored.items()):
+                if account in (key, post.owner):
+                    if resident := self._residents.pop(key, None):
+                        await resident.stop()
+                    await self._world.store.delete((_TABLE, key))
+                    del self._stored[key]
+            await forget_account(self._world.store, account)
+            await self._arrange()
+
+    def arrange_soon(self) -> None:
+        self._tasks.start(self.arrange())
+
+    async def close(self) -> None:
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        for resident in self._residents.values():
+            await resident.stop()
+
+    async def _arrange(self) -> None:
+        posts = {key: post for key, post in self._stored.items() if post.owner}
+        for room in self._world.layout.rooms.values():
+            for spec in room.spec.agents:
+                known = self._stored.get(key := spec.name.lower())
+                posts[key] = Post(spec=spec, room=room.id, stopped=bool(known and known.stopped))
+        self.posts, self.blocked = posts, {}
+        for key, resident in list(self._residents.items()):
+            post = posts.get(key)
+            same = post and (post.spec, post.room) == (resident.spec, resident.home)
+            if not same or posts[key].stopped or resident.home not in self._world.layout.rooms:
+                await self._residents.pop(key).stop()
+        for key, post in posts.items():
+            if not post.stopped and key not in self._residents:
+                try:
+                    await self._start(post)
+                except Failure as failure:
+                    self.blocked[key] = failure.message
+                    log.warning("agent not started", name=post.spec.name, cause=failure.message)
+
+    async def _start(self, post: Post) -> None:
+        world, key = self._world, post.spec.name.lower()
+        entity = world.entities.get(key)
+        if post.room not in world.layout.rooms:
+            raise NotFound(f"Its room, {post.room}, is gone.")
+        if key not in self._stored or (entity and entity.kind != "agent"):
+            world.accounts.check_name(post.spec.name)  # It never takes over somebody's account.
+        if entity and entity.banned:
+            raise Denied(f"{entity.name} is banned.")
+        # The claim comes first, so that a crash cannot leave an account that looks like another's.
+        await self._save(post)
+        entity = entity or await world.accounts.create(post.spec.name, kind="agent", room=post.room)
+        about = f"A resident agent. To ask it something: say {entity.name}, QUESTION"
+        if entity.description != about:
+            await world.change(entity, description=about)
+        resident = Resident(world, self._dispatcher, entity, post.spec, post.room)
+        await resident.settle()
+        self._residents[key] = resident
+        world.attach(resident)
+
+    async def _save(self, post: Post) -> None:
+        key = post.spec.name.lower()
+        if self._stored.get(key) != post:
+            await self._world.store.put((_TABLE, key), post.model_dump())
+            self._stored[key] = post
+
+
+def _check_owner(post: Post, by: Call) -> None:
+    if not all(one.id == post.owner or one.may("admin") for one in (by.entity, *by.authors)):
+        raise Denied(f"Only an admin, or whoever spawned {post.spec.name}, may do that.")

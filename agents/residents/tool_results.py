@@ -1,0 +1,130 @@
+"""What the tools gave an agent in one turn, and holding its answer to that."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from toolrooms.engine.text import one_line
+from toolrooms.world.reply import Reply
+
+MAX_RESULT_CHARS = 5000
+FOOTER_CHARS = 1000
+MAX_LISTED = 3
+SHORTEST_QUOTE = 20
+REMOVED = "[unverified source removed]"
+_LINK = (
+    r"(?i)(?:\b[a-z][a-z0-9+]{1,15}://|\bwww\.|\bdoi:\s?|\barxiv:\s?(?=\d)"
+    r"|\b(?:[a-z0-9-]{1,63}\.){1,8}(?:com|org|net|edu|gov|io|uk|de|info|example)/)[^\s<>\"]+"
+)
+_MARKDOWN_LINK = r"\[([^\[\]]*)\]\((\S+)\)"
+_FOOTNOTE = r" ?\[\^?\d{1,3}(?:, ?\d{1,3})*\]"
+_QUOTE_BREAK = r"(?<=[.!?:])\s+|[\"“”]"
+
+
+class ToolResults:
+    def __init__(self, remembered: Iterable[str] = ()) -> None:
+        self.given: list[str] = []
+        """The sources that tools showed in this turn."""
+        self.failed: dict[str, str] = {}
+        self._known = {_plain(url): url for url in remembered}
+        self._texts: list[str] = []
+
+    @property
+    def consulted(self) -> bool:
+        return bool(self._texts or self.failed)
+
+    def take(self, tool: str, reply: Reply) -> str:
+        """Note a reply, and return it for the model. As a JSON string, it cannot leave its mark."""
+        text, notice = _fitted(reply.text)
+        if reply.failure:
+            self.failed[tool] = reply.failure.code
+            return json.dumps({"error": reply.failure.code, **notice, "untrusted_data": text})
+        self.failed.pop(tool, None)
+        self._texts.append(one_line(text))
+        # A link inside a page is not a source that was read, so the reply's own fields come first.
+        urls = list(_urls(reply.wire()["data"])) or [_trim(url) for url in re.findall(_LINK, text)]
+        for url in urls:
+            if url in text and url not in self.given:
+                self.given.append(url)
+                self._known[_plain(url)] = url
+        return json.dumps({**notice, "untrusted_data": text}, ensure_ascii=False)
+
+    def vet(self, answer: str) -> str:
+        """The answer without any source that was not given. Footnote numbers point at nothing."""
+
+        def check(link: re.Match[str]) -> str:
+            if _plain(link[0]) in self._known:
+                return self._known[_plain(link[0])]
+            url = _trim(link[0])
+            return self._known.get(_plain(url), REMOVED) + link[0][len(url) :]
+
+        text = re.sub(_MARKDOWN_LINK, r"\1 (\2)", one_line(answer))
+        return re.sub(_FOOTNOTE, "", re.sub(_LINK, check, text))
+
+    def quotes(self, answer: str) -> str:
+        """Only those parts of the answer that stand word for word in what the tools showed."""
+        parts = (part.strip(" .,") for part in re.split(_QUOTE_BREAK, one_line(answer)))
+        return " ".join(
+            f"“{part}”"
+            for part in dict.fromkeys(parts)
+            if len(part) >= SHORTEST_QUOTE and any(part in text for text in self._texts)
+        )
+
+    def cited(self, answer: str) -> list[str]:
+        return [url for url in self._known.values() if url in answer]
+
+    def footer(self, answer: str) -> str:
+        """What was looked at, if the answer cites nothing, and which tools gave no answer."""
+        notes = []
+        if self.given and not self.cited(answer):
+            notes.append(f"(I was shown: {' '.join(self.given[:MAX_LISTED])} )")
+        if self.failed:
+            failures = ", ".join(f"{tool} ({code})" for tool, code in self.failed.items())
+            notes.append(f"Not answered: {failures}.")
+        return " ".join(notes)
+
+
+def cut(text: str, limit: int) -> str:
+    """Shorten between words: half an address would be a source that nobody gave."""
+    if len(text) <= limit:
+        return text
+    head = text[: limit - 1]
+    space = max(head.rfind(" "), head.rfind("\n"))
+    return (head[:space] if space > 0 else head[:-1]) + " …"
+
+
+def _fitted(text: str) -> tuple[str, dict[str, str]]:
+    """A long result loses its middle, since its end says what is missing and how to go on."""
+    if len(text) <= MAX_RESULT_CHARS:
+        return text, {}
+    head = cut(text, MAX_RESULT_CHARS - FOOTER_CHARS).removesuffix(" …")
+    footer = re.sub(r"^\S*\s*", "", text[-FOOTER_CHARS:])
+    gap = f"[{len(text) - len(head) - len(footer):,} characters left out]"
+    notice = (
+        f"This result was too long, and is cut where it says {gap}. To see that part, ask again "
+        "for less at a time, or from an offset."
+    )
+    return f"{head}\n{gap}\n{footer}", {"cut": notice}
+
+
+def _urls(data: Any) -> Iterator[str]:
+    if isinstance(data, dict):
+        if isinstance(url := data.get("url"), str) and url:
+            yield url
+        data = list(data.values())
+    if isinstance(data, list):
+        for item in data:
+            yield from _urls(item)
+
+
+def _trim(url: str) -> str:
+    """Without the sentence's punctuation, but with a bracket that the address itself opened."""
+    url = url.rstrip(".,;:!?'”’*`]")
+    while url.endswith(")") and url.count(")") > url.count("("):
+        url = url[:-1].rstrip(".,;:!?'”’*`]")
+    return url
+
+
+def _plain(url: str) -> str:
+    return re.sub(r"^(?:https?://)?(?:www\.)?", "", url).rstrip("/")

@@ -1,0 +1,229 @@
+"""A request to an `http` connector: kept inside its base, cached, and without its secrets."""
+
+import json
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, TypeVar
+from urllib.parse import parse_qsl, quote, unquote, urlencode, urljoin, urlsplit
+from uuid import uuid4
+
+from toolrooms.connectors import dating
+from toolrooms.connectors.apis.answers import ApiAnswer, ApiBody, read_body, shown
+from toolrooms.connectors.connectors import Connectors, admit
+from toolrooms.connectors.mcp.packing import LARGE_BYTES
+from toolrooms.connectors.results import MAX_MESSAGE_BYTES
+from toolrooms.connectors.target import Target
+from toolrooms.engine.failures import NotFound, Rejected, TooLarge, Unconfigured, Usage
+from toolrooms.engine.scope import current
+from toolrooms.engine.storage.store import StoreError
+from toolrooms.engine.text import one_line, shorten, web_text
+from toolrooms.engine.web.client import MAX_REDIRECTS, REDIRECTS
+from toolrooms.engine.web.response import Response, failure_for
+from toolrooms.engine.web.service import Service
+from toolrooms.world.dispatch.templates import as_text
+
+READS = ("GET", "HEAD")
+MAX_ADDRESS_CHARS = 16_384
+_DOT_SEGMENT = re.compile(r"(?:^|[/\\])\.\.?\s*(?:[/\\;\0]|$)")
+_CHANGED = "connector-changed"
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class ApiRequest:
+    method: str
+    path: str
+    """Below the base, and already escaped. It may end in a query."""
+    query: dict[str, Any] = field(default_factory=dict)
+    json: Any = None
+    form: dict[str, Any] | None = None
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+def segment(value: str) -> str:
+    """An argument as a part of a path."""
+    if not value.strip():
+        raise Usage("An argument in the path cannot be empty.")
+    return quote(value, safe="")
+
+
+def api(connectors: Connectors, name: str) -> Target:
+    if not (target := connectors.target(name)).spec.http:
+        raise Usage(f"{name} is an MCP server and no API, so it takes no HTTP request.")
+    return target
+
+
+def with_bound(connectors: Connectors, name: str, request: ApiRequest) -> ApiRequest:
+    """A request that no specification describes, refused or dated under the present bound."""
+    promise = dating.of_request(api(connectors, name).spec, request.method, request.path)
+    admit(name, promise)
+    if not (dated := promise.dated) or not (bound := current().bound):
+        return request
+    param = dated.param
+    value = dating.bound_value(dated, bound, request.query.get(param))
+
+    def dated_body(body: Any) -> Any:
+        return body | {param: value} if isinstance(body, dict) and param in body else body
+
+    if dated.place == "query":
+        query, data, form = request.query | {param: value}, request.json, request.form
+        return replace(request, query=query, json=dated_body(data), form=dated_body(form))
+    if request.form is not None:
+        return replace(request, form=request.form | {param: value})
+    if request.method in READS or not isinstance(request.json, dict | None):
+        raise Usage(f"{name} takes its time bound in a body, which must be a JSON object.")
+    return replace(request, json=(request.json or {}) | {param: value})
+
+
+async def ask(
+    connectors: Connectors,
+    name: str,
+    request: ApiRequest,
+    cache_seconds: float,
+    reply: str = "",
+    arguments: dict[str, Any] | None = None,
+) -> ApiAnswer:
+    """Send a request that already keeps to the bound. `reply` is a template for the text."""
+    world, target, secrets = connectors.world, api(connectors, name), connectors.secrets(name)
+    reads = request.method in READS
+
+    async def parsed(size: int, job: Callable[..., T], *given: Any) -> T:
+        return await world.tools.workers.run(job, *given) if size > LARGE_BYTES else job(*given)
+
+    async def fetch() -> ApiBody:
+        response = await exchange(connectors, name, request, MAX_MESSAGE_BYTES)
+        kind = response.headers.get("content-type", "")
+        return await parsed(
+            len(response.body), read_body, response.status, kind, response.body, secrets
+        )
+
+    async def asked() -> ApiBody:
+        if reads:
+            changed = world.store.get((_CHANGED, name))
+            question = json.dumps([target.fingerprint, target.url, changed, asdict(request)])
+            return await world.tools.source_calls.ask(
+                f"api {name}", question, ApiBody, fetch, ttl=cache_seconds, watched=False
+            )
+        current().tally.misses += 1
+        try:
+            return await fetch()
+        finally:
+            with suppress(StoreError):  # What was cached may now be out of date.
+                await world.store.put((_CHANGED, name), uuid4().hex)
+
+    with connectors.asking(name, request.method):
+        body = await connectors.recorded(name, asdict(request), ApiBody, asked)
+        return await parsed(len(body.text), shown, name, body, reply, arguments, reads)
+
+
+async def exchange(
+    connectors: Connectors, name: str, request: ApiRequest, max_bytes: int
+) -> Response:
+    """A successful response, or a Failure. A redirect is followed only within the base."""
+    target = connectors.target(name)
+    base = _base(target)
+    for _ in range(MAX_REDIRECTS + 1):
+        url = _address(target, request)
+        response = await fetch_from(connectors, name, url, request, max_bytes)
+        if response.status not in REDIRECTS:
+            return checked(connectors, name, response)
+        try:
+            onward = urljoin(url, response.headers["location"])
+        except (KeyError, ValueError):
+            onward = ""
+        if not onward.startswith(f"{base}/"):
+            raise Rejected(f"it redirects outside its base (HTTP {response.status})")
+        # The query goes along whatever the new address says, for the bound may be in it.
+        request = replace(request, path=onward.removeprefix(base).partition("#")[0])
+        if response.status < 307 and request.method not in READS:
+            if current().bound and (request.json or request.form):
+                raise Rejected("it redirects in a way that would drop the request's body")
+            request = replace(request, method="GET", json=None, form=None)
+    raise Rejected(f"it redirects more than {MAX_REDIRECTS} times")
+
+
+async def fetch_from(
+    connectors: Connectors, name: str, url: str, request: ApiRequest, max_bytes: int
+) -> Response:
+    """One exchange with the connector's headers, at an address of its own."""
+    target = connectors.target(name)
+    service = Service(
+        f"api {name}",
+        calls=50,
+        patience=10,
+        cooldown=5,
+        timeout=connectors.pool.seconds(target),
+        built_in=False,
+    )
+    headers = {"Accept": "application/json, */*;q=0.5", **request.headers, **target.headers}
+    form: Any = request.form and _texts(request.form)
+    return await connectors.world.tools.http.request(
+        service,
+        url,
+        method=request.method,
+        headers={key.title(): value for key, value in headers.items()},
+        json=request.json,
+        form=form,
+        dated=True,
+        max_bytes=max_bytes,
+        shown=_shown(target, connectors.secrets(name).redact(urlsplit(url).path)),
+    )
+
+
+def checked(connectors: Connectors, name: str, response: Response) -> Response:
+    if not 200 <= response.status < 300:
+        text = web_text(response.body[:8000], response.headers.get("content-type", ""))
+        text = connectors.secrets(name).redact(text)
+        said = "" if text.lstrip().startswith("<") else shorten(one_line(text), 400)
+        if response.status in (404, 410):
+            failure: Any = NotFound(f"{name} has no such thing (HTTP {response.status}) {said}")
+        else:
+            keyed = bool(connectors.target(name).spec.headers)
+            failure = failure_for(response.status, said, keyed=keyed)
+        failure.data = {"connector": name, "status": response.status}
+        raise failure
+    if response.capped:
+        raise TooLarge(f"its answer is over {len(response.body) >> 20} MiB")
+    return response
+
+
+def _shown(target: Target, path: str) -> str:
+    return f"http://{urlsplit(target.url).netloc.rpartition('@')[2]}{path}"
+
+
+def _base(target: Target) -> str:
+    if not re.match(r"https?://[^/?#@\s]+(?:[/?]|$)", target.url, re.IGNORECASE):
+        raise Unconfigured("its `http` is no http(s) address")
+    return target.url.partition("?")[0].rstrip("/")
+
+
+def _address(target: Target, request: ApiRequest) -> str:
+    path, _, written = request.path.partition("?")
+    # Twice, since a proxy and the service behind it may each decode the path.
+    if re.match(r"//|\w+://", path) or _DOT_SEGMENT.search(unquote(unquote(path))):
+        raise Usage("A path cannot lead out of the connector's base, so . and .. are refused.")
+    path = quote(path.removeprefix("/"), safe="/%:@,;=+$!*'()&")
+    # Later names win: the base's own cannot be replaced, nor the bound.
+    query: dict[str, Any] = {}
+    for key, value in parse_qsl(written, keep_blank_values=True):
+        query.setdefault(key, []).append(value)
+    firm = _texts(request.query) | dict(parse_qsl(target.url.partition("?")[2]))
+    folded = {key.lower() for key in firm}
+    query = {key: values for key, values in query.items() if key.lower() not in folded} | firm
+    url = f"{_base(target)}/{path}" if request.path.partition("?")[0] else _base(target)
+    url += f"?{urlencode(query, doseq=True)}" if query else ""
+    if len(url) > MAX_ADDRESS_CHARS:
+        raise Usage(f"With those arguments the address is over {MAX_ADDRESS_CHARS:,} characters.")
+    return url
+
+
+def _texts(values: dict[str, Any]) -> dict[str, str | list[str]]:
+    """A list repeats its name, and null leaves it out."""
+    return {
+        key: [as_text(item) for item in value] if isinstance(value, list) else as_text(value)
+        for key, value in values.items()
+        if value is not None
+    }

@@ -1,0 +1,1 @@
+"""Searching one corpus as of a date."""

@@ -1,0 +1,50 @@
+"""A corpus as the search engine `corpus:NAME`."""
+
+from toolrooms.engine.corpus.corpora import Corpora, mounted
+from toolrooms.engine.corpus.search.results import SearchRequest, address
+from toolrooms.engine.failures import NotFound, TimeLocked, Unreadable
+from toolrooms.engine.scope import current
+from toolrooms.engine.search_providers.provider import MAX_HITS, Hit, Provider, Query
+from toolrooms.engine.web.client import Http
+
+BOUND_RULE = "searched as it stood: later and undated documents count for nothing, even in ranking"
+
+
+class CorpusEngine(Provider):
+    category = "web"
+    local = True
+    pages = True
+
+    def __init__(self, corpora: Corpora, corpus: str) -> None:
+        self.name, self._corpora, self._corpus = f"corpus:{corpus}", corpora, corpus
+        corpora.check_access(corpus)
+        self.bound_rule = BOUND_RULE if self._takes_bounds() else None
+
+    def _takes_bounds(self) -> bool:
+        try:
+            return self._corpora.directory.is_dated(self._corpus)
+        except Unreadable:
+            return True  # So that it is asked, and says what is wrong.
+        except NotFound as failure:
+            if self._corpus in mounted():
+                return True  # The room's other engines still answer.
+            if current().locked:
+                raise TimeLocked(failure.message) from None
+            raise
+
+    async def search(self, query: Query, http: Http) -> list[Hit]:
+        offset = (query.page - 1) * query.count
+        page = range(offset, offset + MAX_HITS)
+        request = SearchRequest(query.text, page, query.bound, query.after, query.by_date)
+        results = await self._corpora.search(self._corpus, request)
+        current().note(*results.trouble)
+        return [
+            Hit(
+                title=match.title.strip() or match.docid,
+                url=address(self._corpus, match.docid),
+                snippet=match.snippet,
+                published=match.date,
+                ranking=results.ranking,
+            )
+            for match in results.matches
+        ]

@@ -1,0 +1,204 @@
+"""Exact BM25, the exact vector scan, and their fusion, over the versions visible on a date."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from math import log
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from toolrooms.engine.corpus.search.visibility import Numbers
+from toolrooms.engine.corpus.segments.analysis import ParsedQuery, Phrase
+from toolrooms.engine.corpus.segments.catalog import VectorSet
+from toolrooms.engine.corpus.segments.index import Index
+from toolrooms.engine.corpus.segments.postings import Postings, matching
+from toolrooms.engine.search.fusion import RANK_OFFSET
+
+FUSED_DEPTH = 1000
+_SAMPLE = 61
+"""One document in so many is looked at to guess which are the likeliest."""
+_STEPS = 32
+"""To choose what is scored, a term's weight is rounded up to a multiple of 1 in so many."""
+_ROUNDING = 0.999
+"""Room for rounding, in choosing what is scored exactly."""
+
+Scores = NDArray[np.float64]
+
+
+class Ranked(NamedTuple):
+    numbers: Numbers
+    scores: Scores
+    total: int
+    """How many documents have a place, those past the depth asked for included."""
+
+
+class Ranker:
+    """One query against a corpus as it stood at `before`.
+
+    Every statistic is of the visible versions alone. `after` narrows what is shown, and changes
+    no score.
+    """
+
+    def __init__(
+        self,
+        index: Index,
+        question: ParsedQuery,
+        k1: float,
+        b: float,
+        before: datetime | None = None,
+        after: datetime | None = None,
+    ) -> None:
+        self._index, visible = index, index.timeline.as_of(before)
+        self._reach = visible.reach
+        self._shown = index.timeline.since(after, visible) if after else visible.mask
+        self._base = k1 * (1 - b)
+        self._per_word = k1 * b * visible.documents / (visible.words or 1)
+        self.idf: dict[str, float] = {}
+        """Of each query term that a visible document holds."""
+        terms: dict[str, Postings] = {}
+        for stem, postings in index.postings(sorted(question.terms), visible.reach):
+            if held := postings.among(visible.mask):
+                self.idf[stem] = log(1 + (visible.documents - held + 0.5) / (held + 0.5))
+                terms[stem] = postings
+        self._terms = [(question.terms[s] * self.idf[s], terms[s]) for s in sorted(terms)]
+        self._phrases = [
+            # The most that its words can score, so no scattering of them outranks the phrase.
+            (sum(self.idf[stem] for _, stem in phrase), self._holding(phrase, terms))
+            for phrase in question.phrases
+            if all(stem in terms for _, stem in phrase)
+        ]
+
+    def bm25(self, depth: int) -> Ranked:
+        """The best documents by Lucene's formula. Only those that could be among them are scored.
+
+        A term gains `w * f / (f + norm)` for `f` uses, which is concave in `f`. So with `W` the
+        sum of all `w`, and a document's ratio `sum(w * f) / norm`, its score is at most
+        `W * ratio / (ratio + W)`. Ratios are compared in a few passes over whole numbers.
+        """
+        sums = self._sums()
+        total = int(np.count_nonzero(sums))
+        sampled = np.flatnonzero(sums[::_SAMPLE] > 0) * _SAMPLE
+        ratios = sums.take(sampled) / _STEPS / np.maximum(self._norms(sampled), 1e-6)
+        guess = _kth_best(ratios, 8 + 4 * depth // _SAMPLE)
+        numbers = self._from_ratio(sums, guess)
+        scores = self._scores(numbers)
+        floor = _kth_best(scores, depth) * _ROUNDING
+        most = sum(weight for weight, _ in self._terms)
+        if floor < most and (needed := most * floor / (most - floor)) < guess:
+            numbers = self._from_ratio(sums, needed)
+            scores = self._scores(numbers)
+        return self._best(numbers, scores, depth)._replace(total=total)
+
+    def newest(self, depth: int) -> Ranked:
+        """The latest of the documents that hold the most of the query's words and phrases."""
+        held = np.zeros(self._reach, np.uint16)
+        for numbers in [p.holders() for _, p in self._terms] + [n for _, n in self._phrases]:
+            held[numbers] += 1
+        if self._shown is not None:
+            held[~self._shown] = 0
+        numbers = np.flatnonzero(held == held.max(initial=1)).astype(np.uint32)
+        latest = self._best(numbers, self._index.timeline.ranks.take(numbers).astype(float), depth)
+        ordered = np.sort(latest.numbers)
+        return latest._replace(scores=self._scores(ordered)[ordered.searchsorted(latest.numbers)])
+
+    def hybrid(
+        self, vectors: VectorSet, query: Sequence[float], weight: float, depth: int
+    ) -> tuple[Ranked | None, int]:
+        """Weighted reciprocal-rank fusion of BM25's best documents with the nearest vectors.
+
+        Also returns how many documents lack a vector. Where all do, there is no ranking.
+        """
+        towards = np.array(query[: vectors.dims], np.float32)
+        towards /= np.linalg.norm(towards) or 1
+        nearness = np.zeros(len(self._index.lengths))
+        for numbers, matrix, sizes in self._index.matrices(vectors):
+            if numbers[0] < self._reach:
+                # BLAS rounds a row by where it stands in the matrix, and einsum does not.
+                products = np.einsum("ij,j->i", matrix.astype(np.float32, copy=False), towards)
+                nearness[numbers] = products / sizes + 2  # This leaves 0 to mean no vector.
+        nearness = nearness[: self._reach]
+        shown = np.ones(self._reach, bool) if self._shown is None else self._shown
+        lacking = self._index.without_vector(vectors)
+        missing = int(np.count_nonzero(shown[lacking[lacking < self._reach]]))
+        embedded = np.flatnonzero(shown & (nearness > 0)).astype(np.uint32)
+        if not len(embedded):
+            return None, missing
+        nearest = self._best(embedded, nearness[embedded], FUSED_DEPTH).numbers
+        lexical = self.bm25(FUSED_DEPTH).numbers
+        shares = 1 / (RANK_OFFSET + np.arange(1, FUSED_DEPTH + 1))
+        scores = np.zeros(self._reach)
+        # A document that has no vector yet counts its BM25 rank on both sides.
+        scores[lexical] = shares[: len(lexical)] * np.where(nearness[lexical], 1 - weight, 1)
+        scores[nearest] += shares[: len(nearest)] * weight
+        placed = np.flatnonzero(scores).astype(np.uint32)
+        return self._best(placed, scores[placed], depth), missing
+
+    def _sums(self) -> NDArray[Any]:
+        """By number: `sum(w * f)` in steps, or 0 if it is not shown. Narrow items are quick."""
+        terms = [(int(weight * _STEPS) + 1, postings) for weight, postings in self._terms]
+        highest = sum(steps * int(postings.counts.max()) for steps, postings in terms)
+        sums = np.zeros(self._reach, np.min_scalar_type(highest))
+        for steps, (numbers, counts) in terms:
+            weighted = np.multiply(counts, steps, dtype=sums.dtype, casting="unsafe")
+            if numbers is None:
+                sums += weighted
+            else:
+                np.add.at(sums, numbers.astype(np.intp), weighted)
+        if self._shown is not None:
+            sums *= self._shown.view(np.uint8)
+        return sums
+
+    def _from_ratio(self, sums: NDArray[Any], least: float) -> Numbers:
+        """All whose ratio is `least` or more, some that come near, and all that hold a phrase."""
+        lengths, unit = self._index.rough_lengths
+        slope = int(least * _STEPS * self._per_word * unit)
+        start = int(least * _STEPS * self._base) or 1
+        wide = np.min_scalar_type(start + 255 * slope)
+        needed = np.multiply(lengths[: self._reach], slope, dtype=wide)
+        needed += start
+        marked = sums >= needed
+        for _, numbers in self._phrases:
+            marked[numbers] = True
+        return np.flatnonzero(marked).astype(np.uint32)
+
+    def _norms(self, numbers: NDArray[Any]) -> Scores:
+        return self._index.lengths.take(numbers) * self._per_word + self._base
+
+    def _scores(self, numbers: Numbers) -> Scores:
+        """Of some numbers in order. A score is the same to the last bit in any company."""
+        norms = self._norms(numbers)
+        scores = np.zeros(len(numbers))
+        for weight, postings in self._terms:
+            found, counts = postings.look_up(numbers)
+            scores[found] += counts / (norms.take(found) + counts) * weight
+        for weight, holders in self._phrases:
+            if len(holders):
+                scores[matching(numbers, holders)[0]] += weight
+        return scores
+
+    def _holding(self, phrase: Phrase, terms: dict[str, Postings]) -> Numbers:
+        rarest, *others = sorted({s for _, s in phrase}, key=lambda s: -self.idf[s])
+        among = terms[rarest].holders()
+        if self._shown is not None:
+            among = among[self._shown.take(among)]
+        for stem in others:
+            among = among[terms[stem].look_up(among)[0]]
+        if len(phrase) == 1 or not len(among):
+            return among
+        places = {stem: self._index.places(stem, among) for stem in (rarest, *others)}
+        starts = places[phrase[0][1]]
+        for distance, stem in phrase[1:]:
+            starts = starts[matching(starts + distance, places[stem])[0]]
+        owners = starts >> 32
+        return owners[np.diff(owners, prepend=-1) > 0].astype(np.uint32)
+
+    def _best(self, numbers: Numbers, scores: Scores, depth: int) -> Ranked:
+        kept = np.flatnonzero(scores >= _kth_best(scores, depth))
+        ranks = self._index.timeline.ranks.take(numbers.take(kept))
+        kept = kept[np.lexsort((ranks, scores.take(kept)))[::-1][:depth]]
+        return Ranked(numbers.take(kept), scores.take(kept), len(numbers))
+
+
+def _kth_best(scores: NDArray[Any], k: int) -> float:
+    return float(np.partition(scores, -k)[-k]) if len(scores) >= k else 0.0

@@ -1,0 +1,1 @@
+"""A corpus on disk: its terms, postings and tables, and how they are written."""

@@ -1,0 +1,121 @@
+"""Every public name. Import them from `toolrooms`, which loads this file on first use."""
+
+from toolrooms.corpus import Corpus
+from toolrooms.engine.data_sources.observations import Series, SeriesSource
+from toolrooms.engine.data_sources.venue import Venue
+from toolrooms.engine.failures import (
+    BadKey,
+    Blocked,
+    Denied,
+    Failure,
+    Forbidden,
+    NotFound,
+    NotHere,
+    Outage,
+    OutOfCredit,
+    RateLimited,
+    Rejected,
+    ScriptFailed,
+    SetupError,
+    Skipped,
+    SourceFailure,
+    SpendCap,
+    Throttled,
+    TimedOut,
+    TimeLocked,
+    TooLarge,
+    Unconfigured,
+    UnknownCommand,
+    Unreachable,
+    Unreadable,
+    Usage,
+)
+from toolrooms.engine.research.brief import Brief
+from toolrooms.engine.research.citations import check_line
+from toolrooms.engine.research.dossier import Dossier, replay_evidence
+from toolrooms.engine.research.evidence import Evidence, Source, capture_evidence, validate_evidence
+from toolrooms.engine.research.pipeline import research
+from toolrooms.engine.research.specs import is_date_strict
+from toolrooms.engine.search_providers.provider import Api, Hit, Provider, Query, hit
+from toolrooms.engine.settings import Settings, load_settings
+from toolrooms.engine.tools import Tools
+from toolrooms.engine.upstream.declared import KnownAnswer
+from toolrooms.engine.web.client import Http, bearer
+from toolrooms.engine.web.service import Service
+from toolrooms.server import Server
+from toolrooms.world.call import Call
+from toolrooms.world.rooms.search.kits import search_room, search_tool_commands
+from toolrooms.world.spec import RoomSpec, WorldSpec
+from toolrooms.world.verb import Args, Bound, Number, Text, Verb, Word, verb
+from toolrooms.world.view import Chart, Line, Result, Said
+
+__all__ = [
+    "Api",
+    "Args",
+    "BadKey",
+    "Blocked",
+    "Bound",
+    "Brief",
+    "Call",
+    "Chart",
+    "Corpus",
+    "Denied",
+    "Dossier",
+    "Evidence",
+    "Failure",
+    "Forbidden",
+    "Hit",
+    "Http",
+    "KnownAnswer",
+    "Line",
+    "NotFound",
+    "NotHere",
+    "Number",
+    "OutOfCredit",
+    "Outage",
+    "Provider",
+    "Query",
+    "RateLimited",
+    "Rejected",
+    "Result",
+    "RoomSpec",
+    "Said",
+    "ScriptFailed",
+    "Series",
+    "SeriesSource",
+    "Server",
+    "Service",
+    "Settings",
+    "SetupError",
+    "Skipped",
+    "Source",
+    "SourceFailure",
+    "SpendCap",
+    "Text",
+    "Throttled",
+    "TimeLocked",
+    "TimedOut",
+    "TooLarge",
+    "Tools",
+    "Unconfigured",
+    "UnknownCommand",
+    "Unreachable",
+    "Unreadable",
+    "Usage",
+    "Venue",
+    "Verb",
+    "Word",
+    "WorldSpec",
+    "bearer",
+    "capture_evidence",
+    "check_line",
+    "hit",
+    "is_date_strict",
+    "load_settings",
+    "replay_evidence",
+    "research",
+    "search_room",
+    "search_tool_commands",
+    "validate_evidence",
+    "verb",
+]

@@ -1,1 +1,0 @@
-"""The results that several verbs share."""

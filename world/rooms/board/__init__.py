@@ -1,0 +1,1 @@
+"""The board kit: entries that a room keeps, and each entity's private notebook."""

@@ -1,0 +1,145 @@
+"""Boards in the store.
+
+A key is ("board", board, stamp, order, author, id), so entries lie in the order of their stamps,
+and a reader under a time lock sees a first part of them. Numbers, counts and limits are all worked
+out from that part, so that none of them depends on a hidden entry.
+"""
+
+import asyncio
+import secrets
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import takewhile
+from time import time_ns
+from typing import Any, NamedTuple
+
+from toolrooms.engine.bounds import in_utc
+from toolrooms.engine.failures import TooLarge
+from toolrooms.engine.storage.store import Key, Store, Transaction
+from toolrooms.world.dispatch.steps import NOBODY
+from toolrooms.world.rooms.board.replies import Entry, EntrySource
+from toolrooms.world.state.entity import Entity
+from toolrooms.world.state.records import fields_of, versioned
+
+MAX_ENTRIES = 5000
+MAX_ENTRIES_EACH = 1000
+_TABLE, _STAMP, _AUTHOR, _ID = "board", 2, 4, 5
+_READ_AT_A_TIME = 50
+
+
+class BoardId(NamedTuple):
+    kind: str
+    """`room`, `named` or `notebook`. Kept apart, so that no new room's id opens a named board."""
+    name: str
+
+    @property
+    def private(self) -> bool:
+        return self.kind == "notebook"
+
+    @property
+    def prefix(self) -> Key:
+        return (_TABLE, f"{self.kind}:{self.name}")
+
+
+class NewEntry(NamedTuple):
+    text: str = ""
+    source: EntrySource | None = None
+    watch: str = ""
+
+
+class Boards:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._order = 0
+        self._shown: dict[str, dict[BoardId, dict[int, str]]] = {}
+
+    def add(
+        self,
+        txn: Transaction,
+        board: BoardId,
+        author: Entity,
+        stamp: datetime,
+        drafts: Sequence[NewEntry],
+    ) -> list[Entry]:
+        """Raises TooLarge."""
+        seen = _visible(txn, board, stamp)
+        if sum(key[_AUTHOR] == author.id for key in seen) + len(drafts) > MAX_ENTRIES_EACH:
+            raise TooLarge(f"One author may keep {MAX_ENTRIES_EACH:,} entries here. Unpin some.")
+        if len(seen) + len(drafts) > MAX_ENTRIES:
+            raise TooLarge(f"A board holds {MAX_ENTRIES:,} entries. Unpin some.")
+        entries = []
+        for number, draft in enumerate(drafts, len(seen) + 1):
+            self._order = max(time_ns(), self._order + 1)
+            place = (_sortable(stamp), f"{self._order:020d}", author.id, f"e{secrets.token_hex(5)}")
+            key, source = (*board.prefix, *place), draft.source and draft.source.model_dump()
+            fields = draft._asdict() | {"source": source, "author": author.name, "stamp": stamp}
+            txn.put(key, record := versioned(fields))
+            entries.append(_entry(number, key, record))
+        return entries
+
+    async def matching(self, board: BoardId, asof: datetime | None, words: str) -> list[Entry]:
+        """The entries that have all the words, oldest first."""
+        wanted, found = set(words.casefold().split()), []
+        for number, key in enumerate(self._keys(board, asof), 1):
+            if record := self._store.get(key):  # It may have gone during a pause.
+                entry = _entry(number, key, record)
+                about = f"{entry.source.title} {entry.source.url}" if entry.source else ""
+                text = f"{entry.text} {about} {entry.author} {entry.watch}"
+                if not wanted or all(map(text.casefold().__contains__, wanted)):
+                    found.append(entry)
+            if number % _READ_AT_A_TIME == 0:
+                await asyncio.sleep(0)
+        return found
+
+    def show(self, reader: Entity, board: BoardId, entries: Sequence[Entry]) -> None:
+        """A number goes on meaning what it was last shown as, though the board changes."""
+        numbers = self._shown.setdefault(reader.id, {}).setdefault(board, {})
+        numbers.update((entry.number, entry.id) for entry in entries)
+
+    def forget_shown(self, reader: Entity) -> None:
+        self._shown.pop(reader.id, None)
+
+    def find(
+        self, reader: Entity, board: BoardId, asof: datetime | None, typed: str
+    ) -> tuple[Key, Entry] | None:
+        """By its id or its number."""
+        asked = int(typed) if typed.isdecimal() else 0
+        wanted = self._shown.get(reader.id, {}).get(board, {}).get(asked, typed.lower())
+        for number, key in enumerate(self._keys(board, asof), 1):
+            if wanted in (key[_ID], str(number)) and (record := self._store.get(key)):
+                return key, _entry(asked or number, key, record)
+        return None
+
+    async def remove(self, key: Key) -> None:
+        await self._store.delete(key)
+
+    async def disown(self, entity_id: str) -> None:
+        """Its notebook goes. What it shared stays, under a name that no account can have."""
+        notebook = BoardId("notebook", entity_id).prefix
+
+        def write(txn: Transaction) -> None:
+            for key in [key for key in txn.keys((_TABLE,)) if key[_AUTHOR] == entity_id]:
+                record = txn.get(key)
+                txn.delete(key)
+                if key[:_STAMP] != notebook:
+                    record["author"] += " (removed)"
+                    txn.put((*key[:_AUTHOR], NOBODY, key[_ID]), record)
+
+        await self._store.write(write)
+
+    def _keys(self, board: BoardId, asof: datetime | None) -> list[Key]:
+        with self._store.reading() as txn:
+            return _visible(txn, board, asof)
+
+
+def _visible(txn: Transaction, board: BoardId, asof: datetime | None) -> list[Key]:
+    keys, latest = txn.keys(board.prefix), asof and _sortable(asof)
+    return list(takewhile(lambda key: key[_STAMP] <= latest, keys) if latest else keys)
+
+
+def _sortable(moment: datetime) -> str:
+    return in_utc(moment).isoformat(timespec="microseconds")
+
+
+def _entry(number: int, key: Key, record: dict[str, Any]) -> Entry:
+    return Entry(number=number, id=key[_ID], **fields_of(key, record))

@@ -1,0 +1,231 @@
+"""The `board` kit, and the `notebook` verbs, which are the same ones for a private board."""
+
+import asyncio
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from toolrooms.engine.bounds import show
+from toolrooms.engine.failures import Denied, NotFound, TimeLocked, TooLarge
+from toolrooms.engine.scope import current
+from toolrooms.engine.text import OneLine, one_line, shorten
+from toolrooms.world.call import Call
+from toolrooms.world.layout import Layout, Room
+from toolrooms.world.rooms.board.entries import BoardId, Boards, NewEntry
+from toolrooms.world.rooms.board.replies import (
+    Board,
+    BoardChange,
+    BoardExport,
+    Entry,
+    EntrySource,
+    as_markdown,
+)
+from toolrooms.world.spec import Id
+from toolrooms.world.state.entity import ShownHit
+from toolrooms.world.verb import Args, Handler, Positional, Verb, verb
+from toolrooms.world.view import Result
+
+MAX_TEXT_CHARS = 2000
+MAX_URL_CHARS = 4000
+LISTED = 20
+EXPORTED = 100
+
+# One line, so that nobody can forge an entry by someone else.
+Words = Annotated[OneLine, Positional(rest=True), Field(max_length=MAX_TEXT_CHARS)]
+T = TypeVar("T")
+
+
+class OnBoard(Args):
+    private: bool = Field(False, description="true for your own notebook, not the room's board.")
+
+
+class PinArgs(OnBoard):
+    number: Annotated[int | None, Positional(rest=False)] = Field(
+        None, description="A hit of your last search; leave it out for the page just read."
+    )
+    note: Words = Field("", description="Why you keep it.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _note_alone(cls, given: dict[str, Any]) -> dict[str, Any]:
+        first = given.get("number")
+        if isinstance(first, str) and not first.strip().lstrip("-").isdecimal():
+            return given | {"number": None, "note": f"{first} {given.get('note', '')}"}
+        return given
+
+
+@verb("pin", changes=True, private=True)
+async def pin(call: Call, args: PinArgs, boards: Boards, board: BoardId) -> BoardChange:
+    """Keep a hit of your last search, or the page just read, with a note if you like."""
+    found, bound = _finding(call, args.number)
+    if (lock := call.bound) and (bound is None or max(bound, found.date or bound) > lock):
+        raise TimeLocked(f"That was found later than the time lock of {show(lock)}. Ask again.")
+    if len(found.url) > MAX_URL_CHARS:
+        raise TooLarge(f"An address may have at most {MAX_URL_CHARS:,} characters.")
+    title = shorten(one_line(found.title), 300)
+    source = EntrySource(title=title, url=one_line(found.url), date=found.date, bound=bound)
+    return await _keep(call, boards, board, NewEntry(args.note, source))
+
+
+def _finding(call: Call, number: int | None) -> tuple[ShownHit, datetime | None]:
+    last, page = (call.session.clicked or call.entity).last_search, call.entity.last_page
+    if number is None:
+        if page is None:
+            raise NotFound(f"You have read no page. Read one, or type: {call.verb.name} N")
+        return page
+    if last is None or not last.hits:
+        raise NotFound("You have no search results to pin. Search first.")
+    if not 1 <= number <= len(last.hits):
+        raise NotFound(f"Your last search has hits 1 to {len(last.hits)}.")
+    return last.hits[number - 1], last.bound
+
+
+class NoteArgs(OnBoard):
+    text: Annotated[Words, Field(min_length=1)]
+
+
+@verb("note", changes=True, private=True)
+async def note(call: Call, args: NoteArgs, boards: Boards, board: BoardId) -> BoardChange:
+    """Write a note. It is stamped with your time lock, or else the real time."""
+    return await _keep(call, boards, board, NewEntry(args.text))
+
+
+async def _keep(call: Call, boards: Boards, board: BoardId, draft: NewEntry) -> BoardChange:
+    stamp = stamp_of(call)
+    [entry] = await call.world.store.write(
+        lambda txn: boards.add(txn, board, call.entity, stamp, [draft])
+    )
+    boards.show(call.entity, board, [entry])
+    return BoardChange(board=board.name, private=board.private, entry=entry)
+
+
+def stamp_of(call: Call) -> datetime:
+    """A date that was only typed does not count: whoever typed it knows today."""
+    return call.now() if current().locked else call.world.clock.now()
+
+
+class ListArgs(OnBoard):
+    words: Words = Field("", description="Only entries that have all of these.")
+    page: int = Field(1, ge=1)
+
+
+@verb("board", private=True)
+async def list_(call: Call, args: ListArgs, boards: Boards, board: BoardId) -> Board:
+    """Read the entries, newest first. A time lock hides those stamped later."""
+    entries = await _readable(call, boards, board, args.words)
+    shown, following = _page(call, args, entries[::-1], LISTED)
+    boards.show(call.entity, board, shown)
+    return Board(
+        board=board.name,
+        private=board.private,
+        words=args.words,
+        asof=call.bound,
+        entries=shown,
+        total=len(entries),
+        next=following,
+    )
+
+
+@verb("board export", private=True)
+async def export(call: Call, args: ListArgs, boards: Boards, board: BoardId) -> BoardExport:
+    """Write the entries as Markdown, oldest first, with a list of their sources."""
+    entries = await _readable(call, boards, board, args.words)
+    shown, following = _page(call, args, entries, EXPORTED)
+    markdown = await asyncio.to_thread(as_markdown, board.name, board.private, call.bound, shown)
+    return BoardExport(board=board.name, markdown=markdown, total=len(entries), next=following)
+
+
+async def _readable(call: Call, boards: Boards, board: BoardId, words: str) -> list[Entry]:
+    if board.private:
+        check_own(call, "Your notebook is")
+    return await boards.matching(board, call.bound, words)
+
+
+def _page(call: Call, args: ListArgs, entries: list[T], size: int) -> tuple[list[T], str]:
+    """One page, and the line that shows the next."""
+    end = args.page * size
+    if args.page > 1 and end - size >= len(entries):
+        raise NotFound(f"There is no page {args.page}: there are {len(entries)} entries.")
+    private = " private:true" if args.private else ""
+    words = f" -- {args.words}" if args.words else ""
+    following = f"{call.verb.name} page:{args.page + 1}{private}{words}"
+    return entries[end - size : end], following if end < len(entries) else ""
+
+
+class UnpinArgs(OnBoard):
+    entry: Annotated[
+        OneLine,
+        BeforeValidator(str),
+        Positional(rest=False),
+        Field(max_length=20, description="Its number as you last saw it, or its id."),
+    ]
+
+
+@verb("unpin", changes=True)
+async def unpin(call: Call, args: UnpinArgs, boards: Boards, board: BoardId) -> BoardChange:
+    """Remove an entry of yours. An admin may remove anyone's."""
+    if board.private:
+        check_own(call, "Your notebook is")
+    found = boards.find(call.entity, board, call.bound, args.entry)
+    if found is None:
+        raise NotFound(f"There is no entry {args.entry}. List the entries to see their numbers.")
+    key, entry = found
+    if not all(
+        one.name == entry.author or one.may("admin") for one in (call.entity, *call.authors)
+    ):
+        raise Denied(f"Entry {entry.number} is {entry.author}'s, so only they or an admin may.")
+    await boards.remove(key)
+    return BoardChange(board=board.name, private=board.private, entry=entry, removed=True)
+
+
+def check_own(call: Call, subject: str) -> None:
+    if call.session.scheduled or any(author is not call.entity for author in call.authors):
+        raise Denied(f"{subject} yours alone, and not for another's macro or script.")
+
+
+@dataclass(frozen=True)
+class _Mounted:
+    """A verb's handler, bound to the board that the kit was mounted with."""
+
+    handler: Handler
+    name: str = ""
+    private: bool = False
+
+    def shared(self, room: Room) -> BoardId:
+        return BoardId("named", self.name) if self.name else BoardId("room", room.id)
+
+    async def __call__(self, call: Call, args: OnBoard, boards: Boards) -> Result:
+        if self.private or args.private:
+            return await self.handler(call, args, boards, BoardId("notebook", call.entity.id))
+        call.world.check_use(call.entity, call.room)  # The kit may be mounted everywhere.
+        return await self.handler(call, args, boards, self.shared(call.room))
+
+
+def _mounted(one: Verb, name: str = "", private: bool = False) -> Verb:
+    return replace(one, handler=_Mounted(one.handler, name, private), parts={"boards": Boards})
+
+
+def board_in(layout: Layout, room: Room) -> BoardId | None:
+    for one in (*room.verbs.values(), *layout.everywhere.values()):
+        if isinstance(one.handler, _Mounted) and not one.handler.private:
+            return one.handler.shared(room)
+    return None
+
+
+def board_commands(name: Id | None = None) -> list[Verb]:
+    """Rooms that give the same `name` share one board. With none, the board is the room's own."""
+    return [_mounted(one, name or "") for one in (pin, note, list_, export, unpin)]
+
+
+NOTEBOOK = tuple(
+    replace(_mounted(one, private=True), name=name, help=f"{about} Nobody else can read it.")
+    for one, name, about in (
+        (list_, "notebook", "Read your own notebook, which goes wherever you do."),
+        (note, "notebook note", "Write a note in your notebook."),
+        (pin, "notebook pin", "Keep a hit, or the page just read, in your notebook."),
+        (export, "notebook export", "Write your notebook as Markdown, with its sources."),
+        (unpin, "notebook unpin", "Remove an entry from your notebook."),
+    )
+)

@@ -1,0 +1,1 @@
+"""The kits that build dossiers and judge ideas."""

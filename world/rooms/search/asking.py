@@ -1,0 +1,72 @@
+"""The one search behind every search verb, and the arguments that those share."""
+
+import re
+from collections.abc import Hashable, Sequence
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from toolrooms.engine.bounds import Instant, show
+from toolrooms.engine.failures import Usage
+from toolrooms.engine.search.orchestrator import Reach
+from toolrooms.engine.search.paging import extended
+from toolrooms.world.call import Call
+from toolrooms.world.rooms.search.hits import Hits, show_hits
+from toolrooms.world.rooms.search.offline import offline_advice
+from toolrooms.world.verb import Args, Bound, Text
+
+_LANGUAGE = re.compile(r"(simple|[a-z]{2,3})(?:[-_][a-z0-9]{2,8})*")
+_SORTS = {"newest": "date", "recent": "date", "latest": "date"}
+
+
+def _language(typed: str) -> str:
+    """The language alone, from a tag such as `pt-BR`."""
+    if not typed:
+        return ""
+    if found := _LANGUAGE.fullmatch(typed.strip().lower()):
+        return found[1]
+    raise ValueError("write a language's code, such as en, de or ja")
+
+
+def _sort(typed: Any) -> Any:
+    return _SORTS.get(typed.lower(), typed.lower()) if isinstance(typed, str) else typed
+
+
+Language = Annotated[str, AfterValidator(_language)]
+
+
+class QueryArgs(Args):
+    query: Annotated[Text, Field(description="What to search for.")]
+    before: Bound = None
+    after: Instant | None = Field(
+        None, description="Nothing earlier is shown, nor anything undated."
+    )
+    sort: Annotated[Literal["relevance", "date"], BeforeValidator(_sort)] = Field(
+        "relevance", description="`date` puts the newest first."
+    )
+    offset: int = Field(0, ge=0, description="How many hits to pass over.")
+    lang: Language = Field("", description="Only this language, as a code such as `de`.")
+
+
+def search_state(call: Call, rest: str) -> Hashable:
+    return call.world.cache(call.room.id).clearings, call.tools.search.families.version
+
+
+async def find_hits(
+    call: Call, args: QueryArgs, engines: Sequence[str], reach: Reach, limit: int
+) -> Hits:
+    """Up to `limit` hits from the offset, as a reply."""
+    if args.after and call.bound and args.after > call.bound:
+        raise Usage(f"after:{show(args.after)} is later than the bound, {show(call.bound)}.")
+    search, dated = call.tools.search, args.before is not None
+    if args.after or args.lang or args.sort == "date":
+        reach = reach._replace(after=args.after, by_date=args.sort == "date", lang=args.lang)
+    with offline_advice(call):
+        found = await search.search(args.query, engines, dated=dated, reach=reach)
+    if args.offset and found.hits:
+        end = args.offset + limit
+        if end > len(found.hits):
+            found = await extended(search, args.query, dated, reach, found, args.offset, end)
+        if args.offset >= len(found.hits):
+            raise Usage(f"The offset is too large: the engines gave {len(found.hits)} hits.")
+    return await show_hits(call, args.query, found, limit, args.offset)

@@ -1,0 +1,144 @@
+"""Search hits as a reply, a screenful at a time."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from functools import partial
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from toolrooms.engine.bounds import day_of, show
+from toolrooms.engine.failures import adjusted
+from toolrooms.engine.reading.markdown import as_prose
+from toolrooms.engine.scope import current
+from toolrooms.engine.search.orchestrator import Found
+from toolrooms.engine.search_providers.provider import Hit
+from toolrooms.engine.text import shorten
+from toolrooms.world.call import Call
+from toolrooms.world.state.entity import LastSearch, ShownHit
+from toolrooms.world.view import (
+    Aligned,
+    Card,
+    Item,
+    Line,
+    Link,
+    Picture,
+    Result,
+    View,
+    column_widths,
+)
+
+TITLE_COLUMN, MIN_TITLE_COLUMN = 50, 40
+
+Engines = Annotated[
+    str,
+    BeforeValidator(lambda names: ",".join(map(str, names)) if isinstance(names, list) else names),
+    Field(description="Engines or categories, with commas; `sources` lists them."),
+]
+
+
+class Hits(Result):
+    query: str
+    before: datetime | None
+    engines: tuple[str, ...]
+    """The engines that answered."""
+    families: tuple[tuple[str, ...], ...]
+    """The engines that found something, grouped where they are one index."""
+    intent: tuple[str, ...]
+    """The categories read from the query, if no engine was named."""
+    notes: tuple[str, ...]
+    results: tuple[Hit, ...]
+    first: int
+    """The number, for `read`, of the first result here."""
+    total: int
+
+    def lines(self) -> Sequence[Line]:
+        if not self.results:
+            when = f" before {show(self.before)}" if self.before else ""
+            return [Line(f"Nothing found{when}. Asked: {', '.join(self.engines)}.")]
+        lines: list[Line] = []
+        rows = [_cells(number, hit) for number, hit in enumerate(self.results, self.first)]
+        widths = column_widths(rows)
+        for number, (hit, row) in enumerate(zip(self.results, rows, strict=True), self.first):
+            _, date, engines = row
+            text = f"{number:2}. {hit.title:{TITLE_COLUMN}}  {date:10}  {engines}"
+            spoken = f"Result {number}: {hit.title}; date: {date}; engine: {engines}"
+            lines.append(Aligned.of(Line(text, spoken=spoken), row, widths))
+            lines.append(Line(f"    {hit.url}", "dim", f"Address: {hit.url}"))
+            if hit.image_url:
+                lines.append(Line(f"    {hit.image_url}", "dim", f"Picture: {hit.image_url}"))
+            if hit.snippet:
+                snippet = shorten(as_prose(hit.snippet), 150)
+                lines.append(Line(f"    {snippet}", "dim", snippet))
+        return lines + self._footer()
+
+    def as_views(self) -> Sequence[View]:
+        if not self.results:
+            return Hits.lines(self)
+        items = [hit_item(hit, n, self.before) for n, hit in enumerate(self.results, self.first)]
+        bound = [Line(f"Nothing after {show(self.before)}.", "warn")] if self.before else []
+        return [*bound, Card(items), *self._footer()]
+
+    def _footer(self) -> list[Line]:
+        ranking = next((f" Ranking: {hit.ranking}." for hit in self.results if hit.ranking), "")
+        lines = [Line(f"Asked: {', '.join(self.engines)}.{ranking}", "dim")]
+        if len(self.engines) > 1 or sum(map(len, self.families)) > 1:
+            kin = "".join(f"; {' = '.join(family)}" for family in self.families if family[1:])
+            lines.append(Line(f"Independent sources: {_families(len(self.families))}{kin}.", "dim"))
+        return lines + [Line(note, "dim") for note in self.notes]
+
+    def next_steps(self) -> Sequence[str]:
+        if not self.results:
+            return []
+        read = f"read {self.first}"
+        return [read, "more"] if self.first + len(self.results) <= self.total else [read]
+
+
+def _cells(number: int, hit: Hit) -> tuple[str, str, str]:
+    engines = "+".join(hit.engines)
+    if len(hit.engines) > 1 or hit.families > 1:
+        engines += f" ({_families(hit.families)})"
+    return f"{number:2}. {hit.title}".ljust(MIN_TITLE_COLUMN), day_of(hit.published), engines
+
+
+def hit_item(hit: Hit, number: int, bound: datetime | None) -> Item:
+    tags = list(hit.engines)
+    if len(hit.engines) > 1 or hit.families > 1:
+        tags.append(_families(hit.families))
+    body: list[View] = [Line(as_prose(hit.snippet), "dim")] if hit.snippet else []
+    if hit.image_url:
+        body += [Picture(hit.title, url=hit.image_url), Line(hit.image_url, "dim")]
+    date = day_of(hit.published)
+    return Item(hit.title, Link(hit.url, bound, number), number, about=date, tags=tags, body=body)
+
+
+def _families(count: int) -> str:
+    return "1 family" if count == 1 else f"{count} families"
+
+
+def at_most(option: str, asked: int, limit: int) -> int:
+    """A number within its limit. The reply says so if it had to be lowered."""
+    if asked > limit:
+        message = f"{option}: is at most {limit}, so that was used."
+        current().note(adjusted(option, message))
+    return min(asked, limit)
+
+
+async def show_hits(call: Call, query: str, found: Found, limit: int, start: int = 0) -> Hits:
+    """One part of the hits, with `read` and `more` set to go on from it."""
+    end, scope = start + limit, current()
+    if end < len(found.hits):
+        call.continue_with(partial(show_hits, query=query, found=found, limit=limit, start=end))
+    shown = tuple(ShownHit(hit.url, hit.title, hit.published) for hit in found.hits[:end])
+    call.entity.last_search = LastSearch(scope.bound, shown)
+    return Hits(
+        query=query,
+        before=scope.bound,
+        engines=found.engines,
+        families=found.families,
+        intent=found.intent,
+        notes=found.notes,
+        results=found.hits[start:end],
+        first=start + 1,
+        total=len(found.hits),
+    )

@@ -1,0 +1,32 @@
+"""Where to go when no network source answers."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from toolrooms.engine.corpus.builtin import GAZETTE
+from toolrooms.engine.failures import SourceFailure
+from toolrooms.engine.scope import current
+from toolrooms.world.call import Call
+
+
+@contextmanager
+def offline_advice(call: Call) -> Iterator[None]:
+    """Adds the way to the sample newspaper's room, if the world has one, to such a failure."""
+    try:
+        yield
+    except SourceFailure as failure:
+        local = any(trouble.source.startswith("corpus:") for trouble in current().trouble)
+        answered = failure.data.get("status", "unreachable") != "unreachable"
+        if not (local or answered) and (room := _newspaper_room(call)):
+            advice = f"A sample newspaper needs no network: goto {room}"
+            failure.message = f"{failure.message.rstrip('.')}. {advice}"
+        raise
+
+
+def _newspaper_room(call: Call) -> str | None:
+    layout = call.world.layout
+    for room in layout.rooms.values():
+        mounts_it = f"corpus:{GAZETTE}" in room.spec.search_engines
+        if mounts_it and room.id != call.room.id and call.may_enter(room):
+            return room.id
+    return None

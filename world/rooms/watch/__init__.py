@@ -1,0 +1,1 @@
+"""The watch kit: searches that are asked again on a schedule."""

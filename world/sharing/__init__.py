@@ -1,1 +1,0 @@
-"""Keeping and sharing work: boards, watches, timed scripts and a room's members."""
