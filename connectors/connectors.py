@@ -219,7 +219,7 @@ class Connectors:
             with telemetry.span(f"{name} {what}", {"toolrooms.source": name}, SpanKind.CLIENT):
                 yield
         except Failure as failure:
-            if failure.code in ("usage", "not_found", "rate_limited", "time_locked"):
+            if failure.code in ("usage", "denied", "not_found", "rate_limited", "time_locked"):
                 raise
             message = self.secrets(name).redact(failure.message)
             named = type(failure)(message, retry_after=failure.retry_after, data=failure.data)

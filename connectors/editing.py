@@ -256,7 +256,7 @@ class ConnectorArgs(Args):
     name: Word
 
 
-@verb("connect remove", needs="builder", changes=True)
+@verb("connect remove", needs="builder", changes=True, destructive=True)
 async def remove(call: Call, args: ConnectorArgs, connectors: Connectors) -> Said:
     """Stop a connector, and forget it and its secrets."""
     typed_directly(call)

@@ -25,6 +25,7 @@ from toolrooms.connectors.mcp.calls import call_as_verb
 from toolrooms.connectors.mcp.resources import offer_links
 from toolrooms.connectors.results import Output, Tool
 from toolrooms.connectors.uses import OPENAPI
+from toolrooms.engine.effects import Effect
 from toolrooms.engine.failures import Failure, Unconfigured, Usage
 from toolrooms.engine.scope import within
 from toolrooms.engine.text import clean, shorten, suggestion
@@ -125,6 +126,7 @@ class Mounting:
         schema: dict[str, Any] = {"type": "object"}
         about = f"Call {tool} on {server}, which has not yet said what it takes."
         promise = dating.of_tool(self._spec, known.names if known else (tool,))
+        effect = known.effect if known else Effect(changes=True)
         if known:
             about = shorten(clean(known.description), 4000) or f"Call {tool} on {server}."
             schema = offered(known, promise, self._chosen.fixed)
@@ -144,7 +146,9 @@ class Mounting:
             returns=ApiAnswer if self._is_api else ToolAnswer,
             tool=True,
             safe=promise.vouched,
-            changes=not (known and known.read_only),
+            changes=effect.changes,
+            destructive=effect.destructive,
+            idempotent=effect.idempotent,
             parts={"connectors": Connectors},
             schema=schema,
             syntax=schema_arguments.syntax(schema),

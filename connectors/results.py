@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from toolrooms.engine.effects import READS, Effect
 from toolrooms.engine.failures import NotFound
 from toolrooms.engine.text import shorten, suggestion
 from toolrooms.world.view import Line, Result
@@ -25,8 +26,21 @@ class Tool(BaseModel, defer_build=True):
     description: str
     input_schema: dict[str, Any]
     read_only: bool = False
+    destructive: bool | None = Field(None, exclude_if=lambda value: value is None)
+    """Set only if its server marks it as writing."""
+    idempotent: bool = Field(False, exclude_if=absent)
     unusable: str = Field("", exclude_if=absent)
     """Why we cannot call it, if we cannot."""
+
+    @property
+    def effect(self) -> Effect:
+        """A tool with no marks may change anything."""
+        return READS if self.read_only else Effect(True, self.destructive, self.idempotent)
+
+    @property
+    def writes(self) -> bool:
+        """Whether it is marked as writing."""
+        return self.effect.changes and self.effect.destructive is not None
 
     @property
     def names(self) -> tuple[str, ...]:

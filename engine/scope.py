@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from toolrooms.engine.bounds import earliest, show
 from toolrooms.engine.clock import Clock
+from toolrooms.engine.effects import Effect
 from toolrooms.engine.failures import TimeLocked, Trouble
 
 if TYPE_CHECKING:
@@ -53,6 +54,8 @@ class Scope:
     """Calls in different lanes share no cache entry and no request in flight."""
     admit: Callable[[], Callable[[], None]] | None = None
     """Counts one query against the entity's rate limit and returns its refund; or raises."""
+    permit: Callable[[str, Effect], None] = lambda what, effect: None
+    """Raises Denied unless the caller may use a tool or send a request with that effect."""
     complete_by: float | None = None
     """For a `complete:true` command, the monotonic time until which it waits for sources."""
     optional: bool = False

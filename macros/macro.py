@@ -61,7 +61,7 @@ class Macro:
         """Private, since each step shows its own arguments unless they are private."""
         runs = ", then ".join(map(gist, self.signature.heads))
         about = self.help.strip() or self.about or f"A macro that runs {runs}."
-        verb = Verb(self.name, self, about, returns=Ran, tool=True, changes=True, private=True)
+        verb = Verb(self.name, self, about, returns=Ran, tool=True, composed=True, private=True)
         if self.declared:
             return replace(verb, args=self.declared.model)
         schema = self.signature.schema(self.borrowed)

@@ -133,7 +133,7 @@ async def show(call: Call, args: NameArgs, personal: PersonalMacros) -> Shown:
     raise NotFound(f"There is no macro {shorten(args.name, 40)}. Type macro list.")
 
 
-@verb("macro delete", changes=True)
+@verb("macro delete", changes=True, destructive=True)
 async def delete(call: Call, args: NameArgs, personal: PersonalMacros) -> Said:
     """Delete one of your macros. A published copy stays."""
     typed_directly(call)
@@ -252,7 +252,7 @@ def _vet(call: Call, macro: Macro, room: Room) -> list[str]:
     return list(dict.fromkeys(notes))
 
 
-@verb("macro unpublish", needs="builder", changes=True)
+@verb("macro unpublish", needs="builder", changes=True, destructive=True)
 async def unpublish(call: Call, args: MacroRoomArgs, published: Published) -> Said:
     """Take a published macro away from a room."""
     typed_directly(call)

@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from toolrooms.engine.bounds import earliest
+from toolrooms.engine.effects import Effect
 from toolrooms.engine.failures import Denied
 from toolrooms.engine.scope import current
 from toolrooms.engine.tools import Tools
@@ -79,6 +80,11 @@ class Call:
     def may(self, need: str) -> bool:
         """Whether the entity and every author hold a role, or a gate."""
         return self.entity.may(need) and all(author.may(need) for author in self.authors)
+
+    def permit(self, what: str, effect: Effect) -> None:
+        """Raise Denied unless the caller may do this. `what` names a verb, tool or request."""
+        if effect.changes:
+            self.session.permit(what, effect)
 
     @property
     def role(self) -> Role:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from toolrooms.engine.failures import Failure, Usage
+from toolrooms.engine.effects import Effect
+from toolrooms.engine.failures import Denied, Failure, Usage
 from toolrooms.world.reply import Event
 from toolrooms.world.state.entity import Continuation, Entity, LastSearch
 from toolrooms.world.state.mail import Letter
@@ -34,6 +35,8 @@ class Session(ABC):
     """Every tool call of it is complete, as if it had `complete:true`."""
     afresh = False
     """Its tool calls go past the room's cache."""
+    read_only = False
+    """It may look, ask and walk, but `permit` refuses every change."""
     scheduled = False
     """It is a watch's or a timed script's, so its entity is a stand-in that cannot be changed."""
     leaving = False
@@ -52,6 +55,11 @@ class Session(ABC):
     def attended(self) -> bool:
         """Whether a person is at it, and not a program."""
         return False
+
+    def permit(self, what: str, effect: Effect) -> None:
+        """Raise Denied if this way in may not make a change. Every change is put to it first."""
+        if self.read_only:
+            raise Denied(f"This access is read-only, and {what} may change something.")
 
     @abstractmethod
     def deliver(self, event: Event) -> None:

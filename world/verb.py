@@ -11,6 +11,7 @@ from typing import Annotated, Any, get_args, get_type_hints
 from pydantic import BaseModel, ConfigDict, Field
 
 from toolrooms.engine.bounds import Instant
+from toolrooms.engine.effects import READS, Effect
 from toolrooms.engine.text import Clean
 from toolrooms.world.state.entity import GATES, RANK
 from toolrooms.world.view import Result
@@ -68,6 +69,12 @@ class Verb:
     """A sealed run may use it: it shows nothing that users wrote here, nor today's date."""
     changes: bool = False
     """It changes something, so it goes into the journal and is not read-only."""
+    destructive: bool | None = None
+    """With `changes`: whether it may delete or overwrite, and not only add. None is unknown."""
+    idempotent: bool = False
+    """With `changes`: running it again with the same arguments changes nothing more."""
+    composed: bool = False
+    """It does whatever its steps do, as a macro does, and each of those passes `Call.permit`."""
     private: bool = False
     """Its arguments are kept out of traces, logs and the journal."""
     built_in: bool = False
@@ -93,12 +100,24 @@ class Verb:
             raise ValueError(f"the verb {self.name} has no help")
         if self.dated and self.timeless:
             raise ValueError(f"the verb {self.name} is dated or timeless, and cannot be both")
+        if self.destructive and not self.changes:
+            raise ValueError(f"the verb {self.name} is destructive, so it needs changes=True")
         if self.needs not in (*RANK, *GATES):
             raise ValueError(f"the verb {self.name} needs {self.needs}, which is no role or gate")
 
     @cached_property
     def word(self) -> str:
         return self.name.partition(" ")[0]
+
+    @property
+    def effect(self) -> Effect:
+        """What it does itself, apart from any steps."""
+        return Effect(True, self.destructive, self.idempotent) if self.changes else READS
+
+    @property
+    def read_only(self) -> bool:
+        """Whether it is known, before it runs, to change nothing."""
+        return not (self.changes or self.composed)
 
     @property
     def overridable(self) -> bool:
@@ -215,6 +234,8 @@ def verb(name: str, **traits: Any) -> Callable[[Handler], Verb]:
         parts = {one.name: hints[one.name] for one in further if one.default is one.empty}
         help = inspect.getdoc(handler) or ""
         ours = handler.__module__.startswith("toolrooms.")
+        if ours:  # Those of ours that are destructive say so.
+            traits.setdefault("destructive", False)
         return Verb(name, handler, help, args, returns, parts=parts, built_in=ours, **traits)
 
     return declare

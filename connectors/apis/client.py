@@ -15,6 +15,7 @@ from toolrooms.connectors.connectors import Connectors, admit
 from toolrooms.connectors.mcp.packing import LARGE_BYTES
 from toolrooms.connectors.results import MAX_MESSAGE_BYTES
 from toolrooms.connectors.target import Target
+from toolrooms.engine.effects import of_method
 from toolrooms.engine.failures import NotFound, Rejected, TooLarge, Unconfigured, Usage
 from toolrooms.engine.scope import current
 from toolrooms.engine.storage.store import StoreError
@@ -89,6 +90,7 @@ async def ask(
     """Send a request that already keeps to the bound. `reply` is a template for the text."""
     world, target, secrets = connectors.world, api(connectors, name), connectors.secrets(name)
     reads = request.method in READS
+    current().permit(f"a {request.method} to {name}", of_method(request.method))
 
     async def parsed(size: int, job: Callable[..., T], *given: Any) -> T:
         return await world.tools.workers.run(job, *given) if size > LARGE_BYTES else job(*given)

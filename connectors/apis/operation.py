@@ -7,6 +7,7 @@ from pydantic import Field
 
 from toolrooms.connectors.apis.client import ApiRequest, segment
 from toolrooms.connectors.results import Tool
+from toolrooms.engine.effects import Effect, of_method
 from toolrooms.engine.failures import Usage
 from toolrooms.engine.text import shorten
 from toolrooms.world.dispatch.templates import as_text
@@ -26,6 +27,10 @@ class Operation(Tool):
     path: str
     places: dict[str, Placement] = Field(repr=False)
     has_json: bool = False
+
+    @property
+    def effect(self) -> Effect:
+        return of_method(self.method)
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from toolrooms.connectors.apis import client
 from toolrooms.connectors.apis.answers import ApiAnswer
 from toolrooms.connectors.connectors import Connectors
 from toolrooms.engine.bounds import iso
+from toolrooms.engine.effects import of_method
 from toolrooms.engine.failures import Usage
 from toolrooms.engine.text import suggestion
 from toolrooms.world.call import Call
@@ -68,6 +69,7 @@ def _verb(word: str, command: CommandSpec, request: RequestSpec, world: WorldSpe
         filled = client.with_bound(connectors, name, filled)
         return await client.ask(connectors, name, filled, command.cache, command.reply, given)
 
+    effect = of_method(request.method)
     return Verb(
         word,
         handler,
@@ -77,7 +79,9 @@ def _verb(word: str, command: CommandSpec, request: RequestSpec, world: WorldSpe
         needs=command.role,
         tool=True,
         safe=promise.vouched,
-        changes=request.method not in client.READS,
+        changes=effect.changes,
+        destructive=effect.destructive,
+        idempotent=effect.idempotent,
         parts={"connectors": Connectors},
     )
 

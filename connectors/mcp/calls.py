@@ -46,6 +46,7 @@ async def call_tool(
     async def checked(tools: Mapping[str, Tool]) -> dict[str, Any]:
         if (listed := tool_named(tool, tools, name)).unusable:
             raise Unreadable(f"{tool} cannot be called: {listed.unusable}")
+        current().permit(f"{tool} on {name}", listed.effect)
         values, _ = await read_arguments(connectors.world, listed, promise, given, fixed or {})
         return values
 

@@ -68,11 +68,16 @@ def _tool(tool: dict[str, Any], secrets: Secrets) -> Tool:
         unusable = "it runs only as an MCP task"
     elif re.search(r'"\$ref": "[^#]', json.dumps(tool["inputSchema"])):
         unusable = "its schema refers to another file"
+    hints = tool.get("annotations") or {}
+    read_only = bool(hints.get("readOnlyHint"))
+    writes = not read_only and ("readOnlyHint" in hints or "destructiveHint" in hints)
     return Tool(
         name=tool["name"],
         description=secrets.redact(tool.get("description") or "").strip(),
         input_schema=secrets.redact(tool["inputSchema"]),
-        read_only=bool((tool.get("annotations") or {}).get("readOnlyHint")),
+        read_only=read_only,
+        destructive=bool(hints.get("destructiveHint", True)) if writes else None,
+        idempotent=bool(hints.get("idempotentHint")),
         unusable=unusable,
     )
 

@@ -33,6 +33,15 @@ def _offered(caller: Caller, room: Room) -> dict[str, Verb]:
     return by_tool_name([*room.verbs.values(), *(v for v in added if v.name not in room.verbs)])
 
 
+def _hints(verb: Verb) -> ToolAnnotations:
+    return ToolAnnotations(
+        read_only_hint=verb.read_only,
+        destructive_hint=verb.destructive if verb.changes else None,
+        idempotent_hint=verb.idempotent if verb.changes else None,
+        open_world_hint=verb.tool,
+    )
+
+
 def room_tools(caller: Caller, room: Room) -> list[Tool]:
     return [
         Tool(
@@ -40,7 +49,7 @@ def room_tools(caller: Caller, room: Room) -> list[Tool]:
             description=tool_description(verb),
             input_schema=tool_inputs(verb),
             output_schema=None if caller.text_only else reply_schema(verb.returns),
-            annotations=ToolAnnotations(read_only_hint=not verb.changes, open_world_hint=verb.tool),
+            annotations=_hints(verb),
         )
         for name, verb in _offered(caller, room).items()
     ]

@@ -148,7 +148,7 @@ class MqttDoor:
     def _changes(self, entity: Entity, line: str) -> bool:
         layout = self._world.layout
         found = resolve(layout, layout.rooms[entity.room], line[:MAX_LINE_CHARS])
-        return found is None or found[0].changes  # An unknown word may be a macro of its own.
+        return found is None or not found[0].read_only  # An unknown word may be its own macro.
 
     def _answer(
         self, incoming: Incoming, command: MqttCommand, reply: dict[str, Any], admitted: bool = True

@@ -232,7 +232,7 @@ class DestroyArgs(Args):
     room: Word
 
 
-@verb("build destroy", needs="builder", changes=True)
+@verb("build destroy", needs="builder", changes=True, destructive=True)
 async def destroy(call: Call, args: DestroyArgs, edits: LiveEdits) -> Edited:
     """Remove a room and the exits to it. Its store is kept, and build revert brings it back."""
     name, spec = room_meant(call, args.room).id, call.world.layout.spec

@@ -179,6 +179,8 @@ class Dispatcher:
             raise _denied(verb)
         if verb.name in room.verbs:
             world.check_use(entity, room)
+        if verb.changes and (verb.tool or not verb.safe):  # Walking is open to those who only read.
+            call.permit(verb.name, verb.effect)
         return call
 
     async def _answer(

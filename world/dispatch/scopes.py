@@ -120,6 +120,7 @@ class Scopes:
             engines=call.room.spec.search_engines,
             cache=None if call.session.afresh else world.cache(call.room.id),
             admit=partial(self._queries.take, call.entity.id, call.room.spec.rate_limit),
+            permit=call.permit,
             on_progress=on_progress,
         )
         if complete and (call.session.json or not on_progress):

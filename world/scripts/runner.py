@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from toolrooms.engine.bounds import iso
+from toolrooms.engine.effects import ADDS, Effect
 from toolrooms.engine.failures import ScriptFailed
 from toolrooms.engine.observability.logs import log
 from toolrooms.engine.scope import current
@@ -112,6 +113,10 @@ class Scripts:
             raise host.fatal or host.failures.get(error.cause) or error from None
         if host.fatal:
             raise host.fatal
+        if draft.writes:
+            call.permit(f"{call.verb.name}, which stores a value,", Effect(changes=True))
+        if host.sayings:
+            call.permit(f"{call.verb.name}, which speaks to the room,", ADDS)
         # A script may catch a failure and go on, but the reply still names it.
         scope.note(*(failure.trouble(call.verb.name) for failure in host.failures.values()))
         return draft, _result(outcome, host)

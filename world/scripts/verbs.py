@@ -61,7 +61,7 @@ def _verb(name: str, command: CommandSpec, everywhere: bool) -> Verb:
         Scripted,
         needs=command.role,
         tool=True,
-        changes=True,
+        composed=True,
         parts={"scripts": Scripts, "edits": LiveEdits},
     )
 

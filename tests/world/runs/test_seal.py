@@ -139,7 +139,7 @@ async def test_nothing_that_anyone_writes_nor_the_real_date_reaches_a_visitor(ga
             for line in PLANTED:
                 assert (reply := await ada(line)).ok, (line, reply.text)
             for name, found in live_verbs(world).items():  # Also verbs newer than this test.
-                if found.changes or found.anytime:
+                if not found.read_only or found.anytime:
                     for tail in (f"{MARK}x", f"Visitor {MARK}", f"{MARK}y {MARK}"):
                         await ada(f"{name} {tail}")
             heard = await client.call_tool("events", {})

@@ -163,7 +163,7 @@ class UnpinArgs(OnBoard):
     ]
 
 
-@verb("unpin", changes=True)
+@verb("unpin", changes=True, destructive=True)
 async def unpin(call: Call, args: UnpinArgs, boards: Boards, board: BoardId) -> BoardChange:
     """Remove an entry of yours. An admin may remove anyone's."""
     if board.private:

@@ -81,7 +81,7 @@ async def run(call: Call, args: OneArgs, watches: Watches) -> WatchRun:
     return WatchRun(watch=_view(call, watches, watch), first=False, results=hits)
 
 
-@verb("watch stop", changes=True)
+@verb("watch stop", changes=True, destructive=True)
 async def stop(call: Call, args: OneArgs, watches: Watches) -> Said:
     """End a watch of yours. What it reported stays."""
     watch = _numbered(call, watches, args.number)
