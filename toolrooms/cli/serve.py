@@ -16,6 +16,8 @@ from toolrooms.engine.settings import Settings, load_settings
 from toolrooms.server import Server
 
 MAX_OPEN_FILES = 65536
+GC_THRESHOLDS = (5000, 4, 100)
+"""A full collection stops the server, so one comes only after about three million new objects."""
 
 app = new_app()
 
@@ -56,6 +58,7 @@ async def _serve(settings: Settings) -> None:
     async with Server(settings) as server:
         await server.listen()
         gc.freeze()  # What start-up loaded stays, so no later collection need scan it.
+        gc.set_threshold(*GC_THRESHOLDS)
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         print(f"ready telnet={host}:{server.telnet_port} http={host}:{server.http_port}")
         client = "a TLS telnet client to" if settings.tls_cert else "telnet"
