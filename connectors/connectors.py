@@ -17,6 +17,7 @@ from toolrooms.connectors.results import Tool, as_records
 from toolrooms.connectors.secrets import Secrets, secret_values
 from toolrooms.connectors.target import Target
 from toolrooms.connectors.uses import users
+from toolrooms.engine.access import Mountable, is_allowed, require
 from toolrooms.engine.bounds import show
 from toolrooms.engine.failures import Failure, NotFound, Rejected, TimeLocked, Unconfigured, Usage
 from toolrooms.engine.observability.logs import log
@@ -72,10 +73,16 @@ class Connectors:
         self.failures.pop(name, None)
         self.pool.drop(name)
 
+    def usable(self) -> dict[str, Target]:
+        """Those that are not closed to the caller."""
+        return {n: one for n, one in self.targets.items() if is_allowed(Mountable.connector(n))}
+
     def target(self, name: str) -> Target:
+        """Every use of a connector begins here. Raises Denied if it is closed to the caller."""
+        require(Mountable.connector(name))
         if found := self.targets.get(name):
             return found
-        advice = suggestion(name, self.targets) or " Type connect list."
+        advice = suggestion(name, self.usable()) or " Type connect list."
         raise NotFound(f"There is no connector {shorten(name, 40)}.{advice}")
 
     def server(self, name: str) -> Target:
@@ -198,7 +205,7 @@ class Connectors:
             await asyncio.shield(self.world.relayout(*rooms))
 
     def checks(self) -> Iterator[Check]:
-        for name in self.targets:
+        for name in self.usable():
             if failure := self.failures.get(name):
                 off = isinstance(failure, Unconfigured)
                 yield Check(

@@ -46,7 +46,7 @@ class ConnectorPlugin(Plugin):
             yield from ((table.place, verb) for verb in VERBS)
             for name, spec in table.world.connectors.items():
                 yield from spec_problems(name, spec)
-            if vouched_sources(table.world):
+            if vouched_sources(table.world.connectors):
                 yield table.place, sources
         yield from request_verbs(table)
         entries = [(place, entry) for place, entry in table.mounts() if entry.use in KITS]

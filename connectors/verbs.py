@@ -62,7 +62,7 @@ async def list_(call: Call, args: Args, connectors: Connectors) -> ConnectorList
                 sends=[*target.spec.headers, *target.spec.env],
                 state=state(name),
             )
-            for name, target in sorted(connectors.targets.items())
+            for name, target in sorted(connectors.usable().items())
         ]
     )
 

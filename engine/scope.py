@@ -48,7 +48,7 @@ class Scope:
     date_strict: bool = False
     """Set while a provider that declares a date rule is asked: its requests count as dated."""
     engines: tuple[str, ...] = ()
-    """What the room searches when no engine is named; empty for the usual choice."""
+    """The only engines that the room asks; empty if it asks any."""
     cache: "Cache | None" = None
     lane: str = ""
     """Calls in different lanes share no cache entry and no request in flight."""

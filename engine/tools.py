@@ -73,7 +73,9 @@ class Tools:
         self.data = DataSources(settings, self.http, self.source_calls)
         self.chat = Chat(settings, self.http, self.spend, self.telemetry)
         self.corpora = Corpora(settings, self.http, self.spend, self.telemetry)
-        self.corpus_reader = CorpusReader(self.corpora)
+        self.corpus_reader = CorpusReader(
+            self.corpora, lambda name: self.search.router.offers(name)
+        )
         self._conversion = Conversion(settings, self.workers, self.chat)
 
         self.providers = Registry(

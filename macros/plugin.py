@@ -5,6 +5,8 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from toolrooms.connectors import dating
+from toolrooms.connectors.results import Tool
+from toolrooms.engine.access import Mountable
 from toolrooms.macros.macro import Macro
 from toolrooms.macros.personal import PersonalMacros
 from toolrooms.macros.published import Publication, Published, in_force, keyword_verbs, table_macros
@@ -12,6 +14,7 @@ from toolrooms.macros.running import gist, written_call
 from toolrooms.macros.verbs import VERBS
 from toolrooms.macros.wrapping import Listed, with_tool_types
 from toolrooms.world.call import CommandPath
+from toolrooms.world.mounts import mounted_in
 from toolrooms.world.plugin import Found, Plugin, Table
 from toolrooms.world.spec import WorldSpec
 from toolrooms.world.state.entity import Entity
@@ -39,10 +42,17 @@ class MacroPlugin(Plugin):
     def refined(self, table: Table, verbs: Mapping[str, Verb]) -> Iterator[Verb]:
         if not self._has_macros(table):
             return
+
+        def listed(name: str) -> Mapping[str, Tool] | None:
+            """What a connector says of its tools is for those who may use it."""
+            mountable = Mountable.connector(name)
+            shown = table.is_open(mountable) or (table.room and mountable in mounted_in(table.room))
+            return self._listed(name) if shown else None
+
         for name in (*(table.room or table.world).macros, *self._published.get(table.room_id, ())):
             macro = verbs[name].handler if name in verbs else None
             if isinstance(macro, Macro) and not macro.declared:
-                yield with_tool_types(macro, verbs, self._listed).verb
+                yield with_tool_types(macro, verbs, listed).verb
 
     def as_written(self) -> Plugin:
         return _AsWritten(self._listed)

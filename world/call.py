@@ -4,8 +4,9 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
+from toolrooms.engine.access import Mountable, require
 from toolrooms.engine.bounds import earliest
 from toolrooms.engine.effects import Effect
 from toolrooms.engine.failures import Denied
@@ -62,6 +63,8 @@ class Call:
     authors: tuple[Entity, ...] = ()
     """Who wrote this step, and the steps that led to it, for the entity to run."""
     more: tuple[datetime | None, Continuation] | None = None
+    used: frozenset[Mountable] = frozenset()
+    """What it was allowed that not everyone is. Going on from its reply needs those again."""
 
     @property
     def tools(self) -> Tools:
@@ -95,6 +98,17 @@ class Call:
         """Whether the entity and every author may be in the room, or go there."""
         return all(self.world.may_use(one, room) for one in (self.entity, *self.authors))
 
+    def may_use(self, mountable: Mountable) -> bool:
+        """Whether the entity and every author may use a corpus, a connector or a board."""
+        if self.world.may_use_mounted(None, mountable):
+            return True
+        if not all(
+            self.world.may_use_mounted(one, mountable) for one in (self.entity, *self.authors)
+        ):
+            return False
+        self.used |= {mountable}
+        return True
+
     def answer_as_of(self, bound: datetime | None) -> None:
         """Say that the reply, and that of every outer command, holds things of the past."""
         if self.reply:
@@ -118,18 +132,26 @@ class Call:
     def while_allowed(self, go_on: Callable[..., Awaitable[T]]) -> Callable[..., Awaitable[T]]:
         """For a later call that goes on from this one: it needs the rights that this one did."""
         need, place = self.verb.needs, self.room.id if self.verb.name in self.room.verbs else ""
-        if need == "player" and not place:
+        if need == "player" and not (place or self.used):
             return go_on
-        return partial(_if_allowed, need, place, go_on)
+        return partial(_if_allowed, _Needed(need, place, self.used), go_on)
+
+
+class _Needed(NamedTuple):
+    right: str
+    room: str
+    used: frozenset[Mountable]
 
 
 async def _if_allowed(
-    need: str, place: str, go_on: Callable[..., Awaitable[T]], call: Call, *args: Any
+    needed: _Needed, go_on: Callable[..., Awaitable[T]], call: Call, *args: Any
 ) -> T:
-    room = call.world.layout.rooms.get(place)
-    if not call.may(need) or (room and not call.may_enter(room)):
+    room = call.world.layout.rooms.get(needed.room)
+    if not call.may(needed.right) or (room and not call.may_enter(room)):
         raise Denied("That reply came from a verb that is now closed to you.")
+    for mountable in needed.used:
+        require(mountable)
     result = await go_on(call, *args)
     if call.more:
-        call.more = (call.more[0], partial(_if_allowed, need, place, call.more[1]))
+        call.more = (call.more[0], partial(_if_allowed, needed, call.more[1]))
     return result

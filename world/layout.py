@@ -7,11 +7,13 @@ from functools import cached_property
 from math import inf
 from pathlib import Path
 
+from toolrooms.engine.access import Mountable
 from toolrooms.engine.failures import NotFound
 from toolrooms.engine.text import shorten, suggestion
+from toolrooms.world.mounts import EVERYWHERE, rooms_that_mount
 from toolrooms.world.plugin import Found, Plugin, Table, unmountable
 from toolrooms.world.problems import BadWorld, Place, Problem
-from toolrooms.world.spec import RoomSpec, WorldSpec
+from toolrooms.world.spec import RoomSpec, WorldSpec, listed_engines
 from toolrooms.world.state.entity import RANK, Entity
 from toolrooms.world.verb import Verb
 
@@ -28,6 +30,8 @@ class Room:
     spec: RoomSpec
     verbs: dict[str, Verb]
     problems: tuple[Problem, ...] = ()
+    engines: tuple[str, ...] = ()
+    """The only engines that it asks: its search kit's, or else the world's. Empty for any."""
 
 
 class Layout:
@@ -52,6 +56,8 @@ class Layout:
         self._global_words = set(self.words)
         self.closed: set[str] = set()
         """The verbs that a seal has taken out."""
+        self.for_members = frozenset(n for n, one in spec.rooms.items() if one.members is not None)
+        self._engines = listed_engines(spec.everywhere)
         self.everywhere: dict[str, Verb]
         self.everywhere, self.problems = self._fill(Table(spec, file, self.words))
         self.rooms: dict[str, Room] = {}
@@ -64,7 +70,6 @@ class Layout:
                     self._no_room(("rooms", name, "exits", way), leads.to)
         if spec.start not in spec.rooms:
             self._no_room(("start",), spec.start)
-        self.for_members = frozenset(n for n, one in spec.rooms.items() if one.members is not None)
         if spec.start in self.for_members:
             cause = f"Everyone begins in {spec.start}, so it cannot have members."
             place = ("rooms", spec.start, "members")
@@ -103,7 +108,7 @@ class Layout:
                 fix = suggestion(connector, known).strip() or "Add it to the top `connectors:`."
                 place = ("rooms", name, "connectors", n)
                 problems.append(Problem(place, f"There is no connector {connector}.", fix))
-        return Room(name, spec, verbs, tuple(problems))
+        return Room(name, spec, verbs, tuple(problems), spec.search_engines or self._engines)
 
     def _no_room(self, place: Place, name: str) -> None:
         near = suggestion(name, self.spec.rooms) if len(self.problems) < MAX_SUGGESTIONS else ""
@@ -111,6 +116,7 @@ class Layout:
         self.problems.append(Problem(place, f"There is no room {name}.", fix))
 
     def _fill(self, table: Table) -> tuple[dict[str, Verb], list[Problem]]:
+        table.is_open = self.is_open
         found: list[Found] = list(self._unknown_kits(table))
         for plugin in self.plugins:
             if given := list(plugin.verbs(table)):
@@ -172,9 +178,31 @@ class Layout:
 
     def open_to(self, role: str, room: Room, barred: frozenset[str] = frozenset()) -> bool:
         """False if the room needs a higher role or is `barred`, or if every way to it is so."""
-        if RANK[role] < RANK[room.spec.role] or room.id in barred:
+        return self.admits(role, room.id, barred)
+
+    def admits(self, role: str, name: str, barred: frozenset[str]) -> bool:
+        """As `open_to`, by id. It reads only the spec, so it works while rooms are laid out."""
+        if RANK[role] < RANK[self.spec.rooms[name].role] or name in barred:
             return False
-        return room.id in self.reachable(role, barred) or room.id not in self.reachable("admin")
+        return name in self.reachable(role, barred) or name not in self.reachable("admin")
+
+    @cached_property
+    def mounted(self) -> dict[Mountable, set[str]]:
+        """For each corpus, connector and named board, the ids of the rooms that mount it."""
+        return rooms_that_mount(self.spec)
+
+    def is_open(self, mountable: Mountable) -> bool:
+        """Whether no room mounts it, or one that everyone may use does."""
+        return mountable not in self._closed_mountables
+
+    @cached_property
+    def _closed_mountables(self) -> set[Mountable]:
+        return {
+            mountable
+            for mountable, rooms in self.mounted.items()
+            if rooms.isdisjoint((EVERYWHERE, self.spec.start))
+            and not any(self.admits("player", name, self.for_members) for name in rooms)
+        }
 
     def is_private(self, room: Room) -> bool:
         """Whether it has members, or every way to it leads through a room that has."""
@@ -183,13 +211,14 @@ class Layout:
     def reachable(self, role: str, barred: frozenset[str] = frozenset()) -> set[str]:
         found = self._reach.get((role, barred))
         if found is None:
-            found = {self.spec.start}
+            rooms = self.spec.rooms
+            found = {self.spec.start} if self.spec.start in rooms else set()
             queue = deque(found)
             while queue:
-                for way in self.rooms[queue.popleft()].spec.exits.values():
-                    if way.to in barred or way.to not in self.rooms:  # A layout may have problems.
+                for way in rooms[queue.popleft()].exits.values():
+                    if way.to in barred or way.to not in rooms:  # A layout may have problems.
                         continue
-                    needed = max(RANK[way.role], RANK[self.rooms[way.to].spec.role])
+                    needed = max(RANK[way.role], RANK[rooms[way.to].role])
                     if way.to not in found and RANK[role] >= needed:
                         found.add(way.to)
                         queue.append(way.to)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from toolrooms.engine.access import Judge
 from toolrooms.world.problems import Place, Problem
 from toolrooms.world.spec import CommandSpec, Mount, RoomSpec, WorldSpec
 from toolrooms.world.state.entity import Entity
@@ -32,6 +33,8 @@ class Table:
     room: RoomSpec | None = None
     taken: set[str] = field(default_factory=set)
     """The names that work everywhere, and those that earlier plugins gave here."""
+    is_open: Judge = lambda mountable: True
+    """Whether everyone may use a corpus or connector, so that a verb here may describe it."""
 
     @property
     def place(self) -> Place:

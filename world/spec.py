@@ -2,6 +2,7 @@
 
 import keyword
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -352,9 +353,17 @@ class RoomSpec(Spec):
 
     @property
     def search_engines(self) -> tuple[str, ...]:
-        """The `engines` option of its search kit."""
-        given = (mount.options.get("engines") for mount in self.tools if mount.use == "search")
-        return split_engines(next(filter(None, given), ()))
+        return listed_engines(self.tools)
+
+
+def listed_engines(kits: Iterable[Mount]) -> tuple[str, ...]:
+    """The `engines` option of the search kit, however often and by whichever name it is mounted."""
+    given = (
+        kit.options.get("engines") or ()
+        for kit in kits
+        if kit.use == "search" or kit.use.endswith(":search_tool_commands")
+    )
+    return tuple(dict.fromkeys(name for names in given for name in split_engines(names)))
 
 
 class WorldSpec(Spec):

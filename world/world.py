@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple, Self
 
+from toolrooms.engine.access import Mountable
 from toolrooms.engine.bounds import earliest
 from toolrooms.engine.failures import Denied, NotFound
 from toolrooms.engine.storage.cache import Cache
@@ -120,6 +121,19 @@ class World:
             return True
         return self.layout.open_to(entity.role, room, self.barred(entity, self.layout))
 
+    def may_use_mounted(self, entity: Entity | None, mountable: Mountable) -> bool:
+        """Whether no room mounts it, or the entity may use one that does. None is a stranger."""
+        layout = self.layout
+        if layout.is_open(mountable):
+            return True
+        if entity is None:
+            return False
+        rooms = layout.mounted[mountable]
+        if entity.home:  # A resident answers whoever may use its room, so it has no more than that.
+            return entity.home in rooms
+        barred = self.barred(entity, layout)
+        return any(layout.admits(entity.role, name, barred) for name in rooms)
+
     def barred(self, entity: Entity, layout: Layout) -> frozenset[str]:
         """The rooms with members that do not have this one."""
         rooms, has = () if entity.may("admin") else layout.for_members, self.members.has
@@ -151,6 +165,7 @@ class World:
 
         def survey() -> set[str]:
             layout.reachable("player", layout.for_members)  # Or the next `look` would work it out.
+            layout.is_open(Mountable.corpus(""))  # Likewise for the next search.
             return restocked(old.spec, layout.spec)
 
         rooms = await asyncio.to_thread(survey)

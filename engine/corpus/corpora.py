@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
+from toolrooms.engine.access import Mountable, is_allowed
 from toolrooms.engine.bounds import earliest, show
 from toolrooms.engine.corpus.directory import CorpusDirectory
 from toolrooms.engine.corpus.documents import day_end
@@ -14,7 +15,6 @@ from toolrooms.engine.corpus.vectors.embedders import Embedder, Remote
 from toolrooms.engine.corpus.vectors.minilm import Local
 from toolrooms.engine.corpus.vectors.query_vectors import QueryVectors
 from toolrooms.engine.failures import (
-    Denied,
     Failure,
     TimeLocked,
     TooLarge,
@@ -25,6 +25,7 @@ from toolrooms.engine.failures import (
 from toolrooms.engine.observability.tracing import Telemetry
 from toolrooms.engine.scope import current
 from toolrooms.engine.search.registry import is_corpus
+from toolrooms.engine.search.routing import not_asked_here
 from toolrooms.engine.settings import Settings
 from toolrooms.engine.upstream.spend import Ledger
 from toolrooms.engine.web.client import Http
@@ -59,7 +60,9 @@ class Corpora:
 
     def check_access(self, name: str) -> None:
         if self._kept_away(name):
-            raise Denied(f"The corpus {name} is kept to the rooms that mount it.")
+            raise Mountable.corpus(name).refusal()
+        if current().engines and name not in mounted():
+            raise not_asked_here(f"corpus:{name}")
 
     def names(self) -> list[str]:
         """Those that may be used from here."""
@@ -113,7 +116,7 @@ class Corpora:
             return await asyncio.to_thread(search_page, index, request, self._weights, meaning)
 
     def _kept_away(self, name: str) -> bool:
-        return (
+        return not is_allowed(Mountable.corpus(name)) or (
             bool(current().entity) and self.directory.is_restricted(name) and name not in mounted()
         )
 

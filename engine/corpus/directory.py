@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+from toolrooms.engine.access import Mountable, is_allowed
 from toolrooms.engine.corpus import builtin
 from toolrooms.engine.corpus.builtin import GAZETTE, MANUAL
 from toolrooms.engine.corpus.segments.catalog import Facts, read_facts
@@ -75,8 +76,9 @@ class CorpusDirectory:
         self._unsaved: dict[str, Index] = {}
 
     def names(self) -> list[str]:
+        """Without those that are closed to whoever asks."""
         found = {path.stem for path in self.folder.glob("*.db") if NAME.fullmatch(path.stem)}
-        return sorted(found | set(builtin.SOURCES))
+        return sorted(n for n in {*found, *builtin.SOURCES} if is_allowed(Mountable.corpus(n)))
 
     def is_built_in(self, name: str) -> bool:
         """A corpus of the user's own that is called gazette takes that name."""

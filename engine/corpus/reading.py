@@ -17,6 +17,7 @@ from toolrooms.engine.reading.page import Page
 from toolrooms.engine.reading.wikipedia_addresses import address_of, article_url
 from toolrooms.engine.scope import current
 from toolrooms.engine.search.registry import is_corpus
+from toolrooms.engine.search.routing import not_asked_here
 from toolrooms.engine.text import one_line
 
 if TYPE_CHECKING:
@@ -32,8 +33,9 @@ Finder = Callable[["Index", datetime | None], Document | None]
 class CorpusReader:
     """Each method keeps to the scope's bound. A failed read is a Page too."""
 
-    def __init__(self, corpora: Corpora) -> None:
-        self._corpora = corpora
+    def __init__(self, corpora: Corpora, offers: Callable[[str], bool]) -> None:
+        """`offers` says whether the room asks a public service."""
+        self._corpora, self._offers = corpora, offers
 
     async def read(self, url: str) -> Page:
         """The document at `corpus://NAME/DOCID`."""
@@ -86,19 +88,22 @@ class CorpusReader:
         return await self._in_room(find, typed, "wikipedia")
 
     async def _in_room(self, find: Finder, asked: str, service: str | None) -> Page | None:
-        if not (names := mounted()):
+        if not current().engines:
             return None
-        faults = []
+        names, faults = mounted(), []
         for name in names:
             try:
                 if found := await self._find(name, find):
                     return _page(name, found, found.url or address(name, found.docid))
+            except Denied:
+                raise
             except Failure as failure:
                 current().note(failure.trouble(f"corpus:{name}"))
                 faults.append(failure.message)
-        others = {name.lower() for name in current().engines if not is_corpus(name)}
-        if service in others or (others and not service):
+        if self._offers(service) if service else not all(map(is_corpus, current().engines)):
             return None
+        if service and not names:
+            raise not_asked_here(service)
         sources = ", ".join(f"corpus:{name}" for name in names)
         note = "; ".join(faults) or (
             f"it is not in {sources}{as_of(current().bound)}, and this room does not ask "

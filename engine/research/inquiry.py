@@ -84,7 +84,9 @@ class Inquiry:
         strict = self.brief.require_date_strict or current().bound
         spec = self.brief.retriever or ("asof" if self.cutoff or strict else usual)
         try:
-            retrievers = parse_spec(spec, self.tools.providers)
+            retrievers = parse_spec(
+                spec, self.tools.providers, self.tools.search.router.check_offered
+            )
         except ValueError as error:
             raise Usage(f"retriever: {error}.") from None
         local = any(name.lower().startswith("corpus:") for r in retrievers for name in r.engines)
@@ -192,10 +194,8 @@ class Inquiry:
         found = failure = None
         with within(self.cutoff if retriever.strict else None, trouble=[], carry_on=None) as scope:
             try:
-                router = self.tools.search.router
-                engines = retriever.engines or router.of_room(text, retriever.strict)
                 async with slots:
-                    found = await self.budget.spend(lambda: search(text, engines))
+                    found = await self.budget.spend(lambda: search(text, retriever.engines))
             except RateLimited:
                 raise
             except Failure as error:

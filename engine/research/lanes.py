@@ -80,6 +80,8 @@ class Audit(Judgement):
 
 
 def _scholarly() -> str:
+    if current().engines:
+        return "asof" if current().bound else "search"
     return "asof:arxiv;asof" if current().bound else "search:academic;search:web"
 
 

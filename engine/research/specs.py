@@ -1,8 +1,9 @@
 """Retriever specs: which engines a piece of research asks."""
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from toolrooms.engine.failures import Failure, SetupError
+from toolrooms.engine.failures import Denied, Failure, SetupError
 from toolrooms.engine.search.registry import Registry
 
 MAX_RETRIEVERS = 8
@@ -13,6 +14,8 @@ _FORMS = (
 _CATEGORIES = ("web", "news", "academic", "social")
 _ONE_ENGINE = ("corpus", "tavily", "exa", "openrouter-web", "sonar")
 
+Vet = Callable[[Sequence[str]], None]
+
 
 class Retriever(NamedTuple):
     engines: tuple[str, ...]
@@ -20,12 +23,12 @@ class Retriever(NamedTuple):
     strict: bool
 
 
-def parse_spec(spec: str, registry: Registry) -> list[Retriever]:
-    """Raises ValueError, with the cause."""
+def parse_spec(spec: str, registry: Registry, vet: Vet | None = None) -> list[Retriever]:
+    """Raises ValueError, with the cause. `vet` sees each retriever's engines first."""
     parts = [part.strip() for part in spec.split(";") if part.strip()]
     if not 0 < len(parts) <= MAX_RETRIEVERS:
         raise ValueError(f"give 1 to {MAX_RETRIEVERS} retrievers, joined by ; from {_FORMS}")
-    return list(dict.fromkeys(_retriever(part, registry) for part in parts))
+    return list(dict.fromkeys(_retriever(part, registry, vet) for part in parts))
 
 
 def check_setting(spec: str, registry: Registry) -> None:
@@ -44,7 +47,7 @@ def is_date_strict(spec: str) -> bool:
     return all(retriever.strict for retriever in parse_spec(spec, Registry()))
 
 
-def _retriever(part: str, registry: Registry) -> Retriever:
+def _retriever(part: str, registry: Registry, vet: Vet | None) -> Retriever:
     kind, colon, rest = part.partition(":")
     kind = kind.lower()
     if kind in _ONE_ENGINE and rest:
@@ -53,6 +56,8 @@ def _retriever(part: str, registry: Registry) -> Retriever:
         engines = tuple(name.strip() for name in rest.split(",") if name.strip())
     else:
         raise ValueError(f"{part[:60]!r} is no retriever; they are {_FORMS}")
+    if vet:
+        vet(engines)
     if kind == "asof":
         for name in engines:
             if not _declares_rule(name, registry):
@@ -69,5 +74,7 @@ def _retriever(part: str, registry: Registry) -> Retriever:
 def _declares_rule(name: str, registry: Registry) -> bool:
     try:
         return bool(registry.named(name).bound_rule)
+    except Denied:
+        raise
     except (ValueError, Failure):
         return False

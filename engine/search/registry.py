@@ -1,12 +1,13 @@
 """Every provider, built in or installed, by name. Each declares the rest about itself."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 from importlib.metadata import EntryPoint, entry_points
 from inspect import signature
 from pkgutil import resolve_name
 from typing import get_args
 
+from toolrooms.engine.access import Mountable, is_allowed
 from toolrooms.engine.observability.logs import log
 from toolrooms.engine.search_providers.provider import Category, Hit, Provider, Query
 from toolrooms.engine.settings import Settings
@@ -112,7 +113,8 @@ class Registry:
     def chain(self) -> list[Provider]:
         """The operator's order as given, or else the usual one without the unconfigured."""
         if order := self._settings.search_backends:
-            return list({provider.name: provider for provider in map(self.named, order)}.values())
+            usable = (self.named(name) for name in order if not _is_closed_corpus(name))
+            return list({provider.name: provider for provider in usable}.values())
         return [p for p in self.built_in if p.category == "web" and not (p.bound_rule or p.missing)]
 
     def date_strict(self) -> list[Provider]:
@@ -146,7 +148,11 @@ def is_corpus(name: str) -> bool:
     return prefix.lower() == "corpus" and bool(rest)
 
 
-def split_engines(given: str | Iterable[object]) -> tuple[str, ...]:
+def _is_closed_corpus(name: str) -> bool:
+    return is_corpus(name) and not is_allowed(Mountable.corpus(name.partition(":")[2]))
+
+
+def split_engines(given: str | Sequence[object]) -> tuple[str, ...]:
     """Names from a list, or from text with commas or blanks between them."""
-    text = given if isinstance(given, str) else ",".join(map(str, given))
+    text = ",".join(map(str, given)) if isinstance(given, list | tuple) else str(given)
     return tuple(text.replace("semantic scholar", "semantic-scholar").replace(",", " ").split())

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from toolrooms.engine.bounds import show
-from toolrooms.engine.failures import TimeLocked, Usage
+from toolrooms.engine.failures import Denied, TimeLocked, Usage
 from toolrooms.engine.scope import current
 from toolrooms.engine.search.intent import intents
-from toolrooms.engine.search.registry import CATEGORIES, Registry, UnknownEngine
+from toolrooms.engine.search.registry import CATEGORIES, Registry, UnknownEngine, is_corpus
 from toolrooms.engine.search_providers.provider import Category, Provider, Query
+from toolrooms.engine.text import shorten
 
 MAX_ENGINES = 24
 
@@ -31,6 +32,9 @@ class Router:
             raise Usage(f"Name at most {MAX_ENGINES} engines.")
         plan = SearchPlan()
         strict = self.registry.date_strict()
+        if current().engines:
+            names = self._kept_to_room(names) or self._suited_in_room(query, dated)
+            strict = [provider for provider in strict if self.offers(provider.name)]
         if not names and dated:
             plan.together = _suited(strict, query)
         elif not names:
@@ -43,35 +47,83 @@ class Router:
             named = self._named(name, query, dated)
             if not named:
                 until = f" of {show(query.bound)}" if query.bound else ""
+                others = f" These can: {', '.join(p.name for p in strict)}." if strict else ""
                 raise (TimeLocked if current().locked else Usage)(
-                    f"{name.lower()} cannot keep to a date bound{until}. "
-                    f"These can: {', '.join(p.name for p in strict)}."
+                    f"{name.lower()} cannot keep to a date bound{until}.{others}"
                 )
             plan.together += named
         together = {provider.name: provider for provider in plan.together}
         plan.together = list(together.values())
         return plan
 
-    def of_room(self, text: str, dated: bool) -> tuple[str, ...]:
+    def offers(self, name: str) -> bool:
+        """Whether the room asks an engine. One that lists none asks any."""
+        listed = current().engines
+        if not listed:
+            return True
+        if is_corpus(name):
+            return name.partition(":")[2] in [
+                n.partition(":")[2] for n in filter(is_corpus, listed)
+            ]
+        try:
+            own = self.registry.named(name).name
+        except ValueError:
+            return False
+        offered = {provider.name for provider in self.of_room()}
+        return own in offered or own.partition(":")[0] in offered  # A name alone has every mode.
+
+    def check_offered(self, names: Sequence[str]) -> None:
+        """Raises Denied for an engine or category that the room does not ask."""
+        if current().engines:
+            self._kept_to_room(names)
+
+    def of_room(self) -> list[Provider]:
+        """The engines that the room lists, singly or by category, without its corpora."""
+        found: list[Provider] = []
+        for name in current().engines:
+            if name.lower() == "web":
+                found += self.registry.chain()
+            if name.lower() in CATEGORIES:
+                found += self._free_members(name.lower())
+            elif not is_corpus(name):
+                found.append(self.provider(name))
+        return list({provider.name: provider for provider in found}.values())
+
+    def _kept_to_room(self, names: Sequence[str]) -> list[str]:
+        """A category that the room does not list stands for the room's engines of that kind."""
+        listed, kept = current().engines, []
+        for name in names:
+            if name.lower() not in CATEGORIES:
+                meant = [name] if self.offers(name) else []
+            elif name.lower() in map(str.lower, listed):
+                meant = [name]
+            else:
+                meant = [p.name for p in self.of_room() if p.category == name.lower()]
+            if not meant:
+                raise not_asked_here(name)
+            kept += meant
+        return kept
+
+    def _suited_in_room(self, query: Query, dated: bool) -> Sequence[str]:
         """The room's own engines that suit a search. If none does, all: each then says why not."""
-        scope = current()
-        if not scope.engines:
-            return ()
-        query, dated = Query(text, scope.bound), dated or scope.bound is not None
-        suited = (
+        listed, plain = current().engines, Query(query.text, query.bound)
+        suited = [
             name
-            for name in scope.engines
-            if any(not p.unsuited(query) for p in self._named(name, query, dated))
-        )
-        return tuple(suited) or scope.engines
+            for name in listed
+            if any(not p.unsuited(plain) for p in self._named(name, plain, dated))
+        ]
+        return suited or listed
 
     def _named(self, name: str, query: Query, dated: bool) -> list[Provider]:
         if name.lower() not in CATEGORIES:
             return [p for p in [self.provider(name)] if p.bound_rule or not dated]
-        members = [p for p in self.registry.listed.values() if p.category == name.lower()]
-        # A category never spends money: a paid engine is asked by name or from the chain.
-        free = [p for p in members if not (p.missing or p.price)]
+        free = self._free_members(name.lower())
         return _suited([p for p in free if p.bound_rule or not dated], query)
+
+    def _free_members(self, category: str) -> list[Provider]:
+        """A category never spends money: a paid engine is asked by name or from the chain."""
+        members = (p for p in self.registry.listed.values() if p.category == category)
+        return [p for p in members if not (p.missing or p.price)]
 
     def provider(self, name: str) -> Provider:
         try:
@@ -81,6 +133,11 @@ class Router:
             raise Usage(f"{cause[0].upper()}{cause[1:]} Engines and categories: {names}.") from None
         except ValueError as error:
             raise Usage(f"In {name[:200]}: {error}") from None
+
+
+def not_asked_here(name: str) -> Denied:
+    listed = ", ".join(current().engines)
+    return Denied(f"This room does not ask {shorten(name, 60)}. It asks only: {listed}.")
 
 
 def _suited(providers: list[Provider], query: Query) -> list[Provider]:

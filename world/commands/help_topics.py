@@ -36,7 +36,7 @@ You may ask about an earlier date, but never a later one.""",
     "searching": """Finding pages, and reading them.
 A room's verbs are its tools, and look lists them. Where there is find:
   find tidal power
-  find tidal power engine:wikipedia
+  find tidal power sort:date
   read 1
   read 1 section:History
   read 1 match:"first plant"

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 from opentelemetry.trace import SpanKind
 
+from toolrooms.engine.access import JUDGE
 from toolrooms.engine.failures import Denied, Failure, Interrupted, NotHere, RateLimited
 from toolrooms.engine.observability.logs import log
 from toolrooms.engine.text import clean, duration
@@ -199,15 +200,19 @@ class Dispatcher:
         handler = partial(call.verb.handler, call)
         for parameter, part in call.verb.parts.items():
             handler.keywords[parameter] = self.parts[part]
-        if self._scopes.needed(call):
-            reply.result = await self._scopes.run(
-                call, args, handler, reply, on_progress, parser.complete
-            )
-        else:
-            reply.result = await handler(args)
+        token = JUDGE.set(call.may_use)
+        try:
+            if self._scopes.needed(call):
+                reply.result = await self._scopes.run(
+                    call, args, handler, reply, on_progress, parser.complete
+                )
+            else:
+                reply.result = await handler(args)
+        finally:
+            JUDGE.reset(token)
         if parser.notes:
             reply.trouble = [*parser.notes, *reply.trouble]
-        if state is not None and not parser.read_the_time:
+        if state is not None and not (parser.read_the_time or call.used):
             self._kept.keep(call, command.rest, state, reply)
 
     def verb_meant(self, entity: Entity, line: str) -> Verb | None:

@@ -117,7 +117,7 @@ class Scopes:
             bound=lock,
             locked=lock is not None,
             sealed=world.sealed,
-            engines=call.room.spec.search_engines,
+            engines=call.room.engines,
             cache=None if call.session.afresh else world.cache(call.room.id),
             admit=partial(self._queries.take, call.entity.id, call.room.spec.rate_limit),
             permit=call.permit,

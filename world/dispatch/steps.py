@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from toolrooms.engine.access import Mountable
 from toolrooms.engine.failures import Denied, Failure, TooLarge, Usage
 from toolrooms.engine.scope import current
 from toolrooms.world.call import Call
@@ -109,6 +110,13 @@ class Steps:
         if len(standing) < len(found):
             raise Denied(f"Whoever wrote {self._name} is banned or gone, so it runs no command.")
         return standing
+
+    def authors_may_use(self, mountable: Mountable) -> bool:
+        """For what a script does with no step. One who is banned or gone counts as a stranger."""
+        world = self._call.world
+        found = (world.entities.get(author) for author in self._authors)
+        standing = (None if not author or author.banned else author for author in found)
+        return all(world.may_use_mounted(author, mountable) for author in standing)
 
     def resolve(self, line: str, *, personal: bool = False) -> tuple[Verb, str]:
         """Where the caller stands now. Only what is `personal` may run the caller's own macros."""

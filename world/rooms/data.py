@@ -21,7 +21,7 @@ from toolrooms.engine.scope import current
 from toolrooms.engine.search_providers.provider import MAX_QUERY_CHARS
 from toolrooms.engine.upstream.outcomes import sole
 from toolrooms.world.call import Call
-from toolrooms.world.rooms.search.sources import Sources, data_sources, vouched_sources
+from toolrooms.world.rooms.search.sources import Sources, connectors_here, data_sources
 from toolrooms.world.verb import Args, Bound, Text, Verb, verb
 from toolrooms.world.view import (
     Card,
@@ -213,7 +213,7 @@ async def series(call: Call, args: SeriesArgs) -> SeriesView:
 @verb("sources", safe=True)
 async def sources(call: Call, args: Args) -> Sources:
     """List each data source, its health, and how it keeps to a date bound."""
-    return Sources(sources=data_sources(call.tools) + vouched_sources(call.world.layout.spec))
+    return Sources(sources=data_sources(call.tools) + connectors_here(call))
 
 
 def market_commands() -> list[Verb]:

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache, lru_cache
 from importlib import invalidate_caches
@@ -18,7 +18,7 @@ from toolrooms.engine.validation import explain
 from toolrooms.world.layout import Layout
 from toolrooms.world.plugin import Found, Plugin, Table, unmountable
 from toolrooms.world.problems import Problem
-from toolrooms.world.spec import Mount
+from toolrooms.world.spec import Mount, listed_engines
 from toolrooms.world.verb import Verb, renamed
 
 # By name, so that a world imports only the kits that it mounts.
@@ -56,6 +56,12 @@ class KitPlugin(Plugin):
                     yield from [(place, verb) for verb in _mount(entry, table.file)]
             except ValueError as error:
                 yield unmountable(place, entry, error)
+
+    def refined(self, table: Table, verbs: Mapping[str, Verb]) -> Iterator[Verb]:
+        if engines := listed_engines(entry for _, entry in table.mounts()):
+            from toolrooms.world.rooms.search.described import described_for
+
+            yield from filter(None, (described_for(verb, engines) for verb in verbs.values()))
 
 
 def undeclared(layout: Layout) -> Iterator[Problem]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+from toolrooms.engine.access import Mountable
 from toolrooms.engine.bounds import earliest
 from toolrooms.engine.storage.cache import Cache
 from toolrooms.world.layout import Layout, Room
@@ -63,6 +64,11 @@ class SealedWorld(World):
 
     def time_lock(self, entity: Entity, room: Room) -> datetime | None:
         return earliest(self.layout.spec.asof, room.spec.asof, entity.timelock)
+
+    def may_use_mounted(self, entity: Entity | None, mountable: Mountable) -> bool:
+        """An edit may have closed what the world file leaves open."""
+        as_written = super().may_use_mounted(entity, mountable)
+        return as_written and self._live.may_use_mounted(entity, mountable)
 
     def barred(self, entity: Entity, layout: Layout) -> frozenset[str]:
         """A visitor is a member only of the room in which an admin opened its run."""

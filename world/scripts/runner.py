@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from toolrooms.engine.access import also_judged_by
 from toolrooms.engine.bounds import iso
 from toolrooms.engine.effects import ADDS, Effect
 from toolrooms.engine.failures import ScriptFailed
@@ -56,8 +57,9 @@ class Scripts:
         outside = Outside(call, script, self._connectors)
         answers: Answers = {}
         try:
-            async with asyncio.timeout(seconds):
-                result = await self._run_and_commit(call, code, args, outside, answers)
+            with also_judged_by(outside.steps.authors_may_use):
+                async with asyncio.timeout(seconds):
+                    result = await self._run_and_commit(call, code, args, outside, answers)
         except TimeoutError:
             raise _failed(call, code, ScriptError(f"it took more than {seconds:g} s")) from None
         except ScriptError as error:

@@ -1,4 +1,5 @@
 import json
+import re
 from datetime import date, timedelta
 
 import pytest
@@ -25,8 +26,57 @@ async def test_a_room_s_engines_are_asked_when_none_is_named(game, upstream):
     assert (dated.data["engines"], dated.troubles) == (["hn"], {})
     dossier = await ada("research spring tides before:2024-06-01")
     assert list(dossier.data["funnel"]["backends"]) == ["hn"] and not upstream.seen(GDELT)
+    assert (await ada("web search tides")).data["engines"] == ["hn", "duckduckgo"]
+    assert (await ada("search tides engine:social")).data["engines"] == ["hn"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "search tides engine:gdelt",
+        "search tides engine:hn,news",
+        "search tides engine:gdlt",
+        "search tides engine:corpus:manual",
+        "web search tides engines:academic",
+        "web fetch corpus://manual/README.md",
+        "research tides retriever:asof:gdelt",
+        "research tides retriever:corpus:manual",
+        "wiki Tide",
+        "fetch example.org asof:2020-01-01",
+    ],
+)
+async def test_a_room_that_lists_engines_asks_no_others(game, upstream, line):
+    await game.start(yaml=WORLD % "[hn]")
+    reply = await (await game.join("Ada"))(line)
+    assert reply.code == "denied" and reply.text.endswith("It asks only: hn.")
+    assert not upstream.seen("")
+
+
+async def test_a_listed_category_offers_its_members(game):
+    await game.start(yaml=WORLD % "[news]")
+    ada = await game.join("Ada")
     assert (await ada("search tides engine:gdelt")).data["engines"] == ["gdelt"]
-    assert (await ada("web search tides")).data["engines"] == ["duckduckgo", "exa-mcp"]
+    assert (await ada("search tides engine:hn")).code == "denied"
+
+
+async def test_engines_listed_for_the_whole_world_hold_in_each_room(game):
+    await game.start(
+        yaml="{start: a, everywhere: [{use: search, engines: hn}], rooms: {a: {title: A}}}"
+    )
+    assert (await (await game.join("Ada"))("search tides engine:gdelt")).code == "denied"
+
+
+async def test_the_newsroom_advertises_only_its_newspaper(game):
+    await game.start()
+    ada = await game.join("Ada")
+    await ada("west")
+    for line in ("sources", "web sources"):
+        assert [one["name"] for one in (await ada(line)).data["sources"]] == ["corpus:gazette"]
+    verbs = game.server.world.layout.rooms["newsroom"].verbs
+    shown = [json.dumps(verb.input_schema) for verb in verbs.values()]
+    shown += [(await ada(line)).text for line in ("look", "sources", *map("help {}".format, verbs))]
+    assert "corpus:gazette" in verbs["find"].input_schema["properties"]["engine"]["description"]
+    assert not re.search("wikipedia|arxiv|hacker|searxng|gdelt", " ".join(shown), re.IGNORECASE)
 
 
 async def test_a_room_with_only_live_engines_refuses_a_bound(game):

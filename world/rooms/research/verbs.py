@@ -18,7 +18,7 @@ Question = Annotated[Text, Field(max_length=MAX_QUESTION_CHARS, pattern=r"\S")]
 class ResearchArgs(Args):
     question: Question
     before: Bound = None
-    retriever: str = Field("", description="Such as `asof:gdelt,arxiv` or `corpus:manual`.")
+    retriever: str = Field("", description="`asof:A,B` or `search:A,B`, with names from `sources`.")
     rounds: int | None = Field(None, ge=0, le=3, description="Follow-up rounds; they need a model.")
     authority: bool = Field(False, description="Let the reviewer name publishers to consult.")
 

@@ -36,7 +36,6 @@ async def search(call: Call, args: SearchArgs) -> Hits:
 
     With before:, only date-strict engines are asked, and nothing later is shown."""
     limit, engines = at_most("limit", args.limit, MAX_HITS), split_engines(args.engine)
-    engines = engines or call.tools.search.router.of_room(args.query, args.before is not None)
     return await find_hits(call, args, engines, _WIDE, limit)
 
 
@@ -155,6 +154,7 @@ def _page(url: str, outcome: Page | Failure) -> Page:
 async def web_image_search(call: Call, args: PagedArgs) -> Hits:
     """Find pictures, each with its own address and that of its page."""
     names = ["searxng:images" if n.lower() == "searxng" else n for n in split_engines(args.engines)]
+    call.tools.search.router.check_offered(names)
     for name in names:
         if (
             name.lower() != "images"

@@ -26,7 +26,7 @@ def offline_advice(call: Call) -> Iterator[None]:
 def _newspaper_room(call: Call) -> str | None:
     layout = call.world.layout
     for room in layout.rooms.values():
-        mounts_it = f"corpus:{GAZETTE}" in room.spec.search_engines
+        mounts_it = f"corpus:{GAZETTE}" in room.engines
         if mounts_it and room.id != call.room.id and call.may_enter(room):
             return room.id
     return None

@@ -1,12 +1,13 @@
 """The `sources` verb: each source, its health, and how it keeps to a date."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from operator import not_
 
 from pydantic import BaseModel, Field
 
+from toolrooms.engine.access import Mountable, is_allowed
 from toolrooms.engine.corpus.corpora import mounted
 from toolrooms.engine.corpus.search.provider import BOUND_RULE
 from toolrooms.engine.failures import Failure
@@ -16,11 +17,14 @@ from toolrooms.engine.search.prober import ReferencePage
 from toolrooms.engine.tools import Tools
 from toolrooms.engine.upstream.declared import DeclaredSource
 from toolrooms.world.call import Call
-from toolrooms.world.spec import Dating, WorldSpec
+from toolrooms.world.mounts import EVERYWHERE
+from toolrooms.world.spec import ConnectorSpec, Dating
 from toolrooms.world.verb import Args, verb
 from toolrooms.world.view import Aligned, Line, Result, column_widths, table
 
 NO_BOUND_RULE = "none; never asked under a date bound"
+_DATA_KITS = {"markets", "data"}
+_KITS_WITHOUT_ENGINES = {*_DATA_KITS, "mcp", "openapi", "board", "watch"}
 
 
 class SourceStatus(BaseModel, defer_build=True):
@@ -50,7 +54,7 @@ class Sources(Result):
                 lines.append(Line(f"    {s.span}", spoken=f"Span: {s.span}"))
             if s.date_strict:
                 lines.append(Line(f"    {s.bound_rule}", "dim", f"Bound: {s.bound_rule}"))
-        return lines
+        return lines or [Line("No source is asked here.")]
 
 
 def _strictness(source: SourceStatus) -> str:
@@ -73,13 +77,14 @@ class PoolView(BaseModel, defer_build=True):
 
 
 class AllSources(Sources):
-    chain: list[str]
-    families: tuple[tuple[str, ...], ...]
-    pool: PoolView | None
-    references: list[ReferencePage]
+    chain: Sequence[str] = ()
+    families: tuple[tuple[str, ...], ...] = ()
+    pool: PoolView | None = None
+    references: Sequence[ReferencePage] = ()
 
     def lines(self) -> Sequence[Line]:
-        lines = [*super().lines(), Line(f"Web chain: {', '.join(self.chain)}.")]
+        lines = [*super().lines()]
+        lines += [Line(f"Web chain: {', '.join(self.chain)}.")] if self.chain else []
         lines += [Line(f"One family: {', '.join(family)}.") for family in self.families]
         if pool := self.pool:
             chosen = (
@@ -111,13 +116,17 @@ def _described(tools: Tools, source: DeclaredSource, paid: bool) -> SourceStatus
     )
 
 
-async def all_sources(tools: Tools) -> AllSources:
-    search, providers = tools.search, tools.providers
-    engines = [_described(tools, one, one.price > 0) for one in providers.listed.values()]
-    own, others = await asyncio.to_thread(_corpora, tools)
+async def _search_sources(tools: Tools) -> AllSources:
+    search, providers, listed = tools.search, tools.providers, current().engines
+    asked = search.router.of_room() if listed else providers.listed.values()
+    engines = [_described(tools, one, one.price > 0) for one in asked if not one.local]
+    corpora = await asyncio.to_thread(_corpora, tools)
+    if listed:
+        chain = providers.chain() if "web" in map(str.lower, listed) else []
+        return AllSources(sources=corpora + engines, chain=[one.name for one in chain])
     sealed = current().sealed
     return AllSources(
-        sources=own + engines + others + data_sources(tools),
+        sources=engines + corpora,
         chain=[provider.name for provider in providers.chain()],
         families=() if sealed else search.families.learnt(),
         pool=_pool(search.pool) if tools.settings.searxng_url and not sealed else None,
@@ -125,11 +134,11 @@ async def all_sources(tools: Tools) -> AllSources:
     )
 
 
-def _corpora(tools: Tools) -> tuple[list[SourceStatus], list[SourceStatus]]:
-    """The room's own, and the rest, which a time lock hides since their names are today's."""
-    own = mounted()
-    rest = [] if current().locked else [name for name in tools.corpora.names() if name not in own]
-    return [_corpus(tools, name) for name in own], [_corpus(tools, name) for name in rest]
+def _corpora(tools: Tools) -> list[SourceStatus]:
+    """The room's own, or else all. A time lock hides those, since their names are today's."""
+    scope = current()
+    names = mounted() if scope.engines or scope.locked else tools.corpora.names()
+    return [_corpus(tools, name) for name in names if is_allowed(Mountable.corpus(name))]
 
 
 def _corpus(tools: Tools, name: str) -> SourceStatus:
@@ -163,9 +172,20 @@ def data_sources(tools: Tools) -> list[SourceStatus]:
     return [_described(tools, one, one.paid) for one in tools.data.listed]
 
 
-def vouched_sources(world: WorldSpec) -> list[SourceStatus]:
+def connectors_here(call: Call) -> list[SourceStatus]:
+    """The vouched ones that this room mounts, and those that no room does."""
+    layout, here = call.world.layout, {}
+    for name, spec in layout.spec.connectors.items():
+        rooms = layout.mounted.get(mountable := Mountable.connector(name))
+        offered = rooms & {EVERYWHERE, call.room.id} if rooms else not call.room.engines
+        if offered and is_allowed(mountable):
+            here[name] = spec
+    return vouched_sources(here)
+
+
+def vouched_sources(connectors: Mapping[str, ConnectorSpec]) -> list[SourceStatus]:
     found = []
-    for name, spec in world.connectors.items():
+    for name, spec in connectors.items():
         parts: dict[str, Dating] = {name: spec} if spec.vouched else {}
         parts |= {f"{name} {tool}": dating for tool, dating in spec.tools.items()}
         for shown, dating in parts.items():
@@ -191,7 +211,15 @@ async def sources(call: Call, args: Args) -> AllSources:
     """List each source, its health, and how it keeps to a date bound.
 
     Then the web chain, the families of engines, the SearXNG pool and the reference pages."""
-    with within(entity=call.entity.id, engines=call.room.spec.search_engines):
-        found = await all_sources(call.tools)
-    found.sources += vouched_sources(call.world.layout.spec)
+    room, found = call.room, AllSources(sources=[])
+    own = {kit.use for kit in room.spec.tools}
+    kits = own | {kit.use for kit in call.world.layout.spec.everywhere}
+    if kits - _KITS_WITHOUT_ENGINES:
+        with within(entity=call.entity.id, engines=room.engines):
+            if room.engines:
+                call.world.check_use(call.entity, room)  # This verb may work everywhere.
+            found = await _search_sources(call.tools)
+    if own & _DATA_KITS if room.engines else found.sources or kits & _DATA_KITS:
+        found.sources += data_sources(call.tools)
+    found.sources += connectors_here(call)
     return found

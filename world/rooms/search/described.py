@@ -1,0 +1,36 @@
+"""The search kit's help and schemas in a room that lists its engines, which name only those."""
+
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from pydantic import Field, create_model
+
+from toolrooms.world.rooms.search.asking import Language
+from toolrooms.world.rooms.search.finding import search
+from toolrooms.world.rooms.search.hits import Engines
+from toolrooms.world.rooms.search.reading import wiki
+from toolrooms.world.rooms.search.sources import sources
+from toolrooms.world.verb import Args, Verb
+
+
+def described_for(verb: Verb, engines: tuple[str, ...]) -> Verb | None:
+    """None if the verb names no engine as it is."""
+    listed = ", ".join(engines)
+    if verb.handler is search.handler:
+        args = _redescribed(search.args, "engine", Engines, f"Only some of: {listed}.")
+        about = f"Search {listed}.\n\nWith before:, nothing later is shown."
+        return replace(verb, help=about, args=args)
+    if verb.handler is wiki.handler and "wikipedia" not in map(str.lower, engines):
+        args = _redescribed(wiki.args, "lang", Language, "Its language, as a code such as `de`.")
+        about = "Read an article of this room's sources by its title, now or as it stood on a date."
+        return replace(verb, help=about, args=args)
+    if verb.handler is sources.handler:
+        return replace(verb, help=sources.summary)
+    return None
+
+
+@lru_cache(maxsize=256)
+def _redescribed(args: type[Args], option: str, kind: Any, about: str) -> type[Args]:
+    fields: dict[str, Any] = {option: (kind, Field("", description=about))}
+    return create_model(args.__name__, __base__=args, **fields)
