@@ -17,11 +17,11 @@ from toolrooms.agents.backtests.forecastbench import QuestionSet, ResolutionSet,
 from toolrooms.agents.backtests.items import BacktestItem, BacktestItems, fraction
 from toolrooms.engine.bounds import parse_instant, show
 from toolrooms.engine.corpus.inputs import tables
+from toolrooms.engine.corpus.inputs.fields import field_key
 from toolrooms.engine.corpus.inputs.jsonl import record_of
 from toolrooms.engine.corpus.inputs.options import FIELDS, InputOptions
 from toolrooms.engine.corpus.inputs.plan import file_or_pipe
 from toolrooms.engine.corpus.inputs.reading import Reading
-from toolrooms.engine.corpus.inputs.records import field_key
 from toolrooms.engine.corpus.inputs.streams import BadFile, whole_lines
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.text import one_line, shorten

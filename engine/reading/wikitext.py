@@ -22,11 +22,12 @@ _BULLET, _NUMBERED = "\x01", "\x02"
 _ITEM = _BULLET + _NUMBERED
 _NO_MARKERS = dict.fromkeys(map(ord, _ITEM))
 _MARKERS = {"*": _BULLET, "#": _NUMBERED, ";": "", ":": ""}
-_FILE_LINK = re.compile(r"\s*(?:file|image)\s*:", re.IGNORECASE)
-_CATEGORY = re.compile(r"\s*category\s*:", re.IGNORECASE)
+# A wiki has other names for its files' namespace than the one that it states.
+_PICTURE = re.compile(r"[^:]+:.+\.(?:jpe?g|png|svg|gif|tiff?|webp)\s*", re.IGNORECASE)
 _OTHER_LANGUAGE = re.compile(r"(?:[a-z]{2,3}(?:-[a-z]+)*|simple):\S")
-_FRAMED = re.compile("thumb|frame")
+_FRAMED = re.compile(r"(?:thumb|frame)(?:nail|d|less)?(?:=.*)?")
 _PICTURE_OPTION = re.compile(r"|left|right|center|none|upright.*|[\dx]+ ?px|(?:alt|link)=.*")
+_LOCAL_OPTION = re.compile(r"[^\s=]+(?:=.*)?")
 _NOTE = re.compile(r"efn.*|refn|notetag|#tag")
 _UNSEEN = re.compile(r"display: ?none|visibility: ?hidden")
 _ATTRIBUTES = re.compile(
@@ -52,21 +53,32 @@ class Article(NamedTuple):
     text: str
 
 
+class Namespaces(NamedTuple):
+    """A wiki's own names for them, in lower case. The English ones work in every wiki."""
+
+    file: str = "file"
+    category: str = "category"
+
+
+ENGLISH = Namespaces()
+
+
 class WikiMatch(NamedTuple):
     name: str
     snippet: str
     score: float
 
 
-def readable(wikitext: str) -> Article:
+def readable(wikitext: str, namespaces: Namespaces = ENGLISH) -> Article:
     import mwparserfromhell
 
     # An unbalanced quote mark would otherwise swallow the markup that follows it.
     source = _balanced(_in_lines(wikitext).translate(_NO_MARKERS))
     code = mwparserfromhell.parse(source, skip_style_tags=True)
-    lead = _Renderer(asides=False).render(code.get_sections(include_lead=True, flat=True)[0])
+    opening = code.get_sections(include_lead=True, flat=True)[0]
+    lead = _Renderer(namespaces, asides=False).render(opening)
     bold = re.search(r"'''+(.+?)'''", lead)
-    text = _Renderer(asides=True).render(code)
+    text = _Renderer(namespaces, asides=True).render(code)
     return Article(_tidy(bold[1]) if bold else "", _tidy(lead), _tidy(text))
 
 
@@ -82,7 +94,8 @@ def match(wikitext: str, query: str, title: str) -> WikiMatch | None:
 
 
 class _Renderer:
-    def __init__(self, asides: bool) -> None:
+    def __init__(self, namespaces: Namespaces, asides: bool) -> None:
+        self._namespaces = namespaces
         self._asides = asides
         """Whether to show boxes, tables, captions and notes beside the prose."""
 
@@ -119,14 +132,27 @@ class _Renderer:
 
     def _link(self, node: Any) -> str:
         title = str(node.title)
-        if _FILE_LINK.match(title):
-            *options, caption = self.render(node.text, True).split("|")
-            framed = any(_FRAMED.match(option.strip()) for option in options)
-            shown = self._asides and framed and not _PICTURE_OPTION.fullmatch(caption.strip())
-            return _block(f"[Picture: {_one_line(caption)}]") if shown else ""
-        if _CATEGORY.match(title) or (_OTHER_LANGUAGE.match(title) and not node.text):
+        prefix = title.partition(":")[0].replace("_", " ").strip().lower() if ":" in title else ""
+        if prefix in ("file", "image", self._namespaces.file) or _PICTURE.fullmatch(title):
+            caption = self._caption(node, english=prefix in ("file", "image"))
+            return _block(f"[Picture: {_one_line(caption)}]") if self._asides and caption else ""
+        if prefix in ("category", self._namespaces.category):
+            return ""
+        if _OTHER_LANGUAGE.match(title) and not node.text:
             return ""
         return self.render(node.text or node.title, True).removeprefix(":")
+
+    def _caption(self, node: Any, english: bool) -> str:
+        """What is shown under a framed picture."""
+        parts = [part.strip() for part in self.render(node.text, True).split("|")]
+        rest = [part for part in parts if not _PICTURE_OPTION.fullmatch(part)]
+        frames = list(filter(_FRAMED.fullmatch, rest))
+        if not (english and self._namespaces == ENGLISH):
+            # No dump lists its words for "thumb" or "left", but they are single and lower case.
+            frames += [p for p in rest if _LOCAL_OPTION.fullmatch(p) and p[0].islower()]
+            frames = frames or rest[:-1]
+        captions = [part for part in rest if part not in frames]
+        return captions[-1] if frames and captions else ""
 
     def _template(self, node: Any, line: str) -> str:
         title = " ".join(self.render(node.name, True).replace("_", " ").split())

@@ -1,6 +1,5 @@
 """Wikipedia: search, and articles as they stood at the bound."""
 
-import re
 import unicodedata
 from contextlib import suppress
 from datetime import datetime
@@ -17,6 +16,7 @@ from toolrooms.engine.failures import (
 )
 from toolrooms.engine.reading import mediawiki
 from toolrooms.engine.reading.page import Page
+from toolrooms.engine.reading.wiki_redirects import redirect_target
 from toolrooms.engine.reading.wikipedia_addresses import Address, address_of
 from toolrooms.engine.scope import current
 from toolrooms.engine.search_providers.provider import MAX_HITS, Hit, Provider, Query, plain
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 MAX_REDIRECTS = 3
 HIDDEN_STEPS = 5
 # Each language has its own word for it.
-_REDIRECT = re.compile(r"\s*#\w+\s*:?\s*\[\[([^\]|#]+)")
 _CONTENT = {"prop": "revisions", "rvprop": "ids|timestamp|content", "rvslots": "main"}
 
 
@@ -131,7 +130,7 @@ class Wikipedia(Provider):
 
         lang = query.lang or "en"
         old = await self._revision(lang, pageids=page.pageid)
-        if not old or _REDIRECT.match(old.content):
+        if not old or redirect_target(old.content):
             return None
         found = await self._workers.run(wikitext.match, old.content, query.text, page.title)
         if not found:
@@ -167,11 +166,11 @@ class Wikipedia(Provider):
             name = await self._in_other_case(lang, asked)
             old = await self._titled(lang, name)
         for _ in range(MAX_REDIRECTS):
-            if not (redirect := _REDIRECT.match(old.content)):
+            if not (redirect := redirect_target(old.content)):
                 break
-            name = redirect[1].strip()
+            name = redirect
             old = await self._titled(lang, name)
-        if _REDIRECT.match(old.content):
+        if redirect_target(old.content):
             raise Rejected(f"the title redirects more than {MAX_REDIRECTS} times")
         return await self._page(lang, old, name, asked)
 

@@ -35,15 +35,21 @@ def warc_gz(records):
     return b"".join(map(gzip.compress, records))
 
 
-def wiki_dump(pages):
-    """`pages` maps a title to its revisions: (timestamp, wikitext or None if deleted)."""
+def wiki_dump(pages, namespaces=(), redirects=()):
+    """`pages` maps a title to its revisions: (timestamp, wikitext or None if deleted).
+
+    `namespaces` has pairs of a number and a name, and `redirects` the titles that redirect now.
+    """
+    spaces = "".join(f'<namespace key="{key}">{name}</namespace>' for key, name in namespaces)
     xml = [
         '<mediawiki xmlns="http://www.mediawiki.org/xml/export-0.11/"><siteinfo>'
-        "<base>https://wiki.example/wiki/Main_Page</base></siteinfo>"
+        f"<base>https://wiki.example/wiki/Main_Page</base><namespaces>{spaces}</namespaces></siteinfo>"
     ]
     for number, (title, revisions) in enumerate(pages.items()):
         namespace = 1 if title.startswith("Talk:") else 0
         xml.append(f"<page><title>{title}</title><ns>{namespace}</ns><id>{number}</id>")
+        if title in redirects:
+            xml.append('<redirect title="Elsewhere"/>')
         for when, text in revisions:
             body = '<text deleted="deleted"/>' if text is None else f"<text>{escape(text)}</text>"
             xml.append(f"<revision><id>1</id><timestamp>{when}</timestamp>{body}</revision>")

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta, timezone
 from email.utils import parsedate_to_datetime
 
 from toolrooms.engine.bounds import parse_instant
@@ -21,19 +21,23 @@ _DAY = re.compile(
 )
 _TIME = re.compile(r"\d:\d\d|\dT\d|^\d{12}")
 _ZONE = re.compile(r"(?:\dZ|UTC|GMT|:\d\d(?:\.\d+)? ?[+-]\d\d(?::?\d\d)?)$", re.IGNORECASE)
+_OFFSET = re.compile(r":\d\d(?:\.\d+)? ?(?:UTC|GMT)?([+-])(\d\d):?(\d\d)?\b", re.IGNORECASE)
 _MIDNIGHT = time()
+_LAST_ZONE = timedelta(hours=12)
+"""How far the last clocks on earth are behind UTC."""
 
 
-def read_date(value: object, layout: str = "") -> datetime | None:
+def read_date(value: object, layout: str = "", local: bool = False) -> datetime | None:
     """When a thing so dated became visible; None if no date is given. Raises ValueError.
 
-    `layout` is a `strptime` format, tried first.
+    `layout` is a `strptime` format, tried first. With `local`, a time with no zone is not UTC
+    but that of an unknown place.
     """
     if isinstance(value, str) and not layout and (usual := _USUAL.fullmatch(value)):
         moment = datetime.fromisoformat(value)
-        return moment.astimezone(UTC) if usual[1] else day_end(moment.date())
+        return _past_midnight(moment) if usual[1] else day_end(moment.date())
     if isinstance(value, dict) and len(value) == 1:  # MongoDB's {"$date": ...}.
-        return read_date(next(iter(value.values())), layout)
+        return read_date(next(iter(value.values())), layout, local)
     text = value.isoformat() if isinstance(value, date) else str(value).strip()
     if text.lower() in _NO_DATE:
         return None
@@ -41,7 +45,7 @@ def read_date(value: object, layout: str = "") -> datetime | None:
         with suppress(ValueError):
             text = datetime.strptime(text, layout).isoformat()  # noqa: DTZ007
     if not _COMPACT.fullmatch(text) and (unix := _UNIX.fullmatch(text)):
-        return datetime.fromtimestamp(int(unix[1]), UTC)
+        return _past_midnight(datetime.fromtimestamp(int(unix[1]), UTC))
     if _MAIL.fullmatch(text):  # RFC 5322 gives these letters one meaning.
         text = parsedate_to_datetime(text).isoformat()
     moment = parse_instant(text)
@@ -49,7 +53,25 @@ def read_date(value: object, layout: str = "") -> datetime | None:
         raise ValueError(f"{text} is what programs write for no date")
     if not _DAY.search(text):
         raise ValueError(f"{text} names no day")
-    # Databases and spreadsheets write a bare day as its midnight, with no zone.
-    if not _TIME.search(text) or (moment.time() == _MIDNIGHT and not _ZONE.search(text)):
+    if not _TIME.search(text):
         return day_end(moment.date())
-    return moment
+    if offset := _OFFSET.search(text):
+        ahead = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+        moment = moment.astimezone(timezone(ahead if offset[1] == "+" else -ahead))
+    if local and not _ZONE.search(text) and moment.time() != _MIDNIGHT:
+        moment += _LAST_ZONE
+    return _past_midnight(moment)
+
+
+def read_capture_time(text: str) -> datetime | None:
+    """A crawler's clock is exact, even at midnight. Raises ValueError."""
+    return parse_instant(text) if _TIME.search(text) else read_date(text)
+
+
+def _past_midnight(moment: datetime) -> datetime:
+    """In UTC. Programs write a bare day as its midnight, so a midnight means that day's end."""
+    utc = moment.astimezone(UTC)
+    if moment.time() == _MIDNIGHT:
+        local_end = datetime.combine(moment.date(), time.max, moment.tzinfo)
+        return max(day_end(moment.date()), local_end.astimezone(UTC))
+    return day_end(utc.date()) if utc.time() == _MIDNIGHT else utc

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from toolrooms.engine.corpus.inputs import notes
 from toolrooms.engine.corpus.inputs.options import InputOptions
 from toolrooms.engine.corpus.inputs.reading import InputRecord, Piece, Reader, Reading, failing
-from toolrooms.engine.corpus.inputs.streams import BadFile, head_of
+from toolrooms.engine.corpus.inputs.streams import HEAD_BYTES, BadFile, BadLine, head_of
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.text import encoding_of
 
@@ -21,11 +21,13 @@ KINDS = {
     ".parquet": "parquet",
     ".warc": "warc",
     ".wet": "warc",
+    ".wacz": "wacz",
     ".xml": "wiki",
 }
 """The module that reads each kind of file."""
 _COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst)$")
 _ARCHIVES = {b"PK\3\4": "zip or Excel", b"7z\xbc\xaf": "7z", b"\xd0\xcf\x11\xe0": "Excel or Word"}
+_WACZ_MEMBER = re.compile(rb"archive/|indexes/|pages/|datapackage")
 
 
 def suffix_of(name: str) -> str:
@@ -36,6 +38,8 @@ def suffix_of(name: str) -> str:
 def kind_of(piece: Piece) -> str:
     """By its first bytes where they tell, else by its name."""
     head, suffix = head_of(Reading(piece, InputOptions())), suffix_of(piece.name)
+    if head.startswith(b"PK\3\4") and (suffix == ".wacz" or _WACZ_MEMBER.match(head, 30)):
+        return "wacz"
     if head[:4] in _ARCHIVES:
         raise SetupError(f"{piece.name} is a {_ARCHIVES[head[:4]]} file. Unpack or export it.")
     if head.startswith(b"PAR1"):
@@ -47,6 +51,9 @@ def kind_of(piece: Piece) -> str:
         return "wiki"
     if suffix == ".xml":
         raise SetupError(f"{piece.name} is XML, but not MediaWiki's.")
+    one_line = len(head) < HEAD_BYTES and text.startswith("{") and "\n" not in text.rstrip()
+    if re.match(r"\{[ \t]*[\r\n]", text) or (suffix == ".json" and one_line):
+        return "articles"
     if suffix in KINDS:
         return KINDS[suffix]
     if not text or text.startswith("{"):
@@ -64,6 +71,8 @@ def entries(reading: Reading) -> Generator[InputRecord]:
         for entry in reader(reading):
             yield entry
             after = entry.place
+    except BadLine as error:
+        yield failing(name, ValueError(str(error)))
     except (BadFile, OSError) as error:
         why = getattr(error, "strerror", "") or error
         yield failing(after or name, ValueError(f"cannot read {'on' if after else 'it'}: {why}"))

@@ -32,7 +32,11 @@ def record_of(line: str) -> dict[str, Any]:
     try:
         record: dict[str, Any] = _DECODER.decode(line)
     except json.JSONDecodeError as error:
-        raise ValueError(f"not one whole JSON object ({error.msg}: column {error.colno})") from None
+        place, advice = f"column {error.colno}", ""
+        if "\n" in line:
+            place = f"line {error.lineno}"
+            advice = "; jq -c . turns several into lines" if error.msg == "Extra data" else ""
+        raise ValueError(f"not one whole JSON object ({error.msg}: {place}){advice}") from None
     except RecursionError:
         raise ValueError("nested too deeply") from None
     return record

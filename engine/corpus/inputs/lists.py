@@ -5,11 +5,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from toolrooms.engine.corpus.documents import checked_id
+from toolrooms.engine.corpus.inputs.fields import keys_for
 from toolrooms.engine.corpus.inputs.jsonl import record_of
 from toolrooms.engine.corpus.inputs.options import InputOptions
 from toolrooms.engine.corpus.inputs.plan import file_or_pipe
 from toolrooms.engine.corpus.inputs.reading import Reading
-from toolrooms.engine.corpus.inputs.records import keys_for, text_of
+from toolrooms.engine.corpus.inputs.records import text_of
 from toolrooms.engine.corpus.inputs.streams import MAX_LINE_CHARS, BadFile, lines
 from toolrooms.engine.corpus.report import Reporter
 from toolrooms.engine.failures import SetupError

@@ -6,18 +6,28 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.util import find_spec
+from itertools import chain
 
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.hosts import host_of
 
 FIELDS = {
     "docid": ("docid", "_id", "id", "doc_id"),
-    "text": ("text", "contents", "content", "body"),
+    "text": ("text", "contents", "content", "body", "maintext", "plain_text"),
     "title": ("title",),
-    "url": ("url",),
-    "published": ("published", "date", "published_at", "date_publish"),
-    "modified": ("modified", "date_modify"),
-    "captured": ("captured",),
+    "url": ("url", "requested_url"),
+    "published": (
+        *("published", "date", "published_at", "published_date", "publish_date"),
+        *("date_publish", "date_published", "publication_date"),
+    ),
+    "modified": (
+        *("modified", "modified_at", "date_modify", "date_modified", "last_modified"),
+        "updated_at",
+    ),
+    "captured": (
+        *("captured", "captured_at", "date_download", "download_date", "warc_date"),
+        *("crawl_date", "crawled_at"),
+    ),
 }
 """Each field of a document, with the names that it may have in a record."""
 _SPANS = {"hour": 3600, "day": 86400, "week": 7 * 86400, "month": 30 * 86400, "year": 365 * 86400}
@@ -44,7 +54,8 @@ class InputOptions:
     @cached_property
     def mapped(self) -> list[str]:
         """The names that `--field` gave."""
-        return [names[0] for ours, names in self.fields.items() if names != FIELDS[ours]]
+        given = (names for ours, names in self.fields.items() if names != FIELDS[ours])
+        return list(chain(*given))
 
 
 def parse_options(
@@ -57,8 +68,11 @@ def parse_options(
 ) -> InputOptions:
     if date_format and not ("%d" in date_format and re.search("%[yY]", date_format)):
         raise SetupError("--date-format needs a day, a month and a year, as in '%d/%m/%Y %H:%M'.")
+    given: dict[str, tuple[str, ...]] = {}
+    for ours, theirs in map(_mapping, fields):
+        given[ours] = (*given.get(ours, ()), theirs)
     return InputOptions(
-        FIELDS | dict(map(_mapping, fields)),
+        FIELDS | given,
         date_format,
         tuple(map(_site, _listed(sites))),
         tuple(map(_language, _listed(languages))),
@@ -79,15 +93,15 @@ def _listed(values: Sequence[str]) -> list[str]:
     return [word for value in values for word in value.lower().replace(",", " ").split()]
 
 
-def _mapping(text: str) -> tuple[str, tuple[str, ...]]:
+def _mapping(text: str) -> tuple[str, str]:
     left, _, theirs = (part.strip() for part in text.partition("="))
     ours = next((name for name, names in FIELDS.items() if left.lower() in names), None)
     if not (ours and theirs):
         raise SetupError(
             f"--field {text}: write one of {', '.join(FIELDS)}, then = and its name in your "
-            "records, as in --field text=maintext."
+            "records, as in --field text=story."
         )
-    return ours, (theirs,)
+    return ours, theirs
 
 
 def _site(text: str) -> str:

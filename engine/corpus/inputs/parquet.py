@@ -1,15 +1,17 @@
 """Parquet, a few rows at a time. A row's number stands for its line."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
+from toolrooms.engine.corpus.inputs.fields import field_key, no_text
 from toolrooms.engine.corpus.inputs.options import require
 from toolrooms.engine.corpus.inputs.reading import InputRecord, Piece, Reading
-from toolrooms.engine.corpus.inputs.records import document, field_key, no_text
+from toolrooms.engine.corpus.inputs.records import document
 from toolrooms.engine.corpus.inputs.streams import BadFile
+from toolrooms.engine.corpus.inputs.unused_dates import SAMPLE, name_unused_dates
 
 
 def split(piece: Piece, piece_bytes: int) -> list[Piece]:
@@ -48,6 +50,8 @@ def entries(reading: Reading) -> Iterator[InputRecord]:
             if not column(name):
                 raise BadFile(f"it has no column {name}, only {', '.join(columns)[:200]}")
         used = sorted(set(filter(None, map(column, chain(*options.fields.values())))))
+        if piece.first_line == 1:
+            _name_unused_dates(file, reading)
         keys = list(map(field_key, used))
         batches = file.iter_batches(256, piece.row_groups or None, used, use_threads=False)
         rows = (zip(*(_values(batch[name]) for name in used), strict=True) for batch in batches)
@@ -58,12 +62,25 @@ def entries(reading: Reading) -> Iterator[InputRecord]:
             )
 
 
+def _name_unused_dates(file: Any, reading: Reading) -> None:
+    """Only the columns in use are read, so the others are judged by their first rows."""
+    from pyarrow import ArrowException
+
+    for batch in islice(file.iter_batches(SAMPLE, use_threads=False), 1):
+        columns = {}
+        for name, column in zip(batch.schema.names, batch.columns, strict=True):
+            with suppress(ArrowException, ValueError, OverflowError):  # Such as a picture's bytes.
+                columns[name] = _values(column)
+        for row in zip(*columns.values(), strict=True):
+            name_unused_dates(dict(zip(columns, row, strict=True)), reading)
+
+
 def _values(column: Any) -> list[Any]:
     """Numbers, times and bytes as text, which is how the other formats give them."""
     import pyarrow
 
     if pyarrow.types.is_timestamp(column.type):
-        unit = pyarrow.timestamp("us", "UTC" if column.type.tz else None)
+        unit = pyarrow.timestamp("us", column.type.tz)
         column = column.cast(unit, safe=False)
     elif not pyarrow.types.is_nested(column.type):
         column = column.cast(pyarrow.large_string())

@@ -97,6 +97,7 @@ def _folder(
     paths = list(_files(folder, report))
     written = [path for path in paths if path.suffix.lower() in notes.SUFFIXES]
     others = len(paths) - len(written)
+    articles = []
     for path in paths:
         if (suffix := suffix_of(path.name)) not in KINDS:
             continue
@@ -107,15 +108,20 @@ def _folder(
                 report.problem(str(path), str(getattr(error, "strerror", "") or error))
             continue
         others -= 1
+        if piece.kind == "articles":
+            articles.append(path.relative_to(folder).as_posix())
         # A table among notes, or a manifest among dumps, was not meant as input.
-        if (written or suffix == ".json") and not _holds_documents(piece, options):
+        elif (written or suffix == ".json") and not _holds_documents(piece, options):
             report.warn(f"Skipped {path}: it does not begin with records that have a text field.")
         else:
             yield piece
     if others:
         report.warn(f"Files left out, as of no format that a corpus takes: {others:,}.")
     names = [path.relative_to(folder).as_posix() for path in written]
-    yield from _batches(folder, names, piece_bytes)
+    # news-please saves a.html beside a.html.json, which has its text and its dates.
+    copies = {name.removesuffix(".json") for name in articles}
+    yield from _batches(folder, [name for name in names if name not in copies], piece_bytes)
+    yield from _batches(folder, articles, piece_bytes, "articles")
 
 
 def _holds_documents(piece: Piece, options: InputOptions) -> bool:
@@ -130,14 +136,16 @@ def _holds_documents(piece: Piece, options: InputOptions) -> bool:
     return False
 
 
-def _batches(folder: Path, names: list[str], piece_bytes: int) -> Iterator[Piece]:
+def _batches(
+    folder: Path, names: list[str], piece_bytes: int, kind: str = "notes"
+) -> Iterator[Piece]:
     batch: list[str] = []
     size = 0
     for number, name in enumerate(names, 1):
         batch.append(name)
         size += (folder / name).stat().st_size
         if size >= piece_bytes or len(batch) == PIECE_FILES or number == len(names):
-            yield Piece("notes", folder.absolute(), str(folder), 0, size, files=tuple(batch))
+            yield Piece(kind, folder.absolute(), str(folder), 0, size, files=tuple(batch))
             batch, size = [], 0
 
 

@@ -88,6 +88,8 @@ class Reading:
     tally: InputCounts = field(default_factory=InputCounts)
     file: IO[bytes] | None = None
     """The piece's file while it is open, whose position shows progress."""
+    shapes: Counter[tuple[str, ...]] = field(default_factory=Counter)
+    """How many records with each set of fields were searched for unused dates."""
 
     def parse(self, parser: Callable[..., T], *args: Any) -> T:
         """Call a parser where a crash or an endless loop costs one page. Raises Unreadable."""

@@ -1,7 +1,7 @@
 """A record of JSON Lines, CSV or Parquet as a document."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 from functools import lru_cache
 from hashlib import sha256
@@ -9,18 +9,15 @@ from typing import Any
 
 from toolrooms.engine.corpus.documents import Document, checked_id
 from toolrooms.engine.corpus.inputs.dates import read_date
-from toolrooms.engine.corpus.inputs.options import InputOptions
+from toolrooms.engine.corpus.inputs.fields import field_key, keys_for, no_text
 from toolrooms.engine.corpus.inputs.reading import Reading
 from toolrooms.engine.corpus.inputs.streams import MAX_LINE_CHARS
-from toolrooms.engine.text import one_line, shorten
+from toolrooms.engine.corpus.inputs.unused_dates import name_unused_dates
+from toolrooms.engine.text import one_line
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_SEPARATOR = re.compile(r"[\s-]+")
-
-
-def field_key(name: str) -> str:
-    """`Published At` is `published_at`."""
-    return _SEPARATOR.sub("_", name.strip().lower())
+_ZONELESS = ("date_publish", "date_modify")
+"""news-please drops the zone of these without converting them."""
 
 
 def document(record: Mapping[str, Any], line: int, reading: Reading) -> Document:
@@ -37,6 +34,7 @@ def document(record: Mapping[str, Any], line: int, reading: Reading) -> Document
     if len(text) > MAX_LINE_CHARS:
         raise ValueError(f"over {MAX_LINE_CHARS:,} characters")
     reading.check_site(url)
+    name_unused_dates(record, reading)
     given = text_of(record, ids).strip()
     docid = checked_id(given) if given else address_id(url) if url else digest(f"{title}\n{text}")
     return Document(docid, text, title, url, line, _date(record, dates, line, reading), not given)
@@ -51,21 +49,6 @@ def address_id(url: str) -> str:
 
 def digest(text: str) -> str:
     return sha256(text.encode(errors="replace")).hexdigest()[:20]
-
-
-def no_text(names: Iterable[str], options: InputOptions) -> str:
-    first, *others = options.fields["text"]
-    nor = f" (nor {', '.join(others)})" if others else ""
-    found = shorten(one_line(", ".join(dict.fromkeys(map(field_key, names)))), 200)
-    return f'no "{first}" field{nor}; name it with --field text=NAME, from: {found or "nothing"}'
-
-
-@lru_cache(256)
-def keys_for(keys: tuple[str, ...], fields: tuple[tuple[str, ...], ...]) -> list[list[str]]:
-    """For each field, a record's keys that are among its names. Most records have the same."""
-    known = {field_key(key): key for key in keys} | {key: key for key in keys}
-    found = ((known.get(name) or known.get(field_key(name)) for name in names) for names in fields)
-    return [list(filter(None, each)) for each in found]
 
 
 def text_of(record: Mapping[str, Any], keys: list[str]) -> str:
@@ -98,10 +81,14 @@ def _with_mapped(
 def _date(
     record: Mapping[str, Any], keys: list[str], line: int, reading: Reading
 ) -> datetime | None:
+    """The latest of its dates."""
     latest = None
-    for name in keys:
+    # The zoneless come last: beside another date, such as the download's, they need no margin.
+    certain = False
+    for name in sorted(keys, key=_is_zoneless) if keys[1:] else keys:
+        local = _is_zoneless(name)
         try:
-            date = read_date(record[name], reading.options.date_format)
+            date = read_date(record[name], reading.options.date_format, local and not certain)
         except ValueError as error:
             # The date that cannot be read may be the latest, so the others prove nothing.
             why = one_line(str(error)).partition(";")[0]
@@ -112,6 +99,12 @@ def _date(
                 "--date-format reads other forms, as in --date-format %d/%m/%Y.",
             )
             return None
+        certain = certain or bool(date and not local)
         if date and (latest is None or date > latest):
             latest = date
     return latest
+
+
+@lru_cache(256)
+def _is_zoneless(name: str) -> bool:
+    return field_key(name) in _ZONELESS

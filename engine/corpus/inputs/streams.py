@@ -8,7 +8,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import IO, Any
 
 from toolrooms.engine.corpus.inputs.reading import Reading, whole
 from toolrooms.engine.text import encoding_of, saved_lines
@@ -30,6 +30,10 @@ _COMPRESSIONS: dict[bytes, Any] = {
 
 class BadFile(Exception):
     """The rest of a file cannot be read."""
+
+
+class BadLine(BadFile):
+    """Its message names the line."""
 
 
 class _Bytes(io.RawIOBase):
@@ -54,6 +58,13 @@ class _Bytes(io.RawIOBase):
 def compression(head: bytes) -> Any:
     """The module that unpacks a file which begins so, if any."""
     return next((module for mark, module in _COMPRESSIONS.items() if head.startswith(mark)), None)
+
+
+def unpacked(member: IO[bytes]) -> io.RawIOBase:
+    """The bytes of a file that is inside another."""
+    module = compression(member.read(4))
+    member.seek(0)
+    return _Bytes(module.open(member) if module else member)
 
 
 @contextmanager
@@ -98,12 +109,12 @@ def lines(reading: Reading) -> Iterator[tuple[int, str | None]]:
                 # Joined files have a BOM at each seam, and DOS tools end a file with Ctrl-Z.
                 yield number, line.lstrip("\ufeff").rstrip("\x1a")
         except UnicodeError as error:
-            raise BadFile(str(error)) from None
+            raise BadLine(str(error)) from None
 
 
 def whole_lines(reading: Reading) -> Iterator[str]:
     """For a file that cannot be read past a line that is over the limit."""
     for number, line in lines(reading):
         if line is None:
-            raise BadFile(f"line {number} is over {MAX_LINE_CHARS:,} characters")
+            raise BadLine(f"line {number} is over {MAX_LINE_CHARS:,} characters")
         yield line

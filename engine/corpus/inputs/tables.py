@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice
 
+from toolrooms.engine.corpus.inputs.fields import field_key, no_text
 from toolrooms.engine.corpus.inputs.reading import InputRecord, Reading, failing
-from toolrooms.engine.corpus.inputs.records import document, field_key, no_text
+from toolrooms.engine.corpus.inputs.records import document
 from toolrooms.engine.corpus.inputs.streams import MAX_LINE_CHARS, BadFile, whole_lines
 
 HEADER_LINES = 30

@@ -1,21 +1,22 @@
 """WARC and WET. A page is visible from its capture, whatever date it claims."""
 
+import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from warcio.archiveiterator import WARCIterator
 from warcio.bufferedreaders import ChunkedDataReader
 from warcio.exceptions import ArchiveLoadFailed
+from warcio.recordloader import ArcWarcRecordLoader
 from warcio.statusandheaders import StatusAndHeadersParserException
 
 from toolrooms.engine.corpus.documents import Document
-from toolrooms.engine.corpus.inputs.dates import read_date
+from toolrooms.engine.corpus.inputs.dates import read_capture_time
 from toolrooms.engine.corpus.inputs.reading import InputRecord, LeftOut, Reading
 from toolrooms.engine.corpus.inputs.records import address_id
-from toolrooms.engine.corpus.inputs.streams import BadFile, opened
+from toolrooms.engine.corpus.inputs.streams import HEAD_BYTES, BadFile, opened
 from toolrooms.engine.failures import Unreadable
 from toolrooms.engine.reading.extraction import MAX_TEXT_CHARS, examine, examine_text
 from toolrooms.engine.text import one_line, shorten
@@ -30,18 +31,34 @@ _WALL_STATUSES = ("401", "402", "403", "429", "451")
 
 def entries(reading: Reading) -> Iterator[InputRecord]:
     with opened(reading) as stream:
-        records = WARCIterator(stream)
-        try:
-            for number, record in enumerate(records, 1):
-                url = record.rec_headers.get_header("WARC-Target-URI") or ""
-                if record.rec_type in _CAPTURES and url.lower().startswith(("http:", "https:")):
-                    place = f"{reading.piece.name}, record {number}"
-                    yield InputRecord(place, partial(_page, record, url, reading))
-                records.read_to_end()
-                if _unfinished(record):
-                    raise BadFile(f"it ends inside record {number}")
-        except (ArchiveLoadFailed, StatusAndHeadersParserException) as error:
-            raise BadFile(shorten(one_line(str(error)), 200)) from None
+        yield from captures(stream, reading.piece.name, reading)
+
+
+def captures(stream: io.RawIOBase, name: str, reading: Reading) -> Iterator[InputRecord]:
+    for number, record in enumerate(_records(io.BufferedReader(stream, HEAD_BYTES)), 1):
+        url = record.rec_headers.get_header("WARC-Target-URI") or ""
+        if record.rec_type in _CAPTURES and url.lower().startswith(("http:", "https:")):
+            yield InputRecord(f"{name}, record {number}", partial(_page, record, url, reading))
+        while record.raw_stream.read(2**20):
+            pass
+        if _unfinished(record):
+            raise BadFile(f"it ends inside record {number}")
+
+
+def _records(stream: io.BufferedReader) -> Iterator[Any]:
+    """Each must be read to its end. The blank lines between them may be missing."""
+    loader = ArcWarcRecordLoader(verify_http=False, arc2warc=False)
+    just_ended = False
+    while line := stream.readline(HEAD_BYTES):
+        # Some crawlers state a length that is a few bytes short.
+        surplus, just_ended = just_ended and not line.startswith(b"WARC/"), False
+        if line.strip() and not surplus:
+            try:
+                yield loader.parse_record_stream(stream, line, "warc")
+            except (ArchiveLoadFailed, StatusAndHeadersParserException, EOFError) as error:
+                why = shorten(one_line(str(error)), 200)
+                raise BadFile(why or "it ends inside a record") from None
+            just_ended = True
 
 
 def _unfinished(record: Any) -> bool:
@@ -69,7 +86,7 @@ def _page(record: Any, url: str, reading: Reading) -> Document:
     if record.rec_headers.get_header("WARC-Truncated") or len(text) > MAX_TEXT_CHARS:
         reading.tally.cut_short += 1
     try:
-        captured = read_date(record.rec_headers.get_header("WARC-Date"))
+        captured = read_capture_time(record.rec_headers.get_header("WARC-Date", ""))
     except ValueError:
         captured = None
         reading.tally.unreadable_dates += 1
@@ -80,13 +97,15 @@ def _page(record: Any, url: str, reading: Reading) -> Document:
 def _body(record: Any) -> bytes:
     """Up to a byte over the limit. Some crawlers undo an encoding and leave its header."""
     headers, stream = record.http_headers, record.raw_stream
-    if headers and "chunked" in headers.get_header("Transfer-Encoding", "").lower():
+    named = ("Content-Encoding", "Transfer-Encoding") if headers else ()
+    codings = re.findall(r"[\w-]+", " ".join(headers.get_header(n, "") for n in named).lower())
+    if "chunked" in codings:
         stream = ChunkedDataReader(stream)
     body: bytes = stream.read(MAX_BODY_BYTES + 1)
-    coding = headers.get_header("Content-Encoding", "").strip().lower() if headers else ""
-    if coding in CODINGS:
-        with suppress(Unreadable):
-            return decompress(body, coding, MAX_BODY_BYTES + 1)[0]
+    for coding in reversed(codings[:4]):
+        if coding in CODINGS:
+            with suppress(Unreadable):
+                body = decompress(body, coding, MAX_BODY_BYTES + 1)[0] or body
     return body
 
 

@@ -1,6 +1,5 @@
 """MediaWiki XML. An article's title is its id, and each revision is a version."""
 
-import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import partial
@@ -13,10 +12,9 @@ from toolrooms.engine.corpus.inputs.options import require
 from toolrooms.engine.corpus.inputs.reading import InputRecord, LeftOut, Reading, failing
 from toolrooms.engine.corpus.inputs.streams import BadFile, opened
 from toolrooms.engine.failures import Unreadable
-from toolrooms.engine.reading.wikitext import readable
+from toolrooms.engine.reading.wiki_redirects import redirect_target
+from toolrooms.engine.reading.wikitext import ENGLISH, Namespaces, readable
 from toolrooms.engine.text import one_line, shorten
-
-_REDIRECT = re.compile(r"\s*#[^\W\d]+\s*:?\s*\[\[([^\]|#]+)")  # The word differs by language.
 
 
 def entries(reading: Reading) -> Iterator[InputRecord]:
@@ -29,13 +27,15 @@ def entries(reading: Reading) -> Iterator[InputRecord]:
         try:
             root = ElementIterator.from_file(stream)
             dump = Dump.from_element(root)
+            names = {space.id: space.name.lower() for space in dump.site_info.namespaces or ()}
+            namespaces = Namespaces(names.get(6, ENGLISH.file), names.get(14, ENGLISH.category))
             for page in dump.pages:
                 place = f"{reading.piece.name}, page {page.title}"
                 if page.namespace:
                     yield failing(place, LeftOut("pages that are not articles"))
                 else:
                     url = _address(dump.site_info.base, page.title)
-                    yield from _revisions(page, url, place, reading)
+                    yield from _revisions(page, url, place, namespaces, reading)
                 root.element.clear()  # It would keep an empty element for every page.
         except (ParseError, MalformedXML, ValueError, TypeError) as error:
             raise BadFile(shorten(one_line(str(error)), 200)) from None
@@ -48,9 +48,12 @@ def _address(main_page: str | None, title: str) -> str:
     return urljoin(main_page, f"./{name}") if main_page else ""
 
 
-def _revisions(page: Any, url: str, place: str, reading: Reading) -> Iterator[InputRecord]:
+def _revisions(
+    page: Any, url: str, place: str, namespaces: Namespaces, reading: Reading
+) -> Iterator[InputRecord]:
     """The last revision of each period, under its own time."""
     every = reading.options.every
+    version = partial(_version, page.title, url, namespaces, reading)
     held: tuple[int, str] | None = None
     for revision in page:
         if not revision.text or revision.timestamp is None:
@@ -61,19 +64,27 @@ def _revisions(page: Any, url: str, place: str, reading: Reading) -> Iterator[In
             yield failing(place, LeftOut("revisions thinned"))
             this = held if held[0] > this[0] else this
         elif held:
-            yield InputRecord(place, partial(_version, page.title, url, *held, reading))
+            yield InputRecord(place, partial(version, *held, None))
         held = this
-    if held:
-        yield InputRecord(place, partial(_version, page.title, url, *held, reading))
+    if held:  # The dump says whether a page is a redirect now, and nothing of what it was.
+        yield InputRecord(place, partial(version, *held, page.redirect is not None))
 
 
-def _version(title: str, url: str, saved: int, wikitext: str, reading: Reading) -> Document:
+def _version(
+    title: str,
+    url: str,
+    namespaces: Namespaces,
+    reading: Reading,
+    saved: int,
+    wikitext: str,
+    is_redirect: bool | None,
+) -> Document:
     reading.check_site(url)
-    if redirect := _REDIRECT.match(wikitext):
-        text = f"#REDIRECT {redirect[1].replace('_', ' ').strip()}"
+    if target := redirect_target(wikitext, is_redirect):
+        text = f"#REDIRECT {target}"
     else:
         try:
-            text = reading.parse(readable, wikitext).text
+            text = reading.parse(readable, wikitext, namespaces).text
         except Unreadable:
             raise LeftOut("unreadable") from None
     date = datetime.fromtimestamp(saved, UTC)

@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import json
+import zipfile
 from pathlib import Path
 
 import brotli
@@ -9,6 +10,7 @@ import pytest
 from tests.support.archives import article, record, response, warc_gz, wiki_dump
 from tests.support.corpora import ids, run
 from tests.support.process import shared
+from toolrooms.engine.corpus.inputs.streams import zstd
 
 MAY, JUNE, JULY = (f"2024-0{month}-01T10:00:00Z" for month in (5, 6, 7))
 HTML = "Content-Type: text/html"
@@ -61,6 +63,8 @@ def test_bodies_are_read_however_they_were_stored():
         "said-gzip": (page, zipped),
         "brotli": (brotli.compress(page), f"{HTML}\r\nContent-Encoding: br"),
         "said-brotli": (page, f"{HTML}\r\nContent-Encoding: br"),
+        "zstd": (zstd.compress(page), f"{HTML}\r\nContent-Encoding: zstd"),
+        "twice": (brotli.compress(gzip.compress(page)), f"{HTML}\r\ncontent-encoding: GZIP, br"),
         "latin": (page.decode().encode("latin-1"), f"{HTML}; charset=ISO-8859-1"),
     }
     records = (
@@ -69,6 +73,43 @@ def test_bodies_are_read_however_they_were_stored():
     Path("one.warc.gz").write_bytes(gzip.compress(b"".join(records)))  # Not record by record.
     run("build", "c", "one.warc.gz")
     assert [how for how in stored if "Señor" not in (text(f"http://a.example/{how}") or "")] == []
+
+
+@pytest.mark.parametrize("coding", ["chunked", "Chunked", "identity, CHUNKED", "gzip, chunked"])
+def test_a_figure_across_two_chunks_is_whole(coding):
+    page = article("It costs 15 pounds").encode()
+    cut = page.rindex(b"15 pounds") + 1
+    page = gzip.compress(page) if "gzip" in coding else page
+    chunks = b"".join(b"%X\r\n%s\r\n" % (len(c), c) for c in (page[:cut], page[cut:], b""))
+    headers = f"{HTML}\r\nTransfer-Encoding: {coding}"
+    Path("in.warc").write_bytes(response(OTTERS, MAY, chunks, 200, headers))
+    run("build", "c", "in.warc")
+    assert "It costs 15 pounds." in text(OTTERS)
+
+
+@pytest.mark.parametrize("ending", [b"", b"\r\n", b"\n\n", b"\r\n" * 5, b">\r\n\r\n"])
+def test_records_are_read_however_they_end(ending):
+    pages = [response(f"{OTTERS}/{n}", MAY, article(f"Otter {n}"))[:-4] + ending for n in range(3)]
+    Path("in.warc.gz").write_bytes(warc_gz(pages))
+    assert "3 documents" in run("build", "c", "in.warc.gz").out
+
+
+def test_a_capture_at_midnight_is_exact():
+    Path("in.warc").write_bytes(response(OTTERS, "2024-05-01T00:00:00Z", article("Otters")))
+    run("build", "c", "in.warc")
+    assert ids("c", "otters", "--before", "2024-05-01T00:00:01Z") == [OTTERS]
+
+
+def test_a_wacz_file_gives_the_pages_of_all_its_crawls():
+    Path("crawls").mkdir()
+    with zipfile.ZipFile("crawls/a.wacz", "w") as wacz:
+        wacz.writestr("pages/pages.jsonl", '{"text": "otters"}')
+        wacz.writestr("archive/1.warc.gz", warc_gz([response(OTTERS, MAY, article("Otters come"))]))
+        wacz.writestr("archive/2.warc", response(OTTERS, JULY, article("Otters go")), 8)
+    assert "1 documents and 1 further versions" in run("build", "c", "crawls").out
+    assert "Otters come" in text(OTTERS, "--before", JUNE)
+    Path("cut.wacz").write_bytes(Path("crawls/a.wacz").read_bytes()[:-50])
+    assert "cut.wacz: cannot read it" in run("build", "d", "cut.wacz").err
 
 
 def test_sites_and_languages_filter():
@@ -139,3 +180,37 @@ def test_each_revision_is_a_version_until_thinned():
 
     Path("w.xml").write_bytes(wiki_dump(WIKI)[:-40])
     assert "cannot read on" in run("build", "d", "w.xml").err
+
+
+@pytest.mark.parametrize(
+    ("links", "shown"),
+    [
+        ("[[Datei:Kai.jpg|mini|200px|Der Kai]] [[Kategorie:Ort|Sortkey]]", "[Picture: Der Kai]"),
+        ("[[Bild:Kai.jpg|Der [[Kai]]|mini|hochkant=1.2|links]]", "[Picture: Der Kai]"),
+        ("[[datei:Lied.ogg|mini]] [[File:Flagge.svg|20px]] [[Category:Ort]]", ""),
+        ("[[:Kategorie:Ort|Orte]]", "Orte"),
+    ],
+)
+def test_a_dump_names_its_own_namespaces(links, shown):
+    pages = {"Kai": [(MAY, f"Ein Ort.\n\n{links}")]}
+    Path("w.xml").write_bytes(wiki_dump(pages, [(6, "Datei"), (14, "Kategorie")]))
+    run("build", "c", "w.xml")
+    assert text("Kai") == f"Ein Ort.\n\n{shown}".strip()
+
+
+def test_a_numbered_list_is_no_redirect_and_a_redirect_is_one_in_any_language():
+    pages = {
+        "Cup": [(MAY, "#Winner: [[Eastby]]"), (JULY, "#Winner [[Westby]]")],
+        "Towns": [(MAY, "#FIRST [[Eastby]]\n#SECOND [[Westby]]"), (JULY, "None.")],
+        "Pier": [(MAY, "#WEITERLEITUNG [[Kai]]\n[[Kategorie:Ort]]"), (JULY, "Ein Steg.")],
+        "Mole": [(MAY, "#Weiterleitung: [[Kai]]")],
+    }
+    Path("w.xml").write_bytes(wiki_dump(pages, redirects=["Mole"]))
+    run("build", "c", "w.xml")
+    assert [text(title, "--before", JUNE) for title in pages] == [
+        "1. Winner: Eastby",
+        "1. FIRST Eastby\n2. SECOND Westby",
+        "#REDIRECT Kai",
+        "#REDIRECT Kai",
+    ]
+    assert text("Cup") == "1. Winner Westby"

@@ -29,6 +29,8 @@ DATES = {
     DAY: [
         *("2024-01-31", "20240131", "2024/1/31", "January 31, 2024", "31 Jan 2024", "31.01.2024"),
         *("1/31/2024", "2024-01-31 00:00:00", "2024-01-31T00:00:00.000", date(2024, 1, 31)),
+        *("2024-01-31T00:00:00Z", "2024-01-31 00:00:00+00", "1706659200", "1706659200000"),
+        *("Wed, 31 Jan 2024 00:00:00 GMT", "2024-01-31T00:00+09:00", "2024-01-30T19:00-05:00"),
     ],
     NOON: [
         *(NOON, "2024-01-31 12:00:00", "2024-01-31T14:00+02:00", "20240131120000"),
@@ -36,13 +38,21 @@ DATES = {
         *("Wed, 31 Jan 2024 12:00:00 GMT", "Wed, 31 Jan 2024 07:00:00 EST", {"$date": NOON}),
         "Wed Jan 31 12:00:00 +0000 2024",
     ],
-    "2024-01-31T00:00:00Z": ["2024-01-31T00:00:00Z", "2024-01-31 00:00:00+00"],
+    "2024-01-31T00:00:01Z": ["2024-01-31T00:00:01Z", "1706659201"],
 }
 
 
 @pytest.mark.parametrize(("meant", "value"), [(m, v) for m in DATES for v in DATES[m]])
 def test_a_date_as_dumps_write_it(meant, value):
     assert show_date(read_date(value)) == meant
+
+
+@pytest.mark.parametrize(
+    "midnight",
+    ["2024-01-31T00:00:00-05:00", "2024-01-31 00:00:00 -0500", "Wed, 31 Jan 2024 00:00:00 EST"],
+)
+def test_a_midnight_in_the_west_lasts_until_the_day_ends_there(midnight):
+    assert read_date(midnight) == datetime(2024, 2, 1, 4, 59, 59, 999999, UTC)
 
 
 @pytest.mark.parametrize(
@@ -79,18 +89,18 @@ def test_the_latest_date_counts_and_an_unreadable_one_is_reported():
 
 def test_fields_are_mapped_and_an_address_or_digest_stands_in_for_an_id():
     records = [
-        {"maintext": "otter", "link": "https://a.example/1", "meta": {"When": DAY}},
-        {"maintext": "seal", "meta": {"When": DAY}},
-        {"maintext": "seal", "meta": {"When": "2024-05-05"}},
+        {"story": "otter", "link": "https://a.example/1", "meta": {"When": DAY}},
+        {"story": "seal", "meta": {"When": DAY}},
+        {"story": "seal", "meta": {"When": "2024-05-05"}},
     ]
     Path("in").write_text(jsonl(records))
-    assert "--field text=NAME, from: maintext, link, meta" in run("build", "c", "in").err
-    assert "as in --field text=maintext" in run("build", "c", "in", "--field", "maintext=text").err
-    done = built("in", "--field=text=maintext", "--field=url=link", "--field=date=meta.When")
+    assert "--field text=NAME, from: story, link, meta" in run("build", "c", "in").err
+    assert "as in --field text=story" in run("build", "c", "in", "--field", "story=text").err
+    done = built("in", "--field=text=story", "--field=url=link", "--field=date=meta.When")
     assert "Left out: 1 repeats" in done.out
     assert ids("c", "otter", "--before", "2024-02-01") == ["https://a.example/1"]
     assert len(ids("c", "seal", "--before", "2024-02-01")) == 1
-    assert "line 1: no field when" in built("in", "--field=text=maintext", "--field=date=when").err
+    assert "line 1: no field when" in built("in", "--field=text=story", "--field=date=when").err
 
 
 CSV = 'id,date,body\n1,2024-01-31,"Café, ""au""\nlait"\n2,,tea\n'
@@ -175,7 +185,10 @@ def test_a_folder_of_days_and_then_another_day():
     Path("bad.csv").write_text("id,text\n1,a,b\n")
     assert run("add", "c", "2024/02", "bad.csv").status == 2
     assert len(ids("c", "moon")) == 2
-    assert run("add", "c", "2024").out == "Added to c: 1 documents.\nLeft out: 2 repeats.\n"
+    assert run("add", "c", "2024").out.splitlines() == [
+        "Added to c: 1 documents.",
+        "Left out: 2 repeats, 1 JSON files with no text field.",
+    ]
     assert ids("c", "moon", "--after", "2024-02-01") == ["https://a.example/02/01"]
     assert "There is no corpus d" in run("add", "d", "2024").err
     assert "built in" in run("add", "manual", "2024").err
@@ -193,4 +206,4 @@ def test_a_spreadsheet_among_notes_does_not_fail_their_build():
 def test_a_late_line_in_another_encoding_is_named():
     early = jsonl({"id": n, "text": "Café " * 100} for n in range(200)).encode()
     Path("in").write_bytes(early + '{"id": "late", "text": "Señor"}'.encode("cp1252"))
-    assert "line 201 is not valid utf-8" in run("build", "c", "in").err
+    assert "in: line 201 is not valid utf-8" in run("build", "c", "in").err
