@@ -96,6 +96,8 @@ class Call:
 
     def may_enter(self, room: "Room") -> bool:
         """Whether the entity and every author may be in the room, or go there."""
+        if self.session.limits.room not in (None, room.id):
+            return False
         return all(self.world.may_use(one, room) for one in (self.entity, *self.authors))
 
     def may_use(self, mountable: Mountable) -> bool:
@@ -118,6 +120,8 @@ class Call:
 
     def may_see(self, room: "Room") -> bool:
         """False if membership keeps the entity or an author from it."""
+        if self.session.limits.room not in (None, room.id):
+            return False
         return all(self.world.may_see(one, room) for one in (self.entity, *self.authors))
 
     def whereabouts(self, room: str) -> str:

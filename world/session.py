@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from toolrooms.engine.effects import Effect
 from toolrooms.engine.failures import Denied, Failure, Usage
 from toolrooms.world.reply import Event
+from toolrooms.world.state.credential import NO_LIMITS, Credential, Limits
 from toolrooms.world.state.entity import Continuation, Entity, LastSearch
 from toolrooms.world.state.mail import Letter
 from toolrooms.world.view import Line
@@ -45,11 +46,17 @@ class Session(ABC):
     """Set by `end`: the reply to every further command and step."""
     by_password = False
     """It was let in by the account's password, and so ends when that changes."""
+    credential: Credential | None = None
+    """The one that its current command came by, whose limits hold for every step."""
 
     def __init__(self, entity: Entity) -> None:
         self.entity = entity
         self.running: dict[asyncio.Task[Any], Failure | None] = {}
         """The task of each command under way, with why it is being interrupted, if it is."""
+
+    @property
+    def limits(self) -> Limits:
+        return self.credential.limits if self.credential else NO_LIMITS
 
     @property
     def attended(self) -> bool:
@@ -72,9 +79,6 @@ class Session(ABC):
 
     def refresh(self) -> None:  # noqa: B027
         """The entity's room or preferences have changed."""
-
-    def token_revoked(self) -> None:  # noqa: B027
-        """One of the entity's tokens is. A command that came by that one takes no further step."""
 
     def interrupt(self, why: Failure) -> int:
         """Cancel its commands, but for the one that asks. Each replies with `why`."""

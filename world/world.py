@@ -77,6 +77,14 @@ class World:
     def start_room(self) -> str:
         return self.layout.spec.start
 
+    def room_id(self, name: str) -> str:
+        return self.layout.room(name).id
+
+    def lists_member(self, entity_id: str) -> bool:
+        """Whether an account of this name would be a member of some room."""
+        rooms = self.layout.spec.rooms
+        return any(self.members.has(n, rooms[n], entity_id) for n in self.layout.for_members)
+
     def entity(self, name: str) -> Entity:
         if found := self.entities.get(name.lower()):
             return found

@@ -22,6 +22,7 @@ from toolrooms.world.call import Call, CommandPath
 from toolrooms.world.reply import Event
 from toolrooms.world.session import Session
 from toolrooms.world.spec import AgentSpec
+from toolrooms.world.state.credential import Credential
 from toolrooms.world.state.entity import Entity
 from toolrooms.world.state.journal import Trace
 from toolrooms.world.state.mail import told
@@ -97,7 +98,10 @@ class Resident(Session):
             # This runs inside the speaker's command, so their scope and span are the current ones.
             bound = earliest(self._lock(speaker), current().bound)
             text = f"{speaker.name} says: {message}"
-            self._waiting.append(Question(speaker, text, bound, private, _traceparent()))
+            credential = _credential_in_use(speaker)
+            self._waiting.append(
+                Question(speaker, text, bound, private, _traceparent(), credential)
+            )
             if not self.busy:
                 self._task = asyncio.create_task(self._work(), context=Context())
 
@@ -160,6 +164,7 @@ class Resident(Session):
         call = Call(self._dispatcher, world, self, self.entity, room, _answering)
         past = self._memory.recall(speaker.id, question.bound, question.private)
         turn = AgentTurn(call, self.spec, question, past, self.dialect)
+        self.credential = question.credential
         try:
             answer = await turn.answer()
             exchange = Exchange(
@@ -174,6 +179,8 @@ class Resident(Session):
             words, outcome, self.fault = turn.spoken(answer), "ok", ""
         except Failure as failure:
             words, outcome, self.fault = turn.excuse(failure), failure.code, failure.kind
+        finally:
+            self.credential = None
         self.dialect = turn.dialogue.dialect
         await self.settle()
         self._streaks.touch(speaker)
@@ -194,6 +201,11 @@ class Resident(Session):
         reply = await self._dispatcher.run(self, name, typed, parent=call)
         if reply.failure:
             log.warning("agent not heard", name=self.entity.name, cause=reply.failure.message)
+
+
+def _credential_in_use(speaker: Entity) -> Credential | None:
+    """A session has one only while it holds the command lock, so at most one does."""
+    return next((one.credential for one in speaker.sessions if one.credential), None)
 
 
 def _traceparent() -> str | None:

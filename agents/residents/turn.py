@@ -26,6 +26,7 @@ from toolrooms.world.dispatch.tool_schemas import by_tool_name, tool_description
 from toolrooms.world.layout import Layout, Room
 from toolrooms.world.rooms.watch.watches import is_for_watches
 from toolrooms.world.spec import AgentSpec
+from toolrooms.world.state.credential import Credential
 from toolrooms.world.state.entity import Entity
 from toolrooms.world.verb import Verb
 
@@ -53,6 +54,8 @@ class Question(NamedTuple):
     bound: datetime | None
     private: bool
     traceparent: str | None
+    credential: Credential | None = None
+    """The speaker's, whose limits hold for the tools that answer."""
 
 
 def budget(spec: AgentSpec) -> float:

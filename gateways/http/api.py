@@ -1,7 +1,6 @@
 """The `/v1` routes: a command in, its reply out, and a stream of events."""
 
 from contextlib import ExitStack
-from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -61,19 +60,21 @@ class CommandRoutes:
         return JSONResponse(describe(CommandRequest.model_json_schema()))
 
     async def _command(self, request: Request) -> Response:
-        entity, dispatcher, *_ = self._bearers.identify(request)
+        credential, dispatcher, _ = self._bearers.identify(request)
+        entity, room = credential.entity, credential.limits.room
         command = await read_body(request, CommandRequest, '{"line": "look"}')
         traceparent = request.headers.get("traceparent")
-        with self.presence.visit(entity, dispatcher.world) as visit:
-            async with visit.exclusively(partial(self._bearers.identify, request)):
+        with self.presence.visit(entity, dispatcher.world, room) as visit:
+            async with visit.exclusively(credential):
                 reply = await dispatcher.run(
                     visit, command.line, command.arguments, traceparent=traceparent
                 )
         return await reply.laid_out(respond, reply)
 
     async def _events(self, scope: Scope, receive: Receive, send: Send) -> None:
-        entity, dispatcher, watch, _ = self._bearers.identify(Request(scope))
-        with self.presence.visit(entity, dispatcher.world) as visit, ExitStack() as undo:
+        credential, dispatcher, _ = self._bearers.identify(Request(scope))
+        entity, room = credential.entity, credential.limits.room
+        with self.presence.visit(entity, dispatcher.world, room) as visit, ExitStack() as undo:
             if len(visit.listeners) >= MAX_STREAMS:
                 raise RateLimited(f"{entity.name} already has {MAX_STREAMS} open streams.")
             stream = Stream(entity.name, self._world.settings.unread_bytes)
@@ -88,6 +89,6 @@ class CommandRoutes:
             self._streams.add(stream)
             undo.callback(self._streams.discard, stream)
             undo.callback(stream.end)
-            undo.callback(watch(stream.end))
+            undo.callback(credential.watch(stream.end))
             response = StreamingResponse(stream.chunks(), 200, _STREAM_HEADERS, "text/event-stream")
             await response(scope, receive, send)

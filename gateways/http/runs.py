@@ -11,6 +11,7 @@ from toolrooms.engine.text import shorten
 from toolrooms.gateways.http.bearer import Bearers
 from toolrooms.gateways.http.responses import read_body
 from toolrooms.world.runs.runs import Runs
+from toolrooms.world.state.credential import Credential
 
 MAX_SECONDS = 7 * 86400
 
@@ -40,9 +41,13 @@ class RunRoutes:
         ]
 
     async def _open(self, request: Request) -> Response:
-        self._check_admin(request)
+        credential = self._check_admin(request)
         new = await read_body(request, NewRun, '{"asof": "2024-11-04", "room": "library"}')
         run = await self._runs.open(new.asof, new.room, seconds=new.seconds)
+        if credential.limits.expires:  # The run's token must not outlast the one that made it.
+            run.credential.limits = run.credential.limits._replace(
+                expires=credential.limits.expires
+            )
         url = f"{str(request.base_url).rstrip('/')}{run.mcp_path}"
         return _json(OpenedRun(id=run.id, token=run.token, mcp_url=url))
 
@@ -55,9 +60,13 @@ class RunRoutes:
             run.end()
         return _json(run.record())
 
-    def _check_admin(self, request: Request) -> None:
-        if not self._bearers.identify(request).entity.may("admin"):
+    def _check_admin(self, request: Request) -> Credential:
+        credential = self._bearers.identify(request).credential
+        if not credential.entity.may("admin"):
             raise Denied("Opening, reading and ending runs needs an admin's token.")
+        if credential.limits.room or credential.limits.readonly:
+            raise Denied("Runs need a token that is neither read-only nor for one room.")
+        return credential
 
 
 def _json(body: BaseModel) -> Response:

@@ -93,7 +93,7 @@ async def roam(tool_request: ToolRequest, name: str, given: dict[str, Any]) -> C
     text_only = tool_request.caller.text_only
     if name == "events":
         return tool_result(await _events(tool_request, _read(_Events, given).wait), text_only)
-    async with tool_request.visit.exclusively(tool_request.caller.check):
+    async with tool_request.visit.exclusively(tool_request.caller.credential):
         reply = await tool_request.run(*_command(tool_request, name, given))
     result = await reply.laid_out(tool_result, reply, text_only)
     if isinstance(reply.result, RoomView):
@@ -161,7 +161,8 @@ async def _events(tool_request: ToolRequest, seconds: float) -> Reply:
         raise RateLimited(f"Too many calls. Try again in {duration(wait)}.", retry_after=wait)
     visit.collect_mail()
     await visit.wait_for_unread(seconds)
-    tool_request.caller.check()
+    if credential := tool_request.caller.credential:
+        credential.check()
     notice, events = visit.unconfirmed(), visit.take_unread()
     for event in events:
         if isinstance(event, Letter):

@@ -9,6 +9,7 @@ from toolrooms.engine.text import shorten, suggestion
 from toolrooms.gateways.mcp.results import tool_result
 from toolrooms.gateways.mcp.tool_request import Caller, ToolRequest
 from toolrooms.gateways.schemas import reply_schema
+from toolrooms.world.dispatch.limits import refusal_of
 from toolrooms.world.dispatch.tool_schemas import by_tool_name, tool_description, tool_inputs
 from toolrooms.world.layout import Room
 from toolrooms.world.state.entity import Entity
@@ -43,6 +44,7 @@ def _hints(verb: Verb) -> ToolAnnotations:
 
 
 def room_tools(caller: Caller, room: Room) -> list[Tool]:
+    layout = caller.dispatcher.world.layout
     return [
         Tool(
             name=name,
@@ -52,6 +54,7 @@ def room_tools(caller: Caller, room: Room) -> list[Tool]:
             annotations=_hints(verb),
         )
         for name, verb in _offered(caller, room).items()
+        if not (caller.credential and refusal_of(caller.credential, layout, room, verb))
     ]
 
 
@@ -60,7 +63,7 @@ async def call_in_room(
 ) -> CallToolResult:
     caller = tool_request.caller
     # One lock for the walk and the verb: no other command may carry it out of a time lock.
-    async with tool_request.visit.exclusively(caller.check):
+    async with tool_request.visit.exclusively(caller.credential):
         entity = caller.entity
         room = standing(tool_request.dispatcher.world, place, entity)
         verbs = _offered(caller, room)

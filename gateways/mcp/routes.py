@@ -2,7 +2,6 @@
 
 import asyncio
 from contextvars import Context
-from functools import partial
 from typing import TYPE_CHECKING
 
 from starlette.requests import Request
@@ -16,6 +15,7 @@ from toolrooms.gateways.http.bearer import Bearers
 from toolrooms.gateways.http.responses import Raw
 from toolrooms.gateways.mcp.tool_request import Caller, ReplyForm
 from toolrooms.world.dispatch.dispatcher import Dispatcher
+from toolrooms.world.dispatch.limits import only_in
 
 if TYPE_CHECKING:
     from toolrooms.gateways.mcp.streamable import Streamable
@@ -48,27 +48,22 @@ class McpRoutes:
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
-        entity, dispatcher, watch, run = self._bearers.identify(request)
+        credential, dispatcher, run = self._bearers.identify(request)
         name, form = request.path_params.get("room"), request.query_params.get("reply")
         try:
             room = dispatcher.world.layout.room(name).id if name else None
         except NotFound as error:
             return await rpc_refusal(str(error), 404)(scope, receive, send)
-        if form and form not in tuple(ReplyForm):
+        if room and (only := credential.limits.room) and room != only:
+            refusal = rpc_refusal(only_in(only), 403)
+        elif form and form not in tuple(ReplyForm):
             refusal = rpc_refusal(f"?reply= is {' or '.join(ReplyForm)}.", 400)
         elif request.method not in ("POST", "DELETE"):
             refusal = rpc_refusal("Use POST: this server sends nothing unasked.", 405)
             refusal.headers["Allow"] = "POST, DELETE"
         else:
-            caller = Caller(
-                entity,
-                dispatcher,
-                room,
-                ReplyForm(form) if form else None,
-                run,
-                check=partial(self._bearers.identify, request),
-                watch=watch,
-            )
+            asked = ReplyForm(form) if form else None
+            caller = Caller(credential.entity, dispatcher, room, asked, run, credential)
             return await (await self._loaded()).serve(caller, scope, receive, send)
         return await refusal(scope, receive, send)
 

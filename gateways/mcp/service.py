@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from itertools import count
 from typing import Any
@@ -87,7 +88,8 @@ class McpService:
         call = self.calls.start(self._run(caller, params, traceparent, note))
         call.add_done_callback(lambda _: stirred.set())
         loop, steps = asyncio.get_running_loop(), count(1)
-        unwatch = caller.watch(lambda: loop.call_later(GRACE_SECONDS, call.cancel))
+        end_soon = partial(loop.call_later, GRACE_SECONDS, call.cancel)
+        unwatch = caller.credential.watch(end_soon) if caller.credential else lambda: None
         try:
             while notes or not call.done():
                 if notes:
@@ -101,7 +103,7 @@ class McpService:
             unwatch()
             call.cancel()
         if call.cancelled():
-            cause = "The call was ended: its token was revoked, or the server is stopping."
+            cause = "The call was ended: its token has ended, or the server is stopping."
             return tool_result(refused(Denied(cause), traceparent), caller.text_only)
         return call.result()
 
@@ -110,8 +112,10 @@ class McpService:
     ) -> CallToolResult:
         name, arguments = params.name, params.arguments or {}
         try:
-            caller.check()
-            with self._presence.visit(caller.entity, caller.dispatcher.world) as visit:
+            if caller.credential:
+                caller.credential.check()
+            world, room = caller.dispatcher.world, caller.limits.room
+            with self._presence.visit(caller.entity, world, room) as visit:
                 tool_request = ToolRequest(caller, visit, traceparent, note)
                 if caller.room is None:
                     return await roam(tool_request, name, arguments)

@@ -78,7 +78,7 @@ class Streamable:
                 elif opened and not session:
                     await self._admit(opened, owner, scope)
                     if caller.run:
-                        caller.run.watch(lambda: self._end_soon(opened, scope))
+                        caller.run.credential.watch(lambda: self._end_soon(opened, scope))
             await send(message)
 
         return await self._manager.handle_request({**scope, "caller": caller}, receive, noting)

@@ -1,17 +1,17 @@
 """One tool call on its way through the dispatcher."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
 from toolrooms.gateways.presence import Visit
-from toolrooms.world.accounts.tokens import Watch
 from toolrooms.world.dispatch.dispatcher import Dispatcher
 from toolrooms.world.dispatch.scopes import Progress
 from toolrooms.world.reply import Reply
 from toolrooms.world.runs.run import Run
+from toolrooms.world.state.credential import NO_LIMITS, Credential, Limits
 from toolrooms.world.state.entity import Entity
 
 PATIENCE_SECONDS = 30.0
@@ -32,10 +32,12 @@ class Caller:
     form: ReplyForm | None = None
     """As it asked."""
     run: Run | None = None
-    check: Callable[[], object] = lambda: None
-    """Raises a Failure if its token no longer holds."""
-    watch: Watch = lambda revoked: lambda: None
-    """As `Tokens.watch`, for its token."""
+    credential: Credential | None = None
+    """None over stdio, where whoever starts the process has the data folder."""
+
+    @property
+    def limits(self) -> Limits:
+        return self.credential.limits if self.credential else NO_LIMITS
 
     @property
     def text_only(self) -> bool:

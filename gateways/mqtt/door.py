@@ -20,6 +20,7 @@ from toolrooms.world.dispatch.command import MAX_LINE_CHARS
 from toolrooms.world.dispatch.dispatcher import Dispatcher
 from toolrooms.world.dispatch.resolver import resolve
 from toolrooms.world.reply import Event
+from toolrooms.world.state.credential import NO_LIMITS, Credential
 from toolrooms.world.state.entity import Entity
 from toolrooms.world.state.mail import Letter
 
@@ -33,7 +34,7 @@ class _Client:
     """What the door knows of one entity."""
 
     encoding: Encoding = "json"
-    token: str = ""
+    credential: Credential | None = None
     unwatch: Callable[[], None] = lambda: None
     waiting: int = 0
     in_order: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -43,7 +44,7 @@ class MqttDoor:
     def __init__(self, dispatcher: Dispatcher, url: str) -> None:
         self._url = url
         self._dispatcher, self._world = dispatcher, dispatcher.world
-        self._tokens = self._world.accounts.tokens
+        self._credentials = self._world.accounts.credentials
         self._topics = Topics(self._world.layout.spec.name)
         self._presence = Presence(self._world, "mqtt", self._publish_event)
         self._receipts = Receipts(self._world.store, self._world.clock)
@@ -85,24 +86,24 @@ class MqttDoor:
             raise Usage("A retained command is never run. Publish it without the retain flag.")
         if command.fault:
             raise command.fault
-        entity = self._sender(incoming, command)
+        entity = self._credential(incoming, command).entity
         if entity.id in self._clients and self._clients[entity.id].waiting >= MAX_WAITING:
             raise RateLimited(f"{MAX_WAITING} of your commands are waiting.", retry_after=1)
         return entity
 
-    def _sender(self, incoming: Incoming, command: MqttCommand) -> Entity:
-        entity = self._tokens.verify(command.token)
-        if entity is None or entity.id != self._topics.sender(incoming.topic):
+    def _credential(self, incoming: Incoming, command: MqttCommand) -> Credential:
+        found = self._credentials.find(command.token, "token")
+        if found is None or found.entity.id != self._topics.sender(incoming.topic):
             raise Denied("The token must be valid and belong to the topic's name, in lower case.")
-        return entity
+        return found
 
     async def _serve(self, entity: Entity, incoming: Incoming, command: MqttCommand) -> None:
         client = self._clients[entity.id]
         try:
             async with client.in_order:
-                self._sender(incoming, command)  # It may have been revoked during the wait.
-                self._follow(entity, client, command)
-                await self._run_once(entity, incoming, command)
+                credential = self._credential(incoming, command)  # It may have ended meanwhile.
+                self._follow(credential, client, command)
+                await self._run_once(credential, incoming, command)
         except Failure as failure:
             self._answer(incoming, command, refused(failure, command.traceparent).wire())
         except Exception:
@@ -112,18 +113,26 @@ class MqttDoor:
         finally:
             client.waiting -= 1
 
-    def _follow(self, entity: Entity, client: _Client, command: MqttCommand) -> None:
+    def _follow(self, credential: Credential, client: _Client, command: MqttCommand) -> None:
         """Events go out as the last command came in, for as long as its token is good."""
         client.encoding = command.encoding
-        if command.token != client.token:
+        last, entity, room = client.credential, credential.entity, credential.limits.room
+        if credential is not last:
             client.unwatch()
-            client.token = command.token
-            client.unwatch = self._tokens.watch(client.token, partial(self._presence.leave, entity))
+            if last and last.limits.room != room:
+                self._presence.leave(entity, last.limits.room)
+            client.credential = credential
+            client.unwatch = credential.watch(partial(self._presence.leave, entity, room))
 
-    async def _run_once(self, entity: Entity, incoming: Incoming, command: MqttCommand) -> None:
+    async def _run_once(
+        self, credential: Credential, incoming: Incoming, command: MqttCommand
+    ) -> None:
+        entity, room = credential.entity, credential.limits.room
         label = (incoming.correlation or None) if command.id is None else command.id
-        key = "" if label is None else receipt(entity.id, label, command.line)
-        with self._presence.visit(entity) as session:
+        # A limited token must not be given the kept reply to a stronger one's command.
+        sender = entity.id if credential.limits == NO_LIMITS else f"{entity.id} {credential.id}"
+        key = "" if label is None else receipt(sender, label, command.line)
+        with self._presence.visit(entity, room=room) as session:
             if key in self._receipts:
                 if (earlier := self._receipts.reply(key)) is None:
                     raise Usage(
@@ -134,7 +143,7 @@ class MqttDoor:
                 return
             if key:
                 await self._receipts.note(key, durably=self._changes(entity, command.line))
-            async with session.exclusively(partial(self._sender, incoming, command)):
+            async with session.exclusively(credential):
                 reply = await self._dispatcher.run(
                     session, command.line, traceparent=command.traceparent
                 )

@@ -2,13 +2,15 @@
 
 from collections.abc import Awaitable, Callable
 
-from toolrooms.engine.bounds import show
 from toolrooms.engine.failures import NotFound, Usage
 from toolrooms.engine.observability.logs import log
 from toolrooms.engine.text import shorten, suggestion
 from toolrooms.world.accounts import rights
 from toolrooms.world.accounts.accounts import OPERATOR
+from toolrooms.world.accounts.credentials import chosen
 from toolrooms.world.accounts.offline import AccountHost
+from toolrooms.world.commands.tokens import Token, TokenList
+from toolrooms.world.state.credential import Limits
 from toolrooms.world.state.entity import RANK, Entity
 from toolrooms.world.view import table
 
@@ -48,7 +50,7 @@ async def list_(host: AccountHost) -> str:
     for _, one in sorted(host.entities.items()):
         notes = ["banned"] if one.banned else []
         notes += [rights.lock_in_words(one)] if one.timelock else []
-        tokens = str(len(host.accounts.tokens.of(one)))
+        tokens = str(len(host.accounts.credentials.tokens(one)))
         rows.append((one.name, one.kind, one.role, " ".join(one.gates), tokens, ", ".join(notes)))
     return _table(("Name", "Kind", "Role", "Gates", "Tokens", "Notes"), rows, "No accounts.")
 
@@ -63,18 +65,23 @@ async def revoke(host: AccountHost, name: str, gate: str) -> str:
     return await rights.revoke(host, await _entity(host, name), gate.lower())
 
 
-async def new_token(host: AccountHost, name: str, label: str) -> str:
-    return await host.accounts.tokens.issue(await _entity(host, name), label)
+async def new_token(
+    host: AccountHost, name: str, label: str, room: str, readonly: bool, expires: str
+) -> str:
+    until = rights.expiry(host.clock, expires) if expires else None
+    limits = Limits(host.room_id(room) if room else None, readonly, until)
+    return await host.accounts.credentials.issue(await _entity(host, name), label, limits)
 
 
 async def list_tokens(host: AccountHost, name: str) -> str:
-    tokens = host.accounts.tokens.of(await _entity(host, name))
-    rows: list[tuple[str, ...]] = [(one.id, show(one.created), one.label) for one in tokens]
-    return _table(("Id", "Made", "Label"), rows, "No tokens.")
+    tokens = host.accounts.credentials.tokens(await _entity(host, name))
+    return "\n".join(line.text for line in TokenList(tokens=[*map(Token.of, tokens)]).lines())
 
 
 async def revoke_token(host: AccountHost, name: str, which: str) -> str:
-    revoked = await host.accounts.tokens.revoke(await _entity(host, name), which)
+    entity, credentials = await _entity(host, name), host.accounts.credentials
+    revoked = chosen(entity, credentials.tokens(entity), which)
+    await credentials.revoke(revoked)
     return f"Revoked: {', '.join(token.id for token in revoked) or 'none'}."
 
 
@@ -84,7 +91,7 @@ async def set_password(host: AccountHost, name: str, password: str) -> str:
     entity = await _entity(host, name)
     await host.accounts.set_password(entity, password)
     changed = f"{entity.name}'s password is changed."
-    if not host.accounts.tokens.of(entity):
+    if not host.accounts.credentials.tokens(entity):
         return changed
     revoking = f"To revoke them: toolrooms account token {entity.name} --revoke all"
     return f"{changed} These tokens still work:\n{await list_tokens(host, name)}\n{revoking}"

@@ -7,6 +7,7 @@ import pytest
 import trustme
 
 from tests.support.broker import BROKER_PASSWORD, WORLD, Broker
+from tests.support.doors import revoke
 from tests.support.process import ROOT, execute, serving, toolrooms
 from tests.support.services import DUCKDUCKGO, duckduckgo
 from tests.support.upstream import hang
@@ -24,7 +25,7 @@ async def broker(tmp_path):
 
 async def token(game, name):
     accounts = game.server.world.accounts
-    return await accounts.tokens.issue(await accounts.create(name, kind="agent"))
+    return await accounts.credentials.issue(await accounts.create(name, kind="agent"))
 
 
 @pytest.fixture
@@ -92,8 +93,7 @@ async def test_the_token_must_be_the_names_own_and_still_good(game, scout):
         assert (await scout("say forged", token=wrong, id="x")).code == "denied"
     assert await said(ada) == []
     assert (await scout("look")).ok
-    world = game.server.world
-    await world.accounts.tokens.revoke(world.entity("scout"), scout.token)
+    await revoke(game, "scout", scout.token)
     assert "Scout" not in (await ada("look")).data["present"]
     await ada("say secret")
     assert (await scout("look")).code == "denied"

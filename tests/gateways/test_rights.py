@@ -6,7 +6,7 @@ from time import time_ns
 import pytest
 
 from tests.support.clients import PASSWORD, visible
-from tests.support.doors import Http, agent_token
+from tests.support.doors import Http, agent_token, revoke
 from tests.support.every_door import DOORS, scout_at
 from tests.support.process import toolrooms
 from tests.support.services import HN, hn
@@ -253,8 +253,7 @@ async def test_a_macro_takes_no_step_after_its_own_token_is_revoked(game, upstre
         await scout("macro create go-on find tides engine:hn; describe went on")
         running, entity = asyncio.ensure_future(scout("go-on")), game.server.world.entity("Scout")
         await upstream.asked(HN)
-        tokens = game.server.world.accounts.tokens
-        await tokens.revoke(entity, used if which == "used" else spare["id"])
+        await revoke(game, "Scout", used if which == "used" else spare["id"])
         answered.set()
         code = (await running).code
         assert (code, entity.description) == (

@@ -8,13 +8,18 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from tests.support.clients import Message
+from toolrooms.gateways.operator import orders
 
 REVISIONS = {"2025-11-25": "legacy", "2026-07-28": "auto"}
 
 
+async def revoke(game, name, which="all"):
+    await orders.revoke_token(game.server.world, name, which)
+
+
 async def agent_token(game, name="Scout", **fields):
     accounts = game.server.world.accounts
-    return await accounts.tokens.issue(await accounts.create(name, kind="agent", **fields))
+    return await accounts.credentials.issue(await accounts.create(name, kind="agent", **fields))
 
 
 class Http(httpx2.AsyncClient):

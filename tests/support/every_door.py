@@ -20,7 +20,7 @@ async def scout_at(game, door, role="player", **settings):
         await game.start(**settings)
         ada, accounts = await game.join("Ada"), game.server.world.accounts
         entity = await accounts.create("Scout", role=role, password=await accounts.hash(PASSWORD))
-        token, port = await accounts.tokens.issue(entity), game.server.http_port
+        token, port = await accounts.credentials.issue(entity), game.server.http_port
         if door == "telnet":
             yield ada, await game.join("Scout")
         elif door == "page":

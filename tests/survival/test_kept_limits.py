@@ -7,12 +7,11 @@ from toolrooms.engine.settings import Settings
 from toolrooms.engine.web.response import Response
 from toolrooms.gateways.mqtt import receipts
 from toolrooms.gateways.mqtt.outbox import Outbox, Outgoing
-from toolrooms.world.accounts.tickets import Tickets
 
 
 async def test_the_seventeenth_ticket_ends_the_first(ada, game):
     world, held = game.server.world, []
-    tickets, entity = Tickets(world.store, world.clock), world.entity("Ada")
+    tickets, entity = world.accounts.tickets, world.entity("Ada")
     for count in range(1, 18):
         game.clock.advance(seconds=1)
         held.append(await tickets.issue(entity))

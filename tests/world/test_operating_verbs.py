@@ -33,7 +33,9 @@ async def test_a_kick_ends_every_session_and_allows_a_return(ada, game):
 async def test_a_ban_holds_on_every_door_until_lifted(ada, game):
     bob = await game.join("Bob")
     world = game.server.world
-    headers = {"Authorization": f"Bearer {await world.accounts.tokens.issue(world.entity('Bob'))}"}
+    headers = {
+        "Authorization": f"Bearer {await world.accounts.credentials.issue(world.entity('Bob'))}"
+    }
 
     def web():
         base = f"http://127.0.0.1:{game.server.http_port}"

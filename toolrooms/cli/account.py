@@ -76,19 +76,23 @@ def revoke(name: str, gate: str, data: DataFlag = None) -> None:
 def token(
     name: str,
     label: Annotated[str, typer.Option(help="A reminder of what it is for.")] = "",
+    room: Annotated[str, typer.Option(help="It works only in the room with this id.")] = "",
+    readonly: Annotated[bool, typer.Option("--readonly", help="It can change nothing.")] = False,
+    expires: Annotated[str, typer.Option(help="When it stops working: 30m, 12h, 7d.")] = "",
     listed: Annotated[bool, typer.Option("--list", help="List the account's tokens.")] = False,
     revoke: Annotated[str | None, typer.Option(help="Revoke an id, label, secret or all.")] = None,
     data: DataFlag = None,
 ) -> None:
     """Print a new token, and nothing else. It is shown only once."""
-    if bool(label) + listed + (revoke is not None) > 1:
-        raise Usage("Give only one of --label, --list and --revoke.")
+    if bool(label or room or readonly or expires) + listed + (revoke is not None) > 1:
+        raise Usage("Give only one of --list, --revoke and a new token's --label and limits.")
     if revoke is not None:
         _give(data, orders.revoke_token, name=name, which=revoke)
     elif listed:
         _give(data, orders.list_tokens, name=name)
     else:
-        _give(data, orders.new_token, name=name, label=label)
+        limits = {"room": room, "readonly": readonly, "expires": expires}
+        _give(data, orders.new_token, name=name, label=label, **limits)
 
 
 @app.command()

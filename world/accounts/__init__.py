@@ -1,1 +1,1 @@
-"""Accounts, their passwords and their tokens."""
+"""Accounts, their passwords and their credentials."""

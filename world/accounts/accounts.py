@@ -12,8 +12,8 @@ from toolrooms.engine.tasks import shielded
 from toolrooms.engine.text import duration
 from toolrooms.engine.upstream.limits import Buckets
 from toolrooms.world.accounts import passwords
+from toolrooms.world.accounts.credentials import Credentials
 from toolrooms.world.accounts.tickets import Tickets
-from toolrooms.world.accounts.tokens import Tokens
 from toolrooms.world.reply import Event
 from toolrooms.world.session import Session
 from toolrooms.world.state.entity import Entity
@@ -41,7 +41,8 @@ def is_loopback(host: str) -> bool:
 class Accounts:
     def __init__(self, world: "AccountHost") -> None:
         self._world = world
-        self.tokens, self.tickets = Tokens(world), Tickets(world.store, world.clock)
+        self.credentials = Credentials(world.store, world.clock, world.entities)
+        self.tickets = Tickets(self.credentials, world.clock)
         self._removing: set[str] = set()
         limited = world.settings.rate_limits
         self._hashing = asyncio.Semaphore(2)
@@ -123,8 +124,7 @@ class Accounts:
 
         await world.change(entity, banned=True)
         world.put_out(entity.sessions, Event("ban", "Your account has been removed."))
-        await self.tickets.revoke_all(entity)  # By then, any token being made has been stored.
-        await self.tokens.revoke_all(entity)
+        await self.credentials.revoke_all(entity)
         async with entity.saving:
             await world.store.write(write)
             self._removing.add(entity.id)

@@ -24,6 +24,10 @@ class AccountHost(Protocol):
     @property
     def start_room(self) -> str: ...
 
+    def room_id(self, name: str) -> str: ...
+
+    def lists_member(self, entity_id: str) -> bool: ...
+
     async def change(self, entity: Entity, **changes: Any) -> None: ...
 
     def put_out(self, sessions: Iterable[Session], event: Event) -> None: ...
@@ -41,6 +45,14 @@ class OfflineAccounts:
         stored = (Entity(**record) for _, record in store.items(("entity",)))
         self.entities = {entity.id: entity for entity in stored}
         self.accounts, self.ledger = Accounts(self), Ledger(settings, store, self.clock)
+
+    def room_id(self, name: str) -> str:
+        """It cannot be checked. A token for a room that the world lacks says so when it is used."""
+        return name.lower()
+
+    def lists_member(self, entity_id: str) -> bool:
+        """Only sign-up asks, and nobody signs up to a stopped server."""
+        return False
 
     async def change(self, entity: Entity, **changes: Any) -> None:
         await self.store.put(("entity", entity.id), entity.record() | changes)

@@ -1,7 +1,11 @@
 """Roles, gates and time locks, changed by an admin or by the operator. Each says what it did."""
 
+from datetime import datetime, timedelta
+
 from toolrooms.engine.bounds import parse_instant, show
+from toolrooms.engine.clock import Clock
 from toolrooms.engine.failures import Usage
+from toolrooms.engine.intervals import seconds_in
 from toolrooms.world.accounts.offline import AccountHost
 from toolrooms.world.state.entity import GATES, RANK, Entity
 
@@ -33,6 +37,17 @@ async def timelock(host: AccountHost, entity: Entity, date: str) -> str:
     waits = lock and lock > host.clock.now()
     note = " That is in the future, so it has no effect yet." if waits else ""
     return f"{entity.name} is {lock_in_words(entity)}.{note}"
+
+
+def expiry(clock: Clock, lifetime: str) -> datetime:
+    """When a token or an invitation that lasts so long, as in `7d`, stops working."""
+    try:
+        seconds = seconds_in(lifetime)
+    except ValueError as error:
+        raise Usage(f"expires: {error}.") from None
+    if not seconds_in("1m") <= seconds <= seconds_in("520w"):
+        raise Usage("expires: it must be from 1m to 520w.")
+    return clock.now().replace(microsecond=0) + timedelta(seconds=round(seconds))
 
 
 def lock_in_words(entity: Entity) -> str:

@@ -1,52 +1,39 @@
-"""What lets a tab reconnect, even to a restarted server, without keeping the password."""
-
-import hashlib
-import secrets
+"""A ticket is the credential with which a tab reconnects, without keeping the password."""
 
 from toolrooms.engine.clock import Clock
-from toolrooms.engine.storage.store import Key, Store, Transaction
+from toolrooms.world.accounts.credentials import TICKET_LIFETIME, Credentials, new_secret
+from toolrooms.world.state.credential import Credential, Limits
 from toolrooms.world.state.entity import Entity
 
-LIFETIME_SECONDS = 7 * 86400
-MAX_TICKETS = 16
 
-
-def _key(entity: Entity, ticket: str) -> Key:
+def _secret(entity: Entity, ticket: str) -> str:
     # With the password's hash mixed in, a new password voids every ticket.
-    digest = hashlib.sha256(f"{entity.password}\n{ticket}".encode()).hexdigest()
-    return ("ticket", entity.id, digest)
+    return f"{entity.password}\n{ticket}"
 
 
 class Tickets:
-    def __init__(self, store: Store, clock: Clock) -> None:
-        self._store, self._clock = store, clock
+    def __init__(self, credentials: Credentials, clock: Clock) -> None:
+        self._credentials, self._clock = credentials, clock
 
     async def issue(self, entity: Entity) -> str:
-        ticket = secrets.token_urlsafe(32)
-        key, expires = _key(entity, ticket), self._clock.time() + LIFETIME_SECONDS
-
-        def write(txn: Transaction) -> None:
-            held = sorted(txn.items(("ticket", entity.id)), key=lambda pair: pair[1])
-            for oldest, _ in held[: 1 - MAX_TICKETS]:
-                txn.delete(oldest)
-            txn.put(key, expires)
-
-        await self._store.write(write)
+        ticket, limits = new_secret(), Limits(expires=self._clock.now() + TICKET_LIFETIME)
+        secret = _secret(entity, ticket)
+        await self._credentials.issue(entity, limits=limits, kind="ticket", secret=secret)
         return ticket
 
     def valid(self, entity: Entity, ticket: str) -> bool:
-        return bool(self._store.get(_key(entity, ticket), 0) > self._clock.time())
+        return self._find(entity, ticket) is not None
 
     async def revoke(self, entity: Entity, ticket: str) -> None:
-        await self._store.delete(_key(entity, ticket))
+        if found := self._find(entity, ticket):
+            await self._credentials.revoke([found])
 
     async def revoke_all(self, entity: Entity) -> int:
         """Returns how many had not yet expired."""
-        now = self._clock.time()
+        held = self._credentials.of(entity, "ticket")
+        await self._credentials.revoke(held)
+        return len(held)
 
-        def write(txn: Transaction) -> int:
-            live = sum(expires > now for _, expires in txn.items(("ticket", entity.id)))
-            txn.clear(("ticket", entity.id))
-            return live
-
-        return await self._store.write(write)
+    def _find(self, entity: Entity, ticket: str) -> Credential | None:
+        found = self._credentials.find(_secret(entity, ticket), "ticket")
+        return found if found and found.entity is entity else None

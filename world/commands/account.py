@@ -7,7 +7,7 @@ from pydantic import Field
 
 from toolrooms.engine.failures import Interrupted, Usage
 from toolrooms.world.call import Call
-from toolrooms.world.commands.tokens import TokenList
+from toolrooms.world.commands.tokens import Token, TokenList, own_tokens
 from toolrooms.world.verb import Args, Text, Word, verb
 from toolrooms.world.view import Line, Result, Said
 
@@ -118,7 +118,7 @@ async def password(call: Call, args: PasswordArgs) -> PasswordChanged:
     accounts = call.world.accounts
     await accounts.log_in(call.entity.name, old, f"@{call.entity.id}")
     ended = await accounts.set_password(call.entity, new, by=call.session)
-    return PasswordChanged(sessions_ended=ended, tokens=accounts.tokens.of(call.entity))
+    return PasswordChanged(sessions_ended=ended, tokens=[*map(Token.of, own_tokens(call))])
 
 
 @verb("quit", reserved=True)

@@ -9,6 +9,7 @@ from toolrooms.engine.failures import Denied, NotFound
 from toolrooms.engine.text import shorten
 from toolrooms.world.call import Call
 from toolrooms.world.commands.looking import RoomView, room_view
+from toolrooms.world.dispatch.limits import only_in
 from toolrooms.world.layout import DIRECTIONS, Room
 from toolrooms.world.scripts.hooks import run_hook
 from toolrooms.world.verb import Args, Text, Word, verb
@@ -38,6 +39,8 @@ async def go(call: Call, args: GoArgs) -> RoomView:
 
 
 def _check_membership(call: Call, target: Room) -> None:
+    if (room := call.session.limits.room) and room != target.id:
+        raise Denied(only_in(room))
     if not call.may_see(target):
         raise Denied(f"{target.spec.title} is for members only. One of them can invite you.")
 

@@ -16,6 +16,7 @@ from toolrooms.engine.upstream.limits import Buckets
 from toolrooms.world.call import Arguments, Call
 from toolrooms.world.dispatch.arguments import Parser
 from toolrooms.world.dispatch.command import Command
+from toolrooms.world.dispatch.limits import check_limits
 from toolrooms.world.dispatch.placeholders import NO_PLACEHOLDERS, Placeholders
 from toolrooms.world.dispatch.resolver import closed_to_visitor, resolve
 from toolrooms.world.dispatch.reuse import KeptReplies
@@ -176,6 +177,7 @@ class Dispatcher:
         call = Call(self, world, session, entity, room, verb, parent, reply)
         if parent:
             call.authors = parent.authors
+        check_limits(call)
         if verb.needs != "player" and not call.may(verb.needs):
             raise _denied(verb)
         if verb.name in room.verbs:

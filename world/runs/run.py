@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, Self, cast
 
@@ -57,17 +57,18 @@ class Run:
     def __init__(
         self, live: Dispatcher, layout: SealedLayout, items: UnmovedItems, asof: datetime, room: str
     ) -> None:
-        self.id, self.token = secrets.token_hex(8), f"tr_{secrets.token_hex(32)}"
+        self.id = secrets.token_hex(8)
         # Every visitor has the same name, so that a replayed run reads the same.
         self.visitor = visitor = Entity(VISITOR, room, "agent", timelock=asof)
         visitor.id, visitor.home = f"run:{self.id}", room
+        self.token, self.credential = live.world.accounts.credentials.issue_for_run(visitor)
         self.world = SealedWorld(live.world, layout, items, visitor)
         self.room = room
         self.asof = self.world.time_lock(visitor, layout.rooms[room]) or asof
         """The date in force, which is a room's own lock if that is earlier."""
         self.calls: list[RunCall] = []
         self.ended = False
-        self._forecasts, self._watchers = Forecasts(), list[Callable[[], object]]()
+        self._forecasts = Forecasts()
         self.dispatcher: Dispatcher = _Recording(self)
         self.dispatcher.provide(*live.parts.values(), self._forecasts)
         self.session: Session = _InProcess(visitor)
@@ -118,18 +119,12 @@ class Run:
                 )
             )
 
-    def watch(self, ended: Callable[[], object]) -> Callable[[], None]:
-        """Call `ended` when the run ends. Returns a function that stops watching."""
-        self._watchers.append(ended)
-        return lambda: self._watchers.remove(ended)
-
     def end(self) -> None:
         """Its token stops working, and a command under way is interrupted."""
         if not self.ended:
             self.ended = True
             self.world.put_out(self.visitor.sessions, Event("run", "The run has ended."))
-            for ended in tuple(self._watchers):
-                ended()
+            self.credential.end()
 
 
 def _as_json(typed: Mapping[str, Any]) -> dict[str, Any]:

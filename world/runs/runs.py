@@ -1,7 +1,6 @@
 """The runs that are open. None is in the store, so none outlives the server."""
 
 import asyncio
-import hashlib
 from contextvars import Context
 from datetime import datetime
 from math import inf
@@ -15,6 +14,7 @@ from toolrooms.world.layout import Layout
 from toolrooms.world.runs.forecast import forecast
 from toolrooms.world.runs.run import Run
 from toolrooms.world.runs.seal import SealedLayout
+from toolrooms.world.state.credential import Credential
 from toolrooms.world.state.items import UnmovedItems
 
 MAX_RUNS = 1024
@@ -25,7 +25,6 @@ class Runs:
         self._dispatcher, self._world, self._edits = dispatcher, dispatcher.world, edits
         self._open: dict[str, tuple[Run, float]] = {}
         """By id, each with when it expires on the monotonic clock."""
-        self._ids: dict[bytes, str] = {}
         self._sealed: tuple[Layout, SealedLayout, UnmovedItems] | None = None
         self._sealing = asyncio.Lock()
 
@@ -51,11 +50,10 @@ class Runs:
         run = Run(self._dispatcher, layout, items, asof, place.id)
         seconds = seconds or self._world.settings.run_seconds
         self._open[run.id] = (run, clock.monotonic() + seconds)
-        self._ids[_digest(run.token)] = run.id
-        run.watch(lambda: self._forget(run))
+        run.credential.watch(lambda: self._open.pop(run.id))
         if seconds < inf:
             expiry = asyncio.get_running_loop().call_later(seconds, run.end, context=Context())
-            run.watch(expiry.cancel)
+            run.credential.watch(expiry.cancel)
         return run
 
     def get(self, run_id: str) -> Run | None:
@@ -65,16 +63,13 @@ class Runs:
             return None
         return run
 
-    def verify(self, token: str) -> Run | None:
+    def of(self, credential: Credential) -> Run | None:
         """The run whose token this is, if it is open."""
-        return self.get(self._ids.get(_digest(token), "")) if self._ids else None
+        return self.get(credential.entity.id.removeprefix("run:"))
 
     def close(self) -> None:
         for run, _ in list(self._open.values()):
             run.end()
-
-    def _forget(self, run: Run) -> None:
-        del self._open[run.id], self._ids[_digest(run.token)]
 
     async def _as_written(self) -> tuple[SealedLayout, UnmovedItems]:
         """Worked out again when the live layout has changed, as after a reload."""
@@ -84,7 +79,3 @@ class Runs:
                 layout = await asyncio.to_thread(SealedLayout, written, live, [forecast])
                 self._sealed = live, layout, UnmovedItems(self._world.store, written)
             return self._sealed[1:]
-
-
-def _digest(token: str) -> bytes:
-    return hashlib.sha256(token.encode(errors="replace")).digest()

@@ -78,6 +78,8 @@ class Entity:
     last_page: tuple[ShownHit, datetime | None] | None = _live(default=None)
     """With the bound under which it was read."""
     more: tuple[datetime | None, Continuation] | None = _live(default=None)
+    confined_to: str | None = _live(default=None)
+    """The room of the token that gave its last command, if that token has one."""
 
     def __post_init__(self) -> None:
         self.id = self.name.lower()

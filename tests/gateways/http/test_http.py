@@ -9,7 +9,7 @@ import pytest
 import trustme
 
 from tests.support.clients import PASSWORD, Wire
-from tests.support.doors import Http, agent_token
+from tests.support.doors import Http, agent_token, revoke
 from tests.support.process import execute
 from tests.support.services import HN, hn
 from tests.support.waiting import until
@@ -295,8 +295,7 @@ async def test_waiting_commands_are_limited_and_die_with_their_token(start, game
     await upstream.asked(HN)
     waiting = [asyncio.create_task(http("say late")) for _ in range(MAX_OPEN_REQUESTS)]
     assert (await next(asyncio.as_completed(waiting))).status == 429
-    world = game.server.world
-    await world.accounts.tokens.revoke(world.entity("Scout"), http.headers["authorization"][7:])
+    await revoke(game, "Scout", http.headers["authorization"][7:])
     release.set()
     assert (await slow).ok and not any(reply.ok for reply in await asyncio.gather(*waiting))
 

@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 from mcp.shared.exceptions import MCPError
 
-from tests.support.doors import REVISIONS, Http, agent_token, call, mcp_client
+from tests.support.doors import REVISIONS, Http, agent_token, call, mcp_client, revoke
 from tests.support.process import execute, need
 from tests.support.services import FUTURE, HN, hn, sealed
 from tests.support.upstream import hang
@@ -221,7 +221,7 @@ async def test_revoking_the_token_ends_its_calls(connect, game, upstream):
             call(client, "events", {"wait": 50}),
         )
         await until(lambda: scout.sessions[0].requests == 2)
-        await world.accounts.tokens.revoke(scout, world.accounts.tokens.of(scout)[0].id)
+        await revoke(game, "Scout")
         assert [reply.code for reply in await calls] == ["denied"] * 2
 
 

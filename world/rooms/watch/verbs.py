@@ -11,6 +11,7 @@ from toolrooms.engine.intervals import interval
 from toolrooms.engine.search_providers.provider import MAX_QUERY_CHARS
 from toolrooms.engine.text import OneLine, shorten
 from toolrooms.world.call import Call
+from toolrooms.world.dispatch.limits import check_may_outlast
 from toolrooms.world.rooms.board.verbs import board_in, check_own, stamp_of
 from toolrooms.world.rooms.search.hits import Engines
 from toolrooms.world.rooms.watch.replies import Destination, WatchList, WatchRun, WatchView
@@ -47,6 +48,7 @@ class WatchArgs(Args):
 async def add(call: Call, args: WatchArgs, watches: Watches) -> WatchRun:
     """Search now, and again every so often. Only hits that are new are then reported."""
     check_own(call, "Watches are")
+    check_may_outlast(call)
     has_board = board_in(call.world.layout, call.room) is not None
     if args.to == "board" and not has_board:
         raise Usage("This room has no board. Use to:tell.")
@@ -77,6 +79,7 @@ class OneArgs(Args):
 @verb("watch run", tool=True, changes=True)
 async def run(call: Call, args: OneArgs, watches: Watches) -> WatchRun:
     """Run a watch of yours now, and see what is new."""
+    check_may_outlast(call)
     watch, hits = await watches.run(_numbered(call, watches, args.number).key, call)
     return WatchRun(watch=_view(call, watches, watch), first=False, results=hits)
 
@@ -91,8 +94,9 @@ async def stop(call: Call, args: OneArgs, watches: Watches) -> Said:
 
 def _own(call: Call, watches: Watches) -> list[Watch]:
     check_own(call, "Watches are")
-    lock = call.bound
-    return [watch for watch in watches.of(call.entity.id) if not lock or watch.stamp <= lock]
+    lock, room = call.bound, call.session.limits.room
+    own = [watch for watch in watches.of(call.entity.id) if room in (None, watch.room)]
+    return [watch for watch in own if not lock or watch.stamp <= lock]
 
 
 def _numbered(call: Call, watches: Watches, number: int) -> Watch:
