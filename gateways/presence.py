@@ -18,8 +18,8 @@ from toolrooms.world.world import World
 
 MAX_UNREAD_EVENTS = 200
 MAX_OPEN_REQUESTS = 64
-_ROOM_EVENTS = {"say", "emote", "arrive", "leave", "get", "drop", "give", "script"}
-"""What happens in a room, as against what is meant for the account wherever it is."""
+_ROOM_EVENTS = {"say", "emote", "arrive", "leave", "get", "drop", "give", "script", "kick", "ban"}
+"""What happens in a room, and why a visit to it ends. The rest is for the account as a whole."""
 
 
 class Listener(NamedTuple):

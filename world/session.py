@@ -36,8 +36,6 @@ class Session(ABC):
     """Every tool call of it is complete, as if it had `complete:true`."""
     afresh = False
     """Its tool calls go past the room's cache."""
-    read_only = False
-    """It may look, ask and walk, but `permit` refuses every change."""
     scheduled = False
     """It is a watch's or a timed script's, so its entity is a stand-in that cannot be changed."""
     leaving = False
@@ -65,7 +63,7 @@ class Session(ABC):
 
     def permit(self, what: str, effect: Effect) -> None:
         """Raise Denied if this way in may not make a change. Every change is put to it first."""
-        if self.read_only:
+        if self.limits.readonly:
             raise Denied(f"This access is read-only, and {what} may change something.")
 
     @abstractmethod

@@ -9,7 +9,6 @@ from toolrooms.engine.text import shorten, suggestion
 from toolrooms.gateways.mcp.results import tool_result
 from toolrooms.gateways.mcp.tool_request import Caller, ToolRequest
 from toolrooms.gateways.schemas import reply_schema
-from toolrooms.world.dispatch.limits import refusal_of
 from toolrooms.world.dispatch.tool_schemas import by_tool_name, tool_description, tool_inputs
 from toolrooms.world.layout import Room
 from toolrooms.world.state.entity import Entity
@@ -44,7 +43,6 @@ def _hints(verb: Verb) -> ToolAnnotations:
 
 
 def room_tools(caller: Caller, room: Room) -> list[Tool]:
-    layout = caller.dispatcher.world.layout
     return [
         Tool(
             name=name,
@@ -54,7 +52,7 @@ def room_tools(caller: Caller, room: Room) -> list[Tool]:
             annotations=_hints(verb),
         )
         for name, verb in _offered(caller, room).items()
-        if not (caller.credential and refusal_of(caller.credential, layout, room, verb))
+        if not (caller.limits.readonly and verb.changes)
     ]
 
 

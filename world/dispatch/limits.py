@@ -1,12 +1,14 @@
-"""What a credential's limits leave of its account's rights. Every command and step is checked."""
+"""What a credential's limits leave of its account's rights. Every command and step is checked.
 
+`Session.permit` keeps a read-only one from every change, and `Call.may_enter` keeps one that is for
+a room from what other rooms hold.
+"""
+
+from toolrooms.engine.effects import ADDS
 from toolrooms.engine.failures import Denied
 from toolrooms.world.call import Call
-from toolrooms.world.layout import Layout, Room
-from toolrooms.world.state.credential import NO_LIMITS, Credential
-from toolrooms.world.verb import Verb
+from toolrooms.world.state.credential import NO_LIMITS
 
-_MOVING = {"go", "goto", "home", "back"}
 _SPEAKING_ALOUD = {"say", "emote", "shout"}
 """These store nothing, but people, scripts and residents act on them."""
 _STAYING_IN_THE_ROOM = {
@@ -21,55 +23,42 @@ _OUTLASTING = {
 
 
 def check_limits(call: Call) -> None:
-    credential, entity = call.session.credential, call.entity
-    if credential is None:
-        entity.confined_to = None
-        return
-    credential.check()
-    if refusal := refusal_of(
-        credential, call.world.layout, call.room, call.verb, bool(call.parent)
-    ):
-        raise Denied(refusal)
-    room = credential.limits.room
+    credential, entity, verb = call.session.credential, call.entity, call.verb
+    room = call.session.limits.room
     if room and room != entity.confined_to:
         # `read`, `more` and `pin` must not go on from what the account did elsewhere.
         entity.last_search = entity.last_page = entity.more = None
     entity.confined_to = room
-
-
-def refusal_of(
-    credential: Credential, layout: Layout, room: Room, verb: Verb, step: bool = False
-) -> str | None:
-    """Why the credential may not use the verb in that room; None if it may."""
-    limits = credential.limits
-    if limits == NO_LIMITS and not credential.app:
-        return None
-    built_in = verb.name if verb.built_in and layout.everywhere.get(verb.name) is verb else None
-    if limits.room:
-        if room.id != limits.room:
-            return only_in(limits.room)
-        # A room's own macro or script may be made of tools that work everywhere.
-        if not (
-            verb.name in room.verbs or built_in in _STAYING_IN_THE_ROOM or (step and verb.tool)
-        ):
-            return f"This token is for the room {limits.room}, and {verb.name} is not its verb."
-    writes = verb.changes and not verb.stepwise and built_in not in _MOVING
-    if limits.readonly and (writes or built_in in _SPEAKING_ALOUD):
-        return f"This token is read-only, so it cannot use {verb.name}."
-    if built_in in _OUTLASTING or (credential.app and built_in == "token new"):
-        return _needs_full_rights(verb.name)
-    return None
+    if credential is None:
+        return
+    credential.check()
+    everywhere = call.world.layout.everywhere
+    built_in = verb.name if verb.built_in and everywhere.get(verb.name) is verb else None
+    if room:
+        _check_room(call, room, built_in)
+    if built_in in _SPEAKING_ALOUD:
+        call.permit(verb.name, ADDS)
+    if built_in in _OUTLASTING:
+        check_may_outlast(call)
+    if credential.app and built_in == "token new":
+        raise Denied("An app cannot make a token, which would outlast its connection.")
 
 
 def check_may_outlast(call: Call) -> None:
-    """For a kit's verb that sets up work which later runs with all of the account's rights."""
+    """For a verb whose work goes on after it, with none of a credential's limits."""
     if call.session.limits != NO_LIMITS:
-        raise Denied(_needs_full_rights(call.verb.name))
+        fix = "Log in, or use a token that has none."
+        raise Denied(f"{call.verb.name} would outlast this token's limits. {fix}")
 
 
 def only_in(room: str) -> str:
     return f"This token works only in the room {room}."
 
 
-def _needs_full_rights(verb: str) -> str:
-    return f"{verb} would outlast this token's limits. Log in, or use a token that has none."
+def _check_room(call: Call, room: str, built_in: str | None) -> None:
+    if call.room.id != room:
+        raise Denied(only_in(room))
+    # A room's own macro or script may be made of tools that work everywhere.
+    is_tool_step = call.parent is not None and call.verb.tool
+    if not (call.verb.name in call.room.verbs or built_in in _STAYING_IN_THE_ROOM or is_tool_step):
+        raise Denied(f"This token is for the room {room}, and {call.verb.name} is not its verb.")
