@@ -14,6 +14,8 @@ from toolrooms.engine.observability.readiness import run_checks, summary
 from toolrooms.engine.observability.tracing import Telemetry
 from toolrooms.engine.research.specs import check_setting
 from toolrooms.engine.settings import Settings
+from toolrooms.engine.storage.binding import bind
+from toolrooms.engine.storage.folders import folder_to_start
 from toolrooms.engine.storage.store import Store, StoreError
 from toolrooms.engine.tools import Tools
 from toolrooms.engine.upstream.recording import Recorder
@@ -30,6 +32,8 @@ from toolrooms.world.building.verbs import BUILD
 from toolrooms.world.commands import BUILT_IN
 from toolrooms.world.dispatch.dispatcher import Dispatcher
 from toolrooms.world.layout import Layout
+from toolrooms.world.left_behind import LeftBehindPlugin
+from toolrooms.world.loading.origin import origin_of
 from toolrooms.world.loading.worldfile import load_world
 from toolrooms.world.monitoring import measured
 from toolrooms.world.plugin import Everywhere, Plugin
@@ -58,6 +62,7 @@ def plugins() -> list[Plugin]:
         SchedulerPlugin(),  # After all that its jobs use, so that it stops before they do.
         WatchPlugin(),
         TimedScriptPlugin(),
+        LeftBehindPlugin(),
     ]
 
 
@@ -86,11 +91,15 @@ class Server:
     async def _open(self) -> None:
         added = plugins()
         layout = Layout(self._spec, added) if self._spec else load_world(self.settings.world, added)
+        origin = origin_of(layout.spec, layout.file)
+        if (folder := folder_to_start(self.settings, origin)) != self.settings.data:
+            self.settings = self.settings.model_copy(update={"data": folder})
         async with AsyncExitStack() as parts:
             telemetry = Telemetry()
             parts.callback(telemetry.close)
             store = Store(self.settings.data)
             parts.callback(store.close)
+            await bind(store, origin)
             self.tools = Tools(
                 self.settings,
                 store=store,

@@ -22,11 +22,13 @@ from toolrooms.engine.corpus.vectors.writing import Shape, embed, import_vectors
 from toolrooms.engine.failures import NotFound, SetupError, Unreadable
 from toolrooms.engine.scope import within
 from toolrooms.engine.settings import Settings, load_settings
-from toolrooms.engine.storage.store import Store
+from toolrooms.engine.storage.folders import is_named
+from toolrooms.engine.storage.store import DATA_FILE, Store
 from toolrooms.engine.text import one_line, shorten
 from toolrooms.engine.tools import Tools
 from toolrooms.gateways.operator import orders
 from toolrooms.gateways.operator.door import send_order
+from toolrooms.world.loading.origin import data_folder
 
 
 class Corpus:
@@ -161,9 +163,14 @@ class Corpus:
             store = left = None
             if may_embed and settings.embedder == "openai" and settings.embed_price:
                 with closing(CorpusDirectory(settings)) as directory:
-                    paying = directory.open(self.name).vector_sets or writing
+                    paying = bool(directory.open(self.name).vector_sets) or writing
+                if paying:
+                    settings = settings.model_copy(update={"data": data_folder(settings)})
+                    # With no world there is no ledger, and the caps hold for this command alone.
+                    paying = is_named(self._settings) or (settings.data / DATA_FILE).exists()
                 try:
-                    store = parts.enter_context(closing(Store(settings.data))) if paying else None
+                    if paying:
+                        store = parts.enter_context(closing(Store(settings.data, create=False)))
                 except SetupError as error:
                     if (left := send_order(settings.data, orders.left_to_spend, {})) is None:
                         raise SetupError(f"{error} Its spend ledger is needed.") from None

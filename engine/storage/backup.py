@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from functools import partial
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -24,22 +25,24 @@ from toolrooms.engine.storage.disk import claim, put_in_place
 from toolrooms.engine.storage.store import (
     DATA_FILE,
     FORMAT,
+    ID_KEY,
     Damaged,
     Key,
     Store,
     StoreError,
     Transaction,
     read_raw,
+    require_store,
     snapshot,
     with_checksum,
 )
 
 BACKUP_FORMAT = 1
 MAGIC = b"toolrooms backup\n"
-REPLACED_FILE = f"{DATA_FILE}.replaced"
 BATCH_BYTES = 8 * 2**20
 # The server itself treats a damaged record of these tables as absent.
 _DISPENSABLE = (b"cache\0", b"journal\0")
+_RANDOMLY_KEYED = ("board", "journal", "token")
 # Keys travel in an address's query, so such a page is read again after a restore.
 _PAGE_WITH_QUERY = re.compile(rb'\{.*?"url":"[^"?#]*[?#]', re.DOTALL)
 
@@ -53,19 +56,25 @@ class Summary(NamedTuple):
     taken: str
     skipped: int = 0
     """Damaged cache and trace records that were left out."""
+    replaced: Path | None = None
+    """Where a restore has kept the store that was there."""
 
 
 def back_up(folder: Path, file: Path, edit: Edit | None = None) -> Summary:
-    """Write the file whole or not at all. It may replace an earlier backup, and nothing else."""
+    """Write the file whole or not at all. It may replace only a backup of the same store."""
     try:
-        if not (folder / DATA_FILE).is_file():
-            raise SetupError(f"There is no world in {folder}. Name its data folder with --data.")
+        require_store(folder)
         if file.exists() and not _replaceable(file):
             raise SetupError(f"{file} exists and is not a backup. Choose another name.")
         with TemporaryDirectory(prefix=".backup-", dir=file.parent) as scratch:
             draft = Path(scratch, "draft")
             draft.touch(mode=0o600)
             with snapshot(folder) as txn, gzip.GzipFile(draft, "wb", compresslevel=3) as out:
+                if file.exists() and file.stat().st_size and not _is_backup_of(file, txn):
+                    raise SetupError(
+                        f"{file} is a backup of another world than the one in {folder}, so it was "
+                        "left alone. Choose another name, or another folder with --data."
+                    )
                 summary = _write(txn, out, edit)
             put_in_place(draft, file)
     except StoreError as error:
@@ -90,12 +99,7 @@ def restore(file: Path, folder: Path, *, overwrite: bool) -> Summary:
                     for batch in _batches(_Reading(file).records()):
                         store.submit(partial(Transaction.put_raw, records=batch)).result()
                 if target.exists():
-                    # A link, so that a crash never leaves the folder without a store.
-                    (folder / REPLACED_FILE).unlink(missing_ok=True)
-                    try:
-                        os.link(target, folder / REPLACED_FILE)
-                    except OSError:
-                        target.rename(folder / REPLACED_FILE)
+                    summary = summary._replace(replaced=_keep_aside(target))
                 (folder / "lock.mdb").unlink(missing_ok=True)
                 put_in_place(Path(scratch, DATA_FILE), target)
     except StoreError as error:
@@ -103,6 +107,18 @@ def restore(file: Path, folder: Path, *, overwrite: bool) -> Summary:
     except OSError as error:
         raise SetupError(f"Cannot restore into {folder}: {error.strerror}.") from None
     return summary
+
+
+def _keep_aside(store: Path) -> Path:
+    """Under a new name each time, so that a second restore does not lose the first one's."""
+    suffixes = (".replaced" if n == 1 else f".replaced-{n}" for n in count(1))
+    paths = (store.with_name(store.name + suffix) for suffix in suffixes)
+    kept = next(path for path in paths if not path.exists())
+    try:
+        os.link(store, kept)  # A link, so that a crash never leaves the folder without a store.
+    except OSError:
+        store.rename(kept)
+    return kept
 
 
 def verify(file: Path) -> Summary:
@@ -116,7 +132,8 @@ def _write(txn: Transaction, out: gzip.GzipFile, edit: Edit | None) -> Summary:
     if not isinstance(store_format, int):
         raise StoreError("It has no format version, so it is not a Toolrooms store.")
     out.write(MAGIC)
-    out.write(msgpack.packb({"format": BACKUP_FORMAT, "store": store_format, "taken": taken}))
+    header = {"format": BACKUP_FORMAT, "store": store_format, "taken": taken, "id": txn.get(ID_KEY)}
+    out.write(msgpack.packb(header))
     written = skipped = 0
     for record in txn.raw_items():
         try:
@@ -140,6 +157,7 @@ def _write(txn: Transaction, out: gzip.GzipFile, edit: Edit | None) -> Summary:
 class _Reading:
     def __init__(self, file: Path) -> None:
         self._file, self.taken = file, ""
+        self.store_id: str | None = None
 
     def records(self) -> Iterator[Record]:
         try:
@@ -170,14 +188,14 @@ class _Reading:
                 f"The backup {self._file} is from a newer release. Upgrade Toolrooms. "
                 "Nothing was changed."
             )
-        self.taken, count = str(header["taken"]), 0
+        self.taken, self.store_id, read = str(header["taken"]), header.get("id"), 0
         while not isinstance(entry := entries.unpack(), int):
             key, value = map(bytes, entry)
             read_raw(key, value)
-            count += 1
+            read += 1
             yield key, value
         # Reading to the end is what makes gzip compare its checksum.
-        if entry != count or entries.read_bytes(1):
+        if entry != read or entries.read_bytes(1):
             raise EOFError
 
 
@@ -193,6 +211,25 @@ def _replaceable(file: Path) -> bool:
     with suppress(EOFError, zlib.error), gzip.open(file) as source:
         return not file.stat().st_size or _has_magic(source)
     return False
+
+
+def _is_backup_of(file: Path, txn: Transaction) -> bool:
+    """By the store's id. Release 0.1 gave none, so then by something that only it can hold."""
+    reading, own_id, distinctive = _Reading(file), txn.get(ID_KEY), False
+    for record in reading.records():
+        if reading.store_id and own_id:
+            return bool(reading.store_id == own_id)
+        key, value = read_raw(*record)
+        if key[0] == "entity" and value.get("password"):
+            shared = txn.get(key, {}).get("password") == value["password"]  # The hash is salted.
+        elif key[0] in _RANDOMLY_KEYED:
+            shared = txn.get(key) is not None
+        else:
+            continue
+        if shared:
+            return True
+        distinctive = True
+    return not distinctive
 
 
 def _batches(records: Iterator[Record]) -> Iterator[list[Record]]:

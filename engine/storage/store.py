@@ -7,6 +7,7 @@ import asyncio
 import errno
 import hashlib
 import queue
+import secrets
 import threading
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -26,6 +27,8 @@ from toolrooms.engine.storage.disk import claim
 
 FORMAT = 1
 DATA_FILE = "data.mdb"
+ID_KEY = ("meta", "id")
+"""A random id that stays with a store through moves, backups and restores."""
 FIRST_MAP_BYTES = 16 * 2**20
 _LONGEST_PART = 150  # Three such parts and a table name fit LMDB's 511 bytes.
 
@@ -136,6 +139,11 @@ class Transaction:
             self._txn.put(key, value)
 
 
+def require_store(folder: Path) -> None:
+    if not (folder / DATA_FILE).is_file():
+        raise SetupError(f"There is no world in {folder}. Name its data folder with --data.")
+
+
 @contextmanager
 def snapshot(folder: Path) -> Iterator[Transaction]:
     """The store at one instant, for a process other than the one that may be writing to it."""
@@ -164,7 +172,9 @@ def _check_length(env: lmdb.Environment, folder: Path) -> None:
 class Store:
     """Reads are immediate. A write resolves once it is synced to disk."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, create: bool = True) -> None:
+        if not create:
+            require_store(folder)
         self.folder = folder
         self._resizing = threading.RLock()  # Growing the map voids open readers.
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
@@ -198,6 +208,9 @@ class Store:
                 f"The store in {self.folder} has format {found}, which is newer than this "
                 f"release reads ({FORMAT}). Upgrade Toolrooms. Nothing was changed."
             )
+        if self.get(ID_KEY) is None:
+            with self._env.begin(write=True) as txn:
+                Transaction(txn).put(ID_KEY, secrets.token_hex(16))
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:

@@ -7,6 +7,7 @@ from tests.support.clients import PASSWORD, Player, Wire
 from tests.support.sockets import Socket
 from toolrooms.engine.clock import Clock
 from toolrooms.engine.settings import Settings
+from toolrooms.engine.storage.binding import unbind
 from toolrooms.server import Server
 
 
@@ -38,6 +39,7 @@ class Game:
     def __init__(self, folder, upstream, workers):
         self.folder, self.upstream, self.clock = folder, upstream, FakeClock()
         self.server, self._workers, self._wires = None, workers, []
+        self._worlds = {}
 
     async def start(self, world=None, *, yaml=None, **settings):
         """Limits and pacing are off unless asked for. `world` is a name or a WorldSpec."""
@@ -54,7 +56,11 @@ class Game:
             "upstream_pacing": False,
             "rate_limits": False,
         }
+        await self.stop()
         self.settings = Settings(**usual | settings)
+        if self._worlds.setdefault(self.settings.data, world) != world:
+            unbind(self.settings.data)  # As an operator must, to give a store to another world.
+            self._worlds[self.settings.data] = world
         await self.restart()
         return self
 

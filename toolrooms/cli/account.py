@@ -14,11 +14,12 @@ from toolrooms.cli.flags import DataFlag, new_app
 from toolrooms.engine.failures import SetupError, Usage
 from toolrooms.engine.observability.logs import configure_logging
 from toolrooms.engine.settings import Settings, load_settings
-from toolrooms.engine.storage.store import DATA_FILE, Store
+from toolrooms.engine.storage.store import Store, require_store
 from toolrooms.engine.text import clean, saved_text
 from toolrooms.gateways.operator import orders
 from toolrooms.gateways.operator.door import send_order
 from toolrooms.world.accounts.offline import OfflineAccounts
+from toolrooms.world.loading.origin import data_folder
 
 BUSY_SECONDS = 3
 PasswordFlag = Annotated[
@@ -125,9 +126,9 @@ def _ask_password() -> str:
 def _give(data: Path | None, order: orders.Order, **arguments: Any) -> None:
     settings = load_settings(data=data, log_level="warning")
     configure_logging(settings)
-    folder, deadline = settings.data, time.monotonic() + BUSY_SECONDS
-    if order is orders.list_ and not (folder / DATA_FILE).exists():
-        raise SetupError(f"There is no world in {folder}. Name its folder with --data.")
+    folder, deadline = data_folder(settings), time.monotonic() + BUSY_SECONDS
+    if order is not orders.add:
+        require_store(folder)
     while (text := send_order(folder, order, arguments)) is None:
         try:
             store = Store(folder)

@@ -8,6 +8,7 @@ import typer
 from toolrooms.cli.flags import DataFlag, new_app, warn
 from toolrooms.engine.settings import load_settings
 from toolrooms.engine.storage.backup import back_up
+from toolrooms.world.loading.origin import data_folder
 
 app = new_app()
 
@@ -21,7 +22,7 @@ def backup(
     ] = False,
 ) -> None:
     """Copy a world's store to one file, even while it is served."""
-    folder = load_settings(data=data).data
+    folder = data_folder(load_settings(data=data))
     if no_secrets:
         from toolrooms.connectors.backups import WithoutSecrets
 

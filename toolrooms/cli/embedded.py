@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from toolrooms.engine.observability.logs import configure_logging
 from toolrooms.engine.settings import load_settings
+from toolrooms.engine.storage.folders import is_named
 from toolrooms.server import Server
 
 
@@ -16,7 +17,7 @@ async def embedded(world: str | None, data: Path | None) -> AsyncIterator[Server
     settings = load_settings(world=world, data=data)
     changes: dict[str, object] = {}
     with ExitStack() as scratch:
-        if "data" not in settings.model_fields_set:
+        if not is_named(settings):
             changes["data"] = Path(scratch.enter_context(TemporaryDirectory(prefix="toolrooms-")))
         if "log_level" not in settings.model_fields_set:
             changes["log_level"] = "warning"

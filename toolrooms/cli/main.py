@@ -20,6 +20,7 @@ COMMANDS = {
     "mcp": "Serve an embedded world to an MCP client over stdio.",
     "backup": "Copy a world's store to one file, even while it is served.",
     "restore": "Verify a backup and make a data folder from it.",
+    "unbind": "Give a store to the next world that opens it.",
     "check": "Report every problem in a world file, and play its tests.",
     "doctor": "Ask each outside service a question whose answer is known.",
     "corpus": "Build and search collections of your own documents.",

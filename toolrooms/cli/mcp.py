@@ -14,6 +14,7 @@ import typer
 from toolrooms.cli.embedded import embedded
 from toolrooms.cli.flags import DataFlag, WorldFlag, date_flag, new_app
 from toolrooms.engine.failures import Failure, SetupError
+from toolrooms.engine.storage.store import require_store
 from toolrooms.engine.text import shorten, suggestion
 from toolrooms.gateways.mcp.tool_request import Caller, ReplyForm
 from toolrooms.server import Server
@@ -40,6 +41,8 @@ def mcp(
     """
     if asof is not None and account:
         raise SetupError("--asof makes a visitor of its own, so it cannot go with --account.")
+    if account and data:
+        require_store(data)
     if asof is None:
         asyncio.run(_serve(world, data, lambda server: _caller(server, room, account, reply)))
     else:

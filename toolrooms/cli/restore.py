@@ -7,8 +7,9 @@ import typer
 
 from toolrooms.cli.flags import DataFlag, new_app
 from toolrooms.engine.settings import load_settings
-from toolrooms.engine.storage.backup import REPLACED_FILE, restore, verify
+from toolrooms.engine.storage.backup import restore, verify
 from toolrooms.engine.text import clean
+from toolrooms.world.loading.origin import data_folder
 
 app = new_app()
 
@@ -25,8 +26,8 @@ def restore_(
         done = verify(file)
         print(clean(f"{file} is whole: {done.records} records, taken {done.taken}."))
         return
-    folder = load_settings(data=data).data
+    folder = data_folder(load_settings(data=data))
     done = restore(file, folder, overwrite=force)
     print(clean(f"Restored {done.records} records, taken {done.taken}, to {folder}."))
-    if force and (folder / REPLACED_FILE).exists():
-        print(f"The store that was replaced is kept as {folder / REPLACED_FILE}.")
+    if done.replaced:
+        print(f"The store that was replaced is kept as {done.replaced}.")

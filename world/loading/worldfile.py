@@ -30,6 +30,10 @@ class CheckedWorld(NamedTuple):
     problems: list[Problem]
 
 
+def path_of(name: str | Path) -> Path:
+    return Path(str(files("toolrooms.worlds") / f"{name}.yaml")) if name in SHIPPED else Path(name)
+
+
 def load_world(name: str | Path, plugins: Sequence[Plugin]) -> Layout:
     """A shipped world or a file, checked and laid out. Raises SetupError."""
     written, layout, problems = read_world(name, plugins)
@@ -54,7 +58,7 @@ def _collector_paused() -> Iterator[None]:
 @_collector_paused()
 def read_world(name: str | Path, plugins: Sequence[Plugin]) -> CheckedWorld:
     """Raises SetupError only if the file cannot be read as YAML."""
-    path = Path(str(files("toolrooms.worlds") / f"{name}.yaml")) if name in SHIPPED else Path(name)
+    path = path_of(name)
     written = WorldFiles(path)
     spec, problems = _validate(written.data)
     if spec:

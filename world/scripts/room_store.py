@@ -79,6 +79,11 @@ class Draft:
             return [key[-1] for key in txn.keys(self._shelf)]
 
 
+def store_sizes(store: Store) -> dict[str, int]:
+    """The number of keys that each room has stored."""
+    return {key[1]: keys for key, (keys, _) in store.items(("room-store-size",))}
+
+
 def _checked(key: str) -> str:
     if not (key.isprintable() and 0 < len(key.encode()) <= MAX_KEY_BYTES):
         raise ValueError(f"a key is printable text of 1 to {MAX_KEY_BYTES} bytes")

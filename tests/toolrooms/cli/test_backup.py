@@ -97,6 +97,7 @@ def test_a_newer_backup_is_refused(tmp_path):
 def test_damage_never_replaces_a_good_backup_unless_it_is_only_cache(saved, tmp_path):
     good = saved.read_bytes()
     for table in ("entity", "cache"):
+        restore(saved, tmp_path / table, overwrite=False)
         file = make_store(tmp_path / table, ((table, "x"), "precious")) / "data.mdb"
         file.write_bytes(file.read_bytes().replace(b"precious", b"previous"))
     with pytest.raises(SetupError, match="entity/x"):
@@ -122,3 +123,10 @@ def test_a_wrong_path_is_named(saved, folder, file, cause):
 def test_a_folder_made_by_hand_becomes_private(tmp_path):
     (tmp_path / "w").mkdir(mode=0o755)
     assert make_store(tmp_path / "w").stat().st_mode & 0o777 == 0o700
+
+
+def test_a_second_forced_restore_keeps_what_the_first_replaced(saved, tmp_path):
+    folder = make_store(tmp_path / "w", (("note", "b"), "old"))
+    before = (folder / "data.mdb").read_bytes()
+    kept = [restore(saved, folder, overwrite=True).replaced for _ in range(2)]
+    assert kept[0].read_bytes() == before and kept[1].name == "data.mdb.replaced-2"

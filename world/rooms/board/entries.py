@@ -7,6 +7,7 @@ out from that part, so that none of them depends on a hidden entry.
 
 import asyncio
 import secrets
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import takewhile
@@ -130,6 +131,13 @@ class Boards:
     def _keys(self, board: BoardId, asof: datetime | None) -> list[Key]:
         with self._store.reading() as txn:
             return _visible(txn, board, asof)
+
+
+def board_sizes(store: Store) -> dict[BoardId, int]:
+    """The number of entries on each board that has any."""
+    with store.reading() as txn:
+        sizes = Counter(key[1] for key in txn.keys((_TABLE,)))
+    return {BoardId(*board.split(":", 1)): size for board, size in sizes.items()}
 
 
 def _visible(txn: Transaction, board: BoardId, asof: datetime | None) -> list[Key]:

@@ -1,0 +1,46 @@
+"""How a store recognises a world, and the data folder that the settings stand for."""
+
+import hashlib
+import json
+import os
+import sys
+from pathlib import Path
+
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.storage.binding import Origin
+from toolrooms.engine.storage.folders import folder_to_manage
+from toolrooms.world.loading.worldfile import SHIPPED, path_of
+from toolrooms.world.spec import WorldSpec
+
+
+def origin_of(spec: WorldSpec, file: Path | None) -> Origin:
+    place = _place(file) if file else Origin(program=_program(spec))
+    return place._replace(name=spec.name, outline=_outline(spec))
+
+
+def data_folder(settings: Settings) -> Path:
+    """The folder for a command that opens no world, such as `backup`. Raises SetupError."""
+    named = "world" in settings.model_fields_set
+    return folder_to_manage(settings, _place(path_of(settings.world)) if named else None)
+
+
+def _place(file: Path) -> Origin:
+    """A shipped world goes by its name, since its path changes with each installation."""
+    for name in SHIPPED:
+        if file.resolve() == path_of(name).resolve():
+            return Origin(shipped=name)
+    return Origin(file=file)
+
+
+def _program(spec: WorldSpec) -> str:
+    """Its name if it was given one, and otherwise the program that is running."""
+    if spec.name != WorldSpec.model_fields["name"].default:
+        return f"name:{spec.name}"
+    return os.path.abspath(getattr(sys.modules["__main__"], "__file__", os.curdir))
+
+
+def _outline(spec: WorldSpec) -> str:
+    """It includes who may enter, so a world never passes for one with more private rooms."""
+    rooms = {name: (one.title, one.role, one.members) for name, one in spec.rooms.items()}
+    outline = json.dumps([spec.name, spec.start, rooms], sort_keys=True)
+    return hashlib.sha256(outline.encode()).hexdigest()
