@@ -23,7 +23,7 @@ from toolrooms.engine.failures import NotFound, SetupError, Unreadable
 from toolrooms.engine.scope import within
 from toolrooms.engine.settings import Settings, load_settings
 from toolrooms.engine.storage.folders import is_named
-from toolrooms.engine.storage.store import DATA_FILE, Store
+from toolrooms.engine.storage.store import DATA_FILE, Store, require_store
 from toolrooms.engine.text import one_line, shorten
 from toolrooms.engine.tools import Tools
 from toolrooms.gateways.operator import orders
@@ -165,12 +165,9 @@ class Corpus:
                 with closing(CorpusDirectory(settings)) as directory:
                     paying = bool(directory.open(self.name).vector_sets) or writing
                 if paying:
-                    settings = settings.model_copy(update={"data": data_folder(settings)})
-                    # With no world there is no ledger, and the caps hold for this command alone.
-                    paying = is_named(self._settings) or (settings.data / DATA_FILE).exists()
+                    settings = settings.model_copy(update={"data": _ledger_folder(settings)})
                 try:
-                    if paying:
-                        store = parts.enter_context(closing(Store(settings.data, create=False)))
+                    store = parts.enter_context(closing(Store(settings.data))) if paying else None
                 except SetupError as error:
                     if (left := send_order(settings.data, orders.left_to_spend, {})) is None:
                         raise SetupError(f"{error} Its spend ledger is needed.") from None
@@ -195,3 +192,12 @@ class Corpus:
                 self._report.warn(
                     f"The server has stopped, so ${entry.dollars:.6f} is missing from its ledger."
                 )
+
+
+def _ledger_folder(settings: Settings) -> Path:
+    """The world's data folder. Where there is no world, the ledger is kept with the corpora."""
+    folder = data_folder(settings)
+    if not is_named(settings) and not (folder / DATA_FILE).exists():
+        return settings.corpus_dir / ".ledger"
+    require_store(folder)
+    return folder

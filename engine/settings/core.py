@@ -50,7 +50,10 @@ class ServerSettings:
     """Server"""
 
     world: str = Field("default", description="`default`, `showcase` or a world file.")
-    data: Path = Field(Path("data"), description="The folder that holds the world's store.")
+    data: Path = Field(
+        Path("data"),
+        description="The folder of the world's store. Unset, further worlds go in `data/worlds`.",
+    )
     host: str = Field("127.0.0.1", description="The address to listen on.")
     telnet_port: Port = Field(4000, description="The telnet port; 0 picks a free one.")
     http_port: Port = Field(4080, description="The HTTP port; 0 picks a free one.")

@@ -50,14 +50,14 @@ def folder_to_manage(settings: Settings, origin: Origin | None) -> Path:
     """
     if is_named(settings):
         return settings.data
-    fitting = stores = _stores(settings.data)
-    if not stores:
+    stores = _stores(settings.data)
+    if not (fitting := list(stores)):
         return settings.data
     if origin:
-        own = {at: one for at, one in stores.items() if one and one.names(origin, at)}
-        fitting = own or {at: one for at, one in stores.items() if one is None}
+        own = [folder for folder, one in stores.items() if one and one.names(origin, folder)]
+        fitting = own or [folder for folder, one in stores.items() if one is None]
     if len(fitting) == 1:
-        return next(iter(fitting))
+        return fitting[0]
     choices = [
         f"  --data {quote(str(folder))}  for {binding.label if binding else 'no world yet'}"
         for folder, binding in stores.items()

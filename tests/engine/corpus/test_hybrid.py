@@ -128,6 +128,8 @@ async def test_the_command_line_keeps_to_the_ledgers_cap(embedder, upstream, mon
     monkeypatch.setenv("TOOLROOMS_SPEND_CAP", "0.00002")
     assert "Spent $0.000020" in (await command("embed", "c", "--max-chars", 9)).err
     assert "daily cap" in (await command("embed", "c", "--replace")).err
+    assert "no world in" in (await command("embed", "c", "--data", "data")).err
+    assert not Path("data").exists()
     assert sent(upstream) == ["Tides The", "Boats A b", "Bread Flo"]
 
 

@@ -194,3 +194,11 @@ async def test_a_renamed_room_says_what_it_leaves_behind(game):
     assert "give the room its old id, den" in started.err
     write("world.yaml", world)
     assert SECRET in await play("world.yaml", "board")
+
+
+async def test_a_binding_of_format_1_is_read():
+    stored = ROOT / "tests/fixtures/bound-1.mdb.gz"
+    Path("data").mkdir()
+    Path("data/data.mdb").write_bytes(gzip.decompress(stored.read_bytes()))
+    assert SECRET not in await play(write("other.yaml", PUBLIC), "board")
+    assert SECRET in await play(write("team.yaml", PUBLIC), "board")
