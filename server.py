@@ -113,6 +113,7 @@ class Server:
             self.tools.checkers.append(store.checks)
             edits = LiveEdits(store, layout)
             self.world = World(edits.first_layout, store, self.tools)
+            self.world.withheld = edits.history.withheld
             parts.callback(self.world.journal.flush)
             parts.enter_context(measured(self.world))
             self.dispatcher = Dispatcher(self.world)

@@ -1,6 +1,6 @@
 """Macros as a source of verbs: the world's, each room's, and each entity's own."""
 
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
@@ -36,7 +36,7 @@ class MacroPlugin(Plugin):
         if table.room is None:
             yield from ((table.place, verb) for verb in VERBS)
         if self._has_macros(table):
-            published = self._published.get(table.room_id, {})
+            published = self._published.get(table.stored_as, {})
             yield from table_macros(table, published, self._keyword_verbs(table.world))
 
     def refined(self, table: Table, verbs: Mapping[str, Verb]) -> Iterator[Verb]:
@@ -49,7 +49,10 @@ class MacroPlugin(Plugin):
             shown = table.is_open(mountable) or (table.room and mountable in mounted_in(table.room))
             return self._listed(name) if shown else None
 
-        for name in (*(table.room or table.world).macros, *self._published.get(table.room_id, ())):
+        for name in (
+            *(table.room or table.world).macros,
+            *self._published.get(table.stored_as, ()),
+        ):
             macro = verbs[name].handler if name in verbs else None
             if isinstance(macro, Macro) and not macro.declared:
                 yield with_tool_types(macro, verbs, listed).verb
@@ -68,25 +71,26 @@ class MacroPlugin(Plugin):
         assert self._personal
         await self._personal.delete_all(entity_id)
         if rooms := await self._stored.disown(entity_id):
-            await self._world.relayout(*rooms)
+            await self._world.relayout(*_ids(rooms))
 
     @asynccontextmanager
     async def running(self, world: World, dispatcher: CommandPath) -> AsyncIterator[list[object]]:
         self._personal, published = PersonalMacros(world), Published(world.store)
         self._world, self._stored, self._published = world, published, published.rooms
         if published.rooms:
-            await world.relayout(*published.rooms)
+            await world.relayout(*_ids(published.rooms))
         yield [self._personal, published]
 
     def exported(self, world: WorldSpec) -> WorldSpec:
         rooms = dict(world.rooms)
-        for name in rooms.keys() & self._published.keys():
-            added = {n: one.spec for n, one in in_force(rooms[name], self._published[name]).items()}
+        for name in rooms.keys() & _ids(self._published):
+            there = self._published.get(rooms[name].stored_as(name), {})
+            added = {n: one.spec for n, one in in_force(rooms[name], there).items()}
             rooms[name] = rooms[name].model_copy(update={"macros": added | rooms[name].macros})
         return world.model_copy(update={"rooms": rooms})
 
     def _has_macros(self, table: Table) -> bool:
-        return bool((table.room or table.world).macros or self._published.get(table.room_id))
+        return bool((table.room or table.world).macros or self._published.get(table.stored_as))
 
     def _keyword_verbs(self, world: WorldSpec) -> set[str]:
         """Worked out once for a world, and not for each of its rooms."""
@@ -94,6 +98,10 @@ class MacroPlugin(Plugin):
         if known[0] is not world:
             known = self._keywords = world, keyword_verbs(world)
         return known[1]
+
+
+def _ids(stored_as: Iterable[str]) -> set[str]:
+    return {key.partition("#")[0] for key in stored_as}
 
 
 class _AsWritten(MacroPlugin):

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 from toolrooms.connectors.connectors import Connectors
 from toolrooms.connectors.results import tool_named
 from toolrooms.connectors.verbs import CONNECT_CALL
+from toolrooms.engine.access import Mountable
 from toolrooms.engine.failures import Denied, NotFound, TooLarge, Usage
 from toolrooms.engine.text import one_line, shorten, suggestion
 from toolrooms.engine.validation import explain
@@ -25,6 +26,7 @@ from toolrooms.world.call import Call
 from toolrooms.world.dispatch.resolver import resolve
 from toolrooms.world.dispatch.steps import typed_directly
 from toolrooms.world.layout import Room
+from toolrooms.world.mounts import mounted_in
 from toolrooms.world.spec import MacroSpec, Prose
 from toolrooms.world.verb import Args, Text, Word, verb
 from toolrooms.world.view import Line, Result, Said, table
@@ -201,7 +203,7 @@ async def publish(
         raise Usage(f"{explain(error)}.") from None
     macro = shared_macro(own.name, spec, own.body, call.entity.id)
     await _check_tools(connectors, macro)
-    there = published.rooms.get(room.id, {})
+    there = published.rooms.get(room.stored_as, {})
     in_use = {one.word for one in room.verbs.values() if not one.overridable} - there.keys()
     if macro.name in {*in_use, *room.spec.macros, *room.spec.exits}:
         raise Usage(f"{room.id} already has a verb or an exit {macro.name}. Pick another name.")
@@ -210,13 +212,16 @@ async def publish(
     if macro.name not in there and len(there) >= MAX_PUBLISHED:
         raise TooLarge(f"A room may have {MAX_PUBLISHED} published macros.")
     notes = _vet(call, macro, replace(room, verbs=room.verbs | {macro.name: macro.verb}))
+    notes += _kept_connectors(call, macro, room)
     if old := there.get(macro.name):
         by = call.world.entities.get(old.author)
         whose = f"{by.name}'s" if by else "an earlier"
         notes.insert(0, f"It replaced {whose} {macro.name}: {shorten(old.spec.body, 200)}")
 
     async def commit() -> None:
-        await published.put(room.id, macro.name, Publication(spec, call.entity.id, own.composes))
+        await published.put(
+            room.stored_as, macro.name, Publication(spec, call.entity.id, own.composes)
+        )
         await call.world.relayout(room.id)
 
     await asyncio.shield(commit())
@@ -228,6 +233,16 @@ async def _check_tools(connectors: Connectors, macro: Macro) -> None:
         connectors.target(server)
         if tool not in (connectors.last_listed(server) or {}):
             tool_named(tool, await connectors.tools(server), server)
+
+
+def _kept_connectors(call: Call, macro: Macro, room: Room) -> list[str]:
+    """Notes on those that it calls and that some in the room may not use."""
+    called = {Mountable.connector(t[0]) for t in map(written_call, macro.signature.heads) if t}
+    return [
+        f"It works only for those who may use a room that mounts {one.name}."
+        for one in sorted(called - mounted_in(room.spec))
+        if not call.world.may_use_mounted(None, one)
+    ]
 
 
 def _vet(call: Call, macro: Macro, room: Room) -> list[str]:
@@ -257,12 +272,12 @@ async def unpublish(call: Call, args: MacroRoomArgs, published: Published) -> Sa
     """Take a published macro away from a room."""
     typed_directly(call)
     room, name = _room(call, args.room), args.name.lower()
-    if name not in published.rooms.get(room.id, {}):
+    if name not in published.rooms.get(room.stored_as, {}):
         filed = " It is in the world file: remove it there." if name in room.spec.macros else ""
         raise NotFound(f"Nobody has published {shorten(name, 40)} to {room.id}.{filed}")
 
     async def commit() -> None:
-        await published.delete(room.id, name)
+        await published.delete(room.stored_as, name)
         await call.world.relayout(room.id)
 
     await asyncio.shield(commit())

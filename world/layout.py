@@ -33,6 +33,10 @@ class Room:
     engines: tuple[str, ...] = ()
     """The only engines that it asks: its search kit's, or else the world's. Empty for any."""
 
+    @property
+    def stored_as(self) -> str:
+        return self.spec.stored_as(self.id)
+
 
 class Layout:
     def __init__(
@@ -184,7 +188,33 @@ class Layout:
         """As `open_to`, by id. It reads only the spec, so it works while rooms are laid out."""
         if RANK[role] < RANK[self.spec.rooms[name].role] or name in barred:
             return False
-        return name in self.reachable(role, barred) or name not in self.reachable("admin")
+        if name in self.reachable("admin"):
+            return name in self.reachable(role, barred)
+        behind, entrances = self._behind_unlinked
+        return name not in behind or name in self._walk(entrances - barred, behind)
+
+    @cached_property
+    def _behind_unlinked(self) -> tuple[set[str], set[str]]:
+        """The rooms behind a members' room that only `goto` reaches, and the rooms that lead in."""
+        rooms, linked = self.spec.rooms, self.reachable("admin")
+        if not (unlinked := self.for_members - linked):
+            return set(), set()
+        behind = self._walk(unlinked, rooms.keys() - linked - unlinked)
+        return behind, {
+            name
+            for name in rooms.keys() - linked - behind
+            if any(way.to in behind for way in rooms[name].exits.values())
+        }
+
+    def _walk(self, starts: Collection[str], within: Collection[str]) -> set[str]:
+        """Those of the rooms `within` to which exits lead from the `starts`."""
+        found, queue = set[str](), deque(starts)
+        while queue:
+            ways = self.spec.rooms[queue.popleft()].exits.values()
+            fresh = {way.to for way in ways if way.to in within} - found
+            found |= fresh
+            queue += fresh
+        return found
 
     @cached_property
     def mounted(self) -> dict[Mountable, set[str]]:
@@ -193,10 +223,10 @@ class Layout:
 
     def is_open(self, mountable: Mountable) -> bool:
         """Whether no room mounts it, or one that everyone may use does."""
-        return mountable not in self._closed_mountables
+        return mountable not in self.closed_mountables
 
     @cached_property
-    def _closed_mountables(self) -> set[Mountable]:
+    def closed_mountables(self) -> set[Mountable]:
         return {
             mountable
             for mountable, rooms in self.mounted.items()

@@ -40,6 +40,10 @@ class Table:
     def place(self) -> Place:
         return ("rooms", self.room_id) if self.room else ("everywhere",)
 
+    @property
+    def stored_as(self) -> str:
+        return self.room.stored_as(self.room_id) if self.room else ""
+
     def mounts(self) -> Iterator[tuple[Place, Mount]]:
         """Each `use:` entry here, with its place."""
         place = (*self.place, "tools") if self.room else self.place

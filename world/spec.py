@@ -350,6 +350,13 @@ class RoomSpec(Spec):
     on_say: Hook | None = None
     agents: Agents = Field(default_factory=_none)
     tests: list[RoomTest] = Field(default_factory=_none)
+    generation: int = Field(
+        0, ge=0, description="Keeps what it stores apart from an earlier room's of the same id."
+    )
+
+    def stored_as(self, room_id: str) -> str:
+        """The key of its board, its scripts' store, its published macros and its invitations."""
+        return f"{room_id}#{self.generation}" if self.generation else room_id
 
     @property
     def search_engines(self) -> tuple[str, ...]:

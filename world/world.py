@@ -62,6 +62,8 @@ class World:
             self.mail = Mail(store, self.clock)
             self.members = Members(store)
         self.online: dict[str, Entity] = {}
+        self.withheld: Collection[Mountable] = ()
+        """What destroyed rooms kept from others. It is for admins alone while no room mounts it."""
         self.arranging = asyncio.Lock()
         self._present: dict[str, dict[str, Entity]] = {}
         self.comings: Counter[str] = Counter()
@@ -132,6 +134,8 @@ class World:
     def may_use_mounted(self, entity: Entity | None, mountable: Mountable) -> bool:
         """Whether no room mounts it, or the entity may use one that does. None is a stranger."""
         layout = self.layout
+        if mountable in self.withheld and mountable not in layout.mounted:
+            return entity is not None and entity.may("admin")
         if layout.is_open(mountable):
             return True
         if entity is None:
@@ -173,7 +177,7 @@ class World:
 
         def survey() -> set[str]:
             layout.reachable("player", layout.for_members)  # Or the next `look` would work it out.
-            layout.is_open(Mountable.corpus(""))  # Likewise for the next search.
+            _ = layout.closed_mountables  # Likewise for the next search.
             return restocked(old.spec, layout.spec)
 
         rooms = await asyncio.to_thread(survey)

@@ -8,6 +8,7 @@ import pytest
 from tests.support.clients import PASSWORD, visible
 from tests.support.doors import Http, agent_token, revoke
 from tests.support.every_door import DOORS, scout_at
+from tests.support.private_room import PRIVATE_WORLD, build_staff
 from tests.support.process import toolrooms
 from tests.support.services import HN, hn
 from tests.support.upstream import hang
@@ -262,3 +263,16 @@ async def test_a_macro_takes_no_step_after_its_own_token_is_revoked(game, upstre
         if which == "used":
             async with Http(game.server.http_port, spare["token"]) as other:
                 assert (await other("look")).ok
+
+
+@pytest.mark.parametrize("door", DOORS)
+async def test_whoever_is_put_out_cannot_go_on_from_what_they_found(game, door):
+    build_staff()
+    async with scout_at(game, door, yaml=PRIVATE_WORLD) as (ada, scout):
+        await ada("invite Scout room:team")
+        assert (await scout("watch add salary engine:corpus:staff")).ok
+        assert (await scout("web search salary engines:corpus:staff max_results:1")).ok
+        await ada("uninvite Scout room:team")
+        for line in ("more", "read 1", "pin 1"):
+            assert (await scout(line)).code == "denied", line
+        assert "kept to the rooms" in (await scout("watch run 1")).text

@@ -1,9 +1,14 @@
 """Who may use which verb: by role and gate, on every door, and through every kind of step."""
 
+import re
+
 import pytest
 
+from tests.support.doors import Http, agent_token, mcp_client
 from tests.support.every_door import DOORS, scout_at
 from tests.support.model import MODEL, model_settings, script
+from tests.support.private_room import PRIVATE_WORLD, build_staff
+from tests.support.sources import SOURCES, every_key
 
 WORLD = """
 name: Workbench
@@ -85,3 +90,131 @@ async def test_a_resident_has_a_players_rights_whoever_asks_and_whatever_it_is_g
         await ada("say Clerk, do it")
         await ada.hear("say")
         assert refused(game.upstream.seen(MODEL)[-1].json()["messages"][-1]["content"], verb)
+
+
+# Each way to the team's corpus or connector from the hall, with what it shows to a member.
+ROUTES = {
+    "find salary engine:corpus:staff": "zebra",
+    "find salary engine:CORPUS:staff,corpus:manual": "zebra",
+    "web search salary engines:corpus:staff": "zebra",
+    "archive corpus://staff/pay": "zebra",
+    "web fetch corpus://staff/pay": "zebra",
+    "research salary of the keeper retriever:corpus:staff": "zebra",
+    "research salary of the keeper retriever:asof:corpus:staff": "zebra",
+    "watch add salary engine:corpus:staff": "zebra",
+    "connect call payroll echo q:zebra": "zebra",
+    "connect tools payroll": "The echo tool",
+    "seek": "zebra",
+    "open": "zebra",
+    "anywhere": "zebra",
+}
+# And each reply that names them to a member.
+LISTINGS = {
+    "sources": "staff",
+    "readiness": "staff payroll",
+    "connect list": "payroll",
+    "connect tools payrol": "payroll",
+    "find salary engine:corpus:nothing": "staff",
+    "archive corpus://nothing/pay": "staff",
+    "build export": "staff payroll",
+}
+
+
+@pytest.mark.parametrize("door", DOORS)
+async def test_what_a_room_mounts_is_for_its_members_by_every_route(game, door):
+    build_staff()
+    async with scout_at(game, door, "builder", yaml=PRIVATE_WORLD) as (ada, scout):
+        lines = list(ROUTES)
+        for n, line in enumerate(lines):
+            assert (await scout(f"macro create m{n} {line}")).ok
+        for order, is_member in (("invite", True), ("uninvite", False)):
+            assert (await ada(f"{order} Scout room:team")).ok
+            for n, line in enumerate(lines):
+                for typed in (line, f"m{n}", *[f"run {line}"] * (not is_member)):
+                    reply = await scout(typed)
+                    assert (ROUTES[line] in reply.text + str(reply.data)) == is_member, typed
+                    assert is_member or reply.code == "denied", (typed, reply.text)
+            for line, names in LISTINGS.items():
+                text = (await scout(line)).text
+                named = [name for name in ("staff", "payroll") if name in text]
+                assert named == (names.split() if is_member else []), line
+
+
+async def test_a_step_needs_the_room_of_its_caller_and_of_its_author(game):
+    build_staff()
+    await game.start(yaml=PRIVATE_WORLD)
+    ada, bob, eve = [await game.join(name) for name in ("Ada", "Bob", "Eve")]
+    for line in ("grant Bob builder", "grant Eve builder", "grant Eve world.code"):
+        assert (await ada(line)).ok
+    await eve("macro create stolen connect call payroll echo q:zebra")
+    assert (await eve("macro publish stolen")).code == "denied"
+    await bob("macro create lent connect call payroll echo q:$1")
+    assert "only for those who may use" in (await bob("macro publish lent")).text
+    assert (await bob("lent zebra")).ok and (await eve("lent zebra")).code == "denied"
+    assert "The echo tool" not in (await eve("help lent")).text
+    await eve("macro create lure find salary engine:corpus:staff")
+    await eve("macro create pinned pin 1")
+    for line in (
+        "macro publish lure",
+        "macro publish pinned",
+        "build code bait -- await ctx.search('salary', engine='corpus:staff')",
+        "build code snare -- await ctx.read('corpus://staff/pay')",
+    ):
+        assert (await eve(line)).ok
+    assert (await bob("find salary engine:corpus:staff")).ok
+    assert {(await bob(line)).code for line in ("lure", "bait", "snare", "pinned")} == {"denied"}
+
+
+async def test_a_resident_has_only_what_its_own_room_has_even_as_a_member_elsewhere(game):
+    build_staff()
+    await game.start(yaml=PRIVATE_WORLD, agent_tools="json", **model_settings(game.upstream))
+    ada = await game.join("Ada")
+    step = {"tool": "find", "arguments": {"query": "salary", "engine": "corpus:staff"}}
+    script(game.upstream, {"step": step}, {"step": {"answer": "Done."}})
+    await ada("say Clerk, look it up")
+    await ada.hear("say")
+    told = game.upstream.seen(MODEL)[-1].json()["messages"][-1]["content"]
+    assert "kept to the rooms" in told and "zebra" not in told
+
+
+@pytest.mark.parametrize("door", DOORS)
+async def test_a_member_has_the_seven_library_verbs_in_the_room(game, upstream, door):
+    build_staff()
+    asked = [SOURCES[name] for name in ("markets", "odds", "fred")]
+    for route, answer in (pair for _, routes in asked for pair in routes.items()):
+        upstream.on(route, answer)
+    async with scout_at(game, door, yaml=PRIVATE_WORLD, **every_key(upstream)) as (ada, scout):
+        assert (await ada("invite Scout room:team")).ok and (await scout("north")).ok
+        for line in ("find salary", "archive staff.example/pay", "wiki Pay", "echo zebra"):
+            assert "zebra" in (await scout(line)).text, line
+        listed = {one["name"] for one in (await scout("sources")).data["sources"]}
+        assert listed == {"corpus:staff", "polymarket", "kalshi", "odds", "fred", "bls", "payroll"}
+        for (line, _), field in zip(asked, ("markets", "sports", "observations"), strict=True):
+            assert (await scout(line)).data[field], line
+
+
+async def test_no_schema_or_figure_tells_a_stranger_of_the_room(game):
+    build_staff()
+    await game.start(yaml=PRIVATE_WORLD)
+    await game.join("Ada")
+    bob, port, token = (
+        await game.join("Bob", "team"),
+        game.server.http_port,
+        await agent_token(game),
+    )
+    for line in ("find salary", "echo zebra", "note zebra"):
+        traced = (await bob(line))["trace_id"]
+    async with Http(port, token) as http, mcp_client(port, token, "/mcp/rooms/hall") as hall:
+        shown = [(await http.get(path)).text for path in ("/openapi.json", "/metrics", "/healthz")]
+        shown += [str(await hall.list_tools())]
+        for line in (
+            "help echo",
+            "echo",
+            "search echo",
+            "trace",
+            f"trace {traced}",
+            "spend",
+            "map",
+        ):
+            shown.append(str((await http(line)).data))
+    assert not re.search("staff|payroll|zebra|The echo tool", " ".join(shown))

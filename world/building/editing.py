@@ -22,11 +22,14 @@ class Edited(Result):
     version: int | None
     """None if the world was so already."""
     summary: str
+    notes: Sequence[str] = ()
+    """What else came of it."""
 
     def lines(self) -> Sequence[Line]:
+        notes = [Line(note, "warn") for note in self.notes]
         if self.version is None:
-            return [Line("It is so already; nothing was changed.")]
-        return [Line(f"Edit {self.version}: {self.summary}.")]
+            return notes or [Line("It is so already; nothing was changed.")]
+        return [Line(f"Edit {self.version}: {self.summary}."), *notes]
 
 
 def room_meant(call: Call, name: str) -> Room:
@@ -39,5 +42,12 @@ def room_meant(call: Call, name: str) -> Room:
 async def edit(
     edits: LiveEdits, call: Call, summary: str, *changes: Change, reverts: Sequence[Version] = ()
 ) -> Edited:
+    unlocks = any(change.path in (("members",), ("role",)) for change in changes)
+    kept = () if unlocks else call.world.layout.closed_mountables  # Its summary says as much.
     version = await edits.edit(call, summary, changes, reverts)
-    return Edited(version=version and version.number, summary=summary)
+    notes = [
+        f"The {one.kind} {one.name} is now open to everyone."
+        for one in sorted(kept)
+        if call.world.may_use_mounted(None, one)
+    ]
+    return Edited(version=version and version.number, summary=summary, notes=notes)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from toolrooms.engine.access import Mountable
 from toolrooms.engine.failures import TooLarge
 from toolrooms.engine.storage.store import Store
 from toolrooms.world.dispatch.steps import NOBODY
@@ -31,6 +32,13 @@ class Version(NamedTuple):
     """The versions that no longer count while this one does."""
     written_by: Sequence[str] = ()
     """The ids of those whose macro or script made the edit for its author."""
+    generations: Sequence[tuple[str, int]] = ()
+    """Of each of its rooms whose id an earlier room had."""
+    withheld: Sequence[Mountable] | None = None
+    """`World.withheld` from now on, if this edit changed that."""
+
+    def generation(self, room: str) -> int:
+        return dict(self.generations).get(room, 0)
 
 
 class History:
@@ -38,6 +46,7 @@ class History:
         self._store = store
         self.versions: list[Version] = []
         self.by_room: dict[str, list[Version]] = {}
+        self.withheld: set[Mountable] = set()
         self._chars = 0
         for _, record in store.items(("edit",)):
             changes = [Change(room, tuple(path), value) for room, path, value in record["changes"]]
@@ -81,6 +90,9 @@ class History:
 
     def _remember(self, version: Version) -> None:
         self.versions.append(version)
+        if version.withheld is not None:
+            self.withheld.clear()  # In place, since the world holds this set.
+            self.withheld.update(Mountable(*one) for one in version.withheld)
         self._chars += len(repr(version))
         for room in version.rooms:
             self.by_room.setdefault(room, []).append(version)

@@ -2,7 +2,7 @@
 
 import asyncio
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from functools import partial
 from threading import Thread
@@ -14,12 +14,14 @@ from toolrooms.engine.observability.logs import log
 from toolrooms.engine.storage.store import Store
 from toolrooms.engine.tasks import shielded
 from toolrooms.engine.validation import explain
+from toolrooms.world.building.destroyed import was_closed_to
 from toolrooms.world.building.history import Change, History, Version
 from toolrooms.world.building.overlay import Overlaid, overlay
 from toolrooms.world.building.rights import authorise
 from toolrooms.world.call import Call
 from toolrooms.world.layout import Layout
 from toolrooms.world.loading.worldfile import load_world
+from toolrooms.world.mounts import mounted_in
 from toolrooms.world.spec import RoomSpec, WorldSpec
 from toolrooms.world.world import World
 
@@ -64,8 +66,9 @@ class LiveEdits:
             tried = await asyncio.to_thread(self._try, call, version)
             if tried is None:
                 return None
-            await self.history.add(version)
-            self._now, layout = tried
+            now, layout = tried
+            await self.history.add(version := _completed(version, world, layout))
+            self._now = now
             await world.adopt(layout)
             return version
 
@@ -101,7 +104,13 @@ class LiveEdits:
         except ValidationError as error:
             raise _refused([f"{explain(error)}."]) from None
         layout = old.revised(now.spec)
-        authorise(call, old, layout, names)
+        authorise(
+            call, old, layout, names, partial(was_closed_to, call, self.written, self.history)
+        )
+        if stranded := _stranded(old, layout, names):
+            raise _refused(
+                [f"{min(stranded)} would have no way in, so anyone could goto it. Lock it first."]
+            )
         for name in () if version.reverts else version.rooms:
             before, after = (each.reserved_in(each.rooms.get(name)) for each in (old, layout))
             if hidden := after - before:
@@ -129,6 +138,33 @@ class LiveEdits:
                     f"build revert {version.number} lifts it."
                 )
         return list(notes.values())
+
+
+def _completed(version: Version, world: World, new: Layout) -> Version:
+    """With what can be known only once it has been laid out."""
+    old, generations, withheld = world.layout, [], set(world.withheld)
+    for name in version.rooms:
+        before, after = old.spec.rooms.get(name), new.spec.rooms.get(name)
+        if (room := after or before) and room.generation:
+            generations.append((name, room.generation))
+        if before and not (after and after.generation == before.generation):
+            withheld |= mounted_in(before) & old.closed_mountables
+    withheld = {one for one in withheld if one not in new.mounted}
+    changed = withheld != set(world.withheld)
+    return version._replace(generations=generations, withheld=sorted(withheld) if changed else None)
+
+
+def _stranded(old: Layout, new: Layout, edited: Collection[str]) -> list[str]:
+    """The rooms behind a members' room that an edit would cut off from it."""
+    pairs = [(old.spec.rooms.get(name), new.spec.rooms.get(name)) for name in edited]
+    if not old.for_members or all(not a or (b and a.exits == b.exits) for a, b in pairs):
+        return []
+    led_to = {way.to for before, _ in pairs if before for way in before.exits.values()}
+    return [
+        name
+        for name in (led_to & new.rooms.keys()) - new.reachable("admin")
+        if old.is_private(old.rooms[name]) and not new.is_private(new.rooms[name])
+    ]
 
 
 def _free_gradually(layout: Layout) -> None:

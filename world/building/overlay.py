@@ -60,7 +60,8 @@ def _applied(room: dict[str, Any] | None, change: Change, start: str) -> dict[st
             raise LookupError(f"{start} is the start")
         return None
     if not path:
-        return {**(room or {}), **value}
+        is_same = room and room.get("generation", 0) == value.get("generation", 0)
+        return {**room, **value} if room and is_same else dict(value)
     if room is None:
         raise LookupError(f"there is no room {change.room}")
     if path[0] == "tools":

@@ -1,18 +1,25 @@
 """Who may make an edit. It is judged by its effect, so a revert can do no more than a verb."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 from toolrooms.engine.failures import Denied
 from toolrooms.engine.search.registry import is_corpus
 from toolrooms.world.call import Call
 from toolrooms.world.layout import Layout
+from toolrooms.world.mounts import mounted_in
 from toolrooms.world.spec import RoomSpec
 from toolrooms.world.state.entity import CODE_GATE
 
 
-def authorise(call: Call, old: Layout, new: Layout, rooms: Collection[str]) -> None:
-    """Raises Denied."""
+def authorise(
+    call: Call,
+    old: Layout,
+    new: Layout,
+    rooms: Collection[str],
+    was_closed: Callable[[str, int], bool],
+) -> None:
+    """Raises Denied. `was_closed` judges a room that is gone, by its id and generation."""
     if call.may("admin"):
         return
     ways_changed, makers, no_room = False, (call.entity, *call.authors), RoomSpec(title="None")
@@ -26,6 +33,15 @@ def authorise(call: Call, old: Layout, new: Layout, rooms: Collection[str]) -> N
             continue
         if name in old.rooms and not old.open_to(call.role, old.rooms[name], barred):
             raise Denied(f"{name} is closed to {_whom(call, old, name)}, so you cannot change it.")
+        returns = after is not no_room and (
+            before is no_room or before.generation != after.generation
+        )
+        if returns and was_closed(name, after.generation):
+            raise Denied(f"{name} was for its members, so only they or an admin can bring it back.")
+        for mountable in sorted(mounted_in(after) - mounted_in(before)):
+            its_own = returns and mountable not in old.mounted  # Withheld when it was destroyed.
+            if not (its_own or call.may_use(mountable)):
+                raise mountable.refusal()
         if before.members != after.members:
             named = after.members if before.members is None else before.members
             if name in then_barred or not all(one.id in (named or ()) for one in makers):

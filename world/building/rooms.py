@@ -6,12 +6,15 @@ from pydantic import BeforeValidator, Field
 
 from toolrooms.engine.bounds import iso, parse_instant, show
 from toolrooms.engine.failures import Denied, NotFound, Usage
+from toolrooms.engine.tasks import shielded
 from toolrooms.engine.text import shorten
+from toolrooms.world.building.destroyed import next_generation
 from toolrooms.world.building.editing import Edited, Name, Where, edit, room_meant
 from toolrooms.world.building.history import Change
 from toolrooms.world.building.live_edits import LiveEdits
+from toolrooms.world.building.membership import check_named, keep_to_list
 from toolrooms.world.call import Call
-from toolrooms.world.layout import DIRECTIONS
+from toolrooms.world.layout import DIRECTIONS, Room
 from toolrooms.world.spec import RoomSpec, checked_id
 from toolrooms.world.state.entity import Role
 from toolrooms.world.verb import Args, Positional, Text, Word, verb
@@ -48,7 +51,13 @@ async def room(call: Call, args: RoomArgs, edits: LiveEdits) -> Edited:
     """Make a room, or give one a new title."""
     if args.id not in call.world.layout.rooms:
         title = args.title or args.id.replace("-", " ").replace("_", " ").title().strip()
-        return await edit(edits, call, f"made {args.id}", Change(args.id, (), {"title": title}))
+        made: dict[str, Any] = {"title": title}
+        if generation := next_generation(call.world.store, edits.written, edits.history, args.id):
+            made["generation"] = generation
+            await call.world.cache(
+                args.id
+            ).clear()  # Or `(cached)` would tell what was asked there.
+        return await edit(edits, call, f"made {args.id}", Change(args.id, (), made))
     if not args.title:
         raise Usage(f"There is a room {args.id} already. Add a title to change that.")
     return await edit(edits, call, f"retitled {args.id}", Change(args.id, ("title",), args.title))
@@ -137,7 +146,7 @@ async def item(call: Call, args: NewItemArgs, edits: LiveEdits) -> Edited:
 class MountArgs(Args):
     kit: Word
     verbs: Annotated[Text, Field(description="New names, as in search=find fetch=archive.")] = ""
-    engines: str = Field("", description="For search: what it asks, as in corpus:news,gdelt.")
+    engines: str = Field("", description="For search: all it asks, as in corpus:news,gdelt.")
     connector: str = Field("", description="For mcp and openapi; it needs the admin role.")
     spec: str = Field("", description="For openapi: the file or address of the specification.")
     only: str = Field("", description="For a connector: the tools to mount, with commas.")
@@ -225,7 +234,16 @@ async def lock(call: Call, args: LockArgs, edits: LiveEdits) -> Edited:
         done[f"{here.id} is time-locked to {show(moment)}"] = Change(
             here.id, ("asof",), iso(moment)
         )
-    return await edit(edits, call, ", and ".join(done), *done.values())
+    if not args.members:
+        return await edit(edits, call, ", and ".join(done), *done.values())
+    return await _set_members(edits, call, here, done)
+
+
+@shielded  # The edit must not stand with the old guests still in.
+async def _set_members(edits: LiveEdits, call: Call, here: Room, done: dict[str, Change]) -> Edited:
+    check_named(call, here)
+    edited = await edit(edits, call, ", and ".join(done), *done.values())
+    return edited.model_copy(update={"notes": [*edited.notes, *await keep_to_list(call, here)]})
 
 
 class DestroyArgs(Args):
@@ -234,7 +252,7 @@ class DestroyArgs(Args):
 
 @verb("build destroy", needs="builder", changes=True, destructive=True)
 async def destroy(call: Call, args: DestroyArgs, edits: LiveEdits) -> Edited:
-    """Remove a room and the exits to it. Its store is kept, and build revert brings it back."""
+    """Remove a room and the exits to it. Only build revert brings back what it stored."""
     name, spec = room_meant(call, args.room).id, call.world.layout.spec
     if name == spec.start:
         raise Usage(f"{name} is the start, so it cannot be destroyed.")

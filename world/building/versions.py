@@ -8,13 +8,13 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from toolrooms.engine.failures import NotFound, TooLarge, Usage
+from toolrooms.engine.failures import Denied, NotFound, TooLarge, Usage
 from toolrooms.engine.text import shorten
+from toolrooms.world.building.destroyed import shown_to
 from toolrooms.world.building.editing import Edited, Where, edit, room_meant
 from toolrooms.world.building.history import Version
 from toolrooms.world.building.live_edits import LiveEdits
 from toolrooms.world.call import Call
-from toolrooms.world.spec import RoomSpec
 from toolrooms.world.verb import Args, Positional, Word, verb
 from toolrooms.world.view import Line, Result, Said, table
 
@@ -59,16 +59,10 @@ class HistoryArgs(Args):
 
 def _of_room(call: Call, edits: LiveEdits, name: str) -> list[Version]:
     """A room that was destroyed still has its history."""
-    by_room = edits.history.by_room
-    if name.lower() in by_room:
-        return by_room[name.lower()]
-    return by_room.get(room_meant(call, "" if name.lower() == "here" else name).id, [])
-
-
-def _hidden_rooms(call: Call) -> set[str]:
-    layout = call.world.layout
-    rooms = layout.rooms.values() if layout.for_members else ()
-    return {room.id for room in rooms if not call.may_see(room)}
+    by_room, name = edits.history.by_room, name.lower()
+    if name not in by_room:
+        name = room_meant(call, "" if name == "here" else name).id
+    return by_room.get(name, [])
 
 
 @verb("build history", needs="builder")
@@ -76,8 +70,8 @@ async def history(call: Call, args: HistoryArgs, edits: LiveEdits) -> Edits:
     """List the edits that were made from inside, newest first."""
     kept = edits.history
     versions = _of_room(call, edits, args.room) if args.room else kept.versions
-    if hidden := _hidden_rooms(call):
-        versions = [each for each in versions if hidden.isdisjoint(each.rooms)]
+    if not call.may("admin"):
+        versions = await asyncio.to_thread(shown_to, call, edits.written, kept, versions[:])
     shown = [
         Edit(
             version=each.number,
@@ -123,6 +117,8 @@ async def revert(call: Call, args: RevertArgs, edits: LiveEdits) -> Edited:
         chosen = [each for each in versions if each.changes and each.number not in kept.undone][-1:]
     if not chosen:
         raise NotFound("That room has no such edit to undo; build history lists them all.")
+    if shown_to(call, edits.written, kept, chosen) != chosen:
+        raise Denied("That would undo an edit to a room that is, or was, for members only.")
     numbers = shorten(", ".join(str(each.number) for each in chosen), 80)
     built = await edit(edits, call, f"reverted {numbers}", reverts=chosen)
     if built.version is None and args.to is None:
@@ -157,13 +153,15 @@ async def export(call: Call, args: ExportArgs) -> Exported:
 
     world = call.world
     only = args.room and room_meant(call, "" if args.room.lower() == "here" else args.room).id
-    spec = world.layout.spec
+    layout, spec = world.layout, world.layout.spec
+    if not only and layout.for_members and not all(map(call.may_see, layout.rooms.values())):
+        raise Denied(
+            "Some rooms are for members only, and a world file without them would erase them. "
+            "Export one room with build export ROOM, or ask an admin."
+        )
     spec = world.members.written_into(spec)
     for plugin in world.layout.plugins:
         spec = plugin.exported(spec)
-    # As empty rooms that only admins may enter, so that the exits to them still load.
-    shut = {n: RoomSpec(title=spec.rooms[n].title, members=[]) for n in _hidden_rooms(call)}
-    spec = spec.model_copy(update={"rooms": spec.rooms | shut})
     text = await asyncio.to_thread(exported, spec, only, world.settings.redact)
     # A JSON reply holds it twice, and more unread output than this would end the connection.
     if call.session.door == "telnet" and len(text) > world.settings.unread_bytes // 3:

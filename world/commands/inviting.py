@@ -7,11 +7,11 @@ from pydantic import Field
 from toolrooms.engine.failures import Denied, NotFound, TooLarge, Usage
 from toolrooms.engine.text import shorten
 from toolrooms.world.building.editing import Where, room_meant
+from toolrooms.world.building.membership import show_out
 from toolrooms.world.call import Call
 from toolrooms.world.layout import Room
 from toolrooms.world.reply import Event
 from toolrooms.world.spec import MAX_MEMBERS
-from toolrooms.world.state.entity import Entity
 from toolrooms.world.verb import Args, Word, verb
 from toolrooms.world.view import Line, Result
 
@@ -80,24 +80,18 @@ async def uninvite(call: Call, args: UninviteArgs) -> MemberList:
     if not world.members.has(room.id, room.spec, name):
         raise NotFound(f"{shorten(args.name, 40)} is no member of {room.spec.title}.")
     named = room.spec.members or []
-    allowed = {name} if name in named else {name, world.members.invited_by(room.id, name), *named}
+    allowed = (
+        {name}
+        if name in named
+        else {name, world.members.invited_by(room.id, room.spec, name), *named}
+    )
     if not all(one.id in allowed or one.may("admin") for one in (call.entity, *call.authors)):
         who = "an admin" if name in named else "whoever invited them, a named member or an admin"
         raise Denied(f"Only {who} may put {args.name} out.")
     await world.members.remove(room.id, room.spec, name)
     if other := world.entities.get(name):
-        await _show_out(call, other, room)
+        await show_out(call, other, room)
     return _listed(call, room, f"{other.name if other else name} is no longer a member.")
-
-
-async def _show_out(call: Call, other: Entity, room: Room) -> None:
-    world, text = call.world, f"You are no longer a member of {room.spec.title}."
-    if not world.may_see(other, world.layout.rooms[other.room]):
-        await world.change(other, room=world.start_room)
-        text += f" You are now in {world.layout.rooms[other.room].spec.title}."
-        world.notify(other, Event("moved", text, {"room": other.room}))
-    elif other is not call.entity:
-        world.notify(other, Event("uninvite", text, {"room": room.id}))
 
 
 VERBS = (invite, uninvite)

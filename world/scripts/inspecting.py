@@ -62,7 +62,7 @@ async def inspect_store(call: Call, args: StoreArgs) -> Stored:
                 f"The command {name} shares that store, and needs the {command.role} role."
             )
     bound = earliest(call.bound, world.time_lock(call.entity, room))
-    draft = Draft(world.store, room.id, bound)
+    draft = Draft(world.store, room.stored_as, bound)
     keys = draft.keys(args.key)
     if args.key and not keys:
         raise NotFound(f"No key in the store of {room.id} begins with {shorten(args.key, 40)}.")

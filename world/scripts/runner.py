@@ -99,7 +99,7 @@ class Scripts:
         from toolrooms.world.scripts.host import Host
 
         entity, scope = call.entity, current()
-        draft = Draft(call.world.store, call.room.id, scope.bound)
+        draft = Draft(call.world.store, call.room.stored_as, scope.bound)
         host = Host(draft, outside, answers)
         given = {
             "args": args,

@@ -19,23 +19,30 @@ class Members:
             self._changed.setdefault(key[1], {})[key[2]] = fields_of(key, record)["invited_by"]
 
     def has(self, room: str, spec: RoomSpec, entity_id: str) -> bool:
-        changed = self._changed.get(room, {})
+        changed = self._changed.get(spec.stored_as(room), {})
         if entity_id in changed:
             return changed[entity_id] is not None
         return entity_id in (spec.members or ())
 
     def of(self, room: str, spec: RoomSpec) -> list[str]:
-        names = {*(spec.members or ()), *self._changed.get(room, ())}
+        names = {*(spec.members or ()), *self._changed.get(spec.stored_as(room), ())}
         return sorted(name for name in names if self.has(room, spec, name))
 
-    def invited_by(self, room: str, entity_id: str) -> str | None:
-        return self._changed.get(room, {}).get(entity_id)
+    def invited_by(self, room: str, spec: RoomSpec, entity_id: str) -> str | None:
+        return self._changed.get(spec.stored_as(room), {}).get(entity_id)
 
     async def add(self, room: str, spec: RoomSpec, entity_id: str, by: str) -> None:
-        await self._set(room, entity_id, by, differs=entity_id not in (spec.members or ()))
+        await self._set(spec.stored_as(room), entity_id, by, entity_id not in (spec.members or ()))
 
     async def remove(self, room: str, spec: RoomSpec, entity_id: str) -> None:
-        await self._set(room, entity_id, None, differs=entity_id in (spec.members or ()))
+        await self._set(spec.stored_as(room), entity_id, None, entity_id in (spec.members or ()))
+
+    @shielded
+    async def reset(self, room: str, spec: RoomSpec) -> None:
+        """Forget every invitation and removal, so that the members are exactly those named."""
+        key = spec.stored_as(room)
+        await self._store.write(lambda txn: txn.clear((_TABLE, key)))
+        self._changed.pop(key, None)
 
     async def forget(self, entity_id: str, rooms: Iterable[tuple[str, RoomSpec]]) -> None:
         """Whoever next takes the name is a member of nothing, and has invited nobody."""

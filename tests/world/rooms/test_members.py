@@ -77,13 +77,15 @@ async def test_nothing_shows_to_others_even_a_builder_left_standing_there(three,
         "build describe mine room:team",
         "build link west annex room:hall",
         "build lock members:off room:team",
-        "build unlink north room:hall",
         "build revert 1",
         "build destroy team",
     ):
         assert (await eve(line)).code == "denied", line
     await eve("goto hall")
-    assert "zebra plan" not in (await eve("build export")).text
+    assert (await eve("build export")).code == "denied"
+    assert (await eve("build unlink north room:hall")).ok
+    assert (await eve("goto annex")).code == "denied"
+    assert (await eve("build revert room:hall")).ok
 
 
 async def test_the_rooms_own_mcp_server_and_the_pages_panel_show_nothing(three, game):

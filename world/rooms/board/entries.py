@@ -38,6 +38,11 @@ class BoardId(NamedTuple):
         return self.kind == "notebook"
 
     @property
+    def title(self) -> str:
+        """Its name, without a room's generation."""
+        return self.name.partition("#")[0]
+
+    @property
     def prefix(self) -> Key:
         return (_TABLE, f"{self.kind}:{self.name}")
 

@@ -4,9 +4,11 @@ import asyncio
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Annotated, Any, TypeVar
+from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from toolrooms.engine.access import Mountable, require
 from toolrooms.engine.bounds import show
 from toolrooms.engine.failures import Denied, NotFound, TimeLocked, TooLarge
 from toolrooms.engine.scope import current
@@ -60,6 +62,10 @@ class PinArgs(OnBoard):
 async def pin(call: Call, args: PinArgs, boards: Boards, board: BoardId) -> BoardChange:
     """Keep a hit of your last search, or the page just read, with a note if you like."""
     found, bound = _finding(call, args.number)
+    if found.url.startswith(
+        "corpus://"
+    ):  # Another's macro must not pin what its author cannot find.
+        require(Mountable.corpus(urlsplit(found.url).netloc))
     if (lock := call.bound) and (bound is None or max(bound, found.date or bound) > lock):
         raise TimeLocked(f"That was found later than the time lock of {show(lock)}. Ask again.")
     if len(found.url) > MAX_URL_CHARS:
@@ -98,7 +104,7 @@ async def _keep(call: Call, boards: Boards, board: BoardId, draft: NewEntry) -> 
         lambda txn: boards.add(txn, board, call.entity, stamp, [draft])
     )
     boards.show(call.entity, board, [entry])
-    return BoardChange(board=board.name, private=board.private, entry=entry)
+    return BoardChange(board=board.title, private=board.private, entry=entry)
 
 
 def stamp_of(call: Call) -> datetime:
@@ -118,7 +124,7 @@ async def list_(call: Call, args: ListArgs, boards: Boards, board: BoardId) -> B
     shown, following = _page(call, args, entries[::-1], LISTED)
     boards.show(call.entity, board, shown)
     return Board(
-        board=board.name,
+        board=board.title,
         private=board.private,
         words=args.words,
         asof=call.bound,
@@ -133,8 +139,8 @@ async def export(call: Call, args: ListArgs, boards: Boards, board: BoardId) -> 
     """Write the entries as Markdown, oldest first, with a list of their sources."""
     entries = await _readable(call, boards, board, args.words)
     shown, following = _page(call, args, entries, EXPORTED)
-    markdown = await asyncio.to_thread(as_markdown, board.name, board.private, call.bound, shown)
-    return BoardExport(board=board.name, markdown=markdown, total=len(entries), next=following)
+    markdown = await asyncio.to_thread(as_markdown, board.title, board.private, call.bound, shown)
+    return BoardExport(board=board.title, markdown=markdown, total=len(entries), next=following)
 
 
 async def _readable(call: Call, boards: Boards, board: BoardId, words: str) -> list[Entry]:
@@ -177,7 +183,7 @@ async def unpin(call: Call, args: UnpinArgs, boards: Boards, board: BoardId) -> 
     ):
         raise Denied(f"Entry {entry.number} is {entry.author}'s, so only they or an admin may.")
     await boards.remove(key)
-    return BoardChange(board=board.name, private=board.private, entry=entry, removed=True)
+    return BoardChange(board=board.title, private=board.private, entry=entry, removed=True)
 
 
 def check_own(call: Call, subject: str) -> None:
@@ -194,7 +200,7 @@ class _Mounted:
     private: bool = False
 
     def shared(self, room: Room) -> BoardId:
-        return BoardId("named", self.name) if self.name else BoardId("room", room.id)
+        return BoardId("named", self.name) if self.name else BoardId("room", room.stored_as)
 
     async def __call__(self, call: Call, args: OnBoard, boards: Boards) -> Result:
         if self.private or args.private:

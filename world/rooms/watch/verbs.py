@@ -56,6 +56,7 @@ async def add(call: Call, args: WatchArgs, watches: Watches) -> WatchRun:
     watch = Watch(
         owner=call.entity.id,
         room=call.room.id,
+        generation=call.room.spec.generation,
         query=args.query,
         options={name: str(value) for name, value in options.items()},
         every=args.every,

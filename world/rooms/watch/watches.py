@@ -62,6 +62,8 @@ class Watch(BaseModel, defer_build=True):
     to: Destination
     stamp: datetime
     """The latest that it knows of. It is hidden from an owner who is locked earlier."""
+    generation: int = 0
+    """Its room's, so that it never reports to a later room of that id."""
     number: int = 0
     id: str = ""
     last_run: datetime | None = None
@@ -219,7 +221,7 @@ class Watches:
     def _room(self, watch: Watch) -> Room:
         layout = self._world.layout
         room = layout.rooms.get(watch.room)
-        if room is None:
+        if room is None or room.spec.generation != watch.generation:
             raise NotFound(f"Its room, {watch.room}, is gone.")
         if not self._world.may_use(self._owner(watch), room):
             raise Denied(f"{room.spec.title} is closed to you.")

@@ -1,0 +1,54 @@
+"""A destroyed room stays its members': its edits, what it stored, and bringing it back."""
+
+from toolrooms.engine.storage.store import Store
+from toolrooms.world.building.history import History, Version
+from toolrooms.world.call import Call
+from toolrooms.world.spec import WorldSpec
+
+
+def next_generation(store: Store, written: WorldSpec, history: History, name: str) -> int:
+    """For a new room: 0 if its id was never used, and otherwise one that no earlier room had."""
+    if filed := written.rooms.get(name):
+        return filed.generation + len(history.versions) + 1
+    return len(history.versions) + 1 if name in history.by_room or _left_data(store, name) else 0
+
+
+def _left_data(store: Store, name: str) -> bool:
+    """Of a room that was taken out of the world file, only this remains."""
+    prefixes = [(table, name) for table in ("room-store", "room-macro", "member")]
+    with store.reading() as txn:
+        if any(next(txn.keys(prefix), None) for prefix in (("board", f"room:{name}"), *prefixes)):
+            return True
+        return any(watch["room"] == name for _, watch in txn.items(("watch",)))
+
+
+def was_closed_to(
+    call: Call, written: WorldSpec, history: History, name: str, generation: int
+) -> bool:
+    """Whether a room that is gone had members, and did not name the caller and every author."""
+    filed = written.rooms.get(name)
+    members = filed.members if filed and filed.generation == generation else None
+    for version in history.by_room.get(name, ()):
+        for change in version.changes if version.generation(name) == generation else ():
+            # A room that was locked and then reverted away had members to the last.
+            counts = change.value is not None or version.number not in history.undone
+            if change[:2] == (name, ("members",)) and counts:
+                members = change.value
+    makers = (call.entity, *call.authors)
+    return members is not None and not all(one.id in members or one.may("admin") for one in makers)
+
+
+def shown_to(
+    call: Call, written: WorldSpec, history: History, versions: list[Version]
+) -> list[Version]:
+    """Without the edits of any room, standing or gone, that membership keeps the caller from."""
+
+    def is_hidden(name: str, generation: int) -> bool:
+        room = call.world.layout.rooms.get(name)
+        if room and room.spec.generation == generation:
+            return not call.may_see(room)
+        return was_closed_to(call, written, history, name, generation)
+
+    rooms = [{(name, one.generation(name)) for name in one.rooms} for one in versions]
+    hidden = {room for room in set().union(*rooms) if is_hidden(*room)}
+    return [one for one, its in zip(versions, rooms, strict=True) if hidden.isdisjoint(its)]
