@@ -77,7 +77,10 @@ class Server:
         clock: Clock | None = None,
         workers: Workers | None = None,
         recorder: Recorder | None = None,
+        runs_only: bool = False,
     ) -> None:
+        """With `runs_only`, it starts nothing that a run does not use, and answers only runs."""
+        self._runs_only = runs_only
         self.settings, self._spec, self._clock, self._workers = settings, world, clock, workers
         self._recorder, self._parts = recorder, AsyncExitStack()
 
@@ -118,12 +121,14 @@ class Server:
             parts.enter_context(measured(self.world))
             self.dispatcher = Dispatcher(self.world)
             self.dispatcher.provide(edits)
-            for plugin in added:
+            started = [plugin for plugin in added if plugin.serves_runs or not self._runs_only]
+            for plugin in started:
                 running = plugin.running(self.world, self.dispatcher)
                 self.dispatcher.provide(*await parts.enter_async_context(running))
             self.runs = Runs(self.dispatcher, edits)
             parts.callback(self.runs.close)
-            await self.world.clear_removed()
+            if not self._runs_only:  # It needs every plugin running.
+                await self.world.clear_removed()
             edits.log_misfits(self.world.layout)
             self._parts = parts.pop_all()
 
@@ -131,22 +136,34 @@ class Server:
         await self._parts.aclose()
 
     async def listen(self) -> None:
+        await (self._listen_for_runs() if self._runs_only else self._listen_for_all())
+
+    async def _listen_for_runs(self) -> None:
+        http = self._parts.enter_context(listen("127.0.0.1", 0, "a port for runs"))
+        self.http_port: int = http.getsockname()[1]
+        await self._open_doors([HttpDoor(self.dispatcher, self.runs, http, None, runs_only=True)])
+        self.tools.in_background(asyncio.to_thread(self.tools.load_sources))
+
+    async def _open_doors(self, doors: list[Door]) -> None:
+        for door in doors:
+            await door.open()
+            self._parts.push_async_callback(door.close)
+        self._parts.push_async_callback(self.dispatcher.close)
+        self._parts.callback(self.runs.close)  # Before the doors, which wait for their requests.
+
+    async def _listen_for_all(self) -> None:
         settings, tls = self.settings, tls_context(self.settings)
         telnet = self._parts.enter_context(
             listen(settings.host, settings.telnet_port, "--telnet-port")
         )
         http = self._parts.enter_context(listen(settings.host, settings.http_port, "--http-port"))
         self.telnet_port: int = telnet.getsockname()[1]
-        self.http_port: int = http.getsockname()[1]
+        self.http_port = http.getsockname()[1]
         self.telnet = TelnetDoor(self.dispatcher, telnet, tls)
         doors: list[Door] = [self.telnet, HttpDoor(self.dispatcher, self.runs, http, tls)]
         if settings.mqtt:
             doors.append(MqttDoor(self.dispatcher, settings.mqtt.get_secret_value()))
-        for door in (*doors, OperatorDoor(self.world)):
-            await door.open()
-            self._parts.push_async_callback(door.close)
-        self._parts.push_async_callback(self.dispatcher.close)
-        self._parts.callback(self.runs.close)  # Before the doors, which wait for their requests.
+        await self._open_doors([*doors, OperatorDoor(self.world)])
         host = http.getsockname()[0]
         host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(
             host, f"[{host}]" if ":" in host else host

@@ -35,6 +35,7 @@ _REMOVED_OWNER = "(removed)"
 
 class ConnectorPlugin(Plugin):
     kits = KITS
+    serves_runs = True
     _connectors: Connectors
     _discovery: Discovery
 

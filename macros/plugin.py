@@ -23,6 +23,7 @@ from toolrooms.world.world import World
 
 
 class MacroPlugin(Plugin):
+    serves_runs = True
     _world: World
     _stored: Published
 

@@ -44,6 +44,7 @@ from toolrooms.engine.web.client import Http, bearer
 from toolrooms.engine.web.service import Service
 from toolrooms.server import Server
 from toolrooms.world.call import Call
+from toolrooms.world.rooms.search.corpus_world import corpus_world
 from toolrooms.world.rooms.search.kits import search_room, search_tool_commands
 from toolrooms.world.spec import RoomSpec, WorldSpec
 from toolrooms.world.verb import Args, Bound, Number, Text, Verb, Word, verb
@@ -109,6 +110,7 @@ __all__ = [
     "bearer",
     "capture_evidence",
     "check_line",
+    "corpus_world",
     "hit",
     "is_date_strict",
     "load_settings",

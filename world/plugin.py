@@ -66,6 +66,8 @@ class Plugin:
 
     kits: Collection[str] = ()
     """The names after `use:` that it answers to."""
+    serves_runs = False
+    """Whether a run's verbs need it `running`. A server for runs alone starts no other plugin."""
 
     def verbs(self, table: Table) -> Iterable[Found]:
         """Its verbs for a table, and what is wrong with them.

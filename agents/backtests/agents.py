@@ -11,6 +11,7 @@ from contextlib import suppress
 from tempfile import TemporaryFile
 
 from toolrooms.agents.backtests.items import BacktestItem, Cause, Failed
+from toolrooms.agents.backtests.variables import SECRET_NAME
 from toolrooms.agents.residents.turn import AgentTurn, Question
 from toolrooms.connectors.secrets import Secrets
 from toolrooms.engine.bounds import show
@@ -25,8 +26,7 @@ from toolrooms.world.spec import AgentSpec
 BUILTIN = "builtin"
 OUTPUT_BYTES = 2000
 MAX_BACKGROUND_CHARS = 12_000
-_SECRET_NAME = r"\w*(?:KEY|TOKEN|SECRET|PASSWORD)\w*"
-_SECRET_WORD = re.compile(rf"({_SECRET_NAME})[= ]\S{{6,}}", re.IGNORECASE)
+_SECRET_WORD = re.compile(rf"({SECRET_NAME})[= ]\S{{6,}}", re.IGNORECASE)
 _PERSONA = (
     "You are a forecaster. Research the question, then call the forecast tool with your "
     "probability that it resolves yes. You must call forecast within your first {steps} replies."
@@ -56,13 +56,16 @@ def check_command(command: str) -> None:
 class ShellAgent:
     """Run by the shell, in a process group that ends with its item."""
 
-    def __init__(self, command: str, url: str, environment: Mapping[str, str]) -> None:
+    def __init__(
+        self, command: str, url: str, environment: Mapping[str, str], ours: Mapping[str, str]
+    ) -> None:
+        """It is given `environment`. The secrets among `ours` are kept out of its last words."""
         self._command, self._url = command, url
         direct = ",".join(
             filter(None, [environment.get("no_proxy", environment.get("NO_PROXY")), "127.0.0.1"])
         )
         self._environment = {**environment, "no_proxy": direct, "NO_PROXY": direct}
-        self._secrets = Secrets(v for k, v in environment.items() if re.fullmatch(_SECRET_NAME, k))
+        self._secrets = Secrets(v for k, v in ours.items() if re.fullmatch(SECRET_NAME, k))
 
     async def __call__(self, item: BacktestItem, run: Run) -> str:
         ours = {

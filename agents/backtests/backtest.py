@@ -2,9 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from datetime import datetime
 from hashlib import sha256
 from math import inf
@@ -29,6 +29,7 @@ from toolrooms.agents.backtests.questions import read_items
 from toolrooms.agents.backtests.report import report
 from toolrooms.agents.backtests.runner import Runner
 from toolrooms.agents.backtests.scores import summary
+from toolrooms.connectors.secrets import VARIABLE
 from toolrooms.engine.bounds import parse_instant, show
 from toolrooms.engine.clock import Clock
 from toolrooms.engine.failures import Failure, SetupError
@@ -39,6 +40,7 @@ from toolrooms.engine.storage.append_log import AppendLog, write_whole
 from toolrooms.engine.upstream import recording
 from toolrooms.engine.upstream.recording import Recorder, Recording
 from toolrooms.server import Server
+from toolrooms.world.rooms.search.corpus_world import corpus_world, require_corpora
 
 LIBRARY = "library"
 
@@ -56,6 +58,8 @@ class Backtest:
     resolutions: Path | None = None
     world: str | None = None
     room: str | None = None
+    corpora: tuple[str, ...] = ()
+    """In place of a world and room: one room that searches these."""
     parallel: int = 4
     limit: int | None = None
     timeout: float = 600
@@ -71,6 +75,10 @@ class Backtest:
             raise SetupError("--timeout must be a number of seconds over 0.")
         if self.budget is not None and not 0 <= self.budget < inf:
             raise SetupError("--budget must be a number of dollars, 0 or more.")
+        if self.corpora and (self.world or self.room):
+            raise SetupError(
+                "--corpus makes a room of its own, so it cannot go with --world or --room."
+            )
         if self.extend and not self.replay:
             raise SetupError("--extend adds to a recording: name one with --replay DIR.")
         if self.replay and self.replay.resolve() == self.out.resolve():
@@ -96,8 +104,11 @@ async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[s
         environment = variables.replaying(own_variables, replayed.variables, request.offline)
         if missing := variables.missing_keys(environment, replayed.variables):
             warn(f"Set when the recording was made, and not now: {', '.join(missing)}.")
-    settings = settings_in(environment, world=request.world or (was.world if was else None))
-    plan = _plan(request, items, settings, request.room or (was.room if was else None))
+    if was and not request.corpora:
+        request = _placed_as(was, request)
+    settings = settings_in(environment, world=request.world)
+    plan = _plan(request, items, settings)
+    world = corpus_world(*plan.corpora) if plan.corpora else None
     with ExitStack() as held:
         folder = held.enter_context(opened(request.out, plan))
         extension = None
@@ -111,20 +122,18 @@ async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[s
         due = [item for item in chosen if _is_due(folder.rows.get(item.item), request)]
         if len(due) < len(chosen):
             warn(f"Resuming {request.out}: {len(chosen) - len(due):,} of {len(chosen):,} are done.")
-        async with Server(settings, recorder=recorder) as server:
+        async with Server(settings, world, recorder=recorder, runs_only=True) as server:
             room = await _ready(server, request, plan, chosen[0], warn)
             if replayed:
                 await _check_corpora(server, replayed, request.extend, warn)
             await _check_corpora(server, Recording(folder.recording.path), False, warn)
             keys = server.tools.key_variables()
             await folder.recording.append({"variables": variables.in_force(environment, keys)})
-            url = f"http://127.0.0.1:{server.http_port}"
-            own = request.agent != BUILTIN
             runner = Runner(
                 server.runs,
                 server.tools,
                 folder,
-                agents.ShellAgent(request.agent, url, own_variables) if own else agents.builtin,
+                _agent(request.agent, server, own_variables),
                 room,
                 request.timeout,
                 inf if request.budget is None else request.budget,
@@ -136,33 +145,43 @@ async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[s
         return _results(request, plan, folder, items, room)
 
 
-def _plan(
-    request: Backtest, items: BacktestItems, settings: Settings, room: str | None
-) -> BacktestPlan:
-    digest, world = sha256(), Path(settings.world)
+def _placed_as(was: BacktestPlan, request: Backtest) -> Backtest:
+    """A replay is in the recorded world and room, unless others are named."""
+    if was.corpora:
+        return request if request.world or request.room else replace(request, corpora=was.corpora)
+    return replace(request, world=request.world or was.world, room=request.room or was.room)
+
+
+def _agent(command: str, server: Server, own_variables: Mapping[str, str]) -> agents.Agent:
+    if command == BUILTIN:
+        return agents.builtin
+    connectors = server.world.layout.spec.connectors.values()
+    named = VARIABLE.findall("".join(connector.model_dump_json() for connector in connectors))
+    given = variables.for_agent(own_variables, [*server.tools.key_variables(), *named])
+    return agents.ShellAgent(command, f"http://127.0.0.1:{server.http_port}", given, own_variables)
+
+
+def _plan(request: Backtest, items: BacktestItems, settings: Settings) -> BacktestPlan:
+    digest, file = sha256(), Path(settings.world)
+    world = str(file.resolve()) if file.is_file() else settings.world
     for item in items.kept:
         digest.update(ascii([str(value) for value in astuple(item)]).encode())
     return BacktestPlan(
         questions=digest.hexdigest(),
         agent=agents.without_secrets(settings.redact(request.agent)),
         model=settings.llm_model if request.agent == BUILTIN else "",
-        world=str(world.resolve()) if world.is_file() else settings.world,
-        room=room,
+        world="" if request.corpora else world,
+        room=request.room,
+        corpora=request.corpora,
         replay=str(request.replay.resolve()) if request.replay else None,
     )
 
 
 def _embedded(settings: Settings, request: Backtest, folder: Folder, scratch: Path) -> Settings:
-    """A scratch world on loopback, whatever the settings say of the user's own server."""
+    """A scratch world, whatever the settings say of the user's own server."""
     changes: dict[str, Any] = {
         "data": scratch,
         "host": "127.0.0.1",
-        "telnet_port": 0,
-        "http_port": 0,
-        "tls_cert": None,
-        "tls_key": None,
-        "mqtt": None,
-        "search_probe": False,
         "connections_per_address": settings.http_connections,
         "rate_limits": False,  # They keep players from each other. Services still have their pace.
         "agent_seconds": 2 * request.timeout,  # So that --timeout is the one limit.
@@ -188,11 +207,14 @@ async def _ready(
     try:
         if request.agent == BUILTIN:
             server.tools.chat.require()
-        room = plan.room or (LIBRARY if layout.named(LIBRARY) else None)
+        room = plan.room or (LIBRARY if layout.named(LIBRARY) else layout.spec.start)
         with await server.runs.open(first.asof, room) as run:
             engines = layout.rooms[run.room].spec.search_engines
     except Failure as failure:
         raise SetupError(failure.message) from None
+    if not request.offline:
+        names = [name.partition(":")[2] for name in engines if is_corpus(name)]
+        require_corpora(server.tools, names, dated=len(names) == len(engines) == 1)
     local = engines and all(map(is_corpus, engines))
     if not (request.offline or local or server.settings.contact):
         warn("TOOLROOMS_CONTACT is unset: Wikipedia allows 10 requests a minute, or none.")

@@ -29,6 +29,8 @@ class BacktestPlan(BaseModel, defer_build=True):
     """The built-in agent's."""
     world: str
     room: str | None
+    corpora: tuple[str, ...] = ()
+    """Those of `--corpus`, which stand in place of a world."""
     replay: str | None
 
 

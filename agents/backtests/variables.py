@@ -1,9 +1,9 @@
-"""The settings that shaped a recording, so that its replay needs none of them set."""
+"""A backtest's environment variables: what an agent is given, and what a recording holds."""
 
 import re
 from collections.abc import Iterable, Mapping
 
-from toolrooms.engine.settings import Settings
+from toolrooms.engine.settings import PREFIX, Settings
 from toolrooms.engine.settings.agents import AgentSettings
 from toolrooms.engine.settings.models import ModelSettings
 from toolrooms.engine.settings.reading import ReadingSettings
@@ -12,6 +12,11 @@ from toolrooms.engine.settings.search import SearchSettings
 
 STAND_IN = "http://recorded.invalid"
 """For a key or an address, in a replay that sends nothing. It need only be set."""
+SECRET_NAME = r"\w*(?:KEY|TOKEN|SECRET|PASSWORD)\w*"
+_OF_MODELS = re.compile(
+    rf"{PREFIX}LLM_\w+|(OPENAI|ANTHROPIC|GEMINI|GOOGLE|OPENROUTER|DEEPSEEK)_API_KEY"
+)
+"""An agent needs its model, even where a source or connector of ours has the same key."""
 _SECTIONS = (SearchSettings, ModelSettings, ReadingSettings, ResearchSettings, AgentSettings)
 _SHAPING = {
     *(name for section in _SECTIONS for name in section.__annotations__),
@@ -20,6 +25,16 @@ _SHAPING = {
 _PRIVATE = {Settings.variable(n) for n in Settings.model_fields if re.search("_(key|url)$", n)}
 _PRIVATE -= {Settings.variable("tls_key")}
 _PLAIN = {Settings.variable(name) for name in _SHAPING} - _PRIVATE
+
+
+def for_agent(own: Mapping[str, str], of_sources: Iterable[str]) -> dict[str, str]:
+    """Without our settings and our sources' keys, with which it could go round its run."""
+    keys = _PRIVATE | {name for name in of_sources if re.fullmatch(SECRET_NAME, name, re.I)}
+    return {
+        name: value
+        for name, value in own.items()
+        if _OF_MODELS.fullmatch(name) or not (name in keys or name.upper().startswith(PREFIX))
+    }
 
 
 def in_force(environment: Mapping[str, str], provider_keys: Iterable[str]) -> dict[str, str | None]:
@@ -37,15 +52,15 @@ def replaying(
 ) -> dict[str, str]:
     """The user's own variables, with the recorded ones where they set none.
 
-    Offline, a key that was not set then is not set now: it would add a source to every search.
+    Offline, it is all as it was: another key or setting would ask what was never recorded.
     """
-    environment = {name: value for name, value in recorded.items() if name in _PLAIN and value}
-    environment |= {name: value for name, value in own.items() if value}
+    environment = {name: value for name, value in own.items() if value}
     if offline:
-        for name in _PRIVATE - recorded.keys():
+        for name in _PLAIN | (_PRIVATE - recorded.keys()):
             environment.pop(name, None)
         environment |= dict.fromkeys(missing_keys(own, recorded), STAND_IN)
-    return environment
+    settings = {name: value for name, value in recorded.items() if name in _PLAIN and value}
+    return settings | environment
 
 
 def missing_keys(own: Mapping[str, str], recorded: Mapping[str, str | None]) -> list[str]:

@@ -37,9 +37,9 @@ class CommandRoutes:
         self._streams: set[Stream] = set()
         events = Route("/v1/events", Raw(self._events))
         events.methods = {"GET"}  # Starlette would add HEAD, which would use up unread events.
+        self.command_routes = [Route("/v1/command", self._command, methods=["POST"]), events]
         self.routes = [
-            Route("/v1/command", self._command, methods=["POST"]),
-            events,
+            *self.command_routes,
             Route("/healthz", self._health),
             Route("/openapi.json", self._openapi),
         ]

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 
 import uvicorn
-from starlette.routing import Router
+from starlette.routing import BaseRoute, Router
 
 from toolrooms.gateways.browser.routes import browser_routes
 from toolrooms.gateways.door import ConnectionLimit
@@ -40,20 +40,24 @@ class HttpDoor:
         runs: Runs,
         listener: socket.socket,
         tls: ssl.SSLContext | None,
+        *,
+        runs_only: bool = False,
     ) -> None:
+        """With `runs_only`, it has only the routes that a run's token opens."""
         self._listener = listener
         settings, bearers = dispatcher.world.settings, Bearers(dispatcher, runs)
         limit = ConnectionLimit(settings, settings.http_connections)
         self._api = CommandRoutes(dispatcher, bearers)
         self._mcp = McpRoutes(dispatcher, bearers)
-        router = Router(
-            [
+        routes: list[BaseRoute] = [*self._api.command_routes, *self._mcp.routes]
+        if not runs_only:
+            routes = [
                 *self._api.routes,
                 *RunRoutes(runs, bearers).routes,
                 *self._mcp.routes,
                 *browser_routes(dispatcher, limit),
             ]
-        )
+        router = Router(routes)
         config = uvicorn.Config(
             RequestProgress(Paced(OriginCheck(Refusing(router), settings))),
             http="h11",

@@ -20,7 +20,7 @@ class NewRun(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     asof: Instant = Field(description="Its time lock. A bare date is the start of that UTC day.")
-    room: str | None = Field(None, description="A room of the world file; else its start room.")
+    room: str | None = Field(None, description="The room that it stays in; else it may walk.")
     seconds: float | None = Field(
         None, gt=0, le=MAX_SECONDS, description="When it expires; else TOOLROOMS_RUN_SECONDS."
     )
@@ -54,10 +54,10 @@ class RunRoutes:
     async def _one(self, request: Request) -> Response:
         self._check_admin(request)
         run_id = request.path_params["id"]
-        if not (run := self._runs.get(run_id)):
+        if not (run := self._runs.kept(run_id)):
             raise NotFound(f"There is no run {shorten(run_id, 40)}. It may have ended or expired.")
         if request.method == "DELETE":
-            run.end()
+            self._runs.delete(run)
         return _json(run.record())
 
     def _check_admin(self, request: Request) -> Credential:

@@ -130,7 +130,7 @@ async def test_the_channel_can_be_muted_and_does_not_reach_the_past(game, ada, b
 
 
 async def test_a_runs_visitor_finds_its_way_but_neither_hears_nor_speaks(game, ada):
-    with await game.server.runs.open(datetime(2025, 4, 1, tzinfo=UTC), "hall") as run:
+    with await game.server.runs.open(datetime(2025, 4, 1, tzinfo=UTC)) as run:
         delivered = []
         run.session.deliver = delivered.append
         await ada("down")

@@ -17,7 +17,15 @@ from toolrooms.agents.backtests.folder import REPORT, read_rows
 from toolrooms.agents.backtests.items import ItemResult
 from toolrooms.agents.backtests.scores import comparison
 from toolrooms.agents.backtests.wording import figure, remarks, verdict
-from toolrooms.cli.flags import EncodingFlag, JsonFlag, WorldFlag, date_flag, new_app, warn
+from toolrooms.cli.flags import (
+    CorpusFlag,
+    EncodingFlag,
+    JsonFlag,
+    WorldFlag,
+    date_flag,
+    new_app,
+    warn,
+)
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.text import clean, one_line, shorten
 
@@ -45,7 +53,8 @@ def backtest(
     out: Annotated[Path, _option("DIR", "Where the results go. Name it again to resume.")],
     resolutions: Annotated[Path | None, _option("FILE", "ForecastBench's resolution set.")] = None,
     world: WorldFlag = None,
-    room: Annotated[str | None, typer.Option(help="Where agents stand; else the Library.")] = None,
+    room: Annotated[str | None, typer.Option(help="Where agents stay; else the Library.")] = None,
+    corpus: CorpusFlag = None,
     parallel: Annotated[int, _option("N", "Items at a time.", min=1, max=MAX_PARALLEL)] = 4,
     limit: Annotated[int | None, _option("N", "Only the first N items.", min=1)] = None,
     timeout: Annotated[float, _option("S", "Seconds for one item.")] = 600,
@@ -71,6 +80,7 @@ def backtest(
         out=out,
         world=world,
         room=room,
+        corpora=tuple(corpus or ()),
         parallel=parallel,
         limit=limit,
         timeout=timeout,

@@ -12,6 +12,10 @@ from toolrooms.engine.text import clean
 
 WorldFlag = Annotated[str | None, typer.Option(help="default, showcase or a world file.")]
 DataFlag = Annotated[Path | None, typer.Option(help="The folder that holds the world's store.")]
+CorpusFlag = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME", help="In place of a world: one room that searches this corpus."),
+]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

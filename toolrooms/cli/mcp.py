@@ -4,20 +4,21 @@ import asyncio
 import os
 import signal
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
 from datetime import datetime
 from math import inf
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from toolrooms.cli.embedded import embedded
-from toolrooms.cli.flags import DataFlag, WorldFlag, date_flag, new_app
+from toolrooms.cli.flags import CorpusFlag, DataFlag, WorldFlag, date_flag, new_app
 from toolrooms.engine.failures import Failure, SetupError
 from toolrooms.engine.storage.store import require_store
 from toolrooms.engine.text import shorten, suggestion
 from toolrooms.gateways.mcp.tool_request import Caller, ReplyForm
 from toolrooms.server import Server
+from toolrooms.world.rooms.search.corpus_world import CORPUS_ROOM, corpus_world, require_corpora
 
 app = new_app()
 
@@ -26,6 +27,7 @@ app = new_app()
 def mcp(
     world: WorldFlag = None,
     room: Annotated[str | None, typer.Option(help="Serve this room's verbs; else roam.")] = None,
+    corpus: CorpusFlag = None,
     data: DataFlag = None,
     account: Annotated[
         str | None, typer.Option(help="An account in --data to play as; else an admin.")
@@ -43,10 +45,20 @@ def mcp(
         raise SetupError("--asof makes a visitor of its own, so it cannot go with --account.")
     if account and data:
         require_store(data)
-    if asof is None:
-        asyncio.run(_serve(world, data, lambda server: _caller(server, room, account, reply)))
-    else:
-        asyncio.run(_serve(world, data, lambda server: _visitor(server, room, asof, reply)))
+    if corpus and (world or room):
+        raise SetupError(
+            "--corpus makes a room of its own, so it cannot go with --world or --room."
+        )
+    place = CORPUS_ROOM if corpus else room
+
+    async def admit(server: Server) -> Caller:
+        require_corpora(server.tools, corpus or (), dated=asof is not None)
+        if asof is None:
+            return await _caller(server, place, account, reply)
+        return await _visitor(server, place, asof, reply)
+
+    spec = corpus_world(*corpus) if corpus else world
+    asyncio.run(_serve(embedded(spec, data, runs_only=asof is not None), admit))
 
 
 async def _visitor(
@@ -77,12 +89,12 @@ async def _caller(
 
 
 async def _serve(
-    world: str | None, data: Path | None, admit: Callable[[Server], Awaitable[Caller]]
+    opening: AbstractAsyncContextManager[Server], admit: Callable[[Server], Awaitable[Caller]]
 ) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with embedded(world, data) as server:
+    async with opening as server:
         caller = await admit(server)
         from toolrooms.gateways.mcp.service import (
             McpService,  # Slow, so a bad flag is reported first.

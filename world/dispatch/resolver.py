@@ -76,10 +76,11 @@ def resolve(layout: Layout, room: Room, line: str, own: OwnVerbs = dict) -> tupl
             return member, words[2] if len(words) > 2 else ""
     if verb and not verb.overridable:
         return verb, rest
-    if not rest and (
+    way = not rest and (
         first in room.spec.exits or first in DIRECTIONS or first in DIRECTIONS.values()
-    ):
-        return layout.everywhere["go"], first
+    )
+    if way and (go := layout.everywhere.get("go")):  # A run that is kept to one room has none.
+        return go, first
     verb = own().get(first) or verb or lookup(layout, room, OTHER_NAMES.get(first, ""))
     return (verb, rest) if verb else None
 

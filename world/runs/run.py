@@ -41,6 +41,7 @@ class RunRecord(BaseModel, defer_build=True):
     forecast: float | None = Field(description="The last probability that was given.")
     reason: str
     dollars: float = Field(description="What its paid calls have cost.")
+    ended: bool
 
 
 class _InProcess(Session):
@@ -60,7 +61,7 @@ class Run:
         self.id = secrets.token_hex(8)
         # Every visitor has the same name, so that a replayed run reads the same.
         self.visitor = visitor = Entity(VISITOR, room, "agent", timelock=asof)
-        visitor.id, visitor.home = f"run:{self.id}", room
+        visitor.id, visitor.home = f"run:{self.id}", layout.only or ""
         self.token, self.credential = live.world.accounts.credentials.issue_for_run(visitor)
         self.world = SealedWorld(live.world, layout, items, visitor)
         self.room = room
@@ -103,6 +104,7 @@ class Run:
             forecast=self.forecast.probability if self.forecast else None,
             reason=self.forecast.reason if self.forecast else "",
             dollars=self.dollars,
+            ended=self.ended,
         )
 
     def note(self, command: str, typed: Arguments, reply: Reply, seconds: float = 0) -> None:
@@ -157,5 +159,6 @@ class _Recording(Dispatcher):
         reply = await super().run(session, command, typed, **options)
         room = self.world.layout.rooms[run.visitor.room]
         reply.bound, reply.stamped = reply.bound or self.world.time_lock(run.visitor, room), True
+        reply.cached = False  # It would tell the visitor what someone else had asked.
         run.note(name, typed, reply, clock.monotonic() - began)
         return reply

@@ -14,10 +14,12 @@ from toolrooms.world.layout import Layout
 from toolrooms.world.runs.forecast import forecast
 from toolrooms.world.runs.run import Run
 from toolrooms.world.runs.seal import SealedLayout
+from toolrooms.world.spec import WorldSpec
 from toolrooms.world.state.credential import Credential
 from toolrooms.world.state.items import UnmovedItems
 
 MAX_RUNS = 1024
+MAX_LAYOUTS_KEPT = 64
 
 
 class Runs:
@@ -25,43 +27,49 @@ class Runs:
         self._dispatcher, self._world, self._edits = dispatcher, dispatcher.world, edits
         self._open: dict[str, tuple[Run, float]] = {}
         """By id, each with when it expires on the monotonic clock."""
-        self._sealed: tuple[Layout, SealedLayout, UnmovedItems] | None = None
+        self._expired: dict[str, Run] = {}
+        """Those that expired with a forecast, which nobody may have read yet. Oldest first."""
+        self._sealed_from: Layout | None = None
+        self._sealed: dict[str | None, tuple[SealedLayout, UnmovedItems]] = {}
         self._sealing = asyncio.Lock()
 
     async def open(
         self, asof: datetime, room: str | None = None, *, seconds: float | None = None
     ) -> Run:
-        """A run in a room of the world file, by id or title; else in its start room.
+        """A run that stays in a room of the world file, by id or title; else one that may walk.
 
         It expires after `seconds`, which may be infinite, or else after the `run_seconds` setting.
         """
         clock, asof = self._world.clock, in_utc(asof)
         if asof > clock.now():
             raise Usage(f"{show(asof)} is in the future, and a run visits the past.")
-        layout, items = await self._as_written()
-        place = layout.named(room or layout.spec.start)
-        if place is None:
-            assert room
-            near = suggestion(room, list(layout.rooms)[:1000])
-            advice = near or f" Its rooms: {shorten(', '.join(layout.rooms), 300)}."
-            raise NotFound(f"The world file has no room {shorten(room, 40)}.{advice}")
+        layout, items = await self._as_written(room)
         if len(self._open) >= MAX_RUNS:
             raise RateLimited(f"{MAX_RUNS:,} runs are open. End one first.")
-        run = Run(self._dispatcher, layout, items, asof, place.id)
+        run = Run(self._dispatcher, layout, items, asof, layout.only or layout.spec.start)
         seconds = seconds or self._world.settings.run_seconds
         self._open[run.id] = (run, clock.monotonic() + seconds)
         run.credential.watch(lambda: self._open.pop(run.id))
         if seconds < inf:
-            expiry = asyncio.get_running_loop().call_later(seconds, run.end, context=Context())
+            loop = asyncio.get_running_loop()
+            expiry = loop.call_later(seconds, self._expire, run, context=Context())
             run.credential.watch(expiry.cancel)
         return run
 
     def get(self, run_id: str) -> Run | None:
         run, expires = self._open.get(run_id, (None, inf))
         if run and expires <= self._world.clock.monotonic():
-            run.end()
+            self._expire(run)
             return None
         return run
+
+    def kept(self, run_id: str) -> Run | None:
+        """One that is open, or that expired with a forecast and has not been deleted."""
+        return self.get(run_id) or self._expired.get(run_id)
+
+    def delete(self, run: Run) -> None:
+        run.end()
+        self._expired.pop(run.id, None)
 
     def of(self, credential: Credential) -> Run | None:
         """The run whose token this is, if it is open."""
@@ -71,11 +79,33 @@ class Runs:
         for run, _ in list(self._open.values()):
             run.end()
 
-    async def _as_written(self) -> tuple[SealedLayout, UnmovedItems]:
+    def _expire(self, run: Run) -> None:
+        run.end()
+        if run.forecast:
+            self._expired[run.id] = run
+            if len(self._expired) > MAX_RUNS:
+                del self._expired[next(iter(self._expired))]
+
+    async def _as_written(self, room: str | None) -> tuple[SealedLayout, UnmovedItems]:
         """Worked out again when the live layout has changed, as after a reload."""
         async with self._sealing:
             live, written = self._world.layout, self._edits.written
-            if self._sealed is None or self._sealed[0] is not live:
-                layout = await asyncio.to_thread(SealedLayout, written, live, [forecast])
-                self._sealed = live, layout, UnmovedItems(self._world.store, written)
-            return self._sealed[1:]
+            if self._sealed_from is not live or len(self._sealed) >= MAX_LAYOUTS_KEPT:
+                self._sealed_from, self._sealed = live, {}
+            if room not in self._sealed:
+                only = _room_id(written, room) if room else None
+                layout = await asyncio.to_thread(SealedLayout, written, live, [forecast], only)
+                self._sealed[room] = layout, UnmovedItems(self._world.store, written)
+            return self._sealed[room]
+
+
+def _room_id(world: WorldSpec, name: str) -> str:
+    """Of the room with that id or title."""
+    if name.lower() in world.rooms:
+        return name.lower()
+    for room_id, room in world.rooms.items():
+        if room.title.casefold() == name.casefold():
+            return room_id
+    near = suggestion(name, list(world.rooms)[:1000])
+    advice = near or f" Its rooms: {shorten(', '.join(world.rooms), 300)}."
+    raise NotFound(f"The world file has no room {shorten(name, 40)}.{advice}")

@@ -46,6 +46,17 @@ async def test_the_shipped_example_reads_the_paper_as_it_stood(upstream):
     assert len({row["forecast"] for row in rows().values()}) > 2 and not upstream.requests
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1251"])
+async def test_a_question_file_can_be_a_pipe_and_in_windows_1251(encoding):
+    asked = ["Будет ли построена приливная плотина до конца года?", "Выйдет ли ночной паром в мае?"]
+    table = "".join(f"q{n},{text},2025-04-01,1\r\n" for n, text in enumerate(asked))
+    Path("q.csv").write_bytes(f"id,question,asof,outcome\r\n{table}".encode(encoding))
+    line = '"$0" backtest <(cat q.csv) --corpus gazette --out out --agent "$1"'
+    done = await execute("bash", "-c", line, TOOLROOMS, agent('say("forecast 0.9")'))
+    assert done.status == 0, done.err
+    assert [row["question"] for row in rows().values()] == asked
+
+
 async def test_scores_are_of_the_last_forecast_and_a_failed_item_is_in_none():
     command = agent("""
 assert "outcome" not in item and os.environ["TOOLROOMS_MCP_URL"].endswith("reply=text")
@@ -135,6 +146,10 @@ async def test_compare_pairs_the_items_that_both_scored():
         (["--agent", "no-such-program x"], "no-such-program is no program"),
         (["--agent", "builtin"], "set TOOLROOMS_LLM_BASE_URL"),
         (["--agent", "true", "--room", "newsrom"], "Did you mean newsroom?"),
+        (["--agent", "true", "--corpus", "gazete"], "There is no corpus gazete. Corpora: gazette"),
+        (["--agent", "true", "--corpus", "manual"], "manual has no dates"),
+        (["--agent", "true", "--corpus", "my news.db"], "'my news.db' is no corpus name"),
+        (["--agent", "true", "--corpus", "gazette", *NEWSROOM], "cannot go with --world or --room"),
         (["--agent", "true", "--replay", "nowhere"], "nowhere holds no backtest"),
     ],
 )
@@ -199,7 +214,8 @@ async def test_a_folder_of_format_1_is_replayed_compared_and_resumed(upstream):
 
 async def test_research_that_its_budget_cut_short_degrades_the_item(upstream):
     command = agent('say("research barrage retriever:corpus:gazette"); say("forecast 0.5")')
-    flags = ("--world", "showcase", "--room", "research-lab")
+    Path("lab.yaml").write_text("start: lab\nrooms: {lab: {title: Lab, tools: [research]}}")
+    flags = ("--world", "lab.yaml")
     file = questions("a", asof="2025-04-30")
     await backtest(file, command, *flags, env={"TOOLROOMS_RESEARCH_CALLS": "2"})
     (gap,) = rows()["a"]["degraded"]

@@ -37,7 +37,13 @@ async def test_roaming_as_a_time_locked_account(upstream):
 
 
 @pytest.mark.parametrize(
-    ("flags", "cause"), [(["--room", "libary"], "library?"), (["--account", "Nobody"], "Nobody")]
+    ("flags", "cause"),
+    [
+        (["--room", "libary"], "library?"),
+        (["--account", "Nobody"], "Nobody"),
+        (["--corpus", "gazete"], "no corpus gazete"),
+        (["--corpus", "gazette", "--world", "showcase"], "cannot go with --world"),
+    ],
 )
 async def test_a_bad_flag_exits_2(flags, cause):
     done = await toolrooms("mcp", *flags)
@@ -68,3 +74,13 @@ async def test_runs_at_two_dates_side_by_side():
 
     before, after = await asyncio.gather(headlines("2025-04-01"), headlines("2025-05-17"))
     assert "Islanders approve" in after and "Islanders approve" not in before
+
+
+@pytest.mark.parametrize("dated", [[], ["--asof", "2025-04-01"]])
+async def test_a_corpus_is_served_as_a_room_with_no_world_file(dated):
+    async with desktop(["mcp", "--corpus", "gazette", *dated]) as room:
+        names = [tool.name for tool in (await room.list_tools()).tools]
+        assert names[:4] == ["find", "archive", "wiki", "sources"]
+        found = await room.call_tool("find", {"query": "barrage referendum approve"})
+        assert "corpus://gazette/" in found.content[0].text
+        assert ("Islanders approve" in found.content[0].text) is not bool(dated)

@@ -100,12 +100,15 @@ async def test_the_rooms_own_mcp_server_and_the_pages_panel_show_nothing(three, 
     assert "Team" in shown and "annex" not in shown
 
 
-@pytest.mark.parametrize(("room", "code"), [("hall", "denied"), ("team", None)])
-async def test_a_runs_visitor_enters_only_if_opened_there_and_has_no_board(three, game, room, code):
+@pytest.mark.parametrize(("room", "stands"), [(None, "hall"), ("team", "team")])
+async def test_a_runs_visitor_is_inside_only_if_opened_there_and_has_no_board(
+    three, game, room, stands
+):
     run = await game.server.runs.open(datetime(2025, 1, 1, tzinfo=UTC), room)
     async with Http(game.server.http_port, run.token) as visitor:
-        assert (await visitor("goto annex")).code == code
-        assert (await visitor("board")).code == (await visitor("notebook")).code == "denied"
+        for line in ("goto team", "goto annex", "board", "notebook"):
+            assert (await visitor(line)).code == "denied"
+        assert (await visitor("look")).data["room"] == stands
 
 
 async def test_a_non_members_macro_opens_nothing(three):

@@ -60,7 +60,7 @@ async def test_a_run_searches_reads_and_forecasts_and_its_admin_sees_it_all(game
         assert [one["command"].split()[0] for one in record.calls] == [
             *("find", "read", "archive", "forecast", "say", "forecast", "forecast")
         ]
-        assert (await admin.delete(f"/v1/runs/{run.id}")).json() == record
+        assert (await admin.delete(f"/v1/runs/{run.id}")).json() == record | {"ended": True}
         assert (await visitor("look")).status == 401
         assert (await admin.get(f"/v1/runs/{run.id}")).status_code == 404
 
@@ -106,6 +106,18 @@ async def test_a_run_expires(game, admin):
     assert (await admin.get(f"/v1/runs/{usual.id}")).status_code == 200
     game.clock.advance(hours=1)
     assert (await admin.get(f"/v1/runs/{usual.id}")).status_code == 404
+
+
+async def test_a_forecast_can_be_read_after_its_run_has_expired(game, admin):
+    run = await opened(admin, seconds=60)
+    async with Http(game.server.http_port, run.token) as visitor:
+        await visitor("forecast 0.4")
+        game.clock.advance(seconds=61)
+        assert (await visitor("forecast 0.9")).status == 401
+    for ask in (admin.get, admin.delete):
+        record = (await ask(f"/v1/runs/{run.id}")).json()
+        assert (record["forecast"], record["ended"]) == (0.4, True)
+    assert (await admin.get(f"/v1/runs/{run.id}")).status_code == 404
 
 
 async def test_ending_a_run_ends_its_call_and_its_stream(game, admin, upstream):

@@ -108,9 +108,7 @@ async def everything_seen(game, names):
                 http.headers["Authorization"] = f"Bearer {run.token}"
                 for tail in TAILS:
                     reply = await http(line := f"{name} {tail}")
-                    seen["http", line] = dict(
-                        reply, trace_id="", cached="", headers=[*reply.headers]
-                    )
+                    seen["http", line] = dict(reply, trace_id="", headers=[*reply.headers])
                     if reply.code == "denied":
                         break
     with await game.server.runs.open(APRIL) as run:
@@ -203,9 +201,9 @@ async def test_a_visitor_is_not_noticed_and_leaves_nothing_in_the_store(game, up
     ada, store = await game.join("Ada", "library"), game.server.world.store
     heard = []
     game.server.world.entities["ada"].sessions[0].deliver = heard.append
-    with await game.server.runs.open(APRIL, "library") as run:
+    with await game.server.runs.open(APRIL) as run:
         async with Http(game.server.http_port, run.token) as visitor:
-            for line in ("find tides engine:hn", "find ebb engine:hn", "south", "goto library"):
+            for line in ("north", "find tides engine:hn", "find ebb engine:hn", "south", "back"):
                 assert (await visitor(line)).ok
         assert "Visitor" not in (await ada("who")).text + (await ada("look")).text
         assert (await ada("tell Visitor hello")).code == "not_found"
