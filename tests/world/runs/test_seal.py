@@ -40,7 +40,7 @@ rooms:
       letters: connect call desk spell text:$1
       company: who
     tools:
-      - {use: search, verbs: {search: find}, engines: ["corpus:gazette"]}
+      - {use: search, verbs: {search: find}, engines: ["corpus:gazette", hn]}
       - {use: mcp, connector: desk}
       - tests.world.runs.test_seal:kit
       - research
