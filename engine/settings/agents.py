@@ -14,5 +14,5 @@ class AgentSettings:
         "auto", description="`native` tool calls, a `json` schema in their place, or find out."
     )
     agent_locked_answers: Literal["prose", "quotes"] = Field(
-        "prose", description="Under a time lock, `quotes` says only words found in the sources."
+        "quotes", description="Under a time lock: only the sources' words, or the model's `prose`."
     )

@@ -117,7 +117,7 @@ async def test_its_memory_is_short_each_speakers_own_and_outlasts_a_restart(game
 
 @pytest.mark.parametrize("lock", ["timelock Ada 2024-11-04", "goto capsule"])
 async def test_a_time_locked_speaker_gets_nothing_later(game, lock):
-    ada = await start(game)
+    ada = await start(game, agent_locked_answers="prose")
     game.upstream.on(HN, hn(("Early poll", "2024-11-01"), (f"{FUTURE} wins", "2024-11-07")))
     search = ("find", {"query": "poll", "engine": "hn", "limit": 1, "before": "2025-01-01"})
     wide = ("find", {"query": "poll", "engine": "hn"})
@@ -135,7 +135,7 @@ async def test_a_time_locked_speaker_gets_nothing_later(game, lock):
 
 
 async def test_quotes_keep_the_models_own_knowledge_out(game):
-    ada = await start(game, "capsule", agent_locked_answers="quotes")
+    ada = await start(game, "capsule")
     game.upstream.on(HN, hn(("The race is too close to call", "2024-11-01")))
     answer = f'I read: "The race is too close to call". But {FUTURE} won it in the end.'
     script(game.upstream, calls(("find", {"query": "race", "engine": "hn"})), answer)

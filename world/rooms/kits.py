@@ -14,12 +14,17 @@ from typing import Any
 
 from pydantic import ConfigDict, ValidationError, validate_call
 
+from toolrooms.engine.bounds import show
+from toolrooms.engine.failures import TimeLocked
+from toolrooms.engine.scope import current
 from toolrooms.engine.validation import explain
+from toolrooms.world.call import Call
 from toolrooms.world.layout import Layout
 from toolrooms.world.plugin import Found, Plugin, Table, unmountable
 from toolrooms.world.problems import Problem
 from toolrooms.world.spec import Mount, listed_engines
 from toolrooms.world.verb import Verb, renamed
+from toolrooms.world.view import Result
 
 # By name, so that a world imports only the kits that it mounts.
 KITS = {
@@ -70,8 +75,8 @@ def undeclared(layout: Layout) -> Iterator[Problem]:
     for table in (Table(layout.spec, layout.file, (), name, room) for name, room in rooms):
         for place, entry in table.mounts():
             for verb in _mount(entry, layout.file) if ":" in entry.use else ():
-                if not (verb.dated or verb.timeless):
-                    cause = f"Warning: {verb.name} may show the future under a time lock."
+                if _is_undeclared(verb):
+                    cause = f"Warning: {verb.name} is refused under a time lock."
                     fix = "Declare it dated=True if it keeps to call.bound, or else timeless=True."
                     yield Problem(place, cause, fix)
 
@@ -99,8 +104,27 @@ def _mount(entry: Mount, file: Path | None) -> list[Verb]:
         raise ValueError(str(error) or type(error).__name__) from None
     if not all(isinstance(verb, Verb) for verb in verbs):
         raise ValueError("it must return a list of verbs")
-    vouched = [replace(verb, safe=True) if verb.dated or verb.timeless else verb for verb in verbs]
-    return renamed(vouched, entry.verbs)
+    return renamed(map(_by_its_dates, verbs), entry.verbs)
+
+
+def _is_undeclared(verb: Verb) -> bool:
+    return not (verb.built_in or verb.dated or verb.timeless or verb.safe)
+
+
+def _by_its_dates(verb: Verb) -> Verb:
+    """Safe in a run if it says how it treats a date, and otherwise closed under any time lock."""
+    if not _is_undeclared(verb):
+        return replace(verb, safe=True) if verb.dated or verb.timeless else verb
+
+    async def unless_locked(call: Call, *args: Any, **parts: Any) -> Result:
+        if call.bound and (current().locked or not verb.bounds):
+            raise TimeLocked(
+                f"{call.verb.name} is closed as of {show(call.bound)}, since its kit declares it "
+                "neither dated nor timeless."
+            )
+        return await verb.handler(call, *args, **parts)
+
+    return replace(verb, handler=unless_locked)
 
 
 def _expanded(value: Any) -> Any:

@@ -42,12 +42,17 @@ def kit():
         """Say the dates."""
         return Said(text=f"{call.bound:%F} {args.before:%F} {args.asof} {args.until:%F}")
 
-    @verb("own", tool=True)
+    @verb("own", tool=True, timeless=True)
     async def own(call: Call, args: Own) -> Said:
         """Say the argument."""
         return Said(text=args.complete)
 
-    return [dates, own]
+    @verb("news")
+    async def news(call: Call, args: Args) -> Said:
+        """Say what is new."""
+        return Said(text="The pier burns.")
+
+    return [dates, own, news]
 '''
 LOCKED = "start: a\nrooms:\n  a: {title: A, asof: 2024-06-01, tools: [search, {use: '%s:kit'}]}"
 
@@ -200,8 +205,24 @@ async def test_a_lock_clamps_every_bound_argument_and_a_kit_keeps_its_own_comple
     assert reply.text == "2023-01-01 2023-01-01 2023-01-01 2020-01-01"
     assert (await ada("own complete:nearly")).text == "nearly"
 
+
+async def test_a_kit_s_verb_that_says_nothing_of_dates_is_closed_under_a_lock(game):
+    (game.folder / "news_kit.py").write_text(KIT)
+    await game.start(yaml=(LOCKED % "news_kit").replace("asof: 2024-06-01, ", ""))
+    ada = await game.join("Ada")
+    assert (await ada("macro create latest news")).ok and (await ada("macro publish latest")).ok
+    assert (await ada("news")).text == "The pier burns."
+    await ada("timelock Ada 2024-06-01")
+    for line in ("news", "latest"):
+        reply = await ada(line)
+        assert reply.code == "time_locked" and "burns" not in reply.text
+
     checked = await toolrooms("check", game.folder / "world.yaml")
-    assert checked.status == 0 and "Warning: own may" in checked.out and "dates" not in checked.out
+    assert (
+        checked.status == 0
+        and "Warning: news is refused" in checked.out
+        and "dates" not in checked.out
+    )
 
 
 async def test_the_documented_kit_keeps_to_a_lock(game):
