@@ -27,6 +27,7 @@ from toolrooms.gateways.mqtt.door import MqttDoor
 from toolrooms.gateways.operator.door import OperatorDoor
 from toolrooms.gateways.telnet.door import TelnetDoor
 from toolrooms.macros.plugin import MacroPlugin
+from toolrooms.world.accounts.accounts import FIRST_ADMIN
 from toolrooms.world.building.live_edits import LiveEdits
 from toolrooms.world.building.verbs import BUILD
 from toolrooms.world.commands import BUILT_IN
@@ -170,6 +171,8 @@ class Server:
         )
         for plugin in self.world.layout.plugins:
             plugin.listening(f"{'https' if tls else 'http'}://{host}:{self.http_port}")
+        if self.world.accounts.signup != "open" and not self.world.accounts.has_admin:
+            log.warning(f"This world has no admin, and sign-up is not open. {FIRST_ADMIN}")
         if not settings.contact:
             log.warning(
                 "TOOLROOMS_CONTACT is unset: Wikipedia allows 10 requests a minute, or none"

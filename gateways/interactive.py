@@ -13,6 +13,7 @@ from contextvars import Context
 from toolrooms.engine.failures import Denied, Failure, TooLarge
 from toolrooms.engine.tasks import Tasks
 from toolrooms.gateways.backlog import Backlog
+from toolrooms.world.accounts.accounts import OPERATOR
 from toolrooms.world.commands.account import stop, stopped_by_hand
 from toolrooms.world.dispatch.command import MAX_LINE_CHARS
 from toolrooms.world.dispatch.dispatcher import Dispatcher
@@ -110,7 +111,7 @@ class Interactive(Session):
         self._world.attach(self)
         try:
             self.greet()
-            if new and self.entity.role == "admin":
+            if new and self.entity.role == "admin" and self._is_only_admin():
                 self.show_note(_FIRST_ADMIN)
             try:
                 self._world.mail.hand_over(self)
@@ -135,6 +136,10 @@ class Interactive(Session):
             self._began = None
             self._beside.cancel()
             self._world.detach(self)
+
+    def _is_only_admin(self) -> bool:
+        admins = {one.name for one in self._world.entities.values() if one.role == "admin"}
+        return admins <= {self.entity.name, OPERATOR}
 
     async def ask(self, prompt: str, *, secret: bool = False) -> str:
         if not self.attended:

@@ -72,6 +72,11 @@ class LimitSettings:
         20, gt=0, description="Commands a second for one entity, after a burst of 3 s worth."
     )
     connections_per_address: int = Field(64, ge=1, description="Open connections from one address.")
+    signup: Literal["open", "invite", "closed"] | None = Field(
+        None,
+        description="Who may make an account: `open`, `invite` or `closed`. Unset, it is `open` "
+        "on loopback with no proxy or host name, and otherwise `invite`.",
+    )
     login_seconds: float = Field(60, gt=0, description="Time that a connection has to log in.")
     unread_bytes: int = Field(
         1_048_576, ge=1024, description="Unread output at which a stalled client is cut off."

@@ -16,6 +16,7 @@ class Hello(BaseModel):
     name: str
     secret: str
     """A password, or to resume, a ticket."""
+    invitation: str = ""
 
 
 class Sent(BaseModel):

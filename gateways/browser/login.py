@@ -67,9 +67,11 @@ class SocketLogin:
                 entity, ticket = self._world.entities.get(hello.name.lower()), hello.secret
                 good = entity is not None and self._tickets.valid(entity, ticket)
             else:
-                accounts = self._world.accounts
-                enter = accounts.sign_up if hello.how == "create" else accounts.log_in
-                entity = await enter(hello.name.strip(), hello.secret, address)
+                accounts, name = self._world.accounts, hello.name.strip()
+                if hello.how == "create":
+                    entity = await accounts.sign_up(name, hello.secret, address, hello.invitation)
+                else:
+                    entity = await accounts.log_in(name, hello.secret, address)
                 password = entity.password
                 ticket = await self._ticket(entity)
                 good = password == entity.password  # It may have been changed meanwhile.

@@ -48,6 +48,7 @@ def browser_routes(dispatcher: Dispatcher, limit: ConnectionLimit) -> list[BaseR
 
 
 async def _page(page: str, world: World, request: Request) -> Response:
+    page = page.replace("{{signup}}", world.accounts.signup)
     named = page.replace("{{world}}", escape(world.layout.spec.name))
     return await _file(named.encode(), "text/html", request)
 

@@ -1,6 +1,7 @@
 """The operator's orders about accounts and spend. Each returns the text to print."""
 
 from collections.abc import Awaitable, Callable
+from typing import cast
 
 from toolrooms.engine.failures import NotFound, Usage
 from toolrooms.engine.observability.logs import log
@@ -9,10 +10,11 @@ from toolrooms.world.accounts import rights
 from toolrooms.world.accounts.accounts import OPERATOR
 from toolrooms.world.accounts.credentials import chosen
 from toolrooms.world.accounts.offline import AccountHost
+from toolrooms.world.commands.invitations import InvitationList
 from toolrooms.world.commands.tokens import Token, TokenList
 from toolrooms.world.state.credential import Limits
-from toolrooms.world.state.entity import RANK, Entity
-from toolrooms.world.view import table
+from toolrooms.world.state.entity import RANK, Entity, Role
+from toolrooms.world.view import Result, table
 
 
 async def _entity(host: AccountHost, name: str) -> Entity:
@@ -23,13 +25,18 @@ async def _entity(host: AccountHost, name: str) -> Entity:
     raise NotFound(f"There is no account {shorten(name, 40)}.{suggestion(name, host.entities)}")
 
 
-def _table(headers: tuple[str, ...], rows: list[tuple[str, ...]], empty: str) -> str:
-    return "\n".join(line.text for line in table(headers, rows)) if rows else empty
+def _text(result: Result) -> str:
+    return "\n".join(line.text for line in result.lines())
+
+
+def _role(name: str) -> Role:
+    if name not in RANK:
+        raise Usage(f"The roles are {', '.join(RANK)}.")
+    return cast(Role, name)
 
 
 async def add(host: AccountHost, name: str, role: str, agent: bool, password: str | None) -> str:
-    if role not in RANK:
-        raise Usage(f"The roles are {', '.join(RANK)}.")
+    role = _role(role)
     hashed = None if password is None else await host.accounts.hash(password)
     kind = "agent" if agent else "person"
     entity = await host.accounts.create(name, kind=kind, role=role, password=hashed)
@@ -52,7 +59,8 @@ async def list_(host: AccountHost) -> str:
         notes += [rights.lock_in_words(one)] if one.timelock else []
         tokens = str(len(host.accounts.credentials.tokens(one)))
         rows.append((one.name, one.kind, one.role, " ".join(one.gates), tokens, ", ".join(notes)))
-    return _table(("Name", "Kind", "Role", "Gates", "Tokens", "Notes"), rows, "No accounts.")
+    lines = table(("Name", "Kind", "Role", "Gates", "Tokens", "Notes"), rows)
+    return "\n".join(line.text for line in lines) if rows else "No accounts."
 
 
 async def grant(host: AccountHost, name: str, right: str) -> str:
@@ -75,7 +83,7 @@ async def new_token(
 
 async def list_tokens(host: AccountHost, name: str) -> str:
     tokens = host.accounts.credentials.tokens(await _entity(host, name))
-    return "\n".join(line.text for line in TokenList(tokens=[*map(Token.of, tokens)]).lines())
+    return _text(TokenList(tokens=[*map(Token.of, tokens)]))
 
 
 async def revoke_token(host: AccountHost, name: str, which: str) -> str:
@@ -83,6 +91,21 @@ async def revoke_token(host: AccountHost, name: str, which: str) -> str:
     revoked = chosen(entity, credentials.tokens(entity), which)
     await credentials.revoke(revoked)
     return f"Revoked: {', '.join(token.id for token in revoked) or 'none'}."
+
+
+async def invite(host: AccountHost, name: str, role: str, expires: str) -> str:
+    until = rights.expiry(host.clock, expires)
+    code, _ = await host.accounts.invitations.issue(name, _role(role), until)
+    return code
+
+
+async def list_invitations(host: AccountHost) -> str:
+    return _text(InvitationList(invitations=host.accounts.invitations.open()))
+
+
+async def revoke_invitation(host: AccountHost, which: str) -> str:
+    revoked = await host.accounts.invitations.revoke(which)
+    return f"Revoked: {', '.join(one.id for one in revoked)}."
 
 
 async def set_password(host: AccountHost, name: str, password: str) -> str:
@@ -121,6 +144,9 @@ _ACCOUNTS = (
     new_token,
     list_tokens,
     revoke_token,
+    invite,
+    list_invitations,
+    revoke_invitation,
     set_password,
     timelock,
 )

@@ -13,7 +13,13 @@ from toolrooms.world.world import World
 
 MAX_ATTEMPTS = 10
 _GIVING_UP = "Too many attempts. Goodbye."
-_HOW = "Type your name, or a new one. In one line:\ncreate NAME PASSWORD, or connect NAME PASSWORD."
+_HOW = {
+    "open": "Type your name, or a new one. In one line:\n"
+    "create NAME PASSWORD, or connect NAME PASSWORD.",
+    "invite": "Type your name, or a new one if you have an invitation. In one line:\n"
+    "INVITATION create NAME PASSWORD, or connect NAME PASSWORD.",
+    "closed": "Type your name. In one line: connect NAME PASSWORD.",
+}
 
 
 async def ask(connection: TelnetConnection, prompt: str, *, secret: bool = False) -> str:
@@ -32,7 +38,7 @@ async def log_in(connection: TelnetConnection, world: World) -> tuple[Entity, bo
 
     Raises EOFError if the person leaves or runs out of attempts.
     """
-    tell(connection, f"{world.layout.spec.name}, a Toolrooms world.\n{_HOW}")
+    tell(connection, f"{world.layout.spec.name}, a Toolrooms world.\n{_HOW[world.accounts.signup]}")
     for _ in range(MAX_ATTEMPTS):
         try:
             if entered := await _attempt(connection, world):
@@ -44,27 +50,35 @@ async def log_in(connection: TelnetConnection, world: World) -> tuple[Entity, bo
 
 
 async def _attempt(connection: TelnetConnection, world: World) -> tuple[Entity, bool] | None:
-    match (await ask(connection, "Name: ")).strip().split(None, 2):
+    accounts, code = world.accounts, ""
+    line = (await ask(connection, "Name: ")).strip()
+    if line.startswith("tr_") and len(words := line.split(None, 1)) == 2:
+        code, line = words
+    match line.split(None, 2):
         case []:
             return None
         case [word] if word.lower() == "quit":
             raise EOFError
         case [how, name, password] if how.lower() in ("create", "connect"):
             new = how.lower() == "create"
+        case [name] if name.lower() in world.entities:
+            new, password = False, await ask(connection, "Password: ", secret=True)
+        case [word] if word.startswith("tr_") and len(word) > 24:
+            raise Usage("Type the name that you want first. You are then asked for the invitation.")
         case [name] if name.lower() not in ("create", "connect", "help"):
-            new = name.lower() not in world.entities
-            if new:
-                world.accounts.check_name(name)
-                tell(connection, f"{name} is new here. Choose a password of 8 characters or more.")
-                password = await _new_password(connection)
-            else:
-                password = await ask(connection, "Password: ", secret=True)
+            if (needed := accounts.why_invitation_needed(name)) and not code:
+                tell(connection, f"{needed} Paste yours, or press Enter.")
+                code = await ask(connection, "Invitation: ", secret=True)
+            accounts.invitation_for(name, code)
+            tell(connection, f"{name} is new here. Choose a password of 8 characters or more.")
+            new, password = True, await _new_password(connection)
         case _:
-            raise Usage(_HOW)
-    enter = world.accounts.sign_up if new else world.accounts.log_in
+            raise Usage(_HOW[accounts.signup])
     attributes = {"toolrooms.door": "telnet"}
     with world.tools.telemetry.span("create" if new else "connect", attributes, SpanKind.SERVER):
-        return await enter(name, password, connection.address), new
+        if new:
+            return await accounts.sign_up(name, password, connection.address, code), True
+        return await accounts.log_in(name, password, connection.address), False
 
 
 async def _new_password(connection: TelnetConnection) -> str:

@@ -1,7 +1,7 @@
 """Tools that change things: who may call them, and what is cached around them."""
 
 from tests.connectors.servers import switch_server
-from tests.support.doors import mcp_client
+from tests.support.doors import Http, mcp_client
 
 
 def world(mount="", room=""):
@@ -30,14 +30,14 @@ ALL = "only: [state, turn, extend, unmarked]"
 
 async def test_read_only_access_runs_what_only_reads_however_it_is_wrapped(game):
     await game.start(yaml=world(ALL))
-    ada = await game.join("Ada")
-    for session in game.server.world.entities["ada"].sessions:
-        session.read_only = True
-    for line in ("state", "peek", "glance", "connect call switch state"):
-        assert (await ada(line)).text == "unset"
-    for line in ("turn ON", "unmarked ON", "flip", "poke", "count", "connect call switch turn ON"):
-        reply = await ada(line)
-        assert reply.code == "denied" and "read-only" in reply.text, line
+    token = (await (await game.join("Ada"))("token new readonly:true")).data["token"]
+    async with Http(game.server.http_port, token) as ada:
+        for line in ("state", "peek", "glance", "connect call switch state"):
+            assert (await ada(line)).text == "unset"
+        writes = ("turn ON", "unmarked ON", "flip", "poke", "count", "connect call switch turn ON")
+        for line in writes:
+            reply = await ada(line)
+            assert reply.code == "denied" and "read-only" in reply.text, line
     assert not (game.folder / "switch").exists()
 
 

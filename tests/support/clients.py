@@ -74,9 +74,9 @@ class Player:
         self.wire, self.events = wire, []
 
     @classmethod
-    async def join(cls, port, name, how="create"):
+    async def join(cls, port, name, how="create", invitation=""):
         wire = await Wire.open(port)
-        wire.send(f"{how} {name} {PASSWORD}\r\nset output json")
+        wire.send(f"{invitation} {how} {name} {PASSWORD}\r\nset output json".lstrip())
         player = cls(wire)
         player.greeting = visible((await wire.until('{"kind"')).removesuffix(b'{"kind"'))
         await wire.until("\n")

@@ -5,13 +5,18 @@ from contextlib import asynccontextmanager
 from tests.support.broker import Broker
 from tests.support.clients import PASSWORD
 from tests.support.doors import Http, call, mcp_client
+from toolrooms.gateways.operator import orders
 
 DOORS = ("telnet", "page", "http", "mcp", "mqtt")
+TOKEN_DOORS = DOORS[2:]
 
 
 @asynccontextmanager
-async def scout_at(game, door, role="player", **settings):
-    """Starts the game, and yields the admin Ada on telnet and Scout on that door."""
+async def scout_at(game, door, role="player", limits=None, **settings):
+    """Starts the game, and yields the admin Ada on telnet and Scout on that door.
+
+    `limits` are for Scout's token, as `toolrooms account token` takes them.
+    """
     broker = Broker(game.folder / "broker") if door == "mqtt" else None
     try:
         if broker:
@@ -19,8 +24,10 @@ async def scout_at(game, door, role="player", **settings):
             settings["mqtt"] = broker.url()
         await game.start(**settings)
         ada, accounts = await game.join("Ada"), game.server.world.accounts
-        entity = await accounts.create("Scout", role=role, password=await accounts.hash(PASSWORD))
-        token, port = await accounts.credentials.issue(entity), game.server.http_port
+        await accounts.create("Scout", role=role, password=await accounts.hash(PASSWORD))
+        limits = {"room": "", "readonly": False, "expires": ""} | (limits or {})
+        token = await orders.new_token(game.server.world, "Scout", "", **limits)
+        port = game.server.http_port
         if door == "telnet":
             yield ada, await game.join("Scout")
         elif door == "page":

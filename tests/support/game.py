@@ -8,6 +8,7 @@ from tests.support.sockets import Socket
 from toolrooms.engine.clock import Clock
 from toolrooms.engine.settings import Settings
 from toolrooms.engine.storage.binding import unbind
+from toolrooms.gateways.operator import orders
 from toolrooms.server import Server
 
 
@@ -81,15 +82,22 @@ class Game:
     async def join(self, name, room=None):
         """A player in JSON mode. The first to join is an admin."""
         how = "connect" if name.lower() in self.server.world.entities else "create"
-        player = await Player.join(self.server.telnet_port, name, how)
+        code = await self.invitation(name) if how == "create" else ""
+        player = await Player.join(self.server.telnet_port, name, how, code)
         self._wires.append(player.wire)
         if room:
             assert (await player(f"goto {room}")).ok
         return player
 
-    async def socket(self, name, how="connect", secret=PASSWORD):
+    async def invitation(self, name):
+        """The operator's, if that name cannot sign up without one."""
+        world = self.server.world
+        needed = name.lower() not in world.entities and world.accounts.why_invitation_needed(name)
+        return await orders.invite(world, name, "player", "1d") if needed else ""
+
+    async def socket(self, name, how="connect", secret=PASSWORD, **more):
         """The page's socket, after one attempt to log in."""
-        socket = await Socket.open(self.server.http_port, name, how, secret)
+        socket = await Socket.open(self.server.http_port, name, how, secret, **more)
         self._wires.append(socket)
         return socket
 
@@ -99,5 +107,5 @@ class Game:
         self._wires.append(wire)
         if name:
             await wire.until("Name: ")
-            await wire.type(f"create {name} {PASSWORD}")
+            await wire.type(f"{await self.invitation(name)} create {name} {PASSWORD}".strip())
         return wire

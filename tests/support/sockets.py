@@ -12,12 +12,13 @@ class Socket:
     """`await socket("look")` gives the reply. Other frames gather in `socket.frames`."""
 
     @classmethod
-    async def open(cls, port, name, how="connect", secret=PASSWORD):
+    async def open(cls, port, name, how="connect", secret=PASSWORD, **more):
         socket = cls()
         socket.link = await connect(f"ws://127.0.0.1:{port}/play", proxy=None, max_size=None)
         socket.frames = []
-        await socket.send(how=how, name=name, secret=secret)
-        socket.ticket = (await socket.next("welcome", "bye")).get("ticket")
+        await socket.send(how=how, name=name, secret=secret, **more)
+        socket.first = await socket.next("welcome", "bye")
+        socket.ticket = socket.first.get("ticket")
         return socket
 
     async def send(self, **message):

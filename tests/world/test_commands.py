@@ -92,6 +92,7 @@ async def test_only_the_first_account_is_an_admin(ada, bob):
 async def test_nobody_becomes_an_admin_on_a_public_server(game):
     await game.start()
     game.server.world.settings.host = "0.0.0.0"  # Only the setting: the socket stays on loopback.
+    game.server.world.settings.signup = "open"
     assert (await (await game.join("Ada"))("who")).data["online"][0]["role"] == "player"
 
 

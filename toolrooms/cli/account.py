@@ -18,6 +18,7 @@ from toolrooms.engine.storage.store import Store, require_store
 from toolrooms.engine.text import clean, saved_text
 from toolrooms.gateways.operator import orders
 from toolrooms.gateways.operator.door import send_order
+from toolrooms.world.accounts.invitations import LIFETIME
 from toolrooms.world.accounts.offline import OfflineAccounts
 from toolrooms.world.loading.origin import data_folder
 
@@ -47,6 +48,26 @@ def add(
     if password is None and not agent:
         password = _ask_password()
     _give(data, orders.add, name=name, role=role.lower(), agent=agent, password=password)
+
+
+@app.command()
+def invite(
+    name: Annotated[str, typer.Argument(help="The name it is for; else its holder chooses.")] = "",
+    role: Annotated[str, typer.Option(help="player, builder or admin.")] = "player",
+    expires: Annotated[str, typer.Option(help="When it stops working: 30m, 12h, 7d.")] = LIFETIME,
+    listed: Annotated[bool, typer.Option("--list", help="List the open invitations.")] = False,
+    revoke: Annotated[str | None, typer.Option(help="Revoke an id, code or name.")] = None,
+    data: DataFlag = None,
+) -> None:
+    """Print a code with which one person makes an account, and nothing else."""
+    if bool(name) + listed + (revoke is not None) > 1:
+        raise Usage("Give only one of a name, --list and --revoke.")
+    if revoke is not None:
+        _give(data, orders.revoke_invitation, which=revoke)
+    elif listed:
+        _give(data, orders.list_invitations)
+    else:
+        _give(data, orders.invite, name=name, role=role.lower(), expires=expires)
 
 
 @app.command()

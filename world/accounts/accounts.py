@@ -1,4 +1,4 @@
-"""Making accounts and checking passwords, with attempts throttled."""
+"""Who may make an account, making it, and checking passwords, with attempts throttled."""
 
 import asyncio
 import ipaddress
@@ -13,6 +13,7 @@ from toolrooms.engine.text import duration
 from toolrooms.engine.upstream.limits import Buckets
 from toolrooms.world.accounts import passwords
 from toolrooms.world.accounts.credentials import Credentials
+from toolrooms.world.accounts.invitations import Invitations, SignUpInvitation
 from toolrooms.world.accounts.tickets import Tickets
 from toolrooms.world.reply import Event
 from toolrooms.world.session import Session
@@ -27,6 +28,8 @@ OPERATOR = "Operator"
 REMOVED = "removed-account"
 """The table of removed accounts whose belongings a server has yet to clear away."""
 PASSWORD_LENGTHS = range(8, 257)
+FIRST_ADMIN = "The operator makes the first admin with: toolrooms account add NAME --role admin"
+_ASK_AN_ADMIN = "Ask an admin for one."
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{1,23}")
 _RESERVED = {"create", "connect", "quit", "help", "me", "here", "self", "all", OPERATOR.lower()}
 
@@ -43,6 +46,7 @@ class Accounts:
         self._world = world
         self.credentials = Credentials(world.store, world.clock, world.entities)
         self.tickets = Tickets(self.credentials, world.clock)
+        self.invitations = Invitations(world)
         self._removing: set[str] = set()
         limited = world.settings.rate_limits
         self._hashing = asyncio.Semaphore(2)
@@ -57,22 +61,71 @@ class Accounts:
         if name.lower() in self._world.entities or name.lower() in self._removing:
             raise Denied(f"The name {name} is taken.")
 
-    async def sign_up(self, name: str, password: str, address: str) -> Entity:
-        """An account made at a door. The first is an admin, on a loopback server with none."""
+    @property
+    def signup(self) -> str:
+        """Who may make an account at a door: `open`, `invite` or `closed`."""
+        return self._world.settings.signup or ("open" if self._local else "invite")
+
+    @property
+    def has_admin(self) -> bool:
+        entities = self._world.entities.values()
+        return any(one.role == "admin" and one.name != OPERATOR for one in entities)
+
+    def why_invitation_needed(self, name: str) -> str | None:
+        """None if anyone may sign up with this name. Raises a Failure if nobody may."""
+        if self.signup == "closed":
+            raise Denied("This world takes no new accounts. Its operator can make you one.")
         self.check_name(name)
+        if self.signup == "invite":
+            return "This world takes new accounts by invitation."
+        if self._is_kept(name):
+            return f"The name {name} is kept for someone, and needs an invitation made for it."
+        return None
+
+    async def sign_up(self, name: str, password: str, address: str, code: str = "") -> Entity:
+        """An account made at a door, perhaps with an invitation's code."""
+        self.invitation_for(name, code)
         check_password(password)
         if wait := self._sign_ups.take(address):
             raise _throttled("Too many new accounts from your address.", wait)
         hashed = await self.hash(password)
         async with self._creating:
-            self.check_name(name)
-            first = not any(
-                entity.password or (entity.role == "admin" and entity.name != OPERATOR)
-                for entity in self._world.entities.values()
-            )
-            settings = self._world.settings  # Behind a proxy, loopback is open to the world.
-            admin = first and is_loopback(settings.host) and not settings.http_proxies
-            return await self._store(name, password=hashed, role="admin" if admin else "player")
+            invitation = self.invitation_for(name, code)
+            if invitation:
+                return await self._store(name, invitation, password=hashed, role=invitation.role)
+            role = "admin" if self._awaits_first_admin else "player"
+            return await self._store(name, password=hashed, role=role)
+
+    def invitation_for(self, name: str, code: str) -> SignUpInvitation | None:
+        """Raises a Failure unless the name may sign up with this code, or with none."""
+        needed = self.why_invitation_needed(name)
+        if not code.strip():
+            if needed:
+                raise Denied(f"{needed} {_ASK_AN_ADMIN if self.has_admin else FIRST_ADMIN}")
+            return None
+        invitation = self.invitations.find(code)
+        if invitation.name and invitation.name.lower() != name.lower():
+            raise Denied(f"That invitation is for the name {invitation.name}.")
+        if not invitation.name and self._is_kept(name):
+            raise Denied(f"The name {name} is kept for someone, and that invitation is not for it.")
+        return invitation
+
+    def _is_kept(self, name: str) -> bool:
+        """Whether a room lists it as a member, or an invitation is for it."""
+        listed = self._world.lists_member(name.lower()) and not self._awaits_first_admin
+        return listed or bool(self.invitations.named(name))
+
+    @property
+    def _local(self) -> bool:
+        """Behind a proxy or a tunnel, which needs a host name, loopback is open to the world."""
+        settings = self._world.settings
+        return is_loopback(settings.host) and not (settings.http_proxies or settings.http_hosts)
+
+    @property
+    def _awaits_first_admin(self) -> bool:
+        """Whether the next account to sign up becomes the admin."""
+        entities = self._world.entities.values()
+        return self._local and not any(one.password for one in entities) and not self.has_admin
 
     async def create(self, name: str, **fields: Any) -> Entity:
         """An account made by the operator or the world itself."""
@@ -146,9 +199,18 @@ class Accounts:
         return matches and hashed == entity.password  # It may have been changed during the check.
 
     @shielded
-    async def _store(self, name: str, **fields: Any) -> Entity:
+    async def _store(
+        self, name: str, used: SignUpInvitation | None = None, /, **fields: Any
+    ) -> Entity:
         entity = Entity(name, **{"room": self._world.start_room, **fields})
-        await self._world.store.put(("entity", entity.id), entity.record())
+        spent = [*self.invitations.named(name), *([used] if used else [])]
+
+        def write(txn: Transaction) -> None:
+            txn.put(("entity", entity.id), entity.record())
+            for invitation in spent:
+                txn.delete(invitation.key)
+
+        await self._world.store.write(write)
         self._world.entities[entity.id] = entity
         log.info("account created", name=name, role=entity.role)
         return entity

@@ -5,6 +5,7 @@ from toolrooms.world.commands import (
     admin,
     carrying,
     helping,
+    invitations,
     inviting,
     looking,
     moderating,
@@ -33,6 +34,7 @@ BUILT_IN: tuple[Verb, ...] = (
     *tracing.VERBS,
     *status.VERBS,
     *admin.VERBS,
+    *invitations.VERBS,
     *moderating.VERBS,
     *operating.VERBS,
 )

@@ -137,7 +137,7 @@ byId("login").addEventListener("submit", (event) => {
   if (how === "create" && secret !== byId("again").value) return say("refusal", "The two passwords do not match.");
   say("refusal", "");
   byId("enter").disabled = true;
-  link.open({ how, name: byId("name").value, secret });
+  link.open({ how, name: byId("name").value, secret, invitation: byId("invitation").value });
 });
 byId("play").addEventListener("click", ({ target }) => {
   const { line, draft, offer, link: place } = target.closest("[data-line], [data-draft]")?.dataset ?? {};
