@@ -77,7 +77,9 @@ async def test_sockets_are_limited_in_number_and_in_time_to_log_in(game):
 
 @pytest.mark.parametrize(("proxies", "second"), [("127.0.0.1", "welcome"), ("", "refused")])
 async def test_only_a_listed_proxy_can_say_whose_connection_it_is(game, proxies, second):
-    await game.start(rate_limits=True, connections_per_address=1, http_proxies=proxies)
+    await game.start(
+        rate_limits=True, connections_per_address=1, http_proxies=proxies, signup="open"
+    )
 
     async def outcome(address):
         try:
