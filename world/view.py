@@ -41,15 +41,6 @@ class Row(Aligned):
 class PageText(Line):
     """Part of a page, whose Markdown a terminal renders."""
 
-    shown: str
-    """The same, but that it begins and ends with a whole word."""
-
-    @classmethod
-    def of(cls, text: str, shown: str = "") -> Self:
-        part = cls(text)
-        part.shown = shown or text
-        return part
-
 
 class Link(NamedTuple):
     """An address. Under a bound the page opens the dated read, and never today's page."""

@@ -36,9 +36,12 @@ def extract(body: bytes, content_type: str, url: str) -> Extract:
     return _parse(body, content_type, url, judge=False).content
 
 
-def examine(body: bytes, content_type: str, url: str) -> Findings:
-    """Like `extract`, for a body from the web: also tells a stub, and cuts just past the limit."""
-    found = _parse(body, content_type, url, judge=True)
+def examine(body: bytes, content_type: str, url: str, dated: bool = True) -> Findings:
+    """Like `extract`, for a body from the web: also tells a stub, and cuts just past the limit.
+
+    Without `dated`, no time is spent on finding the date that a page claims.
+    """
+    found = _parse(body, content_type, url, judge=True, dated=dated)
     text = found.content.text[: MAX_TEXT_CHARS + 1]
     return found._replace(content=found.content._replace(text=text))
 
@@ -50,10 +53,7 @@ def examine_text(title: str, text: str) -> str:
     return judge_text(title, text)
 
 
-def _parse(body: bytes, content_type: str, url: str, judge: bool) -> Findings:
-    from toolrooms.engine.reading.html_text import with_streamed_parts
-    from toolrooms.engine.reading.stubs import judge_html
-
+def _parse(body: bytes, content_type: str, url: str, judge: bool, dated: bool = True) -> Findings:
     kind = content_type.partition(";")[0].strip().lower()
     if is_pdf(body, kind):
         pdf = read_pdf(body)
@@ -64,8 +64,7 @@ def _parse(body: bytes, content_type: str, url: str, judge: bool) -> Findings:
     if kind.startswith(_MEDIA) or len(_BINARY.findall(text[:1024])) > len(text[:1024]) / 50:
         raise Unreadable(f"it is {kind if kind.startswith(_MEDIA) else 'binary data'}, not text")
     if markup and "json" not in kind:
-        content = _html(text := with_streamed_parts(text), url)
-        return Findings(content, judge_html(text, content.text) if judge else "")
+        return _html(text, url, judge, dated)
     text = text.replace("\r\n", "\n").replace("\r", "\n").strip()
     if "json" in kind:
         return Findings(_json(text))
@@ -85,14 +84,25 @@ def _json(text: str) -> Extract:
     return Extract(title, text, next(filter(None, map(read_time, map(said.get, _DATE_KEYS))), None))
 
 
-def _html(html: str, url: str) -> Extract:
+def _html(html: str, url: str, judge: bool, dated: bool) -> Findings:
+    from selectolax.lexbor import LexborHTMLParser
+
+    from toolrooms.engine.reading.html_text import main_text, place_streamed_parts
+    from toolrooms.engine.reading.outline import paragraphs_in, title_of
+    from toolrooms.engine.reading.stubs import judge_html
+
+    tree = LexborHTMLParser(html)
+    if place_streamed_parts(tree):
+        html = tree.html or html
+    title = title_of(tree)
+    content = Extract(title, main_text(html, tree, url), _claimed(html, url) if dated else None)
+    return Findings(content, judge_html(html, content.text, paragraphs_in(tree)) if judge else "")
+
+
+def _claimed(html: str, url: str) -> datetime | None:
     from htmldate import find_date
 
-    from toolrooms.engine.reading.html_text import main_text
-    from toolrooms.engine.reading.outline import title_of
-
     try:
-        day = find_date(html, extensive_search=False, original_date=True, url=url)
+        return read_time(find_date(html, extensive_search=False, original_date=True, url=url))
     except ValueError:
-        day = None
-    return Extract(title_of(html), main_text(html, url), read_time(day))
+        return None

@@ -1,27 +1,30 @@
 """An HTML page's main text. trafilatura chooses it; this keeps its figures and its shape."""
 
-import re
 import unicodedata
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser
 
 from toolrooms.engine.reading import markdown
-from toolrooms.engine.reading.outline import plain_text
+from toolrooms.engine.reading.html_inline import keep_inline_text
+from toolrooms.engine.reading.outline import drop, plain_text
 
-_STREAMED = re.compile(r"""\bid=["']?[\w-]*S:[\da-f]+""")
-_CELL_CHARS = 1000
-"""A cell with more than this is taken to lay out the page."""
+_DISCARDED = (
+    'script:not([type="application/ld+json"]), style, link, meta, svg, img, picture, iframe, '
+    "input, select, video, nav, footer, aside, figure:not(:has(table))"
+)
+_SHORT_CHARS = 250
+"""With less than this, trafilatura looks in the rest of the page."""
 
 
-def with_streamed_parts(html: str) -> str:
-    """React sends late parts hidden, for a script to swap in for their placeholders."""
-    if not _STREAMED.search(html):
-        return html
-    tree = LexborHTMLParser(html)
+def place_streamed_parts(tree: LexborHTMLParser) -> bool:
+    """React sends late parts hidden, for a script to swap in. Returns whether there were any."""
+    if not (parts := tree.css('[id*="S:"]:is([hidden], [hidden] *)')):
+        return False
     places = {node.id: node for node in tree.css("template[id]")}
-    for part in reversed(tree.css('[hidden][id*="S:"], [hidden] [id*="S:"]')):
+    for part in reversed(parts):
         prefix, _, number = (part.id or "").rpartition("S:")
         place = places.pop(f"{prefix}B:{number}", None)
         while place and place.next and not place.next.is_comment_node:
@@ -32,57 +35,44 @@ def with_streamed_parts(html: str) -> str:
             part.decompose(recursive=False)
         elif "hidden" in part.attrs:
             del part.attrs["hidden"]
-    return tree.html or html
+    return True
 
 
-def main_text(html: str, url: str) -> str:
-    import trafilatura
-
-    if (tree := trafilatura.load_html(html)) is not None:
-        _write_out_scripts(tree)
-        _flatten_cells(tree)
-        found: Any = trafilatura.bare_extraction(tree, url=url, fast=True, include_comments=False)
-        if found and (text := "\n\n".join(filter(None, _blocks(found.body)))):
-            return unicodedata.normalize("NFC", text)
-    return plain_text(html).strip()
-
-
-def _write_out_scripts(tree: Any) -> None:
-    """Raised and lowered text would otherwise join the figure before it."""
-    for node in reversed(list(tree.iter("sup", "sub"))):
-        previous = node.getprevious()
-        if previous is None:
-            before = node.getparent().text or ""
-        else:
-            before = previous.tail or previous.text_content()
-        script = markdown.superscript if node.tag == "sup" else markdown.subscript
-        if (written := script(text := node.text_content(), before)) != text:
-            node.text, node[:] = written, []
+def main_text(html: str, tree: LexborHTMLParser, url: str) -> str:
+    """Changes the page's tree: cutting what trafilatura would discard halves its time."""
+    drop(tree, _DISCARDED)
+    for _ in range(3):  # Boxes that held only what was cut, and the boxes around those.
+        drop(tree, ":is(a, i, span):empty")
+        for box in tree.css(":is(div, li, ul, section):blank"):
+            box.replace_with("\n")
+    keep_inline_text(tree)
+    if len(text := _chosen(tree, url)) < _SHORT_CHARS:
+        keep_inline_text(whole := LexborHTMLParser(html))
+        text = _chosen(whole, url) or plain_text(whole)
+    return unicodedata.normalize("NFC", text)
 
 
-def _flatten_cells(tree: Any) -> None:
-    """trafilatura drops a list that is inside a cell."""
-    for cell in tree.xpath("//*[self::td or self::th][.//li or .//dd][not(.//table)]"):
-        if len(" ".join(cell.text_content().split())) > _CELL_CHARS:
-            continue
-        for node in list(cell.iter("ul", "ol", "dl", "li", "dt", "dd")):
-            follows = node.tag in ("li", "dt") and node.getprevious() is not None
-            node.text = ("; " if follows else " ") + (node.text or "")
-            node.tail = (
-                f" {node.tail or ''}" if node.tag.endswith("l") else (node.tail or "").strip()
-            )
-            node.tag = "span"
+def _chosen(tree: LexborHTMLParser, url: str) -> str:
+    from trafilatura import bare_extraction
+
+    found: Any = bare_extraction(tree.html or "", url=url, options=_options())
+    return "\n\n".join(filter(None, _blocks(found.body))) if found else ""
+
+
+@cache
+def _options() -> Any:
+    from trafilatura.settings import Extractor
+
+    return Extractor(output_format="python", fast=True, comments=False)
 
 
 def _blocks(parent: Any) -> Iterator[str]:
-    from trafilatura.xml import xmltotxt
-
     yield (parent.text or "").strip()
     for node in parent:
         tail, node.tail = node.tail or "", None
         if node.tag == "div":
             yield from _blocks(node)
-        elif text := xmltotxt(node, include_formatting=False).strip("\n "):
+        elif text := _text_of(node):
             if node.tag == "head":
                 level = node.get("rend", "")[1:]
                 yield markdown.heading(int(level) if level.isdecimal() else 3, text)
@@ -91,3 +81,14 @@ def _blocks(parent: Any) -> Iterator[str]:
             else:
                 yield "\n".join(line.rstrip() for line in text.split("\n"))
         yield tail.strip()
+
+
+def _text_of(node: Any) -> str:
+    from trafilatura.xml import xmltotxt
+
+    text: str = node.text or ""
+    if node.tag != "p" or len(node) or "&" in text or not text.isprintable():
+        text = xmltotxt(
+            node, include_formatting=False
+        )  # Slow, and most paragraphs need none of it.
+    return text.strip("\n ")

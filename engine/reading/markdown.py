@@ -1,6 +1,7 @@
 """The one form of a page's text, whatever its format was: Markdown's headings, lists and tables.
 
-Nothing else is marked up and only a cell's `|` is escaped, so a quotation is found as written.
+Struck text is marked too, but nothing else, and only a cell's `|` is escaped, so a quotation is
+found as written.
 """
 
 import re
@@ -9,6 +10,8 @@ from typing import NamedTuple
 
 from toolrooms.engine.failures import Unreadable
 
+STRUCK = "~~"
+"""On each side of text that is struck out."""
 MAX_COLUMNS = 100
 MAX_SPANNED_CHARS = 10_000_000
 _REPEATED_CHARS = 200
@@ -74,26 +77,6 @@ def as_prose(snippet: str) -> str:
     if "##" in snippet or "```" in snippet:
         snippet = re.sub(_HEADING_MARK, "", snippet)
     return without_inline_marks(snippet)
-
-
-def whole_words(text: str, start: int, end: int, reach: int) -> str:
-    """A part of a text. A word, heading or row that a cut would split goes to the later part.
-
-    A cut moves back by at most `reach`, and a part that begins within code says so.
-    """
-
-    def moved(cut: int) -> int:
-        if cut >= len(text):
-            return cut
-        earliest = max(cut - reach, 0)
-        line = text.rfind("\n", earliest, cut) + 1
-        if (line or not earliest) and text.startswith(("|", "#", "```"), line):
-            return line
-        return max(line, text.rfind(" ", earliest, cut + 1) + 1) or (cut if earliest else 0)
-
-    start = moved(start)
-    fences = text.count("\n```", 0, start) + (1 if start and text.startswith("```") else 0)
-    return ("```\n" if fences % 2 else "") + text[start : moved(end)]
 
 
 def table(rows: Sequence[Sequence[Cell]]) -> str:

@@ -27,7 +27,8 @@ _CHALLENGE_ELEMENTS = (
     'script[src*="captcha-delivery.com"], #anubis_challenge, #sec-if-cpt-container, #ddg-captcha, '
     '#distilIdentificationBlock, form[action*="/anomaly.js"], form[action*="validateCaptcha" i]'
 )
-_CHALLENGE_SCRIPT = re.compile(r"_cf_chl_opt|gokuProps|sucuri_cloudproxy_js")
+_CHALLENGE_NAMES = ("_cf_chl_opt", "gokuProps", "sucuri_cloudproxy_js")
+_SCRIPTS = "script:not([type*=json])"
 _GUARD_SCRIPTS = (
     'script[src*="_Incapsula_Resource"], script[src*="challenge" i], script[src*=awswaf]'
 )
@@ -42,14 +43,18 @@ _FIELDS = (
 )
 _NOT_FOUND = 'body.error404, body.error-404, meta[name="prerender-status-code"][content="404"]'
 _WAITING = re.compile(r"(?:loading|please wait)?\W*", re.IGNORECASE)
-_WORD = re.compile(r"[^\W\d_]+")
+_ASCII = bytes(range(128))
+_NOT_LETTERS = bytes(byte for byte in range(256) if not bytes([byte]).isalpha())
 _DENSE = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 PARAGRAPH = 100
 
 
 def size(text: str) -> int:
     """The amount of writing, in letters. A Chinese, Japanese or Korean character counts as 3."""
-    return sum(map(len, _WORD.findall(text))) + 2 * len(_DENSE.findall(text))
+    data = text.encode(errors="replace")  # Bytes are counted far faster than patterns match.
+    other = data.translate(None, _ASCII).decode()
+    letters = len(data.translate(None, _NOT_LETTERS)) + sum(map(str.isalpha, other))
+    return letters + 2 * len(_DENSE.findall(other))
 
 
 @dataclass(slots=True)
@@ -90,36 +95,34 @@ def outline_html(html: str) -> Outline:
         return tree.css_first(selector) is not None
 
     page = Outline(_title(tree), "", 0, 0, 0)
-    scripts = [node for node in tree.css("script") if "json" not in (node.attrs.get("type") or "")]
+    scripts = tree.css(_SCRIPTS)
     page.scripts, page.script_chars = bool(scripts), sum(len(node.text()) for node in scripts)
-    page.challenge = has(_CHALLENGE_ELEMENTS) or any(
-        _CHALLENGE_SCRIPT.search(node.text()) for node in scripts
-    )
+    page.challenge = _challenged(tree)
     page.guard_script = has(_GUARD_SCRIPTS)
-    _drop(tree, ".grecaptcha-badge, [data-size=invisible]")  # These ask nothing of a visitor.
+    drop(tree, ".grecaptcha-badge, [data-size=invisible]")  # These ask nothing of a visitor.
     page.captcha = has(_CAPTCHAS) and not has(_FIELDS)
     page.noindex = has("meta[name=robots i][content*=noindex i]")
     page.refresh = has("meta[http-equiv=refresh i]")
     page.marked_missing = has(_NOT_FOUND)
     page.noscript = " ".join(node.text(separator=" ") for node in tree.css("noscript"))
     with_hidden = _paragraphs(tree)
-    _drop(tree, f"{_UNSEEN}, {_HIDDEN}")
+    drop(tree, f"{_UNSEEN}, {_HIDDEN}")
     page.unseen = with_hidden - _paragraphs(tree)
     page.media = has("img, video, audio, canvas, embed")
     page.empty_mount = any(_WAITING.fullmatch(node.text().strip()) for node in tree.css(_MOUNTS))
     for node in tree.css(_BLOCKS):
         node.insert_after("\n")
     page.visible = size(_text(tree))
-    _drop(tree, _FURNITURE)
+    drop(tree, _FURNITURE)
     page.linked = size(_text(tree))
     page.password = has("input[type=password]")
-    _drop(tree, "a[href]")
+    drop(tree, "a[href]")
     page.headings = [text for node in tree.css("h1, h2, h3")[:20] if (text := node.text().strip())]
     page.prose = size(_text(tree))
     # Long lines stand in where a page marks no paragraphs, or wraps each in a box of its own.
     marked, lines = _paragraphs(tree), _long(_text(tree).split("\n"))
     page.paragraphs = max(marked, lines // 3) if marked else lines
-    _drop(tree, _QUOTED)
+    drop(tree, _QUOTED)
     page.message = " ".join(_text(tree).split())
     return page
 
@@ -133,16 +136,29 @@ def outline_text(title: str, text: str) -> Outline:
     return Outline(title, " ".join(text.split()), size(text), _long(blocks), visible, [first])
 
 
-def title_of(html: str) -> str:
-    tree = LexborHTMLParser(html)
+def paragraphs_in(tree: LexborHTMLParser) -> int:
+    """No more than the `paragraphs` of its outline, at far less cost. Changes the tree."""
+    drop(tree, f"{_UNSEEN}, {_HIDDEN}, {_FURNITURE}, a[href]")
+    return _paragraphs(tree)
+
+
+def has_challenge(html: str) -> bool:
+    return _challenged(LexborHTMLParser(html))
+
+
+def _challenged(tree: LexborHTMLParser) -> bool:
+    code = " ".join(node.text() for node in tree.css(_SCRIPTS))
+    return any(name in code for name in _CHALLENGE_NAMES) or bool(tree.css(_CHALLENGE_ELEMENTS))
+
+
+def title_of(tree: LexborHTMLParser) -> str:
     shared, heading = tree.css_first('meta[property="og:title"]'), tree.css_first("h1")
     found = _title(tree) or (shared and shared.attrs.get("content")) or (heading and heading.text())
     return " ".join((found or "").split())
 
 
-def plain_text(html: str) -> str:
-    tree = LexborHTMLParser(html)
-    _drop(tree, _UNSEEN)
+def plain_text(tree: LexborHTMLParser) -> str:
+    drop(tree, _UNSEEN)
     return " ".join(tree.body.text(separator=" ").split()) if tree.body else ""
 
 
@@ -155,7 +171,8 @@ def _paragraphs(tree: LexborHTMLParser) -> int:
 
 
 def _long(blocks: list[str]) -> int:
-    return sum(amount for amount in map(size, blocks) if amount >= PARAGRAPH)
+    amounts = (size(block) for block in blocks if 3 * len(block) >= PARAGRAPH)
+    return sum(amount for amount in amounts if amount >= PARAGRAPH)
 
 
 def _title(tree: LexborHTMLParser) -> str:
@@ -167,7 +184,7 @@ def _text(tree: LexborHTMLParser) -> str:
     return tree.body.text() if tree.body else ""
 
 
-def _drop(tree: LexborHTMLParser, selector: str) -> None:
+def drop(tree: LexborHTMLParser, selector: str) -> None:
     for node in reversed(tree.css(selector)):
         if node.tag not in ("html", "body"):
             node.decompose(recursive=False)

@@ -7,7 +7,13 @@ needs, or a headline that is nothing but a notice, or a plea that it makes to it
 import re
 from typing import NamedTuple
 
-from toolrooms.engine.reading.outline import Outline, outline_html, outline_text, size
+from toolrooms.engine.reading.outline import (
+    Outline,
+    has_challenge,
+    outline_html,
+    outline_text,
+    size,
+)
 
 # Amounts of writing, in letters.
 BARE = 12
@@ -46,6 +52,10 @@ _FORWARDING = (
     r"|soon)){1,6} (?:(?:redirected|forwarded)\b|(?:taken|sent|transferred) to (?:\w+ ){0,3}"
     r"(?:page|site|website))|(?:redirect|forward)(?:ing)? you\b|redirecting (?:to|in)\b"
     r"|(?:page|document|site) (?:has moved|will (?:\w+ )?redirect)"
+    r"|(?:wait|hold on|stand by|hang (?:on|tight)|(?:one|a) (?:moment|second))(?: \w+){0,4} "
+    r"(?:while|as|whilst|until) (?:we|you|your|the (?:site|page|website|connection))(?: \w+){0,5} "
+    r"(?:connect|load|redirect|transfer|verif|check|establish|prepar|secur|direct|tak)"
+    r"|(?:connecting|transferring|taking) you to|you(?: a?re)? being (?:connected|transferred)"
     r"|sie werden (?:\w+ ){0,8}weitergeleitet"
     r"|vous (?:allez être|serez) redirig|ser[áa]s? redir(?:igid|ecionad)"
 )
@@ -128,8 +138,10 @@ _QUOTATION = re.compile(r'"[^"]{1,300}"|“[^”]{1,300}”|«[^»]{1,300}»')
 _TITLE_PARTS = re.compile(r"\s[-–—|·•»/]+\s|[|]|::")
 
 
-def judge_html(html: str, extracted: str) -> str:
-    """The kind of stub that this is, or "" for a page."""
+def judge_html(html: str, extracted: str, paragraphs: int) -> str:
+    """The kind of stub that this is, or "" for a page. It has at least `paragraphs` of prose."""
+    if paragraphs >= 2 * ESSAY or (paragraphs >= ESSAY and not has_challenge(html)):
+        return ""  # No rule below could convict it, and an outline is slow to make.
     page = outline_html(html)
     if page.challenge and page.paragraphs < 2 * ESSAY:
         return "captcha" if page.captcha else "wall"

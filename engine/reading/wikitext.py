@@ -214,6 +214,10 @@ class _Renderer:
         if name in ("sup", "sub"):
             script = markdown.superscript if name == "sup" else markdown.subscript
             return script(_QUOTES.sub("", inner), line)
+        if name in ("s", "del", "strike"):
+            return re.sub(
+                r"[^\s\x01\x02](?:.*\S)?", rf"{markdown.STRUCK}\g<0>{markdown.STRUCK}", inner
+            )
         if name == "li":
             return f"\n{_BULLET}{inner}\n"
         return "\n" if name == "br" else _block(inner) if name in _BLOCK_TAGS else inner

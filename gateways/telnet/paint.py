@@ -74,7 +74,7 @@ def _worth_remembering(line: Line) -> bool:
 
 def _parts(line: Line, style: Style) -> Iterable[Line]:
     if isinstance(line, PageText):
-        return rendered(_printable(line.shown), underline=not (style.colour or style.screenreader))
+        return rendered(_printable(line.text), underline=not (style.colour or style.screenreader))
     return (line,)
 
 

@@ -1,10 +1,8 @@
 """Tables, pages and the character set, as a terminal of a given width gets them."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from toolrooms.engine.reading.markdown import as_prose, whole_words
+from toolrooms.engine.reading.markdown import as_prose
 from toolrooms.gateways.telnet.paint import Style, paint
 from toolrooms.world.view import Line, PageText, table
 
@@ -55,7 +53,7 @@ def test_an_example_that_wraps_does_not_look_like_two():
 
 
 def test_a_page_is_rendered():
-    assert screen([PageText.of(PAGE)], 30) == [
+    assert screen([PageText(PAGE)], 30) == [
         "Tides",
         "=====",
         "- The moon pulls on the sea,",
@@ -73,7 +71,7 @@ def test_a_page_written_in_markdown_flows_and_loses_its_marks():
         "The **tide** comes in twice a day, as the [tables](t.md) of [the port](https://p.example)"
     )
     text = f"{long}\n**say**, and a[i](x.y) is 2**3**4.\n- Neaps"
-    assert screen([PageText.of(text)], 200) == [
+    assert screen([PageText(text)], 200) == [
         "The tide comes in twice a day, as the tables of the port (https://p.example) say, "
         "and a[i](x.y) is 2**3**4.",
         "- Neaps",
@@ -82,25 +80,13 @@ def test_a_page_written_in_markdown_flows_and_loses_its_marks():
 
 def test_a_table_too_large_to_pad_is_left_as_it_is():
     rows = [f"| {'a' * 2000} |", *["| b |"] * 1000]
-    assert screen([PageText.of("\n".join(rows))], 0) == rows
+    assert screen([PageText("\n".join(rows))], 0) == rows
 
 
 def test_a_snippet_reads_as_prose():
     snippet = "…it uses. ## Doors | Door | Use | |---|---| | [MCP](#mcp) | -3 |"
     assert as_prose(snippet) == "…it uses. Doors · Door · Use · MCP · -3"
     assert as_prose("ls | wc, or P(A|B) in C# 9") == "ls | wc, or P(A|B) in C# 9"
-
-
-@given(st.lists(st.text("ab,1", min_size=1, max_size=9), min_size=1), st.integers(40, 90))
-def test_the_parts_of_a_page_split_no_word_and_lose_none(words, size):
-    text = " ".join(words)
-    parts = [whole_words(text, at, at + size, size // 4) for at in range(0, len(text), size)]
-    assert [word for part in parts for word in part.split()] == words
-
-
-def test_a_part_takes_a_whole_row_and_knows_that_it_is_code():
-    assert whole_words(PAGE, PAGE.index("7.9"), PAGE.index("```"), 40).startswith("| Brest")
-    assert whole_words(PAGE, PAGE.index("# no"), len(PAGE), 40) == "```\n# no heading\n```"
 
 
 @pytest.mark.parametrize("width", [80, 50])
@@ -114,7 +100,7 @@ async def test_the_librarys_replies_fit(game, width):
         assert all(len(row) <= width or "://" in row for row in rows)
 
 
-async def test_more_splits_no_word_while_the_data_is_cut_where_it_was(game):
+async def test_more_splits_no_word(game):
     await game.start()
     bob, wire = await game.join("Bob", "newsroom"), await game.wire("Ada")
     await wire.type("west")
@@ -122,8 +108,9 @@ async def test_more_splits_no_word_while_the_data_is_cut_where_it_was(game):
     cut = next(n for n in range(200, 300) if whole[n - 3 : n + 3].isalpha())
     line = f"wiki Skerrow Barrage max_chars:{cut}"
     data = (await bob(line)).data
-    assert (data["text"], data["next_offset"], "shown" in data) == (whole[:cut], cut, False)
-    word = whole[whole.rindex(" ", 0, cut) :].split()[0]
+    end = data["next_offset"]
+    assert (data["text"], whole[end - 1].isspace(), end < cut) == (whole[:end], True, True)
+    word = whole[end:].split()[0]
     await wire.type(line)
     assert f"\r\n\r\n{word}" in await wire.type("more")
 

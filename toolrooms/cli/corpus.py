@@ -21,6 +21,7 @@ from toolrooms.engine.corpus.inputs.lists import read_queries
 from toolrooms.engine.corpus.report import Reporter
 from toolrooms.engine.corpus.search.results import Results, SearchRequest, address
 from toolrooms.engine.failures import SetupError
+from toolrooms.engine.reading.parts import lead_in, part_end
 from toolrooms.engine.settings import load_settings
 from toolrooms.engine.text import clean, one_line, shorten
 
@@ -68,10 +69,11 @@ def get(
     total = len(found.text)
     if offset and offset >= total:
         raise SetupError(f"--offset is past the end: the text has {total} characters.")
-    end = min(offset + max_chars, total)
+    end = part_end(found.text, offset, offset + max_chars)
     if as_json:
         part = {"text": found.text[offset:end], "offset": offset, "total_chars": total}
         part["next_offset"] = end if end < total else None
+        part["lead_in"] = lead_in(found.text, offset)
         about = {"title": found.title, "url": found.url, "date": _dated(found.date)}
         print(json.dumps({"docid": docid, **about, **part}))
         return
@@ -81,7 +83,7 @@ def get(
     onward = f" Next: --offset {end}" if end < total else ""
     parts = (
         head,
-        clean(found.text[offset:end]),
+        clean(lead_in(found.text, offset) + found.text[offset:end]),
         f"Characters {offset} to {end} of {total}.{onward}",
     )
     print("\n\n".join(filter(None, parts)))

@@ -134,5 +134,5 @@ def _examine(body: bytes, content_type: str, url: str, record_type: str) -> tupl
         title, _, text = body.decode(errors="replace").strip().partition("\n")
         title, text = (title, text) if text else ("", title)
         return title, text, examine_text(title, text)
-    found = examine(body, content_type, url)
+    found = examine(body, content_type, url, dated=False)
     return found.content.title, found.content.text, found.stub

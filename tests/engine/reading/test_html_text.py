@@ -28,6 +28,42 @@ def test_raised_text_never_joins_a_figure(html, shown):
     assert f"\n\n{shown}\n\n" in article(f"<p>{html}</p>")
 
 
+@pytest.mark.parametrize(
+    ("html", "shown"),
+    [
+        ("It closes on <time>4 May 2024</time> at ten.", "It closes on 4 May 2024 at ten."),
+        ('Shares hit <b><span class="share-price">£4</span></b> today.', "Shares hit £4 today."),
+        ('<span>By noon, </span><span class="timestamp">12:04</span>', "By noon, 12:04"),
+        ("Press <button>Send</button> by <label>Name</label>.", "Press Send by Name."),
+        ('It rose<span class="icon hidden"> (open the menu)</span> again.', "It rose again."),
+        ('It was <a href="/a">confirmed by the ministry</a>.', "It was confirmed by the ministry."),
+        (f'<a href="/a">{"The wall fell, " * 9}it said.</a>', f"{'The wall fell, ' * 9}it said."),
+        ("Now <del>£80</del> £70", "Now ~~£80~~ £70"),
+        ("Now <s><b>£</b>80 <strike>net</strike></s> £70", "Now ~~£80 net~~ £70"),
+        ('Now <span style="text-decoration: line-through">£80</span> £70', "Now ~~£80~~ £70"),
+    ],
+)
+def test_inline_markup_loses_neither_text_nor_meaning(html, shown):
+    assert f"\n\n{shown}\n\n" in article(f"<p>{html}</p>")
+
+
+def test_cells_and_items_keep_dates_and_struck_text():
+    text = article(
+        "<table><tr><th>Day<th>Fare<tr><td><time>4 May</time><td><del>£8</del> £7</table>"
+        "<del><ul><li>Ferry at <time>ten</time><li>Bus at noon</ul></del>"
+    )
+    assert "| 4 May | ~~£8~~ £7 |" in text
+    assert "- ~~Ferry at ten~~\n- ~~Bus at noon~~" in text
+
+
+def test_a_link_to_another_story_is_still_left_out():
+    assert "Otters" not in article(f'<p>More: <a href="/a">{"Otters at the quay " * 7}</a></p>')
+
+
+def test_an_article_inside_an_unclosed_menu_is_found():
+    assert PROSE.strip() in read(f"<nav><a href=/>Home</a><p>{PROSE * 2}</p>").content.text
+
+
 def test_headings_paragraphs_and_columns_survive():
     text = article(
         "<h2>Trade</h2><p>It grew.</p><table><tr><th>Port<th>Goods<th>Tons"
@@ -57,6 +93,9 @@ def test_a_streamed_article_is_put_in_its_place():
         'You are being <a href="/x">redirected</a>.',
         'You will be automatically redirected in 5 seconds. If not, <a href="/x">click here</a>.',
         "Please wait while we forward you to the publisher.",
+        "Please wait while you are connected to the site. This may take a moment.",
+        "Hold on a second while we connect you to example.org.",
+        "One moment, please, while your connection is being secured.",
         "Sie werden in Kürze weitergeleitet.",
     ],
 )

@@ -43,7 +43,7 @@ async def test_several_pages_each_have_a_status(desk, upstream):
     reply = await ada(f"web_read {', '.join(urls)} max_chars:100")
     assert [page["status"] for page in reply.data["pages"]] == ["stub", "read", "refused"]
     assert reply.ok and reply.data["url"] == urls[1] and "HTTP 404" in reply.text
-    assert (await ada("more")).data["text"] == PROSE.strip()[100:]
+    assert (await ada("more")).data["text"] == PROSE.strip()[PROSE.index("over the bar") :]
     none = await ada(f"web_read {urls[0]} {urls[2]}")
     assert none.code == "upstream_failed" and len(none.data["pages"]) == 2
     assert (await ada(f"web_read {' '.join(urls * 2)}")).code == "usage"

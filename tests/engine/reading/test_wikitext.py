@@ -84,3 +84,7 @@ def test_merged_cells_keep_each_figure_under_its_heading():
 def test_merged_cells_cannot_fill_the_memory():
     with pytest.raises(Unreadable, match="merged cells"):
         readable("{|\n|rowspan=999|" + "x" * 20_000 + "\n|-\n|a" * 999 + "\n|}")
+
+
+def test_struck_text_is_marked():
+    assert readable("It costs <s>£80</s> £70.").text == "It costs ~~£80~~ £70."

@@ -21,8 +21,8 @@ from toolrooms.engine.failures import (
     Usage,
 )
 from toolrooms.engine.reading.excerpts import Excerpt, Excerpted, excerpt
-from toolrooms.engine.reading.markdown import whole_words
 from toolrooms.engine.reading.page import Page, Status
+from toolrooms.engine.reading.parts import lead_in, lead_out, part_end
 from toolrooms.engine.text import OneLine, one_line
 from toolrooms.world.call import Call
 from toolrooms.world.state.entity import ShownHit
@@ -78,8 +78,9 @@ class PageView(Result):
     section: str = ""
     passages: tuple[Excerpted, ...] = ()
     more_passages: int = 0
-    shown: SkipJsonSchema[str] = Field("", exclude=True)
-    """`text` as a terminal shows it, with no word split between this part and the next."""
+    lead_in: str = ""
+    """To read before `text`, if that begins inside a table or code: the headings, or the fence."""
+    lead_out: SkipJsonSchema[str] = Field("", exclude=True)
 
     def lines(self) -> Sequence[Line]:
         if self.status != "read":
@@ -94,9 +95,10 @@ class PageView(Result):
         for passage in self.passages:
             place = ", in ".join(filter(None, [f"offset:{passage.offset}", passage.section]))
             said = "\n".join(filter(None, [passage.columns, passage.text]))
-            lines += [Line(""), Line(f"At {place}", "dim"), PageText.of(said)]
+            lines += [Line(""), Line(f"At {place}", "dim"), PageText(said)]
         if not self.passages:
-            lines += [Line(""), PageText.of(self.text.strip(), self.shown.strip())]
+            whole = f"{self.lead_in}{self.text}{self.lead_out}"
+            lines += [Line(""), PageText(whole.strip())]
         if self.capped:
             lines.append(Line("Capped at the size limit, so the end is missing.", "warn"))
         if (self.offset or self.next_offset) and not self.passages:
@@ -131,12 +133,13 @@ class Cursor(NamedTuple):
 
     def view(self) -> PageView:
         part, passages = self.part, self._passages()
-        end = min(part.start + self.max_chars, part.end)
+        end = self._end()
         text = "\n\n".join(each.text for each in passages) or self.page.text[part.start : end]
         return PageView(
             **self.page.model_dump(exclude={"retry_after", "text"}),
             text=text,
-            shown=whole_words(self.page.text, part.start, end, self.max_chars // 4),
+            lead_in="" if passages else lead_in(self.page.text, part.start),
+            lead_out=lead_out(self.page.text, end),
             offset=passages[0].offset if passages else part.start,
             next_offset=end if end < part.end and not passages else None,
             total_chars=len(self.page.text),
@@ -150,8 +153,12 @@ class Cursor(NamedTuple):
         if part.passages:
             left = part.passages[len(self._passages()) :]
             return self._replace(part=part._replace(passages=left)) if left else None
-        start = part.start + self.max_chars
+        start = self._end()
         return self._replace(part=part._replace(start=start)) if start < part.end else None
+
+    def _end(self) -> int:
+        start, limit = self.part.start, self.part.start + self.max_chars
+        return part_end(self.page.text, start, limit) if limit < self.part.end else self.part.end
 
     def _passages(self) -> tuple[Excerpted, ...]:
         best = self.part.passages[:PASSAGES_SHOWN]
