@@ -49,17 +49,17 @@ from toolrooms.world.spec import WorldSpec
 from toolrooms.world.world import World
 
 
-def plugins() -> list[Plugin]:
+def plugins(*, keeping: bool = True) -> list[Plugin]:
     """Every source of verbs."""
     connectors = ConnectorPlugin()
     return [
         Everywhere((*BUILT_IN, *BUILD)),
-        KitPlugin(),
+        KitPlugin(keeping=keeping),
         ScriptPlugin(connectors),
         MacroPlugin(connectors.listed),
         ResidentPlugin(),
         connectors,
-        BoardPlugin(),
+        BoardPlugin(keeping=keeping),
         SchedulerPlugin(),  # After all that its jobs use, so that it stops before they do.
         WatchPlugin(),
         TimedScriptPlugin(),
@@ -79,9 +79,13 @@ class Server:
         workers: Workers | None = None,
         recorder: Recorder | None = None,
         runs_only: bool = False,
+        keeping: bool = True,
     ) -> None:
-        """With `runs_only`, it starts nothing that a run does not use, and answers only runs."""
-        self._runs_only = runs_only
+        """With `runs_only`, it starts nothing that a run does not use, and answers only runs.
+
+        Without `keeping`, for a store that will be thrown away, it has no verbs to keep things.
+        """
+        self._runs_only, self._keeping = runs_only, keeping
         self.settings, self._spec, self._clock, self._workers = settings, world, clock, workers
         self._recorder, self._parts = recorder, AsyncExitStack()
 
@@ -93,7 +97,7 @@ class Server:
         return self
 
     async def _open(self) -> None:
-        added = plugins()
+        added = plugins(keeping=self._keeping)
         layout = Layout(self._spec, added) if self._spec else load_world(self.settings.world, added)
         origin = origin_of(layout.spec, layout.file)
         if (folder := folder_to_start(self.settings, origin)) != self.settings.data:

@@ -39,7 +39,7 @@ def mcp(
 ) -> None:
     """Serve an embedded world to an MCP client over stdio.
 
-    Without --data, the world is a scratch one.
+    Without --data, the world is a scratch one, with no boards, notebook, ideas or watches.
     """
     if asof is not None and account:
         raise SetupError("--asof makes a visitor of its own, so it cannot go with --account.")

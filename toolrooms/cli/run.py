@@ -58,7 +58,7 @@ def _standard_input(encoding: str) -> Iterator[str]:
 
 async def _play(lines: Iterator[str], world: str | None, data: Path | None, as_json: bool) -> bool:
     all_ok = True
-    async with embedded(world, data) as server:
+    async with embedded(world, data, batch=True) as server:
         session = _Terminal(await server.world.accounts.operator())
         session.json = as_json
         server.world.attach(session)

@@ -42,6 +42,7 @@ KITS = {
     "board": "toolrooms.world.rooms.board.verbs:board_commands",
     "watch": "toolrooms.world.rooms.watch.verbs:watch_commands",
 }
+_KEEPING = ("board", "ideas", "watch")
 _MOVED = {"world.rooms:search_tool_commands": "toolrooms:search_tool_commands"}
 """A path that world files and live edits of format 1 may hold."""
 _ANY_TYPE = ConfigDict(arbitrary_types_allowed=True)
@@ -52,9 +53,15 @@ class KitPlugin(Plugin):
 
     kits = tuple(KITS)
 
+    def __init__(self, *, keeping: bool = True) -> None:
+        """Without `keeping`, the kits whose purpose is to keep things give no verbs."""
+        self._left_out = () if keeping else _KEEPING
+
     def verbs(self, table: Table) -> Iterator[Found]:
         for place, entry in table.mounts():
             try:
+                if entry.use in self._left_out:
+                    continue
                 if entry.use in KITS:
                     yield from [(place, verb) for verb in _shipped(entry.model_dump_json())]
                 elif ":" in entry.use:

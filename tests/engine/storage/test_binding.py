@@ -202,3 +202,11 @@ async def test_a_binding_of_format_1_is_read():
     Path("data/data.mdb").write_bytes(gzip.decompress(stored.read_bytes()))
     assert SECRET not in await play(write("other.yaml", PUBLIC), "board")
     assert SECRET in await play(write("team.yaml", PUBLIC), "board")
+
+
+async def test_a_room_destroyed_on_purpose_is_not_reported(game):
+    await game.start(yaml=PUBLIC)
+    ada = await game.join("Ada", "den")
+    for line in (f"note {SECRET}", "goto hall", "build destroy den"):
+        assert (await ada(line)).ok
+    assert "left behind" not in (await ada("build reload")).text

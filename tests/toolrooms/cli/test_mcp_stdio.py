@@ -25,6 +25,24 @@ async def test_the_readme_s_snippet_serves_the_library_and_waits_out_its_limit(u
     assert not (tmp_path / "data").exists()
 
 
+async def test_notes_are_offered_only_where_they_are_kept(tmp_path):
+    async with desktop(["mcp", "--room", "library"]) as scratch:
+        names = {tool.name for tool in (await scratch.list_tools()).tools}
+    assert "find" in names and not names & {"note", "pin", "board", "watch_add"}
+    async with desktop(["mcp"]) as roaming:
+        assert not (await call(roaming, "command", {"line": "notebook note tides"})).ok
+    kept = ["mcp", "--room", "library", "--data", str(tmp_path / "kept")]
+    async with desktop(kept) as first:
+        assert "Kept" in (await call(first, "note", {"text": "spring tides"})).text
+    async with desktop(kept) as second:
+        assert "spring tides" in (await call(second, "board", {})).text
+
+
+async def test_run_says_that_a_scratch_world_s_notes_are_gone():
+    assert "add --data" in (await toolrooms("run", "notebook note tides")).err
+    assert "add --data" not in (await toolrooms("run", "look")).err
+
+
 async def test_roaming_as_a_time_locked_account(upstream):
     upstream.on(HN, hn((f"tides {FUTURE}", "2025-01-01"), ("tides", "2020-01-01")))
     await toolrooms("account", "add", "Scout", "--agent")

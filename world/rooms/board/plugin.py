@@ -14,8 +14,11 @@ from toolrooms.world.world import World
 class BoardPlugin(Plugin):
     _boards: Boards
 
+    def __init__(self, *, keeping: bool = True) -> None:
+        self._verbs = NOTEBOOK if keeping else ()
+
     def verbs(self, table: Table) -> Iterable[Found]:
-        return () if table.room else ((table.place, verb) for verb in NOTEBOOK)
+        return () if table.room else ((table.place, verb) for verb in self._verbs)
 
     @asynccontextmanager
     async def running(self, world: World, dispatcher: CommandPath) -> AsyncIterator[list[object]]:
