@@ -28,7 +28,7 @@ class Bearers:
     def __init__(self, dispatcher: Dispatcher, runs: Runs) -> None:
         world = dispatcher.world
         self._dispatcher, self._runs = dispatcher, runs
-        self._credentials = world.accounts.credentials
+        self._credentials, self._apps = world.accounts.credentials, world.accounts.apps
         limited = world.settings.rate_limits
         self._guesses = Buckets(world.clock, interval=2, burst=30, enabled=limited)
 
@@ -42,6 +42,11 @@ class Bearers:
                 return Bearer(credential, self._dispatcher)
             if run := self._runs.of(credential):
                 return Bearer(credential, run.dispatcher, run)
+        if connection := self._apps.owner(secret):
+            if self._apps.admits(secret, request.scope["path"]):
+                return Bearer(connection, self._dispatcher)
+            # It is no guess, and a 429 would keep the app from refreshing it.
+            raise NoToken("That access token has expired, or is for another address.")
         address = request.client.host if request.client else ""
         if wait := self._guesses.take(address):
             message = f"Too many wrong tokens. Try again in {duration(wait)}."

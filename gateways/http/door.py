@@ -20,6 +20,7 @@ from toolrooms.gateways.http.pacing import Paced
 from toolrooms.gateways.http.responses import MAX_BODY_BYTES, Refusing
 from toolrooms.gateways.http.runs import RunRoutes
 from toolrooms.gateways.mcp.routes import McpRoutes
+from toolrooms.gateways.oauth.routes import OAuthRoutes
 from toolrooms.world.dispatch.dispatcher import Dispatcher
 from toolrooms.world.runs.runs import Runs
 
@@ -55,6 +56,7 @@ class HttpDoor:
                 *self._api.routes,
                 *RunRoutes(runs, bearers).routes,
                 *self._mcp.routes,
+                *OAuthRoutes(dispatcher.world).routes,
                 *browser_routes(dispatcher, limit),
             ]
         router = Router(routes)

@@ -40,6 +40,8 @@ Body = TypeVar("Body", bound=BaseModel)
 class NoToken(Denied):
     """The request has no valid token, so its status is 401."""
 
+    challenge = 'Bearer realm="toolrooms"'
+
 
 class Raw:
     """An endpoint that sends for itself. Starlette would expect a method to return a response."""
@@ -51,16 +53,22 @@ class Raw:
         await self._app(scope, receive, send)
 
 
-async def read_body(request: Request, shape: type[Body], example: str) -> Body:
+async def whole_body(request: Request, limit: int = MAX_BODY_BYTES) -> bytes:
     body = bytearray()
     try:
         async for chunk in request.stream():
             body += chunk
-            if len(body) > MAX_BODY_BYTES:
-                raise TooLarge(f"A request's body may have at most {MAX_BODY_BYTES:,} bytes.")
-        return shape.model_validate_json(body.removeprefix(b"\xef\xbb\xbf"))
+            if len(body) > limit:
+                raise TooLarge(f"A request's body may have at most {limit:,} bytes.")
     except ClientDisconnect:
         raise Usage("The request was cut short.") from None
+    return bytes(body)
+
+
+async def read_body(request: Request, shape: type[Body], example: str) -> Body:
+    body = await whole_body(request)
+    try:
+        return shape.model_validate_json(body.removeprefix(b"\xef\xbb\xbf"))
     except ValidationError as error:
         raise Usage(f"{explain(error, most=3)}. Send a JSON object such as {example}.") from None
 
@@ -70,7 +78,7 @@ def respond(
 ) -> Response:
     failure, headers = reply.failure, {"Cache-Control": "no-store", **(headers or {})}
     if isinstance(failure, NoToken):
-        status, headers["WWW-Authenticate"] = 401, 'Bearer realm="toolrooms"'
+        status, headers["WWW-Authenticate"] = 401, failure.challenge
     if failure and (failure.retry_after or failure.code == "rate_limited"):
         headers["Retry-After"] = str(ceil(failure.retry_after or 1))
     status = status or (STATUS[failure.code] if failure else 200)

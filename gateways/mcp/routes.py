@@ -12,8 +12,9 @@ from starlette.types import Receive, Scope, Send
 from toolrooms.engine.failures import NotFound
 from toolrooms.engine.text import clean
 from toolrooms.gateways.http.bearer import Bearers
-from toolrooms.gateways.http.responses import Raw
+from toolrooms.gateways.http.responses import NoToken, Raw
 from toolrooms.gateways.mcp.tool_request import Caller, ReplyForm
+from toolrooms.gateways.oauth.addresses import challenge
 from toolrooms.world.dispatch.dispatcher import Dispatcher
 from toolrooms.world.dispatch.limits import only_in
 
@@ -48,7 +49,11 @@ class McpRoutes:
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
-        credential, dispatcher, run = self._bearers.identify(request)
+        try:
+            credential, dispatcher, run = self._bearers.identify(request)
+        except NoToken as failure:
+            failure.challenge = challenge(request)
+            raise
         name, form = request.path_params.get("room"), request.query_params.get("reply")
         try:
             room = dispatcher.world.layout.room(name).id if name else None

@@ -12,6 +12,7 @@ from toolrooms.engine.tasks import shielded
 from toolrooms.engine.text import duration
 from toolrooms.engine.upstream.limits import Buckets
 from toolrooms.world.accounts import passwords
+from toolrooms.world.accounts.apps import Apps
 from toolrooms.world.accounts.credentials import Credentials
 from toolrooms.world.accounts.invitations import Invitations, SignUpInvitation
 from toolrooms.world.accounts.tickets import Tickets
@@ -46,6 +47,7 @@ class Accounts:
         self._world = world
         self.credentials = Credentials(world.store, world.clock, world.entities)
         self.tickets = Tickets(self.credentials, world.clock)
+        self.apps = Apps(self.credentials, world.clock)
         self.invitations = Invitations(world)
         self._removing: set[str] = set()
         limited = world.settings.rate_limits

@@ -49,6 +49,7 @@ class AppGrant(NamedTuple):
     audience: str
     """The path of the MCP endpoint that it was granted for."""
     scope: str = ""
+    """As the app asked. It means nothing here, but the app may repeat it when it refreshes."""
     access: str = ""
     """The SHA-256 of the current access token."""
     refresh: str = ""

@@ -1,0 +1,1 @@
+"""OAuth on the MCP door, for hosted clients that cannot be given a token."""
