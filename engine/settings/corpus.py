@@ -21,6 +21,7 @@ class CorpusSettings:
     corpus_workers_from: int = Field(
         5000, ge=0, description="How many documents make a corpus large."
     )
+    hf_token: Key | None = vendor("HF_TOKEN", "Hugging Face; for a gated or private `hf://` input.")
     corpus_k1: float = Field(2, ge=0, le=100, description="BM25's k1. Try 6 for long texts.")
     corpus_b: float = Field(0.75, ge=0, le=1, description="BM25's b. Try 1 for long texts.")
     corpus_vector_weight: float = Field(

@@ -24,7 +24,7 @@ from toolrooms.engine.upstream.recording import Recorder, Unrecorded
 from toolrooms.engine.upstream.retries import MAX_PAUSE, retry
 from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.web.guard import check_name, destination, web_url
-from toolrooms.engine.web.response import Response
+from toolrooms.engine.web.response import Receiver, Response
 
 if TYPE_CHECKING:
     from toolrooms.engine.web.transport import Transport
@@ -93,8 +93,7 @@ class Http:
         """
         if not service.timeless:
             admit(service.name, dated or current().date_strict)
-        base = self._settings.upstream_base
-        target = f"{base}/{url.partition('://')[2]}" if base and service.built_in else url
+        target = self._mirrored(service, url)
         seconds = service.timeout or self._settings.upstream_seconds
         if self._transport is None:  # Before queueing, or its time would pass for the service's.
             await self._open()
@@ -195,14 +194,55 @@ class Http:
             )
             if response.status not in REDIRECTS or "location" not in response.headers:
                 return response
-            try:
-                onward = web_url(urljoin(url, response.headers["location"]))
-            except ValueError:
-                raise Rejected("it redirects to an invalid address") from None
+            onward = _redirected(url, response)
             if urlsplit(onward)[:2] != urlsplit(url)[:2]:
                 headers = None  # They were meant for the first site alone.
             url, came_from, left = onward, url, left - (now() - began)
         raise Rejected(f"it redirects more than {MAX_REDIRECTS} times")
+
+    async def download(
+        self,
+        service: Service,
+        url: str,
+        receiver: Receiver | None = None,
+        *,
+        method: str = "GET",
+        headers: Mapping[str, str] | None = None,
+    ) -> Response:
+        """Ask once for a file that the operator chose, and follow its redirects.
+
+        With a `receiver` the body may have any size, and only a silence times out. The operator's
+        address may be private, but another that it redirects to may not.
+        """
+        admit(service.name)
+        chosen, sent = urlsplit(self._mirrored(service, url))[:2], dict(headers or {})
+        for _ in range(MAX_REDIRECTS + 1):
+            secure = url.startswith("https:")
+            target = self._mirrored(service, url) if secure else url
+            trusted = urlsplit(target)[:2] == chosen or (service.built_in and secure)
+            async with self.queues.slot(service) as on_sent:
+                response = await self._send(
+                    method,
+                    target,
+                    shown=url,
+                    seconds=service.timeout or self._settings.upstream_seconds,
+                    guarded=not trusted,
+                    max_bytes=MAX_BYTES,
+                    headers=sent,
+                    on_sent=on_sent,
+                    receiver=receiver,
+                )
+            if response.status not in REDIRECTS or "location" not in response.headers:
+                return response
+            onward = _redirected(url, response)
+            if urlsplit(onward)[:2] != urlsplit(url)[:2]:
+                sent.pop("Authorization", None)
+            url = onward
+        raise Rejected(f"it redirects more than {MAX_REDIRECTS} times")
+
+    def _mirrored(self, service: Service, url: str) -> str:
+        base = self._settings.upstream_base
+        return f"{base}/{url.partition('://')[2]}" if base and service.built_in else url
 
     async def _send(
         self,
@@ -212,6 +252,7 @@ class Http:
         shown: str,
         seconds: float,
         headers: Mapping[str, str] | None,
+        receiver: Receiver | None = None,
         **options: Any,
     ) -> Response:
         """Every request passes through here. `shown` is its address without the mirror."""
@@ -227,7 +268,9 @@ class Http:
         name = f"{method} {attributes['server.address']}"
         with self._telemetry.span(name, attributes, SpanKind.CLIENT) as span:
             try:
-                async with asyncio.timeout(seconds):
+                async with asyncio.timeout(seconds) as deadline:
+                    if receiver:
+                        options["receiver"] = _postponing(deadline, seconds, receiver)
                     response = await transport.send(
                         method, url, headers=ours | dict(headers or {}), **options
                     )
@@ -265,6 +308,29 @@ class Http:
     async def close(self) -> None:
         if self._transport:
             await self._transport.close()
+
+
+def _redirected(url: str, response: Response) -> str:
+    try:
+        return web_url(urljoin(url, response.headers["location"]))
+    except ValueError:
+        raise Rejected("it redirects to an invalid address") from None
+
+
+def _postponing(deadline: asyncio.Timeout, seconds: float, receiver: Receiver) -> Receiver:
+    """A receiver that moves the deadline on with each chunk."""
+
+    def begin(response: Response) -> Callable[[bytes], None]:
+        take = receiver(response)
+
+        def take_and_postpone(chunk: bytes) -> None:
+            take(chunk)
+            if not deadline.expired():
+                deadline.reschedule(asyncio.get_running_loop().time() + seconds)
+
+        return take_and_postpone
+
+    return begin
 
 
 def bearer(key: SecretStr | str | None) -> dict[str, str]:

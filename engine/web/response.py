@@ -110,6 +110,10 @@ class Response:
         return float(found) if type(found) in (int, float) and 0 <= found < 1e12 else None
 
 
+Receiver = Callable[[Response], Callable[[bytes], object]]
+"""Given a successful response before its body, it returns what takes each chunk of that."""
+
+
 @cache
 def _holding(shape: Any, name: str) -> Any:
     return cast(Any, TypedDict)("Holder", {name: shape})

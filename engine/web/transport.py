@@ -14,7 +14,7 @@ from toolrooms.engine.failures import Rejected, Unreachable, UnreadableContent
 from toolrooms.engine.web.compression import CODINGS, decompress
 from toolrooms.engine.web.connections import BROKEN, connection_pool, core_url
 from toolrooms.engine.web.guard import is_loopback
-from toolrooms.engine.web.response import Response
+from toolrooms.engine.web.response import Receiver, Response
 
 ERROR_BODY_BYTES = 256 * 1024
 _UNSENDABLE = (
@@ -51,6 +51,7 @@ class Transport:
         guarded: bool,
         max_bytes: int,
         on_sent: Callable[[], None] | None = None,
+        receiver: Receiver | None = None,
         **content: Any,
     ) -> Response:
         async def trace(event: str, details: object) -> None:
@@ -70,6 +71,13 @@ class Transport:
                 content=request.content,
                 extensions={"trace": trace},
             ) as reply:
+                headers = httpx.Headers(reply.headers)
+                if receiver and reply.status < 300:
+                    head = Response(url, reply.status, headers, b"", False, self._redact)
+                    take = receiver(head)
+                    async for chunk in reply.aiter_stream():
+                        take(chunk)
+                    return head
                 limit = max_bytes if reply.status < 300 else min(max_bytes, ERROR_BODY_BYTES)
                 raw = bytearray()
                 async for chunk in reply.aiter_stream():
@@ -82,7 +90,6 @@ class Transport:
             cause = self._redact(str(error))[:120] or type(error).__name__
             way = " through the proxy" if proxy else ""
             raise Unreachable(f"the connection{way} failed ({cause})") from None
-        headers = httpx.Headers(reply.headers)
         body, more = await _decoded(bytes(raw[:limit]), headers, limit)
         return Response(url, reply.status, headers, body, more or len(raw) > limit, self._redact)
 

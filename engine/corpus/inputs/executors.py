@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
-from multiprocessing import get_context
 from multiprocessing.connection import Connection
 
 from toolrooms.engine.corpus.inputs.options import require
@@ -31,7 +30,10 @@ def this_process() -> Iterator[Executor]:
 
 @contextmanager
 def processes(count: int) -> Iterator[Executor]:
-    context = get_context("spawn")
+    from loky.backend import get_context
+
+    # Unlike "spawn", this does not run the caller's script again in each process.
+    context = get_context("loky")
     watched, held = context.Pipe(duplex=False)
     executor = ProcessPoolExecutor(count, context, _end_with_command, (watched,))
     with closing(watched), executor, closing(held):

@@ -7,25 +7,32 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from hashlib import sha256
 from importlib.metadata import version
+from math import ceil
 from pathlib import Path
 from typing import NamedTuple
 
 from toolrooms.engine.corpus.inputs import executors, worker
+from toolrooms.engine.corpus.inputs.given import CorpusInput, GivenInputs, resolve
 from toolrooms.engine.corpus.inputs.options import InputOptions
 from toolrooms.engine.corpus.inputs.plan import PIECE_BYTES, plan
 from toolrooms.engine.corpus.inputs.reading import InputCounts, Piece
 from toolrooms.engine.corpus.inputs.worker import PART_SECONDS, Checkpoint, PieceJob
+from toolrooms.engine.corpus.remote.files import RemoteFile, http_settings
 from toolrooms.engine.corpus.report import Reporter
 from toolrooms.engine.corpus.segments.build import Built, assemble
 from toolrooms.engine.corpus.segments.files import FORMAT, writing
 from toolrooms.engine.failures import SetupError
+from toolrooms.engine.settings import Settings
+from toolrooms.engine.text import one_line, shorten
 
 SMALL_BYTES = 2**20
+PROGRESS_LINES = 100
+"""The most that tell of remote files, for a log in which no bar is drawn."""
 
 
 @dataclass(frozen=True)
 class BuildRequest:
-    inputs: Sequence[Path]
+    inputs: Sequence[CorpusInput]
     options: InputOptions = field(default_factory=InputOptions)
     label: str = ""
     replace: bool = False
@@ -34,6 +41,9 @@ class BuildRequest:
     scheduler: str = ""
     piece_bytes: int = PIECE_BYTES
     part_seconds: float = PART_SECONDS
+    settings: Settings = field(default_factory=Settings)
+    work_name: str = "work"
+    """Ends the name of its work folder. A request empties that of other requests' parts."""
 
 
 class Ingested(NamedTuple):
@@ -43,7 +53,7 @@ class Ingested(NamedTuple):
 
 def ingest(path: Path, request: BuildRequest, report: Reporter) -> Ingested:
     """All or nothing. After a failure, finished parts wait beside the corpus for the next run."""
-    work = path.absolute().with_name(f".{path.stem}.work")
+    work = path.absolute().with_name(f".{path.stem}.{request.work_name}")
     with writing(path):
         if path.exists() and not (request.replace or request.append):
             raise SetupError(
@@ -53,13 +63,17 @@ def ingest(path: Path, request: BuildRequest, report: Reporter) -> Ingested:
         keep = work.exists()
         work.mkdir(exist_ok=True)
         try:
-            jobs = _jobs(request, report, work)
+            given = resolve(request.inputs, request.settings, report, work)
+            if request.append and not given.found:
+                return Ingested(Built(0, 0, 0, 0, 0), InputCounts())
+            jobs = _jobs(given, request, report, work)
             keep = not _small(jobs, request)
             parts, tally = _read(jobs, request, report)
             if not parts:
                 report.check()
-                raise SetupError(_nothing(request, tally))
-            built = assemble(path, parts, report, label=request.label, append=request.append)
+                raise SetupError(_nothing(given, tally))
+            label = one_line(request.label or shorten(given.label, 100))
+            built = assemble(path, parts, report, label=label, append=request.append)
             tally.left_out["repeats"] += built.repeats
             keep = False
             return Ingested(built, tally)
@@ -68,33 +82,49 @@ def ingest(path: Path, request: BuildRequest, report: Reporter) -> Ingested:
                 shutil.rmtree(work, ignore_errors=True)
 
 
-def _nothing(request: BuildRequest, tally: InputCounts) -> str:
-    first, *others = request.inputs
+def _nothing(given: GivenInputs, tally: InputCounts) -> str:
+    first, *others = given.names
     subject = "The input" if others else first
     return f"{subject} holds no documents. {tally.describe_left_out()}".strip()
 
 
-def _jobs(request: BuildRequest, report: Reporter, work: Path) -> list[PieceJob]:
+def _jobs(given: GivenInputs, request: BuildRequest, report: Reporter, work: Path) -> list[PieceJob]:
     """Each with a folder named for all that its result depends on. Other folders are removed."""
-    pieces = plan(request.inputs, request.options, report, work, request.piece_bytes)
+    pieces = plan(given.found, request.options, report, work, request.piece_bytes)
     settings = (version("toolrooms"), FORMAT, request.options)
     folders = {work / _digest(piece, settings): piece for piece in pieces}
-    for stale in set(work.iterdir()) - {*folders, *(piece.path for piece in pieces)}:
+    local = (piece.path for piece in pieces if isinstance(piece, Piece))
+    for stale in set(work.iterdir()) - {*folders, *local}:
         if stale.is_dir():
             shutil.rmtree(stale, ignore_errors=True)
         else:
             stale.unlink()
-    for folder in folders:
+    jobs, for_http = [], http_settings(request.settings)
+    for folder, piece in folders.items():
+        remote = None
+        if isinstance(piece, RemoteFile):
+            remote, piece = piece, Piece("", folder / "download", piece.name, 0, piece.weight)
+            if _fetch_again(remote, folder, report):
+                shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(exist_ok=True)
-    return [
-        PieceJob(piece, request.options, folder, report.skip_bad, request.part_seconds)
-        for folder, piece in folders.items()
-    ]
+        seconds = request.part_seconds
+        jobs.append(PieceJob(piece, request.options, folder, report.skip_bad, seconds, remote, for_http))
+    return jobs
 
 
-def _digest(piece: Piece, settings: object) -> str:
-    stats = [(piece.path / name).stat() for name in piece.files or ("",)]
-    state = [(stat.st_size, stat.st_mtime_ns) for stat in stats]
+def _fetch_again(file: RemoteFile, folder: Path, report: Reporter) -> bool:
+    """If nothing would show that it has changed, or its bad records may have been mended."""
+    if not (file.size or file.version or file.likely_size):
+        return True
+    had_faults = any(done.bad for done in worker.checkpoints(folder))
+    return had_faults and not (report.skip_bad or file.sha256)
+
+
+def _digest(piece: Piece | RemoteFile, settings: object) -> str:
+    state = []
+    if isinstance(piece, Piece):
+        stats = [(piece.path / name).stat() for name in piece.files or ("",)]
+        state = [(stat.st_size, stat.st_mtime_ns) for stat in stats]
     return sha256(ascii((piece, state, settings)).encode()).hexdigest()[:24]
 
 
@@ -103,7 +133,8 @@ def _size(job: PieceJob) -> int:
 
 
 def _small(jobs: list[PieceJob], request: BuildRequest) -> bool:
-    return not (request.workers or request.scheduler) and sum(map(_size, jobs)) < SMALL_BYTES
+    elsewhere = request.workers or request.scheduler or any(job.remote for job in jobs)
+    return not elsewhere and sum(map(_size, jobs)) < SMALL_BYTES
 
 
 def _executor(
@@ -141,13 +172,14 @@ def _checkpoints(
     """In the order of the input, whichever worker finishes first."""
     futures = {executor.submit(worker.run, job): job for job in jobs}
     total = sum(map(_size, jobs))
+    fetched, to_fetch = 0, sum(bool(job.remote) for job in jobs)
     for future, job in futures.items():
         while not wait([future], timeout=0.5).done:
             read = (
-                _size(other) if its.done() else worker.bytes_read(other.folder)
+                _size(other) if its.done() else worker.bytes_done(other)
                 for its, other in futures.items()
             )
-            report.progress("Reading", sum(read), total)
+            report.progress("Reading", sum(read), total or None)
         try:
             checkpoints = future.result()
         except SetupError:
@@ -158,3 +190,7 @@ def _checkpoints(
                 "Run the same command again to resume."
             ) from None
         yield from ((job, checkpoint) for checkpoint in checkpoints)
+        if job.remote and to_fetch > 1:
+            fetched += 1
+            if fetched % ceil(to_fetch / PROGRESS_LINES) == 0:
+                report.warn(f"Read {fetched:,} of {to_fetch:,} files.")

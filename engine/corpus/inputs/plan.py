@@ -1,8 +1,8 @@
-"""From the paths that the user gave to pieces of work, in a fixed order."""
+"""From the inputs that the user gave to pieces of work, in a fixed order."""
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing, nullcontext, suppress
 from hashlib import sha256
 from itertools import islice
@@ -14,20 +14,29 @@ from toolrooms.engine.corpus.inputs.formats import KINDS, entries, kind_of, suff
 from toolrooms.engine.corpus.inputs.options import InputOptions, require
 from toolrooms.engine.corpus.inputs.reading import LeftOut, Piece, Reading, whole
 from toolrooms.engine.corpus.inputs.streams import HEAD_BYTES, BadFile, compression
+from toolrooms.engine.corpus.remote.files import RemoteFile
 from toolrooms.engine.corpus.report import Reporter
 from toolrooms.engine.failures import SetupError
 
 PIECE_BYTES = 16 * 2**20
 PIECE_FILES = 500
+NO_DOCUMENTS = "Skipped {}: it does not begin with records that have a text field."
 
 
 def plan(
-    inputs: Sequence[Path], options: InputOptions, report: Reporter, work: Path, piece_bytes: int
-) -> list[Piece]:
+    inputs: Iterable[Path | Piece | RemoteFile],
+    options: InputOptions,
+    report: Reporter,
+    work: Path,
+    piece_bytes: int,
+) -> list[Piece | RemoteFile]:
     """`work` is a folder for the copy of a pipe, which is then read as any file is."""
-    pieces: list[Piece] = []
+    pieces: list[Piece | RemoteFile] = []
     loose: list[str] = []
     for path in dict.fromkeys(inputs):
+        if not isinstance(path, Path):  # A remote file is cut by nobody: one worker fetches it.
+            pieces += _split(path, piece_bytes) if isinstance(path, Piece) else [path]
+            continue
         try:
             if path.is_dir():
                 found = list(_folder(path, options, report, piece_bytes))
@@ -111,8 +120,8 @@ def _folder(
         if piece.kind == "articles":
             articles.append(path.relative_to(folder).as_posix())
         # A table among notes, or a manifest among dumps, was not meant as input.
-        elif (written or suffix == ".json") and not _holds_documents(piece, options):
-            report.warn(f"Skipped {path}: it does not begin with records that have a text field.")
+        elif (written or suffix == ".json") and not holds_documents(piece, options):
+            report.warn(NO_DOCUMENTS.format(path))
         else:
             yield piece
     if others:
@@ -124,7 +133,7 @@ def _folder(
     yield from _batches(folder, articles, piece_bytes, "articles")
 
 
-def _holds_documents(piece: Piece, options: InputOptions) -> bool:
+def holds_documents(piece: Piece, options: InputOptions) -> bool:
     if piece.kind not in ("jsonl", "tables"):
         return True
     with closing(entries(Reading(piece, options))) as found:

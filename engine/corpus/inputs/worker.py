@@ -3,18 +3,21 @@
 import json
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 from toolrooms.engine.corpus.documents import Document
-from toolrooms.engine.corpus.inputs.formats import entries
-from toolrooms.engine.corpus.inputs.options import InputOptions
-from toolrooms.engine.corpus.inputs.reading import InputCounts, InputRecord, LeftOut, Piece, Reading
+from toolrooms.engine.corpus.inputs.formats import entries, kind_of, suffix_of
+from toolrooms.engine.corpus.inputs.options import InputOptions, require
+from toolrooms.engine.corpus.inputs.plan import NO_DOCUMENTS, holds_documents
+from toolrooms.engine.corpus.inputs.reading import InputCounts, InputRecord, LeftOut, Piece, Reading, whole
+from toolrooms.engine.corpus.remote.downloading import download, partial_path
+from toolrooms.engine.corpus.remote.files import RemoteFile
 from toolrooms.engine.corpus.inputs.streams import BadFile
 from toolrooms.engine.corpus.report import MAX_PROBLEMS
 from toolrooms.engine.corpus.segments.parts import write_part
@@ -35,6 +38,9 @@ class PieceJob(NamedTuple):
     """Its own, which the command has made."""
     skip_bad: bool
     part_seconds: float
+    remote: RemoteFile | None = None
+    """What the worker first fetches to the piece's path."""
+    http_settings: Mapping[str, Any] = {}
 
 
 @dataclass
@@ -50,14 +56,41 @@ class Checkpoint:
 
 def run(job: PieceJob) -> list[Checkpoint]:
     """Safe to run again, even while an earlier run that was given up for lost goes on."""
-    if not (job.folder.is_dir() and job.piece.path.exists()):
+    if not (job.folder.is_dir() and (job.remote or job.piece.path.exists())):
         raise SetupError(
-            f"A worker cannot see {job.piece.path} or {job.folder}. Every worker needs the input "
-            "and the corpus folder at the same paths as here."
+            f"A worker cannot see {job.piece.path} or {job.folder}. Every worker needs local "
+            "input and the corpus folder at the same paths as here."
         )
     done = checkpoints(job.folder)
-    if done and done[-1].last:
-        return done
+    if not (done and done[-1].last):
+        done = _fetch_and_read(job, job.remote, done) if job.remote else _read(job, done)
+    if job.remote:
+        job.piece.path.unlink(missing_ok=True)
+    return done
+
+
+def _fetch_and_read(job: PieceJob, remote: RemoteFile, done: list[Checkpoint]) -> list[Checkpoint]:
+    download(remote, job.piece.path, job.folder.parent, job.http_settings)
+    piece, skipped = whole(job.piece.path, remote.name), Checkpoint("", last=True)
+    try:
+        piece = piece._replace(kind=kind_of(piece))
+    except SetupError as error:
+        skipped.problems.append((remote.name, str(error)))
+        return [skipped]
+    if piece.kind == "notes":
+        skipped.problems.append((remote.name, "it is one page, which corpus follow captures"))
+        return [skipped]
+    if piece.kind == "wiki":
+        require("wiki", f"Reading {piece.name}")
+    may_be_manifest = remote.matched and suffix_of(remote.name) == ".json"
+    if may_be_manifest and not holds_documents(piece, job.options):
+        skipped.tally.warn(remote.name, NO_DOCUMENTS.format(remote.name))
+        return [skipped]
+    return _read(job._replace(piece=piece), done)
+
+
+def _read(job: PieceJob, done: list[Checkpoint]) -> list[Checkpoint]:
+    """The checkpoints of the whole piece, given those that an earlier run left."""
     with closing(Workers(1, PARSER_SECONDS)) as parsers:
         reading = Reading(job.piece, job.options, parsers)
         with closing(entries(reading)) as found:
@@ -90,11 +123,17 @@ def checkpoints(folder: Path) -> list[Checkpoint]:
     return found
 
 
-def bytes_read(folder: Path) -> int:
-    try:
-        return int((folder / "progress").read_text())
-    except (OSError, ValueError):
-        return 0
+def bytes_done(job: PieceJob) -> int:
+    """For a remote file, fetching a byte counts as half, and reading it as the other half."""
+    read = 0
+    with suppress(OSError, ValueError):
+        read = int((job.folder / "progress").read_text())
+    if not job.remote:
+        return read
+    for path in (partial_path(job.piece.path), job.piece.path):
+        with suppress(OSError):
+            return min(job.piece.end, (path.stat().st_size + read) // 2)
+    return 0
 
 
 def _documents(
@@ -106,6 +145,7 @@ def _documents(
         checkpoint.entries += 1
         try:
             document = entry.read()
+            _check_period(document, job)
             reading.check_language(document)
         except LeftOut as reason:
             checkpoint.tally.left_out[str(reason)] += 1
@@ -126,6 +166,12 @@ def _documents(
         if chars > PART_CHARS or now - began >= job.part_seconds:
             return
     checkpoint.last = True
+
+
+def _check_period(document: Document, job: PieceJob) -> None:
+    period = job.remote.period if job.remote else None
+    if period and document.date and not period[0] <= document.date < period[1]:
+        raise LeftOut("from other days")
 
 
 def _gives_up(checkpoint: Checkpoint, job: PieceJob) -> bool:

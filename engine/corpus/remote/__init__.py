@@ -1,0 +1,1 @@
+"""Inputs that are fetched: an address, a Hugging Face data set, or Common Crawl's news."""
