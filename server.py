@@ -40,6 +40,7 @@ from toolrooms.world.monitoring import measured
 from toolrooms.world.plugin import Everywhere, Plugin
 from toolrooms.world.rooms.board.plugin import BoardPlugin
 from toolrooms.world.rooms.kits import KitPlugin
+from toolrooms.world.rooms.search.corpus_updates import CorpusUpdatePlugin
 from toolrooms.world.rooms.watch.plugin import WatchPlugin
 from toolrooms.world.runs.runs import Runs
 from toolrooms.world.scheduler import SchedulerPlugin
@@ -64,6 +65,7 @@ def plugins(*, keeping: bool = True) -> list[Plugin]:
         WatchPlugin(),
         TimedScriptPlugin(),
         LeftBehindPlugin(),
+        CorpusUpdatePlugin(),
     ]
 
 

@@ -1,14 +1,18 @@
 """The tools behind the verbs, wired together. Usable with no world or server."""
 
 import asyncio
+from collections.abc import Sequence
 from contextvars import copy_context
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from toolrooms.engine.clock import Clock
 from toolrooms.engine.corpus.corpora import Corpora
+from toolrooms.engine.corpus.following.checks import follow_checks
+from toolrooms.engine.corpus.following.follow_file import Followed, FollowFile
 from toolrooms.engine.corpus.readiness import corpus_checks
 from toolrooms.engine.corpus.reading import CorpusReader
+from toolrooms.engine.corpus.report import Reporter
 from toolrooms.engine.corpus.search.provider import CorpusEngine
 from toolrooms.engine.data_sources.registry import DataSources
 from toolrooms.engine.failures import SetupError
@@ -36,6 +40,7 @@ from toolrooms.engine.web.client import Http
 from toolrooms.engine.workers import Workers
 
 if TYPE_CHECKING:
+    from toolrooms.engine.corpus.following.updating import Updated
     from toolrooms.engine.reading.reader import Reader
     from toolrooms.engine.reading.screenshots import Screenshots
 
@@ -108,6 +113,7 @@ class Tools:
             lambda: self.prober.checks(),
             partial(reading_checks, settings),
             partial(corpus_checks, self.corpora, settings),
+            partial(follow_checks, settings.corpus_dir),
         ]
         """What `readiness` reports. A part that can be off or unwell adds its own."""
 
@@ -141,6 +147,16 @@ class Tools:
     @cached_property
     def prober(self) -> Prober:
         return Prober(self.settings, self.http, self.search, self.reader)
+
+    async def update_corpus(
+        self, file: FollowFile, sources: Sequence[Followed], report: Reporter
+    ) -> "Updated":
+        """It shares each site's pace and robots.txt with the page reader."""
+        from toolrooms.engine.corpus.following.updating import Update
+        from toolrooms.engine.corpus.following.visits import SiteVisits
+
+        visits = SiteVisits(self.settings, self.http, self.reader.sites, self.workers)
+        return await Update(file, visits, report).run(sources)
 
     def load_sources(self) -> None:
         """They are made on first use, which start-up need not wait for. Call it in a thread."""

@@ -1,6 +1,11 @@
 """Every public name. Import them from `toolrooms`, which loads this file on first use."""
 
-from toolrooms.corpus import Corpus
+from toolrooms.corpus import Corpus, CorpusMatches
+from toolrooms.engine.corpus.documents import Document
+from toolrooms.engine.corpus.following.follow_file import Followed
+from toolrooms.engine.corpus.following.updating import Updated
+from toolrooms.engine.corpus.inputs.pipeline import Added
+from toolrooms.engine.corpus.search.results import Match
 from toolrooms.engine.data_sources.observations import Series, SeriesSource
 from toolrooms.engine.data_sources.venue import Venue
 from toolrooms.engine.failures import (
@@ -51,6 +56,7 @@ from toolrooms.world.verb import Args, Bound, Number, Text, Verb, Word, verb
 from toolrooms.world.view import Chart, Line, Result, Said
 
 __all__ = [
+    "Added",
     "Api",
     "Args",
     "BadKey",
@@ -60,15 +66,19 @@ __all__ = [
     "Call",
     "Chart",
     "Corpus",
+    "CorpusMatches",
     "Denied",
+    "Document",
     "Dossier",
     "Evidence",
     "Failure",
+    "Followed",
     "Forbidden",
     "Hit",
     "Http",
     "KnownAnswer",
     "Line",
+    "Match",
     "NotFound",
     "NotHere",
     "Number",
@@ -102,6 +112,7 @@ __all__ = [
     "UnknownCommand",
     "Unreachable",
     "Unreadable",
+    "Updated",
     "Usage",
     "Venue",
     "Verb",

@@ -1,44 +1,114 @@
 """`Corpus`: what the `toolrooms corpus` commands do, for Python."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, closing
-from datetime import datetime
+import logging
+import os
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from datetime import date, datetime
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Self, TypedDict, Unpack
 
-from toolrooms.engine.bounds import as_of, show
-from toolrooms.engine.corpus.builtin import MANUAL
-from toolrooms.engine.corpus.corpora import Corpora, require_dates
+from toolrooms.corpus_tools import CorpusTools
+from toolrooms.engine.bounds import as_of, earliest, parse_instant, show
+from toolrooms.engine.corpus.builtin import MANUAL, SOURCES
+from toolrooms.engine.corpus.corpora import require_dates
 from toolrooms.engine.corpus.directory import CorpusDirectory
 from toolrooms.engine.corpus.documents import Document, show_date
-from toolrooms.engine.corpus.inputs.options import InputOptions
-from toolrooms.engine.corpus.inputs.pipeline import BuildRequest, Ingested, ingest
+from toolrooms.engine.corpus.following.follow_file import Followed, FollowFile
+from toolrooms.engine.corpus.following.listings import followed_address
+from toolrooms.engine.corpus.following.updating import Updated
+from toolrooms.engine.corpus.inputs.given import CorpusInput
+from toolrooms.engine.corpus.inputs.options import parse_options
+from toolrooms.engine.corpus.inputs.pipeline import Added, BuildRequest, ingest
 from toolrooms.engine.corpus.report import Reporter
-from toolrooms.engine.corpus.search.results import Results, SearchRequest
+from toolrooms.engine.corpus.search.results import Match, Results, SearchRequest
 from toolrooms.engine.corpus.segments.catalog import VectorSet
 from toolrooms.engine.corpus.segments.files import corpus_path
 from toolrooms.engine.corpus.vectors.writing import Shape, embed, import_vectors
-from toolrooms.engine.failures import NotFound, SetupError, Unreadable
-from toolrooms.engine.scope import within
+from toolrooms.engine.failures import NotFound, SetupError, Unreadable, Usage
+from toolrooms.engine.scope import current, within
 from toolrooms.engine.settings import Settings, load_settings
-from toolrooms.engine.storage.folders import is_named
-from toolrooms.engine.storage.store import DATA_FILE, Store, require_store
-from toolrooms.engine.text import one_line, shorten
-from toolrooms.engine.tools import Tools
-from toolrooms.gateways.operator import orders
-from toolrooms.gateways.operator.door import send_order
-from toolrooms.world.loading.origin import data_folder
+
+MAX_HITS = 10_000
+DateLike = str | date | datetime | None
+
+
+class InputFlags(TypedDict, total=False):
+    """The flags that `corpus build` and `corpus add` share."""
+
+    skip_bad: bool
+    fields: Mapping[str, str | Sequence[str]]
+    date_format: str
+    sites: str | Sequence[str]
+    languages: str | Sequence[str]
+    every: str
+    encoding: str
+    workers: int | None
+    scheduler: str
+
+
+class SearchFlags(TypedDict, total=False):
+    before: DateLike
+    """Search the corpus as it stood then. A bare day means its start, in UTC."""
+    after: DateLike
+    k: int
+    offset: int
+    sort: Literal["relevance", "date"]
+    bm25: bool
+    """Leave the vectors unused."""
+    snippets: bool
+    """Without them no text is read, and a match has only its id and score."""
+
+
+class CorpusMatches(list[Match]):
+    """One page of matches, the best first."""
+
+    def __init__(self, results: Results) -> None:
+        super().__init__(results.matches)
+        self.total, self.ranking = results.total, results.ranking
+        self.trouble, self.degraded = results.trouble, results.degraded
 
 
 class Corpus:
-    """A corpus by its name in the corpus folder. `report` is told of progress and bad input."""
+    """A corpus by its name, which need not exist yet.
+
+    Its methods block, and work whether or not an event loop is running. Those that begin with `a`
+    are awaited instead. Warnings are logged, unless `warn` takes them.
+    """
 
     def __init__(
-        self, name: str, settings: Settings | None = None, report: Reporter | None = None
+        self,
+        name: str,
+        settings: Settings | None = None,
+        *,
+        folder: str | os.PathLike[str] | None = None,
+        warn: Callable[[str], None] | None = None,
+        progress: Callable[[str, int, int | None], None] = lambda stage, done, total: None,
     ) -> None:
-        self.name, self._report = name, report or Reporter()
-        self._settings = (settings or load_settings()).model_copy(update={"corpus_workers": 0})
+        changes = {"corpus_workers": 0} | ({"corpus_dir": Path(folder)} if folder else {})
+        self._settings = (settings or load_settings()).model_copy(update=changes)
+        self.name, self.path = name, corpus_path(self._settings.corpus_dir.expanduser(), name)
+        self._warn, self._progress = warn or logging.getLogger(__name__).warning, progress
+        self._directory = CorpusDirectory(self._settings)
+        self._follow_file = FollowFile(self._settings.corpus_dir, name)
+
+    def __repr__(self) -> str:
+        return f"Corpus({self.name!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Release its open files now, rather than when it is no longer referred to."""
+        self._directory.close()
+        if vars(self).pop("_tools", None):
+            self._close_tools()
 
     @classmethod
     def listed(cls, settings: Settings | None = None) -> Iterator[dict[str, Any]]:
@@ -58,83 +128,98 @@ class Corpus:
                 vectors = [stored.label for stored in index.vector_sets]
                 yield {"name": name, **facts, "bytes": index.size, "vectors": vectors}
 
-    @property
-    def path(self) -> Path:
-        return corpus_path(self._settings.corpus_dir.expanduser(), self.name)
+    def exists(self) -> bool:
+        return self.name in self._directory.names()
 
     def build(
         self,
-        inputs: Sequence[Path],
-        options: InputOptions | None = None,
-        *,
-        source: str = "",
+        *inputs: CorpusInput,
         replace: bool = False,
-        workers: int | None = None,
-        scheduler: str = "",
-    ) -> Ingested:
+        source: str = "",
+        **flags: Unpack[InputFlags],
+    ) -> Added:
+        """Make the corpus from paths, addresses and records: all of them, or none."""
         if self.name.lower() == MANUAL:
             raise SetupError(f"The name {MANUAL} belongs to the built-in corpus. Choose another.")
-        label = one_line(source or shorten(", ".join(path.resolve().name for path in inputs), 100))
-        request = BuildRequest(
-            inputs, options or InputOptions(), label, replace, workers=workers, scheduler=scheduler
-        )
-        return ingest(self.path, request, self._report)
+        return self._ingest(inputs, flags, label=source, replace=replace)
 
-    def add(
-        self,
-        inputs: Sequence[Path],
-        options: InputOptions | None = None,
-        *,
-        workers: int | None = None,
-        scheduler: str = "",
-    ) -> Ingested:
-        request = BuildRequest(
-            inputs, options or InputOptions(), append=True, workers=workers, scheduler=scheduler
-        )
-        with self._directory() as directory:
-            if directory.is_built_in(self.name):
-                raise SetupError(
-                    f"{self.name} is built in. Make your own with toolrooms corpus build."
-                )
-            return ingest(directory.open(self.name).path, request, self._report)
+    def add(self, *inputs: CorpusInput, **flags: Unpack[InputFlags]) -> Added:
+        """Append documents and versions: all of them, or none."""
+        if self._directory.is_built_in(self.name):
+            raise SetupError(f"{self.name} is built in. Make your own with toolrooms corpus build.")
+        self._directory.open(self.name)
+        return self._ingest(inputs, flags, append=True)
 
-    def read(
-        self, docid: str, before: datetime | None = None, after: datetime | None = None
-    ) -> Document:
-        with self._directory() as directory:
-            index = directory.open(self.name)
-            require_dates(index.facts, before, bool(after))
-            found = index.find(docid, before)
-        if found is None or (after and not (found.date and found.date >= after)):
-            since = f" dated {show(after)} or later" if after else ""
-            raise NotFound(f"The corpus {self.name} has no document {docid}{since}{as_of(before)}.")
+    def search(self, query: str, **flags: Unpack[SearchFlags]) -> CorpusMatches:
+        return self.search_each([query], **flags)[0]
+
+    def search_each(
+        self, queries: Iterable[str], **flags: Unpack[SearchFlags]
+    ) -> list[CorpusMatches]:
+        return self._tools.wait_for(self._search(list(queries), _search_request(**flags)))
+
+    def read(self, docid: str, *, before: DateLike = None, after: DateLike = None) -> Document:
+        """The latest version that is visible, or NotFound."""
+        end, start = earliest(_instant("before", before), current().bound), _instant("after", after)
+        index = self._directory.open(self.name)
+        require_dates(index.facts, end, bool(start))
+        found = index.find(str(docid), end)
+        if found is None or (start and not (found.date and found.date >= start)):
+            since = f" dated {show(start)} or later" if start else ""
+            raise NotFound(f"The corpus {self.name} has no document {docid}{since}{as_of(end)}.")
         return found
 
-    async def search_each(
-        self, request: SearchRequest, queries: Iterable[str]
-    ) -> AsyncGenerator[Results]:
-        """One request, with each text as its query."""
-        async with self._corpora(may_embed=request.vectors) as corpora:
-            for text in queries:
-                yield await corpora.search(self.name, request._replace(text=text))
+    def follow(self, *urls: str) -> list[str]:
+        """Feeds, sitemaps and pages, for each `update` to read. Returns those that are new."""
+        if self.name.lower() in SOURCES:
+            raise SetupError(f"The name {self.name} belongs to a built-in corpus. Choose another.")
+        return self._follow_file.follow([followed_address(url) for url in urls])
+
+    def unfollow(self, *urls: str) -> None:
+        """What was captured from them stays in the corpus."""
+        addresses = [followed_address(url) for url in urls]
+        if unknown := set(addresses) - {source.url for source in self.following()}:
+            raise NotFound(f"The corpus {self.name} does not follow {', '.join(sorted(unknown))}.")
+        if addresses:
+            self._follow_file.unfollow(addresses)
+
+    def following(self) -> list[Followed]:
+        return self._follow_file.sources()
+
+    def update(self) -> Updated:
+        """Capture what is new or changed. The first capture makes the corpus, if need be."""
+        return self._tools.wait_for(self._update())
+
+    async def abuild(
+        self,
+        *inputs: CorpusInput,
+        replace: bool = False,
+        source: str = "",
+        **flags: Unpack[InputFlags],
+    ) -> Added:
+        return await asyncio.to_thread(self.build, *inputs, replace=replace, source=source, **flags)
+
+    async def aadd(self, *inputs: CorpusInput, **flags: Unpack[InputFlags]) -> Added:
+        return await asyncio.to_thread(self.add, *inputs, **flags)
+
+    async def asearch(self, query: str, **flags: Unpack[SearchFlags]) -> CorpusMatches:
+        searching = self._search([query], _search_request(**flags))
+        return (await asyncio.wrap_future(self._tools.start(searching)))[0]
+
+    async def aread(
+        self, docid: str, *, before: DateLike = None, after: DateLike = None
+    ) -> Document:
+        return await asyncio.to_thread(self.read, docid, before=before, after=after)
+
+    async def aupdate(self) -> Updated:
+        return await asyncio.wrap_future(self._tools.start(self._update()))
 
     def vector_sets(self) -> list[VectorSet]:
-        with self._directory() as directory:
-            return directory.open(self.name).vector_sets
+        return self._directory.open(self.name).vector_sets
 
-    def embed(self, shape: Shape, retries: int = 4) -> int:
+    def embed(self, shape: Shape | None = None, retries: int = 4) -> int:
         """Give each document a vector from the settings' embedder. Returns how many lacked one."""
-
-        async def run() -> int:
-            async with self._corpora(may_embed=True, writing=True) as corpora:
-                if corpora.embedder is None:
-                    raise SetupError("Set TOOLROOMS_EMBEDDER to openai, ollama or local.")
-                if missing := corpora.embedder.missing():
-                    raise SetupError(f"The embedder cannot run: {missing}.")
-                path = corpora.directory.writable(self.name)
-                return await embed(path, corpora.embedder, shape, self._report, retries)
-
-        return asyncio.run(run())
+        return self._tools.wait_for(self._embed(shape or Shape(), retries))
 
     def import_vectors(
         self,
@@ -146,58 +231,100 @@ class Corpus:
         revision: str = "",
     ) -> int:
         revision = revision or self._settings.embed_revision
-        with self._directory() as directory:
-            path = directory.writable(self.name)
-            return import_vectors(
-                path, floats, docids, model, revision, source_dims, shape, self._report
+        path = self._directory.writable(self.name)
+        return import_vectors(
+            path, floats, docids, model, revision, source_dims, shape, self._report()
+        )
+
+    @cached_property
+    def _tools(self) -> CorpusTools:
+        tools = CorpusTools(self._settings)
+        self._close_tools = weakref.finalize(self, tools.close)
+        self._close_tools.atexit = False  # By then no thread can start, and closing needs one.
+        return tools
+
+    def _report(self, skip_bad: bool = False) -> Reporter:
+        return Reporter(skip_bad=skip_bad, warn=self._warn, progress=self._progress)
+
+    def _ingest(self, inputs: Sequence[CorpusInput], flags: InputFlags, **purpose: Any) -> Added:
+        if unknown := flags.keys() - InputFlags.__optional_keys__:
+            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+        fields = flags.get("fields", {})
+        options = parse_options(
+            [f"{ours}={name}" for ours, theirs in fields.items() for name in _several(theirs)],
+            flags.get("date_format", ""),
+            _several(flags.get("sites", ())),
+            _several(flags.get("languages", ())),
+            flags.get("every", ""),
+            flags.get("encoding", ""),
+        )
+        request = BuildRequest(
+            inputs,
+            options,
+            workers=flags.get("workers"),
+            scheduler=flags.get("scheduler", ""),
+            settings=self._settings,
+            **purpose,
+        )
+        return ingest(self.path, request, self._report(flags.get("skip_bad", False)))
+
+    async def _search(self, queries: list[str], request: SearchRequest) -> list[CorpusMatches]:
+        async with self._tools.for_corpus(self.name, self._report(), request.vectors) as tools:
+            search = tools.corpora.search
+            with within():
+                found = [await search(self.name, request._replace(text=one)) for one in queries]
+        return list(map(CorpusMatches, found))
+
+    async def _update(self) -> Updated:
+        if not (sources := self.following()):
+            raise SetupError(
+                f"The corpus {self.name} follows nothing. "
+                f"Give it feeds: toolrooms corpus follow {self.name} URL..."
             )
+        return await self._tools.free.update_corpus(self._follow_file, sources, self._report())
 
-    def _directory(self) -> "closing[CorpusDirectory]":
-        return closing(CorpusDirectory(self._settings))
-
-    @asynccontextmanager
-    async def _corpora(self, *, may_embed: bool, writing: bool = False) -> AsyncIterator[Corpora]:
-        """The world's store is opened, for its spend ledger, only if embedding may cost money."""
-        settings = self._settings
-        async with AsyncExitStack() as parts:
-            store = left = None
-            if may_embed and settings.embedder == "openai" and settings.embed_price:
-                with closing(CorpusDirectory(settings)) as directory:
-                    paying = bool(directory.open(self.name).vector_sets) or writing
-                if paying:
-                    settings = settings.model_copy(update={"data": _ledger_folder(settings)})
-                try:
-                    store = parts.enter_context(closing(Store(settings.data))) if paying else None
-                except SetupError as error:
-                    if (left := send_order(settings.data, orders.left_to_spend, {})) is None:
-                        raise SetupError(f"{error} Its spend ledger is needed.") from None
-                    settings = settings.model_copy(
-                        update={"spend_cap": min(float(left), settings.spend_cap)}
-                    )
-            tools = Tools(settings, store=store)
-            if left is not None:
-                parts.callback(self._book_with_the_server, tools)
-            parts.push_async_callback(tools.close)
+    async def _embed(self, shape: Shape, retries: int) -> int:
+        report = self._report()
+        async with self._tools.for_corpus(self.name, report, True, writing=True) as tools:
+            if (embedder := tools.corpora.embedder) is None:
+                raise SetupError("Set TOOLROOMS_EMBEDDER to openai, ollama or local.")
+            if missing := embedder.missing():
+                raise SetupError(f"The embedder cannot run: {missing}.")
+            path = tools.corpora.directory.writable(self.name)
             with within() as scope:
                 try:
-                    yield tools.corpora
+                    return await embed(path, embedder, shape, report, retries)
                 finally:
-                    if writing and scope.tally.dollars:
-                        self._report.warn(f"Spent ${scope.tally.dollars:.6f}.")
-
-    def _book_with_the_server(self, tools: Tools) -> None:
-        for entry in tools.spend.today():
-            spent = {"source": entry.source, "calls": entry.calls, "dollars": entry.dollars}
-            if send_order(tools.settings.data, orders.book, spent) is None:
-                self._report.warn(
-                    f"The server has stopped, so ${entry.dollars:.6f} is missing from its ledger."
-                )
+                    if scope.tally.dollars:
+                        report.warn(f"Spent ${scope.tally.dollars:.6f}.")
 
 
-def _ledger_folder(settings: Settings) -> Path:
-    """The world's data folder. Where there is no world, the ledger is kept with the corpora."""
-    folder = data_folder(settings)
-    if not is_named(settings) and not (folder / DATA_FILE).exists():
-        return settings.corpus_dir / ".ledger"
-    require_store(folder)
-    return folder
+def _search_request(
+    before: DateLike = None,
+    after: DateLike = None,
+    k: int = 10,
+    offset: int = 0,
+    sort: str = "relevance",
+    bm25: bool = False,
+    snippets: bool = True,
+) -> SearchRequest:
+    end, start = _instant("before", before), _instant("after", after)
+    if end and start and start > end:
+        raise Usage(f"after ({show(start)}) is later than before ({show(end)}).")
+    if not (1 <= k <= MAX_HITS and offset >= 0):
+        raise Usage(f"k must be from 1 to {MAX_HITS:,}, and offset 0 or more.")
+    if sort not in ("relevance", "date"):
+        raise Usage(f"sort must be relevance or date, not {sort!r}.")
+    page = range(offset, offset + k)
+    return SearchRequest("", page, end, start, sort == "date", vectors=not bm25, windows=snippets)
+
+
+def _instant(name: str, value: DateLike) -> datetime | None:
+    try:
+        return None if value is None else parse_instant(value)
+    except ValueError as error:
+        raise Usage(f"{name}: {error}") from None
+
+
+def _several(value: str | Sequence[str]) -> Sequence[str]:
+    return [value] if isinstance(value, str) else value

@@ -5,16 +5,19 @@ import threading
 from collections.abc import AsyncIterator, Coroutine
 from concurrent.futures import Future
 from contextlib import AsyncExitStack, asynccontextmanager, closing
+from pathlib import Path
 from typing import Any, TypeVar
 
 from toolrooms.engine.corpus.directory import CorpusDirectory
 from toolrooms.engine.corpus.report import Reporter
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.settings import Settings
-from toolrooms.engine.storage.store import Store
+from toolrooms.engine.storage.folders import is_named
+from toolrooms.engine.storage.store import DATA_FILE, Store, require_store
 from toolrooms.engine.tools import Tools
 from toolrooms.gateways.operator import orders
 from toolrooms.gateways.operator.door import send_order
+from toolrooms.world.loading.origin import data_folder
 
 T = TypeVar("T")
 
@@ -52,18 +55,19 @@ class CorpusTools:
         return self._kept
 
     @asynccontextmanager
-    async def embedding(
-        self, name: str, report: Reporter, *, writing: bool = False
+    async def for_corpus(
+        self, name: str, report: Reporter, may_embed: bool, *, writing: bool = False
     ) -> AsyncIterator[Tools]:
         """The world's store is opened, for its spend ledger, only if embedding may cost money."""
         settings = self._settings
-        paying = settings.embedder == "openai" and bool(settings.embed_price)
+        paying = may_embed and settings.embedder == "openai" and bool(settings.embed_price)
         if paying and not writing:
             with closing(CorpusDirectory(settings)) as directory:
                 paying = bool(directory.open(name).vector_sets)
         if not paying:
             yield self.free
             return
+        settings = settings.model_copy(update={"data": _ledger_folder(settings)})
         async with self._ledger, AsyncExitStack() as parts:
             store = left = None
             try:
@@ -84,6 +88,15 @@ class CorpusTools:
             runner.run(self._closing.wait())
             if self._kept:
                 runner.run(self._kept.close())
+
+
+def _ledger_folder(settings: Settings) -> Path:
+    """The world's data folder. Where there is no world, the ledger is kept with the corpora."""
+    folder = data_folder(settings)
+    if not is_named(settings) and not (folder / DATA_FILE).exists():
+        return settings.corpus_dir / ".ledger"
+    require_store(folder)
+    return folder
 
 
 def _book_with_the_server(tools: Tools, report: Reporter) -> None:

@@ -1,10 +1,11 @@
 """Settings of local corpora and of the embedder behind hybrid search."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
+from toolrooms.engine.intervals import interval
 from toolrooms.engine.settings.core import Key, Names, Url, vendor
 
 
@@ -20,6 +21,12 @@ class CorpusSettings:
     )
     corpus_workers_from: int = Field(
         5000, ge=0, description="How many documents make a corpus large."
+    )
+    corpus_updates: bool = Field(
+        True, description="`off` keeps the server from updating the corpora that its rooms mount."
+    )
+    corpus_update_every: Annotated[str, interval("1m")] = Field(
+        "30m", description="How often the server reads each address that such a corpus follows."
     )
     hf_token: Key | None = vendor("HF_TOKEN", "Hugging Face; for a gated or private `hf://` input.")
     corpus_k1: float = Field(2, ge=0, le=100, description="BM25's k1. Try 6 for long texts.")

@@ -1,9 +1,7 @@
 """`toolrooms corpus`: the group of commands, and those that read a corpus."""
 
-import asyncio
 import json
 import re
-from contextlib import aclosing
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,21 +9,21 @@ from urllib.parse import quote
 
 import typer
 
-from toolrooms.cli import corpus_build, corpus_vectors
+from toolrooms.cli import corpus_build, corpus_follow, corpus_vectors
 from toolrooms.cli.corpus_setup import Name
 from toolrooms.cli.flags import DataFlag, EncodingFlag, JsonFlag, date_flag, new_app, warn
-from toolrooms.corpus import Corpus
+from toolrooms.corpus import MAX_HITS, Corpus, CorpusMatches
 from toolrooms.engine.bounds import show
 from toolrooms.engine.corpus.documents import show_date
 from toolrooms.engine.corpus.inputs.lists import read_queries
 from toolrooms.engine.corpus.report import Reporter
-from toolrooms.engine.corpus.search.results import Results, SearchRequest, address
+from toolrooms.engine.corpus.search.results import address
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.reading.parts import lead_in, part_end
 from toolrooms.engine.settings import load_settings
 from toolrooms.engine.text import clean, one_line, shorten
 
-MAX_K = 10_000
+QUERIES_AT_ONCE = 100
 GET_CHARS = 4000
 
 
@@ -35,6 +33,9 @@ AfterFlag = Annotated[datetime | None, date_flag("Only what is dated then or lat
 app = new_app()
 app.command()(corpus_build.build)
 app.command()(corpus_build.add)
+app.command()(corpus_follow.follow)
+app.command()(corpus_follow.unfollow)
+app.command()(corpus_follow.update)
 
 
 @app.command("list")
@@ -65,7 +66,7 @@ def get(
     as_json: JsonFlag = False,
 ) -> None:
     """Print a document, a part at a time."""
-    found = Corpus(name).read(docid, before, after)
+    found = Corpus(name).read(docid, before=before, after=after)
     total = len(found.text)
     if offset and offset >= total:
         raise SetupError(f"--offset is past the end: the text has {total} characters.")
@@ -97,7 +98,7 @@ def search(
         Path | None, typer.Option(help='{"qid", "text"} a line; prints a TREC run.')
     ] = None,
     k: Annotated[
-        int | None, typer.Option("--k", "-k", min=1, max=MAX_K, help="Hits: 5, or 10 in a run.")
+        int | None, typer.Option("--k", "-k", min=1, max=MAX_HITS, help="Hits: 5, or 10 in a run.")
     ] = None,
     offset: Annotated[int, typer.Option(min=0, max=10**9, help="Hits to pass over.")] = 0,
     bm25: Annotated[bool, typer.Option("--bm25", help="Leave the vectors unused.")] = False,
@@ -119,11 +120,9 @@ def search(
     asked = read_queries(queries, Reporter(warn=warn), encoding) if queries else {"": text}
     if not asked:
         raise SetupError(f"{queries} holds no queries.")
-    page, warned = range(offset, offset + (k or (10 if queries else 5))), set()
-    by_date, windows = sort == "date", as_json or not queries
-    request = SearchRequest("", page, before, after, by_date, vectors=not bm25, windows=windows)
+    warned = set()
 
-    def tell(qid: str, text: str, results: Results) -> None:
+    def tell(qid: str, text: str, results: CorpusMatches) -> None:
         for trouble in results.trouble:
             if trouble not in warned:
                 warned.add(trouble)
@@ -131,24 +130,32 @@ def search(
         if as_json:
             print(json.dumps(({"qid": qid} if qid else {}) | _wire(name, text, offset, results)))
         elif queries:
-            for match in results.matches:
+            for match in results:
                 ids = f"{_unspaced(qid)} Q0 {_unspaced(match.docid)}"
                 print(f"{ids} {match.rank} {match.score:.8f} toolrooms-{results.ranking}")
         else:
             _show(results)
 
-    async def ask_all() -> None:
-        corpus = Corpus(name, load_settings(data=data), Reporter(warn=warn))
-        names = iter(asked.items())
-        async with aclosing(corpus.search_each(request, asked.values())) as answers:
-            async for results in answers:
-                tell(*next(names), results)
+    qids = list(asked)
+    with Corpus(name, load_settings(data=data), warn=warn) as corpus:
+        for start in range(0, len(qids), QUERIES_AT_ONCE):
+            batch = qids[start : start + QUERIES_AT_ONCE]
+            answers = corpus.search_each(
+                [asked[qid] for qid in batch],
+                before=before,
+                after=after,
+                k=k or (10 if queries else 5),
+                offset=offset,
+                sort=sort,
+                bm25=bm25,
+                snippets=as_json or not queries,
+            )
+            for qid, results in zip(batch, answers, strict=True):
+                tell(qid, asked[qid], results)
 
-    asyncio.run(ask_all())
 
-
-def _wire(name: str, query: str, offset: int, results: Results) -> dict[str, Any]:
-    end = offset + len(results.matches)
+def _wire(name: str, query: str, offset: int, results: CorpusMatches) -> dict[str, Any]:
+    end = offset + len(results)
     return {
         "corpus": name,
         "query": query,
@@ -159,7 +166,7 @@ def _wire(name: str, query: str, offset: int, results: Results) -> dict[str, Any
         "next_offset": end if end < results.total else None,
         "results": [
             match._asdict() | {"date": _dated(match.date), "address": address(name, match.docid)}
-            for match in results.matches
+            for match in results
         ],
     }
 
@@ -168,14 +175,14 @@ def _dated(moment: datetime | None) -> str | None:
     return show_date(moment) if moment else None
 
 
-def _show(results: Results) -> None:
-    for match in results.matches:
+def _show(results: CorpusMatches) -> None:
+    for match in results:
         head = (match.docid, shorten(one_line(match.title), 120), _dated(match.date))
         print(f"{match.rank:2}. " + "  ".join(filter(None, head)))
         for line in filter(None, (one_line(match.url), match.snippet)):
             print(f"    {line}")
-    if results.matches:
-        first, last = results.matches[0].rank, results.matches[-1].rank
+    if results:
+        first, last = results[0].rank, results[-1].rank
         onward = f" Next: --offset {last}" if last < results.total else ""
         print(f"Hits {first} to {last} of {results.total}. Ranking: {results.ranking}.{onward}")
     else:

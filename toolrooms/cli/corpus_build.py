@@ -1,21 +1,21 @@
 """`toolrooms corpus build` and `add`: documents into a corpus."""
 
-from pathlib import Path
+from collections import Counter
 from typing import Annotated
 
 import typer
 
-from toolrooms.cli.corpus_setup import Name, reporting
+from toolrooms.cli.corpus_setup import Name, opened
 from toolrooms.cli.flags import EncodingFlag
-from toolrooms.corpus import Corpus
-from toolrooms.engine.corpus.inputs.options import parse_options
-from toolrooms.engine.corpus.inputs.pipeline import Ingested
+from toolrooms.engine.corpus.inputs.pipeline import Added
+from toolrooms.engine.corpus.inputs.reading import InputCounts
 
 Inputs = Annotated[
-    list[Path],
+    list[str],
     typer.Argument(
         metavar="INPUT...",
-        help="JSON Lines, CSV, Parquet, WARC, WET, MediaWiki XML, a folder, or - for a pipe.",
+        help="JSON Lines, CSV, Parquet, WARC, WET, MediaWiki XML, a folder, - for a pipe, "
+        "an address, hf://datasets/OWNER/NAME/PATTERN or cc-news:2026-01-01..2026-01-07.",
     ),
 ]
 SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Warn of bad input and go on.")]
@@ -53,13 +53,22 @@ def build(
     encoding: EncodingFlag = "",
 ) -> None:
     """Make a corpus of documents. If it is interrupted, run it again to resume."""
-    options = parse_options(field or (), date_format, site or (), lang or (), every, encoding)
-    with reporting(skip_bad) as report:
-        corpus = Corpus(name, report=report)
+    with opened(name) as corpus:
         done = corpus.build(
-            inputs, options, source=source, replace=replace, workers=workers, scheduler=scheduler
+            inputs,
+            source=source,
+            replace=replace,
+            skip_bad=skip_bad,
+            fields=_fields(field),
+            date_format=date_format,
+            sites=site or (),
+            languages=lang or (),
+            every=every,
+            encoding=encoding,
+            workers=workers,
+            scheduler=scheduler,
         )
-    kept = f" Vectors kept: {done.built.vectors_kept:,}." if done.built.vectors_kept else ""
+    kept = f" Vectors kept: {done.vectors_kept:,}." if done.vectors_kept else ""
     print(f"Built {name}: {_amount(done)}, in {corpus.path}.{kept}", *_notes(done), sep="\n")
 
 
@@ -77,28 +86,41 @@ def add(
     encoding: EncodingFlag = "",
 ) -> None:
     """Append documents and versions to a corpus: all of them, or none."""
-    options = parse_options(field or (), date_format, site or (), lang or (), every, encoding)
-    with reporting(skip_bad) as report:
-        done = Corpus(name, report=report).add(
-            inputs, options, workers=workers, scheduler=scheduler
+    with opened(name) as corpus:
+        done = corpus.add(
+            inputs,
+            skip_bad=skip_bad,
+            fields=_fields(field),
+            date_format=date_format,
+            sites=site or (),
+            languages=lang or (),
+            every=every,
+            encoding=encoding,
+            workers=workers,
+            scheduler=scheduler,
         )
     print(f"Added to {name}: {_amount(done)}.", *_notes(done), sep="\n")
 
 
-def _amount(done: Ingested) -> str:
-    built = done.built
-    versions = f" and {n} further versions" if (n := built.versions - built.documents) else ""
-    empty = f", {built.blank:,} of them empty" if built.blank else ""
-    return f"{built.documents} documents{versions}{empty}"
+def _fields(flags: list[str] | None) -> dict[str, list[str]]:
+    fields: dict[str, list[str]] = {}
+    for ours, _, theirs in (flag.partition("=") for flag in flags or ()):
+        fields.setdefault(ours, []).append(theirs)
+    return fields
 
 
-def _notes(done: Ingested) -> list[str]:
-    built, tally = done
-    notes = [tally.describe_left_out()]
-    if built.undated:
-        notes.append(f"Undated, so never visible under a date bound: {built.undated:,}.")
-    if tally.unreadable_dates:
-        notes.append(f"Undated because a date could not be read: {tally.unreadable_dates:,}.")
-    if tally.cut_short:
-        notes.append(f"Kept, though cut short by the crawler or our limit: {tally.cut_short:,}.")
+def _amount(done: Added) -> str:
+    versions = f" and {n} further versions" if (n := done.versions - done.documents) else ""
+    empty = f", {done.blank:,} of them empty" if done.blank else ""
+    return f"{done.documents} documents{versions}{empty}"
+
+
+def _notes(done: Added) -> list[str]:
+    notes = [InputCounts(Counter(done.left_out)).describe_left_out()]
+    if done.undated:
+        notes.append(f"Undated, so never visible under a date bound: {done.undated:,}.")
+    if done.unreadable_dates:
+        notes.append(f"Undated because a date could not be read: {done.unreadable_dates:,}.")
+    if done.cut_short:
+        notes.append(f"Kept, though cut short by the crawler or our limit: {done.cut_short:,}.")
     return list(filter(None, notes))

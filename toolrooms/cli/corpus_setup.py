@@ -3,21 +3,25 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from toolrooms.cli.flags import warn
-from toolrooms.engine.corpus.report import Reporter
+from toolrooms.corpus import Corpus
+from toolrooms.engine.settings import load_settings
 
 Name = Annotated[str, typer.Argument(help="The corpus.")]
 
 
 @contextmanager
-def reporting(skip_bad: bool = False) -> Iterator[Reporter]:
-    """A report that draws a progress bar where standard error is a terminal."""
+def opened(name: str, data: Path | None = None) -> Iterator[Corpus]:
+    """A corpus that draws a progress bar where standard error is a terminal."""
+    settings = load_settings(data=data)
     if not sys.stderr.isatty():
-        yield Reporter(skip_bad=skip_bad, warn=warn)
+        with Corpus(name, settings, warn=warn) as corpus:
+            yield corpus
         return
     from rich.console import Console
     from rich.progress import Progress, TaskID
@@ -32,4 +36,5 @@ def reporting(skip_bad: bool = False) -> Iterator[Reporter]:
                 stages[stage] = bar.add_task(stage, total=total)
             bar.update(stages[stage], completed=done)
 
-        yield Reporter(skip_bad=skip_bad, warn=warn, progress=progress)
+        with Corpus(name, settings, warn=warn, progress=progress) as corpus:
+            yield corpus

@@ -6,13 +6,12 @@ from typing import Annotated
 
 import typer
 
-from toolrooms.cli.corpus_setup import Name, reporting
+from toolrooms.cli.corpus_setup import Name, opened
 from toolrooms.cli.flags import DataFlag, JsonFlag
 from toolrooms.corpus import Corpus
 from toolrooms.engine.corpus.segments.catalog import Format, VectorSet
 from toolrooms.engine.corpus.vectors.writing import Shape
 from toolrooms.engine.failures import SetupError
-from toolrooms.engine.settings import load_settings
 from toolrooms.engine.text import clean
 
 FormatFlag = Annotated[Format | None, typer.Option("--format", help="int8 by default.")]
@@ -36,8 +35,7 @@ def embed(
     data: DataFlag = None,
 ) -> None:
     """Give each document a vector from TOOLROOMS_EMBEDDER. Run it again to resume."""
-    with reporting() as report:
-        corpus = Corpus(name, load_settings(data=data), report)
+    with opened(name, data) as corpus:
         done = corpus.embed(Shape(stored_as, dims, max_chars, query_prefix, replace), retries)
     print(f"Embedded {done} documents." if done else "Every document has its vector.")
     _show_sets(corpus.vector_sets())
@@ -60,8 +58,8 @@ def vectors(
     match words:
         case ["import", name, floats, docids] if model and source_dims:
             shape = Shape(stored_as, dims, None, query_prefix, replace)
-            with reporting() as report:
-                done = Corpus(name, report=report).import_vectors(
+            with opened(name) as corpus:
+                done = corpus.import_vectors(
                     Path(floats), Path(docids), model, source_dims, shape, revision
                 )
             if not as_json:

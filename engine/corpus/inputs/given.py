@@ -36,7 +36,10 @@ def resolve(
     """Records are saved in `work` as JSON Lines, and remote inputs are listed."""
     given: list[Path | Piece | str] = []
     for are_records, run in groupby(_flattened(inputs), lambda one: isinstance(one, Mapping)):
-        given += [_saved(run, work)] if are_records else map(_path_or_remote, run)
+        if are_records:
+            given.append(_saved(run, work))
+        else:
+            given += map(_path_or_remote, run)
     if not given:
         return GivenInputs([], ["The input"], "")
     remote = [one for one in given if isinstance(one, str)]

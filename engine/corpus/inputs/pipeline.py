@@ -9,7 +9,6 @@ from hashlib import sha256
 from importlib.metadata import version
 from math import ceil
 from pathlib import Path
-from typing import NamedTuple
 
 from toolrooms.engine.corpus.inputs import executors, worker
 from toolrooms.engine.corpus.inputs.given import CorpusInput, GivenInputs, resolve
@@ -19,7 +18,7 @@ from toolrooms.engine.corpus.inputs.reading import InputCounts, Piece
 from toolrooms.engine.corpus.inputs.worker import PART_SECONDS, Checkpoint, PieceJob
 from toolrooms.engine.corpus.remote.files import RemoteFile, http_settings
 from toolrooms.engine.corpus.report import Reporter
-from toolrooms.engine.corpus.segments.build import Built, assemble
+from toolrooms.engine.corpus.segments.build import assemble
 from toolrooms.engine.corpus.segments.files import FORMAT, writing
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.settings import Settings
@@ -46,12 +45,24 @@ class BuildRequest:
     """Ends the name of its work folder. A request empties that of other requests' parts."""
 
 
-class Ingested(NamedTuple):
-    built: Built
-    tally: InputCounts
+@dataclass(frozen=True)
+class Added:
+    """What a build or an addition brought."""
+
+    documents: int = 0
+    """New ids."""
+    versions: int = 0
+    """These include the first of each new id."""
+    blank: int = 0
+    undated: int = 0
+    unreadable_dates: int = 0
+    cut_short: int = 0
+    vectors_kept: int = 0
+    left_out: dict[str, int] = field(default_factory=dict)
+    """How many records for each reason."""
 
 
-def ingest(path: Path, request: BuildRequest, report: Reporter) -> Ingested:
+def ingest(path: Path, request: BuildRequest, report: Reporter) -> Added:
     """All or nothing. After a failure, finished parts wait beside the corpus for the next run."""
     work = path.absolute().with_name(f".{path.stem}.{request.work_name}")
     with writing(path):
@@ -65,7 +76,7 @@ def ingest(path: Path, request: BuildRequest, report: Reporter) -> Ingested:
         try:
             given = resolve(request.inputs, request.settings, report, work)
             if request.append and not given.found:
-                return Ingested(Built(0, 0, 0, 0, 0), InputCounts())
+                return Added()
             jobs = _jobs(given, request, report, work)
             keep = not _small(jobs, request)
             parts, tally = _read(jobs, request, report)
@@ -76,7 +87,16 @@ def ingest(path: Path, request: BuildRequest, report: Reporter) -> Ingested:
             built = assemble(path, parts, report, label=label, append=request.append)
             tally.left_out["repeats"] += built.repeats
             keep = False
-            return Ingested(built, tally)
+            return Added(
+                built.documents,
+                built.versions,
+                built.blank,
+                built.undated,
+                tally.unreadable_dates,
+                tally.cut_short,
+                built.vectors_kept,
+                dict(+tally.left_out),
+            )
         finally:
             if not keep:
                 shutil.rmtree(work, ignore_errors=True)
@@ -88,7 +108,9 @@ def _nothing(given: GivenInputs, tally: InputCounts) -> str:
     return f"{subject} holds no documents. {tally.describe_left_out()}".strip()
 
 
-def _jobs(given: GivenInputs, request: BuildRequest, report: Reporter, work: Path) -> list[PieceJob]:
+def _jobs(
+    given: GivenInputs, request: BuildRequest, report: Reporter, work: Path
+) -> list[PieceJob]:
     """Each with a folder named for all that its result depends on. Other folders are removed."""
     pieces = plan(given.found, request.options, report, work, request.piece_bytes)
     settings = (version("toolrooms"), FORMAT, request.options)
@@ -108,7 +130,9 @@ def _jobs(given: GivenInputs, request: BuildRequest, report: Reporter, work: Pat
                 shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(exist_ok=True)
         seconds = request.part_seconds
-        jobs.append(PieceJob(piece, request.options, folder, report.skip_bad, seconds, remote, for_http))
+        jobs.append(
+            PieceJob(piece, request.options, folder, report.skip_bad, seconds, remote, for_http)
+        )
     return jobs
 
 

@@ -134,7 +134,7 @@ def _folder(
 
 
 def holds_documents(piece: Piece, options: InputOptions) -> bool:
-    if piece.kind not in ("jsonl", "tables"):
+    if piece.kind not in ("jsonl", "tables", "articles"):
         return True
     with closing(entries(Reading(piece, options))) as found:
         for entry in islice(found, 20):

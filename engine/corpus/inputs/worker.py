@@ -15,10 +15,17 @@ from toolrooms.engine.corpus.documents import Document
 from toolrooms.engine.corpus.inputs.formats import entries, kind_of, suffix_of
 from toolrooms.engine.corpus.inputs.options import InputOptions, require
 from toolrooms.engine.corpus.inputs.plan import NO_DOCUMENTS, holds_documents
-from toolrooms.engine.corpus.inputs.reading import InputCounts, InputRecord, LeftOut, Piece, Reading, whole
+from toolrooms.engine.corpus.inputs.reading import (
+    InputCounts,
+    InputRecord,
+    LeftOut,
+    Piece,
+    Reading,
+    whole,
+)
+from toolrooms.engine.corpus.inputs.streams import BadFile
 from toolrooms.engine.corpus.remote.downloading import download, partial_path
 from toolrooms.engine.corpus.remote.files import RemoteFile
-from toolrooms.engine.corpus.inputs.streams import BadFile
 from toolrooms.engine.corpus.report import MAX_PROBLEMS
 from toolrooms.engine.corpus.segments.parts import write_part
 from toolrooms.engine.failures import SetupError

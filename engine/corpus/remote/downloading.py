@@ -6,9 +6,9 @@ import hashlib
 import os
 import re
 import time
-from io import BufferedRandom
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from io import BufferedRandom
 from pathlib import Path
 from typing import Any
 

@@ -1,0 +1,74 @@
+"""Updates, on a schedule, of the corpora that rooms mount and that follow feeds."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+
+from toolrooms.engine.corpus.builtin import SOURCES
+from toolrooms.engine.corpus.following.follow_file import Followed, FollowFile
+from toolrooms.engine.corpus.report import Reporter
+from toolrooms.engine.corpus.segments.files import NAME
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.intervals import seconds_in
+from toolrooms.engine.observability.logs import log
+from toolrooms.engine.search.registry import is_corpus
+from toolrooms.world.call import CommandPath
+from toolrooms.world.layout import Layout
+from toolrooms.world.plugin import Plugin
+from toolrooms.world.scheduler import Scheduler, TimedJob
+from toolrooms.world.world import World
+
+LOOK_SECONDS = 60.0
+"""Between looks for what is due, so that a newly followed feed does not wait a whole interval."""
+_KIND = "corpus"
+_OWNER = "corpus updates"
+"""With a blank, so that no account can have it. As one owner's, they run one at a time."""
+
+
+class CorpusUpdatePlugin(Plugin):
+    _serving = False
+
+    @asynccontextmanager
+    async def running(self, world: World, dispatcher: CommandPath) -> AsyncIterator[list[object]]:
+        self._world, self._scheduler = world, dispatcher.part(Scheduler)
+        yield []
+
+    def listening(self, http_address: str) -> None:
+        """A world that is opened for one command, or for a backtest, updates nothing."""
+        tools = self._world.tools
+        self._serving = tools.settings.corpus_updates and not tools.recorder.active
+        self._arrange()
+
+    def changed(self, old: Layout, new: Layout) -> None:
+        self._arrange()
+
+    def _arrange(self) -> None:
+        if not self._serving:
+            return
+        rooms = self._world.layout.rooms.values()
+        engines = {name for room in rooms for name in room.engines if is_corpus(name)}
+        names = {engine.partition(":")[2] for engine in engines} - set(SOURCES)
+        wanted = {(_KIND, name) for name in names if NAME.fullmatch(name)}
+        held = {key for key in self._scheduler.jobs if key[0] == _KIND}
+        for key in held - wanted:
+            self._scheduler.remove(key)
+        for key in wanted - held:
+            self._scheduler.add(key, TimedJob(_OWNER, LOOK_SECONDS, partial(self._update, key[1])))
+
+    async def _update(self, name: str) -> None:
+        tools = self._world.tools
+        file = FollowFile(tools.settings.corpus_dir, name)
+        try:
+            if due := list(filter(self._is_due, await asyncio.to_thread(file.sources))):
+                done = await tools.update_corpus(file, due, Reporter())
+                counts = {"unread": len(done.unread), "failed": len(done.failed)}
+                log.info("corpus updated", corpus=name, captured=done.captured, **counts)
+        except SetupError as error:
+            log.warning("corpus not updated", corpus=name, cause=str(error))
+
+    def _is_due(self, source: Followed) -> bool:
+        if source.checked is None:
+            return True
+        since = (self._world.clock.now() - source.checked).total_seconds()
+        return not 0 <= since < seconds_in(self._world.tools.settings.corpus_update_every)
