@@ -141,3 +141,11 @@ async def test_the_evidence():
     dossier = json.loads(done.out)
     assert "14.5 metres" in dossier["passages"][0]["text"]
     assert [line["tag"] for line in dossier["checked"]] == ["verified"]
+
+
+def test_a_list_of_followed_addresses_opens_with_its_waiting_capture(tmp_path):
+    unzip("follow-1.gz", tmp_path / "corpora/c.follow")
+    listed = corpora.run("follow", "c").out
+    assert listed == "http://127.0.0.1:1/feed  feed, last read 2026-01-05T09:00:00Z\n"
+    corpora.run("update", "c")
+    assert corpora.ids("c", "ferry", "--before", "2026-01-06") == ["http://127.0.0.1:1/ferry"]

@@ -12,7 +12,6 @@ from toolrooms.engine.corpus.segments.files import NAME
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.intervals import seconds_in
 from toolrooms.engine.observability.logs import log
-from toolrooms.engine.search.registry import is_corpus
 from toolrooms.world.call import CommandPath
 from toolrooms.world.layout import Layout
 from toolrooms.world.plugin import Plugin
@@ -46,9 +45,8 @@ class CorpusUpdatePlugin(Plugin):
     def _arrange(self) -> None:
         if not self._serving:
             return
-        rooms = self._world.layout.rooms.values()
-        engines = {name for room in rooms for name in room.engines if is_corpus(name)}
-        names = {engine.partition(":")[2] for engine in engines} - set(SOURCES)
+        mounted = self._world.layout.mounted
+        names = {one.name for one in mounted if one.kind == "corpus"} - set(SOURCES)
         wanted = {(_KIND, name) for name in names if NAME.fullmatch(name)}
         held = {key for key in self._scheduler.jobs if key[0] == _KIND}
         for key in held - wanted:
