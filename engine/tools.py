@@ -152,11 +152,11 @@ class Tools:
         self, file: FollowFile, sources: Sequence[Followed], report: Reporter
     ) -> "Updated":
         """It shares each site's pace and robots.txt with the page reader."""
-        from toolrooms.engine.corpus.following.updating import Update
+        from toolrooms.engine.corpus.following.updating import CorpusUpdate
         from toolrooms.engine.corpus.following.visits import SiteVisits
 
         visits = SiteVisits(self.settings, self.http, self.reader.sites, self.workers)
-        return await Update(file, visits, report).run(sources)
+        return await CorpusUpdate(file, visits, report).run(sources)
 
     def load_sources(self) -> None:
         """They are made on first use, which start-up need not wait for. Call it in a thread."""

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from toolrooms.engine.corpus.following.follow_file import SUFFIX, Followed, FollowFile
-from toolrooms.engine.corpus.segments.files import NAME
+from toolrooms.engine.corpus.following.follow_file import Followed, FollowFile, followers
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.observability.readiness import Check
 
@@ -17,12 +16,11 @@ WAIT_SECONDS = 0.25
 
 
 def follow_checks(folder: Path) -> Iterator[Check]:
-    for path in sorted(folder.expanduser().glob(f"*{SUFFIX}")):
-        if NAME.fullmatch(path.stem):
-            yield from _check(FollowFile(folder, path.stem, WAIT_SECONDS))
+    for name in followers(folder):
+        yield from _check(FollowFile(folder, name, WAIT_SECONDS))
 
 
-def keeps_failing(source: Followed) -> str:
+def _keeps_failing(source: Followed) -> str:
     """How it does, or nothing."""
     if source.failures >= FAILED_UPDATES:
         return f"has failed {source.failures} times in a row: {source.error}"
@@ -42,7 +40,7 @@ def _check(file: FollowFile) -> Iterator[Check]:
     failing = [
         f"{urlsplit(source.url)._replace(query='').geturl()} {how}"
         for source in sources
-        if (how := keeps_failing(source))
+        if (how := _keeps_failing(source))
     ]
     if fault:
         yield Check(name=name, state="degraded", detail=f"captures wait: {fault}", fix=update)

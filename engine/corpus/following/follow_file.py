@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from toolrooms.engine.bounds import from_unix
 from toolrooms.engine.corpus.following.listings import ListedAddress
-from toolrooms.engine.corpus.segments.files import corpus_path
+from toolrooms.engine.corpus.segments.files import NAME, corpus_path
 from toolrooms.engine.failures import SetupError
 
 FORMAT = 1
@@ -67,7 +67,7 @@ class Followed(NamedTuple):
     error: str
 
 
-class Address(NamedTuple):
+class KnownAddress(NamedTuple):
     source: str
     url: str
     depth: int
@@ -132,18 +132,18 @@ class FollowFile:
                 (source.kind, *times, source.failures, source.unread, source.error, source.url),
             )
 
-    def own_address(self, source: str, now: float) -> Address | None:
+    def own_address(self, source: str, now: float) -> KnownAddress | None:
         """None while its site has asked us to stay away."""
         with self._transaction() as db:
             query = f"{_ADDRESSES} WHERE source = ?1 AND url = ?1 AND due <= ?2"
-            return next(map(Address._make, db.execute(query, (source, now))), None)
+            return next(map(KnownAddress._make, db.execute(query, (source, now))), None)
 
-    def due(self, source: str, now: float, *, listings: bool, limit: int) -> list[Address]:
+    def due(self, source: str, now: float, *, listings: bool, limit: int) -> list[KnownAddress]:
         """What was never read comes first, and of that the newest."""
         query = f"""{_ADDRESSES} WHERE source = ? AND due <= ? AND depth > 0 AND is_listing = ?
             ORDER BY due, time DESC, rowid LIMIT ?"""
         with self._transaction() as db:
-            return list(map(Address._make, db.execute(query, (source, now, listings, limit))))
+            return list(map(KnownAddress._make, db.execute(query, (source, now, listings, limit))))
 
     def waiting(self, source: str) -> int:
         """Addresses that are new or have changed, and that no update has come to yet."""
@@ -159,7 +159,7 @@ class FollowFile:
 
     def save_visit(
         self,
-        address: Address,
+        address: KnownAddress,
         due: float | None,
         listed: Sequence[ListedAddress] = (),
         capture: PageCapture | None = None,
@@ -237,6 +237,12 @@ class FollowFile:
                 f"{self.path.name} has format {found}, and this release reads up to {FORMAT}: "
                 "upgrade Toolrooms."
             )
+
+
+def followers(folder: Path) -> list[str]:
+    """The names of the corpora in a folder that follow something, or once did."""
+    names = (path.stem for path in folder.expanduser().glob(f"*{SUFFIX}"))
+    return sorted(filter(NAME.fullmatch, names))
 
 
 def _digest(capture: PageCapture) -> bytes:

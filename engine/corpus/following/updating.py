@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from toolrooms.engine.corpus.following.follow_file import Address, Followed, FollowFile
+from toolrooms.engine.corpus.following.follow_file import Followed, FollowFile, KnownAddress
 from toolrooms.engine.corpus.following.visits import SiteVisits
 from toolrooms.engine.corpus.report import Reporter
 from toolrooms.engine.failures import Failure, Forbidden, SetupError, Unreadable, UnreadableContent
@@ -46,7 +46,7 @@ class Updated:
     """Each followed address that could not be read, and why."""
 
 
-class Update:
+class CorpusUpdate:
     def __init__(self, file: FollowFile, visits: SiteVisits, report: Reporter) -> None:
         self._file, self._visits, self._report = file, visits, report
         self._clock, self._done = visits.http.clock, Updated()
@@ -100,13 +100,15 @@ class Update:
         self._done.waiting += await asyncio.to_thread(self._file.waiting, source.url)
         return source if source.unread else source._replace(error="")
 
-    async def _due(self, source: Followed, now: float, listings: bool = False) -> list[Address]:
+    async def _due(
+        self, source: Followed, now: float, listings: bool = False
+    ) -> list[KnownAddress]:
         limit = MAX_LISTINGS if listings else MAX_PAGES
         return await asyncio.to_thread(
             self._file.due, source.url, now, listings=listings, limit=limit
         )
 
-    async def _listed(self, source: Followed, addresses: list[Address]) -> Followed:
+    async def _listed(self, source: Followed, addresses: list[KnownAddress]) -> Followed:
         outages = 0
         for address in addresses:
             try:
@@ -122,7 +124,7 @@ class Update:
                 source = source if address.is_listing else source._replace(unread=0)
         return source
 
-    async def _visit(self, address: Address) -> str:
+    async def _visit(self, address: KnownAddress) -> str:
         """Returns its kind, if it was sent."""
         save, now = self._file.save_visit, self._clock.time()
         if address.depth and address.url in self._read_pages:  # Another source lists it too.
@@ -180,7 +182,7 @@ def _index_captures(file: FollowFile) -> None:
         raise Unreadable(str(error)) from None  # Only a Failure keeps its message on the way back.
 
 
-def _next_visit(address: Address, now: float) -> float | None:
+def _next_visit(address: KnownAddress, now: float) -> float | None:
     """A page whose listing gives it no date is read again after as long as it has not changed."""
     if not address.depth:
         return 0.0
@@ -191,7 +193,7 @@ def _next_visit(address: Address, now: float) -> float | None:
     return now + max(RECHECK_SECONDS, now - (address.changed or now))
 
 
-def _next_try(address: Address, failure: Failure, now: float) -> float | None:
+def _next_try(address: KnownAddress, failure: Failure, now: float) -> float | None:
     if failure.retry_after:
         return now + failure.retry_after
     if not address.depth:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from toolrooms.engine.corpus.following.follow_file import Address, PageCapture
+from toolrooms.engine.corpus.following.follow_file import KnownAddress, PageCapture
 from toolrooms.engine.corpus.following.listings import (
     MAX_LISTING_BYTES,
     ListedAddress,
@@ -26,7 +26,7 @@ MAX_VALIDATOR_CHARS = 500
 
 @dataclass(frozen=True)
 class VisitResult:
-    address: Address
+    address: KnownAddress
     """With the validators for the next request."""
     kind: str = ""
     """`feed`, `sitemap` or `page`; empty if the server says that nothing has changed."""
@@ -41,7 +41,7 @@ class SiteVisits:
     sites: SiteRules
     workers: Workers
 
-    async def visit(self, address: Address) -> VisitResult:
+    async def visit(self, address: KnownAddress) -> VisitResult:
         """Raises a Failure for anything but a listing, a page with text, or no change."""
         may_list = address.is_listing or not address.depth
         response = await self._fetch(address, MAX_LISTING_BYTES if may_list else 0)
@@ -61,7 +61,7 @@ class SiteVisits:
         capture = PageCapture(page_address(response.url), title, text, captured.isoformat())
         return VisitResult(address, "page", capture=capture)
 
-    async def _fetch(self, address: Address, max_bytes: int) -> Response:
+    async def _fetch(self, address: KnownAddress, max_bytes: int) -> Response:
         validators = {"If-None-Match": address.etag, "If-Modified-Since": address.modified}
         headers = {name: value for name, value in validators.items() if value}
         # Nobody is kept waiting, so even the longest crawl delay is waited out.
@@ -73,7 +73,7 @@ class SiteVisits:
                 before_hop=self.sites.approach,
             )
 
-    def _check(self, address: Address, response: Response) -> None:
+    def _check(self, address: KnownAddress, response: Response) -> None:
         if response.status != 200:
             failure = failure_for(response.status)
             if response.status in (429, 503):

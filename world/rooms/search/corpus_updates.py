@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 from toolrooms.engine.corpus.builtin import SOURCES
-from toolrooms.engine.corpus.following.follow_file import Followed, FollowFile
+from toolrooms.engine.corpus.following.follow_file import Followed, FollowFile, followers
 from toolrooms.engine.corpus.report import Reporter
 from toolrooms.engine.corpus.segments.files import NAME
 from toolrooms.engine.failures import SetupError
@@ -52,7 +52,13 @@ class CorpusUpdatePlugin(Plugin):
         for key in held - wanted:
             self._scheduler.remove(key)
         for key in wanted - held:
-            self._scheduler.add(key, TimedJob(_OWNER, LOOK_SECONDS, partial(self._update, key[1])))
+            self._scheduler.add(key, TimedJob(_OWNER, LOOK_SECONDS, partial(self._look, key[1])))
+
+    async def _look(self, mounted: str) -> None:
+        """The layout has each name in lower case, which its file need not."""
+        for name in await asyncio.to_thread(followers, self._world.tools.settings.corpus_dir):
+            if name.casefold() == mounted:
+                await self._update(name)
 
     async def _update(self, name: str) -> None:
         tools = self._world.tools
