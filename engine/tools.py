@@ -73,7 +73,7 @@ class Tools:
             2 * settings.upstream_seconds,
             self.recorder,
         )
-        self.spend = Ledger(settings, store, self.clock)
+        self.spend = Ledger(settings, store, self.clock, self.recorder)
         self._background = Tasks()
         self.data = DataSources(settings, self.http, self.source_calls)
         self.chat = Chat(settings, self.http, self.spend, self.telemetry)

@@ -22,10 +22,10 @@ from toolrooms.agents.backtests.folder import (
     opened,
     read_calls,
     read_plan,
-    read_rows,
 )
 from toolrooms.agents.backtests.items import BacktestItem, BacktestItems, ItemResult
 from toolrooms.agents.backtests.questions import read_items
+from toolrooms.agents.backtests.replayed import Replayed
 from toolrooms.agents.backtests.report import report
 from toolrooms.agents.backtests.runner import Runner
 from toolrooms.agents.backtests.scores import summary
@@ -126,7 +126,7 @@ async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[s
             room = await _ready(server, request, plan, chosen[0], warn)
             if replayed:
                 await _check_corpora(server, replayed, request.extend, warn)
-            await _check_corpora(server, Recording(folder.recording.path), False, warn)
+            await _check_corpora(server, folder.earlier, False, warn)
             keys = server.tools.key_variables()
             await folder.recording.append({"variables": variables.in_force(environment, keys)})
             runner = Runner(
@@ -137,7 +137,7 @@ async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[s
                 room,
                 request.timeout,
                 inf if request.budget is None else request.budget,
-                read_rows(request.replay) if request.replay else {},
+                Replayed.read(request.replay, exactly=request.offline),
             )
             folder.begin(again={item.item for item in due})
             with progress(len(chosen) - len(due), len(chosen)) as on_row:
@@ -190,8 +190,7 @@ def _embedded(settings: Settings, request: Backtest, folder: Folder, scratch: Pa
     if "log_level" not in settings.model_fields_set:
         changes["log_level"] = "error"
     if request.budget is not None:
-        spent = sum(row.dollars for row in folder.rows.values())
-        changes["spend_cap"] = max(0.0, request.budget - spent)
+        changes["spend_cap"] = max(0.0, request.budget - sum(folder.spent.values()))
     return settings.model_copy(update=changes)
 
 

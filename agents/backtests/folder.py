@@ -69,6 +69,12 @@ class Folder:
         for name in (FORECASTS, CALLS):
             (path / name).touch()
         self.rows = read_rows(path)
+        self.earlier = recording.Recording(recording_log.path)
+        """What was recorded before this start."""
+        self.spent = dict(self.earlier.paid)
+        """Dollars by item, interrupted attempts included."""
+        for row in self.rows.values():  # A recording of format 1 has no payments.
+            self.spent[row.item] = max(row.dollars, self.spent.get(row.item, 0))
 
     def begin(self, again: set[str]) -> None:
         """Drop the calls of items that were interrupted, or are to be run `again`."""
@@ -86,7 +92,7 @@ class Folder:
             names = {"item": row.item, "id": row.id}
             await self._calls.append(*(names | call for call in calls))
         await self._forecasts.append(row.model_dump())
-        self.rows[row.item] = row
+        self.rows[row.item], self.spent[row.item] = row, row.dollars
 
     def finish(self, rows: Sequence[ItemResult], scores: dict[str, Any]) -> None:
         write_whole(self.path / FORECASTS, (log_line(row.model_dump(), FORMAT) for row in rows))

@@ -67,6 +67,8 @@ class ItemResult(BaseModel, defer_build=True):
     """Each thing that the agent asked for and had to go without."""
     unrecorded: int = 0
     """How many of its questions the replayed recording did not hold."""
+    inexact: str = ""
+    """In a replay, the first command whose reply was not the recorded one."""
     may_remember: bool = False
     calls: int = 0
     dollars: float = 0.0

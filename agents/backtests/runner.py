@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from math import inf
 from time import monotonic
@@ -10,10 +10,12 @@ from time import monotonic
 from toolrooms.agents.backtests.agents import Agent
 from toolrooms.agents.backtests.folder import Folder
 from toolrooms.agents.backtests.items import BacktestItem, Failed, ItemResult
+from toolrooms.agents.backtests.replayed import Replayed
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.tasks import end_all
 from toolrooms.engine.text import duration, shorten
 from toolrooms.engine.tools import Tools
+from toolrooms.engine.upstream.recording import Asker
 from toolrooms.world.runs.run import Run
 from toolrooms.world.runs.runs import Runs
 
@@ -29,8 +31,7 @@ class Runner:
     room: str | None
     timeout: float
     budget: float = inf
-    replayed: Mapping[str, ItemResult] = field(default_factory=dict)
-    """The rows of the backtest whose recording is replayed."""
+    replayed: Replayed = field(default_factory=Replayed)
 
     async def run(
         self, items: Sequence[BacktestItem], parallel: int, on_row: Callable[[ItemResult], None]
@@ -49,21 +50,21 @@ class Runner:
 
     def _spent(self) -> bool:
         """The ledger's cap is what is left of the budget, but starts afresh at midnight."""
-        rows = self.folder.rows.values()
-        over = 0 < self.budget < inf and sum(row.dollars for row in rows) >= self.budget
+        over = 0 < self.budget < inf and sum(self.folder.spent.values()) >= self.budget
         return over or self.tools.spend.at_cap()
 
     async def _one(self, item: BacktestItem) -> ItemResult:
         began, recorder, failed = monotonic(), self.tools.recorder, None
         run = await self.runs.open(item.asof, self.room, seconds=inf)
-        with recorder.asker(run.visitor.id, item.item) as asker, run:
+        asker = Asker(item.item, on_replayed_cost=self.tools.spend.count_replayed)
+        with recorder.asking(run.visitor.id, asker), run:
             try:
                 await self._attempt(item, run)
             except Failed as error:
                 failed = error
         if recorder.fault:
             raise SetupError(f"Cannot write the recording: {recorder.fault.strerror}.")
-        earlier, replayed = self.folder.rows.get(item.item), self.replayed.get(item.item)
+        replayed = self.replayed.rows.get(item.item)
         recorded_failure = replayed.failure if replayed else None
         if asker.unrecorded and recorded_failure == "timeout":
             failed = Failed("timeout", "It timed out when recorded, and the recording ends there.")
@@ -74,15 +75,15 @@ class Runner:
         row = ItemResult(**item.for_agent(), outcome=item.outcome, calls=len(run.calls))
         row.unrecorded = asker.unrecorded
         row.degraded = list(dict.fromkeys(_gaps(run)))
-        row.dollars = round(run.dollars + (earlier.dollars if earlier else 0), 6)
+        row.dollars = round(run.dollars + self.folder.spent.get(item.item, 0), 6)
         row.seconds = round(monotonic() - began, 3)
         if failed:
             row.failure, row.detail = failed.cause, self.tools.settings.redact(failed.detail)
         elif run.forecast:
             row.forecast, row.reason = run.forecast.probability, run.forecast.reason
-        await self.folder.add(
-            row, [call.model_dump(mode="json", warnings=False) for call in run.calls]
-        )
+        calls = [call.model_dump(mode="json", warnings=False) for call in run.calls]
+        row.inexact = self.replayed.difference(item.item, calls)
+        await self.folder.add(row, calls)
         return row
 
     async def _attempt(self, item: BacktestItem, run: Run) -> None:

@@ -51,6 +51,7 @@ def summary(rows: Sequence[ItemResult]) -> dict[str, Any]:
         "unscored": sum(row.forecast is not None and row.outcome is None for row in rows),
         "failures": dict(Counter(row.failure for row in rows if row.failure)),
         "unrecorded": sum(bool(row.unrecorded) for row in rows),
+        "inexact": sum(bool(row.inexact) for row in rows),
         "versus_market": _difference(pairs),
         "by_source": {name: _scores(sources[name]) for name in sorted(sources)},
         "may_remember": sum(row.may_remember for row in rows),

@@ -21,7 +21,8 @@ _SECTIONS = (SearchSettings, ModelSettings, ReadingSettings, ResearchSettings, A
 _SHAPING = {
     *(name for section in _SECTIONS for name in section.__annotations__),
     *("corpus_k1", "corpus_b", "corpus_vector_weight", "embedder", "embed_model", "embed_revision"),
-} - {"chromium", "chromium_sandbox", "search_probe", "spend_cap", "entity_spend_cap"}
+    "entity_spend_cap",  # It is also the built-in agent's budget.
+} - {"chromium", "chromium_sandbox", "search_probe", "spend_cap"}
 _PRIVATE = {Settings.variable(n) for n in Settings.model_fields if re.search("_(key|url)$", n)}
 _PRIVATE -= {Settings.variable("tls_key")}
 _PLAIN = {Settings.variable(name) for name in _SHAPING} - _PRIVATE

@@ -20,6 +20,13 @@ def verdict(paired: Mapping[str, Any], first: str, second: str) -> str:
     return f"{said} (95% interval {low:+.4f} to {high:+.4f}): {finding}"
 
 
+def inexact(items: int) -> str:
+    return (
+        f"Not an exact replay: {items:,} items got another reply than was recorded, so the scores "
+        "may differ. `inexact` in forecasts.jsonl names the command."
+    )
+
+
 def remarks(scores: Mapping[str, Any]) -> Iterator[str]:
     """What a reader must know before trusting the scores."""
     if scores["versus_market"]:
@@ -35,6 +42,8 @@ def remarks(scores: Mapping[str, Any]) -> Iterator[str]:
         yield f"Degraded: {scores['degraded']:,} forecast without an answer that was asked for."
     if scores["unrecorded"]:
         yield f"Not in the recording: questions of {scores['unrecorded']:,} items. Try --extend."
+    if scores["inexact"]:
+        yield inexact(scores["inexact"])
     if scores["unscored"]:
         yield f"Forecast, with no outcome to score: {scores['unscored']:,}."
     if scores["left_out"]:

@@ -5,7 +5,7 @@ Two askers of one question may have been told different things, so each is told 
 """
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -25,8 +25,10 @@ from toolrooms.engine.storage.append_log import AppendLog, Record, read_at, read
 from toolrooms.engine.text import shorten, without_secrets
 from toolrooms.engine.validation import adapter
 
-FORMAT = 1
-_INSIDE = ContextVar("inside a recorded question", default=False)
+FORMAT = 2
+"""Format 1 has no payments and no answers of corpora, which were searched afresh."""
+_PAID: ContextVar[list[float] | None] = ContextVar("paid for a recorded question", default=None)
+"""The payments for the answer that is being recorded; None outside one."""
 
 T = TypeVar("T")
 
@@ -47,6 +49,8 @@ class Asker:
     unrecorded: int = 0
     capped: bool = False
     """Whether a spend cap kept an answer from it."""
+    on_replayed_cost: Callable[[float], None] = lambda dollars: None
+    """Told what a replayed answer once cost, so that a budget runs out where it did then."""
 
 
 class Recording:
@@ -58,12 +62,16 @@ class Recording:
         """The digest of each corpus that was used."""
         self.variables: dict[str, str | None] = {}
         """The settings that shaped its answers. A key or an address has no value here."""
+        self.paid = defaultdict[str, float](float)
+        """By asker, the dollars that were really spent, even on answers that never came."""
         self.offsets: dict[str, int] = {}
         self._own: dict[tuple[str, str], dict[int, str]] = {}
         self._best: dict[str, tuple[bool, str]] = {}
         for offset, line in read_log(path, FORMAT):
             self.corpora = line.get("corpora", {}) | self.corpora
             self.variables |= line.get("variables", {})
+            if "paid" in line:
+                self.paid[line["asker"]] += line["paid"]
             if "outcome" in line:
                 self.offsets[line["digest"]] = offset
             if key := line.get("key"):
@@ -104,13 +112,20 @@ class Recorder:
         self._corpora: dict[str, str] = {}
 
     @contextmanager
-    def asker(self, entity: str, name: str) -> Iterator[Asker]:
+    def asking(self, entity: str, asker: Asker) -> Iterator[Asker]:
         """Meanwhile this entity's questions are filed under a name that outlasts it."""
-        self._askers[entity] = Asker(name)
+        self._askers[entity] = asker
         try:
-            yield self._askers[entity]
+            yield asker
         finally:
             del self._askers[entity]
+
+    async def paid(self, entity: str, dollars: float) -> None:
+        """Note a payment, or below 0 the correction of an estimate, so that a crash loses none."""
+        if self._log:
+            if (payments := _PAID.get()) is not None:
+                payments.append(dollars)
+            await self._append(self._log, {"asker": self._asker(entity).name, "paid": dollars})
 
     async def used_corpus(self, name: str, digest: str) -> None:
         if self._corpora.get(name) != digest:
@@ -122,11 +137,11 @@ class Recorder:
         self, source: str, question: str, shape: type[T], ask: Callable[[], Awaitable[T]]
     ) -> T:
         """`ask`'s answer or the recorded one. What `ask` asks in turn is not recorded apart."""
-        if self._log is None or _INSIDE.get():
+        if self._log is None or _PAID.get() is not None:
             return await ask()
         scope, question = current(), self._redact(question)
         scope.tally.expires = 0  # Or a kept reply would answer the next asker, unrecorded.
-        asker = self._askers.get(scope.entity) or self._askers[""]
+        asker = self._asker(scope.entity)
         asof = show(scope.bound) if scope.bound else ""
         key = _digest([source, question, asof])
         nth = asker.asked[key]
@@ -140,6 +155,8 @@ class Recorder:
                 asker.unrecorded += 1
                 raise Unrecorded()
             outcome = await self._outcome(shape, ask)
+        elif dollars := outcome.get("dollars"):
+            asker.on_replayed_cost(dollars)
         asker.capped |= _capped(outcome)
         line = {
             "asker": asker.name,
@@ -157,17 +174,23 @@ class Recorder:
         self._kept.add(digest)
         return _told(outcome, shape)
 
+    def _asker(self, entity: str) -> Asker:
+        return self._askers.get(entity) or self._askers[""]
+
     async def _outcome(self, shape: type[T], ask: Callable[[], Awaitable[T]]) -> Record:
-        inside = _INSIDE.set(True)
+        payments: list[float] = []
+        inside = _PAID.set(payments)
         try:
             with within(trouble=[]) as scope:
-                outcome = {"value": json.loads(adapter(shape).dump_json(await ask()))}
+                outcome: Record = {"value": json.loads(adapter(shape).dump_json(await ask()))}
         except (RateLimited, Interrupted):
             raise  # These are the server's own, and no answer.
         except Failure as failure:
             outcome = {"failure": _described(failure)}
         finally:
-            _INSIDE.reset(inside)
+            _PAID.reset(inside)
+        if dollars := round(sum(payments), 6):
+            outcome["dollars"] = dollars
         outcome["trouble"] = [one.model_dump() | {"gap": one.gap} for one in scope.trouble]
         redacted: Record = self._redacted(outcome)
         return redacted

@@ -18,6 +18,7 @@ from toolrooms.engine.observability.tracing import OPEN_SPAN
 from toolrooms.engine.scope import current
 from toolrooms.engine.settings import Settings
 from toolrooms.engine.storage.store import Store, Transaction
+from toolrooms.engine.upstream.recording import Recorder
 
 KEPT_DAYS = 90
 _DAY_SECONDS = 86400
@@ -32,6 +33,8 @@ class Bill:
 @dataclass
 class RunningTotal:
     micros: int = 0
+    replayed: int = 0
+    """The part of `micros` that only a recording had paid."""
 
 
 class Spent(NamedTuple):
@@ -42,7 +45,14 @@ class Spent(NamedTuple):
 
 
 class Ledger:
-    def __init__(self, settings: Settings, store: Store | None, clock: Clock) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        store: Store | None,
+        clock: Clock,
+        recorder: Recorder | None = None,
+    ) -> None:
+        self._recorder = recorder or Recorder()
         self._settings, self._store, self._clock = settings, store, clock
         self._day = self._refused_on = ""
         self._today: dict[tuple[str, str], tuple[int, int]] = {}
@@ -93,6 +103,14 @@ class Ledger:
         """Enter what another process has already spent."""
         await self._add(self._current_day(), source, "", calls, _micros(dollars))
 
+    def count_replayed(self, dollars: float) -> None:
+        """Count a replayed answer against the asker's own budgets, but against no cap."""
+        scope = current()
+        scope.tally.dollars += dollars
+        if total := self._totals.get(scope.entity):
+            total.micros += _micros(dollars)
+            total.replayed += _micros(dollars)
+
     def _check(self, entity: str, micros: int) -> None:
         world = sum(spent for _, spent in self._today.values())
         own = sum(spent for (_, who), (_, spent) in self._today.items() if who == entity)
@@ -123,6 +141,8 @@ class Ledger:
 
         if self._store:
             await self._store.write(write)
+        if micros:
+            await self._recorder.paid(entity, micros / 1e6)
 
     def _current_day(self) -> str:
         day = self._clock.now().date().isoformat()

@@ -16,7 +16,7 @@ from toolrooms.agents.backtests.backtest import Backtest, carry_out
 from toolrooms.agents.backtests.folder import REPORT, read_rows
 from toolrooms.agents.backtests.items import ItemResult
 from toolrooms.agents.backtests.scores import comparison
-from toolrooms.agents.backtests.wording import figure, remarks, verdict
+from toolrooms.agents.backtests.wording import figure, inexact, remarks, verdict
 from toolrooms.cli.flags import (
     CorpusFlag,
     EncodingFlag,
@@ -108,6 +108,8 @@ def backtest(
     except OSError as error:
         raise SetupError(f"Cannot use {error.filename or out}: {error.strerror}.") from None
     print(json.dumps(scores) if as_json else clean("\n".join(_told(scores, out))))
+    if as_json and scores["inexact"]:
+        warn(inexact(scores["inexact"]))
     unfinished = scores["not_run"] or "budget" in scores["failures"]
     forecast = scores["scored"] or scores["unscored"]
     raise typer.Exit(0 if forecast and not unfinished else 1)

@@ -89,7 +89,7 @@ class Run:
 
     @property
     def dollars(self) -> float:
-        return self._spent.micros / 1e6
+        return (self._spent.micros - self._spent.replayed) / 1e6
 
     @property
     def mcp_path(self) -> str:

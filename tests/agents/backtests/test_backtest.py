@@ -21,6 +21,7 @@ from tests.support.backtests import (
 from tests.support.chromium import chromium
 from tests.support.model import MODEL
 from tests.support.process import PIPES, ROOT, TOOLROOMS, execute, shared, toolrooms
+from tests.support.upstream import hang
 
 NEWSROOM = ("--room", "newsroom")
 GAZETTE = EXAMPLES / "gazette.csv"
@@ -130,6 +131,22 @@ async def test_the_budget_is_never_passed_and_a_larger_one_finishes(upstream):
     assert (whole["scored"], whole["dollars"]) == (3, pytest.approx(0.1))
 
 
+async def test_what_an_item_spent_before_a_crash_counts_against_the_budget(upstream):
+    model = forecaster("ferry", 0.75, cost=0.01)
+    upstream.on(MODEL, lambda r: hang(r) if len(upstream.seen(MODEL)) == 3 else model(r))
+    env = {"TOOLROOMS_LLM_BASE_URL": f"{upstream.base}/llm/v1", "TOOLROOMS_LLM_MODEL": "m"}
+    file, flags = questions("a"), (*NEWSROOM, "--budget", "0.035")
+    command = (TOOLROOMS, "backtest", file, "--agent", "builtin", "--out", "out", *flags)
+    first = await asyncio.create_subprocess_exec(*command, env=os.environ | env, **PIPES)
+    while len(upstream.seen(MODEL)) < 3 and first.returncode is None:
+        await asyncio.sleep(0.05)
+    first.kill()
+    await first.communicate()
+    resumed = await backtest(file, "builtin", *flags, env=env, status=1)
+    assert resumed["failures"] == {"budget": 1} and 0.02 < resumed["dollars"] < 0.035
+    assert len(upstream.seen(MODEL)) < 5
+
+
 async def test_compare_pairs_the_items_that_both_scored():
     file = questions(*"abcd")
     await backtest(file, agent('say("forecast 0.9")'), out="one")
@@ -207,9 +224,9 @@ async def test_a_folder_of_format_1_is_replayed_compared_and_resumed(upstream):
     assert (replayed["degraded"], upstream.requests) == (1, [])
     assert "old tides" in Path("old/report.html").read_text()
     assert "2 items paired" in (await toolrooms("backtest", "compare", old, "out")).out
-    Path("old/recording.jsonl").write_text('{"format": 2}\n')
+    Path("old/recording.jsonl").write_text('{"format": 3}\n')
     newer = await toolrooms("backtest", run[0], "--agent", "true", "--out", "new", "--replay", old)
-    assert "has format 2: upgrade" in newer.err
+    assert "has format 3: upgrade" in newer.err
 
 
 async def test_research_that_its_budget_cut_short_degrades_the_item(upstream):

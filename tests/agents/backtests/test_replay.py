@@ -48,7 +48,7 @@ async def assert_replays(file, command, upstream, first, *flags):
     again = await backtest(file, command, *flags, out="again", env=a_week_later())
     assert told("again") == told("out") and not upstream.requests
     assert [again[name] for name in SAME] == [first[name] for name in SAME]
-    assert again["unrecorded"] == again["dollars"] == 0
+    assert again["unrecorded"] == again["inexact"] == again["dollars"] == 0
 
 
 async def test_the_library_is_replayed_with_no_request_and_no_key(upstream):
@@ -107,6 +107,43 @@ async def test_the_built_in_agent_is_replayed_with_no_model_set(upstream):
     assert "too close to call" in json.dumps(upstream.seen(MODEL)[-1].json())
     assert KEY not in everything_in("out")
     await assert_replays(file, "builtin", upstream, first)
+
+
+async def test_an_agent_that_stopped_at_its_own_budget_stops_there_in_a_replay(upstream):
+    upstream.on(MODEL, forecaster("barrage referendum", 0.75, cost=0.3))
+    settings = {
+        "TOOLROOMS_LLM_BASE_URL": f"{upstream.base}/llm/v1",
+        "TOOLROOMS_LLM_MODEL": "scripted",
+        "TOOLROOMS_ENTITY_SPEND_CAP": "0.601",
+    }
+    file, flags = questions("Barrage?", asof="2025-04-30"), ("--room", "newsroom")
+    first = await backtest(file, "builtin", *flags, env=settings)
+    assert (first["scored"], len(upstream.seen(MODEL))) == (1, 2)
+    await assert_replays(file, "builtin", upstream, first)
+
+
+async def test_a_replay_keeps_to_the_recorded_settings(upstream):
+    upstream.on(MODEL, forecaster("barrage referendum", 0.75))
+    settings = {"TOOLROOMS_LLM_BASE_URL": f"{upstream.base}/llm/v1", "TOOLROOMS_LLM_MODEL": "then"}
+    run = (questions("Barrage?", asof="2025-04-30"), "builtin", "--room", "newsroom")
+    await backtest(*run, env=settings)
+    now = settings | {"TOOLROOMS_LLM_MODEL": "now", "TOOLROOMS_AGENT_STEPS": "3"}
+    again = await backtest(*run, "--replay", "out", out="again", env=now)
+    assert (again["brier"], again["unrecorded"]) == (0.0625, 0)
+
+
+async def test_a_replay_that_is_told_anything_else_says_so():
+    def world(words):
+        Path("w.yaml").write_text(f"start: a\nrooms: {{a: {{title: A, description: {words}}}}}")
+
+    file, command = questions("a"), asking("help", "look")
+    world("Bare.")
+    await backtest(file, command, "--world", "w.yaml")
+    world("Furnished.")
+    flags = ("--agent", command, "--out", "again", "--replay", "out", "--json")
+    done = await toolrooms("backtest", file, *flags)
+    assert json.loads(done.out)["inexact"] == 1 and "Not an exact replay" in done.err
+    assert rows("again")["a"]["inexact"] == "look"
 
 
 async def test_connectors_are_replayed_without_being_started(upstream):
