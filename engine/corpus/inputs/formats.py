@@ -52,7 +52,7 @@ def kind_of(piece: Piece) -> str:
     if suffix == ".xml":
         raise SetupError(f"{piece.name} is XML, but not MediaWiki's.")
     one_line = len(head) < HEAD_BYTES and text.startswith("{") and "\n" not in text.rstrip()
-    if re.match(r"\{[ \t]*[\r\n]", text) or (suffix == ".json" and one_line):
+    if re.match(r"\{[ \t]*[\r\n]|\[\s*\{", text) or (suffix == ".json" and one_line):
         return "articles"
     if suffix in KINDS:
         return KINDS[suffix]

@@ -11,7 +11,7 @@ from toolrooms.engine.corpus.inputs.records import document
 from toolrooms.engine.corpus.inputs.streams import MAX_LINE_CHARS, lines
 
 # Numbers keep their spelling, so a long id loses no digits. pandas writes NaN for "none".
-_DECODER = json.JSONDecoder(
+DECODER = json.JSONDecoder(
     parse_int=str, parse_float=str, parse_constant=lambda name: None, strict=False
 )
 
@@ -30,13 +30,9 @@ def record_of(line: str) -> dict[str, Any]:
         advice = "; jq -c '.[]' turns an array into lines" if line.startswith("[") else ""
         raise ValueError(f"not a JSON object{advice}")
     try:
-        record: dict[str, Any] = _DECODER.decode(line)
+        record: dict[str, Any] = DECODER.decode(line)
     except json.JSONDecodeError as error:
-        place, advice = f"column {error.colno}", ""
-        if "\n" in line:
-            place = f"line {error.lineno}"
-            advice = "; jq -c . turns several into lines" if error.msg == "Extra data" else ""
-        raise ValueError(f"not one whole JSON object ({error.msg}: {place}){advice}") from None
+        raise ValueError(f"not one whole JSON object ({error.msg}: column {error.colno})") from None
     except RecursionError:
         raise ValueError("nested too deeply") from None
     return record

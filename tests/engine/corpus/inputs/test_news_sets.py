@@ -103,7 +103,16 @@ def test_a_folder_of_articles_one_to_a_file():
     assert "1 documents" in run("build", "d", "site/a.html.json").out
 
     Path("site/cut.json").write_text(json.dumps(NEWS_PLEASE, indent=4)[:-9])
-    assert "site/cut.json: not one whole JSON object" in run("build", "e", "site").err
+    assert "site/cut.json, line 12: not whole JSON" in run("build", "e", "site").err
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_json_list_of_articles(indent):
+    listed = json.dumps([NEWS_PLEASE, NEWS_PLEASE | {"url": f"{URL}/2"}], indent=indent)
+    Path("all.json").write_text(listed)
+    assert "2 documents" in run("build", "c", "all.json").out
+    Path("all.json").write_text(listed[:-1])
+    assert "The list never ends" in run("build", "d", "all.json").err
 
 
 @pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
