@@ -4,12 +4,13 @@ import asyncio
 import json
 import operator
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from opentelemetry.trace import SpanKind
 
+from toolrooms.connectors.cache_versions import CacheVersions
 from toolrooms.connectors.mcp.answers import SessionLost, ToolFailed
 from toolrooms.connectors.mcp.pending import Pending
 from toolrooms.connectors.mcp.pool import McpPool
@@ -19,10 +20,18 @@ from toolrooms.connectors.target import Target
 from toolrooms.connectors.uses import users
 from toolrooms.engine.access import Mountable, is_allowed, require
 from toolrooms.engine.bounds import show
-from toolrooms.engine.failures import Failure, NotFound, Rejected, TimeLocked, Unconfigured, Usage
+from toolrooms.engine.failures import (
+    Denied,
+    Failure,
+    NotFound,
+    Rejected,
+    TimeLocked,
+    Unconfigured,
+    Usage,
+)
 from toolrooms.engine.observability.logs import log
 from toolrooms.engine.observability.readiness import Check
-from toolrooms.engine.scope import current
+from toolrooms.engine.scope import current, within
 from toolrooms.engine.storage.store import StoreError, Transaction
 from toolrooms.engine.tasks import shielded
 from toolrooms.engine.text import shorten, suggestion
@@ -51,6 +60,7 @@ class Connectors:
         }
         self.variables: dict[str, str] = {}
         self.pool = McpPool(world)
+        self.cache_versions = CacheVersions(world.store)
         self.targets: dict[str, Target] = {}
         self.failures: dict[str, Failure] = {}
         """Why each one's last request got no answer."""
@@ -137,7 +147,7 @@ class Connectors:
         """Whether it is a server that has not listed its tools since it was added or changed."""
         mark, _ = self._listed.get(name, ("", None))
         target = self.targets.get(name)
-        return target is not None and not target.spec.http and target.fingerprint != mark
+        return target is not None and not target.spec.http and _list_mark(target) != mark
 
     async def tools(self, name: str) -> dict[str, Tool]:
         """Ask the server for its tools."""
@@ -150,7 +160,7 @@ class Connectors:
         with self.asking(name, "tools/list"):
             tools = await self.recorded(name, "tools/list", dict[str, Tool], ask)
         if self.unlisted(name) and not self.pool.get(name):  # The list came from a recording.
-            self._listed[name] = (self.server(name).fingerprint, tools)
+            self._listed[name] = (_list_mark(self.server(name)), tools)
             await self.remount(name)
         return tools
 
@@ -185,19 +195,19 @@ class Connectors:
                 await connection.list_again(Pending(name, self.pool.seconds(connection.target)))
         connection = await self.pool.connect(name, self.server(name), lambda: self.secrets(name))
         if self.pool.get(name) is connection and self.last_listed(name) is not connection.tools:
-            await self._keep_list(name, connection.target.fingerprint, connection.tools)
+            await self._keep_list(name, _list_mark(connection.target), connection.tools)
         return connection
 
     @shielded  # No later call would finish it.
-    async def _keep_list(self, name: str, fingerprint: str, tools: dict[str, Tool]) -> None:
-        old, new = self._listed.get(name), (fingerprint, tools)
+    async def _keep_list(self, name: str, mark: str, tools: dict[str, Tool]) -> None:
+        old, new = self._listed.get(name), (mark, tools)
         self._listed[name] = new
         if await asyncio.to_thread(operator.eq, old, new):
             return
         await self.remount(name)
         records = await asyncio.to_thread(as_records, tools.values())
         with suppress(StoreError):  # It only saves starting the server at the next start-up.
-            await self.world.store.put((LISTED, name), (fingerprint, records))
+            await self.world.store.put((LISTED, name), (mark, records))
 
     async def remount(self, name: str) -> None:
         """Work out again the verbs that depend on what a connector offers."""
@@ -218,15 +228,25 @@ class Connectors:
                 detail = "connected" if self.pool.get(name) else "starts when first used"
                 yield Check(name=f"connector {name}", state="ok", detail=detail)
 
+    def rate_limit(self, name: str) -> AbstractContextManager[object]:
+        """Inside, a call of a local connector is free, unless the room sets a `rate_limit`."""
+        spared = current().default_rate and self.target(name).is_local
+        return within(admit=None) if spared else nullcontext()
+
     @contextmanager
     def asking(self, name: str, what: str) -> Iterator[None]:
         """A span, and a failure that names the connector."""
         telemetry, is_api = self.world.tools.telemetry, self.target(name).spec.http
         try:
-            with telemetry.span(f"{name} {what}", {"toolrooms.source": name}, SpanKind.CLIENT):
+            with (
+                telemetry.span(f"{name} {what}", {"toolrooms.source": name}, SpanKind.CLIENT),
+                self.rate_limit(name),
+            ):
                 yield
         except Failure as failure:
-            if failure.code in ("usage", "denied", "not_found", "rate_limited", "time_locked"):
+            if failure.code in ("usage", "not_found", "rate_limited", "time_locked"):
+                raise
+            if type(failure) is Denied:  # The caller's rights, and not the guard's refusal.
                 raise
             message = self.secrets(name).redact(failure.message)
             named = type(failure)(message, retry_after=failure.retry_after, data=failure.data)
@@ -237,6 +257,11 @@ class Connectors:
             named.message = f"{name}: {message}"
             raise named from None
         self.failures.pop(name, None)
+
+
+def _list_mark(target: Target) -> str:
+    """Stored with its tools. Lists of format 1 do not say which write, so are asked for again."""
+    return f"2 {target.fingerprint}"
 
 
 def admit(name: str, *promises: Dating) -> None:

@@ -208,6 +208,8 @@ async def auth(call: Call, args: AuthArgs, connectors: Connectors) -> Said:
     """
     typed_directly(call)
     name = args.name.lower()
+    if name not in connectors.targets:  # If the name was left out, this word is the secret.
+        raise NotFound(f"That names no connector. Usage: {call.verb.usage}")
     target = owned(call, connectors, name)
     if target.spec.command:
         _may_start_programs(call)  # A variable can choose what code a program runs.

@@ -26,14 +26,14 @@ from toolrooms.connectors.mcp.resources import offer_links
 from toolrooms.connectors.results import Output, Tool
 from toolrooms.connectors.uses import OPENAPI
 from toolrooms.engine.effects import Effect
-from toolrooms.engine.failures import Failure, Unconfigured, Usage
+from toolrooms.engine.failures import Denied, Failure, Unconfigured, Usage
 from toolrooms.engine.scope import within
 from toolrooms.engine.text import clean, shorten, suggestion
 from toolrooms.engine.validation import explain
 from toolrooms.world.call import Call
 from toolrooms.world.dispatch import schema_arguments
 from toolrooms.world.dispatch.placeholders import Given
-from toolrooms.world.spec import CACHE_SECONDS, ConnectorSpec, Mount
+from toolrooms.world.spec import ConnectorSpec, Mount
 from toolrooms.world.verb import Verb
 
 
@@ -52,12 +52,11 @@ class MountOptions(BaseModel):
     connector: Annotated[str, StringConstraints(to_lower=True)]
     only: Annotated[list[str] | None, BeforeValidator(_listed)] = None
     fixed: Annotated[dict[str, Any], BeforeValidator(_paired)] = {}
-    cache: float = Field(0, ge=0, le=365 * 86400)
+    cache: float | None = Field(None, ge=0, le=365 * 86400)
 
 
 class ApiOptions(MountOptions):
     spec: str = Field(min_length=1)
-    cache: float = Field(CACHE_SECONDS, ge=0, le=365 * 86400)
 
 
 def options(entry: Mount) -> MountOptions:
@@ -66,7 +65,7 @@ def options(entry: Mount) -> MountOptions:
     try:
         return model(**entry.options)
     except ValidationError as error:
-        keys = f"its keys are verbs, {', '.join(model.model_fields)}"
+        keys = f"its keys are verbs, role, {', '.join(model.model_fields)}"
         raise ValueError(f"{explain(error)}; {keys}") from None
 
 
@@ -82,7 +81,8 @@ class Mounting:
         wanted = self._chosen.only
         if wanted is None:
             usable = (tool for tool in (tools or {}).values() if not tool.unusable)
-            wanted = [tool.name for tool in usable if tool.read_only or not self._is_api]
+            wanted = [tool.name for tool in usable if not tool.writes]
+        self._named = {*entry.verbs, *(self._chosen.only or ())}
         self._wanted = list(dict.fromkeys(self._aliases.get(t, t) for t in (*entry.verbs, *wanted)))
         self._unknown_fixed = self._chosen.fixed.keys() - {
             name
@@ -149,18 +149,33 @@ class Mounting:
             changes=effect.changes,
             destructive=effect.destructive,
             idempotent=effect.idempotent,
+            caches=self._caches(known),
+            private=known is None,  # Until the schema is known, any argument may be a secret.
             parts={"connectors": Connectors},
             schema=schema,
             syntax=schema_arguments.syntax(schema),
         )
 
+    def _caches(self, tool: Tool | None) -> bool:
+        seconds = self._chosen.cache
+        keeps = self._is_api if seconds is None else seconds > 0
+        return keeps and tool is not None and not tool.writes
+
     async def _call(
         self, call: Call, connectors: Connectors, tool: str, given: Given
     ) -> ToolAnswer:
-        server, fixed, ttl = self._chosen.connector, self._chosen.fixed, self._chosen.cache
+        server, fixed, ttl = self._chosen.connector, self._chosen.fixed, self._chosen.cache or 0
         if self._tools is not None and self._unknown_fixed:
             raise Unconfigured(self._fault(tool))
-        answer, bound = await call_as_verb(call, connectors, server, tool, given, fixed, ttl)
+
+        def permit(what: str, effect: Effect) -> None:
+            # The verb was made from a stored list, and the server may since have marked the tool.
+            if effect.writes and tool not in self._named:
+                raise Denied(f"{what} now writes, so it is mounted only if `only` names it.")
+            call.permit(what, effect)
+
+        with within(permit=permit):
+            answer, bound = await call_as_verb(call, connectors, server, tool, given, fixed, ttl)
         with within(bound):
             offer_links(call, connectors, server, answer.links)
         return answer

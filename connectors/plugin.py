@@ -136,7 +136,7 @@ class ConnectorPlugin(Plugin):
             return data["result"]
         return answer.text if data is None else data
 
-    async def request_for_script(self, request: RequestSpec, cache_seconds: float) -> Any:
+    async def request_for_script(self, request: RequestSpec, cache_seconds: float | None) -> Any:
         """The parsed body, for `ctx.request`."""
         name = request.connector
         asked = client.ApiRequest(

@@ -35,12 +35,11 @@ class Tool(BaseModel, defer_build=True):
     @property
     def effect(self) -> Effect:
         """A tool with no marks may change anything."""
-        return READS if self.read_only else Effect(True, self.destructive, self.idempotent)
+        return READS if self.read_only else Effect(True, self.destructive, self.idempotent, True)
 
     @property
     def writes(self) -> bool:
-        """Whether it is marked as writing."""
-        return self.effect.changes and self.effect.destructive is not None
+        return self.effect.writes
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -11,6 +11,8 @@ from pathlib import Path
 
 from toolrooms.connectors.secrets import VARIABLE
 from toolrooms.engine.failures import Unconfigured
+from toolrooms.engine.hosts import host_of
+from toolrooms.engine.web.guard import is_loopback
 from toolrooms.world.problems import Problem
 from toolrooms.world.spec import ConnectorSpec
 
@@ -44,6 +46,14 @@ class Target:
         if self.spec.command:
             return "stdio"
         return "api" if self.spec.http else self.spec.transport or "http"
+
+    @property
+    def is_local(self) -> bool:
+        """Whether it is a program, or a service at a loopback address."""
+        try:
+            return bool(self.spec.command) or is_loopback(host_of(self.url))
+        except Unconfigured:
+            return False
 
     @property
     def cwd(self) -> Path:

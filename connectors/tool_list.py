@@ -72,6 +72,8 @@ def _outline(tool: Tool, width: int) -> Iterator[Line]:
     yield Line(one_line(f"{tool.name} {schema_arguments.syntax(schema)}"), "title")
     if tool.unusable:
         yield Line(f"  It cannot be called: {tool.unusable}.", "warn")
+    elif tool.writes:
+        yield Line("  It writes, so it is mounted only when named in only or verbs.", "dim")
     if tool.description:
         yield Line(f"  {shorten(one_line(tool.description), width)}")
     for name, one in schema_arguments.outline(schema):

@@ -10,6 +10,13 @@ class Effect(NamedTuple):
     """Whether it may delete or overwrite, and not only add. None if nobody has said."""
     idempotent: bool = False
     """Doing it again with the same arguments changes nothing more."""
+    outside: bool = False
+    """Whether the change may lie outside this world's store."""
+
+    @property
+    def writes(self) -> bool:
+        """Whether it is marked as writing, and not merely unmarked."""
+        return self.changes and self.destructive is not None
 
 
 READS = Effect(changes=False, destructive=False, idempotent=True)
@@ -20,4 +27,4 @@ def of_method(method: str) -> Effect:
     """Of an HTTP request. A POST may do anything, so it counts as destructive."""
     if method in ("GET", "HEAD"):
         return READS
-    return Effect(changes=True, destructive=True, idempotent=method in ("PUT", "DELETE"))
+    return Effect(True, destructive=True, idempotent=method in ("PUT", "DELETE"), outside=True)

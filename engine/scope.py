@@ -29,6 +29,8 @@ class Tally:
     misses: int = 0
     expires: float = inf
     """When the first of the cache entries that it used expires."""
+    oldest: float = inf
+    """When the oldest of them was stored."""
     give_back: Callable[[], None] | None = None
     """Refunds the query that `reserve` counted against the entity's rate limit."""
     charged: bool = False
@@ -50,10 +52,14 @@ class Scope:
     engines: tuple[str, ...] = ()
     """The only engines that the room asks; empty if it asks any."""
     cache: "Cache | None" = None
+    fresh: bool = False
+    """Set by `fresh:true`: every source is asked again, and its answer replaces the cached one."""
     lane: str = ""
     """Calls in different lanes share no cache entry and no request in flight."""
     admit: Callable[[], Callable[[], None]] | None = None
     """Counts one query against the entity's rate limit and returns its refund; or raises."""
+    default_rate: bool = False
+    """Whether that limit is the default one, which spares a service on this machine."""
     permit: Callable[[str, Effect], None] = lambda what, effect: None
     """Raises Denied unless the caller may use a tool or send a request with that effect."""
     complete_by: float | None = None

@@ -21,6 +21,13 @@ _SECRETS = re.compile(
     r'(?<=\S[?#])[^\s"?#=]*=[^\s"]*|(?<=\S\?)[^\s"]+|(?<=\S;)\w+=[^\s"]*|(?<=://)[^\s/]+(?=@)'
     r"|(?<=tr_)[0-9a-f]{32,}"
 )
+_SECRET_NAME = re.compile(
+    r"pass(?:word|wd|phrase|code)|secret|credential|authorization|cookie|bearer"
+    r"|(?:api|access|private|auth)[_-]?key|(?<!page)(?<!page_)(?<!next)(?<!next_)token(?!s)"
+    r"|(?:^|[_-])(?:pass|pwd|pw|pin|otp|auth|jwt)(?:$|[_-])",
+    re.IGNORECASE,
+)
+_NAMED_VALUE = re.compile(r'(?<![\w-])([\w-]+)\\?"?\s*[:=]\s*(?=\S)')
 _CONTROL = f"{_SEQUENCE}|{_UNSAFE}"  # Slow to compile, and seldom needed.
 _PLAIN = bytes(range(32, 127)) + b"\n\t"
 
@@ -45,6 +52,19 @@ def without_secrets(text: str) -> str:
     """Text to record, less our tokens and the parts of an address in which keys travel."""
     suspect = "?" in text or "/" in text or "tr_" in text
     return _SECRETS.sub("…", text[:4000]) if suspect else text
+
+
+def is_secret_name(name: str) -> bool:
+    """Whether an argument of this name is likely to hold a password, key or token."""
+    return bool(_SECRET_NAME.search(name))
+
+
+def up_to_a_secret(line: str) -> str:
+    """Cut at the first value like `password:...`, in words or JSON, whose end cannot be known."""
+    for named in _NAMED_VALUE.finditer(line):
+        if is_secret_name(named[1]):
+            return f"{line[: named.end()]}…"
+    return line
 
 
 def shorten(text: str, limit: int) -> str:

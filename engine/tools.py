@@ -1,7 +1,7 @@
 """The tools behind the verbs, wired together. Usable with no world or server."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextvars import copy_context
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -64,6 +64,8 @@ class Tools:
         self.workers = workers or Workers()
         self._owns_telemetry, self._owns_workers = telemetry is None, workers is None
         self.recorder = recorder or Recorder()
+        self.before_write: Callable[[str], None] | None = None
+        """Given the name of each call that may change something outside. It raises to stop it."""
         self.http = Http(settings, self.clock, self.telemetry, self.recorder)
         # One source may need several requests in a row.
         self.source_calls = SourceCalls(

@@ -15,6 +15,7 @@ from toolrooms.world.dispatch.placeholders import Given
 from toolrooms.world.dispatch.resolver import inside_macro, resolve
 from toolrooms.world.dispatch.steps import Nesting, Steps, Totals
 from toolrooms.world.layout import Layout, Room
+from toolrooms.world.state.entity import Role
 from toolrooms.world.verb import VERB_NAME, Args, Verb
 
 Finder = Callable[["Macro", str], "Macro | None"]
@@ -32,6 +33,8 @@ class Macro:
     published: bool = False
     author: str | None = None
     """The id of whoever published it. One from the world file is the operator's, and has none."""
+    rights: Role | None = None
+    """What the world file limits its steps to."""
     help: str = ""
     declared: Declared | None = None
     borrowed: Mapping[str, dict[str, Any]] = field(default_factory=dict)
@@ -62,6 +65,7 @@ class Macro:
         runs = ", then ".join(map(gist, self.signature.heads))
         about = self.help.strip() or self.about or f"A macro that runs {runs}."
         verb = Verb(self.name, self, about, returns=Ran, tool=True, composed=True, private=True)
+        verb = replace(verb, caches=True)
         if self.declared:
             return replace(verb, args=self.declared.model)
         schema = self.signature.schema(self.borrowed)
@@ -76,7 +80,7 @@ class Macro:
                 inner.check_plan(find, nesting)
 
     async def __call__(self, call: Call, given: Given | Args) -> Ran:
-        steps = Steps(call, self.name, () if self.author is None else (self.author,))
+        steps = Steps(call, self.name, () if self.author is None else (self.author,), self.rights)
         values = self._bind(call, given)
         # A step may walk into a room where a name means something else, so `Steps` checks again.
         if steps.outermost:

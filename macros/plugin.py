@@ -16,7 +16,7 @@ from toolrooms.macros.wrapping import Listed, with_tool_types
 from toolrooms.world.call import CommandPath
 from toolrooms.world.mounts import mounted_in
 from toolrooms.world.plugin import Found, Plugin, Table
-from toolrooms.world.spec import WorldSpec
+from toolrooms.world.spec import MacroSpec, WorldSpec
 from toolrooms.world.state.entity import Entity
 from toolrooms.world.verb import Verb
 from toolrooms.world.world import World
@@ -86,9 +86,15 @@ class MacroPlugin(Plugin):
         rooms = dict(world.rooms)
         for name in rooms.keys() & _ids(self._published):
             there = self._published.get(rooms[name].stored_as(name), {})
-            added = {n: one.spec for n, one in in_force(rooms[name], there).items()}
+            added = {n: self._exported(one) for n, one in in_force(rooms[name], there).items()}
             rooms[name] = rooms[name].model_copy(update={"macros": added | rooms[name].macros})
         return world.model_copy(update={"rooms": rooms})
+
+    def _exported(self, one: Publication) -> MacroSpec:
+        """In a world file it has no publisher, so it is held to the role that they have now."""
+        author = self._world.entities.get(one.author)
+        role = author.role if author and not author.banned else "player"
+        return one.spec.model_copy(update={"rights": None if role == "admin" else role})
 
     def _has_macros(self, table: Table) -> bool:
         return bool((table.room or table.world).macros or self._published.get(table.stored_as))

@@ -66,7 +66,7 @@ def in_force(room: RoomSpec, published: Mapping[str, Publication]) -> dict[str, 
 
 def shared_macro(name: str, spec: MacroSpec, body: Body, author: str | None) -> Macro:
     """Raises Usage."""
-    macro = Macro.of(name, body, published=True, author=author, help=spec.help)
+    macro = Macro.of(name, body, published=True, author=author, help=spec.help, rights=spec.rights)
     return replace(macro, declared=Declared(spec.args, macro.signature)) if spec.args else macro
 
 

@@ -88,6 +88,8 @@ class Call:
         """Raise Denied unless the caller may do this. `what` names a verb, tool or request."""
         if effect.changes:
             self.session.permit(what, effect)
+            if effect.outside and self.tools.before_write:
+                self.tools.before_write(what)
 
     @property
     def role(self) -> Role:

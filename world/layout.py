@@ -2,7 +2,7 @@
 
 from collections import ChainMap, deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
 from pathlib import Path
@@ -14,7 +14,7 @@ from toolrooms.world.mounts import EVERYWHERE, rooms_that_mount
 from toolrooms.world.plugin import Found, Plugin, Table, unmountable
 from toolrooms.world.problems import BadWorld, Place, Problem
 from toolrooms.world.spec import RoomSpec, WorldSpec, listed_engines
-from toolrooms.world.state.entity import RANK, Entity
+from toolrooms.world.state.entity import RANK, Entity, Role
 from toolrooms.world.verb import Verb
 
 MAX_SUGGESTIONS = 20  # Each one reads every room's name.
@@ -130,7 +130,7 @@ class Layout:
                 if table.room is None:
                     self._global_words.update(verb.word for verb in ours)
                     self.words.update(verb.word for verb in ours if not verb.overridable)
-        verbs, problems = _by_name(found)
+        verbs, problems = _by_name(_with_roles(table, found))
         if verbs:
             usable = ChainMap(verbs, self.everywhere) if table.room else verbs
             for plugin in self.plugins:
@@ -217,8 +217,8 @@ class Layout:
         return found
 
     @cached_property
-    def mounted(self) -> dict[Mountable, set[str]]:
-        """For each corpus, connector and named board, the ids of the rooms that mount it."""
+    def mounted(self) -> dict[Mountable, dict[str, Role]]:
+        """For each corpus, connector and named board, the rooms that mount it, and for whom."""
         return rooms_that_mount(self.spec)
 
     def is_open(self, mountable: Mountable) -> bool:
@@ -230,8 +230,12 @@ class Layout:
         return {
             mountable
             for mountable, rooms in self.mounted.items()
-            if rooms.isdisjoint((EVERYWHERE, self.spec.start))
-            and not any(self.admits("player", name, self.for_members) for name in rooms)
+            if not any(
+                name in (EVERYWHERE, self.spec.start)
+                or self.admits("player", name, self.for_members)
+                for name, role in rooms.items()
+                if role == "player"
+            )
         }
 
     def is_private(self, room: Room) -> bool:
@@ -256,6 +260,22 @@ class Layout:
                 self._reach.clear()
             self._reach[role, barred] = found  # Only when whole: an edit asks from another thread.
         return found
+
+
+def _with_roles(table: Table, found: list[Found]) -> list[Found]:
+    """The verbs of a mount with `role:` need that role, whichever plugin gave them."""
+    roles = {place: entry.role for place, entry in table.mounts() if entry.role != "player"}
+
+    def raised(entry: Found) -> Found:
+        if isinstance(entry, Problem) or entry[0] not in roles:
+            return entry
+        place, verb = entry
+        if verb.needs not in RANK:
+            cause = f"{verb.name} needs the {verb.needs} gate, so it cannot take a role."
+            return Problem(place, cause, "Remove `role`.")
+        return place, replace(verb, needs=max(verb.needs, roles[place], key=RANK.__getitem__))
+
+    return [raised(entry) for entry in found] if roles else found
 
 
 def _by_name(found: list[Found]) -> tuple[dict[str, Verb], list[Problem]]:

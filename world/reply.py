@@ -13,7 +13,7 @@ from typing_extensions import TypedDict
 
 from toolrooms.engine.bounds import iso, show
 from toolrooms.engine.failures import ADJUSTED, Code, Failure, Trouble
-from toolrooms.engine.text import clean
+from toolrooms.engine.text import clean, duration
 from toolrooms.world.view import Line, Result
 
 MAX_RENDERED_BYTES = 8192
@@ -37,6 +37,7 @@ class WireReply(TypedDict):
     error: WireError | None
     trouble: Annotated[list[dict[str, Any]], GetPydanticSchema(lambda _, of: of(list[Trouble]))]
     cached: bool
+    age: NotRequired[Annotated[int, Field(description="Seconds since it was cached.")]]
     trace_id: str
     asof: NotRequired[Annotated[str, Field(description="The date in force, if there is one.")]]
 
@@ -55,6 +56,8 @@ class Reply:
     failure: Failure | None = None
     trouble: Sequence[Trouble] = ()
     cached: bool = False
+    age: int | None = None
+    """Seconds since the oldest part of it was cached, for a verb that `caches`."""
     hinting: bool = True
     """False where the reader cannot type a next step."""
     bound: datetime | None = None
@@ -81,11 +84,14 @@ class Reply:
         if self.result is None:
             return [Line(self.failure.message if self.failure else "", "warn")]
         lines, steps = self.result.lines(), self.result.next_steps() if self.hinting else ()
-        if not (self.trouble or steps):
+        if not (self.trouble or steps) and self.age is None:
             return lines
         lines = [*lines, *(Line(t.message, "warn") for t in self.trouble if t.kind == ADJUSTED)]
         if missing := [f"{t.source} ({t.message})" for t in self.trouble if t.kind != ADJUSTED]:
             lines.append(Line(f"Not answered: {', '.join(missing)}.", "warn"))
+        if self.age is not None:
+            said = f"Cached {duration(self.age)} ago. Add fresh:true to ask again."
+            lines.append(Line(said, "dim"))
         if steps:
             lines.append(Line(f"Next: {' | '.join(steps)}", "dim", f"Next: {', or '.join(steps)}"))
         return lines
@@ -112,6 +118,8 @@ class Reply:
             "cached": self.cached,
             "trace_id": self.trace_id,
         }
+        if self.age is not None:
+            wire["age"] = self.age
         if self.bound:
             wire["asof"] = iso(self.bound)
         return {**wire}

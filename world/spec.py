@@ -26,7 +26,6 @@ from toolrooms.world.state.entity import Role
 
 FORMAT = 1
 MAX_CODE_CHARS = 20_000
-CACHE_SECONDS = 600
 MAX_MEMBERS = 1000
 _ID = r"^\w[\w-]*$"  # With its length in the pattern, each use would take 2 ms to compile.
 
@@ -114,6 +113,7 @@ class Mount(Spec):
 
     use: str
     verbs: dict[str, str] = Field(default_factory=dict)
+    role: Role = Field("player", description="The least role that may use its verbs.")
 
     @property
     def options(self) -> dict[str, Any]:
@@ -173,6 +173,10 @@ class ConnectorSpec(Dating):
         {}, description="In place of the connector's own `dated` or `timeless`."
     )
 
+    read_only: Annotated[list[str], _NAMES] = Field(
+        [], description="MCP tools that only read, whatever their server says of them."
+    )
+
     @model_validator(mode="after")
     def _one_transport(self) -> Self:
         if sum(way is not None for way in (self.command, self.url, self.http)) != 1:
@@ -204,6 +208,7 @@ class MacroSpec(Spec):
     body: Annotated[Clean, Field(min_length=1, max_length=8000)]
     help: Prose = ""
     args: Arguments = {}
+    rights: Role | None = Field(None, description="Its steps may do no more than this role may.")
 
 
 Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
@@ -241,8 +246,11 @@ class CommandSpec(Spec):
     help: Prose = ""
     args: Arguments = {}
     role: Role = "player"
-    cache: float = Field(
-        CACHE_SECONDS, ge=0, le=365 * 86400, description="Seconds to keep an answer to a GET."
+    cache: float | None = Field(
+        None,
+        ge=0,
+        le=365 * 86400,
+        description="Seconds to keep an answer to a GET; by default, what the service allows.",
     )
     every: Annotated[str, interval("1m")] | None = Field(
         None, description="It also runs by itself this often, as in 10m, 6h or 1d."
@@ -338,8 +346,11 @@ class RoomSpec(Spec):
     members: Annotated[list[Id], Field(max_length=MAX_MEMBERS), _NAMES] | None = Field(
         None, description="Only these accounts, those invited, and admins may enter."
     )
-    rate_limit: float = Field(
-        UPSTREAM_SECONDS, ge=0, le=86400, description="Seconds between one entity's queries."
+    rate_limit: float | None = Field(
+        None,
+        ge=0,
+        le=86400,
+        description="Seconds between one entity's queries; 3, or 0 for a local connector.",
     )
     macros: Macros = Field(default_factory=dict)
     connectors: Annotated[list[Id], _ONE_OR_MORE] = Field(
@@ -357,6 +368,10 @@ class RoomSpec(Spec):
     def stored_as(self, room_id: str) -> str:
         """The key of its board, its scripts' store, its published macros and its invitations."""
         return f"{room_id}#{self.generation}" if self.generation else room_id
+
+    @property
+    def query_seconds(self) -> float:
+        return UPSTREAM_SECONDS if self.rate_limit is None else self.rate_limit
 
     @property
     def search_engines(self) -> tuple[str, ...]:

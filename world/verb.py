@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from toolrooms.engine.bounds import Instant
 from toolrooms.engine.effects import READS, Effect
-from toolrooms.engine.text import Clean
+from toolrooms.engine.text import Clean, is_secret_name
 from toolrooms.world.state.entity import GATES, RANK
 from toolrooms.world.view import Result
 
@@ -33,8 +33,11 @@ Text = Annotated[Clean, Positional(rest=True)]
 Number = Annotated[int, Positional(rest=False)]
 _BOUND_HELP = "Nothing later is shown. A bare date is the start of that UTC day."
 Bound = Annotated[Instant | None, Field(description=_BOUND_HELP)]
-COMPLETE = "complete"
-COMPLETE_HELP = "true waits for every source: the answer is whole, or it fails."
+COMPLETE, FRESH = "complete", "fresh"
+SWITCH_HELP = {
+    COMPLETE: "true waits for every source: the answer is whole, or it fails.",
+    FRESH: "true asks again, in place of a cached answer.",
+}
 
 
 class Args(BaseModel):
@@ -75,6 +78,8 @@ class Verb:
     """With `changes`: running it again with the same arguments changes nothing more."""
     composed: bool = False
     """It does whatever its steps do, as a macro does, and each of those passes `Call.permit`."""
+    caches: bool = False
+    """It may give a cached answer of something that changes, so it shows that answer's age."""
     private: bool = False
     """Its arguments are kept out of traces, logs and the journal."""
     built_in: bool = False
@@ -112,7 +117,9 @@ class Verb:
     @property
     def effect(self) -> Effect:
         """What it does itself, apart from any steps."""
-        return Effect(True, self.destructive, self.idempotent) if self.changes else READS
+        if not self.changes:
+            return READS
+        return Effect(True, self.destructive, self.idempotent, outside=not self.built_in)
 
     @property
     def read_only(self) -> bool:
@@ -137,8 +144,8 @@ class Verb:
         if self.schema is not None:
             return self.schema
         schema = self.args.model_json_schema()
-        if self.completes:
-            schema["properties"][COMPLETE] = {"type": "boolean", "description": COMPLETE_HELP}
+        for name, about in self.offered_switches.items():
+            schema["properties"][name] = {"type": "boolean", "description": about}
         return schema
 
     @cached_property
@@ -189,12 +196,25 @@ class Verb:
         return next((name for name in self.options if self.bounds.get(name)), None)
 
     @cached_property
-    def completes(self) -> bool:
-        """Whether `complete:` is the command path's option here, and not the verb's own."""
+    def switches(self) -> tuple[str, ...]:
+        """The options that the command path reads for a tool, unless it has its own so named."""
+        own = self.args.model_fields if self.schema is None else self.schema.get("properties")
+        if not (self.tool and isinstance(own, dict)):  # With no list, any name may be its own.
+            return ()
+        wanted = (COMPLETE, FRESH) if self.caches or self.schema is None else (COMPLETE,)
+        return tuple(name for name in wanted if name not in map(str.lower, own))
+
+    @property
+    def offered_switches(self) -> dict[str, str]:
+        """With their help. Every word of a schema costs an agent, so most leave `fresh` out."""
+        return {name: SWITCH_HELP[name] for name in self.switches if name != FRESH or self.caches}
+
+    @cached_property
+    def takes_secret(self) -> bool:
+        """Whether an argument, at any depth, is named or marked as a password, key or token."""
         if self.schema is None:
-            return self.tool and COMPLETE not in map(str.lower, self.args.model_fields)
-        own = self.schema.get("properties")  # Without these, any name may be the verb's own.
-        return self.tool and isinstance(own, dict) and COMPLETE not in map(str.lower, own)
+            return any(map(is_secret_name, self.args.model_fields))
+        return _holds_secret(self.schema)
 
     @cached_property
     def usage(self) -> str:
@@ -207,6 +227,16 @@ class Verb:
             part = f"<{name}>" if name in self.positionals else f"{name}:{value}"
             parts.append(part if info.is_required() else f"[{part}]")
         return " ".join(parts)
+
+
+def _holds_secret(schema: Any) -> bool:
+    if not isinstance(schema, dict):
+        return isinstance(schema, list) and any(map(_holds_secret, schema))
+    if schema.get("format") == "password" or schema.get("writeOnly") is True:
+        return True
+    names = schema.get("properties")
+    named = isinstance(names, dict) and any(map(is_secret_name, names))
+    return named or any(map(_holds_secret, schema.values()))
 
 
 def _is_date(annotation: Any, kind: type = datetime) -> bool:

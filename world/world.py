@@ -16,6 +16,7 @@ from toolrooms.engine.text import shorten, suggestion
 from toolrooms.engine.tools import Tools
 from toolrooms.world.accounts.accounts import REMOVED, Accounts
 from toolrooms.world.layout import Layout, Room
+from toolrooms.world.mounts import EVERYWHERE
 from toolrooms.world.problems import Problem
 from toolrooms.world.reply import Event
 from toolrooms.world.session import Session
@@ -140,7 +141,9 @@ class World:
             return True
         if entity is None:
             return False
-        rooms = layout.mounted[mountable]
+        rooms = [name for name, role in layout.mounted[mountable].items() if entity.may(role)]
+        if EVERYWHERE in rooms:
+            return True
         if entity.home:  # A resident answers whoever may use its room, so it has no more than that.
             return entity.home in rooms
         barred = self.barred(entity, layout)

@@ -5,7 +5,7 @@ import re
 from base64 import b64encode
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from pydantic_core import from_json
 
 from toolrooms.connectors.results import MAX_TEXT_CHARS, Output, too_large
@@ -25,6 +25,8 @@ class ApiBody(BaseModel, defer_build=True):
     mime_type: str
     text: str
     """For an image, base64."""
+    seconds_fresh: float = Field(0, exclude=True)
+    """For how long the service lets it be kept."""
 
 
 class ApiAnswer(Output):

@@ -3,11 +3,9 @@
 import json
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urljoin, urlsplit
-from uuid import uuid4
 
 from toolrooms.connectors import dating
 from toolrooms.connectors.apis.answers import ApiAnswer, ApiBody, read_body, shown
@@ -18,9 +16,9 @@ from toolrooms.connectors.target import Target
 from toolrooms.engine.effects import of_method
 from toolrooms.engine.failures import NotFound, Rejected, TooLarge, Unconfigured, Usage
 from toolrooms.engine.scope import current
-from toolrooms.engine.storage.store import StoreError
 from toolrooms.engine.text import one_line, shorten, web_text
 from toolrooms.engine.web.client import MAX_REDIRECTS, REDIRECTS
+from toolrooms.engine.web.freshness import seconds_fresh
 from toolrooms.engine.web.response import Response, failure_for
 from toolrooms.engine.web.service import Service
 from toolrooms.world.dispatch.templates import as_text
@@ -28,7 +26,6 @@ from toolrooms.world.dispatch.templates import as_text
 READS = ("GET", "HEAD")
 MAX_ADDRESS_CHARS = 16_384
 _DOT_SEGMENT = re.compile(r"(?:^|[/\\])\.\.?\s*(?:[/\\;\0]|$)")
-_CHANGED = "connector-changed"
 
 T = TypeVar("T")
 
@@ -83,11 +80,14 @@ async def ask(
     connectors: Connectors,
     name: str,
     request: ApiRequest,
-    cache_seconds: float,
+    cache_seconds: float | None,
     reply: str = "",
     arguments: dict[str, Any] | None = None,
 ) -> ApiAnswer:
-    """Send a request that already keeps to the bound. `reply` is a template for the text."""
+    """Send a request that already keeps to the bound. `reply` is a template for the text.
+
+    With no `cache_seconds`, the answer to a GET is kept for as long as the service allows.
+    """
     world, target, secrets = connectors.world, api(connectors, name), connectors.secrets(name)
     reads = request.method in READS
     current().permit(f"a {request.method} to {name}", of_method(request.method))
@@ -98,23 +98,26 @@ async def ask(
     async def fetch() -> ApiBody:
         response = await exchange(connectors, name, request, MAX_MESSAGE_BYTES)
         kind = response.headers.get("content-type", "")
-        return await parsed(
+        body = await parsed(
             len(response.body), read_body, response.status, kind, response.body, secrets
         )
+        if response.url == _address(target, request):  # A redirect may lead elsewhere next time.
+            body.seconds_fresh = seconds_fresh(response.headers, world.clock.now())
+        return body
+
+    def lifetime(body: ApiBody) -> float:
+        return body.seconds_fresh if cache_seconds is None else cache_seconds
 
     async def asked() -> ApiBody:
         if reads:
-            changed = world.store.get((_CHANGED, name))
-            question = json.dumps([target.fingerprint, target.url, changed, asdict(request)])
+            version = connectors.cache_versions.current(name)
+            question = [target.fingerprint, target.url, version, cache_seconds, asdict(request)]
             return await world.tools.source_calls.ask(
-                f"api {name}", question, ApiBody, fetch, ttl=cache_seconds, watched=False
+                f"api {name}", json.dumps(question), ApiBody, fetch, ttl=lifetime, watched=False
             )
         current().tally.misses += 1
-        try:
+        async with connectors.cache_versions.writing(name):
             return await fetch()
-        finally:
-            with suppress(StoreError):  # What was cached may now be out of date.
-                await world.store.put((_CHANGED, name), uuid4().hex)
 
     with connectors.asking(name, request.method):
         body = await connectors.recorded(name, asdict(request), ApiBody, asked)

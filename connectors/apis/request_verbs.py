@@ -82,6 +82,7 @@ def _verb(word: str, command: CommandSpec, request: RequestSpec, world: WorldSpe
         changes=effect.changes,
         destructive=effect.destructive,
         idempotent=effect.idempotent,
+        caches=not effect.changes,
         parts={"connectors": Connectors},
     )
 

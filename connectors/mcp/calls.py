@@ -38,8 +38,9 @@ async def call_tool(
     *,
     fixed: Mapping[str, Any] | None = None,
     person: Session | None = None,
+    cached: bool = False,
 ) -> ToolAnswer:
-    """`person` is whom the server may ask for more."""
+    """`person` is whom the server may ask for more. `cached`: a builder takes it to only read."""
     promise = dating.of_tool(connectors.server(name).spec, (tool,))
     admit(name, promise)
 
@@ -53,13 +54,16 @@ async def call_tool(
     async def from_server() -> ToolAnswer:
         if not connectors.pool.get(name):
             current().charge()  # Starting a server is work too.
-        values = await checked((await connectors.connect(name, needing=tool)).tools)
-        result = await send(
-            connectors,
-            name,
-            lambda client, progress: client.call_tool(tool, values, progress_callback=progress),
-            person,
-        )
+        tools = (await connectors.connect(name, needing=tool)).tools
+        values = await checked(tools)
+        may_write = tools[tool].writes or not (tools[tool].read_only or cached)
+        async with connectors.cache_versions.writing(name) if may_write else nullcontext():
+            result = await send(
+                connectors,
+                name,
+                lambda client, progress: client.call_tool(tool, values, progress_callback=progress),
+                person,
+            )
         return await answer_from(connectors, name, tool, result)
 
     async def from_test(canned: Canned) -> ToolAnswer:
@@ -90,12 +94,16 @@ async def call_as_verb(
     fixed: Mapping[str, Any],
     ttl: float = 0,
 ) -> tuple[ToolAnswer, datetime | None]:
-    """The answer and its bound, which a typed `asof` may have made earlier. `ttl` caches it."""
+    """The answer and its bound, which a typed `asof` may have made earlier.
+
+    `ttl` caches it, unless the tool is marked as writing.
+    """
     promise = dating.of_tool(connectors.server(name).spec, (tool,))
     admit(name, promise)
     known, bound = (connectors.last_listed(name) or {}).get(tool), call.bound
     if known is None and promise.dated and not CANNED.get():
         known = (await connectors.tools(name)).get(tool)
+    ttl = 0 if known and known.writes else ttl
     if known is None or known.unusable or not (ttl or promise.dated):
         answer = await call_tool(connectors, name, tool, given, fixed=fixed, person=call.session)
         return answer, bound
@@ -111,17 +119,22 @@ async def _cached(
     connectors: Connectors, name: str, tool: str, values: dict[str, Any], ttl: float
 ) -> ToolAnswer:
     """Others share the answer, so the server may ask nobody for more."""
-    question = json.dumps([connectors.server(name).fingerprint, tool, values], sort_keys=True)
+    fingerprint, version = (
+        connectors.server(name).fingerprint,
+        connectors.cache_versions.current(name),
+    )
+    question = json.dumps([fingerprint, version, ttl, tool, values], sort_keys=True)
 
     async def fetch() -> ToolAnswer:
         job = JOB.get()  # The call has a deadline of its own, which progress extends.
         with job.paused() if job else nullcontext():
-            return await call_tool(connectors, name, tool, values)
+            return await call_tool(connectors, name, tool, values, cached=True)
 
     try:
-        return await connectors.world.tools.source_calls.ask(
-            f"mcp {name}", question, ToolAnswer, fetch, ttl=ttl, watched=False
-        )
+        with connectors.rate_limit(name):
+            return await connectors.world.tools.source_calls.ask(
+                f"mcp {name}", question, ToolAnswer, fetch, ttl=ttl, watched=False
+            )
     except SourceFailure as failure:
         current().note(failure.trouble(name))
         raise

@@ -254,6 +254,9 @@ class McpConnection:
         tools = await TOOLS.of(client, self._secrets(), self._workers)
         if len(tools) > MAX_ENTRIES:
             raise TooLarge(f"its list of tools is over {MAX_ENTRIES:,} entries")
+        for tool in tools:
+            if tool.name in self.target.spec.read_only:
+                tool.read_only, tool.destructive = True, None
         return {tool.name: tool for tool in tools}
 
     async def _ask(self, request: Callable[[Client], Awaitable[T]]) -> T:

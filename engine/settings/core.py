@@ -62,6 +62,9 @@ class ServerSettings:
     log_level: Literal["debug", "info", "warning", "error"] = Field(
         "info", description="`debug` adds a line for every command."
     )
+    log_arguments: bool = Field(
+        False, description="Put commands' arguments, and paths of addresses, in logs and OTLP."
+    )
 
 
 class LimitSettings:

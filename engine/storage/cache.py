@@ -2,6 +2,7 @@
 
 import hashlib
 from contextlib import suppress
+from typing import NamedTuple
 
 from toolrooms.engine.clock import Clock
 from toolrooms.engine.storage.store import Damaged, Store, Transaction
@@ -10,19 +11,26 @@ HOURS_6 = 6 * 3600.0
 MINUTES_10 = 600.0
 
 
+class CacheEntry(NamedTuple):
+    expires: float
+    value: bytes
+    stored: float | None = None
+    """When it was put here. An entry that 0.1.0 wrote does not say."""
+
+
 class Cache:
     def __init__(self, store: Store, clock: Clock, room: str, max_bytes: int) -> None:
         self._store, self._clock, self._max_bytes = store, clock, max_bytes
         self.room = room
         self.hits = self.misses = self.clearings = 0
 
-    def get(self, key: str) -> tuple[float, bytes] | None:
-        """The expiry time and value of a live entry. A damaged one is a miss."""
+    def get(self, key: str) -> CacheEntry | None:
+        """A live entry. A damaged one is a miss."""
         with suppress(Damaged):
             entry = self._store.get(("cache", self.room, _digest(key)))
             if entry and entry[0] > self._clock.time():
                 self.hits += 1
-                return entry[0], entry[1]
+                return CacheEntry(*entry)
         self.misses += 1
         return None
 
@@ -48,7 +56,7 @@ class Cache:
             for place in doomed:
                 txn.delete(place)
                 txn.delete(("cache", self.room, place[3]))
-            txn.put(("cache", self.room, digest), (expires, value))
+            txn.put(("cache", self.room, digest), (expires, value, now))
             txn.put(self._place(expires, digest), len(value))
             txn.put(("cache-size", self.room), (entries + 1 - len(doomed), size))
 

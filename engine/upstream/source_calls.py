@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
+from math import inf
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import ValidationError
@@ -107,14 +108,15 @@ class SourceCalls:
         attempts = count()
 
         async def attempt() -> T:
-            if scope.cache and (entry := scope.cache.get(ask.key)):
+            if scope.cache and not scope.fresh and (entry := scope.cache.get(ask.key)):
                 try:
-                    value: T = adapter(ask.shape).validate_json(entry[1])
+                    value: T = adapter(ask.shape).validate_json(entry.value)
                 except ValidationError:
                     pass  # Cached by a release whose shape differed.
                 else:
                     scope.tally.hits += 1
-                    scope.tally.expires = min(scope.tally.expires, entry[0])
+                    scope.tally.expires = min(scope.tally.expires, entry.expires)
+                    scope.tally.oldest = min(scope.tally.oldest, entry.stored or inf)
                     return value
             # However often one command asks, it counts once against the source's health.
             return await self._shared(ask, strike=not next(attempts))
@@ -167,6 +169,8 @@ class SourceCalls:
             if scope.cache and lifetime:
                 try:
                     await scope.cache.put(key, adapter(ask.shape).dump_json(value), expires)
+                    if scope.fresh:  # Whole replies that were kept for reuse are now out of date.
+                        scope.cache.clearings += 1
                 except StoreError as error:
                     scope.note(error.trouble("cache").model_copy(update={"gap": False}))
             return value

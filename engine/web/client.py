@@ -284,7 +284,9 @@ class Http:
     def _address(self, url: str) -> dict[str, Any]:
         """A URL as span attributes, without its user, password and query: keys travel in those."""
         parts = urlsplit(url)
-        path = self._settings.redact(parts.path)[:200]
+        # A path often holds an argument.
+        shown = parts.path if self._settings.log_arguments else "/REDACTED"
+        path = self._settings.redact(shown)[:200]
         full = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"
         return {
             "server.address": parts.hostname or "",

@@ -191,7 +191,7 @@ async def test_who_may_use_and_change_a_connector(game, ada):
 
 
 async def test_calls_are_rate_limited_and_refused_under_a_time_lock(game):
-    await game.start(yaml=world(), rate_limits=True)
+    await game.start(yaml=world("rate_limit: 3"), rate_limits=True)
     ada = await game.join("Ada", "vault")
     for line in ("connect call plain count", "connect tools plain"):
         assert (await ada(line)).code == "time_locked"

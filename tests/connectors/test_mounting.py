@@ -35,12 +35,12 @@ async def test_a_later_start_up_knows_the_tools_without_starting_the_server(game
 
 
 async def test_only_narrows_and_cache_spares_the_server_and_the_rate_limit(game):
-    mount = "tools: [{use: mcp, connector: plain, only: [count, fail], cache: 60}]"
+    mount = "tools: [{use: mcp, connector: plain, only: [count, fail], cache: 60}], rate_limit: 3"
     await game.start(yaml=world(mount), rate_limits=True)
     ada, bob = await game.join("Ada"), await game.join("Bob")
     assert (await ada("look")).data["verbs"] == ["count", "fail"]
     replies = [await ada("count"), await ada("count {}"), await bob("count")]
-    assert [(r.text, r.cached) for r in replies] == [("call 1", n > 0) for n in range(3)]
+    assert [(r.data["text"], r.cached) for r in replies] == [("call 1", n > 0) for n in range(3)]
     for _ in range(2):
         game.clock.advance(seconds=31)
         assert (await ada("fail")).troubles == {"plain": "tool_error"}

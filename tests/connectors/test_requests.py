@@ -13,6 +13,7 @@ COMMANDS = """
         reply: "Stored as ${result.id}."
       show:
         help: Show a sample.
+        cache: 600
         args: {name: str, n: {type: int, default: 2}, tag: {default: ""}}
         request: {connector: lab, path: "/samples/${name}", query: {n: "${n}", tag: "${tag}"}}
       when:
@@ -43,6 +44,7 @@ commands:
 rooms:
   bench: &bench
     title: Bench
+    rate_limit: 3
     exits: {{down: vault, up: bench}}
     connectors: [lab]
     commands: {commands}

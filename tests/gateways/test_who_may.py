@@ -18,6 +18,7 @@ rooms:
   hall:
     title: Hall
     agents: {Clerk: You run things.}
+    tools: [{use: search, role: builder, verbs: {search: seek, fetch: open}}]
     commands:
       run: {args: {line: str}, code: "(await ctx.run(args.line))['text']"}
       polish: {role: builder, code: "1"}
@@ -32,7 +33,7 @@ NEEDS = {
     "build store, macro publish, macro unpublish, agent spawn, agent stop, connect add, "
     "connect auth, connect list, connect tools, connect call, connect remove, polish, "
     "connect import, connect login, connect logout, connect resources, connect read, "
-    "connect prompts",
+    "connect prompts, seek, open, wiki, sources",
     "world.code": "build code",
 }
 NEED_OF = {verb: need for need, verbs in NEEDS.items() for verb in verbs.split(", ")}

@@ -28,6 +28,7 @@ app = new_app()
 def check(
     file: Annotated[str | None, typer.Argument(help="A world file, default or showcase.")] = None,
     tests: Annotated[bool, typer.Option(help="Play the rooms' tests in a scratch world.")] = True,
+    live: Annotated[bool, typer.Option("--live", help="Let tests send real writes.")] = False,
     schema: Annotated[bool, typer.Option("--schema", help="Print the JSON Schema.")] = False,
 ) -> None:
     """Report every problem in a world file, with its line and fix.
@@ -50,7 +51,7 @@ def check(
         if problems or layout is None:
             raise SetupError(written.report(problems + found))
         count = sum(len(room.tests) for room in layout.spec.rooms.values()) if tests else 0
-        failed = asyncio.run(_play(settings)) if count else []
+        failed = asyncio.run(_play(settings, live)) if count else []
     if said := [*found, *failed, *undeclared(layout)]:
         print(clean(written.report(said)))
     verdict = "It can be served, but see above" if found or failed else "No problems"
@@ -61,6 +62,6 @@ def check(
     raise typer.Exit(1 if found or failed else 0)
 
 
-async def _play(settings: Settings) -> list[Problem]:
+async def _play(settings: Settings, live: bool) -> list[Problem]:
     async with Server(settings) as server:
-        return await failed_tests(server.dispatcher)
+        return await failed_tests(server.dispatcher, live=live)

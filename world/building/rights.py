@@ -79,7 +79,12 @@ def _whom(call: Call, layout: Layout, name: str) -> str:
 
 def _closed(call: Call, room: RoomSpec) -> object:
     exits = {way: leads for way, leads in room.exits.items() if not call.may(leads.role)}
-    return exits, {name: each for name, each in room.commands.items() if not call.may(each.role)}
+    kits = [kit for kit in room.tools if not call.may(kit.role)]
+    return (
+        exits,
+        kits,
+        {name: each for name, each in room.commands.items() if not call.may(each.role)},
+    )
 
 
 def _trusted(room: RoomSpec) -> tuple[Any, ...]:

@@ -152,6 +152,7 @@ class MountArgs(Args):
     only: str = Field("", description="For a connector: the tools to mount, with commas.")
     fixed: str = Field("", description="For a connector: arguments to fix, as in a=1,b=2.")
     cache: float | None = Field(None, ge=0, description="For a connector: seconds to keep answers.")
+    role: Role | None = Field(None, description="The least role that may use its verbs.")
     room: Where = ""
 
 
@@ -172,6 +173,7 @@ async def mount(call: Call, args: MountArgs, edits: LiveEdits) -> Edited:
         use=kit, verbs={old: new for old, _, new in pairs}, connector=connector, cache=cache
     )
     entry |= _given(engines=args.engines, only=args.only, spec=args.spec, fixed=args.fixed)
+    entry |= _given(role=args.role)
     summary = f"mounted {shorten(kit, 40)} in {name}"
     return await edit(edits, call, summary, Change(name, ("tools", kit, connector), entry))
 

@@ -14,7 +14,7 @@ from toolrooms.world.call import Call
 from toolrooms.world.commands.help_topics import TOPICS
 from toolrooms.world.dispatch.resolver import MARKS, OTHER_NAMES, mistyped, verbs_for
 from toolrooms.world.dispatch.schema_arguments import described, outline, properties
-from toolrooms.world.verb import COMPLETE, COMPLETE_HELP, Args, Text, Verb, verb
+from toolrooms.world.verb import Args, Text, Verb, verb
 from toolrooms.world.view import Line, Result, table
 
 MAX_MATCHES = 50
@@ -74,8 +74,7 @@ def _arguments(found: Verb) -> dict[str, str]:
             name: (name in top and one.get("description")) or described(one, found.schema)
             for name, one in outline(found.schema)
         }
-    if found.completes:
-        about[COMPLETE] = COMPLETE_HELP
+    about |= found.offered_switches
     return {name: str(text) for name, text in about.items() if text}
 
 

@@ -13,7 +13,7 @@ from toolrooms.engine.validation import adapter, explain
 from toolrooms.world.dispatch.placeholders import NO_PLACEHOLDERS, Given, Placeholders
 from toolrooms.world.dispatch.stray_dates import refuse_attempts, warn_of_attempts
 from toolrooms.world.dispatch.syntax import Surplus, Syntax, option_named, tokens
-from toolrooms.world.verb import COMPLETE, Args, Verb
+from toolrooms.world.verb import Args, Verb
 
 _REAL_TIME = partial(datetime.now, UTC)
 
@@ -21,7 +21,7 @@ _REAL_TIME = partial(datetime.now, UTC)
 class Parser:
     """Reads the arguments of one command."""
 
-    __slots__ = ("_now", "_verb", "complete", "notes", "read_the_time")
+    __slots__ = ("_now", "_verb", "notes", "read_the_time", "switched_on")
 
     def __init__(self, verb: Verb, now: Now = _REAL_TIME) -> None:
         """`now` is what "yesterday" counts from: under a time lock, the lock."""
@@ -30,12 +30,14 @@ class Parser:
         """Whether the same words could mean something else later."""
         self.notes: tuple[Trouble, ...] = ()
         """What the reply should say of how they were read."""
-        self.complete = False
+        self.switched_on: tuple[str, ...] = ()
+        """Those of the verb's `switches` that were given as true."""
 
     def line(self, line: str, placeholders: Placeholders = NO_PLACEHOLDERS) -> Args | Given:
         verb = self._verb
-        if verb.completes and f"{COMPLETE}:" in line.lower():
-            line = self._without_complete(line.lstrip(), placeholders)
+        for switch in verb.switches:
+            if f"{switch}:" in line.lower():
+                line = self._without(switch, line.lstrip(), placeholders)
         if verb.schema is not None:
             return Given(line, placeholders)
         return self._read(line, placeholders)
@@ -43,9 +45,10 @@ class Parser:
     def named(self, given: Mapping[str, Any]) -> Args | Given:
         """Arguments that arrive by name are never read as a line, so their text stays text."""
         verb = self._verb
-        if verb.completes and COMPLETE in given:
-            self._set_complete(given[COMPLETE])
-            given = {name: value for name, value in given.items() if name != COMPLETE}
+        for switch in verb.switches:
+            if switch in given:
+                self._set(switch, given[switch])
+                given = {name: value for name, value in given.items() if name != switch}
         if verb.schema is not None:
             return Given(named=given)
         values: dict[str, Any] = {}
@@ -62,20 +65,21 @@ class Parser:
                 values[name] = value
         return self._validate(values)
 
-    def _without_complete(self, line: str, placeholders: Placeholders) -> str:
+    def _without(self, switch: str, line: str, placeholders: Placeholders) -> str:
         at = 0
-        for token in tokens(line, (*self._verb.options, COMPLETE), self._verb.dates):
-            if token.option == COMPLETE and token.value:
-                self._set_complete(placeholders.fill(token.value))
+        for token in tokens(line, (*self._verb.options, switch), self._verb.dates):
+            if token.option == switch and token.value:
+                self._set(switch, placeholders.fill(token.value))
                 return (line[:at] + line[at + len(token.typed) :]).rstrip()
             at += len(token.typed)
         return line
 
-    def _set_complete(self, value: object) -> None:
+    def _set(self, switch: str, value: object) -> None:
         try:
-            self.complete = value not in (None, "") and adapter(bool).validate_python(value)
+            if value not in (None, "") and adapter(bool).validate_python(value):
+                self.switched_on += (switch,)
         except ValidationError:
-            raise Usage(f"{COMPLETE} is true or false.") from None
+            raise Usage(f"{switch} is true or false.") from None
 
     def _read(self, line: str, placeholders: Placeholders) -> Args:
         verb = self._verb

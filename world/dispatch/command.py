@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from toolrooms.engine.failures import TooLarge
-from toolrooms.engine.text import clean, shorten, without_secrets
+from toolrooms.engine.text import clean, shorten, up_to_a_secret, without_secrets
 from toolrooms.world.call import Arguments
 from toolrooms.world.dispatch.placeholders import Placeholders
 from toolrooms.world.dispatch.resolver import lookup, resolve, unresolved
@@ -51,9 +51,11 @@ class Command:
         self.verb, self.rest = verb, rest
         # A line that is no command may be a mistyped password or private message.
         self.shown = verb.name if verb else "(unknown)"
-        if verb and rest and not verb.private:
+        if verb and rest and not (verb.private or verb.takes_secret):
             whole = f"{verb.name} {placeholders.fill(rest)}"
             self.shown = shorten(without_secrets(whole), MAX_SHOWN_CHARS)
+            if verb.tool:
+                self.shown = up_to_a_secret(self.shown)
 
     def check_size(self) -> None:
         if self._line is None:

@@ -115,11 +115,12 @@ class Dispatcher:
     ) -> Reply:
         """One span and one reply, whatever happens."""
         world, entity, verb, shown = self.world, session.entity, command.verb, command.shown
+        logged = shown if world.settings.log_arguments or not verb else verb.name
         attributes = {
             "toolrooms.entity": entity.name,
             "toolrooms.room": command.room.id,
             "toolrooms.door": session.door,
-            "toolrooms.command": shown,
+            "toolrooms.command": logged,
         }
         kind = SpanKind.INTERNAL if parent else SpanKind.SERVER
         span = self._telemetry.begin(verb.name if verb else shown, attributes, kind, traceparent)
@@ -142,12 +143,12 @@ class Dispatcher:
                 raise
             reply.failure, outcome = why, why.code
         except Exception:
-            log.exception("command failed", command=shown, entity=entity.name)
+            log.exception("command failed", command=logged, entity=entity.name)
             message = f"Something broke in the server. Its log has trace {span.trace_id}."
             reply.failure, outcome = Failure(message), "internal"
         finally:
             if self._debug or (verb and verb.tool and not reply.cached):
-                log.info("command", command=shown, entity=entity.name, outcome=outcome)
+                log.info("command", command=logged, entity=entity.name, outcome=outcome)
             took_ns = span.finish(outcome)
             if parent is None:
                 self._telemetry.commands.add(span.name, outcome, took_ns)
@@ -206,7 +207,7 @@ class Dispatcher:
         try:
             if self._scopes.needed(call):
                 reply.result = await self._scopes.run(
-                    call, args, handler, reply, on_progress, parser.complete
+                    call, args, handler, reply, on_progress, parser.switched_on
                 )
             else:
                 reply.result = await handler(args)

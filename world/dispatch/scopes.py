@@ -1,10 +1,10 @@
 """Running a handler in its scope: under its time bound, and a tool with its cache and limits."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from datetime import UTC, date, datetime, time
 from functools import partial
-from math import ceil
+from math import ceil, inf
 from typing import Any
 
 from toolrooms.engine.bounds import earliest, in_utc, show
@@ -14,6 +14,7 @@ from toolrooms.engine.upstream.limits import QueryLimit, TooSoon
 from toolrooms.engine.upstream.retries import retry
 from toolrooms.world.call import Call
 from toolrooms.world.reply import Event, Reply
+from toolrooms.world.verb import COMPLETE, FRESH
 from toolrooms.world.view import Result
 from toolrooms.world.world import World
 
@@ -41,11 +42,11 @@ class Scopes:
         handler: Callable[[Any], Awaitable[Result]],
         reply: Reply,
         on_progress: Progress | None,
-        complete: bool,
+        switches: Collection[str],
     ) -> Result:
         """The handler's result. The reply is given the scope's trouble, also after a failure."""
         tool = call.verb.tool
-        scope = self._open(call, on_progress if tool else None, complete)
+        scope = self._open(call, on_progress if tool else None, switches)
         if call.verb.bounds:
             args = self._bound(scope, call, args)
         call.answer_as_of(scope.bound)
@@ -74,9 +75,19 @@ class Scopes:
                 reply.trouble = [self._told(trouble, scope, call) for trouble in scope.trouble]
         reply.cached = scope.tally.hits > 0 and not scope.tally.misses
         reply.expires = scope.tally.expires
+        if call.verb.caches and scope.tally.oldest < inf:
+            self._show_age(call, reply, scope.tally.oldest)
         if tool:
             call.entity.more = call.more
         return result
+
+    def _show_age(self, call: Call, reply: Reply, stored: float) -> None:
+        """A step's goes on the reply of its command. A run's replies must not vary with time."""
+        if call.parent:
+            outer = current().tally
+            outer.oldest = min(outer.oldest, stored)
+        elif not self._world.sealed:
+            reply.age = max(0, round(self._world.clock.time() - stored))
 
     async def _when_allowed(
         self, scope: Scope, handler: Callable[[], Awaitable[Result]], seconds: float
@@ -101,7 +112,7 @@ class Scopes:
     def _allowed(self, wait: float | None, scope: Scope, call: Call) -> float | None:
         """A time to ask again, put off until the entity's own rate limit allows it too."""
         if wait and (scope.tally.charged or not scope.tally.give_back):
-            wait = max(wait, self._queries.wait(call.entity.id, call.room.spec.rate_limit))
+            wait = max(wait, self._queries.wait(call.entity.id, call.room.spec.query_seconds))
         return wait and ceil(round(wait * 1000, 3)) / 1000
 
     def _told(self, trouble: Trouble, scope: Scope, call: Call) -> Trouble:
@@ -109,8 +120,8 @@ class Scopes:
         wait = self._allowed(trouble.retry_after, scope, call)
         return trouble.model_copy(update={"message": message, "retry_after": wait})
 
-    def _open(self, call: Call, on_progress: Progress | None, complete: bool) -> Scope:
-        world = self._world
+    def _open(self, call: Call, on_progress: Progress | None, switches: Collection[str]) -> Scope:
+        world, complete = self._world, COMPLETE in switches
         lock = world.time_lock(call.entity, call.room)
         scope = Scope(
             entity=call.entity.id,
@@ -119,7 +130,9 @@ class Scopes:
             sealed=world.sealed,
             engines=call.room.engines,
             cache=None if call.session.afresh else world.cache(call.room.id),
-            admit=partial(self._queries.take, call.entity.id, call.room.spec.rate_limit),
+            admit=partial(self._queries.take, call.entity.id, call.room.spec.query_seconds),
+            default_rate=call.room.spec.rate_limit is None,
+            fresh=FRESH in switches,
             permit=call.permit,
             on_progress=on_progress,
         )
@@ -130,6 +143,7 @@ class Scopes:
             scope.bound, scope.locked = earliest(lock, outer.bound), scope.locked or outer.locked
             scope.on_progress = scope.on_progress or outer.on_progress
             scope.complete_by = outer.complete_by
+            scope.fresh |= outer.fresh
         if scope.complete_by is None and (complete or call.session.complete):
             scope.complete_by = world.clock.monotonic() + world.settings.complete_seconds
         if scope.complete_by is None and call.session.attended and not call.parent:

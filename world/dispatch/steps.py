@@ -14,7 +14,7 @@ from toolrooms.world.call import Call
 from toolrooms.world.dispatch.placeholders import NO_PLACEHOLDERS, Placeholders
 from toolrooms.world.dispatch.resolver import inside_macro, resolve, unresolved
 from toolrooms.world.reply import Reply
-from toolrooms.world.state.entity import Entity
+from toolrooms.world.state.entity import Entity, Role
 from toolrooms.world.verb import Verb
 
 MAX_DEPTH = 5
@@ -96,8 +96,16 @@ def _nested(nesting: Nesting) -> Iterator[None]:
 class Steps:
     """The steps of one macro or script. Each needs the rights of the caller and of every author."""
 
-    def __init__(self, call: Call, name: str, authors: Iterable[str] = ()) -> None:
-        """`authors` are ids. What the operator or the caller wrote has none."""
+    def __init__(
+        self, call: Call, name: str, authors: Iterable[str] = (), rights: Role | None = None
+    ) -> None:
+        """`authors` are ids. What the operator or the caller wrote has none.
+
+        `rights` stands for an author who has that role, and is at home in the caller's room.
+        """
+        self._stand_in = [Entity("(author)", call.room.id, role=rights)] if rights else []
+        for one in self._stand_in:
+            one.home = call.room.id
         self._call, self._name, self._authors = call, name, tuple(authors)
         self._outer = (_NESTING.get() if call.parent else None) or Nesting((), Totals())
         self.totals = self._outer.totals
@@ -109,7 +117,7 @@ class Steps:
         standing = tuple(author for author in found if author and not author.banned)
         if len(standing) < len(found):
             raise Denied(f"Whoever wrote {self._name} is banned or gone, so it runs no command.")
-        return standing
+        return (*standing, *self._stand_in)
 
     def authors_may_use(self, mountable: Mountable) -> bool:
         """For what a script does with no step. One who is banned or gone counts as a stranger."""

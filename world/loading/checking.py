@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+from toolrooms.engine.failures import Denied
 from toolrooms.engine.observability.readiness import run_checks
 from toolrooms.engine.text import one_line, shorten
 from toolrooms.world.dispatch.dispatcher import Dispatcher
 from toolrooms.world.dispatch.resolver import lookup
 from toolrooms.world.layout import Layout
-from toolrooms.world.loading.canned import canned
+from toolrooms.world.loading.canned import CANNED, canned
 from toolrooms.world.problems import Problem
 from toolrooms.world.reply import Event, Reply
 from toolrooms.world.session import Session
@@ -50,9 +51,19 @@ class _Tester(Session):
         self.heard.append(event.text)
 
 
-async def failed_tests(dispatcher: Dispatcher) -> list[Problem]:
-    """Play every room's tests in the file's order, each from that room. Use a scratch world."""
-    world, problems = dispatcher.world, []
+async def failed_tests(dispatcher: Dispatcher, *, live: bool = False) -> list[Problem]:
+    """Play every room's tests in the file's order, each from that room. Use a scratch world.
+
+    Unless `live`, nothing in that world sends a write, and a test that needs one fails.
+    """
+    world, problems, held = dispatcher.world, [], list[str]()
+
+    def hold(what: str) -> None:
+        if CANNED.get() is None:
+            held.append(what)
+            raise Denied(f"check sends no write without --live, and {what} may write.")
+
+    world.tools.before_write = None if live else hold
     tester = _Tester(await world.accounts.create(TESTER))
     world.attach(tester)
     for name, room in world.layout.spec.rooms.items():
@@ -60,9 +71,17 @@ async def failed_tests(dispatcher: Dispatcher) -> list[Problem]:
             await world.change(tester.entity, room=name, role=test.role or room.role)
             tester.entity.home = name if world.layout.is_private(world.layout.rooms[name]) else ""
             tester.heard.clear()
+            held.clear()
             async with canned(world, test.replies) as unanswered:
                 reply = await dispatcher.run_patiently(tester, test.type, PATIENCE_SECONDS)
-            if fault := _fault(test, reply, tester.heard):
+            if held:
+                cause = f"The test `{test.type}` was stopped, since {held[0]} may write."
+                fix = (
+                    "Give it `replies`, or pass --live to send it. "
+                    "If an MCP tool only reads, list it in its connector's `read_only`."
+                )
+                problems.append(Problem(("rooms", name, "tests", n), cause, fix))
+            elif fault := _fault(test, reply, tester.heard):
                 if unanswered:
                     fault += f", and no reply fits {world.settings.redact(unanswered[0])}"
                 got = shorten(one_line(" ".join([reply.text, *tester.heard])), 300)

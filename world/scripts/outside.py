@@ -14,6 +14,7 @@ from toolrooms.engine.failures import Denied, SourceFailure, TooLarge
 from toolrooms.engine.scope import refuse_if_bound, within
 from toolrooms.engine.text import clean
 from toolrooms.engine.validation import explain
+from toolrooms.engine.web.freshness import seconds_fresh
 from toolrooms.engine.web.guard import web_url
 from toolrooms.world.call import Call
 from toolrooms.world.dispatch.command import MAX_LINE_CHARS
@@ -38,7 +39,9 @@ class ScriptConnectors(Protocol):
         self, connector: str, tool: str, arguments: dict[str, Any]
     ) -> Any: ...
 
-    async def request_for_script(self, request: RequestSpec, cache_seconds: float) -> Any: ...
+    async def request_for_script(
+        self, request: RequestSpec, cache_seconds: float | None
+    ) -> Any: ...
 
 
 class Outside:
@@ -100,13 +103,21 @@ class Outside:
                 "text": response.text,
             }
 
+        def lifetime(answer: dict[str, Any]) -> float:
+            if not answer["ok"]:
+                return 0
+            if self._cache_seconds is not None:
+                return self._cache_seconds
+            direct = answer["url"] == web_url(url)  # A redirect may lead elsewhere next time.
+            return seconds_fresh(answer["headers"], tools.clock.now()) if direct else 0
+
         try:
             return await tools.source_calls.ask(
                 "web",
                 f"get {json.dumps([url, headers, self._cache_seconds])}",
                 dict[str, Any],
                 get,
-                ttl=lambda answer: self._cache_seconds if answer["ok"] else 0,
+                ttl=lifetime,
                 watched=False,
             )
         except SourceFailure as failure:

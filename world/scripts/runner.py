@@ -161,7 +161,9 @@ def _plain(value: Any) -> Any:
 def _failed(call: Call, code: str, error: ScriptError) -> ScriptFailed:
     name = call.verb.name
     cause = shorten(error.cause, 500).rstrip(".")
-    log.info("script failed", room=call.room.id, verb=name, line=error.line, cause=cause)
+    # After its kind, an exception's message may quote an argument.
+    logged = cause if call.world.settings.log_arguments else cause.partition(":")[0]
+    log.info("script failed", room=call.room.id, verb=name, line=error.line, cause=logged)
     if not (call.may("builder") or call.may(CODE_GATE)):
         return ScriptFailed(f"This room's {name} script failed. A builder can see why.")
     if not error.line:

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from toolrooms.world.spec import CACHE_SECONDS
-
 
 class Script(NamedTuple):
     name: str
     code: str
     authors: Sequence[str] = ()
     """The ids of those who wrote it from inside. One from the world file has none."""
-    cache: float = CACHE_SECONDS
+    cache: float | None = None
+    """Seconds to keep an answer to a GET, or None for as long as its service allows."""
     everywhere: bool = False
     """It is the whole world's, so it may use any connector of the world file."""

@@ -62,6 +62,7 @@ def _verb(name: str, command: CommandSpec, everywhere: bool) -> Verb:
         needs=command.role,
         tool=True,
         composed=True,
+        caches=True,
         parts={"scripts": Scripts, "edits": LiveEdits},
     )
 

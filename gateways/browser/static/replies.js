@@ -4,6 +4,12 @@ import { took, waterfall } from "./charts.js";
 import { command, draft, el, tag } from "./dom.js";
 import { drawViews } from "./views.js";
 
+function cachedTag({ cached, age }) {
+  if (age === undefined) return cached && tag("cached");
+  const ago = age < 90 ? `${age} s` : age < 5400 ? `${Math.ceil(age / 60)} min` : `${Math.ceil(age / 3600)} h`;
+  return tag(`cached ${ago} ago; fresh:true asks again`);
+}
+
 function troubles({ trouble, error }) {
   const untold = trouble.filter(({ message }) => !error?.message.includes(message));
   return untold.map(({ source, kind, message }) =>
@@ -37,6 +43,6 @@ export function replyView(reply) {
   const readable = entry.querySelector("button.read");
   const steps = reply.next.filter((step) => !(readable && /^read \d+$/.test(step))).map((step) => stepButton(step, reply.offer));
   if (steps.length) entry.append(el("div", { class: "chips steps" }, el("span", { class: "dim" }, "Next"), steps));
-  entry.append(el("div", { class: "meta" }, reply.cached && tag("cached"), reply.trace && traceButton(reply.trace, entry)));
+  entry.append(el("div", { class: "meta" }, cachedTag(reply), reply.trace && traceButton(reply.trace, entry)));
   return entry;
 }

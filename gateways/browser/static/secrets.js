@@ -4,6 +4,10 @@
 const IN_COMMANDS = [
   /^(\s*pas+w\w*\s+)\S.*/gis,
   /((?:^\s*con\w*\s+a[uth]{2}\w*|\bconnect\s+auth)\s+\S+\s+)(?!(?:none|bearer)\s*$)\S.*/gis,
+  // The connector's name may have been left out, so that the secret stands in its place.
+  /((?:^\s*con\w*\s+a[uth]{2}\w*|\bconnect\s+auth)\s+)\S+\s*$/gi,
+  /^(\s*con\w*\s+(?:add|login)\s+)\S*[:/=].*/gis,
+  /(\b[\w-]*(?:pass(?:word|wd|phrase)|secret|token|api[_-]?key)(?:":\s*|[:=]))(?<![?&#][\w.-]*=)\S.*/gis,
   /^(\s*con\w*\s+add\s+\S+\s+)\S.*/gis,
   /^(\s*con\w*\s+(?:import\s+(?=\{)|login\s+\S+\s+))\S.*/gis,
 ];

@@ -78,12 +78,12 @@ async def test_a_timeout_is_retried(tools, upstream):
     await upstream.asked("sea", 2)
 
 
-async def test_a_span_follows_the_conventions_and_holds_no_query(tools, upstream):
+async def test_a_span_follows_the_conventions_and_holds_no_path_or_query(tools, upstream):
     spans = InMemorySpanExporter()
     tools.telemetry.provider.add_span_processor(SimpleSpanProcessor(spans))
     await tools.http.request(SERVICE, "https://sea.example/a?token=SECRET", params={"k": "SECRET"})
     [span] = spans.get_finished_spans()
-    assert span.attributes["url.full"] == "https://sea.example/a?REDACTED"
+    assert span.attributes["url.full"] == "https://sea.example/REDACTED?REDACTED"
     assert (span.attributes["server.port"], span.attributes["error.type"]) == (443, "404")
     assert span.status.status_code is StatusCode.ERROR and "SECRET" not in span.to_json()
 

@@ -168,6 +168,8 @@ async def test_escape_secrets_a_silent_network_and_logging_out(browser, game, up
         await ada("north")
         for start in ("connect auth", "connect auht", "alias key connect auth"):
             await ada(f"{start} x bearer hunter2")
+        for line in ("connect auth hunter2", "connect add http://x/hunter2", "in password:hunter2"):
+            await ada(line)
         await ada(f"token revoke tr_{'2' * 64}")
         await ada.line.press("ArrowUp")
         await expect(ada.line).to_have_value("north")

@@ -143,7 +143,7 @@ async def test_canned_replies_stand_in_for_mcp_tools(tmp_path):
     (tmp_path / "w.yaml").write_text(f"""\
 start: a
 connectors:
-  plain: {{command: [python, -S, {PLAIN}]}}
+  plain: {{command: [python, -S, {PLAIN}], read_only: [echo]}}
   down: {{command: ["false"]}}
 rooms:
   a:

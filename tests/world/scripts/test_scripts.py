@@ -162,7 +162,7 @@ async def test_http_get_is_cached_limited_guarded_and_capped(shop, game, upstrea
     upstream.on("flood", lambda request: Answer(endless()))
     code = 'r = await ctx.http_get(args.url, {"q": "a&b"})\nr.json() if r.ok else r.status'
     ada, bob = await shop(
-        settings={"rate_limits": True}, fetch={"args": {"url": "str"}, "code": code}
+        settings={"rate_limits": True}, fetch={"args": {"url": "str"}, "code": code, "cache": 600}
     )
     first, second = await ada(f"fetch {upstream.base}/api"), await ada(f"fetch {upstream.base}/api")
     assert (first.data["value"], first.cached, second.cached) == ({"high": "Å"}, False, True)

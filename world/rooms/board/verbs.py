@@ -25,7 +25,7 @@ from toolrooms.world.rooms.board.replies import (
     as_markdown,
 )
 from toolrooms.world.spec import Id
-from toolrooms.world.state.entity import ShownHit
+from toolrooms.world.state.entity import Entity, ShownHit
 from toolrooms.world.verb import Args, Handler, Positional, Verb, verb
 from toolrooms.world.view import Result
 
@@ -213,9 +213,11 @@ def _mounted(one: Verb, name: str = "", private: bool = False) -> Verb:
     return replace(one, handler=_Mounted(one.handler, name, private), parts={"boards": Boards})
 
 
-def board_in(layout: Layout, room: Room) -> BoardId | None:
+def board_in(layout: Layout, room: Room, user: Entity | None = None) -> BoardId | None:
+    """The room's board. With a `user`, only if it is mounted for their role."""
     for one in (*room.verbs.values(), *layout.everywhere.values()):
-        if isinstance(one.handler, _Mounted) and not one.handler.private:
+        usable = user is None or user.may(one.needs)
+        if isinstance(one.handler, _Mounted) and not one.handler.private and usable:
             return one.handler.shared(room)
     return None
 

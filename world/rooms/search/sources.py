@@ -177,7 +177,7 @@ def connectors_here(call: Call) -> list[SourceStatus]:
     layout, here = call.world.layout, {}
     for name, spec in layout.spec.connectors.items():
         rooms = layout.mounted.get(mountable := Mountable.connector(name))
-        offered = rooms & {EVERYWHERE, call.room.id} if rooms else not call.room.engines
+        offered = rooms.keys() & {EVERYWHERE, call.room.id} if rooms else not call.room.engines
         if offered and is_allowed(mountable):
             here[name] = spec
     return vouched_sources(here)

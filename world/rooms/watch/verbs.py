@@ -49,7 +49,7 @@ async def add(call: Call, args: WatchArgs, watches: Watches) -> WatchRun:
     """Search now, and again every so often. Only hits that are new are then reported."""
     check_own(call, "Watches are")
     check_may_outlast(call)
-    has_board = board_in(call.world.layout, call.room) is not None
+    has_board = board_in(call.world.layout, call.room, call.entity) is not None
     if args.to == "board" and not has_board:
         raise Usage("This room has no board. Use to:tell.")
     options = args.model_dump(mode="json", exclude={"query", "every", "to"}, exclude_defaults=True)

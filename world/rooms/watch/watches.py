@@ -175,7 +175,7 @@ class Watches:
         """A hit counts as seen only once its report is stored, so none is lost."""
         world = self._world
         owner, room = self._owner(watch), self._room(watch)
-        board = board_in(world.layout, room) if watch.to == "board" else None
+        board = board_in(world.layout, room, owner) if watch.to == "board" else None
         if watch.to == "board" and not board:
             raise NotFound(f"{room.spec.title} no longer has a board.")
         if new and tell and not board:
