@@ -181,7 +181,7 @@ class Dispatcher:
         check_limits(call)
         if verb.needs != "player" and not call.may(verb.needs):
             raise _denied(verb)
-        if verb.name in room.verbs:
+        if verb.name in room.verbs or (verb.tool and room.engines):  # It would ask the room's.
             world.check_use(entity, room)
         if verb.changes and (verb.tool or not verb.safe):  # Walking is open to those who only read.
             call.permit(verb.name, verb.effect)

@@ -10,7 +10,6 @@ from toolrooms.world.rooms.search.asking import Language
 from toolrooms.world.rooms.search.finding import search
 from toolrooms.world.rooms.search.hits import Engines
 from toolrooms.world.rooms.search.reading import wiki
-from toolrooms.world.rooms.search.sources import sources
 from toolrooms.world.verb import Args, Verb
 
 
@@ -25,8 +24,6 @@ def described_for(verb: Verb, engines: tuple[str, ...]) -> Verb | None:
         args = _redescribed(wiki.args, "lang", Language, "Its language, as a code such as `de`.")
         about = "Read an article of this room's sources by its title, now or as it stood on a date."
         return replace(verb, help=about, args=args)
-    if verb.handler is sources.handler:
-        return replace(verb, help=sources.summary)
     return None
 
 

@@ -210,7 +210,7 @@ def vouched_sources(connectors: Mapping[str, ConnectorSpec]) -> list[SourceStatu
 async def sources(call: Call, args: Args) -> AllSources:
     """List each source, its health, and how it keeps to a date bound.
 
-    Then the web chain, the families of engines, the SearXNG pool and the reference pages."""
+    Where any engine may be asked, it also shows the web chain and what probes have learnt."""
     room, found = call.room, AllSources(sources=[])
     own = {kit.use for kit in room.spec.tools}
     kits = own | {kit.use for kit in call.world.layout.spec.everywhere}
