@@ -106,6 +106,9 @@ class Call:
         """Whether the entity and every author may use a corpus, a connector or a board."""
         if self.world.may_use_mounted(None, mountable):
             return True
+        only = self.session.limits.room
+        if only and only not in self.world.layout.mounted.get(mountable, ()):
+            return False
         if not all(
             self.world.may_use_mounted(one, mountable) for one in (self.entity, *self.authors)
         ):

@@ -194,6 +194,17 @@ async def test_a_member_has_the_seven_library_verbs_in_the_room(game, upstream, 
             assert (await scout(line)).data[field], line
 
 
+async def test_a_member_s_token_for_another_room_has_nothing_of_this_one(game):
+    build_staff()
+    await game.start(yaml=PRIVATE_WORLD)
+    await game.join("Ada")
+    bob = await game.join("Bob")
+    for room, code in (("hall", "denied"), ("team", None)):
+        token = (await bob(f"token new {room}bot room:{room}")).data["token"]
+        async with Http(game.server.http_port, token) as bot:
+            assert (await bot("find salary engine:corpus:staff")).code == code
+
+
 async def test_no_schema_or_figure_tells_a_stranger_of_the_room(game):
     build_staff()
     await game.start(yaml=PRIVATE_WORLD)
