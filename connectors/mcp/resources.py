@@ -159,7 +159,7 @@ def offer_links(call: Call, connectors: Connectors, name: str, links: list[Resou
         return await show_asked(call, await call.tools.reader.read(link.uri), args)
 
     if links:
-        found = tuple(ShownHit(link.uri, link.name) for link in links)
+        found = tuple(ShownHit(link.uri, link.name, needs=call.used) for link in links)
         call.entity.last_search = LastSearch(call.bound, found, open=call.while_allowed(open_link))
 
 

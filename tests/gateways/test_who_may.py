@@ -155,15 +155,20 @@ async def test_a_step_needs_the_room_of_its_caller_and_of_its_author(game):
     assert "The echo tool" not in (await eve("help lent")).text
     await eve("macro create lure find salary engine:corpus:staff")
     await eve("macro create pinned pin 1")
+    await eve("macro create paged pin")
     for line in (
         "macro publish lure",
         "macro publish pinned",
+        "macro publish paged",
         "build code bait -- await ctx.search('salary', engine='corpus:staff')",
         "build code snare -- await ctx.read('corpus://staff/pay')",
     ):
         assert (await eve(line)).ok
     assert (await bob("find salary engine:corpus:staff")).ok
     assert {(await bob(line)).code for line in ("lure", "bait", "snare", "pinned")} == {"denied"}
+    for line in ("north", "archive staff.example/pay", "south"):
+        assert (await bob(line)).ok
+    assert (await bob("paged")).code == "denied" and (await bob("pin")).ok
 
 
 async def test_a_resident_has_only_what_its_own_room_has_even_as_a_member_elsewhere(game):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from toolrooms.engine.access import Mountable
 from toolrooms.world.state.command_lock import CommandLock
 
 if TYPE_CHECKING:
@@ -28,6 +29,8 @@ class ShownHit(NamedTuple):
     url: str
     title: str
     date: datetime | None = None
+    needs: frozenset[Mountable] = frozenset()
+    """The corpora and connectors behind it that not everyone may use."""
 
 
 class LastSearch(NamedTuple):

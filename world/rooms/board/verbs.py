@@ -4,11 +4,10 @@ import asyncio
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Annotated, Any, TypeVar
-from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from toolrooms.engine.access import Mountable, require
+from toolrooms.engine.access import require
 from toolrooms.engine.bounds import show
 from toolrooms.engine.failures import Denied, NotFound, TimeLocked, TooLarge
 from toolrooms.engine.scope import current
@@ -62,10 +61,8 @@ class PinArgs(OnBoard):
 async def pin(call: Call, args: PinArgs, boards: Boards, board: BoardId) -> BoardChange:
     """Keep a hit of your last search, or the page just read, with a note if you like."""
     found, bound = _finding(call, args.number)
-    if found.url.startswith(
-        "corpus://"
-    ):  # Another's macro must not pin what its author cannot find.
-        require(Mountable.corpus(urlsplit(found.url).netloc))
+    for mountable in found.needs:  # Another's macro must not pin what its author cannot find.
+        require(mountable)
     if (lock := call.bound) and (bound is None or max(bound, found.date or bound) > lock):
         raise TimeLocked(f"That was found later than the time lock of {show(lock)}. Ask again.")
     if len(found.url) > MAX_URL_CHARS:

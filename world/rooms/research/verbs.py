@@ -28,7 +28,7 @@ async def research(call: Call, args: ResearchArgs) -> DossierReport:
     """Search, read, and quote the passages that bear on a question, each dated and cited."""
     brief = Brief(**args.model_dump(exclude={"before"}))
     dossier, _ = await pipeline.research(call.tools, brief)
-    cited = tuple(ShownHit(one.url, one.title, one.published) for one in dossier.sources)
+    cited = tuple(ShownHit(one.url, one.title, one.published, call.used) for one in dossier.sources)
     call.entity.last_search = LastSearch(call.bound, cited)
     with offline_advice(call):
         return DossierReport(**dict(dossier)).or_failure()

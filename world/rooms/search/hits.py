@@ -129,7 +129,9 @@ async def show_hits(call: Call, query: str, found: Found, limit: int, start: int
     end, scope = start + limit, current()
     if end < len(found.hits):
         call.continue_with(partial(show_hits, query=query, found=found, limit=limit, start=end))
-    shown = tuple(ShownHit(hit.url, hit.title, hit.published) for hit in found.hits[:end])
+    shown = tuple(
+        ShownHit(hit.url, hit.title, hit.published, call.used) for hit in found.hits[:end]
+    )
     call.entity.last_search = LastSearch(scope.bound, shown)
     return Hits(
         query=query,

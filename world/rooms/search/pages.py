@@ -220,7 +220,7 @@ async def show_pages(
         whole = "longest text has" if views[1:] else whole
         end = max(cursor.part.end for cursor in cursors)
         raise Usage(f"The offset is past the end: the {whole} {end} characters.")
-    kept = ShownHit(first.url, first.title, first.published or first.captured)
+    kept = ShownHit(first.url, first.title, first.published or first.captured, call.used)
     call.entity.last_page = (kept, call.bound)
     if rest := [following for cursor in cursors if (following := cursor.following())]:
         call.continue_with(partial(show_pages, cursors=rest, reply_of=reply_of))
