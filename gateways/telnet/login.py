@@ -39,19 +39,25 @@ async def log_in(connection: TelnetConnection, world: World) -> tuple[Entity, bo
     Raises EOFError if the person leaves or runs out of attempts.
     """
     tell(connection, f"{world.layout.spec.name}, a Toolrooms world.\n{_HOW[world.accounts.signup]}")
+    known = ""  # Its password is asked for again, since a retry at `Name: ` would be echoed.
     for _ in range(MAX_ATTEMPTS):
         try:
-            if entered := await _attempt(connection, world):
+            line = known or (await ask(connection, "Name: ")).strip()
+            known = line if line.lower() in world.entities else ""
+            if entered := await _attempt(connection, world, line):
                 return entered
+            known = ""
         except Failure as failure:
-            tell(connection, failure.message)
+            advice = " Try again, or press Enter for another name." if known else ""
+            tell(connection, failure.message + advice)
     tell(connection, _GIVING_UP)
     raise EOFError
 
 
-async def _attempt(connection: TelnetConnection, world: World) -> tuple[Entity, bool] | None:
+async def _attempt(
+    connection: TelnetConnection, world: World, line: str
+) -> tuple[Entity, bool] | None:
     accounts, code = world.accounts, ""
-    line = (await ask(connection, "Name: ")).strip()
     if line.startswith("tr_") and len(words := line.split(None, 1)) == 2:
         code, line = words
     match line.split(None, 2):
@@ -63,6 +69,8 @@ async def _attempt(connection: TelnetConnection, world: World) -> tuple[Entity, 
             new = how.lower() == "create"
         case [name] if name.lower() in world.entities:
             new, password = False, await ask(connection, "Password: ", secret=True)
+            if not password.strip():
+                return None
         case [word] if word.startswith("tr_") and len(word) > 24:
             raise Usage("Type the name that you want first. You are then asked for the invitation.")
         case [name] if name.lower() not in ("create", "connect", "help"):

@@ -29,14 +29,16 @@ async def test_login_hides_passwords_and_marks_every_prompt(wire, game):
     for prompt, line in [
         ("Name: ", "ada"),
         ("Password: ", "wrong"),
+        ("Password: ", ""),
         ("Name: ", "ADA"),
+        ("Password: ", "wrong again"),
         ("Password: ", PASSWORD),
     ]:
         seen += await other.until(prompt.encode() + GA)
         assert seen.count(WILL_ECHO) - seen.count(WONT_ECHO) == (prompt == "Password: ")
         other.send(line)
     seen += await other.until(b"> " + GA)
-    assert (seen.count(GA), seen.count(WILL_ECHO), seen.count(WONT_ECHO)) == (5, 2, 2)
+    assert (seen.count(GA), seen.count(WILL_ECHO), seen.count(WONT_ECHO)) == (7, 4, 4)
     assert "Wrong name or password." in visible(seen) and "Welcome, Ada." in visible(seen)
 
 
