@@ -1,5 +1,6 @@
 """Tells the operator when a renamed or removed room has left its board or its store behind."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 
@@ -23,7 +24,8 @@ class LeftBehindPlugin(Plugin):
         yield []
 
     async def reloaded(self, call: Call, old: Layout) -> list[str]:
-        return list(_left_behind(call.world, call.dispatcher.part(LiveEdits).history))
+        notes = _left_behind(call.world, call.dispatcher.part(LiveEdits).history)
+        return await asyncio.to_thread(list, notes)  # It looks at every room and every entry.
 
 
 def _left_behind(world: World, history: History) -> Iterator[str]:

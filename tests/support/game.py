@@ -59,9 +59,10 @@ class Game:
         }
         await self.stop()
         self.settings = Settings(**usual | settings)
-        if self._worlds.setdefault(self.settings.data, world) != world:
-            unbind(self.settings.data)  # As an operator must, to give a store to another world.
-            self._worlds[self.settings.data] = world
+        data = self.settings.data
+        if self._worlds.get(data, world) != world and (data / "data.mdb").exists():
+            unbind(data)  # As an operator must, to give a store to another world.
+        self._worlds[data] = world
         await self.restart()
         return self
 
