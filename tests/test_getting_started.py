@@ -1,25 +1,12 @@
 """The four paths of docs/start.md, and the recipes of docs/architecture.md, run as written."""
 
-import os
 from importlib import import_module
 from pathlib import Path
 
 import pytest
 
-from tests.support.manual import assert_shown, blocks, play, turns
-from tests.support.process import ROOT, TOOLROOMS, execute, need, serving, toolrooms
-
-END = "<end of command>"
-
-
-async def assert_followed(title, port=4080, page="start.md"):
-    lines, shown = zip(*turns(blocks(page, "console", title)), strict=True)
-    script = "".join(f"{line}\necho '{END}'\n" for line in lines).replace(":4080", f":{port}")
-    path = f"{Path(TOOLROOMS).parent}:{os.environ['PATH']}"
-    done = await execute("sh", "-ec", script, env={"PATH": path})
-    assert done.status == 0, done
-    for expected, seen in zip(shown, done.out.split(END)[:-1], strict=True):
-        assert_shown(expected, seen)
+from tests.support.manual import assert_followed, blocks, play, turns
+from tests.support.process import ROOT, execute, need, serving, toolrooms
 
 
 async def test_a_player(game):

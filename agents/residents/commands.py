@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from toolrooms.agents.residents.roster import Roster, State
 from toolrooms.agents.residents.turn import DEFAULT_BUDGET, budget
+from toolrooms.engine.failures import Denied
 from toolrooms.engine.text import OneLine
 from toolrooms.world.call import Call
 from toolrooms.world.spec import AgentSpec
@@ -48,6 +49,13 @@ class AgentList(Result):
 @verb("agent spawn", needs="builder", changes=True, reserved=True)
 async def spawn(call: Call, args: SpawnArgs, roster: Roster) -> Said:
     """Start a resident agent in this room. With only its name, start a stopped one again."""
+    world, name = call.world, args.name
+    if (
+        name.lower() not in world.entities
+        and world.accounts.is_kept(name)
+        and not call.may("admin")
+    ):
+        raise Denied(f"The name {name} is kept for someone. Choose another.")
     spec = AgentSpec(
         name=args.name, persona=args.persona, model=args.model or None, budget=args.budget
     )

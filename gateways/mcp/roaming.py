@@ -12,11 +12,11 @@ from toolrooms.engine.failures import RateLimited, UnknownCommand, Usage
 from toolrooms.engine.text import duration, shorten
 from toolrooms.engine.validation import explain
 from toolrooms.gateways.mcp.results import tool_result
-from toolrooms.gateways.mcp.tool_request import ToolRequest
+from toolrooms.gateways.mcp.tool_request import Caller, ToolRequest
 from toolrooms.gateways.refusals import untraced_id
 from toolrooms.world.commands.looking import RoomView
 from toolrooms.world.dispatch.tool_schemas import tool_description, tool_inputs
-from toolrooms.world.layout import DIRECTIONS, Layout
+from toolrooms.world.layout import DIRECTIONS
 from toolrooms.world.reply import Reply
 from toolrooms.world.state.mail import Letter
 from toolrooms.world.verb import Verb
@@ -97,7 +97,7 @@ async def roam(tool_request: ToolRequest, name: str, given: dict[str, Any]) -> C
         reply = await tool_request.run(*_command(tool_request, name, given))
     result = await reply.laid_out(tool_result, reply, text_only)
     if isinstance(reply.result, RoomView):
-        _add_verbs(result, tool_request.dispatcher.world.layout, reply.result)
+        _add_verbs(result, tool_request.caller, reply.result)
     return result
 
 
@@ -123,7 +123,7 @@ def _command(
     raise UnknownCommand(f"There is no tool {shorten(name, 40)}. The tools are {names}.")
 
 
-def _add_verbs(result: CallToolResult, layout: Layout, view: RoomView) -> None:
+def _add_verbs(result: CallToolResult, caller: Caller, view: RoomView) -> None:
     """As text too, since many clients show a model nothing else."""
 
     def described(verb: Verb) -> dict[str, Any]:
@@ -133,10 +133,12 @@ def _add_verbs(result: CallToolResult, layout: Layout, view: RoomView) -> None:
             "schema": tool_inputs(verb),
         }
 
+    layout = caller.dispatcher.world.layout
+    everywhere = () if caller.limits.room else layout.everywhere.values()
     verbs = layout.rooms[view.room].verbs if view.verbs and view.room in layout.rooms else {}
     added = {
         "tools": [described(verb) for verb in verbs.values()],
-        "everywhere": [v.usage for v in layout.everywhere.values() if v.tool],
+        "everywhere": [v.usage for v in everywhere if v.tool],
     }
     if result.structured_content:
         result.structured_content["data"] |= added

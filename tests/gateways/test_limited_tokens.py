@@ -58,7 +58,7 @@ REFUSED_BY = {
     "run build export": "room",
     "shout hello": "room readonly",
     "tell Ada hello": "room readonly",
-    "macro create mine look": "room readonly",
+    "macro create who invite Ada": "room readonly expires",
     "build describe Mine.": "room readonly",
     "watch add tides engine:hn": "room readonly expires",
     "grant Ada admin": "room readonly expires",
@@ -118,6 +118,13 @@ async def test_no_token_makes_sees_or_revokes_a_stronger_one(game):
         "same": ("desk", False, "2026-10-02T12:00:00Z"),
         "less": ("desk", True, "2026-10-01T13:00:00Z"),
     }
+
+
+async def test_an_open_stream_ends_when_its_token_expires(ada, game):
+    async with await limited(game, ada, "expires:1m") as bot:
+        game.clock.advance(seconds=59)
+        async with bot.events() as events:
+            assert [event async for event in events] == []
 
 
 async def test_a_run_ends_with_the_token_that_opened_it(ada, game):

@@ -85,6 +85,13 @@ async def test_once_there_is_an_admin_a_listed_name_needs_its_own_invitation(gam
     assert (await bob("build history")).ok and await sign_up(game, door, "Eve") is None
 
 
+async def test_a_builder_cannot_take_a_listed_name_for_a_resident(game):
+    await game.start(yaml=WORLD)
+    ada, eve = await game.join("Ada"), await game.join("Eve")
+    await ada("grant Eve builder")
+    assert "is kept for someone" in (await eve("agent spawn Bob You are Bob.")).text
+
+
 async def test_an_invitation_ends_with_its_makers_role_and_none_is_made_when_closed(game):
     await game.start()
     ada, bob = await game.join("Ada"), await game.join("Bob")

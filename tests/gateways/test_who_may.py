@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.support.doors import Http, agent_token, mcp_client
-from tests.support.every_door import DOORS, scout_at
+from tests.support.every_door import DOORS, TOKEN_DOORS, scout_at
 from tests.support.model import MODEL, model_settings, script
 from tests.support.private_room import PRIVATE_WORLD, build_staff
 from tests.support.sources import SOURCES, every_key
@@ -139,6 +139,23 @@ async def test_what_a_room_mounts_is_for_its_members_by_every_route(game, door):
                 text = (await scout(line)).text
                 named = [name for name in ("staff", "payroll") if name in text]
                 assert named == (names.split() if is_member else []), line
+
+
+@pytest.mark.parametrize("door", TOKEN_DOORS)
+async def test_an_admins_token_for_the_hall_has_nothing_that_another_room_mounts(game, door):
+    build_staff()
+    async with scout_at(game, door, "admin", {"room": "hall"}, yaml=PRIVATE_WORLD) as (_, token):
+        owner = await game.join("Scout")
+        for line in ROUTES:
+            for _ in range(2):  # So that its reply is kept, to be given again.
+                await owner(line)
+            for typed in (line, f"run {line}"):
+                assert (await token(typed)).code == "denied", typed
+            for typed in ("more", "read 1", "pin 1", "board", "watch list"):
+                assert "zebra" not in str((await token(typed)).data), (line, typed)
+        for line in (*LISTINGS, "help", "commands", "help echo"):
+            await owner(line)
+            assert not re.search("staff|payroll|The echo tool", (await token(line)).text), line
 
 
 async def test_a_step_needs_the_room_of_its_caller_and_of_its_author(game):

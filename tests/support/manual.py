@@ -1,8 +1,12 @@
 """The manual's code blocks and transcripts, so that tests can follow them as written."""
 
+import os
 import re
+from pathlib import Path
 
-from tests.support.process import ROOT
+from tests.support.process import ROOT, TOOLROOMS, execute
+
+END = "<end of command>"
 
 
 def blocks(page, language, title=None):
@@ -24,6 +28,19 @@ def assert_shown(shown, seen):
     """All that is seen must be shown, except where `...` stands for it."""
     pattern = ".*".join(re.escape(part.strip()) for part in shown.split("..."))
     assert re.fullmatch(pattern, seen.strip(), re.S), seen
+
+
+async def assert_followed(title, port=4080, page="start.md"):
+    """Run a section's shell commands, and return what each printed."""
+    lines, shown = zip(*turns(blocks(page, "console", title)), strict=True)
+    script = "".join(f"{line}\necho '{END}'\n" for line in lines).replace(":4080", f":{port}")
+    path = f"{Path(TOOLROOMS).parent}:{os.environ['PATH']}"
+    done = await execute("sh", "-ec", script, env={"PATH": path})
+    assert done.status == 0, done
+    printed = done.out.split(END)[:-1]
+    for expected, seen in zip(shown, printed, strict=True):
+        assert_shown(expected, seen)
+    return printed
 
 
 async def play(wire, transcripts):

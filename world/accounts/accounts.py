@@ -80,7 +80,7 @@ class Accounts:
         self.check_name(name)
         if self.signup == "invite":
             return "This world takes new accounts by invitation."
-        if self._is_kept(name):
+        if self.is_kept(name):
             return f"The name {name} is kept for someone, and needs an invitation made for it."
         return None
 
@@ -108,11 +108,11 @@ class Accounts:
         invitation = self.invitations.find(code)
         if invitation.name and invitation.name.lower() != name.lower():
             raise Denied(f"That invitation is for the name {invitation.name}.")
-        if not invitation.name and self._is_kept(name):
+        if not invitation.name and self.is_kept(name):
             raise Denied(f"The name {name} is kept for someone, and that invitation is not for it.")
         return invitation
 
-    def _is_kept(self, name: str) -> bool:
+    def is_kept(self, name: str) -> bool:
         """Whether a room lists it as a member, or an invitation is for it."""
         listed = self._world.lists_member(name.lower()) and not self._awaits_first_admin
         return listed or bool(self.invitations.named(name))

@@ -17,7 +17,7 @@ _STAYING_IN_THE_ROOM = {
 }
 _OUTLASTING = {
     *("password", "grant", "unban", "invite", "invitation new", "build lock", "build code"),
-    *("agent spawn", "connect add", "connect import"),
+    *("agent spawn", "connect add", "connect import", "macro create", "macro publish", "alias"),
 }
 """These let someone in, or set up something that acts later with no credential."""
 
@@ -38,15 +38,14 @@ def check_limits(call: Call) -> None:
         _check_room(call, room, built_in)
     if built_in in _SPEAKING_ALOUD:
         call.permit(verb.name, ADDS)
-    if built_in in _OUTLASTING:
+    if built_in in _OUTLASTING or (credential.app and built_in == "token new"):
         check_may_outlast(call)
-    if credential.app and built_in == "token new":
-        raise Denied("An app cannot make a token, which would outlast its connection.")
 
 
 def check_may_outlast(call: Call) -> None:
     """For a verb whose work goes on after it, with none of a credential's limits."""
-    if call.session.limits != NO_LIMITS:
+    credential = call.session.credential
+    if credential and (credential.app or credential.limits != NO_LIMITS):
         fix = "Log in, or use a token that has none."
         raise Denied(f"{call.verb.name} would outlast this token's limits. {fix}")
 

@@ -38,6 +38,8 @@ class KeptReplies:
         reuse = call.verb.reuse
         if reuse is None or call.parent or call.session.complete or len(rest) > MAX_KEPT_LINE_CHARS:
             return None
+        if call.session.limits.room and not call.verb.tool:  # The account may be shown more.
+            return None
         return reuse(call, rest)
 
     def give(self, call: Call, rest: str, state: Hashable, reply: Reply) -> bool:

@@ -91,22 +91,25 @@ class Credential:
     def watch(self, ended: Callable[[], object]) -> Callable[[], None]:
         """Call `ended` when it is revoked or expires. Returns a function that stops watching."""
         timer = None
-        if self.limits.expires:
-            seconds = (self.limits.expires - self.clock.now()).total_seconds()
-            timer = asyncio.get_running_loop().call_later(seconds, ended, context=Context())
-        self._watchers.append(ended)
 
         def stop() -> None:
             if timer:
                 timer.cancel()
-            if ended in self._watchers:
-                self._watchers.remove(ended)
+            if fire in self._watchers:
+                self._watchers.remove(fire)
 
+        def fire() -> None:
+            stop()
+            ended()
+
+        if self.limits.expires:
+            seconds = (self.limits.expires - self.clock.now()).total_seconds()
+            timer = asyncio.get_running_loop().call_later(seconds, fire, context=Context())
+        self._watchers.append(fire)
         return stop
 
     def end(self) -> None:
         """It stops working now. `Credentials.revoke` also takes it out of the store."""
         self.revoked = True
-        watchers, self._watchers = self._watchers, []
-        for ended in watchers:
-            ended()
+        for fire in tuple(self._watchers):
+            fire()

@@ -91,6 +91,7 @@ async def test_a_client_that_publishes_a_document_roams_and_signs_out(game, upst
         assert upstream.seen("app.example/client.json")
         assert (await call(client, "go", {"exit": "library"})).ok
         assert (await call(client, "command", {"line": "note mine"})).ok
-        assert (await call(client, "command", {"line": "token new"})).code == "denied"
+        for line in ("token new", "invitation new role:admin"):
+            assert (await call(client, "command", {"line": line})).code == "denied"
         await auth.delete_tokens()
         assert (await ada("token list")).data["tokens"] == []
