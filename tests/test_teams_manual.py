@@ -35,8 +35,8 @@ async def test_a_team_lead_serves_a_private_room():
         cy = await signed_up(server, "Cy", (await ada("invitation new Cy")).data["code"])
         await play(cy, blocks(PAGE, "text", "Everyone else"))
         assert (await ada("invite Cy room:desk")).ok
-        assert "48 million" in await cy.type("web fetch corpus://minutes/cost")
+        assert "48 million" in await cy.type("find budget engine:corpus:minutes")
         assert (await ada("uninvite Cy room:desk")).ok
-        assert "48 million" not in await cy.type("web fetch corpus://minutes/cost")
+        assert "48 million" not in await cy.type("find budget engine:corpus:minutes")
         for wire in (ada.wire, bob, cy):
             wire.close()

@@ -14,7 +14,7 @@ from toolrooms.world.verb import Args, Word, verb
 from toolrooms.world.view import Line, Result, Said, table
 
 
-class NewArgs(Args):
+class InvitationArgs(Args):
     name: Word = Field("", description="The name that it is for. Without one, its holder chooses.")
     role: Role = "player"
     expires: str = Field(LIFETIME, description="When it stops working, as in 30m, 12h or 7d.")
@@ -33,7 +33,7 @@ class NewInvitation(Result):
 
 
 @verb("invitation new", needs="admin", changes=True)
-async def new(call: Call, args: NewArgs) -> NewInvitation:
+async def new(call: Call, args: InvitationArgs) -> NewInvitation:
     """Make a code with which one person makes an account, on telnet or the page."""
     typed_directly(call)
     expires = expiry(call.world.clock, args.expires)
@@ -60,12 +60,12 @@ async def list_(call: Call, args: Args) -> InvitationList:
     return InvitationList(invitations=call.world.accounts.invitations.open())
 
 
-class RevokeArgs(Args):
+class OneInvitationArgs(Args):
     id: Word
 
 
 @verb("invitation revoke", needs="admin", private=True, changes=True, destructive=True)
-async def revoke(call: Call, args: RevokeArgs) -> Said:
+async def revoke(call: Call, args: OneInvitationArgs) -> Said:
     """Revoke an invitation by its id, its code or the name that it is for."""
     revoked = await call.world.accounts.invitations.revoke(args.id)
     return Said(text=f"Revoked: {', '.join(one.id for one in revoked)}.")
