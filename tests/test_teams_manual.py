@@ -27,16 +27,19 @@ async def test_a_team_lead_serves_a_private_room():
         bob = await signed_up(server, "Bob", invitation.strip())
         await play(bob, blocks(PAGE, "text", "Let the team in"))
         for verb in ("find", "archive", "wiki", "sources", "markets", "odds", "series"):
-            assert "Works in: desk" in await bob.type(f"help {verb}")
+            assert (await bob.type(f"help {verb}")).endswith("desk")
         for line in ("archive wiki.example/cost", "wiki Budget raised"):
             assert "48 million" in await bob.type(line)
 
         ada = await Player.join(server.telnet_port, "Ada", "connect")
         cy = await signed_up(server, "Cy", (await ada("invitation new Cy")).data["code"])
         await play(cy, blocks(PAGE, "text", "Everyone else"))
-        assert (await ada("invite Cy room:desk")).ok
-        assert "48 million" in await cy.type("find budget engine:corpus:minutes")
-        assert (await ada("uninvite Cy room:desk")).ok
-        assert "48 million" not in await cy.type("find budget engine:corpus:minutes")
-        for wire in (ada.wire, bob, cy):
+        cy.close()
+        cy = await Player.join(server.telnet_port, "Cy", "connect")
+        for order, is_member in (("invite", True), ("uninvite", False)):
+            assert (await ada(f"{order} Cy room:desk")).ok
+            assert (
+                "48 million" in (await cy("find budget engine:corpus:minutes")).text
+            ) is is_member
+        for wire in (ada.wire, bob, cy.wire):
             wire.close()
