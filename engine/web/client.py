@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 MAX_BYTES = 8 * 2**20
 MAX_REDIRECTS = 5
 REDIRECTS = (301, 302, 303, 307, 308)
+_CONDITIONS = ("If-None-Match", "If-Modified-Since")
 _FOR_REPLIES = ("tenacity", "w3lib.encoding", "defusedxml.ElementTree", "dateutil.parser")
 """Imported where they are used, which is on the event loop. So they load with the transport."""
 
@@ -196,7 +197,10 @@ class Http:
                 return response
             onward = _redirected(url, response)
             if urlsplit(onward)[:2] != urlsplit(url)[:2]:
-                headers = None  # They were meant for the first site alone.
+                # The others were meant for the first site alone.
+                headers = {
+                    name: value for name, value in (headers or {}).items() if name in _CONDITIONS
+                }
             url, came_from, left = onward, url, left - (now() - began)
         raise Rejected(f"it redirects more than {MAX_REDIRECTS} times")
 

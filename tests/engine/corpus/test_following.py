@@ -160,6 +160,36 @@ async def test_new_markup_around_the_same_text_is_no_version(site, corpus):
     assert (done.captured, done.unchanged) == (0, 1)
 
 
+async def test_a_feed_that_has_moved_to_another_site_is_still_asked_conditionally(
+    site, monkeypatch
+):
+    async with Upstream() as old:
+        allowed = f"127.0.0.1:{site.upstream.port},127.0.0.1:{old.port}"
+        monkeypatch.setenv("TOOLROOMS_FETCH_ALLOW", allowed)
+        old.on("rss", "", 301, {"Location": site.put("rss", rss())})
+        await command("follow", "c", f"{old.base}/rss")
+        assert [(await command("update", "c")).status for _ in range(2)] == [0, 0]
+    assert ["if-none-match" in r.headers for r in site.upstream.seen("rss")] == [False, True]
+
+
+async def test_a_long_sitemap_is_captured_over_several_updates_from_its_newest_page(
+    site, corpus, monkeypatch
+):
+    monkeypatch.setattr("toolrooms.engine.corpus.following.updating.MAX_PAGES", 1)
+    quay, ferry = site.stories("quay", "ferry")
+    corpus.follow(site.put("map.xml", sitemap({quay: OLD, ferry: NEW})))
+    assert ((await corpus.aupdate()).waiting, titles(corpus)) == (1, ["Ferry"])
+    assert ((await corpus.aupdate()).waiting, titles(corpus)) == (0, ["Ferry", "Quay"])
+
+
+async def test_a_corpus_that_was_deleted_is_captured_again(site, corpus):
+    corpus.follow(*site.stories("quay"))
+    await corpus.aupdate()
+    corpus.path.unlink()
+    await corpus.aupdate()
+    assert titles(corpus) == ["Quay"]
+
+
 async def test_robots_and_its_crawl_delay_are_obeyed(site, corpus):
     site.upstream.on("robots.txt", "User-agent: *\nDisallow: /secret\nCrawl-delay: 0.4\n")
     times = []
