@@ -1,13 +1,14 @@
-"""One turn's talk with a model: by tool calls, or by a JSON schema for one that makes none."""
+"""One task's talk with a model: by tool calls, or by a JSON schema for one that makes none."""
 
 import json
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
-from toolrooms.agents.residents.memory import Exchange
+from pydantic import BaseModel
+
 from toolrooms.engine.failures import Rejected, SourceFailure, Unreadable
-from toolrooms.engine.models.wire import Message, ModelAnswer, ToolCall, json_object
+from toolrooms.engine.models.messages import Message, ModelAnswer, ToolCall, json_object
 
 Tool = dict[str, Any]
 Schema = dict[str, Any]
@@ -24,82 +25,108 @@ Leave out an argument marked ? unless you need it. The tools:
 """
 
 
+class Conversation(BaseModel, defer_build=True):
+    """All the state of a dialogue. Store it as JSON between steps to go on after a restart."""
+
+    system: str
+    question: str
+    past: list[tuple[str, str]] = []
+    """Earlier questions, each with its answer."""
+    dialect: Dialect = "auto"
+    """`auto` until the model has shown how it uses tools."""
+    steps: list[Message] = []
+    """What followed the question, with the model's thinking and signatures."""
+    pending: list[ToolCall] = []
+    """The calls whose results the model waits for. Show each before the next move."""
+    simplified: list[str] = []
+    takes_schema: bool = True
+
+
 class Move(NamedTuple):
     """The tool calls to make or, with none, the answer."""
 
     text: str
     calls: Sequence[ToolCall] = ()
+    answers: Sequence[ModelAnswer] = ()
+    """One for each model call that the move took, with its tokens and dollars."""
 
 
 class Dialogue:
-    def __init__(
-        self,
-        complete: Complete,
-        dialect: Dialect,
-        system: str,
-        past: Sequence[Exchange],
-        question: str,
-        tools: Sequence[Tool],
-    ) -> None:
-        self.dialect = dialect
-        """`auto` until the model has shown how it uses tools."""
-        self._complete, self._tools = complete, tools
-        self._system, self._past, self._question = system, past, question
-        self._steps: list[Message] = []
-        self._takes_schema = True
+    """Advances a conversation in place. A move that fails adds nothing to it."""
 
-    async def move(self, last: bool) -> Move:
-        if last and self._steps:
-            self._steps.append({"role": "user", "content": _LAST_STEP})
-        if not self._tools or (last and not self._steps):
-            return Move((await self._complete(self._messages(), (), None)).text)
-        if self.dialect == "json":
-            return await self._by_schema(last)
-        try:
-            answer = await self._complete(self._messages(), self._tools, None)
-        except SourceFailure as failure:
-            # Ollama answers 400 to tools that it cannot offer, and llama.cpp 500.
-            if self.dialect == "native" or "tool" not in failure.message.lower():
-                raise
-            move = await self._by_schema(last)
-            self.dialect = "json"
-            return move
-        if answer.tool_calls:
-            self.dialect = "native"
-            self._steps.append(answer.message)
-        elif self.dialect == "auto":
-            # Some servers take tools and never call one. Only asking the other way shows which.
-            with suppress(SourceFailure):
-                if (move := await self._by_schema(last)).calls:
-                    self.dialect = "json"
-                    return move
-        return Move(answer.text, answer.tool_calls)
+    def __init__(self, complete: Complete, conversation: Conversation) -> None:
+        self._complete, self._state = complete, conversation
+        self._answers: list[ModelAnswer] = []
+
+    async def move(self, tools: Sequence[Tool], last: bool = False) -> Move:
+        """Ask the model what to do next. `tools` may differ from one move to the next."""
+        self._answers = []
+        tools = [_bare(tool) if tool["name"] in self._state.simplified else tool for tool in tools]
+        move = await self._move(tools, last)
+        self._state.pending = list(move.calls)
+        return move._replace(answers=self._answers)
 
     def show(self, call: ToolCall, result: str) -> None:
-        if self.dialect == "json":
-            self._steps.append({"role": "user", "content": f"Result of {call.name}: {result}"})
+        """Give the model the result of a pending call."""
+        state = self._state
+        state.pending.remove(call)
+        if state.dialect == "json":
+            state.steps.append({"role": "user", "content": f"Result of {call.name}: {result}"})
         else:
-            self._steps.append({"role": "tool", "tool_call_id": call.id, "content": result})
+            state.steps.append({"role": "tool", "tool_call_id": call.id, "content": result})
 
     def simplify(self, name: str) -> None:
         """Offer only a tool's required arguments: a small model fills in every one it is shown."""
-        if self.dialect == "json":
-            self._tools = [_bare(tool) if tool["name"] == name else tool for tool in self._tools]
+        if self._state.dialect == "json" and name not in self._state.simplified:
+            self._state.simplified.append(name)
 
-    async def _by_schema(self, last: bool) -> Move:
-        messages = self._messages(as_json=True)
-        schema = _step_schema(() if last else self._tools) if self._takes_schema else None
+    async def _move(self, tools: Sequence[Tool], last: bool) -> Move:
+        state = self._state
+        if not state.steps and (last or not tools):
+            return Move((await self._ask(self._messages(last), (), None)).text)
+        if state.dialect == "json":
+            return await self._by_schema(tools, last)
         try:
-            answer = await self._complete(messages, (), schema)
+            answer = await self._ask(self._messages(last), tools, None)
+        except SourceFailure as failure:
+            # Ollama answers 400 to tools that it cannot offer, and llama.cpp 500.
+            if state.dialect == "native" or "tool" not in failure.message.lower():
+                raise
+            move = await self._by_schema(tools, last)
+            state.dialect = "json"
+            return move
+        if answer.tool_calls:
+            state.dialect = "native"
+            state.steps.append(answer.message)
+        elif state.dialect == "auto":
+            # Some servers take tools and never call one. Only asking the other way shows which.
+            with suppress(SourceFailure):
+                if (move := await self._by_schema(tools, last)).calls:
+                    state.dialect = "json"
+                    return move
+        return Move(answer.text, answer.tool_calls)
+
+    async def _ask(
+        self, messages: list[Message], tools: Sequence[Tool], schema: Schema | None
+    ) -> ModelAnswer:
+        self._answers.append(await self._complete(messages, tools, schema))
+        return self._answers[-1]
+
+    async def _by_schema(self, tools: Sequence[Tool], last: bool) -> Move:
+        state = self._state
+        messages = self._messages(last, described=tools)
+        schema = _step_schema(() if last else tools) if state.takes_schema else None
+        try:
+            answer = await self._ask(messages, (), schema)
         except Rejected:
             if schema is None:
                 raise
-            self._takes_schema = False
-            answer = await self._complete(messages, (), None)
+            state.takes_schema = False
+            answer = await self._ask(messages, (), None)
         written = json_object(answer.text) or {}
         step = written.get("step", written)
         if isinstance(step, dict) and isinstance(step.get("tool"), str):
-            self._steps.append({"role": "assistant", "content": json.dumps({"step": step})})
+            state.steps.append({"role": "assistant", "content": json.dumps({"step": step})})
             arguments = step.get("arguments") or {}
             call = ToolCall("", step["tool"], arguments if isinstance(arguments, dict) else None)
             return Move("", [call])
@@ -109,17 +136,21 @@ class Dialogue:
             raise Unreadable("the model did not answer with the JSON that was asked for")
         return Move(answer.text)
 
-    def _messages(self, as_json: bool = False) -> list[Message]:
-        system = self._system
-        if as_json:
-            system += _JSON_RULES + "\n".join(map(_signature, self._tools))
+    def _messages(self, last: bool, described: Sequence[Tool] | None = None) -> list[Message]:
+        """With `described`, the prompt lists those tools and asks for JSON."""
+        state = self._state
+        system, as_json = state.system, described is not None
+        if described is not None:
+            system += _JSON_RULES + "\n".join(map(_signature, described))
         messages = [{"role": "system", "content": system}]
-        for one in self._past:
-            said = json.dumps({"step": {"answer": one.answer}}) if as_json else one.answer
-            messages.append({"role": "user", "content": one.question})
+        for question, answer in state.past:
+            said = json.dumps({"step": {"answer": answer}}) if as_json else answer
+            messages.append({"role": "user", "content": question})
             messages.append({"role": "assistant", "content": said})
-        messages.append({"role": "user", "content": self._question})
-        for step in self._steps:  # Many chat templates refuse two user messages in a row.
+        messages.append({"role": "user", "content": state.question})
+        closing = [{"role": "user", "content": _LAST_STEP}] if last and state.steps else []
+        for step in state.steps + closing:
+            # Many chat templates refuse two user messages in a row.
             if step["role"] == "user" == messages[-1]["role"]:
                 step = step | {"content": f"{messages.pop()['content']}\n{step['content']}"}
             messages.append(step)

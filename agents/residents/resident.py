@@ -181,7 +181,7 @@ class Resident(Session):
             words, outcome, self.fault = turn.excuse(failure), failure.code, failure.kind
         finally:
             self.credential = None
-        self.dialect = turn.dialogue.dialect
+        self.dialect = turn.conversation.dialect
         await self.settle()
         self._streaks.touch(speaker)
         await self._speak(call, question, words, safe=outcome == "unconfigured")

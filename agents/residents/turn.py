@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from toolrooms.agents.residents.dialogue import Dialect, Dialogue, Schema, Tool
+from toolrooms.agents.residents.dialogue import Conversation, Dialect, Dialogue, Schema, Tool
 from toolrooms.agents.residents.memory import Exchange
 from toolrooms.agents.residents.tool_results import ToolResults, cut
 from toolrooms.engine.bounds import show
@@ -19,7 +19,7 @@ from toolrooms.engine.failures import (
     Unreadable,
     Usage,
 )
-from toolrooms.engine.models.wire import Message, ModelAnswer, ToolCall
+from toolrooms.engine.models.messages import Message, ModelAnswer, ToolCall
 from toolrooms.engine.text import duration
 from toolrooms.world.call import Call
 from toolrooms.world.dispatch.tool_schemas import by_tool_name, tool_description, tool_inputs
@@ -108,8 +108,14 @@ class AgentTurn:
         )
         if self._bound and self._settings.agent_locked_answers == "quotes":
             system += _QUOTES_ONLY
-        tools = [_tool(name, verb) for name, verb in self._verbs.items()]
-        self.dialogue = Dialogue(self._complete, dialect, system, past, question.text, tools)
+        self._tools = [_tool(name, verb) for name, verb in self._verbs.items()]
+        self.conversation = Conversation(
+            system=system,
+            past=[(one.question, one.answer) for one in past],
+            question=question.text,
+            dialect=dialect,
+        )
+        self.dialogue = Dialogue(self._complete, self.conversation)
 
     async def answer(self) -> str:
         """The model's answer, with its sources vetted. Raises Failure."""
@@ -149,7 +155,7 @@ class AgentTurn:
         steps, seen, stuck = self._settings.agent_steps, set[tuple[str, str]](), False
         for step in range(1, steps + 1):
             last = stuck or step == steps
-            move = await self.dialogue.move(last)
+            move = await self.dialogue.move(self._tools, last)
             if not move.calls:
                 return move.text
             if last:
@@ -195,7 +201,7 @@ class AgentTurn:
         self, messages: list[Message], tools: Sequence[Tool], schema: Schema | None
     ) -> ModelAnswer:
         chat = self._call.tools.chat
-        self._afford(chat.estimate(messages, MAX_TOKENS, tools))
+        self._afford(await chat.estimate(messages, MAX_TOKENS, tools, self._model))
         return await chat.complete(
             messages, model=self._model, tools=tools, schema=schema, max_tokens=MAX_TOKENS
         )

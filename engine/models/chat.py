@@ -23,7 +23,7 @@ from toolrooms.engine.failures import (
     Unreadable,
 )
 from toolrooms.engine.models.endpoint import BadRequest, model_service, post
-from toolrooms.engine.models.wire import (
+from toolrooms.engine.models.messages import (
     Completion,
     Message,
     ModelAnswer,
@@ -75,7 +75,9 @@ class Chat:
         if missing := self.missing(model):
             raise Unconfigured(f"No model is configured: set {missing}.")
 
-    def estimate(self, messages: Sequence[Message], max_tokens: int, tools: Any = ()) -> float:
+    async def estimate(
+        self, messages: Sequence[Message], max_tokens: int, tools: Any = (), model: str = ""
+    ) -> float:
         """The most that a call should cost, in dollars."""
         sent = _INLINE_IMAGE.sub("x" * _IMAGE_CHARS, json.dumps([messages, tools]))
         return self._price(len(sent) // _CHARS_PER_TOKEN, self._cap(max_tokens))
@@ -116,7 +118,8 @@ class Chat:
             "seed": self._settings.llm_seed,
         }
         body = body | {name: value for name, value in chosen.items() if value is not None}
-        cap, estimate = self._cap(max_tokens), self.estimate(body["messages"], max_tokens, tools)
+        cap = self._cap(max_tokens)
+        estimate = await self.estimate(body["messages"], max_tokens, tools)
         response, reply, dollars = await self._call(body, cap, estimate)
         if reply.choices and reply.choices[0].finish_reason == "length":  # Thinking counts too.
             estimate += self._price(0, cap * (CAP_GROWTH - 1))

@@ -133,7 +133,7 @@ class Inquiry:
                     lambda: chat.structured(
                         task, text, into, model=model, max_tokens=ANSWER_TOKENS
                     ),
-                    chat.estimate([{"content": task + text}], ANSWER_TOKENS),
+                    await chat.estimate([{"content": task + text}], ANSWER_TOKENS, model=model),
                 )
         except Failure as failure:
             self._keep(failure.trouble(role))

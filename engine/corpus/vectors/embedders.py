@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from toolrooms.engine.failures import Unconfigured, Unreadable
 from toolrooms.engine.models.endpoint import model_service, post, reported_failure
-from toolrooms.engine.models.wire import TokenUsage
+from toolrooms.engine.models.messages import TokenUsage
 from toolrooms.engine.observability.tracing import Telemetry
 from toolrooms.engine.settings import Settings
 from toolrooms.engine.upstream.spend import Ledger

@@ -130,7 +130,7 @@ async def test_keep_alive_lines_do_not_stop_the_deadline_and_the_call_is_charged
     with complete, pytest.raises(Failure, match="no answer within"):
         await tools.chat.complete(HELLO)
     await tools.close()
-    assert tools.spend.today()[0].dollars == pytest.approx(tools.chat.estimate(HELLO, 1500))
+    assert tools.spend.today()[0].dollars == pytest.approx(await tools.chat.estimate(HELLO, 1500))
 
 
 async def test_the_newer_token_cap_is_learnt_for_each_model(tools, upstream):

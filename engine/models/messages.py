@@ -57,6 +57,9 @@ class ModelAnswer(NamedTuple):
     message: Message
     """The assistant's message to send back, with any opaque state that the server put in it."""
     dollars: float = 0.0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    """Thinking included."""
 
 
 def read_answer(response: Response, reply: Completion, dollars: float) -> ModelAnswer:
@@ -87,7 +90,8 @@ def read_answer(response: Response, reply: Completion, dollars: float) -> ModelA
             | {"function": {"name": call.name, "arguments": json.dumps(call.arguments or {})}}
             for raw, call in zip(asked, calls, strict=True)
         ]
-    return ModelAnswer(text, calls, replay, dollars)
+    usage = reply.usage or TokenUsage()
+    return ModelAnswer(text, calls, replay, dollars, usage.prompt_tokens or 0, usage.written)
 
 
 def _tool_call(raw: dict[str, Any]) -> ToolCall:
