@@ -104,7 +104,10 @@ class Connectors:
     def secrets(self, name: str) -> Secrets:
         values = self.pool.login(name).tokens()
         if target := self.targets.get(name):
-            values += secret_values(target.spec, bool(target.owner))
+            filed = dict[str, str]()
+            with suppress(Unconfigured):  # Starting it says so.
+                filed = target.filed_env
+            values += secret_values(target.spec, bool(target.owner), filed)
         return Secrets(values)
 
     def added_by(self, owner: str) -> list[str]:

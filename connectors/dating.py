@@ -28,6 +28,11 @@ def of_request(spec: ConnectorSpec, method: str, path: str) -> Dating:
     return spec
 
 
+def params(spec: ConnectorSpec) -> set[str]:
+    """Every argument in which the connector may be sent a bound."""
+    return {one.dated.param for one in (spec, *spec.tools.values()) if one.dated}
+
+
 def bound_value(dated: DatedSpec, bound: datetime, given: Any = None) -> str | int:
     """The bound as it is sent. If the caller gave another value, the reply says so."""
     value: str | int = iso(bound)

@@ -144,7 +144,7 @@ async def import_(call: Call, args: ImportArgs, connectors: Connectors) -> Impor
     typed_directly(call)
     try:
         if args.file.startswith("{"):
-            servers = mcp_servers.from_text(args.file)
+            servers = mcp_servers.from_text(args.file, call.world.layout.folder)
         elif call.may("admin") or call.may(SHELL_GATE):
             path = call.world.layout.folder / Path(args.file.strip("\"'")).expanduser()
             servers = await asyncio.to_thread(mcp_servers.from_file, path)

@@ -196,7 +196,8 @@ class Mounting:
         )
         call.answer_as_of(bound)
         with within(bound):
-            return await client.ask(connectors, name, operation.request(values), self._chosen.cache)
+            request = operation.request(values)
+            return await client.ask_as_verb(call, connectors, name, request, self._chosen.cache)
 
 
 def _verb_name(tool: str) -> str:

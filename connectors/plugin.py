@@ -19,8 +19,9 @@ from toolrooms.connectors.results import Tool
 from toolrooms.connectors.target import OWN_ADDRESS, spec_problems
 from toolrooms.connectors.uses import KITS, mounts, users
 from toolrooms.connectors.verbs import VERBS
-from toolrooms.engine.failures import TooLarge
-from toolrooms.engine.text import suggestion
+from toolrooms.engine.failures import TooLarge, adjusted
+from toolrooms.engine.scope import current
+from toolrooms.engine.text import shorten, suggestion
 from toolrooms.world.call import Call, CommandPath
 from toolrooms.world.layout import Layout
 from toolrooms.world.plugin import Found, Plugin, Table, unmountable
@@ -146,6 +147,12 @@ class ConnectorPlugin(Plugin):
         answer = await client.ask(self._connectors, name, asked, cache_seconds)
         if answer.warnings:
             raise TooLarge(f"The answer of {name} is too large for a script.")
+        # The script gets the body alone, so its reply says if it stopped short of the last page.
+        path, scope = shorten(request.path.partition("?")[0], 100), current()
+        unread = adjusted(name, f"{name} has further pages of {path}, which were not read.")
+        scope.trouble[:] = [one for one in scope.trouble if one != unread]
+        if answer.has_more:
+            scope.note(unread)
         return answer.result
 
     def _mounting(self, entry: Mount, table: Table) -> Mounting:

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, quote, quote_plus
 from toolrooms.world.spec import ConnectorSpec
 
 HIDDEN = "[key]"
-VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-[^{}]*)?\}")
 _SECRET_NAME = re.compile(r"key|token|secret|auth|pass|cookie|credential|sig", re.IGNORECASE)
 
 
@@ -36,9 +36,15 @@ class Secrets:
         return self._any.sub(HIDDEN, value) if isinstance(value, str) else value
 
 
-def secret_values(spec: ConnectorSpec, typed_in: bool) -> set[str]:
-    """`typed_in`: it was added from inside, so it reads no variables."""
-    found = set[str]()
+def default_of(variable: re.Match[str]) -> str | None:
+    """Of `${NAME:-default}`."""
+    _, has_one, default = variable[0][:-1].partition(":-")
+    return default if has_one else None
+
+
+def secret_values(spec: ConnectorSpec, typed_in: bool, filed: Mapping[str, str]) -> set[str]:
+    """`typed_in`: it was added from inside, so it reads no variables. `filed`: its `env_file`."""
+    found = {value for name, value in filed.items() if _SECRET_NAME.search(name)}
     url, command = spec.url or spec.http or "", spec.command or []
     flags = [
         (flag.partition("=")[0], flag.partition("=")[2] or following)
@@ -49,7 +55,9 @@ def secret_values(spec: ConnectorSpec, typed_in: bool) -> set[str]:
     client = [("secret", spec.oauth.client_secret or "")] if spec.oauth else []
     for name, value in [*spec.headers.items(), *spec.env.items(), *query, *flags, *client]:
         if (typed_in and (name in spec.headers or name in spec.env)) or _SECRET_NAME.search(name):
-            value = VARIABLE.sub(lambda match: os.environ.get(match[1], ""), value).strip()
+            value = VARIABLE.sub(
+                lambda m: os.environ.get(m[1]) or default_of(m) or "", value
+            ).strip()
             found |= {value, value.rpartition(" ")[2]}  # The token of "Bearer TOKEN".
     if not typed_in:
         sent = VARIABLE.findall(" ".join([url, *spec.headers.values()]))

@@ -6,12 +6,13 @@ import re
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
-from toolrooms.connectors.secrets import VARIABLE
+from toolrooms.connectors.secrets import VARIABLE, default_of
 from toolrooms.engine.failures import Unconfigured
 from toolrooms.engine.hosts import host_of
+from toolrooms.engine.settings import read_dotenv
 from toolrooms.engine.web.guard import is_loopback
 from toolrooms.world.problems import Problem
 from toolrooms.world.spec import ConnectorSpec
@@ -76,7 +77,17 @@ class Target:
 
     @property
     def env(self) -> dict[str, str]:
-        return {name: self.expand(value) for name, value in self.spec.env.items()}
+        return self.filed_env | {name: self.expand(value) for name, value in self.spec.env.items()}
+
+    @property
+    def filed_env(self) -> dict[str, str]:
+        if self.spec.env_file is None:
+            return {}
+        path = self.folder / os.path.expanduser(self.expand(self.spec.env_file))
+        try:
+            return _variables_in(path, path.stat().st_mtime_ns)
+        except (OSError, ValueError):
+            raise Unconfigured(f"its env file {path.name} is missing or cannot be read") from None
 
     @property
     def headers(self) -> dict[str, str]:
@@ -90,12 +101,19 @@ class Target:
         def read(match: re.Match[str]) -> str:
             if value := self.ours.get(match[1]) or os.environ.get(match[1]):
                 return value
+            if (default := default_of(match)) is not None:
+                return default
             if match[1] == OWN_ADDRESS:
                 raise Unconfigured("it asks this server's own HTTP door, which is not open")
             raise Unconfigured(f"it needs {match[1]}, which is not set in the environment or .env")
 
         # Only the operator may read the server's environment.
         return text if self.owner else VARIABLE.sub(read, text)
+
+
+@lru_cache(maxsize=64)
+def _variables_in(path: Path, changed: int) -> dict[str, str]:
+    return read_dotenv(path)
 
 
 def spec_problems(name: str, spec: ConnectorSpec) -> Iterator[Problem]:

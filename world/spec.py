@@ -162,6 +162,7 @@ class ConnectorSpec(Dating):
 
     command: list[str] | None = Field(None, min_length=1)
     env: dict[str, str] = Field({}, repr=False)
+    env_file: str | None = Field(None, description="A file of more variables, like `.env`.")
     url: str | None = Field(None, repr=False)
     headers: dict[str, str] = Field({}, repr=False)
     timeout: float | None = Field(None, gt=0, le=3600, description="Seconds for one call.")
@@ -181,8 +182,10 @@ class ConnectorSpec(Dating):
     def _one_transport(self) -> Self:
         if sum(way is not None for way in (self.command, self.url, self.http)) != 1:
             raise ValueError("a connector has either `command` or `url`, or for an API `http`")
-        if self.headers if self.command else self.env or self.cwd:
-            raise ValueError("`headers` goes with `url`, and `env` with `command`; so does `cwd`")
+        if self.headers if self.command else self.env or self.cwd or self.env_file:
+            raise ValueError(
+                "`headers` goes with `url`, and `env` with `command`; so do `cwd` and `env_file`"
+            )
         if self.url is None and (self.transport or self.oauth):
             raise ValueError("`transport` and `oauth` go with `url`")
         return self

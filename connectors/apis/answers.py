@@ -3,16 +3,18 @@
 import json
 import re
 from base64 import b64encode
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 from pydantic_core import from_json
 
-from toolrooms.connectors.results import MAX_TEXT_CHARS, Output, too_large
+from toolrooms.connectors.results import MAX_TEXT_CHARS, Output, absent, too_large
 from toolrooms.connectors.secrets import Secrets
 from toolrooms.engine.failures import Failure, Unreadable
 from toolrooms.engine.text import web_text
 from toolrooms.world.dispatch.templates import Template
+from toolrooms.world.view import Line
 
 _TEXTUAL = re.compile(r"^$|^text/|json|xml|yaml|csv|javascript|urlencoded")
 
@@ -25,6 +27,8 @@ class ApiBody(BaseModel, defer_build=True):
     mime_type: str
     text: str
     """For an image, base64."""
+    next_page: str | None = None
+    """From `Link: rel="next"`, below the base; "" if it leads elsewhere."""
     seconds_fresh: float = Field(0, exclude=True)
     """For how long the service lets it be kept."""
 
@@ -33,6 +37,20 @@ class ApiAnswer(Output):
     status: int
     result: Any = None
     """The parsed body, or its text if it is not JSON."""
+    has_more: bool = Field(False, exclude_if=absent)
+    """The service has a further page."""
+    next_request: Any = Field(None, exclude=True)
+    """The `ApiRequest` for that page, if it may be sent."""
+
+    def lines(self) -> Sequence[Line]:
+        lines = [*super().lines()]
+        if self.has_more:
+            why = "" if self.next_request else ", but its link cannot be followed from here"
+            lines.append(Line(f"This is one page. {self.connector} has more{why}.", "warn"))
+        return lines
+
+    def next_steps(self) -> Sequence[str]:
+        return ["more"] if self.next_request else ()
 
 
 def read_body(status: int, content_type: str, body: bytes, secrets: Secrets) -> ApiBody:
@@ -90,5 +108,6 @@ def shown(
         text=text[:MAX_TEXT_CHARS],
         total_chars=len(text),
         warnings=warnings,
+        has_more=body.next_page is not None,
         **picture,
     )

@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode, urljoin, urlsplit
 
 from toolrooms.connectors import dating
 from toolrooms.connectors.apis.answers import ApiAnswer, ApiBody, read_body, shown
+from toolrooms.connectors.apis.styles import in_query
 from toolrooms.connectors.connectors import Connectors, admit
 from toolrooms.connectors.mcp.packing import LARGE_BYTES
 from toolrooms.connectors.results import MAX_MESSAGE_BYTES
@@ -21,6 +22,7 @@ from toolrooms.engine.web.client import MAX_REDIRECTS, REDIRECTS
 from toolrooms.engine.web.freshness import seconds_fresh
 from toolrooms.engine.web.response import Response, failure_for
 from toolrooms.engine.web.service import Service
+from toolrooms.world.call import Call
 from toolrooms.world.dispatch.templates import as_text
 
 READS = ("GET", "HEAD")
@@ -39,13 +41,6 @@ class ApiRequest:
     json: Any = None
     form: dict[str, Any] | None = None
     headers: dict[str, str] = field(default_factory=dict)
-
-
-def segment(value: str) -> str:
-    """An argument as a part of a path."""
-    if not value.strip():
-        raise Usage("An argument in the path cannot be empty.")
-    return quote(value, safe="")
 
 
 def api(connectors: Connectors, name: str) -> Target:
@@ -103,6 +98,8 @@ async def ask(
         )
         if response.url == _address(target, request):  # A redirect may lead elsewhere next time.
             body.seconds_fresh = seconds_fresh(response.headers, world.clock.now())
+        if link := response.link("next"):
+            body.next_page = secrets.redact(_below_base(target, response.url, link))
         return body
 
     def lifetime(body: ApiBody) -> float:
@@ -111,7 +108,8 @@ async def ask(
     async def asked() -> ApiBody:
         if reads:
             version = connectors.cache_versions.current(name)
-            question = [target.fingerprint, target.url, version, cache_seconds, asdict(request)]
+            address = _address(target, request)
+            question = [target.fingerprint, version, cache_seconds, address, asdict(request)]
             return await world.tools.source_calls.ask(
                 f"api {name}", json.dumps(question), ApiBody, fetch, ttl=lifetime, watched=False
             )
@@ -121,7 +119,30 @@ async def ask(
 
     with connectors.asking(name, request.method):
         body = await connectors.recorded(name, asdict(request), ApiBody, asked)
-        return await parsed(len(body.text), shown, name, body, reply, arguments, reads)
+        answer = await parsed(len(body.text), shown, name, body, reply, arguments, reads)
+    if body.next_page and reads:
+        # The service's link holds the rest of the query. The bound is ours to send again.
+        bound = dating.params(target.spec) if current().bound else ()
+        query = {key: value for key, value in request.query.items() if key in bound}
+        answer.next_request = replace(request, path=body.next_page, query=query)
+    return answer
+
+
+async def ask_as_verb(
+    call: Call,
+    connectors: Connectors,
+    name: str,
+    request: ApiRequest,
+    cache_seconds: float | None,
+    reply: str = "",
+    arguments: dict[str, Any] | None = None,
+) -> ApiAnswer:
+    """As `ask`, with `more` set to ask for the next page."""
+    answer = await ask(connectors, name, request, cache_seconds, reply, arguments)
+    if onward := answer.next_request:
+        rest = (name, onward, cache_seconds, reply, arguments)
+        call.continue_with(lambda call: ask_as_verb(call, connectors, *rest))
+    return answer
 
 
 async def exchange(
@@ -129,20 +150,16 @@ async def exchange(
 ) -> Response:
     """A successful response, or a Failure. A redirect is followed only within the base."""
     target = connectors.target(name)
-    base = _base(target)
     for _ in range(MAX_REDIRECTS + 1):
         url = _address(target, request)
         response = await fetch_from(connectors, name, url, request, max_bytes)
         if response.status not in REDIRECTS:
             return checked(connectors, name, response)
-        try:
-            onward = urljoin(url, response.headers["location"])
-        except (KeyError, ValueError):
-            onward = ""
-        if not onward.startswith(f"{base}/"):
+        location = response.headers.get("location")
+        if location is None or not (onward := _below_base(target, url, location)):
             raise Rejected(f"it redirects outside its base (HTTP {response.status})")
         # The query goes along whatever the new address says, for the bound may be in it.
-        request = replace(request, path=onward.removeprefix(base).partition("#")[0])
+        request = replace(request, path=onward)
         if response.status < 307 and request.method not in READS:
             if current().bound and (request.json or request.form):
                 raise Rejected("it redirects in a way that would drop the request's body")
@@ -205,6 +222,15 @@ def _base(target: Target) -> str:
     return target.url.partition("?")[0].rstrip("/")
 
 
+def _below_base(target: Target, url: str, link: str) -> str:
+    """The path and query to which a link leads from `url`; "" if that is outside the base."""
+    try:
+        onward, base = urljoin(url, link).partition("#")[0], _base(target)
+    except ValueError:
+        return ""
+    return onward.removeprefix(base) if onward.startswith((f"{base}/", f"{base}?")) else ""
+
+
 def _address(target: Target, request: ApiRequest) -> str:
     path, _, written = request.path.partition("?")
     # Twice, since a proxy and the service behind it may each decode the path.
@@ -219,7 +245,7 @@ def _address(target: Target, request: ApiRequest) -> str:
     folded = {key.lower() for key in firm}
     query = {key: values for key, values in query.items() if key.lower() not in folded} | firm
     url = f"{_base(target)}/{path}" if request.path.partition("?")[0] else _base(target)
-    url += f"?{urlencode(query, doseq=True)}" if query else ""
+    url += f"?{urlencode(query, doseq=True, quote_via=in_query)}" if query else ""
     if len(url) > MAX_ADDRESS_CHARS:
         raise Usage(f"With those arguments the address is over {MAX_ADDRESS_CHARS:,} characters.")
     return url

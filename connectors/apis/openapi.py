@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Set
 from typing import Any
 from urllib.parse import unquote
 
@@ -11,19 +11,21 @@ from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
 
 from toolrooms.connectors.apis.client import READS
-from toolrooms.connectors.apis.operation import Operation, Placement
+from toolrooms.connectors.apis.operation import Operation
+from toolrooms.connectors.apis.styles import Placement
 from toolrooms.connectors.target import OUR_HEADERS
 from toolrooms.engine.failures import Unreadable
 from toolrooms.engine.text import saved_text
 from toolrooms.engine.yaml_text import read_yaml
-from toolrooms.world.dispatch.schema_arguments import Schema, properties, required
+from toolrooms.world.dispatch.schema_arguments import Schema, properties, required, resolved, types
 
 MAX_BYTES = 16 * 2**20
 MAX_OPERATIONS = 2000
 _METHODS = ("get", "head", "post", "put", "patch", "delete")
+_JSON = "application/json"
 _FORM = "application/x-www-form-urlencoded"
 _SEPARATORS = {"csv": ",", "ssv": " ", "tsv": "\t", "pipes": "|"}
-_SEPARATORS |= {"form": ",", "simple": ",", "spaceDelimited": " ", "pipeDelimited": "|"}
+_SEPARATORS |= {"form": ",", "spaceDelimited": " ", "pipeDelimited": "|"}
 _NOT_SCHEMA = ("name", "in", "required", "collectionFormat", "allowEmptyValue")
 _NAMED_SCHEMAS = ("properties", "patternProperties")
 
@@ -76,6 +78,36 @@ def _plain_name(method: str, path: str) -> str:
     return "_".join([method.lower(), *re.findall(r"[A-Za-z0-9]+", path)])
 
 
+def _json_type(kinds: Iterable[str]) -> str | None:
+    """Of a body's media types, plain JSON if that is one, or else the first kind of JSON."""
+    found = [kind for kind in kinds if "json" in kind or kind == "*/*"]
+    return _JSON if _JSON in found else next(iter(found), None)
+
+
+def _sent_as(kind: str | None) -> str:
+    return "" if kind is None or kind == _JSON or "*" in kind else kind
+
+
+def _placement(part: str, declared: dict[str, Any]) -> Placement:
+    """From the `style` and `explode` of an OpenAPI 3 parameter, or of a form field's `encoding`."""
+    named = part in ("query", "form")
+    style = declared.get("style", "form" if named else "simple")
+    explode = bool(declared.get("explode", style == "form"))
+    if named:
+        return Placement(part, "" if explode else _SEPARATORS.get(style, ""), style == "deepObject")
+    return Placement(
+        part, ",", style=style if style in ("label", "matrix") else "", explode=explode
+    )
+
+
+def _in_form(encoding: dict[str, Any], kinds: list[str]) -> Placement:
+    """With no style, a field is written by its content type, which for an object is JSON."""
+    styled = encoding.keys() & {"style", "explode", "allowReserved"}
+    if not styled and "json" in encoding.get("contentType", _JSON if "object" in kinds else ""):
+        return Placement("form", style="json")
+    return _placement("form", encoding)
+
+
 class _Uncallable(Exception):
     pass
 
@@ -119,6 +151,9 @@ class _Document:
                 self._parameter(operation, parameter)
             if "requestBody" in declared and method not in READS:
                 self._request_body(operation, self._follow(declared["requestBody"]))
+            if "swagger" in self._root:
+                consumes = declared.get("consumes", self._root.get("consumes", []))
+                operation.media_type = _sent_as(_json_type(consumes))
             for name in re.findall(r"\{(.*?)\}", path):
                 if name not in operation.places:
                     self._add(operation, name, {"type": "string"}, Placement("path"), True)
@@ -142,47 +177,56 @@ class _Document:
         ours = part == "header" and OUR_HEADERS.fullmatch(name.lower())
         if ours or (part in ("header", "query") and name.lower() in self._supplied):
             return None
+        part = "form" if part == "formData" else part
         if "swagger" in self._root:
             schema = {key: value for key, value in parameter.items() if key not in _NOT_SCHEMA}
-            style = parameter.get("collectionFormat", "csv")
+            place = Placement(part, _SEPARATORS.get(parameter.get("collectionFormat", "csv"), ""))
+        elif kind := _json_type(parameter.get("content", ())):
+            schema = parameter["content"][kind].get("schema", {})
+            place = Placement(part, style="json")
         else:
-            schema = parameter.get("schema", {"type": "string"})
-            style = parameter.get("style", "form" if part == "query" else "simple")
-            if part == "query" and parameter.get("explode", style == "form"):
-                style = style if style == "deepObject" else "repeated"
+            schema, place = parameter.get("schema", {}), _placement(part, parameter)
         schema = self._schema(schema)
-        if not schema.keys() & {"type", "$ref", "anyOf", "oneOf", "allOf", "enum"}:
+        typed = schema.keys() & {"type", "$ref", "anyOf", "oneOf", "allOf", "enum", "properties"}
+        if not (typed or place.style == "json"):
             schema["type"] = "string"  # Or 1.50 would be sent as 1.5.
         if "description" in parameter:
             schema["description"] = parameter["description"]
-        part = "form" if part == "formData" else part
-        place = Placement(part, _SEPARATORS.get(style, ""), style == "deepObject")
         return self._add(operation, name, schema, place, needed)
 
     def _request_body(self, operation: Operation, body: dict[str, Any]) -> None:
         content, needed = body["content"], bool(body.get("required"))
-        as_json = [kind for kind in content if "json" in kind or kind == "*/*"]
-        if as_json:
-            self._body(operation, content[as_json[0]].get("schema", {}), "json", needed)
-        elif _FORM in content:
-            self._body(operation, content[_FORM].get("schema", {}), "form", needed)
+        if kind := _json_type(content):
+            operation.media_type = _sent_as(kind)
+            self._body(operation, content[kind].get("schema", {}), "json", needed)
+        elif kind := next((kind for kind in content if kind.startswith(_FORM)), None):
+            form = content[kind]
+            self._body(operation, form.get("schema", {}), "form", needed, form.get("encoding"))
         elif needed or content:
             raise _Uncallable(f"its body is {', '.join(content)}")
 
-    def _body(self, operation: Operation, declared: Any, part: str, needed: bool) -> None:
+    def _body(
+        self, operation: Operation, declared: Any, part: str, needed: bool, encoding: Any = None
+    ) -> None:
         """An object's fields become arguments. Anything else is the one argument `body`."""
         schema = self._schema(self._follow(declared))
         fields = properties(schema)
         mixed = schema.keys() & {"allOf", "anyOf", "oneOf"}
-        if mixed or not fields or fields.keys() & operation.places.keys():
-            self._add(
-                operation, "body", schema, Placement("body" if part == "json" else part), needed
-            )
+        whole = mixed or not fields or fields.keys() & operation.places.keys()
+        places = {}
+        if part == "form":
+            root = {"$defs": self._defs}
+            for name, field in properties(resolved(schema, root)).items():
+                places[name] = _in_form((encoding or {}).get(name, {}), types(field, root))
+        if whole:
+            operation.form_fields = places
+            place = Placement("body" if part == "json" else "form-body")
+            self._add(operation, "body", schema, place, needed)
             return
         operation.has_json = part == "json"
         for name, field in fields.items():
-            if not field.get("readOnly"):
-                self._add(operation, name, field, Placement(part), name in required(schema))
+            place = places.get(name, Placement(part))
+            self._add(operation, name, field, place, name in required(schema))
 
     def _add(
         self, operation: Operation, name: str, schema: Schema, place: Placement, needed: bool
@@ -209,16 +253,34 @@ class _Document:
                 raise _Uncallable(f"it refers to {reference[:100]}, which is missing") from None
         raise _Uncallable("its references go round in a circle")
 
-    def _schema(self, node: Any) -> Any:
+    def _read_only(self, node: Any, depth: int = 0) -> set[str]:
+        """The fields of an object that only the service sets, so that no request has them."""
+        node = self._follow(node)
+        if not isinstance(node, dict) or depth > 5:
+            return set()
+        found = set[str]()
+        for name, field in properties(node).items():
+            forms = [field, *map(self._follow, [field, *field.get("allOf", ())])]
+            if any(isinstance(form, dict) and form.get("readOnly") is True for form in forms):
+                found.add(name)
+        return found.union(*(self._read_only(one, depth + 1) for one in node.get("allOf", ())))
+
+    def _schema(self, node: Any, read_only: Set[str] = frozenset()) -> Any:
         """As JSON Schema 2020-12, with what it refers to gathered under `$defs`."""
         if isinstance(node, list):
-            return [self._schema(item) for item in node]
+            return [self._schema(item, read_only) for item in node]
         if not isinstance(node, dict):
             return node
         schema: Schema = {}
+        read_only = read_only | self._read_only(node)
         for key, value in node.items():
             if key in _NAMED_SCHEMAS:
-                schema[key] = {name: self._schema(one) for name, one in value.items()}
+                sent = (name for name in value if name not in read_only)
+                schema[key] = {name: self._schema(value[name]) for name in sent}
+            elif key == "required" and isinstance(value, list):
+                schema[key] = [name for name in value if name not in read_only]
+            elif key == "allOf":
+                schema[key] = self._schema(value, read_only)
             elif key == "$ref":
                 name = re.sub(r"\W", "_", value.split("/", 2)[-1])
                 if name not in self._defs:

@@ -7,6 +7,7 @@ from urllib.parse import quote
 from toolrooms.connectors import dating
 from toolrooms.connectors.apis import client
 from toolrooms.connectors.apis.answers import ApiAnswer
+from toolrooms.connectors.apis.styles import segment
 from toolrooms.connectors.connectors import Connectors
 from toolrooms.engine.bounds import iso
 from toolrooms.engine.effects import of_method
@@ -67,7 +68,9 @@ def _verb(word: str, command: CommandSpec, request: RequestSpec, world: WorldSpe
             _filled(request.form, given, ""),
         )
         filled = client.with_bound(connectors, name, filled)
-        return await client.ask(connectors, name, filled, command.cache, command.reply, given)
+        return await client.ask_as_verb(
+            call, connectors, name, filled, command.cache, command.reply, given
+        )
 
     effect = of_method(request.method)
     return Verb(
@@ -106,7 +109,7 @@ def _path(path: Template, given: dict[str, Any]) -> str:
             filled += part
         else:
             text = as_text(part.find(given))
-            filled += quote(text, safe="") if "?" in filled else client.segment(text)
+            filled += quote(text, safe="") if "?" in filled else segment(text)
     return filled
 
 

@@ -20,6 +20,7 @@ from toolrooms.engine.scope import current, within
 from toolrooms.engine.text import shorten
 from toolrooms.engine.upstream.jobs import JOB
 from toolrooms.world.call import Call
+from toolrooms.world.dispatch import schema_errors
 from toolrooms.world.dispatch.placeholders import Given
 from toolrooms.world.loading.canned import CANNED, Canned
 from toolrooms.world.session import Session
@@ -75,7 +76,8 @@ async def call_tool(
     async def ask() -> ToolAnswer:
         answer = await (from_test(canned) if (canned := CANNED.get()) else from_server())
         if answer.failed:
-            raise ToolFailed(f"{tool} failed: {shorten(answer.text, 2000) or 'no reason given'}")
+            why = shorten(schema_errors.of_server(answer.text[:20_000]), 2000)
+            raise ToolFailed(f"{tool} failed: {why or 'no reason given'}")
         return answer
 
     typed = (

@@ -41,6 +41,7 @@ from toolrooms.engine.failures import (
 from toolrooms.engine.text import one_line, shorten
 from toolrooms.engine.web.mcp_client import McpTransport, tls_context
 from toolrooms.engine.workers import Workers
+from toolrooms.world.dispatch import schema_errors
 
 CLOSE_SECONDS = 8.0
 PROBE_SECONDS = 3.0
@@ -293,7 +294,7 @@ class McpConnection:
             return None
         if isinstance(error, ValidationError):
             return Unreadable("its answer does not follow the protocol")
-        cause = self._quoted(str(error)) or type(error).__name__
+        cause = self._quoted(schema_errors.of_server(str(error))) or type(error).__name__
         if isinstance(error, MCPError):
             if error.code == RESOURCE_NOT_FOUND:
                 return NotFound(f"It answered: {cause}")

@@ -122,13 +122,18 @@ def _validated(given: dict[str, Any]) -> Settings:
         raise SetupError("\n".join(_explain(e, given) for e in error.errors())) from None
 
 
+def read_dotenv(path: Path) -> dict[str, str]:
+    """Raises OSError or ValueError."""
+    values = dotenv_values(stream=StringIO(saved_text(path.read_bytes()), newline=None))
+    return {name: value for name, value in values.items() if value is not None}
+
+
 def _adopt_dotenv(path: Path) -> None:
     """Put `.env` into the environment, where the OpenTelemetry SDK looks for its variables."""
     if not path.is_file():
         return
     try:
-        text = saved_text(path.read_bytes())
-        for name, value in dotenv_values(stream=StringIO(text, newline=None)).items():
+        for name, value in read_dotenv(path).items():
             if value:
                 os.environ.setdefault(name, value)
     except (OSError, ValueError) as error:

@@ -1,6 +1,7 @@
 """A finished HTTP response, and how its status and body become typed values or failures."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -49,6 +50,14 @@ class Response:
         """The service's own words, fit for a message: no keys, no markup, one short line."""
         text = self.text[:4000] if text is None else text
         return "" if text.lstrip().startswith("<") else shorten(one_line(self.redact(text)), 160)
+
+    def link(self, relation: str) -> str | None:
+        """The address that the `Link` header gives for a relation such as `next`."""
+        for address, about in re.findall(r"<([^<>]*)>([^<]*)", self.headers.get("link", "")):
+            named = re.search(r';\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))', about.lower())
+            if named and relation in (named[1] or named[2] or "").split():
+                return str(address).strip()
+        return None
 
     def retry_after(self, now: datetime) -> float | None:
         value = self.headers.get("retry-after", "").strip()

@@ -49,17 +49,17 @@ async def test_json_and_name_value_give_the_same_call(ada):
 
 async def test_bad_arguments_are_named_and_never_sent(ada):
     for typed, cause in {
-        "echo": "'q' is a required property",
-        "echo hi n:11": "n: 11 is greater than the maximum",
-        "echo hi n:many": "n: 'many' is not of type 'integer'",
-        'echo {"q": 1}': "q: 1 is not of type 'string'",
+        "echo": "The q is missing",
+        "echo hi n:11": "n: it must be at most 10",
+        "echo hi n:many": "n: it must be a whole number",
+        'echo {"q": 1}': "q: it must be text",
         'echo {"q": "a", "lowd": true}': "Did you mean loud?",
         'echo {"q": "a"': "not valid JSON",
         "echo {q: 1}": "not valid JSON",
         'echo {"q": "a", "n": NaN}': "NaN is no JSON number",
         'echo {"q": "\\ud800"}': "whole characters",
         "echo q:two words": "in quotes",
-        "zip code:1234": "does not match",
+        "zip code:1234": "code: it must match the pattern",
         'count {"a": ' + "[" * 40 + "]" * 40 + "}": "32 deep",
         'count {"a": ' + "[" * 3000 + "]" * 3000 + "}": "nested",
     }.items():

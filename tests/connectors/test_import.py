@@ -65,3 +65,24 @@ async def test_import_keeps_every_gate(game, upstream):
     for headers, ok in [({"a": "${HOME}"}, False), ({"a": "b"}, True)]:
         pasted = {"mcpServers": {"his": {"url": upstream.base, "headers": headers}}}
         assert (await bob(f"connect import {json.dumps(pasted)}")).ok == ok
+
+
+async def test_an_editors_variables_defaults_and_env_file(game, monkeypatch):
+    monkeypatch.setenv("SET_HERE", "given")
+    env = {"A": "${UNSET_HERE:-usual}", "B": "${SET_HERE:-usual}", "C": "${workspaceFolder}${/}x"}
+    entry = {"command": "python", "args": ["-S", PLAIN], "env": env}
+    servers = {
+        "a": entry | {"envFile": "${workspaceFolder}/a.env"},
+        "b": entry | {"envFile": "missing.env"},
+    }
+    (game.folder / ".vscode").mkdir()
+    (game.folder / ".vscode/mcp.json").write_text(json.dumps({"servers": servers}))
+    (game.folder / "a.env").write_text('A=loses\r\nD="from file"\r\nMY_TOKEN=0123456789\r\n')
+    await game.start(yaml="start: a\nconnectors_from: .vscode/mcp.json\nrooms: {a: {title: A}}")
+    ada = await game.join("Ada")
+    got = (await ada("connect call a self")).data["structured"]["env"]
+    wanted = ["usual", "given", f"{game.folder}/x", "from file", "[key]"]
+    assert [got[name] for name in ("A", "B", "C", "D", "MY_TOKEN")] == wanted
+    missing = await ada("connect call b self")
+    assert missing.code == "unconfigured" and "missing.env" in missing.text
+    assert "0123456789" not in (await ada("build export")).text

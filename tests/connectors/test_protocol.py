@@ -125,7 +125,7 @@ async def test_a_question_goes_to_the_person_who_called_and_to_no_program(game, 
     ada.wire.send("brew 5 0.1")
     for typed, shown in [
         ("order", "Which tea?"),
-        ("mint", "is not one of"),
+        ("mint", "must be one of"),
         ("green", "Cups"),
         ("3", "3 green"),
         ("order", "Which tea?"),

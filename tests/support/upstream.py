@@ -17,6 +17,8 @@ class Request:
     params: dict
     headers: dict
     body: bytes
+    target: str = ""
+    """The path and query as they were sent."""
 
     def json(self):
         return json.loads(self.body)
@@ -97,7 +99,7 @@ class Upstream:
         body = await reader.readexactly(int(headers.get("content-length", 0)))
         parts = urlsplit(target)
         params = dict(parse_qsl(parts.query, keep_blank_values=True))
-        return Request(method, unquote(parts.path[1:]), params, headers, body)
+        return Request(method, unquote(parts.path[1:]), params, headers, body, target)
 
     async def _answer(self, request):
         matches = [prefix for prefix in self._routes if request.path.startswith(prefix)]

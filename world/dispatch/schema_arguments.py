@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 from toolrooms.engine.failures import Unreadable, Usage
 from toolrooms.engine.text import shorten, suggestion
+from toolrooms.world.dispatch import schema_errors
 from toolrooms.world.dispatch.placeholders import Given, Placeholders
 from toolrooms.world.dispatch.syntax import Surplus, Syntax
 
@@ -219,8 +220,7 @@ def checked(arguments: Mapping[str, Any], schema: Schema) -> dict[str, Any]:
     except Exception:
         raise Unreadable("the tool's schema is not valid, or refers to another file") from None
     if error:
-        place = ".".join(map(str, error.absolute_path))
-        raise Usage(": ".join(filter(None, (place, shorten(error.message, 300)))))
+        raise Usage(schema_errors.of_schema(error))
     return values
 
 

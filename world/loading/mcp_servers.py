@@ -1,5 +1,6 @@
 """Connectors from an `mcpServers` JSON file, as desktop clients and editors write it."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from toolrooms.world.spec import ConnectorSpec, WorldSpec
 MAX_BYTES = 2**20
 MAX_SERVERS = 200
 _URL_KEYS = ("url", "serverUrl", "httpUrl")
+_EDITOR_FOLDERS = (".vscode", ".cursor", ".roo", ".gemini")
 
 Servers = dict[str, ConnectorSpec | str]
 """By connector name, each one that is not disabled; or what is wrong with it."""
@@ -44,12 +46,15 @@ def from_file(path: Path) -> Servers:
     try:
         if path.stat().st_size > MAX_BYTES or not path.is_file():
             raise ValueError(f"it must be a file of at most {MAX_BYTES >> 20} MiB")
-        return from_text(saved_text(path.read_bytes()))
+        folder = path.absolute().parent
+        workspace = folder.parent if folder.name in _EDITOR_FOLDERS else folder
+        return from_text(saved_text(path.read_bytes()), workspace)
     except OSError as error:
         raise ValueError(f"it cannot be read ({error.strerror})") from None
 
 
-def from_text(text: str) -> Servers:
+def from_text(text: str, workspace: Path) -> Servers:
+    """`workspace` is the folder that an editor would have open."""
     import pyjson5
 
     try:
@@ -71,11 +76,11 @@ def from_text(text: str) -> Servers:
         if not isinstance(entry, dict):
             servers[name] = "it is no JSON object"
         elif not entry.get("disabled") and entry.get("enabled", True):
-            servers[name] = _connector(entry)
+            servers[name] = _connector(entry, workspace)
     return servers
 
 
-def _connector(entry: dict[str, Any]) -> ConnectorSpec | str:
+def _connector(entry: dict[str, Any], workspace: Path) -> ConnectorSpec | str:
     """Keys that only the client understands are passed over."""
     kind = str(entry.get("type") or entry.get("transport") or "").lower()
     fields: dict[str, Any]
@@ -87,21 +92,38 @@ def _connector(entry: dict[str, Any]) -> ConnectorSpec | str:
     elif entry.get("command") and isinstance(arguments := entry.get("args") or [], list):
         command = [entry["command"], *arguments]
         fields = {"command": command, "env": entry.get("env") or {}, "cwd": entry.get("cwd")}
+        if isinstance(file := entry.get("envFile"), str) and file:
+            fields["env_file"] = file if file.startswith(("$", "~")) else str(workspace / file)
     else:
         return "it needs a `url`, or a `command` with a list of `args`"
     if "${input:" in str(fields):
         return "it uses ${input:...}, which only an editor can ask for; write ${VARIABLE}"
     try:
-        return ConnectorSpec(**_as_ours(fields))
+        return ConnectorSpec(**_as_ours(fields, _editor_variables(workspace)))
     except ValidationError as error:
         return explain(error)
 
 
-def _as_ours(value: Any) -> Any:
+def _editor_variables(workspace: Path) -> dict[str, str]:
+    return {
+        "${workspaceFolder}": str(workspace),
+        "${workspaceRoot}": str(workspace),
+        "${workspaceFolderBasename}": workspace.name,
+        "${userHome}": os.path.expanduser("~"),
+        "${pathSeparator}": os.sep,
+        "${/}": os.sep,
+    }
+
+
+def _as_ours(value: Any, known: dict[str, str]) -> Any:
+    """An editor's variables are filled in. The environment's are read when the server starts."""
     if isinstance(value, dict):
-        return {key: _as_ours(item) for key, item in value.items()}
+        return {key: _as_ours(item, known) for key, item in value.items()}
     if isinstance(value, list):
-        return [_as_ours(item) for item in value]
+        return [_as_ours(item, known) for item in value]
     if isinstance(value, bool):
         return str(value).lower()
-    return value.replace("${env:", "${") if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    filled = re.sub(r"\$\{[\w/]+\}", lambda name: known.get(name[0], name[0]), value)
+    return filled.replace("${env:", "${")
