@@ -22,8 +22,8 @@ from bench.http_requests import open_session, tool_call
 from bench.load import connect, cpu_seconds, drive, row
 from bench.ours import NOWHERE, children, crowd, looking, ours, tokens
 from tests.support.clients import Player
-from toolrooms.engine.corpus.segments.analysis import STOP_WORDS
 from toolrooms.engine.corpus.segments.index import Index
+from toolrooms.engine.tokens import STOP_WORDS
 
 SAMPLED_DOCUMENTS = 5000
 WORLD = """
@@ -59,7 +59,7 @@ async def measure(scratch: Path, corpus: Path, agents: int, seconds: float, sess
     (scratch / "corpora").mkdir()
     (scratch / "corpora/c.db").symlink_to(corpus.absolute())
     (world := scratch / "world.yaml").write_text(WORLD)
-    index, env = Index(corpus), {"TOOLROOMS_CORPUS_DIR": str(scratch / "corpora")}
+    index, env = Index.latest(corpus), {"TOOLROOMS_CORPUS_DIR": str(scratch / "corpora")}
     asked = searches(index)
     async with ours(scratch / "data", NOWHERE, "--world", world, **env) as server:
         admin, port = await Player.join(server.port, "Admin"), server.http_port

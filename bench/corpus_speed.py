@@ -27,7 +27,7 @@ from tempfile import TemporaryDirectory
 from time import perf_counter, process_time
 from typing import Any
 
-from toolrooms.engine.corpus.segments.analysis import STOP_WORDS
+from toolrooms.engine.tokens import STOP_WORDS
 
 SENTENCES, QUERIES, K, ROUNDS = 6, 300, 10, 3
 START, SPAN = datetime(2022, 1, 1, tzinfo=UTC), timedelta(days=3 * 365)
@@ -79,7 +79,7 @@ def open_toolrooms(folder: Path, windows: bool = False) -> Search:
     from toolrooms.engine.corpus.segments.index import Index
     from toolrooms.engine.settings import Settings
 
-    index, settings = Index(folder / "toolrooms/c.db"), Settings()
+    index, settings = Index.latest(folder / "toolrooms/c.db"), Settings()
     weights = Weights(settings.corpus_k1, settings.corpus_b, 0)
 
     def search(query: str, bound: datetime) -> list[str]:

@@ -7,7 +7,6 @@ who ignores Cy and has a message waiting. Cy is banned.
 
 import gzip
 import json
-import struct
 from pathlib import Path
 
 import pytest
@@ -95,30 +94,6 @@ def test_the_corpus():
     assert (vectors["vectors"], vectors["dims"], vectors["missing"]) == (3, 4, 0)
 
 
-def test_a_corpus_of_format_1_is_read_as_it_is_and_takes_vectors_and_additions():
-    unzip("corpus-1.db.gz", stored := Path("corpora/old.db"))
-    was = stored.read_bytes()
-    before = corpora.search("old", '"moon pulls" sea', "--bm25")
-    digest = Index(stored).digest
-    assert stored.read_bytes() == was
-
-    Path("v.f32").write_bytes(struct.pack("<2f", 1, 0))
-    Path("v.ids").write_text("tides")
-    flags = ("--model", "m", "--source-dims", 2)
-    assert corpora.run("vectors", "import", "old", "v.f32", "v.ids", *flags).status == 0
-    assert (corpora.search("old", '"moon pulls" sea', "--bm25"), len(digest)) == (before, 64)
-
-    Path("bad.jsonl").write_text(corpora.jsonl([{"id": "tides", "text": "again"}]))
-    assert "duplicate id tides" in corpora.run("add", "old", "bad.jsonl").err
-    assert Index(stored).format == 1
-    new = {"id": "new", "text": "Moon phases in C++", "date": "2024-01-01"}
-    Path("new.jsonl").write_text(corpora.jsonl([new]))
-    assert "1 document" in corpora.run("add", "old", "new.jsonl").out
-    assert corpora.ids("old", '"moon pulls" sea', "--bm25")[0] == "tides"
-    assert corpora.ids("old", "moon sea", "--bm25", "--before", "2025-01-01") == ["new"]
-    assert [vectors.vectors for vectors in Index(stored).vector_sets] == [3, 1]
-
-
 def test_the_corpus_of_format_2():
     """It was built, added to (with one repeat) and given three vectors."""
     unzip("corpus-2.db.gz", stored := Path("corpora/two.db"))
@@ -130,9 +105,9 @@ def test_the_corpus_of_format_2():
     assert ids('"night ferry" late', "--before", "2024-04-01") == ["ferry", "late"]
     common = corpora.search("two", '"high tide"', "--bm25", "--before", "2024-01-16")
     assert (common["total"], common["results"][0]["docid"]) == (151, "t014")
-    index = Index(stored)
-    assert index.find_by("url_key", url_key("port.example/ferry"), None).docid == "ferry"
-    assert index.find_by("title_key", title_key("FERRY"), None).text == "The night ferry sank."
+    index = Index.latest(stored)
+    assert index.find_by("url", url_key("port.example/ferry"), None).docid == "ferry"
+    assert index.find_by("title", title_key("FERRY"), None).text == "The night ferry sank."
     assert (index.digest[:12], index.vector_sets[0].vectors) == ("cb3ce8caea35", 3)
 
 

@@ -27,6 +27,8 @@ from toolrooms.engine.corpus.report import Reporter
 from toolrooms.engine.corpus.search.results import Match, Results, SearchRequest
 from toolrooms.engine.corpus.segments.catalog import VectorSet
 from toolrooms.engine.corpus.segments.files import corpus_path
+from toolrooms.engine.corpus.segments.language import checked_language
+from toolrooms.engine.corpus.segments.removal import remove
 from toolrooms.engine.corpus.vectors.writing import Shape, embed, import_vectors
 from toolrooms.engine.failures import NotFound, SetupError, Unreadable, Usage
 from toolrooms.engine.scope import current, within
@@ -92,7 +94,7 @@ class Corpus:
         self._settings = (settings or load_settings()).model_copy(update=changes)
         self.name, self.path = name, corpus_path(self._settings.corpus_dir.expanduser(), name)
         self._warn, self._progress = warn or logging.getLogger(__name__).warning, progress
-        self._directory = CorpusDirectory(self._settings)
+        self._directory = CorpusDirectory(self._settings, self._report())
         self._follow_file = FollowFile(self._settings.corpus_dir, name)
 
     def __repr__(self) -> str:
@@ -116,17 +118,17 @@ class Corpus:
         with closing(CorpusDirectory(settings or load_settings())) as directory:
             for name in directory.names():
                 try:
-                    index = directory.open(name)
+                    manifest, found, size = directory.describe(name)
                 except (Unreadable, NotFound) as failure:
                     yield {"name": name, "error": failure.message}
                     continue
-                keys = ("documents", "versions", "undated", "source", "built", "span")
-                facts = {key: getattr(index.facts, key) for key in keys}
-                for key, moment in (("first", index.facts.first), ("last", index.facts.last)):
+                keys = ("documents", "versions", "undated", "source", "built", "span", "language")
+                facts = {key: getattr(manifest.facts, key) for key in keys}
+                for key, moment in (("first", manifest.facts.first), ("last", manifest.facts.last)):
                     facts[key] = show_date(moment) if moment else None
-                facts |= {"format": index.format, "digest": index.facts.digest or None}
-                vectors = [stored.label for stored in index.vector_sets]
-                yield {"name": name, **facts, "bytes": index.size, "vectors": vectors}
+                facts |= {"format": found, "digest": manifest.facts.digest or None}
+                vectors = [stored.label for stored in manifest.vector_sets]
+                yield {"name": name, **facts, "bytes": size, "vectors": vectors}
 
     def exists(self) -> bool:
         return self.name in self._directory.names()
@@ -136,12 +138,15 @@ class Corpus:
         *inputs: CorpusInput,
         replace: bool = False,
         source: str = "",
+        language: str = "",
         **flags: Unpack[InputFlags],
     ) -> Added:
         """Make the corpus from paths, addresses and records: all of them, or none."""
         if self.name.lower() == MANUAL:
             raise SetupError(f"The name {MANUAL} belongs to the built-in corpus. Choose another.")
-        return self._ingest(inputs, flags, label=source, replace=replace)
+        return self._ingest(
+            inputs, flags, label=source, replace=replace, language=checked_language(language)
+        )
 
     def add(self, *inputs: CorpusInput, **flags: Unpack[InputFlags]) -> Added:
         """Append documents and versions: all of them, or none."""
@@ -149,6 +154,14 @@ class Corpus:
             raise SetupError(f"{self.name} is built in. Make your own with toolrooms corpus build.")
         self._directory.open(self.name)
         return self._ingest(inputs, flags, append=True)
+
+    def remove(self, *docids: str) -> int:
+        """Delete every version of these documents: all of them, or none. Returns how many."""
+        if self._directory.is_built_in(self.name):
+            raise SetupError(f"{self.name} is built in, so nothing can be removed from it.")
+        path = self._directory.writable(self.name)
+        self._directory.close()
+        return remove(path, [str(docid) for docid in docids], self._report())
 
     def search(self, query: str, **flags: Unpack[SearchFlags]) -> CorpusMatches:
         return self.search_each([query], **flags)[0]
@@ -195,9 +208,12 @@ class Corpus:
         *inputs: CorpusInput,
         replace: bool = False,
         source: str = "",
+        language: str = "",
         **flags: Unpack[InputFlags],
     ) -> Added:
-        return await asyncio.to_thread(self.build, *inputs, replace=replace, source=source, **flags)
+        return await asyncio.to_thread(
+            self.build, *inputs, replace=replace, source=source, language=language, **flags
+        )
 
     async def aadd(self, *inputs: CorpusInput, **flags: Unpack[InputFlags]) -> Added:
         return await asyncio.to_thread(self.add, *inputs, **flags)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from toolrooms.engine.corpus.documents import Document
 from toolrooms.engine.corpus.segments.catalog import Facts
+from toolrooms.engine.tokens import ENGLISH
 
 MANUAL = "manual"
 GAZETTE = "gazette"
@@ -28,7 +29,7 @@ def write(name: str, path: Path) -> None:
     from toolrooms.engine.corpus.segments.build import build
 
     paths = files(name)
-    build(path, _documents(paths), SOURCES[name], _edition(paths))
+    build(path, _documents(paths), SOURCES[name], _edition(paths), ENGLISH)
 
 
 def _edition(paths: list[Path]) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
@@ -73,8 +74,7 @@ class Corpora:
         index = self.directory.already_open(name)
         index = index or await asyncio.to_thread(self.directory.open, name)
         if self._recorder.active:
-            digest = await asyncio.to_thread(lambda: index.digest)  # Format 1 reads every text.
-            await self._recorder.used_corpus(name, digest)
+            await self._recorder.used_corpus(name, index.digest)
         return index
 
     async def search(self, name: str, request: SearchRequest) -> Results:
@@ -105,13 +105,14 @@ class Corpora:
     async def _search(
         self, index: "Index", request: SearchRequest, meaning: Meaning | None
     ) -> Results:
-        from toolrooms.engine.corpus.search.searching import search_file, search_page
+        from toolrooms.engine.corpus.search.searching import search_in_worker, search_page
+        from toolrooms.engine.corpus.segments.index import FilesGone
 
-        large = index.facts.versions >= self._settings.corpus_workers_from
-        # The vectors are held only here, and a built-in corpus may have no file.
-        if self._workers and large and not (meaning or index.facts.edition):
-            path = index.path.absolute()
-            return await self._workers.run(search_file, path, request, self._weights)
+        if self._workers and index.facts.versions >= self._settings.corpus_workers_from:
+            job = (index.path.absolute(), index.manifest, request, self._weights, meaning)
+            # Only this process can still read an index whose files have been deleted.
+            with suppress(FilesGone):
+                return await self._workers.run(search_in_worker, *job)
         async with self._threads:
             return await asyncio.to_thread(search_page, index, request, self._weights, meaning)
 

@@ -2,17 +2,21 @@
 
 import os
 import threading
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+import structlog
+
 from toolrooms.engine.access import Mountable, is_allowed
 from toolrooms.engine.corpus import builtin
 from toolrooms.engine.corpus.builtin import GAZETTE, MANUAL
-from toolrooms.engine.corpus.segments.catalog import Facts, read_facts
-from toolrooms.engine.corpus.segments.files import NAME, connect, corpus_path, reading
+from toolrooms.engine.corpus.report import Reporter
+from toolrooms.engine.corpus.segments.catalog import Facts, Manifest
+from toolrooms.engine.corpus.segments.files import FORMAT, NAME, corpus_path, holding, read_manifest
 from toolrooms.engine.failures import NotFound, SetupError, Unreadable
 from toolrooms.engine.scope import current
 from toolrooms.engine.settings import Settings
@@ -24,22 +28,27 @@ if TYPE_CHECKING:
 MAX_OPEN = 8
 
 
-class OpenIndexes:
+class _OpenIndexes:
     """The files that were used last, each opened again when it has changed."""
 
-    def __init__(self) -> None:
+    def __init__(self, report: Reporter) -> None:
         self._open: dict[Path, tuple[tuple[int, ...], Index]] = {}
-        self._lock = threading.Lock()
+        self._lock, self._report = threading.Lock(), report
+        self._opening: dict[Path, threading.Lock] = {}
 
     def get(self, path: Path) -> "Index":
-        from toolrooms.engine.corpus.segments.index import Index
+        from toolrooms.engine.corpus.segments.migration import open_index
 
-        with self._lock:
-            known, state = self._open.pop(path, None), _state(path)
-            self._open[path] = known if known and known[0] == state else (state, Index(path))
-            if len(self._open) > MAX_OPEN:
-                del self._open[next(iter(self._open))]
-            return self._open[path][1]
+        with self._opening.setdefault(path, threading.Lock()):  # A migration holds up no other.
+            known, state = self._open.get(path), _state(path)
+            if not (known and known[0] == state):
+                known = state, open_index(path, self._report)
+            with self._lock:
+                self._open.pop(path, None)
+                self._open[path] = known
+                if len(self._open) > MAX_OPEN:
+                    del self._open[next(iter(self._open))]
+            return known[1]
 
     def ready(self, path: Path) -> "Index | None":
         """Its index, if that is open and unchanged. This waits for nothing."""
@@ -60,19 +69,19 @@ def _state(path: Path) -> tuple[int, ...]:
 
 @lru_cache
 def _facts(path: Path, state: tuple[int, ...]) -> Facts:
-    with closing(connect(path)) as db, reading(path):
-        return read_facts(db)
+    return read_manifest(path)[0].facts
 
 
 class CorpusDirectory:
     """Its methods block."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, report: Reporter | None = None) -> None:
+        report = report or Reporter(warn=structlog.get_logger().warning)
         self.folder = settings.corpus_dir.expanduser()
         # Reading the manual should leave no folder behind in the working directory.
         self._create = "corpus_dir" in settings.model_fields_set
         self._restricted = {name.casefold() for name in settings.corpus_mounted_only}
-        self._open, self._indexing = OpenIndexes(), threading.Lock()
+        self._open, self._indexing = _OpenIndexes(report), threading.Lock()
         self._unsaved: dict[str, Index] = {}
 
     def names(self) -> list[str]:
@@ -98,6 +107,15 @@ class CorpusDirectory:
             return self.open(name).facts
         path = self.path(name)
         return _facts(path, _state(path))
+
+    def describe(self, name: str) -> tuple[Manifest, int, int]:
+        """Its manifest, format and bytes. An older format is not migrated for this."""
+        if not self.is_built_in(name):
+            manifest, found = read_manifest(path := self.path(name))
+            if found < FORMAT:
+                return manifest, found, path.stat().st_size
+        index = self.open(name)
+        return index.manifest, FORMAT, index.size
 
     def path(self, name: str) -> Path:
         """Where a corpus is, or NotFound."""
@@ -127,11 +145,25 @@ class CorpusDirectory:
                 index = self._unsaved[name] = _unsaved_index(name)
             return index
 
+    @contextmanager
+    def hold(self, name: str) -> Iterator["Index"]:
+        """The corpus as it is now. No writer deletes its files yet, so workers can read it."""
+        with ExitStack() as held:
+            while True:
+                index = self.open(name)
+                try:
+                    held.enter_context(holding(index.path, index.manifest))
+                    break
+                except FileNotFoundError:
+                    if self.open(name) is index:  # It has no files, and only this process has it.
+                        break
+            yield index
+
     def writable(self, name: str) -> Path:
-        """The file to add vectors to, which for the manual must be a lasting one."""
+        """The corpus to change, in this format. For the manual it must be a lasting one."""
         if name == GAZETTE and self.is_built_in(name):
             copy = f"toolrooms corpus build {name} {builtin.files(name)[0]}"
-            raise SetupError(f"The built-in {name} takes no vectors. Make a copy first: {copy}")
+            raise SetupError(f"The built-in {name} cannot be changed. Make a copy first: {copy}")
         self._create = True
         if self.open(name).path != self.path(name):
             raise SetupError(f"Cannot write {self.path(name)}.")
@@ -150,12 +182,12 @@ class CorpusDirectory:
 
 
 def _unsaved_index(name: str) -> "Index":
-    """Its file is deleted once it is open, so that a killed process leaves nothing behind."""
+    """Its files are deleted once it is open, so that a killed process leaves nothing behind."""
     from toolrooms.engine.corpus.segments.index import Index
 
     try:
         with TemporaryDirectory(prefix="toolrooms-corpora-") as folder:
             builtin.write(name, path := corpus_path(Path(folder), name))
-            return Index(path)
+            return Index.latest(path)
     except (SetupError, OSError) as error:
         raise Unreadable(f"the {name} could not be indexed: {error}") from None

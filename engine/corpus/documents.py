@@ -36,7 +36,12 @@ class Document(NamedTuple):
 
     @property
     def checksum(self) -> int:
-        return _hashed(f"{self.docid}\0{self.title}\0{self.url}\0{self.text}")
+        return hashed(f"{self.docid}\0{self.title}\0{self.url}\0{self.text}")
+
+    @property
+    def text_key(self) -> int:
+        """Of what its vector depends on."""
+        return hashed(f"{self.docid}\0{self.title}\0{self.text}")
 
 
 def checked_id(text: str) -> str:
@@ -70,14 +75,14 @@ def url_key(url: str) -> int | None:
     """The same for an address with or without its scheme, www, fragment and last slash."""
     if not url or not (found := _ADDRESS.match(url.strip())):
         return None
-    return _hashed(found[1].lower() + unquote(found[2]).rstrip("/"))
+    return hashed(found[1].lower() + unquote(found[2]).rstrip("/"))
 
 
 def title_key(title: str) -> int | None:
     """The same for a title in any case, and with underscores for blanks."""
     words = unicodedata.normalize("NFC", title).casefold().replace("_", " ").split()
-    return _hashed(" ".join(words)) if words else None
+    return hashed(" ".join(words)) if words else None
 
 
-def _hashed(text: str) -> int:
+def hashed(text: str) -> int:
     return int.from_bytes(sha256(text.encode(errors="replace")).digest()[:8], signed=True)

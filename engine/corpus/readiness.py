@@ -1,12 +1,11 @@
 """Whether each corpus opens, and whether its vectors suit the embedder."""
 
 from collections.abc import Iterator
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 from toolrooms.engine.corpus.corpora import Corpora
-from toolrooms.engine.corpus.segments.files import connect, reading
+from toolrooms.engine.corpus.segments.files import read_manifest, segments_folder
 from toolrooms.engine.failures import Unreadable
 from toolrooms.engine.observability.readiness import Check
 from toolrooms.engine.settings import Settings
@@ -59,5 +58,8 @@ def _hybrid(corpora: Corpora, settings: Settings, held: dict[str, list[tuple[str
 def _models(path: Path) -> list[tuple[str, str]]:
     if not path.exists():  # The manual, before its first use.
         return []
-    with closing(connect(path)) as db, reading(path):
-        return db.execute("SELECT model, revision FROM vector_sets").fetchall()
+    manifest, folder = read_manifest(path)[0], segments_folder(path)
+    whole = all((folder / name).exists() for name in manifest.files)
+    if not whole and manifest == read_manifest(path)[0]:
+        raise Unreadable(f"{path.name} lacks files of its folder {folder.name}")
+    return [(vectors.model, vectors.revision) for vectors in manifest.vector_sets]

@@ -67,7 +67,7 @@ class CorpusReader:
         """
 
         def find(index: "Index", bound: datetime | None) -> Document | None:
-            found = index.find_by("url_key", url_key(url), bound) or index.find(url, bound)
+            found = index.find_by("url", url_key(url), bound) or index.find(url, bound)
             return _followed(index, found, bound)
 
         return await self._in_room(find, url, service)
@@ -76,10 +76,10 @@ class CorpusReader:
         """As `capture`, for an encyclopedia's article by its title or address."""
 
         def find(index: "Index", bound: datetime | None) -> Document | None:
-            found = index.find_by("url_key", url_key(typed), bound)
+            found = index.find_by("url", url_key(typed), bound)
             with suppress(Usage):  # A corpus may hold a title that Wikipedia could not.
                 usual = url_key(article_url(typed, lang))
-                found = found or index.find_by("url_key", usual, bound)
+                found = found or index.find_by("url", usual, bound)
             if not found and lang in ("", "en"):  # A title alone says nothing of the language.
                 pasted = address_of(typed)
                 found = _titled(index, pasted.title if pasted else typed, bound)
@@ -122,7 +122,7 @@ def _titled(index: "Index", title: str, bound: datetime | None) -> Document | No
     exact = index.find(title, bound)  # A wiki's ids are its titles, which may differ by case alone.
     if exact and exact.title == title:
         return exact
-    return index.find_by("title_key", title_key(title), bound) or exact
+    return index.find_by("title", title_key(title), bound) or exact
 
 
 def _followed(index: "Index", found: Document | None, bound: datetime | None) -> Document | None:

@@ -10,7 +10,7 @@ from urllib.parse import quote
 import typer
 
 from toolrooms.cli import corpus_build, corpus_follow, corpus_vectors
-from toolrooms.cli.corpus_setup import Name
+from toolrooms.cli.corpus_setup import Name, opened
 from toolrooms.cli.flags import DataFlag, EncodingFlag, JsonFlag, date_flag, new_app, warn
 from toolrooms.corpus import MAX_HITS, Corpus, CorpusMatches
 from toolrooms.engine.bounds import show
@@ -36,6 +36,17 @@ app.command()(corpus_build.add)
 app.command()(corpus_follow.follow)
 app.command()(corpus_follow.unfollow)
 app.command()(corpus_follow.update)
+
+
+@app.command()
+def remove(
+    name: Name, docids: Annotated[list[str], typer.Argument(metavar="DOCID...", help="Their ids.")]
+) -> None:
+    """Delete documents for good, with all their versions and vectors."""
+    with opened(name) as corpus:
+        versions = corpus.remove(*docids)
+    further = f" and {n} further versions" if (n := versions - len(set(docids))) else ""
+    print(f"Removed from {name}: {len(set(docids))} documents{further}.")
 
 
 @app.command("list")

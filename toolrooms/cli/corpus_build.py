@@ -9,6 +9,7 @@ from toolrooms.cli.corpus_setup import Name, opened
 from toolrooms.cli.flags import EncodingFlag
 from toolrooms.engine.corpus.inputs.pipeline import Added
 from toolrooms.engine.corpus.inputs.reading import InputCounts
+from toolrooms.engine.tokens import ENGLISH
 
 Inputs = Annotated[
     list[str],
@@ -42,6 +43,9 @@ def build(
     inputs: Inputs,
     replace: Annotated[bool, typer.Option("--replace", help="Replace a corpus so named.")] = False,
     source: Annotated[str, typer.Option(help="A label that says where it came from.")] = "",
+    language: Annotated[
+        str, typer.Option(metavar="CODE", help="Stem words as this language: detected by default.")
+    ] = "",
     skip_bad: SkipBad = False,
     field: Fields = None,
     date_format: DateFormat = "",
@@ -57,6 +61,7 @@ def build(
         done = corpus.build(
             inputs,
             source=source,
+            language=language,
             replace=replace,
             skip_bad=skip_bad,
             fields=_fields(field),
@@ -70,6 +75,8 @@ def build(
         )
     kept = f" Vectors kept: {done.vectors_kept:,}." if done.vectors_kept else ""
     print(f"Built {name}: {_amount(done)}, in {corpus.path}.{kept}", *_notes(done), sep="\n")
+    if not language and done.language != ENGLISH:
+        print(f"Its language was taken to be {done.language}. --language chooses another.")
 
 
 def add(

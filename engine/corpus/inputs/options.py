@@ -31,7 +31,7 @@ FIELDS = {
 }
 """Each field of a document, with the names that it may have in a record."""
 _SPANS = {"hour": 3600, "day": 86400, "week": 7 * 86400, "month": 30 * 86400, "year": 365 * 86400}
-_EXTRAS = {"parquet": "pyarrow", "wiki": "mwxml", "cluster": "distributed", "lang": "py3langid"}
+_EXTRAS = {"parquet": "pyarrow", "wiki": "mwxml", "cluster": "distributed"}
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,6 @@ def _site(text: str) -> str:
 
 
 def _language(code: str) -> str:
-    require("lang", "--lang")
     from py3langid import rank
 
     if code not in (known := sorted(dict(rank("a")))):

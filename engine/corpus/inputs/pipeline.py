@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, wait
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from importlib.metadata import version
 from math import ceil
@@ -20,6 +20,7 @@ from toolrooms.engine.corpus.remote.files import RemoteFile, http_settings
 from toolrooms.engine.corpus.report import Reporter
 from toolrooms.engine.corpus.segments.build import assemble
 from toolrooms.engine.corpus.segments.files import FORMAT, writing
+from toolrooms.engine.corpus.segments.migration import migrated
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.settings import Settings
 from toolrooms.engine.text import one_line, shorten
@@ -41,6 +42,7 @@ class BuildRequest:
     piece_bytes: int = PIECE_BYTES
     part_seconds: float = PART_SECONDS
     settings: Settings = field(default_factory=Settings)
+    language: str = ""
     work_name: str = "work"
     """Ends the name of its work folder. A request empties that of other requests' parts."""
 
@@ -60,6 +62,7 @@ class Added:
     vectors_kept: int = 0
     left_out: dict[str, int] = field(default_factory=dict)
     """How many records for each reason."""
+    language: str = ""
 
 
 def ingest(path: Path, request: BuildRequest, report: Reporter) -> Added:
@@ -71,6 +74,8 @@ def ingest(path: Path, request: BuildRequest, report: Reporter) -> Added:
                 f"The corpus {path.stem} exists. Add --replace to build it again, or append "
                 "with toolrooms corpus add."
             )
+        if request.append:
+            request = replace(request, language=migrated(path, report).facts.language)
         keep = work.exists()
         work.mkdir(exist_ok=True)
         try:
@@ -96,6 +101,7 @@ def ingest(path: Path, request: BuildRequest, report: Reporter) -> Added:
                 tally.cut_short,
                 built.vectors_kept,
                 dict(+tally.left_out),
+                built.language,
             )
         finally:
             if not keep:
@@ -113,7 +119,7 @@ def _jobs(
 ) -> list[PieceJob]:
     """Each with a folder named for all that its result depends on. Other folders are removed."""
     pieces = plan(given.found, request.options, report, work, request.piece_bytes)
-    settings = (version("toolrooms"), FORMAT, request.options)
+    settings = (version("toolrooms"), FORMAT, request.options, request.language)
     folders = {work / _digest(piece, settings): piece for piece in pieces}
     local = (piece.path for piece in pieces if isinstance(piece, Piece))
     for stale in set(work.iterdir()) - {*folders, *local}:
@@ -130,9 +136,8 @@ def _jobs(
                 shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(exist_ok=True)
         seconds = request.part_seconds
-        jobs.append(
-            PieceJob(piece, request.options, folder, report.skip_bad, seconds, remote, for_http)
-        )
+        job = PieceJob(piece, request.options, folder, report.skip_bad, seconds, remote, for_http)
+        jobs.append(job._replace(language=request.language))
     return jobs
 
 

@@ -48,6 +48,7 @@ class PieceJob(NamedTuple):
     remote: RemoteFile | None = None
     """What the worker first fetches to the piece's path."""
     http_settings: Mapping[str, Any] = {}
+    language: str = ""
 
 
 @dataclass
@@ -107,7 +108,7 @@ def _read(job: PieceJob, done: list[Checkpoint]) -> list[Checkpoint]:
                 done.append(checkpoint := Checkpoint(f"{uuid4().hex}.part"))
                 reading.tally = checkpoint.tally
                 documents = _documents(rest, reading, checkpoint, job)
-                write_part(job.folder / checkpoint.part, documents, job.piece.name)
+                write_part(job.folder / checkpoint.part, documents, job.piece.name, job.language)
                 if _gives_up(checkpoint, job):
                     break
                 _write(job.folder / f"{passed}.json", json.dumps(vars(checkpoint), default=vars))

@@ -1,18 +1,22 @@
-"""Exact BM25, the exact vector scan, and their fusion, over the versions visible on a date."""
+"""Exact BM25, and its fusion with the nearest vectors, over the versions visible on a date."""
 
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import pairwise
 from math import log
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from toolrooms.engine.corpus.search.visibility import Numbers
-from toolrooms.engine.corpus.segments.analysis import ParsedQuery, Phrase
+from toolrooms.engine.corpus.search.nearest import cosines
+from toolrooms.engine.corpus.search.query import ParsedQuery, Phrase, Spelling
+from toolrooms.engine.corpus.segments.arrays import Numbers, matching
 from toolrooms.engine.corpus.segments.catalog import VectorSet
 from toolrooms.engine.corpus.segments.index import Index
-from toolrooms.engine.corpus.segments.postings import Postings, matching
+from toolrooms.engine.corpus.segments.inverting import pair_term
+from toolrooms.engine.corpus.segments.postings import Postings
+from toolrooms.engine.corpus.segments.segment import UNDATED
 from toolrooms.engine.search.fusion import RANK_OFFSET
 
 FUSED_DEPTH = 1000
@@ -62,12 +66,8 @@ class Ranker:
                 self.idf[stem] = log(1 + (visible.documents - held + 0.5) / (held + 0.5))
                 terms[stem] = postings
         self._terms = [(question.terms[s] * self.idf[s], terms[s]) for s in sorted(terms)]
-        self._phrases = [
-            # The most that its words can score, so no scattering of them outranks the phrase.
-            (sum(self.idf[stem] for _, stem in phrase), self._holding(phrase, terms))
-            for phrase in question.phrases
-            if all(stem in terms for _, stem in phrase)
-        ]
+        found = (self._phrase(phrase, terms) for phrase in question.phrases)
+        self._phrases = [phrase for phrase in found if phrase]
 
     def bm25(self, depth: int) -> Ranked:
         """The best documents by Lucene's formula. Only those that could be among them are scored.
@@ -98,7 +98,7 @@ class Ranker:
         if self._shown is not None:
             held[~self._shown] = 0
         numbers = np.flatnonzero(held == held.max(initial=1)).astype(np.uint32)
-        latest = self._best(numbers, self._index.timeline.ranks.take(numbers).astype(float), depth)
+        latest = self._best(numbers, self._index.dates.take(numbers), depth)
         ordered = np.sort(latest.numbers)
         return latest._replace(scores=self._scores(ordered)[ordered.searchsorted(latest.numbers)])
 
@@ -109,30 +109,23 @@ class Ranker:
 
         Also returns how many documents lack a vector. Where all do, there is no ranking.
         """
-        towards = np.array(query[: vectors.dims], np.float32)
-        towards /= np.linalg.norm(towards) or 1
-        nearness = np.zeros(len(self._index.lengths))
-        for numbers, matrix, sizes in self._index.matrices(vectors):
-            if numbers[0] < self._reach:
-                # BLAS rounds a row by where it stands in the matrix, and einsum does not.
-                products = np.einsum("ij,j->i", matrix.astype(np.float32, copy=False), towards)
-                nearness[numbers] = products / sizes + 2  # This leaves 0 to mean no vector.
-        nearness = nearness[: self._reach]
-        shown = np.ones(self._reach, bool) if self._shown is None else self._shown
         lacking = self._index.without_vector(vectors)
-        missing = int(np.count_nonzero(shown[lacking[lacking < self._reach]]))
-        embedded = np.flatnonzero(shown & (nearness > 0)).astype(np.uint32)
-        if not len(embedded):
+        lacking = lacking[: lacking.searchsorted(np.uint32(self._reach))]
+        missing = len(lacking) if self._shown is None else int(self._shown.take(lacking).sum())
+        towards = np.array(query[: vectors.dims], np.float32)
+        near = cosines(self._index.vector_files(vectors), towards, self._reach, self._shown)
+        if not len(near[0]):
             return None, missing
-        nearest = self._best(embedded, nearness[embedded], FUSED_DEPTH).numbers
+        nearest = self._best(*near, FUSED_DEPTH).numbers
         lexical = self.bm25(FUSED_DEPTH).numbers
         shares = 1 / (RANK_OFFSET + np.arange(1, FUSED_DEPTH + 1))
-        scores = np.zeros(self._reach)
         # A document that has no vector yet counts its BM25 rank on both sides.
-        scores[lexical] = shares[: len(lexical)] * np.where(nearness[lexical], 1 - weight, 1)
-        scores[nearest] += shares[: len(nearest)] * weight
-        placed = np.flatnonzero(scores).astype(np.uint32)
-        return self._best(placed, scores[placed], depth), missing
+        sides = np.full(len(lexical), 1.0 - weight)
+        sides[matching(lexical, lacking)[0]] = 1
+        numbers, places = np.unique(np.concatenate([lexical, nearest]), return_inverse=True)
+        gains = np.concatenate([shares[: len(lexical)] * sides, shares[: len(nearest)] * weight])
+        scores = np.bincount(places, gains)
+        return self._best(numbers[scores > 0], scores[scores > 0], depth), missing
 
     def _sums(self) -> NDArray[Any]:
         """By number: `sum(w * f)` in steps, or 0 if it is not shown. Narrow items are quick."""
@@ -177,27 +170,53 @@ class Ranker:
                 scores[matching(numbers, holders)[0]] += weight
         return scores
 
-    def _holding(self, phrase: Phrase, terms: dict[str, Postings]) -> Numbers:
-        rarest, *others = sorted({s for _, s in phrase}, key=lambda s: -self.idf[s])
+    def _phrase(self, phrase: Phrase, terms: dict[str, Postings]) -> tuple[float, Numbers] | None:
+        """Its weight, and the shown documents that hold it."""
+        spellings = [words for words in phrase if all(stem in terms for _, stem in words)]
+        if not spellings:
+            return None
+        # The most that its words can score, so no scattering of them outranks the phrase.
+        weight = max(sum(self.idf[stem] for _, stem in words) for words in spellings)
+        holders = [self._holding(words, terms) for words in spellings]
+        return weight, holders[0] if len(holders) == 1 else np.union1d(*holders)
+
+    def _holding(self, words: Spelling, terms: dict[str, Postings]) -> Numbers:
+        rarest, *others = sorted({s for _, s in words}, key=lambda s: -self.idf[s])
         among = terms[rarest].holders()
         if self._shown is not None:
             among = among[self._shown.take(among)]
         for stem in others:
             among = among[terms[stem].look_up(among)[0]]
-        if len(phrase) == 1 or not len(among):
+        if len(words) == 1 or not len(among):
             return among
         places = {stem: self._index.places(stem, among) for stem in (rarest, *others)}
-        starts = places[phrase[0][1]]
-        for distance, stem in phrase[1:]:
-            starts = starts[matching(starts + distance, places[stem])[0]]
-        owners = starts >> 32
+        pairs = {stem: self._index.places(pair_term(stem), among) for stem in places}
+        reached = places[words[0][1]]
+        for (before, last), (distance, stem) in pairwise(words):
+            if len(pairs[last]):  # There the text has a hyphen, and so two words for this one.
+                reached = np.union1d(reached, reached[matching(reached, pairs[last])[0]] + 1)
+            reached = reached + (distance - before)
+            reached = reached[matching(reached, places[stem])[0]]
+        owners = reached >> 32
         return owners[np.diff(owners, prepend=-1) > 0].astype(np.uint32)
 
-    def _best(self, numbers: Numbers, scores: Scores, depth: int) -> Ranked:
-        kept = np.flatnonzero(scores >= _kth_best(scores, depth))
-        ranks = self._index.timeline.ranks.take(numbers.take(kept))
-        kept = kept[np.lexsort((ranks, scores.take(kept)))[::-1][:depth]]
-        return Ranked(numbers.take(kept), scores.take(kept), len(numbers))
+    def _best(self, numbers: Numbers, scores: NDArray[Any], depth: int) -> Ranked:
+        """Among equal scores the newer comes first, then the lower id, then the undated in turn."""
+        total = len(numbers)
+        if total > depth:
+            kept = np.flatnonzero(scores >= np.partition(scores, -depth)[-depth])
+            numbers, scores = numbers.take(kept), scores.take(kept)
+        dates = self._index.dates.take(numbers)
+        order = np.lexsort((numbers, -dates, -scores))
+        numbers, scores, dates = numbers.take(order), scores.take(order), dates.take(order)
+        same = (scores[1:] == scores[:-1]) & (dates[1:] == dates[:-1]) & (dates[1:] != UNDATED)
+        if same[:depth].any():
+            runs = np.concatenate([[0], np.cumsum(~same)])
+            tied = np.flatnonzero((np.bincount(runs)[runs] > 1) & (runs <= runs[:depth][-1]))
+            docids = self._index.docids(numbers[tied])
+            keyed = zip(runs[tied].tolist(), numbers[tied].tolist(), strict=True)
+            numbers[tied] = [n for *_, n in sorted((run, docids[n], n) for run, n in keyed)]
+        return Ranked(numbers[:depth], scores[:depth], total)
 
 
 def _kth_best(scores: NDArray[Any], k: int) -> float:

@@ -1,39 +1,50 @@
 """One page of a search: rank, then read only the documents that the page shows."""
 
-from functools import cache
 from pathlib import Path
 
-from toolrooms.engine.corpus.directory import OpenIndexes
+from toolrooms.engine.corpus.directory import MAX_OPEN
+from toolrooms.engine.corpus.search.query import parse
 from toolrooms.engine.corpus.search.ranking import Ranked, Ranker
 from toolrooms.engine.corpus.search.results import Match, Results, SearchRequest, Weights
 from toolrooms.engine.corpus.search.snippets import best_window
-from toolrooms.engine.corpus.segments.analysis import parse
-from toolrooms.engine.corpus.segments.catalog import Meaning
+from toolrooms.engine.corpus.segments.catalog import Manifest, Meaning
+from toolrooms.engine.corpus.segments.files import reading
 from toolrooms.engine.corpus.segments.index import Index
-from toolrooms.engine.failures import Trouble, Unreadable, adjusted
+from toolrooms.engine.failures import Trouble, adjusted
 
 _WORDS_AT_ONCE = 100_000
-_open_in_worker = cache(OpenIndexes)
+_open_in_worker: dict[Manifest, Index] = {}
 
 
-def search_file(path: Path, request: SearchRequest, weights: Weights) -> Results:
-    """What a worker process runs."""
-    return search_page(_open_in_worker().get(path), request, weights)
+def search_in_worker(
+    path: Path,
+    manifest: Manifest,
+    request: SearchRequest,
+    weights: Weights,
+    meaning: Meaning | None,
+) -> Results:
+    """Raises FilesGone if the manifest is neither the latest nor held, and was not open here."""
+    index = _open_in_worker.pop(manifest, None)
+    if index is None or index.path != path:
+        for at, (known, other) in enumerate(reversed(list(_open_in_worker.items())), 1):
+            if at >= MAX_OPEN or not other.on_disk:
+                del _open_in_worker[known]
+        index = Index(path, manifest)
+    _open_in_worker[manifest] = index
+    return search_page(index, request, weights, meaning)
 
 
 def search_page(
     index: Index, request: SearchRequest, weights: Weights, meaning: Meaning | None = None
 ) -> Results:
-    question, depth = parse(request.text, signs=index.format > 1), request.page.stop
+    question, depth = parse(request.text, index.tokeniser), request.page.stop
     fused, missing = None, 0
-    try:
+    with reading(index.path):
         ranker = Ranker(index, question, weights.k1, weights.b, request.before, request.after)
         if meaning:
             fused, missing = ranker.hybrid(*meaning, weights.vectors, depth)
         ranked = fused or (ranker.newest(depth) if request.by_date else ranker.bm25(depth))
         matches = _matches(index, request, ranked, ranker.idf)
-    except (ValueError, LookupError, TypeError):  # SQLite does not check what a blob holds.
-        raise Unreadable(f"{index.path.name} is damaged: build it again") from None
     trouble = []
     if missing:
         message = f"documents with no vector yet: {missing:,}; run toolrooms corpus embed"
@@ -54,11 +65,11 @@ def _matches(
         docids = index.docids(numbers)
         return [Match(rank, docids[number], score) for rank, number, score in placed]
     matches = []
-    # One statement for all is quicker, but each document may be huge.
+    # Reading all at once is quicker, but each document may be huge.
     words = index.lengths.take(ranked.numbers[start:]).sum()
     read = index.documents(numbers) if words < _WORDS_AT_ONCE else {}
     for rank, number, score in placed:
         found = read.get(number) or index.documents([number])[number]
-        window = best_window(found.text, idf, signs=index.format > 1)
+        window = best_window(found.text, idf, index.tokeniser)
         matches.append(Match(rank, found.docid, score, found.title, found.url, window, found.date))
     return matches

@@ -1,26 +1,23 @@
 """The window of a document that best matches a query."""
 
-from bisect import bisect_right
 from collections.abc import Iterator, Mapping
-from itertools import accumulate
+from functools import lru_cache
 
-from toolrooms.engine.corpus.segments.analysis import FOLDS, UNSPACED, fold, plain, term
 from toolrooms.engine.text import one_line
+from toolrooms.engine.tokens import UNSPACED, Tokeniser, plain
 
 WINDOW_CHARS = 300
 _LEAD_CHARS = 40
+_KEPT_PIECES = 100_000
 _SPAN_CHARS = 230  # From the first match to the start of the last.
 
 
-def best_window(text: str, weights: Mapping[str, float], signs: bool = True) -> str:
+def best_window(text: str, weights: Mapping[str, float], tokeniser: Tokeniser) -> str:
     """The stretch whose distinct terms weigh most; of equals, the tightest, then the first."""
     text = plain(text)
     start = 0
     if len(text) > WINDOW_CHARS:
-        folded = fold(text, signs)
-        first = _best_start(sorted(_matches(f" {folded} ", weights)), weights)
-        if len(folded) != len(text):
-            first = bisect_right(list(accumulate(len(FOLDS[ord(c)]) for c in text)), first)
+        first = _best_start(sorted(_matches(text, weights, tokeniser)), weights)
         if first > _LEAD_CHARS:
             start = text.find(" ", first - _LEAD_CHARS, first) + 1 or first - _LEAD_CHARS
     end = start + WINDOW_CHARS
@@ -30,20 +27,40 @@ def best_window(text: str, weights: Mapping[str, float], signs: bool = True) -> 
     return ("…" if start else "") + window + ("…" if end < len(text) else "")
 
 
-def _matches(padded: str, weights: Mapping[str, float]) -> Iterator[tuple[int, str]]:
-    """Where each term occurs. Only words that begin like a term are stemmed."""
-    spaced = padded if padded.isascii() else UNSPACED.sub(lambda run: " " * len(run[0]), padded)
-    for stem in weights:
-        if UNSPACED.match(stem):
-            at = 0
-            while (at := padded.find(stem, at + 1)) >= 0:
-                yield at - 1, stem
-            continue
-        # The stemmer cuts, and rewrites only these last letters: skies, dying, possibility.
-        beginning, at = " " + (stem.rstrip("eily") or stem[0]), -1
-        while (at := spaced.find(beginning, at + 1)) >= 0:
-            if term(spaced[at + 1 : spaced.find(" ", at + 1)]) == stem:
+class _TermsOf(dict[str, list[str]]):
+    """The terms of each piece of text between two blanks."""
+
+    def __init__(self, tokeniser: Tokeniser) -> None:
+        self._tokeniser = tokeniser
+
+    def __missing__(self, piece: str) -> list[str]:
+        terms = self._tokeniser.terms(piece)
+        if len(self) > _KEPT_PIECES:
+            self.clear()
+        if len(piece) < 64:
+            self[piece] = terms
+        return terms
+
+
+_terms_of = lru_cache(maxsize=4)(_TermsOf)
+
+
+def _matches(
+    text: str, weights: Mapping[str, float], tokeniser: Tokeniser
+) -> Iterator[tuple[int, str]]:
+    """Where each term occurs."""
+    if not text.isascii():
+        for stem in filter(UNSPACED.match, weights):
+            at = -1
+            while (at := text.find(stem, at + 1)) >= 0:
                 yield at, stem
+        text = UNSPACED.sub(lambda run: " " * len(run[0]), text)
+    terms_of, at = _terms_of(tokeniser), 0
+    for piece in text.replace("\n", " ").split(" "):
+        for stem in terms_of[piece]:
+            if stem in weights:
+                yield at, stem
+        at += len(piece) + 1
 
 
 def _best_start(matches: list[tuple[int, str]], weights: Mapping[str, float]) -> int:

@@ -1,26 +1,21 @@
 """Which versions exist on a date, with the statistics of those alone.
 
-Every version has a rank: the undated come first, then the rest from the oldest. A date is thus a
-rank, and a version exists from its own rank until that of the next version of its id. Among equal
-scores the higher rank wins, so equal dates are ranked by falling id, and the undated against the
-order of input.
+A version exists from its own date until its end, the date of the next version of its id.
 """
 
-import sqlite3
 from datetime import datetime
-from hashlib import sha256
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from toolrooms.engine.corpus.documents import to_stored
+from toolrooms.engine.corpus.segments.arrays import Array, Numbers
+from toolrooms.engine.corpus.segments.segment import NEVER, UNDATED
 
-UNDATED = -(2**62)
-NEVER = 2**32 - 1
-"""The rank of a number that no version has, and the end of a version that nothing follows."""
-
-Numbers = NDArray[np.uint32]
+Mask = NDArray[np.bool_]
+_BLOCK = 1024
 
 
 class Visible(NamedTuple):
@@ -30,86 +25,60 @@ class Visible(NamedTuple):
     words: int
     reach: int
     """Every visible number is below this."""
-    mask: NDArray[np.bool_] | None
+    mask: Mask | None
     """Which of the numbers below `reach` are visible. None means all."""
 
 
 class Timeline:
-    def __init__(self, ranks: Numbers, ends: Numbers, dates: NDArray[np.int64], lengths: Numbers):
-        """`dates` is by rank, and the others are by number."""
-        self.ranks, self._ends, self._dates = ranks, ends, dates
-        self._undated = int(np.searchsorted(dates, UNDATED, "right"))
-        current = (ranks != NEVER) & (ends == NEVER)
-        count, words = int(np.count_nonzero(current)), int(lengths.sum(where=current))
-        self._now = Visible(count, words, len(ranks), None if current.all() else current)
+    """Made in a few passes with no sorting, so that a search after an addition does not wait."""
 
-        # What each rank changes, summed up to it: place n stands for the first n ranks.
-        dated = np.flatnonzero((ranks >= self._undated) & (ranks != NEVER))
-        replaced = dated[ends[dated] != NEVER]
-        self._versioned = bool(len(replaced))
-        self._documents, self._reach = np.zeros((2, len(dates) + 1), np.int32)
-        self._words = np.zeros(len(dates) + 1, np.int64)
-        begin, end = ranks[dated] + 1, ends[replaced] + 1
-        self._documents[begin], self._words[begin], self._reach[begin] = (
-            1,
-            lengths[dated],
-            dated + 1,
-        )
-        self._documents[end] -= 1
-        self._words[end] -= lengths[replaced]
-        np.add.accumulate(self._documents, out=self._documents)
-        np.add.accumulate(self._words, out=self._words)
-        np.maximum.accumulate(self._reach, out=self._reach)
+    def __init__(self, dates: Array, ends: Array, lengths: Numbers) -> None:
+        self._dates, self._ends, self._lengths = dates, ends, lengths
+        # Input comes roughly in order of date, so most blocks lie wholly on one side of a bound.
+        blocks = np.arange(0, len(dates), _BLOCK)
+        self._latest_so_far = np.maximum.accumulate(np.maximum.reduceat(dates, blocks))
+        self._earliest_to_come = np.minimum.accumulate(np.minimum.reduceat(dates, blocks)[::-1])[
+            ::-1
+        ]
+        self._words_before = np.cumsum([0, *np.add.reduceat(lengths, blocks, dtype=np.int64)])
+        # Under a bound, an undated version counts as one that has always been over.
+        self._ending = np.flatnonzero((ends < NEVER) | (dates == UNDATED))
+        self._ending_at = np.where(dates[self._ending] == UNDATED, UNDATED, ends[self._ending])
+
+    @cached_property
+    def _now(self) -> Visible:
+        current = self._ends == NEVER
+        count, words = int(np.count_nonzero(current)), int(self._lengths.sum(where=current))
+        return Visible(count, words, len(current), None if count == len(current) else current)
 
     def as_of(self, bound: datetime | None) -> Visible:
         if bound is None:
             return self._now
-        rank = int(np.searchsorted(self._dates, to_stored(bound), "right"))
-        documents, reach, mask = int(self._documents[rank]), int(self._reach[rank]), None
+        moment = to_stored(bound)
+        blocks = int(self._latest_so_far.searchsorted(moment, "right"))
+        settled = min(blocks * _BLOCK, len(self._dates))
+        end = int(self._earliest_to_come.searchsorted(moment, "right")) * _BLOCK
+        begun = self._dates[settled:end] <= moment
+        begun = begun[: len(begun) - int(begun[::-1].argmax())] if len(begun) else begun
+        reach = settled + len(begun)
+        over = self._ending[self._ending_at <= moment]
+        documents = settled + int(np.count_nonzero(begun)) - len(over)
+        words = self._words_before[blocks] + (self._lengths[settled:reach] * begun).sum(dtype="i8")
+        mask = None
         if documents < reach:
-            mask = self.ranks[:reach] < rank
-            if self._undated:
-                mask &= self.ranks[:reach] >= self._undated
-            if self._versioned:
-                mask &= self._ends[:reach] >= rank
-        return Visible(documents, int(self._words[rank]), reach, mask)
+            mask = np.concatenate([np.ones(settled, bool), begun])
+            mask[over] = False
+        return Visible(documents, int(words) - int(self._lengths.take(over).sum()), reach, mask)
 
-    def since(self, after: datetime, visible: Visible) -> NDArray[np.bool_]:
+    def since(self, after: datetime, visible: Visible) -> Mask:
         """The mask of the visible versions that are dated `after` or later."""
-        mask = self.ranks[: visible.reach] >= int(np.searchsorted(self._dates, to_stored(after)))
+        mask: Mask = self._dates[: visible.reach] >= to_stored(after)
         return mask if visible.mask is None else mask & visible.mask
 
-
-def read_timeline(db: sqlite3.Connection, lengths: Numbers) -> Timeline:
-    stored = dict(db.execute("SELECT name, items FROM timeline"))
-    ranks, ends = (np.frombuffer(stored[name], "<u4") for name in ("ranks", "ends"))
-    return Timeline(ranks, ends, np.frombuffer(stored["dates"], "<i8"), lengths)
-
-
-def undated_timeline(lengths: Numbers) -> Timeline:
-    count = len(lengths)
-    ranks = np.arange(count, dtype=np.uint32)[::-1].copy()
-    return Timeline(ranks, np.full(count, NEVER, np.uint32), np.full(count, UNDATED), lengths)
-
-
-def write_timeline(db: sqlite3.Connection, versions: NDArray[np.int64], count: int) -> str:
-    """Store the ranks of `count` numbers, and return the content's digest.
-
-    `versions` has rows of number, date, checksum and whether the row before has the same id, in
-    order of id and then date.
-    """
-    numbers, dates, checksums, follows = versions.T
-    order = np.lexsort((-np.where(dates == UNDATED, numbers, np.arange(len(numbers))), dates))
-    ranks, ends = np.full((2, count), NEVER, "<u4")
-    ranks[numbers[order]] = np.arange(len(order))
-    later = np.flatnonzero(follows)
-    ends[numbers[later - 1]] = ranks[numbers[later]]
-    arrays = {"ranks": ranks, "ends": ends, "dates": dates[order].astype("<i8")}
-    rows = ((name, items.tobytes()) for name, items in arrays.items())
-    db.executemany("INSERT OR REPLACE INTO timeline VALUES (?, ?)", rows)
-    return digest(dates[order], checksums[order])
-
-
-def digest(dates: NDArray[np.int64], checksums: NDArray[np.int64]) -> str:
-    """Of every version in order of rank, so not of how or when the corpus was put together."""
-    return sha256(dates.astype("<i8").tobytes() + checksums.astype("<i8").tobytes()).hexdigest()
+    def exist(self, numbers: Array, bound: datetime | None) -> Mask:
+        """Which of some versions exist on a date, or now."""
+        dates, ends = self._dates[numbers], self._ends[numbers]
+        if bound is None:
+            return np.asarray(ends == NEVER)
+        moment = to_stored(bound)
+        return np.asarray((dates > UNDATED) & (dates <= moment) & (ends > moment))

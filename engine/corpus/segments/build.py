@@ -1,51 +1,32 @@
-"""Making a corpus file from parts, or adding parts to one: all of them or none."""
+"""Making a corpus from parts, or adding parts to one: all of them or none."""
 
-import shutil
-import sqlite3
-from array import array
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
-from contextlib import closing
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from toolrooms.engine.bounds import iso
 from toolrooms.engine.corpus.documents import Document, from_stored, show_date
 from toolrooms.engine.corpus.report import Reporter
-from toolrooms.engine.corpus.search.visibility import UNDATED, write_timeline
 from toolrooms.engine.corpus.segments import files, merging
-from toolrooms.engine.corpus.segments.catalog import read_facts
-from toolrooms.engine.corpus.segments.parts import write_part
+from toolrooms.engine.corpus.segments.arrays import Array, array_file
+from toolrooms.engine.corpus.segments.catalog import Facts, Manifest
+from toolrooms.engine.corpus.segments.commit import commit
+from toolrooms.engine.corpus.segments.index import Index
+from toolrooms.engine.corpus.segments.parts import part_documents, write_part
+from toolrooms.engine.corpus.segments.segment import NEVER, UNDATED, Segment
+from toolrooms.engine.corpus.segments.versions import Histories, Sighting, fit
+from toolrooms.engine.corpus.vectors.keeping import keep_vectors
 from toolrooms.engine.failures import SetupError, Unreadable
 
-MAX_VERSIONS = 100_000_000  # The dates are one value, and SQLite's largest is a gigabyte.
-
-_COPY_DOCUMENTS = """
-INSERT INTO documents SELECT number + ?, docid, line, blank, date, skip_repeat, checksum, url_key,
-title_key FROM part.documents
-"""
-_COPY_TEXTS = """
-INSERT INTO texts SELECT number + :first, title, url, text FROM part.texts t
-WHERE EXISTS (SELECT 1 FROM main.documents d WHERE d.number = t.number + :first)
-"""
-_VERSIONS = """
-SELECT docid, date, number, checksum, skip_repeat FROM documents ORDER BY docid, date, number
-"""
-_KEEP_VECTORS = """
-INSERT INTO vector_sets SELECT * FROM old.vector_sets;
-INSERT OR IGNORE INTO vectors
-SELECT v.set_id, now.number, v.vector FROM old.vectors v
-CROSS JOIN old.documents was ON was.number = v.number
-CROSS JOIN main.documents now ON now.docid = was.docid {same_checksum}
-CROSS JOIN old.texts a ON a.number = was.number
-CROSS JOIN main.texts b ON b.number = now.number
-WHERE a.title = b.title AND a.text = b.text;
-DELETE FROM vector_sets WHERE id NOT IN (SELECT set_id FROM main.vectors);
-"""
+MAX_VERSIONS = 100_000_000
+PARTS_AT_ONCE = 128
 
 
 class Built(NamedTuple):
@@ -58,18 +39,15 @@ class Built(NamedTuple):
     undated: int
     repeats: int
     vectors_kept: int = 0
+    language: str = ""
 
 
-class _Part(NamedTuple):
-    path: Path
-    first: int
-    source: str
-
-
-def build(path: Path, documents: Iterable[Document], source: str, edition: str = "") -> None:
+def build(
+    path: Path, documents: Iterable[Document], source: str, edition: str = "", language: str = ""
+) -> None:
     """Build in this process alone, replacing any corpus that is there."""
     with files.writing(path), files.scratch_folder(path) as scratch:
-        write_part(scratch / "all", documents, source)
+        write_part(scratch / "all", documents, source, language)
         assemble(path, [scratch / "all"], Reporter(), label=source, edition=edition)
 
 
@@ -82,147 +60,149 @@ def assemble(
     append: bool = False,
     edition: str = "",
 ) -> Built:
-    """Hold `writing`. Raises SetupError, and leaves any old corpus whole, unless all succeeds."""
-    if append:
-        with closing(files.connect(path)) as old, files.reading(path):
-            label = read_facts(old).source
-            if files.format_of(old) < files.FORMAT:
-                return _upgrade(old, path, parts, report, label)
-    with files.side_file(path) as side:
-        if append:  # To a copy, so that no search waits for the writer.
-            shutil.copyfile(path, side)
-        with files.open_side(side) as db:
-            if not append:
-                db.executescript(files.SCHEMA)
-            built = _add(db, parts, report, label, edition)
-            if path.exists() and not append:
-                return built._replace(vectors_kept=_keep_vectors(db, path, report))
-            return built
+    """Hold `writing`. Raises SetupError, and leaves any old corpus whole, unless all succeeds.
+
+    A new corpus takes the language of most of its parts' documents.
+    """
+    old = Index.latest(path) if append else Index(path, Manifest(Facts(label, edition=edition)))
+    manifest, repeats = with_parts(old, parts, report)
+    manifest = manifest._replace(facts=manifest.facts._replace(built=iso(datetime.now(UTC))))
+    if path.exists() and not append:
+        with suppress(Unreadable):
+            manifest = manifest._replace(former_digest=files.read_manifest(path)[0].former_digest)
+        try:
+            manifest = keep_vectors(path, Index(path, manifest))
+        except Unreadable as error:
+            report.warn(f"No vectors were kept from the old file: {error}.")
+    now = commit(path, manifest, report)
+    counted = ("documents", "versions", "blank", "undated")
+    added = [getattr(now.facts, name) - getattr(old.facts, name) for name in counted]
+    kept = 0 if append else sum(vectors.vectors for vectors in now.vector_sets)
+    return Built._make([*added, repeats, kept, now.facts.language])
 
 
-def _upgrade(
-    old: sqlite3.Connection, path: Path, parts: Sequence[Path], report: Reporter, label: str
-) -> Built:
-    """Format 1 cut words differently, so its texts are indexed again."""
-    report.warn(f"{path.name} has format 1, so its documents are indexed again, this once.")
-    texts = (
-        "SELECT docid, text, title, url FROM documents JOIN texts USING (number) ORDER BY number"
+def with_parts(old: Index, paths: Sequence[Path], report: Reporter) -> tuple[Manifest, int]:
+    """Write the parts as segments. Returns a manifest that has them, and how many were repeats."""
+    with files.scratch_folder(old.path) as scratch:
+        language = old.facts.language or _commonest_language(paths)
+        paths = [_in_language(path, language, scratch / str(n)) for n, path in enumerate(paths)]
+        new, firsts = _sightings(paths, old.count)
+        histories = fit(old, new)
+        if histories.revived:
+            write_part(scratch / "revived", _revived(old, histories), old.path.name, language)
+            new, firsts = _sightings(paths := [*paths, scratch / "revived"], old.count)
+            histories = fit(old, new)
+        for dropped, first in histories.duplicates:
+            report.problem(*_duplicate(paths, firsts, dropped, first))
+        report.check()
+        if not len(new):
+            sources = {Segment(path).about["source"] for path in paths}
+            raise SetupError(
+                f"{sources.pop() if len(sources) == 1 else 'The input'} holds no documents."
+            )
+        if firsts[-1] - len(histories.dropped) > MAX_VERSIONS:
+            raise SetupError(f"A corpus holds at most {MAX_VERSIONS:,} documents and versions.")
+        nothing_new = len(histories.dropped) == len(new) and not histories.repeats
+        names = [] if nothing_new else list(_write_segments(old, paths, firsts, histories, report))
+    manifest = old.manifest._replace(
+        facts=old.facts._replace(language=language), segments=(*old.manifest.segments, *names)
     )
-    with files.scratch_folder(path) as scratch:
-        held = write_part(
-            scratch / "old", (Document(*row) for row in old.execute(texts)), path.name
-        )
-        built = assemble(path, [scratch / "old", *parts], report, label=label)
-        blank = built.blank - read_facts(old).blank
-    return built._replace(
-        documents=built.documents - held,
-        versions=built.versions - held,
-        undated=built.undated - held,
-        blank=blank,
-    )
+    return manifest, len(histories.dropped) - len(histories.duplicates)
 
 
-def _add(
-    db: sqlite3.Connection, paths: Sequence[Path], report: Reporter, label: str, edition: str
-) -> Built:
-    (start,) = db.execute("SELECT coalesce(sum(length(lengths)), 0) / 4 FROM lengths").fetchone()
-    parts, count = [], start
-    for path in paths:
-        with files.attached(db, path, "part"):
-            parts.append(_Part(path, count, *db.execute("SELECT * FROM part.origin").fetchone()))
-            db.execute("INSERT INTO lengths SELECT first + ?, lengths FROM part.lengths", [count])
-            count += db.execute(_COPY_DOCUMENTS, [count]).rowcount
-    if count > MAX_VERSIONS:
-        raise SetupError(f"A corpus holds at most {MAX_VERSIONS:,} documents and versions.")
-    db.executescript(files.DOCUMENT_INDEXES)
-    versions, repeats = _sort_versions(db, start, parts, report)
-    report.check()
-    if count == start:
-        sources = {part.source for part in parts}
-        raise SetupError(
-            f"{sources.pop() if len(sources) == 1 else 'The input'} holds no documents."
-        )
-
-    for done, part in enumerate(parts):
-        report.progress("Storing", done, len(parts))
-        with files.attached(db, part.path, "part"):
-            db.execute(_COPY_TEXTS, {"first": part.first})
-    merging.merge(db, [(part.path, part.first) for part in parts], report.progress)
-    digest = write_timeline(db, versions, count)
-
-    counted = "SELECT documents, versions, blank, undated FROM facts"
-    before = db.execute(counted).fetchone() or (0, 0, 0, 0)
-    db.execute("DELETE FROM facts")
-    db.execute(
-        """INSERT INTO facts SELECT ?, ?, ?, sum(blank), ?, count(*), count(*) - count(date),
-           min(date), max(date), ? FROM documents""",
-        (label, iso(datetime.now(UTC)), int((versions[:, 3] == 0).sum()), edition, digest),
-    )
-    db.commit()
-    added = (now - was for now, was in zip(db.execute(counted).fetchone(), before, strict=True))
-    return Built._make([*added, repeats, 0])
+def _commonest_language(paths: Sequence[Path]) -> str:
+    documents: Counter[str] = Counter()
+    for part in map(Segment, paths):
+        documents[part.about["language"]] += part.count
+    return documents.most_common(1)[0][0]
 
 
-def _sort_versions(
-    db: sqlite3.Connection, start: int, parts: Sequence[_Part], report: Reporter
-) -> tuple[NDArray[np.int64], int]:
-    """Remove repeats and duplicates. Returns the rows for `write_timeline`, and the repeats."""
-    kept, dropped, repeats = array("q"), array("q"), 0
-    last_id, last_date, last_number, last_checksum = None, None, 0, 0
-    for docid, date, number, checksum, skip_repeat in db.execute(_VERSIONS):
-        if docid == last_id and number >= start:
-            same_text, same_date = checksum == last_checksum, date == last_date
-            # An undated version is never visible, so a dated one does not repeat it.
-            says_the_same = same_text and last_date is not None
-            if (same_date or says_the_same) if skip_repeat else (same_date and says_the_same):
-                repeats += 1
-                dropped.append(number)
-                continue
-            if same_date:
-                report.problem(*_duplicate(db, parts, docid, date, number, last_number))
-                dropped.append(number)
-                continue
-        kept.extend((number, UNDATED if date is None else date, checksum, docid == last_id))
-        last_id, last_date, last_number, last_checksum = docid, date, number, checksum
-    db.executemany("DELETE FROM documents WHERE number = ?", ([number] for number in dropped))
-    return np.frombuffer(kept, np.int64).reshape(-1, 4), repeats
+def _in_language(path: Path, language: str, spare: Path) -> Path:
+    """A part whose language was guessed otherwise is indexed again."""
+    if (part := Segment(path)).about["language"] == language:
+        return path
+    write_part(spare, part_documents(part), part.about["source"], language)
+    return spare
+
+
+def _sightings(paths: Sequence[Path], start: int) -> tuple[Array, list[int]]:
+    """The parts' rows for `fit`, and the number at which each part starts and the last ends."""
+    firsts = list(accumulate((Segment(path).count for path in paths), initial=start))
+    table = np.empty((firsts[-1] - start, len(Sighting._fields)), np.int64)
+    table[:, 2] = np.arange(start, firsts[-1])
+    for part, first in zip(map(Segment, paths), firsts, strict=False):
+        rows = table[first - start :][: part.count]
+        rows[part["id_numbers"], 0] = part["id_keys"]
+        rows[:, 1], rows[:, 3], rows[:, 4] = part["dates"], part["checksums"], part["skip_repeats"]
+    return table, firsts
+
+
+def _revived(old: Index, histories: Histories) -> Iterator[Document]:
+    for number, date in histories.revived:
+        yield old.documents([number])[number]._replace(date=from_stored(date))
+
+
+def _write_segments(
+    old: Index, paths: Sequence[Path], firsts: list[int], histories: Histories, report: Reporter
+) -> Iterator[str]:
+    kept = np.ones(firsts[-1], bool)
+    kept[histories.dropped] = False
+    for start, end in _groups(paths):
+        first = int(np.count_nonzero(kept[: firsts[start]]))
+        marks = [kept[firsts[n] : firsts[n + 1]] for n in range(start, end)]
+
+        def progress(share: float, start: int = start, end: int = end) -> None:
+            report.progress(
+                "Indexing", int(100 * (start + share * (end - start))), 100 * len(paths)
+            )
+
+        with array_file(file := files.new_file(old.path, "segment"), first=first) as out:
+            merging.merge(
+                out, list(map(Segment, paths[start:end])), first, marks, progress=progress
+            )
+            if end == len(paths):
+                repeats = [(*key, checksum) for key, checksum in histories.repeats.items()]
+                out.append("repeats", np.array(repeats, np.int64).reshape(-1, 3))
+                out.append("changes", _changes(old, histories))
+        yield file.name
+
+
+def _groups(paths: Sequence[Path]) -> Iterator[tuple[int, int]]:
+    """Ranges of parts, each to be one segment."""
+    start = size = 0
+    for at, path in enumerate(paths):
+        size += path.stat().st_size
+        if at > start and (size > merging.MAX_BYTES or at - start == PARTS_AT_ONCE):
+            yield start, at
+            start, size = at, path.stat().st_size
+    yield start, len(paths)
+
+
+def _changes(old: Index, histories: Histories) -> Array:
+    numbers = np.fromiter(histories.ends, np.int64)
+    ends = np.fromiter(histories.ends.values(), np.int64)
+    were = np.full(len(numbers), NEVER)
+    were[numbers < old.count] = old.ends[numbers[numbers < old.count]]
+    numbers -= np.sort(histories.dropped).searchsorted(numbers)
+    return np.column_stack([numbers, ends]).compress(ends != were, axis=0)
 
 
 def _duplicate(
-    db: sqlite3.Connection,
-    parts: Sequence[_Part],
-    docid: str,
-    date: int | None,
-    number: int,
-    first: int,
+    paths: Sequence[Path], firsts: list[int], dropped: Sighting, first: Sighting
 ) -> tuple[str, str]:
-    def place(number: int) -> str:
-        source = parts[bisect_right(parts, number, key=lambda part: part.first) - 1].source
-        (line,) = db.execute("SELECT line FROM documents WHERE number = ?", [number]).fetchone()
-        return f"{source}, line {line}" if line else source
+    def locate(number: int) -> tuple[str, str]:
+        at = bisect_right(firsts, number) - 1
+        part, row = Segment(paths[at]), number - firsts[at]
+        source, line = part.about["source"], part["lines"][row]
+        return f"{source}, line {line}" if line else source, part.docids(np.array([row]))[0]
 
-    here, message = place(number), f"duplicate id {docid}"
-    if moment := from_stored(date):
+    here, docid = locate(dropped.number)
+    message = f"duplicate id {docid}"
+    if dropped.date != UNDATED and (moment := from_stored(dropped.date)):
         message += f" with the same date ({show_date(moment)}) and another text"
-    if first < parts[0].first:
+    if not firsts[0] <= first.number < firsts[-1]:
         return here, f"{message}, already in the corpus"
-    source, _, line = place(first).rpartition(", line ")
+    there = locate(first.number)[0]
+    source, _, line = there.rpartition(", line ")
     same_file = source and here.startswith(f"{source}, line ")
-    return here, f"{message}, first " + (f"on line {line}" if same_file else f"in {place(first)}")
-
-
-def _keep_vectors(db: sqlite3.Connection, old: Path, report: Reporter) -> int:
-    """Vectors cost time or money, so those of unchanged documents go into the new file."""
-    try:
-        with closing(files.connect(old)) as was:
-            # This spares comparing each version of an id with all the others.
-            same = "AND (was.date IS NULL OR now.checksum = was.checksum)"
-            script = _KEEP_VECTORS.format(same_checksum=same if files.format_of(was) > 1 else "")
-        with files.attached(db, old, "old"):
-            db.executescript(script)
-    except sqlite3.OperationalError:
-        raise  # A full disk, not a damaged file.
-    except (Unreadable, sqlite3.DatabaseError) as error:
-        report.warn(f"No vectors were kept from the old file: {error}.")
-        db.executescript("DELETE FROM main.vectors; DELETE FROM main.vector_sets;")
-    return int(db.execute("SELECT count(*) FROM main.vectors").fetchone()[0])
+    return here, f"{message}, first " + (f"on line {line}" if same_file else f"in {there}")

@@ -1,30 +1,31 @@
-"""What a corpus says about itself: its size and origin, and the sets of vectors that it holds."""
+"""A corpus's manifest: its size and origin, its sets of vectors, and the files that hold it all."""
 
-import sqlite3
+import json
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from toolrooms.engine.corpus.documents import from_stored
+from toolrooms.engine.corpus.documents import from_stored, to_stored
 
 Format = Literal["int8", "f32"]
 
 
 class Facts(NamedTuple):
     source: str
-    built: str
-    documents: int
+    built: str = ""
+    documents: int = 0
     """How many ids there are."""
-    blank: int
+    blank: int = 0
     """How many versions have neither title nor text. They need no vector."""
-    edition: str
+    edition: str = ""
     """For a built-in corpus: which state of its pages was indexed."""
-    versions: int
-    undated: int
-    first: datetime | None
-    last: datetime | None
-    digest: str
-    """Empty in format 1, for which `Index.digest` works it out."""
+    versions: int = 0
+    undated: int = 0
+    first: datetime | None = None
+    last: datetime | None = None
+    digest: str = ""
+    """Names the documents and their dates, whatever the order or steps of building."""
+    language: str = ""
 
     @property
     def span(self) -> str:
@@ -57,25 +58,43 @@ Meaning = tuple[VectorSet, Sequence[float]]
 """The set to scan, and a query's vector."""
 
 
+class Manifest(NamedTuple):
+    """One state of a corpus. The files that it names never change."""
+
+    facts: Facts
+    segments: tuple[str, ...] = ()
+    vector_sets: tuple[VectorSet, ...] = ()
+    vector_files: tuple[tuple[int, str], ...] = ()
+    """Each with the id of its set."""
+    former_digest: tuple[str, ...] = ()
+    """After a migration: the documents' digest, and the one that formats 1 and 2 gave them."""
+
+    @property
+    def files(self) -> list[str]:
+        return [*self.segments, *(name for _, name in self.vector_files)]
+
+    def to_json(self) -> str:
+        named = {
+            "facts": self.facts._asdict(),
+            "vector_sets": [s._asdict() for s in self.vector_sets],
+        }
+        return json.dumps(self._asdict() | named, default=to_stored)
+
+    @classmethod
+    def from_json(cls, text: str) -> "Manifest":
+        stored = json.loads(text)
+        dates = {name: from_stored(stored["facts"][name]) for name in ("first", "last")}
+        return cls(
+            Facts(**stored["facts"] | dates),
+            tuple(stored["segments"]),
+            tuple(VectorSet(**fields) for fields in stored["vector_sets"]),
+            tuple(map(tuple, stored["vector_files"])),
+            tuple(stored["former_digest"]),
+        )
+
+
 def label(model: str, revision: str) -> str:
     return f"{model}@{revision}" if revision else model
-
-
-def read_facts(db: sqlite3.Connection) -> Facts:
-    row = db.execute("SELECT * FROM facts").fetchone()
-    return Facts(*row)._replace(first=from_stored(row[7]), last=from_stored(row[8]))
-
-
-def read_vector_sets(db: sqlite3.Connection) -> list[VectorSet]:
-    facts = read_facts(db)
-    count = """SELECT count(*), total(NOT blank) FROM vectors JOIN documents USING (number)
-               WHERE set_id = ?"""
-    sets = []
-    for row in db.execute("SELECT * FROM vector_sets ORDER BY id").fetchall():
-        vectors, covered = db.execute(count, row[:1]).fetchone()
-        missing = facts.versions - facts.blank - int(covered)
-        sets.append(VectorSet(*row)._replace(vectors=vectors, missing=missing))
-    return sets
 
 
 def set_for(sets: Sequence[VectorSet], model: str, revisions: Sequence[str]) -> VectorSet | None:

@@ -1,4 +1,8 @@
-"""A corpus on disk: its name, its tables, and how it is opened and replaced."""
+"""A corpus on disk: its manifest `NAME.db`, and the files in `NAME.segments` that this names.
+
+A writer makes new files and then replaces the manifest, which is the only step that readers see.
+The manifest is an SQLite file as formats 1 and 2 were, so that each release can name the format.
+"""
 
 import fcntl
 import os
@@ -6,60 +10,24 @@ import re
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from uuid import uuid4
 
+from toolrooms.engine.corpus.documents import from_stored
+from toolrooms.engine.corpus.segments.catalog import Facts, Manifest, VectorSet
 from toolrooms.engine.failures import SetupError, Unreadable, Usage
-from toolrooms.engine.storage.disk import replacing
+from toolrooms.engine.storage.disk import replacing, sync
 from toolrooms.engine.text import shorten
 
-FORMAT = 2
+FORMAT = 3
 APPLICATION_ID = 0x54524F43
 NAME = re.compile(r"\w[\w.-]{0,59}")
-
-# Each version of a document has a number, from 0 in the order of input. A repeat that was left
-# out leaves a gap. Dates are microseconds since 1970. Arrays are little-endian: `numbers` and
-# `lengths` have 4 bytes an item, and a row's `counts` and `positions` 1, 2 or 4. A dense row has no
-# `numbers`: it has a one-byte count, which may be 0, for each number from `first` on.
-DOCUMENT_TABLES = """
-PRAGMA page_size = 16384;
-CREATE TABLE documents (
-    number INTEGER PRIMARY KEY, docid TEXT, line INTEGER, blank INTEGER, date INTEGER,
-    skip_repeat INTEGER, checksum INTEGER, url_key INTEGER, title_key INTEGER
-);
-CREATE TABLE texts (number INTEGER PRIMARY KEY, title TEXT, url TEXT, text TEXT);
-CREATE TABLE lengths (first INTEGER PRIMARY KEY, lengths BLOB);
-"""
-SCHEMA = f"""{DOCUMENT_TABLES}
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT};
-CREATE TABLE facts (
-    source TEXT, built TEXT, documents INTEGER, blank INTEGER, edition TEXT,
-    versions INTEGER, undated INTEGER, first INTEGER, last INTEGER, digest TEXT
-);
-CREATE TABLE timeline (name TEXT PRIMARY KEY, items BLOB);
-CREATE TABLE postings (term TEXT, first INTEGER, numbers BLOB, counts BLOB, positions BLOB);
-CREATE INDEX postings_by_term ON postings (term, first);
-CREATE TABLE vector_sets (
-    id INTEGER PRIMARY KEY, model TEXT, revision TEXT, format TEXT, dims INTEGER,
-    source_dims INTEGER, max_chars INTEGER, query_prefix TEXT, UNIQUE (model, revision)
-);
-CREATE TABLE vectors (set_id INTEGER, number INTEGER, vector BLOB, UNIQUE (set_id, number));
-"""
-# Made once the rows are in, which is quicker than keeping them in order row by row.
-DOCUMENT_INDEXES = """
-CREATE INDEX IF NOT EXISTS versions ON documents (docid, date, number, checksum, skip_repeat);
-CREATE INDEX IF NOT EXISTS urls ON documents (url_key) WHERE url_key IS NOT NULL;
-CREATE INDEX IF NOT EXISTS titles ON documents (title_key) WHERE title_key IS NOT NULL;
-"""
-# These views live in memory, and show a file of format 1 as one of format 2 with no dates.
-# `first` only has to order a term's rows and be no more than any number in its row.
-_FORMAT_1_VIEWS = """
-PRAGMA temp_store = MEMORY;
-CREATE TEMP VIEW facts AS SELECT *, documents, documents, NULL, NULL, '' FROM main.facts;
-CREATE TEMP VIEW documents AS
-    SELECT *, NULL AS date, NULL AS url_key, NULL AS title_key FROM main.documents;
-CREATE TEMP VIEW postings AS SELECT *, rowid - (1 << 62) AS first FROM main.postings;
+_FILE = re.compile(r"[0-9a-f]{32}\.(segment|vectors)")
+_SCHEMA = f"""
+PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
+PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};
+CREATE TABLE manifest (json TEXT);
 """
 
 
@@ -72,39 +40,57 @@ def corpus_path(folder: Path, name: str) -> Path:
     return folder / f"{name}.db"
 
 
-def connect(path: Path, mode: str = "ro") -> sqlite3.Connection:
-    """Open a corpus whose format this release knows, or raise Unreadable."""
+def segments_folder(path: Path) -> Path:
+    return path.resolve().with_suffix(".segments")
+
+
+def new_file(path: Path, suffix: str) -> Path:
+    """A name that no file of the corpus has had. Hold `writing`."""
+    (folder := segments_folder(path)).mkdir(exist_ok=True)
+    return folder / f"{uuid4().hex}.{suffix}"
+
+
+@contextmanager
+def connected(path: Path) -> Iterator[tuple[sqlite3.Connection, int]]:
+    """`NAME.db` and its format, if this release knows that. Otherwise raises Unreadable."""
     with reading(path):
-        if mode == "ro":
-            _roll_back(path)
-        db = sqlite3.connect(_uri(path, mode), uri=True, check_same_thread=False, timeout=30)
-        try:
+        if _journal(path).exists():  # A killed `embed` of format 2, which only a writer can undo.
+            with closing(_connect(path, "rw")) as db:
+                db.execute("PRAGMA user_version")
+        with closing(_connect(path, "ro")) as db:
             if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
                 raise Unreadable(f"{path.name} is not a Toolrooms corpus")
-            if (found := format_of(db)) > FORMAT:
+            if (found := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
                 raise Unreadable(
                     f"{path.name} has format {found}, and this release reads up to {FORMAT}: "
                     "upgrade Toolrooms"
                 )
-            if found == 1:
-                db.executescript(_FORMAT_1_VIEWS)
-        except BaseException:
-            db.close()
-            raise
-        return db
+            yield db, found
 
 
-def format_of(db: sqlite3.Connection) -> int:
-    return int(db.execute("PRAGMA user_version").fetchone()[0])
+def read_manifest(path: Path) -> tuple[Manifest, int]:
+    """With the format. That of a corpus of format 1 or 2 names no files."""
+    with connected(path) as (db, found):
+        if found == FORMAT:
+            return Manifest.from_json(*db.execute("SELECT json FROM manifest").fetchone()), found
+        row = db.execute("SELECT * FROM facts").fetchone()
+        facts = Facts(*row)._replace(versions=row[2], undated=row[2])
+        if found == 2:
+            facts = Facts(*row)._replace(first=from_stored(row[7]), last=from_stored(row[8]))
+        sets = tuple(VectorSet(*row) for row in db.execute("SELECT * FROM vector_sets ORDER BY id"))
+        return Manifest(facts, vector_sets=sets), found
 
 
-@contextmanager
-def attached(db: sqlite3.Connection, path: Path, name: str) -> Iterator[None]:
-    """Read, as `name.TABLE`, a file that nobody is writing. Commits at the end."""
-    db.execute(f"ATTACH ? AS {name}", [f"{_uri(path, 'ro')}&immutable=1"])
-    yield
-    db.commit()
-    db.execute(f"DETACH {name}")
+def write_manifest(path: Path, manifest: Manifest) -> None:
+    """Hold `writing`."""
+    folder = segments_folder(path)
+    for lasting in (*(folder / name for name in manifest.files), folder, folder.parent):
+        sync(lasting)
+    with replacing(path.resolve()) as side:
+        with closing(_connect(side, "rwc")) as db, db:
+            db.executescript(_SCHEMA)
+            db.execute("INSERT INTO manifest VALUES (?)", [manifest.to_json()])
+        _journal(path).unlink(missing_ok=True)  # It would be played into the new file.
 
 
 @contextmanager
@@ -113,80 +99,94 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except sqlite3.OperationalError as error:
         raise Unreadable(f"{path.name} cannot be read: {error}") from None
-    except sqlite3.DatabaseError as error:
-        raise Unreadable(f"{path.name} is damaged ({error}): build it again") from None
+    except (sqlite3.DatabaseError, ValueError, LookupError, TypeError) as error:
+        raise Unreadable(f"{path.name} is damaged ({error}): build it again") from error
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
+def writing(path: Path, wait: bool = False) -> Iterator[None]:
     """Be a corpus's only writer. A fault of the disk becomes a SetupError."""
-    lock = path.with_name(f".{path.stem}.lock")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with lock.open("a") as held:
-            try:
-                fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                # A writer that has just finished takes its lock file away.
-                if not os.path.samestat(os.fstat(held.fileno()), lock.stat()):
-                    raise BlockingIOError
-            except (BlockingIOError, FileNotFoundError):
-                raise SetupError(f"Another command is writing the corpus {path.stem}.") from None
+        with _locked(path.resolve(), wait):
+            sweep(path)
             try:
                 yield
             finally:
-                lock.unlink(missing_ok=True)
+                sweep(path)
     except (OSError, sqlite3.Error) as error:
         raise SetupError(f"Cannot write {path}: {error}") from None
 
 
 @contextmanager
-def side_file(path: Path) -> Iterator[Path]:
-    """A path to fill, which takes the corpus's place only if all goes well. Hold `writing`."""
-    with replacing(path) as side:
-        yield side
-        if path.exists():
-            _roll_back(path)
-        _journal(path).unlink(missing_ok=True)  # It would be played into the new file.
+def holding(path: Path, manifest: Manifest) -> Iterator[None]:
+    """Keep writers from deleting a manifest's files. Raises FileNotFoundError if it is too late."""
+    with ExitStack() as locks:
+        for name in manifest.files:
+            file = segments_folder(path) / name
+            fcntl.flock(locks.enter_context(file.open("rb")), fcntl.LOCK_SH)
+            file.stat()
+        yield
+    with suppress(SetupError, Unreadable):  # Then the next writer deletes them.
+        if not set(manifest.files) <= set(read_manifest(path)[0].files):
+            with writing(path):
+                pass
+
+
+def sweep(path: Path) -> int:
+    """Delete the files that the manifest does not name. Returns how many are held, and stay."""
+    folder, held = segments_folder(path), 0
+    with suppress(OSError, Unreadable):  # What a manifest that cannot be read needs is unknown.
+        named = read_manifest(path)[0].files if path.exists() else []
+        for file in list(folder.iterdir()):
+            if _FILE.fullmatch(file.name) and file.name not in named:
+                with file.open("rb") as opened:
+                    try:
+                        fcntl.flock(opened, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                        file.unlink()
+                    except BlockingIOError:
+                        held += 1
+        folder.rmdir()  # It goes only if it is empty.
+    return held
 
 
 @contextmanager
 def scratch_folder(path: Path) -> Iterator[Path]:
     """An empty folder beside a corpus, since /tmp may be memory. Hold `writing`."""
-    folder = path.with_name(f".{path.stem}.scratch")
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir()
+    (root := _scratch(path)).mkdir(exist_ok=True)
+    (folder := root / uuid4().hex).mkdir()
     try:
         yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def open_side(side: Path) -> "closing[sqlite3.Connection]":
-    """A side file is thrown away on any fault, so it needs no journal."""
-    db = sqlite3.connect(_uri(side, "rwc"), uri=True)
-    db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;")
-    if format_of(db) == 1:
-        db.executescript(_FORMAT_1_VIEWS)
-    return closing(db)
+@contextmanager
+def _locked(path: Path, wait: bool) -> Iterator[None]:
+    lock = path.with_name(f".{path.stem}.lock")
+    while True:
+        with lock.open("a") as held:
+            try:
+                fcntl.flock(held, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            except BlockingIOError:
+                raise SetupError(f"Another command is writing the corpus {path.stem}.") from None
+            # A writer that has just finished takes its lock file away.
+            if lock.exists() and os.path.samestat(os.fstat(held.fileno()), lock.stat()):
+                try:
+                    yield
+                    return
+                finally:
+                    shutil.rmtree(_scratch(path), ignore_errors=True)
+                    lock.unlink(missing_ok=True)
 
 
-def open_part(path: Path) -> "closing[sqlite3.Connection]":
-    """Nothing writes to a finished part, so it is read with no locks and little cache."""
-    db = sqlite3.connect(f"{_uri(path, 'ro')}&immutable=1", uri=True)
-    db.execute("PRAGMA cache_size = 16")
-    return closing(db)
-
-
-def _roll_back(path: Path) -> None:
-    """Undo the half-done commit of a killed `embed`, which a read-only connection cannot."""
-    if _journal(path).exists():
-        with closing(sqlite3.connect(_uri(path, "rw"), uri=True, timeout=30)) as db:
-            db.execute("PRAGMA user_version")
+def _scratch(path: Path) -> Path:
+    return path.resolve().with_name(f".{path.resolve().stem}.scratch")
 
 
 def _journal(path: Path) -> Path:
-    return path.with_name(f"{path.name}-journal")
+    return Path(f"{path.resolve()}-journal")
 
 
-def _uri(path: Path, mode: str) -> str:
-    return f"{path.absolute().as_uri()}?mode={mode}"
+def _connect(path: Path, mode: str) -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode={mode}", uri=True, timeout=30)

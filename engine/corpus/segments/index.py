@@ -1,66 +1,101 @@
-"""One open corpus. Its methods block, and any thread may call them."""
+"""A corpus, open at one manifest. Its methods block, and any thread may call them."""
 
-import threading
-import weakref
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
-from itertools import groupby
-from operator import itemgetter
+from itertools import pairwise
 from pathlib import Path
-from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from toolrooms.engine.corpus.documents import Document, from_stored, to_stored
-from toolrooms.engine.corpus.search import visibility
-from toolrooms.engine.corpus.search.visibility import Numbers
-from toolrooms.engine.corpus.segments.catalog import VectorSet, read_facts, read_vector_sets
-from toolrooms.engine.corpus.segments.files import connect, format_of, reading
-from toolrooms.engine.corpus.segments.postings import Postings, joined, row_items, unpack
+from toolrooms.engine.corpus.documents import Document, hashed, to_stored
+from toolrooms.engine.corpus.search.visibility import Timeline
+from toolrooms.engine.corpus.segments import digests
+from toolrooms.engine.corpus.segments.arrays import Array, Numbers
+from toolrooms.engine.corpus.segments.catalog import Manifest, VectorSet
+from toolrooms.engine.corpus.segments.files import FORMAT, read_manifest, reading, segments_folder
+from toolrooms.engine.corpus.segments.postings import Postings, joined, read_places, stretches
+from toolrooms.engine.corpus.segments.segment import BLANK, NEVER, REMOVED, UNDATED, Key, Segment
+from toolrooms.engine.corpus.vectors.vector_file import VectorFile
+from toolrooms.engine.failures import Unreadable
+from toolrooms.engine.tokens import tokeniser
 
-CACHE_KIB = 16_384
-_DOCUMENTS = "SELECT number, docid, text, title, url, date FROM documents JOIN texts USING (number)"
-_Block = tuple[Numbers, NDArray[Any], NDArray[Any]]
+
+class FilesGone(Unreadable):
+    """A manifest names a file that is not there, as it does once a writer has replaced it."""
 
 
 class Index:
-    def __init__(self, path: Path) -> None:
-        self.path, self._lock, self._loading = path, threading.Lock(), threading.Lock()
-        self._db = connect(path)
-        # A search under way keeps reading the file that a rebuild has replaced.
-        weakref.finalize(self, self._db.close)
-        with reading(path):
-            self._db.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
-            self.format = format_of(self._db)
-            self.size = path.stat().st_size
-            self.facts = read_facts(self._db)
-            self.vector_sets = read_vector_sets(self._db)
-        self._matrices: dict[int, list[_Block]] = {}
+    """It answers the same whatever writers do later, even when they delete its files."""
+
+    def __init__(self, path: Path, manifest: Manifest) -> None:
+        self.path, self.manifest, self.facts = path, manifest, manifest.facts
+        self.vector_sets = list(manifest.vector_sets)
+        self.tokeniser = tokeniser(self.facts.language)
+        folder = segments_folder(path)
+        try:
+            with reading(path):
+                self.segments = [Segment(folder / name) for name in manifest.segments]
+                self._vectors = [
+                    (n, VectorFile(folder / name)) for n, name in manifest.vector_files
+                ]
+        except FileNotFoundError:
+            raise FilesGone(
+                f"{path.name} lacks files of its folder {folder.name}: copy or rename both together"
+            ) from None
+        except OSError as error:
+            raise Unreadable(f"{path.name} cannot be read: {error.strerror}") from None
+        self.count = sum(segment.count for segment in self.segments)
+        """How many numbers have been given out."""
+        self.size = sum(file.size for file in (*self.segments, *(f for _, f in self._vectors)))
+        self._firsts = np.array([segment.first for segment in self.segments], np.int64)
         self._without_vector: dict[int, Numbers] = {}
+
+    @classmethod
+    def latest(cls, path: Path) -> "Index":
+        """Of a corpus of this format. `migration.open_index` opens any."""
+        while True:
+            manifest, found = read_manifest(path)
+            if found < FORMAT:
+                raise Unreadable(f"{path.name} has format {found}, and is not yet migrated")
+            try:
+                return cls(path, manifest)
+            except FilesGone:
+                if read_manifest(path)[0] == manifest:
+                    raise
+
+    @property
+    def on_disk(self) -> bool:
+        """Whether another process could still open it."""
+        return all(segment.path.exists() for segment in self.segments)
+
+    def column(self, name: str) -> Array:
+        """One of the segments' arrays, for all of them."""
+        arrays = [segment[name] for segment in self.segments]
+        return arrays[0] if len(arrays) == 1 else np.concatenate(arrays or [np.zeros(0, np.int64)])
+
+    @cached_property
+    def dates(self) -> NDArray[np.int64]:
+        """By number, in microseconds since 1970, or UNDATED."""
+        return self.column("dates")
+
+    @cached_property
+    def ends(self) -> NDArray[np.int64]:
+        """By number, when the next version begins. One that never exists ends as it begins."""
+        ends = np.full(self.count, NEVER)
+        for segment in self.segments:
+            ends[segment["changes"][:, 0]] = segment["changes"][:, 1]
+        ends[self.column("kinds") == REMOVED] = UNDATED
+        return ends
 
     @cached_property
     def lengths(self) -> Numbers:
-        rows = self._rows("SELECT lengths FROM lengths ORDER BY first")
-        return np.frombuffer(b"".join(row[0] for row in rows), "<u4")
+        return self.column("lengths")
 
     @cached_property
-    def timeline(self) -> visibility.Timeline:
-        lengths = self.lengths
-        if self.format == 1:
-            return visibility.undated_timeline(lengths)
-        with self._lock, reading(self.path):
-            return visibility.read_timeline(self._db, lengths)
-
-    @cached_property
-    def digest(self) -> str:
-        """Names the documents and their dates, whatever the order or steps of building."""
-        if self.facts.digest:
-            return self.facts.digest
-        numbers = reversed(range(self.facts.versions))
-        checksums = np.array([self.documents([n])[n].checksum for n in numbers])
-        return visibility.digest(np.full(len(checksums), visibility.UNDATED), checksums)
+    def timeline(self) -> Timeline:
+        return Timeline(self.dates, self.ends, self.lengths)
 
     @cached_property
     def rough_lengths(self) -> tuple[NDArray[np.uint8], int]:
@@ -68,93 +103,100 @@ class Index:
         unit = max(1, int(self.lengths.mean()) // 32)
         return np.minimum(self.lengths // unit, 255).astype(np.uint8), unit
 
+    @property
+    def digest(self) -> str:
+        """Of all the documents, without vectors. Migration leaves it as it was."""
+        return self.facts.digest
+
+    def digest_at(self, bound: datetime | None) -> str:
+        """Of all that can be read at a date or before it: versions, their vectors, the language."""
+        known = self.ends > self.dates
+        if bound:
+            known &= (self.dates > UNDATED) & (self.dates <= to_stored(bound))
+        sets = [(vectors, self.vector_files(vectors)) for vectors in self.vector_sets]
+        rows = digests.row_hashes(self.dates, self.column("checksums"), known)
+        return digests.visible_digest(rows, known, self.facts.language, sets)
+
     def postings(self, terms: Sequence[str], reach: int) -> Iterator[tuple[str, Postings]]:
         """For each term that occurs, its postings among the numbers below `reach`."""
-        sql = "SELECT term, first, numbers, counts FROM postings WHERE first < ? AND term IN ({})"
-        for term, rows in groupby(self._rows_among(sql, terms, 16, reach), itemgetter(0)):
-            yield term, joined(sorted(row[1:] for row in rows), reach)
+        segments = [segment for segment in self.segments if segment.first < reach]
+        found = stretches(segments, np.array([hashed(term) for term in terms], np.int64))
+        return ((term, joined(its, reach)) for term, its in zip(terms, found, strict=True) if its)
 
     def places(self, term: str, among: Numbers) -> NDArray[np.int64]:
-        """Each use of a term by documents that hold it, as `number << 32 | position`, in order."""
-        sql = "SELECT first, numbers, counts, positions FROM postings WHERE term = ? AND first <= ?"
-        found = []
-        for *row, stored in sorted(self._rows(sql, term, int(among[-1]))):
-            numbers, counts = row_items(*row)
-            ends = np.cumsum(counts, dtype=np.intp)
-            owners = among[
-                among.searchsorted(numbers[0]) : among.searchsorted(numbers[-1], "right")
-            ]
-            at = numbers.searchsorted(owners)
-            uses = counts[at].astype(np.intp)
-            wanted = np.repeat(ends[at] - np.cumsum(uses), uses) + np.arange(uses.sum())
-            positions = unpack(stored, int(ends[-1]))[wanted]
-            found.append(np.repeat(owners.astype(np.int64) << 32, uses) | positions)
-        return np.concatenate(found)
+        """Each use of a term by some versions, as `number << 32 | position`, in order."""
+        (found,) = stretches(self.segments, np.array([hashed(term)]))
+        return np.concatenate([np.zeros(0, np.int64), *(read_places(its, among) for its in found)])
 
-    def docids(self, numbers: Sequence[int]) -> dict[int, str]:
-        sql = "SELECT number, docid FROM documents WHERE number IN ({})"
-        return dict(self._rows_among(sql, numbers, 500))
+    def terms(self) -> Iterator[str]:
+        """Those of each segment in turn, of any date: `postings` tells which are visible."""
+        for segment in self.segments:
+            spellings = segment["spellings"].tobytes()
+            yield from (spellings[a:b].decode() for a, b in pairwise(segment["spelled"].tolist()))
 
-    def documents(self, numbers: Sequence[int]) -> dict[int, Document]:
-        rows = self._rows_among(f"{_DOCUMENTS} WHERE number IN ({{}})", numbers, 500)
-        return {
-            row[0]: Document(row[1], row[2], row[3], row[4], date=from_stored(row[5]))
-            for row in rows
-        }
+    def sketches(self, numbers: Sequence[int] | Array) -> Array:
+        """A row for each. Two agree in about as large a share of bytes as their texts do."""
+        rows = np.zeros((len(numbers), self.segments[0]["sketches"].shape[1]), np.uint8)
+        for segment, some in self._by_segment(numbers):
+            rows[np.isin(numbers, some)] = segment["sketches"][some - segment.first]
+        return rows
+
+    def docids(self, numbers: Sequence[int] | Array) -> dict[int, str]:
+        found: dict[int, str] = {}
+        for segment, some in self._by_segment(numbers):
+            found.update(zip(some.tolist(), segment.docids(some), strict=True))
+        return found
+
+    def documents(self, numbers: Sequence[int] | Array) -> dict[int, Document]:
+        found: dict[int, Document] = {}
+        with reading(self.path):
+            for segment, some in self._by_segment(np.sort(numbers)):
+                found.update(zip(some.tolist(), segment.documents(some), strict=True))
+        return found
+
+    def with_keys(self, name: Key, keys: Array) -> tuple[Array, Array]:
+        """The versions that have any of these hashes: their hashes, and their numbers."""
+        found = [(keys[:0], keys[:0]), *(s.with_keys(name, keys) for s in self.segments)]
+        return np.concatenate([f[0] for f in found]), np.concatenate([f[1] for f in found])
+
+    def versions(self, docid: str, before: datetime | None = None) -> list[int]:
+        """The numbers of a document's versions up to a date, oldest first."""
+        numbers = self.with_keys("id", np.array([hashed(docid)]))[1]
+        dates = self.dates[numbers]
+        known = self.ends[numbers] > dates
+        if before:
+            known &= (dates > UNDATED) & (dates <= to_stored(before))
+        return list(numbers[known][np.argsort(dates[known])].tolist())
 
     def find(self, docid: str, before: datetime | None = None) -> Document | None:
         """The version of a document that exists at a date, or now."""
-        return self._newest("docid", docid.encode(errors="replace").decode(), before)
+        return self.find_by("id", hashed(docid), before)
 
-    def find_by(
-        self, column: Literal["url_key", "title_key"], key: int | None, before: datetime | None
-    ) -> Document | None:
+    def find_by(self, name: Key, key: int | None, before: datetime | None) -> Document | None:
         """The newest document with an address or title, in the version that exists at a date."""
-        return self._newest(column, key, before) if key is not None and self.format > 1 else None
+        numbers = self.with_keys(name, np.array([] if key is None else [key], np.int64))[1]
+        numbers = numbers[self.timeline.exist(numbers, before)]
+        if not len(numbers):
+            return None
+        docids = self.docids(numbers[self.dates[numbers] == self.dates[numbers].max()])
+        number = min(docids, key=docids.__getitem__)
+        return self.documents([number])[number]
 
-    def _newest(self, column: str, key: object, before: datetime | None) -> Document | None:
-        dated = f"AND date <= {to_stored(before)}" if before else ""
-        sql = f"""SELECT number FROM documents d WHERE {column} = ? {dated} AND NOT EXISTS (
-                      SELECT 1 FROM documents WHERE docid = d.docid {dated}
-                      AND date > coalesce(d.date, {visibility.UNDATED})
-                  ) ORDER BY date DESC, docid LIMIT 1"""
-        return next(iter(self.documents([n for (n,) in self._rows(sql, key)]).values()), None)
+    def vector_files(self, vectors: VectorSet) -> list[VectorFile]:
+        """No two of them have a vector for the same version."""
+        return [file for its_set, file in self._vectors if its_set == vectors.id]
 
-    def matrices(self, vectors: VectorSet) -> Sequence[_Block]:
-        """A set's vectors in blocks of numbers, rows and row lengths, read once and kept."""
-        with self._loading:
-            if vectors.id not in self._matrices:
-                self._matrices = {vectors.id: list(self._read_matrices(vectors))}
-            return self._matrices[vectors.id]
+    def without_vector(self, vectors: VectorSet | None) -> Numbers:
+        """The versions that have words and no vector in a set, in order."""
+        if (key := vectors.id if vectors else 0) not in self._without_vector:
+            lacking = (self.ends > self.dates) & (self.column("kinds") != BLANK)
+            for file in self.vector_files(vectors) if vectors else ():
+                lacking[file.numbers] = False
+            self._without_vector[key] = np.flatnonzero(lacking).astype(np.uint32)
+        return self._without_vector[key]
 
-    def without_vector(self, vectors: VectorSet) -> Numbers:
-        """The versions that have words and no vector in a set."""
-        sql = """SELECT number FROM documents d WHERE NOT blank
-                 AND NOT EXISTS (SELECT 1 FROM vectors WHERE set_id = ? AND number = d.number)"""
-        if vectors.id not in self._without_vector:
-            rows = self._rows(sql, vectors.id) if vectors.missing else []
-            self._without_vector[vectors.id] = np.array(rows, np.uint32).reshape(-1)
-        return self._without_vector[vectors.id]
-
-    def _read_matrices(self, vectors: VectorSet) -> Iterator[_Block]:
-        sql = """SELECT number, vector FROM vectors WHERE set_id = ? AND number > ?
-                 ORDER BY number LIMIT 1024"""
-        last = -1
-        while rows := self._rows(sql, vectors.id, last):
-            numbers, blobs = zip(*rows, strict=True)
-            matrix = np.frombuffer(b"".join(blobs), vectors.dtype).reshape(len(rows), vectors.dims)
-            sizes = np.linalg.norm(matrix.astype(np.float32), axis=1)
-            yield np.array(numbers, np.uint32), matrix, np.maximum(sizes, 1e-12)
-            last = numbers[-1]
-
-    def _rows_among(
-        self, sql: str, keys: Sequence[object], at_once: int, *first: object
-    ) -> Iterator[Any]:
-        """Each statement locks and checks the file, which costs more than a row does."""
-        for at in range(0, len(keys), at_once):
-            some = keys[at : at + at_once]
-            yield from self._rows(sql.format(",".join("?" * len(some))), *first, *some)
-
-    def _rows(self, sql: str, *values: object) -> list[Any]:
-        with self._lock, reading(self.path):
-            return self._db.execute(sql, values).fetchall()
+    def _by_segment(self, numbers: Sequence[int] | Array) -> Iterator[tuple[Segment, Array]]:
+        wanted = np.asarray(numbers, np.int64)
+        owners = self._firsts.searchsorted(wanted, "right") - 1
+        for owner in set(owners.tolist()):
+            yield self.segments[owner], wanted[owners == owner]

@@ -1,108 +1,160 @@
-"""Merging the postings of many parts into a corpus's rows, in bounded memory."""
+"""Writing several segments as one, in bounded memory, and choosing when to."""
 
-import heapq
-import marshal
-import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
-from itertools import chain, groupby, pairwise
-from operator import itemgetter
-from pathlib import Path
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from toolrooms.engine.corpus.segments.files import open_part
-from toolrooms.engine.corpus.segments.postings import narrowest
+from toolrooms.engine.corpus.segments.arrays import Array, ArrayWriter, spans, sums
+from toolrooms.engine.corpus.segments.postings import PostingsWriter, Terms, read_counts
+from toolrooms.engine.corpus.segments.segment import (
+    COLUMNS,
+    KEYS,
+    REMOVED,
+    UNDATED,
+    Segment,
+    write_keys,
+)
+from toolrooms.engine.corpus.segments.texts import copy_texts
 
-ROW_DOCUMENTS = 2**15
-DENSE_FROM = 7
-"""A row is dense if one document in so many holds its term."""
-PARTS_AT_ONCE = 128
+MAX_BYTES = 2**31
+"""No merge makes a larger file, which bounds what one addition or removal may have to rewrite."""
+FAN_IN = 4
+POSITIONS_AT_ONCE = 2**21
 
-_Entry = tuple[str, bytes, bytes, bytes]
-"""A term with its document numbers, counts and positions."""
-_Row = tuple[str, int, bytes, bytes, bytes]
+
+class _Source(NamedTuple):
+    segment: Segment
+    kept: Array
+    numbers: Array
+    """The new number of each row."""
+    whole: bool
+
+
+def due(sizes: Sequence[int]) -> int:
+    """From which of some files, oldest first, all are to be merged. Their count if none are.
+
+    A file is merged once the later ones outweigh it threefold. So files stay few, and a byte is
+    rewritten only each time that the corpus grows fourfold.
+    """
+    later = sum(sizes)
+    for at, size in enumerate(sizes):
+        later -= size
+        if later >= (FAN_IN - 1) * size and size + later <= MAX_BYTES:
+            return at
+    return len(sizes)
 
 
 def merge(
-    db: sqlite3.Connection,
-    parts: Sequence[tuple[Path, int]],
-    progress: Callable[[str, int, int | None], None],
-) -> None:
-    """Store the postings of parts, each given with the number of its first document."""
-    total = done = 0
-    for path, _ in parts:
-        with open_part(path) as part:
-            total += int(part.execute("SELECT total(blocks) FROM runs").fetchone()[0])
-
-    def advance() -> None:
-        nonlocal done
-        progress("Indexing", done := done + 1, total)
-
-    for at in range(0, len(parts), PARTS_AT_ONCE):
-        with ExitStack() as opened:
-            runs = []
-            for path, first in parts[at : at + PARTS_AT_ONCE]:
-                part = opened.enter_context(open_part(path))
-                runs += [(part, first, run) for run in part.execute("SELECT * FROM runs")]
-            widths = [max((run[n] for *_, run in runs), default=1) for n in (2, 3)]
-            entries = [chain.from_iterable(_blocks(*run, widths, advance)) for run in runs]
-            db.executemany("INSERT INTO postings VALUES (?, ?, ?, ?, ?)", _rows(entries, widths))
-
-
-def _blocks(
-    part: sqlite3.Connection,
+    out: ArrayWriter,
+    segments: Sequence[Segment],
     first: int,
-    run: tuple[int, int, int, int],
-    widths: list[int],
-    advance: Callable[[], None],
-) -> Iterator[list[_Entry]]:
-    """A run's entries, numbered from `first`, and with items as wide as the other runs' are."""
-    start, blocks, count_bytes, place_bytes = run
-    wide, wider = widths
-    for block in range(start, start + blocks):
-        (data,) = part.execute("SELECT block FROM blocks WHERE id = ?", [block]).fetchone()
-        stems, posted, placed, numbers, counts, places = marshal.loads(data)
-        numbers = (np.frombuffer(numbers, "<u4") + first).tobytes()
-        counts = np.frombuffer(counts, f"<u{count_bytes}").astype(f"<u{wide}").tobytes()
-        places = np.frombuffer(places, f"<u{place_bytes}").astype(f"<u{wider}").tobytes()
-        advance()
-        yield [
-            (
-                stem,
-                numbers[4 * a : 4 * b],
-                counts[wide * a : wide * b],
-                places[wider * c : wider * d],
-            )
-            for stem, (a, b), (c, d) in zip(stems, pairwise(posted), pairwise(placed), strict=True)
-        ]
+    kept: Sequence[Array] | None = None,
+    *,
+    removed_ids: Array | None = None,
+    progress: Callable[[float], None] = lambda share: None,
+) -> None:
+    """Write the rows that `kept` marks in each segment, or all, numbered from `first`.
+
+    With `removed_ids`, the hashes of ids, the other rows keep their numbers and nothing else.
+    """
+    keep_gaps, sources, count = removed_ids is not None, [], 0
+    for at, segment in enumerate(segments):
+        marks = kept[at] if kept else np.ones(segment.count, bool)
+        rows = np.ones(segment.count, bool) if keep_gaps else marks
+        numbers = (np.cumsum(rows) + (first + count - 1)).astype(np.uint32)
+        sources.append(_Source(segment, marks, numbers, bool(marks.all())))
+        count += int(rows.sum())
+        _copy_columns(out, segment, marks, rows)
+        copy_texts(out, segment, marks, keep_gaps)
+        repeats = segment["repeats"]
+        if removed_ids is not None:
+            repeats = repeats[~np.isin(repeats[:, 0], removed_ids)]
+        out.append("repeats", repeats)
+        out.append("changes", segment["changes"])
+    for name in KEYS:
+        keys, numbers_of_keys = [], []
+        for segment, marks, numbers, _ in sources:
+            held = segment[f"{name}_numbers"] - segment.first
+            keys.append(segment[f"{name}_keys"][marks[held]])
+            numbers_of_keys.append(numbers[held[marks[held]]])
+        write_keys(out, name, np.concatenate(keys), np.concatenate(numbers_of_keys))
+    postings = PostingsWriter(out, first, count)
+    for share, pieces in _term_ranges(sources):
+        progress(share)
+        postings.add(_interleaved(pieces))
 
 
-def _rows(runs: Sequence[Iterator[_Entry]], widths: list[int]) -> Iterator[_Row]:
-    # The merge is stable, so each term's documents stay in order.
-    for _, entries in groupby(heapq.merge(*runs, key=itemgetter(0)), itemgetter(0)):
-        held: list[_Entry] = []
-        size = 0
-        for entry in entries:
-            if size > 4 * ROW_DOCUMENTS:
-                yield _row(held, widths)
-                held, size = [], 0
-            held.append(entry)
-            size += len(entry[1])
-        yield _row(held, widths)
+def _copy_columns(out: ArrayWriter, segment: Segment, kept: Array, rows: Array) -> None:
+    for name in COLUMNS:
+        items = segment[name][rows]
+        items[~kept[rows]] = {"dates": UNDATED, "kinds": REMOVED}.get(name, 0)
+        out.append(name, items)
+    sizes = np.diff(segment["id_starts"])
+    out.append("ids", segment["ids"][np.repeat(kept, sizes)])
+    out.append_sizes("id_starts", (sizes * kept)[rows])
 
 
-def _row(entries: list[_Entry], widths: list[int]) -> _Row:
-    stems, *pieces = zip(*entries, strict=True)
-    numbers, counts, places = map(b"".join, pieces)
-    first = int.from_bytes(numbers[:4], "little")
-    if len(numbers) > 1000:  # A shorter row would not repay the time.
-        places = narrowest(np.frombuffer(places, f"<u{widths[1]}")).tobytes()
-        uses = narrowest(np.frombuffer(counts, f"<u{widths[0]}"))
-        holders = np.frombuffer(numbers, "<u4") - first
-        if uses.itemsize == 1 and holders[-1] < DENSE_FROM * len(holders):
-            dense = np.zeros(holders[-1] + 1, np.uint8)
-            dense[holders] = uses
-            numbers, uses = b"", dense
-        counts = uses.tobytes()
-    return stems[0], first, numbers, counts, places
+def _term_ranges(sources: Sequence[_Source]) -> Iterator[tuple[float, list[Terms]]]:
+    """Hashes are spread evenly, so equal ranges of them hold about as many postings."""
+    steps = 1 + sum(len(source.segment["positions"]) for source in sources) // POSITIONS_AT_ONCE
+    limits = np.array([2**64 * step // steps - 2**63 for step in range(steps)], np.int64)
+    keys = [source.segment["term_keys"] for source in sources]
+    ranges = [pairwise([*held.searchsorted(limits).tolist(), len(held)]) for held in keys]
+    for step, each in enumerate(zip(*ranges, strict=True)):
+        yield step / steps, [_terms(s, *its) for s, its in zip(sources, each, strict=True)]
+
+
+def _terms(source: _Source, low: int, high: int) -> Terms:
+    segment = source.segment
+    spelled, posted, placed = (segment[n][low : high + 1] for n in ("spelled", "posted", "placed"))
+    rows = (segment["numbers"][posted[0] : posted[-1]] - segment.first).astype(np.intp)
+    terms = Terms(
+        segment["term_keys"][low:high],
+        np.diff(spelled),
+        np.diff(posted),
+        np.diff(placed),
+        segment["spellings"][spelled[0] : spelled[-1]],
+        source.numbers.take(rows),
+        read_counts(segment, posted[0], posted[-1]),
+        segment["positions"][placed[0] : placed[-1]],
+    )
+    if source.whole:
+        return terms
+    kept, sizes = source.kept[rows], terms.counts.astype(np.intp) * segment["widths"][rows]
+    holders = sums(kept, terms.posted)
+    held = holders > 0
+    return Terms(
+        terms.keys[held],
+        terms.spelled[held],
+        holders[held],
+        sums(sizes * kept, terms.posted)[held],
+        terms.spellings[np.repeat(held, terms.spelled)],
+        terms.numbers[kept],
+        terms.counts[kept],
+        terms.positions[np.repeat(kept, sizes)],
+    )
+
+
+def _interleaved(pieces: Sequence[Terms]) -> Terms:
+    if len(pieces) == 1:
+        return pieces[0]
+    every = Terms(*map(np.concatenate, zip(*pieces, strict=True)))
+    order = np.argsort(every.keys, kind="stable")  # So each term's numbers stay in order.
+    keys, firsts, shares = np.unique(every.keys[order], return_index=True, return_counts=True)
+
+    def stretches(sizes: Array, chosen: Array) -> Array:
+        return spans((np.cumsum(sizes) - sizes)[chosen], sizes[chosen])
+
+    postings = stretches(every.posted, order)
+    return Terms(
+        keys,
+        every.spelled[order[firsts]],
+        sums(every.posted[order], shares),
+        sums(every.placed[order], shares),
+        every.spellings.take(stretches(every.spelled, order[firsts])),
+        every.numbers.take(postings),
+        every.counts.take(postings),
+        every.positions.take(stretches(every.placed, order)),
+    )

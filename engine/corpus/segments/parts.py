@@ -1,157 +1,112 @@
-"""A part: some documents, analysed and inverted, in a file that waits to join a corpus.
+"""A part: a segment that is numbered from 0 and waits to join a corpus.
 
 Parts know nothing of each other, so any number of processes can write them side by side.
 """
 
-import marshal
-import sqlite3
-from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from toolrooms.engine.corpus.documents import Document, title_key, to_stored, url_key
-from toolrooms.engine.corpus.segments.analysis import chunks, term, words
-from toolrooms.engine.corpus.segments.files import DOCUMENT_TABLES, open_side
-from toolrooms.engine.corpus.segments.postings import narrowest
+from toolrooms.engine.corpus.documents import Document, hashed, title_key, to_stored, url_key
+from toolrooms.engine.corpus.segments.arrays import ArrayWriter, array_file
+from toolrooms.engine.corpus.segments.inverting import Inverter
+from toolrooms.engine.corpus.segments.language import SAMPLE, detect
+from toolrooms.engine.corpus.segments.merging import merge
+from toolrooms.engine.corpus.segments.segment import BLANK, KEYS, UNDATED, Segment, write_keys
+from toolrooms.engine.corpus.segments.texts import write_texts
 from toolrooms.engine.storage.disk import replacing
 
-BATCH_CHARS = 2**20
-RUN_WORDS = 3_000_000
-MAX_SPELLINGS = 400_000
-BLOCK_BYTES = 2**17
-
-# A run is as many documents as are inverted at once. Its terms are stored in order, in blocks.
-_SCHEMA = f"""{DOCUMENT_TABLES}
-CREATE TABLE origin (source TEXT);
-CREATE TABLE runs (first_block INTEGER, blocks INTEGER, count_bytes INTEGER, place_bytes INTEGER);
-CREATE TABLE blocks (id INTEGER PRIMARY KEY, block BLOB);
-"""
+RUN_WORDS = 2_000_000
+"""As many as are inverted at once."""
+RUN_CHARS = 2**25
 
 
 def write_part(
-    path: Path, documents: Iterable[Document], source: str, run_words: int = RUN_WORDS
+    path: Path,
+    documents: Iterable[Document],
+    source: str,
+    language: str = "",
+    run_words: int = RUN_WORDS,
 ) -> int:
-    """Returns how many documents it holds. The file appears only once it is whole."""
-    count = 0
-    with replacing(path) as side, open_side(side) as db:
-        db.executescript(_SCHEMA)
-        db.execute("INSERT INTO origin VALUES (?)", [source.encode(errors="replace").decode()])
-        inverter = _Inverter(db, run_words)
-        for batch in _batches(documents):
-            _store(db, count, batch)
-            for document in batch:
-                inverter.add(document.searched)
-            count += len(batch)
-        inverter.end_run()
-        db.commit()
-    return count
+    """Returns how many documents it holds. The file appears only once it is whole.
+
+    With no language given, that of its first documents is taken.
+    """
+    rest = iter(documents)
+    sample = _sample(rest)
+    language = language or detect(sample)
+    about = {"first": 0, "source": source, "language": language}
+    inverter, runs = Inverter(language), list[Path]()
+    with TemporaryDirectory(dir=path.parent) as folder, replacing(path) as side:
+        for run in _runs(chain(sample, rest), inverter, run_words):
+            runs.append(Path(folder, str(len(runs))))
+            with array_file(runs[-1], **about) as out:
+                inverter.end_run(out)
+                _store(out, run)
+        segments = list(map(Segment, runs))
+        if len(runs) == 1:
+            runs[0].replace(side)
+        else:
+            with array_file(side, **about) as out:
+                merge(out, segments, 0)
+                for segment in segments:
+                    out.append("lines", segment["lines"])
+                    out.append("skip_repeats", segment["skip_repeats"])
+    return sum(segment.count for segment in segments)
 
 
-def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
-    """One step for many documents, and then the next, keeps each in the processor's cache."""
-    batch, chars = [], 0
+def part_documents(part: Segment) -> Iterator[Document]:
+    """The documents as `write_part` was given them."""
+    for start, end in zip(part["block_rows"], part["block_rows"][1:], strict=False):
+        for row, document in enumerate(part.documents(np.arange(start, end)), start):
+            line, skip = int(part["lines"][row]), bool(part["skip_repeats"][row])
+            yield document._replace(line=line, skip_repeat=skip)
+
+
+def _sample(documents: Iterator[Document]) -> list[Document]:
+    sample, chars = [], 0
     for document in documents:
-        batch.append(document)
-        chars += len(document.text) + 100
-        if chars > BATCH_CHARS:
-            yield batch
-            batch, chars = [], 0
-    yield batch
+        sample.append(document)
+        chars += len(document.text)
+        if len(sample) == SAMPLE or chars > RUN_CHARS:
+            break
+    return sample
 
 
-def _store(db: sqlite3.Connection, first: int, batch: list[Document]) -> None:
-    rows, texts = [], []
-    for number, document in enumerate(batch, first):
-        docid, text, title, url, line, date, skip_repeat = document
-        blank = not (title.strip() or text.strip())
-        keys = (document.checksum, url_key(url), title_key(title))
-        rows.append((number, docid, line, blank, date and to_stored(date), skip_repeat, *keys))
-        texts.append((number, title, url, text))
-    db.executemany("INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-    db.executemany("INSERT INTO texts VALUES (?, ?, ?, ?)", texts)
+def _runs(
+    documents: Iterable[Document], inverter: Inverter, words: int
+) -> Iterator[list[Document]]:
+    run: list[Document] = []
+    chars = 0
+    for document in documents:
+        if inverter.words > words or inverter.crowded or chars > RUN_CHARS:
+            yield run
+            run, chars = [], 0
+        inverter.add(document.searched, document.url)
+        run.append(document)
+        chars += len(document.text)
+    yield run
 
 
-class _Spellings(dict[bytes, bytes]):
-    """Each chunk of text as the ids of its terms, at 4 bytes each. A stop word's id is 0."""
+def _store(out: ArrayWriter, run: Sequence[Document]) -> None:
+    def column(name: str, items: Iterable[int], dtype: str) -> None:
+        out.append(name, np.fromiter(items, dtype, len(run)))
 
-    def __init__(self) -> None:
-        self.terms = {"": 0}
-
-    def __missing__(self, chunk: bytes) -> bytes:
-        found = [chunk.decode()] if chunk.isalnum() else words(chunk.decode())
-        ids = (self.terms.setdefault(term.__wrapped__(word), len(self.terms)) for word in found)
-        packed = b"".join([n.to_bytes(4, "little") for n in ids])
-        if len(chunk) < 64:  # A longer one, such as a sentence in Chinese, will not come again.
-            self[chunk] = packed
-        return packed
-
-
-class _Inverter:
-    def __init__(self, db: sqlite3.Connection, run_words: int) -> None:
-        self._db, self._run_words, self._spellings = db, run_words, _Spellings()
-        self._texts: list[bytes] = []
-        self._first = self._words = self._blocks = 0
-
-    def add(self, text: str) -> None:
-        packed = b"".join(map(self._spellings.__getitem__, chunks(text)))
-        self._texts.append(packed)
-        self._words += len(packed) // 4 + 10  # An empty document takes memory too.
-        if len(self._spellings) + len(self._spellings.terms) > MAX_SPELLINGS:
-            self.end_run()
-            self._spellings = _Spellings()
-        elif self._words > self._run_words:
-            self.end_run()
-
-    def end_run(self) -> None:
-        if self._texts:
-            self._invert()
-            self._first += len(self._texts)
-            self._texts, self._words = [], 0
-
-    def _invert(self) -> None:
-        ids = np.frombuffer(b"".join(self._texts), "<u4")
-        sizes = np.array([len(text) // 4 for text in self._texts])
-        used = np.flatnonzero(np.bincount(ids, minlength=1)[1:]) + 1
-        spelled = list(self._spellings.terms)
-        by_stem = sorted(used.tolist(), key=spelled.__getitem__)
-        alphabetical = np.zeros(len(spelled), "<u4")
-        alphabetical[by_stem] = np.arange(len(by_stem))
-
-        # Sorting each word's term and place as one number is several times quicker than argsort.
-        places = np.flatnonzero(ids)
-        pairs = np.empty((len(places), 2), "<u4")
-        pairs[:, 0], pairs[:, 1] = places, alphabetical[ids[places]]
-        pairs.view("<u8").sort(axis=0)
-        places, ids = pairs[:, 0], pairs[:, 1]
-        owners = np.repeat(np.arange(len(sizes), dtype="<u4"), sizes)[places]
-        positions = narrowest(places - (np.cumsum(sizes) - sizes).astype("<u4")[owners])
-        lengths = np.bincount(owners, minlength=len(sizes)).astype("<u4")
-        self._db.execute("INSERT INTO lengths VALUES (?, ?)", (self._first, lengths.tobytes()))
-
-        changed = np.ones(len(ids), bool)
-        changed[1:] = (ids[1:] != ids[:-1]) | (owners[1:] != owners[:-1])
-        starts = np.flatnonzero(changed)
-        numbers = owners[starts] + self._first
-        counts = narrowest(np.diff(starts, append=len(ids)))
-        every = np.arange(len(by_stem) + 1, dtype="<u4")
-        posted, placed = np.searchsorted(ids[starts], every), np.searchsorted(ids, every)
-
-        filled = (7 * placed + 100 * every.astype(int))[:-1] // BLOCK_BYTES
-        cuts = [*np.flatnonzero(np.diff(filled, prepend=-1)).tolist(), len(by_stem)]
-        run = (self._blocks, len(cuts) - 1, counts.itemsize, positions.itemsize)
-        self._db.execute("INSERT INTO runs VALUES (?, ?, ?, ?)", run)
-        for start, end in pairwise(cuts):
-            block = (
-                [spelled[n] for n in by_stem[start:end]],
-                (posted[start : end + 1] - posted[start]).tolist(),
-                (placed[start : end + 1] - placed[start]).tolist(),
-                numbers[posted[start] : posted[end]].tobytes(),
-                counts[posted[start] : posted[end]].tobytes(),
-                positions[placed[start] : placed[end]].tobytes(),
-            )
-            self._db.execute(
-                "INSERT INTO blocks VALUES (?, ?)", (self._blocks, marshal.dumps(block))
-            )
-            self._blocks += 1
+    column("dates", (to_stored(d.date) if d.date else UNDATED for d in run), "i8")
+    column("checksums", (d.checksum for d in run), "i8")
+    column("text_keys", (d.text_key for d in run), "i8")
+    column("kinds", (0 if d.title.strip() or d.text.strip() else BLANK for d in run), "u1")
+    column("lines", (d.line for d in run), "i8")
+    column("skip_repeats", (d.skip_repeat for d in run), "u1")
+    ids = [d.docid.encode() for d in run]
+    out.append("ids", b"".join(ids))
+    out.append_sizes("id_starts", np.array(list(map(len, ids)), np.int64))
+    rows = [(hashed(d.docid), url_key(d.url) or 0, title_key(d.title) or 0) for d in run]
+    for name, keys in zip(KEYS, np.array(rows, np.int64).reshape(-1, len(KEYS)).T, strict=True):
+        write_keys(out, name, keys[keys != 0], np.flatnonzero(keys))
+    out.append("changes", np.zeros((0, 2), np.int64))
+    out.append("repeats", np.zeros((0, 3), np.int64))
+    write_texts(out, ((d.title, d.url, d.text) for d in run))

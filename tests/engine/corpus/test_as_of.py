@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from math import log
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -13,24 +14,38 @@ from hypothesis import strategies as st
 
 from toolrooms.engine.corpus.documents import Document, day_end
 from toolrooms.engine.corpus.report import Reporter
+from toolrooms.engine.corpus.search import nearest, visibility
 from toolrooms.engine.corpus.search.results import SearchRequest, Weights
 from toolrooms.engine.corpus.search.searching import search_page
-from toolrooms.engine.corpus.segments.analysis import chunks, words
+from toolrooms.engine.corpus.segments import merging
 from toolrooms.engine.corpus.segments.build import assemble
+from toolrooms.engine.corpus.segments.files import writing
 from toolrooms.engine.corpus.segments.index import Index
+from toolrooms.engine.corpus.segments.inverting import site_term
 from toolrooms.engine.corpus.segments.parts import write_part
+from toolrooms.engine.corpus.segments.removal import remove
 from toolrooms.engine.corpus.vectors import writing as vectors
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
 WEIGHTS = Weights(k1=2, b=0.75, vectors=0.5)
-WORDS = ["tide", "tides", "moon", "ferry", "the", "C++", "港口"]
-QUERIES = ["tide", "moon ferry C++", '"tide moon" ferry', '"moon the ferry"', "港口 tide tide"]
+WORDS = ["tide", "tides", "moon", "ferry", "the", "C++", "港口", "moon-tide", "U.S.", "1,000"]
+QUERIES = [
+    "tide US 1000",
+    "moon ferry C++",
+    '"tide moon" ferry',
+    '"moon the ferry" "moontide ferry"',
+    "港口 tide tide",
+]
 
 MOMENTS = st.builds(lambda half_days: START + timedelta(hours=12 * half_days), st.integers(0, 7))
 DATES = st.none() | MOMENTS | MOMENTS.map(lambda moment: day_end(moment.date()))
-TEXTS = st.lists(st.sampled_from([*WORDS, "filler " * 50]), max_size=6).map(" ".join)
+TEXTS = st.sampled_from(["tide", "moon ferry"]) | st.lists(
+    st.sampled_from([*WORDS, "filler " * 150]), max_size=6
+).map(" ".join)
+URLS = st.sampled_from(["", "https://news.a.example/1"])
+IDS = "abcde"
 DOCUMENTS = st.lists(
-    st.builds(lambda a, b, c: Document(a, b, date=c), st.sampled_from("abcdefgh"), TEXTS, DATES),
+    st.builds(Document, st.sampled_from(IDS), TEXTS, st.just(""), URLS, st.just(0), DATES),
     min_size=2,
     max_size=20,
     unique_by=lambda document: (document.docid, document.date),
@@ -48,42 +63,91 @@ class Embedder:
 
 
 def vector(text):
-    # Equal texts tie, and 37 dimensions fill no SIMD register evenly.
-    return np.random.default_rng(list(text.encode())).normal(size=37).tolist()
+    # Equal texts tie, and 397 dimensions fill no SIMD register or word of signs evenly.
+    return np.random.default_rng(list(text.strip().encode())).normal(size=397).tolist()
 
 
-def made(path, *additions, run_words=10**6):
+def add(path, parts, run_words=10**6):
+    paths = [path.with_suffix(f".{n}") for n in range(len(parts))]
+    for part, documents in zip(paths, parts, strict=True):
+        write_part(part, documents, "input", "en", run_words)
+    with writing(path):
+        assemble(path, paths, Reporter(), label="input", append=path.exists())
+
+
+def made(path, *additions):
     """A corpus from lists of parts: the first list builds it, and each other is added."""
-    for step, parts in enumerate(additions):
-        paths = [path.with_suffix(f".{n}") for n in range(len(parts))]
-        for part, documents in zip(paths, parts, strict=True):
-            write_part(part, documents, "input", run_words)
-        assemble(path, paths, Reporter(), label="input", append=step > 0)
-    return path
+    for parts in additions:
+        add(path, parts)
+    return Index.latest(path)
+
+
+def history(documents, bound):
+    """The versions up to a date, without those that say what the one before them said."""
+    versions, newest = [], {}
+    for d in sorted((d for d in documents if d.date and d.date <= bound), key=lambda d: d.date):
+        if newest.get(d.docid) != (d.text, d.url):
+            newest[d.docid] = (d.text, d.url)
+            versions.append(d)
+    return versions
 
 
 def visible_at(documents, bound):
-    dated = sorted((d for d in documents if d.date and d.date <= bound), key=lambda d: d.date)
-    return list({document.docid: document for document in dated}.values())
+    return list({document.docid: document for document in history(documents, bound)}.values())
+
+
+async def give_vectors(path, documents, imported):
+    if not imported:
+        await vectors.embed(path, Embedder(), vectors.Shape(), Reporter())
+    elif dated := [d for d in documents if d.date and d.text]:
+        floats, ids = path.with_suffix(".f32"), path.with_suffix(".ids")
+        np.array([vector(d.text) for d in dated], "<f4").tofile(floats)
+        # The dates of these documents are exact, and a midnight would be read as a whole day.
+        late = timedelta(microseconds=1)
+        moments = [d.date + late if d.date.hour == 0 else d.date for d in dated]
+        ids.write_text("".join(f"{d.docid}\t{m}\n" for d, m in zip(dated, moments, strict=True)))
+        vectors.import_vectors(path, floats, ids, "counts", "", 397, vectors.Shape(), Reporter())
+
+
+def at_site(index, bound):
+    visible = index.timeline.as_of(bound)
+    numbers = [
+        n for _, p in index.postings([site_term("a.example")], visible.reach) for n in p.holders()
+    ]
+    return {index.docids([n])[n] for n in numbers if visible.mask is None or visible.mask[n]}
 
 
 @settings(max_examples=60, deadline=None, suppress_health_check=list(HealthCheck))
-@given(DOCUMENTS, MOMENTS, st.none() | MOMENTS, st.randoms(use_true_random=False))
-async def test_later_documents_and_the_order_of_input_change_nothing(documents, bound, after, draw):
-    visible = visible_at(documents, bound)
-    draw.shuffle(visible)
-    cut, add = sorted(draw.randint(1, len(documents)) for _ in range(2))
-    steps = [[documents[:cut], documents[cut:add]], [documents[add:]]]
+@given(DOCUMENTS, MOMENTS, st.none() | MOMENTS, st.booleans(), st.randoms(use_true_random=False))
+@patch.object(nearest, "CANDIDATES", 2)
+@patch.object(visibility, "_BLOCK", 2)
+@patch.object(merging, "POSITIONS_AT_ONCE", 200)
+async def test_later_documents_and_how_the_corpus_grew_change_nothing(
+    documents, bound, after, imported, draw
+):
     with TemporaryDirectory() as folder:
-        whole = made(Path(folder, "whole.db"), *(s for s in steps if any(s)), run_words=40)
+        whole, then, ending = (Path(folder, f"{name}.db") for name in ("whole", "then", "ending"))
+        at = 0
+        while batch := documents[at : (at := at + draw.randint(1, 6))]:
+            cut = draw.randint(0, len(batch))
+            add(whole, [batch[:cut], batch[cut:]], run_words=120)
+            if draw.random() < 0.3:
+                await give_vectors(whole, documents[:at], imported)
+        await give_vectors(whole, documents, imported)
+        if draw.random() < 0.3:
+            remove(whole, [gone := documents[0].docid], Reporter())
+            documents = [d for d in documents if d.docid != gone]
+        visible, versions = visible_at(documents, bound), history(documents, bound)
         if not visible:
-            found = search_page(Index(whole), SearchRequest(" ".join(WORDS), before=bound), WEIGHTS)
+            request = SearchRequest(" ".join(WORDS), before=bound)
+            found = search_page(Index.latest(whole), request, WEIGHTS)
             assert (found.matches, found.total) == ([], 0)
             return
-        then = made(Path(folder, "then.db"), [visible])
-        for path in (whole, then):
-            await vectors.embed(path, Embedder(), vectors.Shape(), Reporter())
-        whole, then = Index(whole), Index(then)
+        draw.shuffle(visible)
+        for path, held in ((then, visible), (ending, versions)):
+            add(path, [held])
+            await give_vectors(path, held, imported)
+        whole, then, ending = map(Index.latest, (whole, then, ending))
 
     def ask(index, request, hybrid):
         stored = index.vector_sets and hybrid
@@ -96,8 +160,14 @@ async def test_later_documents_and_the_order_of_input_change_nothing(documents, 
                 query, range(draw.randint(0, 1), 4), after=after, by_date=by_date
             )
             assert ask(whole, request._replace(before=bound), hybrid) == ask(then, request, hybrid)
-    for docid in "abcdefgh":
+    for docid in IDS:
         assert whole.find(docid, bound) == then.find(docid)
+        numbers = whole.versions(docid, bound)
+        listed = [whole.documents(numbers)[number] for number in numbers]
+        assert listed == [d for d in versions if d.docid == docid]
+        assert np.array_equal(whole.sketches(numbers), ending.sketches(ending.versions(docid)))
+    assert at_site(whole, bound) == {d.docid for d in visible if d.url}
+    assert whole.digest_at(bound) == ending.digest_at(bound) == ending.digest_at(None)
 
 
 def test_scoring_only_the_likeliest_loses_no_hit_and_changes_no_score():
@@ -112,7 +182,7 @@ def test_scoring_only_the_likeliest_loses_no_hit_and_changes_no_score():
         for n in range(9000)
     ]
     documents.append(Document("long", "w0 " * 70_000 + "w150 w1", date=START))
-    index = Index(made(Path("c.db"), [documents[:3000], documents[3000:8000]], [documents[8000:]]))
+    index = made(Path("c.db"), [documents[:3000], documents[3000:8000]], [documents[8000:]])
     bound, after = START + timedelta(days=80), START + timedelta(days=20)
     visible = [(d, d.text.split()) for d in visible_at(documents, bound)]
     mean = sum(len(text) for _, text in visible) / len(visible)
@@ -140,13 +210,24 @@ def test_scoring_only_the_likeliest_loses_no_hit_and_changes_no_score():
 
 def test_the_digest_names_the_content_and_not_how_it_was_built():
     a, b, c = (Document(n, f"text {n}", date=START + timedelta(len(n))) for n in ("a", "b", "cc"))
-    digest = Index(made(Path("one.db"), [[a, b, c]])).digest
-    assert Index(made(Path("two.db"), [[c], [b]], [[a, c]])).digest == digest
-    for changed in (c._replace(text="other"), c._replace(date=START), c._replace(url="x")):
-        assert Index(made(Path("three.db"), [[a, b, changed]])).digest != digest
+    digest = made(Path("one.db"), [[a, b, c]]).digest
+    assert made(Path("two.db"), [[c], [b]], [[a, c]]).digest == digest
+    for n, change in enumerate(({"text": "other"}, {"date": START}, {"url": "x"})):
+        assert made(Path(f"{n}.db"), [[a, b, c._replace(**change)]]).digest != digest
 
 
-@given(st.text(st.sampled_from("Cc+#'’sS_ .=Ié1港\u0301\u0307\u0338\xad\x1b[m"), max_size=12))
-@settings(max_examples=500, deadline=None)
-def test_the_quick_cut_of_documents_agrees_with_that_of_queries(text):
-    assert [word for chunk in chunks(text) for word in words(chunk.decode())] == words(text)
+async def test_the_digest_at_a_date_names_what_was_visible_then_with_its_vectors():
+    a, b, c = (Document(n, f"text {n}", date=START + timedelta(len(n))) for n in ("a", "b", "ccc"))
+    path, bound = Path("c.db"), START + timedelta(2)
+    digests = [made(path, [[a]]).digest_at(bound), made(path, [[b]]).digest_at(bound)]
+    for shape in (
+        vectors.Shape(),
+        vectors.Shape(dims=8, replace=True),
+        vectors.Shape(query_prefix="q"),
+    ):
+        await vectors.embed(path, Embedder(), shape, Reporter())
+        digests.append(Index.latest(path).digest_at(bound))
+    assert len(set(digests)) == 5
+    add(path, [[c, a._replace(text="revised", date=c.date)]])
+    await vectors.embed(path, Embedder(), vectors.Shape(), Reporter())
+    assert Index.latest(path).digest_at(bound) == digests[-1] != Index.latest(path).digest_at(None)

@@ -62,7 +62,7 @@ def test_bad_lines_are_named_and_the_old_corpus_stays():
         done = run("build", "c", name, "--replace")
         assert (done.status, name in done.err) == (2, True)
     assert "--replace" in run("build", "c", "input.jsonl").err
-    assert (ids("c", "moon"), os.listdir("corpora")) == (["tides"], ["c.db"])
+    assert (ids("c", "moon"), sorted(os.listdir("corpora"))) == (["tides"], ["c.db", "c.segments"])
     assert "2 documents" in run("build", "c", "bad", "--replace", "--skip-bad").out
 
 
@@ -77,7 +77,7 @@ async def test_a_killed_build_leaves_the_old_corpus_and_blocks_no_later_one():
         process.kill()
     assert await asyncio.to_thread(ids, "c", "moon") == ["tides"]
     build("c", {"new": "moon"})
-    assert os.listdir("corpora") == ["c.db"]
+    assert sorted(os.listdir("corpora")) == ["c.db", "c.segments"]
 
 
 def test_a_folder_of_files():
@@ -111,9 +111,9 @@ def test_a_newer_or_damaged_file_is_named_and_can_be_built_again():
     for name in ("newer", "cut"):
         build(name, HARBOUR)
     with closing(sqlite3.connect("corpora/newer.db")) as db:
-        db.execute("PRAGMA user_version = 3")
-    os.truncate("corpora/cut.db", 20_000)
-    assert "has format 3" in run("search", "newer", "moon").err
+        db.execute("PRAGMA user_version = 4")
+    os.truncate("corpora/cut.db", 5000)
+    assert "has format 4" in run("search", "newer", "moon").err
     assert "cut.db is damaged" in run("search", "cut", "moon").err
     assert "cut.db is damaged" in run("list").out
     build("cut", HARBOUR)

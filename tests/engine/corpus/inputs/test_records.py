@@ -162,7 +162,6 @@ def test_parquet_keeps_its_numbers_and_times():
     [
         ("pyarrow", "parquet", ["t.parquet"]),
         ("mwxml", "wiki", ["t.xml"]),
-        ("py3langid", "lang", ["t.csv", "--lang", "en"]),
         ("distributed", "cluster", ["t.csv", "--scheduler", "tcp://127.0.0.1:1"]),
     ],
 )

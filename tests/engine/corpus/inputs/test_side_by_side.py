@@ -1,12 +1,11 @@
 import os
 import signal
 import socket
-import sqlite3
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
@@ -17,6 +16,7 @@ from tests.support.corpora import jsonl, run, search
 from tests.support.process import TOOLROOMS
 from toolrooms.engine.corpus.inputs.pipeline import BuildRequest, ingest
 from toolrooms.engine.corpus.report import Reporter
+from toolrooms.engine.corpus.segments.index import Index
 from toolrooms.engine.failures import SetupError
 
 STORIES = [
@@ -26,8 +26,8 @@ STORIES = [
 
 
 def contents(name):
-    with closing(sqlite3.connect(f"corpora/{name}.db")) as db:
-        rows = db.execute("SELECT * FROM documents JOIN texts USING (number)").fetchall()
+    index = Index.latest(Path(f"corpora/{name}.db"))
+    rows = index.documents(range(index.count))
     hits = search(name, "moon harbour 7", "--k", "500")["results"]
     assert rows
     assert hits
@@ -77,7 +77,7 @@ def test_a_build_resumes_inside_a_file_and_reads_a_changed_file_again():
     assert warnings == ["Resuming: 7 records were read by an earlier run."]
     run("build", "fresh", "a", "b")
     assert contents("c") == contents("fresh")
-    assert sorted(os.listdir("corpora")) == ["c.db", "fresh.db"]
+    assert sorted(os.listdir("corpora")) == ["c.db", "c.segments", "fresh.db", "fresh.segments"]
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])

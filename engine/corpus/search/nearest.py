@@ -1,0 +1,71 @@
+"""The vectors nearest to a query's: a scan of their sign bits, then exact cosines of the best.
+
+Sign bits need no training, and every vector at the cut is taken. So what is found depends on the
+shown versions alone, and not on later ones or on the files that hold them.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from toolrooms.engine.corpus.search.visibility import Mask
+from toolrooms.engine.corpus.segments.arrays import Array, Numbers
+from toolrooms.engine.corpus.vectors.vector_file import ROWS_AT_ONCE, VectorFile, sign_words
+
+CANDIDATES = 4000
+"""How many get their exact cosine, for vectors of 384 values or more. Shorter ones get more."""
+_SCANNED_AT_ONCE = 2**15
+_SAMPLE = 61
+_HIDDEN = 2**16 - 1
+
+
+def cosines(
+    files: Sequence[VectorFile], query: Array, reach: int, shown: Mask | None
+) -> tuple[Numbers, Array]:
+    """The likeliest of the shown versions below `reach`, and their cosines with the query."""
+    query = query / (np.linalg.norm(query) or 1)
+    signs = sign_words(query[None])[0]
+    distances = [_distances(file, signs, reach, shown) for file in files]
+    wanted = CANDIDATES * max(1, 384 // len(query))
+    numbers, found = [np.zeros(0, np.uint32)], [np.zeros(0, np.float32)]
+    for file, rows in zip(files, _closest(distances, wanted), strict=True):
+        for at in range(0, len(rows), ROWS_AT_ONCE // 8):
+            some = rows[at : at + ROWS_AT_ONCE // 8]
+            matrix = file.matrix.take(some, axis=0).astype(np.float32, copy=False)
+            # BLAS rounds a row by where it stands in the matrix, and einsum does not.
+            found.append(np.einsum("ij,j->i", matrix, query) / file["sizes"].take(some))
+        numbers.append(file.numbers.take(rows))
+    return np.concatenate(numbers), np.concatenate(found)
+
+
+def _distances(file: VectorFile, signs: Array, reach: int, shown: Mask | None) -> Array:
+    """In how many signs each row below `reach` differs from the query."""
+    count = int(file.numbers.searchsorted(np.uint32(reach)))
+    distances = np.zeros(count, np.uint16)
+    for start in range(0, count, _SCANNED_AT_ONCE):
+        end = min(start + _SCANNED_AT_ONCE, count)
+        for column, word in zip(file.signs, signs, strict=True):
+            distances[start:end] += np.bitwise_count(column[start:end] ^ word)
+    if shown is not None and count:
+        first, last = int(file.numbers[0]), int(file.numbers[count - 1])
+        gapless = last - first == count - 1
+        marks = shown[first : last + 1] if gapless else shown.take(file.numbers[:count])
+        distances |= np.multiply(~marks, _HIDDEN, dtype=np.uint16)
+    return distances
+
+
+def _closest(distances: Sequence[Array], wanted: int) -> list[Array]:
+    """For each file, the rows that are no further than the one in place `wanted` of them all."""
+    sample = np.concatenate([np.zeros(0, np.uint16), *(each[::_SAMPLE] for each in distances)])
+    for limit in (_kth_least(sample, 8 + 2 * wanted // _SAMPLE), _HIDDEN - 1):
+        rows = [np.flatnonzero(each <= limit) for each in distances]
+        if sum(map(len, rows)) >= wanted:
+            near = [each.take(its) for each, its in zip(distances, rows, strict=True)]
+            cut = _kth_least(np.concatenate(near), wanted)
+            return [its[each <= cut] for each, its in zip(near, rows, strict=True)]
+    return rows
+
+
+def _kth_least(distances: Array, k: int) -> int:
+    found = int(np.partition(distances, k - 1)[k - 1]) if len(distances) >= k else _HIDDEN
+    return min(found, _HIDDEN - 1)

@@ -1,0 +1,41 @@
+"""A query's terms and quoted phrases."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from toolrooms.engine.tokens import Token, Tokeniser
+
+_QUOTED = re.compile('["“”„«「]([^"“”„«»「」]*)["“”»」]')
+
+Spelling = tuple[tuple[int, str], ...]
+"""Terms, each with its distance from the first. A stop word leaves a gap."""
+Phrase = tuple[Spelling, ...]
+"""As it was typed and, if it has hyphens, with the words around them joined."""
+
+
+class ParsedQuery(NamedTuple):
+    terms: Counter[str]
+    phrases: list[Phrase]
+
+
+def parse(query: str, tokeniser: Tokeniser) -> ParsedQuery:
+    phrases = (phrase(tokeniser.tokens(quoted)) for quoted in _QUOTED.findall(query))
+    return ParsedQuery(Counter(tokeniser.terms(query)), list(dict.fromkeys(filter(None, phrases))))
+
+
+def phrase(tokens: Sequence[Token]) -> Phrase:
+    joined, at = [], 0
+    while at < len(tokens):
+        pair = at + 1 < len(tokens) and tokens[at + 1].joined and not tokens[at].joined
+        if not tokens[at].joined:
+            joined.append(tokens[at + 1] if pair else tokens[at])
+        at += 3 if pair else 1
+    spellings = _spelling(token for token in tokens if not token.joined), _spelling(joined)
+    return tuple(dict.fromkeys(filter(None, spellings)))
+
+
+def _spelling(tokens: Iterable[Token]) -> Spelling:
+    placed = [(place, token.term) for place, token in enumerate(tokens) if token.term]
+    return tuple((place - placed[0][0], term) for place, term in placed)
