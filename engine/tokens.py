@@ -58,7 +58,7 @@ _POINT_GROUPED = re.compile(_GROUPED.format(",", "."))
 _COMMA_GROUPED = re.compile(_GROUPED.format(".", ","))
 
 
-class Token(NamedTuple):
+class WordToken(NamedTuple):
     term: str
     """A stem, or nothing for a stop word."""
     word: str
@@ -105,29 +105,29 @@ class Tokeniser:
         self._decimal_comma = language in LANGUAGES - _DECIMAL_POINT
         self.term = lru_cache(maxsize=50_000)(self._term)
 
-    def tokens(self, text: str) -> list[Token]:
+    def tokens(self, text: str) -> list[WordToken]:
         return [token for chunk in chunks(text) for token in self.chunk_tokens(chunk)]
 
     def terms(self, text: str) -> list[str]:
         """In order, with joined forms and without stop words."""
         return [token.term for token in self.tokens(text) if token.term]
 
-    def chunk_tokens(self, chunk: bytes) -> list[Token]:
+    def chunk_tokens(self, chunk: bytes) -> list[WordToken]:
         """An unspaced script gives each character and each pair."""
         if (bare := chunk.rstrip(b".,")).isalnum():
-            return [Token(self.term(word := bare.decode()), word)]
+            return [WordToken(self.term(word := bare.decode()), word)]
         text = _POSSESSIVE.sub(" ", plain(chunk.decode())).translate(_CHARACTERS)
         if not text.isascii():
             text = UNSPACED.sub(_spread, unicodedata.normalize("NFC", text))
-        tokens: list[Token] = []
+        tokens: list[WordToken] = []
         end = 0
         for found in _WORD.finditer(text):
             words = list(self._words(found))
             if tokens and text[end : found.start()] in ("-", "&"):
                 left, right = tokens[-1].word, words[0]
                 if not (left[-1].isdigit() and right[0].isdigit()):  # A range, score or date.
-                    tokens.append(Token(self.term(left + right), left + right, joined=True))
-            tokens += (Token(self.term(word), word) for word in words)
+                    tokens.append(WordToken(self.term(left + right), left + right, joined=True))
+            tokens += (WordToken(self.term(word), word) for word in words)
             end = found.end()
         return tokens
 

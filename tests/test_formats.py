@@ -7,6 +7,7 @@ who ignores Cy and has a message waiting. Cy is banned.
 
 import gzip
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -109,6 +110,17 @@ def test_the_corpus_of_format_2():
     assert index.find_by("url", url_key("port.example/ferry"), None).docid == "ferry"
     assert index.find_by("title", title_key("FERRY"), None).text == "The night ferry sank."
     assert (index.digest[:12], index.vector_sets[0].vectors) == ("cb3ce8caea35", 3)
+
+
+def test_the_corpus_of_format_3():
+    """It was built, added to twice, given vectors, and had the document `gone` removed."""
+    shutil.copytree(FIXTURES / "corpus-3", "corpora")
+    assert corpora.ids("port", '"ceasefire talks" US 100000', "--bm25") == ["talks"]
+    assert corpora.ids("port", "ferry", "--bm25", "--after", "2024-03-01") == ["ferry"]
+    assert "will sail" in corpora.run("get", "port", "ferry", "--before", "2024-04-01").out
+    assert corpora.run("get", "port", "gone").status == 1
+    index = Index.latest(Path("corpora/port.db"))
+    assert (index.digest_at(None)[:12], index.vector_sets[0].vectors) == ("DIGEST", 3)
 
 
 async def test_the_evidence():

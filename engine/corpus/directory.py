@@ -1,5 +1,6 @@
 """The folder of corpora. A file is looked at whenever it is named, so a new build is seen."""
 
+import logging
 import os
 import threading
 from collections.abc import Iterator
@@ -8,8 +9,6 @@ from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
-
-import structlog
 
 from toolrooms.engine.access import Mountable, is_allowed
 from toolrooms.engine.corpus import builtin
@@ -76,7 +75,7 @@ class CorpusDirectory:
     """Its methods block."""
 
     def __init__(self, settings: Settings, report: Reporter | None = None) -> None:
-        report = report or Reporter(warn=structlog.get_logger().warning)
+        report = report or Reporter(warn=logging.getLogger(__name__).warning)
         self.folder = settings.corpus_dir.expanduser()
         # Reading the manual should leave no folder behind in the working directory.
         self._create = "corpus_dir" in settings.model_fields_set

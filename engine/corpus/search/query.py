@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from toolrooms.engine.tokens import Token, Tokeniser
+from toolrooms.engine.tokens import Tokeniser, WordToken
 
 _QUOTED = re.compile('["“”„«「]([^"“”„«»「」]*)["“”»」]')
 
@@ -25,7 +25,7 @@ def parse(query: str, tokeniser: Tokeniser) -> ParsedQuery:
     return ParsedQuery(Counter(tokeniser.terms(query)), list(dict.fromkeys(filter(None, phrases))))
 
 
-def phrase(tokens: Sequence[Token]) -> Phrase:
+def phrase(tokens: Sequence[WordToken]) -> Phrase:
     joined, at = [], 0
     while at < len(tokens):
         pair = at + 1 < len(tokens) and tokens[at + 1].joined and not tokens[at].joined
@@ -36,6 +36,6 @@ def phrase(tokens: Sequence[Token]) -> Phrase:
     return tuple(dict.fromkeys(filter(None, spellings)))
 
 
-def _spelling(tokens: Iterable[Token]) -> Spelling:
+def _spelling(tokens: Iterable[WordToken]) -> Spelling:
     placed = [(place, token.term) for place, token in enumerate(tokens) if token.term]
     return tuple((place - placed[0][0], term) for place, term in placed)

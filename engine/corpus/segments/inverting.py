@@ -7,7 +7,7 @@ import numpy as np
 
 from toolrooms.engine.corpus.documents import hashed
 from toolrooms.engine.corpus.segments.arrays import Array, ArrayWriter, mixed, sums
-from toolrooms.engine.corpus.segments.postings import PostingsWriter, Terms
+from toolrooms.engine.corpus.segments.postings import PostingsWriter, TermBlock
 from toolrooms.engine.tokens import Tokeniser, chunks
 
 MAX_SPELLINGS = 500_000
@@ -108,7 +108,7 @@ class Inverter:
         spellings = [spelled[n].encode() for n in used.tolist()]
         fitting = np.array([0, 0x1, 0x101, 0x10101, 0x1010101], "<u4")[widths]
         PostingsWriter(out, 0, len(sizes)).add(
-            Terms(
+            TermBlock(
                 keys[used],
                 np.array(list(map(len, spellings)), np.int64),
                 posted,

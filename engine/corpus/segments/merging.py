@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from toolrooms.engine.corpus.segments.arrays import Array, ArrayWriter, spans, sums
-from toolrooms.engine.corpus.segments.postings import PostingsWriter, Terms, read_counts
+from toolrooms.engine.corpus.segments.postings import PostingsWriter, TermBlock, read_counts
 from toolrooms.engine.corpus.segments.segment import (
     COLUMNS,
     KEYS,
@@ -96,7 +96,7 @@ def _copy_columns(out: ArrayWriter, segment: Segment, kept: Array, rows: Array) 
     out.append_sizes("id_starts", (sizes * kept)[rows])
 
 
-def _term_ranges(sources: Sequence[_Source]) -> Iterator[tuple[float, list[Terms]]]:
+def _term_ranges(sources: Sequence[_Source]) -> Iterator[tuple[float, list[TermBlock]]]:
     """Hashes are spread evenly, so equal ranges of them hold about as many postings."""
     steps = 1 + sum(len(source.segment["positions"]) for source in sources) // POSITIONS_AT_ONCE
     limits = np.array([2**64 * step // steps - 2**63 for step in range(steps)], np.int64)
@@ -106,11 +106,11 @@ def _term_ranges(sources: Sequence[_Source]) -> Iterator[tuple[float, list[Terms
         yield step / steps, [_terms(s, *its) for s, its in zip(sources, each, strict=True)]
 
 
-def _terms(source: _Source, low: int, high: int) -> Terms:
+def _terms(source: _Source, low: int, high: int) -> TermBlock:
     segment = source.segment
     spelled, posted, placed = (segment[n][low : high + 1] for n in ("spelled", "posted", "placed"))
     rows = (segment["numbers"][posted[0] : posted[-1]] - segment.first).astype(np.intp)
-    terms = Terms(
+    terms = TermBlock(
         segment["term_keys"][low:high],
         np.diff(spelled),
         np.diff(posted),
@@ -125,7 +125,7 @@ def _terms(source: _Source, low: int, high: int) -> Terms:
     kept, sizes = source.kept[rows], terms.counts.astype(np.intp) * segment["widths"][rows]
     holders = sums(kept, terms.posted)
     held = holders > 0
-    return Terms(
+    return TermBlock(
         terms.keys[held],
         terms.spelled[held],
         holders[held],
@@ -137,10 +137,10 @@ def _terms(source: _Source, low: int, high: int) -> Terms:
     )
 
 
-def _interleaved(pieces: Sequence[Terms]) -> Terms:
+def _interleaved(pieces: Sequence[TermBlock]) -> TermBlock:
     if len(pieces) == 1:
         return pieces[0]
-    every = Terms(*map(np.concatenate, zip(*pieces, strict=True)))
+    every = TermBlock(*map(np.concatenate, zip(*pieces, strict=True)))
     order = np.argsort(every.keys, kind="stable")  # So each term's numbers stay in order.
     keys, firsts, shares = np.unique(every.keys[order], return_index=True, return_counts=True)
 
@@ -148,7 +148,7 @@ def _interleaved(pieces: Sequence[Terms]) -> Terms:
         return spans((np.cumsum(sizes) - sizes)[chosen], sizes[chosen])
 
     postings = stretches(every.posted, order)
-    return Terms(
+    return TermBlock(
         keys,
         every.spelled[order[firsts]],
         sums(every.posted[order], shares),

@@ -122,7 +122,7 @@ def read_places(stretch: Stretch, among: Numbers) -> NDArray[np.int64]:
     return places
 
 
-class Terms(NamedTuple):
+class TermBlock(NamedTuple):
     """Some terms in order, with their postings one after another."""
 
     keys: Array
@@ -144,7 +144,7 @@ class PostingsWriter:
         self._terms = self._postings = 0
         out.append("dense", np.zeros((0, count), np.uint8))
 
-    def add(self, terms: Terms) -> None:
+    def add(self, terms: TermBlock) -> None:
         out, counts = self._out, np.minimum(terms.counts, _BYTE).astype(np.uint8)
         out.append("term_keys", terms.keys)
         out.append_sizes("spelled", terms.spelled)

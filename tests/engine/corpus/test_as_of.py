@@ -5,7 +5,6 @@ from datetime import UTC, datetime, timedelta
 from math import log
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -117,11 +116,17 @@ def at_site(index, bound):
     return {index.docids([n])[n] for n in numbers if visible.mask is None or visible.mask[n]}
 
 
+@pytest.fixture
+def small_limits(monkeypatch):
+    """So that a few documents take the paths that millions would."""
+    monkeypatch.setattr(nearest, "CANDIDATES", 2)
+    monkeypatch.setattr(visibility, "_BLOCK", 2)
+    monkeypatch.setattr(merging, "POSITIONS_AT_ONCE", 200)
+
+
+@pytest.mark.usefixtures("small_limits")
 @settings(max_examples=60, deadline=None, suppress_health_check=list(HealthCheck))
 @given(DOCUMENTS, MOMENTS, st.none() | MOMENTS, st.booleans(), st.randoms(use_true_random=False))
-@patch.object(nearest, "CANDIDATES", 2)
-@patch.object(visibility, "_BLOCK", 2)
-@patch.object(merging, "POSITIONS_AT_ONCE", 200)
 async def test_later_documents_and_how_the_corpus_grew_change_nothing(
     documents, bound, after, imported, draw
 ):
@@ -164,7 +169,7 @@ async def test_later_documents_and_how_the_corpus_grew_change_nothing(
         assert whole.find(docid, bound) == then.find(docid)
         numbers = whole.versions(docid, bound)
         listed = [whole.documents(numbers)[number] for number in numbers]
-        assert listed == [d for d in versions if d.docid == docid]
+        assert listed == [d._replace(skip_repeat=False) for d in versions if d.docid == docid]
         assert np.array_equal(whole.sketches(numbers), ending.sketches(ending.versions(docid)))
     assert at_site(whole, bound) == {d.docid for d in visible if d.url}
     assert whole.digest_at(bound) == ending.digest_at(bound) == ending.digest_at(None)
