@@ -120,7 +120,7 @@ def test_the_corpus_of_format_3():
     assert "will sail" in corpora.run("get", "port", "ferry", "--before", "2024-04-01").out
     assert corpora.run("get", "port", "gone").status == 1
     index = Index.latest(Path("corpora/port.db"))
-    assert (index.digest_at(None)[:12], index.vector_sets[0].vectors) == ("DIGEST", 3)
+    assert (index.digest_at(None)[:12], index.vector_sets[0].vectors) == ("4e0a800e0a4d", 3)
 
 
 async def test_the_evidence():

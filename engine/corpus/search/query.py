@@ -18,11 +18,18 @@ Phrase = tuple[Spelling, ...]
 class ParsedQuery(NamedTuple):
     terms: Counter[str]
     phrases: list[Phrase]
+    joined: set[str]
+    """The terms that it has only as two words with a hyphen."""
 
 
 def parse(query: str, tokeniser: Tokeniser) -> ParsedQuery:
     phrases = (phrase(tokeniser.tokens(quoted)) for quoted in _QUOTED.findall(query))
-    return ParsedQuery(Counter(tokeniser.terms(query)), list(dict.fromkeys(filter(None, phrases))))
+    tokens = [token for token in tokeniser.tokens(query) if token.term]
+    return ParsedQuery(
+        Counter(token.term for token in tokens),
+        list(dict.fromkeys(filter(None, phrases))),
+        {t.term for t in tokens if t.joined} - {t.term for t in tokens if not t.joined},
+    )
 
 
 def phrase(tokens: Sequence[WordToken]) -> Phrase:

@@ -65,7 +65,11 @@ class Ranker:
             if held := postings.among(visible.mask):
                 self.idf[stem] = log(1 + (visible.documents - held + 0.5) / (held + 0.5))
                 terms[stem] = postings
-        self._terms = [(question.terms[s] * self.idf[s], terms[s]) for s in sorted(terms)]
+        # Where a text has the query's hyphen too, the two words count, and not also their join.
+        scored, pairs = dict(terms), {pair_term(s): s for s in question.joined if s in terms}
+        for pair, postings in index.postings(list(pairs), visible.reach):
+            scored[pairs[pair]] = terms[pairs[pair]].without(postings)
+        self._terms = [(question.terms[s] * self.idf[s], scored[s]) for s in sorted(terms)]
         found = (self._phrase(phrase, terms) for phrase in question.phrases)
         self._phrases = [phrase for phrase in found if phrase]
 
@@ -130,8 +134,8 @@ class Ranker:
     def _sums(self) -> NDArray[Any]:
         """By number: `sum(w * f)` in steps, or 0 if it is not shown. Narrow items are quick."""
         terms = [(int(weight * _STEPS) + 1, postings) for weight, postings in self._terms]
-        highest = sum(steps * int(postings.counts.max()) for steps, postings in terms)
-        sums = np.zeros(self._reach, np.min_scalar_type(highest))
+        highest = sum(steps * int(postings.counts.max(initial=0)) for steps, postings in terms)
+        sums = np.zeros(self._reach, np.min_scalar_type(max([highest, *(s for s, _ in terms)])))
         for steps, (numbers, counts) in terms:
             weighted = np.multiply(counts, steps, dtype=sums.dtype, casting="unsafe")
             if numbers is None:

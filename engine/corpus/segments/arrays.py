@@ -103,7 +103,8 @@ def spans(starts: Array, sizes: Array) -> NDArray[np.intp]:
 def sums(items: Array, sizes: Array) -> Array:
     """The total of each stretch of an array that is cut into these sizes."""
     running = np.concatenate([[0], np.cumsum(items, dtype=np.int64)])
-    return np.diff(running[np.cumsum(sizes)], prepend=0)
+    totals: Array = np.diff(running[np.cumsum(sizes)], prepend=0)
+    return totals
 
 
 def matching(few: Array, many: Array) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -50,6 +50,14 @@ class Postings(NamedTuple):
             own, found = matching(self.numbers, numbers)
         return found, self.counts.take(own)
 
+    def without(self, uses: "Postings") -> "Postings":
+        """Less some of its own uses."""
+        numbers = self.holders()
+        counts = self.look_up(numbers)[1]
+        found, fewer = uses.look_up(numbers)
+        counts[found] -= fewer
+        return Postings(numbers[counts > 0], counts[counts > 0])
+
 
 class Stretch(NamedTuple):
     """One term in one segment."""
