@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Iterable
+from datetime import datetime
 from math import inf
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from toolrooms.engine.search_providers.provider import Hit
+from toolrooms.engine.search_providers.provider import Hit, Sort
 
 RANK_OFFSET = 60  # The usual constant of reciprocal-rank fusion.
+_RECENT_RANK_OFFSET = 5  # So a new hit in 16th place ties with a very old one in first.
+_STALE = 0.25
+_HALF_FRESH_DAYS = 14
 _TRACKING = r"utm_.*|fbclid|gclid|mc_[ce]id|ref_src"
 _PAPER = r"(?:export\.)?(?:arxiv|alphaxiv)\.org/(?:abs|pdf|html|overview)/(.+?)(?:v\d+)?(?:\.pdf)?"
 _TITLE_WORDS_TO_MERGE = 6  # A title this long, repeated, is one story under two addresses.
@@ -53,9 +57,24 @@ def fuse(rankings: Iterable[list[Hit]]) -> list[Hit]:
     return [merged[i] for i in sorted(range(len(merged)), key=lambda i: -scores[i])]
 
 
-def newest_first(hits: Iterable[Hit]) -> list[Hit]:
-    """Undated hits come last, and hits of one time keep their order."""
-    return sorted(hits, key=lambda hit: -hit.published.timestamp() if hit.published else inf)
+def in_order(hits: list[Hit], sort: Sort, bound: datetime | None) -> list[Hit]:
+    """From best first to the order asked for. Hits of one time keep their order."""
+    dates = [hit.published for hit in hits if hit.published]
+    if sort == "relevance" or not dates:
+        return hits
+    if sort == "recent":
+        now = bound or max(dates)
+        ranked = enumerate(hits, _RECENT_RANK_OFFSET)
+        merits = [freshness(hit.published, now) / rank for rank, hit in ranked]
+        return [hits[i] for i in sorted(range(len(hits)), key=lambda i: -merits[i])]
+    sign = 1 if sort == "oldest" else -1  # Undated hits come last either way.
+    return sorted(hits, key=lambda hit: sign * hit.published.timestamp() if hit.published else inf)
+
+
+def freshness(published: datetime | None, now: datetime) -> float:
+    """A weight from 1, for what is new, down to a floor, for what is old or undated."""
+    days = max((now - published).total_seconds(), 0) / 86400 if published else inf
+    return _STALE + (1 - _STALE) / (1 + days / _HALF_FRESH_DAYS)
 
 
 def _keys(hit: Hit) -> list[str]:

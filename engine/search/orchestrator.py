@@ -1,30 +1,32 @@
 """One search across engines: plan it, ask them or walk the chain, and merge what they found."""
 
-from collections.abc import Awaitable, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from toolrooms.engine.failures import Failure, Skipped, TooLarge, Usage, adjusted
+from toolrooms.engine.operators import parse_operators, site_names
 from toolrooms.engine.scope import current, within
 from toolrooms.engine.search.families import Families, finders
-from toolrooms.engine.search.fusion import fuse, newest_first
+from toolrooms.engine.search.fusion import fuse, in_order
 from toolrooms.engine.search.pool import SearxngPool
 from toolrooms.engine.search.provider_calls import ProviderCalls, question
 from toolrooms.engine.search.routing import Router, SearchPlan
 from toolrooms.engine.search_providers.provider import (
     MAX_HITS,
-    MAX_QUERY_CHARS,
     PAGE_HITS,
+    Answer,
     Hit,
     Provider,
     Query,
+    Sort,
 )
+from toolrooms.engine.text import shorten
 from toolrooms.engine.upstream.outcomes import answers, gather
 
 _CHAIN = "web"
 
-Outcomes = dict[str, list[Hit] | Failure]
+Outcomes = dict[str, Answer | Failure]
 
 
 class Found(NamedTuple):
@@ -36,6 +38,9 @@ class Found(NamedTuple):
     intent: tuple[str, ...] = ()
     """The categories read from the query, if no engine was named."""
     notes: tuple[str, ...] = ()
+    total: int | None = None
+    """The true number of hits, if every engine knows its own."""
+    suggestions: Mapping[str, str] = {}
 
 
 class Reach(NamedTuple):
@@ -50,7 +55,7 @@ class Reach(NamedTuple):
     wide: bool = False
     """With no engine named, ask the date-strict ones beside the web."""
     after: datetime | None = None
-    by_date: bool = False
+    sort: Sort = "relevance"
     lang: str = ""
     """These three are as in `Query`."""
 
@@ -76,22 +81,18 @@ class Orchestrator:
         reach: Reach = USUAL,
     ) -> Found:
         """Search under the scope's bound. `dated` keeps to date-strict engines without one."""
-        if len(text) > MAX_QUERY_CHARS:
-            raise TooLarge(f"A query may have at most {MAX_QUERY_CHARS} characters.")
-        scope = current()
-        if not text.strip():
-            raise Usage("The query is empty.")
-        count = min(reach.per_engine or PAGE_HITS, MAX_HITS)
-        sites = _domains(domains), _domains(exclude)
-        query = Query(" ".join(text.split()), scope.bound, count, reach.page, *sites)
-        query = replace(query, after=reach.after, by_date=reach.by_date, lang=reach.lang)
+        scope, query = current(), _query(text, domains, exclude, reach)
         plan = self.router.plan(engines, query, dated or scope.bound is not None, reach.wide)
-        if any(provider.local for provider in plan.together + plan.chain):
+        providers = plan.together + plan.chain
+        longest = max((provider.max_query_chars for provider in providers), default=len(text))
+        if len(text) > longest:
+            raise TooLarge(f"A query may have at most {longest:,} characters.")
+        if any(provider.local for provider in providers):
             scope.tally.expires = 0  # No cache entry says when a corpus changes.
         return self._merge(plan, query, reach, await self._ask_all(plan, query, reach))
 
     async def _ask_all(self, plan: SearchPlan, query: Query, reach: Reach) -> Outcomes:
-        asks: dict[str, Awaitable[list[Hit] | Outcomes]] = {
+        asks: dict[str, Awaitable[Answer | Outcomes]] = {
             provider.name: self._ask(provider, query, reach) for provider in plan.together
         }
         if plan.chain:
@@ -121,11 +122,12 @@ class Orchestrator:
             await ask_in_order(sorted(again, key=lambda p: _wait(walked[p.name])))
         return walked
 
-    async def _ask(self, provider: Provider, query: Query, reach: Reach) -> list[Hit]:
-        return (await self._provider_calls.ask(provider, query))[: reach.per_engine]
+    async def _ask(self, provider: Provider, query: Query, reach: Reach) -> Answer:
+        answer = await self._provider_calls.ask(provider, query)
+        return answer._replace(hits=answer.hits[: reach.per_engine])
 
     def _enough(self, outcomes: Outcomes, reach: Reach) -> bool:
-        hits = fuse(found for found in outcomes.values() if not isinstance(found, Failure))
+        hits = fuse(found.hits for found in outcomes.values() if isinstance(found, Answer))
         return len(hits) >= reach.min_hits and len(self._families(hits)) >= reach.min_engines
 
     def _families(self, hits: Iterable[Hit]) -> tuple[tuple[str, ...], ...]:
@@ -136,7 +138,8 @@ class Orchestrator:
         return hit.model_copy(update={"families": count}) if count > 1 else hit
 
     def _merge(self, plan: SearchPlan, query: Query, reach: Reach, outcomes: Outcomes) -> Found:
-        rankings = answers(outcomes)
+        answered = answers(outcomes)
+        rankings = {name: answer.hits for name, answer in answered.items()}
         chain = {p.name: outcomes[p.name] for p in plan.chain if p.name in outcomes}
         hopeless = not any(_wait(outcome) for outcome in chain.values())
         if self._enough(chain, reach) or (hopeless and chain.keys() & rankings.keys()):
@@ -145,8 +148,8 @@ class Orchestrator:
         remote = {p.name: rankings[p.name] for p in asked if not p.local}
         self.families.observe(f"{question(query)}\n{query.bound}", remote)
         hits = [self._with_families(hit) for hit in fuse(rankings.values())]
-        if query.by_date:
-            hits = newest_first(hits)
+        if query.sort != "recent" or len(asked) > 1 or remote:  # A corpus has weighed age itself.
+            hits = in_order(hits, query.sort, query.bound)
         families = self._families(hits)
         if hits and len(families) < reach.min_engines:
             message = (
@@ -154,24 +157,51 @@ class Orchestrator:
             )
             current().note(adjusted("min_engines", message))
         notes = tuple(dict.fromkeys(filter(None, (provider.remark() for provider in asked))))
-        return Found(tuple(hits), tuple(rankings), families, plan.intent, notes)
+        totals = [answer.total for answer in answered.values() if answer.total is not None]
+        total = sum(totals) if len(totals) == len(outcomes) else None
+        suggestions = _suggestions([answered[p.name] for p in asked if p.local])
+        return Found(tuple(hits), tuple(rankings), families, plan.intent, notes, total, suggestions)
 
 
-def _has_hits(outcome: list[Hit] | Outcomes) -> bool:
+def _query(text: str, domains: Sequence[str], exclude: Sequence[str], reach: Reach) -> Query:
+    """The caller's `domains` stand in place of any that the text names."""
+    typed = parse_operators(text)
+    if not (typed.text or typed.domains):
+        left_out = "only says what to leave out: add a word to look for"
+        raise Usage(f"The query {left_out if text.strip() else 'is empty'}.")
+    for name in typed.paths:
+        message = f"site: takes a host, so the path in {shorten(name, 80)} was not applied."
+        current().note(adjusted("query", message))
+    return Query(
+        typed.text,
+        current().bound,
+        count=min(reach.per_engine or PAGE_HITS, MAX_HITS),
+        page=reach.page,
+        domains=site_names(domains) or typed.domains,
+        exclude=site_names([*exclude, *typed.exclude]),
+        after=reach.after,
+        sort=reach.sort,
+        lang=reach.lang,
+        required=typed.required,
+        forbidden=typed.forbidden,
+    )
+
+
+def _suggestions(local: list[Answer]) -> dict[str, str]:
+    """For the words that none of the corpora knows."""
+    offered = (pair for answer in reversed(local) for pair in answer.suggestions.items())
+    return {word: near for word, near in offered if all(word in a.suggestions for a in local)}
+
+
+def _has_hits(outcome: Answer | Outcomes) -> bool:
     rankings = outcome.values() if isinstance(outcome, dict) else [outcome]
-    return any(isinstance(hits, list) and hits for hits in rankings)
+    return any(isinstance(answer, Answer) and answer.hits for answer in rankings)
 
 
-def _wait(outcome: list[Hit] | Failure) -> float:
+def _wait(outcome: Answer | Failure) -> float:
     return (outcome.retry_after or 0.0) if isinstance(outcome, Failure) else 0.0
 
 
-def _worth_again(outcome: list[Hit] | Failure, waits: bool) -> bool:
+def _worth_again(outcome: Answer | Failure, waits: bool) -> bool:
     """A command that does not wait asks a skipped backend again only to be given a place."""
     return bool(_wait(outcome)) and (waits or isinstance(outcome, Skipped))
-
-
-def _domains(typed: Sequence[str]) -> tuple[str, ...]:
-    """Bare host names, from names or addresses."""
-    hosts = (name.strip().lower().rpartition("://")[2].partition("/")[0] for name in typed)
-    return tuple(sorted({host.lstrip("*.").removeprefix("www.") for host in hosts} - {""}))

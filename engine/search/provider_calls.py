@@ -8,7 +8,14 @@ from toolrooms.engine.failures import Failure, Skipped, Unconfigured, Unreadable
 from toolrooms.engine.hosts import on_site
 from toolrooms.engine.observability.logs import log
 from toolrooms.engine.scope import current, within
-from toolrooms.engine.search_providers.provider import MAX_HITS, PAGE_HITS, Hit, Provider, Query
+from toolrooms.engine.search_providers.provider import (
+    MAX_HITS,
+    PAGE_HITS,
+    Answer,
+    Hit,
+    Provider,
+    Query,
+)
 from toolrooms.engine.storage.cache import HOURS_6
 from toolrooms.engine.upstream.availability import OffSubject
 from toolrooms.engine.upstream.source_calls import SourceCalls
@@ -24,7 +31,7 @@ class ProviderCalls:
     def __init__(self, http: Http, source_calls: SourceCalls, ledger: Ledger) -> None:
         self._http, self._source_calls, self._ledger = http, source_calls, ledger
 
-    async def ask(self, provider: Provider, query: Query) -> list[Hit]:
+    async def ask(self, provider: Provider, query: Query) -> Answer:
         if provider.missing:
             raise Unconfigured(f"it is off; set {provider.missing}")
         if reason := provider.unsuited(query):
@@ -35,7 +42,7 @@ class ProviderCalls:
         if skip:
             query = replace(query, page=1, count=min(skip + query.count, MAX_HITS))
         if provider.local:
-            hits = _checked(provider, query, await provider.search(query, self._http))
+            answer = await self._answer(provider, query)
         else:
             hits = await self._source_calls.ask(
                 provider.backend,
@@ -44,10 +51,18 @@ class ProviderCalls:
                 lambda: self._search(provider, query),
                 ttl=lambda hits: HOURS_6 if hits else provider.empty_seconds or HOURS_6,
             )
-        hits = [hit for hit in hits[skip:] if _allowed(hit, query)]
+            answer = Answer(hits)
+        hits = [hit for hit in answer.hits[skip:] if _allowed(hit, query)]
         if caveat := provider.caveat(query, self._http.clock.now()):
             current().note(adjusted("after", caveat))
-        return _as_asked(provider, query, hits)
+        hits = _as_asked(provider, query, hits)
+        whole = len(hits) == len(answer.hits)
+        return answer._replace(hits=hits, total=answer.total if whole else None)
+
+    async def _answer(self, provider: Provider, query: Query) -> Answer:
+        given = await provider.search(query, self._http)
+        answer = given if isinstance(given, Answer) else Answer(given)
+        return answer._replace(hits=_checked(provider, query, answer.hits))
 
     async def _search(self, provider: Provider, query: Query) -> list[Hit]:
         price = provider.estimate(query)
@@ -55,8 +70,7 @@ class ProviderCalls:
         try:
             async with paying as bill:
                 with within(date_strict=bool(provider.bound_rule)):
-                    hits = await provider.search(replace(query, bill=bill), self._http)
-            hits = _checked(provider, query, hits)
+                    hits = (await self._answer(provider, replace(query, bill=bill))).hits
         except (Failure, TimeoutError):
             raise
         except Exception as error:  # One provider's bug, maybe another package's, stops no other.
@@ -75,8 +89,10 @@ def question(query: Query) -> str:
     options = (query.count, query.page, query.domains, query.exclude)
     if options != (PAGE_HITS, 1, (), ()):
         text += f"\n{options}"
-    if query.after or query.by_date or query.lang:
-        text += f"\n{query.after} {query.by_date} {query.lang}"
+    if query.after or query.sort != "relevance" or query.lang:
+        text += f"\n{query.after} {query.sort} {query.lang}"
+    if query.required or query.forbidden:
+        text += f"\n{query.required} {query.forbidden}"
     return text
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from math import inf
 from operator import not_
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, Field
 
@@ -23,6 +23,7 @@ from toolrooms.engine.failures import (
     Unreachable,
     Unreadable,
 )
+from toolrooms.engine.operators import Operator
 from toolrooms.engine.settings import Settings
 from toolrooms.engine.text import OneLine, shorten
 from toolrooms.engine.upstream.declared import ON_THE_WEB, DeclaredSource
@@ -43,11 +44,14 @@ _UNSHOWN_CHARS = 4000
 _SPANS = {"day": 1, "week": 7, "month": 28, "year": 365}
 
 Category = Literal["web", "news", "academic", "social", "images"]
+Sort = Literal["relevance", "date", "oldest", "recent"]
+"""`date` is newest first. `recent` blends relevance with age, counted from the bound."""
 
 
 @dataclass(frozen=True, slots=True)
 class Query:
     text: str
+    """What to rank by, without operators. The words of `required` are in it."""
     bound: datetime | None = None
     count: int = PAGE_HITS
     """How many hits to ask for, where that changes the price."""
@@ -59,10 +63,18 @@ class Query:
     """Where a paid engine puts the service's own figure for this call."""
     after: datetime | None = None
     """Nothing earlier than this is wanted, and nothing undated."""
-    by_date: bool = False
-    """Newest first, and not best first."""
+    sort: Sort = "relevance"
     lang: str = ""
     """The language that is wanted, as an ISO 639 code."""
+    required: tuple[str, ...] = ()
+    """Words or phrases that every hit must hold: `+word` and `+"a phrase"`."""
+    forbidden: tuple[str, ...] = ()
+    """Those that no hit may hold: `-word`."""
+
+    @property
+    def by_date(self) -> bool:
+        """Whether the newest are wanted first."""
+        return self.sort == "date"
 
     def recency(self, now: datetime) -> str:
         """The shortest of `day`, `week`, `month` and `year` that reaches `after`, if any."""
@@ -85,6 +97,10 @@ class Hit(BaseModel, frozen=True, defer_build=True):
     url: OneLine
     snippet: Annotated[OneLine, AfterValidator(lambda text: shorten(text, 400))] = ""
     published: Annotated[datetime, AfterValidator(in_utc)] | None = None
+    outlet: OneLine = Field(default="", exclude_if=not_)
+    """Who published it. For a web address, the orchestrator fills in its site."""
+    copies: int = Field(default=0, exclude_if=not_)
+    """How many near-copies at other addresses it stands for, not counting itself."""
     ranking: str = ""
     """How a local source ranked it, where it has more than one way."""
     engine: str = ""
@@ -102,6 +118,16 @@ class Hit(BaseModel, frozen=True, defer_build=True):
     """More text on which the engine matched, such as authors: for the off-subject check alone."""
 
 
+class Answer(NamedTuple):
+    """Hits, with what only an index on this machine can know of them."""
+
+    hits: list[Hit]
+    total: int | None = None
+    """The true number of hits on all pages."""
+    suggestions: Mapping[str, str] = {}
+    """For each word of the query that matches nothing, a near one that does."""
+
+
 class Provider(DeclaredSource, ABC):
     """Builds a request and parses the reply. It raises a Failure; it never hides one as []."""
 
@@ -116,6 +142,9 @@ class Provider(DeclaredSource, ABC):
     """Whether it reads `query.page`. If not, later pages are cut from its one list."""
     by_language = False
     """Whether it keeps to `query.lang`. If not, the reply says so."""
+    operators: frozenset[Operator] = frozenset()
+    """Those that it applies. The rest are checked here where possible, or the reply says so."""
+    max_query_chars = MAX_QUERY_CHARS
     by_words = True
     """False if its hits need not hold a word of the query."""
     other_names: ClassVar[tuple[str, ...]] = ()
@@ -147,8 +176,8 @@ class Provider(DeclaredSource, ABC):
         return None
 
     @abstractmethod
-    async def search(self, query: Query, http: Http) -> list[Hit]:
-        """Up to MAX_HITS hits, best first."""
+    async def search(self, query: Query, http: Http) -> list[Hit] | Answer:
+        """Up to MAX_HITS hits, best first. Of an Answer, only a local provider's figures count."""
 
 
 class Api(Provider, ABC):

@@ -4,7 +4,7 @@ from toolrooms.engine.corpus.corpora import Corpora, mounted
 from toolrooms.engine.corpus.search.results import SearchRequest, address
 from toolrooms.engine.failures import NotFound, TimeLocked, Unreadable
 from toolrooms.engine.scope import current
-from toolrooms.engine.search_providers.provider import MAX_HITS, Hit, Provider, Query
+from toolrooms.engine.search_providers.provider import MAX_HITS, Answer, Hit, Provider, Query
 from toolrooms.engine.web.client import Http
 
 BOUND_RULE = "searched as it stood: later and undated documents count for nothing, even in ranking"
@@ -14,6 +14,7 @@ class CorpusEngine(Provider):
     category = "web"
     local = True
     pages = True
+    max_query_chars = 2000
 
     def __init__(self, corpora: Corpora, corpus: str) -> None:
         self.name, self._corpora, self._corpus = f"corpus:{corpus}", corpora, corpus
@@ -32,13 +33,13 @@ class CorpusEngine(Provider):
                 raise TimeLocked(failure.message) from None
             raise
 
-    async def search(self, query: Query, http: Http) -> list[Hit]:
+    async def search(self, query: Query, http: Http) -> Answer:
         offset = (query.page - 1) * query.count
         page = range(offset, offset + MAX_HITS)
         request = SearchRequest(query.text, page, query.bound, query.after, query.by_date)
         results = await self._corpora.search(self._corpus, request)
         current().note(*results.trouble)
-        return [
+        hits = [
             Hit(
                 title=match.title.strip() or match.docid,
                 url=address(self._corpus, match.docid),
@@ -48,3 +49,4 @@ class CorpusEngine(Provider):
             )
             for match in results.matches
         ]
+        return Answer(hits, results.total)

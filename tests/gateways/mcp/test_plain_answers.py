@@ -47,7 +47,7 @@ async def test_a_slow_call_sends_blanks_and_then_its_answer(finding, upstream):
         assert body.isspace() and response.headers["content-type"] == "application/json"
         answer.set()
         reply = json.loads(body + b"".join([chunk async for chunk in chunks]))
-    assert reply["id"] == 7 and reply["result"]["structuredContent"]["data"]["total"] == 1
+    assert reply["id"] == 7 and len(reply["result"]["structuredContent"]["data"]["results"]) == 1
 
 
 async def test_hanging_up_ends_the_call(finding, game, upstream):

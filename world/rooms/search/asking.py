@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable, Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -10,13 +10,14 @@ from toolrooms.engine.bounds import Instant, show
 from toolrooms.engine.failures import Usage
 from toolrooms.engine.search.orchestrator import Reach
 from toolrooms.engine.search.paging import extended
+from toolrooms.engine.search_providers.provider import Sort
 from toolrooms.world.call import Call
 from toolrooms.world.rooms.search.hits import Hits, show_hits
 from toolrooms.world.rooms.search.offline import offline_advice
 from toolrooms.world.verb import Args, Bound, Text
 
 _LANGUAGE = re.compile(r"(simple|[a-z]{2,3})(?:[-_][a-z0-9]{2,8})*")
-_SORTS = {"newest": "date", "recent": "date", "latest": "date"}
+_SORTS = {"newest": "date", "latest": "date", "earliest": "oldest"}
 
 
 def _language(typed: str) -> str:
@@ -33,17 +34,22 @@ def _sort(typed: Any) -> Any:
 
 
 Language = Annotated[str, AfterValidator(_language)]
+Order = Annotated[
+    Sort,
+    BeforeValidator(_sort),
+    Field(description="`date` is newest first; `recent` favours the newer of the best."),
+]
 
 
 class QueryArgs(Args):
-    query: Annotated[Text, Field(description="What to search for.")]
+    query: Annotated[
+        Text, Field(description='Words. Also site:, -site:, -word, +word, +"a phrase".')
+    ]
     before: Bound = None
     after: Instant | None = Field(
         None, description="Nothing earlier is shown, nor anything undated."
     )
-    sort: Annotated[Literal["relevance", "date"], BeforeValidator(_sort)] = Field(
-        "relevance", description="`date` puts the newest first."
-    )
+    sort: Order = "relevance"
     offset: int = Field(0, ge=0, description="How many hits to pass over.")
     lang: Language = Field("", description="Only this language, as a code such as `de`.")
 
@@ -59,8 +65,7 @@ async def find_hits(
     if args.after and call.bound and args.after > call.bound:
         raise Usage(f"after:{show(args.after)} is later than the bound, {show(call.bound)}.")
     search, dated = call.tools.search, args.before is not None
-    if args.after or args.lang or args.sort == "date":
-        reach = reach._replace(after=args.after, by_date=args.sort == "date", lang=args.lang)
+    reach = reach._replace(after=args.after, sort=args.sort, lang=args.lang)
     with offline_advice(call):
         found = await search.search(args.query, engines, dated=dated, reach=reach)
     if args.offset and found.hits:

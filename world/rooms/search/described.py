@@ -1,4 +1,4 @@
-"""The search kit's help and schemas in a room that lists its engines, which name only those."""
+"""The search kit's help and schemas, fitted to a room's own engines and order."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -6,18 +6,29 @@ from typing import Any
 
 from pydantic import Field, create_model
 
-from toolrooms.world.rooms.search.asking import Language
+from toolrooms.engine.search_providers.provider import Sort
+from toolrooms.world.rooms.search.asking import Language, Order
 from toolrooms.world.rooms.search.finding import search
 from toolrooms.world.rooms.search.hits import Engines
 from toolrooms.world.rooms.search.reading import wiki
 from toolrooms.world.verb import Args, Verb
 
 
+@lru_cache
+def sorted_by(sort: Sort) -> Verb:
+    """`search`, with another default order."""
+    if sort == "relevance":
+        return search
+    base: type[Args] = search.args
+    fields: dict[str, Any] = {"sort": (Order, sort)}
+    return replace(search, args=create_model(base.__name__, __base__=base, **fields))
+
+
 def described_for(verb: Verb, engines: tuple[str, ...]) -> Verb | None:
     """None if the verb names no engine as it is."""
     listed = ", ".join(engines)
     if verb.handler is search.handler:
-        args = _redescribed(search.args, "engine", Engines, f"Only some of: {listed}.")
+        args = _redescribed(verb.args, "engine", Engines, f"Only some of: {listed}.")
         about = f"Search {listed}.\n\nWith before:, nothing later is shown."
         return replace(verb, help=about, args=args)
     if verb.handler is wiki.handler and "wikipedia" not in map(str.lower, engines):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
+from operator import not_
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
@@ -50,12 +51,20 @@ class Hits(Result):
     results: tuple[Hit, ...]
     first: int
     """The number, for `read`, of the first result here."""
-    total: int
+    more: bool
+    """Whether `more` has further hits."""
+    total: int | None = Field(default=None, exclude_if=lambda total: total is None)
+    """The true number of hits. Absent where an engine does not know its own."""
+    suggestions: dict[str, str] = Field(default={}, exclude_if=not_)
+    """For each word that matches nothing, a near one that does."""
 
     def lines(self) -> Sequence[Line]:
         if not self.results:
             when = f" before {show(self.before)}" if self.before else ""
-            return [Line(f"Nothing found{when}. Asked: {', '.join(self.engines)}.")]
+            return [
+                Line(f"Nothing found{when}. Asked: {', '.join(self.engines)}."),
+                *self._spelling(),
+            ]
         lines: list[Line] = []
         rows = [_cells(number, hit) for number, hit in enumerate(self.results, self.first)]
         widths = column_widths(rows)
@@ -85,13 +94,19 @@ class Hits(Result):
         if len(self.engines) > 1 or sum(map(len, self.families)) > 1:
             kin = "".join(f"; {' = '.join(family)}" for family in self.families if family[1:])
             lines.append(Line(f"Independent sources: {_families(len(self.families))}{kin}.", "dim"))
-        return lines + [Line(note, "dim") for note in self.notes]
+        return lines + [Line(note, "dim") for note in self.notes] + self._spelling()
+
+    def _spelling(self) -> list[Line]:
+        pairs = self.suggestions.items()
+        return [
+            Line(f"Nothing matches {word}. Did you mean {near}?", "warn") for word, near in pairs
+        ]
 
     def next_steps(self) -> Sequence[str]:
         if not self.results:
             return []
         read = f"read {self.first}"
-        return [read, "more"] if self.first + len(self.results) <= self.total else [read]
+        return [read, "more"] if self.more else [read]
 
 
 def _cells(number: int, hit: Hit) -> tuple[str, str, str]:
@@ -142,5 +157,7 @@ async def show_hits(call: Call, query: str, found: Found, limit: int, start: int
         notes=found.notes,
         results=found.hits[start:end],
         first=start + 1,
-        total=len(found.hits),
+        more=end < len(found.hits),
+        total=found.total,
+        suggestions=dict(found.suggestions),
     )

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, get_args
 
 from toolrooms.engine.search.registry import CATEGORIES, Registry, split_engines
+from toolrooms.engine.search_providers.provider import Sort
+from toolrooms.world.rooms.search.described import sorted_by
 from toolrooms.world.rooms.search.finding import (
-    search,
     web_image_search,
     web_search,
     web_search_family,
@@ -23,14 +24,17 @@ def _check_engines(names: tuple[str, ...]) -> None:
 
 
 def search_tool_commands(
-    verbs: Mapping[str, str] | None = None, engines: list[str] | str = ""
+    verbs: Mapping[str, str] | None = None, engines: list[str] | str = "", sort: Sort = "relevance"
 ) -> list[Verb]:
     """The kit's verbs. `verbs` renames them, as in `{"search": "find"}`.
 
-    `engines` is checked here, and read from the room by whatever searches there."""
+    `engines` is checked here, and read from the room by whatever searches there. `sort` is
+    the order of a search that names none."""
     if engines:
         _check_engines(split_engines(engines))
-    return renamed((search, fetch, wiki, sources), dict(verbs or {}))
+    if sort not in get_args(Sort):
+        raise ValueError(f"sort is one of {', '.join(get_args(Sort))}")
+    return renamed((sorted_by(sort), fetch, wiki, sources), dict(verbs or {}))
 
 
 def search_room(

@@ -1,14 +1,14 @@
 """The `watch` kit: searches that are asked again every so often."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
 from toolrooms.engine.bounds import Instant, from_unix
 from toolrooms.engine.failures import NotFound, Usage
 from toolrooms.engine.intervals import interval
-from toolrooms.engine.search_providers.provider import MAX_QUERY_CHARS
+from toolrooms.engine.search_providers.provider import MAX_QUERY_CHARS, Sort
 from toolrooms.engine.text import OneLine, shorten
 from toolrooms.world.call import Call
 from toolrooms.world.dispatch.limits import check_may_outlast
@@ -39,7 +39,7 @@ class WatchArgs(Args):
     to: Destination | None = Field(None, description="board or tell; the board if there is one.")
     engine: Engines = Field("", max_length=400)
     after: Instant | None = Field(None, description="Nothing earlier, nor anything undated.")
-    sort: Literal["relevance", "date"] | None = Field(None, description="`date` for newest first.")
+    sort: Sort | None = Field(None, description="`date` for newest first.")
     lang: OneLine = Field("", max_length=20, description="Only this language, such as `de`.")
     limit: int | None = Field(None, ge=1, le=MAX_HITS, description="How many hits a run looks at.")
 
