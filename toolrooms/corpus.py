@@ -161,7 +161,10 @@ class Corpus:
             raise SetupError(f"{self.name} is built in, so nothing can be removed from it.")
         path = self._directory.writable(self.name)
         self._directory.close()
-        return remove(path, [str(docid) for docid in docids], self._report())
+        ids = [str(docid) for docid in docids]
+        removed = remove(path, ids, self._report())
+        self._follow_file.keep_out(ids)
+        return removed
 
     def search(self, query: str, **flags: Unpack[SearchFlags]) -> CorpusMatches:
         return self.search_each([query], **flags)[0]

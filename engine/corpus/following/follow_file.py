@@ -20,6 +20,7 @@ MAX_FOLLOWED = 10_000
 
 # Times are Unix seconds. A followed address has a row in `addresses` too, with a depth of 0.
 # `due` is when an address is next read; NULL is not until its listing gives it another stamp.
+# A page whose `digest` is NULL was removed from the corpus, and is not captured again.
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS sources (
@@ -104,6 +105,7 @@ class FollowFile:
             db.executemany(
                 "INSERT INTO addresses (source, url) VALUES (?, ?)", zip(new, new, strict=True)
             )
+            db.executemany("DELETE FROM pages WHERE url = ? AND digest IS NULL", zip(urls))
             if db.execute("SELECT count(*) FROM sources").fetchone()[0] > MAX_FOLLOWED:
                 raise SetupError(f"A corpus follows at most {MAX_FOLLOWED:,} addresses.")
             return new
@@ -112,6 +114,13 @@ class FollowFile:
         with self._transaction() as db:
             db.executemany("DELETE FROM sources WHERE url = ?", zip(urls))
             db.executemany("DELETE FROM addresses WHERE source = ?", zip(urls))
+
+    def keep_out(self, docids: Sequence[str]) -> None:
+        """Capture these removed pages no more, unless one is followed by its own address again."""
+        if self.path.exists():
+            with self._transaction() as db:
+                db.executemany("REPLACE INTO pages VALUES (?, NULL)", zip(docids))
+                db.executemany("DELETE FROM captures WHERE url = ?", zip(docids))
 
     def sources(self) -> list[Followed]:
         if not self.path.exists():
@@ -152,10 +161,10 @@ class FollowFile:
             return int(db.execute(query, [source]).fetchone()[0])
 
     def is_new(self, capture: PageCapture) -> bool:
-        """Whether it says something other than the page's last capture."""
+        """Whether it says something other than the page's last capture, and may be kept."""
         with self._transaction() as db:
             last = db.execute("SELECT digest FROM pages WHERE url = ?", [capture.url]).fetchone()
-        return not last or last[0] != _digest(capture)
+        return not last or last[0] not in (None, _digest(capture))
 
     def save_visit(
         self,
@@ -207,7 +216,7 @@ class FollowFile:
                 db.execute("SELECT has_corpus FROM indexing").fetchone()[0]
                 and not self.corpus.exists()
             ):
-                db.execute("DELETE FROM pages")
+                db.execute("DELETE FROM pages WHERE digest IS NOT NULL")
                 db.execute("DELETE FROM addresses WHERE depth > 0")
                 db.execute("UPDATE addresses SET etag = '', modified = ''")
                 db.execute("UPDATE indexing SET has_corpus = 0")
@@ -220,6 +229,7 @@ class FollowFile:
             uri = f"{self.path.as_uri()}?mode={'rwc' if create else 'rw'}"
             with closing(sqlite3.connect(uri, self._wait_seconds, uri=True)) as db:
                 self._check_format(db)
+                db.execute("PRAGMA secure_delete = ON")  # So that a takedown leaves no text here.
                 with db:
                     yield db
         except (sqlite3.Error, OSError) as error:

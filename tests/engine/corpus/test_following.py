@@ -190,6 +190,21 @@ async def test_a_corpus_that_was_deleted_is_captured_again(site, corpus):
     assert titles(corpus) == ["Quay"]
 
 
+async def test_a_page_that_was_taken_down_does_not_come_back_when_it_changes(site, corpus):
+    quay, _ = site.stories("quay", "ferry")
+    corpus.follow(site.put("atom", atom(quay=OLD, ferry=OLD)))
+    await corpus.aupdate()
+    corpus.remove(quay)
+    site.put("quay", article("Quay closed"))
+    site.put("atom", atom(quay=NEW, ferry=OLD))
+    await corpus.aupdate()
+    assert titles(corpus) == ["Ferry"]
+    assert b"dredging" not in Path("corpora/c.follow").read_bytes()
+    corpus.follow(quay)
+    await corpus.aupdate()
+    assert titles(corpus) == ["Ferry", "Quay closed"]
+
+
 async def test_robots_and_its_crawl_delay_are_obeyed(site, corpus):
     site.upstream.on("robots.txt", "User-agent: *\nDisallow: /secret\nCrawl-delay: 0.4\n")
     times = []
