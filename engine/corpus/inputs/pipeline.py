@@ -15,12 +15,15 @@ from toolrooms.engine.corpus.inputs.given import CorpusInput, GivenInputs, resol
 from toolrooms.engine.corpus.inputs.options import InputOptions
 from toolrooms.engine.corpus.inputs.plan import PIECE_BYTES, plan
 from toolrooms.engine.corpus.inputs.reading import InputCounts, Piece
+from toolrooms.engine.corpus.inputs.revisits import REVISITS, list_beside, revisited
 from toolrooms.engine.corpus.inputs.worker import PART_SECONDS, Checkpoint, PieceJob
 from toolrooms.engine.corpus.remote.files import RemoteFile, http_settings
 from toolrooms.engine.corpus.report import Reporter
 from toolrooms.engine.corpus.segments.build import assemble
 from toolrooms.engine.corpus.segments.files import FORMAT, writing
+from toolrooms.engine.corpus.segments.index import Index
 from toolrooms.engine.corpus.segments.migration import migrated
+from toolrooms.engine.corpus.segments.parts import write_part
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.settings import Settings
 from toolrooms.engine.text import one_line, shorten
@@ -84,7 +87,12 @@ def ingest(path: Path, request: BuildRequest, report: Reporter) -> Added:
                 return Added()
             jobs = _jobs(given, request, report, work)
             keep = not _small(jobs, request)
-            parts, tally = _read(jobs, request, report)
+            parts, lists, tally = _read(jobs, request, report)
+            if tally.left_out[REVISITS]:
+                corpus = Index.latest(path) if request.append else None
+                documents = revisited(lists, parts, corpus, tally)
+                if write_part(work / "revisits", documents, "revisits", request.language):
+                    parts.append(work / "revisits")
             if not parts:
                 report.check()
                 raise SetupError(_nothing(given, tally))
@@ -178,21 +186,23 @@ def _executor(
 
 def _read(
     jobs: list[PieceJob], request: BuildRequest, report: Reporter
-) -> tuple[list[Path], InputCounts]:
+) -> tuple[list[Path], list[Path], InputCounts]:
+    """The parts that hold documents, the lists of captures, and the counts."""
     if earlier := sum(done.entries for job in jobs for done in worker.checkpoints(job.folder)):
         report.warn(f"Resuming: {earlier:,} records were read by an earlier run.")
-    parts, tally = [], InputCounts()
+    parts, lists, tally = [], [], InputCounts()
     with _executor(jobs, request, report) as executor:
         for job, checkpoint in _checkpoints(jobs, executor, report):
             for place, message in checkpoint.problems:
                 report.problem(place, message)
             tally.add(checkpoint.tally)
+            lists.append(list_beside(job.folder / checkpoint.part))
             tally.left_out["bad records"] += checkpoint.bad
             if checkpoint.entries > checkpoint.bad + checkpoint.tally.left_out.total():
                 parts.append(job.folder / checkpoint.part)
     for warning in tally.warnings.values():
         report.warn(warning)
-    return parts, tally
+    return parts, lists, tally
 
 
 def _checkpoints(

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar
@@ -45,6 +45,19 @@ class InputRecord(NamedTuple):
     """Raises ValueError for bad input, or LeftOut."""
 
 
+class CrawledPage(NamedTuple):
+    """A page of a crawl, as a revisit record may refer to it; or such a record."""
+
+    url: str
+    date: int
+    """As it is stored."""
+    names: Sequence[str]
+    """The record's id and its body's digest. A revisit gives those of its original."""
+    is_revisit: bool = False
+    refers_to: tuple[str, int] | None = None
+    """The original's address and date, if a revisit gives them."""
+
+
 class LeftOut(Exception):
     """Not a fault. Its words follow a count in the build's summary."""
 
@@ -85,15 +98,21 @@ class Reading:
     piece: Piece
     options: InputOptions
     parsers: Workers | None = None
+    runner: asyncio.Runner = field(default_factory=asyncio.Runner)
+    """Has the loop on which `parsers` are waited for, which takes long to make for each page."""
     tally: InputCounts = field(default_factory=InputCounts)
     file: IO[bytes] | None = None
     """The piece's file while it is open, whose position shows progress."""
     shapes: Counter[tuple[str, ...]] = field(default_factory=Counter)
     """How many records with each set of fields were searched for unused dates."""
+    captures: list[CrawledPage] = field(default_factory=list)
+    """Those since the last part was written."""
 
     def parse(self, parser: Callable[..., T], *args: Any) -> T:
         """Call a parser where a crash or an endless loop costs one page. Raises Unreadable."""
-        return asyncio.run(self.parsers.run(parser, *args)) if self.parsers else parser(*args)
+        if not self.parsers:
+            return parser(*args)
+        return self.runner.get_loop().run_until_complete(self.parsers.run(parser, *args))
 
     def check_site(self, url: str) -> None:
         if self.options.sites and not on_site(url, self.options.sites):

@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -12,10 +13,11 @@ from warcio.exceptions import ArchiveLoadFailed
 from warcio.recordloader import ArcWarcRecordLoader
 from warcio.statusandheaders import StatusAndHeadersParserException
 
-from toolrooms.engine.corpus.documents import Document
+from toolrooms.engine.corpus.documents import Document, to_stored
 from toolrooms.engine.corpus.inputs.dates import read_capture_time
-from toolrooms.engine.corpus.inputs.reading import InputRecord, LeftOut, Reading
+from toolrooms.engine.corpus.inputs.reading import CrawledPage, InputRecord, LeftOut, Reading
 from toolrooms.engine.corpus.inputs.records import address_id
+from toolrooms.engine.corpus.inputs.revisits import REVISITS
 from toolrooms.engine.corpus.inputs.streams import HEAD_BYTES, BadFile, opened
 from toolrooms.engine.failures import Unreadable
 from toolrooms.engine.reading.extraction import MAX_TEXT_CHARS, examine, examine_text
@@ -67,6 +69,8 @@ def _unfinished(record: Any) -> bool:
 
 def _page(record: Any, url: str, reading: Reading) -> Document:
     reading.check_site(url)
+    if record.rec_type == "revisit":
+        raise LeftOut(_note_revisit(record, url, reading))
     content_type = _content_type(record, url)
     body = _body(record)
     if len(body) > MAX_BODY_BYTES:
@@ -85,13 +89,42 @@ def _page(record: Any, url: str, reading: Reading) -> Document:
         raise LeftOut("walls")
     if record.rec_headers.get_header("WARC-Truncated") or len(text) > MAX_TEXT_CHARS:
         reading.tally.cut_short += 1
-    try:
-        captured = read_capture_time(record.rec_headers.get_header("WARC-Date", ""))
-    except ValueError:
-        captured = None
+    if captured := _time(record, "WARC-Date"):
+        reading.captures.append(
+            CrawledPage(url, to_stored(captured), _names(record, "WARC-Record-ID"))
+        )
+    else:
         reading.tally.unreadable_dates += 1
     title, text = shorten(one_line(title), MAX_TITLE_CHARS), text[:MAX_TEXT_CHARS]
     return Document(address_id(url), text, title, url, date=captured, skip_repeat=True)
+
+
+def _note_revisit(record: Any, url: str, reading: Reading) -> str:
+    """Returns why it is left out, at least until its original is found."""
+    headers = record.http_headers
+    if headers and headers.get_statuscode() != "304":
+        _content_type(record, url)
+    visited, original = _time(record, "WARC-Date"), _time(record, "WARC-Refers-To-Date")
+    names = _names(record, "WARC-Refers-To")
+    if not (visited and (original or names)):
+        return "repeats"
+    target = record.rec_headers.get_header("WARC-Refers-To-Target-URI", url).strip("<>")
+    refers_to = (target, to_stored(original)) if original else None
+    reading.captures.append(CrawledPage(url, to_stored(visited), names, True, refers_to))
+    return REVISITS
+
+
+def _names(record: Any, id_header: str) -> list[str]:
+    return list(
+        filter(None, map(record.rec_headers.get_header, (id_header, "WARC-Payload-Digest")))
+    )
+
+
+def _time(record: Any, header: str) -> datetime | None:
+    try:
+        return read_capture_time(record.rec_headers.get_header(header, ""))
+    except ValueError:
+        return None
 
 
 def _body(record: Any) -> bytes:
@@ -111,10 +144,8 @@ def _body(record: Any) -> bytes:
 
 def _content_type(record: Any, url: str) -> str:
     """Raises LeftOut where the headers alone show that this is no page."""
-    if record.rec_type == "revisit":
-        raise LeftOut("repeats")
     content_type: str = record.content_type or ""
-    if record.rec_type == "response":
+    if record.rec_type in ("response", "revisit"):
         status = record.http_headers.get_statuscode() if record.http_headers else ""
         if status == "304":
             raise LeftOut("repeats")

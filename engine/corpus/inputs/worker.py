@@ -1,5 +1,6 @@
 """A worker's job: one piece into parts on disk, with a checkpoint after each part."""
 
+import asyncio
 import json
 import time
 from collections import Counter
@@ -23,6 +24,7 @@ from toolrooms.engine.corpus.inputs.reading import (
     Reading,
     whole,
 )
+from toolrooms.engine.corpus.inputs.revisits import save_captures
 from toolrooms.engine.corpus.inputs.streams import BadFile
 from toolrooms.engine.corpus.remote.downloading import download, partial_path
 from toolrooms.engine.corpus.remote.files import RemoteFile
@@ -99,16 +101,17 @@ def _fetch_and_read(job: PieceJob, remote: RemoteFile, done: list[Checkpoint]) -
 
 def _read(job: PieceJob, done: list[Checkpoint]) -> list[Checkpoint]:
     """The checkpoints of the whole piece, given those that an earlier run left."""
-    with closing(Workers(1, PARSER_SECONDS)) as parsers:
-        reading = Reading(job.piece, job.options, parsers)
+    with asyncio.Runner() as runner, closing(Workers(1, PARSER_SECONDS)) as parsers:
+        reading = Reading(job.piece, job.options, parsers, runner)
         with closing(entries(reading)) as found:
             passed = sum(checkpoint.entries for checkpoint in done)
             rest = islice(found, passed, None)
             while not (done and done[-1].last):
                 done.append(checkpoint := Checkpoint(f"{uuid4().hex}.part"))
-                reading.tally = checkpoint.tally
+                reading.tally, reading.captures = checkpoint.tally, []
                 documents = _documents(rest, reading, checkpoint, job)
                 write_part(job.folder / checkpoint.part, documents, job.piece.name, job.language)
+                save_captures(job.folder / checkpoint.part, reading.captures)
                 if _gives_up(checkpoint, job):
                     break
                 _write(job.folder / f"{passed}.json", json.dumps(vars(checkpoint), default=vars))

@@ -214,3 +214,53 @@ def test_a_numbered_list_is_no_redirect_and_a_redirect_is_one_in_any_language():
         "#REDIRECT Kai",
     ]
     assert text("Cup") == "1. Winner Westby"
+
+
+REFERENCES = {
+    "date": f"WARC-Refers-To-Target-URI: {OTTERS}\r\nWARC-Refers-To-Date: {MAY}\r\n",
+    "digest": "WARC-Payload-Digest: sha1:AAAA\r\n",
+    "id": "WARC-Refers-To: <urn:uuid:1>\r\n",
+}
+
+
+def write_revisited(reference, url=OTTERS):
+    names = "WARC-Record-ID: <urn:uuid:1>\r\nWARC-Payload-Digest: sha1:AAAA\r\n"
+    may = response(OTTERS, MAY.replace("Z", ".250Z"), article("Ferry running"), extra=names)
+    Path("may.warc").write_bytes(may)
+    Path("june.warc").write_bytes(response(OTTERS, JUNE, article("Ferry cancelled")))
+    Path("july.warc").write_bytes(response(url, JULY, "", kind="revisit", extra=reference))
+
+
+def ferry():
+    return [text(OTTERS, "--before", f"2024-0{month}-15").split()[1] for month in (5, 6, 7)]
+
+
+@pytest.mark.parametrize("by", REFERENCES)
+def test_a_revisit_brings_back_the_text_of_its_original(by):
+    write_revisited(REFERENCES[by])
+    done = run("build", "c", "july.warc", "june.warc", "may.warc")
+    assert "2 further versions" in done.out and "Left out" not in done.out
+    assert ferry() == ["running.", "cancelled.", "running."]
+
+
+def test_a_revisit_that_is_added_later_finds_its_original_in_the_corpus():
+    write_revisited(REFERENCES["date"])
+    Path("april.warc").write_bytes(response(OTTERS, "2024-04-01", article("Ferry running")))
+    run("build", "c", "april.warc", "may.warc", "june.warc")
+    assert run("add", "c", "july.warc").status == 0
+    assert ferry() == ["running.", "cancelled.", "running."]
+
+
+def test_a_revisit_may_be_of_another_address():
+    write_revisited(REFERENCES["date"], url=f"{OTTERS}/copy")
+    run("build", "c", "may.warc", "july.warc")
+    assert text(f"{OTTERS}/copy", "--before", JUNE) is None
+    assert "running" in text(f"{OTTERS}/copy")
+
+
+def test_a_revisit_without_its_original_is_counted_and_guesses_no_text():
+    write_revisited(REFERENCES["date"])
+    Path("april.warc").write_bytes(response(OTTERS, "2024-04-01", article("Ferry planned")))
+    run("build", "c", "april.warc")
+    assert "1 revisits of pages that are not in" in run("add", "c", "june.warc", "july.warc").out
+    assert "cancelled" in text(OTTERS)
