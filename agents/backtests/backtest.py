@@ -1,6 +1,5 @@
 """Carrying out a backtest: its folder, its recorder, its embedded world and its results."""
 
-import asyncio
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
@@ -23,6 +22,7 @@ from toolrooms.agents.backtests.folder import (
     read_calls,
     read_plan,
 )
+from toolrooms.agents.backtests.held_corpora import HeldCorpora
 from toolrooms.agents.backtests.items import BacktestItem, BacktestItems, ItemResult
 from toolrooms.agents.backtests.questions import read_items
 from toolrooms.agents.backtests.replayed import Replayed
@@ -30,7 +30,7 @@ from toolrooms.agents.backtests.report import report
 from toolrooms.agents.backtests.runner import Runner
 from toolrooms.agents.backtests.scores import summary
 from toolrooms.connectors.secrets import VARIABLE
-from toolrooms.engine.bounds import parse_instant, show
+from toolrooms.engine.bounds import earliest, parse_instant, show
 from toolrooms.engine.clock import Clock
 from toolrooms.engine.failures import Failure, SetupError
 from toolrooms.engine.observability.logs import configure_logging
@@ -40,6 +40,7 @@ from toolrooms.engine.storage.append_log import AppendLog, write_whole
 from toolrooms.engine.upstream import recording
 from toolrooms.engine.upstream.recording import Recorder, Recording
 from toolrooms.server import Server
+from toolrooms.world.layout import Room
 from toolrooms.world.rooms.search.corpus_world import corpus_world, require_corpora
 
 LIBRARY = "library"
@@ -124,9 +125,17 @@ async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[s
             warn(f"Resuming {request.out}: {len(chosen) - len(due):,} of {len(chosen):,} are done.")
         async with Server(settings, world, recorder=recorder, runs_only=True) as server:
             room = await _ready(server, request, plan, chosen[0], warn)
-            if replayed:
-                await _check_corpora(server, replayed, request.extend, warn)
-            await _check_corpora(server, folder.earlier, False, warn)
+            last_date = max(item.asof for item in items.kept)
+            last_date = (
+                earliest(last_date, room.spec.asof, server.world.layout.spec.asof) or last_date
+            )
+            corpora = server.tools.corpora.held = HeldCorpora(server.tools, last_date, held)
+            if not request.offline:
+                await corpora.hold(_corpora(room) if room.engines else None)
+                if due:
+                    await corpora.check_resumable(folder.earlier)
+            if replayed and due:
+                await corpora.check_replayable(replayed, warn)
             keys = server.tools.key_variables()
             await folder.recording.append({"variables": variables.in_force(environment, keys)})
             runner = Runner(
@@ -134,15 +143,15 @@ async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[s
                 server.tools,
                 folder,
                 _agent(request.agent, server, own_variables),
-                room,
+                room.id,
                 request.timeout,
                 inf if request.budget is None else request.budget,
-                Replayed.read(request.replay, exactly=request.offline),
+                Replayed.read(replayed, exactly=request.offline),
             )
             folder.begin(again={item.item for item in due})
             with progress(len(chosen) - len(due), len(chosen)) as on_row:
                 await runner.run(due, request.parallel, on_row)
-        return _results(request, plan, folder, items, room)
+        return _results(request, plan, folder, items, room.id)
 
 
 def _placed_as(was: BacktestPlan, request: Backtest) -> Backtest:
@@ -200,40 +209,28 @@ def _is_due(row: ItemResult | None, request: Backtest) -> bool:
 
 async def _ready(
     server: Server, request: Backtest, plan: BacktestPlan, first: BacktestItem, warn: Warn
-) -> str:
+) -> Room:
     """Open the doors, if there is the room and any model that is needed. Returns the room."""
     layout = server.world.layout
     try:
         if request.agent == BUILTIN:
             server.tools.chat.require()
-        room = plan.room or (LIBRARY if layout.named(LIBRARY) else layout.spec.start)
-        with await server.runs.open(first.asof, room) as run:
-            engines = layout.rooms[run.room].spec.search_engines
+        named = plan.room or (LIBRARY if layout.named(LIBRARY) else layout.spec.start)
+        with await server.runs.open(first.asof, named) as run:
+            room = layout.rooms[run.room]
     except Failure as failure:
         raise SetupError(failure.message) from None
     if not request.offline:
-        names = [name.partition(":")[2] for name in engines if is_corpus(name)]
-        require_corpora(server.tools, names, dated=len(names) == len(engines) == 1)
-    local = engines and all(map(is_corpus, engines))
+        require_corpora(server.tools, _corpora(room), dated=len(room.engines) == 1)
+    local = room.engines and all(map(is_corpus, room.engines))
     if not (request.offline or local or server.settings.contact):
         warn("TOOLROOMS_CONTACT is unset: Wikipedia allows 10 requests a minute, or none.")
     await server.listen()
-    return run.room
+    return room
 
 
-async def _check_corpora(server: Server, made: Recording, extend: bool, warn: Warn) -> None:
-    """A corpus is searched afresh and not recorded, so it must be the one that was used."""
-    for name, digest in made.corpora.items():
-        try:
-            index = await asyncio.to_thread(server.tools.corpora.directory.open, name)
-            problem = "" if index.digest == digest else "It has changed."
-        except Failure as failure:
-            problem = failure.message
-        if problem:
-            used = f"{made.path.parent} used the corpus {name}, of digest {digest[:12]}. {problem}"
-            if not extend:
-                raise SetupError(f"{used} Restore it, or begin anew with --replay and --extend.")
-            warn(used)
+def _corpora(room: Room) -> list[str]:
+    return [name.partition(":")[2] for name in room.engines if is_corpus(name)]
 
 
 def _results(

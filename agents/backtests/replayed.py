@@ -3,42 +3,69 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from toolrooms.agents.backtests.folder import read_calls, read_rows
 from toolrooms.agents.backtests.items import ItemResult
+from toolrooms.engine.failures import SetupError
 from toolrooms.engine.storage.append_log import Record
 from toolrooms.engine.text import shorten
+from toolrooms.engine.upstream.recording import Recording
+
+
+class _Hashes(NamedTuple):
+    """Of one call, whose texts may be large."""
+
+    command: int
+    text: int
+    evidence: int
+    """Its hits' addresses and its page's text, which do not depend on how a reply is worded."""
+
+    @classmethod
+    def of(cls, call: Record) -> Self:
+        command = json.dumps([call["command"], call["arguments"]], sort_keys=True)
+        data = call["reply"]["data"]
+        hits = data["results"] if isinstance(data.get("results"), list) else []
+        addresses = [hit.get("url") for hit in hits if isinstance(hit, dict)]
+        page = data.get("text") if "url" in data else None
+        return cls(hash(command), hash(call["reply"]["text"]), hash(json.dumps([addresses, page])))
 
 
 @dataclass
 class Replayed:
     rows: dict[str, ItemResult] = field(default_factory=dict)
-    _calls: dict[str, list[tuple[int, int]]] = field(default_factory=dict)
-    """By item, the hashes of each command and of its reply, since the texts may be large."""
+    _calls: dict[str, list[_Hashes]] = field(default_factory=dict)
+    _searched_afresh: str = ""
+    """The corpora whose answers the recording lacks, since it has format 1."""
 
     @classmethod
-    def read(cls, folder: Path | None, *, exactly: bool) -> Self:
+    def read(cls, recording: Recording | None, *, exactly: bool) -> Self:
         """Unless it is to be repeated `exactly`, no reply counts as different."""
-        if folder is None:
+        if recording is None:
             return cls()
-        replayed = cls(read_rows(folder))
+        folder = recording.path.parent
+        calls: dict[str, list[_Hashes]] = {}
         for call in read_calls(folder) if exactly else ():
-            replayed._calls.setdefault(call["item"], []).append(_hashes(call))
-        return replayed
+            calls.setdefault(call["item"], []).append(_Hashes.of(call))
+        return cls(read_rows(folder), calls, ", ".join(recording.unrecorded_corpora))
 
     def difference(self, item: str, calls: Sequence[Record]) -> str:
-        """The first command that got another reply, for as long as the agent repeated itself."""
-        for call, (asked, told) in zip(calls, self._calls.get(item, ()), strict=False):
-            command, reply = _hashes(call)
-            if command != asked:
+        """The first command that got another reply, for as long as the agent repeated itself.
+
+        Raises SetupError if a corpus that had to be searched afresh gave other evidence.
+        """
+        first = ""
+        for call, was in zip(calls, self._calls.get(item, ()), strict=False):
+            now, command = _Hashes.of(call), shorten(call["command"], 200)
+            if now.command != was.command:
                 break
-            if reply != told:
-                return shorten(call["command"], 200)
-        return ""
-
-
-def _hashes(call: Record) -> tuple[int, int]:
-    command = json.dumps([call["command"], call["arguments"]], sort_keys=True)
-    return hash(command), hash(call["reply"]["text"])
+            if self._searched_afresh and now.evidence != was.evidence:
+                raise SetupError(
+                    f"The recording cannot be replayed exactly: `{command}` now finds other "
+                    f"evidence for {shorten(item, 60)}. It is from 0.1.0, which did not record the "
+                    f"answers of the corpus {self._searched_afresh}. Restore its documents and "
+                    "vectors, or add --extend to go on with them as they are."
+                )
+            if now.text != was.text:
+                first = first or command
+        return first

@@ -1,10 +1,11 @@
 """Searching corpora from the event loop, with BM25 as the answer that always works."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from toolrooms.engine.access import Mountable, is_allowed
 from toolrooms.engine.bounds import earliest, show
@@ -24,7 +25,7 @@ from toolrooms.engine.failures import (
     adjusted,
 )
 from toolrooms.engine.observability.tracing import Telemetry
-from toolrooms.engine.scope import current
+from toolrooms.engine.scope import current, within
 from toolrooms.engine.search.registry import is_corpus
 from toolrooms.engine.search.routing import not_asked_here
 from toolrooms.engine.settings import Settings
@@ -38,6 +39,17 @@ if TYPE_CHECKING:
 MAX_QUERY_CHARS = 20_000
 THREADS = 2
 _SECOND = timedelta(seconds=1)
+
+T = TypeVar("T")
+
+
+class Held(Protocol):
+    """A backtest's corpora, as they were when it began."""
+
+    async def open(self, name: str) -> "Index": ...
+
+    def is_dated(self, name: str) -> bool:
+        """False also for one that it knows nothing of."""
 
 
 class Corpora:
@@ -58,6 +70,7 @@ class Corpora:
         elif settings.embedder:
             self.embedder = Remote(settings, http, ledger, telemetry)
         self.query_vectors = QueryVectors(self.embedder, http.recorder)
+        self.held: Held | None = None
 
     def check_access(self, name: str) -> None:
         if self._kept_away(name):
@@ -69,33 +82,65 @@ class Corpora:
         """Those that may be used from here."""
         return [name for name in self.directory.names() if not self._kept_away(name)]
 
-    async def open(self, name: str) -> "Index":
+    async def ask(
+        self, name: str, question: str, shape: type[T], answer: Callable[["Index"], Awaitable[T]]
+    ) -> T:
+        """The only way to a corpus's contents, so that a backtest records every answer.
+
+        `question` holds all that the answer depends on but the scope's bound. It is stored, so
+        it must not be reworded. Trouble that is noted in the scope is recorded too.
+        """
         self.check_access(name)
-        index = self.directory.already_open(name)
-        index = index or await asyncio.to_thread(self.directory.open, name)
-        if self._recorder.active:
-            await self._recorder.used_corpus(name, index.digest)
-        return index
+
+        async def asked() -> T:
+            return await answer(await (self.held.open if self.held else self._newest)(name))
+
+        return await self._recorder.answer(f"corpus:{name}", question, shape, asked)
+
+    async def span(self, name: str) -> str:
+        """In words, the dates that it covers as seen from here; empty if it has none."""
+
+        async def answer(index: "Index") -> str:
+            return _span(index.facts)
+
+        def unopened() -> str:  # Opening each would push those in use out of memory.
+            return _span(self.directory.facts(name)) if self.directory.is_dated(name) else ""
+
+        return await (
+            self.ask(name, "span", str, answer) if self.held else asyncio.to_thread(unopened)
+        )
 
     async def search(self, name: str, request: SearchRequest) -> Results:
         if len(request.text) > MAX_QUERY_CHARS:
             raise TooLarge(f"A query may have at most {MAX_QUERY_CHARS:,} characters.")
         request = request._replace(before=earliest(request.before, current().bound))
-        source = f"corpus:{name}"
-        with self._telemetry.span(f"ask {source}", {"toolrooms.source": source}) as span:
-            index = await self.open(name)
-            require_dates(index.facts, request.before, bool(request.after or request.by_date))
-            meaning, trouble = None, list(_outside_span(name, index.facts, request))
-            hybrid = index.vector_sets and self._weights.vectors
-            if hybrid and request.vectors and request.text.strip() and not request.by_date:
-                try:
-                    meaning = await self.query_vectors.meaning(request.text, index.vector_sets)
-                except Failure as failure:
-                    message = self._settings.redact(f"BM25 only: {failure.message}")
-                    trouble.append(Trouble(source=source, kind="degraded", message=message))
-            results = await self._search(index, request, meaning)
+        source, answer = f"corpus:{name}", partial(self._results, name, request)
+        with (
+            self._telemetry.span(f"ask {source}", {"toolrooms.source": source}) as span,
+            within(trouble=[]) as scope,
+        ):
+            results = await self.ask(name, _question(request), Results, answer)
             span.set_attribute("toolrooms.ranking", results.ranking)
-        return results._replace(trouble=trouble + results.trouble)
+        return results._replace(trouble=scope.trouble)
+
+    async def _results(self, name: str, request: SearchRequest, index: "Index") -> Results:
+        """Their trouble is noted in the scope."""
+        require_dates(index.facts, request.before, bool(request.after or request.by_date))
+        meaning, trouble = None, list(_outside_span(name, index.facts, request))
+        hybrid = index.vector_sets and self._weights.vectors
+        if hybrid and request.vectors and request.text.strip() and not request.by_date:
+            try:
+                meaning = await self.query_vectors.meaning(request.text, index.vector_sets)
+            except Failure as failure:
+                message = self._settings.redact(f"BM25 only: {failure.message}")
+                trouble.append(Trouble(source=f"corpus:{name}", kind="degraded", message=message))
+        results = await self._search(index, request, meaning)
+        current().note(*trouble, *results.trouble)
+        return results._replace(trouble=[])
+
+    async def _newest(self, name: str) -> "Index":
+        index = self.directory.already_open(name)
+        return index or await asyncio.to_thread(self.directory.open, name)
 
     def close(self) -> None:
         self.directory.close()
@@ -133,6 +178,28 @@ def require_dates(facts: Facts, before: datetime | None, ordered: bool = False) 
         raise TimeLocked(f"This corpus has no dates, so it cannot be read as of {show(before)}.")
     if ordered and not facts.span:
         raise Usage("This corpus has no dates, so it cannot be narrowed or sorted by date.")
+
+
+def _question(request: SearchRequest) -> str:
+    """Without the options that have their defaults, so that a new one changes no recording."""
+    defaults = SearchRequest._field_defaults
+    given = (
+        f"\n{name}={value}"
+        for name, value in sorted(request._asdict().items())
+        if name != "text" and value != defaults[name]
+    )
+    return f"search {request.text}{''.join(given)}"
+
+
+def _span(facts: Facts) -> str:
+    scope = current()
+    if not (facts.first and facts.last):
+        return ""
+    if scope.bound and scope.bound < facts.first:
+        return "nothing before the time lock"
+    if scope.bound and (scope.bound < facts.last or scope.sealed):
+        return f"{facts.first.date()} to the time lock, {scope.bound.date()}"
+    return facts.span
 
 
 def _outside_span(name: str, facts: Facts, request: SearchRequest) -> Iterator[Trouble]:

@@ -2,10 +2,10 @@
 
 import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 from urllib.parse import unquote
 
 from toolrooms.engine.bounds import as_of
@@ -28,6 +28,7 @@ _LINE_END = re.compile("\r\n?|\f")
 _REDIRECT = re.compile(r"#REDIRECT:? *\[*([^\]#|\n]+)", re.IGNORECASE)
 
 Finder = Callable[["Index", datetime | None], Document | None]
+_FOUND = cast(type[Document | None], Document | None)
 
 
 class CorpusReader:
@@ -47,7 +48,7 @@ class CorpusReader:
             return index.find(unquote(docid), bound) or index.find(docid, bound)
 
         try:
-            if found := await self._find(name, find):
+            if found := await self._find(name, f"document {docid}", find):
                 return _page(name, found, address(name, found.docid))
             when = as_of(current().bound)
             raise NotFound(f"the corpus {name} has no document {docid[:200]!r}{when}")
@@ -70,7 +71,7 @@ class CorpusReader:
             found = index.find_by("url", url_key(url), bound) or index.find(url, bound)
             return _followed(index, found, bound)
 
-        return await self._in_room(find, url, service)
+        return await self._in_room(f"capture {url}", find, url, service)
 
     async def article(self, typed: str, lang: str = "") -> Page | None:
         """As `capture`, for an encyclopedia's article by its title or address."""
@@ -85,15 +86,17 @@ class CorpusReader:
                 found = _titled(index, pasted.title if pasted else typed, bound)
             return _followed(index, found, bound)
 
-        return await self._in_room(find, typed, "wikipedia")
+        return await self._in_room(f"article {lang}:{typed}", find, typed, "wikipedia")
 
-    async def _in_room(self, find: Finder, asked: str, service: str | None) -> Page | None:
+    async def _in_room(
+        self, question: str, find: Finder, asked: str, service: str | None
+    ) -> Page | None:
         if not current().engines:
             return None
         names, faults = mounted(), []
         for name in names:
             try:
-                if found := await self._find(name, find):
+                if found := await self._find(name, question, find):
                     return _page(name, found, found.url or address(name, found.docid))
             except Denied:
                 raise
@@ -113,9 +116,11 @@ class CorpusReader:
             status="refused" if faults else "empty", url=asked[:200], source="corpus", note=note
         )
 
-    async def _find(self, name: str, find: Finder) -> Document | None:
-        index = await self._corpora.open(name)
-        return await asyncio.to_thread(find, index, current().bound)
+    async def _find(self, name: str, question: str, find: Finder) -> Document | None:
+        def answer(index: "Index") -> Awaitable[Document | None]:
+            return asyncio.to_thread(find, index, current().bound)
+
+        return await self._corpora.ask(name, question, _FOUND, answer)
 
 
 def _titled(index: "Index", title: str, bound: datetime | None) -> Document | None:

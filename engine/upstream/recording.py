@@ -58,8 +58,10 @@ class Recording:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.corpora: dict[str, str] = {}
-        """The digest of each corpus that was used."""
+        self.visible: dict[tuple[str, str], str] = {}
+        """By corpus and date, the digest of what was visible in it."""
+        self.unrecorded_corpora: dict[str, str] = {}
+        """Those whose answers format 1 left out, each with the digest of all its documents."""
         self.variables: dict[str, str | None] = {}
         """The settings that shaped its answers. A key or an address has no value here."""
         self.paid = defaultdict[str, float](float)
@@ -68,7 +70,9 @@ class Recording:
         self._own: dict[tuple[str, str], dict[int, str]] = {}
         self._best: dict[str, tuple[bool, str]] = {}
         for offset, line in read_log(path, FORMAT):
-            self.corpora = line.get("corpora", {}) | self.corpora
+            self.unrecorded_corpora = line.get("corpora", {}) | self.unrecorded_corpora
+            if "visible" in line:
+                self.visible[line["corpus"], line["asof"]] = line["visible"]
             self.variables |= line.get("variables", {})
             if "paid" in line:
                 self.paid[line["asker"]] += line["paid"]
@@ -109,7 +113,9 @@ class Recorder:
         """Why an answer could not be kept, after which the recording is not whole."""
         self._askers = {"": Asker()}
         self._kept = set(Recording(log.path).offsets) if log else set()
-        self._corpora: dict[str, str] = {}
+        self._afresh = (
+            {f"corpus:{name}" for name in replayed.unrecorded_corpora} if replayed else ()
+        )
 
     @contextmanager
     def asking(self, entity: str, asker: Asker) -> Iterator[Asker]:
@@ -127,11 +133,10 @@ class Recorder:
                 payments.append(dollars)
             await self._append(self._log, {"asker": self._asker(entity).name, "paid": dollars})
 
-    async def used_corpus(self, name: str, digest: str) -> None:
-        if self._corpora.get(name) != digest:
-            for log in filter(None, (self._log, self._extension)):
-                await self._append(log, {"corpora": {name: digest}})
-            self._corpora[name] = digest
+    async def used_corpus(self, name: str, asof: str, visible: str, *, new: bool = True) -> None:
+        """Note the digest of what a corpus shows at a date; if `new`, in an extension too."""
+        for log in filter(None, (self._log, self._extension if new else None)):
+            await self._append(log, {"corpus": name, "asof": asof, "visible": visible})
 
     async def answer(
         self, source: str, question: str, shape: type[T], ask: Callable[[], Awaitable[T]]
@@ -151,10 +156,10 @@ class Recorder:
             outcome = None
         is_new = outcome is None
         if outcome is None:
-            if self.offline:
+            if self.offline and source not in self._afresh:
                 asker.unrecorded += 1
                 raise Unrecorded()
-            outcome = await self._outcome(shape, ask)
+            outcome = await self._outcome(shape, ask, alone=source not in self._afresh)
         elif dollars := outcome.get("dollars"):
             asker.on_replayed_cost(dollars)
         asker.capped |= _capped(outcome)
@@ -177,12 +182,16 @@ class Recorder:
     def _asker(self, entity: str) -> Asker:
         return self._askers.get(entity) or self._askers[""]
 
-    async def _outcome(self, shape: type[T], ask: Callable[[], Awaitable[T]]) -> Record:
+    async def _outcome(
+        self, shape: type[T], ask: Callable[[], Awaitable[T]], alone: bool
+    ) -> Record:
+        """Unless `alone`, what `ask` asks in turn is recorded and replayed as well."""
         payments: list[float] = []
-        inside = _PAID.set(payments)
+        inside = _PAID.set(payments if alone else None)
         try:
             with within(trouble=[]) as scope:
-                outcome: Record = {"value": json.loads(adapter(shape).dump_json(await ask()))}
+                value = await ask()
+            outcome: Record = {"value": _named(value, json.loads(adapter(shape).dump_json(value)))}
         except (RateLimited, Interrupted):
             raise  # These are the server's own, and no answer.
         except Failure as failure:
@@ -212,6 +221,14 @@ class Recorder:
 
 def _digest(value: Any) -> str:
     return sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def _named(value: Any, dumped: Any) -> Any:
+    """With a named tuple's fields by name, so that a later release may add to or reorder them."""
+    if not (isinstance(value, tuple | list) and isinstance(dumped, list)):
+        return dumped
+    items = list(map(_named, value, dumped))
+    return dict(zip(value._fields, items, strict=True)) if hasattr(value, "_fields") else items
 
 
 def _capped(outcome: Record) -> bool:

@@ -31,6 +31,15 @@ def agent(body, name="agent.py"):
     return f"{PYTHON} {shlex.quote(str(name))}"
 
 
+def asking(*typed):
+    """An agent whose forecast depends on every word that it is told."""
+    return agent(f"""
+import zlib
+told = "".join(say(line.format(**item))["text"] for line in {typed!r})
+say(f"forecast {{zlib.crc32(told.encode()) / 2**32}}")
+""")
+
+
 def questions(*names, file="questions.jsonl", **fields):
     """One for each name, about that name."""
     usual = {"asof": "2024-06-01", "outcome": 1} | fields
@@ -53,6 +62,12 @@ def lines(path):
 
 def rows(out="out"):
     return {row["item"]: row for row in lines(f"{out}/forecasts.jsonl")}
+
+
+def told(out):
+    return sorted(
+        (c["item"], c["command"], c["reply"]["text"]) for c in lines(f"{out}/calls.jsonl")
+    )
 
 
 def forecaster(search, probability, **usage):

@@ -22,6 +22,8 @@ class CorpusEngine(Provider):
         self.bound_rule = BOUND_RULE if self._takes_bounds() else None
 
     def _takes_bounds(self) -> bool:
+        if (held := self._corpora.held) and held.is_dated(self._corpus):
+            return True  # Whatever has become of its file.
         try:
             return self._corpora.directory.is_dated(self._corpus)
         except Unreadable:

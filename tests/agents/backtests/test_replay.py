@@ -2,8 +2,16 @@ import asyncio
 import json
 from pathlib import Path
 
-from tests.support import corpora
-from tests.support.backtests import agent, backtest, forecaster, lines, questions, rows
+from tests.support.backtests import (
+    agent,
+    asking,
+    backtest,
+    forecaster,
+    lines,
+    questions,
+    rows,
+    told,
+)
 from tests.support.model import MODEL, completion
 from tests.support.process import toolrooms
 from tests.support.services import CDX, HN, REPLAY, article, capture, cdx, hn
@@ -12,21 +20,6 @@ from tests.support.upstream import RESET, Answer
 KEY = "sk-very-secret-key"
 QUICK = {"TOOLROOMS_UPSTREAM_PACING": "off", "TOOLROOMS_COMPLETE_SECONDS": "20"}
 SAME = ("scored", "failed", "degraded", "brier", "log_score")
-
-
-def asking(*typed):
-    """An agent whose forecast depends on every word that it is told."""
-    return agent(f"""
-import zlib
-told = "".join(say(line.format(**item))["text"] for line in {typed!r})
-say(f"forecast {{zlib.crc32(told.encode()) / 2**32}}")
-""")
-
-
-def told(out):
-    return sorted(
-        (c["item"], c["command"], c["reply"]["text"]) for c in lines(f"{out}/calls.jsonl")
-    )
 
 
 def everything_in(out):
@@ -190,21 +183,6 @@ rooms:
     assert not Path("starts").exists()
 
 
-async def test_a_replay_refuses_a_corpus_that_has_changed():
-    def build(text):
-        Path("in.jsonl").write_text(
-            corpora.jsonl([{"id": "d", "text": text, "date": "2020-01-01"}])
-        )
-        return toolrooms("corpus", "build", "mine", "in.jsonl", "--replace")
-
-    file, command = questions("a"), asking("find tides engine:corpus:mine")
-    await build("high tides")
-    await backtest(file, command)
-    await build("low tides")
-    done = await toolrooms("backtest", file, "--agent", command, "--out", "two", "--replay", "out")
-    assert done.status == 2 and "used the corpus mine" in done.err and "changed" in done.err
-
-
 async def test_research_waits_for_slow_services_and_is_replayed_word_for_word(upstream):
     async def captures(request):
         """The first that is asked for is the last to be answered, and two have no capture."""
@@ -230,24 +208,3 @@ async def test_research_waits_for_slow_services_and_is_replayed_word_for_word(up
     assert "rose by 3 m" in text and "first.example" in text and "partial" not in text
     assert first["dollars"] == 0.01
     await assert_replays(file, command, upstream, first)
-
-
-async def test_a_search_by_meaning_is_replayed_with_no_embedder_set(upstream):
-    def embeddings(request):
-        texts = request.json()["input"]
-        if texts == ["ship"] and not upstream.seen("v1/embeddings")[2:]:
-            return Answer({}, 400)
-        vectors = [[float("boat" in text or "ship" in text), 0.1] for text in texts]
-        return {"data": [{"index": n, "embedding": one} for n, one in enumerate(vectors)]}
-
-    upstream.on("v1/embeddings", embeddings)
-    embedder = {"TOOLROOMS_EMBEDDER": "openai", "TOOLROOMS_EMBED_BASE_URL": f"{upstream.base}/v1"}
-    documents = [{"id": name, "text": name, "date": "2020-01-01"} for name in ("boat", "loaf")]
-    Path("in.jsonl").write_text(corpora.jsonl(documents))
-    await toolrooms("corpus", "build", "mine", "in.jsonl")
-    assert (await toolrooms("corpus", "embed", "mine", env=embedder)).status == 0
-    command = asking("find ship engine:corpus:mine")
-    first = await backtest(questions("a", "b"), command, "--parallel", 1, env=embedder)
-    a, b = (text for _, typed, text in told("out") if typed.startswith("find"))
-    assert "the embedder failed" in a and "corpus://mine/boat" in b
-    await assert_replays(questions("b", "a"), command, upstream, first, "--parallel", 1)

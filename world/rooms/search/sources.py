@@ -120,7 +120,7 @@ async def _search_sources(tools: Tools) -> AllSources:
     search, providers, listed = tools.search, tools.providers, current().engines
     asked = search.router.of_room() if listed else providers.listed.values()
     engines = [_described(tools, one, one.price > 0) for one in asked if not one.local]
-    corpora = await asyncio.to_thread(_corpora, tools)
+    corpora = await _corpora(tools)
     if listed:
         chain = providers.chain() if "web" in map(str.lower, listed) else []
         return AllSources(sources=corpora + engines, chain=[one.name for one in chain])
@@ -134,28 +134,24 @@ async def _search_sources(tools: Tools) -> AllSources:
     )
 
 
-def _corpora(tools: Tools) -> list[SourceStatus]:
+async def _corpora(tools: Tools) -> list[SourceStatus]:
     """The room's own, or else all. A time lock hides those, since their names are today's."""
     scope = current()
-    names = mounted() if scope.engines or scope.locked else tools.corpora.names()
-    return [_corpus(tools, name) for name in names if is_allowed(Mountable.corpus(name))]
+    names = (
+        mounted() if scope.engines or scope.locked else await asyncio.to_thread(tools.corpora.names)
+    )
+    return [await _corpus(tools, name) for name in names if is_allowed(Mountable.corpus(name))]
 
 
-def _corpus(tools: Tools, name: str) -> SourceStatus:
-    directory, bound = tools.corpora.directory, current().bound
+async def _corpus(tools: Tools, name: str) -> SourceStatus:
     source = partial(SourceStatus, name=f"corpus:{name}", category="corpus", health="local")
     undated = partial(source, date_strict=False, bound_rule=NO_BOUND_RULE)
     try:
-        facts = directory.facts(name) if directory.is_dated(name) else None
+        span = await tools.corpora.span(name)
     except Failure as failure:
         return undated(health=failure.message)
-    if not (facts and facts.first and facts.last):
+    if not span:
         return undated()
-    span = facts.span
-    if bound and bound < facts.first:
-        span = "nothing before the time lock"
-    elif bound and (bound < facts.last or current().sealed):
-        span = f"{facts.first.date()} to the time lock, {bound.date()}"
     return source(date_strict=True, bound_rule=BOUND_RULE, span=span)
 
 
