@@ -137,7 +137,7 @@ def _add_verbs(result: CallToolResult, caller: Caller, view: RoomView) -> None:
     everywhere = () if caller.limits.room else layout.everywhere.values()
     verbs = layout.rooms[view.room].verbs if view.verbs and view.room in layout.rooms else {}
     added = {
-        "tools": [described(verb) for verb in verbs.values()],
+        "tools": [described(verb) for verb in verbs.values() if caller.entity.may(verb.needs)],
         "everywhere": [v.usage for v in everywhere if v.tool],
     }
     if result.structured_content:

@@ -52,6 +52,7 @@ def room_tools(caller: Caller, room: Room) -> list[Tool]:
             annotations=_hints(verb),
         )
         for name, verb in _offered(caller, room).items()
+        if caller.entity.may(verb.needs)
         if not (caller.limits.readonly and verb.changes)
     ]
 

@@ -148,6 +148,15 @@ async def test_a_mount_with_a_role_is_closed_to_lower_ones_by_every_route(game, 
         assert (await ada("build mount board role:builder")).ok and (await scout("board")).ok
 
 
+async def test_an_agent_is_not_offered_a_mount_above_its_role(game):
+    await game.start(yaml=ROLES)
+    for name, offered in (("Ada", True), ("Bob", False)):
+        token = (await (await game.join(name))("token new agent")).data["token"]
+        async with mcp_client(game.server.http_port, token, "/mcp/rooms/hall") as client:
+            names = [tool.name for tool in (await client.list_tools()).tools]
+        assert "search" in names and ("turn" in names) == offered
+
+
 async def test_an_exported_macro_gains_no_rights(game):
     await game.start(yaml="start: hall\nrooms: {hall: {title: Hall}}")
     ada, bob = await game.join("Ada"), await game.join("Bob")
