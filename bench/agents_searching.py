@@ -17,7 +17,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench.corpus_speed import build_toolrooms, generate
+from bench.corpus_engines import build_toolrooms
+from bench.corpus_speed import generate
 from bench.http_requests import open_session, tool_call
 from bench.load import connect, cpu_seconds, drive, row
 from bench.ours import NOWHERE, children, crowd, looking, ours, tokens

@@ -34,7 +34,12 @@ class _TermsOf(dict[str, list[str]]):
         self._tokeniser = tokeniser
 
     def __missing__(self, piece: str) -> list[str]:
-        terms = self._tokeniser.terms(piece)
+        word = piece.rstrip(".,").lower()
+        terms = (
+            [self._tokeniser.term(word)]
+            if word.isascii() and word.isalpha()
+            else self._tokeniser.terms(piece)
+        )
         if len(self) > _KEPT_PIECES:
             self.clear()
         if len(piece) < 64:

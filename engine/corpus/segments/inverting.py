@@ -1,6 +1,6 @@
 """Texts to postings, a run of documents at a time."""
 
-from itertools import chain
+from array import array
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -31,21 +31,28 @@ class _Spellings(dict[bytes, bytes]):
 
     def __init__(self, language: str) -> None:
         self._tokeniser, self.terms = Tokeniser(language), {"": 0}
+        self.hashes = array("q", [0])
 
     def __missing__(self, chunk: bytes) -> bytes:
+        if (bare := chunk.rstrip(b".,")) != chunk:
+            return self._kept(chunk, self[bare])
         packed = []
         for term, _, joined in self._tokeniser.chunk_tokens(chunk):
             if not joined:
                 packed.append(self.packed(term))
             elif term:
                 packed += self.packed(term, _BESIDE), self.packed(pair_term(term), _BESIDE)
-        ids = b"".join(packed)
+        return self._kept(chunk, b"".join(packed))
+
+    def _kept(self, chunk: bytes, ids: bytes) -> bytes:
         if len(chunk) < 64:  # A longer one, such as a sentence in Chinese, will not come again.
             self[chunk] = ids
         return ids
 
     def packed(self, term: str, mark: int = 0) -> bytes:
-        return (self.terms.setdefault(term, len(self.terms)) | mark).to_bytes(4, "little")
+        if (number := self.terms.setdefault(term, len(self.terms))) == len(self.hashes):
+            self.hashes.append(hashed(term))
+        return (number | mark).to_bytes(4, "little")
 
 
 class Inverter:
@@ -61,15 +68,15 @@ class Inverter:
     def add(self, text: str, url: str) -> None:
         sites = [self._spellings.packed(site_term(site), _BESIDE) for site in _sites(url)]
         # A stop word comes first, so that every document has a position for its sites.
-        words = map(self._spellings.__getitem__, chunks(text))
-        self._texts.append(packed := b"".join(chain([bytes(4)], sites, words)))
-        self.words += len(packed) // 4 + 50  # An empty document takes memory too.
+        words = b"".join(map(self._spellings.__getitem__, chunks(text)))
+        self._texts.append(packed := b"".join([bytes(4), *sites, words]))
+        self.words += len(packed) // 4 + 10  # An empty document takes memory too.
 
     def end_run(self, out: ArrayWriter) -> None:
         """Write the postings, lengths, widths and sketches of the texts since the last call."""
         ids = np.frombuffer(b"".join(self._texts), "<u4")
         sizes = np.array([len(text) // 4 for text in self._texts], np.int64)
-        spelled = list(self._spellings.terms)
+        spelled, keys = list(self._spellings.terms), np.array(self._spellings.hashes)
         self._texts, self.words = [], 0
         if self.crowded:
             self._spellings = _Spellings(self._language)
@@ -78,33 +85,36 @@ class Inverter:
         ids = ids & (_BESIDE - 1)
         owners = np.repeat(np.arange(len(sizes), dtype="<u4"), sizes)
         positions = np.cumsum(own, dtype="<u4")
-        positions -= np.repeat(positions[np.cumsum(sizes) - sizes], sizes)
-        last = positions[np.cumsum(sizes) - 1]
-        widths = (1 + sum(last >= 2**bits for bits in (8, 16, 24))) * np.ones(1, np.uint8)
+        firsts = np.cumsum(sizes) - sizes
+        positions -= np.repeat(positions[firsts], sizes)
+        last = positions[firsts + sizes - 1]
+        widths = np.searchsorted([0, 2**8, 2**16, 2**24], last, "right")
 
         used = np.flatnonzero(np.bincount(ids, minlength=1)[1:]) + 1
-        keys = np.zeros(len(spelled), np.int64)
-        keys[used] = [hashed(spelled[n]) for n in used.tolist()]
         used = used[np.argsort(keys[used])]
         counted = own & (ids > 0)
-        lengths = sums(counted, sizes)
+        lengths = np.add.reduceat(counted, firsts, dtype=np.int64)
         out.append("lengths", lengths.astype(np.uint32))
         out.append("widths", widths.astype(np.uint8))
-        out.append("sketches", _sketches(keys.astype(np.uint32)[ids[counted]], lengths))
+        out.append(
+            "sketches", _sketches(keys.astype(np.uint32).take(ids.compress(counted)), lengths)
+        )
 
         # Sorting each word's term and place as one number is several times quicker than argsort.
         rank = np.zeros(len(spelled), "<u4")
         rank[used] = np.arange(len(used))
-        pairs = np.empty((np.count_nonzero(ids), 2), "<u4")
-        pairs[:, 0], pairs[:, 1] = np.flatnonzero(ids), rank[ids[ids > 0]]
+        places = np.flatnonzero(ids > 0)
+        pairs = np.empty((len(places), 2), "<u4")
+        pairs[:, 0], pairs[:, 1] = places, rank.take(ids.take(places))
         pairs.view("<u8").sort(axis=0)
-        terms, owners, positions = pairs[:, 1], owners[pairs[:, 0]], positions[pairs[:, 0]]
+        places[:], terms = pairs[:, 0], pairs[:, 1]
+        owners, positions = owners.take(places), positions.take(places)
 
         changed = np.ones(len(terms), bool)
         changed[1:] = (terms[1:] != terms[:-1]) | (owners[1:] != owners[:-1])
         starts = np.flatnonzero(changed)
         numbers, counts = owners[starts], np.diff(starts, append=len(terms))
-        posted = np.bincount(terms[starts], minlength=len(used))
+        posted = np.diff(terms[starts].searchsorted(np.arange(len(used) + 1, dtype="<u4")))
         spellings = [spelled[n].encode() for n in used.tolist()]
         fitting = np.array([0, 0x1, 0x101, 0x10101, 0x1010101], "<u4")[widths]
         PostingsWriter(out, 0, len(sizes)).add(
@@ -116,7 +126,7 @@ class Inverter:
                 np.frombuffer(b"".join(spellings), np.uint8),
                 numbers,
                 counts,
-                positions.view(np.uint8).compress(fitting[owners].view(bool)),
+                positions.view(np.uint8).compress(fitting.take(owners).view(bool)),
             )
         )
 

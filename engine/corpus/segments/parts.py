@@ -19,7 +19,7 @@ from toolrooms.engine.corpus.segments.segment import BLANK, KEYS, UNDATED, Segme
 from toolrooms.engine.corpus.segments.texts import write_texts
 from toolrooms.engine.storage.disk import replacing
 
-RUN_WORDS = 2_000_000
+RUN_WORDS = 3_000_000
 """As many as are inverted at once."""
 RUN_CHARS = 2**25
 

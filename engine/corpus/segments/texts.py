@@ -13,7 +13,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-BLOCK_CHARS = 2**16
+BLOCK_CHARS = 2**15
 Stored = Sequence[str]
 """A title, an address and a text."""
 _OPTIONS: dict[int, int] = {zstd.CompressionParameter.checksum_flag: 1}
