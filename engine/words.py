@@ -1,10 +1,11 @@
-"""Matching a query against text, allowing for case, accents, stems and unspaced scripts."""
+"""Matching a query against text, with the tokeniser that corpora use."""
 
 import re
 import unicodedata
+from collections.abc import Collection
 from functools import lru_cache
 
-import Stemmer
+from toolrooms.engine.tokens import WordToken, chunks, tokeniser
 
 _FILLER = (
     "a an and are as at be but by did do does for from had has have how if in into is it its of "
@@ -14,11 +15,14 @@ _FILLER = (
 STOP_WORDS = frozenset(_FILLER.split())
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 # Left to be compiled on first use: ranges so wide are slow to compile.
-_TOKEN = f"([{_UNSPACED}]+)|((?:(?![{_UNSPACED}])[\\w\u0900-\u0dff])+)"
+_WORD = (
+    r"\d+(?:[.,]\d+)+|(?:[^\W\d_]\.){2,}"
+    f"|[{_UNSPACED}]+|(?:(?![{_UNSPACED}])[\\w\u0900-\u0dff])+"
+)
 _LONE_HAN = "(?<![\u3400-\u9fff])[\u3400-\u9fff](?![\u3400-\u9fff])"
 _ACCENT = "[\u0300-\u036f]"
-_OPERATOR = r"(?<!\S)(?:-\w\S*|(?:site|filetype|lang|after|before):\S+)"
-_SENTENCE = r"(?<=[.!?。])\s+|\n+"
+_OPERATOR = r"(?<!\S)(?:filetype|lang|after|before):\S+"
+_CACHED_CHUNK_BYTES = 64
 _WRAPPED = (
     r"""["]([^"]+)"|'(.+)'|[“„]([^“”]+)[”“]|‘(.+)’|«(.+)»|`([^`]+)`|<(.+)>"""
     r"|\[\[([^\]|]+)(?:\|[^\]]*)?\]\]|\[[^\]]*\]\((\S+)\)"
@@ -32,14 +36,8 @@ def normalise(query: str) -> str:
 
 def words(text: str) -> list[str]:
     """The words of a query as typed, without stop words unless it has nothing else."""
-    found = [match[0] for match in re.finditer(_TOKEN, text)]
+    found = re.findall(_WORD, text)
     return [word for word in found if word.lower() not in STOP_WORDS] or found
-
-
-@lru_cache(maxsize=20_000)
-def _stem(word: str) -> str:
-    # A stemmer is not thread-safe, and is cheap to make.
-    return str(Stemmer.Stemmer("english", 0).stemWord(word))
 
 
 def _fold(text: str) -> str:
@@ -47,34 +45,89 @@ def _fold(text: str) -> str:
     return unicodedata.normalize("NFC", bare)
 
 
+def _chunk_terms(chunk: bytes) -> list[str]:
+    return [token.term or token.word for token in tokeniser().chunk_tokens(chunk)]
+
+
+_cached_terms = lru_cache(maxsize=50_000)(_chunk_terms)
+
+
 def terms(text: str) -> set[str]:
-    """Stems, and character pairs for scripts written without spaces."""
+    """Stems, figures, stop words, and the joined forms of hyphenated words."""
     found: set[str] = set()
-    for run, word in re.findall(_TOKEN, _fold(text)):
-        if word:
-            found.add(_stem(word))
-        else:
-            found.update(run, (run[i : i + 2] for i in range(len(run) - 1)))
+    for chunk in set(chunks(text)):
+        found.update((_cached_terms if len(chunk) < _CACHED_CHUNK_BYTES else _chunk_terms)(chunk))
     return found
 
 
+@lru_cache(maxsize=256)
+def _wanted(query: str) -> frozenset[frozenset[str]]:
+    """For each word that counts, the terms of which any stands for it: `cease` or `ceasefire`."""
+    tokens = tokeniser().tokens(query)
+    typed = [at for at, token in enumerate(tokens) if not token.joined]
+    return frozenset(
+        frozenset(
+            token.term or token.word
+            for token in tokens[max(at - 1, 0) : at + 2]
+            if token.joined or token is tokens[at]
+        )
+        for at in [at for at in typed if tokens[at].word not in STOP_WORDS] or typed
+    )
+
+
 def query_terms(query: str) -> set[str]:
-    return terms(" ".join(words(query)))
+    """Without stop words, unless it has nothing else."""
+    return set().union(*_wanted(query))
+
+
+def share_held(query: str, held: Collection[str]) -> float:
+    """The share of the query's words that are among the `terms` of a text."""
+    wanted = _wanted(query)
+    return sum(any(term in held for term in word) for word in wanted) / max(len(wanted), 1)
 
 
 def coverage(query: str, text: str) -> float:
     """The share of the query's words that the text holds."""
-    wanted = query_terms(query)
-    return len(wanted & terms(text)) / len(wanted) if wanted else 0.0
+    return share_held(query, terms(text))
+
+
+def has_all(query: str, text: str) -> bool:
+    """Whether the text has each word of the query, or a longer word that begins with it."""
+    held = terms(text)
+
+    def has(word: str) -> bool:
+        if not _wanted(word):  # Signs alone.
+            return word in text
+        may_begin = word.isalpha() and len(word) >= 3
+        begins = may_begin and re.search(rf"(?<![^\W_]){word}", text, re.IGNORECASE)
+        return bool(begins) or share_held(word, held) == 1
+
+    return all(map(has, query.split()))
+
+
+def has_phrase(phrase: str, text: str) -> bool:
+    """Whether the text has these words in a row, in any form."""
+    if coverage(phrase, text) < 1:
+        return False
+    written = _spellings(tokeniser().tokens(text))
+    return any(one in other for one in _spellings(tokeniser().tokens(phrase)) for other in written)
+
+
+def _spellings(tokens: list[WordToken]) -> tuple[str, str]:
+    """The terms in a line: with hyphenated words apart, and with them joined."""
+    parts = {at + step for at, token in enumerate(tokens) if token.joined for step in (-1, 1)}
+    apart = (token.term or token.word for token in tokens if not token.joined)
+    joined = (token.term or token.word for at, token in enumerate(tokens) if at not in parts)
+    return f" {' '.join(apart)} ", f" {' '.join(joined)} "
 
 
 def mentions(query: str, text: str) -> bool:
     """Whether any word of the query is in the text, in some form. True if it has no words."""
-    typed = words(_fold(re.sub(_OPERATOR, " ", query)))
-    folded = _fold(text)
+    query = re.sub(_OPERATOR, " ", query)
+    typed, folded = words(_fold(query)), _fold(text)
     if not typed or any(piece in folded for word in typed for piece in _pieces(word)):
         return True
-    return not terms(text).isdisjoint(_stem(word) for word in typed)
+    return coverage(re.sub(f"[{_UNSPACED}]+", " ", query), text) > 0
 
 
 def _pieces(word: str) -> list[str]:
@@ -89,12 +142,6 @@ def _pieces(word: str) -> list[str]:
         return [word[: max(5, len(word) - 2)]] if len(word) >= 5 else []
     # Only English has a stemmer here.
     return [word[: max(3, len(word) - 2)]] if len(word) >= 3 else []
-
-
-def best_sentence(query: str, text: str) -> str:
-    wanted = query_terms(query)
-    sentences = [s for s in re.split(_SENTENCE, text) if len(s) > 30] or [text]
-    return max(sentences, key=lambda sentence: len(wanted & terms(sentence)))
 
 
 def unwrapped(typed: str) -> str:

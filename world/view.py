@@ -68,6 +68,8 @@ class Citing(NamedTuple):
 
     line: Line
     links: Sequence[Link]
+    claim: str = ""
+    """What stands before the line. An `[N]` in it is the quoted source's own, and stays text."""
 
 
 class Picture(NamedTuple):

@@ -24,7 +24,7 @@ from toolrooms.engine.failures import Outage, Rejected, Unreadable, Usage
 from toolrooms.engine.storage.cache import HOURS_6
 from toolrooms.engine.upstream.declared import KnownAnswer
 from toolrooms.engine.web.service import Service
-from toolrooms.engine.words import coverage, terms, words
+from toolrooms.engine.words import coverage, query_terms, share_held, terms
 
 HOST = "https://api.elections.kalshi.com"
 BASE = f"{HOST}/trade-api/v2"
@@ -107,10 +107,10 @@ class Kalshi(Venue):
             listed = (await self._get(f"{BASE}/series", wire.Catalogue)).series or []
             titles = await asyncio.to_thread(lambda: [(s, terms(s.title or "")) for s in listed])
             self._catalogue = (self.http.clock.time() + HOURS_6, titles)
-        wanted = terms(" ".join(words(query)))
+        wanted = query_terms(query)
         matches = [(series, title) for series, title in self._catalogue[1] if wanted & title]
-        matches.sort(key=lambda pair: (-len(wanted & pair[1]), len(pair[1]), pair[0].ticker))
-        close = sum(len(wanted & title) / len(wanted) >= MIN_COVERAGE for _, title in matches)
+        matches.sort(key=lambda pair: (-share_held(query, pair[1]), len(pair[1]), pair[0].ticker))
+        close = sum(share_held(query, title) >= MIN_COVERAGE for _, title in matches)
         return [series for series, _ in matches[: max(close, MAX_SERIES)]]
 
     async def _in_series(self, series: wire.KalshiSeries, search: Search) -> list[_Match]:

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from toolrooms.engine.reading import markdown
 from toolrooms.engine.reading import wiki_templates as templates
 from toolrooms.engine.reading.markdown import Cell
-from toolrooms.engine.words import best_sentence, coverage
+from toolrooms.engine.snippets import snippet_for
+from toolrooms.engine.words import coverage
 
 _DROPPED_TAGS = {"ref", "references", "gallery", "timeline", "imagemap", "score", "templatestyles"}
 _DROPPED_TAGS |= {"includeonly", "mapframe", "graph"}
@@ -90,7 +91,7 @@ def match(wikitext: str, query: str, title: str) -> WikiMatch | None:
     known_then = title.casefold() in article.text.casefold()  # Today's title may tell the ending.
     name = article.name or (title if known_then else " ".join(article.lead.split()[:8]) + "…")
     score = 2 * coverage(query, name) + coverage(query, article.lead)
-    return WikiMatch(name, best_sentence(query, article.lead or article.text), score)
+    return WikiMatch(name, snippet_for(query, article.lead or article.text), score)
 
 
 class _Renderer:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Literal
 
@@ -41,7 +41,10 @@ class Checked(BaseModel, frozen=True):
         return f"[{self.tag}{detail}]" + (" [authoritative]" if self.authoritative else "")
 
     def __str__(self) -> str:
-        return f"{self.labels()} {self.text} {''.join(f'[{n}]' for n in self.sources)}".rstrip()
+        return f"{self.labels()} {self.text} {self.markers()}".rstrip()
+
+    def markers(self) -> str:
+        return "".join(f"[{n}]" for n in self.sources)
 
 
 def untagged(text: str) -> str:
@@ -52,7 +55,12 @@ def untagged(text: str) -> str:
     return text
 
 
-def check_line(line: str, sources: Sequence[Source], authorities: Sequence[str] = ()) -> Checked:
+def check_line(
+    line: str,
+    sources: Sequence[Source],
+    authorities: Sequence[str] = (),
+    coverage: Callable[[str, str], float] = coverage,
+) -> Checked:
     """A line cites with `[n]`, counting sources from 1, or with a source's URL."""
     cited = [int(n) for marker in _MARKER.findall(line) for n in marker.split(",")]
     by_url = {url: n for n, s in enumerate(sources, 1) for url in (s.asked_url, s.url)}
@@ -62,7 +70,7 @@ def check_line(line: str, sources: Sequence[Source], authorities: Sequence[str] 
     opened = tuple(dict.fromkeys(n for n in cited if 1 <= n <= len(sources)))
     if not opened:
         return Checked(text=claim, tag="unreachable" if cited else "uncited")
-    missing = _missing(claim, [sources[n - 1].text for n in opened])
+    missing = _missing(claim, [sources[n - 1].text for n in opened], coverage)
     official = all(any(on(sources[n - 1].url, name) for name in authorities) for n in opened)
     return Checked(
         text=claim,
@@ -73,10 +81,12 @@ def check_line(line: str, sources: Sequence[Source], authorities: Sequence[str] 
     )
 
 
-def check_passage(text: str, number: int, source: Source, authorities: Sequence[str]) -> Checked:
+def check_passage(
+    text: str, shown: str, number: int, source: Source, authorities: Sequence[str]
+) -> Checked:
     found = text in source.text
     return Checked(
-        text=f'"{one_line(text)}"',
+        text=one_line(shown),
         tag="verified" if found else "unverified",
         sources=(number,),
         missing=() if found else ("the passage",),
@@ -84,7 +94,9 @@ def check_passage(text: str, number: int, source: Source, authorities: Sequence[
     )
 
 
-def _missing(claim: str, texts: list[str]) -> tuple[str, ...]:
+def _missing(
+    claim: str, texts: list[str], coverage: Callable[[str, str], float]
+) -> tuple[str, ...]:
     claimed, quotes = figures(claim), _QUOTE.findall(claim)
     if not (claimed or quotes):  # Nothing exact to look for, so ask at least for its words.
         return () if coverage(claim, "\n".join(texts)) >= MIN_SHARED_WORDS else ("its wording",)

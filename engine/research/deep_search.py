@@ -13,7 +13,7 @@ from toolrooms.engine.research.planning import key_terms, plan
 from toolrooms.engine.research.publishers import site
 from toolrooms.engine.scope import within
 from toolrooms.engine.tools import Tools
-from toolrooms.engine.words import terms, words
+from toolrooms.engine.words import coverage, words
 
 WAVES = 3
 ENOUGH_SITES = 2
@@ -57,14 +57,12 @@ def on_target(question: str, text: str) -> list[str]:
     """The stretches of a text in which the question's names and numbers are close together."""
     keys = key_terms(question)
     numbers = {key.replace(",", "") for key in keys if key[0].isdigit() and key[-1].isdigit()}
-    wanted = terms(
-        " ".join(k for k in keys or words(question) if k.replace(",", "") not in numbers)
-    )
-    needed = len(wanted) if keys else max(1, round(len(wanted) * 0.7))
+    wanted = [k for k in keys or words(question) if k.replace(",", "") not in numbers]
+    needed = 1 if keys else max(1, round(len(wanted) * 0.7)) / max(len(wanted), 1)
     stretches, covered = [], 0
     for start in range(0, len(text), NEAR_CHARS // 4):
         near = text[start : start + NEAR_CHARS]
-        if start >= covered and len(wanted & terms(near)) >= needed:
+        if start >= covered and (not wanted or coverage(" ".join(wanted), near) >= needed):
             # Whole numbers only: the window's edge must not turn 2019 into 19.
             around = text[max(0, start - 20) : start + NEAR_CHARS + 20]
             if numbers <= set(re.findall(r"\d+(?:\.\d+)*", re.sub(r"(?<=\d),(?=\d)", "", around))):

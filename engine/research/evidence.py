@@ -15,7 +15,8 @@ from toolrooms.engine.research.publishers import Publisher
 from toolrooms.engine.text import saved_text
 from toolrooms.engine.validation import explain
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 has the same fields, and replays by the rules of `format_1`."""
 MAX_FILE_BYTES = 256 * 2**20
 
 Moment = Annotated[datetime, AfterValidator(in_utc)]
@@ -51,6 +52,11 @@ class Source(_Record):
         return (
             self.published or self.observed or (self.captured if self.kind == "archive" else None)
         )
+
+    @property
+    def text_dated(self) -> datetime | None:
+        """When this very text is known to have existed: an old page may have been rewritten."""
+        return self.captured if self.kind == "archive" else self.dated
 
     def fault(self, cutoff: datetime | None) -> str | None:
         if cutoff is None:
@@ -95,7 +101,7 @@ class Quoting(_Record):
 
 
 class Evidence(_Record):
-    format: int = FORMAT
+    format: int = 1  # A seal leaves defaults out, so this one cannot change.
     question: str
     cutoff: Moment | None = None
     made: Moment
@@ -126,7 +132,7 @@ def capture_evidence(
     question: str, sources: Sequence[Source], cutoff: datetime | None = None, **more: Any
 ) -> Evidence:
     """Hash and seal sources. Raises BadEvidence if one cannot stand for the cutoff."""
-    fields = {"made": datetime.now(UTC), "by_date": cutoff is not None, **more}
+    fields = {"format": FORMAT, "made": datetime.now(UTC), "by_date": cutoff is not None, **more}
     fields |= {"question": question, "cutoff": cutoff}
     return validate_evidence(Evidence(sources=list(sources), **fields).sealed())
 

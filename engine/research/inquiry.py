@@ -31,6 +31,7 @@ from toolrooms.engine.research.publishers import load_suffixes, on, site
 from toolrooms.engine.research.specs import Retriever, parse_spec
 from toolrooms.engine.scope import current, within
 from toolrooms.engine.search.fusion import fuse, identity
+from toolrooms.engine.search.orchestrator import Reach
 from toolrooms.engine.search_providers.provider import MAX_QUERY_CHARS, Hit
 from toolrooms.engine.text import one_line, shorten
 from toolrooms.engine.tools import Tools
@@ -57,7 +58,10 @@ class ReadLimits:
 class Inquiry:
     """Make one inside a scope. It gathers sources round by round, and keeps every error."""
 
-    def __init__(self, tools: Tools, brief: Brief, limits: ReadLimits | None = None) -> None:
+    def __init__(
+        self, tools: Tools, brief: Brief, limits: ReadLimits | None = None, recent: bool = False
+    ) -> None:
+        """With `recent`, a search under a cutoff favours what is close to it."""
         self.tools, self.brief, settings = tools, brief, tools.settings
         self._limits = limits or ReadLimits(
             settings.research_pages, settings.research_pages_per_site, settings.research_page_chars
@@ -69,6 +73,7 @@ class Inquiry:
         self._tried: set[str] = set()
         self._found: set[str] = set()
         self.cutoff = self._cutoff()
+        self._recent = recent and self.cutoff is not None
         self._retrievers = self._choose_retrievers()
         self.date_strict = all(retriever.strict for retriever in self._retrievers)
 
@@ -190,6 +195,7 @@ class Inquiry:
             dated=retriever.strict,
             domains=[domain] if domain else [],
             exclude=self.brief.exclude,
+            reach=Reach(sort="recent" if self._recent and retriever.strict else "relevance"),
         )
         found = failure = None
         with within(self.cutoff if retriever.strict else None, trouble=[], carry_on=None) as scope:
@@ -281,7 +287,7 @@ class Inquiry:
 
 def described(source: Source) -> dict[str, Any]:
     """What a model is told of a source, apart from its text."""
-    date = show(source.dated) if source.dated else "undated"
+    date = show(source.text_dated) if source.text_dated else "undated"
     return {"title": source.title, "date": date, "url": source.url}
 
 

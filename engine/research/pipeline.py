@@ -11,7 +11,7 @@ from toolrooms.engine.failures import Unconfigured
 from toolrooms.engine.research.brief import Brief
 from toolrooms.engine.research.citations import URL
 from toolrooms.engine.research.dossier import Dossier, compose
-from toolrooms.engine.research.evidence import Evidence, Quoting, Source
+from toolrooms.engine.research.evidence import FORMAT, Evidence, Quoting, Source
 from toolrooms.engine.research.inquiry import Inquiry, described
 from toolrooms.engine.research.planning import own_queries, plan
 from toolrooms.engine.research.publishers import Publisher, load_suffixes
@@ -59,7 +59,7 @@ async def research(tools: Tools, brief: Brief) -> tuple[Dossier, Evidence]:
 class _Pipeline:
     def __init__(self, tools: Tools, brief: Brief) -> None:
         self._tools, self._brief, self._settings = tools, brief, tools.settings
-        self._inquiry = Inquiry(tools, brief)
+        self._inquiry = Inquiry(tools, brief, recent=True)
         self._made = tools.clock.now()
         self._authority = brief.authority or bool(brief.publishers)
         self._publishers: list[Publisher] = []
@@ -173,6 +173,7 @@ class _Pipeline:
     def _evidence(self) -> Evidence:
         inquiry, settings = self._inquiry, self._settings
         return Evidence(
+            format=FORMAT,
             question=self._brief.question,
             cutoff=inquiry.cutoff,
             made=self._made,

@@ -1,14 +1,43 @@
 """Choosing the passages that best answer a question. Each is a slice of its source's text."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from operator import attrgetter
 from typing import NamedTuple
 
 from toolrooms.engine.reading.passages import rarities, spans, worth
+from toolrooms.engine.research import format_1
 from toolrooms.engine.research.citations import TAG
 from toolrooms.engine.research.evidence import Evidence, Source
-from toolrooms.engine.words import query_terms, terms
+from toolrooms.engine.words import coverage, query_terms, terms
 
 PER_SOURCE = 3
+_MARKDOWN_LINE = re.compile(
+    r"^ {0,3}(?:(?P<row>\|.*\|)(?P<rule>[ \t]*\n[ \t]*\|[ |:-]*-[ |:-]*$)?[ \t]*$"
+    r"|#{1,6} .*|```.*|[=-]{3,}[ \t]*$|(?:[-*+]|>) +)",
+    re.MULTILINE,
+)
+
+
+class Rules(NamedTuple):
+    """How text is cut, matched and dated. Evidence keeps to those of its format."""
+
+    split: Callable[[str, int], Iterator[tuple[str, str]]]
+    terms: Callable[[str], set[str]]
+    query_terms: Callable[[str], set[str]]
+    coverage: Callable[[str, str], float]
+    boost: Callable[[Evidence, datetime], float]
+    date_of: Callable[[Source], datetime | None]
+
+
+def rules_of(evidence: Evidence) -> Rules:
+    if evidence.format > 1:
+        return Rules(split, terms, query_terms, coverage, _boost, attrgetter("text_dated"))
+    old = format_1
+    return Rules(
+        old.split, old.terms, old.query_terms, old.coverage, old.boost, attrgetter("dated")
+    )
 
 
 class Pick(NamedTuple):
@@ -16,23 +45,32 @@ class Pick(NamedTuple):
     """Its index in the evidence."""
     text: str
     score: float
+    columns: str
+    """For a table's row, the row of its headings."""
 
 
 def choose(evidence: Evidence) -> list[Pick]:
-    quoting = evidence.quoting
-    pieces = [
-        (n, text, terms(text))
+    quoting, rules = evidence.quoting, rules_of(evidence)
+    cut = [
+        (n, text, columns)
         for n, source in enumerate(evidence.sources)
-        for text in split(source.text, quoting.passage_chars)
+        for part in TAG.split(source.text)  # So that none holds anything that looks like our tags.
+        for text, columns in rules.split(part, quoting.passage_chars)
     ]
-    weights = [_weight(evidence, n, source) for n, source in enumerate(evidence.sources)]
-    question = query_terms(evidence.question)
+    pieces = [(n, text, rules.terms(f"{columns} {text}")) for n, text, columns in cut]
+    # Sources are in the order of their search rank.
+    weights = [
+        (0.7 + 0.3 / (1 + rank / 3)) * (rules.boost(evidence, source.dated) if source.dated else 1)
+        for rank, source in enumerate(evidence.sources)
+    ]
+    question = rules.query_terms(evidence.question)
     best = [0.0] * len(pieces)
     # Each thing looked for has its own scale, so that a follow-up's answer can get in.
-    for wanted in (question, *map(query_terms, evidence.follow_ups)):
+    for wanted in (question, *map(rules.query_terms, evidence.follow_ups)):
         rarity = rarities(wanted, [held for _, _, held in pieces])
         scores = [
-            weights[n] * min(1, len(text) / 80) * worth(held, rarity) for n, text, held in pieces
+            weights[n] * min(1, len(text + columns) / 80) * worth(held, rarity)
+            for (n, text, columns), (_, _, held) in zip(cut, pieces, strict=True)
         ]
         top = max(scores, default=0.0)
         for i, (_, _, held) in enumerate(pieces):
@@ -47,21 +85,36 @@ def choose(evidence: Evidence) -> list[Pick]:
         if not best[i] or best[i] < quoting.floor or len(picks) == quoting.passages:
             break
         if sum(pick.source == n for pick in picks) < allowance and held not in taken:
-            picks.append(Pick(n, text, round(best[i], 3)))
+            picks.append(Pick(n, text, round(best[i], 3), cut[i][2]))
             taken.append(held)
     return picks
 
 
-def _weight(evidence: Evidence, rank: int, source: Source) -> float:
-    """Sources are in the order of their search rank. A live question also prefers recent ones."""
-    weight = 0.7 + 0.3 / (1 + rank / 3)
-    if evidence.cutoff is None and source.dated:
-        age = max((evidence.made - source.dated).days, 0)
-        weight *= 1 + 0.5 * 0.5 ** (age / evidence.quoting.half_life_days)
-    return float(weight)
+def _boost(evidence: Evidence, dated: datetime) -> float:
+    """Up to double, for a source that is new at the cutoff."""
+    age = max(((evidence.cutoff or evidence.made) - dated).days, 0)
+    return float(1 + 0.5 ** (age / evidence.quoting.half_life_days))
 
 
-def split(text: str, size: int) -> Iterator[str]:
-    """Runs of whole sentences within a paragraph. None holds anything that looks like our tags."""
-    for part in TAG.split(text):
-        yield from (part[start:end].strip() for start, end in spans(part, size))
+def split(text: str, size: int) -> Iterator[tuple[str, str]]:
+    """Runs of whole sentences within a paragraph, and each row of a table with its headings.
+
+    Markdown's own headings, rules and bullets are in none of them.
+    """
+
+    def prose(part: str) -> Iterator[tuple[str, str]]:
+        return ((part[start:end].strip(), "") for start, end in spans(part, size))
+
+    at, columns = 0, ""
+    for line in _MARKDOWN_LINE.finditer(text):
+        if (before := text[at : line.start()]).strip():
+            columns = ""
+            yield from prose(before)
+        if line["rule"]:
+            columns = line["row"][:size]
+        elif line["row"] and len(line["row"]) <= 2 * size:
+            yield line["row"], columns
+        elif line["row"]:
+            yield from prose(line["row"])
+        at = line.end()
+    yield from prose(text[at:])

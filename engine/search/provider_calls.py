@@ -5,8 +5,9 @@ from dataclasses import replace
 from urllib.parse import unquote
 
 from toolrooms.engine.failures import Failure, Skipped, Unconfigured, Unreadable, adjusted
-from toolrooms.engine.hosts import on_site
+from toolrooms.engine.hosts import host_of, on_site
 from toolrooms.engine.observability.logs import log
+from toolrooms.engine.reading.wayback_addresses import original_url
 from toolrooms.engine.scope import current, within
 from toolrooms.engine.search_providers.provider import (
     MAX_HITS,
@@ -16,6 +17,7 @@ from toolrooms.engine.search_providers.provider import (
     Provider,
     Query,
 )
+from toolrooms.engine.snippets import LONGEST_SNIPPET, snippet_for
 from toolrooms.engine.storage.cache import HOURS_6
 from toolrooms.engine.upstream.availability import OffSubject
 from toolrooms.engine.upstream.source_calls import SourceCalls
@@ -43,6 +45,7 @@ class ProviderCalls:
             query = replace(query, page=1, count=min(skip + query.count, MAX_HITS))
         if provider.local:
             answer = await self._answer(provider, query)
+            answer = answer._replace(hits=[_as_shown(hit, query) for hit in answer.hits])
         else:
             hits = await self._source_calls.ask(
                 provider.backend,
@@ -79,18 +82,20 @@ class ProviderCalls:
         # After the bound's check, so that the verdict says nothing of later hits.
         if hits and provider.by_words and not any(mentions(query.text, _text(h)) for h in hits):
             raise OffSubject("off-subject: no word of the query is in any hit, so none is shown")
-        return hits
+        return [_as_shown(hit, query) for hit in hits]
 
 
 def question(query: Query) -> str:
-    """What two askings of one search have in common."""
+    """What two askings of one search have in common. Recordings store it: do not reword it."""
     # An address keeps its case: /A and /a may be different pages.
     text = query.text if "/" in query.text else normalise(query.text)
     options = (query.count, query.page, query.domains, query.exclude)
     if options != (PAGE_HITS, 1, (), ()):
         text += f"\n{options}"
-    if query.after or query.sort != "relevance" or query.lang:
-        text += f"\n{query.after} {query.sort} {query.lang}"
+    if query.after or query.by_date or query.lang:
+        text += f"\n{query.after} {query.by_date} {query.lang}"
+    if query.sort == "oldest":  # `recent` reorders the same hits as `relevance`.
+        text += "\noldest"
     if query.required or query.forbidden:
         text += f"\n{query.required} {query.forbidden}"
     return text
@@ -105,6 +110,16 @@ def _checked(provider: Provider, query: Query, hits: list[Hit]) -> list[Hit]:
         if query.bound is None or (hit.published is not None and hit.published <= query.bound)
     ]
     return kept if provider.local else kept[:MAX_HITS]
+
+
+def _as_shown(hit: Hit, query: Query) -> Hit:
+    """With its outlet, and with its text cut to a snippet unless it is one already."""
+    shown = {}
+    if len(hit.snippet) > LONGEST_SNIPPET:
+        shown["snippet"] = snippet_for(query.text, hit.snippet)
+    if not hit.outlet and hit.url.startswith(_WEB):
+        shown["outlet"] = host_of(original_url(hit.url)).removeprefix("www.")
+    return hit.model_copy(update=shown) if shown else hit
 
 
 def _as_asked(provider: Provider, query: Query, hits: list[Hit]) -> list[Hit]:

@@ -93,7 +93,7 @@ class Arxiv(Provider):
                 url=old.url,
                 snippet=old.abstract,
                 published=old.submitted,
-                unshown=f"{old.abstract} {old.authors}",
+                unshown=old.authors,
             )
             for paper in papers
             if (old := public.get(paper.id))

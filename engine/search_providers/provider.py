@@ -40,7 +40,7 @@ MAX_QUERY_CHARS = 400
 RETRIES = 2
 FIRST_PAUSE = 0.2
 LONGEST_PAUSE = 2.0
-_UNSHOWN_CHARS = 4000
+_TEXT_CHARS = 4000
 _SPANS = {"day": 1, "week": 7, "month": 28, "year": 365}
 
 Category = Literal["web", "news", "academic", "social", "images"]
@@ -95,7 +95,8 @@ class Query:
 class Hit(BaseModel, frozen=True, defer_build=True):
     title: Annotated[OneLine, AfterValidator(lambda text: shorten(text, 300))]
     url: OneLine
-    snippet: Annotated[OneLine, AfterValidator(lambda text: shorten(text, 400))] = ""
+    snippet: Annotated[OneLine, AfterValidator(lambda text: shorten(text, _TEXT_CHARS))] = ""
+    """A provider gives all the text that it has. The sentences that match best are kept."""
     published: Annotated[datetime, AfterValidator(in_utc)] | None = None
     outlet: OneLine = Field(default="", exclude_if=not_)
     """Who published it. For a web address, the orchestrator fills in its site."""
@@ -252,8 +253,7 @@ class Api(Provider, ABC):
 
 def hit(url: str | None, title: str | None, text: str | None, date: Any = None, **more: Any) -> Hit:
     """A hit from fields of which any may be null."""
-    text = (text or "")[:_UNSHOWN_CHARS]
-    more["unshown"] = f"{text} {more.get('unshown', '')}"
+    text = (text or "")[: 2 * _TEXT_CHARS]
     title = (title or "").strip() or url or ""
     return Hit(title=title, url=url or "", snippet=text, published=any_date(date), **more)
 

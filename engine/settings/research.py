@@ -18,7 +18,7 @@ class ResearchSettings:
         0.4, ge=0, le=1, description="A passage must score this share of the best one's score."
     )
     research_half_life_days: float = Field(
-        180, gt=0, description="For a live question, the age at which a page's boost is halved."
+        30, gt=0, description="The age at the cutoff, or now, that halves a new page's boost."
     )
     research_rounds: int = Field(0, ge=0, le=3, description="Follow-up rounds, by default.")
     research_reviewer_model: str = Field("", description="The reviewer; else the usual model.")

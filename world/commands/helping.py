@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from toolrooms.engine.failures import NotFound, TooLarge
 from toolrooms.engine.text import one_line, shorten
+from toolrooms.engine.words import has_all
 from toolrooms.world.call import Call
 from toolrooms.world.commands.help_topics import TOPICS
 from toolrooms.world.dispatch.resolver import MARKS, OTHER_NAMES, mistyped, verbs_for
@@ -182,12 +183,11 @@ class HelpSearchArgs(Args):
 @verb("search")
 async def search(call: Call, args: HelpSearchArgs) -> Matches:
     """Look through this world's rooms, people, items and verbs."""
-    wanted, matches = set(args.words.casefold().split()), list[HelpMatch]()
-    if len(wanted) > MAX_SEARCH_WORDS:
+    matches = list[HelpMatch]()
+    if len(args.words.split()) > MAX_SEARCH_WORDS:
         raise TooLarge(f"Search for at most {MAX_SEARCH_WORDS} words.")
     for n, (kind, name, where, about) in enumerate(_everything(call), 1):
-        text = f"{name} {where if kind == 'room' else ''} {about}".casefold()
-        if all(word in text for word in wanted):
+        if has_all(args.words, f"{name} {where if kind == 'room' else ''} {about}"):
             matches.append(HelpMatch(kind=kind, name=name, where=where, about=one_line(about)))
             if len(matches) > MAX_MATCHES:
                 break

@@ -6,11 +6,11 @@ from toolrooms.engine.corpus.directory import MAX_OPEN
 from toolrooms.engine.corpus.search.query import parse
 from toolrooms.engine.corpus.search.ranking import Ranked, Ranker
 from toolrooms.engine.corpus.search.results import Match, Results, SearchRequest, Weights
-from toolrooms.engine.corpus.search.snippets import best_window
 from toolrooms.engine.corpus.segments.catalog import Manifest, Meaning
 from toolrooms.engine.corpus.segments.files import reading
 from toolrooms.engine.corpus.segments.index import Index
 from toolrooms.engine.failures import Trouble, adjusted
+from toolrooms.engine.snippets import snippet
 
 _WORDS_AT_ONCE = 100_000
 _open_in_worker: dict[Manifest, Index] = {}
@@ -70,6 +70,6 @@ def _matches(
     read = index.documents(numbers) if words < _WORDS_AT_ONCE else {}
     for rank, number, score in placed:
         found = read.get(number) or index.documents([number])[number]
-        window = best_window(found.text, idf, index.tokeniser)
+        window = snippet(found.text, idf, index.tokeniser)
         matches.append(Match(rank, found.docid, score, found.title, found.url, window, found.date))
     return matches

@@ -37,15 +37,15 @@ function prose({ text }, reply) {
 }
 
 /** A source's own line is a link from end to end. */
-function citing({ line: { text, tone }, links }, reply) {
-  const own = links.find(({ number, url }) => text.startsWith(`[${number}] `) && text.endsWith(url));
+function citing({ line: { text, tone }, links, claim }, reply) {
+  const own = !claim && links.find(({ number, url }) => text.startsWith(`[${number}] `) && text.endsWith(url));
   if (own) return el("p", { class: "source dim" }, leadsTo(own, text, reply));
-  const parts = text.split(/(\[\d+\]|^\[[a-z][^\]]*\])/).map((part, n) => {
+  const markers = text.split(/(\[\d+\])/).map((part) => {
     const cited = links.find(({ number }) => part === `[${number}]`);
-    if (cited) return leadsTo(cited, part, reply);
-    return n % 2 && /^\[[a-z]/.test(part) ? tag(part.slice(1, -1)) : part;
+    return cited ? leadsTo(cited, part, reply) : part;
   });
-  return el("p", { class: `claim ${tone}` }, parts);
+  const said = claim.split(/^\[([a-z][^\]]*)\]/).map((part, n) => (n % 2 ? tag(part) : part));
+  return el("p", { class: `claim ${tone}` }, said, markers);
 }
 
 function picture({ about, image, mime_type, url, place }, reply) {

@@ -98,7 +98,7 @@ def test_the_window_is_where_most_of_the_query_is():
     build("c", {"a": f"Comets and comets. {filler}The comet's tail was dying. {filler}A tail."})
     snippet = search("c", "comet tails die")["results"][0]["snippet"]
     assert "comet's tail was dying" in snippet[:80]
-    assert len(snippet) <= 302
+    assert 280 <= len(snippet) <= 340 and snippet.endswith("here.")
 
 
 def test_get_reads_past_the_cap_and_stays_text():

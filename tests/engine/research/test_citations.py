@@ -1,3 +1,4 @@
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -59,9 +60,10 @@ def test_tags_are_recomputed():
 
 @given(st.text('ab .\n!。[]-1,$%"', max_size=900) | st.text(), st.integers(100, 300))
 def test_passages_are_verbatim_and_bounded_and_any_line_can_be_checked(text, size):
-    pieces = list(split(text, size))
+    prose = re.sub(r"(?m)^ {0,3}(#{1,6} |```).*", "", text)
+    pieces = [piece for piece, _ in split(text, size)]
     assert all(piece in text and len(piece) <= size for piece in pieces)
-    assert "".join("".join(pieces).split()) == "".join(text.split())
+    assert list(filter(str.isalnum, "".join(pieces))) == list(filter(str.isalnum, prose))
     assert check_line(f"{text} [1]", [source(text)]).tag
 
 

@@ -26,6 +26,7 @@ from toolrooms.engine.research.evidence import Source, capture_evidence
 from toolrooms.engine.research.pipeline import research
 from toolrooms.engine.settings import Settings
 from toolrooms.engine.tools import Tools
+from toolrooms.world.rooms.research.replies import DossierReport
 
 QUESTION = "How high was the Severn tide?"
 FACT = "The Severn tide was 14.5 metres high at Avonmouth, the harbour master said on Monday."
@@ -148,7 +149,7 @@ async def test_evidence_replays_offline_and_refuses_changes(upstream, tmp_path, 
     (tmp_path / "windows.json").write_text(saved.replace("\n", "\r\n"), encoding="utf-16")
     assert replay_evidence("windows.json").passages[0].text == FACT
     changes = [("14.5", "41.5"), ("How high", "How low"), ("2024-07-01", "2024-09-01")]
-    for before, after in [*changes, ('"format": 1', '"format": 2'), ("{", "")]:
+    for before, after in [*changes, ('"format": 2', '"format": 3'), ("{", "")]:
         (tmp_path / "changed.json").write_text(saved.replace(before, after))
         with pytest.raises(Usage):
             replay_evidence("changed.json")
@@ -236,7 +237,54 @@ def test_a_dated_dossier_is_in_date_order_and_earlier_evidence_keeps_its_own():
         evidence = capture_evidence(QUESTION, sources, datetime(2024, 6, 1, tzinfo=UTC), **more)
         return [passage.published.month for passage in replay_evidence(evidence).passages]
 
-    assert (months(), months(by_date=False)) == ([1, 3, 5], [5, 1, 3])
+    assert (months(), months(by_date=False, format=1)) == ([1, 3, 5], [5, 1, 3])
+
+
+JUNE = datetime(2024, 6, 1, tzinfo=UTC)
+
+
+def archived(text, day, **more):
+    when = datetime.fromisoformat(f"{day}T00:00Z")
+    return Source(url=f"https://{day}.example/", text=text, kind="archive", captured=when, **more)
+
+
+def test_recent_passages_are_preferred_under_a_cutoff_except_by_earlier_evidence():
+    sources = [archived(FACT, "2023-12-01"), archived(FACT.replace("14", "15"), "2024-05-30")]
+
+    def quoted(**more):
+        evidence = capture_evidence(QUESTION, sources, JUNE, quoting={"passages": 1}, **more)
+        return replay_evidence(evidence).passages[0].published.year
+
+    assert (quoted(), quoted(format=1)) == (2024, 2023)
+
+
+def test_a_passage_is_dated_and_sorted_by_its_capture():
+    old_hit = archived(FACT, "2024-05-01", observed=datetime(2019, 3, 1, tzinfo=UTC))
+    sources = [old_hit, archived(FACT.replace("14", "15"), "2022-01-01")]
+    dossier = replay_evidence(capture_evidence(QUESTION, sources, JUNE))
+    assert [passage.published.year for passage in dossier.passages] == [2022, 2024]
+    lines = DossierReport(**dict(dossier)).lines()
+    assert any(line.text.endswith("(2024-05-01; first published 2019-03-01)") for line in lines)
+
+
+def test_a_passage_from_markdown_is_whole_sentences_or_a_row():
+    page = (
+        "# Severn tide\n## How high\nThe **Severn tide** was high in the U.S. Navy's tables too.\n"
+        "| Port | Severn tide height in metres |\n| --- | --- |\n| Avonmouth, Bristol | 14.5 |\n"
+    )
+    dossier = replay_evidence(capture_evidence(QUESTION, [archived(page, "2024-05-01")], JUNE))
+    assert {line.text for line in dossier.checked if line.tag == "verified"} == {
+        '"The Severn tide was high in the U.S. Navy\'s tables too."',
+        '"Avonmouth, Bristol; 14.5" (columns: Port; Severn tide height in metres)',
+    }
+
+
+def test_only_our_own_markers_are_links():
+    sources = [archived("Nothing.", "2024-05-01"), archived(f"{FACT[:-1]} [1].", "2024-05-02")]
+    dossier = replay_evidence(capture_evidence(QUESTION, sources, JUNE))
+    (card,) = DossierReport(**dict(dossier)).as_views()
+    quoted = next(view for view in card.body if "[1]" in getattr(view, "claim", ""))
+    assert (quoted.line.text, [to.number for to in quoted.links]) == ("[2] (2024-05-02)", [2])
 
 
 async def test_each_model_is_told_a_source_s_date_and_address(ask, upstream):

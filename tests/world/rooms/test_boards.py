@@ -120,7 +120,7 @@ async def test_pages_and_limits(pair):
         await bob("ten")
     assert (await bob("note more")).code == "too_large"
     assert (await bob("note " + "x" * 2001)).code == "usage"
-    assert (await ada("note mine")).ok
+    assert (await ada("note n mine")).ok
     first = (await ada("board n")).data
     assert (first["total"], (await texts(ada, first["next"]))[0][0]) == (1001, 981)
     await ada("timelock Bob 2024-01-01")

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 from toolrooms.engine.bounds import in_utc
 from toolrooms.engine.failures import TooLarge
 from toolrooms.engine.storage.store import Key, Store, Transaction
+from toolrooms.engine.words import has_all
 from toolrooms.world.dispatch.steps import NOBODY
 from toolrooms.world.rooms.board.replies import Entry, EntrySource
 from toolrooms.world.state.entity import Entity
@@ -85,13 +86,13 @@ class Boards:
 
     async def matching(self, board: BoardId, asof: datetime | None, words: str) -> list[Entry]:
         """The entries that have all the words, oldest first."""
-        wanted, found = set(words.casefold().split()), []
+        found = []
         for number, key in enumerate(self._keys(board, asof), 1):
             if record := self._store.get(key):  # It may have gone during a pause.
                 entry = _entry(number, key, record)
                 about = f"{entry.source.title} {entry.source.url}" if entry.source else ""
                 text = f"{entry.text} {about} {entry.author} {entry.watch}"
-                if not wanted or all(map(text.casefold().__contains__, wanted)):
+                if not words or has_all(words, text):
                     found.append(entry)
             if number % _READ_AT_A_TIME == 0:
                 await asyncio.sleep(0)

@@ -31,19 +31,44 @@ class Report(Result):
         return self
 
 
+class _Marked(Line):
+    """A line with our markers, which are the only `[N]` in it that cite a source."""
+
+    citing: tuple[int, ...]
+    after: int
+    """How many characters stand before the markers."""
+
+    @classmethod
+    def of(cls, line: Line, before: str, numbers: tuple[int, ...]) -> Self:
+        marked = cls(*line)
+        marked.citing, marked.after = numbers, len(before)
+        return marked
+
+
 def _cited(lines: Sequence[Line], sources: Iterable[Cited], bound: datetime | None) -> list[View]:
-    links = [Link(source.url, bound, source.number) for source in sources]
-    citing = [Citing(one, [to for to in links if f"[{to.number}]" in one.text]) for one in lines]
-    return [Card(citing)]
+    links = {source.number: Link(source.url, bound, source.number) for source in sources}
+
+    def view(line: Line) -> View:
+        if not isinstance(line, _Marked):
+            return line
+        cited = [links[n] for n in line.citing if n in links]
+        return Citing(Line(line.text[line.after :], line.tone), cited, line.text[: line.after])
+
+    return [Card([view(line) for line in lines])]
 
 
 def _checked(line: Checked, note: str = "") -> Line:
-    return Line(f"{line}{note}", "plain" if line.tag == "verified" else "warn")
+    shown = Line(f"{line}{note}", "plain" if line.tag == "verified" else "warn")
+    return _Marked.of(shown, str(line).removesuffix(line.markers()), line.sources)
 
 
 def _sources(sources: Iterable[Cited]) -> list[Line]:
     return [
-        Line(f"[{s.number}] {s.title or 'Untitled'} ({day_of(s.published)}) {s.url}", "dim")
+        _Marked.of(
+            Line(f"[{s.number}] {s.title or 'Untitled'} ({day_of(s.published)}) {s.url}", "dim"),
+            "",
+            (s.number,),
+        )
         for s in sources
     ]
 
@@ -94,6 +119,8 @@ class DossierReport(Dossier, Report):
         lines.append(Line(f"{self.question}{as_of}", "title"))
         for line, passage in zip(self.checked, self.passages, strict=False):
             day = "undated: background" if passage.background else day_of(passage.published)
+            if passage.first_published:
+                day += f"; first published {day_of(passage.first_published)}"
             lines.append(_checked(line, f" ({day})"))
         lines += map(_checked, self.checked[len(self.passages) :])
         if not self.checked:
@@ -133,5 +160,7 @@ class GroundingReport(Grounding, _JudgementReport):
 class AuditReport(Audit, _JudgementReport):
     def body(self) -> list[Line]:
         body = [Line(f"Verdict: {self.verdict}", "title")]
-        body += [Line(f"Related [{p.number}]: {p.overlap or p.title}") for p in self.related_papers]
+        for paper in self.related_papers:
+            related = Line(f"Related [{paper.number}]: {paper.overlap or paper.title}")
+            body.append(_Marked.of(related, "Related ", (paper.number,)))
         return body + [Line(f"Risk: {risk}") for risk in self.overlap_risks]
