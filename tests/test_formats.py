@@ -136,3 +136,9 @@ def test_a_list_of_followed_addresses_opens_with_its_waiting_capture(tmp_path):
     assert listed == "http://127.0.0.1:1/feed  feed, last read 2026-01-05T09:00:00Z\n"
     corpora.run("update", "c")
     assert corpora.ids("c", "ferry", "--before", "2026-01-06") == ["http://127.0.0.1:1/ferry"]
+
+
+async def test_evidence_of_format_2():
+    done = await toolrooms("research", "--replay", FIXTURES / "evidence-2.json", "--json")
+    (passage,) = json.loads(done.out)["passages"]
+    assert passage["text"].startswith("The UK tide") and passage["published"].startswith("2024-05")
