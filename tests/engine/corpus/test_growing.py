@@ -199,6 +199,15 @@ async def test_a_held_corpus_outlasts_merges_and_a_rebuild_in_workers_too():
     assert held.find("s0").text == "Story 0 of the moon."
 
 
+def test_near_copies_have_alike_sketches_whichever_segment_holds_them():
+    words = [f"w{n}" for n in range(200)]
+    build("c", [story(0, " ".join(words)), story(1, " ".join(words[::-1]))])
+    add(story(2, " ".join(["By", "our", "reporter", *words[:-3]])))
+    original, shuffled, copy = Index.latest(Path("corpora/c.db")).sketches([0, 1, 2])
+    assert (original == copy).mean() > 0.8
+    assert (original == shuffled).mean() < 0.2
+
+
 def test_an_imported_vector_is_of_one_version():
     build("c", [story(0), story(1), story(1, "Revised.", date="2024-06-01")])
     assert "line 2: s1 has 2 versions" in import_vectors("s0", "s1").err

@@ -6,12 +6,16 @@ import sys
 from base64 import b64encode
 from pathlib import Path
 
+import numpy as np
+import psutil
 import pytest
 
 from tests.support.corpora import HARBOUR, build, command, ids, run, search
 from tests.support.process import sample
 from tests.support.upstream import RESET, Answer, hang
 from toolrooms.engine.corpus.readiness import corpus_checks
+from toolrooms.engine.corpus.search import nearest
+from toolrooms.engine.corpus.vectors.vector_file import VectorFile, write_vectors
 
 ROUTE = "v1/embeddings"
 TOPICS = (("moon", "lunar"), ("boat", "ship"), ("loaf", "toast"))
@@ -60,6 +64,33 @@ async def test_hybrid_finds_by_meaning_and_is_paid_for(embedder, game, upstream)
         ("embeddings", 2e-5)
     ]
     assert hybrid_check(game).state == "ok"
+
+
+async def test_a_worker_ranks_by_meaning_too(embedder, game):
+    await command("embed", "c")
+    ada = await (await game.start(corpus_workers_from=0)).join("Ada", "library")
+    before = set(psutil.Process().children())
+    (first, *_) = (await ada("find ship engine:corpus:c")).data["results"]
+    assert (first["url"], first["ranking"]) == ("corpus://c/boats", "hybrid")
+    assert set(psutil.Process().children()) - before
+
+
+def test_the_scan_of_signs_keeps_the_nearest_of_those_shown(monkeypatch):
+    monkeypatch.setattr(nearest, "CANDIDATES", 200)
+    draw = np.random.default_rng(1)
+    topics = draw.normal(size=(100, 384))
+    matrix = (topics[np.arange(6000) % 100] + draw.normal(size=(6000, 384))).astype("<f4")
+    for name, numbers in (("most", np.arange(4000)), ("gaps", np.arange(4000, 6000, 2))):
+        write_vectors(Path(name), [(numbers, matrix[numbers])])
+    files = [VectorFile(Path(name)) for name in ("most", "gaps")]
+    shown = draw.random(5500) < 0.7
+    allowed = np.flatnonzero(shown & ((np.arange(5500) < 4000) | (np.arange(5500) % 2 == 0)))
+    for query in topics[:5].astype("<f4"):
+        exact = matrix[allowed] @ query / np.linalg.norm(matrix[allowed], axis=1)
+        numbers, cosines = nearest.cosines(files, query, 5500, shown)
+        assert 200 <= len(numbers) < 400
+        assert set(numbers) <= set(allowed)
+        assert list(numbers[np.argsort(-cosines)[:10]]) == list(allowed[np.argsort(-exact)[:10]])
 
 
 async def test_fusion_is_weighted_reciprocal_rank(embedder, monkeypatch):
