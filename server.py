@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack
 from typing import Self
 
 from toolrooms.agents.residents.plugin import ResidentPlugin
+from toolrooms.connectors.held_calls import connector_verb
 from toolrooms.connectors.plugin import ConnectorPlugin
 from toolrooms.engine.clock import Clock
 from toolrooms.engine.failures import SetupError
@@ -28,6 +29,7 @@ from toolrooms.gateways.operator.door import OperatorDoor
 from toolrooms.gateways.telnet.door import TelnetDoor
 from toolrooms.macros.plugin import MacroPlugin
 from toolrooms.world.accounts.accounts import FIRST_ADMIN
+from toolrooms.world.approvals.plugin import ApprovalPlugin
 from toolrooms.world.building.live_edits import LiveEdits
 from toolrooms.world.building.verbs import BUILD
 from toolrooms.world.commands import BUILT_IN
@@ -62,6 +64,7 @@ def plugins(*, keeping: bool = True) -> list[Plugin]:
         connectors,
         BoardPlugin(keeping=keeping),
         SchedulerPlugin(),  # After all that its jobs use, so that it stops before they do.
+        ApprovalPlugin(connector_verb),
         WatchPlugin(),
         TimedScriptPlugin(),
         LeftBehindPlugin(),

@@ -1,7 +1,5 @@
 """A tool's arguments: what the caller gives, what a mount fixes, and the time bound."""
 
-import asyncio
-import json
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -12,12 +10,12 @@ from toolrooms.engine.bounds import earliest, parse_instant, show
 from toolrooms.engine.failures import TimeLocked, Usage, adjusted
 from toolrooms.engine.scope import current
 from toolrooms.world.dispatch import schema_arguments
+from toolrooms.world.dispatch.arguments import checked_off_loop
 from toolrooms.world.dispatch.placeholders import Given
 from toolrooms.world.dispatch.schema_arguments import Schema, properties, required
 from toolrooms.world.spec import Dating
 from toolrooms.world.world import World
 
-PATTERN_SECONDS = 1
 _ASOF = {"type": "string", "description": "Nothing later is shown. A bare date is its start."}
 
 
@@ -66,7 +64,7 @@ async def read_arguments(
             if bound or (param in required(schema) and param not in values):
                 moment = bound or world.clock.now()
                 values[param] = bound_value(dating.dated, moment, values.get(param))
-        return Arguments(await _checked(world, values, schema), bound)
+        return Arguments(await checked_off_loop(world, values, schema), bound)
     except Usage as wrong:
         raise schema_arguments.misuse(wrong, tool.name, shown) from None
 
@@ -101,11 +99,3 @@ def _narrowed(world: World, bound: datetime | None, typed: Any) -> datetime | No
     note = f"{show(asked)} is later than {show(latest)}, which applies in its place."
     current().note(adjusted("asof", note))
     return bound
-
-
-async def _checked(world: World, values: dict[str, Any], schema: Schema) -> dict[str, Any]:
-    # A regular expression holds the interpreter, so only another process can run it safely.
-    if '"pattern' in json.dumps(schema):
-        workers = world.tools.workers
-        return await workers.run_within(PATTERN_SECONDS, schema_arguments.checked, values, schema)
-    return await asyncio.to_thread(schema_arguments.checked, values, schema)

@@ -247,7 +247,7 @@ class Connectors:
             ):
                 yield
         except Failure as failure:
-            if failure.code in ("usage", "not_found", "rate_limited", "time_locked"):
+            if failure.code in ("usage", "not_found", "rate_limited", "time_locked", "held"):
                 raise
             if type(failure) is Denied:  # The caller's rights, and not the guard's refusal.
                 raise

@@ -65,7 +65,7 @@ def options(entry: Mount) -> MountOptions:
     try:
         return model(**entry.options)
     except ValidationError as error:
-        keys = f"its keys are verbs, role, {', '.join(model.model_fields)}"
+        keys = f"its keys are verbs, role, approve, {', '.join(model.model_fields)}"
         raise ValueError(f"{explain(error)}; {keys}") from None
 
 

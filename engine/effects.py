@@ -1,6 +1,6 @@
 """What a verb, a tool or a request does besides answering, in the terms of MCP's tool hints."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Effect(NamedTuple):
@@ -17,6 +17,17 @@ class Effect(NamedTuple):
     def writes(self) -> bool:
         """Whether it is marked as writing, and not merely unmarked."""
         return self.changes and self.destructive is not None
+
+
+class Action(NamedTuple):
+    """A call with its exact arguments, as it is put to a person for approval."""
+
+    title: str
+    arguments: dict[str, Any]
+    verb: str = ""
+    connector: str = ""
+    """With no `verb`: the connector whose `tool` is called or, with none, that gets a request."""
+    tool: str = ""
 
 
 READS = Effect(changes=False, destructive=False, idempotent=True)

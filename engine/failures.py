@@ -9,6 +9,7 @@ Code = Literal[
     "not_here",
     "usage",
     "denied",
+    "held",
     "not_found",
     "rate_limited",
     "upstream_failed",
@@ -89,6 +90,12 @@ class Usage(Failure):
 
 class Denied(Failure):
     code = "denied"
+
+
+class Held(Failure):
+    """It has not run. It is stored, and runs by itself if a person approves it."""
+
+    code = "held"
 
 
 class NotFound(Failure):

@@ -4,7 +4,7 @@ The dispatcher opens a scope for each command. The cache and the HTTP client rea
 verb cannot forget the bound or the rate limit. A library caller may use `within` or nothing.
 """
 
-from collections.abc import Callable, Collection, Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from toolrooms.engine.bounds import earliest, show
 from toolrooms.engine.clock import Clock
-from toolrooms.engine.effects import Effect
+from toolrooms.engine.effects import Action, Effect
 from toolrooms.engine.failures import TimeLocked, Trouble
 
 if TYPE_CHECKING:
@@ -62,6 +62,8 @@ class Scope:
     """Whether that limit is the default one, which spares a service on this machine."""
     permit: Callable[[str, Effect], None] = lambda what, effect: None
     """Raises Denied unless the caller may use a tool or send a request with that effect."""
+    hold: Callable[[Action, Effect], Awaitable[None]] | None = None
+    """Raises Held if such a call, with its arguments now known, must wait for a person."""
     complete_by: float | None = None
     """For a `complete:true` command, the monotonic time until which it waits for sources."""
     optional: bool = False
@@ -81,6 +83,10 @@ class Scope:
         """Count this command against the rate limit, once however many requests it makes."""
         self.reserve()
         self.tally.charged = True
+
+    async def hold_if_needed(self, action: Action, effect: Effect) -> None:
+        if self.hold:
+            await self.hold(action, effect)
 
     def wait_left(self, clock: Clock) -> float:
         """Seconds for which a complete command may still wait; 0 for any other."""

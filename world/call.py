@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 from toolrooms.engine.access import Mountable, require
 from toolrooms.engine.bounds import earliest
-from toolrooms.engine.effects import Effect
+from toolrooms.engine.effects import Action, Effect
 from toolrooms.engine.failures import Denied
 from toolrooms.engine.scope import current
 from toolrooms.engine.tools import Tools
@@ -90,6 +90,32 @@ class Call:
             self.session.permit(what, effect)
             if effect.outside and self.tools.before_write:
                 self.tools.before_write(what)
+
+    async def hold_if_needed(self, action: Action, effect: Effect) -> None:
+        """Raise Held if a person must agree first. It follows `permit`, with the arguments read."""
+        needs, approved = self._approver(action, effect), self.session.approved
+        if needs is None or (approved and RANK[approved] >= RANK[needs]):
+            return
+        if self.world.hold is None:
+            raise Denied(f"{action.title} needs a person's approval, which cannot be had here.")
+        await self.world.hold(self, action, needs)
+
+    def _approver(self, action: Action, effect: Effect) -> Role | None:
+        if self.entity.kind != "agent":
+            return None
+        written = self.verb.approve
+        if action.connector and (self.verb.composed or not written):
+            held = self.world.layout.held_tools
+            roles = [held.get((action.connector.lower(), tool)) for tool in (action.tool, "")]
+            written = "admin" if "admin" in roles else roles[0] or roles[1]
+        if written:
+            return None if written == "none" else written
+        by_default = effect.destructive and self.session.errand and not self._has_approve()
+        return "admin" if by_default else None
+
+    def _has_approve(self) -> bool:
+        """Whether it is, or is a step of, a verb whose `approve` stands in for the default."""
+        return bool(self.verb.approve or (self.parent and self.parent._has_approve()))
 
     @property
     def role(self) -> Role:

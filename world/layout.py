@@ -10,7 +10,7 @@ from pathlib import Path
 from toolrooms.engine.access import Mountable
 from toolrooms.engine.failures import NotFound
 from toolrooms.engine.text import shorten, suggestion
-from toolrooms.world.mounts import EVERYWHERE, rooms_that_mount
+from toolrooms.world.mounts import EVERYWHERE, HeldTools, held_tools, rooms_that_mount
 from toolrooms.world.plugin import Found, Plugin, Table, unmountable
 from toolrooms.world.problems import BadWorld, Place, Problem
 from toolrooms.world.spec import RoomSpec, WorldSpec, listed_engines
@@ -221,6 +221,10 @@ class Layout:
         """For each corpus, connector and named board, the rooms that mount it, and for whom."""
         return rooms_that_mount(self.spec)
 
+    @cached_property
+    def held_tools(self) -> HeldTools:
+        return held_tools(self.spec)
+
     def is_open(self, mountable: Mountable) -> bool:
         """Whether no room mounts it, or one that everyone may use does."""
         return mountable not in self.closed_mountables
@@ -263,19 +267,22 @@ class Layout:
 
 
 def _with_roles(table: Table, found: list[Found]) -> list[Found]:
-    """The verbs of a mount with `role:` need that role, whichever plugin gave them."""
-    roles = {place: entry.role for place, entry in table.mounts() if entry.role != "player"}
+    """The verbs of a mount take its `role:` and `approve:`, whichever plugin gave them."""
+    mounts = {place: one for place, one in table.mounts() if one.role != "player" or one.approve}
 
     def raised(entry: Found) -> Found:
-        if isinstance(entry, Problem) or entry[0] not in roles:
+        if isinstance(entry, Problem) or entry[0] not in mounts:
             return entry
         place, verb = entry
+        verb, role = replace(verb, approve=mounts[place].approve), mounts[place].role
+        if role == "player":
+            return place, verb
         if verb.needs not in RANK:
             cause = f"{verb.name} needs the {verb.needs} gate, so it cannot take a role."
             return Problem(place, cause, "Remove `role`.")
-        return place, replace(verb, needs=max(verb.needs, roles[place], key=RANK.__getitem__))
+        return place, replace(verb, needs=max(verb.needs, role, key=RANK.__getitem__))
 
-    return [raised(entry) for entry in found] if roles else found
+    return [raised(entry) for entry in found] if mounts else found
 
 
 def _by_name(found: list[Found]) -> tuple[dict[str, Verb], list[Problem]]:

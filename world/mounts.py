@@ -6,13 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from toolrooms.engine.access import Mountable
 from toolrooms.engine.search.registry import is_corpus
 from toolrooms.world.spec import Mount, RoomSpec, WorldSpec, listed_engines
-from toolrooms.world.state.entity import RANK, Role
+from toolrooms.world.state.entity import RANK, Approver, Role
 
 EVERYWHERE = ""
 """In place of a room's id, for what the world mounts in every room."""
 _CONNECT_CALL = re.compile(r"\bconnect\s+call\s+([\w-]+)", re.IGNORECASE)
 
 _Offer = tuple[Mountable, Role]
+HeldTools = dict[tuple[str, str], Approver]
+"""By connector and tool. The tool "" stands for all, and for an API's requests that write."""
 
 
 def mounted_in(room: RoomSpec) -> set[Mountable]:
@@ -33,6 +35,30 @@ def rooms_that_mount(world: WorldSpec) -> dict[Mountable, dict[str, Role]]:
     for name, room in world.rooms.items():
         if room.tools or room.connectors or room.commands or room.macros:
             add(name, _of_room(room))
+    return found
+
+
+def held_tools(world: WorldSpec) -> HeldTools:
+    """Who must approve a connector's tools, so that `connect call` or a script is no way round."""
+    found: HeldTools = {}
+
+    def add(connector: str, tools: Iterable[str], role: Approver | None) -> None:
+        for tool in tools:
+            key = connector.lower(), tool.strip()
+            if role and role != "none" and found.get(key) != "admin":
+                found[key] = role
+
+    places = [(world.everywhere, world.commands)]
+    places += [(room.tools, room.commands) for room in world.rooms.values()]
+    for kits, commands in places:
+        for kit in kits:
+            if connector := kit.options.get("connector"):
+                only = kit.options.get("only") if kit.use == "mcp" else None
+                named = only.split(",") if isinstance(only, str) else only
+                add(str(connector), map(str, [*named, *kit.verbs] if named else [""]), kit.approve)
+        for command in commands.values():
+            if command.request:
+                add(command.request.connector, [""], command.approve)
     return found
 
 

@@ -10,7 +10,7 @@ from toolrooms.engine.effects import Effect
 from toolrooms.engine.failures import Denied, Failure, Usage
 from toolrooms.world.reply import Event
 from toolrooms.world.state.credential import NO_LIMITS, Credential, Limits
-from toolrooms.world.state.entity import Continuation, Entity, LastSearch
+from toolrooms.world.state.entity import Continuation, Entity, LastSearch, Role
 from toolrooms.world.state.mail import Letter
 from toolrooms.world.view import Line
 
@@ -20,6 +20,17 @@ class Clicked(NamedTuple):
 
     last_search: LastSearch | None
     more: tuple[datetime | None, Continuation] | None
+
+
+class Errand(NamedTuple):
+    """The task for which a resident makes a call."""
+
+    cause: str
+    """Names the task, and this call of it."""
+    asker: str
+    """Who began the chain of tasks. What is spent counts against their cap too."""
+    closed_rooms: tuple[str, ...]
+    """The rooms, not open to all, in which the task has read something."""
 
 
 class Session(ABC):
@@ -46,6 +57,9 @@ class Session(ABC):
     """It was let in by the account's password, and so ends when that changes."""
     credential: Credential | None = None
     """The one that its current command came by, whose limits hold for every step."""
+    errand: Errand | None = None
+    approved: Role | None = None
+    """While it runs a call that was held: the role of the person who agreed."""
 
     def __init__(self, entity: Entity) -> None:
         self.entity = entity

@@ -22,11 +22,12 @@ from toolrooms.engine.intervals import interval
 from toolrooms.engine.search.registry import split_engines
 from toolrooms.engine.text import Clean, OneLine
 from toolrooms.engine.upstream.limits import UPSTREAM_SECONDS
-from toolrooms.world.state.entity import Role
+from toolrooms.world.state.entity import Approver, Role
 
 FORMAT = 1
 MAX_CODE_CHARS = 20_000
 MAX_MEMBERS = 1000
+_APPROVE_HELP = "Who must agree to an agent's call; `none` lets residents run a destructive one."
 _ID = r"^\w[\w-]*$"  # With its length in the pattern, each use would take 2 ms to compile.
 
 
@@ -114,6 +115,7 @@ class Mount(Spec):
     use: str
     verbs: dict[str, str] = Field(default_factory=dict)
     role: Role = Field("player", description="The least role that may use its verbs.")
+    approve: Approver | None = Field(None, description=_APPROVE_HELP)
 
     @property
     def options(self) -> dict[str, Any]:
@@ -249,6 +251,7 @@ class CommandSpec(Spec):
     help: Prose = ""
     args: Arguments = {}
     role: Role = "player"
+    approve: Approver | None = Field(None, description=_APPROVE_HELP)
     cache: float | None = Field(
         None,
         ge=0,

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from toolrooms.engine.bounds import Instant
 from toolrooms.engine.effects import READS, Effect
 from toolrooms.engine.text import Clean, is_secret_name
-from toolrooms.world.state.entity import GATES, RANK
+from toolrooms.world.state.entity import GATES, RANK, Approver
 from toolrooms.world.view import Result
 
 VERB_NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}(?: [a-z][a-z0-9_-]{0,39})?")
@@ -62,6 +62,8 @@ class Verb:
     returns: type[Result] = Result
     needs: str = "player"
     """The role, or the gate (a single right such as `world.code`), that a caller must hold."""
+    approve: Approver | None = None
+    """Who must agree to an agent's call. With None, only a resident's destructive one is held."""
     tool: bool = False
     """It asks a service or a corpus, so it uses the room's cache and the caller's rate limit."""
     dated: bool = False

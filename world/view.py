@@ -115,7 +115,26 @@ class Folded(NamedTuple):
     body: "Sequence[View]"
 
 
-View = Line | Markdown | Prose | Citing | Picture | Chart | Waterfall | Item | Card | Folded
+class Buttons(NamedTuple):
+    choices: Sequence[tuple[str, str]]
+    """Each one's label, and the command that it runs."""
+
+
+class Moment(NamedTuple):
+    at: datetime
+    who: str
+    what: str
+    cost: str = ""
+    body: "Sequence[View]" = ()
+
+
+class Moments(NamedTuple):
+    moments: Sequence[Moment]
+    """Oldest first."""
+
+
+_Text = Line | Markdown | Prose | Citing
+View = _Text | Picture | Chart | Waterfall | Item | Card | Folded | Buttons | Moments
 
 
 class Result(BaseModel):

@@ -2,12 +2,13 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple, Self
 
 from toolrooms.engine.access import Mountable
 from toolrooms.engine.bounds import earliest
+from toolrooms.engine.effects import Action
 from toolrooms.engine.failures import Denied, NotFound
 from toolrooms.engine.storage.cache import Cache
 from toolrooms.engine.storage.store import Store
@@ -15,6 +16,7 @@ from toolrooms.engine.tasks import shielded
 from toolrooms.engine.text import shorten, suggestion
 from toolrooms.engine.tools import Tools
 from toolrooms.world.accounts.accounts import REMOVED, Accounts
+from toolrooms.world.call import Call
 from toolrooms.world.layout import Layout, Room
 from toolrooms.world.mounts import EVERYWHERE
 from toolrooms.world.problems import Problem
@@ -22,7 +24,7 @@ from toolrooms.world.reply import Event
 from toolrooms.world.session import Session
 from toolrooms.world.spec import WorldSpec
 from toolrooms.world.state import ideas
-from toolrooms.world.state.entity import Entity
+from toolrooms.world.state.entity import Entity, Role
 from toolrooms.world.state.items import Items, restocked
 from toolrooms.world.state.journal import Journal
 from toolrooms.world.state.mail import Mail
@@ -65,6 +67,8 @@ class World:
         self.online: dict[str, Entity] = {}
         self.withheld: Collection[Mountable] = ()
         """What destroyed rooms kept from others. It is for admins alone while no room mounts it."""
+        self.hold: Callable[[Call, Action, Role], Awaitable[None]] | None = None
+        """Stores a call for approval, and raises Held. None in a run, where nobody can approve."""
         self.arranging = asyncio.Lock()
         self._present: dict[str, dict[str, Entity]] = {}
         self.comings: Counter[str] = Counter()

@@ -14,7 +14,7 @@ from toolrooms.connectors.connectors import Connectors, admit
 from toolrooms.connectors.mcp.packing import LARGE_BYTES
 from toolrooms.connectors.results import MAX_MESSAGE_BYTES
 from toolrooms.connectors.target import Target
-from toolrooms.engine.effects import of_method
+from toolrooms.engine.effects import Action, of_method
 from toolrooms.engine.failures import NotFound, Rejected, TooLarge, Unconfigured, Usage
 from toolrooms.engine.scope import current
 from toolrooms.engine.text import one_line, shorten, web_text
@@ -85,7 +85,10 @@ async def ask(
     """
     world, target, secrets = connectors.world, api(connectors, name), connectors.secrets(name)
     reads = request.method in READS
-    current().permit(f"a {request.method} to {name}", of_method(request.method))
+    what, effect = f"a {request.method} to {name}", of_method(request.method)
+    current().permit(what, effect)
+    if not reads:
+        await current().hold_if_needed(Action(what, asdict(request), connector=name), effect)
 
     async def parsed(size: int, job: Callable[..., T], *given: Any) -> T:
         return await world.tools.workers.run(job, *given) if size > LARGE_BYTES else job(*given)

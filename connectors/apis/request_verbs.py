@@ -80,6 +80,7 @@ def _verb(word: str, command: CommandSpec, request: RequestSpec, world: WorldSpe
         arguments_model(declared) if declared else Args,
         ApiAnswer,
         needs=command.role,
+        approve=command.approve,
         tool=True,
         safe=promise.vouched,
         changes=effect.changes,

@@ -15,6 +15,7 @@ from toolrooms.connectors.mcp.answers import SessionLost, ToolAnswer, ToolFailed
 from toolrooms.connectors.mcp.packing import is_packed
 from toolrooms.connectors.mcp.pending import Pending
 from toolrooms.connectors.results import MAX_TEXT_CHARS, Tool, tool_named
+from toolrooms.engine.effects import Action
 from toolrooms.engine.failures import SourceFailure, Unreadable
 from toolrooms.engine.scope import current, within
 from toolrooms.engine.text import shorten
@@ -50,6 +51,8 @@ async def call_tool(
             raise Unreadable(f"{tool} cannot be called: {listed.unusable}")
         current().permit(f"{tool} on {name}", listed.effect)
         values, _ = await read_arguments(connectors.world, listed, promise, given, fixed or {})
+        action = Action(f"{tool} on {name}", values, connector=name, tool=tool)
+        await current().hold_if_needed(action, listed.effect)
         return values
 
     async def from_server() -> ToolAnswer:

@@ -22,6 +22,7 @@ STATUS: dict[Code, int] = {
     "usage": 400,
     "spend_cap": 402,
     "denied": 403,
+    "held": 403,
     "time_locked": 403,
     "not_found": 404,
     "not_here": 409,

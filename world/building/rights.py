@@ -8,7 +8,7 @@ from toolrooms.engine.search.registry import is_corpus
 from toolrooms.world.call import Call
 from toolrooms.world.layout import Layout
 from toolrooms.world.mounts import mounted_in
-from toolrooms.world.spec import RoomSpec
+from toolrooms.world.spec import CommandSpec, Mount, RoomSpec
 from toolrooms.world.state.entity import CODE_GATE
 
 
@@ -79,12 +79,12 @@ def _whom(call: Call, layout: Layout, name: str) -> str:
 
 def _closed(call: Call, room: RoomSpec) -> object:
     exits = {way: leads for way, leads in room.exits.items() if not call.may(leads.role)}
-    kits = [kit for kit in room.tools if not call.may(kit.role)]
-    return (
-        exits,
-        kits,
-        {name: each for name, each in room.commands.items() if not call.may(each.role)},
-    )
+
+    def is_closed(one: Mount | CommandSpec) -> bool:
+        return not call.may(one.role) or one.approve in ("admin", "none")
+
+    commands = {name: each for name, each in room.commands.items() if is_closed(each)}
+    return exits, list(filter(is_closed, room.tools)), commands
 
 
 def _trusted(room: RoomSpec) -> tuple[Any, ...]:

@@ -16,7 +16,7 @@ from toolrooms.world.building.membership import check_named, keep_to_list
 from toolrooms.world.call import Call
 from toolrooms.world.layout import DIRECTIONS, Room
 from toolrooms.world.spec import RoomSpec, checked_id
-from toolrooms.world.state.entity import Role
+from toolrooms.world.state.entity import Approver, Role
 from toolrooms.world.verb import Args, Positional, Text, Word, verb
 
 AnyRole = Annotated[Role | None, BeforeValidator(lambda role: str(role).lower())]
@@ -153,6 +153,7 @@ class MountArgs(Args):
     fixed: str = Field("", description="For a connector: arguments to fix, as in a=1,b=2.")
     cache: float | None = Field(None, ge=0, description="For a connector: seconds to keep answers.")
     role: Role | None = Field(None, description="The least role that may use its verbs.")
+    approve: Approver | None = Field(None, description="Who must agree to an agent's call.")
     room: Where = ""
 
 
@@ -173,7 +174,7 @@ async def mount(call: Call, args: MountArgs, edits: LiveEdits) -> Edited:
         use=kit, verbs={old: new for old, _, new in pairs}, connector=connector, cache=cache
     )
     entry |= _given(engines=args.engines, only=args.only, spec=args.spec, fixed=args.fixed)
-    entry |= _given(role=args.role)
+    entry |= _given(role=args.role, approve=args.approve)
     summary = f"mounted {shorten(kit, 40)} in {name}"
     return await edit(edits, call, summary, Change(name, ("tools", kit, connector), entry))
 

@@ -1,5 +1,7 @@
 """From the rest of a typed line, or from typed arguments, to a verb's checked arguments."""
 
+import asyncio
+import json
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import partial
@@ -10,11 +12,15 @@ from pydantic import ValidationError
 from toolrooms.engine.bounds import Now, earliest
 from toolrooms.engine.failures import Trouble, Usage, adjusted
 from toolrooms.engine.validation import adapter, explain
+from toolrooms.world.call import Call
+from toolrooms.world.dispatch import schema_arguments
 from toolrooms.world.dispatch.placeholders import NO_PLACEHOLDERS, Given, Placeholders
 from toolrooms.world.dispatch.stray_dates import refuse_attempts, warn_of_attempts
 from toolrooms.world.dispatch.syntax import Surplus, Syntax, option_named, tokens
 from toolrooms.world.verb import Args, Verb
+from toolrooms.world.world import World
 
+PATTERN_SECONDS = 1
 _REAL_TIME = partial(datetime.now, UTC)
 
 
@@ -131,3 +137,24 @@ class Parser:
 
     def _note(self, argument: str, message: str) -> None:
         self.notes += (adjusted(argument, message),)
+
+
+async def by_name(call: Call, args: Args | Given) -> dict[str, Any]:
+    """A call's arguments as JSON data that `Parser.named` reads back to the same. Raises Usage."""
+    if isinstance(args, Args):
+        return args.model_dump(mode="json", by_alias=True, exclude_unset=True)
+    schema = call.verb.input_schema
+    try:
+        return await checked_off_loop(call.world, schema_arguments.read(args, schema), schema)
+    except Usage as wrong:
+        raise schema_arguments.misuse(wrong, call.verb.name, schema) from None
+
+
+async def checked_off_loop(
+    world: World, values: dict[str, Any], schema: schema_arguments.Schema
+) -> dict[str, Any]:
+    # A regular expression holds the interpreter, so only another process can run it safely.
+    if '"pattern' in json.dumps(schema):
+        workers = world.tools.workers
+        return await workers.run_within(PATTERN_SECONDS, schema_arguments.checked, values, schema)
+    return await asyncio.to_thread(schema_arguments.checked, values, schema)

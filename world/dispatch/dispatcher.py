@@ -9,12 +9,13 @@ from typing import Any, TypeVar, cast
 from opentelemetry.trace import SpanKind
 
 from toolrooms.engine.access import JUDGE
+from toolrooms.engine.effects import Action
 from toolrooms.engine.failures import Denied, Failure, Interrupted, NotHere, RateLimited
 from toolrooms.engine.observability.logs import log
 from toolrooms.engine.text import clean, duration
 from toolrooms.engine.upstream.limits import Buckets
 from toolrooms.world.call import Arguments, Call
-from toolrooms.world.dispatch.arguments import Parser
+from toolrooms.world.dispatch.arguments import Parser, by_name
 from toolrooms.world.dispatch.command import Command
 from toolrooms.world.dispatch.limits import check_limits
 from toolrooms.world.dispatch.placeholders import NO_PLACEHOLDERS, Placeholders
@@ -200,6 +201,10 @@ class Dispatcher:
             args = parser.line(command.rest, command.placeholders)
         else:
             args = parser.named(command.named)
+        if call.entity.kind == "agent" and (call.verb.approve or call.verb.destructive):
+            named = await by_name(call, args)
+            action = Action(call.verb.name, named, call.verb.name)
+            await call.hold_if_needed(action, call.verb.effect)
         handler = partial(call.verb.handler, call)
         for parameter, part in call.verb.parts.items():
             handler.keywords[parameter] = self.parts[part]

@@ -40,7 +40,7 @@ class KeptReplies:
             return None
         if call.session.limits.room and not call.verb.tool:  # The account may be shown more.
             return None
-        return reuse(call, rest)
+        return None if call.verb.approve else reuse(call, rest)
 
     def give(self, call: Call, rest: str, state: Hashable, reply: Reply) -> bool:
         """Fill the reply and leave the entity as the command would have, if one is kept."""

@@ -134,6 +134,7 @@ class Scopes:
             default_rate=call.room.spec.rate_limit is None,
             fresh=FRESH in switches,
             permit=call.permit,
+            hold=call.hold_if_needed,
             on_progress=on_progress,
         )
         if complete and (call.session.json or not on_progress):

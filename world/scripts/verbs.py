@@ -60,6 +60,7 @@ def _verb(name: str, command: CommandSpec, everywhere: bool) -> Verb:
         arguments_model(command.args) if command.args else Args,
         Scripted,
         needs=command.role,
+        approve=command.approve,
         tool=True,
         composed=True,
         caches=True,

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 Role = Literal["player", "builder", "admin"]
 RANK: dict[str, int] = {"player": 0, "builder": 1, "admin": 2}
+Approver = Literal["none", "builder", "admin"]
 CODE_GATE = "world.code"
 SHELL_GATE = "shell.exec"
 GATES = (CODE_GATE, SHELL_GATE)

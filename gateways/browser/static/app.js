@@ -64,7 +64,7 @@ const link = new Link({
     questions.ended(id, frame.ok);
   },
   late: (frame, command) => hold("Not run, because the connection held it up:", "Run", [command]),
-  event: ({ type, text }) => transcript.add({ kind: "event", type, text }),
+  event: ({ type, text, data }) => transcript.add({ kind: "event", type, text, approval: type === "approval" && data.number }),
   progress: ({ text }) => say("progress", text),
   note: ({ text }) => note(text),
   ask: (question) => questions.ask(question),

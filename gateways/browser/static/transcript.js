@@ -1,6 +1,6 @@
 // The log of entries: drawing them, keeping them over a reload, and saying what is out of sight.
 
-import { byId, el, linked } from "./dom.js";
+import { byId, command, el, linked } from "./dom.js";
 import { replyView } from "./replies.js";
 import { masked, maskedText } from "./secrets.js";
 import { kept } from "./storage.js";
@@ -82,7 +82,8 @@ export class Transcript {
     if (kind === "held") return this.#held(entry);
     if (kind === "typed") return el("p", { class: entry.id ? "typed waiting" : "typed" }, text);
     if (kind === "code") return el("pre", { class: "code" }, text);
-    return el("p", { class: "event", "data-type": type }, linked(text));
+    const review = entry.approval && [" ", command(`approvals ${entry.approval}`, "Review")];
+    return el("p", { class: "event", "data-type": type }, linked(text), review);
   }
 
   /** Commands that wait for a yes or a no. */

@@ -74,7 +74,26 @@ function item({ title, link: target, number, figure, about, tags, body }, reply)
   );
 }
 
+function buttons({ choices }) {
+  const button = ([label, typed], n) => command(typed, label, { class: n === 0 && "primary", title: typed });
+  return choices.length > 0 && el("div", { class: "chips choices" }, choices.map(button));
+}
+
+function timeline({ moments: all }, reply) {
+  const step = ({ at, who, what, cost, body }) =>
+    el(
+      "li",
+      {},
+      el("p", { class: "about" }, el("time", { datetime: at }, `${at.slice(0, 10)} ${at.slice(11, 19)}`), cost && tag(cost)),
+      el("p", { class: "line" }, el("b", {}, who), " ", what),
+      drawViews(body, reply),
+    );
+  return el("ol", { class: "timeline" }, all.map(step));
+}
+
 const KINDS = {
+  buttons,
+  moments: timeline,
   line,
   prose,
   citing,

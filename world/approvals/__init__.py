@@ -1,0 +1,1 @@
+"""Agents' calls that are held until a person agrees."""
