@@ -92,7 +92,7 @@ class Denied(Failure):
     code = "denied"
 
 
-class Held(Failure):
+class HeldForApproval(Failure):
     """It has not run. It is stored, and runs by itself if a person approves it."""
 
     code = "held"

@@ -63,7 +63,7 @@ class Scope:
     permit: Callable[[str, Effect], None] = lambda what, effect: None
     """Raises Denied unless the caller may use a tool or send a request with that effect."""
     hold: Callable[[Action, Effect], Awaitable[None]] | None = None
-    """Raises Held if such a call, with its arguments now known, must wait for a person."""
+    """Raises HeldForApproval if such a call, with its arguments now known, must wait for a person."""
     complete_by: float | None = None
     """For a `complete:true` command, the monotonic time until which it waits for sources."""
     optional: bool = False

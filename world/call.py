@@ -92,7 +92,7 @@ class Call:
                 self.tools.before_write(what)
 
     async def hold_if_needed(self, action: Action, effect: Effect) -> None:
-        """Raise Held if a person must agree first. It follows `permit`, with the arguments read."""
+        """After `permit`, with the arguments read: raise HeldForApproval if a person must agree."""
         needs, approved = self._approver(action, effect), self.session.approved
         if needs is None or (approved and RANK[approved] >= RANK[needs]):
             return

@@ -68,7 +68,7 @@ class World:
         self.withheld: Collection[Mountable] = ()
         """What destroyed rooms kept from others. It is for admins alone while no room mounts it."""
         self.hold: Callable[[Call, Action, Role], Awaitable[None]] | None = None
-        """Stores a call for approval, and raises Held. None in a run, where nobody can approve."""
+        """Stores a call and raises HeldForApproval. None in a run, where nobody can approve."""
         self.arranging = asyncio.Lock()
         self._present: dict[str, dict[str, Entity]] = {}
         self.comings: Counter[str] = Counter()

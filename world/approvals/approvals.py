@@ -9,7 +9,7 @@ from datetime import timedelta
 from typing import Any, NoReturn
 
 from toolrooms.engine.effects import Action
-from toolrooms.engine.failures import Denied, Failure, Held, NotFound, TooLarge
+from toolrooms.engine.failures import Denied, Failure, HeldForApproval, NotFound, TooLarge
 from toolrooms.engine.observability.logs import log
 from toolrooms.engine.scope import within
 from toolrooms.engine.storage.store import Key, StoreError, Transaction
@@ -73,7 +73,7 @@ class Approvals:
         return Approval(**fields_of(key, record)) if record else None
 
     async def hold(self, call: Call, action: Action, needs: Role) -> NoReturn:
-        """Store the call, and raise Held. Asking again for one that waits gives its number."""
+        """Store the call, and raise HeldForApproval. Asking again for one that waits gives its number."""
         errand = call.session.errand
         if len(json.dumps(action.arguments, ensure_ascii=False)) > MAX_TYPED_CHARS:
             raise TooLarge(f"A call that needs approval may have {MAX_TYPED_CHARS:,} characters.")
@@ -91,7 +91,7 @@ class Approvals:
             )
         )
         number, who = approval.number, "an admin" if needs == "admin" else "a builder"
-        raise Held(
+        raise HeldForApproval(
             f"Not run yet: {action.title} waits for {who} to agree, as approval {number}. "
             f"It then runs by itself, once, and approvals {number} shows the result.",
             data={"approval": number},
