@@ -42,6 +42,8 @@ class Tally:
 @dataclass(slots=True)
 class Scope:
     entity: str = ""
+    asker: str = ""
+    """For a resident's call: who asked. Its cost counts against their daily cap too."""
     bound: datetime | None = None
     locked: bool = False
     """Whether the bound comes from a time lock, which the caller cannot lift."""
@@ -63,7 +65,7 @@ class Scope:
     permit: Callable[[str, Effect], None] = lambda what, effect: None
     """Raises Denied unless the caller may use a tool or send a request with that effect."""
     hold: Callable[[Action, Effect], Awaitable[None]] | None = None
-    """Raises HeldForApproval if such a call, with its arguments now known, must wait for a person."""
+    """Raises HeldForApproval if such a call, with these arguments, must wait for a person."""
     complete_by: float | None = None
     """For a `complete:true` command, the monotonic time until which it waits for sources."""
     optional: bool = False

@@ -5,9 +5,10 @@ concurrent calls and across a crash. Amounts are whole millionths of a dollar.
 """
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from datetime import date, timedelta
 from math import isfinite
 from typing import NamedTuple
 from weakref import WeakValueDictionary
@@ -17,7 +18,7 @@ from toolrooms.engine.failures import SpendCap
 from toolrooms.engine.observability.tracing import OPEN_SPAN
 from toolrooms.engine.scope import current
 from toolrooms.engine.settings import Settings
-from toolrooms.engine.storage.store import Store, Transaction
+from toolrooms.engine.storage.store import Key, Store, Transaction
 from toolrooms.engine.upstream.recording import Recorder
 
 KEPT_DAYS = 90
@@ -42,6 +43,8 @@ class Spent(NamedTuple):
     entity: str
     calls: int
     dollars: float
+    asker: str = ""
+    """Whom a resident worked for."""
 
 
 class Ledger:
@@ -55,7 +58,8 @@ class Ledger:
         self._recorder = recorder or Recorder()
         self._settings, self._store, self._clock = settings, store, clock
         self._day = self._refused_on = ""
-        self._today: dict[tuple[str, str], tuple[int, int]] = {}
+        self._today: dict[Key, tuple[int, int]] = {}
+        """Calls and micros, by source, entity and, if there is one, asker."""
         self._totals: WeakValueDictionary[str, RunningTotal] = WeakValueDictionary()
 
     def running_total(self, entity: str) -> RunningTotal:
@@ -65,8 +69,14 @@ class Ledger:
     def today(self) -> list[Spent]:
         """What has been spent in this UTC day, calls under way included."""
         self._current_day()
-        entries = (Spent(*key, calls, micros / 1e6) for key, (calls, micros) in self._today.items())
-        return [entry for entry in entries if entry.calls]
+        return _entries(self._today.items())
+
+    def between(self, first: date, last: date) -> list[Spent]:
+        """Each day's entries, for both of those days and all between. It may run in a thread."""
+        end = min(last, self._clock.now().date())
+        days = (end - timedelta(n) for n in range(min((end - first).days + 1, KEPT_DAYS)))
+        stored = (self._store.items(("spend", str(day))) for day in days if self._store)
+        return _entries((key[2:], spent) for items in stored for key, spent in items)
 
     def at_cap(self) -> bool:
         """Whether the world's cap is spent, or has turned a call away today."""
@@ -79,10 +89,11 @@ class Ledger:
         scope, held = current(), _micros(estimate)
         day = self._current_day()
         if held:
-            self._check(scope.entity, held)
+            self._check(scope.entity, scope.asker, held)
+        line = (source, scope.entity, scope.asker) if scope.asker else (source, scope.entity)
         bill, cost = Bill(), 0
         try:
-            await self._add(day, source, scope.entity, 1, held)
+            await self._add(day, line, 1, held)
             try:
                 yield bill
             except asyncio.CancelledError:
@@ -97,11 +108,11 @@ class Ledger:
                 opened.span.set_attribute("toolrooms.cost_usd", cost / 1e6)
             if cost != held:
                 billed = cost or bill.dollars is not None
-                await self._add(day, source, scope.entity, 0 if billed else -1, cost - held)
+                await self._add(day, line, 0 if billed else -1, cost - held)
 
     async def book(self, source: str, calls: int, dollars: float) -> None:
         """Enter what another process has already spent."""
-        await self._add(self._current_day(), source, "", calls, _micros(dollars))
+        await self._add(self._current_day(), (source, ""), calls, _micros(dollars))
 
     def count_replayed(self, dollars: float) -> None:
         """Count a replayed answer against the asker's own budgets, but against no cap."""
@@ -111,14 +122,15 @@ class Ledger:
             total.micros += _micros(dollars)
             total.replayed += _micros(dollars)
 
-    def _check(self, entity: str, micros: int) -> None:
+    def _check(self, entity: str, asker: str, micros: int) -> None:
         world = sum(spent for _, spent in self._today.values())
-        own = sum(spent for (_, who), (_, spent) in self._today.items() if who == entity)
         if world + micros > _micros(self._settings.spend_cap):
             self._refused_on = self._day
             raise self._refusal("the world's", "spend_cap")
-        if entity and own + micros > _micros(self._settings.entity_spend_cap):
-            raise self._refusal("your", "entity_spend_cap")
+        for who, whose in ((entity, "your"), (asker, "the asker's")):
+            own = sum(spent for line, (_, spent) in self._today.items() if who in line[1:])
+            if who and own + micros > _micros(self._settings.entity_spend_cap):
+                raise self._refusal(whose, "entity_spend_cap")
 
     def _refusal(self, whose: str, setting: str) -> SpendCap:
         cap = getattr(self._settings, setting)
@@ -127,15 +139,16 @@ class Ledger:
             retry_after=_DAY_SECONDS - self._clock.time() % _DAY_SECONDS,
         )
 
-    async def _add(self, day: str, source: str, entity: str, calls: int, micros: int) -> None:
+    async def _add(self, day: str, line: Key, calls: int, micros: int) -> None:
+        entity = line[1]
         if total := self._totals.get(entity):
             total.micros += micros
         if day == self._day:
-            before = self._today.get((source, entity), (0, 0))
-            self._today[source, entity] = (before[0] + calls, before[1] + micros)
+            before = self._today.get(line, (0, 0))
+            self._today[line] = (before[0] + calls, before[1] + micros)
 
         def write(txn: Transaction) -> None:
-            key = ("spend", day, source, entity)
+            key = ("spend", day, *line)
             stored = txn.get(key, (0, 0))
             txn.put(key, (stored[0] + calls, stored[1] + micros))
 
@@ -148,11 +161,19 @@ class Ledger:
         day = self._clock.now().date().isoformat()
         if day != self._day:
             stored = self._store.items(("spend", day)) if self._store else []
-            self._today = {(key[2], key[3]): (calls, micros) for key, (calls, micros) in stored}
+            self._today = {key[2:]: (calls, micros) for key, (calls, micros) in stored}
             self._day = day
             if self._store:
                 self._store.submit(_forget_old_days)
         return day
+
+
+def _entries(lines: Iterable[tuple[Key, tuple[int, int]]]) -> list[Spent]:
+    return [
+        Spent(line[0], line[1], calls, micros / 1e6, *line[2:])
+        for line, (calls, micros) in lines
+        if calls
+    ]
 
 
 def _forget_old_days(txn: Transaction) -> None:

@@ -73,7 +73,7 @@ class Approvals:
         return Approval(**fields_of(key, record)) if record else None
 
     async def hold(self, call: Call, action: Action, needs: Role) -> NoReturn:
-        """Store the call, and raise HeldForApproval. Asking again for one that waits gives its number."""
+        """Store the call, and raise HeldForApproval. One that already waits keeps its number."""
         errand = call.session.errand
         if len(json.dumps(action.arguments, ensure_ascii=False)) > MAX_TYPED_CHARS:
             raise TooLarge(f"A call that needs approval may have {MAX_TYPED_CHARS:,} characters.")

@@ -125,6 +125,7 @@ class Scopes:
         lock = world.time_lock(call.entity, call.room)
         scope = Scope(
             entity=call.entity.id,
+            asker=call.session.errand.asker.lower() if call.session.errand else "",
             bound=lock,
             locked=lock is not None,
             sealed=world.sealed,

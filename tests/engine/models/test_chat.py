@@ -45,7 +45,7 @@ async def test_a_call_sends_little_and_is_traced_and_priced(tools, upstream):
     assert span.attributes["gen_ai.usage.input_tokens"] == 100
     assert "Hello" not in str(dict(span.attributes))
     await tools.chat.complete(HELLO)
-    assert tools.spend.today() == [("model", "", 2, 0.00714)]
+    assert tools.spend.today() == [("model", "", 2, 0.00714, "")]
 
 
 @pytest.mark.parametrize(

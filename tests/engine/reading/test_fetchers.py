@@ -23,7 +23,7 @@ async def test_a_wall_falls_through_to_jina_which_is_paid(desk, game, upstream):
     assert (reply.data["source"], reply.troubles) == ("jina-reader", {"web": "wall"})
     (request,) = upstream.seen(f"{JINA}{upstream.base}/page")
     assert request.headers["authorization"] == "Bearer jina_secret"
-    assert game.server.tools.spend.today() == [("jina-reader", "ada", 1, 0.002)]
+    assert game.server.tools.spend.today() == [("jina-reader", "ada", 1, 0.002, "")]
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ async def test_a_shared_call_is_paid_once_and_a_refused_one_not_at_all(game, ups
     upstream.on(b.EXA, "", 402)
     search = game.server.tools.search.search
     await asyncio.gather(*(search("tides", ["tavily", "exa"]) for _ in range(5)))
-    assert game.server.tools.spend.today() == [("tavily", "", 1, 0.008)]
+    assert game.server.tools.spend.today() == [("tavily", "", 1, 0.008, "")]
 
 
 async def test_a_call_cut_short_by_a_stop_stays_on_the_bill(game, upstream):
