@@ -14,7 +14,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
@@ -41,7 +41,7 @@ def write_crawl(folder: Path, pages: list[bytes], count: int) -> None:
 
 
 def timed(name: str, command: list[str], pages: int, scratch: str) -> None:
-    environment = os.environ | {"TOOLROOMS_CORPUS_DIR": scratch}
+    environment = os.environ | {"TOOLROOMS_CORPUS_DIR": mkdtemp(dir=scratch)}
     began = os.times()
     subprocess.run(command, env=environment, cwd=scratch, check=True, stdout=subprocess.DEVNULL)
     ended = os.times()
@@ -67,7 +67,7 @@ def main() -> None:
         crawl = Path(scratch, "crawl")
         crawl.mkdir()
         write_crawl(crawl, pages, flags.pages)
-        build = ["corpus", "build", "c", str(crawl), "--replace", "--workers", flags.workers]
+        build = ["corpus", "build", "c", str(crawl), "--workers", flags.workers]
         ours = [sys.executable, "-m", "toolrooms.cli.main", *build]
         commands = {
             "toolrooms": ours,
