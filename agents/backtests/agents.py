@@ -6,33 +6,29 @@ import os
 import re
 import signal
 import subprocess
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from tempfile import TemporaryFile
 
-from toolrooms.agents.backtests.items import BacktestItem, Cause, Failed
+from toolrooms.agents.backtests.items import BacktestItem
+from toolrooms.agents.backtests.prompts import for_program, prompt, task
+from toolrooms.agents.backtests.results import Cause, Failed
 from toolrooms.agents.backtests.variables import SECRET_NAME
 from toolrooms.agents.residents.turn import AgentTurn, Question
 from toolrooms.connectors.secrets import Secrets
-from toolrooms.engine.bounds import show
 from toolrooms.engine.failures import Failure, SetupError, TimedOut
 from toolrooms.engine.scope import within
-from toolrooms.engine.text import clean, shorten
+from toolrooms.engine.text import clean
 from toolrooms.world.call import Call
-from toolrooms.world.runs.forecast import forecast
 from toolrooms.world.runs.run import Run
 from toolrooms.world.spec import AgentSpec
 
 BUILTIN = "builtin"
 OUTPUT_BYTES = 2000
-MAX_BACKGROUND_CHARS = 12_000
 _SECRET_WORD = re.compile(rf"({SECRET_NAME})[= ]\S{{6,}}", re.IGNORECASE)
-_PERSONA = (
-    "You are a forecaster. Research the question, then call the forecast tool with your "
-    "probability that it resolves yes. You must call forecast within your first {steps} replies."
-)
+_PERSONA = "You are a forecaster. {task} You must call forecast within your first {steps} replies."
 
-Agent = Callable[[BacktestItem, Run], Awaitable[str]]
+Agent = Callable[[Sequence[BacktestItem], Run], Awaitable[str]]
 """It returns its last words, for the row of an item with no forecast. Raises Failed."""
 
 
@@ -67,7 +63,7 @@ class ShellAgent:
         self._environment = {**environment, "no_proxy": direct, "NO_PROXY": direct}
         self._secrets = Secrets(v for k, v in ours.items() if re.fullmatch(SECRET_NAME, k))
 
-    async def __call__(self, item: BacktestItem, run: Run) -> str:
+    async def __call__(self, items: Sequence[BacktestItem], run: Run) -> str:
         ours = {
             "TOOLROOMS_URL": self._url,
             "TOOLROOMS_MCP_URL": self._url + run.mcp_path,
@@ -75,7 +71,7 @@ class ShellAgent:
         }
         # Files and not pipes: an agent need not read, and its children may outlive it.
         with TemporaryFile() as given, TemporaryFile() as output:
-            given.write(json.dumps(item.for_agent()).encode() + b"\n")
+            given.write(json.dumps(for_program(items)).encode() + b"\n")
             given.seek(0)
             process = await asyncio.create_subprocess_shell(
                 self._command,
@@ -100,24 +96,18 @@ class ShellAgent:
         return said
 
 
-async def builtin(item: BacktestItem, run: Run) -> str:
+async def builtin(items: Sequence[BacktestItem], run: Run) -> str:
     world, visitor = run.world, run.visitor
     settings, room = world.settings, world.layout.rooms[run.room]
-    persona = _PERSONA.format(steps=max(1, settings.agent_steps - 1))
+    persona = _PERSONA.format(task=task(items), steps=max(1, settings.agent_steps - 1))
     spec = AgentSpec(name=visitor.name, persona=persona, budget=settings.entity_spend_cap)
-    parts = [
-        f"Question, as of {show(item.asof)}: {item.question}",
-        item.background and f"Background: {shorten(item.background, MAX_BACKGROUND_CHARS)}",
-        "" if item.market_price is None else f"The market's price: {item.market_price:g}",
-    ]
-    question = Question(visitor, "\n\n".join(filter(None, parts)), run.asof, True, None)
-    call = Call(run.dispatcher, world, run.session, visitor, room, forecast)
-    turn = AgentTurn(
-        call, spec, question, (), settings.agent_tools, own_verbs=[forecast], as_steps=False
-    )
+    question = Question(visitor, prompt(items), run.asof, True, None)
+    own = [verb for verb in run.own_verbs if verb.name != "answer"]  # `forecast` can say as much.
+    call = Call(run.dispatcher, world, run.session, visitor, room, own[0])
+    turn = AgentTurn(call, spec, question, (), settings.agent_tools, own_verbs=own, as_steps=False)
     patient = world.clock.monotonic() + settings.agent_seconds
     try:
-        with within(run.asof, entity=visitor.id, locked=True, complete_by=patient):
+        with within(run.asof, entity=visitor.id, locked=run.asof is not None, complete_by=patient):
             return await turn.answer()
     except Failure as failure:
         if run.forecast:

@@ -3,17 +3,18 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
-from hashlib import sha256
 from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from toolrooms.agents.backtests import agents, variables
+from toolrooms.agents.backtests import agents, format_1, variables
 from toolrooms.agents.backtests.agents import BUILTIN
 from toolrooms.agents.backtests.folder import (
+    FORMAT,
+    PLAN,
     RECORDING,
     REPORT,
     BacktestPlan,
@@ -23,10 +24,11 @@ from toolrooms.agents.backtests.folder import (
     read_plan,
 )
 from toolrooms.agents.backtests.held_corpora import HeldCorpora
-from toolrooms.agents.backtests.items import BacktestItem, BacktestItems, ItemResult
+from toolrooms.agents.backtests.items import BacktestItem, BacktestItems
 from toolrooms.agents.backtests.questions import read_items
 from toolrooms.agents.backtests.replayed import Replayed
 from toolrooms.agents.backtests.report import report
+from toolrooms.agents.backtests.results import ItemResult
 from toolrooms.agents.backtests.runner import Runner
 from toolrooms.agents.backtests.scores import summary
 from toolrooms.connectors.secrets import VARIABLE
@@ -95,6 +97,8 @@ class Backtest:
 async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[str, Any]:
     """The scores. Raises SetupError or OSError."""
     items = read_items(request.questions, request.resolutions, Clock().now(), request.encoding)
+    for warning in items.warnings:
+        warn(warning)
     if request.agent != BUILTIN:
         agents.check_command(request.agent)
     load_settings()  # For `.env`, which the agent inherits; a replay's stand-in keys it does not.
@@ -108,7 +112,11 @@ async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[s
     if was and not request.corpora:
         request = _placed_as(was, request)
     settings = settings_in(environment, world=request.world)
-    plan = _plan(request, items, settings)
+    earlier = read_plan(request.out) if (request.out / PLAN).exists() else was
+    asked_in_format = earlier.asked_in_format if earlier else FORMAT
+    if asked_in_format == 1:
+        items = format_1.as_first_asked(items)
+    plan = _plan(request, items, settings, asked_in_format)
     world = corpus_world(*plan.corpora) if plan.corpora else None
     with ExitStack() as held:
         folder = held.enter_context(opened(request.out, plan))
@@ -125,7 +133,7 @@ async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[s
             warn(f"Resuming {request.out}: {len(chosen) - len(due):,} of {len(chosen):,} are done.")
         async with Server(settings, world, recorder=recorder, runs_only=True) as server:
             room = await _ready(server, request, plan, chosen[0], warn)
-            last_date = max(item.asof for item in items.kept)
+            last_date = max(item.lock or Clock().now() for item in items.kept)
             last_date = (
                 earliest(last_date, room.spec.asof, server.world.layout.spec.asof) or last_date
             )
@@ -150,7 +158,7 @@ async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[s
             )
             folder.begin(again={item.item for item in due})
             with progress(len(chosen) - len(due), len(chosen)) as on_row:
-                await runner.run(due, request.parallel, on_row)
+                await runner.run([[item] for item in due], request.parallel, on_row)
         return _results(request, plan, folder, items, room.id)
 
 
@@ -170,13 +178,15 @@ def _agent(command: str, server: Server, own_variables: Mapping[str, str]) -> ag
     return agents.ShellAgent(command, f"http://127.0.0.1:{server.http_port}", given, own_variables)
 
 
-def _plan(request: Backtest, items: BacktestItems, settings: Settings) -> BacktestPlan:
-    digest, file = sha256(), Path(settings.world)
+def _plan(
+    request: Backtest, items: BacktestItems, settings: Settings, asked_in_format: int
+) -> BacktestPlan:
+    file = Path(settings.world)
     world = str(file.resolve()) if file.is_file() else settings.world
-    for item in items.kept:
-        digest.update(ascii([str(value) for value in astuple(item)]).encode())
     return BacktestPlan(
-        questions=digest.hexdigest(),
+        questions=items.digest,
+        asked_in_format=asked_in_format,
+        question_set=items.question_set,
         agent=agents.without_secrets(settings.redact(request.agent)),
         model=settings.llm_model if request.agent == BUILTIN else "",
         world="" if request.corpora else world,
@@ -216,12 +226,14 @@ async def _ready(
         if request.agent == BUILTIN:
             server.tools.chat.require()
         named = plan.room or (LIBRARY if layout.named(LIBRARY) else layout.spec.start)
-        with await server.runs.open(first.asof, named) as run:
+        with await server.runs.open(first.lock, named) as run:
             room = layout.rooms[run.room]
     except Failure as failure:
         raise SetupError(failure.message) from None
     if not request.offline:
-        require_corpora(server.tools, _corpora(room), dated=len(room.engines) == 1)
+        require_corpora(
+            server.tools, _corpora(room), dated=bool(first.lock) and len(room.engines) == 1
+        )
     local = room.engines and all(map(is_corpus, room.engines))
     if not (request.offline or local or server.settings.contact):
         warn("TOOLROOMS_CONTACT is unset: Wikipedia allows 10 requests a minute, or none.")
@@ -239,8 +251,13 @@ def _results(
     rows: Sequence[ItemResult] = [
         folder.rows[one.item] for one in items.kept if one.item in folder.rows
     ]
+    outcomes = {one.item: one.outcome for one in items.kept}
     for row in rows:
-        row.may_remember = bool(request.cutoff and parse_instant(row.asof) < request.cutoff)
+        if outcomes[row.item] not in (None, row.outcome):
+            row.outcome, row.verdicts = outcomes[row.item], {}
+        row.may_remember = bool(
+            request.cutoff and row.asof and parse_instant(row.asof) < request.cutoff
+        )
     not_run = sum(one.item not in folder.rows for one in items.kept[: request.limit])
     beyond = len(items.kept) - len(rows) - not_run
     scores = summary(rows) | {

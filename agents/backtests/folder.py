@@ -8,14 +8,17 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from toolrooms.agents.backtests.items import ItemResult
+from toolrooms.agents.backtests.results import ItemResult
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.storage.append_log import AppendLog, Record, log_line, read_log, write_whole
 from toolrooms.engine.upstream import recording
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 has only yes-or-no questions about the past."""
 PLAN, FORECASTS, CALLS = "backtest.json", "forecasts.jsonl", "calls.jsonl"
 RECORDING, SCORES, REPORT = "recording.jsonl", "scores.json", "report.html"
+_NOTES = ("format", "asked_in_format", "question_set")
+"""The fields of a plan that may change on resuming."""
 
 
 class BacktestPlan(BaseModel, defer_build=True):
@@ -32,6 +35,10 @@ class BacktestPlan(BaseModel, defer_build=True):
     corpora: tuple[str, ...] = ()
     """Those of `--corpus`, which stand in place of a world."""
     replay: str | None
+    asked_in_format: int = 1
+    """That in which its items were first asked, which a resumption and a replay inherit."""
+    question_set: str | None = None
+    """The name of its ForecastBench round."""
 
 
 def read_plan(folder: Path) -> BacktestPlan:
@@ -86,13 +93,14 @@ class Folder:
             for name in (FORECASTS, CALLS)
         )
 
-    async def add(self, row: ItemResult, calls: Sequence[Record]) -> None:
-        """The row goes last, so an item that has one is whole."""
+    async def add(self, rows: Sequence[ItemResult], calls: Sequence[Record]) -> None:
+        """The rows of one run. They go last, so an item that has one is whole."""
         if calls:
-            names = {"item": row.item, "id": row.id}
+            names = {"item": rows[0].item, "id": rows[0].id}
             await self._calls.append(*(names | call for call in calls))
-        await self._forecasts.append(row.model_dump())
-        self.rows[row.item], self.spent[row.item] = row, row.dollars
+        await self._forecasts.append(*(row.model_dump() for row in rows))
+        for row in rows:
+            self.rows[row.item], self.spent[row.item] = row, row.dollars
 
     def finish(self, rows: Sequence[ItemResult], scores: dict[str, Any]) -> None:
         write_whole(self.path / FORECASTS, (log_line(row.model_dump(), FORMAT) for row in rows))
@@ -123,7 +131,7 @@ def opened(path: Path, plan: BacktestPlan) -> Iterator[Folder]:
 def _check_resumable(path: Path, plan: BacktestPlan) -> None:
     """One that has finished nothing, as after a mistyped room, may begin anew."""
     was = read_plan(path)
-    changed = [name for name, value in plan if value != getattr(was, name) and name != "format"]
+    changed = [name for name, value in plan if value != getattr(was, name) and name not in _NOTES]
     if changed and (path / FORECASTS).exists() and read_rows(path):
         raise SetupError(
             f"{path} holds a backtest that differs in its {' and '.join(changed)}. "

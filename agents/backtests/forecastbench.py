@@ -1,12 +1,19 @@
 """ForecastBench's question sets and resolution sets, as published."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
-from toolrooms.agents.backtests.items import BacktestItem, BacktestItems, fraction
+from toolrooms.agents.backtests.items import BacktestItem, BacktestItems
+from toolrooms.agents.backtests.question_files import opened
 from toolrooms.engine.bounds import Instant, read_time, show
+from toolrooms.engine.failures import SetupError
+from toolrooms.world.runs.question_types.figures import fraction
 
 MISSING = "N/A"
 
@@ -18,6 +25,7 @@ class _Question(BaseModel, defer_build=True, coerce_numbers_to_str=True):
     background: str | None = None
     resolution_criteria: str | None = None
     market_info_resolution_criteria: str | None = None
+    market_info_close_datetime: str | None = None
     freeze_datetime: str | None = None
     freeze_datetime_value: Any = None
     freeze_datetime_value_explanation: str | None = None
@@ -26,6 +34,7 @@ class _Question(BaseModel, defer_build=True, coerce_numbers_to_str=True):
 
 class QuestionSet(BaseModel, defer_build=True):
     forecast_due_date: Instant
+    question_set: str = ""
     questions: list[_Question]
 
 
@@ -42,42 +51,49 @@ class ResolutionSet(BaseModel, defer_build=True):
     resolutions: list[_Resolution]
 
 
-def items_of(questions: QuestionSet, resolutions: ResolutionSet | None) -> BacktestItems:
-    known: dict[tuple[str, str], list[_Resolution]] = {}
-    for one in resolutions.resolutions if resolutions else ():
-        if isinstance(one.id, str):
-            known.setdefault((one.source, one.id), []).append(one)
-    items = BacktestItems()
+class Resolutions:
+    def __init__(self, given: ResolutionSet, path: Path, due: datetime) -> None:
+        """Raises SetupError if they are of another round than the one that was `due`."""
+        if (resolved := given.forecast_due_date) and resolved != due:
+            raise SetupError(f"{path} resolves the round of {show(resolved)}, not of {show(due)}.")
+        self._known = defaultdict[tuple[str, str], list[_Resolution]](list)
+        for one in given.resolutions:
+            if isinstance(one.id, str):
+                self._known[one.source, one.id].append(one)
+
+    def outcome(self, source: str, id: str, date: str | None) -> int | str:
+        """0 or 1, or else why there is none. An open market's `resolved_to` is only a price."""
+        found = [one for one in self._known[source, id] if date in (None, one.resolution_date)]
+        resolved = [one.resolved_to for one in found if one.resolved]
+        if not resolved:
+            return "not resolved yet" if found else "no resolution given"
+        return int(resolved[0] == 1) if resolved[0] in (0, 1) else "resolved to neither yes nor no"
+
+
+def items_of(questions: QuestionSet, resolutions: Path | None) -> BacktestItems:
+    due = questions.forecast_due_date
+    items = BacktestItems(question_set=questions.question_set or f"{due.date()}-llm.json")
     for question in questions.questions:
         dates = question.resolution_dates if isinstance(question.resolution_dates, list) else [None]
-        if not isinstance(question.id, str):
+        if isinstance(question.id, str):
+            items.kept += (_item(due, question, date) for date in dates)
+        else:
             items.left_out["combined question"] += len(dates)
-            continue
-        for date in dates:
-            found = known.get((question.source, question.id), ())
-            outcome = _outcome([one for one in found if date in (None, one.resolution_date)])
-            if isinstance(outcome, int):
-                items.kept.append(_item(questions, question, date, outcome))
-            elif resolutions:
-                items.left_out[outcome] += 1
+    if resolutions:
+        with opened(resolutions) as file:
+            known = Resolutions(file.parsed(ResolutionSet), resolutions, due)
+        for at, item in enumerate(items.kept):
+            if isinstance(found := known.outcome(item.source, item.id, item.resolution_date), str):
+                items.why_unresolved[item.item] = found
             else:
-                items.kept.append(_item(questions, question, date, None))
+                items.kept[at] = replace(item, outcome=found)
     return items
 
 
-def _outcome(found: list[_Resolution]) -> int | str:
-    """0 or 1, or else why there is none. An unresolved market's `resolved_to` is only a price."""
-    resolved = [one.resolved_to for one in found if one.resolved]
-    if not resolved:
-        return "not resolved yet" if found else "no resolution given"
-    return int(resolved[0] == 1) if resolved[0] in (0, 1) else "resolved to neither yes nor no"
-
-
-def _item(
-    questions: QuestionSet, one: _Question, date: str | None, outcome: int | None
-) -> BacktestItem:
-    asof, frozen = questions.forecast_due_date, read_time(one.freeze_datetime)
+def _item(asof: datetime, one: _Question, date: str | None) -> BacktestItem:
+    frozen, closes = read_time(one.freeze_datetime), read_time(one.market_info_close_datetime)
     value = "" if frozen and frozen > asof else _given(one.freeze_datetime_value)
+    price = None if date else fraction(value)
 
     def filled(text: str) -> str:
         text = text.replace("{forecast_due_date}", show(asof))
@@ -97,9 +113,10 @@ def _item(
         asof=asof,
         background=filled("\n\n".join(filter(None, background()))),
         source=one.source,
+        close_date=show(closes) if closes else None,
         resolution_date=date,
-        market_price=None if date else fraction(value),
-        outcome=outcome,
+        market_price=price,
+        price_date=show(frozen) if frozen and price is not None else None,
     )
 
 

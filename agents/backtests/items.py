@@ -1,42 +1,69 @@
-"""An item is one forecast to make. Its row says how that went."""
+"""An item is one forecast to make."""
 
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
-from decimal import Decimal
-from typing import Any, Literal
-
-from pydantic import BaseModel
+from typing import Any
 
 from toolrooms.engine.bounds import show
-
-Cause = Literal["crash", "timeout", "no_forecast", "unrecorded", "budget"]
+from toolrooms.world.runs.forecast import Asked
+from toolrooms.world.runs.question_types.question_type import Outcome
 
 
 @dataclass(frozen=True, slots=True)
 class BacktestItem:
+    """Its dates, other than `asof`, are in ISO 8601, as an agent is given them."""
+
     item: str
     """Its name, which no other item has. Several items may share an `id`."""
     id: str
     question: str
-    asof: datetime
+    asof: datetime | None = None
+    """None for a plain question, which has no date."""
+    live: bool = False
+    """It is asked today, so its run has no time lock."""
+    type: str = "binary"
+    options: tuple[str, ...] = ()
     background: str = ""
+    resolution_criteria: str = ""
+    answer_type: str = ""
+    """The file's own words for the form of the answer, such as "string (name)"."""
     source: str = ""
+    open_date: str | None = None
+    close_date: str | None = None
+    """When its market is due to close."""
     resolution_date: str | None = None
     """Only where the question itself names it: when a market resolved is not known beforehand."""
     market_price: float | None = None
-    outcome: int | None = None
+    price_date: str | None = None
+    outcome: Outcome | None = None
+    gold_docs: tuple[str, ...] = ()
+    """The ids or addresses of the documents that hold the answer."""
+
+    @property
+    def lock(self) -> datetime | None:
+        return None if self.live else self.asof
+
+    @property
+    def asked(self) -> Asked:
+        return Asked(self.item, self.type, self.options)
 
     def for_agent(self) -> dict[str, Any]:
         return {
             "id": self.id,
             "item": self.item,
             "question": self.question,
-            "asof": show(self.asof),
+            "asof": show(self.asof) if self.asof else None,
+            "type": self.type,
+            "options": list(self.options),
             "background": self.background,
+            "resolution_criteria": self.resolution_criteria,
+            "answer_type": self.answer_type,
             "source": self.source,
+            "close_date": self.close_date,
             "resolution_date": self.resolution_date,
             "market_price": self.market_price,
+            "price_date": self.price_date,
         }
 
 
@@ -45,47 +72,10 @@ class BacktestItems:
     kept: list[BacktestItem] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
     """By reason."""
-
-
-class ItemResult(BaseModel, defer_build=True):
-    """A line of forecasts.jsonl."""
-
-    item: str
-    id: str
-    source: str
-    question: str
-    asof: str
-    resolution_date: str | None
-    market_price: float | None
-    outcome: int | None
-    forecast: float | None = None
-    """None if the item failed."""
-    reason: str = ""
-    failure: Cause | None = None
-    detail: str = ""
-    degraded: list[str] = []
-    """Each thing that the agent asked for and had to go without."""
-    unrecorded: int = 0
-    """How many of its questions the replayed recording did not hold."""
-    inexact: str = ""
-    """In a replay, the first command whose reply was not the recorded one."""
-    may_remember: bool = False
-    calls: int = 0
-    dollars: float = 0.0
-    seconds: float = 0.0
-
-
-class Failed(Exception):
-    def __init__(self, cause: Cause, detail: str) -> None:
-        super().__init__(detail)
-        self.cause, self.detail = cause, detail
-
-
-def fraction(text: str) -> float | None:
-    """From 0 to 1, so a comma can only be a decimal one."""
-    try:
-        number = Decimal(text.removesuffix("%").replace(",", "."))
-        number = number / 100 if text.endswith("%") else number
-        return float(number) if 0 <= number <= 1 else None
-    except ArithmeticError:
-        return None
+    digest: str = ""
+    """Of all the file's questions without their outcomes, which may be filled in later."""
+    question_set: str | None = None
+    """The name of a ForecastBench round, which its submission repeats."""
+    why_unresolved: dict[str, str] = field(default_factory=dict)
+    """By item, where a resolution set says more than that there is no outcome."""
+    warnings: list[str] = field(default_factory=list)

@@ -1,189 +1,115 @@
-"""Reading a file of questions into items: a ForecastBench set, CSV or JSON Lines."""
+"""Reading a file of questions into items, and choosing those that can be run."""
 
-import json
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
 from datetime import datetime
+from hashlib import sha256
+from operator import attrgetter
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
-
-from toolrooms.agents.backtests.forecastbench import QuestionSet, ResolutionSet, items_of
-from toolrooms.agents.backtests.items import BacktestItem, BacktestItems, fraction
-from toolrooms.engine.bounds import parse_instant, show
-from toolrooms.engine.corpus.inputs import tables
-from toolrooms.engine.corpus.inputs.fields import field_key
-from toolrooms.engine.corpus.inputs.jsonl import record_of
-from toolrooms.engine.corpus.inputs.options import FIELDS, InputOptions
-from toolrooms.engine.corpus.inputs.plan import file_or_pipe
-from toolrooms.engine.corpus.inputs.reading import Reading
-from toolrooms.engine.corpus.inputs.streams import BadFile, whole_lines
+from toolrooms.agents.backtests import forecastbench
+from toolrooms.agents.backtests.cells import Cells
+from toolrooms.agents.backtests.items import BacktestItem, BacktestItems
+from toolrooms.agents.backtests.question_files import QuestionFile, opened
+from toolrooms.engine.bounds import show
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.text import one_line, shorten
-from toolrooms.engine.validation import explain
 
-MAX_CHARS = 256_000_000
-MAX_ID_CHARS = 300
-_JSON_LINES = re.compile(r"\s*(?:(?:#|//).*\s+)*+[{[]")
-_BLANK = {"", "-", "n/a", "#n/a", "na", "nan", "none", "null"}
-_OUTCOMES = {"yes": 1, "y": 1, "true": 1, "no": 0, "n": 0, "false": 0}
-_COLUMNS = ("id", "question", "asof", "background", "outcome", "market_price", "source")
-_OPTIONS = InputOptions(FIELDS | {"text": ("question",), "docid": ("id",)})
-
-M = TypeVar("M", bound=BaseModel)
-Records = Iterator[tuple[int, Mapping[str, Any] | ValueError]]
+_ASKED = attrgetter(*(one.name for one in fields(BacktestItem) if one.name != "outcome"))
 
 
 def read_items(
-    path: Path, resolutions: Path | None, now: datetime, encoding: str = ""
+    path: Path, resolutions: Path | None, now: datetime, encoding: str = "", date_format: str = ""
 ) -> BacktestItems:
     """The items to run, and what was left out. Raises SetupError."""
-    with _reading(path, encoding) as reading:
-        text = _text(reading)
-        if _is_set(text, "resolutions"):
+    return runnable(read_questions(path, resolutions, encoding, date_format), path, now)
+
+
+def read_questions(
+    path: Path,
+    resolutions: Path | None = None,
+    encoding: str = "",
+    date_format: str = "",
+    types: Mapping[str, str] | None = None,
+) -> BacktestItems:
+    """All the file's items. `types` gives those of ids that have been asked. Raises SetupError."""
+    with opened(path, encoding) as file:
+        if file.is_set("resolutions"):
             raise SetupError(f"{path} is a resolution set: give it with --resolutions.")
-        if _is_set(text, "questions"):
-            items = _forecastbench(_parsed(text, QuestionSet), resolutions)
+        if file.is_set("questions"):
+            items = forecastbench.items_of(file.parsed(forecastbench.QuestionSet), resolutions)
         elif resolutions:
             raise SetupError(
                 f"--resolutions is for ForecastBench sets. Give {path} an outcome column."
             )
         else:
-            is_json = _JSON_LINES.match(text) or ".jsonl" in path.suffixes
-            items = _own(_json_lines(text) if is_json else tables.records(reading), path)
-    if future := sum(item.asof > now for item in items.kept):
-        items.left_out["asof is in the future"] = future
-        items.kept = [item for item in items.kept if item.asof <= now]
+            items = own_items(file, path, date_format, types or {})
     for name, times in Counter(item.item for item in items.kept).most_common(1):
         if times > 1:
             raise SetupError(f"{path} has the question {shorten(name, 80)} {times} times.")
-    if not items.kept:
-        why = "".join(f" Left out: {n:,} ({reason})." for reason, n in items.left_out.items())
-        raise SetupError(f"{path} has no question to run.{why}")
+    items.digest = sha256(ascii(list(map(_ASKED, items.kept))).encode()).hexdigest()
     return items
 
 
-@contextmanager
-def _reading(path: Path, encoding: str = "") -> Iterator[Reading]:
-    try:
-        with TemporaryDirectory(prefix="toolrooms-") as folder:
-            yield Reading(file_or_pipe(path, Path(folder)), replace(_OPTIONS, encoding=encoding))
-    except OSError as error:
-        raise SetupError(f"Cannot read {path}: {error.strerror}.") from None
-    except BadFile as error:
-        fault = str(error).partition("; name it with --field")[0]
-        raise SetupError(f"Cannot read {path}: {fault}.") from None
+def runnable(items: BacktestItems, path: Path, now: datetime) -> BacktestItems:
+    """Where outcomes are given, a question of the past needs one. Raises SetupError."""
+    any_resolved = items.why_unresolved or any(item.outcome is not None for item in items.kept)
+    kept, left_out = [], items.left_out.copy()
+    for item in items.kept:
+        if items.question_set is not None and item.asof and item.asof.date() == now.date():
+            kept.append(replace(item, live=True))
+        elif item.live:
+            kept.append(replace(item, asof=now.replace(microsecond=0)))
+        elif any_resolved and item.outcome is None:
+            left_out[items.why_unresolved.get(item.item, "no outcome")] += 1
+        elif item.asof and item.asof > now:
+            left_out["asof is in the future"] += 1
+        else:
+            kept.append(item)
+    if not kept:
+        why = "".join(f" Left out: {n:,} ({reason})." for reason, n in left_out.items())
+        raise SetupError(f"{path} has no question to run.{why}")
+    return replace(items, kept=kept, left_out=left_out)
 
 
-def _text(reading: Reading) -> str:
-    parts, size = [], 0
-    for line in whole_lines(reading):
-        if (size := size + len(line)) > MAX_CHARS:
-            raise BadFile(f"it is over {MAX_CHARS:,} characters")
-        parts.append(line)
-    return "".join(parts)
-
-
-def _is_set(text: str, key: str) -> bool:
-    """Inside a JSON string its quotation marks would be escaped."""
-    return text.lstrip().startswith("{") and '"forecast_due_date"' in text and f'"{key}"' in text
-
-
-def _parsed(text: str, into: type[M]) -> M:
-    try:
-        return into.model_validate(json.loads(text))
-    except ValidationError as invalid:
-        raise BadFile(explain(invalid)) from None
-    except (ValueError, RecursionError) as error:
-        raise BadFile(f"it is not whole JSON ({error})") from None
-
-
-def _forecastbench(questions: QuestionSet, path: Path | None) -> BacktestItems:
-    if path is None:
-        return items_of(questions, None)
-    with _reading(path) as reading:
-        resolutions = _parsed(_text(reading), ResolutionSet)
-    asked, resolved = questions.forecast_due_date, resolutions.forecast_due_date
-    if resolved and resolved != asked:
-        raise SetupError(f"{path} resolves the round of {show(resolved)}, not of {show(asked)}.")
-    return items_of(questions, resolutions)
-
-
-def _json_lines(text: str) -> Records:
-    for number, line in enumerate(text.split("\n"), 1):
-        if (line := line.strip()) and not line.startswith(("#", "//")):
-            try:
-                yield number, record_of(line)
-            except ValueError as error:
-                yield number, error
-
-
-def _own(records: Records, path: Path) -> BacktestItems:
-    found = []
-    for number, record in records:
-        try:
+def own_items(
+    file: QuestionFile, path: Path, date_format: str, types: Mapping[str, str]
+) -> BacktestItems:
+    """Those of a file that is not ForecastBench's."""
+    read: list[tuple[str, Cells, str | None]] = []
+    for place, record in file.records():
+        with _at(path, place):
             if isinstance(record, ValueError):
                 raise record
-            found.append(_item(record))
-        except ValueError as error:
-            raise SetupError(f"{path}, line {number}: {error}.") from None
+            cells = Cells(record, date_format)
+            read.append((place, cells, types.get(cells.id()) or cells.type()))
+    inferred = {kind for _, _, kind in read} - {None, "choice"}
+    usual = next(iter(inferred)) if len(inferred) == 1 else None
+    found = []
+    for place, cells, kind in read:
+        with _at(path, place):
+            if kind == "binary" and "number" in inferred and not types and cells.may_be_a_count():
+                kind = "number"
+            found.append(cells.item(kind or usual or "binary"))
     times = Counter(item.id for item in found)
-    # One question may be asked on several dates.
-    found = [
-        replace(item, item=f"{item.id}/{show(item.asof)}") if times[item.id] > 1 else item
-        for item in found
-    ]
-    resolved = [item for item in found if item.outcome is not None] or found
-    return BacktestItems(resolved, +Counter({"no outcome": len(found) - len(resolved)}))
+    items = BacktestItems([_named_by_date(item) if times[item.id] > 1 else item for item in found])
+    # Such a column never reaches the agent, since it may give the answer away.
+    if unused := dict.fromkeys(name for _, cells, _ in read for name in cells.unused()):
+        items.warnings.append(f"Columns not used: {shorten(one_line(', '.join(unused)), 1000)}.")
+    return items
 
 
-def _item(record: Mapping[str, Any]) -> BacktestItem:
-    """Other columns are dropped, since one may give the answer away."""
-    named = {field_key(key).replace("as_of", "asof"): value for key, value in record.items()}
-    cells = dict.fromkeys(_COLUMNS, "")
-    for name in _COLUMNS:
-        if isinstance(value := named.get(name), dict | list):
-            raise ValueError(f"its {name} must be text or a number")
-        if value is not None:
-            cells[name] = str(value).strip()
-    for name in ("id", "question", "asof"):
-        if not cells[name]:
-            raise ValueError(f"it has no {name}")
-    if len(name := one_line(cells["id"])) > MAX_ID_CHARS:
-        raise ValueError(f"its id is over {MAX_ID_CHARS} characters")
+def _named_by_date(item: BacktestItem) -> BacktestItem:
+    """One question may be asked on several dates."""
+    when = "now" if item.live else item.asof and show(item.asof)
+    return replace(item, item=f"{item.id}/{when}") if when else item
+
+
+@contextmanager
+def _at(path: Path, place: str) -> Iterator[None]:
     try:
-        asof = parse_instant(cells["asof"])
+        yield
     except ValueError as error:
-        raise ValueError(f"asof: {error}") from None
-    return BacktestItem(
-        item=name,
-        id=name,
-        question=cells["question"],
-        asof=asof,
-        background="" if cells["background"].lower() in _BLANK else cells["background"],
-        source=one_line(cells["source"]),
-        market_price=_price(cells["market_price"]),
-        outcome=_outcome(cells["outcome"]),
-    )
-
-
-def _price(text: str) -> float | None:
-    if text.lower() in _BLANK:
-        return None
-    if (price := fraction(text)) is None:
-        raise ValueError(f"the market_price {text[:40]!r} is no probability, such as 0.35 or 35%")
-    return price
-
-
-def _outcome(text: str) -> int | None:
-    if text.lower() in _BLANK:
-        return None
-    outcome = _OUTCOMES.get(text.lower(), fraction(text))
-    if outcome not in (0, 1):
-        raise ValueError(f"the outcome {text[:40]!r} is not 1, 0, yes, no, true, false or empty")
-    return int(outcome == 1)
+        raise SetupError(f"{path}, {place}: {error}.") from None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 from toolrooms.agents.backtests.folder import read_calls, read_rows
-from toolrooms.agents.backtests.items import ItemResult
+from toolrooms.agents.backtests.results import ItemResult
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.storage.append_log import Record
 from toolrooms.engine.text import shorten

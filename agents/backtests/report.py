@@ -9,9 +9,9 @@ from math import sqrt
 from typing import Any
 
 from toolrooms.agents.backtests.folder import CALLS, FORMAT, BacktestPlan
-from toolrooms.agents.backtests.items import ItemResult
+from toolrooms.agents.backtests.results import ItemResult
 from toolrooms.agents.backtests.scores import calibration, scored
-from toolrooms.agents.backtests.wording import figure, remarks
+from toolrooms.agents.backtests.wording import figure, forecast_text, outcome_text, remarks
 from toolrooms.engine.storage.append_log import Record
 from toolrooms.engine.text import clean, shorten
 
@@ -118,9 +118,9 @@ def _question(row: ItemResult, calls: Sequence[str]) -> str:
     ]
     cells = [
         _text(shorten(row.question, 200)) + "".join(f" <mark>{m}</mark>" for m in marks if m),
-        _text(row.asof[:10]),
-        *("–" if p is None else f"{p:.2f}" for p in (row.forecast, row.market_price)),
-        {1: "yes", 0: "no", None: "–"}.get(row.outcome, "–"),
+        _text((row.asof or "–")[:10]),
+        *(_text(shorten(forecast_text(p), 60)) for p in (row.forecast, row.market_price)),
+        _text(shorten(outcome_text(row), 60)),
         figure(next((one.brier for one in scored([row])), None)),
     ]
     notes = [row.question if len(row.question) > 200 else "", row.reason, row.detail, *row.degraded]

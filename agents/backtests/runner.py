@@ -9,8 +9,9 @@ from time import monotonic
 
 from toolrooms.agents.backtests.agents import Agent
 from toolrooms.agents.backtests.folder import Folder
-from toolrooms.agents.backtests.items import BacktestItem, Failed, ItemResult
+from toolrooms.agents.backtests.items import BacktestItem
 from toolrooms.agents.backtests.replayed import Replayed
+from toolrooms.agents.backtests.results import Failed, ItemResult
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.tasks import end_all
 from toolrooms.engine.text import duration, shorten
@@ -34,13 +35,18 @@ class Runner:
     replayed: Replayed = field(default_factory=Replayed)
 
     async def run(
-        self, items: Sequence[BacktestItem], parallel: int, on_row: Callable[[ItemResult], None]
+        self,
+        groups: Sequence[Sequence[BacktestItem]],
+        parallel: int,
+        on_row: Callable[[ItemResult], None],
     ) -> None:
-        waiting = deque(items)
+        """The items of one group have one date, and share a run."""
+        waiting = deque(groups)
 
         async def work() -> None:
             while waiting and not self._spent():
-                on_row(await self._one(waiting.popleft()))
+                for row in await self._one(waiting.popleft()):
+                    on_row(row)
 
         workers = [asyncio.create_task(work()) for _ in range(parallel)]
         try:
@@ -53,47 +59,54 @@ class Runner:
         over = 0 < self.budget < inf and sum(self.folder.spent.values()) >= self.budget
         return over or self.tools.spend.at_cap()
 
-    async def _one(self, item: BacktestItem) -> ItemResult:
-        began, recorder, failed = monotonic(), self.tools.recorder, None
-        run = await self.runs.open(item.asof, self.room, seconds=inf)
+    async def _one(self, items: Sequence[BacktestItem]) -> list[ItemResult]:
+        item, asked = items[0], [one.asked for one in items]
+        began, recorder, failed, said = monotonic(), self.tools.recorder, None, ""
+        run = await self.runs.open(item.lock, self.room, seconds=inf, asked=asked)
         asker = Asker(item.item, on_replayed_cost=self.tools.spend.count_replayed)
         with recorder.asking(run.visitor.id, asker), run:
             try:
-                await self._attempt(item, run)
+                said = await self._attempt(items, run)
             except Failed as error:
                 failed = error
         if recorder.fault:
             raise SetupError(f"Cannot write the recording: {recorder.fault.strerror}.")
-        replayed = self.replayed.rows.get(item.item)
-        recorded_failure = replayed.failure if replayed else None
-        if asker.unrecorded and recorded_failure == "timeout":
-            failed = Failed("timeout", "It timed out when recorded, and the recording ends there.")
-        elif asker.unrecorded and failed:
-            failed = Failed("unrecorded", f"It asked what was never recorded. {failed.detail}")
-        elif asker.capped and (self.tools.spend.at_cap() or recorded_failure == "budget"):
-            failed = Failed("budget", "The budget ran out while it worked.")
-        row = ItemResult(**item.for_agent(), outcome=item.outcome, calls=len(run.calls))
-        row.unrecorded = asker.unrecorded
-        row.degraded = list(dict.fromkeys(_gaps(run)))
-        row.dollars = round(run.dollars + self.folder.spent.get(item.item, 0), 6)
-        row.seconds = round(monotonic() - began, 3)
-        if failed:
-            row.failure, row.detail = failed.cause, self.tools.settings.redact(failed.detail)
-        elif run.forecast:
-            row.forecast, row.reason = run.forecast.probability, run.forecast.reason
+        rows = [ItemResult.of(one, run.forecasts) for one in items]
+        for row in rows:
+            row.unrecorded, row.degraded = asker.unrecorded, list(dict.fromkeys(_gaps(run)))
+            row.group = item.item if len(items) > 1 else ""
+            row.dollars = self.folder.spent.get(row.item, 0)
+            unanswered = Failed("no_forecast", f"The agent ended with no forecast.\n{said}".strip())
+            own = failed or (unanswered if row.forecast is None else None)
+            if cause := self._cause(row, own, asker):
+                row.failure, row.detail = cause.cause, self.tools.settings.redact(cause.detail)
+                row.forecast, row.reason, row.history = None, "", []
+        first = rows[0]
+        first.calls, first.dollars = len(run.calls), round(run.dollars + first.dollars, 6)
+        first.seconds = round(monotonic() - began, 3)
         calls = [call.model_dump(mode="json", warnings=False) for call in run.calls]
-        row.inexact = self.replayed.difference(item.item, calls)
-        await self.folder.add(row, calls)
-        return row
+        first.inexact = self.replayed.difference(item.item, calls)
+        await self.folder.add(rows, calls)
+        return rows
 
-    async def _attempt(self, item: BacktestItem, run: Run) -> None:
+    async def _attempt(self, items: Sequence[BacktestItem], run: Run) -> str:
         try:
             async with asyncio.timeout(self.timeout):
-                said = await self.agent(item, run)
+                return await self.agent(items, run)
         except TimeoutError:
             raise Failed("timeout", f"The agent took over {duration(self.timeout)}.") from None
-        if run.forecast is None:
-            raise Failed("no_forecast", f"The agent ended with no forecast.\n{said}".strip())
+
+    def _cause(self, row: ItemResult, failed: Failed | None, asker: Asker) -> Failed | None:
+        """The recording or the budget may be what lies behind the way in which an agent failed."""
+        replayed = self.replayed.rows.get(row.item)
+        recorded_failure = replayed.failure if replayed else None
+        if asker.unrecorded and recorded_failure == "timeout":
+            return Failed("timeout", "It timed out when recorded, and the recording ends there.")
+        if asker.unrecorded and failed:
+            return Failed("unrecorded", f"It asked what was never recorded. {failed.detail}")
+        if asker.capped and (self.tools.spend.at_cap() or recorded_failure == "budget"):
+            return Failed("budget", "The budget ran out while it worked.")
+        return failed
 
 
 def _gaps(run: Run) -> Iterator[str]:

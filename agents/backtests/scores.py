@@ -2,29 +2,30 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from math import fsum, log
+from math import fsum
 from typing import Any, NamedTuple
 
-from toolrooms.agents.backtests.items import ItemResult
+from toolrooms.agents.backtests.results import ItemResult
+from toolrooms.world.runs.question_types import TYPES
 
-LEAST_PROBABILITY = 1e-4
-"""For the log score, which one certain and wrong forecast would make infinite."""
 RESAMPLES = 10_000
 BINS = 10
 
 
 class Scored(NamedTuple):
+    """A yes-or-no question with a forecast and an outcome."""
+
     row: ItemResult
     forecast: float
     outcome: int
 
     @property
     def brier(self) -> float:
-        return (self.forecast - self.outcome) ** 2
+        return TYPES["binary"].scores(self.forecast, self.outcome)["brier"]
 
     @property
     def log_score(self) -> float:
-        return log(max(self.forecast if self.outcome else 1 - self.forecast, LEAST_PROBABILITY))
+        return TYPES["binary"].scores(self.forecast, self.outcome)["log_score"]
 
 
 class Bin(NamedTuple):
@@ -37,7 +38,7 @@ def scored(rows: Iterable[ItemResult]) -> list[Scored]:
     return [
         Scored(row, row.forecast, row.outcome)
         for row in rows
-        if row.forecast is not None and row.outcome is not None
+        if row.type == "binary" and isinstance(row.forecast, float) and isinstance(row.outcome, int)
     ]
 
 
@@ -53,6 +54,7 @@ def summary(rows: Sequence[ItemResult]) -> dict[str, Any]:
         "unrecorded": sum(bool(row.unrecorded) for row in rows),
         "inexact": sum(bool(row.inexact) for row in rows),
         "versus_market": _difference(pairs),
+        "by_type": by_type(rows),
         "by_source": {name: _scores(sources[name]) for name in sorted(sources)},
         "may_remember": sum(row.may_remember for row in rows),
         "brier_after_cutoff": _mean(s.brier for s in scored(rows) if not s.row.may_remember),
@@ -61,10 +63,21 @@ def summary(rows: Sequence[ItemResult]) -> dict[str, Any]:
     }
 
 
+def by_type(rows: Sequence[ItemResult]) -> dict[str, dict[str, Any]]:
+    """For each type that was asked, its counts and the mean of each of its measures."""
+    found = {}
+    for name, kind in TYPES.items():
+        if own := [row for row in rows if row.type == name]:
+            measured = [scores for row in own if (scores := row.scores)]
+            means = {key: _mean(one[key] for one in measured) for key in kind.measures}
+            found[name] = _counts(own) | means
+    return found
+
+
 def comparison(first: Sequence[ItemResult], second: Sequence[ItemResult]) -> dict[str, Any]:
     """Over the items that both scored, with one date and one outcome."""
 
-    def by_item(rows: Sequence[ItemResult]) -> dict[tuple[str, str, int], Scored]:
+    def by_item(rows: Sequence[ItemResult]) -> dict[tuple[str, str | None, int], Scored]:
         return {(one.row.item, one.row.asof, one.outcome): one for one in scored(rows)}
 
     a, b = by_item(first), by_item(second)
@@ -92,13 +105,19 @@ def calibration(rows: Iterable[ItemResult]) -> list[Bin]:
     ]
 
 
+def _counts(rows: Sequence[ItemResult]) -> dict[str, Any]:
+    return {
+        "scored": sum(row.forecast is not None and row.outcome is not None for row in rows),
+        "failed": sum(row.failure is not None for row in rows),
+        "degraded": sum(bool(row.degraded) and not row.failure for row in rows),
+    }
+
+
 def _scores(rows: Sequence[ItemResult]) -> dict[str, Any]:
     ours = scored(rows)
     pairs = _against_market(ours)
     return {
-        "scored": len(ours),
-        "failed": sum(row.failure is not None for row in rows),
-        "degraded": sum(bool(row.degraded) and not row.failure for row in rows),
+        **_counts(rows),
         "brier": _mean(one.brier for one in ours),
         "log_score": _mean(one.log_score for one in ours),
         "priced": len(pairs),

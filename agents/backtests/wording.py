@@ -3,9 +3,27 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from toolrooms.agents.backtests.results import ItemResult
+from toolrooms.world.runs.forecast import as_typed
+from toolrooms.world.runs.question_types.question_type import Belief
+
 
 def figure(value: float | None) -> str:
     return "–" if value is None else f"{value:.4f}"
+
+
+def forecast_text(belief: Belief | None) -> str:
+    if belief is None:
+        return "–"
+    return as_typed(belief) if isinstance(belief, dict) else f"{belief:.2f}"
+
+
+def outcome_text(row: ItemResult) -> str:
+    if row.outcome is None:
+        return "–"
+    if isinstance(row.outcome, list):
+        return " | ".join(row.outcome)
+    return ("no", "yes")[int(row.outcome)] if row.type == "binary" else f"{row.outcome:.12g}"
 
 
 def verdict(paired: Mapping[str, Any], first: str, second: str) -> str:

@@ -10,9 +10,9 @@ _ROOM = (
 )
 _RUN = (
     "These tools look things up. `read` opens a hit by its number, `more` goes on with a long "
-    "result, and `forecast` records your probability."
+    "result, and `forecast` records your answer."
 )
-_ROAMING_RUN = "Begin with `look`. To record your probability, `use` the verb `forecast`."
+_ROAMING_RUN = "Begin with `look`. To record your answer, `use` the verb `forecast`."
 _UNLOCKED = "`before` and `asof` keep out everything later than a date."
 _LOCKED = "The date is {date}. Tools show nothing later; `before` and `asof` can only go earlier."
 _ALWAYS = (

@@ -15,7 +15,7 @@ from toolrooms.world.state.entity import Entity
 from toolrooms.world.verb import Verb
 from toolrooms.world.world import World
 
-FOR_VISITORS = ("read", "more", "forecast")
+FOR_VISITORS = ("read", "more")
 
 
 def standing(world: World, name: str, entity: Entity) -> Room:
@@ -29,7 +29,8 @@ def standing(world: World, name: str, entity: Entity) -> Room:
 def _offered(caller: Caller, room: Room) -> dict[str, Verb]:
     """By tool name. A visitor also gets what it needs to go on from a reply, and to answer."""
     everywhere = caller.dispatcher.world.layout.everywhere
-    added = [everywhere[name] for name in FOR_VISITORS if name in everywhere] if caller.run else []
+    names = [*FOR_VISITORS, *(verb.name for verb in caller.run.own_verbs)] if caller.run else []
+    added = [everywhere[name] for name in names if name in everywhere]
     return by_tool_name([*room.verbs.values(), *(v for v in added if v.name not in room.verbs)])
 
 

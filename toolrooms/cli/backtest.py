@@ -14,7 +14,7 @@ import typer
 
 from toolrooms.agents.backtests.backtest import Backtest, carry_out
 from toolrooms.agents.backtests.folder import REPORT, read_rows
-from toolrooms.agents.backtests.items import ItemResult
+from toolrooms.agents.backtests.results import ItemResult
 from toolrooms.agents.backtests.scores import comparison
 from toolrooms.agents.backtests.wording import figure, inexact, remarks, verdict
 from toolrooms.cli.flags import (

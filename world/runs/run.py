@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, Self, cast
 
@@ -15,7 +15,7 @@ from toolrooms.world.call import Arguments
 from toolrooms.world.dispatch.command import MAX_TYPED_CHARS
 from toolrooms.world.dispatch.dispatcher import Dispatcher
 from toolrooms.world.reply import Event, Reply, WireReply
-from toolrooms.world.runs.forecast import Forecast, Forecasts, forecast
+from toolrooms.world.runs.forecast import ANSWERING, Asked, Forecast, Forecasts
 from toolrooms.world.runs.seal import SealedLayout, SealedWorld
 from toolrooms.world.session import Session
 from toolrooms.world.state.entity import Entity
@@ -35,7 +35,7 @@ class RunCall(BaseModel, defer_build=True):
 
 class RunRecord(BaseModel, defer_build=True):
     id: str
-    asof: Instant
+    asof: Instant | None
     room: str
     calls: list[RunCall]
     forecast: float | None = Field(description="The last probability that was given.")
@@ -56,7 +56,13 @@ class Run:
     """Get one from `Runs.open`. `with` ends it; what it recorded can still be read."""
 
     def __init__(
-        self, live: Dispatcher, layout: SealedLayout, items: UnmovedItems, asof: datetime, room: str
+        self,
+        live: Dispatcher,
+        layout: SealedLayout,
+        items: UnmovedItems,
+        asof: datetime | None,
+        room: str,
+        asked: Sequence[Asked] = (),
     ) -> None:
         self.id = secrets.token_hex(8)
         # Every visitor has the same name, so that a replayed run reads the same.
@@ -69,9 +75,13 @@ class Run:
         """The date in force, which is a room's own lock if that is earlier."""
         self.calls: list[RunCall] = []
         self.ended = False
-        self._forecasts = Forecasts()
+        self.forecasts = Forecasts(asked)
+        self.own_verbs = layout.added
+        """Those that only a run has, such as `forecast`."""
+        self.max_calls = MAX_CALLS
+        """After so many commands, it may only answer."""
         self.dispatcher: Dispatcher = _Recording(self)
-        self.dispatcher.provide(*live.parts.values(), self._forecasts)
+        self.dispatcher.provide(*live.parts.values(), self.forecasts)
         self.session: Session = _InProcess(visitor)
         """For an agent in this process, to pass to `dispatcher.run`."""
         self.world.attach(self.session)
@@ -85,7 +95,7 @@ class Run:
 
     @property
     def forecast(self) -> Forecast | None:
-        return self._forecasts.last
+        return self.forecasts.last
 
     @property
     def dollars(self) -> float:
@@ -111,7 +121,7 @@ class Run:
         """Add to `calls`. A door does so itself only for what it refuses."""
         if isinstance(typed, str):
             command, typed = f"{command} {typed}".rstrip(), None
-        if len(self.calls) < MAX_CALLS:
+        if len(self.calls) < max(MAX_CALLS, self.max_calls):
             self.calls.append(
                 RunCall.model_construct(
                     command=shorten(clean(command), MAX_TYPED_CHARS),
@@ -153,8 +163,8 @@ class _Recording(Dispatcher):
             await clock.sleep(wait + 0.001)
         if run.ended:
             return Reply(secrets.token_hex(16), failure=Denied("The run has ended."))
-        if len(run.calls) >= MAX_CALLS and self.verb_meant(run.visitor, name) is not forecast:
-            limit = TooLarge(f"A run may make {MAX_CALLS:,} calls. Give your forecast.")
+        if len(run.calls) >= run.max_calls and not self._answers(name):
+            limit = TooLarge(f"A run may make {run.max_calls:,} calls. Give your forecast.")
             return Reply(secrets.token_hex(16), failure=limit)
         reply = await super().run(session, command, typed, **options)
         room = self.world.layout.rooms[run.visitor.room]
@@ -162,3 +172,7 @@ class _Recording(Dispatcher):
         reply.cached = False  # It would tell the visitor what someone else had asked.
         run.note(name, typed, reply, clock.monotonic() - began)
         return reply
+
+    def _answers(self, line: str) -> bool:
+        verb = self.verb_meant(self._run.visitor, line)
+        return verb in self._run.own_verbs and verb.name in ANSWERING

@@ -1,6 +1,7 @@
 """The runs that are open. None is in the store, so none outlives the server."""
 
 import asyncio
+from collections.abc import Sequence
 from contextvars import Context
 from datetime import datetime
 from math import inf
@@ -11,12 +12,13 @@ from toolrooms.engine.text import shorten, suggestion
 from toolrooms.world.building.live_edits import LiveEdits
 from toolrooms.world.dispatch.dispatcher import Dispatcher
 from toolrooms.world.layout import Layout
-from toolrooms.world.runs.forecast import forecast
+from toolrooms.world.runs.forecast import Asked, verbs_for
 from toolrooms.world.runs.run import Run
 from toolrooms.world.runs.seal import SealedLayout
 from toolrooms.world.spec import WorldSpec
 from toolrooms.world.state.credential import Credential
 from toolrooms.world.state.items import UnmovedItems
+from toolrooms.world.verb import Verb
 
 MAX_RUNS = 1024
 MAX_LAYOUTS_KEPT = 64
@@ -30,23 +32,31 @@ class Runs:
         self._expired: dict[str, Run] = {}
         """Those that expired with a forecast, which nobody may have read yet. Oldest first."""
         self._sealed_from: Layout | None = None
-        self._sealed: dict[str | None, tuple[SealedLayout, UnmovedItems]] = {}
+        self._sealed: dict[object, tuple[SealedLayout, UnmovedItems]] = {}
+        """By room and added verbs."""
         self._sealing = asyncio.Lock()
 
     async def open(
-        self, asof: datetime, room: str | None = None, *, seconds: float | None = None
+        self,
+        asof: datetime | None,
+        room: str | None = None,
+        *,
+        seconds: float | None = None,
+        asked: Sequence[Asked] = (),
+        verbs: Sequence[Verb] = (),
     ) -> Run:
         """A run that stays in a room of the world file, by id or title; else one that may walk.
 
         It expires after `seconds`, which may be infinite, or else after the `run_seconds` setting.
+        With no `asof` it has no time lock. `asked` are its questions, and `verbs` more of its own.
         """
-        clock, asof = self._world.clock, in_utc(asof)
-        if asof > clock.now():
+        clock, asof = self._world.clock, asof and in_utc(asof)
+        if asof and asof > clock.now():
             raise Usage(f"{show(asof)} is in the future, and a run visits the past.")
-        layout, items = await self._as_written(room)
+        layout, items = await self._as_written(room, (*verbs_for(asked), *verbs))
         if len(self._open) >= MAX_RUNS:
             raise RateLimited(f"{MAX_RUNS:,} runs are open. End one first.")
-        run = Run(self._dispatcher, layout, items, asof, layout.only or layout.spec.start)
+        run = Run(self._dispatcher, layout, items, asof, layout.only or layout.spec.start, asked)
         seconds = seconds or self._world.settings.run_seconds
         self._open[run.id] = (run, clock.monotonic() + seconds)
         run.credential.watch(lambda: self._open.pop(run.id))
@@ -86,17 +96,19 @@ class Runs:
             if len(self._expired) > MAX_RUNS:
                 del self._expired[next(iter(self._expired))]
 
-    async def _as_written(self, room: str | None) -> tuple[SealedLayout, UnmovedItems]:
+    async def _as_written(
+        self, room: str | None, added: tuple[Verb, ...]
+    ) -> tuple[SealedLayout, UnmovedItems]:
         """Worked out again when the live layout has changed, as after a reload."""
         async with self._sealing:
             live, written = self._world.layout, self._edits.written
             if self._sealed_from is not live or len(self._sealed) >= MAX_LAYOUTS_KEPT:
                 self._sealed_from, self._sealed = live, {}
-            if room not in self._sealed:
+            if (room, added) not in self._sealed:
                 only = _room_id(written, room) if room else None
-                layout = await asyncio.to_thread(SealedLayout, written, live, [forecast], only)
-                self._sealed[room] = layout, UnmovedItems(self._world.store, written)
-            return self._sealed[room]
+                layout = await asyncio.to_thread(SealedLayout, written, live, added, only)
+                self._sealed[room, added] = layout, UnmovedItems(self._world.store, written)
+            return self._sealed[room, added]
 
 
 def _room_id(world: WorldSpec, name: str) -> str:

@@ -35,7 +35,7 @@ class SealedLayout(Layout):
     def __init__(
         self, written: WorldSpec, live: Layout, added: Collection[Verb], only: str | None = None
     ) -> None:
-        self.only, ways = only, set[str]()
+        self.only, self.added, ways = only, tuple(added), set[str]()
         if only:
             ways = {*written.rooms[only].exits, *DIRECTIONS, *DIRECTIONS.values()}
             shut = written.rooms[only].model_copy(update={"exits": {}})

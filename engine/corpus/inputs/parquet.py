@@ -62,17 +62,29 @@ def entries(reading: Reading) -> Iterator[InputRecord]:
             )
 
 
-def _name_unused_dates(file: Any, reading: Reading) -> None:
-    """Only the columns in use are read, so the others are judged by their first rows."""
+def records(piece: Piece) -> Iterator[dict[str, Any]]:
+    """Every row, with all its columns."""
+    with _opened(piece) as file:
+        for batch in file.iter_batches(256, use_threads=False):
+            yield from _rows(batch)
+
+
+def _rows(batch: Any) -> Iterator[dict[str, Any]]:
     from pyarrow import ArrowException
 
+    columns = {}
+    for name, column in zip(batch.schema.names, batch.columns, strict=True):
+        columns[name] = [None] * len(column)
+        with suppress(ArrowException, ValueError, OverflowError):  # Such as a picture's bytes.
+            columns[name] = _values(column)
+    return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+
+
+def _name_unused_dates(file: Any, reading: Reading) -> None:
+    """Only the columns in use are read, so the others are judged by their first rows."""
     for batch in islice(file.iter_batches(SAMPLE, use_threads=False), 1):
-        columns = {}
-        for name, column in zip(batch.schema.names, batch.columns, strict=True):
-            with suppress(ArrowException, ValueError, OverflowError):  # Such as a picture's bytes.
-                columns[name] = _values(column)
-        for row in zip(*columns.values(), strict=True):
-            name_unused_dates(dict(zip(columns, row, strict=True)), reading)
+        for row in _rows(batch):
+            name_unused_dates(row, reading)
 
 
 def _values(column: Any) -> list[Any]:

@@ -1,7 +1,7 @@
 """CSV, with commas, semicolons, tabs or bars, and perhaps a title above its header."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain, islice
 
@@ -13,9 +13,12 @@ from toolrooms.engine.corpus.inputs.streams import MAX_LINE_CHARS, BadFile, whol
 HEADER_LINES = 30
 _DELIMITERS = ",;\t|"
 
+Header = tuple[int, str, list[str]]
+"""A line that may be the header: its number, a delimiter, and the names that it then has."""
+
 
 def entries(reading: Reading) -> Iterator[InputRecord]:
-    for number, record in records(reading):
+    for number, record in records(reading, partial(_header, reading)):
         place = f"{reading.piece.name}, line {number}"
         if isinstance(record, ValueError):
             yield failing(place, record)
@@ -23,14 +26,24 @@ def entries(reading: Reading) -> Iterator[InputRecord]:
             yield InputRecord(place, partial(document, record, number, reading))
 
 
-def records(reading: Reading) -> Iterator[tuple[int, dict[str, str] | ValueError]]:
-    """Each row by its columns' keys, or what is wrong with it, after its line's number."""
+def records(
+    reading: Reading, choose: Callable[[list[Header]], Header]
+) -> Iterator[tuple[int, dict[str, str] | ValueError]]:
+    """Each row by its columns' names, or what is wrong with it, after its line's number."""
     csv.field_size_limit(MAX_LINE_CHARS)
     source = whole_lines(reading)
     top = list(islice(source, HEADER_LINES))
     if not "".join(top).strip():
         return
-    above, delimiter, header = _header(top, reading)
+    above, delimiter, header = choose(
+        [
+            (number, delimiter, row)
+            for number, line in enumerate(top, 1)
+            for delimiter in _DELIMITERS
+            for row in csv.reader([line], delimiter=delimiter, skipinitialspace=True)
+        ]
+    )
+    keys = list(map(field_key, header))
     rows = csv.reader(
         chain(top[above:], source), delimiter=delimiter, strict=True, skipinitialspace=True
     )
@@ -43,19 +56,14 @@ def records(reading: Reading) -> Iterator[tuple[int, dict[str, str] | ValueError
         except csv.Error as error:
             yield number, ValueError(f"its quotation marks do not pair up ({error})")
             continue
-        if any(map(str.strip, row)) and not _is_header(row, header):
+        if any(map(str.strip, row)) and not _is_header(row, keys):
             yield number, _record(header, row)
 
 
-def _header(top: list[str], reading: Reading) -> tuple[int, str, list[str]]:
-    """The first line that names a text column: its number, delimiter and names."""
+def _header(reading: Reading, lines: list[Header]) -> Header:
+    """The first line that names a text column."""
     wanted = set(map(field_key, reading.options.fields["text"]))
-    readings = [
-        (number, delimiter, list(map(field_key, row)))
-        for number, line in enumerate(top, 1)
-        for delimiter in _DELIMITERS
-        for row in csv.reader([line], delimiter=delimiter, skipinitialspace=True)
-    ]
+    readings = [(number, mark, list(map(field_key, row))) for number, mark, row in lines]
     found = next((each for each in readings if wanted & set(each[2])), None)
     if found is None:
         widest = max((names for number, _, names in readings if number < 5), key=len)

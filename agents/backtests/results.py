@@ -1,0 +1,107 @@
+"""An item's row: what was forecast, and how that went."""
+
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, computed_field
+
+from toolrooms.agents.backtests.items import BacktestItem
+from toolrooms.engine.bounds import show
+from toolrooms.world.runs.forecast import Forecasts
+from toolrooms.world.runs.question_types import TYPES
+from toolrooms.world.runs.question_types.question_type import NO_FORECAST_REWARD, Belief, Outcome
+
+Cause = Literal["crash", "timeout", "no_forecast", "unrecorded", "budget"]
+
+
+class Failed(Exception):
+    def __init__(self, cause: Cause, detail: str) -> None:
+        super().__init__(detail)
+        self.cause, self.detail = cause, detail
+
+
+class PastForecast(BaseModel, defer_build=True):
+    asof: str
+    """The date in force when it was made."""
+    forecast: Belief
+    reason: str = ""
+
+
+class ItemResult(BaseModel, defer_build=True):
+    """A line of forecasts.jsonl. The fields that format 1 lacks have defaults."""
+
+    item: str
+    id: str
+    source: str
+    question: str
+    asof: str | None
+    live: bool = False
+    type: str = "binary"
+    options: list[str] = []
+    close_date: str | None = None
+    resolution_date: str | None
+    market_price: float | None
+    price_date: str | None = None
+    outcome: Outcome | None
+    forecast: Belief | None = None
+    """The last one. None if the item failed."""
+    reason: str = ""
+    history: list[PastForecast] = []
+    """The last forecast of each date, oldest first."""
+    verdicts: dict[str, bool] = {}
+    """Whether the judge took each of these answers for the outcome."""
+    recall: float | None = None
+    """The share of its `gold_docs` that the agent was shown."""
+    failure: Cause | None = None
+    detail: str = ""
+    degraded: list[str] = []
+    """Each thing that the agent asked for and had to go without."""
+    unrecorded: int = 0
+    """How many of its questions the replayed recording did not hold."""
+    inexact: str = ""
+    """In a replay, the first command whose reply was not the recorded one."""
+    may_remember: bool = False
+    group: str = ""
+    """If it shared a run: the first item of that run, which has all the calls and the cost."""
+    calls: int = 0
+    dollars: float = 0.0
+    seconds: float = 0.0
+
+    @classmethod
+    def of(cls, item: BacktestItem, forecasts: Forecasts | None = None) -> Self:
+        """With what a run's `forecasts` hold for the item."""
+        row = cls(**item.for_agent(), live=item.live, outcome=item.outcome)
+        for asof, made in forecasts.made.get(item.item, ()) if forecasts else ():
+            row.forecast, row.reason = made.belief, made.reason
+            row.history.append(
+                PastForecast(asof=show(asof), forecast=made.belief, reason=made.reason)
+            )
+        return row
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def scores(self) -> dict[str, float]:
+        """Its type's measures of the last forecast, if that can be scored."""
+        return self.scores_of(self.forecast)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def reward(self) -> float | None:
+        """Higher is better, for every type. None without an outcome."""
+        return self.reward_of(self.forecast)
+
+    def scores_of(self, belief: Belief | None) -> dict[str, float]:
+        if belief is None or self.outcome is None:
+            return {}
+        return TYPES[self.type].scores(belief, self._accepted())
+
+    def reward_of(self, belief: Belief | None) -> float | None:
+        if self.outcome is None:
+            return None
+        if belief is None:
+            return NO_FORECAST_REWARD
+        return TYPES[self.type].reward(belief, self._accepted())
+
+    def _accepted(self) -> Any:
+        if not isinstance(self.outcome, list):
+            return self.outcome
+        return [*self.outcome, *(answer for answer, same in self.verdicts.items() if same)]
