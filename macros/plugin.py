@@ -14,6 +14,7 @@ from toolrooms.macros.running import gist, written_call
 from toolrooms.macros.verbs import VERBS
 from toolrooms.macros.wrapping import Listed, with_tool_types
 from toolrooms.world.call import CommandPath
+from toolrooms.world.dispatch.steps import exported_rights
 from toolrooms.world.mounts import mounted_in
 from toolrooms.world.plugin import Found, Plugin, Table
 from toolrooms.world.spec import MacroSpec, WorldSpec
@@ -91,10 +92,8 @@ class MacroPlugin(Plugin):
         return world.model_copy(update={"rooms": rooms})
 
     def _exported(self, one: Publication) -> MacroSpec:
-        """In a world file it has no publisher, so it is held to the role that they have now."""
-        author = self._world.entities.get(one.author)
-        role = author.role if author and not author.banned else "player"
-        return one.spec.model_copy(update={"rights": None if role == "admin" else role})
+        rights = exported_rights(self._world, [one.author], one.spec.rights)
+        return one.spec.model_copy(update={"rights": rights})
 
     def _has_macros(self, table: Table) -> bool:
         return bool((table.room or table.world).macros or self._published.get(table.stored_as))

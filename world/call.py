@@ -1,6 +1,6 @@
 """What every handler is given: who is calling, from where, and with which rights."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Container, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -80,9 +80,18 @@ class Call:
         lock = self.world.time_lock(self.entity, self.room)
         return earliest(lock, current().bound) or self.world.clock.now()
 
+    @property
+    def makers(self) -> tuple[Entity, ...]:
+        """The entity and every author. The call may do only what each of them may."""
+        return (self.entity, *self.authors)
+
     def may(self, need: str) -> bool:
         """Whether the entity and every author hold a role, or a gate."""
         return self.entity.may(need) and all(author.may(need) for author in self.authors)
+
+    def is_admin_or_among(self, ids: Container[str | None]) -> bool:
+        """Whether the entity and every author is an admin, or one of these accounts."""
+        return all(one.id in ids or one.may("admin") for one in self.makers)
 
     def permit(self, what: str, effect: Effect) -> None:
         """Raise Denied unless the caller may do this. `what` names a verb, tool or request."""
@@ -120,13 +129,13 @@ class Call:
     @property
     def role(self) -> Role:
         """The lowest of the entity's role and every author's."""
-        return min((one.role for one in (self.entity, *self.authors)), key=RANK.__getitem__)
+        return min((one.role for one in self.makers), key=RANK.__getitem__)
 
     def may_enter(self, room: "Room") -> bool:
         """Whether the entity and every author may be in the room, or go there."""
         if self.session.limits.room not in (None, room.id):
             return False
-        return all(self.world.may_use(one, room) for one in (self.entity, *self.authors))
+        return all(self.world.may_use(one, room) for one in self.makers)
 
     def may_use(self, mountable: Mountable) -> bool:
         """Whether the entity and every author may use a corpus, a connector or a board."""
@@ -135,9 +144,7 @@ class Call:
         only = self.session.limits.room
         if only and only not in self.world.layout.mounted.get(mountable, ()):
             return False
-        if not all(
-            self.world.may_use_mounted(one, mountable) for one in (self.entity, *self.authors)
-        ):
+        if not all(self.world.may_use_mounted(one, mountable) for one in self.makers):
             return False
         self.used |= {mountable}
         return True
@@ -153,7 +160,7 @@ class Call:
         """False if membership keeps the entity or an author from it."""
         if self.session.limits.room not in (None, room.id):
             return False
-        return all(self.world.may_see(one, room) for one in (self.entity, *self.authors))
+        return all(self.world.may_see(one, room) for one in self.makers)
 
     def whereabouts(self, room: str) -> str:
         """A room's id, as the place of someone who is there."""

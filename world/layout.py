@@ -97,6 +97,9 @@ class Layout:
             for name, room in spec.rooms.items()
         ):
             new._reach = self._reach
+        if known and new.closed_mountables != self.closed_mountables:
+            # A macro in any room shows a connector's descriptions only while that is open to all.
+            return Layout(spec, self.plugins, self.file, strict=False)
         return new
 
     def _room(self, name: str, spec: RoomSpec) -> Room:

@@ -79,10 +79,10 @@ def _of_kits(kits: Sequence[Mount]) -> Iterator[_Offer]:
 
 
 def _of_verbs(place: RoomSpec | WorldSpec) -> Iterator[_Offer]:
-    """A macro that a builder published is not among these: it mounts nothing."""
+    """A macro that was published from inside mounts nothing, nor does its export, with `rights`."""
     for command in place.commands.values():
         if command.request:
             yield Mountable.connector(command.request.connector), command.role
     for macro in place.macros.values():
-        for name in _CONNECT_CALL.findall(macro.body):
+        for name in () if macro.rights else _CONNECT_CALL.findall(macro.body):
             yield Mountable.connector(name), "player"

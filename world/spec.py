@@ -93,6 +93,8 @@ class CodeFile(Spec):
     code_file: str
 
 
+HookName = Literal["on_enter", "on_say"]
+HOOKS: tuple[HookName, ...] = ("on_enter", "on_say")
 Hook = Annotated[Script, BeforeValidator(lambda code: code, json_schema_input_type=str | CodeFile)]
 
 
@@ -179,6 +181,16 @@ class ConnectorSpec(Dating):
     read_only: Annotated[list[str], _NAMES] = Field(
         [], description="MCP tools that only read, whatever their server says of them."
     )
+    include_tools: Annotated[list[str], _NAMES] | None = Field(
+        None, description="The only MCP tools that can be listed or called."
+    )
+    exclude_tools: Annotated[list[str], _NAMES] = Field(
+        [], description="MCP tools that cannot be listed or called."
+    )
+
+    def allows(self, tool: str) -> bool:
+        included = self.include_tools is None or tool in self.include_tools
+        return included and tool not in self.exclude_tools
 
     @model_validator(mode="after")
     def _one_transport(self) -> Self:
@@ -190,6 +202,8 @@ class ConnectorSpec(Dating):
             )
         if self.url is None and (self.transport or self.oauth):
             raise ValueError("`transport` and `oauth` go with `url`")
+        if self.http and (self.exclude_tools or self.include_tools is not None):
+            raise ValueError("`include_tools` and `exclude_tools` are for an MCP server")
         return self
 
 
@@ -252,6 +266,7 @@ class CommandSpec(Spec):
     args: Arguments = {}
     role: Role = "player"
     approve: Approver | None = Field(None, description=_APPROVE_HELP)
+    rights: Role | None = Field(None, description="Its script may do no more than this role may.")
     cache: float | None = Field(
         None,
         ge=0,
@@ -268,6 +283,8 @@ class CommandSpec(Spec):
             raise ValueError("a command has either `code` or `request`")
         if self.reply and self.code:
             raise ValueError("`reply` goes with `request`; a script's last expression is its reply")
+        if self.rights and self.request:
+            raise ValueError("`rights` goes with `code`; `role` says who may send a request")
         if self.every and (self.request or any(a.default is None for a in self.args.values())):
             raise ValueError("`every` goes with `code` whose arguments all have defaults")
         return self
@@ -365,6 +382,9 @@ class RoomSpec(Spec):
     commands: Commands = Field(default_factory=dict)
     on_enter: Hook | None = None
     on_say: Hook | None = None
+    hook_rights: dict[HookName, Role] = Field(
+        default_factory=dict, description="For each hook, what `rights` is for a command."
+    )
     agents: Agents = Field(default_factory=_none)
     tests: list[RoomTest] = Field(default_factory=_none)
     generation: int = Field(

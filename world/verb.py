@@ -124,6 +124,11 @@ class Verb:
         return Effect(True, self.destructive, self.idempotent, outside=not self.built_in)
 
     @property
+    def needs_permit(self) -> bool:
+        """Whether it is put to `Session.permit`. Walking is a change that is open to all."""
+        return self.changes and (self.tool or not self.safe)
+
+    @property
     def read_only(self) -> bool:
         """Whether it is known, before it runs, to change nothing."""
         return not (self.changes or self.composed)

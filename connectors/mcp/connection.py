@@ -258,7 +258,7 @@ class McpConnection:
         for tool in tools:
             if tool.name in self.target.spec.read_only:
                 tool.read_only, tool.destructive = True, None
-        return {tool.name: tool for tool in tools}
+        return {tool.name: tool for tool in tools if self.target.spec.allows(tool.name)}
 
     async def _ask(self, request: Callable[[Client], Awaitable[T]]) -> T:
         client = await self.ready()

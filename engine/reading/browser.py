@@ -55,7 +55,7 @@ async def visit(
                 args=_FLAGS,
                 proxy=_proxy(shut),
                 env={name: os.environ[name] for name in _INHERITED if name in os.environ},
-                chromium_sandbox=settings.chromium_sandbox and os.geteuid() != 0,
+                chromium_sandbox=settings.chromium_sandbox,
                 handle_sigint=False,
             )
         except Error as error:

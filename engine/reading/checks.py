@@ -1,5 +1,6 @@
 """Which of the reader's optional parts are there, and how to get the others."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from importlib.util import find_spec
@@ -22,13 +23,18 @@ def find_chromium(settings: Settings) -> str | None:
 
 
 def browser_fix(settings: Settings) -> str:
-    """What to install before there can be screenshots."""
+    """What to do before there can be screenshots."""
     steps = []
     if find_spec("playwright") is None:
         steps.append("install Playwright (in a clone of Toolrooms: uv tool install '.[browser]')")
     if not find_chromium(settings):
         setting = Settings.variable("chromium")
         steps.append(f"install Chromium (apt install chromium) or set {setting} to its path")
+    if settings.chromium_sandbox and os.geteuid() == 0:
+        setting = Settings.variable("chromium_sandbox")
+        steps.append(
+            f"serve as another user than root, for Chromium's sandbox, or set {setting}=off"
+        )
     return ", and ".join(steps)
 
 

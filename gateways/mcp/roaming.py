@@ -136,8 +136,9 @@ def _add_verbs(result: CallToolResult, caller: Caller, view: RoomView) -> None:
     layout = caller.dispatcher.world.layout
     everywhere = () if caller.limits.room else layout.everywhere.values()
     verbs = layout.rooms[view.room].verbs if view.verbs and view.room in layout.rooms else {}
+    offered = set(view.verbs)
     added = {
-        "tools": [described(verb) for verb in verbs.values() if caller.entity.may(verb.needs)],
+        "tools": [described(verb) for name, verb in verbs.items() if name in offered],
         "everywhere": [v.usage for v in everywhere if v.tool],
     }
     if result.structured_content:

@@ -9,6 +9,7 @@ from toolrooms.engine.text import shorten, suggestion
 from toolrooms.gateways.mcp.results import tool_result
 from toolrooms.gateways.mcp.tool_request import Caller, ToolRequest
 from toolrooms.gateways.schemas import reply_schema
+from toolrooms.world.dispatch.limits import is_offered
 from toolrooms.world.dispatch.tool_schemas import by_tool_name, tool_description, tool_inputs
 from toolrooms.world.layout import Room
 from toolrooms.world.state.entity import Entity
@@ -26,8 +27,8 @@ def standing(world: World, name: str, entity: Entity) -> Room:
     raise NotFound(f"The room {name} has been removed.")
 
 
-def _offered(caller: Caller, room: Room) -> dict[str, Verb]:
-    """By tool name. A visitor also gets what it needs to go on from a reply, and to answer."""
+def _by_tool_name(caller: Caller, room: Room) -> dict[str, Verb]:
+    """A visitor also gets what it needs to go on from a reply, and to answer."""
     everywhere = caller.dispatcher.world.layout.everywhere
     names = [*FOR_VISITORS, *(verb.name for verb in caller.run.own_verbs)] if caller.run else []
     added = [everywhere[name] for name in names if name in everywhere]
@@ -44,6 +45,7 @@ def _hints(verb: Verb) -> ToolAnnotations:
 
 
 def room_tools(caller: Caller, room: Room) -> list[Tool]:
+    layout = caller.dispatcher.world.layout
     return [
         Tool(
             name=name,
@@ -52,9 +54,8 @@ def room_tools(caller: Caller, room: Room) -> list[Tool]:
             output_schema=None if caller.text_only else reply_schema(verb.returns),
             annotations=_hints(verb),
         )
-        for name, verb in _offered(caller, room).items()
-        if caller.entity.may(verb.needs)
-        if not (caller.limits.readonly and verb.changes)
+        for name, verb in _by_tool_name(caller, room).items()
+        if is_offered(layout, room, verb, caller.entity, caller.credential)
     ]
 
 
@@ -66,7 +67,7 @@ async def call_in_room(
     async with tool_request.visit.exclusively(caller.credential):
         entity = caller.entity
         room = standing(tool_request.dispatcher.world, place, entity)
-        verbs = _offered(caller, room)
+        verbs = _by_tool_name(caller, room)
         if name not in verbs:
             advice = suggestion(name, verbs) or f" Its tools: {', '.join(verbs) or 'none'}."
             raise UnknownCommand(f"{room.spec.title} has no tool {shorten(name, 40)}.{advice}")

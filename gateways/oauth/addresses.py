@@ -45,9 +45,8 @@ def audience(resource: str | None, server: str) -> str | None:
     except ValueError:
         return None
     path = unquote(url.path).rstrip("/") or "/mcp"
-    ours = f"{url.scheme}://{url.netloc.lower()}".removesuffix(":443") == server.removesuffix(
-        ":443"
-    )
+    origin = f"{url.scheme}://{url.netloc.lower()}"
+    ours = origin.removesuffix(":443") == server.removesuffix(":443")
     return path if ours and is_endpoint(path) else None
 
 

@@ -46,7 +46,7 @@ class OAuthClient(OAuthClientInformationFull):
 
     def validate_redirect_uri(self, redirect_uri: AnyUrl | None) -> AnyUrl:
         """A program on the person's own machine listens on whichever port is free (RFC 8252)."""
-        local = {_without_port(one) for one in self.redirect_uris or () if _is_local(one)}
+        local = {_without_port(one) for one in self.redirect_uris or () if is_local(one)}
         if redirect_uri and _without_port(redirect_uri) in local:
             return redirect_uri
         chosen = super().validate_redirect_uri(redirect_uri)
@@ -103,9 +103,9 @@ class Clients:
 
 
 def names_a_document(client_id: str) -> bool:
-    return client_id.startswith("https://") and "/" in client_id.removeprefix("https://").rstrip(
-        "/"
-    )
+    """Whether it is an HTTPS address with a path, as the id of a client's own metadata is."""
+    host_and_path = client_id.removeprefix("https://").rstrip("/")
+    return client_id.startswith("https://") and "/" in host_and_path
 
 
 def _public_client(url: str, document: Any) -> OAuthClient:
@@ -120,7 +120,7 @@ def _key(client_id: str) -> Key:
     return (_TABLE, digest_of(client_id))  # An address may be too long for a key.
 
 
-def _is_local(address: AnyUrl) -> bool:
+def is_local(address: AnyUrl) -> bool:
     return address.scheme == "http" and is_loopback((address.host or "").strip("[]"))
 
 
@@ -130,7 +130,7 @@ def _without_port(address: AnyUrl) -> tuple[object, ...]:
 
 
 def _may_receive_codes(address: AnyUrl) -> bool:
-    return not address.fragment and (_is_local(address) or address.scheme not in _BROWSER_SCHEMES)
+    return not address.fragment and (is_local(address) or address.scheme not in _BROWSER_SCHEMES)
 
 
 def _unsafe(address: AnyUrl) -> str:

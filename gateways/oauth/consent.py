@@ -20,7 +20,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from toolrooms.engine.failures import Denied, Failure
 from toolrooms.engine.text import clean, shorten
 from toolrooms.gateways.oauth import addresses
-from toolrooms.gateways.oauth.clients import Clients, OAuthClient, names_a_document
+from toolrooms.gateways.oauth.clients import Clients, OAuthClient, is_local, names_a_document
 from toolrooms.gateways.oauth.provider import Consent, OAuthProvider
 from toolrooms.world.accounts.rights import expiry
 from toolrooms.world.state.credential import Limits
@@ -51,23 +51,30 @@ class ConsentPage:
         try:
             client, back = await self._sender(request)
         except Denied as failure:  # There is no address that it would be safe to send anyone to.
-            return self._show(f'<p class="alert" role="alert">{_text(failure.message)}</p>', 400)
+            return self._refuse(failure.message)
         server = addresses.issuer(request)
 
         def answer(**fields: str) -> Response:
             url = construct_redirect_uri(str(back), **fields, state=asked.get("state"), iss=server)
             return RedirectResponse(url, 303, _HEADERS)
 
+        def malformed(code: str, cause: str) -> Response:
+            # Anyone may register, so a link to this server could otherwise lead straight to any
+            # site (RFC 9700, 4.11.2).
+            if is_local(back):
+                return answer(error=code, error_description=cause)
+            return self._refuse(f"The app's request is wrong ({code}): {shorten(cause, 300)}")
+
         try:
             valid = AuthorizationRequest.model_validate(dict(asked))
         except ValidationError as error:
             known = asked.get("response_type", "code") == "code"
             code = "invalid_request" if known else "unsupported_response_type"
-            return answer(error=code, error_description=stringify_pydantic_error(error))
+            return malformed(code, stringify_pydantic_error(error))
         endpoint = addresses.audience(valid.resource, server)
         if endpoint is None:
             cause = f"The resource is {server}/mcp or {server}/mcp/rooms/ROOM."
-            return answer(error="invalid_target", error_description=cause)
+            return malformed("invalid_target", cause)
         if request.method != "POST":
             return self._ask(client, back, endpoint, {})
         form = {name: str(value) for name, value in (await request.form()).items()}
@@ -142,6 +149,9 @@ class ConsentPage:
             refusal=_text(refusal),
         )
         return self._show(body, 403 if refusal else 200)
+
+    def _refuse(self, cause: str) -> Response:
+        return self._show(f'<p class="alert" role="alert">{_text(cause)}</p>', 400)
 
     def _show(self, body: str, status: int) -> Response:
         page = self._page.substitute(world=_text(self._world.layout.spec.name), body=body)

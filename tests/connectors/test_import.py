@@ -86,3 +86,24 @@ async def test_an_editors_variables_defaults_and_env_file(game, monkeypatch):
     missing = await ada("connect call b self")
     assert missing.code == "unconfigured" and "missing.env" in missing.text
     assert "0123456789" not in (await ada("build export")).text
+
+
+@pytest.mark.parametrize(
+    "switch", [{"disabledTools": ["echo"]}, {"excludeTools": ["echo"]}, {"includeTools": ["count"]}]
+)
+async def test_a_tool_that_the_file_switches_off_is_off_by_every_route(game, switch):
+    server = {"command": "python", "args": ["-S", PLAIN], **switch}
+    (game.folder / "mcp.json").write_text(json.dumps({"mcpServers": {"plain": server}}))
+    room = {
+        "title": "A",
+        "tools": [{"use": "mcp", "connector": "plain"}],
+        "connectors": ["plain"],
+        "commands": {"ask": "await ctx.call('plain', 'echo', {'q': 'a'})"},
+    }
+    world = {"start": "a", "connectors_from": "mcp.json", "rooms": {"a": room}}
+    await game.start(yaml=json.dumps(world))
+    ada = await game.join("Ada")
+    assert "echo" not in (await ada("connect tools plain")).text
+    assert (await ada("count")).ok
+    for line in ("echo a", "connect call plain echo a", "ask"):
+        assert not (await ada(line)).ok

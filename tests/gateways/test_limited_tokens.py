@@ -193,3 +193,26 @@ async def test_a_ticket_is_no_token_and_a_token_no_ticket(ada, game):
     async with Http(game.server.http_port, ticket) as http:
         assert (await http("look")).status == 401
     assert (await game.socket("Ada", "resume", token)).ticket is None
+
+
+@pytest.mark.parametrize("limit", [*LIMITS, "none"])
+async def test_lists_of_verbs_leave_out_what_a_limit_refuses(game, limit):
+    lines = ("board", "note typed", "say hello", "home", "invite Ada", "token new spare")
+    async with scout_at(game, "http", "admin", LIMITS.get(limit), yaml=WORLD) as (_, scout):
+        await scout("goto desk")
+        helped = {one["name"] for one in (await scout("help")).data["verbs"]}
+        looked, listed = (await scout("look")).data["verbs"], (await scout("commands")).data
+    for line in lines:
+        assert any(map(line.startswith, helped)) == (limit not in REFUSED_BY[line]), line
+    assert ("note" in looked) == ("note" in listed["here"]) == (limit != "readonly")
+
+
+async def test_look_follows_the_role_and_the_token_of_whoever_asks(game):
+    await game.start(yaml="start: a\nrooms: {a: {title: A, tools: [{use: board, role: builder}]}}")
+    ada, bob = await game.join("Ada"), await game.join("Bob")
+    assert (await bob("look")).data["verbs"] == []
+    await ada("grant Bob builder")
+    async with await limited(game, bob, "readonly:true") as reader:
+        assert "note" not in (await reader("look")).data["verbs"]
+        assert "note" in (await bob("look")).data["verbs"]
+        assert (await reader("look")).data["verbs"] == ["board", "board export"]

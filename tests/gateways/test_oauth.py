@@ -143,19 +143,31 @@ async def test_a_code_needs_its_verifier_works_once_and_dies_with_the_password(a
 
 
 async def test_a_refusal_goes_back_to_the_app_only_at_an_address_of_its_own(app):
-    for error, answer in {
-        "access_denied": await app.authorize({"deny": ""}),
-        "invalid_request": await app.authorize(None, code_challenge_method="plain"),
-        "unsupported_response_type": await app.authorize(None, response_type="token"),
-        "invalid_target": await app.authorize(None, resource="https://other.example/mcp"),
-    }.items():
-        assert (answer["error"], answer["iss"], answer["state"]) == (error, app.server, "s1")
+    answer = await app.authorize({"deny": ""})
+    assert (answer["error"], answer["iss"], answer["state"]) == ("access_denied", app.server, "s1")
     for wrong in ({"redirect_uri": "https://other.example/back"}, {"client_id": "nobody"}):
         page = await app.authorize(**wrong)
         assert page.status_code == 400 and "password" not in page.text
     for address in ("javascript:alert(1)", "http://app.example/back"):
         assert (await app.register(address))["error"] == "invalid_redirect_uri"
     assert (await app.send("POST", "/register", content=b" " * 20_000)).status_code == 413
+
+
+@pytest.mark.parametrize(
+    ("error", "wrong"),
+    [
+        ("invalid_request", {"code_challenge_method": "plain"}),
+        ("unsupported_response_type", {"response_type": "token"}),
+        ("invalid_target", {"resource": "https://other.example/mcp"}),
+    ],
+)
+async def test_a_malformed_request_sends_nobody_to_another_site(app, error, wrong):
+    local = "http://127.0.0.1:1/back"
+    await app.register(BACK, local)
+    page = await app.authorize(None, **wrong)
+    assert page.status_code == 400 and error in page.text
+    answer = await app.authorize(None, redirect_uri=local, **wrong)
+    assert (answer["error"], answer["iss"], answer["state"]) == (error, app.server, "s1")
 
 
 async def test_a_loopback_redirect_may_use_any_port_but_no_other_path(app):

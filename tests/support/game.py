@@ -1,6 +1,7 @@
 """A real server in the test's own process, with a clock that the test moves."""
 
 import asyncio
+import os
 from datetime import UTC, datetime, timedelta
 
 from tests.support.clients import PASSWORD, Player, Wire
@@ -56,6 +57,7 @@ class Game:
             "upstream_base": self.upstream.base,
             "upstream_pacing": False,
             "rate_limits": False,
+            "chromium_sandbox": os.geteuid() != 0,
         }
         await self.stop()
         self.settings = Settings(**usual | settings)

@@ -14,11 +14,10 @@ from toolrooms.world.building.history import Change
 from toolrooms.world.building.live_edits import LiveEdits
 from toolrooms.world.call import Call
 from toolrooms.world.session import Session
-from toolrooms.world.spec import MAX_CODE_CHARS
+from toolrooms.world.spec import HOOKS, MAX_CODE_CHARS
 from toolrooms.world.state.entity import CODE_GATE, Role
 from toolrooms.world.verb import Args, Text, verb
 
-HOOKS = ("on_enter", "on_say")
 _ARGUMENT = re.compile(r"(\w+)(?::(\w+))?(?:=(.*))?")
 
 

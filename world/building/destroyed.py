@@ -30,12 +30,11 @@ def was_closed_to(
     members = filed.members if filed and filed.generation == generation else None
     for version in history.by_room.get(name, ()):
         for change in version.changes if version.generation(name) == generation else ():
-            # A room that was locked and then reverted away had members to the last.
+            # An edit that set members counts even if reverted; one that lifted them does not.
             counts = change.value is not None or version.number not in history.undone
             if change[:2] == (name, ("members",)) and counts:
                 members = change.value
-    makers = (call.entity, *call.authors)
-    return members is not None and not all(one.id in members or one.may("admin") for one in makers)
+    return members is not None and not call.is_admin_or_among(members)
 
 
 def shown_to(

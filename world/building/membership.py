@@ -8,9 +8,9 @@ from toolrooms.world.state.entity import Entity
 
 
 def check_named(call: Call, room: Room) -> None:
-    """To set the list puts guests out, even if it is the same list and so no edit."""
-    named, makers = room.spec.members, (call.entity, *call.authors)
-    if named is not None and not all(one.id in named or one.may("admin") for one in makers):
+    """Setting the same list again is no edit for `authorise` to judge, but it puts guests out."""
+    named = room.spec.members
+    if named is not None and not call.is_admin_or_among(named):
         raise Denied(f"Only an admin, or one named as a member, can change who is in {room.id}.")
 
 

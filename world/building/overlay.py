@@ -73,14 +73,16 @@ def _applied(room: dict[str, Any] | None, change: Change, start: str) -> dict[st
         room["tools"] = [*others, value] if value else others
     elif len(path) == 1:
         room[path[0]] = value
+        room.get("hook_rights", {}).pop(path[0], None)  # A new hook has its writer's rights.
     elif value is None:
         room.get(path[0], {}).pop(path[1], None)
     else:
         # An exit, item or command. What the edit does not name stays as it was.
         entries = room.setdefault(path[0], {})
         entry = entries.get(path[1], {}) | value
-        if path[0] == "commands" and value.get("code"):  # It takes the place of a request.
-            entry |= {"request": None, "reply": ""}
+        if path[0] == "commands" and value.get("code"):
+            # New code takes the place of a request, and has its writer's rights.
+            entry |= {"request": None, "reply": "", "rights": None}
         if {"exits": "to", "commands": "code"}.get(path[0], "") not in (*entry, ""):
             raise LookupError(f"{change.room} has no {path[1]}")
         entries[path[1]] = entry

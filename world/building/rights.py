@@ -22,8 +22,8 @@ def authorise(
     """Raises Denied. `was_closed` judges a room that is gone, by its id and generation."""
     if call.may("admin"):
         return
-    ways_changed, makers, no_room = False, (call.entity, *call.authors), RoomSpec(title="None")
-    barred, then_barred = (
+    ways_changed, makers, no_room = False, call.makers, RoomSpec(title="None")
+    barred, barred_after = (
         frozenset().union(*(call.world.barred(one, layout) for one in makers))
         for layout in (old, new)
     )
@@ -44,7 +44,7 @@ def authorise(
                 raise mountable.refusal()
         if before.members != after.members:
             named = after.members if before.members is None else before.members
-            if name in then_barred or not all(one.id in (named or ()) for one in makers):
+            if name in barred_after or not all(one.id in (named or ()) for one in makers):
                 raise Denied(
                     f"Only an admin, or one named as a member, can change who is in {name}."
                 )
@@ -66,7 +66,7 @@ def authorise(
             if (
                 closed
                 and name in new.rooms
-                and new.open_to(call.role, new.rooms[name], then_barred)
+                and new.open_to(call.role, new.rooms[name], barred_after)
             ):
                 raise Denied(
                     f"That would open {name}, which is closed to {_whom(call, old, name)}."

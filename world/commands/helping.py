@@ -13,6 +13,7 @@ from toolrooms.engine.text import one_line, shorten
 from toolrooms.engine.words import has_all
 from toolrooms.world.call import Call
 from toolrooms.world.commands.help_topics import TOPICS
+from toolrooms.world.dispatch.limits import is_offered
 from toolrooms.world.dispatch.resolver import MARKS, OTHER_NAMES, mistyped, verbs_for
 from toolrooms.world.dispatch.schema_arguments import described, outline, properties
 from toolrooms.world.verb import Args, Text, Verb, verb
@@ -97,6 +98,11 @@ def _verbs_here(call: Call) -> dict[str, Verb]:
     return verbs_for(call.world.layout, room, call.entity)
 
 
+def _is_listed(call: Call, found: Verb) -> bool:
+    layout, credential = call.world.layout, call.session.credential
+    return call.may(found.needs) and is_offered(layout, call.room, found, call.entity, credential)
+
+
 class HelpArgs(Args):
     verb: Text = ""
 
@@ -110,7 +116,7 @@ async def help_(call: Call, args: HelpArgs) -> Help:
     if not name:
         entries = []
         for found in here.values():
-            if call.may(found.needs):
+            if _is_listed(call, found):
                 entries.append(_entry(call, found))
                 if found.schema:  # A macro's or a connector's, which may be large.
                     await asyncio.sleep(0)
@@ -146,7 +152,7 @@ class Commands(Result):
 @verb("commands", anytime=True, safe=True)
 async def commands(call: Call, args: Args) -> Commands:
     """List just the names of the verbs that work here."""
-    usable = [found for found in _verbs_here(call).values() if call.may(found.needs)]
+    usable = [found for found in _verbs_here(call).values() if _is_listed(call, found)]
     return Commands(
         here=sorted({found.word for found in usable if found.name in call.room.verbs}),
         everywhere=sorted({found.word for found in usable if found.name not in call.room.verbs}),

@@ -52,7 +52,7 @@ async def invite(call: Call, args: InviteArgs) -> MemberList:
     if not args.name:
         return _listed(call, room)
     guest, members = world.entity(args.name), world.members.of(room.id, room.spec)
-    if not all(one.id in members or one.may("admin") for one in (call.entity, *call.authors)):
+    if not call.is_admin_or_among(members):
         raise Denied(f"Only a member of {room.spec.title}, or an admin, may invite.")
     if guest.id in members:
         return _listed(call, room, f"{guest.name} is a member already.")
@@ -85,7 +85,7 @@ async def uninvite(call: Call, args: UninviteArgs) -> MemberList:
         if name in named
         else {name, world.members.invited_by(room.id, room.spec, name), *named}
     )
-    if not all(one.id in allowed or one.may("admin") for one in (call.entity, *call.authors)):
+    if not call.is_admin_or_among(allowed):
         who = "an admin" if name in named else "whoever invited them, a named member or an admin"
         raise Denied(f"Only {who} may put {args.name} out.")
     await world.members.remove(room.id, room.spec, name)

@@ -11,7 +11,9 @@ from toolrooms.engine.failures import NotFound
 from toolrooms.engine.text import shorten
 from toolrooms.world.call import Call
 from toolrooms.world.commands.carrying import pick
+from toolrooms.world.dispatch.limits import is_offered
 from toolrooms.world.layout import DIRECTIONS
+from toolrooms.world.state.credential import Credential
 from toolrooms.world.state.entity import Entity, hands
 from toolrooms.world.verb import Args, Text, verb
 from toolrooms.world.view import Line, Prose, Result, View, table
@@ -64,7 +66,7 @@ class RoomView(Sight):
         return super().as_views()  # Result would replace an inherited one.
 
 
-def room_view(world: World, entity: Entity) -> RoomView:
+def room_view(world: World, entity: Entity, credential: Credential | None = None) -> RoomView:
     room = world.layout.rooms[entity.room]
     lock = world.time_lock(entity, room)
     if not world.may_see(entity, room):
@@ -76,7 +78,11 @@ def room_view(world: World, entity: Entity) -> RoomView:
         title=room.spec.title,
         description=room.spec.description.strip(),
         exits={way: leads.to for way, leads in room.spec.exits.items()},
-        verbs=list(room.verbs),
+        verbs=[
+            name
+            for name, one in room.verbs.items()
+            if is_offered(world.layout, room, one, entity, credential)
+        ],
         present=[other.name for other in world.present(room.id) if other is not entity],
         items=[item.name for item in world.items.at(room.id)],
         asof=lock,
@@ -87,7 +93,14 @@ def _room_state(call: Call, rest: str) -> Hashable:
     world = call.world
     if rest not in ("", "{}"):
         return None
-    return world.comings[call.room.id], world.items.version, world.may_see(call.entity, call.room)
+    entity = call.entity
+    rights = entity.role, tuple(entity.gates), call.session.limits.readonly
+    return (
+        world.comings[call.room.id],
+        world.items.version,
+        world.may_see(entity, call.room),
+        rights,
+    )
 
 
 class LookArgs(Args):
@@ -99,7 +112,7 @@ async def look(call: Call, args: LookArgs) -> Sight:
     """See the room, or a person, item or exit in it."""
     name = args.thing.casefold().removeprefix("at ").strip()
     if name in ("", "here") or not call.may_see(call.room):
-        return room_view(call.world, call.entity)
+        return room_view(call.world, call.entity, call.session.credential)
     world, room = call.world, call.room
     other = call.entity if name in ("me", "self") else world.entities.get(name)
     if other and other.room == room.id:

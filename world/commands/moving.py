@@ -35,7 +35,7 @@ async def go(call: Call, args: GoArgs) -> RoomView:
             raise Denied(f"The way {name} needs the {role} role.")
     _check_membership(call, target)
     await _move(call, target.id, name)
-    return room_view(call.world, call.entity)
+    return room_view(call.world, call.entity, call.session.credential)
 
 
 def _check_membership(call: Call, target: Room) -> None:
@@ -61,7 +61,7 @@ async def _jump(call: Call, target: Room) -> RoomView:
         if not call.may_enter(target):
             raise Denied(f"{target.spec.title} is closed to a {call.role}.")
         await _move(call, target.id)
-    return room_view(call.world, call.entity)
+    return room_view(call.world, call.entity, call.session.credential)
 
 
 async def _move(call: Call, room: str, way: str = "") -> None:

@@ -184,7 +184,7 @@ class Dispatcher:
             raise _denied(verb)
         if verb.name in room.verbs or (verb.tool and room.engines):  # It would ask the room's.
             world.check_use(entity, room)
-        if verb.changes and (verb.tool or not verb.safe):  # Walking is open to those who only read.
+        if verb.needs_permit:
             call.permit(verb.name, verb.effect)
         return call
 

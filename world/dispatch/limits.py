@@ -7,7 +7,10 @@ a room from what other rooms hold.
 from toolrooms.engine.effects import ADDS
 from toolrooms.engine.failures import Denied
 from toolrooms.world.call import Call
-from toolrooms.world.state.credential import NO_LIMITS
+from toolrooms.world.layout import Layout, Room
+from toolrooms.world.state.credential import NO_LIMITS, Credential
+from toolrooms.world.state.entity import Entity
+from toolrooms.world.verb import Verb
 
 _SPEAKING_ALOUD = {"say", "emote", "shout"}
 """These store nothing, but people, scripts and residents act on them."""
@@ -32,32 +35,59 @@ def check_limits(call: Call) -> None:
     if credential is None:
         return
     credential.check()
-    everywhere = call.world.layout.everywhere
-    built_in = verb.name if verb.built_in and everywhere.get(verb.name) is verb else None
-    if room:
-        _check_room(call, room, built_in)
+    built_in = _built_in_name(call.world.layout, verb)
+    if room and call.room.id != room:
+        raise Denied(only_in(room))
+    # A room's own macro or script may be made of tools that work everywhere.
+    is_tool_step = call.parent is not None and verb.tool
+    if room and not (_stays_in(call.room, verb, built_in) or is_tool_step):
+        raise Denied(f"This token is for the room {room}, and {verb.name} is not its verb.")
     if built_in in _SPEAKING_ALOUD:
         call.permit(verb.name, ADDS)
-    if built_in in _OUTLASTING or (credential.app and built_in == "token new"):
+    if _outlasts(credential, built_in):
         check_may_outlast(call)
 
 
 def check_may_outlast(call: Call) -> None:
     """For a verb whose work goes on after it, with none of a credential's limits."""
     credential = call.session.credential
-    if credential and (credential.app or credential.limits != NO_LIMITS):
+    if credential and _is_limited(credential):
         fix = "Log in, or use a token that has none."
         raise Denied(f"{call.verb.name} would outlast this token's limits. {fix}")
+
+
+def is_offered(
+    layout: Layout, room: Room, verb: Verb, entity: Entity, credential: Credential | None
+) -> bool:
+    """Whether a list of verbs shows it: the role and the limits would let it be typed there."""
+    if not entity.may(verb.needs):
+        return False
+    if credential is None or not _is_limited(credential):
+        return True
+    limits, built_in = credential.limits, _built_in_name(layout, verb)
+    if limits.room and not _stays_in(room, verb, built_in):
+        return False
+    if limits.readonly and (verb.needs_permit or built_in in _SPEAKING_ALOUD):
+        return False
+    return not _outlasts(credential, built_in)
 
 
 def only_in(room: str) -> str:
     return f"This token works only in the room {room}."
 
 
-def _check_room(call: Call, room: str, built_in: str | None) -> None:
-    if call.room.id != room:
-        raise Denied(only_in(room))
-    # A room's own macro or script may be made of tools that work everywhere.
-    is_tool_step = call.parent is not None and call.verb.tool
-    if not (call.verb.name in call.room.verbs or built_in in _STAYING_IN_THE_ROOM or is_tool_step):
-        raise Denied(f"This token is for the room {room}, and {call.verb.name} is not its verb.")
+def _built_in_name(layout: Layout, verb: Verb) -> str | None:
+    """None for a room's or a user's verb, which may have a built-in one's name."""
+    return verb.name if verb.built_in and layout.everywhere.get(verb.name) is verb else None
+
+
+def _is_limited(credential: Credential) -> bool:
+    return credential.app is not None or credential.limits != NO_LIMITS
+
+
+def _stays_in(room: Room, verb: Verb, built_in: str | None) -> bool:
+    return verb.name in room.verbs or built_in in _STAYING_IN_THE_ROOM
+
+
+def _outlasts(credential: Credential, built_in: str | None) -> bool:
+    return built_in in _OUTLASTING or (credential.app is not None and built_in == "token new")

@@ -14,8 +14,9 @@ from toolrooms.world.call import Call
 from toolrooms.world.dispatch.placeholders import NO_PLACEHOLDERS, Placeholders
 from toolrooms.world.dispatch.resolver import inside_macro, resolve, unresolved
 from toolrooms.world.reply import Reply
-from toolrooms.world.state.entity import Entity, Role
+from toolrooms.world.state.entity import RANK, Entity, Role
 from toolrooms.world.verb import Verb
+from toolrooms.world.world import World
 
 MAX_DEPTH = 5
 MAX_STEPS_RUN = 100
@@ -93,6 +94,21 @@ def _nested(nesting: Nesting) -> Iterator[None]:
         _NESTING.reset(token)
 
 
+def _stand_in(role: Role, room: str) -> Entity:
+    """Unless it is an admin, it has only that room and what is open to all, as a resident has."""
+    author = Entity("(author)", room, role=role)
+    if role != "admin":
+        author.home = room
+    return author
+
+
+def exported_rights(world: World, authors: Iterable[str], rights: Role | None) -> Role | None:
+    """A world file names no authors, so `rights` holds their work to the lowest of their roles."""
+    found = (world.entities.get(author) for author in authors)
+    roles: list[Role] = [one.role if one and not one.banned else "player" for one in found]
+    return min([*roles, rights] if rights else roles, key=RANK.__getitem__, default=None)
+
+
 class Steps:
     """The steps of one macro or script. Each needs the rights of the caller and of every author."""
 
@@ -101,11 +117,9 @@ class Steps:
     ) -> None:
         """`authors` are ids. What the operator or the caller wrote has none.
 
-        `rights` stands for an author who has that role, and is at home in the caller's room.
+        `rights`, from the world file, counts as one more author who has that role.
         """
-        self._stand_in = [Entity("(author)", call.room.id, role=rights)] if rights else []
-        for one in self._stand_in:
-            one.home = call.room.id
+        self._stand_in = [_stand_in(rights, call.room.id)] if rights else []
         self._call, self._name, self._authors = call, name, tuple(authors)
         self._outer = (_NESTING.get() if call.parent else None) or Nesting((), Totals())
         self.totals = self._outer.totals
@@ -124,7 +138,7 @@ class Steps:
         world = self._call.world
         found = (world.entities.get(author) for author in self._authors)
         standing = (None if not author or author.banned else author for author in found)
-        return all(world.may_use_mounted(author, mountable) for author in standing)
+        return all(world.may_use_mounted(one, mountable) for one in (*standing, *self._stand_in))
 
     def resolve(self, line: str, *, personal: bool = False) -> tuple[Verb, str]:
         """Where the caller stands now. Only what is `personal` may run the caller's own macros."""

@@ -96,6 +96,11 @@ def _connector(entry: dict[str, Any], workspace: Path) -> ConnectorSpec | str:
             fields["env_file"] = file if file.startswith(("$", "~")) else str(workspace / file)
     else:
         return "it needs a `url`, or a `command` with a list of `args`"
+    excluded = [entry.get(key) or [] for key in ("disabledTools", "excludeTools")]
+    if not all(isinstance(names, list) for names in excluded):
+        return "its `disabledTools` and `excludeTools` must be lists"
+    fields["exclude_tools"] = [name for names in excluded for name in names]
+    fields["include_tools"] = entry.get("includeTools")
     if "${input:" in str(fields):
         return "it uses ${input:...}, which only an editor can ask for; write ${VARIABLE}"
     try:

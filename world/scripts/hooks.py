@@ -1,7 +1,7 @@
 """`on_enter` and `on_say`: a room's scripts that run as a step of someone's command."""
 
 import asyncio
-from typing import Literal
+from typing import cast
 
 from toolrooms.engine.scope import SCOPE
 from toolrooms.world.building.live_edits import LiveEdits
@@ -9,6 +9,7 @@ from toolrooms.world.call import Call
 from toolrooms.world.reply import Event
 from toolrooms.world.scripts.runner import Scripted, Scripts
 from toolrooms.world.scripts.script import Script
+from toolrooms.world.spec import HookName
 from toolrooms.world.verb import Args, Text, verb
 
 
@@ -19,14 +20,15 @@ class Heard(Args):
 @verb("on_enter", tool=True)
 async def _hook(call: Call, args: Heard, scripts: Scripts, edits: LiveEdits) -> Scripted:
     """The room's script of this name. It is mounted nowhere."""
-    hook, room = call.verb.name, call.room
+    hook, room = cast(HookName, call.verb.name), call.room
     call.more = call.entity.more
     authors = edits.history.script_authors(room.id, (hook,))
-    script = Script(f"{hook} of {room.id}", getattr(room.spec, hook) or "", authors)
+    code, rights = getattr(room.spec, hook) or "", room.spec.hook_rights.get(hook)
+    script = Script(f"{hook} of {room.id}", code, authors, rights=rights)
     return await scripts.run(call, script, args.model_dump(exclude_unset=True))
 
 
-async def run_hook(call: Call, hook: Literal["on_enter", "on_say"], **given: str) -> None:
+async def run_hook(call: Call, hook: HookName, **given: str) -> None:
     """The command stands whatever the script does. Its reply or failure comes as an event."""
     room = call.world.layout.rooms[call.entity.room]
     code = getattr(room.spec, hook)

@@ -51,7 +51,7 @@ class Outside:
         self._call, self._connectors = call, connectors
         self._cache_seconds, self._everywhere = script.cache, script.everywhere
         self._one_command = asyncio.Lock()
-        self.steps = Steps(call, script.name, script.authors)
+        self.steps = Steps(call, script.name, script.authors, script.rights)
         self.ran_commands = False
         self.again = False
         """The script is being run a second time, and holds its room's store."""

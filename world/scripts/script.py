@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from toolrooms.world.state.entity import Role
+
 
 class Script(NamedTuple):
     name: str
@@ -13,3 +15,5 @@ class Script(NamedTuple):
     """Seconds to keep an answer to a GET, or None for as long as its service allows."""
     everywhere: bool = False
     """It is the whole world's, so it may use any connector of the world file."""
+    rights: Role | None = None
+    """What the world file limits it to."""

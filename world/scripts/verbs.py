@@ -15,7 +15,7 @@ from toolrooms.world.problems import Place, Problem
 from toolrooms.world.scripts.runner import Scripted, Scripts
 from toolrooms.world.scripts.sandbox import syntax_error
 from toolrooms.world.scripts.script import Script
-from toolrooms.world.spec import ArgumentSpec, CommandSpec
+from toolrooms.world.spec import HOOKS, ArgumentSpec, CommandSpec
 from toolrooms.world.verb import Args, Bound, Positional, Verb
 
 _DECLARED = TypeAdapter(dict[str, ArgumentSpec], config={"defer_build": True})
@@ -23,7 +23,7 @@ _TYPES: dict[str, Any] = {"str": Clean, "int": int, "float": float, "bool": bool
 
 
 def scripted_verbs(table: Table) -> Iterator[Found]:
-    for hook in ("on_enter", "on_say"):
+    for hook in HOOKS:
         if code := getattr(table.room, hook, None):
             yield from _syntax((*table.place, hook), code)
     for place, word, command in table.commands():
@@ -50,7 +50,9 @@ def _verb(name: str, command: CommandSpec, everywhere: bool) -> Verb:
         authors = (
             [] if everywhere else edits.history.script_authors(call.room.id, ("commands", name))
         )
-        script = Script(name, command.code or "", authors, command.cache, everywhere)
+        script = Script(
+            name, command.code or "", authors, command.cache, everywhere, command.rights
+        )
         return await scripts.run(call, script, args.model_dump(mode="json"))
 
     return Verb(

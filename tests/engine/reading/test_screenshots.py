@@ -93,3 +93,11 @@ async def test_without_a_browser_it_says_what_to_install(desk, upstream):
     ada = await desk(chromium="no-such-browser")
     reply = await ada(f"web_screenshot {upstream.base}/page")
     assert reply.code == "unconfigured" and "apt install chromium" in reply.text
+
+
+async def test_root_gets_no_browser_without_a_sandbox_unless_it_asks(desk, upstream, monkeypatch):
+    ada = await desk(chromium_sandbox=True)
+    monkeypatch.setattr("os.geteuid", lambda: 0)
+    reply = await ada(f"web_screenshot {upstream.base}/app")
+    assert reply.code == "unconfigured" and "TOOLROOMS_CHROMIUM_SANDBOX=off" in reply.text
+    assert not upstream.seen("app")

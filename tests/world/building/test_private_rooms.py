@@ -132,3 +132,12 @@ async def test_a_room_behind_a_members_room_is_not_opened_by_losing_its_way_in(t
     await do(ada, "build unlink north")
     assert (await eve("goto annex")).code == "denied"
     await do(bob, "down", "goto hall", "goto annex")
+
+
+async def test_a_macro_shows_a_tools_description_only_while_its_connector_is_open(team):
+    ada, _, eve = team
+    await do(ada, "build lock members:off room:team")
+    await do(ada, "macro create pay connect call payroll echo $1", "macro publish pay")
+    assert "The echo tool" in (await eve("help pay")).text
+    await do(ada, "build lock members:Bob room:team")
+    assert "The echo tool" not in (await eve("help pay")).text
