@@ -258,7 +258,9 @@ async def test_an_export_read_off_a_narrow_screen_loads_to_the_same_world(game, 
     await wire.type("set width 40")
     (game.folder / "out.yaml").write_text(await wire.type("build export") + "\n")
     layout = game.server.world.layout
-    assert load_world("out.yaml", layout.plugins).spec == layout.spec
+    expected = layout.spec.model_dump()
+    expected["rooms"][layout.spec.start]["commands"]["f"]["rights"] = "admin"  # Its writer's role.
+    assert load_world("out.yaml", layout.plugins).spec.model_dump() == expected
 
 
 @settings(max_examples=50)
