@@ -29,6 +29,22 @@ _FIXES = {
     "not_found": _CHANGED,
     "spend_cap": "Raise TOOLROOMS_SPEND_CAP.",
 }
+_CHECK_SETTINGS = "Check TOOLROOMS_LLM_MODEL and the other TOOLROOMS_LLM_ settings."
+_MODEL_FIXES = _FIXES | {
+    "rejected": _CHECK_SETTINGS,
+    "unreadable": _CHECK_SETTINGS,
+    "unconfigured": "",  # Its message names the fix.
+}
+_REQUEST = {"role": "user", "content": "When is high tide at Dover? Use the tool."}
+_TOOL = {
+    "name": "high_tide",
+    "description": "The time of the next high tide at a port.",
+    "parameters": {
+        "type": "object",
+        "properties": {"port": {"type": "string"}},
+        "required": ["port"],
+    },
+}
 
 
 async def examine(tools: Tools, *, paid: bool, wait: float) -> list[Check]:
@@ -52,9 +68,7 @@ async def examine(tools: Tools, *, paid: bool, wait: float) -> list[Check]:
             with within(bound, trouble=[], complete_by=tools.clock.monotonic() + wait):
                 answer = await ask()
         except Failure as failure:
-            fix = _FIXES.get(failure.kind) or fix_for(failure.kind)
-            detail = tools.settings.redact(failure.message)
-            return Check(name=name, state="degraded", detail=detail, fix=fix)
+            return _fault(tools, name, failure, _FIXES)
         if re.search(known.holds, to_json(answer).decode(), re.IGNORECASE):
             return Check(name=name, state="ok", detail=asked)
         detail = f"it answered, but not with what is known: {asked}"
@@ -64,4 +78,33 @@ async def examine(tools: Tools, *, paid: bool, wait: float) -> list[Check]:
     return await asyncio.gather(
         *(check(p, p.price > 0, partial(search, p)) for p in engines),
         *(check(s, s.paid, s.answer_known) for s in tools.data.listed),
+        _check_model(tools, paid, wait),
     )
+
+
+async def _check_model(tools: Tools, paid: bool, wait: float) -> Check:
+    """Have the model make one tool call."""
+    name, model = "model", tools.settings.llm_model
+    if missing := tools.chat.missing():
+        return Check(name=name, state="off", detail="not configured", fix=f"Set {missing}.")
+    try:
+        price = await tools.chat.price()
+        if (price.input or price.output) and not paid:
+            return Check(name=name, state="off", detail="paid, so not asked", fix="Add --paid.")
+        with within(None, trouble=[], complete_by=tools.clock.monotonic() + wait):
+            answer = await tools.chat.complete([_REQUEST], tools=[_TOOL])
+    except Failure as failure:
+        return _fault(tools, name, failure, _MODEL_FIXES)
+    calls = [(call.name, str((call.arguments or {}).get("port"))) for call in answer.tool_calls]
+    if any(tool == _TOOL["name"] and "dover" in port.lower() for tool, port in calls):
+        detail = f"{model} made a tool call, for ${answer.dollars:.4f}"
+        return Check(name=name, state="ok", detail=detail)
+    did = "made the wrong tool call" if calls else "answered, but made no tool call"
+    fix = "Residents need a model that calls tools. Choose another, or check its chat template."
+    return Check(name=name, state="degraded", detail=f"{model} {did}", fix=fix)
+
+
+def _fault(tools: Tools, name: str, failure: Failure, fixes: dict[str, str]) -> Check:
+    fix = fixes[failure.kind] if failure.kind in fixes else fix_for(failure.kind)
+    detail = tools.settings.redact(failure.message)
+    return Check(name=name, state="degraded", detail=detail, fix=fix)

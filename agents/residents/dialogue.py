@@ -98,7 +98,7 @@ class Dialogue:
         if answer.tool_calls:
             state.dialect = "native"
             state.steps.append(answer.message)
-        elif state.dialect == "auto":
+        elif state.dialect == "auto" and not answer.vendor:
             # Some servers take tools and never call one. Only asking the other way shows which.
             with suppress(SourceFailure):
                 if (move := await self._by_schema(tools, last)).calls:

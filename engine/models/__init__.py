@@ -1,1 +1,1 @@
-"""Language models, over any OpenAI-compatible endpoint."""
+"""Language models: a vendor's, or one at any OpenAI-compatible endpoint."""

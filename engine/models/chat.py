@@ -1,12 +1,12 @@
-"""The one model client: each call is traced by the GenAI conventions and priced in the ledger."""
+"""The one model client: each call is recorded, traced by the GenAI conventions, and billed."""
 
+import asyncio
 import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from opentelemetry.trace import SpanKind
 from pydantic import BaseModel, ValidationError
@@ -18,31 +18,30 @@ from toolrooms.engine.failures import (
     Skipped,
     Throttled,
     TimedOut,
-    Unconfigured,
     Unreachable,
     Unreadable,
 )
-from toolrooms.engine.models.endpoint import BadRequest, model_service, post
-from toolrooms.engine.models.messages import (
-    Completion,
-    Message,
-    ModelAnswer,
-    TokenUsage,
-    json_object,
-    read_answer,
-)
+from toolrooms.engine.hosts import host_of
+from toolrooms.engine.models.messages import Message, ModelAnswer, json_object
+from toolrooms.engine.models.prices import ModelPrice, by_list, price_of
+from toolrooms.engine.models.routes import ModelRoute, missing_settings, require_sdk, route_to
 from toolrooms.engine.observability.tracing import Telemetry
 from toolrooms.engine.settings import Settings
 from toolrooms.engine.upstream.retries import retry, retry_if_complete
 from toolrooms.engine.upstream.spend import Ledger
 from toolrooms.engine.web.client import Http
-from toolrooms.engine.web.response import Response
+
+if TYPE_CHECKING:
+    from pydantic_ai.messages import ModelResponse
+
+    from toolrooms.engine.models.connection import ModelConnection, ModelReply
 
 SOURCE = "model"
+CAP_GROWTH = 4
 _CHARS_PER_TOKEN = 3  # On the dear side, since it is used to hold the spend cap.
 _INLINE_IMAGE = re.compile(r"data:image/[^\"]+")
 _IMAGE_CHARS = 6000
-CAP_GROWTH = 4
+_GEN_AI_PROVIDERS = {"": "openai", "google": "gcp.gemini"}
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -51,36 +50,51 @@ class _Misfit(Unreadable):
     """The answer does not fit its schema."""
 
 
+class _Loaded(NamedTuple):
+    route: ModelRoute
+    connection: "ModelConnection"
+    price: ModelPrice
+
+
+class _Prompt(NamedTuple):
+    messages: Sequence[Message]
+    tools: Sequence[dict[str, Any]]
+    schema: dict[str, Any] | None = None
+
+    def tokens(self) -> int:
+        sent = _INLINE_IMAGE.sub("x" * _IMAGE_CHARS, json.dumps([self.messages, self.tools]))
+        return len(sent) // _CHARS_PER_TOKEN
+
+
 class Chat:
+    """In each method, `model` is a name in place of the `llm_model` setting."""
+
     def __init__(
         self, settings: Settings, http: Http, ledger: Ledger, telemetry: Telemetry
     ) -> None:
         self._settings, self._http = settings, http
         self._ledger, self._telemetry = ledger, telemetry
-        self._service = model_service(SOURCE, settings.llm_seconds)
-        self._newer_cap: set[str] = set()
-        self._tools_without_thinking: set[str] = set()
+        self._loaded: dict[str, _Loaded] = {}
+        self._loading = asyncio.Lock()
 
     def missing(self, model: str = "") -> str | None:
         """The settings without which there is no model."""
-        values = {
-            "llm_base_url": self._settings.llm_base_url,
-            "llm_model": model or self._settings.llm_model,
-        }
-        return (
-            " and ".join(Settings.variable(k) for k, value in values.items() if not value) or None
-        )
+        return missing_settings(self._settings, model or self._settings.llm_model) or None
 
     def require(self, model: str = "") -> None:
-        if missing := self.missing(model):
-            raise Unconfigured(f"No model is configured: set {missing}.")
+        """Raises Unconfigured if one of those is missing."""
+        route_to(self._settings, model or self._settings.llm_model)
+
+    async def price(self, model: str = "") -> ModelPrice:
+        """Raises Unconfigured if the model lacks anything: a setting, its SDK or a price."""
+        return (await self._terms(model))[0]
 
     async def estimate(
         self, messages: Sequence[Message], max_tokens: int, tools: Any = (), model: str = ""
     ) -> float:
         """The most that a call should cost, in dollars."""
-        sent = _INLINE_IMAGE.sub("x" * _IMAGE_CHARS, json.dumps([messages, tools]))
-        return self._price(len(sent) // _CHARS_PER_TOKEN, self._cap(max_tokens))
+        price, thinking = await self._terms(model)
+        return price.of(_Prompt(messages, tools).tokens(), self._cap(max_tokens, thinking))
 
     async def complete(
         self,
@@ -93,77 +107,16 @@ class Chat:
     ) -> ModelAnswer:
         """One answer. `tools` are `{name, description, parameters}`; `schema` asks for JSON."""
         self.require(model)
-        body: dict[str, Any] = {"model": model or self._settings.llm_model, "messages": messages}
-        if tools:
-            body["tools"] = [{"type": "function", "function": tool} for tool in tools]
-        if schema:
-            shape = {"name": "answer", "schema": schema}
-            body["response_format"] = {"type": "json_schema", "json_schema": shape}
+        name, prompt = model or self._settings.llm_model, _Prompt(messages, tools, schema)
 
         def passing(failure: Failure) -> bool:
             billed = isinstance(failure, TimedOut)
             return isinstance(failure, Throttled | Skipped | Outage | Unreachable) and not billed
 
-        once = partial(self._complete, body, tools, max_tokens)
+        once = partial(self._complete, name, prompt, max_tokens)
         ask = partial(retry_if_complete, self._http.clock, once, passing)
-        question = json.dumps([body, max_tokens])
+        question = _recorded_question(name, prompt, max_tokens)
         return await self._http.recorder.answer(SOURCE, question, ModelAnswer, ask)
-
-    async def _complete(
-        self, body: dict[str, Any], tools: Sequence[dict[str, Any]], max_tokens: int
-    ) -> ModelAnswer:
-        chosen = {
-            "reasoning_effort": self._settings.llm_reasoning_effort or None,
-            "temperature": self._settings.llm_temperature,
-            "seed": self._settings.llm_seed,
-        }
-        body = body | {name: value for name, value in chosen.items() if value is not None}
-        cap = self._cap(max_tokens)
-        estimate = await self.estimate(body["messages"], max_tokens, tools)
-        response, reply, dollars = await self._call(body, cap, estimate)
-        if reply.choices and reply.choices[0].finish_reason == "length":  # Thinking counts too.
-            estimate += self._price(0, cap * (CAP_GROWTH - 1))
-            with suppress(Rejected):  # The larger cap may be more than the model has.
-                response, reply, more = await self._call(body, cap * CAP_GROWTH, estimate)
-                dollars += more
-        return read_answer(response, reply, dollars)
-
-    def _cap(self, usual: int) -> int:
-        return self._settings.llm_max_tokens or usual
-
-    async def _call(
-        self, body: dict[str, Any], max_tokens: int, estimate: float
-    ) -> tuple[Response, Completion, float]:
-        attributes = {
-            "gen_ai.operation.name": "chat",
-            "gen_ai.provider.name": "openai",
-            "gen_ai.request.model": body["model"],
-            "gen_ai.request.max_tokens": max_tokens,
-            "server.address": urlsplit(self._settings.llm_base_url or "").hostname or "",
-        }
-        with self._telemetry.span(f"chat {body['model']}", attributes, SpanKind.CLIENT) as span:
-            async with self._ledger.paying(SOURCE, estimate) as bill:
-                try:
-                    response = await self._post(body, max_tokens)
-                except TimedOut:
-                    bill.dollars = estimate  # The model may well have done the work.
-                    raise
-                reply = response.parse(Completion)
-                usage = reply.usage or TokenUsage()
-                bill.dollars = self._cost(usage, 0.0 if reply.error else estimate)
-                seen = {
-                    "gen_ai.response.id": reply.id if isinstance(reply.id, str) else None,
-                    "gen_ai.response.model": reply.model,
-                    "gen_ai.usage.input_tokens": usage.prompt_tokens,
-                    "gen_ai.usage.output_tokens": usage.written or usage.completion_tokens,
-                    "gen_ai.response.finish_reasons": [
-                        c.finish_reason or "" for c in reply.choices or []
-                    ],
-                }
-                span.set_attributes(
-                    {key: value for key, value in seen.items() if value is not None}
-                )
-                return response, reply, bill.dollars
 
     async def structured(
         self,
@@ -202,33 +155,114 @@ class Chat:
 
         return await retry(self._http.clock, attempt, times=1, pause=0, worth=worth)
 
-    async def _post(self, body: dict[str, Any], max_tokens: int) -> Response:
-        """It learns from a refusal what a model wants, and then asks in that way."""
-        model, url = body["model"], f"{self._settings.llm_base_url}/chat/completions"
-        if "tools" in body and model in self._tools_without_thinking:
-            body = body | {"reasoning_effort": "none"}
-        # Some models take only the newer name for the cap, and Ollama reads only the older.
-        cap = "max_completion_tokens" if model in self._newer_cap else "max_tokens"
-        key = self._settings.llm_api_key
-        try:
-            return await post(self._http, self._service, url, key, body | {cap: max_tokens})
-        except BadRequest as refusal:
-            may_think = "tools" in body and body.get("reasoning_effort") != "none"
-            if cap == "max_tokens" and "max_completion_tokens" in refusal.body:
-                self._newer_cap.add(model)
-            elif may_think and "reasoning_effort" in refusal.body:
-                self._tools_without_thinking.add(model)
-            else:
-                raise
-        return await self._post(body, max_tokens)
+    async def _terms(self, model: str) -> tuple[ModelPrice, int]:
+        """The price, and the tokens set aside for thinking.
 
-    def _cost(self, usage: TokenUsage, unknown: float) -> float:
-        if isinstance(usage.cost, int | float):
-            return float(usage.cost)
-        if usage.prompt_tokens is None:
+        A replay takes them from its recording, so that a budget runs out where it did then.
+        """
+        name, recorder = model or self._settings.llm_model, self._http.recorder
+        if not recorder.offline:
+            loaded = await self._load(name)
+            return loaded.price, loaded.connection.thinking_tokens
+        self.require(name)
+        if recorded := await recorder.replayed_terms(name):
+            return ModelPrice(recorded["input"], recorded["output"]), recorded["thinking"]
+        # A recording of format 1 holds no prices. They were $1 and $4 unless they were set.
+        sent, written = self._settings.llm_input_price, self._settings.llm_output_price
+        return ModelPrice(1 if sent is None else sent, 4 if written is None else written), 0
+
+    async def _load(self, name: str) -> _Loaded:
+        def load() -> _Loaded:  # Importing an SDK takes seconds.
+            route = route_to(self._settings, name)
+            require_sdk(route)
+            price = price_of(self._settings, route, self._http.clock.now())
+            from toolrooms.engine.models.connection import ModelConnection
+
+            return _Loaded(route, ModelConnection(route, self._settings, self._http), price)
+
+        if name not in self._loaded:
+            async with self._loading:
+                if name not in self._loaded:
+                    _, connection, price = loaded = await asyncio.to_thread(load)
+                    terms = price._asdict() | {"thinking": connection.thinking_tokens}
+                    await self._http.recorder.used_model(name, terms)
+                    self._loaded[name] = loaded
+        return self._loaded[name]
+
+    def _cap(self, usual: int, thinking: int) -> int:
+        return self._settings.llm_max_tokens or usual + thinking
+
+    async def _complete(self, name: str, prompt: _Prompt, max_tokens: int) -> ModelAnswer:
+        loaded = await self._load(name)
+        cap = self._cap(max_tokens, loaded.connection.thinking_tokens)
+        calls = [await self._call(loaded, prompt, cap)]
+        if calls[0][0].finish_reason == "length":  # Thinking counts too.
+            with suppress(Rejected):  # The larger cap may be more than the model has.
+                calls.append(await self._call(loaded, prompt, cap * CAP_GROWTH))
+        return loaded.connection.read(calls[-1][0])._replace(
+            dollars=sum(dollars for _, dollars in calls),
+            input_tokens=sum(response.usage.input_tokens for response, _ in calls),
+            output_tokens=sum(response.usage.output_tokens for response, _ in calls),
+            vendor=loaded.route.vendor,
+        )
+
+    async def _call(
+        self, loaded: _Loaded, prompt: _Prompt, cap: int
+    ) -> tuple["ModelResponse", float]:
+        from toolrooms.engine.models.connection import ModelReply
+
+        route, estimate, reply = loaded.route, loaded.price.of(prompt.tokens(), cap), ModelReply()
+        attributes = {
+            "gen_ai.operation.name": "chat",
+            "gen_ai.provider.name": _GEN_AI_PROVIDERS.get(route.vendor, route.vendor),
+            "gen_ai.request.model": route.model,
+            "gen_ai.request.max_tokens": cap,
+            "server.address": host_of(route.url),
+        }
+        with self._telemetry.span(f"chat {route.model}", attributes, SpanKind.CLIENT) as span:
+            async with self._ledger.paying(SOURCE, estimate) as bill:
+                try:
+                    response = await loaded.connection.ask(*prompt, cap, reply)
+                except Failure as failure:
+                    # The model may well have done the work if its reply was lost or unreadable.
+                    lost = isinstance(failure, TimedOut) or (
+                        isinstance(failure, Unreadable) and bool(reply.raw and reply.raw.fields())
+                    )
+                    bill.dollars = self._cost(loaded, reply, estimate if lost else None)
+                    raise
+                bill.dollars = dollars = self._cost(loaded, reply, estimate) or 0.0
+                span.set_attributes(_seen(response))
+                return response, dollars
+
+    def _cost(self, loaded: _Loaded, reply: "ModelReply", unknown: float | None) -> float | None:
+        if (stated := reply.stated_cost) is not None:
+            return stated
+        usage = reply.parsed.usage if reply.parsed else None
+        if not (usage and usage.input_tokens > 0 and usage.output_tokens >= 0):
             return unknown
-        return self._price(usage.prompt_tokens, usage.written)
+        if loaded.price.listed:
+            with suppress(ValueError):  # Its counts of cached tokens may not add up.
+                return float(by_list(loaded.route, usage, self._http.clock.now()).total_price)
+        return loaded.price.of(usage.input_tokens, usage.output_tokens)
 
-    def _price(self, sent: int, written: int) -> float:
-        prices = self._settings
-        return (sent * prices.llm_input_price + written * prices.llm_output_price) / 1e6
+
+def _seen(response: "ModelResponse") -> dict[str, Any]:
+    seen = {
+        "gen_ai.response.id": response.provider_response_id,
+        "gen_ai.response.model": response.model_name,
+        "gen_ai.usage.input_tokens": response.usage.input_tokens,
+        "gen_ai.usage.output_tokens": response.usage.output_tokens,
+        "gen_ai.response.finish_reasons": [response.finish_reason or ""],
+    }
+    return {name: value for name, value in seen.items() if value is not None}
+
+
+def _recorded_question(name: str, prompt: _Prompt, max_tokens: int) -> str:
+    """The key of an answer in a recording, and so part of that file's format."""
+    body: dict[str, Any] = {"model": name, "messages": prompt.messages}
+    if prompt.tools:
+        body["tools"] = [{"type": "function", "function": tool} for tool in prompt.tools]
+    if prompt.schema:
+        shape = {"name": "answer", "schema": prompt.schema}
+        body["response_format"] = {"type": "json_schema", "json_schema": shape}
+    return json.dumps([body, max_tokens])

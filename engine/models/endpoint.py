@@ -4,17 +4,10 @@ from typing import Any
 
 from pydantic import SecretStr
 
-from toolrooms.engine.failures import Rejected, SourceFailure, Throttled
+from toolrooms.engine.failures import SourceFailure, Throttled
 from toolrooms.engine.web.client import Http, bearer
 from toolrooms.engine.web.response import Response, failure_for
 from toolrooms.engine.web.service import Service
-
-
-class BadRequest(Rejected):
-    def __init__(self, message: str, body: str) -> None:
-        super().__init__(message)
-        self.body = body
-        """All that the endpoint said, of which the message has only the start."""
 
 
 def model_service(name: str, seconds: float, built_in: bool = False) -> Service:
@@ -33,16 +26,20 @@ def model_service(name: str, seconds: float, built_in: bool = False) -> Service:
 async def post(
     http: Http, service: Service, url: str, key: SecretStr | None, body: dict[str, Any]
 ) -> Response:
-    """A successful response. A 429 may mean no credit, so it is read before it is obeyed."""
+    """A successful response."""
     response = await http.request(service, url, json=body, headers=bearer(key), throttling=False)
+    check(http, service, response)
+    return response
+
+
+def check(http: Http, service: Service, response: Response) -> None:
+    """Raise what an error means. A 429 may mean no credit, so it is read before it is obeyed."""
     if response.status < 300:
-        return response
+        return
     fields = response.fields()
     failure = _failure(response, response.status, fields.get("error") or fields.get("detail"))
     if isinstance(failure, Throttled):
         failure.retry_after = http.hold(service, response.retry_after(http.clock.now()))
-    elif isinstance(failure, Rejected) and response.status == 400:
-        raise BadRequest(failure.message, response.text)
     raise failure
 
 
@@ -58,7 +55,8 @@ def _failure(response: Response, status: int, error: Any) -> SourceFailure:
     metadata = detail.get("metadata")
     raw = metadata.get("raw") if isinstance(metadata, dict) else None
     said = response.quote(str(raw or detail.get("message") or "") or None)
-    if detail.get("code") == "insufficient_quota":
+    # OpenAI says so with a 429, and Anthropic with a 400.
+    if detail.get("code") == "insufficient_quota" or "credit balance is too low" in said:
         status = 402
     elif status in (400, 403):  # Either may be about the key, or about this prompt alone.
         status = 401 if "api key" in said.lower() else 400

@@ -1,47 +1,15 @@
-"""Chat replies, with the differences between OpenAI-compatible servers smoothed over."""
+"""Messages to and from a model, as plain JSON that can be stored and recorded.
+
+A message has a `role` (system, user, assistant or tool) and `content`. An assistant's may have
+`tool_calls`, and a tool's has the `tool_call_id` that it answers, both as in OpenAI's chat format.
+"""
 
 import json
 import re
-import secrets
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, Field
-
-from toolrooms.engine.failures import Rejected, Unreadable
-from toolrooms.engine.models.endpoint import reported_failure
-from toolrooms.engine.web.response import Response
-
 Message = dict[str, Any]
-# A chat template may write the opening tag itself, so that only the closing one arrives.
-_THINKING = re.compile(r"<think>.*?(?:</think>|\Z)|\A(?:(?!<think>).)*?</think>", re.DOTALL)
 _OBJECT_START = re.compile(r'\{\s*["}]')
-
-
-class TokenUsage(BaseModel, defer_build=True):
-    prompt_tokens: int | None = Field(None, ge=0, le=10**9)
-    completion_tokens: int | None = Field(None, ge=0, le=10**9)
-    total_tokens: int | None = Field(None, ge=0, le=10**9)
-    cost: Any = None
-
-    @property
-    def written(self) -> int:
-        """Gemini leaves thinking out of `completion_tokens`, but bills it."""
-        rest = (self.total_tokens or 0) - (self.prompt_tokens or 0)
-        return max(self.completion_tokens or 0, rest)
-
-
-class _Choice(BaseModel, defer_build=True):
-    message: Message | None = None
-    finish_reason: str | None = None
-    error: Any = None
-
-
-class Completion(BaseModel, defer_build=True):
-    id: Any = None
-    model: str | None = None
-    choices: list[_Choice] | None = None
-    usage: TokenUsage | None = None
-    error: Any = None
 
 
 class ToolCall(NamedTuple):
@@ -52,58 +20,18 @@ class ToolCall(NamedTuple):
 
 
 class ModelAnswer(NamedTuple):
+    """Recordings hold it as a list, so a new field goes last and has a default."""
+
     text: str
     tool_calls: list[ToolCall]
     message: Message
-    """The assistant's message to send back, with any opaque state that the server put in it."""
+    """The assistant's message to send back, with its thinking and signatures."""
     dollars: float = 0.0
     input_tokens: int = 0
     output_tokens: int = 0
     """Thinking included."""
-
-
-def read_answer(response: Response, reply: Completion, dollars: float) -> ModelAnswer:
-    choice = reply.choices[0] if reply.choices else _Choice()
-    if error := reply.error or choice.error:  # Once generation has begun, the status stays 200.
-        raise reported_failure(response, error)
-    if choice.finish_reason == "content_filter":
-        raise Rejected("the endpoint's content filter stopped the answer")
-    message = choice.message or {}
-    if refusal := message.get("refusal"):
-        raise Rejected(f"the model refused: {response.quote(str(refusal))}")
-    content = message.get("content") or ""
-    if isinstance(content, list):
-        content = "".join(str(p.get("text", "")) for p in content if isinstance(p, dict))
-    text = _THINKING.sub("", str(content)).strip()
-    asked = message.get("tool_calls")
-    asked = [raw for raw in asked if isinstance(raw, dict)] if isinstance(asked, list) else []
-    calls = [_tool_call(raw) for raw in asked]
-    if not (text or calls):
-        cause = "used its whole token cap" if choice.finish_reason == "length" else "said nothing"
-        raise Unreadable(f"the model {cause}")
-    replay = {key: value for key, value in message.items() if value and key != "tool_calls"}
-    replay |= {"role": "assistant", "content": content}
-    if calls:  # Some servers reject an empty id, or arguments that are not JSON, when sent back.
-        replay["tool_calls"] = [
-            raw
-            | {"id": call.id, "type": "function"}
-            | {"function": {"name": call.name, "arguments": json.dumps(call.arguments or {})}}
-            for raw, call in zip(asked, calls, strict=True)
-        ]
-    usage = reply.usage or TokenUsage()
-    return ModelAnswer(text, calls, replay, dollars, usage.prompt_tokens or 0, usage.written)
-
-
-def _tool_call(raw: dict[str, Any]) -> ToolCall:
-    function = raw["function"] if isinstance(raw.get("function"), dict) else {}
-    arguments = function.get("arguments") or {}
-    if isinstance(arguments, str):
-        arguments = json_object(arguments.strip() or "{}")
-    return ToolCall(
-        str(raw.get("id") or secrets.token_hex(5)[:9]),
-        str(function.get("name", "")),
-        arguments if isinstance(arguments, dict) else None,
-    )
+    vendor: str = ""
+    """'' for an OpenAI-compatible endpoint, which may ignore what it does not support."""
 
 
 def json_object(text: str) -> dict[str, Any] | None:

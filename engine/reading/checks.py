@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator
 from importlib.util import find_spec
 
+from toolrooms.engine.models.routes import missing_settings
 from toolrooms.engine.observability.readiness import Check
 from toolrooms.engine.settings import Settings
 
@@ -40,8 +41,7 @@ def browser_fix(settings: Settings) -> str:
 
 def vision_missing(settings: Settings) -> str:
     """The settings without which a scanned PDF cannot be read."""
-    names = [name for name in ("llm_base_url", "vision_model") if not getattr(settings, name)]
-    return " and ".join(map(Settings.variable, names))
+    return missing_settings(settings, settings.vision_model, "vision_model")
 
 
 def fetchers_in_use(settings: Settings) -> list[str]:

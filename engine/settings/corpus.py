@@ -45,7 +45,7 @@ class CorpusSettings:
         None, description="Its endpoint, where not OpenAI's or `http://localhost:11434`."
     )
     embed_api_key: Key | None = Field(None, description="Its key, if it needs one.")
-    openai_api_key: Key | None = vendor("OPENAI_API_KEY", "Embeddings at OpenAI's own endpoint.")
+    openai_api_key: Key | None = vendor("OPENAI_API_KEY", "OpenAI's own embeddings and models.")
     embed_price: float = Field(
         0.02,
         ge=0,

@@ -48,7 +48,7 @@ class ReadingSettings:
     jina_reader_price: float = Field(
         0.05, ge=0, description="Dollars per million tokens that Jina's reader returns."
     )
-    vision_model: str = Field("", description="A model at the LLM endpoint for scanned PDFs.")
+    vision_model: str = Field("", description="The model that reads scanned PDFs.")
     vision_pages: int = Field(8, ge=1, le=16, description="Scanned pages to read of one PDF.")
     chromium: str = Field("", description="The browser for screenshots, if not on the PATH.")
     chromium_sandbox: bool = Field(

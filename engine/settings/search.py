@@ -29,7 +29,9 @@ class SearchSettings:
     serper_api_key: Key | None = vendor("SERPER_API_KEY", "Serper.")
     jina_api_key: Key | None = vendor("JINA_API_KEY", "Jina; its search needs a key.")
     perplexity_api_key: Key | None = vendor("PERPLEXITY_API_KEY", "Perplexity and `sonar:`.")
-    openrouter_api_key: Key | None = vendor("OPENROUTER_API_KEY", "OpenRouter's web search.")
+    openrouter_api_key: Key | None = vendor(
+        "OPENROUTER_API_KEY", "OpenRouter's web search and models."
+    )
     semantic_scholar_api_key: Key | None = vendor(
         "SEMANTIC_SCHOLAR_API_KEY", "Semantic Scholar; without one it is often throttled."
     )

@@ -26,7 +26,7 @@ from toolrooms.engine.text import shorten, without_secrets
 from toolrooms.engine.validation import adapter
 
 FORMAT = 2
-"""Format 1 has no payments and no answers of corpora, which were searched afresh."""
+"""Format 1 has no payments, no prices and no answers of corpora, which were searched afresh."""
 _PAID: ContextVar[list[float] | None] = ContextVar("paid for a recorded question", default=None)
 """The payments for the answer that is being recorded; None outside one."""
 
@@ -62,6 +62,8 @@ class Recording:
         """By corpus and date, the digest of what was visible in it."""
         self.unrecorded_corpora: dict[str, str] = {}
         """Those whose answers format 1 left out, each with the digest of all its documents."""
+        self.models: dict[str, Record] = {}
+        """The price of each model that was used, on which its budgets were judged."""
         self.variables: dict[str, str | None] = {}
         """The settings that shaped its answers. A key or an address has no value here."""
         self.paid = defaultdict[str, float](float)
@@ -73,6 +75,7 @@ class Recording:
             self.unrecorded_corpora = line.get("corpora", {}) | self.unrecorded_corpora
             if "visible" in line:
                 self.visible[line["corpus"], line["asof"]] = line["visible"]
+            self.models = line.get("models", {}) | self.models
             self.variables |= line.get("variables", {})
             if "paid" in line:
                 self.paid[line["asker"]] += line["paid"]
@@ -112,6 +115,7 @@ class Recorder:
         self.fault: OSError | None = None
         """Why an answer could not be kept, after which the recording is not whole."""
         self._askers = {"": Asker()}
+        self._models: dict[str, Record] = {}
         self._kept = set(Recording(log.path).offsets) if log else set()
         self._afresh = (
             {f"corpus:{name}" for name in replayed.unrecorded_corpora} if replayed else ()
@@ -137,6 +141,17 @@ class Recorder:
         """Note the digest of what a corpus shows at a date; if `new`, in an extension too."""
         for log in filter(None, (self._log, self._extension if new else None)):
             await self._append(log, {"corpus": name, "asof": asof, "visible": visible})
+
+    async def used_model(self, name: str, terms: Record) -> None:
+        if self._models.get(name) != terms:
+            for log in filter(None, (self._log, self._extension)):
+                await self._append(log, {"models": {name: terms}})
+            self._models[name] = terms
+
+    async def replayed_terms(self, model: str) -> Record | None:
+        if terms := self._replayed.models.get(model) if self._replayed else None:
+            await self.used_model(model, terms)  # A replay can itself be replayed.
+        return terms
 
     async def answer(
         self, source: str, question: str, shape: type[T], ask: Callable[[], Awaitable[T]]

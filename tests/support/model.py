@@ -8,7 +8,15 @@ MODEL = "llm/v1/chat/completions"
 
 
 def model_settings(upstream):
-    return {"llm_base_url": f"{upstream.base}/llm/v1", "llm_model": "scripted"}
+    """With prices, since a model on loopback is otherwise free."""
+    prices = {"llm_input_price": 1, "llm_output_price": 4}
+    return {"llm_base_url": f"{upstream.base}/llm/v1", "llm_model": "scripted", **prices}
+
+
+def model_variables(upstream, **changes):
+    """The same, as environment variables."""
+    settings = model_settings(upstream) | changes
+    return {f"TOOLROOMS_{name.upper()}": str(value) for name, value in settings.items()}
 
 
 def completion(said, **usage):

@@ -8,11 +8,10 @@ from math import isfinite
 from typing import Any
 
 from opentelemetry.trace import SpanKind
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from toolrooms.engine.failures import Unconfigured, Unreadable
 from toolrooms.engine.models.endpoint import model_service, post, reported_failure
-from toolrooms.engine.models.messages import TokenUsage
 from toolrooms.engine.observability.tracing import Telemetry
 from toolrooms.engine.settings import Settings
 from toolrooms.engine.upstream.spend import Ledger
@@ -46,6 +45,11 @@ class Embedder(ABC):
         return (await self.embed([text]))[0]
 
 
+class _Usage(BaseModel, defer_build=True):
+    prompt_tokens: int | None = Field(None, ge=0, le=10**9)
+    cost: Any = None
+
+
 class _Item(BaseModel, defer_build=True):
     index: int | None = None
     embedding: list[float] | str
@@ -56,7 +60,7 @@ class _Reply(BaseModel, defer_build=True):
 
     data: list[_Item] | None = None
     embeddings: Vectors | None = None
-    usage: TokenUsage | None = None
+    usage: _Usage | None = None
     error: Any = None
 
 
@@ -108,7 +112,7 @@ class Remote(Embedder):
             tokens = sum(len(text.encode()) // _BYTES_PER_TOKEN + 1 for text in texts)
             async with self._ledger.paying(SOURCE, _billed(tokens * price)) as bill:
                 reply = await self._post(texts, seconds)
-                usage = reply.usage or TokenUsage()
+                usage = reply.usage or _Usage()
                 stated = isinstance(usage.cost, int | float)
                 bill.dollars = _billed(
                     usage.cost if stated else (usage.prompt_tokens or tokens) * price

@@ -19,7 +19,7 @@ from tests.support.backtests import (
     rows,
 )
 from tests.support.chromium import chromium
-from tests.support.model import MODEL
+from tests.support.model import MODEL, model_variables
 from tests.support.process import PIPES, ROOT, TOOLROOMS, execute, shared, toolrooms
 from tests.support.upstream import hang
 
@@ -122,7 +122,7 @@ async def test_failed_items_are_run_again_only_when_asked():
 
 async def test_the_budget_is_never_passed_and_a_larger_one_finishes(upstream):
     upstream.on(MODEL, forecaster("ferry", 0.75, cost=0.01))
-    model = {"TOOLROOMS_LLM_BASE_URL": f"{upstream.base}/llm/v1", "TOOLROOMS_LLM_MODEL": "m"}
+    model = model_variables(upstream)
     run = (questions("a", "b", "c"), "builtin", *NEWSROOM, "--parallel", 1, "--budget")
     short = await backtest(*run, 0.045, env=model, status=1)
     assert (short["scored"], short["failures"], short["not_run"]) == (1, {"budget": 1}, 1)
@@ -134,7 +134,7 @@ async def test_the_budget_is_never_passed_and_a_larger_one_finishes(upstream):
 async def test_what_an_item_spent_before_a_crash_counts_against_the_budget(upstream):
     model = forecaster("ferry", 0.75, cost=0.01)
     upstream.on(MODEL, lambda r: hang(r) if len(upstream.seen(MODEL)) == 3 else model(r))
-    env = {"TOOLROOMS_LLM_BASE_URL": f"{upstream.base}/llm/v1", "TOOLROOMS_LLM_MODEL": "m"}
+    env = model_variables(upstream)
     file, flags = questions("a"), (*NEWSROOM, "--budget", "0.035")
     command = (TOOLROOMS, "backtest", file, "--agent", "builtin", "--out", "out", *flags)
     first = await asyncio.create_subprocess_exec(*command, env=os.environ | env, **PIPES)

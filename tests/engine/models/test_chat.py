@@ -38,7 +38,12 @@ async def test_a_call_sends_little_and_is_traced_and_priced(tools, upstream):
     script(upstream, "Hi.", completion("Hi.", cost=0.007))
     assert (await tools.chat.complete(HELLO)).dollars == pytest.approx(0.00014)
     request = upstream.seen(MODEL)[0]
-    assert request.json() == {"model": "scripted", "messages": HELLO, "max_tokens": 1500}
+    assert request.json() == {
+        "model": "scripted",
+        "messages": HELLO,
+        "max_tokens": 1500,
+        "stream": False,
+    }
     assert request.headers["authorization"] == f"Bearer {KEY}"
     span = spans.get_finished_spans()[-1]
     assert (span.name, span.attributes["gen_ai.operation.name"]) == ("chat scripted", "chat")
@@ -48,20 +53,28 @@ async def test_a_call_sends_little_and_is_traced_and_priced(tools, upstream):
     assert tools.spend.today() == [("model", "", 2, 0.00714, "")]
 
 
+async def sent_back(tools, upstream, answer):
+    """The assistant's message and the tool's, as the endpoint gets them in the next request."""
+    result = {"role": "tool", "tool_call_id": answer.tool_calls[0].id, "content": "Done."}
+    await tools.chat.complete([*HELLO, answer.message, result])
+    return upstream.seen(MODEL)[-1].json()["messages"][1:]
+
+
 @pytest.mark.parametrize(
     ("file", "name", "kept"),
     [
         ("openai-compatible/openai-tool-call.json", "get_user_country", "tool_calls"),
-        ("openai-compatible/gemini-tool-call-empty-id.json", "get_current_time", "extra_content"),
+        ("openai-compatible/gemini-tool-call-empty-id.json", "get_current_time", "tool_calls"),
         ("ollama/v1-chat-tool-call.json", "weather", "reasoning"),
     ],
 )
 async def test_recorded_tool_calls_can_be_sent_back(tools, upstream, file, name, kept):
     upstream.on(MODEL, b"\n \n" + sample(file))
     answer = await tools.chat.complete(HELLO)
-    (call,), (replayed,) = answer.tool_calls, answer.message["tool_calls"]
-    assert (answer.text, call.name) == ("", name) and kept in answer.message
-    assert call.id and replayed["id"] == call.id
+    message, result = await sent_back(tools, upstream, answer)
+    (call,), (replayed,) = answer.tool_calls, message["tool_calls"]
+    assert (answer.text, call.name) == ("", name) and kept in message
+    assert call.id and replayed["id"] == result["tool_call_id"] == call.id
     assert json.loads(replayed["function"]["arguments"]) == call.arguments
 
 
@@ -73,7 +86,8 @@ async def test_odd_arguments_go_back_as_json(tools, upstream, written, read):
     upstream.on(MODEL, reply(None, tool_calls=[{"function": {"name": "f", "arguments": written}}]))
     answer = await tools.chat.complete(HELLO)
     assert answer.tool_calls[0].arguments == read
-    assert json.loads(answer.message["tool_calls"][0]["function"]["arguments"]) == (read or {})
+    message, _ = await sent_back(tools, upstream, answer)
+    assert json.loads(message["tool_calls"][0]["function"]["arguments"]) == (read or {})
 
 
 @pytest.mark.parametrize(
@@ -153,12 +167,22 @@ async def test_structured_survives_no_schema_support_and_then_bad_json(tools, up
 
 async def test_a_thinking_model_gets_its_settings_a_larger_cap_and_a_true_bill(upstream):
     tools = Tools(Settings(**model_settings(upstream), llm_max_tokens=50, llm_seed=0))
-    refusal = Answer({"error": {"message": "Tools need reasoning_effort none."}}, 400)
     spent = Answer(reply("length", content="") | {"usage": {"cost": 0}})
     gemini = completion("Hi.", prompt_tokens=35, completion_tokens=12, total_tokens=109)
-    script(upstream, refusal, spent, gemini)
-    answer = await tools.chat.complete(HELLO, tools=[{"name": "f"}])
+    script(upstream, spent, gemini)
+    answer = await tools.chat.complete(HELLO)
     await tools.close()
     last = upstream.seen(MODEL)[-1].json()
-    assert (last["max_tokens"], last["seed"], last["reasoning_effort"]) == (200, 0, "none")
+    assert (last["max_tokens"], last["seed"]) == (200, 0) and "reasoning_effort" not in last
     assert answer.dollars == pytest.approx((35 + 74 * 4) / 1e6)
+    assert (answer.input_tokens, answer.output_tokens) == (35, 74)
+
+
+async def test_a_refused_effort_is_reported_and_never_lowered(upstream):
+    tools = Tools(Settings(**model_settings(upstream), llm_reasoning_effort="high"))
+    script(upstream, Answer({"error": {"message": "Tools need reasoning_effort none."}}, 400))
+    tool = {"name": "f", "description": "", "parameters": {"type": "object"}}
+    with pytest.raises(Failure, match="Tools need reasoning_effort none"):
+        await tools.chat.complete(HELLO, tools=[tool])
+    await tools.close()
+    assert [request.json()["reasoning_effort"] for request in upstream.seen(MODEL)] == ["high"]

@@ -1,0 +1,107 @@
+"""Where a model's name leads: to a vendor, or to the endpoint that the operator chose."""
+
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import NamedTuple
+
+from pydantic import SecretStr
+
+from toolrooms.engine.failures import Unconfigured
+from toolrooms.engine.hosts import host_of
+from toolrooms.engine.settings import Settings
+
+
+class ModelVendor(NamedTuple):
+    url: str
+    keys: tuple[str, ...]
+    """The settings that may hold its key."""
+    sdk: str = ""
+    """The module that the extra of the vendor's name installs, if it needs one."""
+
+
+VENDORS = {
+    "openai": ModelVendor("https://api.openai.com/v1", ("openai_api_key",)),
+    "anthropic": ModelVendor("https://api.anthropic.com", ("anthropic_api_key",), "anthropic"),
+    "google": ModelVendor(
+        "https://generativelanguage.googleapis.com",
+        ("google_api_key", "gemini_api_key"),
+        "google.genai",
+    ),
+    "openrouter": ModelVendor("https://openrouter.ai/api/v1", ("openrouter_api_key",)),
+}
+_BY_URL = {VENDORS[name].url: name for name in ("openai", "openrouter")}
+"""Given as a base URL, these get their own protocol, since plain chat completions lose thinking."""
+
+
+@dataclass(frozen=True, slots=True)
+class ModelRoute:
+    name: str
+    """As the user wrote it."""
+    vendor: str
+    """Whose protocol is spoken; '' for OpenAI-compatible chat completions."""
+    model: str
+    url: str
+    key: SecretStr | None
+    built_in: bool
+    """False for the operator's base URL."""
+
+    @property
+    def at_vendor(self) -> bool:
+        return _is_own(self.vendor, self.url)
+
+
+def missing_settings(settings: Settings, name: str, setting: str = "llm_model") -> str:
+    """What to set before this model can be asked, or ''. `setting` is where its name belongs."""
+    vendor, model = _split(name)
+    if not model:
+        both = not (vendor or settings.llm_base_url)
+        return (f"{Settings.variable('llm_base_url')} and " if both else "") + Settings.variable(
+            setting
+        )
+    if _at_base_url(settings, vendor) or (vendor and _vendor_key(settings, vendor)):
+        return ""
+    return Settings.variable(VENDORS[vendor].keys[0] if vendor else "llm_base_url")
+
+
+def route_to(settings: Settings, name: str) -> ModelRoute:
+    """Raises Unconfigured. A vendor's key goes only to that vendor."""
+    vendor, model = _split(name)
+    if missing := missing_settings(settings, name):
+        names = ", ".join(f"{one}:NAME" for one in VENDORS)
+        hint = "" if vendor or settings.llm_base_url else f" Or name a vendor's model: {names}."
+        raise Unconfigured(f"No model is configured: set {missing}.{hint}")
+    if url := _at_base_url(settings, vendor):
+        vendor, key = vendor or _BY_URL.get(url, ""), settings.llm_api_key
+        if _is_own(vendor, url):
+            key = key or _vendor_key(settings, vendor)
+        return ModelRoute(name, vendor, model, url, key, built_in=False)
+    url, key = VENDORS[vendor].url, _vendor_key(settings, vendor)
+    return ModelRoute(name, vendor, model, url, key, built_in=True)
+
+
+def require_sdk(route: ModelRoute) -> None:
+    sdk = VENDORS[route.vendor].sdk if route.vendor else ""
+    if sdk and not (find_spec(sdk.partition(".")[0]) and find_spec(sdk)):
+        raise Unconfigured(
+            f"The model {route.name} needs the {route.vendor} extra. In a clone of Toolrooms: "
+            f"uv tool install '.[{route.vendor}]'"
+        )
+
+
+def _split(name: str) -> tuple[str, str]:
+    """A colon also occurs in plain names, such as Ollama's `qwen3:8b`."""
+    vendor, colon, model = name.strip().partition(":")
+    return (vendor.lower(), model.strip()) if colon and vendor.lower() in VENDORS else ("", name)
+
+
+def _at_base_url(settings: Settings, vendor: str) -> str | None:
+    """The base URL serves plain names, and stands in for the default model's vendor."""
+    return settings.llm_base_url if vendor in ("", _split(settings.llm_model)[0]) else None
+
+
+def _is_own(vendor: str, url: str) -> bool:
+    return bool(vendor) and f"{url}/".startswith(f"https://{host_of(VENDORS[vendor].url)}/")
+
+
+def _vendor_key(settings: Settings, vendor: str) -> SecretStr | None:
+    return next(filter(None, (getattr(settings, name) for name in VENDORS[vendor].keys)), None)
