@@ -47,7 +47,7 @@ class _CompatibleModel(OpenAIChatModel):
 
 
 def _choice(choice: dict[str, Any]) -> dict[str, Any]:
-    message = (choice["message"] or {}) | {"role": "assistant"}
+    message: dict[str, Any] = (choice["message"] or {}) | {"role": "assistant"}
     for call in message.get("tool_calls") or ():
         arguments = call["function"]["arguments"] or ""
         call["function"]["arguments"] = (

@@ -38,7 +38,7 @@ async def test_with_paid_the_model_makes_one_tool_call(upstream):
         (await doctor(*flags, env=env))[1]["model"] for flags in ((), ["--paid"], ["--paid"])
     ]
     assert (unpaid[0], len(upstream.seen(claude.path))) == ("off", 2)
-    assert called == ["ok", f"{claude.model} made a tool call, for $0.0060"]
+    assert called == ["ok", f"{claude.model} made a tool call, for $0.0060."]
     assert talked[0] == "FAULT" and "made no tool call" in talked[1]
 
 

@@ -9,7 +9,7 @@ MODEL = "llm/v1/chat/completions"
 
 def model_settings(upstream):
     """With prices, since a model on loopback is otherwise free."""
-    prices = {"llm_input_price": 1, "llm_output_price": 4}
+    prices = {"llm_input_price": "1", "llm_output_price": "4"}
     return {"llm_base_url": f"{upstream.base}/llm/v1", "llm_model": "scripted", **prices}
 
 

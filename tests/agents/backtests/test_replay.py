@@ -12,7 +12,7 @@ from tests.support.backtests import (
     rows,
     told,
 )
-from tests.support.model import MODEL, completion
+from tests.support.model import MODEL, completion, model_variables
 from tests.support.process import toolrooms
 from tests.support.services import CDX, HN, REPLAY, article, capture, cdx, hn
 from tests.support.upstream import RESET, Answer
@@ -89,11 +89,7 @@ say("forecast 1")
 async def test_the_built_in_agent_is_replayed_with_no_model_set(upstream):
     faults, model = [Answer({}, 429), RESET], forecaster("barrage referendum", 0.75)
     upstream.on(MODEL, lambda request: faults.pop() if faults else model(request))
-    settings = {
-        "TOOLROOMS_LLM_BASE_URL": f"{upstream.base}/llm/v1",
-        "TOOLROOMS_LLM_MODEL": "scripted",
-        "TOOLROOMS_LLM_API_KEY": KEY,
-    }
+    settings = model_variables(upstream, llm_api_key=KEY)
     file = questions("Barrage?", "Will it pass?", asof="2025-04-30")
     first = await backtest(file, "builtin", "--room", "newsroom", env=settings)
     assert (first["brier"], first["calls"]) == (0.0625, 4) and first["dollars"] > 0
@@ -104,11 +100,7 @@ async def test_the_built_in_agent_is_replayed_with_no_model_set(upstream):
 
 async def test_an_agent_that_stopped_at_its_own_budget_stops_there_in_a_replay(upstream):
     upstream.on(MODEL, forecaster("barrage referendum", 0.75, cost=0.3))
-    settings = {
-        "TOOLROOMS_LLM_BASE_URL": f"{upstream.base}/llm/v1",
-        "TOOLROOMS_LLM_MODEL": "scripted",
-        "TOOLROOMS_ENTITY_SPEND_CAP": "0.601",
-    }
+    settings = model_variables(upstream, entity_spend_cap=0.601)
     file, flags = questions("Barrage?", asof="2025-04-30"), ("--room", "newsroom")
     first = await backtest(file, "builtin", *flags, env=settings)
     assert (first["scored"], len(upstream.seen(MODEL))) == (1, 2)
