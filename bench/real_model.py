@@ -1,6 +1,6 @@
 """Put a few questions to the Librarian with a real model behind it, and show what it did.
 
-    uv run python -m bench.real_model BASE_URL MODEL
+    uv run python -m bench.real_model BASE_URL MODEL [QUESTION...]
 
 The search engines are a loopback server with one made-up hit.
 """
@@ -26,13 +26,13 @@ QUESTIONS = (
 )
 
 
-async def main(scratch: Path, base_url: str, model: str) -> None:
+async def main(scratch: Path, base_url: str, model: str, *questions: str) -> None:
     env = {"TOOLROOMS_LLM_BASE_URL": base_url, "TOOLROOMS_LLM_MODEL": model}
     async with Upstream() as upstream, ours(scratch / "data", upstream.base, **env) as server:
         nothing_found(upstream)
         upstream.on(DUCKDUCKGO, duckduckgo(HIT))
         admin = await Player.join(server.port, "Admin")
-        for n, question in enumerate(QUESTIONS):
+        for n, question in enumerate(questions or QUESTIONS):
             asker = await Player.join(server.port, f"Asker{n}")  # So that it remembers nothing.
             began = time.monotonic()
             asked = await asker(f"tell Librarian {question}")
