@@ -224,7 +224,7 @@ async def _ready(
     layout = server.world.layout
     try:
         if request.agent == BUILTIN:
-            await server.tools.chat.price()
+            await server.tools.chat.prepare()
         named = plan.room or (LIBRARY if layout.named(LIBRARY) else layout.spec.start)
         with await server.runs.open(first.lock, named) as run:
             room = layout.rooms[run.room]

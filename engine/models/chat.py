@@ -85,8 +85,11 @@ class Chat:
         """Raises Unconfigured if one of those is missing."""
         route_to(self._settings, model or self._settings.llm_model)
 
+    async def prepare(self, model: str = "") -> None:
+        """Load the model. Raises Unconfigured if it lacks a setting, its SDK or a price."""
+        await self._terms(model)
+
     async def price(self, model: str = "") -> ModelPrice:
-        """Raises Unconfigured if the model lacks anything: a setting, its SDK or a price."""
         return (await self._terms(model))[0]
 
     async def estimate(

@@ -72,7 +72,7 @@ def on_target(question: str, text: str) -> list[str]:
 
 
 async def deep_search(tools: Tools, question: str) -> DeepSearch:
-    tools.chat.require()
+    await tools.chat.prepare()
     with within(), tools.telemetry.span("research deep search"):
         inquiry = Inquiry(tools, Brief(question=question), READING)
         targets = await _waves(inquiry)

@@ -86,7 +86,7 @@ def _scholarly() -> str:
 
 
 async def ground(tools: Tools, query: str, intent: Intent = "explore") -> Grounding:
-    tools.chat.require()
+    await tools.chat.prepare()
     with within(lane="ground"), tools.telemetry.span("research ground"):
         retriever = _scholarly() if intent in ("related_work", "survey") else ""
         inquiry = Inquiry(tools, Brief(question=query, retriever=retriever), GROUNDING)
@@ -115,7 +115,7 @@ async def ground(tools: Tools, query: str, intent: Intent = "explore") -> Ground
 
 
 async def audit(tools: Tools, hypothesis: str) -> Audit:
-    tools.chat.require()
+    await tools.chat.prepare()
     with within(lane="audit", cache=None), tools.telemetry.span("research audit"):
         inquiry = Inquiry(tools, Brief(question=hypothesis, retriever=_scholarly()), AUDITING)
         sources = await inquiry.round((await plan(inquiry, _SEARCH_PRIOR_ART, 3)).queries)

@@ -28,6 +28,15 @@ async def ada(game, upstream):
     return await game.join("Ada")
 
 
+async def test_a_model_of_unknown_price_is_refused_before_anything_is_searched(game):
+    await game.start(yaml=WORLD, llm_model="openai:unheard-of", openai_api_key="made-up")
+    ada = await game.join("Ada")
+    for line in (QUESTION, "ground tides", "audit tides"):
+        reply = await ada(line)
+        assert reply.code == "unconfigured" and "TOOLROOMS_LLM_INPUT_PRICE" in reply.text
+    assert not game.upstream.requests
+
+
 async def test_without_a_model_the_missing_setting_is_named(game):
     await game.start(yaml=WORLD)
     ada = await game.join("Ada")

@@ -146,7 +146,7 @@ async def _add_and_audit(call: Call, args: IdeaArgs) -> Result:
 async def _advise(call: Call, idea: Idea) -> str:
     with within(trouble=[], on_progress=None, carry_on=None):
         try:
-            call.tools.chat.require()
+            await call.tools.chat.prepare()
             try:
                 current().charge()
             except RateLimited as limit:
