@@ -9,26 +9,33 @@ from collections.abc import Sequence
 import numpy as np
 
 from toolrooms.engine.corpus.search.visibility import Mask
-from toolrooms.engine.corpus.segments.arrays import Array, Numbers
+from toolrooms.engine.corpus.segments.arrays import Array, Numbers, matching
 from toolrooms.engine.corpus.vectors.vector_file import ROWS_AT_ONCE, VectorFile, sign_words
 
 CANDIDATES = 4000
-"""How many get their exact cosine, for vectors of 384 values or more. Shorter ones get more."""
+ONE_IN = 80
+"""So many, or this share if it is more, get their exact cosine. Under 384 values, more do."""
 _SCANNED_AT_ONCE = 2**15
+_WEAK_SHARE = 0.4
 _SAMPLE = 61
 _HIDDEN = 2**16 - 1
 
 
 def cosines(
-    files: Sequence[VectorFile], query: Array, reach: int, shown: Mask | None
+    files: Sequence[VectorFile], query: Array, reach: int, shown: Mask | None, also: Numbers
 ) -> tuple[Numbers, Array]:
-    """The likeliest of the shown versions below `reach`, and their cosines with the query."""
+    """The likeliest of the shown versions below `reach`, with `also`, and their cosines."""
     query = query / (np.linalg.norm(query) or 1)
-    signs = sign_words(query[None])[0]
+    # The sign of a value near 0 says little, so only the query's larger values are compared.
+    strong = np.abs(query) >= np.quantile(np.abs(query), _WEAK_SHARE)
+    signs = sign_words(np.stack([query, strong]))
     distances = [_distances(file, signs, reach, shown) for file in files]
-    wanted = CANDIDATES * max(1, 384 // len(query))
+    embedded = sum(int(np.count_nonzero(each != _HIDDEN)) for each in distances)
+    wanted = max(CANDIDATES, embedded // ONE_IN) * max(1, 384 // len(query))
     numbers, found = [np.zeros(0, np.uint32)], [np.zeros(0, np.float32)]
-    for file, rows in zip(files, _closest(distances, wanted), strict=True):
+    for file, closest in zip(files, _closest(distances, wanted), strict=True):
+        rows = np.sort(np.concatenate([closest, matching(also, file.numbers)[1]]))
+        rows = rows[np.diff(rows, prepend=-1) > 0]
         for at in range(0, len(rows), ROWS_AT_ONCE // 8):
             some = rows[at : at + ROWS_AT_ONCE // 8]
             matrix = file.matrix.take(some, axis=0).astype(np.float32, copy=False)
@@ -44,8 +51,10 @@ def _distances(file: VectorFile, signs: Array, reach: int, shown: Mask | None) -
     distances = np.zeros(count, np.uint16)
     for start in range(0, count, _SCANNED_AT_ONCE):
         end = min(start + _SCANNED_AT_ONCE, count)
-        for column, word in zip(file.signs, signs, strict=True):
-            distances[start:end] += np.bitwise_count(column[start:end] ^ word)
+        for column, word, compared in zip(file.signs, *signs, strict=True):
+            differing = column[start:end] ^ word
+            differing &= compared
+            distances[start:end] += np.bitwise_count(differing)
     if shown is not None and count:
         first, last = int(file.numbers[0]), int(file.numbers[count - 1])
         gapless = last - first == count - 1

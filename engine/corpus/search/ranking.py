@@ -117,11 +117,14 @@ class Ranker:
         lacking = lacking[: lacking.searchsorted(np.uint32(self._reach))]
         missing = len(lacking) if self._shown is None else int(self._shown.take(lacking).sum())
         towards = np.array(query[: vectors.dims], np.float32)
-        near = cosines(self._index.vector_files(vectors), towards, self._reach, self._shown)
+        lexical = self.bm25(FUSED_DEPTH).numbers
+        # The best by words get their exact cosines too, since the first hits are on both sides.
+        near = cosines(
+            self._index.vector_files(vectors), towards, self._reach, self._shown, lexical
+        )
         if not len(near[0]):
             return None, missing
         nearest = self._best(*near, FUSED_DEPTH).numbers
-        lexical = self.bm25(FUSED_DEPTH).numbers
         shares = 1 / (RANK_OFFSET + np.arange(1, FUSED_DEPTH + 1))
         # A document that has no vector yet counts its BM25 rank on both sides.
         sides = np.full(len(lexical), 1.0 - weight)

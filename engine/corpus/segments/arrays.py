@@ -34,7 +34,7 @@ class ArrayFile:
         if data[-8:] != _MARK:
             raise ValueError(f"{path.name} is cut short")
         table = json.loads(data[-16 - int.from_bytes(data[-16:-8], "little") : -16])
-        self.path, self.size = path, len(data)
+        self.path, self.size, self._data = path, len(data), data
         self.about: dict[str, Any] = table["about"]
         self._arrays: dict[str, Array] = {
             name: np.frombuffer(data, dtype, prod(shape), start).reshape(shape)
@@ -43,6 +43,10 @@ class ArrayFile:
 
     def __getitem__(self, name: str) -> Array:
         return self._arrays[name]
+
+    def forget_pages(self) -> None:
+        """What has been read so far stops counting as this process's memory."""
+        self._data.madvise(mmap.MADV_DONTNEED)
 
 
 class ArrayWriter:

@@ -73,6 +73,7 @@ def merge(
             repeats = repeats[~np.isin(repeats[:, 0], removed_ids)]
         out.append("repeats", repeats)
         out.append("changes", segment["changes"])
+        segment.forget_pages()
     for name in KEYS:
         keys, numbers_of_keys = [], []
         for segment, marks, numbers, _ in sources:
@@ -84,6 +85,8 @@ def merge(
     for share, pieces in _term_ranges(sources):
         progress(share)
         postings.add(_interleaved(pieces))
+        for segment in segments:
+            segment.forget_pages()
 
 
 def _copy_columns(out: ArrayWriter, segment: Segment, kept: Array, rows: Array) -> None:

@@ -87,7 +87,7 @@ def test_the_scan_of_signs_keeps_the_nearest_of_those_shown(monkeypatch):
     allowed = np.flatnonzero(shown & ((np.arange(5500) < 4000) | (np.arange(5500) % 2 == 0)))
     for query in topics[:5].astype("<f4"):
         exact = matrix[allowed] @ query / np.linalg.norm(matrix[allowed], axis=1)
-        numbers, cosines = nearest.cosines(files, query, 5500, shown)
+        numbers, cosines = nearest.cosines(files, query, 5500, shown, np.zeros(0, "u4"))
         assert 200 <= len(numbers) < 400
         assert set(numbers) <= set(allowed)
         assert list(numbers[np.argsort(-cosines)[:10]]) == list(allowed[np.argsort(-exact)[:10]])
