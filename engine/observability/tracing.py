@@ -33,13 +33,24 @@ class TraceStep(NamedTuple):
     """The start of the span that it belongs to; 0 for a command."""
     start_ns: int
     end_ns: int
+    """0 while it is still waiting."""
     outcome: str
 
 
 class OpenSpan:
     """A span under way. `finish` must be called once, in the context that began it."""
 
-    __slots__ = ("_token", "name", "outcome", "parent", "span", "start_ns", "steps", "trace_id")
+    __slots__ = (
+        "_place",
+        "_token",
+        "name",
+        "outcome",
+        "parent",
+        "span",
+        "start_ns",
+        "steps",
+        "trace_id",
+    )
 
     def __init__(self, span: Span, name: str, start_ns: int, parent: "OpenSpan | None") -> None:
         self.span, self.name, self.start_ns = span, name, start_ns
@@ -51,6 +62,10 @@ class OpenSpan:
             else f"{span.get_span_context().trace_id or random.getrandbits(128):032x}"
         )
         self.outcome = "ok"
+        self._place: int | None = None
+        if parent and len(self.steps) < MAX_STEPS:  # Listed at once: it may outlast its command.
+            self._place = len(self.steps)
+            self.steps.append(TraceStep(name, self.parent, start_ns, 0, "still waiting"))
         self._token = OPEN_SPAN.set(self)
 
     def finish(self, outcome: str = "ok") -> int:
@@ -61,8 +76,11 @@ class OpenSpan:
             self.span.set_status(StatusCode.ERROR, outcome)
         end_ns = time_ns()
         self.span.end(end_ns)
-        if len(self.steps) < MAX_STEPS or not self.parent:
-            self.steps.append(TraceStep(self.name, self.parent, self.start_ns, end_ns, outcome))
+        step = TraceStep(self.name, self.parent, self.start_ns, end_ns, outcome)
+        if self._place is not None:
+            self.steps[self._place] = step
+        elif not self.parent:
+            self.steps.append(step)
         return end_ns - self.start_ns
 
 

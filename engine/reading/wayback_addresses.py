@@ -1,6 +1,7 @@
 """The addresses of the Wayback Machine's captures."""
 
 import re
+from calendar import monthrange
 from datetime import datetime
 from typing import NamedTuple
 
@@ -29,7 +30,16 @@ def read_stamp(text: str) -> datetime | None:
     return moment if moment and moment.year > 1990 else None
 
 
+def _filled(stamp: str) -> str:
+    """A short stamp stands for the last second of its year, month, day, hour or minute."""
+    if len(stamp) == 4:
+        stamp += "12"
+    if len(stamp) == 6 and "01" <= stamp[4:] <= "12":
+        stamp += str(monthrange(int(stamp[:4]), int(stamp[4:]))[1])
+    return stamp + "235959"[len(stamp) - 8 :] if len(stamp) >= 8 else stamp
+
+
 def capture_at(url: str) -> Capture | None:
     found = re.fullmatch(_REPLAY_URL, url)
-    at = read_stamp(found[1] or "") if found else None
+    at = read_stamp(_filled(found[1] or "")) if found else None
     return Capture(at, found[2]) if found and at else None

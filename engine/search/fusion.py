@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 from math import inf
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+from toolrooms.engine.hosts import host_of
 from toolrooms.engine.search_providers.provider import Hit, Sort
+from toolrooms.engine.tokens import tokeniser
 
 RANK_OFFSET = 60  # The usual constant of reciprocal-rank fusion.
 _RECENT_RANK_OFFSET = 5  # So a new hit in 16th place ties with a very old one in first.
@@ -15,6 +17,9 @@ _HALF_FRESH_DAYS = 14
 _TRACKING = r"utm_.*|fbclid|gclid|mc_[ce]id|ref_src"
 _PAPER = r"(?:export\.)?(?:arxiv|alphaxiv)\.org/(?:abs|pdf|html|overview)/(.+?)(?:v\d+)?(?:\.pdf)?"
 _TITLE_WORDS_TO_MERGE = 6  # A title this long, repeated, is one story under two addresses.
+_SNIPPET_WORDS_TO_MERGE = 20  # So is a shorter title with the same snippet.
+_COPIES_WITHIN = timedelta(days=3)
+_WIRES = frozenset({"reuters", "ap", "afp", "bloomberg", "dpa"})
 
 
 def identity(url: str) -> str:
@@ -36,25 +41,30 @@ def hit_identity(hit: Hit) -> str:
     return identity(hit.image_url or hit.url)
 
 
-def fuse(rankings: Iterable[list[Hit]]) -> list[Hit]:
-    merged: list[Hit] = []
+def fuse(rankings: Iterable[list[Hit]], sort: Sort = "relevance") -> list[Hit]:
+    """Best first. A story's best hit stands for its copies, or for `oldest` its first."""
+    stories: list[list[Hit]] = []
     scores: list[float] = []
     places: dict[str, int] = {}
     for ranking in rankings:
         counted = set()
         for rank, hit in enumerate(ranking, 1):
-            keys = _keys(hit)
-            place = next((places[key] for key in keys if key in places), len(merged))
-            places.update(dict.fromkeys(keys, place))
-            if place == len(merged):
-                merged.append(hit)
+            page, headline = _keys(hit)
+            place = places.get(page, places.get(headline, len(stories)))
+            if page not in places and place < len(stories) and _far_apart(stories[place][0], hit):
+                place = len(stories)  # A headline that recurs, as a daily column's does.
+            places.update(dict.fromkeys(filter(None, (page, headline)), place))
+            if place == len(stories):
+                stories.append([])
                 scores.append(0.0)
-            else:
-                merged[place] = _merge(merged[place], hit)
+            stories[place].append(hit)
             if place not in counted:
                 counted.add(place)
                 scores[place] += 1 / (RANK_OFFSET + rank)
-    return [merged[i] for i in sorted(range(len(merged)), key=lambda i: -scores[i])]
+    best_first = (stories[i] for i in sorted(range(len(stories)), key=lambda i: -scores[i]))
+    return [
+        _as_one(in_order(hits, sort, None) if sort == "oldest" else hits) for hits in best_first
+    ]
 
 
 def in_order(hits: list[Hit], sort: Sort, bound: datetime | None) -> list[Hit]:
@@ -77,23 +87,47 @@ def freshness(published: datetime | None, now: datetime) -> float:
     return _STALE + (1 - _STALE) / (1 + days / _HALF_FRESH_DAYS)
 
 
-def _keys(hit: Hit) -> list[str]:
-    """Two hits that share one of these are one page."""
+def _keys(hit: Hit) -> tuple[str, str]:
+    """What makes two hits one page, and what, if anything, makes them copies of one story."""
     if not hit.url.startswith(("http://", "https://")):
-        return [hit.url]  # A corpus may hold many documents under one title.
-    keys, title = [hit_identity(hit)], re.findall(r"\w+", hit.title.casefold())
-    if len(title) >= _TITLE_WORDS_TO_MERGE and not hit.image_url:
-        keys.append(" ".join(title))
-    return keys
+        return hit.url, ""  # A corpus finds its own copies, from their whole texts.
+    words = [token.word for token in tokeniser().tokens(_headline(hit)) if not token.joined]
+    if len(words) < _TITLE_WORDS_TO_MERGE:
+        words += re.findall(r"\w+", hit.snippet.casefold())
+        words = words if len(words) >= _SNIPPET_WORDS_TO_MERGE else []
+    return hit_identity(hit), "" if hit.image_url else " ".join(words)
 
 
-def _merge(first: Hit, other: Hit) -> Hit:
+def _headline(hit: Hit) -> str:
+    """Its title without the names that an outlet puts after it: its own, or a wire service's."""
+    site = re.sub(r"\W", "", host_of(hit.url))
+    title = hit.title
+    while found := re.fullmatch(r"(.+) [-|–—] (.{2,40})", title):
+        names = set(re.findall(r"\w+", found[2].casefold())) - {"the"}
+        if not (names & _WIRES or any(len(name) > 2 and name in site for name in names)):
+            break
+        title = found[1]
+    return title
+
+
+def _far_apart(one: Hit, other: Hit) -> bool:
+    dates = [hit.published for hit in (one, other) if hit.published]
+    return bool(dates) and max(dates) - min(dates) > _COPIES_WITHIN
+
+
+def _as_one(hits: list[Hit]) -> Hit:
+    first = hits[0]
+    if len(hits) == 1:
+        return first
+    # With its query, since an address that differs only by `utm_source` is a copy.
+    copies = {(hit_identity(hit), hit.url.partition("?")[2]): hit.copies for hit in hits[::-1]}
     return first.model_copy(
         update={
-            "title": first.title if first.title != first.url else other.title,
-            "snippet": first.snippet or other.snippet,
-            "published": first.published or other.published,
-            "engines": tuple(dict.fromkeys(first.engines + other.engines)),
-            "via": tuple(dict.fromkeys(first.via + other.via)),
+            "title": next((hit.title for hit in hits if hit.title != hit.url), first.title),
+            "snippet": next((hit.snippet for hit in hits if hit.snippet), ""),
+            "published": next((hit.published for hit in hits if hit.published), None),
+            "engines": tuple(dict.fromkeys(name for hit in hits for name in hit.engines)),
+            "via": tuple(dict.fromkeys(name for hit in hits for name in hit.via)),
+            "copies": len(copies) - 1 + sum(copies.values()),
         }
     )

@@ -147,7 +147,7 @@ class Orchestrator:
         asked = [p for p in plan.together + plan.chain if p.name in rankings]
         remote = {p.name: rankings[p.name] for p in asked if not p.local}
         self.families.observe(f"{question(query)}\n{query.bound}", remote)
-        hits = [self._with_families(hit) for hit in fuse(rankings.values())]
+        hits = [self._with_families(hit) for hit in fuse(rankings.values(), query.sort)]
         if query.sort != "recent" or len(asked) > 1 or remote:  # A corpus has weighed age itself.
             hits = in_order(hits, query.sort, query.bound)
         families = self._families(hits)

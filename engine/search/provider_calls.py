@@ -5,10 +5,12 @@ from dataclasses import replace
 from urllib.parse import unquote
 
 from toolrooms.engine.failures import Failure, Skipped, Unconfigured, Unreadable, adjusted
-from toolrooms.engine.hosts import host_of, on_site
+from toolrooms.engine.hosts import host_of
 from toolrooms.engine.observability.logs import log
 from toolrooms.engine.reading.wayback_addresses import original_url
 from toolrooms.engine.scope import current, within
+from toolrooms.engine.search.filters import filtered, unapplied
+from toolrooms.engine.search.fusion import fuse
 from toolrooms.engine.search_providers.provider import (
     MAX_HITS,
     PAGE_HITS,
@@ -38,6 +40,10 @@ class ProviderCalls:
             raise Unconfigured(f"it is off; set {provider.missing}")
         if reason := provider.unsuited(query):
             raise Skipped(reason)
+        if len(query.text) > provider.max_query_chars:
+            raise Skipped(f"it takes at most {provider.max_query_chars:,} characters")
+        if not query.text and "site:" not in provider.applied(query):
+            raise Skipped("it needs a word to search for")
         skip = 0 if provider.pages else (query.page - 1) * query.count
         if skip >= MAX_HITS:
             raise Skipped(f"it gives only its first {MAX_HITS} hits")
@@ -45,7 +51,7 @@ class ProviderCalls:
             query = replace(query, page=1, count=min(skip + query.count, MAX_HITS))
         if provider.local:
             answer = await self._answer(provider, query)
-            answer = answer._replace(hits=[_as_shown(hit, query) for hit in answer.hits])
+            hits = _as_shown(provider, query, answer.hits)
         else:
             hits = await self._source_calls.ask(
                 provider.backend,
@@ -55,10 +61,10 @@ class ProviderCalls:
                 ttl=lambda hits: HOURS_6 if hits else provider.empty_seconds or HOURS_6,
             )
             answer = Answer(hits)
-        hits = [hit for hit in answer.hits[skip:] if _allowed(hit, query)]
         if caveat := provider.caveat(query, self._http.clock.now()):
             current().note(adjusted("after", caveat))
-        hits = _as_asked(provider, query, hits)
+        current().note(*unapplied(provider, query))
+        hits = _as_asked(provider, query, hits[skip:])
         whole = len(hits) == len(answer.hits)
         return answer._replace(hits=hits, total=answer.total if whole else None)
 
@@ -82,7 +88,7 @@ class ProviderCalls:
         # After the bound's check, so that the verdict says nothing of later hits.
         if hits and provider.by_words and not any(mentions(query.text, _text(h)) for h in hits):
             raise OffSubject("off-subject: no word of the query is in any hit, so none is shown")
-        return [_as_shown(hit, query) for hit in hits]
+        return _as_shown(provider, query, hits)
 
 
 def question(query: Query) -> str:
@@ -102,17 +108,24 @@ def question(query: Query) -> str:
 
 
 def _checked(provider: Provider, query: Query, hits: list[Hit]) -> list[Hit]:
-    kept = [
+    return [
         hit.model_copy(update={"engine": provider.name, "engines": (provider.name,)})
         for hit in hits
         if provider.local or _is_web(hit.url)
         if provider.category != "images" or _is_web(hit.image_url)
         if query.bound is None or (hit.published is not None and hit.published <= query.bound)
     ]
-    return kept if provider.local else kept[:MAX_HITS]
 
 
-def _as_shown(hit: Hit, query: Query) -> Hit:
+def _as_shown(provider: Provider, query: Query, hits: list[Hit]) -> list[Hit]:
+    """The first that keep to the query's operators. It is done while hits have all their text."""
+    hits = filtered(provider, query, hits)
+    if len(hits) > MAX_HITS and not provider.local:
+        hits = fuse([hits], query.sort)[:MAX_HITS]  # Copies of one story must not fill the list.
+    return [_finished(hit, query) for hit in hits]
+
+
+def _finished(hit: Hit, query: Query) -> Hit:
     """With its outlet, and with its text cut to a snippet unless it is one already."""
     shown = {}
     if len(hit.snippet) > LONGEST_SNIPPET:
@@ -139,13 +152,6 @@ def _as_asked(provider: Provider, query: Query, hits: list[Hit]) -> list[Hit]:
 
 def _is_web(url: str) -> bool:
     return url.startswith(_WEB) and len(url) <= _MAX_URL_CHARS
-
-
-def _allowed(hit: Hit, query: Query) -> bool:
-    if not (query.domains or query.exclude) or not hit.url.startswith(_WEB):
-        return True
-    wanted = not query.domains or on_site(hit.url, query.domains)
-    return wanted and not on_site(hit.url, query.exclude)
 
 
 def _text(hit: Hit) -> str:

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from toolrooms.engine.bounds import read_time
 from toolrooms.engine.failures import Failure, NotFound, Rejected, SourceFailure, Unreadable
+from toolrooms.engine.operators import WORD_OPERATORS, quoted
 from toolrooms.engine.reading.page import Page
 from toolrooms.engine.scope import current
 from toolrooms.engine.search_providers.provider import MAX_HITS, Hit, Provider, Query
@@ -25,6 +26,9 @@ _FIRST_DAY = datetime(1991, 1, 1, tzinfo=UTC)
 _ATOM = "{http://www.w3.org/2005/Atom}"
 _TOTAL = "{http://a9.com/-/spec/opensearch/1.1/}totalResults"
 _LINK = re.compile(r"https?://arxiv\.org/abs/((?:[a-zA-Z.-]+/)?(\d\d)(\d\d)\.?\d{3,5})v(\d{1,3})")
+_ORDERS = {"date": "descending", "oldest": "ascending"}
+_ID = r"(?:\d\d(?:0[1-9]|1[0-2])\.\d{4,5}|[a-z-]+(?:\.[a-z]{2})?/\d{7})(?:v\d+)?"
+_MARK = r"(?:arxiv[:.] ?|\S*arxiv\.org/(?:abs|pdf|html)/|(?:\S*doi\S*)?10\.48550/arxiv\.)"
 
 
 class _EmptyPage(Unreadable):
@@ -42,6 +46,10 @@ class _Paper:
     abstract: str
     authors: str
     submitted: datetime
+
+    @property
+    def text(self) -> str:
+        return f"{self.title}\n{self.abstract}\n{self.authors}"
 
     @property
     def url(self) -> str:
@@ -65,7 +73,8 @@ class Arxiv(Provider):
         "the newest version announced by the bound, on arXiv's weekly schedule; "
         "holidays and short moderation holds cannot be seen"
     )
-    by_language = True
+    by_language = by_oldest = True
+    operators = WORD_OPERATORS
 
     def __init__(self, http: Http) -> None:
         self._http = http
@@ -78,13 +87,10 @@ class Arxiv(Provider):
         return None if words(query.text) else "it needs a word to search for"
 
     async def search(self, query: Query, http: Http) -> list[Hit]:
-        clauses = [f"all:{word.lower()}" for word in words(query.text)]
-        if query.bound or query.after:
-            start, end = query.after or _FIRST_DAY, query.bound or http.clock.now()
-            clauses.append(f"submittedDate:[{start:%Y%m%d%H%M} TO {end:%Y%m%d%H%M}]")
-        # Not by last update, which under a bound would be an order from later.
-        order = {"sortBy": "submittedDate", "sortOrder": "descending"} if query.by_date else {}
-        papers = await self._feed(search_query=" AND ".join(clauses), max_results=MAX_HITS, **order)
+        if ids := paper_ids(query.text):
+            papers = await self._feed(id_list=",".join(ids), max_results=len(ids))
+        else:
+            papers = await self._feed(**_search_params(query, http.clock.now()))
         public = {paper.id: paper for paper in papers if paper.public_by(query.bound)}
         public |= await self._earlier([p for p in papers if p.id not in public], query)
         return [
@@ -93,10 +99,10 @@ class Arxiv(Provider):
                 url=old.url,
                 snippet=old.abstract,
                 published=old.submitted,
-                unshown=old.authors,
+                unshown=query.text if ids else old.authors,
             )
             for paper in papers
-            if (old := public.get(paper.id))
+            if (old := public.get(paper.id)) and query.admits(old.text)
         ]
 
     async def _earlier(self, revised: list[_Paper], query: Query) -> dict[str, _Paper]:
@@ -113,7 +119,7 @@ class Arxiv(Provider):
             for paper in sorted(versions, key=lambda paper: paper.version)
             # The match was made on the later text, so it has to hold for this one too.
             if paper.public_by(query.bound)
-            and coverage(query.text, f"{paper.title} {paper.abstract} {paper.authors}") == 1
+            and (paper_ids(query.text) or coverage(query.text, paper.text) == 1)
         }
 
     def holds(self, url: str) -> bool:
@@ -143,6 +149,30 @@ class Arxiv(Provider):
             return isinstance(failure, _EmptyPage)
 
         return await retry(self._http.clock, attempt, times=1, pause=0, worth=worth)
+
+
+def paper_ids(text: str) -> list[str]:
+    """The papers that a query names. Among other words, an id needs `arXiv:` or its address."""
+    only_ids = re.fullmatch(rf"(?i)(?:(?:arxiv )?{_MARK}?{_ID}(?:\.pdf)?[\s,;]*)+", text)
+    mark = f"{_MARK}?" if only_ids else _MARK
+    return list(dict.fromkeys(re.findall(rf"(?i){mark}({_ID})(?!\d)", text)))[:MAX_HITS]
+
+
+def _search_params(query: Query, now: datetime) -> dict[str, Any]:
+    def clause(typed: str) -> str:
+        return "all:" + quoted(" ".join(re.findall(r"[\w.,]+", typed.lower())))
+
+    clauses = list(dict.fromkeys(map(clause, [*words(query.text), *query.required])))
+    if query.bound or query.after:
+        start, end = query.after or _FIRST_DAY, query.bound or now
+        clauses.append(f"submittedDate:[{start:%Y%m%d%H%M} TO {end:%Y%m%d%H%M}]")
+    # It searches today's version, whose words must not rule out an earlier one.
+    unwanted = [] if query.bound else map(clause, query.forbidden)
+    params = {"search_query": " ANDNOT ".join([" AND ".join(clauses), *unwanted])}
+    if order := _ORDERS.get(query.sort):
+        # Not by last update, which under a bound would be an order from later.
+        params |= {"sortBy": "submittedDate", "sortOrder": order}
+    return {**params, "max_results": MAX_HITS}
 
 
 def announced(submitted: datetime) -> datetime:

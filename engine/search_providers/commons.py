@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import AliasPath, BaseModel, Field
 
 from toolrooms.engine.failures import Outage, SourceFailure, Unreachable
+from toolrooms.engine.operators import WORD_OPERATORS
 from toolrooms.engine.reading.mediawiki import Error, listed, robot_refusal, wikimedia
 from toolrooms.engine.search_providers.provider import Api, Hit, Query, hit, plain
 from toolrooms.engine.settings import Settings
@@ -42,6 +43,7 @@ class Commons(Api):
     other_names = ("wikimedia",)
     category = "images"
     pages = True
+    operators = WORD_OPERATORS
     retried = (Outage, Unreachable)  # Its allowance is by the minute.
 
     def __init__(self, settings: Settings) -> None:
@@ -54,7 +56,7 @@ class Commons(Api):
             "format": "json",
             "generator": "search",
             "gsrnamespace": 6,
-            "gsrsearch": f"filetype:bitmap|drawing {query.text}",
+            "gsrsearch": " ".join(["filetype:bitmap|drawing", query.text, *query.word_operators()]),
             "gsrlimit": query.count,
             "gsroffset": (query.page - 1) * query.count,
             "prop": "imageinfo",

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from toolrooms.engine.operators import SITE_OPERATORS
 from toolrooms.engine.search_providers.provider import Api, Hit, Query, hit
 from toolrooms.engine.web.client import bearer
 from toolrooms.engine.web.response import Response
@@ -27,6 +28,7 @@ class DeepSeek(Api):
     key_variable = "DEEPSEEK_API_KEY"
     service = Service("deepseek", calls=5, cooldown=10)
     price = 0.00075
+    operators = SITE_OPERATORS
 
     def unsuited(self, query: Query) -> str | None:
         return f"it takes at most {MAX_CHARS} characters" if len(query.text) > MAX_CHARS else None

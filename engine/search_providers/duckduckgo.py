@@ -8,6 +8,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from toolrooms.engine.bounds import read_time
 from toolrooms.engine.failures import Blocked, Unreadable
+from toolrooms.engine.operators import ALL_OPERATORS
 from toolrooms.engine.search_providers.provider import Hit, Provider, Query
 from toolrooms.engine.upstream.declared import ON_THE_WEB
 from toolrooms.engine.web.client import Http
@@ -26,6 +27,7 @@ class DuckDuckGo(Provider):
     other_names = ("ddg",)
     category = "web"
     pages = True
+    operators = ALL_OPERATORS
 
     def __init__(self) -> None:
         self._onward: dict[tuple[str, int], dict[str, str]] = {}
@@ -33,7 +35,7 @@ class DuckDuckGo(Provider):
 
     async def search(self, query: Query, http: Http) -> list[Hit]:
         # A bang would redirect.
-        text = re.sub(r"(?<!\S)(!\S+|\S+!)(?!\S)", r'"\1"', query.with_sites())[:499]
+        text = re.sub(r"(?<!\S)(!\S+|\S+!)(?!\S)", r'"\1"', query.with_operators())[:499]
         first = {"q": text, "b": "", "kl": "wt-wt"}
         if recency := query.recency(http.clock.now()):
             first["df"] = recency[0]

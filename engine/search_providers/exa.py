@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from toolrooms.engine.bounds import iso
+from toolrooms.engine.operators import SITE_OPERATORS
 from toolrooms.engine.search_providers.provider import PAGE_HITS, Api, Hit, Query, hit
 from toolrooms.engine.web.response import Response
 from toolrooms.engine.web.service import Service
@@ -30,6 +31,7 @@ class Exa(Api):
     modes = MODES | {"neural": 0.007, "lite": 0.004}
     service = Service("exa", cooldown=10)
     price = MODES["auto"]
+    operators = SITE_OPERATORS
 
     def estimate(self, query: Query) -> float:
         further = max(0, query.count - PAGE_HITS)

@@ -8,7 +8,8 @@ from pydantic import BaseModel, ValidationError
 
 from toolrooms.engine.bounds import read_time
 from toolrooms.engine.failures import Rejected, Unreadable
-from toolrooms.engine.search_providers.provider import MAX_HITS, Hit, Provider, Query
+from toolrooms.engine.operators import SITE_OPERATORS, Operator
+from toolrooms.engine.search_providers.provider import Hit, Provider, Query
 from toolrooms.engine.upstream.declared import KnownAnswer
 from toolrooms.engine.web.client import Http
 from toolrooms.engine.web.response import Response
@@ -34,6 +35,7 @@ sv Swedish sw Swahili ta Tamil te Telugu th Thai tr Turkish uk Ukrainian ur Urdu
 zh Chinese"""
 LANGUAGES: dict[str, str] = dict(re.findall(r"(\w+) (\w+)", _NAMES))
 _CODES = {name: code for code, name in LANGUAGES.items()}
+_SORTS = {"date": "datedesc", "oldest": "dateasc"}
 _REFUSALS = re.compile(
     r"too short|too long|too common|illegal character|surrounded by|inside of a|parenthetical"
     r"|invalid query",
@@ -60,7 +62,7 @@ class Gdelt(Provider):
         "first seen at least 15 minutes before the bound, within 90 days of it; "
         "headlines only, with the text read from Wayback"
     )
-    by_language = True
+    by_language = by_oldest = True
     empty_seconds = 120.0  # It has been seen to answer {} while throttling.
 
     def unsuited(self, query: Query) -> str | None:
@@ -72,9 +74,17 @@ class Gdelt(Provider):
 
     def caveat(self, query: Query, now: datetime) -> str | None:
         start = (query.bound or now) - WINDOW
-        if query.after and max(query.after, COVERAGE_START) < start:
+        wanted = query.after or (COVERAGE_START if query.sort == "oldest" else None)
+        if wanted and max(wanted, COVERAGE_START) < start:
             return f"gdelt looks back only {WINDOW.days} days, to {start:%Y-%m-%d}."
         return None
+
+    def applied(self, query: Query) -> frozenset[Operator]:
+        signed: dict[Operator, tuple[str, ...]] = {
+            "+word": query.required,
+            "-word": query.forbidden,
+        }
+        return SITE_OPERATORS | {sign for sign, own in signed.items() if all(map(_term, own))}
 
     async def search(self, query: Query, http: Http) -> list[Hit]:
         end = query.bound or http.clock.now()
@@ -89,17 +99,17 @@ class Gdelt(Provider):
             hits = kept
         # Rows come in every language, and English ones are few among them.
         wanted = ("", query.lang or "en")
-        return sorted(hits, key=lambda hit: hit.lang not in wanted)[:MAX_HITS]
+        return sorted(hits, key=lambda hit: hit.lang not in wanted)
 
     async def _window(self, query: Query, end: datetime, http: Http) -> list[Hit]:
         after = min(query.after or COVERAGE_START, end - SHORTEST_WINDOW)
         language = f" sourcelang:{LANGUAGES[query.lang].lower()}" if query.lang else ""
         params = {
-            "query": keywords(query.text) + language,
+            "query": " ".join([keywords(query.text), *_operators(query)]) + language,
             "mode": "artlist",
             "format": "json",
             "maxrecords": MAX_ROWS,
-            "sort": "datedesc" if query.by_date else "hybridrel",
+            "sort": _SORTS.get(query.sort, "hybridrel"),
             "startdatetime": f"{max(end - WINDOW, after, COVERAGE_START):%Y%m%d%H%M%S}",
             "enddatetime": f"{end:%Y%m%d%H%M%S}",
         }
@@ -133,6 +143,19 @@ def keywords(text: str) -> str:
             groups.append(parts)
     phrases = [" ".join(group) for group in groups]
     return " ".join(f'"{p}"' if " " in p else p for p in phrases if len(p) > 2)
+
+
+def _term(words: str) -> str:
+    """A word or phrase as GDELT takes it; nothing if it would refuse it."""
+    return keywords(f'"{words}"')
+
+
+def _operators(query: Query) -> list[str]:
+    """It needs every word anyway, so those that are required need no operator."""
+    sites = " OR ".join(f"domain:{domain}" for domain in query.domains)
+    wanted = [f"({sites})" if query.domains[1:] else sites] if sites else []
+    unwanted = [f"domain:{domain}" for domain in query.exclude] + [*map(_term, query.forbidden)]
+    return wanted + [f"-{term}" for term in unwanted if term]
 
 
 def _parse(response: Response) -> _Page:

@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from toolrooms.engine.bounds import from_unix
+from toolrooms.engine.operators import WORD_OPERATORS
 from toolrooms.engine.search_providers.provider import MAX_HITS, Hit, Provider, Query, plain
 from toolrooms.engine.upstream.declared import KnownAnswer
 from toolrooms.engine.web.client import Http
@@ -33,13 +34,17 @@ class HackerNews(Provider):
         "posted by the bound, ranked without points; a title or text edited later shows as edited"
     )
     by_language = True
+    operators = WORD_OPERATORS
 
     def unsuited(self, query: Query) -> str | None:
         return None if query.lang in ("", "en") else "it is in English"
 
     async def search(self, query: Query, http: Http) -> list[Hit]:
         text = " ".join(word.lstrip("-") for word in query.text.split())  # "-" would exclude.
-        params = {"query": text, "tags": "story", "hitsPerPage": 100 if query.bound else MAX_HITS}
+        unwanted = "".join(f" -{word}" for word in query.forbidden if word.isalnum())
+        thinned = query.bound or query.domains or query.required or query.forbidden
+        count = 100 if thinned else MAX_HITS
+        params = {"query": text + unwanted, "tags": "story", "hitsPerPage": count}
         limits = {"<=": query.bound, ">=": query.after}
         if filters := [f"created_at_i{op}{int(at.timestamp())}" for op, at in limits.items() if at]:
             params["numericFilters"] = ",".join(filters)
@@ -47,12 +52,13 @@ class HackerNews(Provider):
         route = "search_by_date" if query.bound or query.by_date else "search"
         url = f"{BASE}/{route}"
         items = await http.json(SERVICE, url, list[_Item], "hits", params=params, dated=True)
-        hits = [_hit(item) for item in items]
+        # It forgives typos and cannot leave out a phrase, so the operators are checked here.
+        hits = [hit for hit in map(_hit, items) if query.admits(f"{hit.title}\n{hit.snippet}")]
         if query.bound:
             hits = [hit for hit in hits if hit.published and hit.published <= query.bound]
             if not query.by_date:
                 hits.sort(key=lambda h: -2 * coverage(text, h.title) - coverage(text, h.snippet))
-        return hits[:MAX_HITS]
+        return hits
 
 
 def _hit(item: _Item) -> Hit:

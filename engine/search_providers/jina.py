@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
 from toolrooms.engine.failures import SourceFailure
+from toolrooms.engine.operators import ALL_OPERATORS
 from toolrooms.engine.search_providers.provider import Api, Hit, Query, hit
 from toolrooms.engine.web.client import bearer
 from toolrooms.engine.web.response import Response
@@ -30,9 +31,10 @@ class Jina(Api):
     service = Service("jina", calls=100, seconds=60, cooldown=20)
     price = LEAST_TOKENS * TOKEN
     pages = True
+    operators = ALL_OPERATORS
 
     def request(self, query: Query) -> tuple[str, dict[str, Any]]:
-        params = {"q": query.with_sites(), "num": query.count, "page": query.page}
+        params = {"q": query.with_operators(), "num": query.count, "page": query.page}
         headers = {"Accept": "application/json", "X-Respond-With": "no-content", **bearer(self.key)}
         return URL, {"params": params, "headers": headers}
 

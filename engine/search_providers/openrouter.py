@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import AliasPath, BaseModel, Field
 
 from toolrooms.engine.failures import Rejected, SourceFailure, Unreadable
+from toolrooms.engine.operators import SITE_OPERATORS
 from toolrooms.engine.search_providers import exa
 from toolrooms.engine.search_providers.provider import (
     PAGE_HITS,
@@ -70,6 +71,7 @@ class _Completion(BaseModel, defer_build=True):
 class OpenRouter(Api):
     name = "openrouter"
     key_variable = "OPENROUTER_API_KEY"
+    operators = SITE_OPERATORS
     other_names = ("openrouter-web",)
     service = Service("openrouter", cooldown=20, timeout=55)
     price = ENGINES["exa"]["auto"]

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from toolrooms.engine.failures import Outage, Rejected, SourceFailure, Unreadable
+from toolrooms.engine.operators import SITE_OPERATORS
 from toolrooms.engine.search_providers.provider import Api, Hit, Provider, Query, hit
 from toolrooms.engine.settings import Settings
 from toolrooms.engine.settings.search import check_model
@@ -44,6 +45,7 @@ class _Run(BaseModel, defer_build=True):
 class Perplexity(Api):
     name = "perplexity"
     key_variable = "PERPLEXITY_API_KEY"
+    operators = SITE_OPERATORS
     other_names = ("sonar",)
     service = Service("perplexity", calls=3, cooldown=20, timeout=55)
     price = 0.005

@@ -7,6 +7,7 @@ from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from math import inf
 from operator import not_
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
@@ -23,7 +24,7 @@ from toolrooms.engine.failures import (
     Unreachable,
     Unreadable,
 )
-from toolrooms.engine.operators import Operator
+from toolrooms.engine.operators import Operator, quoted
 from toolrooms.engine.settings import Settings
 from toolrooms.engine.text import OneLine, shorten
 from toolrooms.engine.upstream.declared import ON_THE_WEB, DeclaredSource
@@ -32,6 +33,7 @@ from toolrooms.engine.upstream.spend import Bill
 from toolrooms.engine.web.client import Http
 from toolrooms.engine.web.response import Response
 from toolrooms.engine.web.service import Service
+from toolrooms.engine.words import has_phrase
 
 MAX_HITS = 20
 PAGE_HITS = 10
@@ -81,6 +83,21 @@ class Query:
         days = (now - self.after).total_seconds() / 86400 if self.after else inf
         return next((name for name, span in _SPANS.items() if days <= span), "")
 
+    def admits(self, text: str) -> bool:
+        """Whether a document with this whole text keeps to `required` and `forbidden`."""
+        has = partial(has_phrase, text=text)
+        return all(map(has, self.required)) and not any(map(has, self.forbidden))
+
+    def word_operators(self) -> list[str]:
+        """As search engines write them: in quotes for what is required, after - for what is not."""
+        required = (f'"{words}"' for words in self.required)
+        return [*required, *(f"-{quoted(words)}" for words in self.forbidden)]
+
+    def with_operators(self) -> str:
+        """The text with every operator, for an engine that reads them as Google does."""
+        unsaid = (operator for operator in self.word_operators() if operator not in self.text)
+        return self.with_sites(499, *unsaid)
+
     def with_sites(self, limit: int = 499, *more: str) -> str:
         """The text with as many `site:` and `more` operators as fit, for engines with no filter."""
         wanted = " OR ".join(f"site:{domain}" for domain in self.domains)
@@ -89,7 +106,7 @@ class Query:
         for operator in filter(None, (wanted, *unwanted, *more)):
             if len(text) + 1 + len(operator) <= limit:
                 text += f" {operator}"
-        return text
+        return text.strip()
 
 
 class Hit(BaseModel, frozen=True, defer_build=True):
@@ -145,6 +162,8 @@ class Provider(DeclaredSource, ABC):
     """Whether it keeps to `query.lang`. If not, the reply says so."""
     operators: frozenset[Operator] = frozenset()
     """Those that it applies. The rest are checked here where possible, or the reply says so."""
+    by_oldest = False
+    """Whether it finds its oldest hits for `sort:oldest`. If not, the reply says so."""
     max_query_chars = MAX_QUERY_CHARS
     by_words = True
     """False if its hits need not hold a word of the query."""
@@ -164,6 +183,10 @@ class Provider(DeclaredSource, ABC):
         """What this search will cost, unless the service gives its own figure."""
         return self.price
 
+    def applied(self, query: Query) -> frozenset[Operator]:
+        """The operators that it applies to this query."""
+        return self.operators
+
     def remark(self) -> str | None:
         """Something that a reader of its hits should know."""
         return None
@@ -178,7 +201,7 @@ class Provider(DeclaredSource, ABC):
 
     @abstractmethod
     async def search(self, query: Query, http: Http) -> list[Hit] | Answer:
-        """Up to MAX_HITS hits, best first. Of an Answer, only a local provider's figures count."""
+        """Hits, best first. Of an Answer, only a local provider's figures count."""
 
 
 class Api(Provider, ABC):

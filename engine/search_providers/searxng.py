@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from toolrooms.engine.failures import Outage, Rejected, SourceFailure, Trouble, Unreachable
+from toolrooms.engine.operators import SITE_OPERATORS
 from toolrooms.engine.scope import current
 from toolrooms.engine.search_providers.provider import Api, Category, Hit, Provider, Query, hit
 from toolrooms.engine.settings import Settings
@@ -57,6 +58,7 @@ class Searxng(Api):
     service = Service("searxng", built_in=False)
     retried = (Outage, Unreachable)  # Its 429 is the limiter's, which lasts an hour.
     pages = by_language = True
+    operators = SITE_OPERATORS  # It is sent the rest too, but not all of its engines read them.
 
     def __init__(self, settings: Settings, pool: Callable[[], list[str]]) -> None:
         """`pool` gives the engines that the prober has chosen, if it has."""
@@ -80,7 +82,7 @@ class Searxng(Api):
         whom = {"engines": ",".join(pool)} if pool else {"categories": self.mode or "general"}
         # No `time_range`: engines that lack it would be passed over without a word.
         whom |= {"language": query.lang} if query.lang else {}
-        return self._asking(query.with_sites(), pageno=query.page, **whom)
+        return self._asking(query.with_operators(), pageno=query.page, **whom)
 
     def _asking(self, text: str, **params: Any) -> tuple[str, dict[str, Any]]:
         params |= {"q": _SYNTAX.sub("", text), "format": "json"}

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from toolrooms.engine.clock import Clock
 from toolrooms.engine.failures import OutOfCredit, SourceFailure, Unreadable
+from toolrooms.engine.operators import ALL_OPERATORS
 from toolrooms.engine.search_providers.provider import PAGE_HITS, Api, Hit, Query, hit
 from toolrooms.engine.settings import Settings
 from toolrooms.engine.web.response import Response
@@ -33,6 +34,7 @@ class Serper(Api):
     service = Service("serper", calls=5, cooldown=10)
     price = CREDIT
     pages = True
+    operators = ALL_OPERATORS
 
     def __init__(self, settings: Settings, clock: Clock) -> None:
         super().__init__(settings)
@@ -42,7 +44,7 @@ class Serper(Api):
         return 2 * CREDIT if query.count > PAGE_HITS else CREDIT
 
     def request(self, query: Query) -> tuple[str, dict[str, Any]]:
-        body = {"q": query.with_sites(), "num": query.count, "page": query.page}
+        body = {"q": query.with_operators(), "num": query.count, "page": query.page}
         if query.lang:
             body["hl"] = query.lang  # Google only prefers it.
         if recency := query.recency(self._clock.now()):

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from toolrooms.engine.failures import OutOfCredit, SourceFailure
+from toolrooms.engine.operators import SITE_OPERATORS
 from toolrooms.engine.search_providers.provider import Api, Hit, Query, hit
 from toolrooms.engine.web.client import bearer
 from toolrooms.engine.web.response import Response
@@ -30,6 +31,7 @@ class Tavily(Api):
     modes = MODES
     service = Service("tavily", calls=100, seconds=60, cooldown=20)
     price = CREDIT
+    operators = SITE_OPERATORS
 
     def request(self, query: Query) -> tuple[str, dict[str, Any]]:
         body: dict[str, Any] = {

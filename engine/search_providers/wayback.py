@@ -58,7 +58,7 @@ class Wayback(Provider):
         return None if _ADDRESS.fullmatch(query.text) else "it needs a URL as the whole query"
 
     async def search(self, query: Query, http: Http) -> list[Hit]:
-        captures = await self._captures(original_url(query.text), query.bound or http.clock.now())
+        captures = await self._captures(original_url(query.text), self._latest(query.text))
         return [
             Hit(title=f"Capture of {found.original}", url=found.url(), published=found.at)
             for found in captures[:1]
@@ -68,8 +68,7 @@ class Wayback(Provider):
         return capture_at(url) is not None
 
     async def read(self, url: str) -> Page:
-        named = capture_at(url)
-        bound = earliest(current().bound, named.at if named else None) or self._http.clock.now()
+        bound = self._latest(url)
         queue = await self._captures(original_url(url), bound)
         tried: set[Capture] = set()
         refusal = ""
@@ -103,6 +102,11 @@ class Wayback(Provider):
         if refusal:
             raise Rejected(refusal)
         raise NotFound(f"the Wayback Machine has no playable capture by {show(bound)}")
+
+    def _latest(self, url: str) -> datetime:
+        """The scope's bound, or the stamp in an address of the archive's if that is earlier."""
+        named = capture_at(url)
+        return earliest(current().bound, named.at if named else None) or self._http.clock.now()
 
     async def _onward(
         self, capture: Capture, response: Response, bound: datetime, by_site: bool

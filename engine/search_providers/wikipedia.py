@@ -14,6 +14,7 @@ from toolrooms.engine.failures import (
     Unreachable,
     Unreadable,
 )
+from toolrooms.engine.operators import WORD_OPERATORS
 from toolrooms.engine.reading import mediawiki
 from toolrooms.engine.reading.page import Page
 from toolrooms.engine.reading.wiki_redirects import redirect_target
@@ -58,6 +59,7 @@ class Wikipedia(Provider):
         "candidates come from today's index and titles, and pages deleted since are missing"
     )
     by_language = True
+    operators = WORD_OPERATORS
 
     def __init__(self, settings: Settings, http: Http, workers: Workers) -> None:
         self._http, self._workers = http, workers
@@ -92,12 +94,14 @@ class Wikipedia(Provider):
     async def _matches(
         self, query: Query, keywords: list[str], follow_ups: int
     ) -> list[mediawiki.WikiPage]:
-        text = " ".join(words(query.text)).lower()[:240]  # Words only: no operators.
+        text = " ".join(words(query.text)).lower()[:240]  # None of its own operators.
+        # It searches today's text, whose words must not rule out the text at the bound.
+        operators = [] if query.bound else query.word_operators()
         answer = await self._query(
             query.lang or "en",
             follow_ups=follow_ups,
             list="search",
-            srsearch=" ".join([text, *keywords]),
+            srsearch=" ".join([text, *operators, *keywords]),
             srnamespace=0,
             srlimit=self._candidates if query.bound else MAX_HITS,
             srprop="" if query.bound else "snippet|timestamp",
@@ -134,6 +138,9 @@ class Wikipedia(Provider):
             return None
         found = await self._workers.run(wikitext.match, old.content, query.text, page.title)
         if not found:
+            return None
+        signed = query.required or query.forbidden
+        if signed and not query.admits((await self._readable(old)).text):
             return None
         hit = Hit(
             title=found.name,

@@ -86,11 +86,12 @@ def _waterfall(trace: TraceView) -> list[Line]:
 
 
 def trace_view(trace: Trace) -> TraceView:
-    # A step is recorded when it ends, and names its parent by the parent's start.
+    # A step names its parent by the parent's start.
     children: dict[int, list[int]] = {}
     for n, step in sorted(enumerate(trace.steps), key=lambda pair: pair[1].start_ns):
         children.setdefault(step.parent, []).append(n)
     spans: list[SpanView] = []
+    last_ns = max(max(step.start_ns, step.end_ns) for step in trace.steps)
 
     def walk(parent: int, depth: int) -> None:
         for step in (trace.steps[n] for n in children.pop(parent, [])):
@@ -99,14 +100,14 @@ def trace_view(trace: Trace) -> TraceView:
                     name=step.name,
                     depth=depth,
                     start_ms=(step.start_ns - trace.start_ns) / 1e6,
-                    duration_ms=(step.end_ns - step.start_ns) / 1e6,
+                    duration_ms=((step.end_ns or last_ns) - step.start_ns) / 1e6,
                     outcome=step.outcome,
                 )
             )
             walk(step.start_ns, depth + 1)
 
     walk(0, 0)
-    while children:  # Their parents ended after the limit on steps was reached.
+    while children:  # A trace that an earlier release stored may lack their parents.
         walk(min(children), 1)
     began = datetime.fromtimestamp(trace.start_ns / 1e9, UTC)
     return TraceView(**trace._asdict(), at=began, duration_ms=spans[0].duration_ms, spans=spans)

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from toolrooms.engine.bounds import Now, earliest
 from toolrooms.engine.failures import Trouble, Usage, adjusted
+from toolrooms.engine.text import shorten
 from toolrooms.engine.validation import adapter, explain
 from toolrooms.world.call import Call
 from toolrooms.world.dispatch import schema_arguments
@@ -69,7 +70,23 @@ class Parser:
                 raise Usage(f"{name} is given twice.")
             else:
                 values[name] = value
-        return self._validate(values)
+        args = self._validate(values)
+        if verb.tool and not verb.changes:
+            self._name_options_in_text(values.get(verb.text_argument or ""))
+        return args
+
+    def _name_options_in_text(self, text: object) -> None:
+        verb = self._verb
+        if not isinstance(text, str) or ":" not in text:
+            return
+        for token in tokens(text.lstrip(), (*verb.options, *verb.switches), verb.dates):
+            warned = any(note.source == token.option for note in self.notes)
+            if token.option and token.value and not warned:
+                self._note(
+                    token.option,
+                    f"{shorten(token.typed.strip(), 80)} in {verb.text_argument} was read as text, "
+                    f"and not applied. Give {token.option} as an argument of its own.",
+                )
 
     def _without(self, switch: str, line: str, placeholders: Placeholders) -> str:
         at = 0

@@ -164,8 +164,13 @@ class SeriesArgs(DataArgs):
     )
 
 
+def _digits(value: float) -> str:
+    """All of them, and no exponent."""
+    return f"{Decimal(repr(value)):f}".removesuffix(".0")
+
+
 def _readings(observations: Sequence[Observation]) -> list[Line]:
-    rows = [(str(row.date), f"{row.value:.12g}") for row in observations]
+    rows = [(str(row.date), _digits(row.value)) for row in observations]
     return table(("Period", "Value"), rows[::-1])
 
 
@@ -177,23 +182,25 @@ class SeriesView(Series, Result, frozen=True):
         lines = [Line(f"{self.id}: {self.title}" if self.title else self.id, "title")]
         vintage = f"as known on {self.vintage}" if self.vintage else "latest revision"
         lines.append(Line(", ".join(filter(None, (self.units, self.source, vintage))), "dim"))
+        if self.note:  # Before the readings, of which there may be thousands.
+            lines.append(Line(self.note, "warn"))
         if self.observations:
             values = [row.value for row in self.observations]
             span = f"{self.observations[0].date} to {self.observations[-1].date}"
-            extent = f"{span}, low {min(values):.12g}, high {max(values):.12g}"
+            extent = f"{span}, low {_digits(min(values))}, high {_digits(max(values))}"
             lines.append(Line(f"{sparkline(values)}  {extent}", spoken=extent))
             lines += _readings(self.observations[-self.rows :])
         else:
             lines.append(Line("It has no readings."))
-        if self.note:
-            lines.append(Line(self.note, "warn"))
         lines += [Line(f"Also: {name}, {title}", "dim") for name, title in self.related.items()]
         return lines
 
     def as_views(self) -> Sequence[View]:
-        title, about, extent, *rest = self.lines()
+        lines = self.lines()
+        heading = 3 if self.note else 2
+        extent, *rest = lines[heading:]
         chart = Chart([(row.date, row.value) for row in self.observations])
-        body: list[View] = [title, about, chart, in_words(extent), *rest]
+        body: list[View] = [*lines[:heading], chart, in_words(extent), *rest]
         if self.observations[: -self.rows]:
             body.append(Folded("Earlier readings", _readings(self.observations[: -self.rows])))
         return [Card(body)]

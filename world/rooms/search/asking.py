@@ -8,7 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from toolrooms.engine.bounds import Instant, show
 from toolrooms.engine.failures import Usage
-from toolrooms.engine.search.orchestrator import Reach
+from toolrooms.engine.scope import current, within
+from toolrooms.engine.search.orchestrator import Found, Reach
 from toolrooms.engine.search.paging import extended
 from toolrooms.engine.search_providers.provider import Sort
 from toolrooms.world.call import Call
@@ -68,10 +69,16 @@ async def find_hits(
     reach = reach._replace(after=args.after, sort=args.sort, lang=args.lang)
     with offline_advice(call):
         found = await search.search(args.query, engines, dated=dated, reach=reach)
+    rooms_engines = current().engines
+
+    async def extend(found: Found, start: int, end: int) -> Found:
+        with within(engines=rooms_engines):  # `more` may be typed in another room.
+            return await extended(search, args.query, dated, reach, found, start, end)
+
     if args.offset and found.hits:
         end = args.offset + limit
         if end > len(found.hits):
-            found = await extended(search, args.query, dated, reach, found, args.offset, end)
+            found = await extend(found, args.offset, end)
         if args.offset >= len(found.hits):
             raise Usage(f"The offset is too large: the engines gave {len(found.hits)} hits.")
-    return await show_hits(call, args.query, found, limit, args.offset)
+    return await show_hits(call, args.query, found, limit, args.offset, extend)

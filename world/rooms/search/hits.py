@@ -1,7 +1,7 @@
 """Search hits as a reply, a screenful at a time."""
 
-from collections.abc import Sequence
-from datetime import datetime
+from collections.abc import Awaitable, Callable, Sequence
+from datetime import datetime, time
 from functools import partial
 from operator import not_
 from typing import Annotated
@@ -10,11 +10,11 @@ from pydantic import BeforeValidator, Field
 
 from toolrooms.engine.bounds import day_of, show
 from toolrooms.engine.failures import adjusted
+from toolrooms.engine.hosts import host_of
 from toolrooms.engine.reading.markdown import as_prose
 from toolrooms.engine.scope import current
 from toolrooms.engine.search.orchestrator import Found
 from toolrooms.engine.search_providers.provider import Hit
-from toolrooms.engine.text import shorten
 from toolrooms.world.call import Call
 from toolrooms.world.state.entity import LastSearch, ShownHit
 from toolrooms.world.view import (
@@ -36,6 +36,8 @@ Engines = Annotated[
     BeforeValidator(lambda names: ",".join(map(str, names)) if isinstance(names, list) else names),
     Field(description="Engines or categories, with commas; `sources` lists them."),
 ]
+Extend = Callable[[Found, int, int], Awaitable[Found]]
+"""Adds later pages' hits, for the part from one offset to another."""
 
 
 class Hits(Result):
@@ -73,11 +75,12 @@ class Hits(Result):
             text = f"{number:2}. {hit.title:{TITLE_COLUMN}}  {date:10}  {engines}"
             spoken = f"Result {number}: {hit.title}; date: {date}; engine: {engines}"
             lines.append(Aligned.of(Line(text, spoken=spoken), row, widths))
-            lines.append(Line(f"    {hit.url}", "dim", f"Address: {hit.url}"))
+            place = f"{hit.url}{_particulars(hit)}"
+            lines.append(Line(f"    {place}", "dim", f"Address: {place}"))
             if hit.image_url:
                 lines.append(Line(f"    {hit.image_url}", "dim", f"Picture: {hit.image_url}"))
             if hit.snippet:
-                snippet = shorten(as_prose(hit.snippet), 150)
+                snippet = as_prose(hit.snippet)
                 lines.append(Line(f"    {snippet}", "dim", snippet))
         return lines + self._footer()
 
@@ -90,7 +93,8 @@ class Hits(Result):
 
     def _footer(self) -> list[Line]:
         ranking = next((f" Ranking: {hit.ranking}." for hit in self.results if hit.ranking), "")
-        lines = [Line(f"Asked: {', '.join(self.engines)}.{ranking}", "dim")]
+        total = f" Matches: {self.total:,}." if self.total else ""
+        lines = [Line(f"Asked: {', '.join(self.engines)}.{ranking}{total}", "dim")]
         if len(self.engines) > 1 or sum(map(len, self.families)) > 1:
             kin = "".join(f"; {' = '.join(family)}" for family in self.families if family[1:])
             lines.append(Line(f"Independent sources: {_families(len(self.families))}{kin}.", "dim"))
@@ -116,15 +120,35 @@ def _cells(number: int, hit: Hit) -> tuple[str, str, str]:
     return f"{number:2}. {hit.title}".ljust(MIN_TITLE_COLUMN), day_of(hit.published), engines
 
 
+def _time(hit: Hit) -> str:
+    """Nothing where only the day is known, which is stored as its first or last instant."""
+    known = hit.published and hit.published.time() not in (time.min, time.max)
+    return f"{hit.published:%H:%M} UTC" if known else ""
+
+
+def _copies(hit: Hit) -> str:
+    return f"+{hit.copies} {'copy' if hit.copies == 1 else 'copies'}" if hit.copies else ""
+
+
+def _particulars(hit: Hit) -> str:
+    """To follow its address, which may itself show the outlet."""
+    outlet = "" if host_of(hit.url).removeprefix("www.") == hit.outlet else hit.outlet
+    known = ", ".join(filter(None, (outlet, _time(hit), _copies(hit))))
+    return f" ({known})" if known else ""
+
+
 def hit_item(hit: Hit, number: int, bound: datetime | None) -> Item:
     tags = list(hit.engines)
     if len(hit.engines) > 1 or hit.families > 1:
         tags.append(_families(hit.families))
+    if hit.copies:
+        tags.append(_copies(hit))
     body: list[View] = [Line(as_prose(hit.snippet), "dim")] if hit.snippet else []
     if hit.image_url:
         body += [Picture(hit.title, url=hit.image_url), Line(hit.image_url, "dim")]
-    date = day_of(hit.published)
-    return Item(hit.title, Link(hit.url, bound, number), number, about=date, tags=tags, body=body)
+    when = f"{day_of(hit.published)} {_time(hit)}".rstrip()
+    about = f"{hit.outlet}, {when}" if hit.outlet else when
+    return Item(hit.title, Link(hit.url, bound, number), number, about=about, tags=tags, body=body)
 
 
 def _families(count: int) -> str:
@@ -139,11 +163,20 @@ def at_most(option: str, asked: int, limit: int) -> int:
     return min(asked, limit)
 
 
-async def show_hits(call: Call, query: str, found: Found, limit: int, start: int = 0) -> Hits:
+async def show_hits(
+    call: Call, query: str, found: Found, limit: int, start: int = 0, extend: Extend | None = None
+) -> Hits:
     """One part of the hits, with `read` and `more` set to go on from it."""
     end, scope = start + limit, current()
-    if end < len(found.hits):
-        call.continue_with(partial(show_hits, query=query, found=found, limit=limit, start=end))
+    if extend and start and len(found.hits) < min(end, found.total or 0):
+        found = await extend(found, start, end)
+    more = end < len(found.hits) or (
+        extend is not None and end == len(found.hits) < (found.total or 0)
+    )
+    if more:
+        call.continue_with(
+            partial(show_hits, query=query, found=found, limit=limit, start=end, extend=extend)
+        )
     shown = tuple(
         ShownHit(hit.url, hit.title, hit.published, call.used) for hit in found.hits[:end]
     )
@@ -157,7 +190,7 @@ async def show_hits(call: Call, query: str, found: Found, limit: int, start: int
         notes=found.notes,
         results=found.hits[start:end],
         first=start + 1,
-        more=end < len(found.hits),
+        more=more,
         total=found.total,
         suggestions=dict(found.suggestions),
     )
