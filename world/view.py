@@ -72,6 +72,12 @@ class Citing(NamedTuple):
     """What stands before the line. An `[N]` in it is the quoted source's own, and stays text."""
 
 
+class Edited(NamedTuple):
+    """Text with what was taken out of it struck through, and what was put in underlined."""
+
+    parts: Sequence[tuple[Literal["same", "removed", "added"], str]]
+
+
 class Picture(NamedTuple):
     about: str
     image: str = ""
@@ -133,7 +139,7 @@ class Moments(NamedTuple):
     """Oldest first."""
 
 
-_Text = Line | Markdown | Prose | Citing
+_Text = Line | Markdown | Prose | Citing | Edited
 View = _Text | Picture | Chart | Waterfall | Item | Card | Folded | Buttons | Moments
 
 

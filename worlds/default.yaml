@@ -94,12 +94,20 @@ rooms:
         wiki Skerrow Barrage asof:2025-06-01
       The paper once got a figure wrong, and corrected it two days later:
         archive gazette.example/barrage-cost asof:2025-01-22
-        archive gazette.example/barrage-cost asof:2025-01-24
+        changes gazette.example/barrage-cost
+      Gather what was known, and keep what you find:
+        research What do polls say of the barrage referendum? before:2025-05-10
+        pin 1 worth a second look
+        board
     exits: {east: workbench}
     tests:
       - {type: "find barrage referendum sort:date before:2025-04-01", expect: No keeps its lead}
       - {type: "find barrage referendum sort:date before:2025-05-17", expect: Islanders approve}
+      - {type: changes gazette.example/barrage-cost, expect: 2 versions}
     tools:
       - use: search
         verbs: {search: find, fetch: archive}
         engines: ["corpus:gazette"]
+      - use: research
+      - use: board
+      - use: watch

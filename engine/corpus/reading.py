@@ -5,15 +5,16 @@ import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING, cast
 from urllib.parse import unquote
 
 from toolrooms.engine.bounds import as_of
 from toolrooms.engine.corpus.corpora import Corpora, mounted, require_dates
-from toolrooms.engine.corpus.documents import Document, title_key, url_key
+from toolrooms.engine.corpus.documents import Document, from_stored, title_key, url_key
 from toolrooms.engine.corpus.search.results import address
 from toolrooms.engine.failures import Denied, Failure, NotFound, TimeLocked, Usage
-from toolrooms.engine.reading.page import Page
+from toolrooms.engine.reading.page import Page, PageVersion
 from toolrooms.engine.reading.wikipedia_addresses import address_of, article_url
 from toolrooms.engine.scope import current
 from toolrooms.engine.search.registry import is_corpus
@@ -61,19 +62,20 @@ class CorpusReader:
             current().note(failure.trouble(source))
             return Page(status="refused", url=url[:200], source=source, note=failure.message)
 
-    async def capture(self, url: str, service: str | None) -> Page | None:
+    async def capture(self, url: str, service: str | None, by_id: bool = False) -> Page | None:
         """The room's own copy of a web page, or None if a public service is to be asked.
 
         That is so only if the room lists `service`, or with None any engine but its corpora.
+        With `by_id`, the page's address is its `corpus://` one.
         """
 
         def find(index: "Index", bound: datetime | None) -> Document | None:
             found = index.find_by("url", url_key(url), bound) or index.find(url, bound)
             return _followed(index, found, bound)
 
-        return await self._in_room(f"capture {url}", find, url, service)
+        return await self._in_room(f"capture {url}", find, url, service, by_id)
 
-    async def article(self, typed: str, lang: str = "") -> Page | None:
+    async def article(self, typed: str, lang: str = "", by_id: bool = False) -> Page | None:
         """As `capture`, for an encyclopedia's article by its title or address."""
 
         def find(index: "Index", bound: datetime | None) -> Document | None:
@@ -86,10 +88,34 @@ class CorpusReader:
                 found = _titled(index, pasted.title if pasted else typed, bound)
             return _followed(index, found, bound)
 
-        return await self._in_room(f"article {lang}:{typed}", find, typed, "wikipedia")
+        return await self._in_room(f"article {lang}:{typed}", find, typed, "wikipedia", by_id)
+
+    async def versions(self, url: str, same_as: str) -> list[PageVersion]:
+        """Of the document at `corpus://NAME/DOCID`, and any at the web address `same_as`."""
+        name, _, docid = url.partition("://")[2].partition("/")
+        bound, key = current().bound, url_key(same_as)
+
+        def listed(index: "Index") -> list[PageVersion]:
+            import numpy as np  # Neither is needed at start-up.
+
+            from toolrooms.engine.corpus.segments.segment import UNDATED
+
+            others = index.with_keys("url", np.array([key]))[1] if key is not None else []
+            found = (
+                PageVersion(date=date, url=address(name, each))
+                for each in {unquote(docid), *index.docids(others).values()}
+                for number in index.versions(each, bound)
+                if index.dates[number] > UNDATED and (date := from_stored(int(index.dates[number])))
+            )
+            return sorted(found, key=lambda version: (version.date, version.url))
+
+        answer = partial(asyncio.to_thread, listed)
+        return await self._corpora.ask(
+            name, f"versions {docid} {same_as}", list[PageVersion], answer
+        )
 
     async def _in_room(
-        self, question: str, find: Finder, asked: str, service: str | None
+        self, question: str, find: Finder, asked: str, service: str | None, by_id: bool
     ) -> Page | None:
         if not current().engines:
             return None
@@ -97,7 +123,9 @@ class CorpusReader:
         for name in names:
             try:
                 if found := await self._find(name, question, find):
-                    return _page(name, found, found.url or address(name, found.docid))
+                    return _page(
+                        name, found, (not by_id and found.url) or address(name, found.docid)
+                    )
             except Denied:
                 raise
             except Failure as failure:

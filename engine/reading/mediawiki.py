@@ -25,6 +25,8 @@ listed = BeforeValidator(lambda pages: list(pages.values()) if isinstance(pages,
 class Revision(BaseModel, defer_build=True):
     revid: int = 0
     timestamp: str = ""
+    sha1hidden: Flag = False
+    """Its text is hidden."""
     content: str | None = Field(
         None,
         validation_alias=AliasChoices(

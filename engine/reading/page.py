@@ -9,6 +9,8 @@ from toolrooms.engine.text import Clean, OneLine
 
 TEXT_FORM = 2
 """Part of a page's cache key. Raise it when the same document would give another text."""
+MAX_VERSIONS = 50
+"""How many of a page's versions are listed."""
 
 Status = Literal["read", "empty", "stub", "refused", "unreachable", "forbidden"]
 
@@ -28,6 +30,12 @@ class Page(BaseModel, frozen=True, defer_build=True):
     reason: str = ""
     """Why it could not be read, as a word for programs: a kind of stub or of failure."""
     retry_after: float | None = None
+
+
+class PageVersion(BaseModel, frozen=True, defer_build=True):
+    date: datetime
+    url: OneLine
+    """Read as of `date`, it gives this version."""
 
 
 class Shot(BaseModel, frozen=True, defer_build=True):

@@ -58,11 +58,9 @@ def choose(evidence: Evidence) -> list[Pick]:
         for text, columns in rules.split(part, quoting.passage_chars)
     ]
     pieces = [(n, text, rules.terms(f"{columns} {text}")) for n, text, columns in cut]
+    boosts = [rules.boost(evidence, one.dated) if one.dated else 1 for one in evidence.sources]
     # Sources are in the order of their search rank.
-    weights = [
-        (0.7 + 0.3 / (1 + rank / 3)) * (rules.boost(evidence, source.dated) if source.dated else 1)
-        for rank, source in enumerate(evidence.sources)
-    ]
+    weights = [(0.7 + 0.3 / (1 + rank / 3)) * boost for rank, boost in enumerate(boosts)]
     question = rules.query_terms(evidence.question)
     best = [0.0] * len(pieces)
     # Each thing looked for has its own scale, so that a follow-up's answer can get in.
@@ -82,8 +80,11 @@ def choose(evidence: Evidence) -> list[Pick]:
     allowance = max(PER_SOURCE, quoting.passages // max(len(evidence.sources), 1))
     for i in sorted(range(len(pieces)), key=lambda i: -best[i]):
         n, text, held = pieces[i]
-        if not best[i] or best[i] < quoting.floor or len(picks) == quoting.passages:
+        if not best[i] or len(picks) == quoting.passages:
             break
+        # Age decides which passages get the places. It does not make one irrelevant.
+        if best[i] < quoting.floor * (boosts[n] / max(boosts) if evidence.format > 1 else 1):
+            continue
         if sum(pick.source == n for pick in picks) < allowance and held not in taken:
             picks.append(Pick(n, text, round(best[i], 3), cut[i][2]))
             taken.append(held)

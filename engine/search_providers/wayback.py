@@ -5,12 +5,13 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import groupby
 from urllib.parse import urljoin
 
 from toolrooms.engine.bounds import earliest, show
 from toolrooms.engine.failures import Forbidden, NotFound, Rejected, Unreadable, UnreadableContent
 from toolrooms.engine.reading.conversion import Conversion
-from toolrooms.engine.reading.page import Page
+from toolrooms.engine.reading.page import Page, PageVersion
 from toolrooms.engine.reading.wayback_addresses import (
     SITE,
     Capture,
@@ -34,6 +35,7 @@ INDEX = Service(
 REPLAY = replace(INDEX, name="wayback-replay", calls=8, seconds=1, at_once=8, source="wayback")
 MAX_REPLAYS = 8
 MAX_UNREADABLE = 3
+LISTED_CAPTURES = 1000
 _EMPTY_BODY = "3I42H3S6NNFQ2MSVX7XZKYAYSCX5QBYJ"
 _FIELDS = ("timestamp", "original", "statuscode", "mimetype", "digest")
 _TEXT_FIELDS = ("urlkey", "timestamp", "original", "mimetype", "statuscode", "digest")
@@ -103,6 +105,16 @@ class Wayback(Provider):
             raise Rejected(refusal)
         raise NotFound(f"the Wayback Machine has no playable capture by {show(bound)}")
 
+    async def versions(self, url: str, after: datetime | None) -> list[PageVersion]:
+        """The first capture of each different body by the bound, and the one at `after`."""
+        bound, original = self._latest(url), original_url(url)
+        digests = await self._index(original, after, bound, LISTED_CAPTURES)
+        if after:
+            digests |= list((await self._with_digests(original, min(after, bound))).items())[-1:]
+        runs = groupby(sorted(digests), key=digests.__getitem__)
+        firsts = (next(same) for _, same in runs)
+        return [PageVersion(date=capture.at, url=capture.url()) for capture in firsts]
+
     def _latest(self, url: str) -> datetime:
         """The scope's bound, or the stamp in an address of the archive's if that is earlier."""
         named = capture_at(url)
@@ -121,7 +133,20 @@ class Wayback(Provider):
         return [target] if target and target.at <= bound else []
 
     async def _captures(self, url: str, bound: datetime) -> list[Capture]:
-        """Captures by the bound, newest first. Narrow windows go first: wide ones time out."""
+        """The last few by the bound, newest first."""
+        return list(await self._with_digests(url, bound))[::-1]
+
+    async def _with_digests(self, url: str, bound: datetime) -> dict[Capture, str]:
+        """Narrow windows go first: wide ones time out."""
+        for start in (bound - timedelta(days=30), bound - timedelta(days=365), None):
+            if captures := await self._index(url, start, bound, 10):
+                return captures
+        return {}
+
+    async def _index(
+        self, url: str, start: datetime | None, bound: datetime, limit: int
+    ) -> dict[Capture, str]:
+        """The last so many captures, oldest first, each with the digest of its body."""
         if url.partition("://")[2].startswith("*") or url.startswith("*") or url.endswith("*"):
             raise Forbidden("a URL with * would be a search of a whole site")
         params = {
@@ -130,14 +155,12 @@ class Wayback(Provider):
             "fl": ",".join(_FIELDS),
             "filter": "statuscode:(200|30[12378]|-)",
             "to": f"{bound:%Y%m%d%H%M%S}",  # All 14 digits: a shorter one admits the whole day.
-            "limit": "-10",
+            "limit": f"-{limit}",
         }
-        for days in (30, 365, None):
-            start = {"from": f"{bound - timedelta(days=days):%Y%m%d%H%M%S}"} if days else {}
-            response = await self._request(INDEX, f"{SITE}/cdx/search/cdx", params | start)
-            if captures := {found for found in _rows(response) if found.at <= bound}:
-                return sorted(captures, reverse=True)
-        return []
+        if start:
+            params["from"] = f"{start:%Y%m%d%H%M%S}"
+        rows = _rows(await self._request(INDEX, f"{SITE}/cdx/search/cdx", params))
+        return {capture: digest for capture, digest in sorted(rows) if capture.at <= bound}
 
     async def _request(
         self, service: Service, url: str, params: dict[str, str] | None = None
@@ -166,7 +189,7 @@ def _as_older(page: Page) -> Page:
     return page.model_copy(update={"note": "; ".join(filter(None, notes))})
 
 
-def _rows(response: Response) -> list[Capture]:
+def _rows(response: Response) -> list[tuple[Capture, str]]:
     text = response.text.strip()
     if not text.startswith("[") and "AccessControlException" in text:
         raise Rejected(_EXCLUDED)
@@ -179,7 +202,7 @@ def _rows(response: Response) -> list[Capture]:
         if rows and not rows[0].get("timestamp", "").isdigit():
             raise Unreadable("its index reply cannot be read")
     return [
-        Capture(at, row["original"])
+        (Capture(at, row["original"]), row.get("digest") or row["timestamp"])
         for row in rows
         if (at := read_stamp(row.get("timestamp", "")))
         and "original" in row

@@ -16,7 +16,7 @@ from toolrooms.engine.failures import (
 )
 from toolrooms.engine.operators import WORD_OPERATORS
 from toolrooms.engine.reading import mediawiki
-from toolrooms.engine.reading.page import Page
+from toolrooms.engine.reading.page import MAX_VERSIONS, Page, PageVersion
 from toolrooms.engine.reading.wiki_redirects import redirect_target
 from toolrooms.engine.reading.wikipedia_addresses import Address, address_of
 from toolrooms.engine.scope import current
@@ -44,6 +44,8 @@ class _Text(NamedTuple):
     revid: int
     saved: datetime
     content: str
+    page: str
+    """The page's title today, which may tell of later events: it is never shown."""
     stepped_back: bool = False
 
     def url(self, lang: str) -> str:
@@ -157,15 +159,43 @@ class Wikipedia(Provider):
     async def read(self, url: str) -> Page:
         address = address_of(url)
         assert address
+        name, old = await self._text_at(address)
+        return await self._page(address.lang, old, name, address.title)
+
+    async def versions(self, url: str, after: datetime | None) -> list[PageVersion]:
+        """The latest by the bound, and the one that stood at `after`."""
+        address = address_of(url)
+        assert address
+        _, newest = await self._text_at(address)
+
+        async def listed(until: datetime, limit: int) -> list[PageVersion]:
+            asked = {"rvprop": "ids|timestamp|sha1", "rvstart": iso(until), "rvlimit": limit}
+            answer = await self._query(
+                address.lang, titles=newest.page, prop="revisions", rvdir="older", **asked
+            )
+            return [
+                PageVersion(date=saved, url=Address(address.lang, revid=str(revision.revid)).url)
+                for page in answer.pages
+                for revision in page.revisions
+                if (saved := _in_time(revision)) and saved <= until and not revision.sha1hidden
+            ]
+
+        found = await listed(newest.saved, 2 * MAX_VERSIONS)
+        if after and found[MAX_VERSIONS:] and found[-1].date > after:
+            found += await listed(after, HIDDEN_STEPS)
+        return found[::-1]
+
+    async def _text_at(self, address: Address) -> tuple[str, _Text]:
+        """With the title that led to it, if the address has one."""
         if address.title:
             return await self._article(address.lang, address.title)
         answer = await self._query(address.lang, revids=address.revid, **_CONTENT)
         for page in answer.pages:
-            if old := _newest(page.revisions):
-                return await self._page(address.lang, old)
+            if old := _newest(page):
+                return "", old
         raise _no_article()
 
-    async def _article(self, lang: str, asked: str) -> Page:
+    async def _article(self, lang: str, asked: str) -> tuple[str, _Text]:
         """The revision at the scope's bound, following redirects as they then were."""
         try:
             name, old = asked, await self._titled(lang, asked)
@@ -179,7 +209,7 @@ class Wikipedia(Provider):
             old = await self._titled(lang, name)
         if redirect_target(old.content):
             raise Rejected(f"the title redirects more than {MAX_REDIRECTS} times")
-        return await self._page(lang, old, name, asked)
+        return name, old
 
     async def _titled(self, lang: str, title: str) -> _Text:
         if old := await self._revision(lang, titles=title):
@@ -213,10 +243,9 @@ class Wikipedia(Provider):
             )
             if not answer.pages or answer.pages[0].missing or answer.pages[0].invalid:
                 raise _no_article()
-            revisions = [rev for rev in answer.pages[0].revisions if _in_time(rev)]
-            if not revisions:
+            if not any(map(_in_time, answer.pages[0].revisions)):
                 return None
-            if old := _newest(revisions):
+            if old := _newest(answer.pages[0]):
                 return old._replace(stepped_back=limit > 1)
         raise _Hidden("the text of that time is hidden or lost")
 
@@ -264,10 +293,10 @@ def _in_time(revision: mediawiki.Revision) -> datetime | None:
     return saved if saved and (bound is None or saved <= bound) else None
 
 
-def _newest(revisions: list[mediawiki.Revision]) -> _Text | None:
-    for revision in revisions:
+def _newest(page: mediawiki.WikiPage) -> _Text | None:
+    for revision in page.revisions:
         if (saved := _in_time(revision)) and revision.content is not None:
-            return _Text(revision.revid, saved, revision.content)
+            return _Text(revision.revid, saved, revision.content, page.title)
     return None
 
 

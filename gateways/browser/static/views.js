@@ -5,6 +5,7 @@ import { command, draft, el, isWebAddress, link, linked, moment, table, tag } fr
 import { markdown } from "./markdown.js";
 
 const PICTURE_TYPES = /^image\/(png|jpeg|webp|gif)$/;
+const EDITS = { same: "span", removed: "del", added: "ins" };
 const COLUMNS = /\S {2,}\S.*\S {2,}\S/;
 
 /** In a reply about the past, a bare address is no link: it would lead to today's page. */
@@ -97,6 +98,7 @@ const KINDS = {
   line,
   prose,
   citing,
+  edited: ({ parts }) => el("p", { class: "line edited" }, parts.map(([mark, text]) => [el(EDITS[mark], {}, text), " "])),
   picture,
   item,
   chart,

@@ -82,6 +82,21 @@ async def test_series_as_people_ask_for_them(ada, upstream):
     assert all(["failing (blocked)" in (await ada(verb)).text for verb in ("sources", "readiness")])
 
 
+async def test_a_series_has_its_warning_first_and_all_its_digits(ada, upstream):
+    rows = "2023-01-01,1\n2023-04-01,0.00001234\n2023-07-01,29184890123456.5\n2023-10-01,2.9e13"
+    upstream.on("fred.stlouisfed.org", f"observation_date,GDP\n{rows}")
+    text = (await ada("series GDP since:2000 limit:3")).text
+    assert text.index("more readings") < text.index("2023-10-01")
+    assert {"29000000000000", "29184890123456.5", "0.00001234"} <= set(text.split())
+
+
+async def test_a_series_at_a_site_that_we_do_not_ask(ada, upstream):
+    for address in ("https://finance.yahoo.com/quote/AAPL", "db.nomics.world/IMF/WEO"):
+        reply = await ada(f"series {address}")
+        assert "no source for that address" in reply.text and "KEY" not in reply.text
+    assert not upstream.requests
+
+
 async def test_a_silent_keyless_fred_suggests_its_key(game, upstream):
     upstream.on("fred.stlouisfed.org", hang)
     await game.start(upstream_seconds=1)

@@ -256,6 +256,7 @@ def test_recent_passages_are_preferred_under_a_cutoff_except_by_earlier_evidence
         return replay_evidence(evidence).passages[0].published.year
 
     assert (quoted(), quoted(format=1)) == (2024, 2023)
+    assert len(replay_evidence(capture_evidence(QUESTION, sources[::-1], JUNE)).passages) == 2
 
 
 def test_a_passage_is_dated_and_sorted_by_its_capture():

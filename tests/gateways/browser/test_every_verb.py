@@ -5,7 +5,7 @@ import re
 from tests.support.chromium import Tab
 from tests.support.library import cast, index, publish
 from tests.support.model import model_settings
-from tests.support.services import GDELT, HN, hn, unix
+from tests.support.services import GDELT, HN, WIKIPEDIA, hn, unix, wikipedia
 from toolrooms.gateways.browser import tab
 from toolrooms.world.view import Result
 
@@ -51,6 +51,7 @@ web_image_search heron
 markets rain
 markets rain asof:2024-11-01
 series UNRATE asof:2024-11-01
+changes Heron
 research Who won the Heron Prize?
 web_deep_search Who won the Heron Prize?
 ground heron prize
@@ -79,6 +80,8 @@ def play_the_services(upstream):
     upstream.on("pages/heron/gone", "", 404)
     upstream.on(HN, hn(("Heron prize awarded", "2019-06-01"), url=f"{page}?from=hn"))
     upstream.on(GDELT, {})
+    edits = [("2020-01-01T00:00:00Z", "There are 64 kinds."), ("2021-01-01T09:00:00Z", WON)]
+    upstream.on(WIKIPEDIA, wikipedia({"Heron": edits}))
     info = {"url": f"{upstream.base}/wading.png", "descriptionurl": page}
     files = {"1": {"index": 1, "title": "File:Heron.png", "imageinfo": [info]}}
     upstream.on("commons.wikimedia.org", {"query": {"pages": files}})

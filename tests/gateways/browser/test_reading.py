@@ -14,11 +14,13 @@ from tests.support.services import (
     GDELT,
     HN,
     REPLAY,
+    WIKIPEDIA,
     article,
     capture,
     cdx,
     hn,
     unix,
+    wikipedia,
 )
 
 HTML = {"Content-Type": "text/html"}
@@ -36,6 +38,18 @@ LONG = " ".join(f"Tide number {n} came in on time." for n in range(200))
 
 async def start(game, upstream, **settings):
     await game.start(yaml=WORLD, fetch_allow=f"127.0.0.1:{upstream.port}", **settings)
+
+
+async def test_changes_are_marked_word_by_word(browser, game, upstream, far):
+    await start(game, upstream)
+    text = "The wall would cost {} million crowns, says <nowiki><b>Kim</b></nowiki>."
+    edits = [("2020-01-01T00:00:00Z", text.format(48)), ("2021-01-01T00:00:00Z", text.format(84))]
+    upstream.on(WIKIPEDIA, wikipedia({"Wall": edits}))
+    ada, _ = await far(browser)
+    shown = await ada("changes Wall")
+    await expect(shown.locator("del")).to_have_text("48")
+    await expect(shown.locator("ins")).to_have_text("84")
+    await expect(shown).to_contain_text("would cost 48 84 million crowns, says <b>Kim</b>.")
 
 
 async def test_under_a_bound_nothing_leads_to_today(browser, game, upstream, far):

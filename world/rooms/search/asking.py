@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Sequence
+from datetime import datetime
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -59,12 +60,16 @@ def search_state(call: Call, rest: str) -> Hashable:
     return call.world.cache(call.room.id).clearings, call.tools.search.families.version
 
 
+def check_after(call: Call, after: datetime | None) -> None:
+    if after and call.bound and after > call.bound:
+        raise Usage(f"after:{show(after)} is later than the bound, {show(call.bound)}.")
+
+
 async def find_hits(
     call: Call, args: QueryArgs, engines: Sequence[str], reach: Reach, limit: int
 ) -> Hits:
     """Up to `limit` hits from the offset, as a reply."""
-    if args.after and call.bound and args.after > call.bound:
-        raise Usage(f"after:{show(args.after)} is later than the bound, {show(call.bound)}.")
+    check_after(call, args.after)
     search, dated = call.tools.search, args.before is not None
     reach = reach._replace(after=args.after, sort=args.sort, lang=args.lang)
     with offline_advice(call):

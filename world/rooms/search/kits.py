@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 from toolrooms.engine.search.registry import CATEGORIES, Registry, split_engines
 from toolrooms.engine.search_providers.provider import Sort
+from toolrooms.world.rooms.search.changes import changes
 from toolrooms.world.rooms.search.described import sorted_by
 from toolrooms.world.rooms.search.finding import (
     web_image_search,
@@ -34,7 +35,7 @@ def search_tool_commands(
         _check_engines(split_engines(engines))
     if sort not in get_args(Sort):
         raise ValueError(f"sort is one of {', '.join(get_args(Sort))}")
-    return renamed((sorted_by(sort), fetch, wiki, sources), dict(verbs or {}))
+    return renamed((sorted_by(sort), fetch, wiki, changes, sources), dict(verbs or {}))
 
 
 def search_room(
