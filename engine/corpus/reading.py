@@ -5,7 +5,6 @@ import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import datetime
-from functools import partial
 from typing import TYPE_CHECKING, cast
 from urllib.parse import unquote
 
@@ -100,7 +99,7 @@ class CorpusReader:
 
             from toolrooms.engine.corpus.segments.segment import UNDATED
 
-            others = index.with_keys("url", np.array([key]))[1] if key is not None else []
+            _, others = index.with_keys("url", np.array([] if key is None else [key], np.int64))
             found = (
                 PageVersion(date=date, url=address(name, each))
                 for each in {unquote(docid), *index.docids(others).values()}
@@ -109,7 +108,9 @@ class CorpusReader:
             )
             return sorted(found, key=lambda version: (version.date, version.url))
 
-        answer = partial(asyncio.to_thread, listed)
+        def answer(index: "Index") -> Awaitable[list[PageVersion]]:
+            return asyncio.to_thread(listed, index)
+
         return await self._corpora.ask(
             name, f"versions {docid} {same_as}", list[PageVersion], answer
         )

@@ -41,6 +41,8 @@ class Found(NamedTuple):
     total: int | None = None
     """The true number of hits, if every engine knows its own."""
     suggestions: Mapping[str, str] = {}
+    page: int = 1
+    """The last of the engines' pages that it holds."""
 
 
 class Reach(NamedTuple):

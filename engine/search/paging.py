@@ -14,7 +14,7 @@ async def extended(
 ) -> Found:
     """With later pages' hits after its own, up to `end`. Those that it had keep their numbers."""
     hits = {hit_identity(hit): hit for hit in found.hits}
-    fresh = list(found.hits)
+    fresh, reach = list(found.hits), reach._replace(page=max(reach.page, found.page))
     while len(hits) < end:
         names = dict.fromkeys(name for hit in fresh for name in hit.engines)
         if not (paging := [p for p in map(search.router.provider, names) if p.pages]):
@@ -33,4 +33,4 @@ async def extended(
             break
         fresh = [hit for hit in later.hits if hit_identity(hit) not in hits]
         hits |= {hit_identity(hit): hit for hit in fresh}
-    return found._replace(hits=tuple(hits.values()))
+    return found._replace(hits=tuple(hits.values()), page=reach.page)

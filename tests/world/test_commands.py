@@ -9,7 +9,7 @@ from toolrooms.world.spec import WorldSpec
 from toolrooms.world.verb import Args, verb
 from toolrooms.world.view import Said
 
-SEVEN = ["find", "archive", "wiki", "sources", "markets", "odds", "series"]
+LIBRARY_TOOLS = ["find", "archive", "wiki", "changes", "sources", "markets", "odds", "series"]
 
 
 @pytest.fixture
@@ -21,7 +21,9 @@ async def bob(ada, game):
 async def test_the_seven_verbs_lie_north(game, world):
     await game.start(world)
     view = await (await game.join("Ada"))("N")
-    assert view.data["verbs"][:7] == SEVEN and view.text.splitlines()[-1].startswith("Exits: ")
+    assert view.data["verbs"][:7] == LIBRARY_TOOLS and view.text.splitlines()[-1].startswith(
+        "Exits: "
+    )
     assert list(view) == ["kind", "ok", "text", "data", "error", "trouble", "cached", "trace_id"]
 
 

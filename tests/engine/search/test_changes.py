@@ -79,14 +79,15 @@ async def test_many_changes_come_in_parts(game):
 
 
 async def test_wikipedia_s_revisions_between_two_dates(ada, upstream):
-    history = [(f"{year}-01-01T00:00:00Z", f"It has {year} moons.") for year in range(1850, 2021)]
+    months = [f"{year}-{month:02}" for year in range(2005, 2021) for month in range(1, 13)]
+    history = [(f"{month}-01T00:00:00Z", f"Seen in {month}.") for month in months]
     upstream.on(WIKIPEDIA, wikipedia({"Pluto": [*history, ("2022-01-01T00:00:00Z", FUTURE)]}))
-    reply = await ada("changes Pluto after:2018-06-01 before:2021-01-01")
-    assert edits(reply) == [("It has 2018 moons.", "It has 2020 moons.")] and sealed(reply)
-    assert days(reply) == ["2018-01-01", "2019-01-01", "2020-01-01"]
-    many = await ada("changes Pluto after:1860-06-01 before:2021-01-01")
-    assert edits(many)[0][0] == "It has 1860 moons." and "latest 50 versions" in many.text
-    unborn, absent = [await ada(f"changes {t} before:1800-01-01") for t in ("Pluto", "Vulcan")]
+    reply = await ada("changes Pluto after:2020-10-15 before:2021-01-01")
+    assert edits(reply) == [("Seen in 2020-10.", "Seen in 2020-12.")] and sealed(reply)
+    assert days(reply) == ["2020-10-01", "2020-11-01", "2020-12-01"]
+    many = await ada("changes Pluto after:2006-06-15 before:2021-01-01")
+    assert edits(many)[0][0] == "Seen in 2006-06." and "latest 50 versions" in many.text
+    unborn, absent = [await ada(f"changes {t} before:2003-01-01") for t in ("Pluto", "Vulcan")]
     assert (unborn.code, unborn.text) == ("not_found", absent.text)
 
 

@@ -1,9 +1,10 @@
 import asyncio
+import re
 
 import pytest
 
 from tests.support import backends as b
-from tests.support.backends import listed, urls
+from tests.support.backends import urls
 from tests.support.corpora import build
 from tests.support.doors import Http, agent_token
 from tests.support.services import (
@@ -57,7 +58,7 @@ async def test_what_an_engine_lacks_is_checked_here_and_named(desk, upstream):
         {"url": "https://c.example/3", "title": "Oil"},
         {"url": "https://a.example/4", "title": "Oil"},
     ]
-    upstream.on(b.TAVILY, listed(rows))
+    upstream.on(b.TAVILY, {"results": rows})
     reply = await (await desk())(f"web search {NARROWED} engines:tavily")
     assert urls(reply) == ["https://a.example/4"] and "total" not in reply.data
     assert upstream.seen(b.TAVILY)[0].json()["query"] == 'oil "price cut"'
@@ -161,11 +162,11 @@ async def test_an_arxiv_id_finds_that_paper_as_it_stood(ada, upstream, typed):
     assert titles(await ada(f"find {typed} engine:arxiv before:2021-01-01")) == ["Tides"]
 
 
-async def test_a_trace_has_a_row_for_a_source_that_is_still_out(ada, upstream, monkeypatch):
+async def test_a_trace_has_a_row_for_a_source_that_is_still_out(game, ada, upstream, monkeypatch):
     monkeypatch.setattr("toolrooms.engine.upstream.outcomes.SHORT_WAIT", 0.2)
     upstream.on(GDELT, hang)
     upstream.on(HN, hn(("Tides", "2024-01-01")))
-    assert titles(await ada("find tides engine:gdelt,hn")) == ["Tides"]
-    (trace,) = (await ada("trace last")).data["traces"]
-    outcomes = {span["name"]: span["outcome"] for span in trace["spans"]}
-    assert (outcomes["ask gdelt"], outcomes["ask hn"]) == ("still waiting", "ok")
+    person = await game.wire("Bob")
+    await person.type("goto library")
+    assert "still out" in await person.type("find tides engine:gdelt,hn")
+    assert re.search(r"ask gdelt .* still waiting", await person.type("trace last"))

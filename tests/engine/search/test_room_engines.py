@@ -73,7 +73,7 @@ async def test_the_newsroom_advertises_only_its_newspaper(game):
     for line in ("sources", "web sources"):
         assert [one["name"] for one in (await ada(line)).data["sources"]] == ["corpus:gazette"]
     verbs = game.server.world.layout.rooms["newsroom"].verbs
-    assert set(verbs) == {"find", "archive", "wiki", "sources"}
+    assert set(verbs) == {"find", "archive", "wiki", "changes", "sources"}
     shown = [json.dumps(verb.input_schema) for verb in verbs.values()]
     shown += [(await ada(line)).text for line in ("look", "sources", *map("help {}".format, verbs))]
     assert "corpus:gazette" in verbs["find"].input_schema["properties"]["engine"]["description"]
