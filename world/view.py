@@ -72,7 +72,7 @@ class Citing(NamedTuple):
     """What stands before the line. An `[N]` in it is the quoted source's own, and stays text."""
 
 
-class Edited(NamedTuple):
+class Diff(NamedTuple):
     """Text with what was taken out of it struck through, and what was put in underlined."""
 
     parts: Sequence[tuple[Literal["same", "removed", "added"], str]]
@@ -139,7 +139,7 @@ class Moments(NamedTuple):
     """Oldest first."""
 
 
-_Text = Line | Markdown | Prose | Citing | Edited
+_Text = Line | Markdown | Prose | Citing | Diff
 View = _Text | Picture | Chart | Waterfall | Item | Card | Folded | Buttons | Moments
 
 

@@ -98,7 +98,7 @@ const KINDS = {
   line,
   prose,
   citing,
-  edited: ({ parts }) => el("p", { class: "line edited" }, parts.map(([mark, text]) => [el(EDITS[mark], {}, text), " "])),
+  diff: ({ parts }) => el("p", { class: "line diff" }, parts.map(([mark, text]) => [el(EDITS[mark], {}, text), " "])),
   picture,
   item,
   chart,

@@ -73,7 +73,7 @@ async def test_the_newsroom_advertises_only_its_newspaper(game):
     for line in ("sources", "web sources"):
         assert [one["name"] for one in (await ada(line)).data["sources"]] == ["corpus:gazette"]
     verbs = game.server.world.layout.rooms["newsroom"].verbs
-    assert set(verbs) == {"find", "archive", "wiki", "changes", "sources"}
+    assert set(verbs) > {"find", "archive", "wiki", "changes", "sources"}
     shown = [json.dumps(verb.input_schema) for verb in verbs.values()]
     shown += [(await ada(line)).text for line in ("look", "sources", *map("help {}".format, verbs))]
     assert "corpus:gazette" in verbs["find"].input_schema["properties"]["engine"]["description"]
@@ -105,3 +105,19 @@ async def test_a_dated_corpus_is_date_strict_and_is_paged_deeply(game, tmp_path)
         dossier = await ada(f"research spring tide at Eastby before:2024-01-02 {retriever}")
         assert dossier.data["date_strict"]
         assert [passage["text"] for passage in dossier.data["passages"]] == [text.format(0)]
+
+
+async def test_offline_advice_leads_to_a_verb_that_works_there(game, upstream):
+    ada = await (await game.start("showcase")).join("Ada", "web-desk")
+    upstream.on("html.duckduckgo.com", "", 503)
+    advice = (await ada("web_search barrage engines:duckduckgo")).text
+    assert advice.endswith("goto newsroom, and use find there")
+    await ada("goto newsroom")
+    for line in (
+        "find barrage",
+        "research barrage cost",
+        "pin 1",
+        "board",
+        "changes Skerrow Barrage",
+    ):
+        assert (await ada(line)).ok, line

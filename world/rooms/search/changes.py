@@ -19,7 +19,7 @@ from toolrooms.world.rooms.search.asking import Language, check_after
 from toolrooms.world.rooms.search.offline import offline_advice
 from toolrooms.world.rooms.search.pages import not_read, opening
 from toolrooms.world.verb import Args, Bound, Text, verb
-from toolrooms.world.view import Card, Edited, Folded, Line, Result, View, table
+from toolrooms.world.view import Card, Diff, Folded, Line, Result, View, table
 
 PART_CHARS = 6000
 
@@ -68,7 +68,7 @@ class DocumentChanges(Result):
     def as_views(self) -> Sequence[View]:
         rows = [(show_date(version.date), version.url) for version in self.versions]
         versions = Folded(self._count(), table(("Version", "Address"), rows))
-        return [Card([*self._heading(), *(Edited(one.marked) for one in self.changes), versions])]
+        return [Card([*self._heading(), *(Diff(one.marked) for one in self.changes), versions])]
 
     def next_steps(self) -> Sequence[str]:
         return ["more"] if self.first + len(self.changes) <= self.total else []
