@@ -94,6 +94,7 @@ rooms:
         wiki Skerrow Barrage asof:2025-06-01
       The paper once got a figure wrong, and corrected it two days later:
         archive gazette.example/barrage-cost asof:2025-01-22
+        archive gazette.example/barrage-cost asof:2025-01-24
         changes gazette.example/barrage-cost
       Gather what was known, and keep what you find:
         research What do polls say of the barrage referendum? before:2025-05-10

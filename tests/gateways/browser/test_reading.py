@@ -42,7 +42,7 @@ async def start(game, upstream, **settings):
 
 async def test_changes_are_marked_word_by_word(browser, game, upstream, far):
     await start(game, upstream)
-    text = "The wall would cost {} million crowns, says <nowiki><b>Kim</b></nowiki>."
+    text = "The wall would cost {} million crowns, says &lt;b&gt;Kim&lt;/b&gt;."
     edits = [("2020-01-01T00:00:00Z", text.format(48)), ("2021-01-01T00:00:00Z", text.format(84))]
     upstream.on(WIKIPEDIA, wikipedia({"Wall": edits}))
     ada, _ = await far(browser)
