@@ -1,7 +1,7 @@
 """What was removed from a text and added to it, by sentence and then by word."""
 
 from collections.abc import Iterator
-from difflib import SequenceMatcher
+from itertools import groupby
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -10,6 +10,7 @@ from toolrooms.engine.sentences import sentences
 
 LONGEST_SENTENCE = 1000
 _SENTENCES_AT_ONCE = 4
+_MOST_PAIRS = 10**9  # Of a bit each.
 _ALIKE = 0.5  # Two passages with fewer words in common are shown whole, one after the other.
 
 Mark = Literal["same", "removed", "added"]
@@ -25,14 +26,26 @@ class Difference(BaseModel, frozen=True, defer_build=True):
 
 def differences(old: str, new: str) -> list[Difference]:
     """In the order of the text. A change of blanks or line breaks alone is none."""
-    before, after = _sentences(old), _sentences(new)
     return [
         _compared(removed, added)
-        for kind, i, j, m, n in SequenceMatcher(None, before, after).get_opcodes()
-        if kind != "equal"
-        for removed, added in _paired(before[i:j], after[m:n])
+        for same, before, after in _aligned(_sentences(old), _sentences(new))
+        if not same
+        for removed, added in _paired(before, after)
         if removed != added
     ]
+
+
+def _aligned(old: list[str], new: list[str]) -> Iterator[tuple[bool, list[str], list[str]]]:
+    """Both lists in stretches, with whether each is the same in the two."""
+    # Not difflib, which takes a minute over a long table whose rows repeat.
+    from rapidfuzz.distance import Indel, Levenshtein
+
+    # The first keeps most in common. The second needs no memory for each pair.
+    align = Indel.opcodes if len(old) * len(new) <= _MOST_PAIRS else Levenshtein.opcodes
+    for same, run in groupby(align(old, new), key=lambda step: step.tag == "equal"):
+        steps = list(run)
+        first, last = steps[0], steps[-1]
+        yield same, old[first.src_start : last.src_end], new[first.dest_start : last.dest_end]
 
 
 def _sentences(text: str) -> list[str]:
@@ -51,13 +64,12 @@ def _paired(removed: list[str], added: list[str]) -> Iterator[tuple[str, str]]:
 def _compared(removed: str, added: str) -> Difference:
     """Words are marked whole, so that a figure is never shown as its changed digits alone."""
     before, after = removed.split(), added.split()
-    matcher = SequenceMatcher(None, before, after, autojunk=False)
-    whole = [("replace", 0, len(before), 0, len(after))]
+    stretches = list(_aligned(before, after))
+    shared = sum(len(words) for same, words, _ in stretches if same)
+    if shared < _ALIKE * min(len(before), len(after)):
+        stretches = [(False, before, after)]
     marked: list[tuple[Mark, list[str]]] = []
-    for kind, i, j, m, n in matcher.get_opcodes() if matcher.ratio() >= _ALIKE else whole:
-        if kind == "equal":
-            marked.append(("same", before[i:j]))
-        else:
-            marked += [("removed", before[i:j]), ("added", after[m:n])]
+    for same, old, new in stretches:
+        marked += [("same", old)] if same else [("removed", old), ("added", new)]
     parts = [(mark, " ".join(words)) for mark, words in marked if words]
     return Difference(removed=removed, added=added, marked=parts)

@@ -63,6 +63,13 @@ async def test_documents_at_one_address_are_its_versions(game):
     assert edits(await ada(f"changes {URL}")) == [("No.", "Yes.")]
 
 
+async def test_a_sentence_that_only_moves_down_is_no_change(game):
+    ada = await reader_of(
+        game, [version("2024-01-01", "Two. One."), version("2024-02-01", "Three. Two.")]
+    )
+    assert edits(await ada("changes the wall")) == [("", "Three."), ("One.", "")]
+
+
 async def test_an_undated_document_has_no_versions(game):
     ada = await reader_of(game, {"wall": "Text."})
     assert "no date" in (await ada("changes corpus://c/wall")).text
