@@ -170,7 +170,7 @@ def build_lancedb(folder: Path, hybrid: bool = False) -> None:
 
 
 def open_lancedb(folder: Path, hybrid: bool = False) -> Search:
-    os.environ["LANCE_LOG"] = "error"  # Each hybrid query would log two warnings.
+    os.environ["LANCEDB_LOG"] = "error"  # Each hybrid query would log two warnings.
     import lancedb
 
     table = lancedb.connect(folder / ("lancedb-hybrid" if hybrid else "lancedb")).open_table("c")
