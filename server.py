@@ -60,11 +60,11 @@ def plugins(*, keeping: bool = True) -> list[Plugin]:
         KitPlugin(keeping=keeping),
         ScriptPlugin(connectors),
         MacroPlugin(connectors.listed),
-        ResidentPlugin(),
         connectors,
         BoardPlugin(keeping=keeping),
         SchedulerPlugin(),  # After all that its jobs use, so that it stops before they do.
         ApprovalPlugin(connector_verb),
+        ResidentPlugin(),
         WatchPlugin(),
         TimedScriptPlugin(),
         LeftBehindPlugin(),

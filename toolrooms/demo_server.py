@@ -1,6 +1,8 @@
 """The showcase's MCP server: `python -m toolrooms.demo_server`. It needs no network."""
 
 from datetime import date
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Annotated, Literal
 
 from mcp.server.mcpserver import MCPServer
@@ -40,10 +42,24 @@ def days_between(
     return f"{(end - start).days} days from {start:%A} {start} to {end:%A} {end}"
 
 
+def publish(
+    title: Annotated[str, Field(min_length=1, max_length=200)],
+    text: Annotated[str, Field(min_length=1, max_length=4000)],
+) -> str:
+    """Publish a brief. It cannot be taken back. This press prints to a temporary file."""
+    with NamedTemporaryFile(
+        "w", prefix="brief-", suffix=".md", encoding="utf-8", delete=False
+    ) as f:
+        f.write(f"# {title}\n\n{text}\n")
+    return f"Published as {Path(f.name).name}, in the server's folder for temporary files."
+
+
 def main() -> None:
     server = MCPServer("switchboard")
     for tool in (spell, convert, days_between):
         server.add_tool(tool, annotations=ToolAnnotations(read_only_hint=True))
+    marks = ToolAnnotations(read_only_hint=False, destructive_hint=True)
+    server.add_tool(publish, annotations=marks)
     server.run()
 
 

@@ -27,6 +27,7 @@ from toolrooms.world.state.entity import Approver, Role
 FORMAT = 1
 MAX_CODE_CHARS = 20_000
 MAX_MEMBERS = 1000
+MAX_STEPS = 100
 _APPROVE_HELP = "Who must agree to an agent's call; `none` lets residents run a destructive one."
 _ID = r"^\w[\w-]*$"  # With its length in the pattern, each use would take 2 ms to compile.
 
@@ -323,11 +324,36 @@ class RoomTest(Spec):
     role: Role | None = Field(None, description="Who types it; the room's own role by default.")
 
 
+class WakeSpec(Spec):
+    """A task that a resident is given by a timer, or by each new entry on a board."""
+
+    every: Annotated[str, interval("1m")] | None = Field(None, description="As in 10m, 6h or 1d.")
+    board: Id | None = Field(None, description="A board's name, or the id of a room with its own.")
+    do: Annotated[Prose, Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _one_cause(self) -> Self:
+        if (self.every is None) == (self.board is None):
+            raise ValueError("a wake has either `every` or `board`")
+        return self
+
+
 class AgentSpec(Spec):
     name: Annotated[str, StringConstraints(strip_whitespace=True)]
     persona: Prose = ""
     model: str | None = None
-    budget: float | None = Field(None, ge=0, description="Dollars for one turn.")
+    budget: float | None = Field(None, ge=0, description="Dollars for one task.")
+    tools: Annotated[list[VerbName], _ONE_OR_MORE] | None = Field(
+        None, description="The only verbs that it is offered; by default, its room's."
+    )
+    rooms: Annotated[list[Id], Field(max_length=50), _NAMES] = Field(
+        [], description="Where it may walk. At the top of the file, the first is its home."
+    )
+    steps: int | None = Field(None, ge=1, le=MAX_STEPS, description="Model replies in one task.")
+    delegates: Annotated[list[str], Field(max_length=50), _NAMES] = Field(
+        [], description="The residents to whom it may hand work."
+    )
+    wakes: Annotated[list[WakeSpec], Field(max_length=20)] = []
 
 
 def _agents_by_name(value: Any) -> Any:
@@ -429,6 +455,7 @@ class WorldSpec(Spec):
     )
     commands: Commands = Field({}, description="Verbs that work in every room.")
     macros: Macros = Field({}, description="Macros that work in every room.")
+    agents: Agents = Field([], description="Residents, each at home in the first of its `rooms`.")
     rooms: dict[Id, RoomSpec]
 
 

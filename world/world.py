@@ -4,7 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Iterable
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 from toolrooms.engine.access import Mountable
 from toolrooms.engine.bounds import earliest
@@ -47,6 +47,15 @@ class State(NamedTuple):
         return cls(entities, Items(store, spec), Journal(store))
 
 
+class Listening(Protocol):
+    """The residents, who store what is meant for them before its speaker has a reply."""
+
+    async def overheard(self, call: Call, message: str) -> None: ...
+
+    async def told(self, call: Call, other: Entity, message: str) -> bool:
+        """True if the tell was for one of them, so that it needs no letter."""
+
+
 class World:
     sealed = False
     """True of the one that a run's visitor has to itself."""
@@ -69,6 +78,7 @@ class World:
         """What destroyed rooms kept from others. It is for admins alone while no room mounts it."""
         self.hold: Callable[[Call, Action, Role], Awaitable[None]] | None = None
         """Stores a call and raises HeldForApproval. None in a run, where nobody can approve."""
+        self.residents: Listening | None = None
         self.arranging = asyncio.Lock()
         self._present: dict[str, dict[str, Entity]] = {}
         self.comings: Counter[str] = Counter()

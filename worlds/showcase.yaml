@@ -6,6 +6,23 @@ connectors:
   desk: {command: [python, -m, toolrooms.demo_server]}
   house: {http: "${THIS_SERVER}"}
 
+agents:
+  - name: Checker
+    persona: >-
+      You check every story against a second source. If it holds, you give Writer the facts
+      and both addresses. If it does not, you say why and stop.
+    tools: [find, read]
+    rooms: [news-desk, newsroom]
+    steps: 12
+    budget: 0.50
+    delegates: [Writer]
+    wakes:
+      - {board: stories, do: Check this story.}
+  - name: Writer
+    persona: You write a brief of three sentences from the facts you are given, and publish it.
+    rooms: [press]
+    budget: 0.25
+
 rooms:
   crossroads:
     title: Crossroads
@@ -21,6 +38,7 @@ rooms:
       northeast: workshop
       up: stacks
       northwest: newsroom
+      southwest: news-desk
     items:
       signpost:
         fixed: true
@@ -257,3 +275,27 @@ rooms:
       - use: research
       - use: board
       - use: watch
+
+  news-desk:
+    title: News Desk
+    description: |
+      A spike of unchecked stories. Whatever lands on this board wakes Checker, who looks for a second source and hands it to Writer, who asks an admin before publishing. They need a model. Try:
+        watch add tidal power engine:hn every:6h
+        note Islanders approved the Skerrow Barrage, says the Gazette
+        agent log Checker
+        approvals
+        spend
+    exits: {northeast: crossroads, down: press}
+    tools:
+      - {use: search, verbs: {search: find, fetch: archive}}
+      - {use: board, name: stories}
+      - watch
+
+  press:
+    title: Press Room
+    description: >-
+      One press, which no agent may run until an admin agrees. Try `say Writer, publish a brief on
+      how tides work`, and then `approvals`.
+    exits: {up: news-desk}
+    tools:
+      - {use: mcp, connector: desk, only: [publish], approve: admin}

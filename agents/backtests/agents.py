@@ -14,7 +14,7 @@ from toolrooms.agents.backtests.items import BacktestItem
 from toolrooms.agents.backtests.prompts import for_program, prompt, task
 from toolrooms.agents.backtests.results import Cause, Failed
 from toolrooms.agents.backtests.variables import SECRET_NAME
-from toolrooms.agents.residents.turn import AgentTurn, Question
+from toolrooms.agents.residents.turn import AgentTurn, Question, TurnState, excuse
 from toolrooms.connectors.secrets import Secrets
 from toolrooms.engine.failures import Failure, SetupError, TimedOut
 from toolrooms.engine.scope import within
@@ -101,10 +101,11 @@ async def builtin(items: Sequence[BacktestItem], run: Run) -> str:
     settings, room = world.settings, world.layout.rooms[run.room]
     persona = _PERSONA.format(task=task(items), steps=max(1, settings.agent_steps - 1))
     spec = AgentSpec(name=visitor.name, persona=persona, budget=settings.entity_spend_cap)
-    question = Question(visitor, prompt(items), run.asof, True, None)
+    question = Question(prompt(items), run.asof)
     own = [verb for verb in run.own_verbs if verb.name != "answer"]  # `forecast` can say as much.
     call = Call(run.dispatcher, world, run.session, visitor, room, own[0])
-    turn = AgentTurn(call, spec, question, (), settings.agent_tools, own_verbs=own, as_steps=False)
+    state = TurnState.of(call, spec, question, settings.agent_tools)
+    turn = AgentTurn(call, spec, state, own_verbs=own, as_steps=False)
     patient = world.clock.monotonic() + settings.agent_seconds
     try:
         with within(run.asof, entity=visitor.id, locked=run.asof is not None, complete_by=patient):
@@ -113,4 +114,4 @@ async def builtin(items: Sequence[BacktestItem], run: Run) -> str:
         if run.forecast:
             return ""  # Only its closing words are missing.
         cause: Cause = "timeout" if isinstance(failure, TimedOut) else "crash"
-        raise Failed(cause, turn.excuse(failure)) from None
+        raise Failed(cause, excuse(failure, settings)) from None

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
+from toolrooms.agents.residents.log import log
 from toolrooms.agents.residents.roster import Roster, State
 from toolrooms.agents.residents.turn import DEFAULT_BUDGET, budget
 from toolrooms.engine.failures import Denied
@@ -20,7 +21,7 @@ class SpawnArgs(Args):
     persona: Annotated[Text, Field(max_length=2000)] = ""
     model: OneLine = Field("", max_length=200, description="In place of TOOLROOMS_LLM_MODEL.")
     budget: float | None = Field(
-        None, ge=0, description=f"Dollars for one turn; {DEFAULT_BUDGET:.2f} by default."
+        None, ge=0, description=f"Dollars for one task; {DEFAULT_BUDGET:.2f} by default."
     )
 
 
@@ -35,14 +36,18 @@ class AgentView(BaseModel, defer_build=True):
     model: str
     budget: float
     persona: str
+    tasks: int
+    """How many are open."""
 
 
 class AgentList(Result):
     agents: list[AgentView]
 
     def lines(self) -> Sequence[Line]:
-        rows = [(a.name, a.room, a.state, a.model, f"${a.budget:g}") for a in self.agents]
-        headers = ("Name", "Room", "State", "Model", "Budget")
+        rows = [
+            (a.name, a.room, a.state, str(a.tasks), a.model, f"${a.budget:g}") for a in self.agents
+        ]
+        headers = ("Name", "Room", "State", "Tasks", "Model", "Budget")
         return table(headers, rows) if rows else [Line("There are no resident agents.")]
 
 
@@ -76,6 +81,7 @@ async def list_(call: Call, args: Args, roster: Roster) -> AgentList:
             model=post.spec.model or call.world.settings.llm_model,
             budget=budget(post.spec),
             persona=post.spec.persona,
+            tasks=len(roster.inbox.open[key]),
         )
         for key, post in sorted(roster.posts.items())
         if call.whereabouts(post.room) == post.room
@@ -85,9 +91,9 @@ async def list_(call: Call, args: Args, roster: Roster) -> AgentList:
 
 @verb("agent stop", needs="builder", changes=True)
 async def stop(call: Call, args: StopArgs, roster: Roster) -> Said:
-    """Stop a resident agent, even in mid-turn, until it is spawned again."""
+    """Stop a resident agent and end its tasks, until it is spawned again."""
     post = await roster.stop(args.name, call)
     return Said(text=f"{post.spec.name} is stopped.")
 
 
-VERBS = (spawn, list_, stop)
+VERBS = (spawn, list_, log, stop)

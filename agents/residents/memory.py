@@ -1,5 +1,6 @@
 """An agent's short memory: its last exchanges with each speaker, kept across restarts."""
 
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ class Exchange(NamedTuple):
     bound: datetime | None
     private: bool
     at: datetime
+    rooms: Sequence[str] = ()
+    """The closed rooms from which it may hold something."""
 
 
 class Memory:
@@ -36,7 +39,7 @@ class Memory:
             and (private or not one.private)
         ]
 
-    async def add(self, speaker: str, exchange: Exchange) -> None:
+    def adding(self, speaker: str, exchange: Exchange) -> Callable[[Transaction], None]:
         def write(txn: Transaction) -> None:
             key = (*self._prefix, speaker)
             txn.put(key, [*txn.get(key, []), exchange._asdict()][-EXCHANGES:])
@@ -44,7 +47,7 @@ class Memory:
             if len(keys) > SPEAKERS:
                 txn.delete(min(keys, key=lambda other: txn.get(other)[-1]["at"]))
 
-        await self._store.write(write)
+        return write
 
 
 async def forget_account(store: Store, account: str) -> None:

@@ -4,8 +4,10 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 
 from toolrooms.agents.residents.commands import VERBS
+from toolrooms.agents.residents.post import declared
 from toolrooms.agents.residents.roster import Roster
 from toolrooms.engine.failures import Failure
+from toolrooms.engine.text import suggestion
 from toolrooms.world.accounts.accounts import check_spelling
 from toolrooms.world.call import CommandPath
 from toolrooms.world.layout import Layout
@@ -26,17 +28,21 @@ class ResidentPlugin(Plugin):
 
     def _problems(self, world: WorldSpec) -> Iterator[Problem]:
         homes: dict[str, str] = {}
-        for name, room in world.rooms.items():
-            for n, agent in enumerate(room.agents):
-                place, key = ("rooms", name, "agents", n), agent.name.lower()
-                try:
-                    check_spelling(agent.name)
-                except Failure as failure:
-                    yield Problem(place, f"An agent cannot be called {key!r}.", failure.message)
-                if key in homes:
-                    cause = f"There is already an agent {agent.name} in {homes[key]}."
-                    yield Problem(place, cause, "Rename one of them.")
-                homes.setdefault(key, name)
+        for place, post in declared(world):
+            name, key = post.spec.name, post.spec.name.lower()
+            try:
+                check_spelling(name)
+            except Failure as failure:
+                yield Problem(place, f"An agent cannot be called {key!r}.", failure.message)
+            if key in homes:
+                cause = f"There is already an agent {name} in {homes[key]}."
+                yield Problem(place, cause, "Rename one of them.")
+            homes.setdefault(key, post.room)
+            for n, room in enumerate(post.spec.rooms):
+                if room not in world.rooms:
+                    fix = suggestion(room, world.rooms).strip() or "Name a room that is there."
+                    cause = f"There is no room {room} for {name} to work in."
+                    yield Problem((*place, "rooms", n), cause, fix)
 
     @asynccontextmanager
     async def running(self, world: World, dispatcher: CommandPath) -> AsyncIterator[list[object]]:

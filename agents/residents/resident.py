@@ -1,41 +1,49 @@
-"""An agent standing in its room: it hears, takes one turn at a time, and speaks."""
+"""An agent in the world: it takes one task at a time, with that task's rights, and answers."""
 
 import asyncio
-from collections import deque
-from contextvars import Context
-from datetime import datetime
+from collections.abc import Callable
 
-from opentelemetry.trace import SpanKind, set_span_in_context
-from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+from opentelemetry.trace import SpanKind
 
-from toolrooms.agents.residents.addressing import QUIET_SECONDS, Streaks, addresses
+from toolrooms.agents.residents.addressing import Streaks
 from toolrooms.agents.residents.dialogue import Dialect
+from toolrooms.agents.residents.inbox import Write
 from toolrooms.agents.residents.memory import Exchange, Memory
-from toolrooms.agents.residents.turn import AgentTurn, Question
+from toolrooms.agents.residents.office import Office
+from toolrooms.agents.residents.post import Post
+from toolrooms.agents.residents.secrecy import is_later_than, lock_of, may_write_in, note_room
+from toolrooms.agents.residents.task import AgentTask, Chain, TaskState
+from toolrooms.agents.residents.task_turn import Paused, TaskTurn
+from toolrooms.agents.residents.turn import Question, TurnState, excuse
 from toolrooms.engine.bounds import earliest
-from toolrooms.engine.failures import Failure
+from toolrooms.engine.effects import Effect
+from toolrooms.engine.failures import (
+    Denied,
+    Failure,
+    Interrupted,
+    NotFound,
+    SpendCap,
+    TimedOut,
+    TimeLocked,
+    TooLarge,
+)
 from toolrooms.engine.observability.logs import log
-from toolrooms.engine.observability.tracing import OPEN_SPAN
-from toolrooms.engine.scope import current, within
-from toolrooms.engine.text import duration
-from toolrooms.world.call import Call, CommandPath
+from toolrooms.engine.scope import within
+from toolrooms.engine.storage.store import StoreError
+from toolrooms.world.call import Call
 from toolrooms.world.reply import Event
-from toolrooms.world.session import Session
-from toolrooms.world.spec import AgentSpec
-from toolrooms.world.state.credential import Credential
+from toolrooms.world.session import Errand, Session
 from toolrooms.world.state.entity import Entity
 from toolrooms.world.state.journal import Trace
-from toolrooms.world.state.mail import told
 from toolrooms.world.verb import Args, verb
 from toolrooms.world.view import Said
-from toolrooms.world.world import World
 
-MAX_WAITING = 8
+STORE_RETRY_SECONDS = 10
 
 
 @verb("answer")
 async def _answering(call: Call, args: Args) -> Said:
-    """What a turn's steps see as their parent command. It is mounted nowhere."""
+    """What a task's steps see as their parent command. It is mounted nowhere."""
     return Said(text="")
 
 
@@ -43,173 +51,255 @@ class Resident(Session):
     door = "agent"
 
     def __init__(
-        self, world: World, dispatcher: CommandPath, entity: Entity, spec: AgentSpec, home: str
+        self, office: Office, entity: Entity, post: Post, put_out: Callable[["Resident"], None]
     ) -> None:
+        """`put_out` is called if it is kicked or banned."""
         super().__init__(entity)
-        self._dispatcher, self._world = dispatcher, world
-        self.spec, self.home = spec, home
-        entity.home = home
-        self.dialect: Dialect = self._world.settings.agent_tools
+        self.office, self.post, self._world, self._put_out = office, post, office.world, put_out
+        self.streaks = Streaks(self._world.clock)
+        self.task: AgentTask | None = None
+        self.chain: Chain | None = None
         self.fault = ""
-        """The kind of failure that ended its last turn, if one did."""
+        """The kind of failure that ended its last task, if one did."""
+        self._dialect: Dialect = self._world.settings.agent_tools
         self._memory = Memory(self._world.store, entity.id)
-        self._streaks = Streaks(self._world.clock)
-        self._waiting: deque[Question] = deque()
-        self._task: asyncio.Task[None] | None = None
+        self._worker: asyncio.Task[None] | None = None
+        self._closed = False
 
     @property
     def busy(self) -> bool:
-        return self._task is not None and not self._task.done()
+        return self._worker is not None and not self._worker.done()
+
+    def wake(self) -> None:
+        if not (self.busy or self._closed):
+            self._worker = self.office.workers.start(self._work())
+
+    def deliver(self, event: Event) -> None:
+        """What is meant for it comes as a task."""
+
+    def end(self, why: Failure) -> None:
+        super().end(why)
+        self._put_out(self)
 
     def close(self) -> None:
-        self.leaving = True
-        self._waiting.clear()
-        if self._task:
-            self._task.cancel()
+        if self._worker and not self._closed:
+            self._worker.cancel()
+        self.leaving = self._closed = True
         self._world.detach(self)
 
     async def stop(self) -> None:
+        """Its open tasks stay in the store."""
         self.close()
-        await self.answered()
+        if self._worker:
+            await asyncio.wait([self._worker])
 
     async def answered(self) -> None:
-        if self._task:
-            await asyncio.wait([self._task])
+        """Any resident may hand work to any other, so this waits for them all."""
+        while self.office.workers:
+            await asyncio.wait(self.office.workers)
 
-    def deliver(self, event: Event) -> None:
-        if event.type not in ("say", "tell"):
+    def permit(self, what: str, effect: Effect) -> None:
+        super().permit(what, effect)
+        world, task = self._world, self.task
+        if task is None:
             return
-        message, private = event.data.get("message", ""), event.type == "tell"
-        if not (private or addresses(message, self.entity.name)):
-            return
-        speaker = self._world.entities.get(event.data.get("name", "").lower())
-        if speaker is None or any(isinstance(s, Resident) for s in speaker.sessions):
-            return
-        left, home = self._streaks.left(speaker), self._world.layout.rooms.get(self.home)
-        if left < 0:
-            if left == -1:
-                pause = duration(QUIET_SECONDS)
-                self._decline(speaker, f"That is many questions in a row. Leave me for {pause}.")
-        elif home is None or not self._world.may_use(speaker, home):
-            self._decline(speaker, "I answer only those who may enter my room.")
-        elif len(self._waiting) >= MAX_WAITING:
-            self._decline(speaker, "I have too many questions waiting. Ask again shortly.")
-        else:
-            # This runs inside the speaker's command, so their scope and span are the current ones.
-            bound = earliest(self._lock(speaker), current().bound)
-            text = f"{speaker.name} says: {message}"
-            credential = _credential_in_use(speaker)
-            self._waiting.append(
-                Question(speaker, text, bound, private, _traceparent(), credential)
+        room = world.layout.rooms[self.entity.room]
+        if not may_write_in(task, world, room) or (what == "shout" and task.closed_rooms):
+            raise Denied(f"This task has read in a closed room, so {what} might show that here.")
+        if is_later_than(task, room.spec.asof and world.time_lock(self.entity, room)):
+            raise TimeLocked(
+                f"This task knows of later than this room's date, so {what} is closed."
             )
-            if not self.busy:
-                self._task = asyncio.create_task(self._work(), context=Context())
 
-    def _decline(self, speaker: Entity, why: str) -> None:
-        self._world.notify(speaker, told(self.entity.name, why))
+    def refresh(self) -> None:
+        """A macro or script may take it into any room on the way."""
+        if self.task and self.task.calling:
+            note_room(self.task, self._world, self._world.layout.rooms[self.entity.room])
+            self.update_errand()
 
-    def _lock(self, entity: Entity) -> datetime | None:
-        room = self._world.layout.rooms.get(entity.room)
-        return self._world.time_lock(entity, room) if room else entity.timelock
+    def update_errand(self) -> None:
+        if task := self.task:
+            cause = f"{task.cause_prefix}{task.calls}"
+            self.errand = Errand(cause, task.asker, tuple(task.closed_rooms))
 
-    async def _work(self) -> None:
-        while self._waiting:
-            question = self._waiting.popleft()
-            try:
-                await self._take_turn(question)
-            except Exception:
-                log.exception("agent's turn failed", name=self.entity.name)
-                self._decline(question.speaker, "Something broke in the server. Its log has why.")
-
-    async def settle(self) -> None:
-        """Be at home, with a player's rights, whatever was granted or whichever macro moved it."""
+    async def settle(self, room: str) -> None:
+        """Be there, with a player's rights, whatever was granted or whichever macro moved it."""
         entity = self.entity
-        if (entity.room, entity.role, entity.gates) != (self.home, "player", []):
-            moved = {"room": self.home} if entity.room != self.home else {}
+        entity.home = room
+        if (entity.room, entity.role, entity.gates) != (room, "player", []):
+            moved = {"room": room} if entity.room != room else {}
             await self._world.change(entity, way="", role="player", gates=[], **moved)
 
-    async def _take_turn(self, question: Question) -> None:
-        await self.settle()
-        world, entity, speaker = self._world, self.entity, question.speaker
-        # They were for another speaker, and their bound.
-        entity.last_search = entity.last_page = entity.more = None
-        bound = earliest(question.bound, self._lock(speaker), self._lock(entity))
-        question = question._replace(bound=bound)
+    async def take_place(self, task: AgentTask) -> Call:
+        """The parent of the task's next step, with its askers' rights as they are now.
+
+        Raises Failure if the task may not go on.
+        """
+        world, room = self._world, self._world.layout.rooms.get(task.room)
+        askers = task.standing.entities(world)
+        self.credential = task.standing.credential(world)
+        if task.parent and not self.office.inbox.is_open(task.parent):
+            raise Interrupted("The task that handed this on has ended")
+        if room is None or room.id not in self.post.rooms:
+            raise NotFound(f"I can no longer work in {task.room}")
+        if not all(world.may_use(one, room) for one in askers):
+            raise Denied(f"{room.spec.title} is now closed to whoever asked")
+        locks = [one.timelock for one in (self.entity, *askers) if world.hides(one, None)]
+        if task.turn is None:
+            task.standing = task.standing.narrowed((), earliest(*locks))
+        elif is_later_than(task, earliest(*locks)):
+            raise TimeLocked("A time lock changed while I worked")
+        await self.settle(room.id)
+        self.entity.confined_to = self.limits.room
+        self.update_errand()
+        return Call(
+            self.office.dispatcher, world, self, self.entity, room, _answering, authors=askers
+        )
+
+    async def _work(self) -> None:
+        inbox, name = self.office.inbox, self.entity.id
+        while True:
+            task = inbox.take(name)
+            try:
+                if task:
+                    await self._advance(task)
+                elif self.entity.room == self.post.room or self._homeless():
+                    return
+                else:
+                    await self.settle(self.post.room)
+            except StoreError:  # The task stays open, and goes on once the disk has room.
+                await asyncio.sleep(STORE_RETRY_SECONDS)
+                if task:
+                    inbox.wake(task.id)
+
+    def _homeless(self) -> bool:
+        return self.post.room not in self._world.layout.rooms
+
+    async def _advance(self, task: AgentTask) -> None:
+        """Work on it until it ends or must wait."""
+        world, entity = self._world, self.entity
+        self.task, self.chain = task, self.office.inbox.chain_of(task)
         attributes = {
             "gen_ai.operation.name": "invoke_agent",
             "gen_ai.provider.name": "openai",
             "gen_ai.agent.name": entity.name,
             "toolrooms.entity": entity.name,
-            "toolrooms.room": self.home,
+            "toolrooms.room": task.room,
             "toolrooms.door": self.door,
         }
         name, outcome = f"invoke_agent {entity.name}", "cancelled"
-        span = world.tools.telemetry.begin(name, attributes, SpanKind.SERVER, question.traceparent)
+        span = world.tools.telemetry.begin(name, attributes, SpanKind.SERVER, task.traceparent)
         try:
-            with within(bound, entity=entity.id, locked=bound is not None):
-                outcome = await self._answer(question)
+            outcome = await self._attempt(task)
         finally:
+            self.task = self.chain = self.errand = self.credential = None
             span.finish(outcome)
-            shown = f"answer {speaker.name}"
-            world.journal.add(
-                Trace(
-                    span.trace_id, entity.id, self.home, shown, outcome, span.start_ns, span.steps
-                ),
-                durable=True,
+            shown = f"answer {task.asker}"
+            trace = Trace(
+                span.trace_id, entity.id, task.room, shown, outcome, span.start_ns, span.steps
             )
+            world.journal.add(trace, durable=True)
 
-    async def _answer(self, question: Question) -> str:
-        world, speaker = self._world, question.speaker
-        room = world.layout.rooms[self.home]
-        call = Call(self._dispatcher, world, self, self.entity, room, _answering)
-        past = self._memory.recall(speaker.id, question.bound, question.private)
-        turn = AgentTurn(call, self.spec, question, past, self.dialect)
-        self.credential = question.credential
+    async def _attempt(self, task: AgentTask) -> str:
+        remembering = None
         try:
-            answer = await turn.answer()
-            exchange = Exchange(
-                question.text,
-                answer,
-                turn.tool_results.cited(answer),
-                question.bound,
-                question.private,
-                world.clock.now(),
-            )
-            await self._memory.add(speaker.id, exchange)
-            words, outcome, self.fault = turn.spoken(answer), "ok", ""
+            call = await self.take_place(task)
+            bound = task.standing.bound
+            with within(bound, entity=self.entity.id, asker=task.asker.lower(), locked=bool(bound)):
+                task.shown.restore(self.entity)
+                task.state, task.turn = "working", task.turn or self._begin(task, call)
+                turn = TaskTurn(self, task, call, task.turn)
+                answer = await turn.answer()
+            words, remembering = turn.spoken(answer), self._remembering(task, task.turn, answer)
+            state: TaskState = "limit" if task.turn.limit else "done"
+            task.error, self.fault = TooLarge.code if task.turn.limit else "", ""
+        except Paused:
+            return "ok"
+        except StoreError:
+            raise
         except Failure as failure:
-            words, outcome, self.fault = turn.excuse(failure), failure.code, failure.kind
-        finally:
-            self.credential = None
-        self.dialect = turn.conversation.dialect
-        await self.settle()
-        self._streaks.touch(speaker)
-        await self._speak(call, question, words, safe=outcome == "unconfigured")
-        return outcome
+            state = "limit" if isinstance(failure, TooLarge | SpendCap | TimedOut) else "failed"
+            words = " ".join([excuse(failure, self._world.settings), *task.warnings_so_far()])
+            task.error, self.fault = failure.code, failure.kind
+        except Exception:
+            log.exception("agent's task failed", name=self.entity.name, task=task.number)
+            state, words = "failed", "Something broke in the server. Its log has why."
+            task.error = self.fault = Failure.code
+        if task.turn:
+            self._dialect = task.turn.conversation.dialect
+        await self._answer(task, state, words, remembering)
+        return task.error or "ok"
 
-    async def _speak(self, call: Call, question: Question, words: str, safe: bool) -> None:
-        def sealed(listener: Entity) -> bool:
-            lock = None if safe else self._lock(listener)
-            return lock is not None and (question.bound is None or lock < question.bound)
+    def _begin(self, task: AgentTask, call: Call) -> TurnState:
+        past: list[Exchange] = []
+        if _has_memory(task):
+            known = {task.room, *task.closed_rooms}
+            recalled = self._memory.recall(
+                task.asker.lower(), task.standing.bound, _is_private(task)
+            )
+            past = [one for one in recalled if known.issuperset(one.rooms)]
+            if any(one.rooms for one in past):
+                note_room(task, self._world, call.room)
+        question = Question(task.text, task.standing.bound, past, [h.url for h in task.shown.hits])
+        return TurnState.of(call, self.post.spec, question, self._dialect)
 
-        speaker, here = question.speaker, self._world.present(self.home)
-        name, typed = "tell", {"name": speaker.name, "message": words}
-        if sealed(speaker):
-            typed["message"] = "Your time lock changed while I worked. Please ask again."
-        elif not question.private and speaker in here and not any(map(sealed, here)):
-            name, typed = "say", {"message": words}
-        reply = await self._dispatcher.run(self, name, typed, parent=call)
+    def _remembering(self, task: AgentTask, turn: TurnState, answer: str) -> Write | None:
+        if not _has_memory(task):
+            return None
+        exchange = Exchange(
+            task.text,
+            answer,
+            turn.results.cited(answer),
+            task.standing.bound,
+            _is_private(task),
+            self._world.clock.now(),
+            task.closed_rooms,
+        )
+        return self._memory.adding(task.asker.lower(), exchange)
+
+    async def _answer(
+        self, task: AgentTask, state: TaskState, words: str, also: Write | None
+    ) -> None:
+        task.calling, task.warnings = False, task.warnings_so_far()
+        if asker := self._world.entities.get(task.asker.lower()):
+            self.streaks.touch(asker)
+        call = await self._place_to_speak(task, asker)
+        await self.office.finish(task, state, words, tell=call is None, also=also)
+        if call is None:
+            return
+        if not self._all_may_hear(task):  # Someone came in while it was being stored.
+            await self.office.tell_asker(task, words)
+            return
+        with within(task.standing.bound, locked=bool(task.standing.bound)):
+            reply = await call.dispatcher.run(self, "say", {"message": words}, parent=call)
         if reply.failure:
             log.warning("agent not heard", name=self.entity.name, cause=reply.failure.message)
 
+    async def _place_to_speak(self, task: AgentTask, asker: Entity | None) -> Call | None:
+        """What was asked aloud is answered there, and what no account asked is said at home."""
+        here = self._world.present(task.asked_in)
+        if task.parent or (asker and not (task.kind == "say" and asker in here)):
+            return None
+        task.room = task.asked_in
+        try:
+            call = await self.take_place(task)
+        except Failure:
+            return None
+        return call if self._all_may_hear(task) else None
 
-def _credential_in_use(speaker: Entity) -> Credential | None:
-    """A session has one only while it holds the command lock, so at most one does."""
-    return next((one.credential for one in speaker.sessions if one.credential), None)
+    def _all_may_hear(self, task: AgentTask) -> bool:
+        world, room = self._world, self._world.layout.rooms.get(task.asked_in)
+        if room is None or not may_write_in(task, world, room):
+            return False
+        people = (one for one in world.present(room.id) if not one.home)
+        sealed = (is_later_than(task, lock_of(one, world)) for one in people)
+        return task.error == "unconfigured" or not any(sealed)
 
 
-def _traceparent() -> str | None:
-    carrier: dict[str, str] = {}
-    if opened := OPEN_SPAN.get():
-        TraceContextTextMapPropagator().inject(carrier, set_span_in_context(opened.span))
-    return carrier.get("traceparent")
+def _has_memory(task: AgentTask) -> bool:
+    """Only with an asker's own words, or another's script could have it repeat their secrets."""
+    return task.kind in ("say", "tell", "timer") and len(task.standing.parties) == 1
+
+
+def _is_private(task: AgentTask) -> bool:
+    return task.kind == "tell"

@@ -2,19 +2,30 @@
 
 import asyncio
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from typing import Literal
 
-from pydantic import BaseModel
-
+from toolrooms.agents.residents.inbox import Inbox
+from toolrooms.agents.residents.intake import Intake
 from toolrooms.agents.residents.memory import forget_account
+from toolrooms.agents.residents.office import Office
+from toolrooms.agents.residents.post import Post, declared
 from toolrooms.agents.residents.resident import Resident
-from toolrooms.engine.failures import Denied, Failure, NotFound, TooLarge
+from toolrooms.agents.residents.slips import slips
+from toolrooms.agents.residents.task import TaskId
+from toolrooms.agents.residents.timers import arrange_timers
+from toolrooms.engine.failures import Denied, Failure, Interrupted, NotFound, TooLarge
 from toolrooms.engine.observability.logs import log
 from toolrooms.engine.observability.readiness import Check
+from toolrooms.engine.storage.store import StoreError
 from toolrooms.engine.tasks import Tasks
 from toolrooms.engine.text import shorten, suggestion
+from toolrooms.world.approvals.approval import Approval
+from toolrooms.world.approvals.approvals import Approvals
 from toolrooms.world.call import Call, CommandPath
+from toolrooms.world.rooms.board.entries import Boards
+from toolrooms.world.scheduler import Scheduler
 from toolrooms.world.spec import AgentSpec
 from toolrooms.world.world import World
 
@@ -22,16 +33,6 @@ MAX_SPAWNED = 32
 _TABLE = "resident"
 
 State = Literal["listening", "thinking", "no model", "stopped", "blocked"]
-
-
-class Post(BaseModel, defer_build=True):
-    """Stored for each name that is a resident's, which tells it from anyone else's account."""
-
-    spec: AgentSpec
-    room: str
-    owner: str = ""
-    """Who spawned it; nobody, if it is from the world file."""
-    stopped: bool = False
 
 
 class Roster:
@@ -44,12 +45,33 @@ class Roster:
         self.posts: dict[str, Post] = {}
         self.blocked: dict[str, str] = {}
         """Why an agent could not be started."""
+        self.inbox = Inbox(world.store)
+        self._intake = Intake(world, self.inbox, self._residents, self.posts)
+        approvals = dispatcher.part(Approvals)
+        self._office = Office(world, dispatcher, self.inbox, self._intake, approvals)
+        self._put_out: set[str] = set()
+        """Kicked, and so out until they are spawned or the server restarts."""
+        world.residents, dispatcher.part(Boards).commit = self._intake, self._intake.pinned
+        self.inbox.on_ready, approvals.on_decided = self._wake, self._decided
+
+    def _wake(self, name: str) -> None:
+        if resident := self._residents.get(name):
+            resident.wake()
+
+    def _decided(self, approval: Approval) -> None:
+        name, number, _ = approval.cause.split("/")
+        self.inbox.wake(TaskId(name, int(number)))
+
+    def _kicked(self, resident: Resident) -> None:
+        if self._residents.get(key := resident.entity.id) is resident:
+            self._put_out.add(key)
+            self.arrange_soon()
 
     def state(self, name: str) -> State:
         resident = self._residents.get(name)
         if name in self.blocked:
             return "blocked"
-        if resident is None or resident.leaving:
+        if resident is None or name in self._put_out:
             return "stopped"
         if self._missing(resident):
             return "no model"
@@ -69,14 +91,16 @@ class Roster:
                 yield check(state="off", detail=state, fix=fix)
             elif missing := self._missing(self._residents[key]):
                 yield check(state="off", detail=state, fix=f"Set {missing}.")
+            elif wrong := " ".join(slips(post, self._world.layout, self.posts)):
+                yield check(state="degraded", detail=wrong, fix="Correct it in the world file.")
             elif fault := self._residents[key].fault:
-                detail, fix = f"its last turn failed ({fault})", "Ask it, and it will say why."
+                detail, fix = f"its last task failed ({fault})", f"agent log {post.spec.name}"
                 yield check(state="degraded", detail=detail, fix=fix)
             else:
                 yield check(state="ok", detail=f"in {post.room}")
 
     def _missing(self, resident: Resident) -> str | None:
-        return self._world.tools.chat.missing(resident.spec.model or "")
+        return self._world.tools.chat.missing(resident.post.spec.model or "")
 
     async def spawn(self, spec: AgentSpec, room: str, by: Call) -> Post:
         """Start a new agent, or a stopped one: as it was, if only its name is given."""
@@ -96,23 +120,29 @@ class Roster:
             running = sum(bool(other.owner) and not other.stopped for other in self.posts.values())
             if post.owner and running >= MAX_SPAWNED:
                 raise TooLarge(f"At most {MAX_SPAWNED} spawned agents can run. Stop one first.")
+            await self._arrange()  # One that was just kicked must be gone first.
             await self._start(post)
+            self._put_out.discard(key)
             await self._arrange()
             return post
 
+    def named(self, name: str, by: Call) -> Post:
+        """Raises NotFound, also for one whose room the caller may not see."""
+        # One from the world file may be blocked because the name is somebody else's.
+        known = {
+            key: post
+            for key, post in self.posts.items()
+            if post.owner == by.entity.id or by.whereabouts(post.room) == post.room
+            if post.owner or key not in self.blocked
+        }
+        if (post := known.get(name.lower())) is None:
+            near = suggestion(name, known)
+            raise NotFound(f"No resident agent is called {shorten(name, 40)}.{near}")
+        return post
+
     async def stop(self, name: str, by: Call) -> Post:
         async with self._changing:
-            # One from the world file may be blocked because the name is somebody else's.
-            known = {
-                key: post
-                for key, post in self.posts.items()
-                if post.owner == by.entity.id or by.whereabouts(post.room) == post.room
-                if post.owner or key not in self.blocked
-            }
-            if (post := known.get(name.lower())) is None:
-                near = suggestion(name, known)
-                raise NotFound(f"No resident agent is called {shorten(name, 40)}.{near}")
-            _check_owner(post, by)
+            _check_owner(post := self.named(name, by), by)
             await self._save(post.model_copy(update={"stopped": True}))
             await self._arrange()
             return post
@@ -131,8 +161,15 @@ class Roster:
                         await resident.stop()
                     await self._world.store.delete((_TABLE, key))
                     del self._stored[key]
-            await forget_account(self._world.store, account)
+            theirs = [task for task in self.inbox if task.standing.involves(account)]
+            for key in {task.id.agent for task in theirs}:  # `_arrange` starts them again.
+                if resident := self._residents.pop(key, None):
+                    await resident.stop()
+            for task in theirs:
+                await self._office.finish(task, "stopped", "Its asker was removed.", tell=False)
             await self._arrange()
+            await self.inbox.forget(account)
+            await forget_account(self._world.store, account)
 
     def arrange_soon(self) -> None:
         self._tasks.start(self.arrange())
@@ -140,27 +177,43 @@ class Roster:
     async def close(self) -> None:
         await asyncio.gather(*self._tasks, return_exceptions=True)
         for resident in self._residents.values():
-            await resident.stop()
+            resident.close()
+        await asyncio.gather(*self._office.workers, return_exceptions=True)
 
     async def _arrange(self) -> None:
         posts = {key: post for key, post in self._stored.items() if post.owner}
-        for room in self._world.layout.rooms.values():
-            for spec in room.spec.agents:
-                known = self._stored.get(key := spec.name.lower())
-                posts[key] = Post(spec=spec, room=room.id, stopped=bool(known and known.stopped))
-        self.posts, self.blocked = posts, {}
+        for _, post in declared(self._world.layout.spec):
+            known = self._stored.get(key := post.spec.name.lower())
+            posts[key] = post.model_copy(update={"stopped": bool(known and known.stopped)})
+        self.posts.clear()
+        self.posts.update(posts)
+        self.blocked = {}
+        self._intake.arrange()
+        arrange_timers(self._dispatcher.part(Scheduler), self._intake, posts)
         for key, resident in list(self._residents.items()):
-            post = posts.get(key)
-            same = post and (post.spec, post.room) == (resident.spec, resident.home)
-            if not same or posts[key].stopped or resident.home not in self._world.layout.rooms:
+            same = posts.get(key) == resident.post and key not in self._put_out
+            if not same or resident.post.room not in self._world.layout.rooms:
                 await self._residents.pop(key).stop()
+        started = posts.keys() - self._residents.keys()
         for key, post in posts.items():
-            if not post.stopped and key not in self._residents:
+            if not (post.stopped or key in self._residents or key in self._put_out):
                 try:
                     await self._start(post)
                 except Failure as failure:
                     self.blocked[key] = failure.message
                     log.warning("agent not started", name=post.spec.name, cause=failure.message)
+        await self._end_abandoned()
+        for key in started:  # Only now, since a task may hand work to any of them.
+            self.inbox.wake_all(key)
+
+    async def _end_abandoned(self) -> None:
+        for task in self.inbox:
+            if task.id.agent not in self._residents:
+                task.error, words = Interrupted.code, f"I was stopped during task {task.number}."
+                if task.calling and not (task.child or task.approvals):
+                    words += " A call was under way, and may have taken effect."
+                with suppress(StoreError):  # It is tried again at the next change.
+                    await self._office.finish(task, "stopped", words, tell=True)
 
     async def _start(self, post: Post) -> None:
         world, key = self._world, post.spec.name.lower()
@@ -177,8 +230,8 @@ class Roster:
         about = f"A resident agent. To ask it something: say {entity.name}, QUESTION"
         if entity.description != about:
             await world.change(entity, description=about)
-        resident = Resident(world, self._dispatcher, entity, post.spec, post.room)
-        await resident.settle()
+        resident = Resident(self._office, entity, post, self._kicked)
+        await resident.settle(post.room)
         self._residents[key] = resident
         world.attach(resident)
 

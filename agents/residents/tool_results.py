@@ -2,8 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
 
 from toolrooms.engine.text import one_line
 from toolrooms.world.reply import Reply
@@ -22,42 +24,60 @@ _FOOTNOTE = r" ?\[\^?\d{1,3}(?:, ?\d{1,3})*\]"
 _QUOTE_BREAK = r"(?<=[.!?:])\s+|[\"“”]"
 
 
-class ToolResults:
-    def __init__(self, remembered: Iterable[str] = ()) -> None:
-        self.given: list[str] = []
-        """The sources that tools showed in this turn."""
-        self.failed: dict[str, str] = {}
-        self._known = {_plain(url): url for url in remembered}
-        self._texts: list[str] = []
+class ToolResult(NamedTuple):
+    text: str
+    error: str = ""
+    urls: Sequence[str] = ()
+    changed: bool = False
+    mistake: bool = False
+    """The model's call was not understood, so no tool was asked."""
+
+    @classmethod
+    def of(cls, reply: Reply, changed: bool = False) -> "ToolResult":
+        if reply.failure:
+            return cls(reply.text, reply.failure.code)
+        return cls(reply.text, "", list(_urls(reply.wire()["data"])), changed)
+
+
+class ToolResults(BaseModel, defer_build=True):
+    given: list[str] = []
+    """The sources that tools showed in this turn."""
+    failed: dict[str, str] = {}
+    known: dict[str, str] = {}
+    """Every address that may be cited, by its plain form."""
+    texts: list[str] = []
+
+    def allow(self, urls: Iterable[str]) -> None:
+        self.known |= {_plain(url): url for url in urls}
 
     @property
     def consulted(self) -> bool:
-        return bool(self._texts or self.failed)
+        return bool(self.texts or self.failed)
 
-    def take(self, tool: str, reply: Reply) -> str:
-        """Note a reply, and return it for the model. As a JSON string, it cannot leave its mark."""
-        text, notice = _fitted(reply.text)
-        if reply.failure:
-            self.failed[tool] = reply.failure.code
-            return json.dumps({"error": reply.failure.code, **notice, "untrusted_data": text})
+    def take(self, tool: str, result: ToolResult) -> str:
+        """Note it, and return it for the model. As a JSON string, it cannot leave its mark."""
+        text, notice = _fitted(result.text)
+        if result.error:
+            self.failed[tool] = result.error
+            return json.dumps({"error": result.error, **notice, "untrusted_data": text})
         self.failed.pop(tool, None)
-        self._texts.append(one_line(text))
+        self.texts.append(one_line(text))
         # A link inside a page is not a source that was read, so the reply's own fields come first.
-        urls = list(_urls(reply.wire()["data"])) or [_trim(url) for url in re.findall(_LINK, text)]
+        urls = result.urls or [_trim(url) for url in re.findall(_LINK, text)]
         for url in urls:
             if url in text and url not in self.given:
                 self.given.append(url)
-                self._known[_plain(url)] = url
+                self.known[_plain(url)] = url
         return json.dumps({**notice, "untrusted_data": text}, ensure_ascii=False)
 
     def vet(self, answer: str) -> str:
         """The answer without any source that was not given. Footnote numbers point at nothing."""
 
         def check(link: re.Match[str]) -> str:
-            if _plain(link[0]) in self._known:
-                return self._known[_plain(link[0])]
+            if _plain(link[0]) in self.known:
+                return self.known[_plain(link[0])]
             url = _trim(link[0])
-            return self._known.get(_plain(url), REMOVED) + link[0][len(url) :]
+            return self.known.get(_plain(url), REMOVED) + link[0][len(url) :]
 
         text = re.sub(_MARKDOWN_LINK, r"\1 (\2)", one_line(answer))
         return re.sub(_FOOTNOTE, "", re.sub(_LINK, check, text))
@@ -68,11 +88,11 @@ class ToolResults:
         return " ".join(
             f"“{part}”"
             for part in dict.fromkeys(parts)
-            if len(part) >= SHORTEST_QUOTE and any(part in text for text in self._texts)
+            if len(part) >= SHORTEST_QUOTE and any(part in text for text in self.texts)
         )
 
     def cited(self, answer: str) -> list[str]:
-        return [url for url in self._known.values() if url in answer]
+        return [url for url in self.known.values() if url in answer]
 
     def footer(self, answer: str) -> str:
         """What was looked at, if the answer cites nothing, and which tools gave no answer."""

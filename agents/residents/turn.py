@@ -4,11 +4,15 @@ import asyncio
 import json
 from collections.abc import Sequence
 from datetime import datetime
+from hashlib import blake2b
 from typing import NamedTuple
+
+from pydantic import BaseModel, Field
 
 from toolrooms.agents.residents.dialogue import Conversation, Dialect, Dialogue, Schema, Tool
 from toolrooms.agents.residents.memory import Exchange
-from toolrooms.agents.residents.tool_results import ToolResults, cut
+from toolrooms.agents.residents.tool_results import ToolResult, ToolResults, cut
+from toolrooms.agents.residents.toolbox import LOOK_UP, MAX_FOUND, Toolbox, usable_verbs
 from toolrooms.engine.bounds import show
 from toolrooms.engine.failures import (
     Failure,
@@ -20,24 +24,18 @@ from toolrooms.engine.failures import (
     Usage,
 )
 from toolrooms.engine.models.messages import Message, ModelAnswer, ToolCall
+from toolrooms.engine.settings import Settings
 from toolrooms.engine.text import duration
 from toolrooms.world.call import Call
-from toolrooms.world.dispatch.tool_schemas import by_tool_name, tool_description, tool_inputs
-from toolrooms.world.layout import Layout, Room
-from toolrooms.world.rooms.watch.watches import is_for_watches
 from toolrooms.world.spec import AgentSpec
-from toolrooms.world.state.credential import Credential
-from toolrooms.world.state.entity import Entity
 from toolrooms.world.verb import Verb
 
 MAX_TOKENS = 1500
 CALLS_PER_STEP = 4
-MAX_TOOLS = 64
 MAX_SPOKEN_CHARS = 2000
 MAX_FOOTER_CHARS = 700
 PATIENCE_SECONDS = 15
 DEFAULT_BUDGET = 0.10
-FOLLOW_UPS = ("read", "more")
 
 _RULES = """You are {name}, in the room "{room}" of a text world. {persona}
 {date}
@@ -50,29 +48,65 @@ _LOCKED = "It is {date}. Nothing later has happened: use only what your tools sh
 
 
 class Question(NamedTuple):
-    speaker: Entity
     text: str
     bound: datetime | None
-    private: bool
-    traceparent: str | None
-    credential: Credential | None = None
-    """The speaker's, whose limits hold for the tools that answer."""
+    past: Sequence[Exchange] = ()
+    sources: Sequence[str] = ()
+    """Addresses that came with it, and so may be cited."""
+
+
+class TurnState(BaseModel, defer_build=True):
+    """All that a turn has done so far. With it, a turn can go on after a restart."""
+
+    conversation: Conversation
+    bound: datetime | None
+    results: ToolResults = Field(default_factory=ToolResults)
+    steps: int = 0
+    calls_in_step: int = 0
+    seen: set[str] = set()
+    """A digest of each call's result."""
+    stuck: bool = False
+    """Set while no call of this step has shown anything new. The next step must then answer."""
+    found: list[str] = []
+    """The tools that it has looked up, latest first."""
+    skipped: set[str] = set()
+    """Digests of the calls that were one too many for their step, and were not made later."""
+    limit: str = ""
+    """The limit that made the model answer, whether or not it was ready to."""
+    warnings: list[str] = []
+    """What the asker must hear, whatever the model says."""
+    dollars: float = 0.0
+
+    @classmethod
+    def of(cls, call: Call, spec: AgentSpec, question: Question, dialect: Dialect) -> "TurnState":
+        bound, today = question.bound, f"Today is {call.world.clock.now():%Y-%m-%d}."
+        system = _RULES.format(
+            name=spec.name,
+            room=call.room.spec.title,
+            persona=spec.persona.strip(),
+            date=_LOCKED.format(date=show(bound)) if bound else today,
+        )
+        if bound and call.world.settings.agent_locked_answers == "quotes":
+            system += _QUOTES_ONLY
+        past = [(one.question, one.answer) for one in question.past]
+        talk = Conversation(system=system, past=past, question=question.text, dialect=dialect)
+        state = cls(conversation=talk, bound=bound)
+        for sources in (question.sources, *(one.sources for one in question.past)):
+            state.results.allow(sources)
+        return state
 
 
 def budget(spec: AgentSpec) -> float:
     return DEFAULT_BUDGET if spec.budget is None else spec.budget
 
 
-def tool_verbs(layout: Layout, room: Room) -> dict[str, Verb]:
-    """The room's verbs that a player may use, by names that a model may call.
-
-    Not watches, which would outlast the question and its asker's time lock.
-    """
-    verbs = [v for v in room.verbs.values() if v.needs == "player" and not is_for_watches(v)]
-    verbs = verbs[: MAX_TOOLS - len(FOLLOW_UPS)]
-    if any(verb.tool for verb in verbs):
-        verbs += [layout.everywhere[name] for name in FOLLOW_UPS if name not in room.verbs]
-    return by_tool_name(verbs, "__")
+def excuse(failure: Failure, settings: Settings) -> str:
+    cause = settings.redact(failure.message).rstrip(".")
+    if isinstance(failure, SpendCap):
+        cause = cause.replace("your daily", "my daily").replace("the asker's daily", "your daily")
+    elif isinstance(failure, SourceFailure) and not cause.startswith(("I ", "the model")):
+        cause = f"the model failed: {cause}"
+    return cut(f"I cannot answer. {cause[:1].upper()}{cause[1:]}.", 500)
 
 
 class AgentTurn:
@@ -82,40 +116,19 @@ class AgentTurn:
         self,
         call: Call,
         spec: AgentSpec,
-        question: Question,
-        past: Sequence[Exchange],
-        dialect: Dialect,
+        state: TurnState,
         *,
         own_verbs: Sequence[Verb] = (),
         as_steps: bool = True,
     ) -> None:
         """`own_verbs` are offered beside the room's. Without `as_steps`, each call is a command."""
-        self._call, self._bound = call, question.bound
-        self._parent = call if as_steps else None
-        self._model = spec.model or ""
-        self._budget = budget(spec)
-        self._settings = call.world.settings
-        self._verbs = tool_verbs(call.world.layout, call.room) | by_tool_name(own_verbs, "__")
-        self._spent = call.tools.spend.running_total(call.entity.id)
-        self._spent_before = self._spent.micros
-        self.tool_results = ToolResults(url for one in past for url in one.sources)
-        today = f"Today is {call.world.clock.now():%Y-%m-%d}."
-        system = _RULES.format(
-            name=spec.name,
-            room=call.room.spec.title,
-            persona=spec.persona.strip(),
-            date=_LOCKED.format(date=show(self._bound)) if self._bound else today,
-        )
-        if self._bound and self._settings.agent_locked_answers == "quotes":
-            system += _QUOTES_ONLY
-        self._tools = [_tool(name, verb) for name, verb in self._verbs.items()]
-        self.conversation = Conversation(
-            system=system,
-            past=[(one.question, one.answer) for one in past],
-            question=question.text,
-            dialect=dialect,
-        )
-        self.dialogue = Dialogue(self._complete, self.conversation)
+        self._call, self._spec, self.state = call, spec, state
+        self._own_verbs, self._as_steps = own_verbs, as_steps
+        self._model, self._settings = spec.model or "", call.world.settings
+        self._ledger = call.tools.spend.running_total(call.entity.id)
+        self._counted = self._ledger.micros
+        self._dialogue = Dialogue(self._complete, state.conversation)
+        self._toolbox = self._tools_here()
 
     async def answer(self) -> str:
         """The model's answer, with its sources vetted. Raises Failure."""
@@ -126,76 +139,124 @@ class AgentTurn:
         except TimeoutError:
             limit = duration(self._settings.agent_seconds)
             raise TimedOut(f"I ran out of time ({limit} a turn)") from None
-        if not (text := self.tool_results.vet(cut(text, 4 * MAX_SPOKEN_CHARS))):
+        finally:
+            self._count_spending()
+        results = self.state.results
+        if not (text := results.vet(cut(text, 4 * MAX_SPOKEN_CHARS))):
             raise Unreadable("the model said nothing")
-        if self._bound and self._settings.agent_locked_answers == "quotes":
-            return self.tool_results.quotes(text) or "I have nothing to quote from that time."
+        if self.state.bound and self._settings.agent_locked_answers == "quotes":
+            return results.quotes(text) or "I have nothing to quote from that time."
         return text
 
     def spoken(self, answer: str) -> str:
         """The answer cut to one speech, with what the listener should know about it."""
+        state, results = self.state, self.state.results
         answer = cut(answer, MAX_SPOKEN_CHARS - MAX_FOOTER_CHARS - 1)
-        notes = self.tool_results.footer(answer)
-        if self._verbs and not (self.tool_results.consulted or self.tool_results.cited(answer)):
-            notes = "(I looked nothing up.)"
-        if self._bound and self._settings.agent_locked_answers == "prose":
-            date = show(self._bound)
-            notes = f"(Sources end at {date}; the model's own training may not.) {notes}"
-        return f"{answer} {cut(notes, MAX_FOOTER_CHARS)}".strip()
-
-    def excuse(self, failure: Failure) -> str:
-        cause = self._settings.redact(failure.message).rstrip(".")
-        if isinstance(failure, SpendCap):
-            cause = cause.replace("your daily", "my daily")
-        elif isinstance(failure, SourceFailure) and not cause.startswith(("I ", "the model")):
-            cause = f"the model failed: {cause}"
-        return cut(f"I cannot answer. {cause[:1].upper()}{cause[1:]}.", 500)
+        notes = [f"({state.limit}, so this may be unfinished.)"] if state.limit else []
+        notes += state.warnings
+        if state.bound and self._settings.agent_locked_answers == "prose":
+            notes.append(f"(Sources end at {show(state.bound)}; the model's own training may not.)")
+        if self._toolbox.verbs and not (results.consulted or results.cited(answer)):
+            notes.append("(I looked nothing up.)")
+        else:
+            notes.append(results.footer(answer))
+        return f"{answer} {cut(' '.join(notes), MAX_FOOTER_CHARS)}".strip()
 
     async def _work(self) -> str:
-        steps, seen, stuck = self._settings.agent_steps, set[tuple[str, str]](), False
-        for step in range(1, steps + 1):
-            last = stuck or step == steps
-            move = await self.dialogue.move(self._tools, last)
+        state, most = self.state, self._spec.steps or self._settings.agent_steps
+        while True:
+            while state.conversation.pending:
+                asked = state.conversation.pending[0]
+                self._show(asked, await self._use(asked))
+            await self._before_move()
+            out_of_steps = state.steps + 1 >= most
+            last = state.stuck or out_of_steps
+            move = await self._dialogue.move(self._toolbox.offered(state.found), last)
+            state.steps += 1
+            if move.calls and out_of_steps:
+                raise TooLarge(f"I ran out of steps ({most} a turn)")
+            if move.calls and last:
+                raise Unreadable("the model kept repeating a tool call")
             if not move.calls:
+                state.limit = self._limit_reached(most)
                 return move.text
-            if last:
-                break
-            stuck = True  # Unless some call shows something new, the next step must answer.
-            for n, call in enumerate(move.calls):
-                result = await self._use(call, n)
-                self.dialogue.show(call, result)
-                stuck = stuck and (call.name, result) in seen
-                seen.add((call.name, result))
-        if step < steps:
-            raise Unreadable("the model kept repeating a tool call")
-        raise TooLarge(f"I ran out of steps ({steps} a turn)")
+            state.stuck, state.calls_in_step = True, 0
 
-    async def _use(self, asked: ToolCall, place: int) -> str:
-        verb, call = self._verbs.get(asked.name), self._call
-        if verb is None:
-            return _error(f"There is no such tool. You have: {', '.join(self._verbs)}.")
+    def _limit_reached(self, most: int) -> str:
+        if 1 < most <= self.state.steps:
+            return f"I reached my limit of {most} steps"
+        if self.state.stuck:
+            return "I was stopped for repeating a tool call"
+        if skipped := len(self.state.skipped):
+            return f"{skipped} of my calls did not fit the limit of {CALLS_PER_STEP} at a time"
+        return ""
+
+    def _show(self, asked: ToolCall, result: ToolResult) -> None:
+        state = self.state
+        if result.mistake:
+            shown = json.dumps({"error": "usage", "message": result.text})
+        else:
+            verb = self._toolbox.verbs.get(asked.name)
+            shown = state.results.take(verb.name if verb else asked.name, result)
+        self._dialogue.show(asked, shown)
+        # A change that succeeded is progress, even if its reply is always the same "Done".
+        digest = _digest(asked.name, shown, asked.arguments if result.changed else None)
+        state.stuck = state.stuck and digest in state.seen
+        state.seen.add(digest)
+        state.calls_in_step += 1
+
+    async def _use(self, asked: ToolCall) -> ToolResult:
+        box, state = self._toolbox, self.state
+        looks_up = box.overflows and asked.name == LOOK_UP
+        if not (looks_up or asked.name in box.verbs or asked.name in box.own):
+            names = ", ".join(tool["name"] for tool in box.offered(state.found))
+            return ToolResult(f"There is no such tool. You have: {names}.", mistake=True)
         if asked.arguments is None:
-            return _error("The arguments must be a JSON object.")
-        if place >= CALLS_PER_STEP:
-            return _error(f"Not run: at most {CALLS_PER_STEP} calls at a time.")
+            return ToolResult("The arguments must be a JSON object.", mistake=True)
+        digest = _digest(asked.name, asked.arguments)
+        if state.calls_in_step >= CALLS_PER_STEP:
+            state.skipped.add(digest)
+            return ToolResult(f"Not run: at most {CALLS_PER_STEP} calls at a time.", mistake=True)
+        state.skipped.discard(digest)
+        if looks_up:
+            return self._look_up(str(asked.arguments.get("words", "")))
         self._afford(0)
         attributes = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": asked.name}
-        span = call.tools.telemetry.begin(f"execute_tool {asked.name}", attributes)
+        span = self._call.tools.telemetry.begin(f"execute_tool {asked.name}", attributes)
         outcome = "cancelled"
         try:
-            reply = await call.dispatcher.run_patiently(
-                call.session,
-                verb.name,
-                PATIENCE_SECONDS,
-                typed=asked.arguments,
-                parent=self._parent,
-            )
-            outcome = reply.failure.code if reply.failure else "ok"
+            result = await self._run(asked)
+            outcome = result.error or "ok"
         finally:
             span.finish(outcome)
-        if isinstance(reply.failure, Usage):
-            self.dialogue.simplify(asked.name)
-        return self.tool_results.take(verb.name, reply)
+        if result.error == Usage.code:
+            self._dialogue.simplify(asked.name)
+        return result
+
+    def _look_up(self, words: str) -> ToolResult:
+        box, state = self._toolbox, self.state
+        found = box.look_up(words)
+        state.found = list(dict.fromkeys([*found, *state.found]))[: 4 * MAX_FOUND]
+        listed = "\n".join(f"{name}: {box.verbs[name].summary}" for name in found)
+        return ToolResult(listed or "No tool matches. Try other words.")
+
+    async def _run(self, asked: ToolCall) -> ToolResult:
+        call, verb = self._call, self._toolbox.verbs[asked.name]
+        parent = call if self._as_steps else None
+        reply = await call.dispatcher.run_patiently(
+            call.session, verb.name, PATIENCE_SECONDS, typed=asked.arguments, parent=parent
+        )
+        return ToolResult.of(reply, changed=reply.ok and verb.effect.writes)
+
+    async def _before_move(self) -> None:
+        """Every call so far has its result, and the model is about to be asked."""
+
+    def _tools_here(self, own: Sequence[Tool] = ()) -> Toolbox:
+        verbs = usable_verbs(self._call.world.layout, self._call.room, self._spec.tools)
+        box = Toolbox([*verbs, *self._own_verbs], own)
+        if box.overflows:
+            self.state.found += [verb.name for verb in self._own_verbs]
+        return box
 
     async def _complete(
         self, messages: list[Message], tools: Sequence[Tool], schema: Schema | None
@@ -206,17 +267,18 @@ class AgentTurn:
             messages, model=self._model, tools=tools, schema=schema, max_tokens=MAX_TOKENS
         )
 
+    def _count_spending(self) -> float:
+        """Dollars since the last count. By the ledger, so that paid searches count too."""
+        dollars = max(0, self._ledger.micros - self._counted) / 1e6
+        self._counted = self._ledger.micros
+        self.state.dollars = round(self.state.dollars + dollars, 6)
+        return dollars
+
     def _afford(self, dollars: float) -> None:
-        # By the ledger, so that paid searches count as well as the model.
-        spent = max(0, self._spent.micros - self._spent_before) / 1e6
-        if spent + dollars > self._budget:
-            raise SpendCap(f"Going on would pass my budget of ${self._budget:g} a turn")
+        self._count_spending()
+        if self.state.dollars + dollars > budget(self._spec):
+            raise SpendCap(f"Going on would pass my budget of ${budget(self._spec):g} a turn")
 
 
-def _tool(name: str, verb: Verb) -> Tool:
-    about = tool_description(verb)[:1000]
-    return {"name": name, "description": about, "parameters": tool_inputs(verb)}
-
-
-def _error(message: str) -> str:
-    return json.dumps({"error": "usage", "message": message})
+def _digest(*parts: object) -> str:
+    return blake2b(json.dumps(parts).encode(), digest_size=8).hexdigest()

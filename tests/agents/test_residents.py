@@ -80,7 +80,7 @@ async def test_a_turn_is_traced_under_the_question_and_priced(game):
     assert turn["id"] == question.trace_id
     names = {span["name"] for span in turn["spans"]}
     assert {"invoke_agent Librarian", "chat scripted", "execute_tool find", "find"} <= names
-    assert game.server.tools.spend.today() == [("model", "librarian", 2, 0.00024, "")]
+    assert game.server.tools.spend.today() == [("model", "librarian", 2, 0.00024, "ada")]
 
 
 async def test_it_wakes_only_when_addressed_and_keeps_a_tell_private(game):

@@ -2,20 +2,21 @@
 
 import json
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel
 
 from toolrooms.engine.effects import Action
 from toolrooms.world.standing import Standing
 from toolrooms.world.state.entity import Entity, Role
+from toolrooms.world.state.records import AS_JSON_TEXT
 from toolrooms.world.state.shown import LastShown
 from toolrooms.world.world import World
 
 ApprovalState = Literal[
     "waiting", "approved", "running", "done", "failed", "denied", "withdrawn", "expired", "lost"
 ]
-"""`lost` is a call that was under way when the server stopped, so its effect is unknown."""
+"""`lost` is a call that was cut off while under way, so its effect is unknown."""
 OPEN: tuple[ApprovalState, ...] = ("waiting", "approved", "running")
 
 
@@ -27,7 +28,7 @@ class Approval(BaseModel, frozen=True, defer_build=True):
     """Empty for a connector's tool or request that was reached by no verb of its own."""
     connector: str
     tool: str
-    arguments: dict[str, Any]
+    arguments: Annotated[dict[str, Any], *AS_JSON_TEXT]
     room: str
     generation: int
     standing: Standing
@@ -59,6 +60,8 @@ class Approval(BaseModel, frozen=True, defer_build=True):
         if person.kind != "person" or person.banned or not person.may(self.needs):
             return False
         rooms = [world.layout.rooms.get(name) for name in (self.room, *self.closed_rooms)]
+        if rooms[0] and rooms[0].spec.generation != self.generation:
+            rooms[0] = None
         let_in = all(world.may_use(person, one) if one else person.may("admin") for one in rooms)
         return let_in and not world.hides(person, self.standing.bound)
 

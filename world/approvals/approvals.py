@@ -33,7 +33,7 @@ MAX_OPEN_EACH = 50
 MAX_KEPT = 1000
 MAX_OUTCOME_CHARS = 20_000
 LIFETIME = timedelta(days=7)
-LOST = "It was under way when the server stopped, and may have taken effect. It was not run again."
+LOST = "It was cut off while under way, and may have taken effect. It was not run again."
 _OPEN, _CLOSED, _LAST = "approval", "approval-closed", ("meta", "approval")
 _EXPIRY = ("approvals", "expiry")
 

@@ -35,6 +35,8 @@ async def say(call: Call, args: SayArgs) -> Said:
     name = call.entity.name
     event = Event("say", f'{name} says, "{args.message}"', {"name": name, "message": args.message})
     call.world.speak(call.entity, event)
+    if call.world.residents:
+        await call.world.residents.overheard(call, args.message)
     await run_hook(call, "on_say", message=args.message)
     return Said(text=f'You say, "{args.message}"')
 
@@ -67,7 +69,9 @@ async def tell(call: Call, args: TellArgs) -> Said:
 async def _send(call: Call, other: Entity, message: str, *, whisper: bool = False) -> Said:
     if call.entity.id in other.ignoring:
         raise Denied(f"{other.name} is not taking your messages.")
-    await call.world.mail.send(call.entity, other, message, whisper=whisper)
+    residents = call.world.residents
+    if not (residents and await residents.told(call, other, message)):
+        await call.world.mail.send(call.entity, other, message, whisper=whisper)
     said = f'You {"whisper to" if whisper else "tell"} {other.name}, "{message}"'
     return Said(text=said if other.sessions else f"{said} (kept until they connect)")
 

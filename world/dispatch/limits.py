@@ -32,9 +32,10 @@ def check_limits(call: Call) -> None:
         # `read`, `more` and `pin` must not go on from what the account did elsewhere.
         entity.last_search = entity.last_page = entity.more = None
     entity.confined_to = room
-    if credential is None:
+    if credential:
+        credential.check()
+    elif call.session.errand is None:  # A resident's task may be kept from speaking too.
         return
-    credential.check()
     built_in = _built_in_name(call.world.layout, verb)
     if room and call.room.id != room:
         raise Denied(only_in(room))
@@ -44,7 +45,7 @@ def check_limits(call: Call) -> None:
         raise Denied(f"This token is for the room {room}, and {verb.name} is not its verb.")
     if built_in in _SPEAKING_ALOUD:
         call.permit(verb.name, ADDS)
-    if _outlasts(credential, built_in):
+    if credential and _outlasts(credential, built_in):
         check_may_outlast(call)
 
 

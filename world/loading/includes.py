@@ -13,7 +13,7 @@ from toolrooms.world.spec import FORMAT, MAX_CODE_CHARS
 
 MAX_FILES = 1000
 _BY_NAME = ("rooms", "connectors", "commands", "macros")
-_INCLUDED_KEYS = (*_BY_NAME, "everywhere", "include", "format")
+_INCLUDED_KEYS = (*_BY_NAME, "everywhere", "agents", "include", "format")
 _STAND_IN = "None"  # For code that cannot be read, so that the rest is still checked.
 
 
@@ -115,7 +115,7 @@ class WorldFiles:
             elif key == "format" and value != str(FORMAT):
                 cause = f"This release reads format {FORMAT}."
                 self._report_in(file, (key,), cause, "Upgrade Toolrooms.")
-            elif key in (*_BY_NAME, "everywhere"):
+            elif key in (*_BY_NAME, "everywhere", "agents"):
                 self._merge_key(file, key, value)
 
     def _merge_key(self, file: YamlFile, key: str, entries: Any) -> None:

@@ -55,8 +55,15 @@ class Mail:
 
     @shielded
     async def send(
-        self, sender: Entity, to: Entity, message: str, *, whisper: bool = False
+        self,
+        sender: Entity,
+        to: Entity,
+        message: str,
+        *,
+        whisper: bool = False,
+        also: Callable[[Transaction], None] | None = None,
     ) -> None:
+        """`also` is written in the same transaction."""
         record = {
             "sender": sender.name,
             "message": message,
@@ -71,6 +78,8 @@ class Mail:
                 raise TooLarge(f"{to.name} already has {MAX_WAITING} messages waiting.")
             txn.put(key, record)
             txn.put(_LAST, number)
+            if also:
+                also(txn)
 
         self._moving.add(key)
         try:

@@ -1,10 +1,18 @@
 """Records that carry their own format version, for tables that are newer than the store's."""
 
+import json
 from typing import Any
+
+from pydantic import BeforeValidator, WrapSerializer
 
 from toolrooms.engine.storage.store import Key, StoreError
 
 FORMAT = 1
+AS_JSON_TEXT = (
+    BeforeValidator(lambda value: json.loads(value) if isinstance(value, str) else value),
+    WrapSerializer(lambda value, plain: json.dumps(plain(value)), when_used="json"),
+)
+"""Marks a field that holds what a model or a user wrote: msgpack has no integer over 64 bits."""
 
 
 def versioned(fields: dict[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ out from that part, so that none of them depends on a hidden entry.
 import asyncio
 import secrets
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime
 from itertools import takewhile
 from time import time_ns
@@ -19,7 +19,10 @@ from toolrooms.engine.failures import TooLarge
 from toolrooms.engine.storage.store import Key, Store, Transaction
 from toolrooms.engine.words import has_all
 from toolrooms.world.dispatch.steps import NOBODY
+from toolrooms.world.layout import Room
 from toolrooms.world.rooms.board.replies import Entry, EntrySource
+from toolrooms.world.session import Session
+from toolrooms.world.standing import Standing
 from toolrooms.world.state.entity import Entity
 from toolrooms.world.state.records import fields_of, versioned
 
@@ -54,21 +57,44 @@ class NewEntry(NamedTuple):
     watch: str = ""
 
 
+class Addition(NamedTuple):
+    """Entries that are about to be stored, with what a resident that they wake must know."""
+
+    board: BoardId
+    author: Entity
+    stamp: datetime
+    entries: Sequence[NewEntry]
+    room: Room
+    standing: Standing
+    session: Session | None = None
+
+
+_Write = Callable[[Transaction], list[Entry]]
+
+
 class Boards:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._order = 0
+        self.commit: Callable[[Addition, _Write], Awaitable[list[Entry]]]
+        """Residents replace it, to store the tasks that the entries wake along with them."""
+        self.commit = lambda added, write: store.write(write)
         self._shown: dict[str, dict[BoardId, dict[int, str]]] = {}
 
-    def add(
-        self,
-        txn: Transaction,
-        board: BoardId,
-        author: Entity,
-        stamp: datetime,
-        drafts: Sequence[NewEntry],
+    async def add(
+        self, added: Addition, also: Callable[[Transaction], None] | None = None
     ) -> list[Entry]:
-        """Raises TooLarge."""
+        """`also` is written in the same transaction. Raises TooLarge."""
+
+        def write(txn: Transaction) -> list[Entry]:
+            if also:
+                also(txn)
+            return self._put(txn, added)
+
+        return await self.commit(added, write)
+
+    def _put(self, txn: Transaction, added: Addition) -> list[Entry]:
+        board, author, stamp, drafts = added.board, added.author, added.stamp, added.entries
         seen = _visible(txn, board, stamp)
         if sum(key[_AUTHOR] == author.id for key in seen) + len(drafts) > MAX_ENTRIES_EACH:
             raise TooLarge(f"One author may keep {MAX_ENTRIES_EACH:,} entries here. Unpin some.")

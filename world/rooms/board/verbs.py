@@ -14,7 +14,7 @@ from toolrooms.engine.scope import current
 from toolrooms.engine.text import OneLine, one_line, shorten
 from toolrooms.world.call import Call
 from toolrooms.world.layout import Layout, Room
-from toolrooms.world.rooms.board.entries import BoardId, Boards, NewEntry
+from toolrooms.world.rooms.board.entries import Addition, BoardId, Boards, NewEntry
 from toolrooms.world.rooms.board.replies import (
     Board,
     BoardChange,
@@ -24,6 +24,7 @@ from toolrooms.world.rooms.board.replies import (
     as_markdown,
 )
 from toolrooms.world.spec import Id
+from toolrooms.world.standing import Standing
 from toolrooms.world.state.entity import Entity, ShownHit
 from toolrooms.world.verb import Args, Handler, Positional, Verb, verb
 from toolrooms.world.view import Result
@@ -96,10 +97,9 @@ async def note(call: Call, args: NoteArgs, boards: Boards, board: BoardId) -> Bo
 
 
 async def _keep(call: Call, boards: Boards, board: BoardId, draft: NewEntry) -> BoardChange:
-    stamp = stamp_of(call)
-    [entry] = await call.world.store.write(
-        lambda txn: boards.add(txn, board, call.entity, stamp, [draft])
-    )
+    stamp, standing = stamp_of(call), Standing.of(call)
+    added = Addition(board, call.entity, stamp, [draft], call.room, standing, call.session)
+    [entry] = await boards.add(added)
     boards.show(call.entity, board, [entry])
     return BoardChange(board=board.title, private=board.private, entry=entry)
 

@@ -31,12 +31,13 @@ from toolrooms.engine.tasks import shielded
 from toolrooms.engine.text import one_line, shorten
 from toolrooms.world.call import Call, CommandPath
 from toolrooms.world.layout import Layout, Room
-from toolrooms.world.rooms.board.entries import Boards, NewEntry
+from toolrooms.world.rooms.board.entries import Addition, Boards, NewEntry
 from toolrooms.world.rooms.board.replies import EntrySource
 from toolrooms.world.rooms.board.verbs import board_in
 from toolrooms.world.rooms.search.hits import Hits
 from toolrooms.world.rooms.watch.replies import Destination, Fault
 from toolrooms.world.scheduler import PATIENCE_SECONDS, Scheduler, TimedJob, acting_for
+from toolrooms.world.standing import Party, Standing
 from toolrooms.world.state.entity import Entity
 from toolrooms.world.state.mail import MAX_WAITING
 from toolrooms.world.state.records import fields_of, versioned
@@ -190,13 +191,14 @@ class Watches:
             EntrySource(title=h.title, url=h.url, date=h.published, bound=bound) for h in new
         ]
         drafts = [NewEntry(source=source, watch=watch.query) for source in reversed(sources)]
-
-        def write(txn: Transaction) -> None:
-            _save(watch, txn)
-            if board and drafts:
-                self._boards.add(txn, board, owner, watch.stamp, drafts)
-
-        await world.store.write(write)
+        if board and drafts:
+            standing = Standing(
+                parties=(Party.of(owner, world),), bound=world.time_lock(owner, room)
+            )
+            added = Addition(board, owner, watch.stamp, drafts, room, standing)
+            await self._boards.add(added, partial(_save, watch))
+        else:
+            await world.store.write(partial(_save, watch))
 
     async def _warn(self, watch: Watch, at_once: bool = False) -> None:
         """Once in a series of failures; `at_once` for a cause that will not pass by itself."""

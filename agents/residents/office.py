@@ -1,0 +1,84 @@
+"""What all residents share, and the ending of a task: its log, and its answer to the asker."""
+
+from dataclasses import dataclass, field
+
+from toolrooms.agents.residents.inbox import Inbox, Write
+from toolrooms.agents.residents.intake import Intake
+from toolrooms.agents.residents.secrecy import is_later_than, is_let_in, lock_of
+from toolrooms.agents.residents.task import AgentTask, TaskState
+from toolrooms.engine.failures import TooLarge
+from toolrooms.engine.storage.store import Transaction
+from toolrooms.engine.tasks import Tasks, shielded
+from toolrooms.world.approvals.approvals import Approvals
+from toolrooms.world.call import CommandPath
+from toolrooms.world.state.entity import Entity
+from toolrooms.world.world import World
+
+
+@dataclass(slots=True)
+class Office:
+    world: World
+    dispatcher: CommandPath
+    inbox: Inbox
+    intake: Intake
+    approvals: Approvals
+    workers: Tasks = field(default_factory=Tasks)
+    """One for each resident that is at work."""
+    _ending: set[object] = field(default_factory=set)
+
+    @shielded
+    async def finish(
+        self,
+        task: AgentTask,
+        state: TaskState,
+        words: str,
+        *,
+        tell: bool,
+        also: Write | None = None,
+    ) -> None:
+        """With `tell`, the asker's letter is stored in the same transaction, so it comes once."""
+        if task.id in self._ending or not self.inbox.is_open(task.id):
+            return
+        self._ending.add(task.id)
+        try:
+            await self._finish(task, state, words, tell, also)
+        finally:
+            self._ending.discard(task.id)
+
+    async def _finish(
+        self, task: AgentTask, state: TaskState, words: str, tell: bool, also: Write | None
+    ) -> None:
+        world, prefix = self.world, task.cause_prefix
+        await self.approvals.withdraw(lambda one: one.cause.startswith(prefix), "Its task ended.")
+        ended = task.model_copy(update={"state": state, "answer": words, "log": list(task.log)})
+        ended.record(world.clock.now(), task.agent, "answered", state, result=words)
+        closing = self.inbox.closing(ended)
+
+        def write(txn: Transaction) -> None:
+            closing(txn)
+            if also:
+                also(txn)
+
+        if not (tell and await self.tell_asker(task, words, write)):
+            await world.store.write(write)
+        self.inbox.closed(task)
+
+    async def tell_asker(self, task: AgentTask, words: str, also: Write | None = None) -> bool:
+        """False if there is nobody to tell, or their mail is full. The log has the answer."""
+        asker = self.world.entities.get(task.asker.lower())
+        if asker is None or task.parent or task.id.agent in asker.ignoring:
+            return False
+        sender = Entity(task.agent, task.room)
+        try:
+            await self.world.mail.send(sender, asker, self._for(asker, task, words), also=also)
+        except TooLarge:
+            return False
+        return True
+
+    def _for(self, asker: Entity, task: AgentTask, words: str) -> str:
+        log = f"agent log {task.agent} {task.number}"
+        if not is_let_in(task, self.world, asker):
+            return f"Task {task.number} has ended, but it read in a room that is closed to you."
+        if task.error != "unconfigured" and is_later_than(task, lock_of(asker, self.world)):
+            return f"Your time lock changed while I worked. Ask again, or later see: {log}"
+        return words if task.kind != "board" else f"{words} (See: {log})"

@@ -1,0 +1,27 @@
+"""Residents' `wakes` that have `every`, as jobs of the scheduler."""
+
+from collections.abc import Mapping
+from functools import partial
+from hashlib import blake2b
+
+from toolrooms.agents.residents.intake import Intake
+from toolrooms.agents.residents.post import Post
+from toolrooms.engine.intervals import seconds_in
+from toolrooms.world.scheduler import Scheduler, TimedJob
+
+_KIND = "wake"
+
+
+def arrange_timers(scheduler: Scheduler, intake: Intake, posts: Mapping[str, Post]) -> None:
+    """A timer is known by its words, so it keeps its time when others are added before it."""
+    wanted = {}
+    for name, post in posts.items():
+        for wake in post.spec.wakes:
+            if wake.every and not post.stopped:
+                words = blake2b(f"{wake.every} {wake.do}".encode(), digest_size=8).hexdigest()
+                run = partial(intake.timer, name, wake)
+                wanted[_KIND, name, words] = TimedJob(name, seconds_in(wake.every), run)
+    for key in [key for key in scheduler.jobs if key[0] == _KIND and key not in wanted]:
+        scheduler.remove(key)
+    for key, job in wanted.items():
+        scheduler.add(key, job)
