@@ -153,7 +153,7 @@ class Intake:
     async def pinned(self, added: Addition, write: Callable[[Transaction], T]) -> T:
         """Store new board entries, in one transaction with the tasks that they wake."""
         world, board, drafts = self._world, added.board, []
-        sender = added.session and self._at_work(added.session)
+        sender = self._at_work(added.session) if added.session else None
         is_open = board.kind == "named" and world.layout.is_open(Mountable("board", board.name))
         for key, wake in () if board.private else self._by_board.get(board.title, ()):
             to = self._running.get(key)

@@ -7,6 +7,7 @@ import pytest
 from tests.support.library import publish
 from tests.support.model import MODEL, completion, model_settings, script
 from tests.support.process import toolrooms
+from tests.support.residents import calls
 from tests.support.services import DUCKDUCKGO, FUTURE, HN, duckduckgo, hn, sealed
 from tests.support.upstream import Answer, hang
 
@@ -23,15 +24,6 @@ rooms:
       Bob: You grumble.
   vault: {title: Vault, role: admin, agents: {Keeper: You guard.}}
 """
-
-
-def calls(*pairs, **usage):
-    asked = [
-        {"id": f"c{n}", "function": {"name": name, "arguments": json.dumps(arguments)}}
-        for n, (name, arguments) in enumerate(pairs)
-    ]
-    message = {"role": "assistant", "content": None, "tool_calls": asked}
-    return Answer({"choices": [{"message": message}], "usage": {"prompt_tokens": 100, **usage}})
 
 
 FIND = calls(("find", {"query": "tides", "engine": "duckduckgo"}))
@@ -222,7 +214,8 @@ async def test_a_small_model_is_steered_from_bad_options_and_repeats(game):
     ada = await start(game, agent_tools="json")
     bad = {"step": {"tool": "find", "arguments": {"query": "tides", "engine": "Tides"}}}
     script(game.upstream, bad, bad, {"step": {"answer": "No luck."}})
-    assert await ask(ada) == "No luck. Not answered: find (usage)."
+    stopped = "(I was stopped for repeating a tool call, so this may be unfinished.)"
+    assert await ask(ada) == f"No luck. {stopped} Not answered: find (usage)."
     offers = [
         body["response_format"]["json_schema"]["schema"]["properties"]["step"]["anyOf"][0]
         for body in sent(game)
