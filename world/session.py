@@ -89,6 +89,9 @@ class Session(ABC):
         self.deliver(letter)
         letter.received()
 
+    def call_held(self, number: int) -> None:  # noqa: B027
+        """A call of its command now waits for approval, though a script may hide that."""
+
     def refresh(self) -> None:  # noqa: B027
         """The entity's room or preferences have changed."""
 

@@ -1,6 +1,7 @@
 """Whether a speech is meant for an agent, and whether its speaker has had enough answers."""
 
 import re
+from collections import Counter
 from math import inf
 
 from toolrooms.engine.clock import Clock
@@ -24,7 +25,7 @@ class Streaks:
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._counts: dict[str, int] = {}
+        self._counts: Counter[str] = Counter()
         self._last: dict[str, float] = {}
 
     def left(self, speaker: Entity) -> int:

@@ -117,10 +117,13 @@ class Resident(Session):
             note_room(self.task, self._world, self._world.layout.rooms[self.entity.room])
             self.update_errand()
 
+    def call_held(self, number: int) -> None:
+        if self.task and self.task.calling and (approval := self.office.approvals.get(number)):
+            self.task.waits_for(approval)
+
     def update_errand(self) -> None:
         if task := self.task:
-            cause = f"{task.cause_prefix}{task.calls}"
-            self.errand = Errand(cause, task.asker, tuple(task.closed_rooms))
+            self.errand = Errand(task.call_id, task.asker, tuple(task.closed_rooms))
 
     async def settle(self, room: str) -> None:
         """Be there, with a player's rights, whatever was granted or whichever macro moved it."""
@@ -261,7 +264,8 @@ class Resident(Session):
         self, task: AgentTask, state: TaskState, words: str, also: Write | None
     ) -> None:
         task.calling, task.warnings = False, task.warnings_so_far()
-        if asker := self._world.entities.get(task.asker.lower()):
+        asker = self._world.entities.get(task.asker.lower())
+        if asker and task.kind in ("say", "tell", "script"):
             self.streaks.touch(asker)
         call = await self._place_to_speak(task, asker)
         await self.office.finish(task, state, words, tell=call is None, also=also)

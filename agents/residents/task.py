@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from toolrooms.agents.residents.turn import TurnState
 from toolrooms.engine.text import clean, shorten
+from toolrooms.world.approvals.approval import Approval
 from toolrooms.world.standing import Standing
 from toolrooms.world.state.records import AS_JSON_TEXT
 from toolrooms.world.state.shown import LastShown
@@ -105,8 +106,21 @@ class AgentTask(BaseModel, defer_build=True):
         """How the `cause` of each of its approvals begins."""
         return f"{self.id.agent}/{self.number}/"
 
+    @property
+    def call_id(self) -> str:
+        """The `cause` of an approval of its latest call."""
+        return f"{self.cause_prefix}{self.calls}"
+
     def warnings_so_far(self) -> list[str]:
         return self.turn.warnings if self.turn else []
+
+    def waits_for(self, approval: Approval) -> None:
+        if approval.number not in self.approvals:
+            self.approvals.append(approval.number)
+            what = f"{approval.title} (approval {approval.number})"
+            # What a macro or script sends a connector is for its approver, and not the asker.
+            shown = approval.arguments if approval.verb else {}
+            self.record(approval.asked, self.agent, "held", what, arguments=shown)
 
     def record(self, at: datetime, who: str, kind: EntryKind, what: str, **more: Any) -> None:
         """Add to the log, with the tokens and dollars that no earlier entry has."""

@@ -13,7 +13,6 @@ from toolrooms.engine.failures import Failure, SpendCap
 from toolrooms.engine.models.messages import Message, ModelAnswer, ToolCall
 from toolrooms.engine.storage.store import StoreError
 from toolrooms.engine.text import clean
-from toolrooms.world.approvals.approval import Approval
 from toolrooms.world.approvals.approvals import LOST
 from toolrooms.world.call import Call
 from toolrooms.world.reply import Event
@@ -96,7 +95,10 @@ class TaskTurn(AgentTurn):
         task.calling = True
         await self._save()
         result = await super()._run(asked)
-        return await self._resume(asked) if self._newly_held() else result
+        if not task.approvals:
+            return result
+        await self._say_that_it_waits()
+        return await self._once_decided(asked)
 
     async def _walk(self, name: str) -> ToolResult:
         resident, call = self._resident, self._call
@@ -124,11 +126,13 @@ class TaskTurn(AgentTurn):
 
     async def _resume(self, asked: ToolCall) -> ToolResult:
         """The result of a call that was begun earlier, perhaps before a restart."""
-        if self._task.child:
+        task = self._task
+        if task.child:
             return self._delegates_answer()
-        if self._newly_held() or self._task.approvals:
-            return await self._once_decided(asked)
-        return self._lost(asked.name)
+        for approval in self._office.approvals.open.values():
+            if approval.cause == task.call_id:  # A crash may have come before the task was saved.
+                task.waits_for(approval)
+        return await self._once_decided(asked) if task.approvals else self._lost(asked.name)
 
     def _lost(self, what: str) -> ToolResult:
         self.state.warnings.append(f"({what} was cut off, and may have taken effect.)")
@@ -145,21 +149,16 @@ class TaskTurn(AgentTurn):
         self.state.warnings += child.warnings
         return ToolResult(child.answer, child.error)
 
-    def _newly_held(self) -> list[Approval]:
-        errand, known = self._resident.errand, self._task.approvals
-        waiting = self._office.approvals.open.values()
-        return [a for a in waiting if errand and a.cause == errand.cause and a.number not in known]
-
     async def _once_decided(self, asked: ToolCall) -> ToolResult:
         """A script may have had several calls held, and an approved one may hold more."""
         task, approvals = self._task, self._office.approvals
         while True:
-            await self._note_held()
             held = [one for one in map(approvals.get, task.approvals) if one]
             ready = next((one for one in held if one.state == "approved"), None)
             if ready is None:
                 break
             await approvals.run(ready, self._resident)
+            await self._save()
             await self._take_place()
         if any(one.state == "waiting" for one in held):
             raise Paused
@@ -175,23 +174,14 @@ class TaskTurn(AgentTurn):
         error = next((one.state for one in held if one.state != "done"), "")
         return ToolResult(text, error, changed=not error)
 
-    async def _note_held(self) -> None:
+    async def _say_that_it_waits(self) -> None:
         task, world = self._task, self._world
-        if not (held := self._newly_held()):
-            return
-        self._count_spending()
-        for one in held:
-            task.approvals.append(one.number)
-            what = f"{one.title} (approval {one.number})"
-            task.record(
-                one.asked, task.agent, "held", what, arguments=one.arguments if one.verb else {}
-            )
         await self._save()
         asker = world.entities.get(task.asker.lower())
-        for one in held:
-            if asker and not one.is_for(asker, world):
-                text = f"{task.agent} waits for approval {one.number}, on your task {task.number}."
-                world.notify(asker, Event("held", text, {"name": task.agent, "task": task.number}))
+        approval = self._office.approvals.open.get(task.approvals[-1])
+        if asker and approval and not approval.is_for(asker, world):
+            text = f"{task.agent} waits for approval {approval.number}, on your task {task.number}."
+            world.notify(asker, Event("held", text, {"name": task.agent, "task": task.number}))
 
     async def _complete(
         self, messages: list[Message], tools: Sequence[Tool], schema: Schema | None

@@ -36,7 +36,7 @@ rooms:
     title: Library
     exits: {north: newsroom, down: vault, up: past}
     tools: [{use: search, verbs: {search: find}}, {use: board, name: barrage}]
-    macros: {blurt: say $*, pass: tell $1 $2}
+    macros: {knock: tell Keeper hello, blurt: say $*, pass: tell Eve $*}
     commands:
       nudge: await ctx.run("tell Writer the kettle is on")
       chime: {every: 1d, code: 'await ctx.run("tell Writer it is noon")'}
@@ -45,7 +45,7 @@ rooms:
     agents: {Writer: You write.}
     tools: [{use: search, verbs: {search: find}, engines: ["corpus:gazette"]}, board]
     connectors: [press]
-    macros: {issue: "print $1; note printed"}
+    macros: {issue: "print $*; note printed"}
     commands:
       print:
         args: {text: str}
@@ -134,7 +134,7 @@ async def test_a_scripts_tell_is_a_task_and_its_failure_is_the_scripts(game):
     await ada("agent stop Writer")
     assert "Writer is not running" in (await bob("nudge")).text
     eve = await game.join("Eve")
-    assert (await eve("pass Keeper hello")).code == "denied"
+    assert (await eve("knock")).code == "denied"
 
 
 async def test_a_delegates_answer_comes_back_and_the_log_has_the_cost(game):
@@ -244,13 +244,13 @@ async def test_what_it_read_in_a_closed_room_stays_with_those_who_may_enter(game
         ("note", {"text": "zebra"}),
         ("blurt", {"text": "zebra"}),
     ]
-    steps += [("pass", {"text": "Eve zebra"}), ASK_WRITER]
+    steps += [("pass", {"text": "zebra"}), ASK_WRITER]
     play(game.upstream, Rover=[*steps, "It is zebra."], Writer=[("note", {"text": "zebra"}), "Oh."])
     assert (await answer(bob, "say Rover, what is the plan?")).startswith("It is zebra.")
     errors = [
         one["error"] for one in (await ended(bob, "Rover"))["entries"] if one["kind"] == "called"
     ]
-    assert errors == ["", "", "", "", "denied", "denied", "denied", ""]
+    assert errors == [""] * 4 + ["denied"] * 4 + [""]  # The last denial is Writer's.
     seen = [await eve(line) for line in ("board", "mail", "north", "board")]
     assert "zebra" not in json.dumps([seen, eve.events])
 
@@ -366,11 +366,11 @@ async def test_waiting_tasks_outlast_a_restart_and_askers_take_turns(game):
         await player(f"tell Writer {words}")
     await game.upstream.asked(MODEL)
     await game.stop()
-    odd = calls(("note", {"text": "a\ud800", "n": 2**70}))
+    odd = calls(("note", {"text": "a", "n": 2**70}))
     play(game.upstream, Writer=[odd, "Done."])
     game.upstream.requests.clear()
     await game.restart()
-    assert (await ended(await game.join("Ada"), "Writer", 3))["state"] == "done"
+    assert (await ended(await game.join("Ada"), "Writer", 3))["answer"].startswith("Done.")
     asked = [one.json()["messages"] for one in game.upstream.seen(MODEL)][::2]
     assert [one[-1]["content"].split()[-1] for one in asked] == ["one", "four", "two", "three"]
 

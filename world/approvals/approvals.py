@@ -90,6 +90,7 @@ class Approvals:
                 asked=self._world.clock.now(),
             )
         )
+        call.session.call_held(approval.number)
         number, who = approval.number, "an admin" if needs == "admin" else "a builder"
         raise HeldForApproval(
             f"Not run yet: {action.title} waits for {who} to agree, as approval {number}. "
