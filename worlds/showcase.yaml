@@ -3,7 +3,7 @@ start: crossroads
 everywhere: [web, data]
 
 connectors:
-  desk: {command: [python, -m, toolrooms.demo_server]}
+  desk: {command: [python, -m, toolrooms.demo_server], env: {TMPDIR: "${TMPDIR:-}"}}
   house: {http: "${THIS_SERVER}"}
 
 agents:

@@ -135,14 +135,15 @@ async def test_a_call_under_way_is_reported_and_not_repeated(showcase):
     assert (await showcase.ada("connect call desk spell a")).ok
     found = await execute("pgrep", "-P", showcase.process.pid, "-f", "toolrooms.demo_server")
     press = int(found.out)
-    os.kill(press, signal.SIGSTOP)
+    assert os.getpgid(press) == press
+    os.killpg(press, signal.SIGSTOP)
     try:
         await showcase.ada("approve 1")
         await showcase.approval("running")
         showcase.process.send_signal(signal.SIGKILL)
     finally:
         with suppress(ProcessLookupError):
-            os.kill(press, signal.SIGKILL)
+            os.killpg(press, signal.SIGKILL)
     await showcase.kill()
     await showcase.start()
     task = await ended(showcase.ada, "Checker")
