@@ -90,7 +90,9 @@ async def test_a_resident_has_a_players_rights_whoever_asks_and_whatever_it_is_g
         game.clock.advance(hours=1)
         await ada("say Clerk, do it")
         await ada.hear("say")
-        assert refused(game.upstream.seen(MODEL)[-1].json()["messages"][-1]["content"], verb)
+        shown = game.upstream.seen(MODEL)[-1].json()["messages"][-1]["content"]
+        # A task acts for its asker, so a resident's own macros are closed to it before any role.
+        assert "yours alone" in shown if verb.startswith("macro ") else refused(shown, verb)
 
 
 # Each way to the team's corpus or connector from the hall, with what it shows to a member.
