@@ -1,18 +1,15 @@
 """The two kinds of agent: a command in any language, and the residents' own loop."""
 
-import asyncio
 import json
 import os
 import re
-import signal
 import subprocess
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import suppress
-from tempfile import TemporaryFile
 
 from toolrooms.agents.backtests.items import BacktestItem
 from toolrooms.agents.backtests.prompts import for_program, prompt, task
 from toolrooms.agents.backtests.results import Cause, Failed
+from toolrooms.agents.backtests.shell import run_command
 from toolrooms.agents.backtests.variables import SECRET_NAME
 from toolrooms.agents.residents.turn import AgentTurn, Question, TurnState, excuse
 from toolrooms.connectors.secrets import Secrets
@@ -20,7 +17,7 @@ from toolrooms.engine.failures import Failure, SetupError, TimedOut
 from toolrooms.engine.scope import within
 from toolrooms.engine.text import clean
 from toolrooms.world.call import Call
-from toolrooms.world.runs.run import Run
+from toolrooms.world.runs.run import MAX_CALLS, Run
 from toolrooms.world.spec import AgentSpec
 
 BUILTIN = "builtin"
@@ -69,26 +66,10 @@ class ShellAgent:
             "TOOLROOMS_MCP_URL": self._url + run.mcp_path,
             "TOOLROOMS_TOKEN": run.token,
         }
-        # Files and not pipes: an agent need not read, and its children may outlive it.
-        with TemporaryFile() as given, TemporaryFile() as output:
-            given.write(json.dumps(for_program(items)).encode() + b"\n")
-            given.seek(0)
-            process = await asyncio.create_subprocess_shell(
-                self._command,
-                stdin=given,
-                stdout=output,
-                stderr=output,
-                env=self._environment | ours,
-                start_new_session=True,
-            )
-            try:
-                status = await process.wait()
-            finally:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                await process.wait()
-            output.seek(max(0, output.seek(0, os.SEEK_END) - 2 * OUTPUT_BYTES))
-            said = output.read().decode(errors="replace").replace(run.token, "[token]")
+        given = for_program(items) | {"max_calls": run.max_calls}
+        line, environment = json.dumps(given).encode() + b"\n", self._environment | ours
+        status, output = await run_command(self._command, line, environment, 2 * OUTPUT_BYTES)
+        said = output.decode(errors="replace").replace(run.token, "[token]")
         said = clean(self._secrets.redact(said))[-OUTPUT_BYTES:].strip()
         if status:
             ended = f"signal {-status}" if status < 0 else f"status {status}"
@@ -100,6 +81,8 @@ async def builtin(items: Sequence[BacktestItem], run: Run) -> str:
     world, visitor = run.world, run.visitor
     settings, room = world.settings, world.layout.rooms[run.room]
     persona = _PERSONA.format(task=task(items), steps=max(1, settings.agent_steps - 1))
+    if run.max_calls != MAX_CALLS:
+        persona += f" You may make {run.max_calls} other tool calls."
     spec = AgentSpec(name=visitor.name, persona=persona, budget=settings.entity_spend_cap)
     question = Question(prompt(items), run.asof)
     own = [verb for verb in run.own_verbs if verb.name != "answer"]  # `forecast` can say as much.

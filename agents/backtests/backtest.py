@@ -1,44 +1,45 @@
 """Carrying out a backtest: its folder, its recorder, its embedded world and its results."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import chain
 from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from toolrooms.agents.backtests import agents, format_1, variables
+from toolrooms.agents.backtests import agents, format_1, selection, variables
 from toolrooms.agents.backtests.agents import BUILTIN
+from toolrooms.agents.backtests.evidence import corpora_of
 from toolrooms.agents.backtests.folder import (
     FORMAT,
     PLAN,
     RECORDING,
-    REPORT,
     BacktestPlan,
     Folder,
     opened,
-    read_calls,
     read_plan,
 )
 from toolrooms.agents.backtests.held_corpora import HeldCorpora
 from toolrooms.agents.backtests.items import BacktestItem, BacktestItems
+from toolrooms.agents.backtests.judge import judge_rows
 from toolrooms.agents.backtests.questions import read_items
 from toolrooms.agents.backtests.replayed import Replayed
-from toolrooms.agents.backtests.report import report
 from toolrooms.agents.backtests.results import ItemResult
 from toolrooms.agents.backtests.runner import Runner
-from toolrooms.agents.backtests.scores import summary
+from toolrooms.agents.backtests.scoring import write_scores
 from toolrooms.connectors.secrets import VARIABLE
-from toolrooms.engine.bounds import earliest, parse_instant, show
+from toolrooms.engine.bounds import earliest
 from toolrooms.engine.clock import Clock
 from toolrooms.engine.failures import Failure, SetupError
 from toolrooms.engine.observability.logs import configure_logging
 from toolrooms.engine.search.registry import is_corpus
 from toolrooms.engine.settings import Settings, load_settings, settings_in
-from toolrooms.engine.storage.append_log import AppendLog, write_whole
+from toolrooms.engine.storage.append_log import AppendLog
 from toolrooms.engine.upstream import recording
 from toolrooms.engine.upstream.recording import Recorder, Recording
 from toolrooms.server import Server
@@ -72,12 +73,20 @@ class Backtest:
     retry_failed: bool = False
     cutoff: datetime | None = None
     encoding: str = ""
+    date_format: str = ""
+    sources: tuple[str, ...] = ()
+    every: str | None = None
+    group: bool = False
+    max_calls: int | None = None
+    judge: bool = False
 
     def __post_init__(self) -> None:
         if not 0 < self.timeout < inf:
             raise SetupError("--timeout must be a number of seconds over 0.")
         if self.budget is not None and not 0 <= self.budget < inf:
             raise SetupError("--budget must be a number of dollars, 0 or more.")
+        if self.every is not None:
+            selection.step_of(self.every)
         if self.corpora and (self.world or self.room):
             raise SetupError(
                 "--corpus makes a room of its own, so it cannot go with --world or --room."
@@ -96,7 +105,10 @@ class Backtest:
 
 async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[str, Any]:
     """The scores. Raises SetupError or OSError."""
-    items = read_items(request.questions, request.resolutions, Clock().now(), request.encoding)
+    now = Clock().now()
+    items = read_items(
+        request.questions, request.resolutions, now, request.encoding, request.date_format
+    )
     for warning in items.warnings:
         warn(warning)
     if request.agent != BUILTIN:
@@ -109,13 +121,16 @@ async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[s
         environment = variables.replaying(own_variables, replayed.variables, request.offline)
         if missing := variables.missing_keys(environment, replayed.variables):
             warn(f"Set when the recording was made, and not now: {', '.join(missing)}.")
-    if was and not request.corpora:
-        request = _placed_as(was, request)
+    if was:
+        request = _asked_as(was, request if request.corpora else _placed_as(was, request))
     settings = settings_in(environment, world=request.world)
     earlier = read_plan(request.out) if (request.out / PLAN).exists() else was
     asked_in_format = earlier.asked_in_format if earlier else FORMAT
     if asked_in_format == 1:
         items = format_1.as_first_asked(items)
+    if request.every:
+        items = selection.on_each_date(items, request.every, now)
+    chosen = _chosen(request, items, shuffled=asked_in_format > 1 and bool(items.question_set))
     plan = _plan(request, items, settings, asked_in_format)
     world = corpus_world(*plan.corpora) if plan.corpora else None
     with ExitStack() as held:
@@ -127,19 +142,22 @@ async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[s
         settings = _embedded(settings, request, folder, scratch)
         configure_logging(settings)
         recorder = Recorder(folder.recording, settings.redact, replayed, extension)
-        chosen = items.kept[: request.limit]
+        recorded = Replayed.read(replayed, exactly=request.offline)
+        if request.offline:
+            chosen = list(map(recorded.as_recorded, chosen))
         due = [item for item in chosen if _is_due(folder.rows.get(item.item), request)]
         if len(due) < len(chosen):
             warn(f"Resuming {request.out}: {len(chosen) - len(due):,} of {len(chosen):,} are done.")
         async with Server(settings, world, recorder=recorder, runs_only=True) as server:
-            room = await _ready(server, request, plan, chosen[0], warn)
-            last_date = max(item.lock or Clock().now() for item in items.kept)
+            first = next((item for item in chosen if item.lock), chosen[0])
+            room = await _ready(server, request, plan, first, warn)
+            last_date = max(item.lock or now for item in items.kept)
             last_date = (
                 earliest(last_date, room.spec.asof, server.world.layout.spec.asof) or last_date
             )
             corpora = server.tools.corpora.held = HeldCorpora(server.tools, last_date, held)
             if not request.offline:
-                await corpora.hold(_corpora(room) if room.engines else None)
+                await corpora.hold(corpora_of(room) if room.engines else None)
                 if due:
                     await corpora.check_resumable(folder.earlier)
             if replayed and due:
@@ -154,12 +172,39 @@ async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[s
                 room.id,
                 request.timeout,
                 inf if request.budget is None else request.budget,
-                Replayed.read(replayed, exactly=request.offline),
+                recorded,
+                request.max_calls,
             )
             folder.begin(again={item.item for item in due})
             with progress(len(chosen) - len(due), len(chosen)) as on_row:
-                await runner.run([[item] for item in due], request.parallel, on_row)
-        return _results(request, plan, folder, items, room.id)
+                groups = selection.grouped(due) if request.group else [[item] for item in due]
+                await runner.run(groups, request.parallel, on_row)
+            rows = _rows(folder, items)
+            if request.judge:
+                await judge_rows(rows, server.tools, folder, warn)
+        facts = _counts(request, folder, items, chosen) | {"room": room.id}
+        return write_scores(folder, plan, rows, facts, request.cutoff, items.round_resolved)
+
+
+def _chosen(request: Backtest, items: BacktestItems, shuffled: bool) -> list[BacktestItem]:
+    """In the order in which they run, so that a budget that runs out leaves a fair sample too."""
+    chosen = selection.of_sources(items.kept, request.sources)
+    if shuffled:
+        chosen = selection.shuffled_across_sources(chosen)
+    if request.group:
+        chosen = list(chain.from_iterable(selection.grouped(chosen)))
+    return chosen[: request.limit]
+
+
+def _asked_as(was: BacktestPlan, request: Backtest) -> Backtest:
+    """A replay asks and judges as was recorded, unless it is told otherwise."""
+    return replace(
+        request,
+        every=request.every or was.every,
+        group=request.group or was.group,
+        max_calls=was.max_calls if request.max_calls is None else request.max_calls,
+        judge=request.judge or was.judge,
+    )
 
 
 def _placed_as(was: BacktestPlan, request: Backtest) -> Backtest:
@@ -187,6 +232,11 @@ def _plan(
         questions=items.digest,
         asked_in_format=asked_in_format,
         question_set=items.question_set,
+        round_items=items.round_items,
+        every=request.every,
+        group=request.group,
+        max_calls=request.max_calls,
+        judge=request.judge,
         agent=agents.without_secrets(settings.redact(request.agent)),
         model=settings.llm_model if request.agent == BUILTIN else "",
         world="" if request.corpora else world,
@@ -223,7 +273,7 @@ async def _ready(
     """Open the doors, if there is the room and any model that is needed. Returns the room."""
     layout = server.world.layout
     try:
-        if request.agent == BUILTIN:
+        if request.agent == BUILTIN or (request.judge and not request.offline):
             await server.tools.chat.prepare()
         named = plan.room or (LIBRARY if layout.named(LIBRARY) else layout.spec.start)
         with await server.runs.open(first.lock, named) as run:
@@ -232,7 +282,7 @@ async def _ready(
         raise SetupError(failure.message) from None
     if not request.offline:
         require_corpora(
-            server.tools, _corpora(room), dated=bool(first.lock) and len(room.engines) == 1
+            server.tools, corpora_of(room), dated=bool(first.lock) and len(room.engines) == 1
         )
     local = room.engines and all(map(is_corpus, room.engines))
     if not (request.offline or local or server.settings.contact):
@@ -241,31 +291,24 @@ async def _ready(
     return room
 
 
-def _corpora(room: Room) -> list[str]:
-    return [name.partition(":")[2] for name in room.engines if is_corpus(name)]
+def _rows(folder: Folder, items: BacktestItems) -> list[ItemResult]:
+    """In the file's order and with its outcomes, then those of items that it now leaves out."""
+    rows = {one.item: folder.rows[one.item] for one in items.kept if one.item in folder.rows}
+    for one in items.kept:
+        if row := rows.get(one.item):
+            row.resolve(one.outcome)
+    return list((rows | folder.rows).values())
 
 
-def _results(
-    request: Backtest, plan: BacktestPlan, folder: Folder, items: BacktestItems, room: str
+def _counts(
+    request: Backtest, folder: Folder, items: BacktestItems, chosen: Sequence[BacktestItem]
 ) -> dict[str, Any]:
-    rows: Sequence[ItemResult] = [
-        folder.rows[one.item] for one in items.kept if one.item in folder.rows
-    ]
-    outcomes = {one.item: one.outcome for one in items.kept}
-    for row in rows:
-        if outcomes[row.item] not in (None, row.outcome):
-            row.outcome, row.verdicts = outcomes[row.item], {}
-        row.may_remember = bool(
-            request.cutoff and row.asof and parse_instant(row.asof) < request.cutoff
-        )
-    not_run = sum(one.item not in folder.rows for one in items.kept[: request.limit])
-    beyond = len(items.kept) - len(rows) - not_run
-    scores = summary(rows) | {
-        "not_run": not_run,
-        "left_out": dict(items.left_out) | ({"beyond --limit": beyond} if beyond else {}),
-        "model_cutoff": show(request.cutoff) if request.cutoff else None,
-        "room": room,
+    def without_row(some: Sequence[BacktestItem]) -> int:
+        return sum(one.item not in folder.rows for one in some)
+
+    wanted = without_row(selection.of_sources(items.kept, request.sources))
+    passed_over = {
+        "of another --source": without_row(items.kept) - wanted,
+        "beyond --limit": wanted - without_row(chosen),
     }
-    folder.finish(rows, scores)
-    write_whole(folder.path / REPORT, report(plan, rows, read_calls(folder.path), scores))
-    return scores
+    return {"not_run": without_row(chosen), "left_out": dict(items.left_out + Counter(passed_over))}

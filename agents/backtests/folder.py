@@ -17,7 +17,8 @@ FORMAT = 2
 """Format 1 has only yes-or-no questions about the past."""
 PLAN, FORECASTS, CALLS = "backtest.json", "forecasts.jsonl", "calls.jsonl"
 RECORDING, SCORES, REPORT = "recording.jsonl", "scores.json", "report.html"
-_NOTES = ("format", "asked_in_format", "question_set")
+OWN_FILES = (PLAN, FORECASTS, CALLS, RECORDING, SCORES, REPORT)
+_NOTES = ("format", "asked_in_format", "question_set", "round_items", "judge")
 """The fields of a plan that may change on resuming."""
 
 
@@ -39,6 +40,11 @@ class BacktestPlan(BaseModel, defer_build=True):
     """That in which its items were first asked, which a resumption and a replay inherit."""
     question_set: str | None = None
     """The name of its ForecastBench round."""
+    round_items: int = 0
+    every: str | None = None
+    group: bool = False
+    max_calls: int | None = None
+    judge: bool = False
 
 
 def read_plan(folder: Path) -> BacktestPlan:
@@ -62,6 +68,18 @@ def read_rows(folder: Path) -> dict[str, ItemResult]:
         return {line["item"]: ItemResult(**line) for _, line in read_log(path, FORMAT)}
     except (ValidationError, KeyError):
         raise SetupError(f"{path} is damaged: a line is no forecast.") from None
+
+
+def read_scores(folder: Path) -> dict[str, Any]:
+    """Empty if it was interrupted before it had any."""
+    try:
+        return dict(json.loads((folder / SCORES).read_bytes()))
+    except FileNotFoundError:
+        return {}
+    except (ValueError, TypeError):
+        raise SetupError(
+            f"{folder / SCORES} is damaged. Delete it, and it is made again."
+        ) from None
 
 
 def read_calls(folder: Path) -> Iterator[Record]:
@@ -113,19 +131,22 @@ def opened(path: Path, plan: BacktestPlan) -> Iterator[Folder]:
     path.mkdir(parents=True, exist_ok=True)
     if (path / PLAN).exists():
         _check_resumable(path, plan)
-    elif taken := [
-        name for name in (FORECASTS, CALLS, RECORDING, SCORES, REPORT) if (path / name).exists()
-    ]:
+    elif taken := [name for name in OWN_FILES if (path / name).exists()]:
         raise SetupError(f"{path} is no backtest, but has a {taken[0]}. Choose another --out.")
     else:
-        write_whole(path / PLAN, [plan.model_dump_json(indent=2), "\n"])
+        _write_plan(path, plan)
     with ExitStack() as logs:
         # Its lock stands for the whole folder.
         log = logs.enter_context(closing(AppendLog(path / RECORDING, recording.FORMAT)))
         folder = Folder(path, log, logs)
         if read_plan(path) != plan:
-            write_whole(path / PLAN, [plan.model_dump_json(indent=2), "\n"])
+            _write_plan(path, plan)
         yield folder
+
+
+def _write_plan(path: Path, plan: BacktestPlan) -> None:
+    # Under an ASCII locale a command or a path may hold surrogates, which only `json` escapes.
+    write_whole(path / PLAN, [json.dumps(plan.model_dump(), indent=2), "\n"])
 
 
 def _check_resumable(path: Path, plan: BacktestPlan) -> None:
@@ -135,5 +156,5 @@ def _check_resumable(path: Path, plan: BacktestPlan) -> None:
     if changed and (path / FORECASTS).exists() and read_rows(path):
         raise SetupError(
             f"{path} holds a backtest that differs in its {' and '.join(changed)}. "
-            "Choose another --out, or delete that folder."
+            "Choose another --out. To score its forecasts: toolrooms backtest score --help"
         )

@@ -1,7 +1,7 @@
 """ForecastBench's question sets and resolution sets, as published."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -9,13 +9,14 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from toolrooms.agents.backtests.items import BacktestItem, BacktestItems
+from toolrooms.agents.backtests.items import BacktestItem, BacktestItems, RoundSize
 from toolrooms.agents.backtests.question_files import opened
 from toolrooms.engine.bounds import Instant, read_time, show
 from toolrooms.engine.failures import SetupError
 from toolrooms.world.runs.question_types.figures import fraction
 
 MISSING = "N/A"
+MARKET_SOURCES = ("infer", "kalshi", "manifold", "metaculus", "polymarket")
 
 
 class _Question(BaseModel, defer_build=True, coerce_numbers_to_str=True):
@@ -69,6 +70,20 @@ class Resolutions:
             return "not resolved yet" if found else "no resolution given"
         return int(resolved[0] == 1) if resolved[0] in (0, 1) else "resolved to neither yes nor no"
 
+    def resolved_on(self, source: str, id: str) -> str | None:
+        """The day on which a market resolved."""
+        return next((one.resolution_date for one in self._known[source, id] if one.resolved), None)
+
+    def size(self, market_sources: Collection[str]) -> RoundSize:
+        """How many resolved yes or no. A set does not say which of its sources are markets."""
+        markets = [
+            one.source in market_sources or one.source in MARKET_SOURCES
+            for found in self._known.values()
+            for one in found
+            if one.resolved and one.resolved_to in (0, 1)
+        ]
+        return RoundSize(sum(markets), len(markets) - sum(markets))
+
 
 def items_of(questions: QuestionSet, resolutions: Path | None) -> BacktestItems:
     due = questions.forecast_due_date
@@ -79,6 +94,7 @@ def items_of(questions: QuestionSet, resolutions: Path | None) -> BacktestItems:
             items.kept += (_item(due, question, date) for date in dates)
         else:
             items.left_out["combined question"] += len(dates)
+    items.round_items = len(items.kept)
     if resolutions:
         with opened(resolutions) as file:
             known = Resolutions(file.parsed(ResolutionSet), resolutions, due)
@@ -86,7 +102,10 @@ def items_of(questions: QuestionSet, resolutions: Path | None) -> BacktestItems:
             if isinstance(found := known.outcome(item.source, item.id, item.resolution_date), str):
                 items.why_unresolved[item.item] = found
             else:
-                items.kept[at] = replace(item, outcome=found)
+                on = item.resolution_date or known.resolved_on(item.source, item.id)
+                items.kept[at] = replace(item, outcome=found, resolved_on=on)
+        markets = [not item.resolution_date for item in items.kept if item.outcome is not None]
+        items.round_resolved = RoundSize(sum(markets), len(markets) - sum(markets))
     return items
 
 

@@ -1,9 +1,9 @@
 """An item is one forecast to make."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from toolrooms.engine.bounds import show
 from toolrooms.world.runs.forecast import Asked
@@ -22,6 +22,8 @@ class BacktestItem:
     """None for a plain question, which has no date."""
     live: bool = False
     """It is asked today, so its run has no time lock."""
+    live_until: datetime | None = None
+    """When its round closes. After that it is sealed at its `asof`, like any other."""
     type: str = "binary"
     options: tuple[str, ...] = ()
     background: str = ""
@@ -37,6 +39,8 @@ class BacktestItem:
     market_price: float | None = None
     price_date: str | None = None
     outcome: Outcome | None = None
+    resolved_on: str | None = None
+    """When a market resolved, which no agent is told."""
     gold_docs: tuple[str, ...] = ()
     """The ids or addresses of the documents that hold the answer."""
 
@@ -47,6 +51,12 @@ class BacktestItem:
     @property
     def asked(self) -> Asked:
         return Asked(self.item, self.type, self.options)
+
+    def at(self, now: datetime) -> Self:
+        """As it is asked at that time."""
+        if self.live_until:
+            return replace(self, live=now < self.live_until)
+        return replace(self, asof=now.replace(microsecond=0)) if self.live else self
 
     def for_agent(self) -> dict[str, Any]:
         return {
@@ -67,6 +77,13 @@ class BacktestItem:
         }
 
 
+class RoundSize(NamedTuple):
+    """A count of a ForecastBench round's items."""
+
+    market: int
+    dataset: int
+
+
 @dataclass(slots=True)
 class BacktestItems:
     kept: list[BacktestItem] = field(default_factory=list)
@@ -76,6 +93,8 @@ class BacktestItems:
     """Of all the file's questions without their outcomes, which may be filled in later."""
     question_set: str | None = None
     """The name of a ForecastBench round, which its submission repeats."""
+    round_items: int = 0
+    round_resolved: RoundSize | None = None
     why_unresolved: dict[str, str] = field(default_factory=dict)
     """By item, where a resolution set says more than that there is no outcome."""
     warnings: list[str] = field(default_factory=list)

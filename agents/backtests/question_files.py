@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from toolrooms.agents.backtests.columns import columns_of, fields_named
 from toolrooms.engine.corpus.inputs import parquet, tables
-from toolrooms.engine.corpus.inputs.jsonl import DECODER, record_of
+from toolrooms.engine.corpus.inputs.jsonl import decoder, record_of
 from toolrooms.engine.corpus.inputs.options import InputOptions
 from toolrooms.engine.corpus.inputs.plan import file_or_pipe
 from toolrooms.engine.corpus.inputs.reading import Reading
@@ -29,6 +29,16 @@ _JSON_ARRAY = re.compile(r"\s*\[")
 M = TypeVar("M", bound=BaseModel)
 PlacedRecord = tuple[str, Mapping[str, Any] | ValueError]
 """A place such as "line 3", and the record there or what is wrong with it."""
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Of a key that is given twice, JSON would keep the last in silence."""
+    if len(found := dict(pairs)) < len(pairs):
+        columns_of(tuple(name for name, _ in pairs))
+    return found
+
+
+_DECODER = decoder(object_pairs_hook=_object)
 
 
 class QuestionFile:
@@ -78,16 +88,18 @@ class QuestionFile:
 
     def _json_array(self) -> Iterator[Mapping[str, Any] | ValueError]:
         try:
-            entries = DECODER.decode(self._text)
-        except (ValueError, RecursionError) as error:
+            entries = _DECODER.decode(self._text)
+        except (json.JSONDecodeError, RecursionError) as error:
             raise BadFile(f"it is not whole JSON ({error})") from None
+        except ValueError as error:
+            raise BadFile(str(error)) from None
         return (one if isinstance(one, dict) else ValueError("not an object") for one in entries)
 
     def _json_lines(self) -> Iterator[PlacedRecord]:
         for number, line in enumerate(self._text.split("\n"), 1):
             if (line := line.strip()) and not line.startswith(("#", "//")):
                 try:
-                    yield f"line {number}", record_of(line)
+                    yield f"line {number}", record_of(line, _DECODER)
                 except ValueError as error:
                     yield f"line {number}", error
 

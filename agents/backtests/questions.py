@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import fields, replace
-from datetime import datetime
+from dataclasses import replace
+from datetime import datetime, timedelta
 from hashlib import sha256
 from operator import attrgetter
 from pathlib import Path
@@ -14,10 +14,16 @@ from toolrooms.agents.backtests.cells import Cells
 from toolrooms.agents.backtests.items import BacktestItem, BacktestItems
 from toolrooms.agents.backtests.question_files import QuestionFile, opened
 from toolrooms.engine.bounds import show
+from toolrooms.engine.corpus.inputs.options import check_date_format
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.text import one_line, shorten
 
-_ASKED = attrgetter(*(one.name for one in fields(BacktestItem) if one.name != "outcome"))
+# A folder stores the digest of these, so adding one needs a new format.
+_ASKED = attrgetter(
+    *("item", "id", "question", "asof", "live", "type", "options", "background"),
+    *("resolution_criteria", "answer_type", "source", "open_date", "close_date"),
+    *("resolution_date", "market_price", "price_date", "gold_docs"),
+)
 
 
 def read_items(
@@ -32,9 +38,8 @@ def read_questions(
     resolutions: Path | None = None,
     encoding: str = "",
     date_format: str = "",
-    types: Mapping[str, str] | None = None,
 ) -> BacktestItems:
-    """All the file's items. `types` gives those of ids that have been asked. Raises SetupError."""
+    """All the file's items. Raises SetupError."""
     with opened(path, encoding) as file:
         if file.is_set("resolutions"):
             raise SetupError(f"{path} is a resolution set: give it with --resolutions.")
@@ -45,7 +50,7 @@ def read_questions(
                 f"--resolutions is for ForecastBench sets. Give {path} an outcome column."
             )
         else:
-            items = own_items(file, path, date_format, types or {})
+            items = own_items(file, path, date_format, {})
     for name, times in Counter(item.item for item in items.kept).most_common(1):
         if times > 1:
             raise SetupError(f"{path} has the question {shorten(name, 80)} {times} times.")
@@ -59,9 +64,9 @@ def runnable(items: BacktestItems, path: Path, now: datetime) -> BacktestItems:
     kept, left_out = [], items.left_out.copy()
     for item in items.kept:
         if items.question_set is not None and item.asof and item.asof.date() == now.date():
-            kept.append(replace(item, live=True))
+            kept.append(replace(item, live=True, live_until=item.asof + timedelta(days=1)))
         elif item.live:
-            kept.append(replace(item, asof=now.replace(microsecond=0)))
+            kept.append(item.at(now))
         elif any_resolved and item.outcome is None:
             left_out[items.why_unresolved.get(item.item, "no outcome")] += 1
         elif item.asof and item.asof > now:
@@ -77,7 +82,8 @@ def runnable(items: BacktestItems, path: Path, now: datetime) -> BacktestItems:
 def own_items(
     file: QuestionFile, path: Path, date_format: str, types: Mapping[str, str]
 ) -> BacktestItems:
-    """Those of a file that is not ForecastBench's."""
+    """Those of a file that is not ForecastBench's. `types` has those of ids that were asked."""
+    check_date_format(date_format)
     read: list[tuple[str, Cells, str | None]] = []
     for place, record in file.records():
         with _at(path, place):

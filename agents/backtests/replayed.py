@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 from toolrooms.agents.backtests.folder import read_calls, read_rows
+from toolrooms.agents.backtests.items import BacktestItem
 from toolrooms.agents.backtests.results import ItemResult
+from toolrooms.engine.bounds import read_time
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.storage.append_log import Record
 from toolrooms.engine.text import shorten
@@ -48,6 +50,11 @@ class Replayed:
         for call in read_calls(folder) if exactly else ():
             calls.setdefault(call["item"], []).append(_Hashes.of(call))
         return cls(read_rows(folder), calls, ", ".join(recording.unrecorded_corpora))
+
+    def as_recorded(self, item: BacktestItem) -> BacktestItem:
+        """One that was live is replayed as live, on the date that its agent was then told."""
+        row = self.rows.get(item.item)
+        return replace(item, live=True, asof=read_time(row.asof)) if row and row.live else item
 
     def difference(self, item: str, calls: Sequence[Record]) -> str:
         """The first command that got another reply, for as long as the agent repeated itself.

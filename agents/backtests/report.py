@@ -26,7 +26,7 @@ def report(
     calls: Iterable[Record],
     scores: Mapping[str, Any],
 ) -> Iterator[str]:
-    style = (files(__package__) / "report.css").read_text()
+    style = (files(__package__) / "report.css").read_text("utf-8")
     facts = [plan.agent, plan.model, f"room {scores['room']}", "replayed" if plan.replay else ""]
     yield f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="toolrooms-format" content="{FORMAT}">

@@ -1,14 +1,16 @@
 """An item's row: what was forecast, and how that went."""
 
+from datetime import timedelta
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, computed_field
 
 from toolrooms.agents.backtests.items import BacktestItem
-from toolrooms.engine.bounds import show
+from toolrooms.engine.bounds import parse_instant, show
 from toolrooms.world.runs.forecast import Forecasts
 from toolrooms.world.runs.question_types import TYPES
 from toolrooms.world.runs.question_types.question_type import NO_FORECAST_REWARD, Belief, Outcome
+from toolrooms.world.runs.question_types.text import TextType
 
 Cause = Literal["crash", "timeout", "no_forecast", "unrecorded", "budget"]
 
@@ -100,6 +102,35 @@ class ItemResult(BaseModel, defer_build=True):
         if belief is None:
             return NO_FORECAST_REWARD
         return TYPES[self.type].reward(belief, self._accepted())
+
+    @property
+    def in_round(self) -> bool:
+        """Whether it is from a ForecastBench round, whose items alone are named by source."""
+        return self.item.startswith(f"{self.source}/{self.id}")
+
+    @property
+    def price_age(self) -> timedelta | None:
+        """At its `asof`. None if unknown: format 1 did not store when a round's prices froze."""
+        if self.price_date and self.asof:
+            return parse_instant(self.asof) - parse_instant(self.price_date)
+        return None if self.in_round else timedelta()
+
+    def resolve(self, outcome: Outcome | None) -> None:
+        """None changes nothing. Verdicts on another outcome no longer hold."""
+        if outcome not in (None, self.outcome):
+            self.outcome, self.verdicts = outcome, {}
+
+    def unjudged(self) -> list[str]:
+        """The answers, of any date, that match no accepted one and have no verdict."""
+        kind = TYPES[self.type]
+        if not (isinstance(kind, TextType) and isinstance(self.outcome, list)):
+            return []
+        found: dict[str, str] = {}
+        for belief in [self.forecast, *(past.forecast for past in self.history)]:
+            if isinstance(belief, dict):
+                for answer in kind.unmatched(belief, [*self.outcome, *self.verdicts]):
+                    found.setdefault(kind.key(answer), answer)
+        return list(found.values())
 
     def _accepted(self) -> Any:
         if not isinstance(self.outcome, list):

@@ -2,25 +2,25 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from math import inf
 from time import monotonic
 
+from toolrooms.agents.backtests import evidence
 from toolrooms.agents.backtests.agents import Agent
 from toolrooms.agents.backtests.folder import Folder
 from toolrooms.agents.backtests.items import BacktestItem
 from toolrooms.agents.backtests.replayed import Replayed
 from toolrooms.agents.backtests.results import Failed, ItemResult
+from toolrooms.engine.clock import Clock
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.tasks import end_all
-from toolrooms.engine.text import duration, shorten
+from toolrooms.engine.text import duration
 from toolrooms.engine.tools import Tools
 from toolrooms.engine.upstream.recording import Asker
 from toolrooms.world.runs.run import Run
 from toolrooms.world.runs.runs import Runs
-
-_GAPS = ("upstream_failed", "spend_cap", "rate_limited", "internal", "script_failed")
 
 
 @dataclass
@@ -33,6 +33,7 @@ class Runner:
     timeout: float
     budget: float = inf
     replayed: Replayed = field(default_factory=Replayed)
+    max_calls: int | None = None
 
     async def run(
         self,
@@ -60,20 +61,24 @@ class Runner:
         return over or self.tools.spend.at_cap()
 
     async def _one(self, items: Sequence[BacktestItem]) -> list[ItemResult]:
+        if not self.tools.recorder.offline:
+            now = Clock().now()
+            items = [one.at(now) for one in items]
         item, asked = items[0], [one.asked for one in items]
         began, recorder, failed, said = monotonic(), self.tools.recorder, None, ""
         run = await self.runs.open(item.lock, self.room, seconds=inf, asked=asked)
+        if self.max_calls is not None:
+            run.max_calls = self.max_calls
         asker = Asker(item.item, on_replayed_cost=self.tools.spend.count_replayed)
         with recorder.asking(run.visitor.id, asker), run:
             try:
                 said = await self._attempt(items, run)
             except Failed as error:
                 failed = error
-        if recorder.fault:
-            raise SetupError(f"Cannot write the recording: {recorder.fault.strerror}.")
-        rows = [ItemResult.of(one, run.forecasts) for one in items]
-        for row in rows:
-            row.unrecorded, row.degraded = asker.unrecorded, list(dict.fromkeys(_gaps(run)))
+        rows, gaps = [ItemResult.of(one, run.forecasts) for one in items], await evidence.gaps(run)
+        for one, row in zip(items, rows, strict=True):
+            row.unrecorded, row.degraded = asker.unrecorded, gaps
+            row.recall = await evidence.recall(run, one.gold_docs)
             row.group = item.item if len(items) > 1 else ""
             row.dollars = self.folder.spent.get(row.item, 0)
             unanswered = Failed("no_forecast", f"The agent ended with no forecast.\n{said}".strip())
@@ -81,6 +86,8 @@ class Runner:
             if cause := self._cause(row, own, asker):
                 row.failure, row.detail = cause.cause, self.tools.settings.redact(cause.detail)
                 row.forecast, row.reason, row.history = None, "", []
+        if recorder.fault:
+            raise SetupError(f"Cannot write the recording: {recorder.fault.strerror}.")
         first = rows[0]
         first.calls, first.dollars = len(run.calls), round(run.dollars + first.dollars, 6)
         first.seconds = round(monotonic() - began, 3)
@@ -107,17 +114,3 @@ class Runner:
         if asker.capped and (self.tools.spend.at_cap() or recorded_failure == "budget"):
             return Failed("budget", "The budget ran out while it worked.")
         return failed
-
-
-def _gaps(run: Run) -> Iterator[str]:
-    """What an outside fault kept from the agent. Its own mistakes, and finding nothing, are not."""
-    for call in run.calls:
-        error, verb = call.reply["error"], shorten(call.command, 60)
-        if error and error["code"] in _GAPS:
-            yield f"{verb}: {shorten(error['message'], 300)}"
-        elif not error:
-            if partial := call.reply["data"].get("partial"):
-                yield f"{verb}: {shorten(str(partial), 300)}"
-            for trouble in call.reply["trouble"]:
-                if trouble["kind"] == "degraded" or trouble.get("retry_after"):
-                    yield f"{verb}: {trouble['source']}: {shorten(trouble['message'], 300)}"

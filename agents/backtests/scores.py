@@ -2,12 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from datetime import timedelta
 from math import fsum
 from typing import Any, NamedTuple
 
 from toolrooms.agents.backtests.results import ItemResult
 from toolrooms.world.runs.question_types import TYPES
 
+FRESH_PRICE = timedelta(days=1)
+"""An agent can beat an older price just by looking up the latest one."""
 RESAMPLES = 10_000
 BINS = 10
 
@@ -47,13 +50,18 @@ def summary(rows: Sequence[ItemResult]) -> dict[str, Any]:
     for row in rows:
         sources[row.source].append(row)
     pairs = _against_market(scored(rows))
+    versus = _difference(pairs)
     return {
         **_scores(rows),
         "unscored": sum(row.forecast is not None and row.outcome is None for row in rows),
         "failures": dict(Counter(row.failure for row in rows if row.failure)),
         "unrecorded": sum(bool(row.unrecorded) for row in rows),
         "inexact": sum(bool(row.inexact) for row in rows),
-        "versus_market": _difference(pairs),
+        "versus_market": versus and versus | _price_ages([one.row for one, _ in pairs]),
+        "recall": _mean(row.recall for row in rows if row.recall is not None),
+        "live": sum(row.live for row in rows),
+        "undated": sum(row.asof is None for row in rows),
+        "judge": _verdicts(rows),
         "by_type": by_type(rows),
         "by_source": {name: _scores(sources[name]) for name in sorted(sources)},
         "may_remember": sum(row.may_remember for row in rows),
@@ -123,6 +131,25 @@ def _scores(rows: Sequence[ItemResult]) -> dict[str, Any]:
         "priced": len(pairs),
         "priced_brier": _mean(one.brier for one, _ in pairs),
         "market_brier": _mean(market.brier for _, market in pairs),
+    }
+
+
+def _price_ages(rows: Sequence[ItemResult]) -> dict[str, Any]:
+    ages = [row.price_age for row in rows]
+    days = [age / timedelta(days=1) for age in ages if age is not None]
+    return {
+        "price_age_days": max(days, default=None),
+        "stale": sum(age is None or age > FRESH_PRICE for age in ages),
+    }
+
+
+def _verdicts(rows: Sequence[ItemResult]) -> dict[str, int]:
+    """Counts of answers that matched none of the accepted ones."""
+    verdicts = [same for row in rows for same in row.verdicts.values()]
+    return {
+        "right": sum(verdicts),
+        "wrong": len(verdicts) - sum(verdicts),
+        "unjudged": sum(len(row.unjudged()) for row in rows),
     }
 
 

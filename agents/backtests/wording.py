@@ -5,7 +5,17 @@ from typing import Any
 
 from toolrooms.agents.backtests.results import ItemResult
 from toolrooms.world.runs.forecast import as_typed
+from toolrooms.world.runs.question_types import TYPES
 from toolrooms.world.runs.question_types.question_type import Belief
+
+_MEASURES = {
+    "brier": "Brier",
+    "log_score": "log score",
+    "brier_skill": "Brier skill",
+    "accuracy": "accuracy",
+    "pinball": "pinball loss",
+    "coverage": "coverage",
+}
 
 
 def figure(value: float | None) -> str:
@@ -45,14 +55,74 @@ def inexact(items: int) -> str:
     )
 
 
+def headline(scores: Mapping[str, Any]) -> Iterator[str]:
+    """The counts and the cost, with the measures of each type that was scored."""
+    counts = (
+        f"{scores['scored']:,} scored, {scores['failed']:,} failed, "
+        f"{scores['degraded']:,} degraded. Cost: ${scores['dollars']:,.4f}."
+    )
+    types = {name: one for name, one in scores["by_type"].items() if one["scored"]}
+    if len(types) == 1:
+        yield f"{_measures(*types.popitem())}: {counts}"
+        return
+    yield counts
+    for name, one in types.items():
+        yield f"  {name}, {one['scored']:,} scored: {_measures(name, one)}"
+
+
+def _measures(kind: str, means: Mapping[str, Any]) -> str:
+    said = ", ".join(f"{_MEASURES[name]} {figure(means[name])}" for name in TYPES[kind].measures)
+    return said[0].upper() + said[1:]
+
+
+def _against_the_market(scores: Mapping[str, Any]) -> str:
+    versus = scores["versus_market"]
+    both = (
+        f"On the {scores['priced']:,} with a price: agent {figure(scores['priced_brier'])}, "
+        f"market {figure(scores['market_brier'])}."
+    )
+    if not versus["stale"]:
+        return f"{both} Difference {verdict(versus, 'the agent', 'the market')}."
+    days = versus["price_age_days"]
+    age = f"up to {days:.3g} days old" if days else "of unknown age"
+    return (
+        f"{both} No verdict: {versus['stale']:,} of the prices were {age} when asked, and an agent "
+        "can beat a stale price by looking up the latest."
+    )
+
+
+def _as_forecastbench_scores(theirs: Mapping[str, Any]) -> str:
+    said = (
+        f"ForecastBench's overall score is {figure(theirs['overall'])}: the mean of "
+        f"{figure(theirs['market'])} on markets and {figure(theirs['dataset'])} on data sets."
+    )
+    if theirs["missing"]:
+        said += (
+            f" It counts {theirs['missing']:,} missing forecasts as 0.5; without them it is "
+            f"{figure(theirs['overall_answered'])}."
+        )
+    return said if theirs["eligible"] else f"{said} It leaves out an entry that lacks so many."
+
+
 def remarks(scores: Mapping[str, Any]) -> Iterator[str]:
     """What a reader must know before trusting the scores."""
     if scores["versus_market"]:
+        yield _against_the_market(scores)
+    if scores.get("forecastbench"):
+        yield _as_forecastbench_scores(scores["forecastbench"])
+    if scores["recall"] is not None:
+        yield f"Recall of gold_docs: {figure(scores['recall'])}."
+    if (judge := scores["judge"])["right"] or judge["wrong"]:
+        yield "The judge found {right:,} answers right and {wrong:,} wrong.".format_map(judge)
+    if judge["unjudged"]:
         yield (
-            f"On the {scores['priced']:,} with a price: agent {figure(scores['priced_brier'])}, "
-            f"market {figure(scores['market_brier'])}. "
-            f"Difference {verdict(scores['versus_market'], 'the agent', 'the market')}."
+            f"Counted as wrong with no verdict: {judge['unjudged']:,} answers in other words than "
+            "the truth's. --judge asks the model about them."
         )
+    if scores["live"]:
+        yield f"Asked live, with no time lock: {scores['live']:,}."
+    if scores["undated"]:
+        yield f"Asked with no asof, so nothing later was hidden: {scores['undated']:,}."
     if scores["failed"]:
         causes = (f"{n:,} {cause.replace('_', ' ')}" for cause, n in scores["failures"].items())
         yield f"Failed, and in no score: {', '.join(causes)}."
@@ -63,7 +133,10 @@ def remarks(scores: Mapping[str, Any]) -> Iterator[str]:
     if scores["inexact"]:
         yield inexact(scores["inexact"])
     if scores["unscored"]:
-        yield f"Forecast, with no outcome to score: {scores['unscored']:,}."
+        yield (
+            f"Forecast, with no outcome to score: {scores['unscored']:,}. When there are "
+            "outcomes: toolrooms backtest score DIR --resolutions FILE"
+        )
     if scores["left_out"]:
         reasons = ", ".join(f"{n:,} ({reason})" for reason, n in scores["left_out"].items())
         yield f"Left out: {reasons}."

@@ -56,6 +56,29 @@ async def backtest(file, command, *flags, out="out", status=0, **options):
     return json.loads(done.out)
 
 
+def saved(*records, file="questions.jsonl"):
+    """A question file of exactly these."""
+    Path(file).write_text("".join(json.dumps(record) + "\n" for record in records))
+    return file
+
+
+async def score(resolutions, *flags, out="out", status=0, **options):
+    """What `backtest score` gives."""
+    arguments = ("score", out, "--resolutions", resolutions, "--json", *flags)
+    done = await toolrooms("backtest", *arguments, **options)
+    assert done.status == status, done.err + done.out
+    return json.loads(done.out)
+
+
+def a_week_later():
+    """An environment in which Python's date has moved on."""
+    Path("later").mkdir(exist_ok=True)
+    Path("later/sitecustomize.py").write_text(
+        "import time\nreal = time.time\ntime.time = lambda: real() + 7 * 86400\n"
+    )
+    return {"PYTHONPATH": str(Path("later").resolve())}
+
+
 def lines(path):
     return [json.loads(line) for line in Path(path).read_text().splitlines()]
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from toolrooms.cli.corpus_setup import Name, opened
-from toolrooms.cli.flags import EncodingFlag
+from toolrooms.cli.flags import DateFormatFlag, EncodingFlag
 from toolrooms.engine.corpus.inputs.pipeline import Added
 from toolrooms.engine.corpus.inputs.reading import InputCounts
 from toolrooms.engine.tokens import ENGLISH
@@ -24,7 +24,6 @@ Fields = Annotated[
     list[str] | None,
     typer.Option(metavar="OURS=YOURS", help="A field's name in your records: text=maintext."),
 ]
-DateFormat = Annotated[str, typer.Option(help="How your dates are written, as in %d/%m/%Y.")]
 Sites = Annotated[
     list[str] | None, typer.Option(metavar="SITE", help="Keep only this site and its subdomains.")
 ]
@@ -48,7 +47,7 @@ def build(
     ] = "",
     skip_bad: SkipBad = False,
     field: Fields = None,
-    date_format: DateFormat = "",
+    date_format: DateFormatFlag = "",
     site: Sites = None,
     lang: Languages = None,
     every: Every = "",
@@ -84,7 +83,7 @@ def add(
     inputs: Inputs,
     skip_bad: SkipBad = False,
     field: Fields = None,
-    date_format: DateFormat = "",
+    date_format: DateFormatFlag = "",
     site: Sites = None,
     lang: Languages = None,
     every: Every = "",

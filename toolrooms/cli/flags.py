@@ -16,6 +16,7 @@ CorpusFlag = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME", help="In place of a world: one room that searches this corpus."),
 ]
+DateFormatFlag = Annotated[str, typer.Option(help="How your dates are written, as in %d/%m/%Y.")]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

@@ -79,7 +79,9 @@ class Run:
         self.own_verbs = layout.added
         """Those that only a run has, such as `forecast`."""
         self.max_calls = MAX_CALLS
-        """After so many commands, it may only answer."""
+        """After so many other commands, it may only answer."""
+        self.calls_made = 0
+        """Those that count towards `max_calls`."""
         self.dispatcher: Dispatcher = _Recording(self)
         self.dispatcher.provide(*live.parts.values(), self.forecasts)
         self.session: Session = _InProcess(visitor)
@@ -163,9 +165,11 @@ class _Recording(Dispatcher):
             await clock.sleep(wait + 0.001)
         if run.ended:
             return Reply(secrets.token_hex(16), failure=Denied("The run has ended."))
-        if len(run.calls) >= run.max_calls and not self._answers(name):
-            limit = TooLarge(f"A run may make {run.max_calls:,} calls. Give your forecast.")
-            return Reply(secrets.token_hex(16), failure=limit)
+        if not self._answers(name):
+            if run.calls_made >= run.max_calls:
+                limit = TooLarge(f"A run may make {run.max_calls:,} calls. Give your forecast.")
+                return Reply(secrets.token_hex(16), failure=limit)
+            run.calls_made += 1
         reply = await super().run(session, command, typed, **options)
         room = self.world.layout.rooms[run.visitor.room]
         reply.bound, reply.stamped = reply.bound or self.world.time_lock(run.visitor, room), True

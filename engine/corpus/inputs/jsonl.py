@@ -11,9 +11,10 @@ from toolrooms.engine.corpus.inputs.records import document
 from toolrooms.engine.corpus.inputs.streams import MAX_LINE_CHARS, lines
 
 # Numbers keep their spelling, so a long id loses no digits. pandas writes NaN for "none".
-DECODER = json.JSONDecoder(
-    parse_int=str, parse_float=str, parse_constant=lambda name: None, strict=False
+decoder = partial(
+    json.JSONDecoder, parse_int=str, parse_float=str, parse_constant=lambda name: None, strict=False
 )
+DECODER = decoder()
 
 
 def entries(reading: Reading) -> Iterator[InputRecord]:
@@ -25,12 +26,12 @@ def entries(reading: Reading) -> Iterator[InputRecord]:
             yield InputRecord(place, partial(_document, line, number, reading))
 
 
-def record_of(line: str) -> dict[str, Any]:
+def record_of(line: str, using: json.JSONDecoder = DECODER) -> dict[str, Any]:
     if not line.startswith("{"):
         advice = "; jq -c '.[]' turns an array into lines" if line.startswith("[") else ""
         raise ValueError(f"not a JSON object{advice}")
     try:
-        record: dict[str, Any] = DECODER.decode(line)
+        record: dict[str, Any] = using.decode(line)
     except json.JSONDecodeError as error:
         raise ValueError(f"not one whole JSON object ({error.msg}: column {error.colno})") from None
     except RecursionError:

@@ -66,8 +66,7 @@ def parse_options(
     every: str,
     encoding: str = "",
 ) -> InputOptions:
-    if date_format and not ("%d" in date_format and re.search("%[yY]", date_format)):
-        raise SetupError("--date-format needs a day, a month and a year, as in '%d/%m/%Y %H:%M'.")
+    check_date_format(date_format)
     given: dict[str, tuple[str, ...]] = {}
     for ours, theirs in map(_mapping, fields):
         given[ours] = (*given.get(ours, ()), theirs)
@@ -79,6 +78,11 @@ def parse_options(
         _seconds(every) if every else 1,
         encoding,
     )
+
+
+def check_date_format(layout: str) -> None:
+    if layout and not ("%d" in layout and re.search("%[yY]", layout)):
+        raise SetupError("--date-format needs a day, a month and a year, as in '%d/%m/%Y %H:%M'.")
 
 
 def require(extra: str, purpose: str) -> None:

@@ -31,11 +31,12 @@ async def test_the_market_price_scores_0_0435_on_the_real_round():
     asked = shared("data/forecastbench/2025-10-26-llm.json.gz")
     resolved = asked.with_name("2025-10-26_resolution_set.json.gz")
     market = agent("say(f\"forecast {item['market_price']}\")")
-    scores = await backtest(asked, market, "--resolutions", resolved, "--limit", 112)
+    markets = "infer,manifold,metaculus,polymarket"
+    scores = await backtest(asked, market, "--resolutions", resolved, "--source", markets)
     assert (scores["scored"], scores["priced"], scores["failed"]) == (112, 112, 0)
     assert round(scores["brier"], 4) == round(scores["market_brier"], 4) == 0.0435
     assert scores["versus_market"] == {"difference": 0, "interval": [0, 0]}
-    assert scores["left_out"]["beyond --limit"] == 977
+    assert scores["left_out"]["of another --source"] == 977
 
 
 async def test_the_shipped_example_reads_the_paper_as_it_stood(upstream):

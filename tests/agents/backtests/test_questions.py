@@ -81,16 +81,78 @@ def test_what_cannot_be_run_is_counted_and_one_id_may_have_several_dates():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (f"{HEAD}a,Q,01/02/2024,1,\n", "line 2: asof: .* ambiguous"),
+        (f"{HEAD}a,Q,01/02/2024,1,\n", "line 2: asof: .* ambiguous.* --date-format"),
         (f"{HEAD}a,Q,2024-01-01,maybe,\n", "line 2: the outcome 'maybe'"),
         (f"{HEAD}a,Q,2024-01-01,1,35\n", "line 2: the market_price '35'"),
         (f"{HEAD}a,Q,2024-01-01,1,\na,Q,2024-01-01,0,\n", "the question a/2024-01-01 2 times"),
         ("id,text,asof\na,Q,2024-01-01\n", 'no "question" or "title", only: id, text, asof.$'),
         ('{"id": 1, "asof": "2024-01-01"}', "line 1: it has no question"),
         ('{"forecast_due_date": "2024-01-01", "questions": [{', "not whole JSON"),
+        ("id,question,outcome,outcome\na,Q,1,0\n", 'columns "outcome" and "outcome" are the same'),
+        ("id,question,asof,As of\na,Q,2024-01-01,\n", 'columns "asof" and "As of" are the same'),
+        ('{"question": "Q", "asof": "2024-01-01", "as_of": 1}', 'line 1: .* "asof" and "as_of"'),
+        ('{"question": "Q", "outcome": 1, "outcome": 0}', 'line 1: .* "outcome" and "outcome"'),
+        ("question,options,answer\nQ,A|B,C\n", "line 2: the answer 'C' is not one of the options"),
+        ("question,type\nQ,choice\n", "line 2: a choice needs at least two options"),
+        ("question,type\nQ,essay\n", "line 2: the type 'essay' is not one of binary"),
+        ('question,type,answer\nQ,number,"1,5"\n', "line 2: the answer '1,5' is not a number"),
         ("", "no question to run"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_place_and_cause(text, cause):
     with pytest.raises(SetupError, match=cause):
         read(text)
+
+
+def test_a_file_in_futuresim_s_form_is_read_from_each_format():
+    import pyarrow.parquet
+
+    record = {"qid": 7, "question_title": "Who?", "resolution_criteria": "By the count"}
+    record |= {"options": ["Ada, Jr", "Bob"], "ground_truth_answer": "bob", "article": "Bob won"}
+    table = pyarrow.Table.from_pylist([record | {"close_time": datetime(2025, 6, 1, tzinfo=UTC)}])
+    pyarrow.parquet.write_table(table, "table")
+    head = ",".join([*record, "close_time"])
+    files = [
+        Path("table").read_bytes(),
+        json.dumps([record | {"resolve_time": "2025-06-01"}], indent=2),
+        json.dumps(record | {"resolution_date": 1748736000000}),
+        *(
+            f'{head}\n7,Who?,By the count,"{options}",bob,Bob won,1 June 2025\n'
+            for options in (
+                "Ada, Jr|Bob",
+                "Ada, Jr; Bob",
+                "['Ada, Jr' 'Bob']",
+                '[""Ada, Jr"", ""Bob""]',
+            )
+        ),
+    ]
+    for items in map(read, files):
+        (item,) = items.kept
+        assert (item.id, item.type, item.options, item.outcome) == (
+            "7",
+            "choice",
+            ("Ada, Jr", "Bob"),
+            ["Bob"],
+        )
+        assert (item.resolution_date, item.resolution_criteria) == ("2025-06-01", "By the count")
+        assert items.warnings == ["Columns not used: article."]
+
+
+def test_the_type_is_inferred_where_it_is_not_given():
+    items = read(
+        "question,answer,type,answer_type\n"
+        'Will it?,1,,\nHow many?,1,,\nHow much?,"$1,250.5",,\nWill it not?,No,,\n'
+        "Who?,Ada|A. Quill,,\n"
+        "Which year?,1984,text,\nWhich bus?,42,,string (name)\nWhich element?,Na,text,\n"
+    )
+    assert [(item.type, item.outcome) for item in items.kept] == [
+        *(("binary", 1), ("number", 1), ("number", 1250.5), ("binary", 0)),
+        *(("text", ["Ada", "A. Quill"]), ("text", ["1984"]), ("text", ["42"]), ("text", ["Na"])),
+    ]
+
+
+@pytest.mark.parametrize("price", ["$0.45", "45¢", "0.45 €", "45 %"])
+def test_a_price_in_money_and_a_date_in_a_stated_format_are_read(price):
+    Path("q").write_text(f"{HEAD}a,Q,4/3/2025,1,{price}\n")
+    (item,) = read_items(Path("q"), None, NOW, date_format="%d/%m/%Y").kept
+    assert (item.asof, item.market_price) == (datetime(2025, 3, 4, tzinfo=UTC), 0.45)

@@ -3,6 +3,7 @@ import json
 from pathlib import Path
 
 from tests.support.backtests import (
+    a_week_later,
     agent,
     asking,
     backtest,
@@ -24,15 +25,6 @@ SAME = ("scored", "failed", "degraded", "brier", "log_score")
 
 def everything_in(out):
     return "".join(path.read_text() for path in Path(out).iterdir())
-
-
-def a_week_later():
-    """An environment in which Python's date has moved on."""
-    Path("later").mkdir()
-    Path("later/sitecustomize.py").write_text(
-        "import time\nreal = time.time\ntime.time = lambda: real() + 7 * 86400\n"
-    )
-    return {"PYTHONPATH": str(Path("later").resolve())}
 
 
 async def assert_replays(file, command, upstream, first, *flags):
