@@ -37,8 +37,10 @@ async def test_web_search_reads_its_top_hits_and_says_which_it_could_not(ada, up
     assert not upstream.seen("p/")
     reply = await ada("web_search tides")
     assert [page["status"] for page in reply.data["pages"]] == ["read", "read", "refused"]
-    assert "read 1 offset:1500" in reply.text and "Hit 3 was not read" in reply.text
-    assert (await ada("read 1 offset:1500")).cached
+    offset = reply.data["pages"][0]["next_offset"]  # The last boundary within 1,500 characters.
+    assert 1400 < offset <= 1500
+    assert f"read 1 offset:{offset}" in reply.text and "Hit 3 was not read" in reply.text
+    assert (await ada(f"read 1 offset:{offset}")).cached
     asked = len(upstream.requests)
     for _ in range(2):
         again = await ada("web_search tides read_top:2")

@@ -54,6 +54,7 @@ def embedder(upstream, fails=lambda texts: False):
 async def test_a_replay_needs_no_corpus(room):
     typed = ["find tides engine:corpus:mine", "read 1", "archive corpus://mine/no", "sources"]
     typed += ["wiki Tides", "archive sea.example/Tides", "wiki Moon"] if room else []
+    typed += ["changes corpus://mine/Tides"]
     file, command = questions("a", "b"), asking(*typed)
     build(("Tides", "high tides", "2020-01-01"))
     first = await backtest(file, command, *room)
