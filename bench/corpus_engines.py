@@ -74,7 +74,7 @@ def open_toolrooms(
 ) -> Search:
     from toolrooms.engine.corpus.search import nearest
     from toolrooms.engine.corpus.search.results import SearchRequest, Weights
-    from toolrooms.engine.corpus.search.searching import search_in_worker, search_page
+    from toolrooms.engine.corpus.search.searching import run_in_worker, search_page
     from toolrooms.engine.corpus.segments.index import Index
     from toolrooms.engine.settings import Settings
     from toolrooms.engine.workers import Workers
@@ -90,7 +90,9 @@ def open_toolrooms(
         request = SearchRequest(query, range(K), bound, windows=windows)
         job = (request, weights, (index.vector_sets[0], vectors[query]) if vectors else None)
         if worker:
-            found = loop.run(workers.run(search_in_worker, index.path, index.manifest, *job))
+            found = loop.run(
+                workers.run(run_in_worker, index.path, index.manifest, search_page, *job)
+            )
         else:
             found = search_page(index, *job)
         return [match.docid for match in found.matches]

@@ -9,7 +9,7 @@ from contextlib import closing
 from datetime import date, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self, TypedDict, Unpack
+from typing import Any, Self, TypedDict, Unpack, get_args
 
 from toolrooms.corpus_tools import CorpusTools
 from toolrooms.engine.bounds import as_of, earliest, parse_instant, show
@@ -24,7 +24,7 @@ from toolrooms.engine.corpus.inputs.given import CorpusInput
 from toolrooms.engine.corpus.inputs.options import parse_options
 from toolrooms.engine.corpus.inputs.pipeline import Added, BuildRequest, ingest
 from toolrooms.engine.corpus.report import Reporter
-from toolrooms.engine.corpus.search.results import Match, Results, SearchRequest
+from toolrooms.engine.corpus.search.results import Match, Results, SearchRequest, without_operators
 from toolrooms.engine.corpus.segments.catalog import VectorSet
 from toolrooms.engine.corpus.segments.files import corpus_path
 from toolrooms.engine.corpus.segments.language import checked_language
@@ -32,6 +32,7 @@ from toolrooms.engine.corpus.segments.removal import remove
 from toolrooms.engine.corpus.vectors.writing import Shape, embed, import_vectors
 from toolrooms.engine.failures import NotFound, SetupError, Unreadable, Usage
 from toolrooms.engine.scope import current, within
+from toolrooms.engine.search_providers.provider import Sort
 from toolrooms.engine.settings import Settings, load_settings
 
 MAX_HITS = 10_000
@@ -58,11 +59,15 @@ class SearchFlags(TypedDict, total=False):
     after: DateLike
     k: int
     offset: int
-    sort: Literal["relevance", "date"]
+    sort: Sort
     bm25: bool
     """Leave the vectors unused."""
     snippets: bool
     """Without them no text is read, and a match has only its id and score."""
+    operators: bool
+    """False reads `site:`, `+word` and `-word` as plain text."""
+    fold: bool
+    """False lists each near-copy as a match of its own."""
 
 
 class CorpusMatches(list[Match]):
@@ -72,6 +77,7 @@ class CorpusMatches(list[Match]):
         super().__init__(results.matches)
         self.total, self.ranking = results.total, results.ranking
         self.trouble, self.degraded = results.trouble, results.degraded
+        self.more, self.suggestions = results.more, dict(results.suggestions)
 
 
 class Corpus:
@@ -172,7 +178,7 @@ class Corpus:
     def search_each(
         self, queries: Iterable[str], **flags: Unpack[SearchFlags]
     ) -> list[CorpusMatches]:
-        return self._tools.wait_for(self._search(list(queries), _search_request(**flags)))
+        return self._tools.wait_for(self._search(list(queries), *_search_request(**flags)))
 
     def read(self, docid: str, *, before: DateLike = None, after: DateLike = None) -> Document:
         """The latest version that is visible, or NotFound."""
@@ -222,7 +228,7 @@ class Corpus:
         return await asyncio.to_thread(self.add, *inputs, **flags)
 
     async def asearch(self, query: str, **flags: Unpack[SearchFlags]) -> CorpusMatches:
-        searching = self._search([query], _search_request(**flags))
+        searching = self._search([query], *_search_request(**flags))
         return (await asyncio.wrap_future(self._tools.start(searching)))[0]
 
     async def aread(
@@ -287,12 +293,20 @@ class Corpus:
         )
         return ingest(self.path, request, self._report(flags.get("skip_bad", False)))
 
-    async def _search(self, queries: list[str], request: SearchRequest) -> list[CorpusMatches]:
+    async def _search(
+        self, queries: list[str], request: SearchRequest, operators: bool
+    ) -> list[CorpusMatches]:
+        found = []
         async with self._tools.for_corpus(self.name, self._report(), request.vectors) as tools:
-            search = tools.corpora.search
             with within():
-                found = [await search(self.name, request._replace(text=one)) for one in queries]
-        return list(map(CorpusMatches, found))
+                for typed in queries:
+                    text, filters, unused = (
+                        without_operators(typed) if operators else (typed, request.filters, [])
+                    )
+                    asked = request._replace(text=text, filters=filters)
+                    results = await tools.corpora.search(self.name, asked)
+                    found.append(CorpusMatches(results._replace(trouble=unused + results.trouble)))
+        return found
 
     async def _update(self) -> Updated:
         if not (sources := self.following()):
@@ -323,19 +337,21 @@ def _search_request(
     after: DateLike = None,
     k: int = 10,
     offset: int = 0,
-    sort: str = "relevance",
+    sort: Sort = "relevance",
     bm25: bool = False,
     snippets: bool = True,
-) -> SearchRequest:
+    operators: bool = True,
+    fold: bool = True,
+) -> tuple[SearchRequest, bool]:
     end, start = _instant("before", before), _instant("after", after)
     if end and start and start > end:
         raise Usage(f"after ({show(start)}) is later than before ({show(end)}).")
     if not (1 <= k <= MAX_HITS and offset >= 0):
         raise Usage(f"k must be from 1 to {MAX_HITS:,}, and offset 0 or more.")
-    if sort not in ("relevance", "date"):
-        raise Usage(f"sort must be relevance or date, not {sort!r}.")
+    if sort not in get_args(Sort):
+        raise Usage(f"sort must be relevance, date, oldest or recent, not {sort!r}.")
     page = range(offset, offset + k)
-    return SearchRequest("", page, end, start, sort == "date", vectors=not bm25, windows=snippets)
+    return SearchRequest("", page, end, start, sort, not bm25, snippets, fold=fold), operators
 
 
 def _instant(name: str, value: DateLike) -> datetime | None:

@@ -12,7 +12,7 @@ from toolrooms.engine.bounds import earliest, show
 from toolrooms.engine.corpus.directory import CorpusDirectory
 from toolrooms.engine.corpus.documents import day_end
 from toolrooms.engine.corpus.search.results import Results, SearchRequest, Weights
-from toolrooms.engine.corpus.segments.catalog import Facts, Meaning
+from toolrooms.engine.corpus.segments.catalog import Facts
 from toolrooms.engine.corpus.vectors.embedders import Embedder, Remote
 from toolrooms.engine.corpus.vectors.minilm import Local
 from toolrooms.engine.corpus.vectors.query_vectors import QueryVectors
@@ -125,16 +125,20 @@ class Corpora:
 
     async def _results(self, name: str, request: SearchRequest, index: "Index") -> Results:
         """Their trouble is noted in the scope."""
-        require_dates(index.facts, request.before, bool(request.after or request.by_date))
+        from toolrooms.engine.corpus.search.searching import search_page
+
+        # `recent` may be a room's default, and without dates it is the plain order.
+        ordered = bool(request.after) or request.sort in ("date", "oldest")
+        require_dates(index.facts, request.before, ordered)
         meaning, trouble = None, list(_outside_span(name, index.facts, request))
         hybrid = index.vector_sets and self._weights.vectors
-        if hybrid and request.vectors and request.text.strip() and not request.by_date:
+        if hybrid and request.vectors and request.text.strip():
             try:
                 meaning = await self.query_vectors.meaning(request.text, index.vector_sets)
             except Failure as failure:
                 message = self._settings.redact(f"BM25 only: {failure.message}")
                 trouble.append(Trouble(source=f"corpus:{name}", kind="degraded", message=message))
-        results = await self._search(index, request, meaning)
+        results = await self._run(index, search_page, request, self._weights, meaning)
         current().note(*trouble, *results.trouble)
         return results._replace(trouble=[])
 
@@ -147,19 +151,18 @@ class Corpora:
         if self._workers:
             self._workers.close()
 
-    async def _search(
-        self, index: "Index", request: SearchRequest, meaning: Meaning | None
-    ) -> Results:
-        from toolrooms.engine.corpus.search.searching import search_in_worker, search_page
+    async def _run(self, index: "Index", job: Callable[..., T], *arguments: object) -> T:
+        """`job(index, *arguments)`, off the event loop."""
+        from toolrooms.engine.corpus.search.searching import run_in_worker
         from toolrooms.engine.corpus.segments.index import FilesGone
 
         if self._workers and index.facts.versions >= self._settings.corpus_workers_from:
-            job = (index.path.absolute(), index.manifest, request, self._weights, meaning)
+            path = index.path.absolute()
             # Only this process can still read an index whose files have been deleted.
             with suppress(FilesGone):
-                return await self._workers.run(search_in_worker, *job)
+                return await self._workers.run(run_in_worker, path, index.manifest, job, *arguments)
         async with self._threads:
-            return await asyncio.to_thread(search_page, index, request, self._weights, meaning)
+            return await asyncio.to_thread(job, index, *arguments)
 
     def _kept_away(self, name: str) -> bool:
         return not is_allowed(Mountable.corpus(name)) or (

@@ -4,15 +4,22 @@ import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from math import inf
+from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from toolrooms.engine.hosts import host_of
 from toolrooms.engine.search_providers.provider import Hit, Sort
 from toolrooms.engine.tokens import tokeniser
 
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+_Days = TypeVar("_Days", float, "NDArray[np.float64]")
+
 RANK_OFFSET = 60  # The usual constant of reciprocal-rank fusion.
-_RECENT_RANK_OFFSET = 5  # So a new hit in 16th place ties with a very old one in first.
-_STALE = 0.25
+RECENT_RANK_OFFSET = 5  # So a new hit in 16th place ties with a very old one in first.
+STALE = 0.25
 _HALF_FRESH_DAYS = 14
 _TRACKING = r"utm_.*|fbclid|gclid|mc_[ce]id|ref_src"
 _PAPER = r"(?:export\.)?(?:arxiv|alphaxiv)\.org/(?:abs|pdf|html|overview)/(.+?)(?:v\d+)?(?:\.pdf)?"
@@ -74,7 +81,7 @@ def in_order(hits: list[Hit], sort: Sort, bound: datetime | None) -> list[Hit]:
         return hits
     if sort == "recent":
         now = bound or max(dates)
-        ranked = enumerate(hits, _RECENT_RANK_OFFSET)
+        ranked = enumerate(hits, RECENT_RANK_OFFSET)
         merits = [freshness(hit.published, now) / rank for rank, hit in ranked]
         return [hits[i] for i in sorted(range(len(hits)), key=lambda i: -merits[i])]
     sign = 1 if sort == "oldest" else -1  # Undated hits come last either way.
@@ -84,7 +91,11 @@ def in_order(hits: list[Hit], sort: Sort, bound: datetime | None) -> list[Hit]:
 def freshness(published: datetime | None, now: datetime) -> float:
     """A weight from 1, for what is new, down to a floor, for what is old or undated."""
     days = max((now - published).total_seconds(), 0) / 86400 if published else inf
-    return _STALE + (1 - _STALE) / (1 + days / _HALF_FRESH_DAYS)
+    return freshness_after(days)
+
+
+def freshness_after(days: _Days) -> _Days:
+    return STALE + (1 - STALE) / (1 + days / _HALF_FRESH_DAYS)
 
 
 def _keys(hit: Hit) -> tuple[str, str]:

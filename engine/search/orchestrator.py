@@ -41,6 +41,8 @@ class Found(NamedTuple):
     total: int | None = None
     """The true number of hits, if every engine knows its own."""
     suggestions: Mapping[str, str] = {}
+    more: bool = False
+    """Whether an engine knows of further hits."""
     page: int = 1
     """The last of the engines' pages that it holds."""
 
@@ -126,7 +128,9 @@ class Orchestrator:
 
     async def _ask(self, provider: Provider, query: Query, reach: Reach) -> Answer:
         answer = await self._provider_calls.ask(provider, query)
-        return answer._replace(hits=answer.hits[: reach.per_engine])
+        hits = answer.hits[: reach.per_engine]
+        cut = provider.local and len(hits) < len(answer.hits)
+        return answer._replace(hits=hits, more=answer.more or cut)
 
     def _enough(self, outcomes: Outcomes, reach: Reach) -> bool:
         hits = fuse(found.hits for found in outcomes.values() if isinstance(found, Answer))
@@ -162,7 +166,10 @@ class Orchestrator:
         totals = [answer.total for answer in answered.values() if answer.total is not None]
         total = sum(totals) if len(totals) == len(outcomes) else None
         suggestions = _suggestions([answered[p.name] for p in asked if p.local])
-        return Found(tuple(hits), tuple(rankings), families, plan.intent, notes, total, suggestions)
+        more = any(answer.more for answer in answered.values())
+        return Found(
+            tuple(hits), tuple(rankings), families, plan.intent, notes, total, suggestions, more
+        )
 
 
 def _query(text: str, domains: Sequence[str], exclude: Sequence[str], reach: Reach) -> Query:

@@ -31,6 +31,7 @@ async def extended(
             if len(hits) <= start:
                 raise
             break
+        found = found._replace(more=later.more)
         fresh = [hit for hit in later.hits if hit_identity(hit) not in hits]
         hits |= {hit_identity(hit): hit for hit in fresh}
     return found._replace(hits=tuple(hits.values()), page=reach.page)

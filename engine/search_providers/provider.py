@@ -144,6 +144,8 @@ class Answer(NamedTuple):
     """The true number of hits on all pages."""
     suggestions: Mapping[str, str] = {}
     """For each word of the query that matches nothing, a near one that does."""
+    more: bool = False
+    """Whether its next page has further hits."""
 
 
 class Provider(DeclaredSource, ABC):

@@ -4,7 +4,7 @@ import json
 import re
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 from urllib.parse import quote
 
 import typer
@@ -20,6 +20,7 @@ from toolrooms.engine.corpus.report import Reporter
 from toolrooms.engine.corpus.search.results import address
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.reading.parts import lead_in, part_end
+from toolrooms.engine.search_providers.provider import Sort
 from toolrooms.engine.settings import load_settings
 from toolrooms.engine.text import clean, one_line, shorten
 
@@ -104,7 +105,9 @@ def get(
 @app.command()
 def search(
     name: Name,
-    query: Annotated[list[str] | None, typer.Argument(help="Words; quote a phrase.")] = None,
+    query: Annotated[
+        list[str] | None, typer.Argument(help="Words, and site:, +word or -word.")
+    ] = None,
     queries: Annotated[
         Path | None, typer.Option(help='{"qid", "text"} a line; prints a TREC run.')
     ] = None,
@@ -116,8 +119,9 @@ def search(
     before: BeforeFlag = None,
     after: AfterFlag = None,
     sort: Annotated[
-        Literal["relevance", "date"], typer.Option(help="By date, the newest come first.")
+        Sort, typer.Option(help="date: the newest good matches. recent: relevance and age.")
     ] = "relevance",
+    copies: Annotated[bool, typer.Option("--copies", help="List each near-copy too.")] = False,
     as_json: JsonFlag = False,
     data: DataFlag = None,
     encoding: EncodingFlag = "",
@@ -145,7 +149,7 @@ def search(
                 ids = f"{_unspaced(qid)} Q0 {_unspaced(match.docid)}"
                 print(f"{ids} {match.rank} {match.score:.8f} toolrooms-{results.ranking}")
         else:
-            _show(results)
+            _show(results, offset)
 
     qids = list(asked)
     with Corpus(name, load_settings(data=data), warn=warn) as corpus:
@@ -160,6 +164,8 @@ def search(
                 sort=sort,
                 bm25=bm25,
                 snippets=as_json or not queries,
+                operators=not queries,
+                fold=not (queries or copies),
             )
             for qid, results in zip(batch, answers, strict=True):
                 tell(qid, asked[qid], results)
@@ -174,9 +180,15 @@ def _wire(name: str, query: str, offset: int, results: CorpusMatches) -> dict[st
         "degraded": results.degraded,
         "trouble": [trouble.model_dump() for trouble in results.trouble],
         "total": results.total,
-        "next_offset": end if end < results.total else None,
+        "next_offset": end if results.more else None,
+        "suggestions": results.suggestions,
         "results": [
-            match._asdict() | {"date": _dated(match.date), "address": address(name, match.docid)}
+            match._asdict()
+            | {
+                "date": _dated(match.date),
+                "outlet": match.outlet,
+                "address": address(name, match.docid),
+            }
             for match in results
         ],
     }
@@ -186,19 +198,27 @@ def _dated(moment: datetime | None) -> str | None:
     return show_date(moment) if moment else None
 
 
-def _show(results: CorpusMatches) -> None:
+def _show(results: CorpusMatches, offset: int) -> None:
     for match in results:
         head = (match.docid, shorten(one_line(match.title), 120), _dated(match.date))
-        print(f"{match.rank:2}. " + "  ".join(filter(None, head)))
+        copies = (
+            f"+{match.copies} {'copy' if match.copies == 1 else 'copies'}" if match.copies else ""
+        )
+        print(f"{match.rank:2}. " + "  ".join(filter(None, (*head, copies))))
         for line in filter(None, (one_line(match.url), match.snippet)):
             print(f"    {line}")
     if results:
         first, last = results[0].rank, results[-1].rank
-        onward = f" Next: --offset {last}" if last < results.total else ""
-        print(f"Hits {first} to {last} of {results.total}. Ranking: {results.ranking}.{onward}")
+        onward = f" Next: --offset {last}" if results.more else ""
+        total = "" if results.total is None else f" of {results.total}"
+        print(f"Hits {first} to {last}{total}. Ranking: {results.ranking}.{onward}")
+    elif offset and results.total != 0:
+        total = "" if results.total is None else f" Matches: {results.total}."
+        print(f"The hits end before --offset {offset}.{total} Ranking: {results.ranking}.")
     else:
-        found = f"The hits end at {results.total}" if results.total else "Nothing found"
-        print(f"{found}. Ranking: {results.ranking}.")
+        print(f"Nothing found. Ranking: {results.ranking}.")
+    for word, near in results.suggestions.items():
+        print(f"Nothing matches {word}. Did you mean {near}?")
 
 
 def _unspaced(text: str) -> str:

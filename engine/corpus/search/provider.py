@@ -1,8 +1,9 @@
 """A corpus as the search engine `corpus:NAME`."""
 
 from toolrooms.engine.corpus.corpora import Corpora, mounted
-from toolrooms.engine.corpus.search.results import SearchRequest, address
+from toolrooms.engine.corpus.search.results import Filters, SearchRequest, address
 from toolrooms.engine.failures import NotFound, TimeLocked, Unreadable
+from toolrooms.engine.operators import ALL_OPERATORS
 from toolrooms.engine.scope import current
 from toolrooms.engine.search_providers.provider import MAX_HITS, Answer, Hit, Provider, Query
 from toolrooms.engine.web.client import Http
@@ -14,6 +15,8 @@ class CorpusEngine(Provider):
     category = "web"
     local = True
     pages = True
+    operators = ALL_OPERATORS
+    by_oldest = True
     max_query_chars = 2000
 
     def __init__(self, corpora: Corpora, corpus: str) -> None:
@@ -38,7 +41,10 @@ class CorpusEngine(Provider):
     async def search(self, query: Query, http: Http) -> Answer:
         offset = (query.page - 1) * query.count
         page = range(offset, offset + MAX_HITS)
-        request = SearchRequest(query.text, page, query.bound, query.after, query.by_date)
+        filters = Filters(query.domains, query.exclude, query.required, query.forbidden)
+        request = SearchRequest(
+            query.text, page, query.bound, query.after, query.sort, filters=filters
+        )
         results = await self._corpora.search(self._corpus, request)
         current().note(*results.trouble)
         hits = [
@@ -47,8 +53,10 @@ class CorpusEngine(Provider):
                 url=address(self._corpus, match.docid),
                 snippet=match.snippet,
                 published=match.date,
+                outlet=match.outlet,
+                copies=match.copies,
                 ranking=results.ranking,
             )
             for match in results.matches
         ]
-        return Answer(hits, results.total)
+        return Answer(hits, results.total, results.suggestions, results.more)

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from toolrooms.engine.tokens import Tokeniser, WordToken
+from toolrooms.engine.tokens import Tokeniser, WordToken, chunks
 
 _QUOTED = re.compile('["“”„«「]([^"“”„«»「」]*)["“”»」]')
+_WORD_BREAK = re.compile("[—…、。，]")
 
 Spelling = tuple[tuple[int, str], ...]
 """Terms, each with its distance from the first. A stop word leaves a gap."""
@@ -30,6 +31,16 @@ def parse(query: str, tokeniser: Tokeniser) -> ParsedQuery:
         list(dict.fromkeys(filter(None, phrases))),
         {t.term for t in tokens if t.joined} - {t.term for t in tokens if not t.joined},
     )
+
+
+def each_word(query: str, tokeniser: Tokeniser) -> list[Phrase]:
+    """What a document with all the query's words holds. `cease-fire` is one, of two spellings."""
+    words = (
+        phrase(tokeniser.tokens(piece))
+        for chunk in chunks(query)
+        for piece in _WORD_BREAK.split(chunk.decode())
+    )
+    return list(dict.fromkeys(filter(None, words)))
 
 
 def phrase(tokens: Sequence[WordToken]) -> Phrase:

@@ -1,16 +1,17 @@
 """Exact BM25, and its fusion with the nearest vectors, over the versions visible on a date."""
 
 from collections.abc import Sequence
-from datetime import datetime
-from itertools import pairwise
+from functools import cached_property
 from math import log
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from toolrooms.engine.corpus.search import phrases
 from toolrooms.engine.corpus.search.nearest import cosines
-from toolrooms.engine.corpus.search.query import ParsedQuery, Phrase, Spelling
+from toolrooms.engine.corpus.search.query import ParsedQuery, Phrase
+from toolrooms.engine.corpus.search.visibility import Mask, Visible
 from toolrooms.engine.corpus.segments.arrays import Numbers, matching
 from toolrooms.engine.corpus.segments.catalog import VectorSet
 from toolrooms.engine.corpus.segments.index import Index
@@ -38,10 +39,10 @@ class Ranked(NamedTuple):
 
 
 class Ranker:
-    """One query against a corpus as it stood at `before`.
+    """One query against a corpus as it stood on a date.
 
-    Every statistic is of the visible versions alone. `after` narrows what is shown, and changes
-    no score.
+    Every statistic is of the visible versions alone. `shown` narrows those to the ones that may
+    be hits, and changes no score.
     """
 
     def __init__(
@@ -50,12 +51,10 @@ class Ranker:
         question: ParsedQuery,
         k1: float,
         b: float,
-        before: datetime | None = None,
-        after: datetime | None = None,
+        visible: Visible,
+        shown: Mask | None,
     ) -> None:
-        self._index, visible = index, index.timeline.as_of(before)
-        self._reach = visible.reach
-        self._shown = index.timeline.since(after, visible) if after else visible.mask
+        self._index, self._reach, self._shown = index, visible.reach, shown
         self._base = k1 * (1 - b)
         self._per_word = k1 * b * visible.documents / (visible.words or 1)
         self.idf: dict[str, float] = {}
@@ -80,31 +79,27 @@ class Ranker:
         sum of all `w`, and a document's ratio `sum(w * f) / norm`, its score is at most
         `W * ratio / (ratio + W)`. Ratios are compared in a few passes over whole numbers.
         """
-        sums = self._sums()
+        sums = self._sums
         total = int(np.count_nonzero(sums))
         sampled = np.flatnonzero(sums[::_SAMPLE] > 0) * _SAMPLE
         ratios = sums.take(sampled) / _STEPS / np.maximum(self._norms(sampled), 1e-6)
         guess = _kth_best(ratios, 8 + 4 * depth // _SAMPLE)
         numbers = self._from_ratio(sums, guess)
-        scores = self._scores(numbers)
+        scores = self.scores(numbers)
         floor = _kth_best(scores, depth) * _ROUNDING
         most = sum(weight for weight, _ in self._terms)
         if floor < most and (needed := most * floor / (most - floor)) < guess:
             numbers = self._from_ratio(sums, needed)
-            scores = self._scores(numbers)
-        return self._best(numbers, scores, depth)._replace(total=total)
+            scores = self.scores(numbers)
+        return self.best(numbers, scores, depth)._replace(total=total)
 
-    def newest(self, depth: int) -> Ranked:
-        """The latest of the documents that hold the most of the query's words and phrases."""
-        held = np.zeros(self._reach, np.uint16)
-        for numbers in [p.holders() for _, p in self._terms] + [n for _, n in self._phrases]:
-            held[numbers] += 1
-        if self._shown is not None:
-            held[~self._shown] = 0
-        numbers = np.flatnonzero(held == held.max(initial=1)).astype(np.uint32)
-        latest = self._best(numbers, self._index.dates.take(numbers), depth)
-        ordered = np.sort(latest.numbers)
-        return latest._replace(scores=self._scores(ordered)[ordered.searchsorted(latest.numbers)])
+    def scoring(self, least: float) -> tuple[Numbers, Scores]:
+        """All the shown documents that score so much, in order, with their scores."""
+        most = sum(weight for weight, _ in self._terms)
+        floor = min(least, most) * _ROUNDING
+        numbers = self._from_ratio(self._sums, most * floor / (most - floor) if floor else 0)
+        scores = self.scores(numbers)
+        return numbers[scores >= least], scores[scores >= least]
 
     def hybrid(
         self, vectors: VectorSet, query: Sequence[float], weight: float, depth: int
@@ -124,7 +119,7 @@ class Ranker:
         )
         if not len(near[0]):
             return None, missing
-        nearest = self._best(*near, FUSED_DEPTH).numbers
+        nearest = self.best(*near, FUSED_DEPTH).numbers
         shares = 1 / (RANK_OFFSET + np.arange(1, FUSED_DEPTH + 1))
         # A document that has no vector yet counts its BM25 rank on both sides.
         sides = np.full(len(lexical), 1.0 - weight)
@@ -132,8 +127,9 @@ class Ranker:
         numbers, places = np.unique(np.concatenate([lexical, nearest]), return_inverse=True)
         gains = np.concatenate([shares[: len(lexical)] * sides, shares[: len(nearest)] * weight])
         scores = np.bincount(places, gains)
-        return self._best(numbers[scores > 0], scores[scores > 0], depth), missing
+        return self.best(numbers[scores > 0], scores[scores > 0], depth), missing
 
+    @cached_property
     def _sums(self) -> NDArray[Any]:
         """By number: `sum(w * f)` in steps, or 0 if it is not shown. Narrow items are quick."""
         terms = [(int(weight * _STEPS) + 1, postings) for weight, postings in self._terms]
@@ -165,7 +161,7 @@ class Ranker:
     def _norms(self, numbers: NDArray[Any]) -> Scores:
         return self._index.lengths.take(numbers) * self._per_word + self._base
 
-    def _scores(self, numbers: Numbers) -> Scores:
+    def scores(self, numbers: Numbers) -> Scores:
         """Of some numbers in order. A score is the same to the last bit in any company."""
         norms = self._norms(numbers)
         scores = np.zeros(len(numbers))
@@ -184,30 +180,10 @@ class Ranker:
             return None
         # The most that its words can score, so no scattering of them outranks the phrase.
         weight = max(sum(self.idf[stem] for _, stem in words) for words in spellings)
-        holders = [self._holding(words, terms) for words in spellings]
-        return weight, holders[0] if len(holders) == 1 else np.union1d(*holders)
+        found = [phrases.holders(self._index, words, terms, self._shown) for words in spellings]
+        return weight, found[0] if len(found) == 1 else np.union1d(*found)
 
-    def _holding(self, words: Spelling, terms: dict[str, Postings]) -> Numbers:
-        rarest, *others = sorted({s for _, s in words}, key=lambda s: -self.idf[s])
-        among = terms[rarest].holders()
-        if self._shown is not None:
-            among = among[self._shown.take(among)]
-        for stem in others:
-            among = among[terms[stem].look_up(among)[0]]
-        if len(words) == 1 or not len(among):
-            return among
-        places = {stem: self._index.places(stem, among) for stem in (rarest, *others)}
-        pairs = {stem: self._index.places(pair_term(stem), among) for stem in places}
-        reached = places[words[0][1]]
-        for (before, last), (distance, stem) in pairwise(words):
-            if len(pairs[last]):  # There the text has a hyphen, and so two words for this one.
-                reached = np.union1d(reached, reached[matching(reached, pairs[last])[0]] + 1)
-            reached = reached + (distance - before)
-            reached = reached[matching(reached, places[stem])[0]]
-        owners = reached >> 32
-        return owners[np.diff(owners, prepend=-1) > 0].astype(np.uint32)
-
-    def _best(self, numbers: Numbers, scores: NDArray[Any], depth: int) -> Ranked:
+    def best(self, numbers: Numbers, scores: NDArray[Any], depth: int) -> Ranked:
         """Among equal scores the newer comes first, then the lower id, then the undated in turn."""
         total = len(numbers)
         if total > depth:

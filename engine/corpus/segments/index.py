@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +19,8 @@ from toolrooms.engine.corpus.segments.segment import BLANK, NEVER, REMOVED, UNDA
 from toolrooms.engine.corpus.vectors.vector_file import VectorFile
 from toolrooms.engine.failures import Unreadable
 from toolrooms.engine.tokens import tokeniser
+
+_WORDS_AT_ONCE = 100_000
 
 
 class FilesGone(Unreadable):
@@ -128,17 +129,13 @@ class Index:
         (found,) = stretches(self.segments, np.array([hashed(term)]))
         return np.concatenate([np.zeros(0, np.int64), *(read_places(its, among) for its in found)])
 
-    def terms(self) -> Iterator[str]:
-        """Those of each segment in turn, of any date: `postings` tells which are visible."""
-        for segment in self.segments:
-            spellings = segment["spellings"].tobytes()
-            yield from (spellings[a:b].decode() for a, b in pairwise(segment["spelled"].tolist()))
-
     def sketches(self, numbers: Sequence[int] | Array) -> Array:
         """A row for each. Two agree in about as large a share of bytes as their texts do."""
-        rows = np.zeros((len(numbers), self.segments[0]["sketches"].shape[1]), np.uint8)
-        for segment, some in self._by_segment(numbers):
-            rows[np.isin(numbers, some)] = segment["sketches"][some - segment.first]
+        wanted = np.asarray(numbers, np.int64)
+        rows = np.zeros((len(wanted), self.segments[0]["sketches"].shape[1]), np.uint8)
+        for segment, some in self._by_segment(wanted):
+            own = (wanted >= segment.first) & (wanted < segment.first + segment.count)
+            rows[own] = segment["sketches"].take(some - segment.first, axis=0)
         return rows
 
     def docids(self, numbers: Sequence[int] | Array) -> dict[int, str]:
@@ -153,6 +150,13 @@ class Index:
             for segment, some in self._by_segment(np.sort(numbers)):
                 found.update(zip(some.tolist(), segment.documents(some), strict=True))
         return found
+
+    def each_document(self, numbers: Array) -> Iterator[tuple[int, Document]]:
+        """In order of number. Reading many at once is quicker, but each may be huge."""
+        numbers = np.sort(numbers)
+        batches = np.cumsum(self.lengths.take(numbers) + 100, dtype=np.int64) // _WORDS_AT_ONCE
+        for batch in np.split(numbers, np.flatnonzero(np.diff(batches)) + 1):
+            yield from sorted(self.documents(batch).items())
 
     def with_keys(self, name: Key, keys: Array) -> tuple[Array, Array]:
         """The versions that have any of these hashes: their hashes, and their numbers."""

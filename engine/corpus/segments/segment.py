@@ -14,6 +14,7 @@ segment holds `count` of them from `first`, in these arrays:
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -38,6 +39,11 @@ class Segment(ArrayFile):
         super().__init__(path)
         self.first: int = self.about["first"]
         self.count = len(self["dates"])
+
+    @cached_property
+    def letter_sets(self) -> Array:
+        """By term, for finding those that are spelled like a word."""
+        return letter_sets(self["spellings"], self["spelled"])
 
     def with_keys(self, name: Key, keys: Array) -> tuple[Array, Numbers]:
         """The versions that have any of these keys: their keys, and their numbers."""
@@ -64,6 +70,12 @@ class Segment(ArrayFile):
             moment = None if date == UNDATED else from_stored(date)
             documents.append(Document(docid, text, title, url, date=moment))
         return documents
+
+
+def letter_sets(spellings: Array, bounds: Array) -> Array:
+    """For each of some words in UTF-8, a bit for each letter that it has."""
+    bits: Array = np.left_shift(1, spellings % 32, dtype=np.uint32)
+    return np.bitwise_or.reduceat(bits, bounds[:-1]) if len(bits) else bits
 
 
 def write_keys(out: ArrayWriter, name: Key, keys: Array, numbers: Array) -> None:

@@ -2,6 +2,7 @@
 
 import random
 from datetime import UTC, datetime, timedelta
+from itertools import product
 from math import log
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 from toolrooms.engine.corpus.documents import Document, day_end
 from toolrooms.engine.corpus.report import Reporter
 from toolrooms.engine.corpus.search import nearest, visibility
-from toolrooms.engine.corpus.search.results import SearchRequest, Weights
+from toolrooms.engine.corpus.search.results import Filters, SearchRequest, Weights
 from toolrooms.engine.corpus.search.searching import search_page
 from toolrooms.engine.corpus.segments import merging
 from toolrooms.engine.corpus.segments.build import assemble
@@ -34,6 +35,15 @@ QUERIES = [
     '"tide moon" ferry',
     '"moon the ferry" "moontide ferry"',
     "港口 tide tide",
+    "moom fery tidas filer",
+    "",
+]
+FILTERS = [
+    *[Filters()] * 4,
+    Filters(domains=("a.example",)),
+    Filters(exclude=("news.a.example",), required=("tide",)),
+    Filters(forbidden=("moon ferry", "the")),
+    Filters(required=("the moon",), forbidden=("C++",)),
 ]
 
 MOMENTS = st.builds(lambda half_days: START + timedelta(hours=12 * half_days), st.integers(0, 7))
@@ -160,10 +170,11 @@ async def test_later_documents_and_how_the_corpus_grew_change_nothing(
         return search_page(index, request, WEIGHTS, meaning)
 
     for query in QUERIES:
-        for hybrid, by_date in ((False, False), (True, False), (False, True)):
-            request = SearchRequest(
-                query, range(draw.randint(0, 1), 4), after=after, by_date=by_date
-            )
+        for hybrid, sort in product((False, True), ("relevance", "date", "oldest", "recent")):
+            filters, page = draw.choice(FILTERS), range(draw.randint(0, 1), 4)
+            # `recent` counts age from the bound, so both sides are told it.
+            before = bound if sort == "recent" else None
+            request = SearchRequest(query, page, before, after, sort, filters=filters)
             assert ask(whole, request._replace(before=bound), hybrid) == ask(then, request, hybrid)
     for docid in IDS:
         assert whole.find(docid, bound) == then.find(docid)
@@ -206,7 +217,7 @@ def test_scoring_only_the_likeliest_loses_no_hit_and_changes_no_score():
         for since in (None, after):
             kept = [d for d in scores if not since or d.date >= since]
             kept.sort(key=lambda d: (-round(scores[d], 9), -d.date.timestamp(), d.docid))
-            request = SearchRequest(query, range(10), bound, since, windows=False)
+            request = SearchRequest(query, range(10), bound, since, windows=False, fold=False)
             found = search_page(index, request, WEIGHTS)
             assert [m.docid for m in found.matches] == [d.docid for d in kept[:10]]
             assert [m.score for m in found.matches] == pytest.approx([scores[d] for d in kept[:10]])

@@ -17,7 +17,7 @@ from tests.support.corpora import HARBOUR, build, ids, jsonl, run, search
 from toolrooms import Corpus, Settings
 from toolrooms.engine.corpus.directory import CorpusDirectory
 from toolrooms.engine.corpus.search.results import SearchRequest, Weights
-from toolrooms.engine.corpus.search.searching import search_in_worker
+from toolrooms.engine.corpus.search.searching import run_in_worker, search_page
 from toolrooms.engine.corpus.segments.arrays import ArrayWriter
 from toolrooms.engine.corpus.segments.index import Index
 from toolrooms.engine.corpus.segments.texts import read_block
@@ -188,11 +188,12 @@ async def test_a_held_corpus_outlasts_merges_and_a_rebuild_in_workers_too():
         job = (
             held.path.absolute(),
             held.manifest,
+            search_page,
             SearchRequest("moon"),
             Weights(2, 0.75, 0),
             None,
         )
-        assert [m.docid for m in (await workers.run(search_in_worker, *job)).matches] == ["s0"]
+        assert [m.docid for m in (await workers.run(run_in_worker, *job)).matches] == ["s0"]
         assert "backtest still reads" in run("remove", "c", "sother").err
         assert len(files()) == 2
     assert len(files()) == 1
