@@ -24,6 +24,7 @@ from toolrooms.engine.corpus.inputs.given import CorpusInput
 from toolrooms.engine.corpus.inputs.options import parse_options
 from toolrooms.engine.corpus.inputs.pipeline import Added, BuildRequest, ingest
 from toolrooms.engine.corpus.report import Reporter
+from toolrooms.engine.corpus.search.mentions import Mentions, PeriodLength
 from toolrooms.engine.corpus.search.results import Match, Results, SearchRequest, without_operators
 from toolrooms.engine.corpus.segments.catalog import VectorSet
 from toolrooms.engine.corpus.segments.files import corpus_path
@@ -180,6 +181,19 @@ class Corpus:
     ) -> list[CorpusMatches]:
         return self._tools.wait_for(self._search(list(queries), *_search_request(**flags)))
 
+    def timeline(
+        self,
+        query: str,
+        *,
+        by: PeriodLength | None = None,
+        before: DateLike = None,
+        after: DateLike = None,
+    ) -> Mentions:
+        """How many documents hold all the words in each day, week or month."""
+        if by not in (None, *get_args(PeriodLength)):
+            raise Usage(f"by must be day, week or month, not {by!r}.")
+        return self._tools.wait_for(self._timeline(query, by, *_dates(before, after)))
+
     def read(self, docid: str, *, before: DateLike = None, after: DateLike = None) -> Document:
         """The latest version that is visible, or NotFound."""
         end, start = earliest(_instant("before", before), current().bound), _instant("after", after)
@@ -308,6 +322,16 @@ class Corpus:
                     found.append(CorpusMatches(results._replace(trouble=unused + results.trouble)))
         return found
 
+    async def _timeline(
+        self, query: str, by: PeriodLength | None, before: datetime | None, after: datetime | None
+    ) -> Mentions:
+        async with self._tools.for_corpus(self.name, self._report(), False) as tools:
+            with within(trouble=[]) as scope:
+                found = await tools.corpora.timeline(self.name, query, by, before, after)
+        for trouble in scope.trouble:
+            self._warn(trouble.message)
+        return found
+
     async def _update(self) -> Updated:
         if not (sources := self.following()):
             raise SetupError(
@@ -343,15 +367,20 @@ def _search_request(
     operators: bool = True,
     fold: bool = True,
 ) -> tuple[SearchRequest, bool]:
-    end, start = _instant("before", before), _instant("after", after)
-    if end and start and start > end:
-        raise Usage(f"after ({show(start)}) is later than before ({show(end)}).")
+    end, start = _dates(before, after)
     if not (1 <= k <= MAX_HITS and offset >= 0):
         raise Usage(f"k must be from 1 to {MAX_HITS:,}, and offset 0 or more.")
     if sort not in get_args(Sort):
         raise Usage(f"sort must be relevance, date, oldest or recent, not {sort!r}.")
     page = range(offset, offset + k)
     return SearchRequest("", page, end, start, sort, not bm25, snippets, fold=fold), operators
+
+
+def _dates(before: DateLike, after: DateLike) -> tuple[datetime | None, datetime | None]:
+    end, start = _instant("before", before), _instant("after", after)
+    if end and start and start > end:
+        raise Usage(f"after ({show(start)}) is later than before ({show(end)}).")
+    return end, start
 
 
 def _instant(name: str, value: DateLike) -> datetime | None:

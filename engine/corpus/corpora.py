@@ -5,13 +5,20 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from toolrooms.engine.access import Mountable, is_allowed
 from toolrooms.engine.bounds import earliest, show
 from toolrooms.engine.corpus.directory import CorpusDirectory
 from toolrooms.engine.corpus.documents import day_end
-from toolrooms.engine.corpus.search.results import Results, SearchRequest, Weights
+from toolrooms.engine.corpus.search.mentions import Mentions, PeriodLength, TimelineRequest
+from toolrooms.engine.corpus.search.results import (
+    Results,
+    SearchRequest,
+    Weights,
+    without_operators,
+)
 from toolrooms.engine.corpus.segments.catalog import Facts
 from toolrooms.engine.corpus.vectors.embedders import Embedder, Remote
 from toolrooms.engine.corpus.vectors.minilm import Local
@@ -111,15 +118,14 @@ class Corpora:
         )
 
     async def search(self, name: str, request: SearchRequest) -> Results:
-        if len(request.text) > MAX_QUERY_CHARS:
-            raise TooLarge(f"A query may have at most {MAX_QUERY_CHARS:,} characters.")
+        _check_size(request.text, *chain(*request.filters))
         request = request._replace(before=earliest(request.before, current().bound))
         source, answer = f"corpus:{name}", partial(self._results, name, request)
         with (
             self._telemetry.span(f"ask {source}", {"toolrooms.source": source}) as span,
             within(trouble=[]) as scope,
         ):
-            results = await self.ask(name, _question(request), Results, answer)
+            results = await self.ask(name, _question("search", request), Results, answer)
             span.set_attribute("toolrooms.ranking", results.ranking)
         return results._replace(trouble=scope.trouble)
 
@@ -141,6 +147,38 @@ class Corpora:
         results = await self._run(index, search_page, request, self._weights, meaning)
         current().note(*trouble, *results.trouble)
         return results._replace(trouble=[])
+
+    async def timeline(
+        self,
+        name: str,
+        typed: str,
+        by: PeriodLength | None = None,
+        before: datetime | None = None,
+        after: datetime | None = None,
+    ) -> Mentions:
+        """Of a query with its operators. Its trouble is noted in the scope."""
+        _check_size(typed)
+        text, filters, unused = without_operators(typed)
+        request = TimelineRequest(text, by, earliest(before, current().bound), after, filters)
+
+        async def answer(index: "Index") -> Mentions:
+            from toolrooms.engine.corpus.search.counting import count_mentions
+            from toolrooms.engine.corpus.search.query import parse
+
+            require_dates(index.facts, request.before, ordered=True)
+            current().note(*unused, *_outside_span(name, index.facts, request))
+            quoted, required = (
+                set(parse(words, index.tokeniser).phrases)
+                for words in (text, " ".join(f'"{words}"' for words in filters.required))
+            )
+            if any(len(phrase[0]) > 1 for phrase in quoted - required):
+                message = 'Quoted words are counted wherever they stand. For a phrase, use +"...".'
+                current().note(adjusted("query", message))
+            return await self._run(index, count_mentions, name, request, self._weights)
+
+        source = f"corpus:{name}"
+        with self._telemetry.span(f"ask {source}", {"toolrooms.source": source}):
+            return await self.ask(name, _question("timeline", request), Mentions, answer)
 
     async def _newest(self, name: str) -> "Index":
         index = self.directory.already_open(name)
@@ -183,15 +221,20 @@ def require_dates(facts: Facts, before: datetime | None, ordered: bool = False) 
         raise Usage("This corpus has no dates, so it cannot be narrowed or sorted by date.")
 
 
-def _question(request: SearchRequest) -> str:
+def _check_size(text: str, *filters: str) -> None:
+    if max(len(text), sum(map(len, filters))) > MAX_QUERY_CHARS:
+        raise TooLarge(f"A query may have at most {MAX_QUERY_CHARS:,} characters.")
+
+
+def _question(kind: str, request: SearchRequest | TimelineRequest) -> str:
     """Without the options that have their defaults, so that a new one changes no recording."""
-    defaults = SearchRequest._field_defaults
+    defaults = request._field_defaults
     given = (
         f"\n{name}={value}"
         for name, value in sorted(request._asdict().items())
         if name != "text" and value != defaults[name]
     )
-    return f"search {request.text}{''.join(given)}"
+    return f"{kind} {request.text}{''.join(given)}"
 
 
 def _span(facts: Facts) -> str:
@@ -205,7 +248,9 @@ def _span(facts: Facts) -> str:
     return facts.span
 
 
-def _outside_span(name: str, facts: Facts, request: SearchRequest) -> Iterator[Trouble]:
+def _outside_span(
+    name: str, facts: Facts, request: SearchRequest | TimelineRequest
+) -> Iterator[Trouble]:
     source, before, after = f"corpus:{name}", request.before, request.after
     if facts.first and before and before < facts.first:
         message = f"The corpus {name} holds nothing as early as {show(before)}."

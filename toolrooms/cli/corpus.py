@@ -17,6 +17,7 @@ from toolrooms.engine.bounds import show
 from toolrooms.engine.corpus.documents import show_date
 from toolrooms.engine.corpus.inputs.lists import read_queries
 from toolrooms.engine.corpus.report import Reporter
+from toolrooms.engine.corpus.search.mentions import PeriodLength
 from toolrooms.engine.corpus.search.results import address
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.reading.parts import lead_in, part_end
@@ -169,6 +170,27 @@ def search(
             )
             for qid, results in zip(batch, answers, strict=True):
                 tell(qid, asked[qid], results)
+
+
+@app.command()
+def timeline(
+    name: Name,
+    query: Annotated[list[str], typer.Argument(help="Words that a document must all hold.")],
+    by: Annotated[
+        PeriodLength | None, typer.Option(help="By default, what suits the span.")
+    ] = None,
+    before: BeforeFlag = None,
+    after: AfterFlag = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Count the mentions of some words by day, week or month."""
+    from toolrooms.world.rooms.search.timeline import MentionsOverTime
+
+    text = " ".join(query)
+    with Corpus(name, warn=warn) as corpus:
+        found = corpus.timeline(text, by=by, before=before, after=after)
+    reply = MentionsOverTime(**dict(found), query=text, corpus=name, before=before)
+    print(reply.model_dump_json() if as_json else clean("\n".join(x.text for x in reply.lines())))
 
 
 def _wire(name: str, query: str, offset: int, results: CorpusMatches) -> dict[str, Any]:

@@ -21,7 +21,7 @@ _BANDS = 10
 _BAND_MARKS = np.arange(_BANDS) << 24
 _BYTE_PLACES = np.array([1, 1 << 8, 1 << 16])
 _COMPARED_IN_BAND = 8
-_FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
+_FIGURE = re.compile(r"\d+(?:[., ]\d+)*")
 _CONTEXT_CHARS = 16
 
 
@@ -104,5 +104,5 @@ def _particulars(document: Document, terms: int) -> _Particulars:
         # A figure at either end is more likely an outlet's own line than part of the story.
         if end + _CONTEXT_CHARS <= len(text):
             around = text[start - _CONTEXT_CHARS : start] + text[end : end + _CONTEXT_CHARS]
-            figures[_FIGURE.sub("0", around)].append(figure[0].replace(",", ""))
+            figures[_FIGURE.sub("0", around)].append(re.sub("[, ]", "", figure[0]))
     return _Particulars(document.url and identity(document.url), terms < MIN_TERMS, dict(figures))

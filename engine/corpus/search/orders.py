@@ -40,7 +40,7 @@ def by_date(index: Index, ranker: Ranker, numbers: Numbers, oldest: bool, depth:
 
 
 def recent(index: Index, ranker: Ranker, now: int, depth: int) -> Ranked:
-    """BM25 times the root of freshness: a new match with half the score ties with a very old one."""
+    """BM25 times the root of freshness: a new hit with half the score ties with a very old one."""
     plain = ranker.bm25(depth)
     if not plain.total:
         return plain

@@ -99,6 +99,24 @@ class Index:
         return Timeline(self.dates, self.ends, self.lengths)
 
     @cached_property
+    def sorted_dates(self) -> NDArray[np.int64]:
+        """Of every dated version."""
+        return np.sort(self.dates[(self.ends > self.dates) & (self.dates > UNDATED)])
+
+    @cached_property
+    def revisions(self) -> tuple[Array, Array]:
+        """The dates and ends of the versions that a later one follows."""
+        followed = (self.ends > self.dates) & (self.ends < NEVER)
+        return self.dates[followed], self.ends[followed]
+
+    @cached_property
+    def id_keys(self) -> NDArray[np.int64]:
+        """By number, the hash of its id."""
+        keys = np.zeros(self.count, np.int64)
+        keys[self.column("id_numbers")] = self.column("id_keys")
+        return keys
+
+    @cached_property
     def rough_lengths(self) -> tuple[NDArray[np.uint8], int]:
         """Each length rounded down to fit a byte, and the words that one unit stands for."""
         unit = max(1, int(self.lengths.mean()) // 32)

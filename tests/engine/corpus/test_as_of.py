@@ -15,6 +15,8 @@ from hypothesis import strategies as st
 from toolrooms.engine.corpus.documents import Document, day_end
 from toolrooms.engine.corpus.report import Reporter
 from toolrooms.engine.corpus.search import nearest, visibility
+from toolrooms.engine.corpus.search.counting import count_mentions
+from toolrooms.engine.corpus.search.mentions import TimelineRequest
 from toolrooms.engine.corpus.search.results import Filters, SearchRequest, Weights
 from toolrooms.engine.corpus.search.searching import search_page
 from toolrooms.engine.corpus.segments import merging
@@ -176,6 +178,12 @@ async def test_later_documents_and_how_the_corpus_grew_change_nothing(
             before = bound if sort == "recent" else None
             request = SearchRequest(query, page, before, after, sort, filters=filters)
             assert ask(whole, request._replace(before=bound), hybrid) == ask(then, request, hybrid)
+        for by in ("day", "week") if query else ():
+            counted = TimelineRequest(
+                draw.choice([query, "tide", "moon"]), by, None, after, filters
+            )
+            dated = count_mentions(whole, "c", counted._replace(before=bound), WEIGHTS)
+            assert dated == count_mentions(ending, "c", counted, WEIGHTS)
     for docid in IDS:
         assert whole.find(docid, bound) == then.find(docid)
         numbers = whole.versions(docid, bound)

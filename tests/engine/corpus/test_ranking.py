@@ -53,12 +53,12 @@ def test_a_phrase_boosts_and_its_words_still_match_alone():
     assert ids("c", '"time key"') == ids("c", "time key")
 
 
-def test_no_query_text_is_syntax():
+def test_stray_punctuation_in_a_query_is_no_syntax():
     build("c", HARBOUR)
     for query in (
         'moon" OR',
         "NOT moon",
-        "-moon*",
+        "+moon*",
         "text:moon",
         "(moon",
         "moon'; DROP TABLE texts;--",

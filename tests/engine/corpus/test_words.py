@@ -32,7 +32,7 @@ def test_each_spelling_finds_the_other(one, other, unlike):
     texts = {"one": one, "other": other, "unlike": unlike}
     build("c", {docid: f"{filler}It said {text} then. {filler}" for docid, text in texts.items()})
     for query in (one, other):
-        hits = search("c", query)["results"]
+        hits = search("c", query, "--copies")["results"]
         assert sorted(hit["docid"] for hit in hits) == ["one", "other"]
         assert all("It said" in hit["snippet"][:80] for hit in hits)
 
@@ -72,7 +72,7 @@ def test_the_language_is_that_of_most_files_or_the_one_given():
     run("build", "most", "en", "de")
     run("build", "given", "en", "--language", "DE")
     run("build", "english", "en")
-    found = [len(ids(name, "Zinserhöhung")) for name in ("most", "given", "english")]
+    found = [len(ids(name, "Zinserhöhung", "--copies")) for name in ("most", "given", "english")]
     assert found == [4, 1, 0]
     assert "no stemmer" in run("build", "c", "en", "--language", "xx").err
 

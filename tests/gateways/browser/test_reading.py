@@ -225,3 +225,16 @@ async def test_nothing_lands_out_of_sight_without_a_sign(browser, game, upstream
     await expect(ada.log.get_by_text("look at this")).not_to_be_in_viewport()
     await ada.line.press("PageDown")
     await expect(ada.log.get_by_text("look at this")).to_be_in_viewport()
+
+
+async def test_a_timeline_is_a_chart_with_its_figures_and_hits(browser, game):
+    await game.start(yaml=WORLD)
+    ada = await (await Tab.open(browser, game.server.http_port, **PHONE)).create("Ada")
+    reply = await ada("timeline referendum by:month engine:corpus:gazette")
+    await expect(reply.locator(".chart polyline")).to_have_count(1)
+    await reply.locator(".plot").tap(position={"x": 3, "y": 40})
+    await expect(reply.locator(".reading")).to_contain_text("-01: ")
+    await reply.get_by_text("Counts and shares").click()
+    await expect(reply.get_by_role("columnheader", name="Share")).to_be_visible()
+    await expect(reply.locator(".tag", has_text="First")).to_be_visible()
+    await reply.page.screenshot(path="/tmp/wt/ranking_shot.png")
