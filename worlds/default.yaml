@@ -96,6 +96,8 @@ rooms:
         archive gazette.example/barrage-cost asof:2025-01-22
         archive gazette.example/barrage-cost asof:2025-01-24
         changes gazette.example/barrage-cost
+      See when the vote was first mentioned, and how often since:
+        timeline referendum by:month
       Gather what was known, and keep what you find:
         research What do polls say of the barrage referendum? before:2025-05-10
         pin 1 worth a second look
@@ -105,6 +107,7 @@ rooms:
       - {type: "find barrage referendum sort:date before:2025-04-01", expect: No keeps its lead}
       - {type: "find barrage referendum sort:date before:2025-05-17", expect: Islanders approve}
       - {type: changes gazette.example/barrage-cost, expect: 2 versions}
+      - {type: "timeline referendum by:month", expect: First}
     tools:
       - use: search
         verbs: {search: find, fetch: archive}

@@ -33,7 +33,7 @@ NEEDS = {
     "build store, macro publish, macro unpublish, agent spawn, agent stop, connect add, "
     "connect auth, connect list, connect tools, connect call, connect remove, polish, "
     "connect import, connect login, connect logout, connect resources, connect read, "
-    "connect prompts, approve, deny, seek, open, wiki, changes, sources",
+    "connect prompts, approve, deny, seek, open, wiki, changes, timeline, sources",
     "world.code": "build code",
 }
 NEED_OF = {verb: need for need, verbs in NEEDS.items() for verb in verbs.split(", ")}

@@ -9,7 +9,17 @@ from toolrooms.world.spec import WorldSpec
 from toolrooms.world.verb import Args, verb
 from toolrooms.world.view import Said
 
-LIBRARY_TOOLS = ["find", "archive", "wiki", "changes", "sources", "markets", "odds", "series"]
+LIBRARY_TOOLS = [
+    "find",
+    "archive",
+    "wiki",
+    "changes",
+    "timeline",
+    "sources",
+    "markets",
+    "odds",
+    "series",
+]
 
 
 @pytest.fixture

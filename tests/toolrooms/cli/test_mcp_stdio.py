@@ -98,7 +98,7 @@ async def test_runs_at_two_dates_side_by_side():
 async def test_a_corpus_is_served_as_a_room_with_no_world_file(dated):
     async with desktop(["mcp", "--corpus", "gazette", *dated]) as room:
         names = [tool.name for tool in (await room.list_tools()).tools]
-        assert names[:5] == ["find", "archive", "wiki", "changes", "sources"]
+        assert names[:6] == ["find", "archive", "wiki", "changes", "timeline", "sources"]
         found = await room.call_tool("find", {"query": "barrage referendum approve"})
         assert "corpus://gazette/" in found.content[0].text
         assert ("Islanders approve" in found.content[0].text) is not bool(dated)

@@ -79,7 +79,7 @@ async def test_it_is_shown_no_exit_and_no_other_rooms_verbs(game):
             assert (await http("look")).data["exits"] == {}
             assert {verb["name"] for verb in (await http("help")).data["verbs"]} == {
                 *("look", "help", "commands", "read", "more", "forecast"),
-                *("find", "fetch", "wiki", "changes", "sources", "polls"),
+                *("find", "fetch", "wiki", "changes", "timeline", "sources", "polls"),
             }
             assert "hall" not in (await http("markets rates")).text.lower()
             other = await http.post("/mcp/rooms/hall", json={})

@@ -168,11 +168,9 @@ async def show_hits(
 ) -> Hits:
     """One part of the hits, with `read` and `more` set to go on from it."""
     end, scope = start + limit, current()
-    if extend and start and len(found.hits) < min(end, found.total or 0):
+    if extend and start and found.more and len(found.hits) < end:
         found = await extend(found, start, end)
-    more = end < len(found.hits) or (
-        extend is not None and end == len(found.hits) < (found.total or 0)
-    )
+    more = end < len(found.hits) or (extend is not None and found.more and end == len(found.hits))
     if more:
         call.continue_with(
             partial(show_hits, query=query, found=found, limit=limit, start=end, extend=extend)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, get_args
 
-from toolrooms.engine.search.registry import CATEGORIES, Registry, split_engines
+from toolrooms.engine.search.registry import CATEGORIES, Registry, is_corpus, split_engines
 from toolrooms.engine.search_providers.provider import Sort
 from toolrooms.world.rooms.search.changes import changes
 from toolrooms.world.rooms.search.described import sorted_by
@@ -15,6 +15,7 @@ from toolrooms.world.rooms.search.finding import (
 )
 from toolrooms.world.rooms.search.reading import fetch, web_fetch, web_read, web_screenshot, wiki
 from toolrooms.world.rooms.search.sources import sources
+from toolrooms.world.rooms.search.timeline import timeline
 from toolrooms.world.spec import RoomSpec
 from toolrooms.world.verb import Verb, renamed
 
@@ -35,7 +36,9 @@ def search_tool_commands(
         _check_engines(split_engines(engines))
     if sort not in get_args(Sort):
         raise ValueError(f"sort is one of {', '.join(get_args(Sort))}")
-    return renamed((sorted_by(sort), fetch, wiki, changes, sources), dict(verbs or {}))
+    kit = renamed((sorted_by(sort), fetch, wiki, changes, timeline, sources), dict(verbs or {}))
+    counts = not engines or any(map(is_corpus, split_engines(engines)))
+    return [verb for verb in kit if counts or verb.handler is not timeline.handler]
 
 
 def search_room(
