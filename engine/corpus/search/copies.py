@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,15 +13,19 @@ from toolrooms.engine.corpus.search.ranking import Ranked
 from toolrooms.engine.corpus.segments.arrays import Array, Numbers
 from toolrooms.engine.corpus.segments.index import Index
 from toolrooms.engine.search.fusion import identity
+from toolrooms.engine.tokens import UNSPACED, chunks
 
-ALIKE_BYTES = 23
-"""Of a sketch's 32. Two such sketches differ in 9 at most, so they share one of ten bands of 3."""
-MIN_TERMS = 8
+ALIKE_BYTES = 17
+"""Of a sketch's 32, for the texts to be compared. Two such sketches share one of 16 bands of 2."""
+MIN_SHARED = 0.6
+"""Of all the runs of three words in two texts."""
+MIN_UNEDITED = 0.9
+"""Of a copy's runs, from its first shared one to its last. Outlets add lines at the ends."""
+MIN_WORDS = 10
 """A shorter text says too little to be a copy, unless it has the same address."""
-_BANDS = 10
-_BAND_MARKS = np.arange(_BANDS) << 24
-_BYTE_PLACES = np.array([1, 1 << 8, 1 << 16])
+_BAND_MARKS = np.arange(16) << 16
 _COMPARED_IN_BAND = 8
+_TEXTS_KEPT = 64
 _FIGURE = re.compile(r"\d+(?:[., ]\d+)*")
 _CONTEXT_CHARS = 16
 
@@ -32,27 +37,53 @@ class Stories(NamedTuple):
     """How many each stands for."""
 
 
-class _Particulars(NamedTuple):
-    """What tells two texts apart although their sketches are alike."""
+class _Text:
+    """A document, as far as telling its copies needs it."""
 
-    address: str
-    short: bool
-    figures: dict[str, list[str]]
-    """By the characters on both sides of them."""
+    def __init__(self, document: Document) -> None:
+        text = document.text or document.title
+        if not text.isascii():  # A script without blanks is compared by its characters.
+            text = UNSPACED.sub(lambda run: " ".join(run[0]), text)
+        words = b" ".join([*chunks(text), b""]).replace(b", ", b" ").replace(b". ", b" ").split()
+        self.short, self.url = len(words) < MIN_WORDS, document.url
+        self.runs = list(zip(words, words[1:], words[2:], strict=False)) or [tuple(words)]
+        self.distinct = set(self.runs)
+        self._text = document.text
 
-    def agree(self, other: "_Particulars") -> bool:
-        if (self.short or other.short) and not (self.address and self.address == other.address):
+    @cached_property
+    def figures(self) -> dict[str, list[str]]:
+        """By the characters on both sides. One at either end is more likely an outlet's own."""
+        text, figures = " ".join(self._text.lower().split()), defaultdict(list)
+        for figure in _FIGURE.finditer(text, _CONTEXT_CHARS):
+            start, end = figure.span()
+            if end + _CONTEXT_CHARS <= len(text):
+                around = text[start - _CONTEXT_CHARS : start] + text[end : end + _CONTEXT_CHARS]
+                figures[_FIGURE.sub("0", around)].append(re.sub("[, ]", "", figure[0]))
+        return figures
+
+    def is_copy_of(self, first: "_Text") -> bool:
+        if (self.short or first.short) and not (
+            self.url and identity(self.url) == identity(first.url)
+        ):
+            return False
+        if self.runs == first.runs:
+            return True
+        shared = len(self.distinct & first.distinct)
+        if shared < MIN_SHARED * (len(self.distinct) + len(first.distinct) - shared):
+            return False
+        places = [at for at, run in enumerate(self.runs) if run in first.distinct]
+        if len(places) < MIN_UNEDITED * (places[-1] - places[0] + 1):
             return False
         # A daily report, or a correction, differs from the last only in its figures.
-        return all(other.figures.get(place, ours) == ours for place, ours in self.figures.items())
+        return all(first.figures.get(place, ours) == ours for place, ours in self.figures.items())
 
 
 def stories(index: Index, rank: Callable[[int], Ranked], wanted: int) -> Stories:
     """At least `wanted`, if there are so many. `rank` gives the first so many documents."""
-    depth, read = 2 * wanted + 12, dict[int, _Particulars]()
+    depth = 2 * wanted + 12
     while True:
         ranked = rank(depth)
-        firsts = _first_copies(index, ranked.numbers, read)
+        firsts = _first_copies(index, ranked.numbers)
         kept = np.flatnonzero(firsts == np.arange(len(firsts)))
         # Copies rank close together, so all are counted once a long stretch has none.
         settled = (
@@ -65,13 +96,13 @@ def stories(index: Index, rank: Callable[[int], Ranked], wanted: int) -> Stories
         depth *= 4
 
 
-def _first_copies(index: Index, numbers: Numbers, read: dict[int, _Particulars]) -> Array:
+def _first_copies(index: Index, numbers: Numbers) -> Array:
     """For each place in a ranking, that of the first document that it is a copy of, or its own."""
     firsts = np.arange(len(numbers))
     if len(numbers) < 2:
         return firsts
     sketches = index.sketches(numbers)
-    bands = sketches[:, : 3 * _BANDS].reshape(-1, _BANDS, 3) @ _BYTE_PLACES + _BAND_MARKS
+    bands = sketches.view("<u2") + _BAND_MARKS
     ordered = np.sort(bands, axis=None)
     if not len(shared := ordered[1:][ordered[1:] == ordered[:-1]]):
         return firsts
@@ -79,30 +110,18 @@ def _first_copies(index: Index, numbers: Numbers, read: dict[int, _Particulars])
         (shared.take(shared.searchsorted(bands), mode="clip") == bands).any(1)
     )
 
-    def particulars(place: int) -> _Particulars:
-        if (number := int(numbers[place])) not in read:
-            read[number] = _particulars(index.documents([number])[number], index.lengths[number])
-        return read[number]
+    @lru_cache(_TEXTS_KEPT)
+    def text(place: int) -> _Text:
+        return _Text(*index.documents(numbers[place : place + 1]).values())
 
     in_band: dict[int, list[int]] = defaultdict(list)
     for place, keys in zip(suspects.tolist(), bands[suspects].tolist(), strict=True):
         for earlier in sorted({at for key in keys for at in in_band[key][-_COMPARED_IN_BAND:]}):
             alike = np.count_nonzero(sketches[earlier] == sketches[place]) >= ALIKE_BYTES
-            if alike and particulars(earlier).agree(particulars(place)):
+            if alike and text(place).is_copy_of(text(earlier)):
                 firsts[place] = earlier
                 break
         else:
             for key in keys:
                 in_band[key].append(place)
     return firsts
-
-
-def _particulars(document: Document, terms: int) -> _Particulars:
-    text, figures = " ".join(document.text.lower().split()), defaultdict(list)
-    for figure in _FIGURE.finditer(text, _CONTEXT_CHARS):
-        start, end = figure.span()
-        # A figure at either end is more likely an outlet's own line than part of the story.
-        if end + _CONTEXT_CHARS <= len(text):
-            around = text[start - _CONTEXT_CHARS : start] + text[end : end + _CONTEXT_CHARS]
-            figures[_FIGURE.sub("0", around)].append(re.sub("[, ]", "", figure[0]))
-    return _Particulars(document.url and identity(document.url), terms < MIN_TERMS, dict(figures))

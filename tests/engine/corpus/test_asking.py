@@ -140,6 +140,14 @@ def test_hundreds_of_copies_are_counted_and_a_changed_figure_is_no_copy():
     assert found == {"0": 299, "corrected": 0}
 
 
+def test_short_reports_that_differ_in_a_word_are_no_copies():
+    said = (
+        "The island council has {} the plan for a new harbour wall at Eastby, its clerk said today."
+    )
+    build("c", {word: said.format(word) for word in ("approved", "rejected")})
+    assert ids("c", "harbour") == ["approved", "rejected"]
+
+
 async def test_the_total_is_true_and_more_reaches_every_hit(desk):
     build("c", {n: f"ferry {prose(n)}" for n in range(40)})
     ada = await desk()

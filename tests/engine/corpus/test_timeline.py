@@ -69,11 +69,11 @@ async def test_a_time_lock_ends_it(game):
 
 async def test_it_says_what_it_needs_and_what_it_did_not_do(game):
     ada = await (await game.start(yaml=WORLD)).join("Ada", "open")
-    assert "engine:corpus:NAME" in (await ada("timeline ferry")).error.message
-    assert "stop words" in (await ada("timeline the engine:corpus:c")).error.message
+    assert "engine:corpus:NAME" in (await ada("timeline ferry")).error["message"]
+    assert "stop words" in (await ada("timeline the engine:corpus:c")).error["message"]
     assert "Did you mean strike?" in (await ada("timeline strkie engine:corpus:c")).text
     loose = await ada('timeline crews "ferry strike" engine:corpus:c')
-    assert (loose.data["total"], '+"..."' in loose.trouble[0].message) == (2, True)
+    assert (loose.data["total"], '+"..."' in loose.trouble[0]["message"]) == (2, True)
 
 
 def test_operators_and_dates_narrow_it():

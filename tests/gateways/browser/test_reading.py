@@ -237,4 +237,3 @@ async def test_a_timeline_is_a_chart_with_its_figures_and_hits(browser, game):
     await reply.get_by_text("Counts and shares").click()
     await expect(reply.get_by_role("columnheader", name="Share")).to_be_visible()
     await expect(reply.locator(".tag", has_text="First")).to_be_visible()
-    await reply.page.screenshot(path="/tmp/wt/ranking_shot.png")
