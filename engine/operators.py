@@ -49,13 +49,13 @@ def parse_operators(typed: str) -> Operators:
         elif part["not_site"]:
             unwanted.extend(part["not_site"].strip(_QUOTES).split(","))
         elif part["sign"] and re.search(r"\w", part["words"]):
-            signed[part["sign"]].append(" ".join(part["words"].strip(f"{_QUOTES},;?!)").split()))
+            signed[part["sign"]].append(_single_blanks(part["words"].strip(f"{_QUOTES},;?!)")))
             return part["words"] if part["sign"] == "+" else " "
         else:
             return part[0]
         return " "
 
-    text = " ".join(_PART.sub(take, typed).split())
+    text = _single_blanks(_PART.sub(take, typed))
     required, forbidden = (tuple(dict.fromkeys(signed[sign])) for sign in "+-")
     paths = tuple(name for name in wanted + unwanted if _place(name).strip("/").count("/"))
     return Operators(text, site_names(wanted), site_names(unwanted), required, forbidden, paths)
@@ -65,6 +65,11 @@ def site_names(typed: Iterable[str]) -> tuple[str, ...]:
     """Bare host names, from names or addresses."""
     hosts = (_place(name).partition("/")[0].strip("*.;?!") for name in typed)
     return tuple(sorted({host.removeprefix("www.") for host in hosts} - {""}))
+
+
+def _single_blanks(text: str) -> str:
+    """A no-break or thin space stays, since it joins the thousands of a figure."""
+    return re.sub(r"[^\S\xa0\u2009\u202f]+", " ", text).strip()
 
 
 def _place(typed: str) -> str:

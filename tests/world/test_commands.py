@@ -31,7 +31,7 @@ async def bob(ada, game):
 async def test_the_seven_verbs_lie_north(game, world):
     await game.start(world)
     view = await (await game.join("Ada"))("N")
-    assert view.data["verbs"][:8] == LIBRARY_TOOLS and view.text.splitlines()[-1].startswith(
+    assert view.data["verbs"][:9] == LIBRARY_TOOLS and view.text.splitlines()[-1].startswith(
         "Exits: "
     )
     assert list(view) == ["kind", "ok", "text", "data", "error", "trouble", "cached", "trace_id"]

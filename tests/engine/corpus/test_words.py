@@ -62,7 +62,7 @@ def test_the_language_is_detected_and_additions_keep_it(text, language, queries)
     assert f"taken to be {language}" in build("c", {"a": text}).out
     Path("more").write_text(jsonl([{"id": "b", "text": f"The news and the rest: {text}"}]))
     run("add", "c", "more")
-    assert [ids("c", query) for query in queries] == [["a", "b"]] * len(queries)
+    assert [ids("c", query, "--copies") for query in queries] == [["a", "b"]] * len(queries)
     assert json.loads(run("list", "--json").out)[0]["language"] == language
 
 
