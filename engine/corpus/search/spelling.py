@@ -1,10 +1,10 @@
 """For a word that matches nothing, a near one that a visible document holds."""
 
 from collections.abc import Iterator
-from difflib import SequenceMatcher, get_close_matches
 from itertools import islice
 
 import numpy as np
+from rapidfuzz.distance.OSA import normalized_similarity as likeness
 
 from toolrooms.engine.corpus.search.ranking import Ranker
 from toolrooms.engine.corpus.search.visibility import Visible
@@ -16,6 +16,8 @@ MAX_WORDS = 5
 """Of one query."""
 MIN_LETTERS = 4
 LIKENESS = 0.75
+"""One slip in four letters. Two letters that are swapped count as one."""
+_STEM_LIKENESS = 0.65  # Lower, since a misspelt word may lose another ending.
 _STEMS_TRIED = 3
 
 
@@ -35,9 +37,9 @@ def suggestions(index: Index, ranker: Ranker, visible: Visible, text: str) -> di
 def _nearest(index: Index, ranker: Ranker, visible: Visible, typed: WordToken) -> str:
     """Of equally near words, the one that more documents hold."""
     stems = set(_with_like_letters(index, typed.term))
-    close = get_close_matches(typed.term, stems, len(stems) or 1, LIKENESS - 0.1)
+    close = [stem for stem in stems if likeness(typed.term, stem) >= _STEM_LIKENESS]
     held = [
-        (_likeness(typed.term, stem), count, stem, postings)
+        (likeness(typed.term, stem), count, stem, postings)
         for stem, postings in index.postings(close, visible.reach)
         if (count := postings.among(visible.mask))
     ]
@@ -50,9 +52,9 @@ def _nearest(index: Index, ranker: Ranker, visible: Visible, typed: WordToken) -
         pieces = set(index.documents([newest])[newest].searched.lower().split())
         likely = " ".join(p for p in pieces if stem[:2] in p or not p.isascii() or not p.isalpha())
         forms = {token.word for token in index.tokeniser.tokens(likely) if token.term == stem}
-        words += [(_likeness(typed.word, form), count, form) for form in forms]
-    likeness, _, word = max(words, default=(0, 0, ""))
-    return word if likeness >= LIKENESS else ""
+        words += [(likeness(typed.word, form), count, form) for form in forms]
+    nearness, _, word = max(words, default=(0, 0, ""))
+    return word if nearness >= LIKENESS else ""
 
 
 def _with_like_letters(index: Index, stem: str) -> Iterator[str]:
@@ -66,7 +68,3 @@ def _with_like_letters(index: Index, stem: str) -> Iterator[str]:
         for start, end in zip(bounds[rows].tolist(), bounds[rows + 1].tolist(), strict=True):
             if (term := str(spellings[start:end], "utf-8")).isalpha():
                 yield term
-
-
-def _likeness(typed: str, other: str) -> float:
-    return SequenceMatcher(None, other, typed).ratio()
