@@ -46,7 +46,9 @@ class _Text:
             text = UNSPACED.sub(lambda run: " ".join(run[0]), text)
         words = b" ".join([*chunks(text), b""]).replace(b", ", b" ").replace(b". ", b" ").split()
         self.short, self.url = len(words) < MIN_WORDS, document.url
-        self.runs = list(zip(words, words[1:], words[2:], strict=False)) or [tuple(words)]
+        self.runs = list(zip(words, words[1:], words[2:], strict=False)) or [
+            (b" ".join(words), b"", b"")
+        ]
         self.distinct = set(self.runs)
         self._text = document.text
 
