@@ -17,9 +17,12 @@ test: $(UV)
 	$(DEV) pytest -n auto $(ARGS)
 
 # The agent frameworks with which the tests run examples/backtest, in an environment of their own.
+# Those of examples/training import Toolrooms, so they are in a second one with its dependencies.
 frameworks: $(UV)
 	$(UV) venv --quiet --allow-existing .frameworks
 	$(UV) pip install --quiet --python .frameworks -r tests/agents/backtests/frameworks.txt
+	$(UV) venv --quiet --allow-existing .frameworks/trainers
+	$(UV) pip install --quiet --python .frameworks/trainers -r pyproject.toml -r tests/agents/backtests/trainers.txt
 
 lint: $(UV)
 	$(DEV) ruff check .

@@ -1,5 +1,9 @@
 """Every public name. Import them from `toolrooms`, which loads this file on first use."""
 
+from toolrooms.agents.backtests.environment import Environment
+from toolrooms.agents.backtests.from_python import backtest
+from toolrooms.agents.backtests.items import BacktestItem
+from toolrooms.agents.backtests.rollout import Rollout
 from toolrooms.corpus import Corpus, CorpusMatches
 from toolrooms.engine.corpus.documents import Document
 from toolrooms.engine.corpus.following.follow_file import Followed
@@ -59,6 +63,7 @@ __all__ = [
     "Added",
     "Api",
     "Args",
+    "BacktestItem",
     "BadKey",
     "Blocked",
     "Bound",
@@ -70,6 +75,7 @@ __all__ = [
     "Denied",
     "Document",
     "Dossier",
+    "Environment",
     "Evidence",
     "Failure",
     "Followed",
@@ -89,6 +95,7 @@ __all__ = [
     "RateLimited",
     "Rejected",
     "Result",
+    "Rollout",
     "RoomSpec",
     "Said",
     "ScriptFailed",
@@ -118,6 +125,7 @@ __all__ = [
     "Verb",
     "Word",
     "WorldSpec",
+    "backtest",
     "bearer",
     "capture_evidence",
     "check_line",

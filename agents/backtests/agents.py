@@ -1,14 +1,18 @@
-"""The two kinds of agent: a command in any language, and the residents' own loop."""
+"""The kinds of agent: a command in any language, a Python function, and the residents' own loop."""
 
+import inspect
 import json
 import os
 import re
 import subprocess
+import traceback
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Protocol
 
 from toolrooms.agents.backtests.items import BacktestItem
-from toolrooms.agents.backtests.prompts import for_program, prompt, task
+from toolrooms.agents.backtests.prompts import Briefing, for_program, prompt, task
 from toolrooms.agents.backtests.results import Cause, Failed
+from toolrooms.agents.backtests.rollout import Rollout
 from toolrooms.agents.backtests.shell import run_command
 from toolrooms.agents.backtests.variables import SECRET_NAME
 from toolrooms.agents.residents.turn import AgentTurn, Question, TurnState, excuse
@@ -25,8 +29,21 @@ OUTPUT_BYTES = 2000
 _SECRET_WORD = re.compile(rf"({SECRET_NAME})[= ]\S{{6,}}", re.IGNORECASE)
 _PERSONA = "You are a forecaster. {task} You must call forecast within your first {steps} replies."
 
-Agent = Callable[[Sequence[BacktestItem], Run], Awaitable[str]]
-"""It returns its last words, for the row of an item with no forecast. Raises Failed."""
+AgentFunction = Callable[[Rollout], Awaitable[object]]
+GivenAgent = str | AgentFunction
+"""As the user gives it: a command, `builtin` or a function."""
+
+
+class Agent(Protocol):
+    async def __call__(
+        self, items: Sequence[BacktestItem], run: Run, briefing: Briefing | None = None
+    ) -> str:
+        """Its last words, for the row of an item with no forecast. Raises Failed."""
+
+
+def name_of(given: GivenAgent) -> str:
+    """The same from one process to the next, so that a backtest can resume."""
+    return given if isinstance(given, str) else getattr(given, "__qualname__", type(given).__name__)
 
 
 def without_secrets(command: str) -> str:
@@ -60,13 +77,15 @@ class ShellAgent:
         self._environment = {**environment, "no_proxy": direct, "NO_PROXY": direct}
         self._secrets = Secrets(v for k, v in ours.items() if re.fullmatch(SECRET_NAME, k))
 
-    async def __call__(self, items: Sequence[BacktestItem], run: Run) -> str:
+    async def __call__(
+        self, items: Sequence[BacktestItem], run: Run, briefing: Briefing | None = None
+    ) -> str:
         ours = {
             "TOOLROOMS_URL": self._url,
             "TOOLROOMS_MCP_URL": self._url + run.mcp_path,
             "TOOLROOMS_TOKEN": run.token,
         }
-        given = for_program(items) | {"max_calls": run.max_calls}
+        given = (briefing.data if briefing else for_program(items)) | {"max_calls": run.max_calls}
         line, environment = json.dumps(given).encode() + b"\n", self._environment | ours
         status, output = await run_command(self._command, line, environment, 2 * OUTPUT_BYTES)
         said = output.decode(errors="replace").replace(run.token, "[token]")
@@ -77,15 +96,33 @@ class ShellAgent:
         return said
 
 
-async def builtin(items: Sequence[BacktestItem], run: Run) -> str:
-    world, visitor = run.world, run.visitor
+class FunctionAgent:
+    def __init__(self, function: AgentFunction) -> None:
+        self._function = function
+
+    async def __call__(
+        self, items: Sequence[BacktestItem], run: Run, briefing: Briefing | None = None
+    ) -> str:
+        try:
+            if inspect.isawaitable(work := self._function(Rollout(items, run, briefing))):
+                said = await work
+                return clean(said)[-OUTPUT_BYTES:] if isinstance(said, str) else ""
+        except Exception:
+            trace = clean(traceback.format_exc())[-OUTPUT_BYTES:].strip()
+            raise Failed("crash", f"The agent raised an exception.\n{trace}") from None
+        raise SetupError(f"The agent {name_of(self._function)} must be an async function.")
+
+
+async def builtin(items: Sequence[BacktestItem], run: Run, briefing: Briefing | None = None) -> str:
+    world, visitor, earlier = run.world, run.visitor, run.forecast
     settings, room = world.settings, world.layout.rooms[run.room]
     persona = _PERSONA.format(task=task(items), steps=max(1, settings.agent_steps - 1))
     if run.max_calls != MAX_CALLS:
         persona += f" You may make {run.max_calls} other tool calls."
     spec = AgentSpec(name=visitor.name, persona=persona, budget=settings.entity_spend_cap)
-    question = Question(prompt(items), run.asof)
-    own = [verb for verb in run.own_verbs if verb.name != "answer"]  # `forecast` can say as much.
+    question = Question(briefing.text if briefing else prompt(items), run.asof)
+    # `forecast` can say as much as `answer`, and the episode itself ends this agent's days.
+    own = [verb for verb in run.own_verbs if verb.name not in ("answer", "next_day")]
     call = Call(run.dispatcher, world, run.session, visitor, room, own[0])
     state = TurnState.of(call, spec, question, settings.agent_tools)
     turn = AgentTurn(call, spec, state, own_verbs=own, as_steps=False)
@@ -94,7 +131,7 @@ async def builtin(items: Sequence[BacktestItem], run: Run) -> str:
         with within(run.asof, entity=visitor.id, locked=run.asof is not None, complete_by=patient):
             return await turn.answer()
     except Failure as failure:
-        if run.forecast:
+        if run.forecast is not earlier:
             return ""  # Only its closing words are missing.
         cause: Cause = "timeout" if isinstance(failure, TimedOut) else "crash"
         raise Failed(cause, excuse(failure, settings)) from None

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import dataclass, replace
 from datetime import datetime
+from hashlib import sha256
 from itertools import chain
 from math import inf
 from pathlib import Path
@@ -13,9 +14,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from toolrooms.agents.backtests import agents, format_1, selection, variables
-from toolrooms.agents.backtests.agents import BUILTIN
+from toolrooms.agents.backtests.agents import BUILTIN, GivenAgent
+from toolrooms.agents.backtests.episodes.days import read_days
+from toolrooms.agents.backtests.episodes.runner import EpisodeRunner, agent_names, for_each_agent
+from toolrooms.agents.backtests.episodes.timetable import Timetable
 from toolrooms.agents.backtests.evidence import corpora_of
 from toolrooms.agents.backtests.folder import (
+    DAYS,
     FORMAT,
     PLAN,
     RECORDING,
@@ -32,6 +37,7 @@ from toolrooms.agents.backtests.replayed import Replayed
 from toolrooms.agents.backtests.results import ItemResult
 from toolrooms.agents.backtests.runner import Runner
 from toolrooms.agents.backtests.scoring import write_scores
+from toolrooms.agents.backtests.scratch import room_for_runs, scratch_settings
 from toolrooms.connectors.secrets import VARIABLE
 from toolrooms.engine.bounds import earliest
 from toolrooms.engine.clock import Clock
@@ -44,9 +50,7 @@ from toolrooms.engine.upstream import recording
 from toolrooms.engine.upstream.recording import Recorder, Recording
 from toolrooms.server import Server
 from toolrooms.world.layout import Room
-from toolrooms.world.rooms.search.corpus_world import corpus_world, require_corpora
-
-LIBRARY = "library"
+from toolrooms.world.rooms.search.corpus_world import corpus_world
 
 Warn = Callable[[str], None]
 Progress = Callable[[int, int], AbstractContextManager[Callable[[ItemResult], None]]]
@@ -57,7 +61,8 @@ class Backtest:
     """What to run. Raises SetupError for a wrong value."""
 
     questions: Path
-    agent: str
+    agents: tuple[GivenAgent, ...]
+    """Several only in an episode."""
     out: Path
     resolutions: Path | None = None
     world: str | None = None
@@ -79,8 +84,15 @@ class Backtest:
     group: bool = False
     max_calls: int | None = None
     judge: bool = False
+    episode: str | None = None
+    step: str | None = None
+    team: bool = False
+    in_library: bool = False
+    """It was called from someone's Python program, whose logging is not ours to set."""
 
     def __post_init__(self) -> None:
+        if not self.agents or self.parallel < 1 or (self.limit is not None and self.limit < 1):
+            raise SetupError("Give an agent, and 1 or more for parallel and limit.")
         if not 0 < self.timeout < inf:
             raise SetupError("--timeout must be a number of seconds over 0.")
         if self.budget is not None and not 0 <= self.budget < inf:
@@ -102,6 +114,23 @@ class Backtest:
     def offline(self) -> bool:
         return self.replay is not None and not self.extend
 
+    @property
+    def commands(self) -> list[str]:
+        return [agent for agent in self.agents if isinstance(agent, str) and agent != BUILTIN]
+
+    def timetable(self, now: datetime) -> Timetable | None:
+        """The dates of `--episode`. Raises SetupError for flags that do not go together."""
+        if (len(self.agents) > 1 or self.step or self.team) and (self.every or not self.episode):
+            raise SetupError(
+                "Several --agent, --step and --team are for an --episode START..END, "
+                "with no --every."
+            )
+        if self.team and len(self.agents) < 2:
+            raise SetupError("--team needs several --agent.")
+        if self.episode is None:
+            return None
+        return Timetable.parse(self.episode, self.every or self.step or "1d", now)
+
 
 async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[str, Any]:
     """The scores. Raises SetupError or OSError."""
@@ -111,8 +140,8 @@ async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[s
     )
     for warning in items.warnings:
         warn(warning)
-    if request.agent != BUILTIN:
-        agents.check_command(request.agent)
+    for command in request.commands:
+        agents.check_command(command)
     load_settings()  # For `.env`, which the agent inherits; a replay's stand-in keys it does not.
     own_variables, was, replayed = dict(os.environ), None, None
     environment = own_variables
@@ -128,10 +157,22 @@ async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[s
     asked_in_format = earlier.asked_in_format if earlier else FORMAT
     if asked_in_format == 1:
         items = format_1.as_first_asked(items)
+    dates = request.timetable(now)
+    span = (dates.start, dates.end) if dates else None
+    episode = None if request.every else dates
     if request.every:
-        items = selection.on_each_date(items, request.every, now)
+        items = selection.on_each_date(items, request.every, now, span)
+    elif episode:
+        items = episode.place(items)
     chosen = _chosen(request, items, shuffled=asked_in_format > 1 and bool(items.question_set))
-    plan = _plan(request, items, settings, asked_in_format)
+    plan, asked = _plan(request, items, settings, asked_in_format), chosen
+    if dates:
+        plan.episode, plan.team = dates.span, request.team
+    if episode:
+        plan.step = request.step or "1d"
+        plan.choice_of_questions = sha256(ascii([one.item for one in asked]).encode()).hexdigest()
+        items = replace(items, kept=for_each_agent(items.kept, len(request.agents)))
+        chosen = for_each_agent(asked, len(request.agents))
     world = corpus_world(*plan.corpora) if plan.corpora else None
     with ExitStack() as held:
         folder = held.enter_context(opened(request.out, plan))
@@ -140,7 +181,7 @@ async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[s
             extension = held.enter_context(closing(AppendLog(replayed.path, recording.FORMAT)))
         scratch = Path(held.enter_context(TemporaryDirectory(prefix="toolrooms-")))
         settings = _embedded(settings, request, folder, scratch)
-        configure_logging(settings)
+        configure_logging(settings, in_library=request.in_library)
         recorder = Recorder(folder.recording, settings.redact, replayed, extension)
         recorded = Replayed.read(replayed, exactly=request.offline)
         if request.offline:
@@ -151,7 +192,7 @@ async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[s
         async with Server(settings, world, recorder=recorder, runs_only=True) as server:
             first = next((item for item in chosen if item.lock), chosen[0])
             room = await _ready(server, request, plan, first, warn)
-            last_date = max(item.lock or now for item in items.kept)
+            last_date = episode.end if episode else max(item.lock or now for item in items.kept)
             last_date = (
                 earliest(last_date, room.spec.asof, server.world.layout.spec.asof) or last_date
             )
@@ -164,21 +205,28 @@ async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[s
                 await corpora.check_replayable(replayed, warn)
             keys = server.tools.key_variables()
             await folder.recording.append({"variables": variables.in_force(environment, keys)})
+            each = [_agent(given, server, own_variables) for given in request.agents]
             runner = Runner(
                 server.runs,
                 server.tools,
                 folder,
-                _agent(request.agent, server, own_variables),
+                each[0],
                 room.id,
                 request.timeout,
                 inf if request.budget is None else request.budget,
                 recorded,
                 request.max_calls,
             )
-            folder.begin(again={item.item for item in due})
-            with progress(len(chosen) - len(due), len(chosen)) as on_row:
-                groups = selection.grouped(due) if request.group else [[item] for item in due]
-                await runner.run(groups, request.parallel, on_row)
+            if episode and due:
+                named = dict(zip(agent_names(len(each)), each, strict=True))
+                days = read_days(request.replay / DAYS) if request.replay else {}
+                living = EpisodeRunner(runner, named, episode, asked, request.team, warn, days)
+                await living.run(request.retry_failed)
+            else:
+                folder.begin(again={item.item for item in due})
+                with progress(len(chosen) - len(due), len(chosen)) as on_row:
+                    groups = selection.grouped(due) if request.group else [[item] for item in due]
+                    await runner.run(groups, request.parallel, on_row)
             rows = _rows(folder, items)
             if request.judge:
                 await judge_rows(rows, server.tools, folder, warn)
@@ -204,6 +252,9 @@ def _asked_as(was: BacktestPlan, request: Backtest) -> Backtest:
         group=request.group or was.group,
         max_calls=was.max_calls if request.max_calls is None else request.max_calls,
         judge=request.judge or was.judge,
+        episode=request.episode or was.episode,
+        step=request.step or was.step,
+        team=request.team or (was.team and len(request.agents) > 1),
     )
 
 
@@ -214,7 +265,9 @@ def _placed_as(was: BacktestPlan, request: Backtest) -> Backtest:
     return replace(request, world=request.world or was.world, room=request.room or was.room)
 
 
-def _agent(command: str, server: Server, own_variables: Mapping[str, str]) -> agents.Agent:
+def _agent(command: GivenAgent, server: Server, own_variables: Mapping[str, str]) -> agents.Agent:
+    if not isinstance(command, str):
+        return agents.FunctionAgent(command)
     if command == BUILTIN:
         return agents.builtin
     connectors = server.world.layout.spec.connectors.values()
@@ -237,8 +290,10 @@ def _plan(
         group=request.group,
         max_calls=request.max_calls,
         judge=request.judge,
-        agent=agents.without_secrets(settings.redact(request.agent)),
-        model=settings.llm_model if request.agent == BUILTIN else "",
+        agent=agents.without_secrets(
+            settings.redact(" · ".join(map(agents.name_of, request.agents)))
+        ),
+        model=settings.llm_model if BUILTIN in request.agents else "",
         world="" if request.corpora else world,
         room=request.room,
         corpora=request.corpora,
@@ -247,20 +302,21 @@ def _plan(
 
 
 def _embedded(settings: Settings, request: Backtest, folder: Folder, scratch: Path) -> Settings:
-    """A scratch world, whatever the settings say of the user's own server."""
     changes: dict[str, Any] = {
-        "data": scratch,
-        "host": "127.0.0.1",
-        "connections_per_address": settings.http_connections,
-        "rate_limits": False,  # They keep players from each other. Services still have their pace.
         "agent_seconds": 2 * request.timeout,  # So that --timeout is the one limit.
         "agent_locked_answers": "prose",
     }
-    if "log_level" not in settings.model_fields_set:
-        changes["log_level"] = "error"
     if request.budget is not None:
         changes["spend_cap"] = max(0.0, request.budget - sum(folder.spent.values()))
-    return settings.model_copy(update=changes)
+    if (
+        request.episode
+        and not request.every
+        and "entity_spend_cap" not in settings.model_fields_set
+    ):
+        changes["entity_spend_cap"] = changes.get(
+            "spend_cap", settings.spend_cap
+        )  # One run is all.
+    return scratch_settings(settings, scratch, **changes)
 
 
 def _is_due(row: ItemResult | None, request: Backtest) -> bool:
@@ -271,23 +327,17 @@ async def _ready(
     server: Server, request: Backtest, plan: BacktestPlan, first: BacktestItem, warn: Warn
 ) -> Room:
     """Open the doors, if there is the room and any model that is needed. Returns the room."""
-    layout = server.world.layout
     try:
-        if request.agent == BUILTIN or (request.judge and not request.offline):
+        if BUILTIN in request.agents or (request.judge and not request.offline):
             await server.tools.chat.prepare()
-        named = plan.room or (LIBRARY if layout.named(LIBRARY) else layout.spec.start)
-        with await server.runs.open(first.lock, named) as run:
-            room = layout.rooms[run.room]
     except Failure as failure:
         raise SetupError(failure.message) from None
-    if not request.offline:
-        require_corpora(
-            server.tools, corpora_of(room), dated=bool(first.lock) and len(room.engines) == 1
-        )
+    room = await room_for_runs(server, plan.room, first.lock, offline=request.offline)
     local = room.engines and all(map(is_corpus, room.engines))
     if not (request.offline or local or server.settings.contact):
         warn("TOOLROOMS_CONTACT is unset: Wikipedia allows 10 requests a minute, or none.")
-    await server.listen()
+    if request.commands:
+        await server.listen()
     return room
 
 

@@ -1,7 +1,7 @@
 """A backtest's folder: what it is a backtest of, and the logs from which it resumes."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,8 @@ FORMAT = 2
 """Format 1 has only yes-or-no questions about the past."""
 PLAN, FORECASTS, CALLS = "backtest.json", "forecasts.jsonl", "calls.jsonl"
 RECORDING, SCORES, REPORT = "recording.jsonl", "scores.json", "report.html"
-OWN_FILES = (PLAN, FORECASTS, CALLS, RECORDING, SCORES, REPORT)
+DAYS = "episode.jsonl"
+OWN_FILES = (PLAN, FORECASTS, CALLS, RECORDING, SCORES, REPORT, DAYS)
 _NOTES = ("format", "asked_in_format", "question_set", "round_items", "judge")
 """The fields of a plan that may change on resuming."""
 
@@ -45,6 +46,11 @@ class BacktestPlan(BaseModel, defer_build=True):
     group: bool = False
     max_calls: int | None = None
     judge: bool = False
+    episode: str | None = None
+    step: str | None = None
+    team: bool = False
+    choice_of_questions: str = ""
+    """In an episode, a digest of those that are run, since each may bear on the others."""
 
 
 def read_plan(folder: Path) -> BacktestPlan:
@@ -101,10 +107,17 @@ class Folder:
         for row in self.rows.values():  # A recording of format 1 has no payments.
             self.spent[row.item] = max(row.dollars, self.spent.get(row.item, 0))
 
-    def begin(self, again: set[str]) -> None:
-        """Drop the calls of items that were interrupted, or are to be run `again`."""
+    def begin(self, again: set[str], days: Collection[tuple[str, str]] | None = None) -> None:
+        """Drop the calls of items that were interrupted, or are to be run `again`.
+
+        In an episode, those are kept whose `item` and `day` are among the finished `days`.
+        """
         done = self.rows.keys() - again
-        kept = (line for line in read_calls(self.path) if line.get("item") in done)
+        kept = (
+            line
+            for line in read_calls(self.path)
+            if (line.get("item") in done if days is None else (line["item"], line["day"]) in days)
+        )
         write_whole(self.path / CALLS, (log_line(line, FORMAT) for line in kept))
         self._forecasts, self._calls = (
             self._logs.enter_context(closing(AppendLog(self.path / name, FORMAT)))
@@ -113,12 +126,14 @@ class Folder:
 
     async def add(self, rows: Sequence[ItemResult], calls: Sequence[Record]) -> None:
         """The rows of one run. They go last, so an item that has one is whole."""
-        if calls:
-            names = {"item": rows[0].item, "id": rows[0].id}
-            await self._calls.append(*(names | call for call in calls))
+        await self.add_calls([{"item": rows[0].item, "id": rows[0].id} | call for call in calls])
         await self._forecasts.append(*(row.model_dump() for row in rows))
         for row in rows:
             self.rows[row.item], self.spent[row.item] = row, row.dollars
+
+    async def add_calls(self, calls: Sequence[Record]) -> None:
+        if calls:
+            await self._calls.append(*calls)
 
     def finish(self, rows: Sequence[ItemResult], scores: dict[str, Any]) -> None:
         write_whole(self.path / FORECASTS, (log_line(row.model_dump(), FORMAT) for row in rows))
@@ -153,7 +168,8 @@ def _check_resumable(path: Path, plan: BacktestPlan) -> None:
     """One that has finished nothing, as after a mistyped room, may begin anew."""
     was = read_plan(path)
     changed = [name for name, value in plan if value != getattr(was, name) and name not in _NOTES]
-    if changed and (path / FORECASTS).exists() and read_rows(path):
+    has_days = (path / DAYS).exists() and (path / DAYS).stat().st_size
+    if changed and (has_days or ((path / FORECASTS).exists() and read_rows(path))):
         raise SetupError(
             f"{path} holds a backtest that differs in its {' and '.join(changed)}. "
             "Choose another --out. To score its forecasts: toolrooms backtest score --help"

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from toolrooms.agents.backtests.items import BacktestItem
 from toolrooms.engine.bounds import show
@@ -11,6 +11,13 @@ from toolrooms.world.runs.question_types import TYPES
 
 MAX_BACKGROUND_CHARS = 12_000
 _FOR_BINARY = "your probability that it resolves yes"  # Recordings of format 1 have these words.
+
+
+class Briefing(NamedTuple):
+    """What an agent is told in place of its items, as on entering an episode."""
+
+    data: dict[str, Any]
+    text: str
 
 
 def for_program(items: Sequence[BacktestItem]) -> dict[str, Any]:

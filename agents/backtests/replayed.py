@@ -36,7 +36,8 @@ class _Hashes(NamedTuple):
 @dataclass
 class Replayed:
     rows: dict[str, ItemResult] = field(default_factory=dict)
-    _calls: dict[str, list[_Hashes]] = field(default_factory=dict)
+    _calls: dict[tuple[str, str], list[_Hashes]] = field(default_factory=dict)
+    """By item, and in an episode by day."""
     _searched_afresh: str = ""
     """The corpora whose answers the recording lacks, since it has format 1."""
 
@@ -46,9 +47,9 @@ class Replayed:
         if recording is None:
             return cls()
         folder = recording.path.parent
-        calls: dict[str, list[_Hashes]] = {}
+        calls: dict[tuple[str, str], list[_Hashes]] = {}
         for call in read_calls(folder) if exactly else ():
-            calls.setdefault(call["item"], []).append(_Hashes.of(call))
+            calls.setdefault((call["item"], call.get("day", "")), []).append(_Hashes.of(call))
         return cls(read_rows(folder), calls, ", ".join(recording.unrecorded_corpora))
 
     def as_recorded(self, item: BacktestItem) -> BacktestItem:
@@ -56,13 +57,13 @@ class Replayed:
         row = self.rows.get(item.item)
         return replace(item, live=True, asof=read_time(row.asof)) if row and row.live else item
 
-    def difference(self, item: str, calls: Sequence[Record]) -> str:
+    def difference(self, item: str, calls: Sequence[Record], day: str = "") -> str:
         """The first command that got another reply, for as long as the agent repeated itself.
 
         Raises SetupError if a corpus that had to be searched afresh gave other evidence.
         """
         first = ""
-        for call, was in zip(calls, self._calls.get(item, ()), strict=False):
+        for call, was in zip(calls, self._calls.get((item, day), ()), strict=False):
             now, command = _Hashes.of(call), shorten(call["command"], 200)
             if now.command != was.command:
                 break

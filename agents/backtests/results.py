@@ -64,6 +64,12 @@ class ItemResult(BaseModel, defer_build=True):
     may_remember: bool = False
     group: str = ""
     """If it shared a run: the first item of that run, which has all the calls and the cost."""
+    agent: str = ""
+    """In an episode, whose row it is: Agent1 for the first."""
+    open_on: list[str] = []
+    """The dates of its episode on which it was open."""
+    failed_on: str | None = None
+    """The date of its episode on which its agent failed. No forecast stands from then on."""
     calls: int = 0
     dollars: float = 0.0
     seconds: float = 0.0
@@ -90,6 +96,22 @@ class ItemResult(BaseModel, defer_build=True):
     def reward(self) -> float | None:
         """Higher is better, for every type. None without an outcome."""
         return self.reward_of(self.forecast)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def reward_over_time(self) -> float | None:
+        """In an episode: the mean, over its open dates, of the standing forecast's reward."""
+        if self.outcome is None or not self.open_on:
+            return None
+        made = {past.asof: past.forecast for past in self.history}
+        standing, total = NO_FORECAST_REWARD, 0.0
+        for day in self.open_on:
+            if self.failed_on and parse_instant(day) >= parse_instant(self.failed_on):
+                standing = NO_FORECAST_REWARD
+            elif day in made:
+                standing = self.reward_of(made[day]) or 0.0
+            total += standing
+        return total / len(self.open_on)
 
     def scores_of(self, belief: Belief | None) -> dict[str, float]:
         if belief is None or self.outcome is None:

@@ -45,7 +45,7 @@ class Runner:
         waiting = deque(groups)
 
         async def work() -> None:
-            while waiting and not self._spent():
+            while waiting and not self.is_spent():
                 for row in await self._one(waiting.popleft()):
                     on_row(row)
 
@@ -55,7 +55,7 @@ class Runner:
         finally:
             await end_all(workers)
 
-    def _spent(self) -> bool:
+    def is_spent(self) -> bool:
         """The ledger's cap is what is left of the budget, but starts afresh at midnight."""
         over = 0 < self.budget < inf and sum(self.folder.spent.values()) >= self.budget
         return over or self.tools.spend.at_cap()

@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from toolrooms.agents.backtests.episodes.scores import episode_scores
 from toolrooms.agents.backtests.folder import (
     FORMAT,
     REPORT,
@@ -43,7 +44,10 @@ def write_scores(
     for row in rows:
         row.may_remember = bool(cutoff and row.asof and parse_instant(row.asof) < cutoff)
     scores = summary(rows) | dict(facts) | {"model_cutoff": show(cutoff) if cutoff else None}
-    scores["forecastbench"] = round_scores(rows, resolved) if resolved and not plan.every else None
+    scores["forecastbench"] = (
+        round_scores(rows, resolved) if resolved and not (plan.every or plan.episode) else None
+    )
+    scores["episode"] = episode_scores(rows)
     folder.finish(rows, scores)
     write_whole(folder.path / REPORT, report(plan, rows, read_calls(folder.path), scores))
     return scores

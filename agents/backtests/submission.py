@@ -53,7 +53,7 @@ def export_submission(
     plan, rows = read_plan(folder), list(read_rows(folder).values())
     if not organization.strip():
         raise SetupError("--organization needs a name.")
-    if not (rows and all(row.in_round for row in rows)) or plan.every:
+    if not (rows and all(row.in_round for row in rows)) or plan.every or plan.episode:
         raise SetupError(f"{folder} holds no ForecastBench round that was asked on its due date.")
     if file.resolve().parent == folder.resolve() and file.name in OWN_FILES:
         raise SetupError(f"{file} is one of the backtest's own files. Choose another name.")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from toolrooms.agents.backtests.episodes.scores import episode_remarks
 from toolrooms.agents.backtests.results import ItemResult
 from toolrooms.world.runs.forecast import as_typed
 from toolrooms.world.runs.question_types import TYPES
@@ -106,6 +107,8 @@ def _as_forecastbench_scores(theirs: Mapping[str, Any]) -> str:
 
 def remarks(scores: Mapping[str, Any]) -> Iterator[str]:
     """What a reader must know before trusting the scores."""
+    if episode := scores.get("episode"):
+        yield from episode_remarks(episode)
     if scores["versus_market"]:
         yield _against_the_market(scores)
     if scores.get("forecastbench"):
@@ -125,7 +128,8 @@ def remarks(scores: Mapping[str, Any]) -> Iterator[str]:
         yield f"Asked with no asof, so nothing later was hidden: {scores['undated']:,}."
     if scores["failed"]:
         causes = (f"{n:,} {cause.replace('_', ' ')}" for cause, n in scores["failures"].items())
-        yield f"Failed, and in no score: {', '.join(causes)}."
+        counted = "0 in the episode's scores and in no other" if episode else "in no score"
+        yield f"Failed, and {counted}: {', '.join(causes)}."
     if scores["degraded"]:
         yield f"Degraded: {scores['degraded']:,} forecast without an answer that was asked for."
     if scores["unrecorded"]:

@@ -14,8 +14,13 @@ from toolrooms.engine.text import clean
 log = structlog.stdlib.get_logger("toolrooms")
 
 
-def configure_logging(settings: Settings) -> None:
-    """Send our lines, and our libraries' warnings, through one formatter."""
+def configure_logging(settings: Settings, *, in_library: bool = False) -> None:
+    """Send our lines, and our libraries' warnings, through one formatter.
+
+    `in_library`, the program is someone else's, so its own logging is left as it is.
+    """
+    if in_library and structlog.is_configured():
+        return
 
     def add_trace(_: Any, __: str, line: MutableMapping[str, Any]) -> MutableMapping[str, Any]:
         if opened := OPEN_SPAN.get():
@@ -44,7 +49,11 @@ def configure_logging(settings: Settings) -> None:
             ]
         )
     )
-    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    if in_library:
+        ours = logging.getLogger("toolrooms")
+        ours.handlers, ours.propagate = [handler], False
+    else:
+        logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("toolrooms").setLevel(settings.log_level.upper())
     # It warns once for each odd byte that a stranger sends.
     logging.getLogger("telnetlib3").setLevel(logging.ERROR)

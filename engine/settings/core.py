@@ -74,7 +74,12 @@ class LimitSettings:
     commands_per_second: float = Field(
         20, gt=0, description="Commands a second for one entity, after a burst of 3 s worth."
     )
-    connections_per_address: int = Field(64, ge=1, description="Open connections from one address.")
+    connections_per_address: int = Field(
+        64,
+        ge=1,
+        description="Open connections from one address. Unless it is set, it does not hold for "
+        "HTTP requests from loopback.",
+    )
     signup: Literal["open", "invite", "closed"] | None = Field(
         None,
         description="Who may make an account: `open`, `invite` or `closed`. Unset, it is `open` "

@@ -12,6 +12,7 @@ from toolrooms.engine.observability.logs import log
 from toolrooms.engine.settings import Settings
 from toolrooms.gateways.door import ConnectionLimit
 from toolrooms.gateways.http.responses import refusal
+from toolrooms.world.accounts.accounts import is_loopback
 
 LINGER_SECONDS = 2
 MAX_HEAD_BYTES = 64 * 1024
@@ -39,9 +40,12 @@ class HttpConnection(asyncio.Protocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         self._transport = transport
         self._address = address = str((transport.get_extra_info("peername") or [""])[0])
-        proxy = address in self._settings.http_proxies
+        settings = self._settings
+        # A trainer's rollouts all come from loopback, which is limited only if the operator says.
+        local = is_loopback(address) and "connections_per_address" not in settings.model_fields_set
+        proxy = address in settings.http_proxies
         try:
-            self._place.enter_context(self._limit.place(address, proxy=proxy))
+            self._place.enter_context(self._limit.place(address, proxy=proxy or local))
         except RateLimited as failure:
             self._refuse(failure)
         else:

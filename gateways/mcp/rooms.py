@@ -16,8 +16,6 @@ from toolrooms.world.state.entity import Entity
 from toolrooms.world.verb import Verb
 from toolrooms.world.world import World
 
-FOR_VISITORS = ("read", "more")
-
 
 def standing(world: World, name: str, entity: Entity) -> Room:
     if room := world.layout.rooms.get(name):
@@ -28,11 +26,7 @@ def standing(world: World, name: str, entity: Entity) -> Room:
 
 
 def _by_tool_name(caller: Caller, room: Room) -> dict[str, Verb]:
-    """A visitor also gets what it needs to go on from a reply, and to answer."""
-    everywhere = caller.dispatcher.world.layout.everywhere
-    names = [*FOR_VISITORS, *(verb.name for verb in caller.run.own_verbs)] if caller.run else []
-    added = [everywhere[name] for name in names if name in everywhere]
-    return by_tool_name([*room.verbs.values(), *(v for v in added if v.name not in room.verbs)])
+    return caller.run.tool_verbs(room) if caller.run else by_tool_name(room.verbs.values())
 
 
 def _hints(verb: Verb) -> ToolAnnotations:

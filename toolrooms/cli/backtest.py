@@ -48,7 +48,9 @@ def _option(metavar: str, about: str, **limits: Any) -> Any:
 @_backtest.command()
 def backtest(
     questions: Annotated[Path, typer.Argument(help="A ForecastBench set, CSV, JSON or Parquet.")],
-    agent: Annotated[str, _option("CMD", "A shell command to start for each item, or builtin.")],
+    agent: Annotated[
+        list[str], _option("CMD", "A shell command, or builtin. An episode takes several.")
+    ],
     out: Annotated[Path, _option("DIR", "Where the results go. Name it again to resume.")],
     resolutions: Annotated[Path | None, _option("FILE", "ForecastBench's resolution set.")] = None,
     world: WorldFlag = None,
@@ -58,7 +60,7 @@ def backtest(
     limit: Annotated[
         int | None, _option("N", "Only N items: the first, or a sample of a round.", min=1)
     ] = None,
-    timeout: Annotated[float, _option("S", "Seconds for one item.")] = 600,
+    timeout: Annotated[float, _option("S", "Seconds for one item, or one day.")] = 600,
     budget: Annotated[float | None, _option("DOLLARS", "The most to spend in all.")] = None,
     replay: Annotated[Path | None, _option("DIR", "Answer from that backtest's recording.")] = None,
     extend: Annotated[bool, typer.Option("--extend", help="Ask and add what it lacks.")] = False,
@@ -68,6 +70,11 @@ def backtest(
     model_cutoff: Annotated[datetime | None, date_flag("Mark items asked before this.")] = None,
     source: Annotated[list[str] | None, _option("NAME", "Only this source's questions.")] = None,
     every: Annotated[str | None, _option("7d", "Ask each question afresh, so often.")] = None,
+    episode: Annotated[str | None, _option("START..END", "One run, in which time passes.")] = None,
+    step: Annotated[str | None, _option("1d", "How far next_day moves an episode on.")] = None,
+    team: Annotated[
+        bool, typer.Option("--team", help="Its agents share talk and a board.")
+    ] = False,
     group: Annotated[
         bool, typer.Option("--group", help="One start for all a question's resolution dates.")
     ] = False,
@@ -87,7 +94,7 @@ def backtest(
     request = Backtest(
         questions=questions,
         resolutions=resolutions,
-        agent=agent,
+        agents=tuple(agent),
         out=out,
         world=world,
         room=room,
@@ -107,6 +114,9 @@ def backtest(
         group=group,
         max_calls=max_calls,
         judge=judge,
+        episode=episode,
+        step=step,
+        team=team,
     )
 
     async def until_stopped() -> dict[str, Any]:

@@ -16,7 +16,8 @@ from toolrooms.world.runs.question_types.question_type import Belief, QuestionTy
 from toolrooms.world.verb import Verb
 from toolrooms.world.view import Line, Result
 
-ANSWERING = ("forecast", "answer")
+ANSWERING = ("forecast", "answer", "next_day")
+"""Of a run's own verbs, those that it may use when it has no calls left."""
 _SHAPES = tuple(dict.fromkeys(one.argument for one in TYPES.values()))
 _REASON = {"default": "", "description": "Why, in a few sentences.", "type": "string"}
 _TEXT = {"description": "The answer alone, with no sentence around it.", "type": "string"}

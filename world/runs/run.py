@@ -14,6 +14,8 @@ from toolrooms.engine.text import clean, shorten
 from toolrooms.world.call import Arguments
 from toolrooms.world.dispatch.command import MAX_TYPED_CHARS
 from toolrooms.world.dispatch.dispatcher import Dispatcher
+from toolrooms.world.dispatch.tool_schemas import by_tool_name
+from toolrooms.world.layout import Room
 from toolrooms.world.reply import Event, Reply, WireReply
 from toolrooms.world.runs.forecast import ANSWERING, Asked, Forecast, Forecasts
 from toolrooms.world.runs.seal import SealedLayout, SealedWorld
@@ -24,6 +26,7 @@ from toolrooms.world.verb import Verb
 
 MAX_CALLS = 1000
 VISITOR = "Visitor"
+FOR_VISITORS = ("read", "more")
 
 
 class RunCall(BaseModel, defer_build=True):
@@ -106,6 +109,20 @@ class Run:
     @property
     def mcp_path(self) -> str:
         return f"/mcp/rooms/{self.room}?reply=text"
+
+    def tool_verbs(self, room: Room) -> dict[str, Verb]:
+        """By tool name: the room's, and those with which it goes on from a reply and answers."""
+        everywhere = self.world.layout.everywhere
+        names = [*FOR_VISITORS, *(verb.name for verb in self.own_verbs)]
+        added = (
+            everywhere[name] for name in names if name in everywhere and name not in room.verbs
+        )
+        return by_tool_name([*room.verbs.values(), *added])
+
+    def move_to(self, asof: datetime) -> None:
+        """Let time pass, as in an episode."""
+        self.visitor.timelock = asof
+        self.asof = self.world.time_lock(self.visitor, self.world.layout.rooms[self.room])
 
     def record(self) -> RunRecord:
         return RunRecord.model_construct(

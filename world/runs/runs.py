@@ -27,6 +27,8 @@ MAX_LAYOUTS_KEPT = 64
 class Runs:
     def __init__(self, dispatcher: Dispatcher, edits: LiveEdits) -> None:
         self._dispatcher, self._world, self._edits = dispatcher, dispatcher.world, edits
+        self.limit = MAX_RUNS
+        """How many may be open at once."""
         self._open: dict[str, tuple[Run, float]] = {}
         """By id, each with when it expires on the monotonic clock."""
         self._expired: dict[str, Run] = {}
@@ -54,8 +56,8 @@ class Runs:
         if asof and asof > clock.now():
             raise Usage(f"{show(asof)} is in the future, and a run visits the past.")
         layout, items = await self._as_written(room, (*verbs_for(asked), *verbs))
-        if len(self._open) >= MAX_RUNS:
-            raise RateLimited(f"{MAX_RUNS:,} runs are open. End one first.")
+        if len(self._open) >= self.limit:
+            raise RateLimited(f"{self.limit:,} runs are open. End one first.")
         run = Run(self._dispatcher, layout, items, asof, layout.only or layout.spec.start, asked)
         seconds = seconds or self._world.settings.run_seconds
         self._open[run.id] = (run, clock.monotonic() + seconds)

@@ -123,6 +123,11 @@ class SealedWorld(World):
     def hides(self, entity: Entity, made_under: datetime | None) -> bool:
         return True
 
+    def introduce(self, other: Entity) -> None:
+        """Let the visitor see and speak to another run's, who stays in the room that it is in."""
+        self.entities[other.name.lower()] = other
+        self._present.setdefault(other.room, {})[other.id] = other
+
     def attach(self, session: Session) -> None:
         session.complete = True
         session.entity.sessions.append(session)

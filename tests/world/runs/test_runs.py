@@ -158,3 +158,16 @@ async def test_a_forecast_is_what_was_meant_or_is_refused(game, typed, kept):
     with await game.server.runs.open(datetime(2025, 4, 1, tzinfo=UTC)) as run:
         reply = await run.dispatcher.run(run.session, f"forecast {typed}")
     assert (reply.ok, run.record().forecast) == (kept is not None, kept)
+
+
+async def test_a_hundred_rollouts_at_once_on_loopback_meet_no_limit_on_connections(game, admin):
+    all_connected = asyncio.Barrier(100)
+
+    async def rollout():
+        run = await opened(admin)
+        async with Http(game.server.http_port, run.token) as visitor:
+            found = await visitor("find", POLLS)
+            await all_connected.wait()
+            return found.status, (await visitor("forecast 0.5")).status
+
+    assert await asyncio.gather(*(rollout() for _ in range(100))) == [(200, 200)] * 100

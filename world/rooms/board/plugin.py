@@ -12,6 +12,7 @@ from toolrooms.world.world import World
 
 
 class BoardPlugin(Plugin):
+    serves_runs = True  # An episode's agents keep notes.
     _boards: Boards
 
     def __init__(self, *, keeping: bool = True) -> None:

@@ -1,0 +1,1 @@
+"""Episodes: backtests in which time passes."""

@@ -1,0 +1,106 @@
+"""episode.jsonl: what each agent did on each finished day, from which an episode resumes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from toolrooms.agents.backtests.results import Cause
+from toolrooms.engine.bounds import Instant
+from toolrooms.engine.failures import SetupError
+from toolrooms.engine.storage.append_log import read_log
+from toolrooms.engine.storage.store import Transaction
+from toolrooms.world.rooms.board.entries import BoardId, Boards, NewEntry
+from toolrooms.world.rooms.board.replies import EntrySource
+from toolrooms.world.runs.forecast import Forecast
+from toolrooms.world.runs.run import Run
+
+FORMAT = 1
+
+
+class LoggedForecast(Forecast):
+    asof: Instant
+
+
+class LoggedNote(BaseModel, defer_build=True):
+    author: str
+    stamp: Instant
+    text: str
+    source: EntrySource | None
+
+
+class NoteChanges(BaseModel, defer_build=True):
+    removed: list[int] = []
+    """Places among the entries of the day before, from 0."""
+    added: list[LoggedNote] = []
+
+
+class DayLived(BaseModel, defer_build=True):
+    """One agent's day, or under the name `team`, what was done with the team's board."""
+
+    agent: str
+    day: Instant
+    forecasts: list[LoggedForecast] = []
+    notes: NoteChanges = NoteChanges()
+    turns: list[str] = []
+    calls: int = 0
+    seconds: float = 0
+    degraded: list[str] = []
+    unrecorded: int = 0
+    inexact: str = ""
+    left: bool = False
+    """The agent ended on this day, of itself or by a `failure`."""
+    failure: Cause | None = None
+    detail: str = ""
+
+
+def read_days(path: Path) -> defaultdict[str, list[DayLived]]:
+    """By agent, oldest first. A day that was lived again replaces itself and all later ones."""
+    found = defaultdict[str, list[DayLived]](list)
+    try:
+        for _, line in read_log(path, FORMAT) if path.exists() else ():
+            for lived in map(DayLived.model_validate, line["agents"]):
+                earlier = found[lived.agent]
+                while earlier and earlier[-1].day >= lived.day:
+                    earlier.pop()
+                earlier.append(lived)
+    except (ValidationError, KeyError):
+        raise SetupError(f"{path} is damaged: a line is no day of an episode.") from None
+    return found
+
+
+class LoggedBoard:
+    """A notebook or a team's board, whose store is gone when the process ends."""
+
+    def __init__(self, board: BoardId, runs: Sequence[Run]) -> None:
+        """`runs` are those of its authors."""
+        self._board, self._store = board, runs[0].world.store
+        self._boards = runs[0].dispatcher.part(Boards)
+        self._authors = {run.visitor.name: run.visitor for run in runs}
+        self._logged: list[str] = []
+
+    async def changes(self) -> NoteChanges:
+        """Since this was last asked."""
+        entries = await self._boards.matching(self._board, None, "")
+        before, known = self._logged, set(self._logged)
+        self._logged = [entry.id for entry in entries]
+        kept = set(self._logged)
+        return NoteChanges(
+            removed=[place for place, entry in enumerate(before) if entry not in kept],
+            added=[LoggedNote(**dict(entry)) for entry in entries if entry.id not in known],
+        )
+
+    async def restore(self, days: Iterable[DayLived]) -> None:
+        notes: list[LoggedNote] = []
+        for lived in days:
+            notes = [note for place, note in enumerate(notes) if place not in lived.notes.removed]
+            notes += lived.notes.added
+
+        def write(txn: Transaction) -> None:
+            for note in notes:
+                author, draft = self._authors[note.author], NewEntry(note.text, note.source)
+                self._boards.add(txn, self._board, author, note.stamp, [draft])
+
+        await self._store.write(write)
+        await self.changes()
