@@ -131,7 +131,9 @@ async def test_a_killed_episode_resumes_on_its_day_with_its_forecasts_and_notes(
     assert other.status == 2 and "differs in its step" in other.err
     await backtest(file, command, *MAY)
     notebook = replies("notebook")[-1]
-    assert "as of 2025-05-16" in notebook and "polls are level" in notebook and "corpus://" in notebook
+    assert (
+        "as of 2025-05-16" in notebook and "polls are level" in notebook and "corpus://" in notebook
+    )
     assert "dropped" not in notebook and "unfinished" not in notebook
     assert rows()["mayor"]["reward_over_time"] == 0.75 and len(replies("next_day")) >= 5
     before = lines("out/calls.jsonl")
