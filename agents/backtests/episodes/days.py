@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -10,11 +11,11 @@ from toolrooms.agents.backtests.results import Cause
 from toolrooms.engine.bounds import Instant
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.storage.append_log import read_log
-from toolrooms.engine.storage.store import Transaction
-from toolrooms.world.rooms.board.entries import BoardId, Boards, NewEntry
+from toolrooms.world.rooms.board.entries import Addition, BoardId, Boards, NewEntry
 from toolrooms.world.rooms.board.replies import EntrySource
 from toolrooms.world.runs.forecast import Forecast
 from toolrooms.world.runs.run import Run
+from toolrooms.world.standing import Standing
 
 FORMAT = 1
 
@@ -75,9 +76,8 @@ class LoggedBoard:
 
     def __init__(self, board: BoardId, runs: Sequence[Run]) -> None:
         """`runs` are those of its authors."""
-        self._board, self._store = board, runs[0].world.store
-        self._boards = runs[0].dispatcher.part(Boards)
-        self._authors = {run.visitor.name: run.visitor for run in runs}
+        self._board, self._boards = board, runs[0].dispatcher.part(Boards)
+        self._authors = {run.visitor.name: run for run in runs}
         self._logged: list[str] = []
 
     async def changes(self) -> NoteChanges:
@@ -97,10 +97,8 @@ class LoggedBoard:
             notes = [note for place, note in enumerate(notes) if place not in lived.notes.removed]
             notes += lived.notes.added
 
-        def write(txn: Transaction) -> None:
-            for note in notes:
-                author, draft = self._authors[note.author], NewEntry(note.text, note.source)
-                self._boards.add(txn, self._board, author, note.stamp, [draft])
-
-        await self._store.write(write)
+        for (name, stamp), own in groupby(notes, lambda note: (note.author, note.stamp)):
+            run, drafts = self._authors[name], [NewEntry(note.text, note.source) for note in own]
+            room, nobody = run.world.layout.rooms[run.room], Standing(parties=())
+            await self._boards.add(Addition(self._board, run.visitor, stamp, drafts, room, nobody))
         await self.changes()
