@@ -21,6 +21,7 @@ from toolrooms.world.view import Line, Result, table
 
 MAX_MATCHES = 50
 MAX_SEARCH_WORDS = 50
+MAX_VERBS_FOUND = 20
 _SEARCHED_AT_A_TIME = 200
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])|\n")
 
@@ -39,12 +40,23 @@ class Help(Result):
     verbs: list[VerbHelp]
     overview: bool
     topic: str = ""
+    matching: int = 0
+    """How many verbs have the words that were typed, where those name no verb or topic."""
 
     def lines(self) -> Sequence[Line]:
+        if self.matching:
+            return list(self._found())
         if self.topic:
             summary, _, text = TOPICS[self.topic].partition("\n")
             return [Line(summary, "title"), Line(text)]
         return list(self._overview() if self.overview else self._pages())
+
+    def _found(self) -> Iterator[Line]:
+        rows = [(e.name, _SENTENCE_END.split(e.help, maxsplit=1)[0]) for e in self.verbs]
+        yield from table(("Verb", "Does"), rows)
+        if self.matching > len(rows):
+            yield Line(f"{len(rows)} of {self.matching:,}; add a word to narrow it.", "dim")
+        yield Line("Type help VERB for its usage.", "dim")
 
     def _overview(self) -> Iterator[Line]:
         yield Line("Type help VERB for its usage. Options are name:value words; -- ends them.")
@@ -103,13 +115,29 @@ def _is_listed(call: Call, found: Verb) -> bool:
     return call.may(found.needs) and is_offered(layout, call.room, found, call.entity, credential)
 
 
+async def _with_words(words: str, verbs: Sequence[Verb]) -> list[Verb]:
+    """Those with the words in their name come first, then in their summary, then in their help."""
+    if len(words.split()) > MAX_SEARCH_WORDS:
+        raise TooLarge(f"Search for at most {MAX_SEARCH_WORDS} words.")
+    ranked: list[tuple[int, int, Verb]] = []
+    for n, found in enumerate(verbs, 1):
+        name = f"{found.name} {re.sub('[_-]', ' ', found.name)}"
+        texts = (name, f"{name} {found.summary}", f"{name} {found.help[:1000]}")
+        if has_all(words, texts[-1]):
+            rank = next(rank for rank, text in enumerate(texts) if has_all(words, text))
+            ranked.append((rank, len(found.name), found))
+        if n % 20 == 0:
+            await asyncio.sleep(0)
+    return [found for *_, found in sorted(ranked, key=lambda entry: entry[:2])]
+
+
 class HelpArgs(Args):
     verb: Text = ""
 
 
 @verb("help", reserved=True, anytime=True, safe=True)
 async def help_(call: Call, args: HelpArgs) -> Help:
-    """List the verbs that work here, or explain a verb or a topic."""
+    """List the verbs that work here, explain a verb or a topic, or find a verb by words."""
     layout = call.world.layout
     here = _verbs_here(call)
     name = one_line(args.verb.lower())
@@ -128,6 +156,9 @@ async def help_(call: Call, args: HelpArgs) -> Help:
         return Help(verbs=[_entry(call, found) for found in matches], overview=False)
     if name in TOPICS:
         return Help(verbs=[], overview=False, topic=name)
+    if matches := await _with_words(name, [v for v in here.values() if _is_listed(call, v)]):
+        entries = [_entry(call, found) for found in matches[:MAX_VERBS_FOUND]]
+        return Help(verbs=entries, overview=False, matching=len(matches))
     advice = mistyped(name, {*known, *TOPICS}) or f" The topics are {', '.join(TOPICS)}."
     raise NotFound(f"There is no verb {shorten(name, 40)}.{advice}")
 

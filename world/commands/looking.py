@@ -20,6 +20,8 @@ from toolrooms.world.view import Line, Prose, Result, View, table
 from toolrooms.world.world import World
 
 MAX_NAMES_SHOWN = 60
+MAX_VERBS_SHOWN = 30
+VERBS_OF_A_LONGER_LIST = 12
 
 
 class Sight(Result):
@@ -39,6 +41,7 @@ class Sight(Result):
 class RoomView(Sight):
     exits: dict[str, str]
     verbs: list[str]
+    """All of them, though the text names only the first few of a long list."""
     present: list[str]
     items: list[str]
     asof: datetime | None
@@ -57,7 +60,11 @@ class RoomView(Sight):
             )
         if self.items:
             lines.append(Line(f"Items: {', '.join(self.items)}"))
-        if self.verbs:
+        if len(self.verbs) > MAX_VERBS_SHOWN:
+            first = ", ".join(self.verbs[:VERBS_OF_A_LONGER_LIST])
+            others = len(self.verbs) - VERBS_OF_A_LONGER_LIST
+            lines.append(Line(f"Verbs: {first} and {others:,} more. Find one with: help WORDS"))
+        elif self.verbs:
             lines.append(Line(f"Verbs: {', '.join(self.verbs)}"))
         lines.append(Line(f"Exits: {', '.join(self.exits) or 'none'}"))
         return lines
