@@ -42,6 +42,7 @@ from toolrooms.connectors.secrets import VARIABLE
 from toolrooms.engine.bounds import earliest
 from toolrooms.engine.clock import Clock
 from toolrooms.engine.failures import Failure, SetupError
+from toolrooms.engine.models import chat
 from toolrooms.engine.observability.logs import configure_logging
 from toolrooms.engine.search.registry import is_corpus
 from toolrooms.engine.settings import Settings, load_settings, settings_in
@@ -183,6 +184,8 @@ async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[s
         settings = _embedded(settings, request, folder, scratch)
         configure_logging(settings, in_library=request.in_library)
         recorder = Recorder(folder.recording, settings.redact, replayed, extension)
+        if was and request.offline and format_1.repeats_built_in_agent(was, plan):
+            recorder.in_turn.add(chat.SOURCE)
         recorded = Replayed.read(replayed, exactly=request.offline)
         if request.offline:
             chosen = list(map(recorded.as_recorded, chosen))

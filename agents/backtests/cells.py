@@ -48,7 +48,7 @@ class Cells:
             return "binary"
         if not self.answers:
             return ("number" if form.startswith("num") else "text") if form else None
-        if all(answer.lower() in binary.WORDS for answer in self.answers):
+        if all(binary.yes_or_no(answer) is not None for answer in self.answers):
             return "binary"
         numbers = set(map(figures.number, self.answers))
         if len(numbers) > 1 or None in numbers or form.startswith(("str", "text", "date")):

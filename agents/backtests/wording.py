@@ -111,7 +111,7 @@ def remarks(scores: Mapping[str, Any]) -> Iterator[str]:
         yield from episode_remarks(episode)
     if scores["versus_market"]:
         yield _against_the_market(scores)
-    if scores.get("forecastbench"):
+    if scores.get("forecastbench") and scores["scored"]:
         yield _as_forecastbench_scores(scores["forecastbench"])
     if scores["recall"] is not None:
         yield f"Recall of gold_docs: {figure(scores['recall'])}."

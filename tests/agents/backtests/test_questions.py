@@ -95,7 +95,7 @@ def test_what_cannot_be_run_is_counted_and_one_id_may_have_several_dates():
         ("question,options,answer\nQ,A|B,C\n", "line 2: the answer 'C' is not one of the options"),
         ("question,type\nQ,choice\n", "line 2: a choice needs at least two options"),
         ("question,type\nQ,essay\n", "line 2: the type 'essay' is not one of binary"),
-        ('question,type,answer\nQ,number,"1,5"\n', "line 2: the answer '1,5' is not a number"),
+        ('question,type,answer\nQ,number,"1,5,0"\n', "line 2: the answer '1,5,0' is not a number"),
         ("", "no question to run"),
     ],
 )
@@ -141,7 +141,7 @@ def test_a_file_in_futuresim_s_form_is_read_from_each_format():
 def test_the_type_is_inferred_where_it_is_not_given():
     items = read(
         "question,answer,type,answer_type\n"
-        'Will it?,1,,\nHow many?,1,,\nHow much?,"$1,250.5",,\nWill it not?,No,,\n'
+        'Will it?,1,,\nHow many?,1,,\nHow much?,"$1,250.5",,\nWill it not?,No.,,\n'
         "Who?,Ada|A. Quill,,\n"
         "Which year?,1984,text,\nWhich bus?,42,,string (name)\nWhich element?,Na,text,\n"
     )
@@ -156,3 +156,8 @@ def test_a_price_in_money_and_a_date_in_a_stated_format_are_read(price):
     Path("q").write_text(f"{HEAD}a,Q,4/3/2025,1,{price}\n")
     (item,) = read_items(Path("q"), None, NOW, date_format="%d/%m/%Y").kept
     assert (item.asof, item.market_price) == (datetime(2025, 3, 4, tzinfo=UTC), 0.45)
+
+
+def test_a_number_with_a_decimal_comma_or_parted_thousands_is_a_number():
+    items = read("question;answer\nWhat share?;53,1\nHow many?;3 742\nHow much?;0,125 €\n")
+    assert [item.outcome for item in items.kept] == [53.1, 3742, 0.125]

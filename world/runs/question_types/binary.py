@@ -8,7 +8,11 @@ from toolrooms.world.runs.question_types.question_type import QuestionType
 
 LEAST_PROBABILITY = 1e-4
 """For the log score, which one certain and wrong forecast would make infinite."""
-WORDS = {"yes": 1, "y": 1, "true": 1, "no": 0, "n": 0, "false": 0}
+_WORDS = {"yes": 1, "y": 1, "true": 1, "no": 0, "n": 0, "false": 0}
+
+
+def yes_or_no(answer: str) -> int | None:
+    return _WORDS.get(answer.lower().rstrip(".!"))
 
 
 class BinaryType(QuestionType):
@@ -34,10 +38,10 @@ class BinaryType(QuestionType):
         return figures.probability(given)
 
     def certain(self, answer: str, options: Sequence[str]) -> float:
-        return float(self.outcome([answer.rstrip(".!")], options))
+        return float(self.outcome([answer], options))
 
     def outcome(self, answers: Sequence[str], options: Sequence[str]) -> int:
-        found = {WORDS.get(answer.lower(), figures.fraction(answer)) for answer in answers}
+        found = {figures.fraction(one) if yes_or_no(one) is None else yes_or_no(one) for one in answers}
         if found not in ({0}, {1}):
             shown = figures.quoted(", ".join(answers))
             raise ValueError(f"{shown} is not 1, 0, yes, no, true or false")

@@ -11,7 +11,7 @@ from toolrooms.engine.text import clean, one_line, shorten
 MAX_PAIRS = 1000
 MAX_NAME_CHARS = 1000
 MAX_NUMBER = 1e100
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,\s]\d{3})+(\.\d+)?")
 _PAIR = re.compile(r'(?:"([^"]+)" ?|([^="]+))= ?(\S+?)[,;]?(?:\s+|\Z)')
 _PER_CENT = re.compile(r"%|per ?cent\b", re.IGNORECASE)
 
@@ -35,11 +35,15 @@ def probability(given: object) -> float:
 
 
 def number(given: object) -> float | None:
-    """Commas may part thousands. A currency or per cent sign is a unit, and changes nothing."""
-    text = re.sub(r"^([-+]?)[$£€]|\s?%$", r"\1", str(given).strip().replace("−", "-"))
+    """Commas or blanks may part thousands, and any other comma is a decimal one.
+
+    A currency or per cent sign is a unit, and changes nothing.
+    """
+    text = re.sub(r"^([-+]?)[$£€]|\s?[%€]$", r"\1", str(given).strip().replace("−", "-"))
+    if _GROUPED.fullmatch(text):
+        text = re.sub(r"[,\s]", "", text)
     with suppress(ValueError):
-        value = float(text.replace(",", "") if _GROUPED.fullmatch(text) else text)
-        if abs(value) <= MAX_NUMBER:
+        if abs(value := float(text.replace(",", "."))) <= MAX_NUMBER:
             return value
     return None
 
