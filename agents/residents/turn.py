@@ -214,7 +214,9 @@ class AgentTurn:
         if asked.arguments is None:
             return ToolResult("The arguments must be a JSON object.", mistake=True)
         digest = _digest(asked.name, asked.arguments)
-        if state.calls_in_step >= CALLS_PER_STEP:
+        # A backtest's agent may have a forecast to give for each of many items.
+        exempt = any(verb.name == asked.name for verb in self._own_verbs)
+        if state.calls_in_step >= CALLS_PER_STEP and not exempt:
             state.skipped.add(digest)
             return ToolResult(f"Not run: at most {CALLS_PER_STEP} calls at a time.", mistake=True)
         state.skipped.discard(digest)

@@ -20,6 +20,7 @@ from tests.support.backtests import (
     score,
     told,
 )
+from tests.support.model import MODEL, completion, model_variables, script
 from tests.support.process import ROOT, shared, toolrooms
 from tests.support.services import HN, hn
 from toolrooms.agents.backtests.questions import read_items
@@ -148,6 +149,24 @@ async def test_in_a_group_only_the_item_without_a_forecast_fails_and_counts_as_a
     assert "with no forecast: 4." in done.err
     theirs = (await score("resolved.json", status=1))["forecastbench"]
     assert (theirs["overall"], theirs["missing"], theirs["eligible"]) == (0.25, 3, False)
+
+
+async def test_the_built_in_agent_forecasts_all_of_a_group_in_one_reply(upstream):
+    asked = json.loads(Path(a_round(markets=0)).read_text())
+    dates = asked["questions"][0]["resolution_dates"] = [f"2035-0{n}-01" for n in range(1, 9)]
+    Path("round.json").write_text(json.dumps(asked))
+    reply = completion("")
+    arguments = [json.dumps({"item": f"fred/s/{date}", "probability": 0.4}) for date in dates]
+    reply.body["choices"][0]["message"]["tool_calls"] = [
+        {"id": f"c{n}", "type": "function", "function": {"name": "forecast", "arguments": given}}
+        for n, given in enumerate(arguments)
+    ]
+    script(upstream, reply, "Done.")
+    scores = await backtest(
+        "round.json", "builtin", *NEWSROOM, "--group", env=model_variables(upstream)
+    )
+    assert (scores["unscored"], len(upstream.requests)) == (8, 2)
+    assert "Item fred/s/2035-08-01" in upstream.seen(MODEL)[0].json()["messages"][-1]["content"]
 
 
 async def test_no_verdict_is_given_against_a_stale_price():

@@ -41,7 +41,9 @@ class BinaryType(QuestionType):
         return float(self.outcome([answer], options))
 
     def outcome(self, answers: Sequence[str], options: Sequence[str]) -> int:
-        found = {figures.fraction(one) if yes_or_no(one) is None else yes_or_no(one) for one in answers}
+        found = {
+            figures.fraction(one) if yes_or_no(one) is None else yes_or_no(one) for one in answers
+        }
         if found not in ({0}, {1}):
             shown = figures.quoted(", ".join(answers))
             raise ValueError(f"{shown} is not 1, 0, yes, no, true or false")
