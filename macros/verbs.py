@@ -15,7 +15,7 @@ from toolrooms.engine.access import Mountable
 from toolrooms.engine.failures import Denied, NotFound, TooLarge, Usage
 from toolrooms.engine.text import one_line, shorten, suggestion
 from toolrooms.engine.validation import explain
-from toolrooms.macros.body import body_among
+from toolrooms.macros.body import MAX_BODY_CHARS, body_among
 from toolrooms.macros.macro import Macro, check_name, finder
 from toolrooms.macros.personal import PersonalMacros
 from toolrooms.macros.published import MAX_PUBLISHED, Publication, Published, shared_macro
@@ -27,17 +27,19 @@ from toolrooms.world.dispatch.resolver import resolve
 from toolrooms.world.dispatch.steps import typed_directly
 from toolrooms.world.layout import Room
 from toolrooms.world.mounts import mounted_in
+from toolrooms.world.multiline import Multiline
 from toolrooms.world.spec import MacroSpec, Prose
 from toolrooms.world.verb import Args, Text, Word, verb
 from toolrooms.world.view import Line, Result, Said, table
 
 MAX_OPTIONS = 40
 _DEFINITION = re.compile(r"([^\s=]*)\s*=?\s*(.*)", re.DOTALL)
+_STEPS = Multiline("steps", MAX_BODY_CHARS)
 
 
 class CreateArgs(Args):
     name: Word
-    body: Annotated[Text, Field(description="Commands, with ; between them.")]
+    body: Annotated[Text, Field(description="Commands, with ; between them.")] = ""
 
 
 @verb("macro create", changes=True, private=True, reserved=True)
@@ -51,7 +53,19 @@ async def create(call: Call, args: CreateArgs, personal: PersonalMacros) -> Said
     repeats a step:
     macro create links let hits = find $*; each hit in hits.results: say ${hit.url}
     """
-    return await _make(call, args.name, args.body, personal)
+    typed_directly(call)
+    name = args.name.lower()
+
+    async def save(body: str) -> Said:
+        return await _make(call, name, body.strip(), personal)
+
+    if args.body:
+        return await save(args.body)
+    if not call.session.has_editor:
+        return await save(await _STEPS.typed(call.session))
+    check_name(name, call.world.layout.words)  # The editor could not mend it.
+    old = personal.of(call.entity).get(name)
+    return await _STEPS.edited(call.session, f"macro {name}", old.text if old else "", save)
 
 
 async def _make(

@@ -76,6 +76,24 @@ async def test_tintin(game, tmp_path):
     assert b"GMCP says" in seen and b"{id}{library}" in seen
 
 
+async def test_tintin_splits_at_semicolons_so_a_macro_is_typed_line_by_line(game, tmp_path):
+    await game.start()
+    (tmp_path / "play.tin").write_text(f"#session t 127.0.0.1 {game.server.telnet_port}\n")
+    async with terminal(need("tt++"), "-G", "play.tin") as (screen, type_):
+        await screen.until("Name: ")
+        type_(f"create Ada {PASSWORD}")
+        await screen.until("Exits: ")
+        type_("macro create g")
+        await screen.until("Type the steps")
+        # TinTin++ takes ${...} for its own variable, unless the line begins with a backslash.
+        for line in ("say a $1; say b", "let r = look", "\\say ${r.title}", "."):
+            type_(line)
+        assert b"You say" not in await screen.until("Made g <arg1>.")
+        type_("g one")
+        for said in ("a one", "b", "Workbench"):
+            await screen.until(f'You say, "{said}"')
+
+
 async def test_netcat(game):
     await game.start()
     lines = f"create Ada {PASSWORD}\nnorth\nsay hi\n".encode()

@@ -1,24 +1,22 @@
 """`build code`: writing a room's scripts from inside."""
 
 import re
-from collections.abc import Awaitable, Callable
-from textwrap import dedent
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from toolrooms.engine.failures import Denied, Failure, NotFound, TooLarge, Usage
-from toolrooms.engine.text import clean
+from toolrooms.engine.failures import Denied, NotFound, Usage
 from toolrooms.world.building.editing import Edited, Name, Where, edit, room_meant
 from toolrooms.world.building.history import Change
 from toolrooms.world.building.live_edits import LiveEdits
 from toolrooms.world.call import Call
-from toolrooms.world.session import Session
+from toolrooms.world.multiline import Multiline
 from toolrooms.world.spec import HOOKS, MAX_CODE_CHARS
 from toolrooms.world.state.entity import CODE_GATE, Role
 from toolrooms.world.verb import Args, Text, verb
 
 _ARGUMENT = re.compile(r"(\w+)(?::(\w+))?(?:=(.*))?")
+_CODE = Multiline("code", MAX_CODE_CHARS)
 
 
 class CodeArgs(Args):
@@ -69,52 +67,12 @@ async def code(call: Call, args: CodeArgs, edits: LiveEdits) -> Edited:
     if args.code or (exists and fields and not hook):
         return await save(args.code)
     if not call.session.has_editor:
-        return await save(await _typed_code(call.session))
+        return await save(await _CODE.typed(call.session))
     stored = getattr(here.spec, args.name) if hook else here.spec.commands.get(args.name)
     text = str((stored if hook else getattr(stored, "code", None)) or "")
     if call.world.settings.redact(text) != text:  # It holds one of the server's secrets.
         text = ""
-    return await _edited(call.session, f"{args.name} in {here.id}", text, save)
-
-
-async def _edited(
-    session: Session, title: str, text: str, save: Callable[[str], Awaitable[Edited]]
-) -> Edited:
-    """The editor stays open until the code is saved or given up."""
-    problem = ""
-    while True:
-        text = clean(await session.edit(title, text, problem))
-        if not text.strip():
-            raise Usage("Nothing was saved.")
-        try:
-            if len(text) > MAX_CODE_CHARS:
-                raise TooLarge(f"A script has at most {MAX_CODE_CHARS:,} characters.")
-            return await save(dedent(text))
-        except Failure as failure:
-            problem = failure.message
-
-
-async def _typed_code(session: Session) -> str:
-    """It reads to the end whatever is wrong, or the rest of a paste would be run as commands."""
-    text, too_long = "", False
-    prompt = "Type the code, then . alone to save it or .abort to give up.\r\n... "
-    while True:
-        try:
-            line = clean(await session.ask(prompt))
-        except TooLarge:
-            line, too_long = "", True
-        prompt = "... "
-        if line.strip() in (".", ".abort"):
-            break
-        too_long = too_long or len(text) + len(line) >= MAX_CODE_CHARS
-        text = "" if too_long else f"{text}{line}\n"
-    if too_long:
-        raise TooLarge(
-            f"Nothing was saved: a line is too long, or all are over {MAX_CODE_CHARS:,} characters."
-        )
-    if line.strip() == ".abort" or not text.strip():
-        raise Usage("Nothing was saved.")
-    return dedent(text)
+    return await _CODE.edited(call.session, f"{args.name} in {here.id}", text, save)
 
 
 def declared_arguments(text: str) -> dict[str, Any]:
