@@ -104,6 +104,7 @@ async def main(given: argparse.Namespace) -> None:
         "TOOLROOMS_LLM_BASE_URL": f"{base}/v1",
         "TOOLROOMS_LLM_MODEL": "scripted",
         "TOOLROOMS_AGENT_TOOLS": "native",
+        "TOOLROOMS_UPSTREAM_PACING": "off",
         "TOOLROOMS_RATE_LIMITS": "off",
         "TOOLROOMS_LOG_LEVEL": "error",
     }
@@ -131,5 +132,5 @@ if __name__ == "__main__":
     parser.add_argument("--residents", type=int, default=200)
     parser.add_argument("--calls", type=int, default=0)
     parser.add_argument("--seconds", type=float, default=20)
-    parser.add_argument("--latency", type=float, default=0.2)
+    parser.add_argument("--latency", type=float, default=0.0)
     asyncio.run(main(parser.parse_args()))

@@ -1,12 +1,14 @@
 """What all residents share, and the ending of a task: its log, and its answer to the asker."""
 
+import asyncio
 from dataclasses import dataclass, field
 
 from toolrooms.agents.residents.inbox import Inbox, Write
 from toolrooms.agents.residents.intake import Intake
 from toolrooms.agents.residents.secrecy import is_later_than, is_let_in, lock_of
-from toolrooms.agents.residents.task import AgentTask, TaskState
+from toolrooms.agents.residents.task import AgentTask, TaskId, TaskState
 from toolrooms.engine.failures import TooLarge
+from toolrooms.engine.models.endpoint import AT_ONCE
 from toolrooms.engine.storage.store import Transaction
 from toolrooms.engine.tasks import Tasks, shielded
 from toolrooms.world.approvals.approvals import Approvals
@@ -24,7 +26,18 @@ class Office:
     approvals: Approvals
     workers: Tasks = field(default_factory=Tasks)
     """One for each resident that is at work."""
-    _ending: set[object] = field(default_factory=set)
+    _ending: set[TaskId] = field(default_factory=set)
+    _passing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _asking: dict[str, asyncio.Semaphore] = field(default_factory=dict)
+
+    async def give_way(self) -> None:
+        """Lets one resident on in each pass of the event loop, so that players are not held up."""
+        async with self._passing:
+            await asyncio.sleep(0)
+
+    def model_queue(self, model: str) -> asyncio.Semaphore:
+        """Tasks wait here for as long as it takes. The service's own queue would turn them away."""
+        return self._asking.setdefault(model, asyncio.Semaphore(AT_ONCE))
 
     @shielded
     async def finish(

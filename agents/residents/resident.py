@@ -162,6 +162,7 @@ class Resident(Session):
     async def _work(self) -> None:
         inbox, name = self.office.inbox, self.entity.id
         while True:
+            await self.office.give_way()
             task = inbox.take(name)
             try:
                 if task:

@@ -187,7 +187,9 @@ class TaskTurn(AgentTurn):
         self, messages: list[Message], tools: Sequence[Tool], schema: Schema | None
     ) -> ModelAnswer:
         try:
-            answer = await super()._complete(messages, tools, schema)
+            async with self._office.model_queue(self._model):
+                await self._office.give_way()
+                answer = await super()._complete(messages, tools, schema)
         finally:
             self._chain.reserved -= self._estimate
             self._estimate = 0.0
