@@ -3,7 +3,7 @@ start: crossroads
 everywhere: [web, data]
 
 connectors:
-  desk: {command: [python, -m, toolrooms.demo_server], env: {TMPDIR: "${TMPDIR:-}"}}
+  desk: {command: [python, -m, toolrooms.demo_server]}
   house: {http: "${THIS_SERVER}"}
 
 agents:
@@ -300,5 +300,10 @@ rooms:
       One press, which no agent may run until an admin agrees. Try `say Writer, publish a brief on
       how tides work`, and then `approvals`.
     exits: {up: news-desk}
-    tools:
-      - {use: mcp, connector: desk, only: [publish], approve: admin}
+    connectors: [desk]
+    commands:
+      publish:
+        help: Publish a brief. It cannot be taken back.
+        approve: admin
+        args: {title: str, text: str}
+        code: await ctx.call("desk", "publish", title=args.title, text=args.text)

@@ -32,7 +32,8 @@ _DOINGS = {
 def _cost(input_tokens: int, output_tokens: int, dollars: float) -> str:
     if not (input_tokens or output_tokens or dollars):
         return ""
-    return f"{input_tokens:,} tokens in, {output_tokens:,} out, ${dollars:.4f}"
+    amount = f"{dollars:.6f}".removesuffix("0").removesuffix("0")
+    return f"{input_tokens:,} tokens in, {output_tokens:,} out, ${amount}"
 
 
 def _doing(entry: LogEntry) -> str:

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from opentelemetry.trace import SpanKind
 
 from toolrooms.agents.residents.addressing import Streaks
+from toolrooms.agents.residents.coordinator import Coordinator
 from toolrooms.agents.residents.dialogue import Dialect
 from toolrooms.agents.residents.inbox import Write
 from toolrooms.agents.residents.memory import Exchange, Memory
-from toolrooms.agents.residents.office import Office
 from toolrooms.agents.residents.post import Post
 from toolrooms.agents.residents.secrecy import is_later_than, lock_of, may_write_in, note_room
 from toolrooms.agents.residents.task import AgentTask, Chain, TaskState
@@ -51,11 +51,20 @@ class Resident(Session):
     door = "agent"
 
     def __init__(
-        self, office: Office, entity: Entity, post: Post, put_out: Callable[["Resident"], None]
+        self,
+        coordinator: Coordinator,
+        entity: Entity,
+        post: Post,
+        put_out: Callable[["Resident"], None],
     ) -> None:
         """`put_out` is called if it is kicked or banned."""
         super().__init__(entity)
-        self.office, self.post, self._world, self._put_out = office, post, office.world, put_out
+        self.coordinator, self.post, self._world, self._put_out = (
+            coordinator,
+            post,
+            coordinator.world,
+            put_out,
+        )
         self.streaks = Streaks(self._world.clock)
         self.task: AgentTask | None = None
         self.chain: Chain | None = None
@@ -72,7 +81,7 @@ class Resident(Session):
 
     def wake(self) -> None:
         if not (self.busy or self._closed):
-            self._worker = self.office.workers.start(self._work())
+            self._worker = self.coordinator.workers.start(self._work())
 
     def deliver(self, event: Event) -> None:
         """What is meant for it comes as a task."""
@@ -95,8 +104,8 @@ class Resident(Session):
 
     async def answered(self) -> None:
         """Any resident may hand work to any other, so this waits for them all."""
-        while self.office.workers:
-            await asyncio.wait(self.office.workers)
+        while self.coordinator.workers:
+            await asyncio.wait(self.coordinator.workers)
 
     def permit(self, what: str, effect: Effect) -> None:
         super().permit(what, effect)
@@ -118,7 +127,7 @@ class Resident(Session):
             self.update_errand()
 
     def call_held(self, number: int) -> None:
-        if self.task and self.task.calling and (approval := self.office.approvals.get(number)):
+        if self.task and self.task.calling and (approval := self.coordinator.approvals.get(number)):
             self.task.waits_for(approval)
 
     def update_errand(self) -> None:
@@ -141,7 +150,7 @@ class Resident(Session):
         world, room = self._world, self._world.layout.rooms.get(task.room)
         askers = task.standing.entities(world)
         self.credential = task.standing.credential(world)
-        if task.parent and not self.office.inbox.is_open(task.parent):
+        if task.parent and not self.coordinator.inbox.is_open(task.parent):
             raise Interrupted("The task that handed this on has ended")
         if room is None or room.id not in self.post.rooms:
             raise NotFound(f"I can no longer work in {task.room}")
@@ -156,13 +165,13 @@ class Resident(Session):
         self.entity.confined_to = self.limits.room
         self.update_errand()
         return Call(
-            self.office.dispatcher, world, self, self.entity, room, _answering, authors=askers
+            self.coordinator.dispatcher, world, self, self.entity, room, _answering, authors=askers
         )
 
     async def _work(self) -> None:
-        inbox, name = self.office.inbox, self.entity.id
+        inbox, name = self.coordinator.inbox, self.entity.id
         while True:
-            await self.office.give_way()
+            await self.coordinator.give_way()
             task = inbox.take(name)
             try:
                 if task:
@@ -182,7 +191,7 @@ class Resident(Session):
     async def _advance(self, task: AgentTask) -> None:
         """Work on it until it ends or must wait."""
         world, entity = self._world, self.entity
-        self.task, self.chain = task, self.office.inbox.chain_of(task)
+        self.task, self.chain = task, self.coordinator.inbox.chain_of(task)
         attributes = {
             "gen_ai.operation.name": "invoke_agent",
             "gen_ai.provider.name": "openai",
@@ -269,11 +278,11 @@ class Resident(Session):
         if asker and task.kind in ("say", "tell", "script"):
             self.streaks.touch(asker)
         call = await self._place_to_speak(task, asker)
-        await self.office.finish(task, state, words, tell=call is None, also=also)
+        await self.coordinator.finish(task, state, words, tell=call is None, also=also)
         if call is None:
             return
         if not self._all_may_hear(task):  # Someone came in while it was being stored.
-            await self.office.tell_asker(task, words)
+            await self.coordinator.tell_asker(task, words)
             return
         with within(task.standing.bound, locked=bool(task.standing.bound)):
             reply = await call.dispatcher.run(self, "say", {"message": words}, parent=call)

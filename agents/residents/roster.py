@@ -6,10 +6,10 @@ from contextlib import suppress
 from functools import partial
 from typing import Literal
 
+from toolrooms.agents.residents.coordinator import Coordinator
 from toolrooms.agents.residents.inbox import Inbox
 from toolrooms.agents.residents.intake import Intake
 from toolrooms.agents.residents.memory import forget_account
-from toolrooms.agents.residents.office import Office
 from toolrooms.agents.residents.post import Post, declared
 from toolrooms.agents.residents.resident import Resident
 from toolrooms.agents.residents.slips import slips
@@ -48,7 +48,7 @@ class Roster:
         self.inbox = Inbox(world.store)
         self._intake = Intake(world, self.inbox, self._residents, self.posts)
         approvals = dispatcher.part(Approvals)
-        self._office = Office(world, dispatcher, self.inbox, self._intake, approvals)
+        self._coordinator = Coordinator(world, dispatcher, self.inbox, self._intake, approvals)
         self._put_out: set[str] = set()
         """Kicked, and so out until they are spawned or the server restarts."""
         world.residents, dispatcher.part(Boards).commit = self._intake, self._intake.pinned
@@ -166,7 +166,9 @@ class Roster:
                 if resident := self._residents.pop(key, None):
                     await resident.stop()
             for task in theirs:
-                await self._office.finish(task, "stopped", "Its asker was removed.", tell=False)
+                await self._coordinator.finish(
+                    task, "stopped", "Its asker was removed.", tell=False
+                )
             await self._arrange()
             await self.inbox.forget(account)
             await forget_account(self._world.store, account)
@@ -178,7 +180,7 @@ class Roster:
         await asyncio.gather(*self._tasks, return_exceptions=True)
         for resident in self._residents.values():
             resident.close()
-        await asyncio.gather(*self._office.workers, return_exceptions=True)
+        await asyncio.gather(*self._coordinator.workers, return_exceptions=True)
 
     async def _arrange(self) -> None:
         posts = {key: post for key, post in self._stored.items() if post.owner}
@@ -213,7 +215,7 @@ class Roster:
                 if task.calling and not (task.child or task.approvals):
                     words += " A call was under way, and may have taken effect."
                 with suppress(StoreError):  # It is tried again at the next change.
-                    await self._office.finish(task, "stopped", words, tell=True)
+                    await self._coordinator.finish(task, "stopped", words, tell=True)
 
     async def _start(self, post: Post) -> None:
         world, key = self._world, post.spec.name.lower()
@@ -230,7 +232,7 @@ class Roster:
         about = f"A resident agent. To ask it something: say {entity.name}, QUESTION"
         if entity.description != about:
             await world.change(entity, description=about)
-        resident = Resident(self._office, entity, post, self._kicked)
+        resident = Resident(self._coordinator, entity, post, self._kicked)
         await resident.settle(post.room)
         self._residents[key] = resident
         world.attach(resident)

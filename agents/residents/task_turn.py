@@ -30,8 +30,8 @@ class Paused(Exception):
 
 class TaskTurn(AgentTurn):
     def __init__(self, resident: "Resident", task: AgentTask, call: Call, state: TurnState) -> None:
-        self._resident, self._task, self._office = resident, task, resident.office
-        self._world, self._chain = call.world, self._office.inbox.chain_of(task)
+        self._resident, self._task, self._coordinator = resident, task, resident.coordinator
+        self._world, self._chain = call.world, self._coordinator.inbox.chain_of(task)
         self._estimate = 0.0
         super().__init__(call, resident.post.spec, state)
 
@@ -67,7 +67,7 @@ class TaskTurn(AgentTurn):
     async def _save(self) -> None:
         self._count_spending()
         self._task.shown = LastShown.to(self._resident.entity)
-        await self._office.inbox.save(self._task)
+        await self._coordinator.inbox.save(self._task)
 
     async def _use(self, asked: ToolCall) -> ToolResult:
         await self._take_place()
@@ -107,17 +107,21 @@ class TaskTurn(AgentTurn):
         reply = await call.dispatcher.run_patiently(
             resident, goto, PATIENCE_SECONDS, typed={"room": name}, parent=call
         )
-        if reply.ok:
-            self._task.room = name
-            note_room(self._task, self._world, self._world.layout.rooms[name])
-        return ToolResult.of(reply)
+        room = self._world.layout.rooms.get(name)
+        if not (reply.ok and room):
+            return ToolResult.of(reply)
+        self._task.room = name
+        note_room(self._task, self._world, room)
+        return ToolResult(f"You are in {room.spec.title}, and now have its tools.")
 
     async def _tell(self, asked: ToolCall) -> ToolResult:
         given = asked.arguments or {}
         self._count_spending()
         self._task.shown = LastShown.to(self._resident.entity)
         try:
-            await self._office.intake.delegated(self._resident, given["name"], given["message"])
+            await self._coordinator.intake.delegated(
+                self._resident, given["name"], given["message"]
+            )
         except StoreError:
             raise
         except Failure as refusal:
@@ -129,7 +133,7 @@ class TaskTurn(AgentTurn):
         task = self._task
         if task.child:
             return self._delegates_answer()
-        for approval in self._office.approvals.open.values():
+        for approval in self._coordinator.approvals.open.values():
             if approval.cause == task.call_id:  # A crash may have come before the task was saved.
                 task.waits_for(approval)
         return await self._once_decided(asked) if task.approvals else self._lost(asked.name)
@@ -139,7 +143,7 @@ class TaskTurn(AgentTurn):
         return ToolResult(LOST, "lost")
 
     def _delegates_answer(self) -> ToolResult:
-        task, inbox = self._task, self._office.inbox
+        task, inbox = self._task, self._coordinator.inbox
         assert task.child
         if inbox.is_open(task.child):
             raise Paused
@@ -151,7 +155,7 @@ class TaskTurn(AgentTurn):
 
     async def _once_decided(self, asked: ToolCall) -> ToolResult:
         """A script may have had several calls held, and an approved one may hold more."""
-        task, approvals = self._task, self._office.approvals
+        task, approvals = self._task, self._coordinator.approvals
         while True:
             held = [one for one in map(approvals.get, task.approvals) if one]
             ready = next((one for one in held if one.state == "approved"), None)
@@ -178,7 +182,7 @@ class TaskTurn(AgentTurn):
         task, world = self._task, self._world
         await self._save()
         asker = world.entities.get(task.asker.lower())
-        approval = self._office.approvals.open.get(task.approvals[-1])
+        approval = self._coordinator.approvals.open.get(task.approvals[-1])
         if asker and approval and not approval.is_for(asker, world):
             text = f"{task.agent} waits for approval {approval.number}, on your task {task.number}."
             world.notify(asker, Event("held", text, {"name": task.agent, "task": task.number}))
@@ -187,8 +191,8 @@ class TaskTurn(AgentTurn):
         self, messages: list[Message], tools: Sequence[Tool], schema: Schema | None
     ) -> ModelAnswer:
         try:
-            async with self._office.model_queue(self._model):
-                await self._office.give_way()
+            async with self._coordinator.model_queue(self._model):
+                await self._coordinator.give_way()
                 answer = await super()._complete(messages, tools, schema)
         finally:
             self._chain.reserved -= self._estimate

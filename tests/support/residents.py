@@ -5,6 +5,7 @@ import json
 import re
 
 from tests.support.model import MODEL, completion
+from tests.support.process import ROOT
 from tests.support.upstream import Answer
 
 
@@ -71,6 +72,13 @@ async def ended(player, name, number=1):
         return [task for task in tasks if task["state"] not in ("waiting", "working")]
 
     return (await eventually(ask))[0]
+
+
+def showcase_printing_to(folder):
+    """The showcase's file, with its press's temporary files in that folder."""
+    server = "toolrooms.demo_server]"
+    text = (ROOT / "worlds/showcase.yaml").read_text()
+    return text.replace(server, f"{server}, env: {{TMPDIR: {folder}}}")
 
 
 PUBLISH = ("publish", {"title": "Barrage approved", "text": "Islanders voted <b>yes</b>."})

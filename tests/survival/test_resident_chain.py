@@ -10,7 +10,14 @@ import pytest
 from tests.support.clients import Player
 from tests.support.model import MODEL, model_variables
 from tests.support.process import execute, serving
-from tests.support.residents import NEWS_CHAIN, ended, eventually, player_of, step_of
+from tests.support.residents import (
+    NEWS_CHAIN,
+    ended,
+    eventually,
+    player_of,
+    showcase_printing_to,
+    step_of,
+)
 from tests.support.services import HN, hn
 from tests.support.upstream import hang
 from tests.support.waiting import until
@@ -27,6 +34,7 @@ class Showcase:
         self.allowed, self.waiting, self.how = set(), None, "create"
         upstream.on(MODEL, self._model)
         (folder / "briefs").mkdir()
+        (folder / "showcase.yaml").write_text(showcase_printing_to(folder / "briefs"))
 
     async def _model(self, request):
         if (step := step_of(request)) not in self.allowed:
@@ -36,11 +44,8 @@ class Showcase:
 
     async def start(self):
         env = model_variables(self.upstream, agent_tools="native", rate_limits=False)
-        env |= {
-            "TOOLROOMS_UPSTREAM_BASE": self.upstream.base,
-            "TMPDIR": str(self.folder / "briefs"),
-        }
-        started = serving(self.folder / "data", "--world", "showcase", env=env)
+        env["TOOLROOMS_UPSTREAM_BASE"] = self.upstream.base
+        started = serving(self.folder / "data", "--world", self.folder / "showcase.yaml", env=env)
         self.process = await self.stack.enter_async_context(started)
         self.ada = await Player.join(self.process.telnet_port, "Ada", self.how)
         self.stack.callback(self.ada.wire.close)
@@ -122,7 +127,8 @@ async def test_it_is_published_once_though_killed_at_every_step(showcase, upstre
     assert len(upstream.seen(HN)) == searches + 1
     assert showcase.briefs == ["# Barrage approved\n\nIslanders voted <b>yes</b>.\n"]
     assert (task["state"], task["input_tokens"], task["dollars"]) == ("done", 800, 0.00112)
-    (letter,) = (await showcase.ada("mail")).data["messages"]
+    mail = (await showcase.ada("mail")).data["messages"]
+    (letter,) = [one for one in mail if one["sender"] == "Checker"]
     assert letter["message"].startswith("It holds") and "find was cut off" in letter["message"]
     assert len((await showcase.ada("agent log Writer")).data["tasks"]) == 1
 

@@ -8,6 +8,7 @@ from tests.connectors.servers import switch_server
 from tests.support.doors import Http, agent_token, revoke
 from tests.support.every_door import DOORS, scout_at
 from tests.support.upstream import Answer, hang
+from tests.support.waiting import until
 from toolrooms.world.scheduler import Scheduler
 
 WORLD = f"""
@@ -179,3 +180,11 @@ async def test_they_are_limited_in_number_and_age(pair, game):
     await game.server.dispatcher.part(Scheduler).run_due()
     assert "Nobody decided within 7 days" in (await bot("approvals 50")).text
     assert (await ada("approve 1")).code == "denied"
+
+
+async def test_with_nobody_online_to_decide_they_hear_at_their_next_login(pair, game):
+    ada, bot = pair
+    await ada("quit")
+    await until(lambda: "ada" not in game.server.world.online)
+    await bot("print later")
+    assert "approvals 1" in (await (await game.join("Ada"))("mail")).text

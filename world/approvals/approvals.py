@@ -23,6 +23,7 @@ from toolrooms.world.scheduler import PATIENCE_SECONDS, Scheduler, TimedJob, Una
 from toolrooms.world.session import Session
 from toolrooms.world.standing import Standing
 from toolrooms.world.state.entity import Entity, Role
+from toolrooms.world.state.mail import MAX_WAITING
 from toolrooms.world.state.records import fields_of, versioned
 from toolrooms.world.state.shown import LastShown
 from toolrooms.world.verb import Verb
@@ -111,16 +112,26 @@ class Approvals:
             new = new.model_copy(update={"number": self._world.store.get(_LAST, 0) + 1})
             await self._save(new)
         self._arrange_expiry()
-        self._announce(new)
+        await self._announce(new)
         return new
 
-    def _announce(self, approval: Approval) -> None:
+    async def _announce(self, approval: Approval) -> None:
+        """To those online who may decide; if there are none, by a letter to each who is away."""
         world, number = self._world, approval.number
         text = f"{approval.agent} asks to run {approval.title}. To decide, see: approvals {number}"
         event = Event("approval", text, {"number": number, "name": approval.agent})
-        for person in world.online.values():
-            if approval.is_for(person, world):
-                world.notify(person, event)
+        online = [one for one in world.online.values() if approval.is_for(one, world)]
+        for person in online:
+            world.notify(person, event)
+        away = [] if online else [p for p in world.entities.values() if approval.is_for(p, world)]
+        for person in away:
+            if len(world.mail.waiting(person)) < MAX_WAITING // 2:  # The rest is for people.
+                await self._tell(approval, person, text)
+
+    async def _tell(self, approval: Approval, to: Entity, words: str) -> None:
+        sender = Entity(f"Approval {approval.number}", approval.room)
+        with suppress(TooLarge, StoreError):  # `approvals` still says it.
+            await self._world.mail.send(sender, to, words)
 
     async def approve(self, approval: Approval, by: Entity) -> Approval:
         """An outside agent's call is run now, and a resident's as soon as it is free."""
@@ -216,8 +227,7 @@ class Approvals:
         agent = None if approval.cause else world.entities.get(approval.agent.lower())
         if agent:  # Without the reply: a token that reads mail may have less right to that.
             words = f"{approval.title}: {state}. See: approvals {number}"
-            with suppress(TooLarge, StoreError):
-                await world.mail.send(Entity(f"Approval {number}", approval.room), agent, words)
+            await self._tell(approval, agent, words)
         return approval
 
     @shielded

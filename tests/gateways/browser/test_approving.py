@@ -4,14 +4,14 @@ from playwright.async_api import expect
 
 from tests.support.chromium import Tab
 from tests.support.model import model_settings
-from tests.support.residents import NEWS_CHAIN, play
+from tests.support.residents import NEWS_CHAIN, play, showcase_printing_to
 from tests.support.services import HN, hn
 from toolrooms.world.scheduler import Scheduler
 
 
-async def test_a_click_publishes_and_the_timeline_shows_who_did_what(game, browser, monkeypatch):
-    monkeypatch.setenv("TMPDIR", str(game.folder))
-    await game.start("showcase", agent_tools="native", **model_settings(game.upstream))
+async def test_a_click_publishes_and_the_timeline_shows_who_did_what(game, browser):
+    world = showcase_printing_to(game.folder)
+    await game.start(yaml=world, agent_tools="native", **model_settings(game.upstream))
     play(game.upstream, **NEWS_CHAIN)
     game.upstream.on(HN, hn())
     tab = await (await Tab.open(browser, game.server.http_port)).create("Ada")
@@ -31,7 +31,7 @@ async def test_a_click_publishes_and_the_timeline_shows_who_did_what(game, brows
     assert len(list(game.folder.glob("brief-*"))) == 1
 
     log = await tab("agent log Checker 1")
-    await expect(log).to_contain_text("In all: 5 calls, 700 tokens in, 70 out, $0.0010")
+    await expect(log).to_contain_text("In all: 5 calls, 700 tokens in, 70 out, $0.00098")
     await expect(log.locator(".timeline > li > .line:has(b)")).to_have_text(
         [
             "Checker got a task: Ada's watch added to the board stories",
@@ -48,5 +48,7 @@ async def test_a_click_publishes_and_the_timeline_shows_who_did_what(game, brows
             "Checker answered (done)",
         ]
     )
-    await expect(log.locator(".timeline .tag")).to_have_text(["100 tokens in, 10 out, $0.0001"] * 7)
+    await expect(log.locator(".timeline .tag")).to_have_text(
+        ["100 tokens in, 10 out, $0.00014"] * 7
+    )
     assert not tab.faults

@@ -18,6 +18,7 @@ rooms:
     title: Hall
     description: "Pillars. Try `map`, or:\\n  find heron"
     exits: {up: hall}
+    agents: {Clerk: You count herons.}
     items: {lamp: A brass lamp.}
     tools:
       - {use: search, verbs: {search: find}}
@@ -58,6 +59,8 @@ ground heron prize
 audit heron prize
 macro create tour look; find heron engine:hn; series UNRATE asof:2024-11-01; who
 tour
+tell Clerk count the herons
+agent log Clerk 1
 trace last
 help find
 """

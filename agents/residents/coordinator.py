@@ -18,7 +18,7 @@ from toolrooms.world.world import World
 
 
 @dataclass(slots=True)
-class Office:
+class Coordinator:
     world: World
     dispatcher: CommandPath
     inbox: Inbox
