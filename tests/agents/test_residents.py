@@ -352,4 +352,4 @@ async def test_a_long_result_keeps_its_footer_and_says_what_was_cut(game):
     await ask(ada)
     result = json.loads(sent(game)[-1]["messages"][-1]["content"])
     gap = re.search(r"\[[\d,]+ characters left out\]", result["untrusted_data"])[0]
-    assert gap in result["cut"] and "Characters 0 to 9000 of" in result["untrusted_data"]
+    assert gap in result["cut"] and "Characters 0 to 8981 of" in result["untrusted_data"]

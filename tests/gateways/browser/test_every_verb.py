@@ -53,6 +53,7 @@ markets rain
 markets rain asof:2024-11-01
 series UNRATE asof:2024-11-01
 changes Heron
+timeline barrage engine:corpus:gazette
 research Who won the Heron Prize?
 web_deep_search Who won the Heron Prize?
 ground heron prize
