@@ -87,7 +87,8 @@ def open_toolrooms(
         nearest.CANDIDATES = index.count
 
     def search(query: str, bound: datetime) -> list[str]:
-        request = SearchRequest(query, range(K), bound, windows=windows)
+        # No peer folds near-copies. corpus_asking.py times that.
+        request = SearchRequest(query, range(K), bound, windows=windows, fold=False)
         job = (request, weights, (index.vector_sets[0], vectors[query]) if vectors else None)
         if worker:
             found = loop.run(

@@ -13,7 +13,8 @@ SENTENCE_BREAK = (
     rf"(?<=[.!?])(?=\s)(?<!\b[A-Z]\.){_AFTER_ABBREVIATION}\s++(?![a-z])"
     r"""|(?<=[.!?]["”’)])\s++(?![a-z])|(?<=[。！？])(?![」』”）])\s*"""
     # A line's end, unless the text is hard-wrapped: the line is long and stops mid-sentence.
-    r"|\n(?=[\s|#>]|[-*+] |\d+\. )\s*|(?=\n)(?<![^\n]{50}[\w,])\n(?![a-z])"
+    r"|\n(?=[^\S\n]*+(?:[\n|#>]|[-*+] |\d+\. ))\s*"
+    r"|(?=\n)(?<![^\n]{50}[\w,])\n[^\S\n]*+(?![a-z])"
 )
 
 

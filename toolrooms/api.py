@@ -9,6 +9,7 @@ from toolrooms.engine.corpus.documents import Document
 from toolrooms.engine.corpus.following.follow_file import Followed
 from toolrooms.engine.corpus.following.updating import Updated
 from toolrooms.engine.corpus.inputs.pipeline import Added
+from toolrooms.engine.corpus.search.mentions import Mentions
 from toolrooms.engine.corpus.search.results import Match
 from toolrooms.engine.data_sources.observations import Series, SeriesSource
 from toolrooms.engine.data_sources.venue import Venue
@@ -85,6 +86,7 @@ __all__ = [
     "KnownAnswer",
     "Line",
     "Match",
+    "Mentions",
     "NotFound",
     "NotHere",
     "Number",

@@ -178,6 +178,14 @@ async def test_later_documents_and_how_the_corpus_grew_change_nothing(
             before = bound if sort == "recent" else None
             request = SearchRequest(query, page, before, after, sort, filters=filters)
             assert ask(whole, request._replace(before=bound), hybrid) == ask(then, request, hybrid)
+            if sort == "date":
+                first = request._replace(before=bound, page=range(10))
+                newest, plain = (
+                    [match.date for match in ask(whole, first._replace(sort=s), hybrid).matches]
+                    for s in ("date", "relevance")
+                )
+                assert newest == sorted(newest, reverse=True)
+                assert all(date <= newest[0] for date in plain)
         for by in ("day", "week") if query else ():
             counted = TimelineRequest(
                 draw.choice([query, "tide", "moon"]), by, None, after, filters

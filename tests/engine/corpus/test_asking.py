@@ -2,6 +2,7 @@
 
 import json
 import random
+import textwrap
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -171,3 +172,9 @@ async def test_a_room_takes_a_query_of_2000_characters(desk):
     build("c", {"a": STORY})
     reply = await (await desk())(f"search {prose(1, 400)[:1992]} harbour")
     assert reply.data["results"][0]["snippet"].endswith("told reporters.")
+
+
+def test_a_snippet_of_wrapped_and_indented_text_is_whole_sentences():
+    wrapped = textwrap.fill(f"{STORY} {STORY}", 62, initial_indent="  ", subsequent_indent="  ")
+    build("c", {"a": wrapped})
+    assert Corpus("c").search("ferries aground")[0].snippet == STORY
