@@ -54,11 +54,11 @@ def embedder(upstream, fails=lambda texts: False):
 async def test_a_replay_needs_no_corpus(room):
     typed = ["find tides engine:corpus:mine", "read 1", "archive corpus://mine/no", "sources"]
     typed += ["wiki Tides", "archive sea.example/Tides", "wiki Moon"] if room else []
-    typed += ["changes corpus://mine/Tides"]
+    typed += ["changes corpus://mine/Tides", "timeline tides engine:corpus:mine"]
     file, command = questions("a", "b"), asking(*typed)
     build(("Tides", "high tides", "2020-01-01"))
     first = await backtest(file, command, *room)
-    assert sum("high tides" in text for _, _, text in told("out")) == (8 if room else 4)
+    assert sum("high tides" in text for _, _, text in told("out")) == (10 if room else 6)
     shutil.rmtree("corpora")
     again = await backtest(file, command, "--replay", "out", out="again")
     assert told("again") == told("out") and again["brier"] == first["brier"]

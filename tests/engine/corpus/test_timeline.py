@@ -59,7 +59,7 @@ async def test_it_counts_each_week_and_opens_its_hits(game):
 
 
 async def test_a_time_lock_ends_it(game):
-    ada = await (await game.start(yaml=WORLD)).join("Ada", "then")
+    ada = await (await game.start(yaml=WORLD, corpus_workers_from=1)).join("Ada", "then")
     data = (await ada("timeline ferry strike by:month")).data
     assert (counts(data), data["first"]["revised"]) == ([("2024-01-01", 2, 4)], False)
     assert (await ada("timeline pilots")).text == (await ada("timeline pilotz")).text.replace(
