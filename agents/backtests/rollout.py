@@ -9,6 +9,7 @@ from toolrooms.agents.backtests.items import BacktestItem
 from toolrooms.agents.backtests.prompts import Briefing, for_program, prompt, task
 from toolrooms.agents.backtests.results import ItemResult
 from toolrooms.world.dispatch.tool_schemas import tool_description, tool_inputs
+from toolrooms.world.reply import Reply
 from toolrooms.world.runs.run import Run
 
 
@@ -47,24 +48,21 @@ class Rollout:
 
     async def call(self, tool: str, /, **arguments: Any) -> str:
         """The reply's text. A refusal is text too, so that a model can mend its call."""
-        return str((await self.reply(tool, **arguments))["text"])
+        return (await self._reply(tool, arguments)).text
 
     async def reply(self, tool: str, /, **arguments: Any) -> dict[str, Any]:
         """The whole reply, with `ok` and `data`. With no arguments, `tool` may be a line."""
-        run, verb = self._run, self._verbs.get(tool)
-        reply = await run.dispatcher.run(
-            run.session, verb.name if verb else tool, arguments or None
-        )
-        recorded = run.calls[-1].reply if run.calls else None
-        return dict(
-            recorded if recorded and recorded["trace_id"] == reply.trace_id else reply.wire()
-        )
+        return (await self._reply(tool, arguments)).wire()
+
+    async def _reply(self, tool: str, arguments: dict[str, Any]) -> Reply:
+        name = verb.name if (verb := self._verbs.get(tool)) else tool
+        return await self._run.dispatcher.run(self._run.session, name, arguments or None)
 
     @property
     def result(self) -> ItemResult:
         """Its first item's row, as in forecasts.jsonl: `forecast`, `reason` and `scores`."""
         row = ItemResult.of(self._items[0], self._run.forecasts)
-        row.calls, row.dollars = len(self._run.calls), self._run.dollars
+        row.calls, row.dollars = self._run.calls_noted, self._run.dollars
         return row
 
     @property

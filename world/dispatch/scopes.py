@@ -97,8 +97,8 @@ class Scopes:
         def too_soon(failure: Failure) -> bool:
             return isinstance(failure, TooSoon) and not scope.tally.charged
 
-        clock = self._world.clock
-        return await retry(clock, handler, times=3, pause=0, worth=too_soon, seconds=seconds)
+        clock, times = self._world.clock, 3 if self._world.settings.rate_limits else 0
+        return await retry(clock, handler, times=times, pause=0, worth=too_soon, seconds=seconds)
 
     async def _whole(self, scope: Scope, handler: Callable[[], Awaitable[Result]]) -> Result:
         """A complete command waits out its rate limit, and fails if a source is missing."""

@@ -3,6 +3,7 @@
 import json
 import secrets
 from collections.abc import Mapping, Sequence
+from copy import copy
 from datetime import datetime
 from typing import Any, Self, cast
 
@@ -76,7 +77,8 @@ class Run:
         self.room = room
         self.asof = self.world.time_lock(visitor, layout.rooms[room]) or asof
         """The date in force, which is a room's own lock if that is earlier."""
-        self.calls: list[RunCall] = []
+        self._calls: list[RunCall] = []
+        self._unwritten: list[tuple[str, dict[str, Any] | None, Reply, float]] = []
         self.ended = False
         self.forecasts = Forecasts(asked)
         self.own_verbs = layout.added
@@ -97,6 +99,25 @@ class Run:
 
     def __exit__(self, *error: object) -> None:
         self.end()
+
+    @property
+    def calls(self) -> list[RunCall]:
+        """A reply is written out only when this is read, which a trainer's rollouts never do."""
+        self._calls += (
+            RunCall.model_construct(
+                command=command,
+                arguments=arguments,
+                reply=cast(WireReply, reply.wire()),
+                seconds=round(seconds, 3),
+            )
+            for command, arguments, reply, seconds in self._unwritten
+        )
+        self._unwritten.clear()
+        return self._calls
+
+    @property
+    def calls_noted(self) -> int:
+        return len(self._calls) + len(self._unwritten)
 
     @property
     def forecast(self) -> Forecast | None:
@@ -140,15 +161,10 @@ class Run:
         """Add to `calls`. A door does so itself only for what it refuses."""
         if isinstance(typed, str):
             command, typed = f"{command} {typed}".rstrip(), None
-        if len(self.calls) < max(MAX_CALLS, self.max_calls):
-            self.calls.append(
-                RunCall.model_construct(
-                    command=shorten(clean(command), MAX_TYPED_CHARS),
-                    arguments=None if typed is None else _as_json(typed),
-                    reply=cast(WireReply, reply.wire()),
-                    seconds=round(seconds, 3),
-                )
-            )
+        if self.calls_noted < max(MAX_CALLS, self.max_calls):
+            arguments = None if typed is None else _as_json(typed)
+            line = shorten(clean(command), MAX_TYPED_CHARS)
+            self._unwritten.append((line, arguments, copy(reply), seconds))  # Doors alter a reply.
 
     def end(self) -> None:
         """Its token stops working, and a command under way is interrupted."""

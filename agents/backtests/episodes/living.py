@@ -50,7 +50,8 @@ class Living(Participant):
 
     def take_calls(self) -> list[Record]:
         """Those since it was last asked."""
-        calls, self.run.calls = self.run.calls, []
+        calls = self.run.calls.copy()
+        self.run.calls.clear()
         names = {"item": self.asker.name, "day": show(self.calendar.today)}
         return [names | call.model_dump(mode="json", warnings=False) for call in calls]
 
