@@ -54,16 +54,22 @@ class Environment:
             raise SetupError("max_calls must be 0 or more.")
         self._spec = corpus_world(*corpora) if corpora else None
         self._world, self._room, self._max_calls = world, room, max_calls
-        self._settings, self._server = settings, None
+        self._settings = settings
+        self._server: Server | None = None
         resolved = Path(resolutions) if resolutions else None
         read = read_items(Path(questions), resolved, Clock().now(), encoding, date_format)
         self.items: list[BacktestItem] = read.kept
         """They hold their outcomes, so show a model only a rollout's `prompt`."""
         left_out = (f"Left out: {n:,} ({reason})." for reason, n in read.left_out.items())
+        if undated := sum(
+            bool(one.resolution_date and not (one.asof or one.live)) for one in read.kept
+        ):
+            read.warnings.append(
+                f"{undated:,} questions have a resolution_date and no asof, so nothing later is "
+                "hidden from their rollouts."
+            )
         for warning in (*read.warnings, *left_out):
             warnings.warn(f"{questions}: {warning}", stacklevel=2)
-
-    _server: Server | None
 
     async def __aenter__(self) -> Self:
         if self._server:

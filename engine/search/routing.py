@@ -31,15 +31,13 @@ class Router:
         if len(names) > MAX_ENGINES:
             raise Usage(f"Name at most {MAX_ENGINES} engines.")
         plan = SearchPlan()
-        strict = self.registry.date_strict()
         if current().engines:
             names = self._kept_to_room(names) or self._suited_in_room(query, dated)
-            strict = [provider for provider in strict if self.offers(provider.name)]
         if not names and dated:
-            plan.together = _suited(strict, query)
+            plan.together = _suited(self._date_strict(), query)
         elif not names:
             names = plan.intent = tuple(intents(query.text))
-            plan.together = [p for p in strict if wide and not p.unsuited(query)]
+            plan.together = [p for p in self._date_strict() if wide and not p.unsuited(query)]
         for name in names:
             if name.lower() == "web" and not dated:
                 plan.chain = self.registry.chain()
@@ -47,6 +45,7 @@ class Router:
             named = self._named(name, query, dated)
             if not named:
                 until = f" of {show(query.bound)}" if query.bound else ""
+                strict = self._date_strict()
                 others = f" These can: {', '.join(p.name for p in strict)}." if strict else ""
                 raise (TimeLocked if current().locked else Usage)(
                     f"{name.lower()} cannot keep to a date bound{until}.{others}"
@@ -55,6 +54,9 @@ class Router:
         together = {provider.name: provider for provider in plan.together}
         plan.together = list(together.values())
         return plan
+
+    def _date_strict(self) -> list[Provider]:
+        return [provider for provider in self.registry.date_strict() if self.offers(provider.name)]
 
     def offers(self, name: str) -> bool:
         """Whether the room asks an engine. One that lists none asks any."""

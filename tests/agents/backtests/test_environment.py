@@ -69,6 +69,11 @@ async def test_two_thousand_rollouts_at_once_each_keep_their_own_forecast():
     assert scores == pytest.approx([1 - (1 - one) ** 2 for one in given])
 
 
+def test_questions_that_resolve_but_have_no_date_of_asking_are_pointed_out():
+    with pytest.warns(UserWarning, match="8 questions have a resolution_date and no asof"):
+        Environment(corpus="gazette", questions=EXAMPLES / "episode.csv")
+
+
 async def test_a_missing_corpus_or_a_closed_environment_is_named():
     env = Environment(corpus="nowhere", questions=GAZETTE)
     with pytest.raises(SetupError, match="nowhere"):
