@@ -65,8 +65,10 @@ async def test_a_replay_needs_no_corpus(room):
 
 
 async def test_naming_a_corpus_that_is_not_there_is_the_agents_mistake_and_no_outage():
-    scores = await backtest(questions("a"), asking("find tides engine:corpus:none"))
-    assert "no corpus none" in told("out")[0][2] and scores["degraded"] == 0
+    build(("tides", "tides", "2020-01-01"))
+    mended = asking("find tides engine:corpus:none", "find tides engine:corpus:mine")
+    scores = await backtest(questions("a"), mended)
+    assert "no corpus none" in told("out")[1][2] and scores["degraded"] == 0
 
 
 async def test_a_search_by_meaning_is_replayed_with_no_embedder_and_other_vectors(upstream):

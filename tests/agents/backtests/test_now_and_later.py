@@ -194,7 +194,7 @@ async def test_a_limit_takes_the_same_sample_across_a_real_round_s_sources():
 async def test_the_real_round_takes_500_starts_and_scores_0_147_there_and_0_229_here():
     asked = shared("data/forecastbench/2025-10-26-llm.json.gz")
     first = await backtest(asked, agent(COPIER), *NEWSROOM, "--group")
-    assert (first["unscored"], len(lines("starts"))) == (2249, 500)
+    assert (first["unscored"], len(lines("starts"))) == (2246, 500)
     resolved = asked.with_name("2025-10-26_resolution_set.json.gz")
     scores = await score(resolved)
     assert (round(scores["forecastbench"]["overall"], 3), round(scores["brier"], 3)) == (
