@@ -1,4 +1,4 @@
-"""Scores of a backtest's rows, and the paired difference between two sets of forecasts."""
+"""Scores of a backtest's rows, and how they compare with the market's."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -6,12 +6,12 @@ from datetime import timedelta
 from math import fsum
 from typing import Any, NamedTuple
 
+from toolrooms.agents.backtests.bootstrap import Bootstrap
 from toolrooms.agents.backtests.results import ItemResult
 from toolrooms.world.runs.question_types import TYPES
 
 FRESH_PRICE = timedelta(days=1)
 """An agent can beat an older price just by looking up the latest one."""
-RESAMPLES = 10_000
 BINS = 10
 
 
@@ -46,9 +46,6 @@ def scored(rows: Iterable[ItemResult]) -> list[Scored]:
 
 
 def summary(rows: Sequence[ItemResult]) -> dict[str, Any]:
-    sources = defaultdict[str, list[ItemResult]](list)
-    for row in rows:
-        sources[row.source].append(row)
     pairs = _against_market(scored(rows))
     versus = _difference(pairs)
     return {
@@ -63,7 +60,7 @@ def summary(rows: Sequence[ItemResult]) -> dict[str, Any]:
         "undated": sum(row.asof is None for row in rows),
         "judge": _verdicts(rows),
         "by_type": by_type(rows),
-        "by_source": {name: _scores(sources[name]) for name in sorted(sources)},
+        "by_source": by_source(rows),
         "may_remember": sum(row.may_remember for row in rows),
         "brier_after_cutoff": _mean(s.brier for s in scored(rows) if not s.row.may_remember),
         "calls": sum(row.calls for row in rows),
@@ -82,24 +79,11 @@ def by_type(rows: Sequence[ItemResult]) -> dict[str, dict[str, Any]]:
     return found
 
 
-def comparison(first: Sequence[ItemResult], second: Sequence[ItemResult]) -> dict[str, Any]:
-    """Over the items that both scored, with one date and one outcome."""
-
-    def by_item(rows: Sequence[ItemResult]) -> dict[tuple[str, str | None, int], Scored]:
-        return {(one.row.item, one.row.asof, one.outcome): one for one in scored(rows)}
-
-    a, b = by_item(first), by_item(second)
-    pairs = [(a[key], b[key]) for key in a if key in b]
-    return {
-        "paired": len(pairs),
-        "only_a": len(a) - len(pairs),
-        "only_b": len(b) - len(pairs),
-        "brier_a": _mean(one.brier for one, _ in pairs),
-        "brier_b": _mean(one.brier for _, one in pairs),
-        "log_score_a": _mean(one.log_score for one, _ in pairs),
-        "log_score_b": _mean(one.log_score for _, one in pairs),
-        **(_difference(pairs) or {"difference": None, "interval": None}),
-    }
+def by_source(rows: Sequence[ItemResult]) -> dict[str, dict[str, Any]]:
+    sources = defaultdict[str, list[ItemResult]](list)
+    for row in rows:
+        sources[row.source].append(row)
+    return {name: _scores(sources[name]) for name in sorted(sources)}
 
 
 def calibration(rows: Iterable[ItemResult]) -> list[Bin]:
@@ -168,23 +152,8 @@ def _mean(values: Iterable[float]) -> float | None:
 
 
 def _difference(pairs: Sequence[tuple[Scored, Scored]]) -> dict[str, Any] | None:
-    """The mean of first less second, with a 95% bootstrap interval.
-
-    Whole questions are resampled, since the dates of one question go right or wrong together.
-    """
+    """The mean Brier score of first less second, with its interval."""
     if not pairs:
         return None
-    import numpy as np
-
-    questions = defaultdict[tuple[str, str], list[float]](list)
-    for first, second in pairs:
-        questions[first.row.source, first.row.id].append(first.brier - second.brier)
-    groups = [questions[name] for name in sorted(questions)]
-    sums, sizes = np.array(list(map(fsum, groups))), np.array(list(map(len, groups)))
-    chance = np.random.RandomState(0)  # Its stream is the same in every version of NumPy.
-    draws = (chance.randint(len(groups), size=len(groups)) for _ in range(RESAMPLES))
-    means = [sums[drawn].sum() / sizes[drawn].sum() for drawn in draws]
-    return {
-        "difference": _mean(one for group in groups for one in group),
-        "interval": np.percentile(means, [2.5, 97.5]).tolist() if len(groups) > 1 else None,
-    }
+    scores = (((a.row.source, a.row.id), (a.brier, b.brier)) for a, b in pairs)
+    return Bootstrap(scores).difference(0, 1)

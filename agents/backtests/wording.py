@@ -16,11 +16,18 @@ _MEASURES = {
     "accuracy": "accuracy",
     "pinball": "pinball loss",
     "coverage": "coverage",
+    "reward": "score",
+    "over_time": "score over time",
 }
 
 
 def figure(value: float | None) -> str:
     return "–" if value is None else f"{value:.4f}"
+
+
+def measure_name(measure: str) -> str:
+    """As a heading."""
+    return _MEASURES[measure][0].upper() + _MEASURES[measure][1:]
 
 
 def forecast_text(belief: Belief | None) -> str:
@@ -38,7 +45,7 @@ def outcome_text(row: ItemResult) -> str:
 
 
 def verdict(paired: Mapping[str, Any], first: str, second: str) -> str:
-    """A difference of Brier scores, and whether its interval rules out none."""
+    """A difference that favours `first` if it is below 0, and whether its interval rules out 0."""
     said = f"{paired['difference']:+.4f}"
     if paired["interval"] is None:
         return f"{said}, on one question, which allows no interval"
@@ -64,14 +71,14 @@ def headline(scores: Mapping[str, Any]) -> Iterator[str]:
     )
     types = {name: one for name, one in scores["by_type"].items() if one["scored"]}
     if len(types) == 1:
-        yield f"{_measures(*types.popitem())}: {counts}"
+        yield f"{measures(*types.popitem())}: {counts}"
         return
     yield counts
     for name, one in types.items():
-        yield f"  {name}, {one['scored']:,} scored: {_measures(name, one)}"
+        yield f"  {name}, {one['scored']:,} scored: {measures(name, one)}"
 
 
-def _measures(kind: str, means: Mapping[str, Any]) -> str:
+def measures(kind: str, means: Mapping[str, Any]) -> str:
     said = ", ".join(f"{_MEASURES[name]} {figure(means[name])}" for name in TYPES[kind].measures)
     return said[0].upper() + said[1:]
 

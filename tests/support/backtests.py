@@ -79,6 +79,19 @@ def a_week_later():
     return {"PYTHONPATH": str(Path("later").resolve())}
 
 
+def stored_backtest(out, made):
+    """A folder with these rows, named q0, q1, ..., for more items than a test has time to run."""
+    (folder := Path(out)).mkdir()
+    plan = dict.fromkeys(("questions", "agent", "model", "world", "room"), "")
+    (folder / "backtest.json").write_text(json.dumps(plan | {"format": 2, "replay": None}))
+    usual = {"format": 2, "source": "", "asof": "2024-06-01", "outcome": 1}
+    usual |= {"resolution_date": None, "market_price": None}
+    names = ("item", "id", "question")
+    named = (usual | dict.fromkeys(names, f"q{n}") | row for n, row in enumerate(made))
+    (folder / "forecasts.jsonl").write_text("".join(json.dumps(row) + "\n" for row in named))
+    return folder
+
+
 def lines(path):
     return [json.loads(line) for line in Path(path).read_text().splitlines()]
 

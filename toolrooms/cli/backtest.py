@@ -1,7 +1,6 @@
-"""`toolrooms backtest` and `backtest compare`: their flags, and what they print."""
+"""`toolrooms backtest`: its flags, and its other commands."""
 
 import asyncio
-import json
 import signal
 from datetime import datetime
 from pathlib import Path
@@ -10,10 +9,8 @@ from typing import Annotated, Any
 import typer
 
 from toolrooms.agents.backtests.backtest import Backtest, carry_out
-from toolrooms.agents.backtests.folder import read_rows
-from toolrooms.agents.backtests.scores import comparison
-from toolrooms.agents.backtests.wording import figure, verdict
 from toolrooms.cli.backtest_answers import JudgeFlag, export_app, score_app
+from toolrooms.cli.backtest_compare import compare_app
 from toolrooms.cli.backtest_output import print_scores, progress
 from toolrooms.cli.flags import (
     CorpusFlag,
@@ -26,15 +23,14 @@ from toolrooms.cli.flags import (
     warn,
 )
 from toolrooms.engine.failures import SetupError
-from toolrooms.engine.text import clean
 
 MAX_PARALLEL = 256
 
-_backtest, _compare = new_app(), new_app()
+_backtest = new_app()
 
 
 def app(arguments: list[str], prog_name: str) -> None:
-    others = {"compare": _compare, "score": score_app, "export": export_app}
+    others = {"compare": compare_app, "score": score_app, "export": export_app}
     if arguments and arguments[0] in others:
         others[arguments[0]](arguments[1:], prog_name=f"{prog_name} {arguments[0]}")
     else:
@@ -139,26 +135,3 @@ def backtest(
     unfinished = unfinished or (judge and scores["judge"]["unjudged"])
     forecast = scores["scored"] or scores["unscored"]
     raise typer.Exit(0 if forecast and not unfinished else 1)
-
-
-@_compare.command()
-def compare(
-    a: Annotated[Path, typer.Argument(help="A backtest's folder.")],
-    b: Annotated[Path, typer.Argument(help="Another, of the same questions.")],
-    as_json: JsonFlag = False,
-) -> None:
-    """Compare two backtests on the items that both scored."""
-    try:
-        paired = comparison(list(read_rows(a).values()), list(read_rows(b).values()))
-    except OSError as error:
-        raise SetupError(f"Cannot read {error.filename}: {error.strerror}.") from None
-    if not paired["paired"]:
-        raise SetupError(f"{a} and {b} have no scored item in common.")
-    counts = "{paired:,} items paired; {only_a:,} scored only in A, {only_b:,} only in B."
-    lines = [
-        counts.format_map(paired),
-        f"A  Brier {figure(paired['brier_a'])}, log score {figure(paired['log_score_a'])}  {a}",
-        f"B  Brier {figure(paired['brier_b'])}, log score {figure(paired['log_score_b'])}  {b}",
-        f"A less B: {verdict(paired, 'A', 'B')}.",
-    ]
-    print(json.dumps(paired) if as_json else clean("\n".join(lines)))

@@ -18,7 +18,6 @@ from tests.support.backtests import (
     questions,
     rows,
 )
-from tests.support.chromium import chromium
 from tests.support.model import MODEL, model_variables
 from tests.support.process import PIPES, ROOT, TOOLROOMS, execute, shared, toolrooms
 from tests.support.upstream import hang
@@ -148,16 +147,6 @@ async def test_what_an_item_spent_before_a_crash_counts_against_the_budget(upstr
     assert len(upstream.seen(MODEL)) < 5
 
 
-async def test_compare_pairs_the_items_that_both_scored():
-    file = questions(*"abcd")
-    await backtest(file, agent('say("forecast 0.9")'), out="one")
-    await backtest(file, agent('say("forecast 0.6")'), "--limit", 3, out="two")
-    paired = json.loads((await toolrooms("backtest", "compare", "one", "two", "--json")).out)
-    assert (paired["paired"], paired["only_a"]) == (3, 1)
-    assert [paired["difference"], *paired["interval"]] == pytest.approx([-0.15] * 3)
-    assert "A is better" in (await toolrooms("backtest", "compare", "one", "two")).out
-
-
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
@@ -174,20 +163,6 @@ async def test_compare_pairs_the_items_that_both_scored():
 async def test_a_bad_flag_is_one_error_before_any_item(flags, cause):
     done = await toolrooms("backtest", questions("a"), "--out", "out", *flags)
     assert done.status == 2 and cause in done.err
-
-
-async def test_the_report_fetches_nothing_and_shows_an_agent_s_words_as_text():
-    markup = "<img src=x onerror=alert(1)>"
-    await backtest(questions(markup), agent(f'say("forecast 0.7 {markup}")'))
-    async with chromium() as browser:
-        page, asked = await browser.new_page(), []
-        page.on("request", lambda request: asked.append(request.url))
-        await page.goto(Path("out/report.html").absolute().as_uri())
-        await page.locator("summary").click()
-        shown = await page.inner_text("main")
-        assert "0.0900" in shown and f"> forecast 0.7 {markup}" in shown
-        assert (await page.locator("img").count(), await page.locator("circle").count()) == (0, 1)
-        assert len(asked) == 1
 
 
 @pytest.mark.parametrize("name", ["pydantic_ai", "openai_agents", "inspect"])

@@ -62,12 +62,16 @@ class NumberType(QuestionType):
         The loss is taken at the usual levels, since an agent could shrink it by naming only
         extreme ones.
         """
-        import numpy as np
-
-        levels, values = list(map(float, belief)), list(belief.values())
-        usual = {level: float(np.interp(float(level), levels, values)) for level in LEVELS}
+        usual = {level: quantile(belief, float(level)) for level in LEVELS}
         scale = abs(outcome) or 1
         return scale / (scale + _pinball(usual, outcome))
+
+
+def quantile(belief: dict[str, float], level: float) -> float:
+    """Interpolated between the levels that the forecast names."""
+    import numpy as np
+
+    return float(np.interp(level, list(map(float, belief)), list(belief.values())))
 
 
 def _pinball(belief: dict[str, float], outcome: float) -> float:
