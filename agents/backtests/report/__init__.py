@@ -13,7 +13,7 @@ from typing import Any
 from toolrooms.agents.backtests.folder import FORMAT, BacktestPlan
 from toolrooms.agents.backtests.report.beliefs import BeliefCharts
 from toolrooms.agents.backtests.report.breakdown import breakdown
-from toolrooms.agents.backtests.report.listing import Listing
+from toolrooms.agents.backtests.report.listing import ItemListing
 from toolrooms.agents.backtests.report.markup import text
 from toolrooms.agents.backtests.report.tiles import tiles
 from toolrooms.agents.backtests.report.transcripts import Transcripts
@@ -43,7 +43,7 @@ def report(
 <noscript><style>:is(.rows, .charts) > [hidden] {{ display: block !important; }}</style></noscript>
 <main><header><h1>{title}</h1><a href="#questions">All questions ({len(rows):,})</a></header>
 <p class="dim">{text(" · ".join(filter(None, facts)))}</p>"""
-    listing = Listing(rows)
+    listing = ItemListing(rows)
     charts, transcripts = BeliefCharts(listing.rows), Transcripts(listing.rows, calls)
     yield tiles(rows, scores)
     yield f'<ul class="remarks">{"".join(f"<li>{text(one)}</li>" for one in remarks(scores))}</ul>'

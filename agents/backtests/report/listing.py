@@ -45,7 +45,7 @@ _SCORE = Column("score", "Score", lambda row: figure(_score(row)))
 _LAST = Column("last", "Last", lambda row: figure(row.reward))
 
 
-class Listing:
+class ItemListing:
     def __init__(self, rows: Sequence[ItemResult]) -> None:
         self.rows = sorted(rows, key=_worst_first)
         self._episode = any(row.open_on for row in rows)

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.backtests import agent, backtest, questions, stored_backtest
+from tests.support.backtests import agent, backtest, questions, saved, score, stored_backtest
 from tests.support.chromium import PHONE, chromium
-from tests.support.process import toolrooms
 from toolrooms.agents.backtests.report import transcripts
 from toolrooms.agents.backtests.scoring import score_folder
 
@@ -30,10 +29,7 @@ async def report(out="out", **options):
 
 
 def question_file(*asked):
-    usual = {"asof": "2024-06-01"}
-    lines = (json.dumps(usual | {"question": one["id"]} | one) + "\n" for one in asked)
-    Path("q.jsonl").write_text("".join(lines))
-    return "q.jsonl"
+    return saved(*({"asof": "2024-06-01", "question": one["id"]} | one for one in asked))
 
 
 async def listed(page, column="question"):
@@ -130,8 +126,7 @@ async def test_the_market_is_set_beside_the_agent_s_score_on_the_same_items():
 
 
 async def test_on_a_phone_the_worst_of_1089_is_one_tap_away_and_the_headings_stay():
-    file = many_rows(1089, failed=300)
-    assert (await toolrooms("backtest", "score", "out", "--resolutions", file)).status == 0
+    await score(many_rows(1089, failed=300))
     async with report(**PHONE) as page:
         await page.locator(".lead a").first.tap()
         assert await page.inner_text("[open] .question") == "q1088"
@@ -148,7 +143,7 @@ async def test_on_a_phone_the_worst_of_1089_is_one_tap_away_and_the_headings_sta
 
 
 async def test_every_row_can_be_read_without_scripts():
-    await toolrooms("backtest", "score", "out", "--resolutions", many_rows(150))
+    await score(many_rows(150))
     async with report(java_script_enabled=False) as page:
         assert await listed(page) == [f"q{n}" for n in reversed(range(150))]
         assert not await page.locator("form").is_visible()
