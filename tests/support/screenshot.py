@@ -69,7 +69,7 @@ async def report():
         done = await toolrooms(*command, "--out", folder, cwd=ROOT / "examples/backtest")
         assert done.status == 0, done.err
         async with chromium() as browser:
-            tab = await browser.new_page(viewport={"width": 1100, "height": 1330})
+            tab = await browser.new_page(viewport={"width": 1100, "height": 1306})
             await tab.goto(Path(folder, "report.html").as_uri())
             await tab.screenshot(path=ROOT / "docs/report.png")
 

@@ -75,8 +75,9 @@ class ItemListing:
                 said_and_was = f"Forecast {_FORECAST.cell(row)}; outcome {outcome_text(row)}"
                 worst.append(self._lead(n, said_and_was, self._score.cell(row)))
         failures = sum(bool(row.failure) for row in self.rows)
+        measure = "Brier score" if self._score is _BRIER else "score"
         lists = [
-            (f"Worst <small>by {'Brier ' if self._score is _BRIER else ''}score</small>", worst),
+            (f"Worst <small>by {measure}{' over time' if self._episode else ''}</small>", worst),
             (f"Failed <small>{len(failed)} of {failures:,}</small>", failed),
         ]
         shown = (

@@ -68,7 +68,7 @@ class Transcripts:
 
 def _call(call: Record) -> str:
     arguments = json.dumps(call["arguments"], ensure_ascii=False) if call["arguments"] else ""
-    typed, reply = f"{call['command']} {arguments}", call["reply"]["text"]
+    typed, reply = f"{call['command']} {arguments}".rstrip(), call["reply"]["text"]
     rest = f"\n[The rest is in {CALLS}.]" if len(reply) > SHOWN_CHARS else ""
     style = "" if call["reply"]["ok"] else ' class="refused"'
     return f"<pre{style}><b>&gt; {text(typed, 500)}</b>\n{text(reply)}{rest}</pre>"

@@ -34,7 +34,8 @@ async def test_the_market_price_scores_0_0435_on_the_real_round():
     scores = await backtest(asked, market, "--resolutions", resolved, "--source", markets)
     assert (scores["scored"], scores["priced"], scores["failed"]) == (112, 112, 0)
     assert round(scores["brier"], 4) == round(scores["market_brier"], 4) == 0.0435
-    assert scores["versus_market"] == {"difference": 0, "interval": [0, 0]}
+    stale = {"price_age_days": 10, "stale": 112}
+    assert scores["versus_market"] == {"difference": 0, "interval": [0, 0]} | stale
     assert scores["left_out"]["of another --source"] == 977
 
 

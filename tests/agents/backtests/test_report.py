@@ -209,3 +209,13 @@ while not say("next_day")["data"]["ended"]:
         await page.get_by_text("Agent2: the calls").click()
         await page.locator("[open] > details > summary", has_text="2025-05-14").click()
         assert await page.get_by_text("> forecast item:who Bob=1").is_visible()
+
+
+async def test_each_item_of_a_shared_run_shows_that_run_s_calls():
+    folder = stored_backtest("out", [{"group": "q0", "forecast": p} for p in (0.9, 0.1)])
+    call = {"item": "q0", "command": "look", "arguments": {}, "reply": {"ok": True, "text": "Sea"}}
+    saved({"format": 2} | call, file=folder / "calls.jsonl")
+    await score(questions("q0", "q1"))
+    async with report() as page:
+        await page.get_by_role("link", name="q1").click()
+        assert await page.inner_text("[open] pre") == "> look\nSea"
