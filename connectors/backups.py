@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from toolrooms.connectors.connectors import ADDED, LISTED
+from toolrooms.connectors.connectors import ADDED, LISTED, SAVED_SECRETS
 from toolrooms.connectors.mcp import login_store
 from toolrooms.engine.storage.store import Key
 from toolrooms.world.building.variables import SecretVariables
@@ -15,7 +15,7 @@ class WithoutSecrets:
 
     def __call__(self, key: Key, value: Any) -> Any:
         """The value to back up, or None to leave the record out."""
-        if key[0] == login_store.TABLE:
+        if key[0] in (login_store.TABLE, SAVED_SECRETS):
             self.stripped.add(key[1])
             return None
         if key[0] == LISTED:  # Its fingerprint would let a weak secret be guessed.
@@ -24,6 +24,6 @@ class WithoutSecrets:
             return value
         spec, hidden = {key: part for key, part in value["spec"].items() if part}, SecretVariables()
         hidden.hide_connector(key[1], spec)
-        if hidden.names:
+        if hidden.values:
             self.stripped.add(key[1])
         return value | {"spec": spec | {"headers": {}, "env": {}}}

@@ -3,10 +3,12 @@
 import asyncio
 import json
 import operator
-from collections.abc import Awaitable, Callable, Iterator
+import os
+from collections import ChainMap
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from opentelemetry.trace import SpanKind
 
@@ -43,8 +45,18 @@ if TYPE_CHECKING:
     from toolrooms.connectors.mcp.connection import McpConnection
 
 ADDED, LISTED = "connector", "connector-tools"
+SAVED_SECRETS = "connector-secrets"
 
 T = TypeVar("T")
+
+
+class _SavedSecrets(NamedTuple):
+    """What stays in the store of a connector that `build save` has moved to the world file."""
+
+    destination: str
+    variables: dict[str, str]
+    hidden: list[str]
+    """What must not be shown if the server echoes it."""
 
 
 class Connectors:
@@ -57,6 +69,9 @@ class Connectors:
         self._listed: dict[str, tuple[str, dict[str, Tool]]] = {
             key[1]: (mark, {tool.name: tool for tool in map(Tool.model_validate_json, tools)})
             for key, (mark, tools) in world.store.items((LISTED,))
+        }
+        self._saved_secrets = {
+            key[1]: _SavedSecrets(**record) for key, record in world.store.items((SAVED_SECRETS,))
         }
         self.variables: dict[str, str] = {}
         self.pool = McpPool(world)
@@ -71,13 +86,36 @@ class Connectors:
         """Follow the world file, whose names win. A connector that changed is closed."""
         layout, old = self.world.layout, self.targets
         filed = {
-            name: Target(spec, None, layout.folder, self.variables)
+            name: Target(spec, None, layout.folder, self._variables_for(name, spec))
             for name, spec in layout.spec.connectors.items()
         }
         self.targets = self._added | filed
         for name in old:
             if old[name] != self.targets.get(name):
                 self.reset(name)
+
+    def _variables_for(self, name: str, spec: ConnectorSpec) -> Mapping[str, str]:
+        """A saved secret stands in for a variable that is unset, while it leads where it did."""
+        saved = self._saved_secrets.get(name)
+        if saved is None or saved.destination != _destination(spec):
+            return self.variables
+        unset = {n: value for n, value in saved.variables.items() if not os.environ.get(n)}
+        return ChainMap(self.variables, unset)
+
+    async def hand_to_file(self, name: str, spec: ConnectorSpec, values: dict[str, str]) -> None:
+        """The file now has one that was added, with variables in place of these `values`."""
+        added = self._added.get(name)
+        hidden = sorted(secret_values(added.spec, True, {})) if added else []
+        saved = _SavedSecrets(_destination(spec), values, hidden)
+
+        def keep(txn: Transaction) -> None:
+            txn.delete((ADDED, name))
+            if values:
+                txn.put((SAVED_SECRETS, name), saved._asdict())
+
+        await self.world.store.write(keep)
+        self._added.pop(name, None)
+        self._saved_secrets[name] = saved
 
     def reset(self, name: str) -> None:
         self.failures.pop(name, None)
@@ -108,6 +146,8 @@ class Connectors:
             with suppress(Unconfigured):  # Starting it says so.
                 filed = target.filed_env
             values += secret_values(target.spec, bool(target.owner), filed)
+        if saved := self._saved_secrets.get(name):
+            values += saved.hidden
         return Secrets(values)
 
     def added_by(self, owner: str) -> list[str]:
@@ -260,6 +300,10 @@ class Connectors:
             named.message = f"{name}: {message}"
             raise named from None
         self.failures.pop(name, None)
+
+
+def _destination(spec: ConnectorSpec) -> str:
+    return json.dumps(spec.command or spec.url or spec.http)
 
 
 def _list_mark(target: Target) -> str:

@@ -1,7 +1,7 @@
 """Connectors as a source of verbs. It comes last, since a server's tools give way to any name."""
 
 import os
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Collection, Iterator
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
@@ -14,17 +14,18 @@ from toolrooms.connectors.connectors import Connectors
 from toolrooms.connectors.discovery import Discovery
 from toolrooms.connectors.mcp.calls import call_tool
 from toolrooms.connectors.mcp.login_verbs import LoginAttempts
-from toolrooms.connectors.mounting import ApiOptions, Mounting, options
+from toolrooms.connectors.mounting import ApiOptions, Mounting, MountOptions, options
 from toolrooms.connectors.results import Tool
+from toolrooms.connectors.saving import with_added
 from toolrooms.connectors.target import OWN_ADDRESS, spec_problems
-from toolrooms.connectors.uses import KITS, mounts, users
+from toolrooms.connectors.uses import KITS, OPENAPI, mounts, users
 from toolrooms.connectors.verbs import VERBS
 from toolrooms.engine.failures import TooLarge, adjusted
 from toolrooms.engine.scope import current
 from toolrooms.engine.text import shorten, suggestion
 from toolrooms.world.call import Call, CommandPath
 from toolrooms.world.layout import Layout
-from toolrooms.world.plugin import Found, Plugin, Table, unmountable
+from toolrooms.world.plugin import Additions, Found, Plugin, Table, unmountable
 from toolrooms.world.reply import Event
 from toolrooms.world.rooms.search.sources import sources, vouched_sources
 from toolrooms.world.spec import Mount, RequestSpec, WorldSpec
@@ -124,6 +125,12 @@ class ConnectorPlugin(Plugin):
     def exported(self, world: WorldSpec) -> WorldSpec:
         connectors = {name: target.spec for name, target in self._connectors.targets.items()}
         return world.model_copy(update={"connectors": connectors})
+
+    def to_save(self, world: WorldSpec) -> Additions:
+        return with_added(self._connectors, world)
+
+    def options_of(self, kit: str) -> Collection[str]:
+        return (ApiOptions if kit == OPENAPI else MountOptions).model_fields
 
     def listed(self, name: str) -> dict[str, Tool] | None:
         return self._connectors.last_listed(name) if self._running else None

@@ -14,9 +14,9 @@ from toolrooms.macros.running import gist, written_call
 from toolrooms.macros.verbs import VERBS
 from toolrooms.macros.wrapping import Listed, with_tool_types
 from toolrooms.world.call import CommandPath
-from toolrooms.world.dispatch.steps import exported_rights
+from toolrooms.world.dispatch.steps import exported_rights, would_gain_rights
 from toolrooms.world.mounts import mounted_in
-from toolrooms.world.plugin import Found, Plugin, Table
+from toolrooms.world.plugin import Additions, Found, Plugin, Table
 from toolrooms.world.spec import MacroSpec, WorldSpec
 from toolrooms.world.state.entity import Entity
 from toolrooms.world.verb import Verb
@@ -90,6 +90,26 @@ class MacroPlugin(Plugin):
             added = {n: self._exported(one) for n, one in in_force(rooms[name], there).items()}
             rooms[name] = rooms[name].model_copy(update={"macros": added | rooms[name].macros})
         return world.model_copy(update={"rooms": rooms})
+
+    def to_save(self, world: WorldSpec) -> Additions:
+        saved = [
+            (room, spec.stored_as(room), name, one)
+            for room, spec in world.rooms.items()
+            for name, one in in_force(spec, self._published.get(spec.stored_as(room), {})).items()
+        ]
+        obstacles = [
+            f"Whoever published {name} in {room} has lost the right to run it there, and the "
+            "file would give that back. Unpublish it, or publish it again."
+            for room, _, name, one in saved
+            if would_gain_rights(self._world, [one.author], room, "player")
+        ]
+
+        async def forget() -> None:
+            for _, stored_as, name, one in saved:
+                if self._published[stored_as].get(name) is one:
+                    await self._stored.delete(stored_as, name)
+
+        return Additions(self.exported(world), obstacles=obstacles, forget=forget)
 
     def _exported(self, one: Publication) -> MacroSpec:
         rights = exported_rights(self._world, [one.author], one.spec.rights)

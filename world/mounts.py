@@ -10,7 +10,7 @@ from toolrooms.world.state.entity import RANK, Approver, Role
 
 EVERYWHERE = ""
 """In place of a room's id, for what the world mounts in every room."""
-_CONNECT_CALL = re.compile(r"\bconnect\s+call\s+([\w-]+)", re.IGNORECASE)
+CONNECT_CALL = re.compile(r"\bconnect\s+call\s+([\w-]+)", re.IGNORECASE)
 
 _Offer = tuple[Mountable, Role]
 HeldTools = dict[tuple[str, str], Approver]
@@ -84,5 +84,5 @@ def _of_verbs(place: RoomSpec | WorldSpec) -> Iterator[_Offer]:
         if command.request:
             yield Mountable.connector(command.request.connector), command.role
     for macro in place.macros.values():
-        for name in () if macro.rights else _CONNECT_CALL.findall(macro.body):
+        for name in () if macro.rights else CONNECT_CALL.findall(macro.body):
             yield Mountable.connector(name), "player"

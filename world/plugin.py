@@ -1,10 +1,19 @@
 """The one interface for a source of verbs: built-ins, kits, scripts, macros and connectors."""
 
-from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Mapping
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Collection,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from toolrooms.engine.access import Judge
 from toolrooms.world.problems import Place, Problem
@@ -61,6 +70,20 @@ def unmountable(place: Place, entry: Mount, cause: object) -> Problem:
     return Problem(place, message, "Correct or remove the entry.")
 
 
+class Additions(NamedTuple):
+    """What a plugin has for `build save`."""
+
+    world: WorldSpec
+    """With what users added to the plugin from inside."""
+    notes: Sequence[str] = ()
+    obstacles: Sequence[str] = ()
+    """Why nothing may be saved yet, each with its fix."""
+    forget: Callable[[], Awaitable[None]] | None = None
+    """Drops the plugin's own copies, once the files hold them."""
+    redact: Callable[[str], str] | None = None
+    """Hides the secrets that it knows of, none of which may be written."""
+
+
 class Plugin:
     """`server.py` passes these in, and they are asked in that order. Override what you need."""
 
@@ -76,6 +99,10 @@ class Plugin:
         refused, so it must change nothing. A room is asked for again when it changes or on
         `World.relayout`; the table for everywhere on every edit, so keep that one cheap.
         """
+        return ()
+
+    def options_of(self, kit: str) -> Collection[str]:
+        """For the editors' schema: the keys of its own that one of its `kits` takes."""
         return ()
 
     def refined(self, table: Table, verbs: Mapping[str, Verb]) -> Iterable[Verb]:
@@ -119,6 +146,10 @@ class Plugin:
     def exported(self, world: WorldSpec) -> WorldSpec:
         """For `build export`: the world with whatever this plugin has added to it."""
         return world
+
+    def to_save(self, world: WorldSpec) -> Additions:
+        """For `build save`, which is yet to write the files. It must change nothing."""
+        return Additions(self.exported(world))
 
 
 class Everywhere(Plugin):

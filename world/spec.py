@@ -457,20 +457,3 @@ class WorldSpec(Spec):
     macros: Macros = Field({}, description="Macros that work in every room.")
     agents: Agents = Field([], description="Residents, each at home in the first of its `rooms`.")
     rooms: dict[Id, RoomSpec]
-
-
-def json_schema() -> dict[str, Any]:
-    """For editors, which read `101` as a number where we take it as a name."""
-
-    def widened(node: Any) -> Any:
-        if isinstance(node, list):
-            return [widened(item) for item in node]
-        if not isinstance(node, dict):
-            return node
-        node = {key: widened(value) for key, value in node.items()}
-        if node.get("type") == "string" and "enum" not in node:
-            node["type"] = ["string", "number"]
-        return node
-
-    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return dialect | dict(widened(WorldSpec.model_json_schema()), title="Toolrooms world file")

@@ -27,7 +27,7 @@ rooms:
 # Every verb that is not here is open to all.
 NEEDS = {
     "admin": "grant, revoke, timelock, kick, ban, unban, announce, cache, cache clear, stats, "
-    "build reload, audit, invitation new, invitation list, invitation revoke",
+    "build reload, build save, audit, invitation new, invitation list, invitation revoke",
     "builder": "build room, build describe, build link, build unlink, build item, build mount, "
     "build unmount, build lock, build destroy, build history, build revert, build export, "
     "build store, macro publish, macro unpublish, agent spawn, agent stop, connect add, "

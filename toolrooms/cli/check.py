@@ -9,17 +9,21 @@ from typing import Annotated
 import typer
 
 from toolrooms.cli.flags import new_app
+from toolrooms.engine.corpus.directory import CorpusDirectory
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.observability.logs import configure_logging
 from toolrooms.engine.settings import Settings, load_settings
 from toolrooms.engine.text import clean
+from toolrooms.macros.checking import unknown_steps
 from toolrooms.server import Server, plugins
+from toolrooms.world.layout import Layout
 from toolrooms.world.loading.checking import failed_tests, slips
+from toolrooms.world.loading.references import unread_references
+from toolrooms.world.loading.schema import json_schema
 from toolrooms.world.loading.worldfile import read_world
 from toolrooms.world.problems import Problem
 from toolrooms.world.rooms.kits import undeclared
 from toolrooms.world.scripts.names import unknown_names
-from toolrooms.world.spec import json_schema
 
 app = new_app()
 
@@ -33,11 +37,11 @@ def check(
 ) -> None:
     """Report every problem in a world file, with its line and fix.
 
-    Exit 2 if the file cannot be served, and 1 for an unreachable room, a hidden verb, an
-    unknown name in a script or a failed test.
+    Exit 2 if the file cannot be served, and 1 for an unreachable room, a hidden verb, a
+    name that means nothing, a missing await or a failed test.
     """
     if schema:
-        print(json.dumps(json_schema(), indent=2))
+        print(json.dumps(json_schema(plugins()), indent=2))
         return
     if file is None:
         raise SetupError("Name the file to check: toolrooms check FILE")
@@ -47,7 +51,7 @@ def check(
         )
         configure_logging(settings)
         written, layout, problems = read_world(file, plugins())
-        found = [*slips(layout), *unknown_names(layout.spec)] if layout else []
+        found = _slips(layout, settings, whole=not problems) if layout else []
         if problems or layout is None:
             raise SetupError(written.report(problems + found))
         count = sum(len(room.tests) for room in layout.spec.rooms.values()) if tests else 0
@@ -60,6 +64,13 @@ def check(
     )
     print(f"{verdict}. Rooms: {len(layout.rooms):,}. {played}")
     raise typer.Exit(1 if found or failed else 0)
+
+
+def _slips(layout: Layout, settings: Settings, *, whole: bool) -> list[Problem]:
+    """Unless the layout is `whole`, a verb may be missing only because of another problem."""
+    corpora = CorpusDirectory(settings).names()
+    found = [*slips(layout), *unknown_names(layout.spec), *unread_references(layout.spec, corpora)]
+    return [*found, *unknown_steps(layout)] if whole else found
 
 
 async def _play(settings: Settings, live: bool) -> list[Problem]:

@@ -11,6 +11,7 @@ from toolrooms.engine.text import clean, suggestion
 
 # Only the one that is asked for is imported, which keeps start-up short.
 COMMANDS = {
+    "init": "Make a small world to start from.",
     "serve": "Start a world and open its doors.",
     "run": "Play lines as an admin in an embedded world.",
     "research": "Build a cited dossier, or replay one from its evidence.",
@@ -22,6 +23,7 @@ COMMANDS = {
     "restore": "Verify a backup and make a data folder from it.",
     "unbind": "Give a store to the next world that opens it.",
     "check": "Report every problem in a world file, and play its tests.",
+    "save": "Write what was built from inside into the world's files.",
     "doctor": "Ask each outside service a question whose answer is known.",
     "corpus": "Build and search collections of your own documents.",
 }

@@ -1,6 +1,7 @@
 """`build code`: writing a room's scripts from inside."""
 
 import re
+from collections.abc import Awaitable, Callable
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -17,6 +18,11 @@ from toolrooms.world.verb import Args, Text, verb
 
 _ARGUMENT = re.compile(r"(\w+)(?::(\w+))?(?:=(.*))?")
 _CODE = Multiline("code", MAX_CODE_CHARS)
+_Save = Callable[[str], Awaitable[Edited]]
+
+
+class _Stale(Usage):
+    """The script is no longer the one that its editor began with."""
 
 
 class CodeArgs(Args):
@@ -53,6 +59,18 @@ async def code(call: Call, args: CodeArgs, edits: LiveEdits) -> Edited:
         include={"args", "help", "role", "cache", "every"}, exclude_defaults=True
     )
 
+    seen = _stored(call, here.id, args.name)
+
+    def unchanged() -> None:
+        """Having been told of another's save, the builder may replace it."""
+        nonlocal seen
+        began_with, seen = seen, _stored(call, here.id, args.name)
+        if seen != began_with:
+            changes = edits.history.changes([here.id])
+            names = [version.author for version, change in changes if change.path == path]
+            who = f" It was last written by {names[-1]}." if names else ""
+            raise _Stale(f"Not saved: {args.name} was changed while you were writing.{who}")
+
     async def save(code: str) -> Edited:
         if hook and fields:
             raise Usage(f"{args.name} takes only code.")
@@ -62,17 +80,46 @@ async def code(call: Call, args: CodeArgs, edits: LiveEdits) -> Edited:
         if args.args:
             value["args"] = declared_arguments(args.args)
         change = Change(here.id, path, code if hook else value)
-        return await edit(edits, call, f"scripted {args.name} in {here.id}", change)
+        return await edit(
+            edits, call, f"scripted {args.name} in {here.id}", change, precondition=unchanged
+        )
 
     if args.code or (exists and fields and not hook):
         return await save(args.code)
     if not call.session.has_editor:
-        return await save(await _CODE.typed(call.session))
-    stored = getattr(here.spec, args.name) if hook else here.spec.commands.get(args.name)
-    text = str((stored if hook else getattr(stored, "code", None)) or "")
-    if call.world.settings.redact(text) != text:  # It holds one of the server's secrets.
-        text = ""
-    return await _CODE.edited(call.session, f"{args.name} in {here.id}", text, save)
+        return await _typed(call, args.name, save)
+    return await _edited(call, here.id, args.name, save)
+
+
+async def _typed(call: Call, name: str, save: _Save) -> Edited:
+    text = await _CODE.typed(call.session)
+    try:
+        return await save(text)
+    except _Stale as stale:
+        advice = f"To replace that, type build code {name} again. Your text:"
+        raise Usage(f"{stale.message} {advice}\n{text}", data={"code": text}) from None
+
+
+async def _edited(call: Call, room: str, name: str, save: _Save) -> Edited:
+    def shown() -> str:
+        """Nothing, if it holds one of the server's secrets."""
+        text = _stored(call, room, name)
+        return text if call.world.settings.redact(text) == text else ""
+
+    async def save_or_show_theirs(text: str) -> Edited:
+        try:
+            return await save(text)
+        except _Stale as stale:
+            advice = "Your text is kept here; save again to replace this:"
+            raise Usage(f"{stale.message} {advice}\n{shown()}") from None
+
+    return await _CODE.edited(call.session, f"{name} in {room}", shown(), save_or_show_theirs)
+
+
+def _stored(call: Call, room: str, name: str) -> str:
+    spec = room_meant(call, room).spec
+    text = getattr(spec, name) if name in HOOKS else getattr(spec.commands.get(name), "code", None)
+    return text or ""
 
 
 def declared_arguments(text: str) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """What the `build` verbs share: the room that is meant, and the reply to an edit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
@@ -9,7 +9,8 @@ from toolrooms.engine.failures import Denied
 from toolrooms.world.building.history import Change, Version
 from toolrooms.world.building.live_edits import LiveEdits
 from toolrooms.world.call import Call
-from toolrooms.world.layout import Room
+from toolrooms.world.dispatch.resolver import lookup
+from toolrooms.world.layout import DIRECTIONS, Layout, Room
 from toolrooms.world.spec import checked_id
 from toolrooms.world.verb import Word
 from toolrooms.world.view import Line, Result
@@ -40,14 +41,41 @@ def room_meant(call: Call, name: str) -> Room:
 
 
 async def edit(
-    edits: LiveEdits, call: Call, summary: str, *changes: Change, reverts: Sequence[Version] = ()
+    edits: LiveEdits,
+    call: Call,
+    summary: str,
+    *changes: Change,
+    reverts: Sequence[Version] = (),
+    precondition: Callable[[], None] | None = None,
 ) -> Edited:
     unlocks = any(change.path in (("members",), ("role",)) for change in changes)
     kept = () if unlocks else call.world.layout.closed_mountables  # Its summary says as much.
-    version = await edits.edit(call, summary, changes, reverts)
+    old = call.world.layout
+    version = await edits.edit(call, summary, changes, reverts, precondition)
     notes = [
         f"The {one.kind} {one.name} is now open to everyone."
         for one in sorted(kept)
         if call.world.may_use_mounted(None, one)
     ]
+    for name in version.rooms if version else ():
+        notes += [
+            f"In {name}, {word} is a verb and hides the exit {way}, which now takes: go {way}"
+            for word, way in sorted(
+                _hidden_exits(call.world.layout, name) - _hidden_exits(old, name)
+            )
+        ]
     return Edited(version=version and version.number, summary=summary, notes=notes)
+
+
+def _hidden_exits(layout: Layout, name: str) -> set[tuple[str, str]]:
+    """Each word that would take an exit of the room if it were no verb, with that exit."""
+    room = layout.rooms.get(name)
+    if room is None:
+        return set()
+    ways = {word: way for word, way in DIRECTIONS.items() if way in room.spec.exits}
+    ways |= {way: way for way in room.spec.exits}
+    return {
+        (word, way)
+        for word, way in ways.items()
+        if (verb := lookup(layout, room, word)) and not verb.overridable
+    }

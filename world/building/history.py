@@ -36,6 +36,10 @@ class Version(NamedTuple):
     """Of each of its rooms whose id an earlier room had."""
     withheld: Sequence[Mountable] | None = None
     """`World.withheld` from now on, if this edit changed that."""
+    covers: Sequence[tuple[str, str]] = ()
+    """For each part that it sets, a digest of what the world file had there at the time."""
+    saves: bool = False
+    """The files hold all up to here, so neither this version nor an earlier one counts."""
 
     def generation(self, room: str) -> int:
         return dict(self.generations).get(room, 0)
@@ -47,6 +51,7 @@ class History:
         self.versions: list[Version] = []
         self.by_room: dict[str, list[Version]] = {}
         self.withheld: set[Mountable] = set()
+        self.last_saved = 0
         self._chars = 0
         for _, record in store.items(("edit",)):
             changes = [Change(room, tuple(path), value) for room, path, value in record["changes"]]
@@ -61,7 +66,7 @@ class History:
         undone = _undone(self.versions + more) if proposed and proposed.reverts else self.undone
         for room in rooms:
             for version in self.by_room.get(room, []) + more:
-                if version.number not in undone:
+                if version.number > self.last_saved and version.number not in undone:
                     yield from ((version, c) for c in version.changes if c.room == room)
 
     def script_authors(self, room: str, path: tuple[str, ...]) -> list[str]:
@@ -81,7 +86,7 @@ class History:
         return sorted(authors)
 
     async def add(self, version: Version) -> None:
-        if self._chars > MAX_CHARS:
+        if self._chars > MAX_CHARS and not version.saves:
             raise TooLarge(f"The history of edits is full: it holds {MAX_CHARS >> 20} MiB.")
         await self._store.put(("edit", f"{version.number:010}"), version._asdict())
         self._remember(version)
@@ -93,6 +98,8 @@ class History:
         if version.withheld is not None:
             self.withheld.clear()  # In place, since the world holds this set.
             self.withheld.update(Mountable(*one) for one in version.withheld)
+        if version.saves:
+            self.last_saved = version.number
         self._chars += len(repr(version))
         for room in version.rooms:
             self.by_room.setdefault(room, []).append(version)

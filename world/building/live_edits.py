@@ -14,6 +14,7 @@ from toolrooms.engine.observability.logs import log
 from toolrooms.engine.storage.store import Store
 from toolrooms.engine.tasks import shielded
 from toolrooms.engine.validation import explain
+from toolrooms.world.building.covering import covering, digests
 from toolrooms.world.building.destroyed import was_closed_to
 from toolrooms.world.building.history import Change, History, Version
 from toolrooms.world.building.overlay import Overlaid, overlay
@@ -38,7 +39,8 @@ class LiveEdits:
 
     def log_misfits(self, layout: Layout) -> None:
         """Call it once the plugins are running, since they may settle some."""
-        for note in _notes(self._now, layout):
+        covered = covering(self.history, self.written, self.written, self._now.spec)
+        for note in _notes(self._now, layout) + covered:
             log.warning("an edit and the world file disagree", note=note)
 
     @shielded
@@ -48,11 +50,14 @@ class LiveEdits:
         summary: str,
         changes: Sequence[Change] = (),
         reverts: Sequence[Version] = (),
+        precondition: Callable[[], None] | None = None,
     ) -> Version | None:
         """The new version, or None if nothing would change. A Failure has changed nothing."""
         world = call.world
         rooms = [c.room for c in changes] + [room for v in reverts for room in v.rooms]
         async with world.arranging:
+            if precondition:
+                precondition()
             version = Version(
                 len(self.history.versions) + 1,
                 call.entity.name,
@@ -62,6 +67,7 @@ class LiveEdits:
                 list(changes),
                 [each.number for each in reverts],
                 [author.id for author in call.authors],
+                covers=digests(changes, self.written),
             )
             tried = await asyncio.to_thread(self._try, call, version)
             if tried is None:
@@ -82,42 +88,73 @@ class LiveEdits:
             try:
                 written = await asyncio.to_thread(load_world, old.file, old.plugins)
             except SetupError as error:
-                raise _refused(str(error).split("\n")) from None
+                raise refused(str(error).split("\n")) from None
             now, layout = await asyncio.to_thread(self._with_edits, written)
-            hidden = await asyncio.to_thread(self._hidden, written.spec, now.spec)
+            hidden = await asyncio.to_thread(
+                covering, self.history, self.written, written.spec, now.spec
+            )
             self.written, self._now = written.spec, now
             await world.adopt(layout)
             _free_gradually(old)
             return _notes(now, layout) + hidden
 
+    async def retire(self, world: World, saved: WorldSpec, author: str) -> int:
+        """The files now hold the edits, and load as `saved`. Returns how many there were."""
+        history = self.history
+        waiting = history.versions[history.last_saved :]
+        if waiting:
+            # With a room gone from the file, only this tells whom its history is kept from.
+            gone = {
+                name: room
+                for name, room in self.written.rooms.items()
+                if room.members is not None
+                and (name not in saved.rooms or saved.rooms[name].generation != room.generation)
+            }
+            version = Version(
+                len(history.versions) + 1,
+                author,
+                world.clock.now(),
+                "saved the edits to the world's files",
+                list(gone),
+                [Change(name, ("members",), room.members) for name, room in gone.items()],
+                [],
+                generations=[(name, room.generation) for name, room in gone.items()],
+                saves=True,
+            )
+            await history.add(version)
+        self.written, self._now = saved, Overlaid(saved, {})
+        return sum(bool(one.changes) and one.number not in history.undone for one in waiting)
+
+    def laid_over(self, written: WorldSpec) -> Overlaid:
+        plain, changes = Overlaid(written, {}), list(self.history.changes(self.history.by_room))
+        names = dict.fromkeys(change.room for _, change in changes)
+        return overlay(written, plain, names, changes) if changes else plain
+
     def _with_edits(self, written: Layout) -> tuple[Overlaid, Layout]:
-        plain, names = Overlaid(written.spec, {}), list(self.history.by_room)
-        if not names:
-            return plain, written
-        now = overlay(written.spec, plain, names, self.history.changes(names))
-        return now, written.revised(now.spec)
+        now = self.laid_over(written.spec)
+        return now, written if now.spec is written.spec else written.revised(now.spec)
 
     def _try(self, call: Call, version: Version) -> tuple[Overlaid, Layout] | None:
         old, names = call.world.layout, dict.fromkeys([*version.rooms, *self._now.misfits])
         try:
             now = overlay(self.written, self._now, names, self.history.changes(names, version))
         except ValidationError as error:
-            raise _refused([f"{explain(error)}."]) from None
+            raise refused([f"{explain(error)}."]) from None
         layout = old.revised(now.spec)
         authorise(
             call, old, layout, names, partial(was_closed_to, call, self.written, self.history)
         )
         if stranded := _stranded(old, layout, names):
-            raise _refused(
+            raise refused(
                 [f"{min(stranded)} would have no way in, so anyone could goto it. Lock it first."]
             )
         for name in () if version.reverts else version.rooms:
             before, after = (each.reserved_in(each.rooms.get(name)) for each in (old, layout))
             if hidden := after - before:
-                raise _refused([f"That would hide the built-in {min(hidden)}. Use another name."])
+                raise refused([f"That would hide the built-in {min(hidden)}. Use another name."])
         known = set(_notes(self._now, old))
         if fresh := [note for note in _notes(now, layout) if note not in known]:
-            raise _refused(fresh)
+            raise refused(fresh)
         pairs = [(old.spec.rooms.get(name), now.spec.rooms.get(name)) for name in names]
         if now.misfits == self._now.misfits and all(before is after for before, after in pairs):
             return None
@@ -126,18 +163,6 @@ class LiveEdits:
         if any(_parts(after) > max(MAX_PARTS, _parts(before)) for before, after in pairs):
             raise TooLarge(f"Building stops at {MAX_PARTS} exits, items, kits and commands a room.")
         return now, layout
-
-    def _hidden(self, base: WorldSpec, live: WorldSpec) -> list[str]:
-        """The edits that cover something which the operator has just changed in the file."""
-        notes = {}
-        for version, change in self.history.changes(self.history.by_room):
-            part: Callable[[WorldSpec], object] = partial(_part, change)
-            if change.room in base.rooms and part(self.written) != part(base) != part(live):
-                notes[version.number] = (
-                    f"Edit {version.number} ({version.summary}) covers a change in the file; "
-                    f"build revert {version.number} lifts it."
-                )
-        return list(notes.values())
 
 
 def _completed(version: Version, world: World, new: Layout) -> Version:
@@ -182,14 +207,6 @@ def _free_gradually(layout: Layout) -> None:
     weakref.finalize(layout, unused)
 
 
-def _part(change: Change, world: WorldSpec) -> object:
-    room = world.rooms.get(change.room)
-    if not change.path:
-        return room and room.title
-    part = getattr(room, change.path[0], None)
-    return part.get(change.path[1]) if isinstance(part, dict) else part
-
-
 def _parts(room: RoomSpec | None) -> int:
     return len([*room.exits, *room.items, *room.tools, *room.commands]) if room else 0
 
@@ -199,7 +216,7 @@ def _notes(overlaid: Overlaid, layout: Layout) -> list[str]:
     return [note for notes in overlaid.misfits.values() for note in notes] + problems
 
 
-def _refused(problems: list[str]) -> Usage:
+def refused(problems: list[str]) -> Usage:
     shown = problems[:MAX_PROBLEMS_SHOWN]
     more = [f"There are {len(problems) - len(shown)} more."] if len(problems) > len(shown) else []
     return Usage("\n".join(["Nothing was changed.", *shown, *more]), data={"problems": shown})

@@ -1,6 +1,7 @@
 """Putting a `${VARIABLE}` in the place of each value that may be secret."""
 
 import re
+from collections.abc import Collection
 from typing import Any
 
 _VARIABLE = re.compile(r"\$\{\w+\}")
@@ -12,8 +13,10 @@ _IN_URL = re.compile(r"(?<=://)[^/?#]+(?=@)|(?<==)[^&#]+")
 
 
 class SecretVariables:
-    def __init__(self) -> None:
-        self.names: list[str] = []
+    def __init__(self, prefix: str = "", taken: Collection[str] = ()) -> None:
+        self._prefix, self._taken = prefix, taken
+        self.values: dict[str, str] = {}
+        """For each variable that was made, what it stands for."""
 
     def hide_connector(self, name: str, connector: dict[str, Any]) -> None:
         for part in ("headers", "env"):
@@ -53,9 +56,9 @@ class SecretVariables:
     def _hidden(self, name: str, value: str) -> str:
         if _ONLY_VARIABLES.fullmatch(value):
             return value
-        name = "_".join(re.findall(r"[A-Z0-9]+", name.upper()))
+        name = "_".join(re.findall(r"[A-Z0-9]+", f"{self._prefix}_{name}".upper()))
         name = f"_{name}" if not name[:1].isalpha() else name
-        if name in self.names:
-            name += f"_{len(self.names)}"
-        self.names.append(name)
+        while name in self.values or name in self._taken:
+            name += f"_{len(self.values)}"
+        self.values[name] = value
         return f"${{{name}}}"

@@ -1,5 +1,5 @@
 """The `build` family."""
 
-from toolrooms.world.building import code, rooms, versions
+from toolrooms.world.building import code, rooms, saving, versions
 
-BUILD = (*rooms.VERBS, *code.VERBS, *versions.VERBS)
+BUILD = (*rooms.VERBS, *code.VERBS, *versions.VERBS, *saving.VERBS)

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Sequence
 from datetime import datetime
-from importlib import import_module
 from typing import Annotated
 
 from pydantic import BaseModel, Field
@@ -12,8 +11,10 @@ from toolrooms.engine.failures import Denied, NotFound, TooLarge, Usage
 from toolrooms.engine.text import shorten
 from toolrooms.world.building.destroyed import shown_to
 from toolrooms.world.building.editing import Edited, Where, edit, room_meant
+from toolrooms.world.building.export import exported
 from toolrooms.world.building.history import Version
 from toolrooms.world.building.live_edits import LiveEdits
+from toolrooms.world.building.lone_room import lone_room
 from toolrooms.world.call import Call
 from toolrooms.world.verb import Args, Positional, Word, verb
 from toolrooms.world.view import Line, Result, Said, table
@@ -119,6 +120,11 @@ async def revert(call: Call, args: RevertArgs, edits: LiveEdits) -> Edited:
         raise NotFound("That room has no such edit to undo; build history lists them all.")
     if shown_to(call, edits.written, kept, chosen) != chosen:
         raise Denied("That would undo an edit to a room that is, or was, for members only.")
+    if chosen[0].number <= kept.last_saved:
+        raise Usage(
+            f"Edits up to {kept.last_saved} were saved, so they are part of the world's files. "
+            "Make a new edit, or change the file and type build reload."
+        )
     numbers = shorten(", ".join(str(each.number) for each in chosen), 80)
     built = await edit(edits, call, f"reverted {numbers}", reverts=chosen)
     if built.version is None and args.to is None:
@@ -140,17 +146,12 @@ class Exported(Result):
 
 
 class ExportArgs(Args):
-    room: Annotated[Word, Field(description="Only this room, or here.")] = ""
+    room: Annotated[Word, Field(description="Only this room, or here, as a file to include.")] = ""
 
 
 @verb("build export", needs="builder")
 async def export(call: Call, args: ExportArgs) -> Exported:
     """Show the world, with every edit, as a world file. Secrets become ${VARIABLES}."""
-    await asyncio.to_thread(
-        import_module, "toolrooms.world.building.export"
-    )  # Its YAML writer is slow.
-    from toolrooms.world.building.export import exported
-
     world = call.world
     only = args.room and room_meant(call, "" if args.room.lower() == "here" else args.room).id
     layout, spec = world.layout, world.layout.spec
@@ -162,7 +163,10 @@ async def export(call: Call, args: ExportArgs) -> Exported:
     spec = world.members.written_into(spec)
     for plugin in world.layout.plugins:
         spec = plugin.exported(spec)
-    text = await asyncio.to_thread(exported, spec, only, world.settings.redact)
+    notes: list[str] = []
+    if only:
+        spec, notes = lone_room(layout, spec, only, call.may_use)
+    text = await asyncio.to_thread(exported, spec, world.settings.redact, notes, whole=not only)
     # A JSON reply holds it twice, and more unread output than this would end the connection.
     if call.session.door == "telnet" and len(text) > world.settings.unread_bytes // 3:
         raise TooLarge("That is too much for telnet. Name a room, or use HTTP or toolrooms run.")

@@ -67,7 +67,7 @@ It needs the builder role, which an admin gives with: grant NAME builder
   build describe Dust, and one round window.
   build mount search
 Each edit is live and stored at once. build history lists them, build revert undoes one, and \
-build export shows the whole as a world file.
+build export shows the whole as a world file. An admin's build save writes them into its files.
 help build explains every building verb, and help connect how to add an MCP server's tools.""",
     "display": """Width, colour, screen readers and JSON.
   set width 50

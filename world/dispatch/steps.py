@@ -109,6 +109,15 @@ def exported_rights(world: World, authors: Iterable[str], rights: Role | None) -
     return min([*roles, rights] if rights else roles, key=RANK.__getitem__, default=None)
 
 
+def would_gain_rights(world: World, authors: Iterable[str], room: str, needs: str) -> bool:
+    """Whether an author can do less in the room than any `rights` in a world file would allow."""
+    place = world.layout.rooms.get(room)
+    return not all(
+        one and not one.banned and one.may(needs) and (not place or world.may_use(one, place))
+        for one in map(world.entities.get, authors)
+    )
+
+
 class Steps:
     """The steps of one macro or script. Each needs the rights of the caller and of every author."""
 

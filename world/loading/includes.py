@@ -7,7 +7,7 @@ from typing import Any
 
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.text import suggestion
-from toolrooms.world.loading.yaml_file import MAX_CHARS, MAX_VALUES, YamlFile, read_text
+from toolrooms.world.loading.yaml_file import MAX_CHARS, MAX_VALUES, ReadBytes, YamlFile, read_text
 from toolrooms.world.problems import Place, Problem
 from toolrooms.world.spec import FORMAT, MAX_CODE_CHARS
 
@@ -18,10 +18,11 @@ _STAND_IN = "None"  # For code that cannot be read, so that the rest is still ch
 
 
 class WorldFiles:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, read: ReadBytes) -> None:
         """Raises SetupError if a file is not YAML."""
+        self._read = read
         try:
-            self._main = main = YamlFile(path)
+            self._main = main = YamlFile(path, read)
         except OSError as error:
             raise SetupError(
                 f"Cannot read the world file {path}: {error.strerror}. "
@@ -33,7 +34,7 @@ class WorldFiles:
         self._files = {path.resolve(): main}
         self._origins: dict[Place, tuple[YamlFile, Place]] = {}
         """For each included entry of a top-level key, its file and its place there."""
-        self._code_files: dict[Place, Path] = {}
+        self.code_files: dict[Place, Path] = {}
         if isinstance(self.data, dict):
             self._read_code(main)
             self._include_all()
@@ -41,6 +42,10 @@ class WorldFiles:
     def report(self, problems: list[Problem]) -> str:
         placed = sorted((*self._locate(p), p.cause, p.fix) for p in problems)
         return "\n".join(f"{at}:{line}: {cause} {fix}".rstrip() for at, line, cause, fix in placed)
+
+    def file_of(self, entry: Place) -> Path:
+        """The file that has a room or a connector. A new one belongs in the main file."""
+        return self._origins.get(entry, (self._main,))[0].path
 
     def clear(self) -> None:
         """A piece at a time, since nothing else runs while a large value is freed whole."""
@@ -52,8 +57,8 @@ class WorldFiles:
         place = _lower(problem.place)
         if problem.file:
             return problem.file, self._files[problem.file.resolve()].line(place)
-        if place in self._code_files:
-            return self._code_files[place], max(problem.line, 1)
+        if place in self.code_files:
+            return self.code_files[place], max(problem.line, 1)
         file, entry = self._origins.get(place[:2], (self._main, place[:2]))
         return file.path, file.line((*entry, *place[2:]), problem.line)
 
@@ -68,7 +73,7 @@ class WorldFiles:
                 if path.resolve() in self._files:
                     continue
                 try:
-                    self._files[path.resolve()] = included = YamlFile(path)
+                    self._files[path.resolve()] = included = YamlFile(path, self._read)
                 except OSError as error:
                     self._report_in(file, place, *_unreadable(path, error))
                     continue
@@ -132,6 +137,8 @@ class WorldFiles:
         elif isinstance(merged, dict):
             taken = {name.lower() for name in merged}
             for name, entry in dict(entries).items():
+                if key != "rooms" and merged.get(name) == entry:
+                    continue  # Two rooms' exports may each bring the same connector.
                 if name.lower() in taken:
                     path, line = self._locate(Problem((key, name), "", ""))
                     cause = f"{name} appears twice; the first is at {path}:{line}."
@@ -161,7 +168,7 @@ class WorldFiles:
     def _code(self, file: YamlFile, named_at: Place, used_at: Place, name: Any) -> str:
         path, place = file.path.parent / str(name).replace("\\", "/"), (*named_at, "code_file")
         try:
-            code = read_text(path).replace("\r\n", "\n").replace("\r", "\n")
+            code = read_text(path, self._read).replace("\r\n", "\n").replace("\r", "\n")
             if not 0 < len(code) <= MAX_CODE_CHARS:
                 raise ValueError(f"A script has 1 to {MAX_CODE_CHARS:,} characters.")
         except OSError as error:
@@ -169,7 +176,7 @@ class WorldFiles:
         except ValueError as error:
             self._report_in(file, place, f"Cannot use {path}.", str(error))
         else:
-            self._code_files[_lower(used_at)] = path
+            self.code_files[_lower(used_at)] = path
             return code
         return _STAND_IN
 

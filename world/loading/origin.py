@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from toolrooms.engine.settings import Settings
-from toolrooms.engine.storage.binding import Origin
+from toolrooms.engine.storage.binding import Origin, binding_in
 from toolrooms.engine.storage.folders import folder_to_manage
 from toolrooms.world.loading.worldfile import SHIPPED, path_of
 from toolrooms.world.spec import WorldSpec
@@ -22,6 +22,15 @@ def data_folder(settings: Settings) -> Path:
     """The folder for a command that opens no world, such as `backup`. Raises SetupError."""
     named = "world" in settings.model_fields_set
     return folder_to_manage(settings, _place(path_of(settings.world)) if named else None)
+
+
+def world_in(folder: Path, settings: Settings) -> str:
+    """The world that the settings name, or else the file that this folder's store belongs to."""
+    binding = None if "world" in settings.model_fields_set else binding_in(folder)
+    if binding is None or not binding.file:
+        return settings.world
+    moved_along = (folder.resolve() / binding.relative).resolve()
+    return str(moved_along) if moved_along.is_file() else binding.file
 
 
 def _place(file: Path) -> Origin:

@@ -15,6 +15,7 @@ from toolrooms.engine.text import suggestion
 from toolrooms.world.layout import Layout
 from toolrooms.world.loading.includes import WorldFiles
 from toolrooms.world.loading.mcp_servers import with_listed
+from toolrooms.world.loading.yaml_file import ReadBytes, read_bytes
 from toolrooms.world.plugin import Plugin
 from toolrooms.world.problems import Place, Problem
 from toolrooms.world.spec import FORMAT, Spec, WorldSpec
@@ -56,10 +57,12 @@ def _collector_paused() -> Iterator[None]:
 
 
 @_collector_paused()
-def read_world(name: str | Path, plugins: Sequence[Plugin]) -> CheckedWorld:
+def read_world(
+    name: str | Path, plugins: Sequence[Plugin], read: ReadBytes = read_bytes
+) -> CheckedWorld:
     """Raises SetupError only if the file cannot be read as YAML."""
     path = path_of(name)
-    written = WorldFiles(path)
+    written = WorldFiles(path, read)
     spec, problems = _validate(written.data)
     if spec:
         spec, unlisted = with_listed(spec, path.parent)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -30,11 +30,17 @@ Events = Iterator[tuple[str, Any]]
 """Each of a parser's events, after the name of its class."""
 
 
-def read_text(path: Path) -> str:
-    """Raises OSError, or ValueError with the cause and the fix."""
+ReadBytes = Callable[[Path], bytes]
+
+
+def read_bytes(path: Path) -> bytes:
     with path.open("rb") as file:
-        data = file.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
+        return file.read(MAX_BYTES + 1)
+
+
+def read_text(path: Path, read: ReadBytes) -> str:
+    """Raises OSError, or ValueError with the cause and the fix."""
+    if len(data := read(path)) > MAX_BYTES:
         raise ValueError(f"The file is over {MAX_BYTES >> 20} MiB. Make it smaller.")
     return saved_text(data)
 
@@ -45,11 +51,11 @@ class YamlFile:
     It is built from parser events, since a loader would make a title of 1.10 into 1.1.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, read: ReadBytes) -> None:
         """Raises OSError, or SetupError if it is not YAML. `data` is None if it is empty."""
         self.path = path
         try:
-            text = read_text(path)
+            text = read_text(path, read)
         except ValueError as error:
             raise self._stop(1, str(error)) from None
         self._parse(text)

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, lru_cache
 from importlib import invalidate_caches
@@ -68,6 +68,9 @@ class KitPlugin(Plugin):
                     yield from [(place, verb) for verb in _mount(entry, table.file)]
             except ValueError as error:
                 yield unmountable(place, entry, error)
+
+    def options_of(self, kit: str) -> Collection[str]:
+        return list(_kit(KITS[kit])[1].parameters)
 
     def refined(self, table: Table, verbs: Mapping[str, Verb]) -> Iterator[Verb]:
         if engines := listed_engines(entry for _, entry in table.mounts()):

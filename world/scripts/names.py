@@ -1,4 +1,4 @@
-"""For `toolrooms check`: the names in a script that can mean nothing when it runs.
+"""For `toolrooms check`: the names in a script that can mean nothing, and missing awaits.
 
 A name that is bound anywhere in the script counts as known, so a script that works is not faulted.
 """
@@ -10,6 +10,7 @@ from functools import cache
 
 from toolrooms.engine.text import suggestion
 from toolrooms.world.problems import Place, Problem
+from toolrooms.world.scripts.awaits import unawaited
 from toolrooms.world.scripts.prelude import PRELUDE
 from toolrooms.world.spec import WorldSpec
 
@@ -34,6 +35,9 @@ def unknown_names(world: WorldSpec) -> Iterator[Problem]:
                 name, Problem(place, cause, suggestion(last, public).strip() or known, line)
             )
         yield from found.values()
+        for line, name in sorted(set(unawaited(tree))):
+            cause = f"Line {line} of the script calls {name}, and never awaits it."
+            yield Problem(place, cause, f"Write: await {name}(...)", line)
 
 
 def _scripts(world: WorldSpec) -> Iterator[tuple[Place, str, Collection[str]]]:

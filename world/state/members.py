@@ -66,10 +66,19 @@ class Members:
             changed.pop(entity_id, None)
 
     def written_into(self, world: WorldSpec) -> WorldSpec:
-        """The world with each room's `members` as invitations have left it."""
-        rooms = {
-            name: room.model_copy(update={"members": self.of(name, room)})
-            for name, room in world.rooms.items()
-            if room.members is not None
-        }
+        """The world with each room's `members` as invitations have left it. New ones come last."""
+        rooms = {}
+        for name, room in world.rooms.items():
+            if room.members is not None:
+                listed = dict.fromkeys([*room.members, *self.of(name, room)])
+                members = [one for one in listed if self.has(name, room, one)]
+                rooms[name] = room.model_copy(update={"members": members})
         return world.model_copy(update={"rooms": world.rooms | rooms})
+
+    async def settle(self, world: WorldSpec) -> None:
+        """Forget the invitations and removals that `members:` has come to agree with."""
+        for name, room in world.rooms.items():
+            key = room.stored_as(name)
+            for entity_id in list(self._changed.get(key, ())) if room.members is not None else ():
+                if self.has(name, room, entity_id) == (entity_id in (room.members or ())):
+                    await self._set(key, entity_id, None, differs=False)

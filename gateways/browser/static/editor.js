@@ -1,4 +1,4 @@
-// The editor of `build code`. Its text is kept until it has been saved.
+// The editor of `build code`. Each script's draft is kept until it has been saved.
 
 import { byId } from "./dom.js";
 import { maskedText } from "./secrets.js";
@@ -9,6 +9,8 @@ const END = /(^|\n)\.(abort)?[ \t]*\n$/;
 export class Editor {
   #area = byId("code");
   #title = "";
+  /** The stored code that the draft began from. */
+  #base = "";
   #answer = null;
 
   constructor() {
@@ -35,9 +37,10 @@ export class Editor {
 
   /** `typed` is what was typed or pasted before it opened. */
   open(title, { text, problem }, typed, answer) {
-    const unsaved = kept("draft");
-    const resumed = !this.isOpen && !typed && unsaved?.title === title && unsaved.text !== text;
-    if (!this.isOpen) this.#area.value = resumed ? unsaved.text : typed || text;
+    const unsaved = kept("drafts")?.[title];
+    const resumed = !this.isOpen && !typed && unsaved !== undefined && unsaved.text !== text;
+    if (!this.isOpen) [this.#area.value, this.#base] = resumed ? [unsaved.text, unsaved.base] : [typed || text, text];
+    if (resumed && unsaved.base !== text) problem = `It was changed after you began this draft. Saving replaces this:\n${text}`;
     [this.#title, this.#answer, this.#area.readOnly] = [title, answer, false];
     byId("editing").textContent = `Code of ${title}${resumed ? ", as you left it unsaved" : ""}`;
     byId("problem").textContent = problem;
@@ -48,14 +51,15 @@ export class Editor {
 
   /** Returns the text. */
   close(saved) {
-    if (saved) kept("draft", null);
+    if (saved) this.#keep(undefined);
     [byId("editor").hidden, byId("prompt").hidden, this.#answer] = [true, false, null];
     byId("line").focus();
     return this.#area.value;
   }
 
   forget() {
-    this.close(true);
+    this.close(false);
+    kept("drafts", null);
     this.#area.value = "";
   }
 
@@ -64,8 +68,12 @@ export class Editor {
     const [end, , abort] = this.#area.value.match(END) ?? [];
     if (end) this.#area.value = this.#area.value.replace(END, "$1");
     const text = this.#area.value;
-    kept("draft", text === maskedText(text) ? { title: this.#title, text } : null);
+    this.#keep(text !== this.#base && text === maskedText(text) ? { text, base: this.#base } : undefined);
     if (end) this.#reply(abort ? null : text);
+  }
+
+  #keep(draft) {
+    kept("drafts", { ...kept("drafts"), [this.#title]: draft });
   }
 
   #reply(text) {

@@ -103,3 +103,31 @@ async def test_a_half_open_connection_is_noticed_and_loses_no_tell(browser, game
     await bob("tell Ada in the dark")
     await expect(ada.log).to_contain_text("Connected again.")
     await expect(ada.log.get_by_text("in the dark")).to_have_count(1)
+
+
+async def test_each_script_keeps_its_draft_and_a_stale_save_is_refused(browser, game, far):
+    await game.start()
+    ada, _ = await far(browser)
+    keys, code = ada.page.keyboard, ada.page.locator("#code")
+    problem = ada.page.locator("#problem")
+    for name, draft in (("one", "100 + 1"), ("two", "100 + 2")):
+        await ada.type(f"build code {name}")
+        await code.fill(draft)
+        await ada.reply_to(keys.press("Escape"))
+    bob = await game.join("Bob")
+    await ada("grant Bob admin")
+
+    await ada.type("build code one")
+    await expect(code).to_have_value("100 + 1")
+    assert (await bob("build code one -- 777")).ok
+    await keys.press("Control+Enter")
+    await expect(problem).to_contain_text(re.compile("Not saved.*Bob.*777", re.S))
+    await expect(code).to_have_value("100 + 1")
+    assert (await bob("one")).text == "777"
+    await ada.reply_to(keys.press("Control+Enter"))
+    assert (await bob("one")).text == "101"
+
+    assert (await bob("build code two -- 888")).ok
+    await ada.type("build code two")
+    await expect(code).to_have_value("100 + 2")
+    await expect(problem).to_contain_text("888")

@@ -6,7 +6,8 @@ import pytest
 from ruamel.yaml import YAML
 
 from tests.support.process import ROOT, toolrooms
-from toolrooms.world.spec import json_schema
+from toolrooms.server import plugins
+from toolrooms.world.loading.schema import json_schema
 
 BAD = """\
 start: hall
@@ -82,9 +83,89 @@ async def test_a_shipped_world_passes_its_own_tests_offline(world, upstream):
 
 def test_the_published_schema_is_current_and_tells_good_from_bad():
     schema = json.loads((ROOT / "worlds/world.schema.json").read_text())
-    assert schema == json_schema(), "Run: toolrooms check --schema > worlds/world.schema.json"
+    assert schema == json_schema(plugins()), (
+        "Run: toolrooms check --schema > worlds/world.schema.json"
+    )
     validator = jsonschema.Draft202012Validator(schema)
     for name in ("default", "showcase"):
         world = YAML(typ="safe", pure=True).load(ROOT / f"worlds/{name}.yaml")
         validator.validate(json.loads(json.dumps(world, default=str)))
     assert not validator.is_valid({"start": "a", "rooms": {"a": {"title": "A", "exist": {}}}})
+
+
+def test_the_schema_knows_kits_their_options_and_included_files():
+    valid = jsonschema.Draft202012Validator(json_schema(plugins())).is_valid
+
+    def mounting(kit):
+        return {"rooms": {"a": {"title": "A", "tools": [kit]}}}
+
+    good = ["board", {"use": "mcp", "connector": "a"}, {"use": "bells:kit", "times": 3}]
+    bad = ["boards", {"use": "boards"}, {"use": "mcp", "conector": "a"}]
+    bad += [{"use": "search", "engine": "hn"}]
+    assert [valid(mounting(kit)) for kit in good + bad] == [True] * 3 + [False] * 4
+    assert valid({"macros": {"hi": "say hi"}}) and not valid({"name": "No start", "rooms": {}})
+
+
+SLIPS = """\
+start: a
+connectors:
+  lab: {http: "http://127.0.0.1:1", headers: {X-Key: "$LAB_KEY", X-Good: "${LAB_KEY}"}}
+  shell: {command: [sh, -c, "exec $SERVER"]}
+rooms:
+  a:
+    title: A
+    exits: {north: b}
+    tools: [{use: search, engines: ["corpus:gazete", "corpus:manual"]}]
+    macros:
+      slip: serch tides
+      far: north; ring
+      near: ring
+    commands:
+      job: {args: {id: int}, request: {connector: lab, path: "/jobs/{id}"}}
+      find: {args: {q: str}, request: {connector: lab, path: "/$metadata/${q}", query: {q: $q}}}
+      count: |
+        n = ctx.store.get("n", 0)
+        ctx.say(n + 1)
+        ctx.search("x", engine="corpus:nowhere")[0]
+      fine: |
+        import asyncio
+        later = ctx.present()
+        await asyncio.gather(later, *[ctx.store.get(key) for key in "ab"], ctx.store.keys())
+  b: {title: B, commands: {ring: "1"}}
+"""
+
+
+async def test_what_would_fail_only_when_typed_is_named_with_its_fix(tmp_path):
+    (tmp_path / "w.yaml").write_text(SLIPS)
+    done = await toolrooms("check", "w.yaml")
+    expected = [
+        r"3: \$LAB_KEY .* Write \$\{LAB_KEY\}",
+        "9: There is no corpus gazete. Did you mean gazette",
+        "11: .*no command serch. Did you mean search",
+        "13: .*ring works only in: B",
+        r"15: \{id\} .* Write \$\{id\}",
+        r"16: \$q .* Write \$\{q\}",
+        "17: There is no corpus nowhere. Make it with",
+        "18: .*Write: await ctx.store.get",
+        "20: .*Write: await ctx.search",
+    ]
+    assert done.status == 1, done.err
+    for line, pattern in zip(done.out.splitlines()[:-1], expected, strict=True):
+        assert re.match(f"w.yaml:{pattern}", line)
+
+
+async def test_init_makes_a_world_that_checks_offline_and_replaces_nothing(tmp_path, upstream):
+    (folder := tmp_path / "my world").mkdir()
+    (folder / ".gitignore").write_text("mine\n")
+    assert (await toolrooms("init", "my world")).status == 0
+    checked = await toolrooms("check", "my world/world.yaml")
+    assert checked == (0, "No problems. Rooms: 2. Tests passed: 3 of 3.\n", "")
+    assert not upstream.requests and (folder / ".gitignore").read_text() == "mine\n"
+
+    text = (folder / "world.yaml").read_text()
+    schema = json.loads((folder / re.search(r"\$schema=(\S+)", text)[1]).read_text())
+    jsonschema.validate(YAML(typ="safe", pure=True).load(text), schema)
+    (folder / ".env.example").rename(folder / ".env")
+    assert "The Archive" in (await toolrooms("run", "look", cwd=folder)).out
+    again = await toolrooms("init", "my world")
+    assert again.status == 2 and "exists already" in again.err

@@ -270,7 +270,7 @@ def test_any_text_survives_an_export(tmp_path_factory, text):
     room["tests"] = [{"type": "look", "expect": [text]}]
     spec = WorldSpec(start="null", rooms={"null": room})
     path = tmp_path_factory.getbasetemp() / "any.yaml"
-    path.write_text(clean(exported(spec, "", str)))
+    path.write_text(clean(exported(spec, str)))
     assert load_world(path, plugins()).spec == spec
 
 

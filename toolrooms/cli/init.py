@@ -1,0 +1,24 @@
+"""`toolrooms init`: make a small world to start from."""
+
+from pathlib import Path
+from shlex import quote
+from typing import Annotated
+
+import typer
+
+from toolrooms.cli.flags import new_app, warn
+from toolrooms.engine.text import clean
+from toolrooms.server import plugins
+from toolrooms.world.loading.starter import write_starter
+
+app = new_app()
+
+
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Made if need be.")]) -> None:
+    """Make a small world: a corpus room, an API verb, a macro and tests. No file is replaced."""
+    written, kept = write_starter(folder, plugins())
+    if kept:
+        warn(f"Kept your own {', '.join(kept)}. Keep .env and data/ out of git.")
+    print(clean(f"Made {', '.join(written)} in {folder}. Next:\n  cd {quote(str(folder))}"))
+    print("  toolrooms check world.yaml\n  toolrooms serve --world world.yaml")
