@@ -24,7 +24,8 @@ def exported(
         _hide_options(room.get("tools", ()), secrets)
         return yaml.text(shortened((), {"rooms": {name: room}}), redact).removeprefix(_ROOMS)
 
-    data = {"format": spec.format} | as_data(spec.model_copy(update={"rooms": {}}))
+    data: dict[str, Any] = {"format": spec.format}
+    data |= as_data(spec.model_copy(update={"rooms": {}}))
     if not whole:
         data = {key: value for key, value in data.items() if key in ("connectors", "rooms")}
     for name, connector in data.get("connectors", {}).items():

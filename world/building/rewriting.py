@@ -20,7 +20,7 @@ from toolrooms.world.spec import HOOKS, WorldSpec
 # A change to an anchored value also changes its aliases, which the next round writes out in full.
 _ROUNDS = 4
 
-Difference = tuple[Place, dict[str, Any] | None, dict[str, Any] | None]
+Difference = tuple[tuple[str, str], dict[str, Any] | None, dict[str, Any] | None]
 """A room or a connector, as it is and as it should be. None where there is none."""
 
 

@@ -16,7 +16,7 @@ from ruamel.yaml.scalarstring import (
     SingleQuotedScalarString,
 )
 
-from toolrooms.world.building.yaml_nodes import Entry, Node, parsed
+from toolrooms.world.building.yaml_nodes import YamlEntry, YamlNode, parsed
 from toolrooms.world.building.yaml_output import YamlWriter, shortened
 from toolrooms.world.problems import Place
 
@@ -60,7 +60,7 @@ class _Patch:
             done = max(done, end)
         return "".join([*pieces, self._text[done:]])
 
-    def change_entries(self, place: Place, node: Node, old: Any, new: Any) -> bool:
+    def change_entries(self, place: Place, node: YamlNode, old: Any, new: Any) -> bool:
         """Of a mapping or list. False, with nothing done, if it must be written anew."""
         if node.kind == "mapping" and isinstance(old, dict) and isinstance(new, dict):
             return self._change_mapping(place, node, old, new)
@@ -75,7 +75,7 @@ class _Patch:
         return self._remove_and_add(node, removed, shortened(place, waiting))
 
     def _change_mapping(
-        self, place: Place, node: Node, old: dict[str, Any], new: dict[str, Any]
+        self, place: Place, node: YamlNode, old: dict[str, Any], new: dict[str, Any]
     ) -> bool:
         entries = {entry.key.text.strip().lower(): entry for entry in node.entries if entry.key}
         gone = [key.lower() for key in old if key not in new]
@@ -91,7 +91,7 @@ class _Patch:
                 self._replace(node, entry, shortened((*place, key), value))
         return self._remove_and_add(node, [entries[key] for key in gone], added)
 
-    def _remove_and_add(self, node: Node, removed: Sequence[Entry], added: Any) -> bool:
+    def _remove_and_add(self, node: YamlNode, removed: Sequence[YamlEntry], added: Any) -> bool:
         if not node.entries or (len(removed) == len(node.entries) and not added):
             return False
         if node.flow:
@@ -104,7 +104,7 @@ class _Patch:
             self._add_lines(node, added)
         return True
 
-    def _add_lines(self, node: Node, added: Any) -> None:
+    def _add_lines(self, node: YamlNode, added: Any) -> None:
         last = self._start(node.entries[-1])
         column, at = self._column(last), self._next_line(node.end)
         while self._text.startswith(" " * (column + 1), at) and _COMMENT.match(self._text, at):
@@ -120,7 +120,7 @@ class _Patch:
             lines = [line[own:] for line in text.splitlines()]
             self._splices.append((at, at, gap + _indented(lines, column) + "\n"))
 
-    def _remove_and_add_in_brackets(self, node: Node, removed: set[int], added: Any) -> None:
+    def _remove_and_add_in_brackets(self, node: YamlNode, removed: set[int], added: Any) -> None:
         entries = node.entries
         kept = [entry for entry in entries if entry.start not in removed]
         for entry, following in pairwise(entries):
@@ -133,7 +133,7 @@ class _Patch:
         start = kept[-1].value.end if kept else entries[0].start
         self._splices.append((start, last.value.end, text))
 
-    def _replace(self, holder: Node, entry: Entry, value: Any) -> None:
+    def _replace(self, holder: YamlNode, entry: YamlEntry, value: Any) -> None:
         assert entry.key
         node, text = entry.value, self._text
         anchor = f" &{node.anchor}" if node.anchor else ""
@@ -166,7 +166,7 @@ class _Patch:
             return json.dumps(value, ensure_ascii=self._ascii_only)
         return self._flow.text(value).strip()
 
-    def _start(self, entry: Entry) -> int:
+    def _start(self, entry: YamlEntry) -> int:
         """Of an entry that is not in brackets: its key, or its dash."""
         return entry.start if entry.key else self._text.rindex("-", 0, entry.start)
 
