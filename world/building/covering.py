@@ -19,22 +19,30 @@ def digests(changes: Iterable[Change], written: WorldSpec) -> list[tuple[str, st
     return [(_name(part), reader.digest(part)) for change in changes for part in _parts(change)]
 
 
-def covering(history: History, earlier: WorldSpec, filed: WorldSpec, live: WorldSpec) -> list[str]:
-    """An edit of 0.1.0 has no digests, so for it the file is compared with its `earlier` self."""
+def covering(history: History, filed: WorldSpec, live: WorldSpec) -> list[str]:
+    """A note on each such edit.
+
+    One made by 0.1.0 has no digests, so it is named wherever the file has another value.
+    """
     latest: dict[str, tuple[Version, _Part]] = {}
     for version, change in history.changes(history.by_room.keys() & filed.rooms.keys()):
         latest |= {_name(part): (version, part) for part in _parts(change)}
-    before, now, shown = _Reader(earlier), _Reader(filed), _Reader(live)
+    now, shown = _Reader(filed), _Reader(live)
     covers = {version.number: dict(version.covers) for version, _ in latest.values()}
     notes = {}
     for name, (version, part) in latest.items():
-        then = covers[version.number].get(name) or before.digest(part)
+        then = covers[version.number].get(name, _digest(None))
         if then != now.digest(part) != shown.digest(part):
+            what = "a change in the file" if version.covers else "what the file has"
             notes[version.number] = (
-                f"Edit {version.number} ({version.summary}) covers a change in the file; "
+                f"Edit {version.number} ({version.summary}) covers {what}; "
                 f"build revert {version.number} lifts it."
             )
     return [notes[number] for number in sorted(notes)]
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def _parts(change: Change) -> Iterator[_Part]:
@@ -60,7 +68,8 @@ class _Reader:
         if path[:1] == ("tools",):
             kits = value.get("tools", ())
             value = [kit for kit in kits if (kit["use"], kit.get("connector", "")) == path[1:]]
+            value = value or None
         else:
             for key in filter(None, (*path, field)):
                 value = (value or {}).get(key)
-        return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+        return _digest(value)

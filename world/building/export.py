@@ -1,5 +1,6 @@
 """A world or a room as YAML that loads to the same, with its secrets left to the environment."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -17,7 +18,8 @@ def exported(
 
     It is written a room at a time, since no other thread runs while a large value is made or freed.
     """
-    secrets, yaml = SecretVariables(), YamlWriter()
+    # A variable that is in use would send another service's key to this connector.
+    secrets, yaml = SecretVariables(taken=set(os.environ)), YamlWriter()
 
     def room_written(name: str) -> str:
         room = as_data(spec.rooms[name])

@@ -39,7 +39,7 @@ class LiveEdits:
 
     def log_misfits(self, layout: Layout) -> None:
         """Call it once the plugins are running, since they may settle some."""
-        covered = covering(self.history, self.written, self.written, self._now.spec)
+        covered = covering(self.history, self.written, self._now.spec)
         for note in _notes(self._now, layout) + covered:
             log.warning("an edit and the world file disagree", note=note)
 
@@ -90,9 +90,7 @@ class LiveEdits:
             except SetupError as error:
                 raise refused(str(error).split("\n")) from None
             now, layout = await asyncio.to_thread(self._with_edits, written)
-            hidden = await asyncio.to_thread(
-                covering, self.history, self.written, written.spec, now.spec
-            )
+            hidden = await asyncio.to_thread(covering, self.history, written.spec, now.spec)
             self.written, self._now = written.spec, now
             await world.adopt(layout)
             _free_gradually(old)

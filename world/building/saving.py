@@ -103,7 +103,7 @@ async def _drafted(
         raise SetupError(found.written.report(found.problems))
     filed = found.layout.spec
     now = await asyncio.to_thread(edits.laid_over, filed)
-    covered = await asyncio.to_thread(covering, edits.history, edits.written, filed, now.spec)
+    covered = await asyncio.to_thread(covering, edits.history, filed, now.spec)
     if covered and not overwrite:
         advice = "Or, to write the edits over those changes: build save overwrite:true"
         raise SetupError("\n".join([*covered, advice]))

@@ -163,6 +163,18 @@ async def test_an_edit_that_hides_a_later_change_is_named_and_not_saved_over_it(
     assert "args.n * 3  # the sum" in file.read_text()
 
 
+async def test_an_edit_of_the_last_release_is_not_saved_over_the_file_unasked(game):
+    file, ada = await start(game)
+    await do(ada, "build code double -- args.n * 3", "build item lamp")
+    store = game.server.world.store
+    for key, record in list(store.items(("edit",))):
+        await store.put(key, {n: v for n, v in record.items() if n not in ("covers", "saves")})
+    await game.restart()
+    refused = (await (await game.join("Ada"))("build save")).text
+    assert "Edit 1 (scripted double in quay) covers" in refused and "Edit 2" not in refused
+    assert file.read_text() == WORLD
+
+
 async def test_a_change_made_to_the_file_meanwhile_is_kept(game):
     file, ada = await start(game)
     await do(ada, "build describe Wet.")

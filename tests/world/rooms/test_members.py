@@ -145,7 +145,7 @@ async def test_a_builder_makes_a_room_for_a_team_of_their_own(three):
     assert (await bob("goto den")).code == "denied"
     await eve("invite Bob room:den")
     assert (await bob("goto den")).ok
-    assert "- bob\n" in (await ada("build export den")).text
+    assert "members:\n      - eve\n      - bob\n" in (await ada("build export den")).data["yaml"]
 
 
 async def test_check_plays_its_tests(tmp_path):
