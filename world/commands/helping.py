@@ -14,7 +14,13 @@ from toolrooms.engine.words import has_all
 from toolrooms.world.call import Call
 from toolrooms.world.commands.help_topics import TOPICS
 from toolrooms.world.dispatch.limits import is_offered
-from toolrooms.world.dispatch.resolver import MARKS, OTHER_NAMES, mistyped, verbs_for
+from toolrooms.world.dispatch.resolver import (
+    MARKS,
+    OTHER_NAMES,
+    closed_to_visitor,
+    mistyped,
+    verbs_for,
+)
 from toolrooms.world.dispatch.schema_arguments import described, outline, properties
 from toolrooms.world.verb import Args, Text, Verb, verb
 from toolrooms.world.view import Line, Result, table
@@ -156,6 +162,8 @@ async def help_(call: Call, args: HelpArgs) -> Help:
         return Help(verbs=[_entry(call, found) for found in matches], overview=False)
     if name in TOPICS:
         return Help(verbs=[], overview=False, topic=name)
+    if name in layout.closed:
+        raise closed_to_visitor(name)
     if matches := await _with_words(name, [v for v in here.values() if _is_listed(call, v)]):
         entries = [_entry(call, found) for found in matches[:MAX_VERBS_FOUND]]
         return Help(verbs=entries, overview=False, matching=len(matches))

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from toolrooms.engine.failures import Usage
 from toolrooms.world.dispatch.arguments import Parser
 from toolrooms.world.dispatch.syntax import split_options
-from toolrooms.world.rooms.search.kits import search
+from toolrooms.world.rooms.search.finding import search
 
 NAMES = ("before", "engine", "limit")
 words = st.lists(st.from_regex(r"[a-zé+]{1,6}(:[a-z/.]{0,6})?", fullmatch=True), min_size=1)

@@ -9,7 +9,7 @@ from toolrooms.world.dispatch import schema_arguments
 from toolrooms.world.dispatch.arguments import Parser
 from toolrooms.world.dispatch.placeholders import Given
 from toolrooms.world.dispatch.tool_schemas import tool_inputs
-from toolrooms.world.rooms.search.kits import search
+from toolrooms.world.rooms.search.finding import search
 
 
 def parser():
