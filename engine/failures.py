@@ -37,6 +37,8 @@ class Trouble(BaseModel, frozen=True, defer_build=True):
     """Seconds after which asking again will be served; None if that would not help."""
     gap: bool = Field(default=True, exclude=True, repr=False)
     """False if the answer is whole in spite of it, as when another source stood in."""
+    handled: bool = Field(default=False, exclude_if=lambda handled: not handled)
+    """A macro or script caught the failure and went on, so the reply's text leaves it out."""
 
 
 def adjusted(argument: str, message: str) -> Trouble:

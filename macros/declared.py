@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from toolrooms.engine.failures import Usage
-from toolrooms.macros.body import REST, Typed
 from toolrooms.macros.signature import Signature
+from toolrooms.macros.step import REST, Typed
 from toolrooms.world.scripts.verbs import arguments_model
 from toolrooms.world.spec import ArgumentSpec
 from toolrooms.world.verb import Args, Positional
@@ -33,6 +33,7 @@ class Declared:
                 raise Usage(f"Its body has ${{{slot}}}, which is not among its args.")
         self._names = {slot: known[slot] for slot in signature.fields.values()}
         self.model = model
+        self.uses_all = set(self._names.values()) == set(arguments)
 
     def bind(self, args: Args) -> dict[str, Typed]:
         values = args.model_dump(mode="json")

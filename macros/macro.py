@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import Any
 
 from toolrooms.engine.failures import Usage
-from toolrooms.macros.body import Body, Typed, read_body
+from toolrooms.macros.body import Body, read_body
 from toolrooms.macros.declared import Declared
 from toolrooms.macros.running import MacroRun, Ran, gist, written_call
 from toolrooms.macros.signature import Signature
+from toolrooms.macros.step import Typed
 from toolrooms.world.call import Call
 from toolrooms.world.dispatch.placeholders import Given
 from toolrooms.world.dispatch.resolver import inside_macro, resolve
@@ -28,7 +29,7 @@ class Macro:
 
     name: str
     text: str
-    composes: bool
+    keywords: frozenset[str]
     signature: Signature
     published: bool = False
     author: str | None = None
@@ -46,11 +47,11 @@ class Macro:
 
     @classmethod
     def of(cls, name: str, body: Body, **fields: Any) -> "Macro":
-        return cls(name, body.text, body.composes, Signature.of(body), **fields)
+        return cls(name, body.text, body.keywords, Signature.of(body), **fields)
 
     @property
     def body(self) -> Body:
-        return read_body(self.text, self.composes)
+        return read_body(self.text, self.keywords)
 
     @property
     def wraps(self) -> set[str]:
@@ -62,7 +63,7 @@ class Macro:
     @cached_property
     def verb(self) -> Verb:
         """Private, since each step shows its own arguments unless they are private."""
-        runs = ", then ".join(map(gist, self.signature.heads))
+        runs = ", then ".join(map(gist, self.signature.heads)) or "nothing"
         about = self.help.strip() or self.about or f"A macro that runs {runs}."
         verb = Verb(self.name, self, about, returns=Ran, tool=True, composed=True, private=True)
         verb = replace(verb, caches=True)
@@ -87,14 +88,16 @@ class Macro:
             layout = call.world.layout
             self.check_plan(finder(layout, call.room, layout.own_verbs(call.entity)))
         body = self._continued(given) if self.signature.alias else self.body
-        return await MacroRun(call, steps, values, self.published, self.options).through(body)
+        return await MacroRun(call, body, steps, values, self.published, self.options).through()
 
     def _continued(self, given: Given | Args) -> Body:
         """What came by name, or as another macro's argument, stays text."""
         if isinstance(given, Args) or given.named is not None or given.placeholders.values:
             return self.body
         *first, last = self.body.steps
-        return Body(self.text, (*first, replace(last, parts=(*last.parts[:-1], given.line))))
+        return self.body._replace(
+            steps=(*first, replace(last, parts=(*last.parts[:-1], given.line)))
+        )
 
     def _bind(self, call: Call, given: Given | Args) -> Mapping[str, str | Typed]:
         if isinstance(given, Args):

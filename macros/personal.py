@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from toolrooms.engine.failures import Denied, NotFound, TooLarge
 from toolrooms.engine.text import shorten, suggestion
-from toolrooms.macros.body import read_body
+from toolrooms.macros.body import read_body, stored_keywords
 from toolrooms.macros.macro import Macro
 from toolrooms.macros.signature import Signature
 from toolrooms.world.state.entity import Entity
@@ -63,7 +63,7 @@ class PersonalMacros:
             raise TooLarge(f"You may keep {MAX_OWN} macros. Delete one first.")
         record = {
             "body": macro.text,
-            "composes": macro.composes,
+            "keywords": sorted(macro.keywords),
             "signature": macro.signature._asdict(),
             "lock": lock,
         }
@@ -89,6 +89,7 @@ class PersonalMacros:
 
 
 def _macro(name: str, record: dict[str, Any]) -> Macro:
+    keywords = stored_keywords(record)
     if "signature" not in record:  # Stored before macros had keywords.
-        return Macro.of(name, read_body(record["body"], False))
-    return Macro(name, record["body"], record["composes"], Signature(**record["signature"]))
+        return Macro.of(name, read_body(record["body"], keywords))
+    return Macro(name, record["body"], keywords, Signature(**record["signature"]))

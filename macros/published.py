@@ -1,13 +1,21 @@
 """Macros for everyone: those in the world file, and those that builders have published."""
 
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 from toolrooms.engine.failures import Failure, Usage
 from toolrooms.engine.storage.store import Store
 from toolrooms.engine.text import suggestion
-from toolrooms.macros.body import KEYWORDS, Body, body_among, read_body
+from toolrooms.macros.body import (
+    FIRST_KEYWORDS,
+    VERB_LIKE,
+    Body,
+    body_among,
+    read_body,
+    stored_keywords,
+)
 from toolrooms.macros.declared import Declared
 from toolrooms.macros.macro import Macro, check_name
 from toolrooms.macros.running import written_call
@@ -22,7 +30,7 @@ MAX_PUBLISHED = 50
 class Publication(NamedTuple):
     spec: MacroSpec
     author: str
-    composes: bool
+    keywords: frozenset[str]
 
 
 class Published:
@@ -33,11 +41,15 @@ class Published:
         self.rooms: dict[str, dict[str, Publication]] = {}
         for (_, room, name), record in store.items(("room-macro",)):
             self.rooms.setdefault(room, {})[name] = Publication(
-                MacroSpec(**record["spec"]), record["author"], record.get("composes", False)
+                MacroSpec(**record["spec"]), record["author"], stored_keywords(record)
             )
 
     async def put(self, room: str, name: str, new: Publication) -> None:
-        record = new._asdict() | {"spec": new.spec.model_dump(exclude_defaults=True)}
+        record = {
+            "spec": new.spec.model_dump(exclude_defaults=True),
+            "author": new.author,
+            "keywords": sorted(new.keywords),
+        }
         await self._store.put(("room-macro", room, name), record)
         self.rooms[room] = self.rooms.get(room, {}) | {name: new}
 
@@ -71,12 +83,13 @@ def shared_macro(name: str, spec: MacroSpec, body: Body, author: str | None) -> 
 
 
 def keyword_verbs(world: WorldSpec) -> set[str]:
-    """Those of the macro keywords that the world file uses as names of verbs."""
+    """Those of the macro keywords that the world file uses as names of verbs or exits."""
     names = {name for kit in world.everywhere for name in kit.verbs.values()}
     names.update(world.commands, world.macros)
     for room in world.rooms.values():
-        names.update(room.commands, room.macros, *(kit.verbs.values() for kit in room.tools))
-    return {name.lower().partition(" ")[0] for name in names} & KEYWORDS.keys()
+        names.update(room.commands, room.macros, room.exits)
+        names.update(*(kit.verbs.values() for kit in room.tools))
+    return {name.lower().partition(" ")[0] for name in names} & VERB_LIKE
 
 
 def table_macros(
@@ -99,8 +112,8 @@ def table_macros(
             if name in filed:
                 macros[name] = shared_macro(name, filed[name], _filed(filed[name], verbs), None)
             else:
-                spec, author, composes = published[name]
-                macros[name] = shared_macro(name, spec, read_body(spec.body, composes), author)
+                spec, author, keywords = published[name]
+                macros[name] = shared_macro(name, spec, read_body(spec.body, keywords), author)
         except Failure as wrong:
             yield Problem((*home, name), wrong.message, "Correct the macro.")
 
@@ -121,11 +134,11 @@ def table_macros(
 
 
 def _filed(spec: MacroSpec, verbs: Collection[str]) -> Body:
-    """Whatever format 1 could read still opens, even with a `let` that could never run."""
+    """Whatever format 1 could read still opens, even with a `let` or `if` that could never run."""
     try:
         return body_among(spec.body, verbs)
     except Usage as wrong:
-        try:
-            return read_body(spec.body, False)
-        except Usage:
-            raise wrong from None
+        for keywords in (FIRST_KEYWORDS, frozenset[str]()):
+            with suppress(Usage):
+                return read_body(spec.body, keywords)
+        raise wrong from None

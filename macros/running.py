@@ -1,14 +1,18 @@
 """One run of a macro: its steps go through the dispatcher in order, and it gives one reply."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from toolrooms.connectors.verbs import CONNECT_CALL
-from toolrooms.engine.failures import Denied, Failure, TooLarge, UnknownCommand, Usage
-from toolrooms.macros.body import KEYWORDS, Body, Loop, Step, Typed
+from toolrooms.engine.failures import Denied, Failure, ScriptFailed, TooLarge, UnknownCommand, Usage
+from toolrooms.engine.text import clean
+from toolrooms.macros.body import FORMS, Body, read_body
+from toolrooms.macros.step import ERROR, Each, If, Step, Typed
 from toolrooms.world.call import Call
 from toolrooms.world.dispatch.placeholders import PLACEHOLDER
 from toolrooms.world.dispatch.resolver import MARKS
@@ -29,6 +33,8 @@ class Done(BaseModel, defer_build=True):
     ok: bool
     text: str
     """Empty for a `let`."""
+    step: int
+    """Its number in the body."""
 
 
 class Ran(Result):
@@ -41,7 +47,11 @@ class Ran(Result):
     """The result of each step that it shows, for a door that draws them."""
 
     def lines(self) -> Sequence[Line]:
-        return [line for part in self.parts for line in part.lines()] or [Line("Done.")]
+        if lines := [line for part in self.parts for line in part.lines()]:
+            return lines
+        if self.steps and not any(step.ok for step in self.steps):
+            return [Line("No step succeeded.")]
+        return [Line("Done.")]
 
     def as_views(self) -> Sequence[View]:
         return [view for part in self.parts for view in part.as_views()] or self.lines()
@@ -60,47 +70,100 @@ class NoItems(Result):
         return [Line(f"There is nothing in {self.path}.", "dim")]
 
 
+Names = dict[str, Any]
+"""What only the inside of a step has: the items of `each`, and an `else`'s error."""
+
+
 class MacroRun:
     def __init__(
         self,
         call: Call,
+        body: Body,
         steps: Steps,
         values: Mapping[str, str | Typed],
         published: bool,
         options: Mapping[str, str],
     ) -> None:
         self._call, self._steps, self._values, self._published = call, steps, values, published
-        self._options = options
+        self._body, self._options = body, options
+        self._index = 0
+        """Of the step that is under way."""
         self._results: dict[str, Any] = {}
         self._done: list[Done] = []
         self._parts: list[Result] = []
         self._chars = 0
 
-    async def through(self, body: Body) -> Ran:
-        for number, step in enumerate(body.steps, 1):
-            try:
-                await self._take(step)
-            except Failure as failure:
-                raise self._stopped(failure, step, number, len(body.steps)) from None
+    async def through(self) -> Ran:
+        try:
+            for index, step in enumerate(self._body.steps):
+                if not step.is_else:
+                    await self._take(index, 0, {})
+        except Failure as failure:
+            self._steps.settle(handled=False)
+            raise self._stopped(failure) from None
+        except asyncio.CancelledError:
+            self._add_to_interruption()
+            raise
         self._call.more = self._call.entity.more
         data = self._parts[-1].model_dump(mode="json") if self._parts else {}
         data.update(steps=self._done, parts=self._parts)
         return Ran.model_construct(**data)
 
-    async def _take(self, step: Step) -> None:
-        found: Any
-        if step.each is None:
-            found = await self._once(step, self._results)
-        else:
-            name, items = step.each.name, self._items(step.each)
-            found = [await self._once(step, self._results | {name: item}) for item in items]
-            if not (items or step.let):
-                self._parts.append(NoItems(path=step.each.over.text))
-        if step.let:
-            self._results[step.let] = found
+    async def _take(
+        self, index: int, depth: int, names: Names, kept: list[Any] | None = None
+    ) -> None:
+        """A step, from its clause at `depth` on. Under `let ... each`, results go into `kept`."""
+        self._index, step = index, self._body.steps[index]
+        if depth == len(step.clauses):
+            found = await self._once(step, self._results | names)
+            if kept is not None:
+                kept.append(found)
+            elif step.let:
+                self._results[step.let] = found
+        elif isinstance(loop := step.clauses[depth], Each):
+            await self._each(index, depth, loop, names)
+        elif (error := await self._guarded(index, depth, names, kept)) and depth == step.decider:
+            for later in self._body.elses(index):
+                await self._take(later, 0, names | error)
 
-    def _items(self, loop: Loop) -> list[Any]:
-        items, path = loop.over.find(self._results), loop.over.text
+    async def _guarded(
+        self, index: int, depth: int, names: Names, kept: list[Any] | None
+    ) -> Names | None:
+        """Go through an `if` or a `try`. If the step is skipped or fails, give `else` its error."""
+        await asyncio.sleep(0)  # A path may take a while, and no command need follow it.
+        clause, known = self._body.steps[index].clauses[depth], self._results | names
+        if isinstance(clause, If) and not clause.is_met(self._values, known):
+            unmet = {"code": "unmet", "message": f"The condition {clause.written} is not met."}
+            return {ERROR: known.get(ERROR, unmet)}
+        try:
+            await self._take(index, depth + 1, names, kept)
+        except Failure as failure:
+            if isinstance(clause, If) or not self._steps.may_catch(failure):
+                raise
+            return {ERROR: self._caught(failure)}
+        return None
+
+    async def _each(self, index: int, depth: int, loop: Each, names: Names) -> None:
+        step, totals, kept = self._body.steps[index], self._steps.totals, list[Any]()
+        items = self._items(loop, self._results | names)
+        for item in items:
+            before = totals.steps
+            await self._take(index, depth + 1, names | {loop.name: item}, kept)
+            if totals.steps == before:  # Or loops of skipped steps would have no limit.
+                totals.step()
+        if step.let:
+            self._results[step.let] = kept
+        elif not items:
+            self._parts.append(NoItems(path=loop.over.text))
+
+    def _caught(self, failure: Failure) -> dict[str, str]:
+        self._done.append(failed := self._under_way(failure))
+        self._steps.totals.hold(len(failure.message))
+        self._steps.settle(failure.trouble(failed.verb), handled=True)
+        return {"code": failure.code, "message": clean(failure.message)}
+
+    def _items(self, loop: Each, known: Names) -> list[Any]:
+        items, path = loop.over.find(known), loop.over.text
         if not isinstance(items, list):
             raise Usage(f"each needs a list, and {path} is not one.")
         if len(items) > MAX_ITEMS:
@@ -113,10 +176,15 @@ class MacroRun:
     async def _once(self, step: Step, results: Mapping[str, Any]) -> dict[str, Any] | None:
         """For a `let`, it returns what is to be bound."""
         line, placeholders = step.expand(self._values, results)
+        if step.fails:
+            raise ScriptFailed(clean(placeholders.fill(line)).strip() or "The macro gave up.")
         verb, rest = self._resolve(step, line)
-        reply = await self._steps.run(verb, rest, placeholders, captured=bool(step.let))
-        if reply.failure:
-            raise self._as_own(reply.failure) if step.parameters else reply.failure
+        # A failure's message may quote a private reply, so reading it counts as a `let` does.
+        captured = bool(step.let) or self._body.reads_error_of(self._index)
+        with self._steps.attempt():
+            reply = await self._steps.run(verb, rest, placeholders, captured=captured)
+            if reply.failure:
+                raise self._as_own(reply.failure) if step.parameters else reply.failure
         self._keep(step, reply)
         return bound_data(reply) if step.let else None
 
@@ -126,8 +194,8 @@ class MacroRun:
         try:
             verb, rest = self._steps.resolve(line, personal=not self._published)
         except UnknownCommand as unknown:
-            if form := KEYWORDS.get(line.split()[0].lower()):
-                unknown.message = f"That step is not understood. Write it as: {form}"
+            if step.word.rstrip(":") in FORMS:
+                unknown.message = not_understood(self._body, step)
             raise
         if self._published and verb is CONNECT_CALL and written_call(step.outline):
             if not all(author.may(verb.needs) for author in self._steps.authors()):
@@ -158,18 +226,51 @@ class MacroRun:
         else:
             self._parts.append(reply.result)
         self._chars += len(text)
-        self._done.append(Done(verb=gist(step.outline), ok=True, text=text))
+        self._done.append(Done(verb=gist(step.outline), ok=True, text=text, step=self._index + 1))
 
-    def _stopped(self, failure: Failure, step: Step, number: int, total: int) -> Failure:
-        before, last = self._done, Done(verb=gist(step.outline), ok=False, text=failure.message)
-        if total > 1:
-            where = f"{self._call.verb.name} stopped at step {number} of {total} ({last.verb})"
-            shown = [one.text for one in before if one.text]
-            message = "\n".join([*shown, f"{where}: {failure.message}"])
+    def _under_way(self, failure: Failure) -> Done:
+        step = self._body.steps[self._index]
+        verb = "fail" if step.fails else gist(step.outline)
+        return Done(verb=verb, ok=False, text=failure.message, step=self._index + 1)
+
+    def _stopped(self, failure: Failure) -> Failure:
+        before, last, total = self._done, self._under_way(failure), len(self._body.steps)
+        if total > 1 or before:
+            where = f"{self._call.verb.name} stopped at step {last.step} of {total} ({last.verb})"
+            shown = [one.text for one in before if one.ok and one.text]
+            message = "\n".join([*shown, f"{where}: {failure.message}", *self._had_run()])
             failure = Stopped(failure, message) if before else failure
             failure.message = message
         failure.data = failure.data | {"steps": [one.model_dump() for one in (*before, last)]}
         return failure
+
+    def _add_to_interruption(self) -> None:
+        """The dispatcher replies with the session's cause, which other commands may share."""
+        running, task = self._call.session.running, asyncio.current_task()
+        if task and (why := running.get(task)) and self._done:
+            message = "\n".join([why.message, *self._had_run()])
+            steps = [one.model_dump() for one in self._done]
+            running[task] = type(why)(message, data={"steps": steps})
+
+    def _had_run(self) -> list[str]:
+        """One line, or none if no step had."""
+        told = []
+        for (number, verb, ok), same in groupby(
+            sorted((one.step, one.verb, one.ok) for one in self._done)
+        ):
+            count = len(list(same))
+            notes = ([] if ok else ["failed"]) + ([f"{count} times"] if count > 1 else [])
+            told.append(f"{number} ({', '.join([verb, *notes])})")
+        return [f"Steps of {self._call.verb.name} that had run: {', '.join(told)}."] if told else []
+
+
+def not_understood(body: Body, step: Step) -> str:
+    """Why a step that begins with a keyword was read as a verb."""
+    try:
+        read_body(body.text)
+    except Failure as wrong:
+        return wrong.message
+    return f"That step is not understood. Write it as: {FORMS[step.word.rstrip(':')]}"
 
 
 def written_call(outline: str) -> tuple[str, str] | None:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from toolrooms.engine.failures import Usage
 from toolrooms.engine.text import shorten, suggestion
-from toolrooms.macros.body import REST, Body
+from toolrooms.macros.body import Body
+from toolrooms.macros.step import REST
 from toolrooms.world.dispatch.placeholders import Given
 from toolrooms.world.dispatch.syntax import Surplus, Syntax
 
@@ -35,9 +36,8 @@ class Signature(NamedTuple):
             unnamed["text"] = REST
         fields = {f"{name}_" if name in named else name: slot for name, slot in unnamed.items()}
         defaults = {slot.name: slot.default for slot in reversed(slots) if slot.default is not None}
-        heads = [
-            " ".join(word[:128] for word in step.outline.split(None, 4)[:4]) for step in body.steps
-        ]
+        commands = (step.outline for step in body.steps if not step.fails)
+        heads = [" ".join(word[:128] for word in one.split(None, 4)[:4]) for one in commands]
         return cls(fields | named, {REST: ""} | defaults, heads)
 
     def schema(self, borrowed: Mapping[str, dict[str, Any]]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated
 
@@ -16,10 +17,11 @@ from toolrooms.engine.failures import Denied, NotFound, TooLarge, Usage
 from toolrooms.engine.text import one_line, shorten, suggestion
 from toolrooms.engine.validation import explain
 from toolrooms.macros.body import MAX_BODY_CHARS, body_among
+from toolrooms.macros.declared import Declared
 from toolrooms.macros.macro import Macro, check_name, finder
 from toolrooms.macros.personal import PersonalMacros
 from toolrooms.macros.published import MAX_PUBLISHED, Publication, Published, shared_macro
-from toolrooms.macros.running import gist, written_call
+from toolrooms.macros.running import gist, not_understood, written_call
 from toolrooms.world.building.code import declared_arguments
 from toolrooms.world.building.editing import room_meant
 from toolrooms.world.call import Call
@@ -46,12 +48,16 @@ class CreateArgs(Args):
 async def create(call: Call, args: CreateArgs, personal: PersonalMacros) -> Said:
     """Make a verb of your own from other commands, or replace one.
 
-    ; separates steps. $1 to $9 are its words, $* is the rest of the line, ${name} or
-    ${name:-default} is a name:value option, and $$ is a dollar sign. For example:
+    ; separates steps. With no body, type them line by line and end with a lone full stop.
+    $1 to $9 are its words, $* is the rest of the line, ${name} or ${name:-default} is a
+    name:value option, and $$ is a dollar sign. For example:
     macro create greet say Hello, $1!; look $1
     let NAME = COMMAND keeps a reply's data, ${NAME.path} uses it, and each X in PATH: STEP
     repeats a step:
     macro create links let hits = find $*; each hit in hits.results: say ${hit.url}
+    if PATH: STEP runs when the path is true, and try: STEP goes on after a failure. After either,
+    else: STEP runs otherwise, with ${error.message}. fail: MESSAGE ends the macro as a failure:
+    macro create peek try: look $1; else: fail: No luck. ${error.message}
     """
     typed_directly(call)
     name = args.name.lower()
@@ -75,7 +81,11 @@ async def _make(
     layout, name = call.world.layout, name.lower()
     check_name(name, layout.words)
     own = personal.verbs(call.entity)
-    macro = Macro.of(name, body_among(body, {*own, *layout.words, *call.room.verbs}))
+    verbs = {*own, *layout.words, *call.room.verbs, *call.room.spec.exits}
+    macro = Macro.of(name, body_among(body, verbs))
+    for step in macro.body.steps:
+        if step.word in ("if", "try", "else") and step.word not in verbs:
+            raise Usage(not_understood(macro.body, step))
     macro = replace(macro, signature=macro.signature._replace(alias=alias))
     if len(macro.signature.options) > MAX_OPTIONS:
         raise TooLarge(f"A macro may have at most {MAX_OPTIONS} options.")
@@ -206,15 +216,14 @@ async def publish(
     """Copy one of your macros to a room, as a verb for everyone there.
 
     Each step needs your rights as well as its caller's. It may call the connector tools written
-    in its body, and lends no other right.
+    in its body, and lends no other right. Publishing again keeps the help and args;
+    give either as none to clear it.
     """
     typed_directly(call)
     room = _room(call, args.room)
     own = personal.get(call.entity, args.name.lower())
-    try:
-        spec = MacroSpec(body=own.text, help=args.help, args=declared_arguments(args.args))
-    except ValidationError as error:
-        raise Usage(f"{explain(error)}.") from None
+    old = published.rooms.get(room.stored_as, {}).get(own.name)
+    spec = _published_spec(own, args, old.spec if old else None)
     macro = shared_macro(own.name, spec, own.body, call.entity.id)
     await _check_tools(connectors, macro)
     there = published.rooms.get(room.stored_as, {})
@@ -231,15 +240,31 @@ async def publish(
         by = call.world.entities.get(old.author)
         whose = f"{by.name}'s" if by else "an earlier"
         notes.insert(0, f"It replaced {whose} {macro.name}: {shorten(old.spec.body, 200)}")
+        if old.spec.args and not (spec.args or args.args):
+            notes.insert(1, "Its args no longer fit the body, so they were dropped.")
 
     async def commit() -> None:
         await published.put(
-            room.stored_as, macro.name, Publication(spec, call.entity.id, own.composes)
+            room.stored_as, macro.name, Publication(spec, call.entity.id, own.keywords)
         )
         await call.world.relayout(room.id)
 
     await asyncio.shield(commit())
     return Said(text="\n".join([f"Everyone in {room.id} can now type: {macro.verb.usage}", *notes]))
+
+
+def _published_spec(own: Macro, args: PublishArgs, old: MacroSpec | None) -> MacroSpec:
+    """Help and args that are not given again are kept, the args while they fit the body."""
+    help = "" if args.help.lower() == "none" else args.help or (old.help if old else "")
+    try:
+        spec = MacroSpec(body=own.text, help=help, args=declared_arguments(args.args))
+    except ValidationError as error:
+        raise Usage(f"{explain(error)}.") from None
+    if old and old.args and not args.args:
+        with suppress(Usage):
+            if Declared(old.args, own.signature).uses_all:
+                return spec.model_copy(update={"args": old.args})
+    return spec
 
 
 async def _check_tools(connectors: Connectors, macro: Macro) -> None:

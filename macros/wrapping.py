@@ -7,9 +7,9 @@ from typing import Any
 from toolrooms.connectors.results import Tool
 from toolrooms.engine.failures import Usage
 from toolrooms.engine.text import clean, shorten
-from toolrooms.macros.body import REST, Slot, Step, Typed
 from toolrooms.macros.macro import Macro
 from toolrooms.macros.running import written_call
+from toolrooms.macros.step import REST, Slot, Step, Typed
 from toolrooms.world.dispatch import schema_arguments
 from toolrooms.world.dispatch.placeholders import Given
 from toolrooms.world.dispatch.syntax import Syntax
@@ -27,7 +27,7 @@ def with_tool_types(macro: Macro, verbs: Mapping[str, Verb], listed: Listed) -> 
     borrowed: dict[str, dict[str, Any]] = {}
     options: dict[str, str] = {}
     about, steps = "", macro.body.steps
-    for step in steps:
+    for step in (step for step in steps if not step.fails):
         # Each slot is filled with a word that names it, and we see which argument that becomes.
         slots = {f"<{n}>": slot for n, slot in enumerate(step.parts) if isinstance(slot, Slot)}
         parts = [

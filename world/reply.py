@@ -86,8 +86,9 @@ class Reply:
         lines, steps = self.result.lines(), self.result.next_steps() if self.hinting else ()
         if not (self.trouble or steps) and self.age is None:
             return lines
-        lines = [*lines, *(Line(t.message, "warn") for t in self.trouble if t.kind == ADJUSTED)]
-        if missing := [f"{t.source} ({t.message})" for t in self.trouble if t.kind != ADJUSTED]:
+        shown = [trouble for trouble in self.trouble if not trouble.handled]
+        lines = [*lines, *(Line(t.message, "warn") for t in shown if t.kind == ADJUSTED)]
+        if missing := [f"{t.source} ({t.message})" for t in shown if t.kind != ADJUSTED]:
             lines.append(Line(f"Not answered: {', '.join(missing)}.", "warn"))
         if self.age is not None:
             said = f"Cached {duration(self.age)} ago. Add fresh:true to ask again."

@@ -24,7 +24,11 @@ rooms:
     exits: {out: hall}
     agents: {Clerk: You run things.}
     tools: [{use: search, verbs: {search: find}}, {use: board}, {use: watch}]
-    macros: {jot: note by a macro, wander: goto hall, notes: board}
+    macros:
+      jot: note by a macro
+      retry: "try: note once; else: if error.code: note twice"
+      wander: goto hall
+      notes: board
     commands:
       run: {args: {line: str}, code: "(await ctx.run(args.line))['text']"}
       count: ctx.store.set("n", 1)
@@ -36,6 +40,7 @@ REFUSED_BY = {
     "find tides engine:hn": "",
     "board": "",
     "notes": "",
+    "retry": "readonly",
     "run board": "",
     "token list": "",
     "note typed": "readonly",

@@ -42,11 +42,11 @@ FIND = Verb("find", None, "Find.", FindArgs)
 
 
 def signature(body):
-    return Signature.of(read_body(body, True))
+    return Signature.of(read_body(body))
 
 
 def only_step(body, **named):
-    (step,) = read_body(body, True).steps
+    (step,) = read_body(body).steps
     line, placeholders = step.expand(signature(body).bind(Given(named=named)))
     return Given(line.partition(" ")[2], placeholders)
 
@@ -92,7 +92,7 @@ def test_the_rest_of_the_line_is_as_typed(line):
 @given(tricky, solid)
 def test_any_body_is_refused_plainly_or_has_steps_that_no_argument_changes(text, value):
     try:
-        body = read_body(f"echo {text}", True)
+        body = read_body(f"echo {text}")
     except Failure:
         return
     for step in body.steps:
@@ -109,7 +109,7 @@ def test_inside_an_option_of_json_it_is_escaped_once(first, rest):
 @given(solid, st.lists(tricky, max_size=3))
 def test_a_result_is_data_as_an_argument_is(text, texts):
     body = 'let r = look; find ${r.a} ${r.a}; echo {"q": "${r.a}", "tags": ${r.b}}'
-    _, *steps = read_body(body, True).steps
+    _, *steps = read_body(body).steps
     expanded = [step.expand({}, {"r": {"a": text, "b": texts}}) for step in steps]
     words, as_json = (Given(line.partition(" ")[2], holders) for line, holders in expanded)
     assert Parser(FIND).line(words.line, words.placeholders) == FindArgs(shelf=text, words=text)

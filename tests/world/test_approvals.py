@@ -28,6 +28,7 @@ rooms:
       - search
     macros:
       twice: note before; extend by:$1; extend by:after
+      careful: 'try: extend by:$1; else: extend by:undo'
       direct: connect call switch extend by:$1
     commands:
       print:
@@ -105,6 +106,9 @@ async def test_no_macro_or_script_is_a_way_round(pair, game):
     await ada("approve 6")
     assert printed(game) == ["scripted"]
     assert "stopped at step 1 of 3" in (await bot("twice e")).text
+    assert (await bot("careful f")).code == "held"
+    waiting = (await ada("approvals")).data["approvals"]
+    assert [one["arguments"] for one in waiting if "by" in one["arguments"]] == [{"by": "f"}]
 
 
 async def test_only_a_person_with_the_role_who_may_enter_decides(pair, game):

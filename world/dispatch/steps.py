@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from toolrooms.engine.access import Mountable
-from toolrooms.engine.failures import Denied, Failure, TooLarge, Usage
-from toolrooms.engine.scope import current
+from toolrooms.engine.failures import Denied, Failure, TooLarge, Trouble, Usage
+from toolrooms.engine.scope import current, within
 from toolrooms.world.call import Call
 from toolrooms.world.dispatch.placeholders import NO_PLACEHOLDERS, Placeholders
 from toolrooms.world.dispatch.resolver import inside_macro, resolve, unresolved
@@ -26,6 +26,8 @@ PATIENCE_SECONDS = 10.0
 NOBODY = ""
 """The id of an author whose account was removed."""
 
+_NEVER_CAUGHT = {"interrupted", "held", "rate_limited", "spend_cap", "too_large"}
+"""The codes of an interruption, of a call that may yet run, and of limits that protect others."""
 _SPEAKING = {"say", "emote", "tell", "page", "whisper", "reply", "shout", "announce"}
 _PERSONAL = {"mail", "reply", "trace", "macro", "alias", "ignore", "unignore", "more", "token"}
 """The verbs whose replies are the caller's alone."""
@@ -133,6 +135,7 @@ class Steps:
         self._outer = (_NESTING.get() if call.parent else None) or Nesting((), Totals())
         self.totals = self._outer.totals
         self.outermost = not self._outer.names
+        self._of_failures: list[Trouble] = []
 
     def authors(self) -> tuple[Entity, ...]:
         """As they are now. Raises Denied if one has lost every right."""
@@ -148,6 +151,36 @@ class Steps:
         found = (world.entities.get(author) for author in self._authors)
         standing = (None if not author or author.banned else author for author in found)
         return all(world.may_use_mounted(one, mountable) for one in (*standing, *self._stand_in))
+
+    def may_catch(self, failure: Failure) -> bool:
+        """Whether `try` may go on after it. Raises Denied if no further step could run."""
+        session = self._call.session
+        if failure.code in _NEVER_CAUGHT or session.ended or session.entity.banned:
+            return False
+        if session.credential:
+            session.credential.check()
+        self.authors()
+        return True
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """Around a step or an outside call. If that fails, its trouble waits for `settle`."""
+        outer = current()
+        with within(trouble=[]) as inner:
+            try:
+                yield
+            except Failure:
+                self._of_failures += inner.trouble
+                raise
+        outer.note(*inner.trouble)
+
+    def settle(self, *more: Trouble, handled: bool) -> None:
+        """Put the trouble of failed attempts on the command's reply."""
+        troubles, self._of_failures = [*self._of_failures, *more], []
+        for trouble in troubles:
+            hidden = handled and trouble.kind != "held"  # A held call may yet run.
+            changes = {"handled": True, "gap": False} if hidden else {}
+            current().note(trouble.model_copy(update=changes))
 
     def resolve(self, line: str, *, personal: bool = False) -> tuple[Verb, str]:
         """Where the caller stands now. Only what is `personal` may run the caller's own macros."""

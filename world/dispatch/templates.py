@@ -24,6 +24,9 @@ _PIECE = r"""[^{}'"`]|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`"""
 REFERENCE = re.compile(rf"\$\{{((?:{_PIECE}|\{{(?:{_PIECE})*+\}})*+)\}}", re.S)
 """`${...}`, whose inside may have quotes and one more pair of braces."""
 _MARKED = re.compile(rf"\$\$|{REFERENCE.pattern}|\$\{{", re.S)
+_OPERATORS = {"and_expression", "or_expression", "comparator"}
+_SAME_INPUT = {*_OPERATORS, "function_expression", "multi_select_list", "multi_select_dict"}
+"""JMESPath nodes that give their own input to every child. The others give it to the first."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,16 +49,38 @@ class Reference:
         """Raises NotFound where nothing, or null, is there."""
         whole = found = named.get(self.name)
         if self.text != self.name:
-            try:
-                found = _compiled(self.text).search({self.name: whole})
-            except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
-                cause = shorten(str(error), 200)
-                raise Usage(f"The path {self.text} cannot be followed: {cause}.") from None
+            found = _search(self.text, {self.name: whole}, self.text)
         if found is None:
             keys = shorten(", ".join(whole), 300) if isinstance(whole, dict) else ""
             known = f" {self.name} has: {keys}." if keys else ""
             raise NotFound(f"The path {self.text} matches nothing.{known}")
         return found
+
+
+def holds(path: str, named: Mapping[str, Any], written: str) -> bool:
+    """As JMESPath judges it: null, false and what is empty are false, and any number is true."""
+    found = _search(path, named, written)
+    return bool(found) or type(found) in (int, float)
+
+
+def root_fields(path: str) -> set[str]:
+    """The names that a path looks up in the data that it is given. Raises Usage."""
+
+    def fields(node: Any) -> set[str]:
+        if node["type"] == "field":
+            return {node["value"]}
+        children = node["children"] if node["type"] in _SAME_INPUT else node["children"][:1]
+        return set() if node["type"] in ("expref", "slice") else set().union(*map(fields, children))
+
+    return fields(_compiled(path).parsed)
+
+
+def _search(path: str, named: Mapping[str, Any], written: str) -> Any:
+    try:
+        return _compiled(path).search(named)
+    except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
+        cause = shorten(str(error), 200)
+        raise Usage(f"The path {written} cannot be followed: {cause}.") from None
 
 
 def as_text(value: Any) -> str:
@@ -117,6 +142,8 @@ def _growth(node: Any) -> int:
     if not isinstance(node, dict):  # A slice's numbers.
         return 1
     children, own = node["children"], 1
+    if node["type"] in _OPERATORS:  # The result is one side at most.
+        return max(map(_growth, children))
     if node["type"].startswith("multi_select"):
         own = len(children)
     elif node["type"] == "function_expression":

@@ -29,7 +29,7 @@ Answers = dict[tuple[str, str, int], "asyncio.Task[Any]"]
 class Host:
     def __init__(self, draft: Draft, outside: Outside, answers: Answers) -> None:
         """`answers` outlives the run, so that running again does not repeat an outside call."""
-        self._answers = answers
+        self._answers, self._steps = answers, outside.steps
         self._plain = _by_name(draft.get, draft.set, draft.keys, outside.present)
         self._plain |= _by_name(self.say, self.fail, self.quote)
         self._awaited = _by_name(outside.run, outside.http_get, outside.search, outside.read)
@@ -55,8 +55,13 @@ class Host:
             if len(self._asked) > MAX_OUTSIDE_CALLS:
                 raise ScriptError(f"it made more than {MAX_OUTSIDE_CALLS} outside calls")
             if key not in self._answers:
-                self._answers[key] = asyncio.create_task(function(*_arguments(function, call[1])))
+                attempt = self._attempt(function, _arguments(function, call[1]))
+                self._answers[key] = asyncio.create_task(attempt)
             return json.dumps(await asyncio.shield(self._answers[key]))
+
+    async def _attempt(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+        with self._steps.attempt():
+            return await function(*arguments)
 
     @contextmanager
     def _answering(self, name: object, packed: object) -> Iterator[tuple[str, str]]:

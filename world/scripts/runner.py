@@ -66,6 +66,7 @@ class Scripts:
             raise _failed(call, code, error) from None
         finally:
             await end_all(answers.values())
+            outside.steps.settle(handled=False)
         for text in result.said:
             event = Event("script", text, {"room": call.room.id})
             call.world.announce(call.room.id, event, but=(call.entity,))
@@ -119,8 +120,8 @@ class Scripts:
             call.permit(f"{call.verb.name}, which stores a value,", Effect(changes=True))
         if host.sayings:
             call.permit(f"{call.verb.name}, which speaks to the room,", ADDS)
-        # A script may catch a failure and go on, but the reply still names it.
-        scope.note(*(failure.trouble(call.verb.name) for failure in host.failures.values()))
+        caught = (failure.trouble(call.verb.name) for failure in host.failures.values())
+        outside.steps.settle(*caught, handled=True)
         return draft, _result(outcome, host)
 
     async def aclose(self) -> None:

@@ -11,7 +11,7 @@ function cachedTag({ cached, age }) {
 }
 
 function troubles({ trouble, error }) {
-  const untold = trouble.filter(({ message }) => !error?.message.includes(message));
+  const untold = trouble.filter(({ message, handled }) => !handled && !error?.message.includes(message));
   return untold.map(({ source, kind, message }) =>
     el("p", { class: "trouble" }, el("b", {}, kind === "adjusted" ? `Adjusted: ${source}` : `Not answered: ${source}`), ` ${message}`),
   );

@@ -39,6 +39,7 @@ rooms:
       polls: find barrage referendum; read 1
       letters: connect call desk spell text:$1
       company: who
+      fallback: "try: look nothing; else: if error.code: who"
     tools:
       - {use: search, verbs: {search: find}, engines: ["corpus:gazette", hn]}
       - {use: mcp, connector: desk}
@@ -182,6 +183,7 @@ async def test_what_the_operator_vouches_for_works_and_the_rest_is_absent(game, 
             "unvouched",
             "gossip",
             "company",
+            "fallback",
             "last",
             "convert",
             "say",
