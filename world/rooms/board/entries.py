@@ -8,7 +8,7 @@ out from that part, so that none of them depends on a hidden entry.
 import asyncio
 import secrets
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import datetime
 from itertools import takewhile
 from time import time_ns
@@ -112,15 +112,30 @@ class Boards:
 
     async def matching(self, board: BoardId, asof: datetime | None, words: str) -> list[Entry]:
         """The entries that have all the words, oldest first."""
+        return await self._read(enumerate(self._keys(board, asof), 1), words)
+
+    async def page(
+        self, board: BoardId, asof: datetime | None, words: str, part: slice, *, newest_first: bool
+    ) -> tuple[list[Entry], int]:
+        """That part of the matching entries, and how many match. With no words, only it is read."""
+        step = -1 if newest_first else 1
+        if words:
+            found = await self.matching(board, asof, words)
+            return found[::step][part], len(found)
+        keys = self._keys(board, asof)
+        numbers = range(1, len(keys) + 1)[::step][part]
+        return await self._read(((number, keys[number - 1]) for number in numbers), ""), len(keys)
+
+    async def _read(self, numbered: Iterable[tuple[int, Key]], words: str) -> list[Entry]:
         found = []
-        for number, key in enumerate(self._keys(board, asof), 1):
+        for count, (number, key) in enumerate(numbered, 1):
             if record := self._store.get(key):  # It may have gone during a pause.
                 entry = _entry(number, key, record)
                 about = f"{entry.source.title} {entry.source.url}" if entry.source else ""
                 text = f"{entry.text} {about} {entry.author} {entry.watch}"
                 if not words or has_all(words, text):
                     found.append(entry)
-            if number % _READ_AT_A_TIME == 0:
+            if count % _READ_AT_A_TIME == 0:
                 await asyncio.sleep(0)
         return found
 

@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -36,7 +36,6 @@ EXPORTED = 100
 
 # One line, so that nobody can forge an entry by someone else.
 Words = Annotated[OneLine, Positional(rest=True), Field(max_length=MAX_TEXT_CHARS)]
-T = TypeVar("T")
 
 
 class OnBoard(Args):
@@ -117,8 +116,7 @@ class ListArgs(OnBoard):
 @verb("board", private=True)
 async def list_(call: Call, args: ListArgs, boards: Boards, board: BoardId) -> Board:
     """Read the entries, newest first. A time lock hides those stamped later."""
-    entries = await _readable(call, boards, board, args.words)
-    shown, following = _page(call, args, entries[::-1], LISTED)
+    shown, total, following = await _page(call, args, boards, board, LISTED, newest_first=True)
     boards.show(call.entity, board, shown)
     return Board(
         board=board.title,
@@ -126,7 +124,7 @@ async def list_(call: Call, args: ListArgs, boards: Boards, board: BoardId) -> B
         words=args.words,
         asof=call.bound,
         entries=shown,
-        total=len(entries),
+        total=total,
         next=following,
     )
 
@@ -134,27 +132,26 @@ async def list_(call: Call, args: ListArgs, boards: Boards, board: BoardId) -> B
 @verb("board export", private=True)
 async def export(call: Call, args: ListArgs, boards: Boards, board: BoardId) -> BoardExport:
     """Write the entries as Markdown, oldest first, with a list of their sources."""
-    entries = await _readable(call, boards, board, args.words)
-    shown, following = _page(call, args, entries, EXPORTED)
+    shown, total, following = await _page(call, args, boards, board, EXPORTED, newest_first=False)
     markdown = await asyncio.to_thread(as_markdown, board.title, board.private, call.bound, shown)
-    return BoardExport(board=board.title, markdown=markdown, total=len(entries), next=following)
+    return BoardExport(board=board.title, markdown=markdown, total=total, next=following)
 
 
-async def _readable(call: Call, boards: Boards, board: BoardId, words: str) -> list[Entry]:
+async def _page(
+    call: Call, args: ListArgs, boards: Boards, board: BoardId, size: int, *, newest_first: bool
+) -> tuple[list[Entry], int, str]:
+    """One page, the number of entries on all pages, and the line that shows the next."""
     if board.private:
         check_own(call, "Your notebook is")
-    return await boards.matching(board, call.bound, words)
-
-
-def _page(call: Call, args: ListArgs, entries: list[T], size: int) -> tuple[list[T], str]:
-    """One page, and the line that shows the next."""
     end = args.page * size
-    if args.page > 1 and end - size >= len(entries):
-        raise NotFound(f"There is no page {args.page}: there are {len(entries)} entries.")
+    part = slice(end - size, end)
+    shown, total = await boards.page(board, call.bound, args.words, part, newest_first=newest_first)
+    if args.page > 1 and part.start >= total:
+        raise NotFound(f"There is no page {args.page}: there are {total} entries.")
     private = " private:true" if args.private else ""
     words = f" -- {args.words}" if args.words else ""
     following = f"{call.verb.name} page:{args.page + 1}{private}{words}"
-    return entries[end - size : end], following if end < len(entries) else ""
+    return shown, total, following if end < total else ""
 
 
 class UnpinArgs(OnBoard):
