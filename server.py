@@ -22,11 +22,8 @@ from toolrooms.engine.tools import Tools
 from toolrooms.engine.upstream.recording import Recorder
 from toolrooms.engine.workers import Workers
 from toolrooms.gateways.door import Door
-from toolrooms.gateways.http.door import HttpDoor
 from toolrooms.gateways.listeners import listen, tls_context
-from toolrooms.gateways.mqtt.door import MqttDoor
 from toolrooms.gateways.operator.door import OperatorDoor
-from toolrooms.gateways.telnet.door import TelnetDoor
 from toolrooms.macros.plugin import MacroPlugin
 from toolrooms.world.accounts.accounts import FIRST_ADMIN
 from toolrooms.world.approvals.plugin import ApprovalPlugin
@@ -149,6 +146,8 @@ class Server:
         await (self._listen_for_runs() if self._runs_only else self._listen_for_all())
 
     async def _listen_for_runs(self) -> None:
+        from toolrooms.gateways.http.door import HttpDoor
+
         http = self._parts.enter_context(listen("127.0.0.1", 0, "a port for runs"))
         self.http_port: int = http.getsockname()[1]
         await self._open_doors([HttpDoor(self.dispatcher, self.runs, http, None, runs_only=True)])
@@ -162,6 +161,10 @@ class Server:
         self._parts.callback(self.runs.close)  # Before the doors, which wait for their requests.
 
     async def _listen_for_all(self) -> None:
+        # Their libraries are slow to import, and an embedded world opens no door.
+        from toolrooms.gateways.http.door import HttpDoor
+        from toolrooms.gateways.telnet.door import TelnetDoor
+
         settings, tls = self.settings, tls_context(self.settings)
         telnet = self._parts.enter_context(
             listen(settings.host, settings.telnet_port, "--telnet-port")
@@ -172,6 +175,8 @@ class Server:
         self.telnet = TelnetDoor(self.dispatcher, telnet, tls)
         doors: list[Door] = [self.telnet, HttpDoor(self.dispatcher, self.runs, http, tls)]
         if settings.mqtt:
+            from toolrooms.gateways.mqtt.door import MqttDoor
+
             doors.append(MqttDoor(self.dispatcher, settings.mqtt.get_secret_value()))
         await self._open_doors([*doors, OperatorDoor(self.world)])
         host = http.getsockname()[0]

@@ -50,4 +50,6 @@ def _documents(paths: list[Path]) -> Iterator[Document]:
             piece = whole(path, path.name, "jsonl")
         else:
             piece = Piece("notes", path.parent, "", 0, 0, files=(path.name,))
-        yield from (entry.read() for entry in entries(Reading(piece, InputOptions())))
+        yield from (
+            entry.read() for entry in entries(Reading(piece, InputOptions(encoding="utf-8")))
+        )

@@ -3,15 +3,31 @@
 import logging
 import sys
 from collections.abc import MutableMapping
-from typing import Any
-
-import structlog
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, cast
 
 from toolrooms.engine.observability.tracing import OPEN_SPAN
 from toolrooms.engine.settings import Settings
 from toolrooms.engine.text import clean
 
-log = structlog.stdlib.get_logger("toolrooms")
+if TYPE_CHECKING:
+    from structlog.stdlib import BoundLogger
+
+
+class _LazyLogger:
+    """structlog is slow to import, and a command such as `corpus search` logs nothing."""
+
+    @cached_property
+    def _logger(self) -> "BoundLogger":
+        import structlog
+
+        return structlog.stdlib.get_logger("toolrooms")
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._logger, name)
+
+
+log = cast("BoundLogger", _LazyLogger())
 
 
 def configure_logging(settings: Settings, *, in_library: bool = False) -> None:
@@ -19,6 +35,8 @@ def configure_logging(settings: Settings, *, in_library: bool = False) -> None:
 
     `in_library`, the program is someone else's, so its own logging is left as it is.
     """
+    import structlog
+
     if in_library and structlog.is_configured():
         return
 

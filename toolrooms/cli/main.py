@@ -6,6 +6,7 @@ from importlib import import_module
 from importlib.metadata import version
 from io import TextIOWrapper
 
+from toolrooms.cli.importing import importing
 from toolrooms.engine.failures import Failure, SetupError
 from toolrooms.engine.text import clean, suggestion
 
@@ -59,7 +60,8 @@ def _run(arguments: list[str]) -> int:
         advice = suggestion(name, COMMANDS) or " Try toolrooms --help."
         raise SetupError(f"There is no command {name}.{advice}")
     else:
-        app = import_module(f"toolrooms.cli.{name.replace('-', '_')}").app
+        with importing():
+            app = import_module(f"toolrooms.cli.{name.replace('-', '_')}").app
         app(arguments[1:], prog_name=f"toolrooms {name}")
     return 0
 

@@ -13,6 +13,7 @@ import typer
 
 from toolrooms.cli.embedded import embedded
 from toolrooms.cli.flags import CorpusFlag, DataFlag, WorldFlag, date_flag, new_app
+from toolrooms.cli.importing import importing
 from toolrooms.engine.failures import Failure, SetupError
 from toolrooms.engine.storage.store import require_store
 from toolrooms.engine.text import shorten, suggestion
@@ -96,9 +97,8 @@ async def _serve(
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with opening as server:
         caller = await admit(server)
-        from toolrooms.gateways.mcp.service import (
-            McpService,  # Slow, so a bad flag is reported first.
-        )
+        with importing():  # The SDK is slow to import, so a bad flag is reported first.
+            from toolrooms.gateways.mcp.service import McpService
 
         service = McpService(server.dispatcher, lambda request: caller)
         serving = asyncio.create_task(service.serve_stdio())
