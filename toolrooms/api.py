@@ -11,6 +11,7 @@ from toolrooms.engine.corpus.following.updating import Updated
 from toolrooms.engine.corpus.inputs.pipeline import Added
 from toolrooms.engine.corpus.search.mentions import Mentions
 from toolrooms.engine.corpus.search.results import Match
+from toolrooms.engine.corpus.summary import CorpusSummary
 from toolrooms.engine.data_sources.observations import Series, SeriesSource
 from toolrooms.engine.data_sources.venue import Venue
 from toolrooms.engine.failures import (
@@ -73,6 +74,7 @@ __all__ = [
     "Chart",
     "Corpus",
     "CorpusMatches",
+    "CorpusSummary",
     "Denied",
     "Document",
     "Dossier",

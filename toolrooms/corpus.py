@@ -4,8 +4,9 @@ import asyncio
 import logging
 import os
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager, closing
+from dataclasses import replace
 from datetime import date, datetime
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +17,7 @@ from toolrooms.engine.bounds import as_of, earliest, parse_instant, show
 from toolrooms.engine.corpus.builtin import MANUAL, SOURCES
 from toolrooms.engine.corpus.corpora import require_dates
 from toolrooms.engine.corpus.directory import CorpusDirectory
-from toolrooms.engine.corpus.documents import Document, show_date
+from toolrooms.engine.corpus.documents import Document
 from toolrooms.engine.corpus.following.follow_file import Followed, FollowFile
 from toolrooms.engine.corpus.following.listings import followed_address
 from toolrooms.engine.corpus.following.updating import Updated
@@ -30,8 +31,18 @@ from toolrooms.engine.corpus.segments.catalog import VectorSet
 from toolrooms.engine.corpus.segments.files import corpus_path
 from toolrooms.engine.corpus.segments.language import checked_language
 from toolrooms.engine.corpus.segments.removal import remove
-from toolrooms.engine.corpus.vectors.writing import Shape, embed, import_vectors
-from toolrooms.engine.failures import NotFound, SetupError, Unreadable, Usage
+from toolrooms.engine.corpus.summary import CorpusSummary, summary_of
+from toolrooms.engine.corpus.vectors.embedders import Embedder
+from toolrooms.engine.corpus.vectors.writing import (
+    RETRIES,
+    ImportedVectors,
+    Shape,
+    embed,
+    embed_missing,
+    import_vectors,
+    incomplete_sets,
+)
+from toolrooms.engine.failures import NotFound, SetupError, Usage
 from toolrooms.engine.scope import current, within
 from toolrooms.engine.search_providers.provider import Sort
 from toolrooms.engine.settings import Settings, load_settings
@@ -120,22 +131,10 @@ class Corpus:
             self._close_tools()
 
     @classmethod
-    def listed(cls, settings: Settings | None = None) -> Iterator[dict[str, Any]]:
+    def listed(cls, settings: Settings | None = None) -> list[CorpusSummary]:
         """What each corpus says of itself, or the `error` that keeps it from opening."""
         with closing(CorpusDirectory(settings or load_settings())) as directory:
-            for name in directory.names():
-                try:
-                    manifest, found, size = directory.describe(name)
-                except (Unreadable, NotFound) as failure:
-                    yield {"name": name, "error": failure.message}
-                    continue
-                keys = ("documents", "versions", "undated", "source", "built", "span", "language")
-                facts = {key: getattr(manifest.facts, key) for key in keys}
-                for key, moment in (("first", manifest.facts.first), ("last", manifest.facts.last)):
-                    facts[key] = show_date(moment) if moment else None
-                facts |= {"format": found, "digest": manifest.facts.digest or None}
-                vectors = [stored.label for stored in manifest.vector_sets]
-                yield {"name": name, **facts, "bytes": size, "vectors": vectors}
+            return [summary_of(directory, name) for name in directory.names()]
 
     def exists(self) -> bool:
         return self.name in self._directory.names()
@@ -160,7 +159,10 @@ class Corpus:
         if self._directory.is_built_in(self.name):
             raise SetupError(f"{self.name} is built in. Make your own with toolrooms corpus build.")
         self._directory.open(self.name)
-        return self._ingest(inputs, flags, append=True)
+        added = self._ingest(inputs, flags, append=True)
+        if incomplete_sets(self.path):
+            return replace(added, embedded=self._tools.wait_for(self._embed_missing()))
+        return added
 
     def remove(self, *docids: str) -> int:
         """Delete every version of these documents: all of them, or none. Returns how many."""
@@ -256,7 +258,7 @@ class Corpus:
     def vector_sets(self) -> list[VectorSet]:
         return self._directory.open(self.name).vector_sets
 
-    def embed(self, shape: Shape | None = None, retries: int = 4) -> int:
+    def embed(self, shape: Shape | None = None, retries: int = RETRIES) -> int:
         """Give each document a vector from the settings' embedder. Returns how many lacked one."""
         return self._tools.wait_for(self._embed(shape or Shape(), retries))
 
@@ -268,7 +270,7 @@ class Corpus:
         source_dims: int,
         shape: Shape,
         revision: str = "",
-    ) -> int:
+    ) -> ImportedVectors:
         revision = revision or self._settings.embed_revision
         path = self._directory.writable(self.name)
         return import_vectors(
@@ -338,22 +340,38 @@ class Corpus:
                 f"The corpus {self.name} follows nothing. "
                 f"Give it feeds: toolrooms corpus follow {self.name} URL..."
             )
-        return await self._tools.free.update_corpus(self._follow_file, sources, self._report())
+        done = await self._tools.free.update_corpus(self._follow_file, sources, self._report())
+        if incomplete_sets(self.path):
+            done.embedded = await self._embed_missing()
+        return done
+
+    async def _embed_missing(self) -> int:
+        try:
+            async with self._embedder() as embedder:
+                return await embed_missing(self.path, embedder, self._report())
+        except SetupError as error:  # The documents are in the corpus by now.
+            self._warn(f"No vectors were made. {error}")
+            return 0
 
     async def _embed(self, shape: Shape, retries: int) -> int:
-        report = self._report()
-        async with self._tools.for_corpus(self.name, report, True, writing=True) as tools:
-            if (embedder := tools.corpora.embedder) is None:
+        async with self._embedder() as embedder:
+            if embedder is None:
                 raise SetupError("Set TOOLROOMS_EMBEDDER to openai, ollama or local.")
             if missing := embedder.missing():
                 raise SetupError(f"The embedder cannot run: {missing}.")
-            path = tools.corpora.directory.writable(self.name)
+            path = self._directory.writable(self.name)
+            return await embed(path, embedder, shape, self._report(), retries)
+
+    @asynccontextmanager
+    async def _embedder(self) -> AsyncIterator[Embedder | None]:
+        """What it costs is booked in the ledger, and told at the end."""
+        async with self._tools.for_corpus(self.name, self._report(), True, writing=True) as tools:
             with within() as scope:
                 try:
-                    return await embed(path, embedder, shape, report, retries)
+                    yield tools.corpora.embedder
                 finally:
                     if scope.tally.dollars:
-                        report.warn(f"Spent ${scope.tally.dollars:.6f}.")
+                        self._warn(f"Spent ${scope.tally.dollars:.6f}.")
 
 
 def _search_request(

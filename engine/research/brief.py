@@ -6,7 +6,6 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from toolrooms.engine.bounds import Instant
 from toolrooms.engine.research.publishers import Publisher
-from toolrooms.engine.search_providers.provider import MAX_QUERY_CHARS
 from toolrooms.engine.text import OneLine
 
 MAX_QUESTION_CHARS = 2000
@@ -19,7 +18,7 @@ class Brief(BaseModel):
     before: Instant | None = None
     retriever: str = ""
     """A spec. By default `asof` under a cutoff, else the setting."""
-    queries: list[Annotated[OneLine, Field(min_length=1, max_length=MAX_QUERY_CHARS)]] = Field(
+    queries: list[Annotated[OneLine, Field(min_length=1, max_length=MAX_QUESTION_CHARS)]] = Field(
         [], max_length=12
     )
     """Used in place of a plan."""

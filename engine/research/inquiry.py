@@ -24,7 +24,7 @@ from toolrooms.engine.failures import (
 )
 from toolrooms.engine.reading.page import Page
 from toolrooms.engine.reading.wayback_addresses import original_url
-from toolrooms.engine.research.brief import Brief
+from toolrooms.engine.research.brief import MAX_QUESTION_CHARS, Brief
 from toolrooms.engine.research.budget import Budget
 from toolrooms.engine.research.evidence import Backend, Funnel, Source
 from toolrooms.engine.research.publishers import load_suffixes, on, site
@@ -32,7 +32,7 @@ from toolrooms.engine.research.specs import Retriever, parse_spec
 from toolrooms.engine.scope import current, within
 from toolrooms.engine.search.fusion import fuse, identity
 from toolrooms.engine.search.orchestrator import Reach
-from toolrooms.engine.search_providers.provider import MAX_QUERY_CHARS, Hit
+from toolrooms.engine.search_providers.provider import Hit
 from toolrooms.engine.text import one_line, shorten
 from toolrooms.engine.tools import Tools
 from toolrooms.engine.upstream.outcomes import gather
@@ -154,7 +154,7 @@ class Inquiry:
         funnel = Funnel()
         self.rounds.append(funnel)
         searches = [*at_domains, *((query, "") for query in queries)]
-        searches = [(one_line(text)[:MAX_QUERY_CHARS], domain) for text, domain in searches]
+        searches = [(one_line(text)[:MAX_QUESTION_CHARS], domain) for text, domain in searches]
         searches = [pair for pair in dict.fromkeys(searches) if pair[0]]
         funnel.queries = [f"{text} site:{at}" if at else text for text, at in searches]
         with self.tools.telemetry.span("research search"):
@@ -195,7 +195,9 @@ class Inquiry:
             dated=retriever.strict,
             domains=[domain] if domain else [],
             exclude=self.brief.exclude,
-            reach=Reach(sort="recent" if self._recent and retriever.strict else "relevance"),
+            reach=Reach(
+                sort="recent" if self._recent and retriever.strict else "relevance", cut_to_fit=True
+            ),
         )
         found = failure = None
         with within(self.cutoff if retriever.strict else None, trouble=[], carry_on=None) as scope:

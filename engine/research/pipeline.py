@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from toolrooms.engine.failures import Unconfigured
-from toolrooms.engine.research.brief import Brief
+from toolrooms.engine.research.brief import MAX_QUESTION_CHARS, Brief
 from toolrooms.engine.research.citations import URL
 from toolrooms.engine.research.dossier import Dossier, compose
 from toolrooms.engine.research.evidence import FORMAT, Evidence, Quoting, Source
@@ -83,7 +83,7 @@ class _Pipeline:
                 break
             if not named:  # A newly named publisher earns a round of its own.
                 rounds -= 1
-            self._follow_ups += [shorten(gap.query, 400) for gap in gaps]
+            self._follow_ups += [shorten(gap.query, MAX_QUESTION_CHARS) for gap in gaps]
             dossier, added = await self._round([gap.query for gap in gaps], [], named)
             going = rounds > 0 and (added or bool(named))
         evidence = self._evidence()

@@ -1,6 +1,7 @@
 """One search across engines: plan it, ask them or walk the chain, and merge what they found."""
 
 from collections.abc import Awaitable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -62,6 +63,8 @@ class Reach(NamedTuple):
     sort: Sort = "relevance"
     lang: str = ""
     """These three are as in `Query`."""
+    cut_to_fit: bool = False
+    """Give each engine as much of a long query as it takes, rather than refuse or skip it."""
 
 
 USUAL = Reach()
@@ -89,7 +92,7 @@ class Orchestrator:
         plan = self.router.plan(engines, query, dated or scope.bound is not None, reach.wide)
         providers = plan.together + plan.chain
         longest = max((provider.max_query_chars for provider in providers), default=len(text))
-        if len(text) > longest:
+        if len(text) > longest and not reach.cut_to_fit:
             raise TooLarge(f"A query may have at most {longest:,} characters.")
         if any(provider.local for provider in providers):
             scope.tally.expires = 0  # No cache entry says when a corpus changes.
@@ -127,6 +130,8 @@ class Orchestrator:
         return walked
 
     async def _ask(self, provider: Provider, query: Query, reach: Reach) -> Answer:
+        if reach.cut_to_fit:
+            query = replace(query, text=query.text[: provider.max_query_chars])
         answer = await self._provider_calls.ask(provider, query)
         hits = answer.hits[: reach.per_engine]
         cut = provider.local and len(hits) < len(answer.hits)

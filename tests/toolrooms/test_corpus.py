@@ -109,3 +109,11 @@ async def test_the_manuals_example_prints_what_it_says():
     code = re.search(r"(?s)```python\n(.*?)```", (ROOT / "docs/corpus-python.md").read_text())[1]
     done = await execute(sys.executable, "-c", code)
     assert done == (0, "".join(re.findall(r"print\(.*  # (.*\n)", code)), "")
+
+
+def test_the_list_of_corpora_is_typed():
+    Corpus("news").build([{"text": "A ferry.", "date": "2026-01-05T10:00Z"}])
+    Path("corpora/torn.db").write_text("No corpus")
+    listed = {one.name: one for one in Corpus.listed()}
+    assert (listed["news"].documents, listed["news"].last.hour) == (1, 10)
+    assert "torn.db" in listed["torn"].error

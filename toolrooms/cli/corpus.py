@@ -19,6 +19,7 @@ from toolrooms.engine.corpus.inputs.lists import read_queries
 from toolrooms.engine.corpus.report import Reporter
 from toolrooms.engine.corpus.search.mentions import PeriodLength
 from toolrooms.engine.corpus.search.results import address
+from toolrooms.engine.corpus.summary import CorpusSummary
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.reading.parts import lead_in, part_end
 from toolrooms.engine.search_providers.provider import Sort
@@ -54,18 +55,24 @@ def remove(
 @app.command("list")
 def list_corpora(as_json: JsonFlag = False) -> None:
     """List the corpora."""
-    rows = list(Corpus.listed())
+    corpora = Corpus.listed()
     if as_json:
-        print(json.dumps(rows))
+        print(json.dumps(list(map(_summary_fields, corpora)), default=show_date))
         return
-    width = max(len(row["name"]) for row in rows)
-    for row in rows:
-        about = row.get("error") or (
-            f"{row['documents']:>8} documents {row['bytes'] / 1e6:8.1f} MB  "
-            f"{row['span'] or 'no dates':24}  built {row['built'][:10]} from "
-            + "; vectors: ".join([row["source"], *row["vectors"]])
+    width = max(len(one.name) for one in corpora)
+    for one in corpora:
+        about = one.error or (
+            f"{one.documents:>8} documents {one.bytes / 1e6:8.1f} MB  "
+            f"{one.span or 'no dates':24}  built {one.built[:10]} from "
+            + "; vectors: ".join([one.source, *one.vectors])
         )
-        print(clean(f"{row['name']:{width}}  {about}"))
+        print(clean(f"{one.name:{width}}  {about}"))
+
+
+def _summary_fields(summary: CorpusSummary) -> dict[str, Any]:
+    if summary.error:
+        return {"name": summary.name, "error": summary.error}
+    return {name: value for name, value in summary._asdict().items() if name != "error"}
 
 
 @app.command()

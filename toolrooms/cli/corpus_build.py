@@ -123,6 +123,8 @@ def _amount(done: Added) -> str:
 
 def _notes(done: Added) -> list[str]:
     notes = [InputCounts(Counter(done.left_out)).describe_left_out()]
+    if done.embedded:
+        notes.append(f"Vectors made: {done.embedded:,}.")
     if done.undated:
         notes.append(f"Undated, so never visible under a date bound: {done.undated:,}.")
     if done.unreadable_dates:

@@ -53,6 +53,7 @@ def update(name: Name, as_json: JsonFlag = False) -> None:
             warn(f"Cannot read {url}: {why}")
         counts = {
             "unchanged": done.unchanged,
+            "embedded": done.embedded,
             "left out": len(done.unread),
             "left for the next update": done.waiting,
             "followed but not read": len(done.failed),

@@ -7,10 +7,10 @@ from typing import Annotated
 import typer
 
 from toolrooms.cli.corpus_setup import Name, opened
-from toolrooms.cli.flags import DataFlag, JsonFlag
+from toolrooms.cli.flags import DataFlag, JsonFlag, warn
 from toolrooms.corpus import Corpus
 from toolrooms.engine.corpus.segments.catalog import Format, VectorSet
-from toolrooms.engine.corpus.vectors.writing import Shape
+from toolrooms.engine.corpus.vectors.writing import RETRIES, Shape
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.text import clean
 
@@ -31,7 +31,7 @@ def embed(
     replace: RemakeFlag = False,
     retries: Annotated[
         int, typer.Option(min=0, max=20, help="Further tries of a batch after an outage.")
-    ] = 4,
+    ] = RETRIES,
     data: DataFlag = None,
 ) -> None:
     """Give each document a vector from TOOLROOMS_EMBEDDER. Run it again to resume."""
@@ -63,7 +63,13 @@ def vectors(
                     Path(floats), Path(docids), model, source_dims, shape, revision
                 )
             if not as_json:
-                print(f"Imported {done} vectors.")
+                print(f"Imported {done.vectors} vectors.")
+            if done.shared:
+                warn(
+                    f"Documents whose versions share one vector: {done.shared:,}. If it is of a "
+                    "later text, it ranks the earlier ones by that. For a vector a version, put "
+                    "a tab and the version's date after the id."
+                )
         case [name] if not (model or source_dims or stored_as or dims or query_prefix or replace):
             pass
         case _:

@@ -44,6 +44,8 @@ class Updated:
     """Each listed address that could not be read, and why."""
     failed: dict[str, str] = field(default_factory=dict)
     """Each followed address that could not be read, and why."""
+    embedded: int = 0
+    """How many vectors were made."""
 
 
 class CorpusUpdate:

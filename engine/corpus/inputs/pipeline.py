@@ -66,6 +66,8 @@ class Added:
     left_out: dict[str, int] = field(default_factory=dict)
     """How many records for each reason."""
     language: str = ""
+    embedded: int = 0
+    """How many vectors an addition made."""
 
 
 def ingest(path: Path, request: BuildRequest, report: Reporter) -> Added:

@@ -1,29 +1,48 @@
 """CSV, with commas, semicolons, tabs or bars, and perhaps a title above its header."""
 
 import csv
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain, islice
 
-from toolrooms.engine.corpus.inputs.fields import field_key, no_text
-from toolrooms.engine.corpus.inputs.reading import InputRecord, Reading, failing
+from toolrooms.engine.corpus.inputs.fields import field_key, keys_for, no_text
+from toolrooms.engine.corpus.inputs.reading import InputRecord, LeftOut, Reading, failing
 from toolrooms.engine.corpus.inputs.records import document
 from toolrooms.engine.corpus.inputs.streams import MAX_LINE_CHARS, BadFile, whole_lines
 
 HEADER_LINES = 30
 _DELIMITERS = ",;\t|"
+_TOTAL = re.compile(r"(?i)((grand|sub)[ -]?)?(totals?|sum|average|mean|count|summe|gesamt):?")
+_FIGURE = re.compile(r"[\d\W]*")
+_UNIT = re.compile(r"\W{0,3}|[(\[].{1,20}[)\]]")
 
 Header = tuple[int, str, list[str]]
 """A line that may be the header: its number, a delimiter, and the names that it then has."""
 
 
 def entries(reading: Reading) -> Iterator[InputRecord]:
-    for number, record in records(reading, partial(_header, reading)):
+    for row, (number, record) in enumerate(records(reading, partial(_header, reading))):
         place = f"{reading.piece.name}, line {number}"
         if isinstance(record, ValueError):
             yield failing(place, record)
+        elif _is_total(record) or _has_no_content(record, reading, may_be_units=not row):
+            yield failing(place, LeftOut("rows of totals, units or no text"))
         else:
             yield InputRecord(place, partial(document, record, number, reading))
+
+
+def _is_total(record: dict[str, str]) -> bool:
+    """A label such as "Total", and after it only figures."""
+    label, *others = [cell for cell in record.values() if cell] or [""]
+    return bool(_TOTAL.fullmatch(label)) and all(map(_FIGURE.fullmatch, others))
+
+
+def _has_no_content(record: dict[str, str], reading: Reading, may_be_units: bool) -> bool:
+    """No id, text, title or address. Under the header, "-" or "(words)" there counts as none."""
+    *fields, _dates = keys_for(tuple(record), reading.options.names)
+    cells = [record[key] for key in chain(*fields)]
+    return all(map(_UNIT.fullmatch, cells)) if may_be_units else not any(cells)
 
 
 def records(

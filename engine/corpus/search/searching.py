@@ -74,7 +74,9 @@ def search_page(
     trouble = []
     if missing:
         message = f"documents with no vector yet: {missing:,}; run toolrooms corpus embed"
-        trouble.append(Trouble(source=f"corpus:{index.path.stem}", kind="partial", message=message))
+        source = f"corpus:{index.path.stem}"
+        # No gap, since those documents are still ranked by their words.
+        trouble.append(Trouble(source=source, kind="partial", message=message, gap=False))
     if not (question.terms or fused or listing):
         message = "The query has only stop words or punctuation, which are not indexed."
         trouble.append(adjusted("query", message))

@@ -1,7 +1,8 @@
-"""The file that says which version each imported vector is of: `ID`, or `ID<tab>DATE`, a line."""
+"""The file that says which versions each imported vector is of: `ID`, or `ID<tab>DATE`, a line."""
 
 from bisect import bisect_right
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,23 +15,45 @@ from toolrooms.engine.corpus.segments.index import Index
 from toolrooms.engine.failures import SetupError
 
 
-def listed_versions(index: Index, path: Path, report: Reporter) -> Array:
-    """The number of each line's version."""
+class ListedVersions(NamedTuple):
+    numbers: Array
+    """Of the versions, in order."""
+    rows: Array
+    """For each of them, which of the listed vectors it takes."""
+    listed: int
+    """How many vectors are listed."""
+    shared: int
+    """How many documents have several versions that take one vector."""
+
+
+def listed_versions(index: Index, path: Path, report: Reporter) -> ListedVersions:
+    """A bare id stands for all of a document's versions that have no line of their own.
+
+    Were it for the newest alone, a search as of a date would show which are revised later.
+    """
     lines = [(line, *text.partition("\t")[::2]) for line, text in read_lines(path, report)]
     keys = [hashed(docid.strip()) for _, docid, _ in lines]
     histories = _histories(index, np.unique(np.array(keys, np.int64)))
-    numbers, first_lines = [], dict[tuple[int, str], int]()
-    for key, (line, docid, date) in zip(keys, lines, strict=True):
+    dated: dict[int, int] = {}
+    bare: dict[int, int] = {}
+    first_lines: dict[tuple[int, str], int] = {}
+    for row, (key, (line, docid, date)) in enumerate(zip(keys, lines, strict=True)):
         try:
             if (first := first_lines.setdefault((key, date), line)) != line:
                 raise ValueError(f"duplicate id {docid}, first on line {first}")
-            numbers.append(_version(histories.get(key, []), docid[:80], date.strip()))
+            if not (history := histories.get(key)):
+                raise ValueError(f"the corpus has no document {docid[:80]}")
+            if date.strip():
+                dated.setdefault(_version(history, docid[:80], date.strip()), row)
+            else:
+                bare.update((number, row) for _, number in history)
         except ValueError as error:
             report.problem(f"{path}, line {line}", str(error))
     report.check()
-    if not numbers:
+    if not lines:
         raise SetupError(f"{path} holds no ids.")
-    return np.array(numbers)
+    numbers, rows = np.array(sorted((bare | dated).items())).T
+    return ListedVersions(numbers, rows, len(lines), int((np.bincount(rows) > 1).sum()))
 
 
 def _histories(index: Index, keys: Array) -> dict[int, list[tuple[int, int]]]:
@@ -45,17 +68,6 @@ def _histories(index: Index, keys: Array) -> dict[int, list[tuple[int, int]]]:
 
 
 def _version(history: list[tuple[int, int]], docid: str, date: str) -> int:
-    if not history:
-        raise ValueError(f"the corpus has no document {docid}")
-    if not date:
-        # Given to the newest alone, it would show which documents are revised later. Given to
-        # all, it would rank an early version by what a later one says.
-        if len(history) > 1:
-            raise ValueError(
-                f"{docid} has {len(history)} versions, and a vector is of one text. Give each "
-                "version a line, with its date after the id and a tab"
-            )
-        return history[0][1]
     if (moment := read_date(date)) is None:
         raise ValueError(f"{date[:40]!r} is no date")
     if not (at := bisect_right(history, to_stored(moment), key=lambda version: version[0])):

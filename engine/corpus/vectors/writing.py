@@ -1,5 +1,6 @@
 """Giving a corpus vectors, from an embedder or from a file of floats."""
 
+import asyncio
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -24,6 +25,7 @@ from toolrooms.engine.upstream.retries import retry
 BATCH = 32
 MAX_CHARS = 8000
 COMMIT_SECONDS = 5
+RETRIES = 4
 RETRY_WITHIN_SECONDS = 300
 
 
@@ -37,6 +39,40 @@ class Shape(NamedTuple):
     replace: bool = False
 
 
+class ImportedVectors(NamedTuple):
+    vectors: int
+    shared: int
+    """How many documents have several versions that were given one vector."""
+
+
+async def embed_missing(path: Path, embedder: Embedder | None, report: Reporter) -> int:
+    """After an addition: complete the set that searches use, and return how many it lacked.
+
+    The documents are in the corpus already, so a fault is only a warning.
+    """
+    lacking = await asyncio.to_thread(incomplete_sets, path)
+    try:
+        if embedder and any(vectors.model == embedder.model for vectors in lacking):
+            await embedder.prepare()
+            if set_for(lacking, embedder.model, embedder.revisions):
+                return await embed(path, embedder, Shape(), report, RETRIES)
+    except (Failure, SetupError) as error:
+        report.warn(f"Some documents have no vector yet, and are found by their words. {error}")
+        return 0
+    if lacking and not embedder:
+        report.warn(
+            f"Documents with no vector yet: {lacking[0].missing:,}. "
+            f"Set TOOLROOMS_EMBEDDER, then run: toolrooms corpus embed {path.stem}"
+        )
+    return 0
+
+
+def incomplete_sets(path: Path) -> list[VectorSet]:
+    """Those that lack a vector for some version. The corpus need not exist."""
+    sets = files.read_manifest(path)[0].vector_sets if path.exists() else ()
+    return [vectors for vectors in sets if vectors.missing]
+
+
 async def embed(
     path: Path, embedder: Embedder, shape: Shape, report: Reporter, retries: int = 0
 ) -> int:
@@ -44,10 +80,11 @@ async def embed(
     await embedder.prepare(download=True)
     model, revisions = embedder.model, embedder.revisions
     with files.writing(path):
-        index = Index.latest(path)
+        index = await asyncio.to_thread(Index.latest, path)
         stored = _continued(index, model, revisions, shape)
         chars = stored.max_chars if stored else shape.max_chars or MAX_CHARS
-        lacking, waiting, saved = index.without_vector(stored), list[Rows](), time.monotonic()
+        lacking = await asyncio.to_thread(index.without_vector, stored)
+        waiting, saved = list[Rows](), time.monotonic()
         try:
             for done in range(0, len(lacking), BATCH):
                 report.progress("Embedding", done, len(lacking))
@@ -68,11 +105,19 @@ async def embed(
                 waiting.append((numbers, _as_stored(stored, matrix)))
                 if time.monotonic() - saved > COMMIT_SECONDS:
                     blocks, waiting = waiting, []
-                    index, saved = _save(index, index.manifest, stored, blocks), time.monotonic()
+                    index, saved = await _save_in_thread(index, stored, blocks), time.monotonic()
         finally:
             if stored and (waiting or shape.query_prefix is not None):
-                _save(index, index.manifest, stored, waiting)
+                await _save_in_thread(index, stored, waiting)
     return len(lacking)
+
+
+async def _save_in_thread(index: Index, into: VectorSet, blocks: list[Rows]) -> Index:
+    saving = asyncio.create_task(asyncio.to_thread(_save, index, index.manifest, into, blocks))
+    try:
+        return await asyncio.shield(saving)
+    finally:
+        await asyncio.wait([saving])  # Even if cancelled, hold the write lock until it is done.
 
 
 def _texts(index: Index, numbers: Array, chars: int) -> Iterator[tuple[str, str]]:
@@ -100,15 +145,14 @@ def import_vectors(
     source_dims: int,
     shape: Shape,
     report: Reporter,
-) -> int:
+) -> ImportedVectors:
     """Store rows of little-endian float32, one for each line of `docids`: all of them or none."""
     with files.writing(path):
         index = Index.latest(path)
-        listed = listed_versions(index, docids, report)
-        rows = _rows(floats, len(listed), source_dims)
+        numbers, lines, count, shared = listed_versions(index, docids, report)
+        rows = _rows(floats, count, source_dims)
         stored = _continued(index, model, [revision], shape)
         stored = stored or _new_set(index, model, revision, source_dims, shape)
-        numbers, lines = np.unique(listed, return_index=True)
 
         def blocks() -> Iterator[Rows]:
             for at in range(0, len(numbers), ROWS_AT_ONCE):
@@ -121,7 +165,7 @@ def import_vectors(
 
         others = vector_files_without(index, [stored], numbers)
         _save(index, index.manifest._replace(vector_files=others), stored, blocks())
-    return len(numbers)
+    return ImportedVectors(count, shared)
 
 
 def _rows(floats: Path, count: int, dims: int) -> Array:

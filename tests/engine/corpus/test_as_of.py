@@ -55,6 +55,7 @@ TEXTS = st.sampled_from(["tide", "moon ferry"]) | st.lists(
 ).map(" ".join)
 URLS = st.sampled_from(["", "https://news.a.example/1"])
 IDS = "abcde"
+IMPORTS = st.sampled_from([None, "by id", "by version"])
 DOCUMENTS = st.lists(
     st.builds(Document, st.sampled_from(IDS), TEXTS, st.just(""), URLS, st.just(0), DATES),
     min_size=2,
@@ -110,6 +111,12 @@ def visible_at(documents, bound):
 async def give_vectors(path, documents, imported):
     if not imported:
         await vectors.embed(path, Embedder(), vectors.Shape(), Reporter())
+    elif imported == "by id":
+        names = sorted({d.docid for d in documents})
+        floats, ids = path.with_suffix(".f32"), path.with_suffix(".ids")
+        np.array([vector(name) for name in names], "<f4").tofile(floats)
+        ids.write_text("\n".join(names))
+        vectors.import_vectors(path, floats, ids, "counts", "", 397, vectors.Shape(), Reporter())
     elif dated := [d for d in documents if d.date and d.text]:
         floats, ids = path.with_suffix(".f32"), path.with_suffix(".ids")
         np.array([vector(d.text) for d in dated], "<f4").tofile(floats)
@@ -138,7 +145,7 @@ def small_limits(monkeypatch):
 
 @pytest.mark.usefixtures("small_limits")
 @settings(max_examples=60, deadline=None, suppress_health_check=list(HealthCheck))
-@given(DOCUMENTS, MOMENTS, st.none() | MOMENTS, st.booleans(), st.randoms(use_true_random=False))
+@given(DOCUMENTS, MOMENTS, st.none() | MOMENTS, IMPORTS, st.randoms(use_true_random=False))
 async def test_later_documents_and_how_the_corpus_grew_change_nothing(
     documents, bound, after, imported, draw
 ):

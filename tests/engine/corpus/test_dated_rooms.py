@@ -162,3 +162,8 @@ async def test_when_the_network_fails_the_reply_points_to_the_newspaper(visit, u
         assert "goto paper" in (await ada(line)).text
     await ada("goto paper")
     assert (await ada("search barrage")).data["results"]
+
+
+async def test_research_asks_a_corpus_the_whole_of_a_long_question(visit):
+    dossier = await (await visit("then"))(f"research {'perhaps ' * 80}the ferry is late?")
+    assert "The ferry is late." in str(dossier.data)

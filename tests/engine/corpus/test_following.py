@@ -308,6 +308,22 @@ async def test_a_server_updates_the_corpus_that_a_room_mounts(site, corpus, game
     assert site.asked() == ["rss", "ferry"]
 
 
+async def test_updates_embed_what_they_capture(site, upstream, game, later, monkeypatch):
+    upstream.on("api/embed", lambda r: {"embeddings": [[1, len(t)] for t in r.json()["input"]]})
+    monkeypatch.setenv("TOOLROOMS_EMBEDDER", "ollama")
+    monkeypatch.setenv("TOOLROOMS_EMBED_BASE_URL", upstream.base)
+    quay, ferry, bell = site.stories("quay", "ferry", "bell")
+    for line in (["follow", "c", quay], ["update", "c"], ["embed", "c"], ["follow", "c", ferry]):
+        await command(*line)
+    assert "1 embedded" in (await command("update", "c")).out
+
+    ada = await (await game.start(yaml=WORLD)).join("Ada")
+    await command("follow", "c", bell)
+    await later(minutes=1)
+    assert "3 vectors, int8" in (await command("vectors", "c")).out
+    assert (await ada("search harbour")).trouble == []
+
+
 async def test_a_page_listed_with_no_date_is_read_again_ever_less_often(site, corpus, game, later):
     (quay,) = site.stories("quay")
     corpus.follow(site.put("map.xml", sitemap({quay: ""})))

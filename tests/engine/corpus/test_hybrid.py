@@ -155,6 +155,27 @@ async def test_embedding_resumes_and_a_rebuild_keeps_what_is_unchanged(embedder,
     assert (await asyncio.to_thread(ids, "c", "ship"))[0] == "boats"
 
 
+async def test_an_addition_is_embedded_within_the_cap_and_fails_no_run(embedder, game, monkeypatch):
+    async def add(text):
+        Path("new.jsonl").write_text(json.dumps({"id": text, "text": text}))
+        return await command("add", "c", "new.jsonl")
+
+    assert "Vectors" not in (await add("A corpus without vectors gets none")).out
+    await command("embed", "c")
+    assert "Vectors made: 1." in (await add("toast")).out
+    assert (await asyncio.to_thread(search, "c", "loaf"))["trouble"] == []
+
+    with monkeypatch.context() as capped:
+        capped.setenv("TOOLROOMS_SPEND_CAP", "0.00001")
+        refused = await add("walrus")
+    assert (refused.status, "daily cap" in refused.err) == (0, True)
+    ada = await (await game.start()).join("Ada", "library")
+    whole = await ada("find walrus engine:corpus:c complete:true")
+    assert whole.trouble[0]["kind"] == "partial"
+    assert whole.data["results"][0]["url"] == "corpus://c/walrus"
+    assert "Vectors made: 2." in (await add("seal")).out
+
+
 async def test_the_command_line_keeps_to_the_ledgers_cap(embedder, upstream, monkeypatch):
     monkeypatch.setenv("TOOLROOMS_SPEND_CAP", "0.00002")
     assert "Spent $0.000020" in (await command("embed", "c", "--max-chars", 9)).err

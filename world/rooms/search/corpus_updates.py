@@ -12,6 +12,7 @@ from toolrooms.engine.corpus.segments.files import NAME
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.intervals import seconds_in
 from toolrooms.engine.observability.logs import log
+from toolrooms.engine.scope import within
 from toolrooms.world.call import CommandPath
 from toolrooms.world.layout import Layout
 from toolrooms.world.plugin import Plugin
@@ -66,10 +67,22 @@ class CorpusUpdatePlugin(Plugin):
         try:
             if due := list(filter(self._is_due, await asyncio.to_thread(file.sources))):
                 done = await tools.update_corpus(file, due, Reporter())
+                await self._embed(file)
                 counts = {"unread": len(done.unread), "failed": len(done.failed)}
                 log.info("corpus updated", corpus=name, captured=done.captured, **counts)
         except SetupError as error:
             log.warning("corpus not updated", corpus=name, cause=str(error))
+
+    async def _embed(self, file: FollowFile) -> None:
+        from toolrooms.engine.corpus.vectors.writing import embed_missing  # It loads NumPy.
+
+        def warn(cause: str) -> None:
+            log.warning("corpus not embedded", corpus=file.name, cause=cause)
+
+        with within():
+            await embed_missing(
+                file.corpus, self._world.tools.corpora.embedder, Reporter(warn=warn)
+            )
 
     def _is_due(self, source: Followed) -> bool:
         if source.checked is None:

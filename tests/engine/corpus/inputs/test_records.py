@@ -111,6 +111,9 @@ TABLES = {
     "unicode.tsv": CSV.replace(",", "\t").replace("é\t", "é,").encode("utf-16"),
     "titled.csv": ("\ufeffNews,,\n\n" + CSV.replace("id,date,body", "ID, Date ,Body")).encode(),
     "joined.csv": CSV.replace("\n2", "\n,,\nid,date,body\n2").replace("\n", "\r\n").encode(),
+    "total.csv": f"{CSV}Total,,\n".encode(),
+    "summed.csv": f'{CSV},,\nGrand total:,"1,200.5",\n'.encode(),
+    "units.csv": CSV.replace("body\n", "body\n-,(UTC),[words]\n").encode(),
     "packed.csv.bz2": bz2.compress(CSV.encode()),
     "packed.csv.xz": lzma.compress(CSV.encode()),
 }
