@@ -9,7 +9,14 @@ from toolrooms.connectors.results import Tool
 from toolrooms.engine.access import Mountable
 from toolrooms.macros.macro import Macro
 from toolrooms.macros.personal import PersonalMacros
-from toolrooms.macros.published import Publication, Published, in_force, keyword_verbs, table_macros
+from toolrooms.macros.published import (
+    Publication,
+    Published,
+    in_force,
+    keyword_verbs,
+    means_the_same_in_a_file,
+    table_macros,
+)
 from toolrooms.macros.running import gist, written_call
 from toolrooms.macros.verbs import VERBS
 from toolrooms.macros.wrapping import Listed, with_tool_types
@@ -103,13 +110,19 @@ class MacroPlugin(Plugin):
             for room, _, name, one in saved
             if would_gain_rights(self._world, [one.author], room, "player")
         ]
+        verbs = keyword_verbs(whole := self.exported(world))
+        obstacles += [
+            f"In the file, a step of {name} in {room} would be read as a keyword. Publish it again."
+            for room, _, name, one in saved
+            if not means_the_same_in_a_file(one, verbs)
+        ]
 
         async def forget() -> None:
             for _, stored_as, name, one in saved:
                 if self._published[stored_as].get(name) is one:
                     await self._stored.delete(stored_as, name)
 
-        return Additions(self.exported(world), obstacles=obstacles, forget=forget)
+        return Additions(whole, obstacles=obstacles, forget=forget)
 
     def _exported(self, one: Publication) -> MacroSpec:
         rights = exported_rights(self._world, [one.author], one.spec.rights)

@@ -133,6 +133,11 @@ def table_macros(
         yield (*home, name), macro.verb
 
 
+def means_the_same_in_a_file(one: Publication, verbs: Collection[str]) -> bool:
+    """It may be older than a keyword, which a world file would read in place of its verb."""
+    return _filed(one.spec, verbs).steps == read_body(one.spec.body, one.keywords).steps
+
+
 def _filed(spec: MacroSpec, verbs: Collection[str]) -> Body:
     """Whatever format 1 could read still opens, even with a `let` or `if` that could never run."""
     try:

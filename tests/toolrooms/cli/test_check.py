@@ -118,7 +118,7 @@ rooms:
     tools: [{use: search, engines: ["corpus:gazete", "corpus:manual"]}]
     macros:
       slip: serch tides
-      far: north; ring
+      far: "try: north; else: fail: Shut.; ring"
       near: ring
     commands:
       job: {args: {id: int}, request: {connector: lab, path: "/jobs/{id}"}}

@@ -309,6 +309,18 @@ async def test_a_connector_is_saved_without_its_key_and_goes_on_working(
     assert "world file" in (await ada("connect remove far")).text
 
 
+async def test_a_macro_is_saved_only_if_the_file_would_read_it_alike(game):
+    file, ada = await start(game)
+    await do(ada, "macro create safe try: double x; else: say ${error.code}", "macro publish safe")
+    await do(ada, "build save")
+    assert "usage" in (await do(ada, "safe")).text
+    assert "macro" not in (await toolrooms("check", file)).out
+    older = {"spec": {"body": "try: look"}, "author": "ada"}
+    await game.server.world.store.put(("room-macro", "quay", "older"), older)
+    await game.restart()
+    assert "read as a keyword" in (await (await game.join("Ada"))("build save")).text
+
+
 async def test_a_shipped_world_is_not_written_to(game):
     await game.start()
     ada = await game.join("Ada")
