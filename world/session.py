@@ -47,6 +47,8 @@ class Session(ABC):
     """Every tool call of it is complete, as if it had `complete:true`."""
     afresh = False
     """Its tool calls go past the room's cache."""
+    depth = 0
+    """If set, its searches give up to so many hits at once, and not a screenful."""
     scheduled = False
     """It is a watch's or a timed script's, so its entity is a stand-in that cannot be changed."""
     leaving = False

@@ -126,6 +126,13 @@ class Buttons(NamedTuple):
     """Each one's label, and the command that it runs."""
 
 
+class Download(NamedTuple):
+    """Text that is shown as it is, and can be copied or saved under a file's name."""
+
+    name: str
+    text: str
+
+
 class Moment(NamedTuple):
     at: datetime
     who: str
@@ -139,7 +146,7 @@ class Moments(NamedTuple):
     """Oldest first."""
 
 
-_Text = Line | Markdown | Prose | Citing | Diff
+_Text = Line | Markdown | Prose | Citing | Diff | Download
 View = _Text | Picture | Chart | Waterfall | Item | Card | Folded | Buttons | Moments
 
 

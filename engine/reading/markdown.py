@@ -26,6 +26,11 @@ _LINK = (
 )
 _BOLD = r"(?<![\w*])\*\*(?=\w)([^*\n]{1,200})\*\*(?![\w*])"
 _HEADING_MARK = r"(?<!\S)(?:#{2,6} |```\w* ?)"
+# Lines of prose that their author broke only for their length. In any text, those are long, and
+# in no heading or columns. In Markdown, they are all that are no code and end in no hard break.
+_LONG_LINE = r"(?=.{72,120}\n)(?![#|]|.*\S {2,}\S)(.*\S)"
+_MARKDOWN_LINE = r"(?![#|\t]|[-=]{3}| {4,}+(?![-*+] |\d+[.)] |.{40}))(.*[^\s\\]) ?"
+_GOES_ON = r"\n *+(?![#|>\s]|[-=]{3}|[-*+•] |\d+[.)] )(?=.)"
 _CELL_BORDERS = r"(?: ?(?<![^ …|-])\|(?:-{3}(?=\|))?)+ ?"
 
 
@@ -61,6 +66,21 @@ def sections(text: str) -> list[Section]:
             unended.append((len(line[1]), len(found)))
             found.append(Section(line[2].strip(), line.start(), len(text)))
     return found
+
+
+def unwrapped(prose: str, is_markdown: bool = False) -> str:
+    """With each paragraph and list item on one line. The text must hold no fenced code."""
+    broken = _MARKDOWN_LINE if is_markdown else _LONG_LINE
+    # The next line's indent is only looked at, since that line may be broken too.
+    marked = re.sub(f"(?m)^{broken}(?={_GOES_ON})\n", "\\1\0", prose)
+    return re.sub("\0 *", " ", marked)
+
+
+def for_reading(text: str, is_markdown: bool = False) -> str:
+    """`unwrapped` and `without_inline_marks`, with fenced code left as it is."""
+    parts = re.split(r"(?m)(^```.*\n(?s:.*?)(?:^```.*$|\Z))", text)
+    parts[::2] = [without_inline_marks(unwrapped(part, is_markdown)) for part in parts[::2]]
+    return "".join(parts)
 
 
 def without_inline_marks(text: str) -> str:

@@ -45,8 +45,13 @@ class Offer:
         """For one of its links, or else for one of its next steps."""
         if place is None or not 0 <= place < len(self.links):
             return self.state
-        link = self.links[place]
-        return Clicked(LastSearch(link.bound, (ShownHit(link.url, ""),) * link.number), None)
+        link, last = self.links[place], self.state.last_search
+        hit = last.numbered().get(link.number) if last else None
+        if hit and (hit.url, hit.bound) == (link.url, link.bound):
+            return self.state
+        # The reply made no list of its own, as a macro's earlier step or `markets` does not.
+        alone = ShownHit(link.url, "", number=link.number, bound=link.bound)
+        return Clicked(LastSearch(link.bound, (alone,)), None)
 
 
 class Offers:

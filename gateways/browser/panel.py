@@ -1,5 +1,6 @@
 """What the page shows beside the transcript: the room, the verbs that work, and a small map."""
 
+import re
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,6 +14,7 @@ from toolrooms.world.layout import Layout, Room
 from toolrooms.world.reply import Reply
 from toolrooms.world.spec import ExitSpec
 from toolrooms.world.state.entity import Entity
+from toolrooms.world.verb import Verb
 
 Cell = tuple[int, int]
 _COMPASS: dict[str, Cell] = {
@@ -42,8 +44,16 @@ def panel(dispatcher: Dispatcher, entity: Entity) -> dict[str, Any]:
         "others": others,
         "role": entity.role,
         "usage": {name: verb.usage for name, verb in verbs.items() if entity.may(verb.needs)},
+        "typed": [name for name in view.verbs if name in verbs and _waits_for_words(verbs[name])],
         "map": neighbourhood(layout, view.room, may_see),
     }
+
+
+def _waits_for_words(verb: Verb) -> bool:
+    """Whether its button only types it: it needs an argument, or takes one and changes things."""
+    options = verb.usage.removeprefix(verb.name)
+    required = re.sub(r"\[[^\]]*\]+", "", options).strip()
+    return bool(required or (options and not verb.read_only))
 
 
 def neighbourhood(

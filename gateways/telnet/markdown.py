@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, zip_longest
 from textwrap import indent
 
-from toolrooms.engine.reading.markdown import MAX_COLUMNS, without_inline_marks
+from toolrooms.engine.reading.markdown import MAX_COLUMNS, unwrapped, without_inline_marks
 from toolrooms.world.view import Line, table
 
 MAX_TABLE_CHARS = 1_000_000
@@ -14,11 +14,6 @@ _HEADING = r"(#{1,6}) +(\S.*)"
 _RULE = r"\|(?: ?:?-{3,}:? ?\|)+"
 _BETWEEN_CELLS = r"(?<!\\)\|"
 _MAX_UNDERLINE = 20  # The narrowest screen.
-# A line of prose that its author broke only for its length.
-_BROKEN = (
-    r"(?m)^(?=.{72,120}\n)(?![#|]|.*\S {2,}\S)(.*\S)\n"  # Long, and in no heading or columns,
-    r"(?= *(?![#|>\s]|[-*+•] |\d+[.)] ).)"  # and the next line begins nothing new.
-)
 
 
 def rendered(text: str, *, underline: bool) -> Iterator[Line]:
@@ -29,8 +24,7 @@ def rendered(text: str, *, underline: bool) -> Iterator[Line]:
         if n % 2:
             yield Line(indent(block.removesuffix("\n"), "    "))
             continue
-        flowing = re.sub("\0 *", " ", re.sub(_BROKEN, "\\1\0", block))
-        lines = without_inline_marks(flowing).removesuffix("\n").split("\n")
+        lines = without_inline_marks(unwrapped(block)).removesuffix("\n").split("\n")
         for is_table, group in groupby(lines, _is_row):
             if is_table:
                 yield from _table(list(group))

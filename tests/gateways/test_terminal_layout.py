@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.services import GDELT
 from toolrooms.engine.reading.markdown import as_prose
 from toolrooms.gateways.telnet.paint import Style, paint
 from toolrooms.world.view import Line, PageText, table
@@ -94,10 +95,20 @@ async def test_the_librarys_replies_fit(game, width):
     await game.start()
     wire = await game.wire("Ada")
     await wire.type(f"set width {width}")
-    for line in ("north", "find time lock engine:corpus:manual", "read 1", "sources", "help"):
+    lines = ("north", "find time lock engine:corpus:manual", "read 1", "sources", "help")
+    for line in (*lines, "readiness", "trace"):
         rows = (await wire.type(line)).splitlines()
         assert len(rows) > 5 and not any(row.startswith(("#", "|", "```")) for row in rows)
         assert all(len(row) <= width or "://" in row for row in rows)
+
+
+async def test_a_waterfall_fits_50_columns_without_wrapping(game, upstream):
+    upstream.on(GDELT, {"articles": []})
+    await game.start()
+    ada = await game.join("Ada", "library")
+    await ada("find tides engine:gdelt")
+    bars = [row for row in (await ada("trace last")).text.splitlines() if "█" in row]
+    assert "GET api.gdeltproject.org" in bars[-1] and max(map(len, bars)) <= 50
 
 
 async def test_more_splits_no_word(game):

@@ -209,14 +209,27 @@ async def test_only_slips_get_a_suggestion(ada):
         assert (await ada(typed)).text.endswith("Type help for a list.")
 
 
-async def test_help_has_a_line_for_each_verb_and_topics(bob):
-    overview = await bob("help")
-    rows = [" ".join(line.split()) for line in overview.text.splitlines()]
-    assert "who List everyone who is online." in rows
-    for entry in overview.data["verbs"]:
-        assert any(row.startswith(f"{entry['name']} {entry['help'][:5]}") for row in rows)
-    for topic, text in TOPICS.items():
-        assert (await bob(f"help {topic}")).text == text
+async def test_help_leads_with_the_rooms_verbs_and_leaves_the_rest_to_topics(game):
+    await game.start()
+    for name, hidden in (("Ada", set()), ("Bob", {"admin", "building"})):
+        player = await game.join(name)
+        assert len((await player("help")).text.splitlines()) <= 20
+        await player("goto library")
+        await player("alias f find")
+        overview = await player("help")
+        assert overview.text.splitlines()[3].startswith("find ")
+        offered = overview.text.partition("help TOPIC: ")[2].partition(".")[0].split(", ")
+        assert not hidden & set(offered) and {"agents", "dates"} <= set(offered)
+        added = overview.text.partition("Added everywhere\n")[2].partition("\n\n")[0]
+        assert [row.split()[0] for row in added.splitlines()] == ["f"]
+        pages = [(await player(f"help {topic}")).text for topic in offered]
+        assert all(map(str.startswith, pages, map(TOPICS.get, offered)))
+        rows = [" ".join(row.split()) for row in "\n".join([overview.text, *pages]).splitlines()]
+        for entry in overview.data["verbs"]:
+            assert any(row.startswith(f"{entry['name']} {entry['help'][:5]}") for row in rows)
+
+
+async def test_help_and_commands_know_other_names_and_roles(bob):
     assert (await bob("help x")).text.startswith("look ")
     names = (await bob("commands")).data["everywhere"]
     assert "whisper" in names and "grant" not in names

@@ -1,5 +1,36 @@
 """What `help` says about subjects that are no one verb. The first line is each one's summary."""
 
+FIRST_VERBS = [
+    "look",
+    "go",
+    "map",
+    "who",
+    "say",
+    "tell",
+    "read",
+    "more",
+    "stop",
+    "notebook",
+    "set",
+    "quit",
+]
+"""Those that `help` shows besides the room's own."""
+
+TOPIC_VERBS = {
+    "basics": "look go goto home back exits map get drop give inventory help commands stop quit",
+    "talking": "who say emote tell page whisper reply mail ignore unignore shout mute unmute",
+    "searching": "web data read more search trace readiness spend",
+    "sharing": "notebook invite uninvite",
+    "agents": "agent approvals approve deny",
+    "macros": "macro alias unalias",
+    "account": "describe password token logout",
+    "display": "set",
+    "building": "build",
+    "connectors": "connect",
+    "admin": "grant revoke timelock invitation kick ban unban announce cache stats",
+}
+"""The first words of the verbs that each topic lists."""
+
 TOPICS = {
     "basics": """Looking about, walking and carrying.
 look shows the room; look THING, or x THING, a person, item or exit in it.
@@ -29,6 +60,9 @@ A bare day, month or year means its start, in UTC. These are dates too:
   asof:"1 March 2006"
   asof:yesterday
   asof:"3 weeks ago"
+In a room that has them, these show how things went over time:
+  changes Pluto before:2007-01-01
+  timeline referendum by:month
 read and more keep the date of the search that they go on from. A source that cannot keep to a \
 date is not asked; sources says which can, and how.
 A time lock is a date that a world, a room or an account always has, and look shows it. \
@@ -50,8 +84,14 @@ In a room that has a board and watches, after a search:
   note ask about the second figure
   board
   watch add tidal power every:6h
-A watch asks again every so often, and reports only new hits. In a room that has members, \
-invite NAME lets someone in.""",
+A watch asks again every so often, and reports only new hits. read N and pin N mean the list \
+that you last saw. In a room that has members, invite NAME lets someone in.""",
+    "agents": """Working with resident agents, and deciding what they may do.
+Say a resident's name, or send it a tell, to give it a task. A call that needs approval is \
+held: approvals shows it with its exact arguments, and approve N or deny N decides it.""",
+    "account": """Your description, your password, and tokens for programs.
+A token lets a program act as you, and can be kept to one room or to reading. \
+help token new has the limits.""",
     "macros": """Making verbs of your own.
   alias f find
   macro create greet say Hello, $1!; look $1
@@ -69,6 +109,11 @@ It needs the builder role, which an admin gives with: grant NAME builder
 Each edit is live and stored at once. build history lists them, build revert undoes one, and \
 build export shows the whole as a world file. An admin's build save writes them into its files.
 help build explains every building verb, and help connect how to add an MCP server's tools.""",
+    "connectors": """Adding the tools of an MCP server.
+connect add names a server, connect tools shows what it offers, and connect call tries one. \
+A macro can then make a verb of it.""",
+    "admin": """Accounts, invitations and the running server.
+invitation new makes a code with which one person makes an account. grant gives them a role.""",
     "display": """Width, colour, screen readers and JSON.
   set width 50
   set colour off

@@ -12,7 +12,7 @@ from toolrooms.engine.failures import NotFound, TooLarge
 from toolrooms.engine.text import one_line, shorten
 from toolrooms.engine.words import has_all
 from toolrooms.world.call import Call
-from toolrooms.world.commands.help_topics import TOPICS
+from toolrooms.world.commands.help_topics import FIRST_VERBS, TOPIC_VERBS, TOPICS
 from toolrooms.world.dispatch.limits import is_offered
 from toolrooms.world.dispatch.resolver import (
     MARKS,
@@ -28,6 +28,7 @@ from toolrooms.world.view import Line, Result, table
 MAX_MATCHES = 50
 MAX_SEARCH_WORDS = 50
 MAX_VERBS_FOUND = 20
+MAX_VERBS_LISTED = 30
 _SEARCHED_AT_A_TIME = 200
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])|\n")
 
@@ -54,24 +55,29 @@ class Help(Result):
             return list(self._found())
         if self.topic:
             summary, _, text = TOPICS[self.topic].partition("\n")
-            return [Line(summary, "title"), Line(text)]
+            return [Line(summary, "title"), Line(text), *_listing("Verbs", self.verbs)]
         return list(self._overview() if self.overview else self._pages())
 
     def _found(self) -> Iterator[Line]:
-        rows = [(e.name, _SENTENCE_END.split(e.help, maxsplit=1)[0]) for e in self.verbs]
-        yield from table(("Verb", "Does"), rows)
-        if self.matching > len(rows):
-            yield Line(f"{len(rows)} of {self.matching:,}; add a word to narrow it.", "dim")
+        yield from _summaries(self.verbs)
+        if self.matching > len(self.verbs):
+            yield Line(f"{len(self.verbs)} of {self.matching:,}; add a word to narrow it.", "dim")
         yield Line("Type help VERB for its usage.", "dim")
 
     def _overview(self) -> Iterator[Line]:
-        yield Line("Type help VERB for its usage. Options are name:value words; -- ends them.")
-        yield Line(f"Or help TOPIC: {', '.join(TOPICS)}.")
-        own = [entry for entry in self.verbs if entry.rooms]
-        others = [entry for entry in self.verbs if not entry.rooms]
-        for title, entries in (("In this room", own), ("Everywhere", others)):
-            if rows := [(e.name, _SENTENCE_END.split(e.help, maxsplit=1)[0]) for e in entries]:
-                yield from (Line(""), Line(title, "title"), *table(("Verb", "Does"), rows)[1:])
+        """The room's verbs and a dozen others. `verbs` has them all, for a program."""
+        others = {entry.name: entry for entry in self.verbs if not entry.rooms}
+        topics = {_topic_of(name) for name in others}
+        first = [others.pop(name) for name in FIRST_VERBS if name in others]
+        added = [entry for entry in others.values() if not _topic_of(entry.name)]
+        yield Line("Type help VERB for its usage, or help WORDS to find a verb.")
+        yield from _listing("In this room", [entry for entry in self.verbs if entry.rooms])
+        yield from _listing("Everywhere", first)
+        yield from _listing("Added everywhere", added, len(FIRST_VERBS))
+        offered = [name for name in TOPICS if name in topics or name not in TOPIC_VERBS]
+        yield Line("")
+        yield Line(f"For the rest, help TOPIC: {', '.join(offered)}.")
+        yield Line("Options are name:value words; -- ends them.", "dim")
 
     def _pages(self) -> Iterator[Line]:
         for entry in self.verbs:
@@ -83,6 +89,26 @@ class Help(Result):
                 yield Line(f"Also typed as: {' '.join(entry.other_names)}", "dim")
             if entry.rooms:
                 yield Line(f"Works in: {', '.join(entry.rooms)}", "dim")
+
+
+def _topic_of(verb_name: str) -> str:
+    """Empty for a verb that a world or a player added."""
+    word = verb_name.partition(" ")[0]
+    return next((topic for topic, words in TOPIC_VERBS.items() if word in words.split()), "")
+
+
+def _summaries(entries: Sequence[VerbHelp]) -> list[Line]:
+    rows = [(entry.name, _SENTENCE_END.split(entry.help, maxsplit=1)[0]) for entry in entries]
+    return table(("Verb", "Does"), rows)
+
+
+def _listing(title: str, entries: Sequence[VerbHelp], limit: int = MAX_VERBS_LISTED) -> list[Line]:
+    if not entries:
+        return []
+    lines = [Line(""), Line(title, "title"), *_summaries(entries[:limit])[1:]]
+    if left := len(entries[limit:]):
+        lines.append(Line(f"And {left:,} more. commands names them all.", "dim"))
+    return lines
 
 
 def _arguments(found: Verb) -> dict[str, str]:
@@ -161,7 +187,8 @@ async def help_(call: Call, args: HelpArgs) -> Help:
     if matches := [v for v in known.values() if name in (v.name, v.name.partition(" ")[0])]:
         return Help(verbs=[_entry(call, found) for found in matches], overview=False)
     if name in TOPICS:
-        return Help(verbs=[], overview=False, topic=name)
+        usable = [v for v in here.values() if _topic_of(v.name) == name and _is_listed(call, v)]
+        return Help(verbs=[_entry(call, found) for found in usable], overview=False, topic=name)
     if name in layout.closed:
         raise closed_to_visitor(name)
     if matches := await _with_words(name, [v for v in here.values() if _is_listed(call, v)]):

@@ -13,6 +13,7 @@ from toolrooms.engine.text import clean
 from toolrooms.world.call import Call
 from toolrooms.world.commands.looking import LookArgs, look
 from toolrooms.world.rooms.search.pages import PageArgs, PageView, show_asked
+from toolrooms.world.state.shown import hit_numbered
 from toolrooms.world.verb import Args, Positional, verb
 from toolrooms.world.view import Line, Result
 
@@ -28,23 +29,22 @@ class ReadArgs(PageArgs):
 
 @verb("read", tool=True, safe=True)
 async def read(call: Call, args: ReadArgs) -> Result:
-    """Open a hit of your last search, under that search's date bound.
+    """Open a hit of the list that you last saw, under its date bound.
 
     With an item's name in place of the number, it shows the item."""
     if isinstance(args.number, str):
         call.more = call.entity.more
         return await look.handler(call, LookArgs(thing=args.number))
-    last = (call.session.clicked or call.entity).last_search
-    if last is None or not last.urls:
-        raise NotFound("You have no search results to read. Search first.")
-    if not 1 <= args.number <= len(last.urls):
-        raise NotFound(f"Your last search has hits 1 to {len(last.urls)}.")
-    call.answer_as_of(last.bound)
-    with within(last.bound):
-        if last.open:
+    if call.session.clicked:  # The numbers that are typed next mean that reply's list too.
+        call.entity.last_search = call.session.clicked.last_search
+    last = call.entity.last_search
+    hit = hit_numbered(last, args.number)
+    call.answer_as_of(hit.bound)
+    with within(hit.bound):
+        if last and last.open:
             view: PageView = await last.open(call, args.number - 1, args)
             return view
-        page = await call.tools.reader.read(last.urls[args.number - 1])
+        page = await call.tools.reader.read(hit.url)
         return await show_asked(call, page, args)
 
 

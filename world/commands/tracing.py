@@ -12,7 +12,8 @@ from toolrooms.world.state.journal import Trace
 from toolrooms.world.verb import Args, Word, verb
 from toolrooms.world.view import Line, Result, View, Waterfall, table
 
-BAR_WIDTH = 24
+COLUMNS = 50
+MAX_NAME_WIDTH, MAX_BAR_WIDTH, TIME_WIDTH = 28, 24, 10
 
 
 class SpanView(BaseModel, defer_build=True):
@@ -62,8 +63,10 @@ class Traces(Result):
 
 
 def _waterfall(trace: TraceView) -> list[Line]:
-    scale = BAR_WIDTH / (trace.duration_ms or 1)
-    names = [shorten("  " * span.depth + span.name, 32) for span in trace.spans]
+    names = [shorten(" " * span.depth + span.name, MAX_NAME_WIDTH) for span in trace.spans]
+    name_width = max(map(len, names))
+    bar_width = min(MAX_BAR_WIDTH, COLUMNS - name_width - TIME_WIDTH - 2)
+    scale = bar_width / (trace.duration_ms or 1)
     lines = [
         Line(trace.command, "title"),
         Line(
@@ -72,12 +75,12 @@ def _waterfall(trace: TraceView) -> list[Line]:
         ),
     ]
     for name, span in zip(names, trace.spans, strict=True):
-        offset = min(int(span.start_ms * scale), BAR_WIDTH - 1)
-        bar = ("·" * offset + "█" * max(1, round(span.duration_ms * scale)))[:BAR_WIDTH]
+        offset = min(int(span.start_ms * scale), bar_width - 1)
+        bar = ("·" * offset + "█" * max(1, round(span.duration_ms * scale)))[:bar_width]
         took, fault = f"{span.duration_ms:.1f} ms", "" if span.outcome == "ok" else span.outcome
         lines.append(
             Line(
-                f"{name:{max(map(len, names))}} {bar:·<{BAR_WIDTH}} {took:>10} {fault}".rstrip(),
+                f"{name:{name_width}} {bar:·<{bar_width}} {took:>{TIME_WIDTH}} {fault}".rstrip(),
                 "warn" if fault else "plain",
                 f"{span.name}: began at {span.start_ms:.1f} ms, took {took}, {span.outcome}",
             )

@@ -32,9 +32,14 @@ class ShownHit(NamedTuple):
     date: datetime | None = None
     needs: frozenset[Mountable] = frozenset()
     """The corpora and connectors behind it that not everyone may use."""
+    number: int = 0
+    bound: datetime | None = None
+    """A board's entries have numbers and bounds of their own. Other hits have their list's."""
 
 
 class LastSearch(NamedTuple):
+    """The numbered list that was shown last, which `read N` and `pin N` refer to."""
+
     bound: datetime | None
     hits: tuple[ShownHit, ...]
     open: Callable[[Any, int, Any], Awaitable[Any]] | None = None
@@ -43,6 +48,13 @@ class LastSearch(NamedTuple):
     @property
     def urls(self) -> tuple[str, ...]:
         return tuple(hit.url for hit in self.hits)
+
+    def numbered(self) -> dict[int, ShownHit]:
+        """Each hit by the number that it was shown with, and with its bound."""
+        return {
+            hit.number or place: hit if hit.number else hit._replace(bound=self.bound)
+            for place, hit in enumerate(self.hits, 1)
+        }
 
 
 def _live(**default: Any) -> Any:

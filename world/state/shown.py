@@ -5,7 +5,20 @@ from typing import Self
 
 from pydantic import BaseModel
 
+from toolrooms.engine.failures import NotFound
 from toolrooms.world.state.entity import Entity, LastSearch, ShownHit
+
+
+def hit_numbered(last: LastSearch | None, number: int) -> ShownHit:
+    """Raises NotFound, which says what the numbers are."""
+    hits = last.numbered() if last else {}
+    if not hits:
+        raise NotFound("You have no numbered results. Search first.")
+    if number not in hits:
+        raise NotFound(f"The last list that you were shown has {min(hits)} to {max(hits)}.")
+    if not hits[number].url:
+        raise NotFound(f"Entry {number} is a note, which has no page.")
+    return hits[number]
 
 
 class LastShown(BaseModel, defer_build=True):

@@ -1,6 +1,6 @@
 // Joins the parts: the login form, the transcript, the input line and the panel.
 
-import { byId } from "./dom.js";
+import { byId, el } from "./dom.js";
 import { Link } from "./link.js";
 import { drawPanel } from "./panel.js";
 import { Prompt } from "./prompt.js";
@@ -10,6 +10,7 @@ import { stored } from "./storage.js";
 import { Transcript } from "./transcript.js";
 
 const THEME = "toolrooms.theme";
+const FOR_YOU = ["tell", "approval", "announce"];
 
 const say = (id, text) => (byId(id).textContent = text);
 const note = (text) => transcript.add({ kind: "event", text, passing: true });
@@ -21,6 +22,7 @@ let greeted = false;
 function showLogin(message) {
   [byId("entrance").hidden, byId("play").hidden, byId("enter").disabled] = [false, true, false];
   for (const part of [transcript, prompt, questions]) part.forget();
+  showPanel(false);
   greeted = false;
   say("refusal", message);
   say("progress", "");
@@ -64,7 +66,10 @@ const link = new Link({
     questions.ended(id, frame.ok);
   },
   late: (frame, command) => hold("Not run, because the connection held it up:", "Run", [command]),
-  event: ({ type, text, data }) => transcript.add({ kind: "event", type, text, approval: type === "approval" && data.number }),
+  event({ type, text, data }) {
+    transcript.add({ kind: "event", type, text, approval: type === "approval" && data.number });
+    if (panelIsOpen() && FOR_YOU.includes(type)) showOverPanel(text);
+  },
   progress: ({ text }) => say("progress", text),
   note: ({ text }) => note(text),
   ask: (question) => questions.ask(question),
@@ -104,7 +109,7 @@ function paste(before, text) {
   return true;
 }
 
-const transcript = new Transcript(send);
+const transcript = new Transcript({ run: send, waiting: () => link.waiting, isKnown: (line) => prompt.isKnown(line) });
 const prompt = new Prompt({
   line: (line) => questions.take(line) || (line.trim() && run({ line })),
   paste,
@@ -121,6 +126,18 @@ function chooseHow() {
 function showPanel(shown) {
   byId("play").classList.toggle("panel-open", shown);
   byId("show-panel").setAttribute("aria-expanded", shown);
+  byId("told").replaceChildren();
+}
+
+/** On a narrow screen the open panel hides the transcript. */
+function showOverPanel(text) {
+  const open = () => {
+    showPanel(false);
+    transcript.showUnseen();
+    byId("transcript").focus();
+  };
+  byId("told").append(el("button", { type: "button", onclick: open }, text));
+  if (byId("told").children.length > 3) byId("told").firstChild.remove();
 }
 
 function setTheme(theme) {

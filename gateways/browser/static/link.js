@@ -52,6 +52,11 @@ export class Link {
     return this.#unanswered.keys().next().value;
   }
 
+  /** The commands that have had no reply, oldest first. */
+  get waiting() {
+    return [...this.#unanswered.values()];
+  }
+
   resume() {
     if (this.#resume) this.open(this.#resume);
     return Boolean(this.#resume);

@@ -1,9 +1,10 @@
-// A page's text. It has headings, lists, tables and fenced code, and no other markup.
+// A page's text. It has a line for each paragraph, and headings, lists, tables, quotations and code.
 
 import { el, table } from "./dom.js";
 
 const HEADING = /^(#{1,6}) +(\S.*)/;
-const BULLET = /^( *)([-*]|\d{1,4}[.)]) +(\S.*)/;
+const BULLET = /^( *)([-*+]|\d{1,4}[.)]) +(\S.*)/;
+const QUOTE = /^> ?/;
 const ROW = /^\|.*\|\s*$/;
 const RULE = /^\|(\s*:?-{3,}:?\s*\|)+\s*$/;
 
@@ -17,8 +18,9 @@ function bullet(line, words) {
   return node;
 }
 
-/** `words(text)` makes the nodes of a run of text. */
-export function markdown(text, words) {
+/** `plain(text)` makes the nodes of a run of text. */
+export function markdown(text, plain) {
+  const words = (run) => run.split(/`([^`]+)`/).map((part, n) => (n % 2 ? el("code", {}, part) : plain(part)));
   const [lines, blocks] = [text.split("\n"), []];
   let at = 0;
   const takeWhile = (wanted) => {
@@ -36,11 +38,14 @@ export function markdown(text, words) {
       const rows = takeWhile((one) => ROW.test(one));
       const rule = rows.findIndex((row) => RULE.test(row));
       blocks.push(table(rows.slice(0, Math.max(rule, 0)).map(cells), rows.slice(rule + 1).map(cells), words));
+    } else if (QUOTE.test(line)) {
+      const quoted = takeWhile((one) => QUOTE.test(one)).map((one) => one.replace(QUOTE, ""));
+      blocks.push(el("blockquote", {}, quoted.join("\n").split(/\n\n+/).map((part) => el("p", {}, words(part)))));
     } else if (BULLET.test(line)) {
       blocks.push(el("ul", {}, takeWhile((one) => BULLET.test(one)).map((one) => bullet(one, words))));
     } else {
       const [, marks, title] = line.match(HEADING) ?? [];
-      if (line.trim()) blocks.push(marks ? el(`h${Math.min(6, Math.max(3, marks.length + 1))}`, {}, title) : el("p", {}, words(line)));
+      if (line.trim()) blocks.push(marks ? el(`h${Math.min(6, Math.max(3, marks.length + 1))}`, {}, words(title)) : el("p", {}, words(line)));
       at++;
     }
   }

@@ -9,11 +9,10 @@ const COMPASS = /^(north|south)?(east|west)?$/;
 const section = (title, ...body) => el("section", {}, el("h3", {}, title), body);
 const chips = (buttons) => el("div", { class: "chips" }, buttons);
 
-export function drawPanel({ room, others, usage, map }) {
+export function drawPanel({ room, others, usage, typed, map }) {
   const panel = byId("panel");
   const focused = panel.contains(document.activeElement) && document.activeElement.textContent;
-  const verb = (name) =>
-    (usage[name]?.includes(" <") ? draft : command)(`${name} `, name, { title: usage[name], class: "verb" });
+  const verb = (name) => (typed.includes(name) ? draft : command)(`${name} `, name, { title: usage[name], class: "verb" });
   const titles = new Map(map.map((one) => [one.id, one.title]));
   const exits = Object.entries(room.exits).map(([way, to]) =>
     command(`go ${way}`, [el("b", {}, way), " ", el("span", {}, titles.get(to) ?? to)], { class: "exit" }),

@@ -55,6 +55,12 @@ export class Prompt {
     this.#hint();
   }
 
+  /** Whether the line begins as a command does here. */
+  isKnown(line) {
+    const [word] = line.trim().toLowerCase().split(/\s+/);
+    return /^(['":]|[a-z]{1,2}$)/.test(word) || this.#verbs.some((verb) => verb.split(" ")[0] === word);
+  }
+
   type(line) {
     this.#input.value = line;
     this.#changed();

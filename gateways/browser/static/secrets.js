@@ -11,16 +11,22 @@ const IN_COMMANDS = [
   /^(\s*con\w*\s+add\s+\S+\s+)\S.*/gis,
   /^(\s*con\w*\s+(?:import\s+(?=\{)|login\s+\S+\s+))\S.*/gis,
 ];
+const TOKEN = /(\btr_)[0-9a-f]{32,}/g;
 const ANYWHERE = [
-  /(\btr_)[0-9a-f]{32,}/g,
+  TOKEN,
   /(:\/\/[^\s/:@]*:)[^\s/@]+(?=@)/g,
-  /([?&#][\w.-]*(?:token|key|secret|password|auth|sig|signature|state)=)[^\s&#]+/gi,
+  /([?&#][\w.-]*(?:token|key|secret|password|auth|sig|signature)=)[^\s&#]+/gi,
+  // `state` is a secret only in an address of OAuth.
+  /([?&#]state=)(?:(?<=[?&#](?:code|client_id)=\S{0,2000})|(?=\S{0,2000}&(?:code|client_id)=))[^\s&#]+/gi,
 ];
 
 const hide = (secrets, text) => secrets.reduce((left, secret) => left.replace(secret, "$1••••"), text);
 
 /** A typed line as it may be shown or kept. */
 export const masked = (line) => hide([...IN_COMMANDS, ...ANYWHERE], line);
+
+/** Text that others wrote or published, as it may be kept. Its links must go on working. */
+export const maskedQuote = (text) => hide([TOKEN], text);
 
 /** Any other text as it may be kept. */
 export const maskedText = (text) => hide(ANYWHERE, text);

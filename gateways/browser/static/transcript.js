@@ -2,27 +2,34 @@
 
 import { byId, command, el, linked } from "./dom.js";
 import { replyView } from "./replies.js";
-import { masked, maskedText } from "./secrets.js";
+import { masked, maskedQuote, maskedText } from "./secrets.js";
 import { kept } from "./storage.js";
 
 const MAX_ENTRIES = 1000;
 const MAX_KEPT_CHARS = 1_500_000;
 const NEAR_PX = 80;
+const SPEECH = ["say", "emote", "tell", "shout", "announce"];
+const QUOTED_VIEWS = ["link", "markdown", "download"];
+
+/** For `JSON.stringify`, which passes the object that holds the value as `this`. */
+function withoutSecrets(key, value) {
+  if (key === "image") return "";
+  if (typeof value !== "string") return value;
+  return SPEECH.includes(this.type) || QUOTED_VIEWS.includes(this.kind) ? maskedQuote(value) : maskedText(value);
+}
 
 export class Transcript {
   #log = byId("transcript");
   #entries = new Map();
   #unseen = new Set();
-  #run;
+  #on;
 
-  /** `run(command)` is falsy if the command could not be sent. */
-  constructor(run) {
-    this.#run = run;
+  /** `on` has `run(command)`, falsy if that could not be sent; `waiting()`, the commands with no reply; and `isKnown(line)`. */
+  constructor(on) {
+    this.#on = on;
     this.#log.addEventListener("scroll", () => this.#sign());
     byId("below").addEventListener("click", () => {
-      const tell = [...this.#unseen].find((node) => node.dataset.type === "tell");
-      const [next] = this.#unseen;
-      this.#log.scrollTop = (tell ?? next)?.offsetTop - 12 || this.#log.scrollHeight;
+      this.showUnseen();
       byId("line").focus();
     });
     new ResizeObserver(() => this.#sign()).observe(this.#log);
@@ -62,6 +69,13 @@ export class Transcript {
     }
   }
 
+  /** The first tell that is out of sight, or else whatever is next. */
+  showUnseen() {
+    const tell = [...this.#unseen].find((node) => node.dataset.type === "tell");
+    const [next] = this.#unseen;
+    this.#log.scrollTop = (tell ?? next)?.offsetTop - 12 || this.#log.scrollHeight;
+  }
+
   turnPage(direction) {
     this.#log.scrollBy(0, direction * this.#log.clientHeight * 0.9);
   }
@@ -95,12 +109,13 @@ export class Transcript {
       byId("line").focus();
     };
     const send = () => {
-      entry.left = (entry.left ?? entry.commands).filter((command) => !this.#run(command));
+      entry.left = (entry.left ?? entry.commands).filter((command) => !this.#on.run(command));
       if (!entry.left.length) close();
     };
     choices.append(el("button", { type: "button", onclick: send }, entry.yes), el("button", { type: "button", onclick: close }, "Discard"));
     const lines = entry.commands.map(({ line }) => masked(line).slice(0, 2000));
-    return el("div", { class: "held" }, el("p", {}, entry.text), el("pre", {}, lines.join("\n")), !entry.closed && choices);
+    if (entry.unkept) lines.push(`(${entry.unkept} not kept, in case of a secret)`);
+    return el("div", { class: "held" }, el("p", {}, entry.text), el("pre", {}, lines.join("\n")), !entry.closed && entry.commands.length > 0 && choices);
   }
 
   #sign() {
@@ -114,14 +129,30 @@ export class Transcript {
     byId("below").hidden = !this.#unseen.size && log.scrollHeight - bottom < NEAR_PX / 2;
   }
 
+  /** What a reload would cut short. The server runs one command at a time, and forgets the rest. */
+  #interrupted() {
+    const [running, ...queued] = this.#on.waiting();
+    return [
+      { text: "The page was reloaded before the reply. This may or may not have run:", yes: "Run again", commands: running ? [running] : [] },
+      { text: "Not run, because the page was reloaded:", yes: "Run", commands: queued },
+    ].flatMap((held) => (held.commands.length ? { kind: "held", ...held } : []));
+  }
+
+  /** Held commands without any that has a secret, or might be a misplaced password. */
+  #vetted(entry) {
+    if (entry.unkept !== undefined) return entry;
+    const all = entry.left ?? entry.commands;
+    const commands = all.filter(({ line }) => line === masked(line) && this.#on.isKnown(line));
+    return { ...entry, commands, left: null, unkept: all.length - commands.length };
+  }
+
   /** The newest entries that fit, without pictures or secrets. */
   #keep() {
-    const without = (key, value) => (key === "image" ? "" : typeof value === "string" ? maskedText(value) : value);
     const newest = [];
     let room = MAX_KEPT_CHARS;
-    for (const entry of [...this.#entries.values()].reverse()) {
-      if (entry.passing || entry.commands || (entry.kind === "typed" && entry.id)) continue;
-      const text = JSON.stringify(entry, without);
+    for (const entry of [...this.#entries.values(), ...this.#interrupted()].reverse()) {
+      if (entry.passing || entry.closed || (entry.kind === "typed" && entry.id)) continue;
+      const text = JSON.stringify(entry.commands ? this.#vetted(entry) : entry, withoutSecrets);
       if ((room -= text.length) < 0) break;
       newest.push(JSON.parse(text));
     }

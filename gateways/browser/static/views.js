@@ -2,6 +2,7 @@
 
 import { chart, waterfall } from "./charts.js";
 import { command, draft, el, isWebAddress, link, linked, moment, table, tag } from "./dom.js";
+import { download } from "./download.js";
 import { markdown } from "./markdown.js";
 
 const PICTURE_TYPES = /^image\/(png|jpeg|webp|gif)$/;
@@ -94,6 +95,7 @@ function timeline({ moments: all }, reply) {
 
 const KINDS = {
   buttons,
+  download,
   moments: timeline,
   line,
   prose,

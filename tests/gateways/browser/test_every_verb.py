@@ -43,6 +43,7 @@ web fetch {page} match:"Heron Prize"
 pin 1 Worth a look
 note Ask Kim
 board
+board export
 watch add heron engine:hn every:6h
 watch list
 web_search heron engines:duckduckgo max_chars:200

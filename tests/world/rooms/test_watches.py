@@ -1,9 +1,12 @@
 """Watches and timed scripts, on the one scheduler."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.support.backends import TAVILY, configured, listed, rows
-from tests.support.services import DUCKDUCKGO
+from tests.support.corpora import build, command, jsonl
+from tests.support.services import CDX, DUCKDUCKGO, HN, duckduckgo, hn
 
 WORLD = """
 start: hall
@@ -14,6 +17,7 @@ rooms:
   team: {title: Team, members: [Bob], tools: [web_desk, watch]}
   shop: {title: Shop, role: builder, tools: [search, watch]}
 """
+PAPER = """  paper: {title: Paper, tools: [{use: search, engines: ["corpus:news"]}, watch]}"""
 ADD = "watch add tides engine:duckduckgo every:1h"
 
 
@@ -52,6 +56,103 @@ async def test_it_asks_past_the_cache_and_reports_only_what_is_new(pair, web, la
     web.append("five")
     await later(hours=2)
     assert await pinned(ada) == ["Tides four", "Tides three"]
+
+
+async def new_titles(player):
+    return [hit["title"] for hit in (await player("watch run 1")).data["results"]]
+
+
+async def test_what_a_source_had_while_it_was_down_is_not_new(pair, web, upstream, game):
+    _, bob = pair
+    upstream.on(HN, "down", status=503)
+    assert (await bob("watch add tides engine:hn")).ok
+    game.clock.advance(days=1)
+    upstream.on(HN, hn(("Tides old", "2020-01-05"), ("Tides new", "2026-10-02T09:00:00")))
+    assert await new_titles(bob) == ["Tides new"]
+
+
+async def test_a_sources_first_undated_hits_are_only_what_later_ones_are_compared_with(
+    pair, web, upstream, game
+):
+    _, bob = pair
+    upstream.on(HN, hn())
+    upstream.on(DUCKDUCKGO, "down", status=503)
+    assert (await bob("watch add tides engine:hn,duckduckgo")).ok
+    for names, new in (("ab", []), ("abc", ["Tides c"])):
+        game.clock.advance(hours=1)
+        upstream.on(
+            DUCKDUCKGO, duckduckgo(*((f"Tides {n}", f"https://{n}.example/") for n in names))
+        )
+        assert await new_titles(bob) == new
+
+
+async def test_an_old_hit_that_rises_is_not_new_and_a_new_one_far_down_is(pair, upstream, game):
+    _, bob = pair
+    rows = [(f"Tides {n}", "2020-01-05") for n in range(12)]
+    upstream.on(HN, hn(*rows[:5]))
+    await bob("watch add tides engine:hn")
+    game.clock.advance(days=1)
+    upstream.on(HN, hn(*rows, ("Tides today", "2026-10-02T09:00:00")))
+    assert await new_titles(bob) == ["Tides today"]
+    assert int(upstream.seen(HN)[-1].params["hitsPerPage"]) >= 13
+
+
+async def test_in_a_corpus_a_late_arrival_of_any_rank_is_new_and_a_query_may_be_long(game):
+    old = [{"id": f"d{n}", "text": f"Ferry ferry {n}.", "date": "2020-01-01"} for n in range(45)]
+    build("news", old)
+    await game.start(yaml=WORLD + PAPER)
+    ada = await game.join("Ada", "paper")
+    added = await ada("watch add ferry " + "unmatched " * 100)
+    assert added.data["total"] == 45 and len(added.data["results"]) == 8
+    late = {
+        "id": "late",
+        "title": "Late",
+        "text": "A ferry. " + "Calm. " * 99,
+        "date": "2021-01-01",
+    }
+    Path("late.jsonl").write_text(jsonl([late]))
+    assert (await command("add", "news", "late.jsonl")).status == 0
+    assert await new_titles(ada) == ["Late"]
+    assert (await ada("read 1")).data["title"] == "Late"
+    await ada("goto desk")
+    assert (await ada("watch add engine:hn " + "tides " * 100)).code == "too_large"
+
+
+async def test_a_watch_that_posts_to_a_board_tells_its_owner(pair, web, later):
+    ada, bob = pair
+    await bob(ADD)
+    web += ["three", "four"]
+    await later(hours=1)
+    await later(hours=1)
+    assert await mail(bob) == ["New for tides, on the board in Desk: Tides three, and 1 more"]
+    assert await mail(ada) == []
+
+
+async def test_a_number_means_the_list_last_shown(pair, web, upstream):
+    _, bob = pair
+
+    async def meant(number):
+        reply = await bob(f"notebook pin {number}")
+        return reply.data["entry"]["source"]["title"] if reply.ok else reply.text
+
+    await bob(f"{ADD} to:tell")
+    await bob("pin 2")
+    await bob("note Ask Kim")
+    upstream.on(HN, hn(("Tides then", "2020-01-05")))
+    await bob("search tides engine:hn before:2021-01-01")
+    await bob("pin 1")
+    await bob("board")
+    assert [await meant(n) for n in (1, 3)] == ["Tides two", "Tides then"]
+    assert "is a note" in await meant(2) and "1 to 3" in await meant(4)
+    await bob("read 3")
+    assert upstream.seen(CDX)[-1].params["to"] == "20210101000000"
+    await bob("board then")
+    assert "3 to 3" in await meant(1)
+    web.append("three")
+    await bob("watch run 1")
+    assert await meant(1) == "Tides three"
+    await bob("watch run 1")
+    assert (await bob("read 1")).code == "not_found"
 
 
 async def test_after_a_long_stop_each_makes_up_one_run_in_turn(pair, web, later, game, upstream):

@@ -8,7 +8,9 @@ from urllib.parse import quote
 from pydantic import BaseModel, Field
 
 from toolrooms.engine.bounds import day_of, earliest, show
-from toolrooms.world.view import Card, Item, Line, Link, Result, View
+from toolrooms.engine.text import shorten
+from toolrooms.world.state.entity import ShownHit
+from toolrooms.world.view import Card, Download, Item, Line, Link, Result, View
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$#]|^[-+=]|(?<=\d)[.)](?=\s)", re.MULTILINE)
 
@@ -41,7 +43,7 @@ class Entry(BaseModel, frozen=True, defer_build=True):
     """The query of the watch that found it, if one did."""
 
     def credit(self) -> str:
-        by = f"{self.author}'s watch for {self.watch}" if self.watch else self.author
+        by = f"{self.author}'s watch for {shorten(self.watch, 100)}" if self.watch else self.author
         return f"{by}, {show(self.stamp)}"
 
     def lines(self) -> Iterator[Line]:
@@ -54,6 +56,13 @@ class Entry(BaseModel, frozen=True, defer_build=True):
             if self.text:
                 yield Line(f"    {self.text}")
         yield Line(f"    by {self.credit()}", "dim")
+
+    def hit(self, asof: datetime | None) -> ShownHit:
+        """What its number means to `read` and `pin`, for a reader with that time lock."""
+        if not (source := self.source):
+            return ShownHit("", "", number=self.number)
+        bound = earliest(source.bound, asof)
+        return ShownHit(source.url, source.title, source.date, number=self.number, bound=bound)
 
     def item(self, asof: datetime | None) -> Item:
         """`asof` is the reader's time lock."""
@@ -114,10 +123,15 @@ class BoardExport(Result):
     board: str
     markdown: str
     total: int
+    page: int
     next: str = Field(description="The line that exports the next part, if there is one.")
 
     def lines(self) -> Sequence[Line]:
         return [Line(self.markdown.rstrip("\n"), "verbatim")]
+
+    def as_views(self) -> Sequence[View]:
+        part = f"-part-{self.page}" if self.next or self.page > 1 else ""
+        return [Download(f"{self.board}{part}.md", self.markdown)]
 
     def next_steps(self) -> Sequence[str]:
         return [self.next] if self.next else []

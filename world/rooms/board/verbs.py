@@ -25,7 +25,8 @@ from toolrooms.world.rooms.board.replies import (
 )
 from toolrooms.world.spec import Id
 from toolrooms.world.standing import Standing
-from toolrooms.world.state.entity import Entity, ShownHit
+from toolrooms.world.state.entity import Entity, LastSearch, ShownHit
+from toolrooms.world.state.shown import hit_numbered
 from toolrooms.world.verb import Args, Handler, Positional, Verb, verb
 from toolrooms.world.view import Result
 
@@ -44,7 +45,7 @@ class OnBoard(Args):
 
 class PinArgs(OnBoard):
     number: Annotated[int | None, Positional(rest=False)] = Field(
-        None, description="A hit of your last search; leave it out for the page just read."
+        None, description="A hit of the last list; leave it out for the page just read."
     )
     note: Words = Field("", description="Why you keep it.")
 
@@ -59,7 +60,7 @@ class PinArgs(OnBoard):
 
 @verb("pin", changes=True, private=True)
 async def pin(call: Call, args: PinArgs, boards: Boards, board: BoardId) -> BoardChange:
-    """Keep a hit of your last search, or the page just read, with a note if you like."""
+    """Keep a hit of the list that you last saw, or the page just read, with a note if you like."""
     found, bound = _finding(call, args.number)
     for mountable in found.needs:  # Another's macro must not pin what its author cannot find.
         require(mountable)
@@ -73,16 +74,14 @@ async def pin(call: Call, args: PinArgs, boards: Boards, board: BoardId) -> Boar
 
 
 def _finding(call: Call, number: int | None) -> tuple[ShownHit, datetime | None]:
-    last, page = (call.session.clicked or call.entity).last_search, call.entity.last_page
     if number is None:
-        if page is None:
+        if call.entity.last_page is None:
             raise NotFound(f"You have read no page. Read one, or type: {call.verb.name} N")
-        return page
-    if last is None or not last.hits:
-        raise NotFound("You have no search results to pin. Search first.")
-    if not 1 <= number <= len(last.hits):
-        raise NotFound(f"Your last search has hits 1 to {len(last.hits)}.")
-    return last.hits[number - 1], last.bound
+        return call.entity.last_page
+    hit = hit_numbered(call.entity.last_search, number)
+    if hit.number:  # It may be from a notebook, or from a board that the author cannot read.
+        check_own(call, "The entries that you listed are")
+    return hit, hit.bound
 
 
 class NoteArgs(OnBoard):
@@ -118,6 +117,7 @@ async def list_(call: Call, args: ListArgs, boards: Boards, board: BoardId) -> B
     """Read the entries, newest first. A time lock hides those stamped later."""
     shown, total, following = await _page(call, args, boards, board, LISTED, newest_first=True)
     boards.show(call.entity, board, shown)
+    call.entity.last_search = LastSearch(call.bound, tuple(one.hit(call.bound) for one in shown))
     return Board(
         board=board.title,
         private=board.private,
@@ -134,7 +134,9 @@ async def export(call: Call, args: ListArgs, boards: Boards, board: BoardId) -> 
     """Write the entries as Markdown, oldest first, with a list of their sources."""
     shown, total, following = await _page(call, args, boards, board, EXPORTED, newest_first=False)
     markdown = await asyncio.to_thread(as_markdown, board.title, board.private, call.bound, shown)
-    return BoardExport(board=board.title, markdown=markdown, total=total, next=following)
+    return BoardExport(
+        board=board.title, markdown=markdown, total=total, page=args.page, next=following
+    )
 
 
 async def _page(

@@ -17,7 +17,7 @@ from toolrooms.engine.text import shorten
 from toolrooms.world.call import Call
 from toolrooms.world.reply import Event
 from toolrooms.world.rooms.research.replies import AuditReport, GroundingReport, Report
-from toolrooms.world.rooms.research.verbs import Question
+from toolrooms.world.rooms.research.verbs import Question, number_sources
 from toolrooms.world.state import ideas
 from toolrooms.world.verb import Args, Number, Verb, verb
 from toolrooms.world.view import Line, Result, table
@@ -64,6 +64,7 @@ async def ground(call: Call, args: GroundArgs) -> GroundingReport:
     _check_owner(call, args.idea)
     digest = await lanes.ground(call.tools, args.query, args.intent)
     report = GroundingReport(**dict(digest)).or_failure()
+    number_sources(call, report.sources)
     await _keep(call, args.idea, "grounding", report)
     return report
 
@@ -78,6 +79,7 @@ async def audit(call: Call, args: AuditArgs) -> AuditReport:
     """Search afresh for prior art, and judge whether a hypothesis is new. Needs a model."""
     _check_owner(call, args.idea)
     report = AuditReport(**dict(await lanes.audit(call.tools, args.hypothesis))).or_failure()
+    number_sources(call, report.sources)
     await _keep(call, args.idea, "related_work", report)
     return report
 

@@ -1,5 +1,6 @@
 """A page as a reply: the part of its text that was asked for, or the reason that there is none."""
 
+import re
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
@@ -21,6 +22,7 @@ from toolrooms.engine.failures import (
     Usage,
 )
 from toolrooms.engine.reading.excerpts import Excerpt, Excerpted, excerpt
+from toolrooms.engine.reading.markdown import for_reading
 from toolrooms.engine.reading.page import Page, Status
 from toolrooms.engine.reading.parts import lead_in, lead_out, part_end
 from toolrooms.engine.text import OneLine, one_line
@@ -109,7 +111,7 @@ class PageView(Result):
     def as_views(self) -> Sequence[View]:
         return [
             *pictures(self, f"Picture of {self.title or self.url}"),
-            article(PageView.lines(self)),
+            article(PageView.lines(self), self.url),
         ]
 
     def refusal(self) -> str:
@@ -119,9 +121,16 @@ class PageView(Result):
         return ["more"] if self.next_offset or self.more_passages else []
 
 
-def article(lines: Sequence[Line]) -> Card:
+def article(lines: Sequence[Line], url: str = "") -> Card:
     """Lines about a page, of which the plain ones are its text."""
-    return Card([Markdown(one.text) if one.tone == "plain" else one for one in lines if one.text])
+    is_markdown = re.search(r"(?i)\.(md|markdown)($|[?#@])", url) is not None
+    return Card(
+        [
+            Markdown(for_reading(one.text, is_markdown)) if one.tone == "plain" else one
+            for one in lines
+            if one.text
+        ]
+    )
 
 
 class Cursor(NamedTuple):

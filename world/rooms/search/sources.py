@@ -23,6 +23,7 @@ from toolrooms.world.verb import Args, verb
 from toolrooms.world.view import Aligned, Line, Result, column_widths, table
 
 NO_BOUND_RULE = "none; never asked under a date bound"
+_OFF = "off, so skipped"
 _DATA_KITS = {"markets", "data"}
 _KITS_WITHOUT_ENGINES = {*_DATA_KITS, "mcp", "openapi", "board", "watch"}
 
@@ -45,16 +46,21 @@ class Sources(Result):
         lines: list[Line] = []
         rows = [(s.name, s.category, _strictness(s), s.health) for s in self.sources]
         widths = column_widths(rows)
-        for s, row in zip(self.sources, rows, strict=True):
+        for s, row in sorted(zip(self.sources, rows, strict=True), key=lambda pair: _rank(pair[0])):
             strict = _strictness(s)
             spoken = f"Source: {s.name}; category: {s.category}; {strict}; health: {s.health}"
             text = f"{s.name:17} {s.category:10}{strict:15}{s.health}"
             lines.append(Aligned.of(Line(text, spoken=spoken), row, widths))
             if s.span:
                 lines.append(Line(f"    {s.span}", spoken=f"Span: {s.span}"))
-            if s.date_strict:
+            if s.date_strict and not s.health.startswith(_OFF):
                 lines.append(Line(f"    {s.bound_rule}", "dim", f"Bound: {s.bound_rule}"))
         return lines or [Line("No source is asked here.")]
+
+
+def _rank(source: SourceStatus) -> tuple[bool, bool]:
+    """The world's own corpora and connectors lead, and what is off comes last."""
+    return source.health.startswith(_OFF), source.category not in ("corpus", "connector")
 
 
 def _strictness(source: SourceStatus) -> str:
@@ -109,7 +115,7 @@ def _described(tools: Tools, source: DeclaredSource, paid: bool) -> SourceStatus
     return SourceStatus(
         name=source.name,
         category=source.category,
-        health=f"off, so skipped (set {source.missing})" if source.missing else health,
+        health=f"{_OFF} (set {source.missing})" if source.missing else health,
         date_strict=source.bound_rule is not None,
         bound_rule=source.bound_rule or NO_BOUND_RULE,
         paid=paid,
@@ -166,6 +172,26 @@ def _pool(pool: SearxngPool) -> PoolView:
 
 def data_sources(tools: Tools) -> list[SourceStatus]:
     return [_described(tools, one, one.paid) for one in tools.data.listed]
+
+
+def unused_backends(call: Call) -> set[str]:
+    """The search and data backends that no room asks, of those that the caller may see into."""
+    layout, tools = call.world.layout, call.tools
+    engines = {one.backend for one in tools.providers.listed.values()}
+    data = {one.name for one in tools.data.listed}
+    kits_by_engines: dict[tuple[str, ...], set[str]] = {}
+    for room in filter(call.may_see, layout.rooms.values()):
+        mounts = (*room.spec.tools, *layout.spec.everywhere)
+        kits_by_engines.setdefault(room.engines, set()).update(kit.use for kit in mounts)
+    for listed, kits in kits_by_engines.items():
+        if kits & _DATA_KITS:
+            data.clear()
+        if listed:
+            with within(engines=listed):
+                engines -= {one.backend for one in tools.search.router.of_room()}
+        elif kits - _KITS_WITHOUT_ENGINES:
+            engines.clear()
+    return engines | data
 
 
 def connectors_here(call: Call) -> list[SourceStatus]:

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from toolrooms.engine.bounds import day_of, iso
 from toolrooms.engine.search_providers.provider import Hit
+from toolrooms.world.rooms.search.hits import hit_item
 from toolrooms.world.view import Card, Item, Line, Result, View, in_words
 
 Destination = Literal["board", "tell"]
@@ -69,19 +70,31 @@ class WatchRun(Result):
     first: bool
     """The watch has just been added, so these hits are what later runs are compared with."""
     results: list[Hit]
+    total: int
+    """Of a first run's hits, only the best are in `results`."""
+    asof: datetime | None
 
     def lines(self) -> Sequence[Line]:
-        if self.first:
-            said = f"Watching. Hits so far, which will not be reported: {len(self.results)}."
-        else:
-            said = f"New hits: {len(self.results)}." if self.results else "Nothing new."
-        lines = [*self.watch.lines(), Line(said)]
-        for hit in self.results:
+        lines = self._heading()
+        for number, hit in enumerate(self.results, 1):
             lines += [
-                Line(f"  - {hit.title} ({day_of(hit.published)})"),
+                Line(f"{number:2}. {hit.title} ({day_of(hit.published)})"),
                 Line(f"    {hit.url}", "dim"),
             ]
         return lines
 
+    def _heading(self) -> list[Line]:
+        """The watch is named in words, so that only the hits have numbers."""
+        if self.first:
+            said = f"Watching. Hits so far, which will not be reported: {self.total}."
+        else:
+            said = f"New hits: {self.total}." if self.results else "Nothing new."
+        name, *about = map(in_words, self.watch.lines())
+        return [name, *about, Line(said)]
+
     def as_views(self) -> Sequence[View]:
-        return [Card([self.watch.item()]), *self.lines()[len([*self.watch.lines()]) :]]
+        items = [hit_item(hit, n, self.asof) for n, hit in enumerate(self.results, 1)]
+        return [*self._heading(), Card(items)] if items else self._heading()
+
+    def next_steps(self) -> Sequence[str]:
+        return ["read 1"] if self.results else []

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 from toolrooms.engine.bounds import Instant, from_unix
 from toolrooms.engine.failures import NotFound, Usage
 from toolrooms.engine.intervals import interval
-from toolrooms.engine.search_providers.provider import MAX_QUERY_CHARS, Sort
+from toolrooms.engine.search_providers.provider import Hit, Sort
 from toolrooms.engine.text import OneLine, shorten
 from toolrooms.world.call import Call
 from toolrooms.world.dispatch.limits import check_may_outlast
@@ -16,11 +16,13 @@ from toolrooms.world.rooms.board.verbs import board_in, check_own, stamp_of
 from toolrooms.world.rooms.search.hits import Engines
 from toolrooms.world.rooms.watch.replies import Destination, WatchList, WatchRun, WatchView
 from toolrooms.world.rooms.watch.watches import Watch, Watches
+from toolrooms.world.state.entity import LastSearch, ShownHit
 from toolrooms.world.verb import Args, Number, Positional, Verb, verb
 from toolrooms.world.view import Said
 
 SHORTEST = "15m"
 MAX_HITS = 20
+FIRST_LISTED = 8
 
 
 def _unbounded(query: str) -> str:
@@ -31,7 +33,7 @@ def _unbounded(query: str) -> str:
 
 class WatchArgs(Args):
     query: Annotated[OneLine, Positional(rest=True), AfterValidator(_unbounded)] = Field(
-        max_length=MAX_QUERY_CHARS, description="What to search for."
+        description="What to search for."
     )
     every: Annotated[str, interval(SHORTEST)] = Field(
         "6h", description=f"How often, as in 30m, 6h or 1d; at least {SHORTEST}."
@@ -41,7 +43,9 @@ class WatchArgs(Args):
     after: Instant | None = Field(None, description="Nothing earlier, nor anything undated.")
     sort: Sort | None = Field(None, description="`date` for newest first.")
     lang: OneLine = Field("", max_length=20, description="Only this language, such as `de`.")
-    limit: int | None = Field(None, ge=1, le=MAX_HITS, description="How many hits a run looks at.")
+    limit: int | None = Field(
+        None, ge=1, le=MAX_HITS, description="Look only at so many of the best."
+    )
 
 
 @verb("watch add", tool=True, changes=True)
@@ -64,7 +68,7 @@ async def add(call: Call, args: WatchArgs, watches: Watches) -> WatchRun:
         stamp=stamp_of(call),
     )
     watch, hits = await watches.add(call, watch)
-    return WatchRun(watch=_view(call, watches, watch), first=True, results=hits)
+    return _shown(call, watches, watch, hits, first=True)
 
 
 @verb("watch list")
@@ -82,7 +86,15 @@ async def run(call: Call, args: OneArgs, watches: Watches) -> WatchRun:
     """Run a watch of yours now, and see what is new."""
     check_may_outlast(call)
     watch, hits = await watches.run(_numbered(call, watches, args.number).key, call)
-    return WatchRun(watch=_view(call, watches, watch), first=False, results=hits)
+    return _shown(call, watches, watch, hits, first=False)
+
+
+def _shown(call: Call, watches: Watches, watch: Watch, hits: list[Hit], first: bool) -> WatchRun:
+    listed = hits[:FIRST_LISTED] if first else hits
+    numbered = (ShownHit(hit.url, hit.title, hit.published, call.used) for hit in listed)
+    call.entity.last_search = LastSearch(watch.bound, tuple(numbered))
+    view = _view(call, watches, watch)
+    return WatchRun(watch=view, first=first, results=listed, total=len(hits), asof=watch.bound)
 
 
 @verb("watch stop", changes=True, destructive=True)

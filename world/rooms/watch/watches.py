@@ -1,7 +1,6 @@
 """Standing searches: what is stored of each, and one run from asking to reporting."""
 
 import asyncio
-import hashlib
 import secrets
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,7 +8,7 @@ from contextlib import suppress
 from datetime import datetime
 from functools import partial
 
-from pydantic import BaseModel
+from pydantic import Field
 
 from toolrooms.engine.failures import (
     Denied,
@@ -24,7 +23,6 @@ from toolrooms.engine.failures import (
 )
 from toolrooms.engine.intervals import seconds_in
 from toolrooms.engine.scope import current
-from toolrooms.engine.search.fusion import identity
 from toolrooms.engine.search_providers.provider import Hit
 from toolrooms.engine.storage.store import Key, StoreError, Transaction
 from toolrooms.engine.tasks import shielded
@@ -35,6 +33,7 @@ from toolrooms.world.rooms.board.entries import Addition, Boards, NewEntry
 from toolrooms.world.rooms.board.replies import EntrySource
 from toolrooms.world.rooms.board.verbs import board_in
 from toolrooms.world.rooms.search.hits import Hits
+from toolrooms.world.rooms.watch.novelty import Known
 from toolrooms.world.rooms.watch.replies import Destination, Fault
 from toolrooms.world.scheduler import PATIENCE_SECONDS, Scheduler, TimedJob, acting_for
 from toolrooms.world.standing import Party, Standing
@@ -45,7 +44,9 @@ from toolrooms.world.verb import Verb
 from toolrooms.world.world import World
 
 MAX_WATCHES_EACH = 20
-MAX_REMEMBERED = 2000
+DEPTH = 200
+"""How many hits a run looks at."""
+HITS_PER_TELL = 20
 FAILURES_TOLD_AT = 3
 TYPED_PATIENCE_SECONDS = 10.0
 WHOLE = "watch"
@@ -54,7 +55,7 @@ _STOPPED = "That watch has been stopped."
 _PASSING = (SourceFailure, RateLimited, SpendCap)
 
 
-class Watch(BaseModel, defer_build=True):
+class Watch(Known):
     owner: str
     room: str
     query: str
@@ -69,12 +70,16 @@ class Watch(BaseModel, defer_build=True):
     id: str = ""
     last_run: datetime | None = None
     reported: int = 0
-    seen: list[bytes] = []
-    faults: list[Fault] = []
+    faults: list[Fault] = Field(default_factory=list)
 
     @property
     def key(self) -> Key:
         return (_TABLE, self.owner, self.id)
+
+    @property
+    def bound(self) -> datetime | None:
+        """The time lock of its last run."""
+        return self.stamp if self.last_run and self.stamp < self.last_run else None
 
 
 class Watches:
@@ -98,10 +103,13 @@ class Watches:
         watch.number = min({*range(1, MAX_WATCHES_EACH + 1)} - {one.number for one in others})
         watch.id, watch.last_run = secrets.token_hex(8), self._world.clock.now()
         try:
-            hits, trouble = await self._ask(watch, call)
+            found, trouble = await self._ask(watch, call)
         except _PASSING as failure:
-            hits, trouble = [], [failure.trouble(WHOLE)]
-        watch.seen, watch.faults = [_digest(hit) for hit in hits], _faults([], trouble)
+            hits, trouble, watch.since = [], [failure.trouble(WHOLE)], watch.stamp
+        else:
+            hits = list(found.results)
+            watch.learn(found, watch.stamp)
+        watch.faults = _faults([], trouble)
 
         async def commit() -> None:
             self._owner(watch)
@@ -122,11 +130,13 @@ class Watches:
         async with self._locks[key[1]]:
             watch = self._current(key)
             watch.last_run, earlier = self._world.clock.now(), watch.faults
+            stamped = watch.stamp
             try:
-                hits, trouble = await self._ask(watch, call)
-                new = [hit for hit in hits if _digest(hit) not in watch.seen]
+                found, trouble = await self._ask(watch, call)
+                new = watch.new_among(found, stamped)
                 done = watch.model_copy(update={"faults": _faults(earlier, trouble)})
-                await self._report(done, hits, new, tell=call is None)
+                done.learn(found, stamped)
+                await self._report(done, new, tell=call is None)
             except Failure as failure:
                 self._current(key)
                 watch.faults = _faults(earlier, [failure.trouble(WHOLE)])
@@ -140,14 +150,14 @@ class Watches:
             await self._warn(done)
             return done, new
 
-    async def _ask(self, watch: Watch, call: Call | None) -> tuple[list[Hit], Sequence[Trouble]]:
+    async def _ask(self, watch: Watch, call: Call | None) -> tuple[Hits, Sequence[Trouble]]:
         world = self._world
         owner, room = self._owner(watch), self._room(watch)
         stamp = max(watch.stamp, world.time_lock(owner, room) or world.clock.now())
         self._check_locks(watch, stamp)
         watch.stamp = stamp
         search, session = search_verb(world.layout, room), acting_for(owner, room.id)
-        session.afresh = True
+        session.afresh, session.depth = True, 0 if "limit" in watch.options else DEPTH
         unread = {"read": "false"} if "read" in search.options else {}
         typed = watch.options | {"query": watch.query} | unread
         patience = TYPED_PATIENCE_SECONDS if call else PATIENCE_SECONDS
@@ -159,7 +169,9 @@ class Watches:
             raise reply.failure
         assert isinstance(reply.result, Hits)
         self._check_locks(watch, stamp)  # Rights and locks may have changed while it asked.
-        return list(reply.result.results), reply.trouble
+        if call and (last := session.entity.last_search):
+            call.used = call.used.union(*(hit.needs for hit in last.hits))
+        return reply.result, reply.trouble
 
     def _check_locks(self, watch: Watch, stamp: datetime) -> None:
         lock = self._world.time_lock(self._owner(watch), self._room(watch))
@@ -172,7 +184,7 @@ class Watches:
         lock = self._world.time_lock(owner, self._world.layout.rooms[owner.room])
         return lock is not None and lock < stamp
 
-    async def _report(self, watch: Watch, hits: list[Hit], new: list[Hit], tell: bool) -> None:
+    async def _report(self, watch: Watch, new: list[Hit], tell: bool) -> None:
         """A hit counts as seen only once its report is stored, so none is lost."""
         world = self._world
         owner, room = self._owner(watch), self._room(watch)
@@ -181,14 +193,13 @@ class Watches:
             raise NotFound(f"{room.spec.title} no longer has a board.")
         if new and tell and not board:
             self._current(watch.key)
-            found = " | ".join(f"{shorten(hit.title, 100)} {hit.url}" for hit in new)
-            await self._tell(watch, f"New for {shorten(watch.query, 100)}: {found}")
-        latest = [_digest(hit) for hit in hits]
-        watch.seen = [*(one for one in watch.seen if one not in latest), *latest][-MAX_REMEMBERED:]
+            for start in range(0, len(new), HITS_PER_TELL):
+                part = new[start : start + HITS_PER_TELL]
+                found = " | ".join(f"{shorten(hit.title, 100)} {hit.url}" for hit in part)
+                await self._tell(watch, f"New for {shorten(watch.query, 100)}: {found}")
         watch.reported += len(new)
-        bound = watch.stamp if watch.last_run and watch.stamp < watch.last_run else None
         sources = [
-            EntrySource(title=h.title, url=h.url, date=h.published, bound=bound) for h in new
+            EntrySource(title=h.title, url=h.url, date=h.published, bound=watch.bound) for h in new
         ]
         drafts = [NewEntry(source=source, watch=watch.query) for source in reversed(sources)]
         if board and drafts:
@@ -197,16 +208,26 @@ class Watches:
             )
             added = Addition(board, owner, watch.stamp, drafts, room, standing)
             await self._boards.add(added, partial(_save, watch))
+            if tell:
+                first = shorten(new[0].title or new[0].url, 100)
+                others = f", and {len(new) - 1} more" if new[1:] else ""
+                place = f"{shorten(watch.query, 100)}, on the board in {room.spec.title}"
+                await self._mention(watch, f"New for {place}: {first}{others}")
         else:
             await world.store.write(partial(_save, watch))
 
     async def _warn(self, watch: Watch, at_once: bool = False) -> None:
         """Once in a series of failures; `at_once` for a cause that will not pass by itself."""
-        owner = self._world.entities.get(watch.owner)
         due = [one.text() for one in watch.faults if at_once or one.times == FAILURES_TOLD_AT]
-        if due and owner and not owner.banned and not self._stands_before(owner, watch.stamp):
-            with suppress(TooLarge, StoreError):  # `watch list` still says it.
-                await self._tell(watch, f"About {shorten(watch.query, 100)}. {' '.join(due)}")
+        if due:
+            await self._mention(watch, f"About {shorten(watch.query, 100)}. {' '.join(due)}")
+
+    async def _mention(self, watch: Watch, message: str) -> None:
+        """A tell that may be left out, since the board or `watch list` says the same."""
+        owner = self._world.entities.get(watch.owner)
+        if owner and not owner.banned and not self._stands_before(owner, watch.stamp):
+            with suppress(TooLarge, StoreError):
+                await self._tell(watch, message)
 
     async def _tell(self, watch: Watch, message: str) -> None:
         mail, owner = self._world.mail, self._owner(watch)
@@ -269,10 +290,6 @@ def search_verb(layout: Layout, room: Room) -> Verb:
         if issubclass(verb.returns, Hits) and "query" in verb.args.model_fields:
             return verb
     raise NotFound(f"{room.spec.title} has nothing to search with. It needs the search kit.")
-
-
-def _digest(hit: Hit) -> bytes:
-    return hashlib.blake2b(identity(hit.url).encode(errors="replace"), digest_size=8).digest()
 
 
 def _faults(earlier: list[Fault], trouble: Sequence[Trouble]) -> list[Fault]:
