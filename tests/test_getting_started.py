@@ -1,50 +1,40 @@
-"""The four paths of docs/start.md, and the recipes of docs/architecture.md, run as written."""
+"""The guides of docs/start.md, and the recipes of docs/extending.md, run as written."""
 
 from importlib import import_module
 from pathlib import Path
 
 import pytest
 
-from tests.support.manual import assert_followed, blocks, play, turns
-from tests.support.process import ROOT, execute, need, serving, toolrooms
+from tests.support.manual import assert_followed, blocks, play
+from tests.support.process import need, serving, toolrooms
 
 
 async def test_a_player(game):
     await game.start(rate_limits=True)
-    await play(await game.wire("Ada"), blocks("start.md", "console", "A player"))
+    await play(await game.wire("Ada"), blocks("start.md", "console", "Play"))
 
 
 async def test_an_agent_author(tmp_path):
     need("curl")
-    Path("examples").symlink_to(ROOT / "examples")
     async with serving(tmp_path / "data") as server:
-        await assert_followed("An agent author", server.http_port)
-    assert "referendum" in Path("reader/report.html").read_text()
+        await assert_followed("Connect an agent", server.http_port)
 
 
 async def test_a_world_builder():
-    for kind in ("csv", "yaml"):
-        Path(f"harbour.{kind}").write_text(*blocks("start.md", kind, "A world builder"))
-    await assert_followed("A world builder")
+    await assert_followed("Build a world")
 
 
 async def test_a_macro_author():
-    Path("desk.yaml").write_text(*blocks("start.md", "yaml", "A macro author"))
-    await assert_followed("A macro author")
+    Path("desk.yaml").write_text(*blocks("start.md", "yaml", "Wrap MCP servers in a macro"))
+    await assert_followed("Wrap MCP servers in a macro")
 
 
 async def test_a_first_dossier():
     await assert_followed(None, page="research.md")
 
 
-async def test_make_backtest_is_the_documented_command():
-    planned = await execute(need("make"), "--dry-run", "backtest", cwd=ROOT)
-    (command,) = [line for line, _ in turns(blocks("start.md", "console")) if " backtest " in line]
-    assert command in " ".join(planned.out.replace("\\\n", "").split())
-
-
 async def test_the_verb_with_a_chart():
-    Path("tides.py").write_text(*blocks("architecture.md", "python", "Adding a verb"))
+    Path("tides.py").write_text(*blocks("extending.md", "python", "Adding a verb"))
     Path("w.yaml").write_text('start: a\nrooms: {a: {title: A, tools: [{use: "tides:kit"}]}}')
     done = await toolrooms("run", "--world", "w.yaml", "tides before:2025-03-03")
     assert done.out.splitlines() == ["2025-03-01: 4.1 m", "2025-03-02: 4.6 m"], done
@@ -56,7 +46,7 @@ def build_in(tmp_path, monkeypatch):
 
     def build_in(title, package, registry, line):
         file = tmp_path / f"{line.partition(':')[0]}.py"
-        file.write_text(*blocks("architecture.md", "python", title))
+        file.write_text(blocks("extending.md", "python", title)[0])
         package, registry = import_module(package), import_module(registry)
         monkeypatch.setattr(package, "__path__", [*package.__path__, str(tmp_path)])
         monkeypatch.setattr(registry, "BUILT_IN", (*registry.BUILT_IN, line))

@@ -30,10 +30,15 @@ def assert_shown(shown, seen):
     assert re.fullmatch(pattern, seen.strip(), re.S), seen
 
 
-async def assert_followed(title, port=4080, page="start.md"):
-    """Run a section's shell commands, and return what each printed."""
+async def assert_followed(title, port=4080, page="start.md", replacing=None):
+    """Run a section's shell commands, and return what each printed.
+
+    `replacing` maps the addresses of outside services to loopback ones.
+    """
     lines, shown = zip(*turns(blocks(page, "console", title)), strict=True)
     script = "".join(f"{line}\necho '{END}'\n" for line in lines).replace(":4080", f":{port}")
+    for outside, local in (replacing or {}).items():
+        script = script.replace(outside, local)
     path = f"{Path(TOOLROOMS).parent}:{os.environ['PATH']}"
     done = await execute("sh", "-ec", script, env={"PATH": path})
     assert done.status == 0, done

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.support.process import ROOT
+from tests.support.manual import blocks
 from tests.support.services import CDX, FUTURE, REPLAY, article, capture, cdx, sealed
 from toolrooms import is_date_strict
 from toolrooms.engine.search_providers.provider import Api
@@ -17,7 +17,7 @@ class Almanac(Provider):
     async def search(self, query, http):
         return [Hit(title=query.text, url=f"https://almanac.example/{1 / len(query.text[1:])}")]
 """
-RECIPE = re.findall(r"```python\n(.*?)```", (ROOT / "docs/web-search.md").read_text(), re.S)[-1]
+RECIPE = blocks("extending.md", "python", "Adding a provider")[-1]
 FACT = "The spring tide at Eastby rose to 14.5 metres on the first of May."
 
 

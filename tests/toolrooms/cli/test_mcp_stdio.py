@@ -16,9 +16,9 @@ def desktop(arguments, revision="2026-07-28"):
     return Client(server, mode=REVISIONS[revision])
 
 
-async def test_the_readme_s_snippet_serves_the_library_and_waits_out_its_limit(upstream, tmp_path):
+async def test_the_guide_s_snippet_serves_the_library_and_waits_out_its_limit(upstream, tmp_path):
     upstream.on(HN, hn(("tides ebb", "2020-01-01")))
-    snippet = re.search(r'^\{"mcpServers".*', (ROOT / "README.md").read_text(), re.MULTILINE)
+    snippet = re.search(r'^\{"mcpServers".*', (ROOT / "docs/start.md").read_text(), re.MULTILINE)
     async with desktop(json.loads(snippet[0])["mcpServers"]["toolrooms"]["args"]) as library:
         for query in ("tides", "ebb"):
             assert (await call(library, "find", {"query": query, "engine": "hn"})).ok

@@ -2,14 +2,10 @@
 
 import re
 
-from tests.support.manual import assert_followed, blocks, play
+from tests.support.manual import blocks, play
 from tests.support.process import toolrooms
 
 PAGE = "building.md"
-
-
-async def test_a_first_world_is_made_checked_edited_and_saved():
-    await assert_followed("A first world", page=PAGE)
 
 
 async def test_the_world_checks_and_the_sessions_play(game, upstream):
