@@ -172,6 +172,14 @@ async def test_try_does_not_catch_an_interruption(game, ada, upstream, how):
     assert [event.text for event in ada.events if event.type == "say"] == ['Bob says, "first"']
 
 
+async def test_try_does_not_catch_the_loss_of_its_publisher(game, ada):
+    bob = await game.join("Bob")
+    await ada("grant Bob builder")
+    await bob("macro create m try: look")
+    assert (await bob("macro publish m")).ok and (await ada("ban Bob")).ok
+    assert (await ada("m")).code == "denied"
+
+
 async def test_try_does_not_catch_a_limit_that_protects_others(ada):
     await ada("macro create loud " + "try: say $*;" * 11)
     assert (await ada("loud " + "x" * 2000)).code == "too_large"

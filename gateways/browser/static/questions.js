@@ -4,7 +4,8 @@ import { Editor } from "./editor.js";
 import { asksSecret } from "./secrets.js";
 
 /** Whether the command will open the editor, unless it turns out to need no code. */
-export const asksCode = (line) => /^\s*build\s+code\s+\S/i.test(line) && !/\s--\s+\S/.test(line);
+export const asksCode = (line) =>
+  (/^\s*build\s+code\s+\S/i.test(line) && !/\s--\s+\S/.test(line)) || /^\s*macro\s+create\s+\S+\s*$/i.test(line);
 
 export class Questions {
   #link;

@@ -38,6 +38,19 @@ async def test_code_is_typed_pasted_and_mended_in_an_editor(browser, game, far):
     await expect(code).to_have_value(script)
 
 
+async def test_a_macro_is_pasted_and_mended_in_the_editor(browser, game, far):
+    await game.start()
+    ada, _ = await far(browser)
+    steps = "try: look unicorn\nelse: say ${error.code}"
+    await ada.reply_to(ada.paste(f"macro create peek\n{steps}\n.\n"))
+    await ada.type("macro create peek")
+    await expect(ada.page.locator("#code")).to_have_value(steps)
+    await ada.reply_to(ada.page.keyboard.press("Escape"))
+    reply = await ada("peek")
+    await expect(reply).to_contain_text('You say, "not_found"')
+    await expect(reply).not_to_contain_text("Not answered")
+
+
 async def test_no_secret_is_shown_or_outlasts_a_reload_and_the_rest_does(browser, game, far):
     await game.start()
     ada, _ = await far(browser)
