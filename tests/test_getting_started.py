@@ -1,4 +1,4 @@
-"""The guides of docs/start.md, and the recipes of docs/extending.md, run as written."""
+"""The first guides, and the recipes of docs/extending.md, run as written."""
 
 from importlib import import_module
 from pathlib import Path
@@ -25,8 +25,8 @@ async def test_a_world_builder():
 
 
 async def test_a_macro_author():
-    Path("desk.yaml").write_text(*blocks("start.md", "yaml", "Wrap MCP servers in a macro"))
-    await assert_followed("Wrap MCP servers in a macro")
+    Path("desk.yaml").write_text(*blocks("first-macro.md", "yaml", "Wrap one tool"))
+    await assert_followed("Wrap one tool", page="first-macro.md")
 
 
 async def test_a_first_dossier():

@@ -10,11 +10,10 @@ from tests.support.process import execute, need
 GUIDE = "Wrap three servers in one verb"
 
 
-async def assert_played_as_shown(game, page, skip=0):
-    """`skip` leaves out the page's first world files, and as many transcripts."""
-    await game.start(yaml=blocks(page, "yaml")[skip], rate_limits=True, upstream_pacing=True)
+async def assert_played_as_shown(game, page):
+    await game.start(yaml=blocks(page, "yaml")[0], rate_limits=True, upstream_pacing=True)
     ada = await game.join("Ada")
-    for line, shown in turns(blocks(page, "console")[skip:]):
+    for line, shown in turns(blocks(page, "console")):
         game.clock.advance(seconds=3)
         reply = await ada(line)
         assert reply.ok, reply.text
@@ -25,12 +24,12 @@ async def test_three_servers_in_one_verb(game):
     """npx and uvx would download the servers, so three with the same tools take their place."""
     notes = game.folder / "notes"
     await execute(need("git"), "init", notes)
-    (world,) = blocks("macros.md", "yaml", GUIDE)
+    (world,) = blocks("first-macro.md", "yaml", GUIDE)
     command = rf"\1: {{command: [python, {note_servers.__file__}, \1]}}"
     await game.start(yaml=re.sub(r"(\w+): \{command: .*", command, world), rate_limits=True)
     ada, bob = await game.join("Ada"), await game.join("Bob")
     codes = []
-    for line, shown in turns(blocks("macros.md", "console", GUIDE)):
+    for line, shown in turns(blocks("first-macro.md", "console", GUIDE)):
         reply = await bob(line)
         assert_shown(shown, reply.text)
         codes.append(reply.code)
@@ -40,10 +39,10 @@ async def test_three_servers_in_one_verb(game):
     assert (await ada("connect call memory read_graph")).data["structured"]["names"] == ["tides"]
 
 
-@pytest.mark.parametrize(("page", "skip"), [("connectors.md", 0), ("macros.md", 1)])
-async def test_a_page_with_an_mcp_server(game, page, skip):
+@pytest.mark.parametrize("page", ["connectors.md", "macros.md"])
+async def test_a_page_with_an_mcp_server(game, page):
     (game.folder / "docs_server.py").write_text(*blocks(page, "python"))
-    await assert_played_as_shown(game, page, skip)
+    await assert_played_as_shown(game, page)
 
 
 async def test_the_page_on_apis(game, monkeypatch):

@@ -3,12 +3,12 @@ import re
 
 import pytest
 
-from tests.support.process import ROOT, toolrooms
+from tests.support.manual import blocks
+from tests.support.process import toolrooms
 from tests.support.services import (
     ARXIV,
     CDX,
     DUCKDUCKGO,
-    FUTURE,
     GDELT,
     HN,
     REPLAY,
@@ -18,7 +18,6 @@ from tests.support.services import (
     duckduckgo,
     gdelt,
     hn,
-    sealed,
 )
 from tests.support.upstream import Answer
 from toolrooms.world.dispatch.tool_schemas import tool_inputs
@@ -226,12 +225,9 @@ async def test_a_kit_s_verb_that_says_nothing_of_dates_is_closed_under_a_lock(ga
 
 
 async def test_the_documented_kit_keeps_to_a_lock(game):
-    manual = (ROOT / "docs/building.md").read_text()
-    recipe = re.search(r"```python\n(# ledger\.py.*?)```", manual, re.DOTALL)[1]
-    (game.folder / "ledger.py").write_text(recipe.replace("pier burns", FUTURE))
-    await game.start(yaml=LOCKED % "ledger")
+    (game.folder / "tides.py").write_text(*blocks("extending.md", "python", "Adding a verb"))
+    await game.start(yaml=LOCKED.replace("2024-06-01", "2025-03-02") % "tides")
     ada = await game.join("Ada")
-    for line in ("ledger", "ledger before:2026-01-01"):
-        reply = await ada(line)
-        assert "pier opens" in reply.text and sealed(reply)
+    for line in ("tides", "tides before:2026-01-01"):
+        assert (await ada(line)).data["heights"] == {"2025-03-01": 4.1}
     assert "Warning" not in (await toolrooms("check", game.folder / "world.yaml")).out
