@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from toolrooms.cli.corpus_setup import Name, opened
-from toolrooms.cli.flags import DateFormatFlag, EncodingFlag
+from toolrooms.cli.flags import DataFlag, DateFormatFlag, EncodingFlag
 from toolrooms.engine.corpus.inputs.pipeline import Added
 from toolrooms.engine.corpus.inputs.reading import InputCounts
 from toolrooms.engine.tokens import ENGLISH
@@ -90,9 +90,10 @@ def add(
     workers: WorkerCount = None,
     scheduler: Scheduler = "",
     encoding: EncodingFlag = "",
+    data: DataFlag = None,
 ) -> None:
     """Append documents and versions to a corpus: all of them, or none."""
-    with opened(name) as corpus:
+    with opened(name, data) as corpus:
         done = corpus.add(
             inputs,
             skip_bad=skip_bad,

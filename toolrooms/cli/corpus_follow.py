@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from toolrooms.cli.corpus_setup import Name, opened
-from toolrooms.cli.flags import JsonFlag, warn
+from toolrooms.cli.flags import DataFlag, JsonFlag, warn
 from toolrooms.corpus import Corpus
 from toolrooms.engine.bounds import iso
 from toolrooms.engine.corpus.following.follow_file import Followed
@@ -40,9 +40,9 @@ def unfollow(name: Name, urls: Annotated[list[str], _URLS]) -> None:
     print(f"Still followed by {name}: {len(corpus.following()):,}.")
 
 
-def update(name: Name, as_json: JsonFlag = False) -> None:
+def update(name: Name, as_json: JsonFlag = False, data: DataFlag = None) -> None:
     """Capture what is new or changed. Exits 1 if a followed address could not be read."""
-    with opened(name) as corpus:
+    with opened(name, data) as corpus:
         done = corpus.update()
     if as_json:
         print(json.dumps(asdict(done)))

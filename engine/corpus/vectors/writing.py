@@ -24,6 +24,8 @@ from toolrooms.engine.upstream.retries import retry
 
 BATCH = 32
 MAX_CHARS = 8000
+SHORT_CHARS = 1000
+"""A text this short is not refused for its length."""
 COMMIT_SECONDS = 5
 RETRIES = 4
 RETRY_WITHIN_SECONDS = 300
@@ -91,7 +93,7 @@ async def embed(
                 numbers = lacking[done : done + BATCH]
                 docids, texts = zip(*_texts(index, numbers, chars), strict=True)
                 try:
-                    matrix = np.array(await _with_retries(embedder, texts, retries), np.float32)
+                    matrix = np.array(await _fitted(embedder, texts, retries), np.float32)
                 except Failure as failure:
                     batch = f" at documents {docids[0]} to {docids[-1]}"
                     where = batch if isinstance(failure, Rejected) else ""
@@ -123,6 +125,20 @@ async def _save_in_thread(index: Index, into: VectorSet, blocks: list[Rows]) -> 
 def _texts(index: Index, numbers: Array, chars: int) -> Iterator[tuple[str, str]]:
     for _, found in sorted(index.documents(numbers).items()):
         yield found.docid, f"{found.title} {found.text[:chars]}".strip()[:chars] or found.docid
+
+
+async def _fitted(embedder: Embedder, texts: Sequence[str], retries: int) -> Vectors:
+    """A long text that is refused is cut by half, since it may have too many tokens.
+
+    One such text would otherwise keep every later document from its vector.
+    """
+    try:
+        return await _with_retries(embedder, texts, retries)
+    except Rejected:
+        if max(map(len, texts)) <= SHORT_CHARS:
+            raise
+    parts = texts if len(texts) > 1 else [texts[0][: len(texts[0]) // 2]]
+    return [(await _fitted(embedder, [text], retries))[0] for text in parts]
 
 
 async def _with_retries(embedder: Embedder, texts: Sequence[str], retries: int) -> Vectors:

@@ -176,6 +176,24 @@ async def test_an_addition_is_embedded_within_the_cap_and_fails_no_run(embedder,
     assert "Vectors made: 2." in (await add("seal")).out
 
 
+async def test_a_text_with_too_many_tokens_is_cut_and_holds_up_no_other(embedder, upstream):
+    def limited(request):
+        too_long = max(map(len, request.json()["input"])) > 3000
+        return Answer("too many tokens", 400) if too_long else openai(request)
+
+    upstream.on(ROUTE, limited)
+    build("c", {"long": "moon " * 2000, "short": "boat " * 500})
+    assert "2 vectors, int8" in (await command("embed", "c")).out
+    assert [len(text) for text in sent(upstream)[-2:]] == [1999, 2499]
+
+
+async def test_an_addition_uses_the_ledger_that_it_is_given(embedder):
+    await command("embed", "c")
+    Path("new.jsonl").write_text(json.dumps({"text": "Toast"}))
+    done = await command("add", "c", "new.jsonl", "--data", "elsewhere")
+    assert (done.status, "no world in" in done.err, "1 documents" in done.out) == (0, True, True)
+
+
 async def test_the_command_line_keeps_to_the_ledgers_cap(embedder, upstream, monkeypatch):
     monkeypatch.setenv("TOOLROOMS_SPEND_CAP", "0.00002")
     assert "Spent $0.000020" in (await command("embed", "c", "--max-chars", 9)).err

@@ -53,7 +53,9 @@ async def test_it_counts_each_week_and_opens_its_hits(game):
     assert (data["total"], data["first"]["docid"], data["latest"]["docid"]) == (5, "first", "last")
     assert [peak["best"]["docid"] for peak in data["peaks"]] == ["first", "big"]
     assert ("66.7%" in reply.text, "2024-01-03, since revised" in reply.text) == (True, True)
+    assert reply.text.splitlines()[1] == "First on 2024-01-03, latest on 2024-01-25."
     assert "strike begins" in (await ada("read 4")).text
+    assert "only the key ones" in (await ada("timeline when did the strike first appear")).text
     printed = json.loads(run("timeline", "c", "ferry strike", "--by", "week", "--json").out)
     assert printed == data
 

@@ -39,7 +39,7 @@ Language = Annotated[str, AfterValidator(_language)]
 Order = Annotated[
     Sort,
     BeforeValidator(_sort),
-    Field(description="`date` is newest first; `recent` favours the newer of the best."),
+    Field(description="`date`: newest first. `oldest`: the reverse. `recent` favours newer hits."),
 ]
 
 

@@ -48,7 +48,7 @@ class MentionsOverTime(Mentions, Result):
     def lines(self) -> Sequence[Line]:
         if not self.total:
             return self._nothing()
-        lines = [self._heading(), *self._table(bars=True)]
+        lines = [self._heading(), *self._span(), *self._table(bars=True)]
         for number, (label, hit) in enumerate(self.labelled(), 1):
             lines.append(Line(f"{number:2}. {label}: {_title(hit)}"))
             lines.append(Line(f"    {hit.url} ({_about(hit)})", "dim"))
@@ -91,13 +91,22 @@ class MentionsOverTime(Mentions, Result):
         hold = "1 document holds" if self.total == 1 else f"{self.total:,} documents hold"
         return Line(f"{hold} {self._asked()}, by {self.by}.", "title")
 
+    def _span(self) -> list[Line]:
+        """Above the table, which may be long."""
+        if not (self.first and self.latest):
+            return []
+        return [Line(f"First on {self.first.date.date()}, latest on {self.latest.date.date()}.")]
+
     def _asked(self) -> str:
         return f"{shorten(one_line(self.query), 200)} in {self.corpus}{as_of(self.before)}"
 
     def _nothing(self) -> list[Line]:
         pairs = self.suggestions.items()
         near = (Line(f"Nothing matches {word}. Did you mean {to}?", "warn") for word, to in pairs)
-        return [Line(f"No dated document holds all of {self._asked()}."), *near]
+        lines = [Line(f"No dated document holds all of {self._asked()}."), *near]
+        if len(self.query.split()) > 2:
+            lines.append(Line("Every word must be there, so give only the key ones.", "dim"))
+        return lines
 
     def _table(self, bars: bool) -> list[Line]:
         periods, notes = self.periods, []
