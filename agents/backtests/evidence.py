@@ -1,7 +1,6 @@
 """What a run's agent was shown, and what it had to go without."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -69,14 +68,10 @@ async def _ask_corpora(
     run: Run, question: str, shape: type[T], read: Callable[["Index"], T]
 ) -> dict[str, T]:
     """By corpus of its room. The answers are recorded, so that a replay needs no corpus."""
-
-    def answer(index: "Index") -> Awaitable[T]:
-        return asyncio.to_thread(read, index)
-
     answers = {}
     for name in corpora_of(run.world.layout.rooms[run.room]):
         with suppress(Failure), within(run.asof):
-            answers[name] = await run.world.tools.corpora.ask(name, question, shape, answer)
+            answers[name] = await run.world.tools.corpora.look_up(name, question, shape, read)
     return answers
 
 

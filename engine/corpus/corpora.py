@@ -104,13 +104,20 @@ class Corpora:
 
         return await self._recorder.answer(f"corpus:{name}", question, shape, asked)
 
+    async def look_up(
+        self, name: str, question: str, shape: type[T], read: Callable[["Index"], T]
+    ) -> T:
+        """As `ask`, with an answer that blocks and so is worked out in a thread."""
+        return await self.ask(name, question, shape, lambda index: asyncio.to_thread(read, index))
+
     async def span(self, name: str) -> str:
         """In words, the dates that it covers as seen from here; empty if it has none."""
 
         async def answer(index: "Index") -> str:
             return _span(index.facts)
 
-        def unopened() -> str:  # Opening each would push those in use out of memory.
+        # Read the manifest only: opening every listed corpus would evict the indexes in use.
+        def unopened() -> str:
             return _span(self.directory.facts(name)) if self.directory.is_dated(name) else ""
 
         return await (

@@ -121,7 +121,8 @@ class CorpusDirectory:
         path = corpus_path(self.folder, name)
         if name not in builtin.SOURCES and not os.path.isfile(path):
             scope = current()
-            if scope.locked:  # Even the names of corpora are today's.
+            # List no others under a time lock: a corpus's name may tell of later events.
+            if scope.locked:
                 raise NotFound(f"There is no corpus {name}.")
             shown = (n for n in self.names() if not (scope.entity and self.is_restricted(n)))
             raise NotFound(f"There is no corpus {name}. Corpora: {shorten(', '.join(shown), 400)}.")

@@ -1,8 +1,7 @@
 """A corpus's documents as pages: by id, or in the room's corpora by address or title."""
 
-import asyncio
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from typing import TYPE_CHECKING, cast
@@ -108,12 +107,8 @@ class CorpusReader:
             )
             return sorted(found, key=lambda version: (version.date, version.url))
 
-        def answer(index: "Index") -> Awaitable[list[PageVersion]]:
-            return asyncio.to_thread(listed, index)
-
-        return await self._corpora.ask(
-            name, f"versions {docid} {same_as}", list[PageVersion], answer
-        )
+        question = f"versions {docid} {same_as}"
+        return await self._corpora.look_up(name, question, list[PageVersion], listed)
 
     async def _in_room(
         self, question: str, find: Finder, asked: str, service: str | None, by_id: bool
@@ -146,10 +141,9 @@ class CorpusReader:
         )
 
     async def _find(self, name: str, question: str, find: Finder) -> Document | None:
-        def answer(index: "Index") -> Awaitable[Document | None]:
-            return asyncio.to_thread(find, index, current().bound)
-
-        return await self._corpora.ask(name, question, _FOUND, answer)
+        return await self._corpora.look_up(
+            name, question, _FOUND, lambda index: find(index, current().bound)
+        )
 
 
 def _titled(index: "Index", title: str, bound: datetime | None) -> Document | None:

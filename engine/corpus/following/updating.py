@@ -61,7 +61,7 @@ class CorpusUpdate:
         by_site: dict[str, list[Followed]] = {}
         for source in sources:
             by_site.setdefault(urlsplit(source.url).netloc, []).append(source)
-        # Under a name of its own, it takes turns with others at sites and parsers.
+        # As an entity of its own, the update gets one fair share of the site and parser queues.
         with _only_update(self._file), within(entity=f"corpus {self._file.name}"):
             await asyncio.to_thread(self._file.forget_if_deleted)
             try:

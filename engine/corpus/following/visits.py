@@ -45,7 +45,8 @@ class SiteVisits:
         """Raises a Failure for anything but a listing, a page with text, or no change."""
         may_list = address.is_listing or not address.depth
         response = await self._fetch(address, MAX_LISTING_BYTES if may_list else 0)
-        captured = self.http.clock.now()  # Once all of it is here, so never before it was written.
+        # Timed after the download, so that no text is dated before it was written.
+        captured = self.http.clock.now()
         if response.status == 304 and (address.etag or address.modified):
             return VisitResult(address)
         self._check(address, response)

@@ -9,7 +9,8 @@ from toolrooms.engine.bounds import parse_instant
 from toolrooms.engine.corpus.documents import day_end
 
 _NO_DATE = {"", "-", "n/a", "na", "nan", "nat", "none", "null", "\\n"}
-_USUAL = re.compile(r"20\d\d-\d\d-\d\d([T ]\d\d:[\d:.]+(?:Z|[+-]\d\d:\d\d))?")  # For speed alone.
+# A fast path for ISO dates, which the general parser would read alike.
+_USUAL = re.compile(r"20\d\d-\d\d-\d\d([T ]\d\d:[\d:.]+(?:Z|[+-]\d\d:\d\d))?")
 _UNIX = re.compile(r"(\d{9,10})(?:\d{3}){0,3}(?:\.\d+)?")  # Seconds, then ms, µs and ns.
 _COMPACT = re.compile(r"(?:19|20)\d{6}(?:\d{4}|\d{6})?")
 _MAIL = re.compile(r"(?:\w{3}, )?\d\d? \w{3} \d{4} [\d:]+ [ECMP][SD]T")

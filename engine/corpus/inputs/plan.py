@@ -34,7 +34,8 @@ def plan(
     pieces: list[Piece | RemoteFile] = []
     loose: list[str] = []
     for path in dict.fromkeys(inputs):
-        if not isinstance(path, Path):  # A remote file is cut by nobody: one worker fetches it.
+        # A remote file is not split, since one worker fetches all of it.
+        if not isinstance(path, Path):
             pieces += _split(path, piece_bytes) if isinstance(path, Piece) else [path]
             continue
         try:

@@ -36,7 +36,8 @@ def entries(reading: Reading) -> Iterator[InputRecord]:
                 else:
                     url = _address(dump.site_info.base, page.title)
                     yield from _revisions(page, url, place, namespaces, reading)
-                root.element.clear()  # It would keep an empty element for every page.
+                # Otherwise the root keeps an empty element for every page read.
+                root.element.clear()
         except (ParseError, MalformedXML, ValueError, TypeError) as error:
             raise BadFile(shorten(one_line(str(error)), 200)) from None
 

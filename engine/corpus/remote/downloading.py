@@ -137,7 +137,8 @@ class _Transfer:
             raise Rejected(f"it is longer than the {self._size:,} bytes that were listed")
         try:
             self._saved.write(chunk)
-        except OSError as error:  # Or the client would take it for a fault of the connection.
+        # The HTTP client would report a disk's OSError as a broken connection.
+        except OSError as error:
             raise SetupError(
                 f"Cannot save {self._file.name}: {error.strerror}.\n"
                 "Run the same command again to resume."

@@ -48,7 +48,8 @@ def holders(
     pairs = {stem: index.places(pair_term(stem), among) for stem in places}
     reached = places[words[0][1]]
     for (before, last), (distance, stem) in pairwise(words):
-        if len(pairs[last]):  # There the text has a hyphen, and so two words for this one.
+        # Where the text hyphenates this word, it takes two positions.
+        if len(pairs[last]):
             reached = np.union1d(reached, reached[matching(reached, pairs[last])[0]] + 1)
         reached = reached + (distance - before)
         reached = reached[matching(reached, places[stem])[0]]

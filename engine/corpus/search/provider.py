@@ -26,11 +26,13 @@ class CorpusEngine(Provider):
 
     def _takes_bounds(self) -> bool:
         if (held := self._corpora.held) and held.is_dated(self._corpus):
-            return True  # Whatever has become of its file.
+            # A backtest goes by the corpus as it was at its start, even if it is since deleted.
+            return True
         try:
             return self._corpora.directory.is_dated(self._corpus)
         except Unreadable:
-            return True  # So that it is asked, and says what is wrong.
+            # Count a damaged corpus as dated, so that the search asks it and reports the damage.
+            return True
         except NotFound as failure:
             if self._corpus in mounted():
                 return True  # The room's other engines still answer.

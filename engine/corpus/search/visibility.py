@@ -41,7 +41,7 @@ class Timeline:
             ::-1
         ]
         self._words_before = np.cumsum([0, *np.add.reduceat(lengths, blocks, dtype=np.int64)])
-        # Under a bound, an undated version counts as one that has always been over.
+        # An undated version is given the earliest possible end, which hides it under any bound.
         self._ending = np.flatnonzero((ends < NEVER) | (dates == UNDATED))
         self._ending_at = np.where(dates[self._ending] == UNDATED, UNDATED, ends[self._ending])
 

@@ -54,7 +54,8 @@ def new_file(path: Path, suffix: str) -> Path:
 def connected(path: Path) -> Iterator[tuple[sqlite3.Connection, int]]:
     """`NAME.db` and its format, if this release knows that. Otherwise raises Unreadable."""
     with reading(path):
-        if _journal(path).exists():  # A killed `embed` of format 2, which only a writer can undo.
+        # A killed `embed` of format 2 left this journal. SQLite needs write access to roll back.
+        if _journal(path).exists():
             with closing(_connect(path, "rw")) as db:
                 db.execute("PRAGMA user_version")
         with closing(_connect(path, "ro")) as db:
@@ -90,7 +91,8 @@ def write_manifest(path: Path, manifest: Manifest) -> None:
         with closing(_connect(side, "rwc")) as db, db:
             db.executescript(_SCHEMA)
             db.execute("INSERT INTO manifest VALUES (?)", [manifest.to_json()])
-        _journal(path).unlink(missing_ok=True)  # It would be played into the new file.
+        # SQLite would apply the old file's journal to the new file.
+        _journal(path).unlink(missing_ok=True)
 
 
 @contextmanager
@@ -136,7 +138,8 @@ def holding(path: Path, manifest: Manifest) -> Iterator[None]:
 def sweep(path: Path) -> int:
     """Delete the files that the manifest does not name. Returns how many are held, and stay."""
     folder, held = segments_folder(path), 0
-    with suppress(OSError, Unreadable):  # What a manifest that cannot be read needs is unknown.
+    # If the manifest is unreadable, delete nothing: any file may be in use.
+    with suppress(OSError, Unreadable):
         named = read_manifest(path)[0].files if path.exists() else []
         for file in list(folder.iterdir()):
             if _FILE.fullmatch(file.name) and file.name not in named:

@@ -18,7 +18,8 @@ from toolrooms.engine.upstream.spend import Ledger
 from toolrooms.engine.web.client import Http
 
 SOURCE = "embeddings"
-_BYTES_PER_TOKEN = 3  # On the dear side, since it is used to hold the spend cap.
+# Low, so that the estimate checked against the spend cap errs on the high side.
+_BYTES_PER_TOKEN = 3
 
 Vectors = list[list[float]]
 
