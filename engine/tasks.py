@@ -9,6 +9,8 @@ from typing import Any, ParamSpec, TypeVar
 T = TypeVar("T")
 P = ParamSpec("P")
 Work = Coroutine[Any, Any, T]
+PASSES_BETWEEN = 4
+"""About as many passes of the event loop as a player's command takes."""
 
 
 class Tasks(set[asyncio.Task[Any]]):
@@ -41,3 +43,15 @@ def shielded(function: Callable[P, Work[T]]) -> Callable[P, Work[T]]:
         return await asyncio.shield(function(*args, **options))
 
     return run
+
+
+class GiveWay:
+    """Await it before a step that takes much CPU. The steps then begin one at a time, in order."""
+
+    def __init__(self) -> None:
+        self._lock = asyncio.Lock()
+
+    async def __call__(self) -> None:
+        async with self._lock:
+            for _ in range(PASSES_BETWEEN):
+                await asyncio.sleep(0)

@@ -109,8 +109,14 @@ class Call:
             raise Denied(f"{action.title} needs a person's approval, which cannot be had here.")
         await self.world.hold(self, action, needs)
 
+    @property
+    def by_agent(self) -> bool:
+        """Whether `approve` applies. Only an agent's call was held, so its steps are one's too."""
+        session = self.session
+        return self.entity.kind == "agent" or session.driven_by_model or bool(session.approved)
+
     def _approver(self, action: Action, effect: Effect) -> Role | None:
-        if self.entity.kind != "agent":
+        if not self.by_agent:
             return None
         written = self.verb.approve
         if action.connector and (self.verb.composed or not written):

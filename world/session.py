@@ -77,6 +77,11 @@ class Session(ABC):
         """Whether a person is at it, and not a program."""
         return False
 
+    @property
+    def driven_by_model(self) -> bool:
+        """Whether a model makes its calls, though with a person's token: MCP is for models."""
+        return self.door == "mcp" and self.credential is not None
+
     def permit(self, what: str, effect: Effect) -> None:
         """Raise Denied if this way in may not make a change. Every change is put to it first."""
         if self.limits.readonly:

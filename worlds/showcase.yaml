@@ -14,14 +14,12 @@ agents:
     tools: [find, read]
     rooms: [news-desk, newsroom]
     steps: 12
-    budget: 0.50
     delegates: [Writer]
     wakes:
       - {board: stories, do: Check this story.}
   - name: Writer
     persona: You write a brief of three sentences from the facts you are given, and publish it.
     rooms: [press]
-    budget: 0.25
 
 rooms:
   crossroads:

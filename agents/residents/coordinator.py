@@ -8,9 +8,9 @@ from toolrooms.agents.residents.intake import Intake
 from toolrooms.agents.residents.secrecy import is_later_than, is_let_in, lock_of
 from toolrooms.agents.residents.task import AgentTask, TaskId, TaskState
 from toolrooms.engine.failures import TooLarge
-from toolrooms.engine.models.endpoint import AT_ONCE
+from toolrooms.engine.models.routes import route_to
 from toolrooms.engine.storage.store import Transaction
-from toolrooms.engine.tasks import Tasks, shielded
+from toolrooms.engine.tasks import GiveWay, Tasks, shielded
 from toolrooms.world.approvals.approvals import Approvals
 from toolrooms.world.call import CommandPath
 from toolrooms.world.state.entity import Entity
@@ -26,18 +26,15 @@ class Coordinator:
     approvals: Approvals
     workers: Tasks = field(default_factory=Tasks)
     """One for each resident that is at work."""
+    give_way: GiveWay = field(default_factory=GiveWay)
     _ending: set[TaskId] = field(default_factory=set)
-    _passing: asyncio.Lock = field(default_factory=asyncio.Lock)
     _asking: dict[str, asyncio.Semaphore] = field(default_factory=dict)
-
-    async def give_way(self) -> None:
-        """Lets one resident on in each pass of the event loop, so that players are not held up."""
-        async with self._passing:
-            await asyncio.sleep(0)
 
     def model_queue(self, model: str) -> asyncio.Semaphore:
         """Tasks wait here for as long as it takes. The service's own queue would turn them away."""
-        return self._asking.setdefault(model, asyncio.Semaphore(AT_ONCE))
+        settings = self.world.settings
+        service = route_to(settings, model or settings.llm_model).service
+        return self._asking.setdefault(service, asyncio.Semaphore(settings.llm_at_once))
 
     @shielded
     async def finish(

@@ -14,7 +14,10 @@ from toolrooms.world.state.records import fields_of, versioned
 MAX_LOGGED = 200
 _OPEN, _CHAIN = "resident-task", "resident-chain"
 _LOG, _TRANSCRIPT = "resident-log", "resident-transcript"
-_ONLY_WHILE_OPEN = {"log", "shown", "turn", "calling", "child", "approvals", "text", "traceparent"}
+_ONLY_WHILE_OPEN = {
+    *("log", "shown", "turn", "text", "traceparent"),
+    *("requesting", "calling", "child", "approvals"),
+}
 
 T = TypeVar("T")
 Write = Callable[[Transaction], Any]

@@ -119,7 +119,7 @@ class Intake:
             raise RateLimited("I have too many questions waiting. Ask again shortly.")
 
     def _decline(self, call: Call, resident: Working, refusal: Failure) -> None:
-        if not refusal.data.get("again"):  # A program that answers every answer must hear none.
+        if not refusal.data.get("again"):  # Told once only, or an auto-replying bot would loop.
             self._world.notify(call.entity, told(resident.entity.name, refusal.message))
 
     async def delegated(self, sender: Working, name: str, message: str) -> None:

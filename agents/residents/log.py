@@ -25,6 +25,7 @@ _DOINGS = {
     "handed": "handed work to {}",
     "held": "asked to run {}",
     "decided": "{}",
+    "lost": "lost {} in a restart",
     "answered": "answered ({})",
 }
 

@@ -27,6 +27,7 @@ from toolrooms.engine.failures import (
     TimeLocked,
     TooLarge,
 )
+from toolrooms.engine.models.routes import gen_ai_provider
 from toolrooms.engine.observability.logs import log
 from toolrooms.engine.scope import within
 from toolrooms.engine.storage.store import StoreError
@@ -59,12 +60,8 @@ class Resident(Session):
     ) -> None:
         """`put_out` is called if it is kicked or banned."""
         super().__init__(entity)
-        self.coordinator, self.post, self._world, self._put_out = (
-            coordinator,
-            post,
-            coordinator.world,
-            put_out,
-        )
+        self.coordinator, self.post = coordinator, post
+        self._world, self._put_out = coordinator.world, put_out
         self.streaks = Streaks(self._world.clock)
         self.task: AgentTask | None = None
         self.chain: Chain | None = None
@@ -135,7 +132,7 @@ class Resident(Session):
             self.errand = Errand(task.call_id, task.asker, tuple(task.closed_rooms))
 
     async def settle(self, room: str) -> None:
-        """Be there, with a player's rights, whatever was granted or whichever macro moved it."""
+        """Put it in that room with a player's rights, undoing any `grant` or macro's move."""
         entity = self.entity
         entity.home = room
         if (entity.room, entity.role, entity.gates) != (room, "player", []):
@@ -192,9 +189,10 @@ class Resident(Session):
         """Work on it until it ends or must wait."""
         world, entity = self._world, self.entity
         self.task, self.chain = task, self.coordinator.inbox.chain_of(task)
+        model = self.post.spec.model or world.settings.llm_model
         attributes = {
             "gen_ai.operation.name": "invoke_agent",
-            "gen_ai.provider.name": "openai",
+            "gen_ai.provider.name": gen_ai_provider(model),
             "gen_ai.agent.name": entity.name,
             "toolrooms.entity": entity.name,
             "toolrooms.room": task.room,

@@ -91,7 +91,8 @@ class Roster:
                 yield check(state="off", detail=state, fix=fix)
             elif missing := self._missing(self._residents[key]):
                 yield check(state="off", detail=state, fix=f"Set {missing}.")
-            elif wrong := " ".join(slips(post, self._world.layout, self.posts)):
+            elif found := list(slips(post, self._world.layout, self.posts)):
+                wrong = " ".join(f"{slip.cause} {slip.fix}" for slip in found)
                 yield check(state="degraded", detail=wrong, fix="Correct it in the world file.")
             elif fault := self._residents[key].fault:
                 detail, fix = f"its last task failed ({fault})", f"agent log {post.spec.name}"

@@ -2,26 +2,47 @@
 
 from collections.abc import Collection, Iterator
 
-from toolrooms.agents.residents.post import Post
+from toolrooms.agents.residents.post import Post, declared
 from toolrooms.agents.residents.toolbox import usable_verbs
 from toolrooms.engine.text import suggestion
 from toolrooms.world.layout import Layout
+from toolrooms.world.problems import Problem
 from toolrooms.world.rooms.board.verbs import board_in
 
 
-def slips(post: Post, layout: Layout, residents: Collection[str]) -> Iterator[str]:
+def declared_slips(layout: Layout) -> Iterator[Problem]:
+    """For `toolrooms check`: those of every resident in the world file."""
+    posts = list(declared(layout.spec))
+    names = [post.spec.name.lower() for _, post in posts]
+    for place, post in posts:
+        for slip in slips(post, layout, names):
+            yield slip._replace(place=(*place, *slip.place))
+
+
+def slips(post: Post, layout: Layout, residents: Collection[str]) -> Iterator[Problem]:
+    """Each with its place inside the resident's entry."""
     spec = post.spec
-    for name in spec.delegates:
+
+    def fix(name: str, known: Collection[str]) -> str:
+        return suggestion(name, known).strip() or "Correct or remove it."
+
+    for n, name in enumerate(spec.delegates):
         if name.lower() not in residents:
-            yield f"Its delegate {name} is no resident.{suggestion(name, residents)}"
+            cause = f"{spec.name}'s delegate {name} is no resident."
+            yield Problem(("delegates", n), cause, fix(name, residents))
     if spec.tools:
-        rooms = filter(None, map(layout.rooms.get, post.rooms))
+        rooms = [layout.rooms[name] for name in post.rooms if name in layout.rooms]
         verbs = [verb for room in rooms for verb in usable_verbs(layout, room, spec.tools)]
         offered = {"tell", "go", *(v.name for v in verbs), *(v.word for v in verbs)}
-        if unknown := [name for name in spec.tools if name not in offered]:
-            yield f"None of its rooms offers it {', '.join(unknown)}."
+        others = {name for room in rooms for name in room.verbs} - set(spec.tools)
+        for n, name in enumerate(spec.tools):
+            if name not in offered:
+                cause = f"None of {spec.name}'s rooms offers it {name}."
+                yield Problem(("tools", n), cause, fix(name, others))
     named = {one.name for one in layout.mounted if one.kind == "board"}
-    for board in [wake.board for wake in spec.wakes if wake.board and wake.board not in named]:
-        own = board_in(layout, layout.rooms[board]) if board in layout.rooms else None
-        if own is None or own.kind != "room":
-            yield f"There is no board {board} to wake it.{suggestion(board, named)}"
+    for n, wake in enumerate(spec.wakes):
+        if (board := wake.board) and board not in named:
+            own = board_in(layout, layout.rooms[board]) if board in layout.rooms else None
+            if own is None or own.kind != "room":
+                cause = f"There is no board {board} to wake {spec.name}."
+                yield Problem(("wakes", n, "board"), cause, fix(board, named))

@@ -16,7 +16,7 @@ from toolrooms.world.state.shown import LastShown
 MAX_LOGGED_CHARS = 4000
 
 TaskKind = Literal["say", "tell", "script", "timer", "board", "delegate"]
-EntryKind = Literal["asked", "called", "handed", "held", "decided", "answered"]
+EntryKind = Literal["asked", "called", "handed", "held", "decided", "lost", "answered"]
 TaskState = Literal["waiting", "working", "done", "limit", "failed", "stopped"]
 
 
@@ -86,6 +86,8 @@ class AgentTask(BaseModel, defer_build=True):
     log: list[LogEntry] = []
     shown: LastShown = Field(default_factory=LastShown)
     turn: Annotated[TurnState | None, *AS_JSON_TEXT] = None
+    requesting: float = 0.0
+    """The estimate, in dollars, of the model request that is under way."""
     calling: bool = False
     """The turn's first pending call has begun, so it must not be begun again."""
     child: TaskId | None = None

@@ -1,6 +1,8 @@
 """A turn that belongs to a stored task: it walks, hands work on, waits, and outlasts a crash."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
 from toolrooms.agents.residents.dialogue import Schema, Tool
@@ -9,7 +11,7 @@ from toolrooms.agents.residents.task import AgentTask
 from toolrooms.agents.residents.tool_results import ToolResult
 from toolrooms.agents.residents.toolbox import Toolbox, own_tool
 from toolrooms.agents.residents.turn import PATIENCE_SECONDS, AgentTurn, TurnState
-from toolrooms.engine.failures import Failure, SpendCap
+from toolrooms.engine.failures import Failure, SpendCap, TooLarge
 from toolrooms.engine.models.messages import Message, ModelAnswer, ToolCall
 from toolrooms.engine.storage.store import StoreError
 from toolrooms.engine.text import clean
@@ -34,6 +36,15 @@ class TaskTurn(AgentTurn):
         self._world, self._chain = call.world, self._coordinator.inbox.chain_of(task)
         self._estimate = 0.0
         super().__init__(call, resident.post.spec, state)
+        if task.requesting:
+            self._log_lost_request()
+
+    def _log_lost_request(self) -> None:
+        """The server stopped during a model request. The ledger kept its estimate, so do we."""
+        task, state, chain = self._task, self.state, self._chain
+        task.dollars = state.dollars = round(state.dollars + task.requesting, 6)
+        chain.dollars, task.requesting = round(chain.dollars + task.requesting, 6), 0.0
+        task.record(self._world.clock.now(), task.agent, "lost", "a request to the model")
 
     def _tools_here(self, own: Sequence[Tool] = ()) -> Toolbox:
         post, rooms, tools = self._resident.post, self._world.layout.rooms, list(own)
@@ -125,6 +136,8 @@ class TaskTurn(AgentTurn):
         except StoreError:
             raise
         except Failure as refusal:
+            if isinstance(refusal, TooLarge):
+                self._warn(f"({given['name']} was not asked. {refusal.message})")
             return ToolResult(refusal.message, refusal.code)
         raise Paused
 
@@ -139,8 +152,11 @@ class TaskTurn(AgentTurn):
         return await self._once_decided(asked) if task.approvals else self._lost(asked.name)
 
     def _lost(self, what: str) -> ToolResult:
-        self.state.warnings.append(f"({what} was cut off, and may have taken effect.)")
+        self._warn(f"({what} was cut off, and may have taken effect.)")
         return ToolResult(LOST, "lost")
+
+    def _warn(self, *warnings: str) -> None:
+        self.state.warnings = list(dict.fromkeys([*self.state.warnings, *warnings]))
 
     def _delegates_answer(self) -> ToolResult:
         task, inbox = self._task, self._coordinator.inbox
@@ -150,7 +166,9 @@ class TaskTurn(AgentTurn):
         if (child := inbox.get(task.child)) is None:
             return ToolResult("Its answer is no longer in the log.", "not_found")
         task.closed_rooms = list(dict.fromkeys([*task.closed_rooms, *child.closed_rooms]))
-        self.state.warnings += child.warnings
+        self._warn(*child.warnings)
+        if child.state == "limit":
+            self._warn(f"({child.agent} reached a limit, so this may be unfinished.)")
         return ToolResult(child.answer, child.error)
 
     async def _once_decided(self, asked: ToolCall) -> ToolResult:
@@ -191,16 +209,34 @@ class TaskTurn(AgentTurn):
         self, messages: list[Message], tools: Sequence[Tool], schema: Schema | None
     ) -> ModelAnswer:
         try:
-            async with self._coordinator.model_queue(self._model):
+            async with self._in_model_queue():
                 await self._coordinator.give_way()
                 answer = await super()._complete(messages, tools, schema)
         finally:
             self._chain.reserved -= self._estimate
-            self._estimate = 0.0
+            self._estimate = self._task.requesting = 0.0
             self._count_spending()
         self._task.input_tokens += answer.input_tokens
         self._task.output_tokens += answer.output_tokens
         return answer
+
+    @asynccontextmanager
+    async def _in_model_queue(self) -> AsyncIterator[None]:
+        """The wait behind other residents does not count against the task's time."""
+        now, deadline = asyncio.get_running_loop().time, self._deadline
+        if deadline.expired():
+            raise TimeoutError
+        left = (deadline.when() or 0) - now()
+        deadline.reschedule(None)
+        async with self._coordinator.model_queue(self._model):
+            deadline.reschedule(now() + left)
+            yield
+
+    async def _before_request(self, estimate: float) -> None:
+        await super()._before_request(estimate)
+        if estimate:
+            self._task.requesting = estimate
+            await self._save()
 
     def _count_spending(self) -> float:
         dollars = super()._count_spending()

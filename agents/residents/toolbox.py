@@ -33,7 +33,7 @@ def usable_verbs(layout: Layout, room: Room, listed: Collection[str] | None) -> 
 
 
 def _is_tool(verb: Verb) -> bool:
-    """As against talking, walking, and managing an account."""
+    """False for the verbs for talking, walking and managing an account."""
     return verb.tool or not verb.built_in or Boards in verb.parts.values()
 
 

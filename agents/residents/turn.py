@@ -35,7 +35,7 @@ CALLS_PER_STEP = 4
 MAX_SPOKEN_CHARS = 2000
 MAX_FOOTER_CHARS = 700
 PATIENCE_SECONDS = 15
-DEFAULT_BUDGET = 0.10
+DEFAULT_BUDGET = 1.00  # One call to a leading model may be estimated at $0.50.
 
 _RULES = """You are {name}, in the room "{room}" of a text world. {persona}
 {date}
@@ -134,7 +134,7 @@ class AgentTurn:
         """The model's answer, with its sources vetted. Raises Failure."""
         self._call.tools.chat.require(self._model)
         try:
-            async with asyncio.timeout(self._settings.agent_seconds):
+            async with asyncio.timeout(self._settings.agent_seconds) as self._deadline:
                 text = await self._work()
         except TimeoutError:
             limit = duration(self._settings.agent_seconds)
@@ -264,10 +264,13 @@ class AgentTurn:
         self, messages: list[Message], tools: Sequence[Tool], schema: Schema | None
     ) -> ModelAnswer:
         chat = self._call.tools.chat
-        self._afford(await chat.estimate(messages, MAX_TOKENS, tools, self._model))
+        await self._before_request(await chat.estimate(messages, MAX_TOKENS, tools, self._model))
         return await chat.complete(
             messages, model=self._model, tools=tools, schema=schema, max_tokens=MAX_TOKENS
         )
+
+    async def _before_request(self, estimate: float) -> None:
+        self._afford(estimate)
 
     def _count_spending(self) -> float:
         """Dollars since the last count. By the ledger, so that paid searches count too."""
@@ -279,7 +282,8 @@ class AgentTurn:
     def _afford(self, dollars: float) -> None:
         self._count_spending()
         if self.state.dollars + dollars > budget(self._spec):
-            raise SpendCap(f"Going on would pass my budget of ${budget(self._spec):g} a turn")
+            cost = f": the next call could cost ${dollars:.3g}" if dollars else ""
+            raise SpendCap(f"Going on would pass my budget of ${budget(self._spec):g} a turn{cost}")
 
 
 def _digest(*parts: object) -> str:

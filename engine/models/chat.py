@@ -24,7 +24,13 @@ from toolrooms.engine.failures import (
 from toolrooms.engine.hosts import host_of
 from toolrooms.engine.models.messages import Message, ModelAnswer, json_object
 from toolrooms.engine.models.prices import ModelPrice, by_list, price_of
-from toolrooms.engine.models.routes import ModelRoute, missing_settings, require_sdk, route_to
+from toolrooms.engine.models.routes import (
+    ModelRoute,
+    gen_ai_provider,
+    missing_settings,
+    require_sdk,
+    route_to,
+)
 from toolrooms.engine.observability.tracing import Telemetry
 from toolrooms.engine.settings import Settings
 from toolrooms.engine.upstream.retries import retry, retry_if_complete
@@ -38,10 +44,9 @@ if TYPE_CHECKING:
 
 SOURCE = "model"
 CAP_GROWTH = 4
-_CHARS_PER_TOKEN = 3  # On the dear side, since it is used to hold the spend cap.
+_CHARS_PER_TOKEN = 3  # Low, so that the estimate held against the spend caps errs high.
 _INLINE_IMAGE = re.compile(r"data:image/[^\"]+")
 _IMAGE_CHARS = 6000
-_GEN_AI_PROVIDERS = {"": "openai", "google": "gcp.gemini"}
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -217,7 +222,7 @@ class Chat:
         route, estimate, reply = loaded.route, loaded.price.of(prompt.tokens(), cap), ModelReply()
         attributes = {
             "gen_ai.operation.name": "chat",
-            "gen_ai.provider.name": _GEN_AI_PROVIDERS.get(route.vendor, route.vendor),
+            "gen_ai.provider.name": gen_ai_provider(f"{route.vendor}:{route.model}"),
             "gen_ai.request.model": route.model,
             "gen_ai.request.max_tokens": cap,
             "server.address": host_of(route.url),

@@ -1,5 +1,6 @@
 """One model, asked through pydantic-ai over our own HTTP client. Slow to import and to make."""
 
+import json
 from collections.abc import Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -14,17 +15,21 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from toolrooms.engine.failures import Failure, Rejected, Unconfigured, Unreadable
+from toolrooms.engine.hosts import host_of
 from toolrooms.engine.models.endpoint import check, model_service, reported_failure
-from toolrooms.engine.models.messages import Message, ModelAnswer
+from toolrooms.engine.models.messages import Message, ModelAnswer, well_formed
 from toolrooms.engine.models.routes import ModelRoute
 from toolrooms.engine.models.translation import answer_of, history
 from toolrooms.engine.models.vendors import MAKERS
 from toolrooms.engine.settings import Settings
+from toolrooms.engine.tasks import GiveWay
 from toolrooms.engine.text import one_line, shorten
 from toolrooms.engine.web.client import Http
+from toolrooms.engine.web.guard import is_loopback
 from toolrooms.engine.web.response import Response
 from toolrooms.engine.web.sdk_client import sdk_client
 
+_UNPACED = 10_000
 _PROTOCOL_HEADERS = ("accept", "content-type", "anthropic-version", "anthropic-beta")
 
 
@@ -50,9 +55,14 @@ _REPLY: ContextVar[ModelReply] = ContextVar("the reply to the request under way"
 class ModelConnection:
     def __init__(self, route: ModelRoute, settings: Settings, http: Http) -> None:
         self._route, self._http, self._redact = route, http, settings.redact
-        # Each vendor has its own queue, so that one's 429 does not stop the others.
-        name = f"{route.vendor} model" if route.built_in else "model"
-        self._service = model_service(name, settings.llm_seconds, route.built_in)
+        self._service = replace(
+            model_service(route.service, settings.llm_seconds, route.built_in),
+            at_once=settings.llm_at_once,
+        )
+        if is_loopback(host_of(route.url)):  # Only the number at once limits it.
+            self._service = replace(self._service, calls=_UNPACED)
+        # The SDK takes milliseconds to write a request, and again to read the reply.
+        self._give_way = GiveWay()
         access = {
             "base_url": route.url,
             "api_key": route.key or "none",  # Or the SDK would send a key from the environment.
@@ -78,6 +88,7 @@ class ModelConnection:
         reply: ModelReply,
     ) -> ModelResponse:
         """Raises Failure."""
+        await self._give_way()
         asking = _REPLY.set(reply)
         try:
             reply.parsed = await model_request(
@@ -132,6 +143,9 @@ class ModelConnection:
         if older_cap and response.status == 400 and "max_completion_tokens" in response.text:
             self._newer_cap = True
             return await self._post(url, headers, body)
+        await self._give_way()
+        if b"\\ud" in response.body.lower() and (fields := response.fields()):
+            response = replace(response, body=json.dumps(well_formed(fields)).encode())
         if self._route.vendor or response.status >= 300:
             return response
         # The SDK reads JSON only if it is labelled so, which not every server does.

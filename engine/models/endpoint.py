@@ -9,14 +9,12 @@ from toolrooms.engine.web.client import Http, bearer
 from toolrooms.engine.web.response import Response, failure_for
 from toolrooms.engine.web.service import Service
 
-AT_ONCE = 16
-
 
 def model_service(name: str, seconds: float, built_in: bool = False) -> Service:
     return Service(
         name,
         calls=50,
-        at_once=AT_ONCE,
+        at_once=16,
         patience=10,
         cooldown=5,
         timeout=seconds,

@@ -40,6 +40,11 @@ def json_object(text: str) -> dict[str, Any] | None:
         return None
     try:
         value: dict[str, Any] = json.JSONDecoder(strict=False).raw_decode(text, start.start())[0]
+        return well_formed(value)
     except (ValueError, RecursionError):
         return None
-    return value
+
+
+def well_formed(fields: dict[str, Any]) -> dict[str, Any]:
+    """With `?` for half of a surrogate pair, which JSON can escape but no request can carry."""
+    return dict(json.loads(json.dumps(fields, ensure_ascii=False).encode(errors="replace")))

@@ -49,6 +49,11 @@ class ModelRoute:
     def at_vendor(self) -> bool:
         return _is_own(self.vendor, self.url)
 
+    @property
+    def service(self) -> str:
+        """The name of its queue. Each vendor has one, so that one's 429 does not stop the rest."""
+        return f"{self.vendor} model" if self.built_in else "model"
+
 
 def missing_settings(settings: Settings, name: str, setting: str = "llm_model") -> str:
     """What to set before this model can be asked, or ''. `setting` is where its name belongs."""
@@ -86,6 +91,12 @@ def require_sdk(route: ModelRoute) -> None:
             f"The model {route.name} needs the {route.vendor} extra. In a clone of Toolrooms: "
             f"uv tool install '.[{route.vendor}]'"
         )
+
+
+def gen_ai_provider(name: str) -> str:
+    """Whose protocol a model speaks, as the GenAI conventions for spans name it."""
+    vendor = _split(name)[0]
+    return {"": "openai", "google": "gcp.gemini"}.get(vendor, vendor)
 
 
 def _split(name: str) -> tuple[str, str]:

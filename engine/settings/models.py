@@ -38,6 +38,9 @@ class ModelSettings:
     )
     llm_api_key: Key | None = Field(None, description="Its key, if it needs one.")
     llm_seconds: float = Field(120, gt=0, description="Time allowed for one model call.")
+    llm_at_once: int = Field(
+        16, ge=1, le=128, description="Requests under way at one vendor or base URL."
+    )
     llm_max_tokens: int | None = Field(
         None, ge=1, description="The cap on an answer, thinking included; else 1,500 to 3,000."
     )

@@ -186,7 +186,7 @@ async def test_it_waits_out_its_rate_limit_and_names_a_failed_tool(game):
         ({"agent_steps": 3}, FIND, "ran out of steps (3 a turn)", 3),
         ({}, FIND, "kept repeating a tool call", 3),
         ({"agent_seconds": 0.2}, hang, "ran out of time", None),
-        ({}, calls(("sources", {}), cost=0.06), "budget of $0.1 a turn", 2),
+        ({}, calls(("sources", {}), cost=0.6), "budget of $1 a turn", 2),
         ({"entity_spend_cap": 0.001}, FIND, "My daily cap", 0),
         ({}, Answer("", 503), "failed (HTTP 503)", 1),
     ],

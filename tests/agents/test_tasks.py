@@ -1,11 +1,12 @@
 """What wakes a resident, how it hands work on, and what a task may never do."""
 
+import asyncio
 import json
 
 import pytest
 
 from tests.support.doors import Http, revoke
-from tests.support.model import MODEL, model_settings
+from tests.support.model import MODEL, completion, model_settings
 from tests.support.process import toolrooms
 from tests.support.residents import calls, ended, offered, play, results, shown_to
 from tests.support.services import FUTURE, HN, hn, sealed
@@ -176,13 +177,19 @@ async def test_a_delegates_answer_comes_back_and_the_log_has_the_cost(game):
 async def test_a_chain_ends_by_hops_or_by_its_first_budget(game):
     ada, _ = await start(game)
     play(game.upstream, Rover=[("tell", {"name": "Rover", "message": "You do it."}), "Done."])
-    await answer(ada, "tell Rover begin")
+    assert (await answer(ada, "tell Rover begin")).count("handed on at most 5 times") == 1
     assert "at most 5 times" in (await ada("agent log Rover 6")).text
     assert (await ada("agent log Rover 7")).code == "not_found"
-    dear = calls(ASK_WRITER, cost=0.06), calls(("board", {}), cost=0.05)
+    dear = calls(ASK_WRITER, cost=0.6), calls(("board", {}), cost=0.5)
     play(game.upstream, Rover=[dear[0], "Done."], Writer=[dear[1], "Done."])
-    assert "first task's budget of $0.1" in await answer(ada, "tell Rover again")
+    assert "first task's budget of $1" in await answer(ada, "tell Rover again")
     assert (await ended(ada, "Writer"))["state"] == "limit"
+
+
+async def test_the_asker_hears_that_a_delegate_reached_a_limit(game):
+    ada, _ = await start(game, agent_steps=2)
+    play(game.upstream, Rover=[ASK_WRITER, "Done."], Writer=[("board", {}), "Done."])
+    assert "Writer reached a limit" in await answer(ada, "tell Rover begin")
 
 
 async def test_two_residents_on_one_board_cannot_wake_each_other_for_ever(game):
@@ -400,5 +407,55 @@ async def test_mistakes_in_an_entry_are_named(game, tmp_path):
     rooms = "rooms: {library: {title: L, tools: [board]}, newsroom: {title: N}}"
     ada, _ = await start(game, f"{SCOUT}start: library\n{rooms}")
     text = (await ada("readiness")).text
+    (tmp_path / "w.yaml").write_text(f"{SCOUT}start: library\n{rooms}")
+    done = await toolrooms("check", "w.yaml")
+    assert done.status == 1
+    for slip in (
+        "w.yaml:5: None of Scout's rooms offers it find",
+        "w.yaml:8: Scout's delegate Writer is no resident",
+        "w.yaml:11: There is no board barrage",
+    ):
+        assert slip in done.out
     for slip in ("delegate Writer is no resident", "offers it find", "no board barrage"):
         assert slip in text
+
+
+async def test_the_default_budget_holds_a_leading_models_task(game):
+    ada, _ = await start(game, llm_input_price="15", llm_output_price="75")
+    used = {"prompt_tokens": 3000, "completion_tokens": 500}
+    steps = [calls(("board", {"words": f"claim {n}"}), **used) for n in range(5)]
+    play(game.upstream, Writer=[*steps, completion("Written.", **used)])
+    assert (await answer(ada, "tell Writer write")).startswith("Written.")
+    assert (await ended(ada, "Writer"))["dollars"] == 0.495
+
+
+async def test_half_of_a_surrogate_pair_from_the_model_does_not_end_the_task(game):
+    ada, _ = await start(game)
+    play(game.upstream, Writer=[("note", {"text": "cut \ud83d, whole 🌊"}), "Noted \ud83d."])
+    assert (await answer(ada, "tell Writer note it")).startswith("Noted ?.")
+    await ada("goto newsroom")
+    assert "cut ?, whole 🌊" in (await ada("board")).text
+
+
+async def test_models_at_one_endpoint_share_a_queue_in_which_no_task_times_out(game):
+    names = [f"Clerk{letter}" for letter in "abcdefgh"]
+    wakes = [{"board": "hall", "do": "Check."}]
+    agents = [{"name": name, "model": name, "wakes": wakes} for name in names]
+    hall = {"title": "Hall", "tools": ["board"]}
+    world = json.dumps({"start": "hall", "agents": agents, "rooms": {"hall": hall}})
+    ada, _ = await start(game, world, llm_at_once=1, agent_seconds=3)
+    for name in names:
+        await game.server.world.tools.chat.prepare(name)
+    under_way, most = set(), set()
+
+    async def slowly(request):
+        under_way.add(model := request.json()["model"])
+        most.add(len(under_way))
+        await asyncio.sleep(0.5)
+        under_way.remove(model)
+        return completion("It holds.")
+
+    game.upstream.on(MODEL, slowly)
+    await ada("note begin")
+    assert {(await ended(ada, name))["state"] for name in names} == {"done"}
+    assert most == {1}

@@ -126,7 +126,12 @@ async def test_it_is_published_once_though_killed_at_every_step(showcase, upstre
     ]
     assert len(upstream.seen(HN)) == searches + 1
     assert showcase.briefs == ["# Barrage approved\n\nIslanders voted <b>yes</b>.\n"]
-    assert (task["state"], task["input_tokens"], task["dollars"]) == ("done", 800, 0.00112)
+    lost = [entry["dollars"] for entry in task["entries"] if entry["kind"] == "lost"]
+    assert (task["state"], task["input_tokens"]) == ("done", 800) and len(lost) >= 8
+    assert task["dollars"] == pytest.approx(0.00112 + sum(lost))
+    # A kill may come after the task notes a request's estimate, and before the ledger does.
+    spent = (await showcase.ada("spend")).data["yours"]
+    assert spent - 0.0001 <= task["dollars"] <= spent + max(lost) + 0.0001
     mail = (await showcase.ada("mail")).data["messages"]
     (letter,) = [one for one in mail if one["sender"] == "Checker"]
     assert letter["message"].startswith("It holds") and "find was cut off" in letter["message"]

@@ -192,3 +192,15 @@ async def test_with_nobody_online_to_decide_they_hear_at_their_next_login(pair, 
     await until(lambda: "ada" not in game.server.world.online)
     await bot("print later")
     assert "approvals 1" in (await (await game.join("Ada"))("mail")).text
+
+
+async def test_a_model_with_a_persons_token_is_held_and_cannot_approve_itself(game):
+    async with scout_at(game, "mcp", role="admin", yaml=world(game)) as (_, model):
+        assert "as approval 1" in (await model("print hello")).text
+        assert "cannot approve its own" in (await model("approve 1")).text
+        token = (await model("token new")).data["token"]
+        async with Http(game.server.http_port, token) as http:
+            assert (await http("approve 1")).code == "denied" and not printed(game)
+        person = await game.join("Scout")
+        assert (await person("approve 1")).ok and printed(game) == ["hello"]
+        assert (await person("print typed")).ok and printed(game) == ["hello", "typed"]

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from toolrooms.agents.residents.slips import declared_slips
 from toolrooms.cli.flags import new_app
 from toolrooms.engine.corpus.directory import CorpusDirectory
 from toolrooms.engine.failures import SetupError
@@ -70,7 +71,7 @@ def _slips(layout: Layout, settings: Settings, *, whole: bool) -> list[Problem]:
     """Unless the layout is `whole`, a verb may be missing only because of another problem."""
     corpora = CorpusDirectory(settings).names()
     found = [*slips(layout), *unknown_names(layout.spec), *unread_references(layout.spec, corpora)]
-    return [*found, *unknown_steps(layout)] if whole else found
+    return [*found, *unknown_steps(layout), *declared_slips(layout)] if whole else found
 
 
 async def _play(settings: Settings, live: bool) -> list[Problem]:

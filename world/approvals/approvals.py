@@ -125,7 +125,7 @@ class Approvals:
             world.notify(person, event)
         away = [] if online else [p for p in world.entities.values() if approval.is_for(p, world)]
         for person in away:
-            if len(world.mail.waiting(person)) < MAX_WAITING // 2:  # The rest is for people.
+            if len(world.mail.waiting(person)) < MAX_WAITING // 2:  # Leave room for other mail.
                 await self._tell(approval, person, text)
 
     async def _tell(self, approval: Approval, to: Entity, words: str) -> None:
@@ -149,7 +149,7 @@ class Approvals:
         return {"judge": by.name, "judge_role": by.role, "judged": self._world.clock.now()}
 
     async def withdraw(self, which: Callable[[Approval], bool], why: str) -> None:
-        """Of those that have not begun to run."""
+        """Cancel the approvals that match, unless they have begun to run."""
         for approval in [one for one in self.open.values() if which(one)]:
             if approval.state != "running":
                 with suppress(Denied):  # It was decided meanwhile.
@@ -232,7 +232,7 @@ class Approvals:
 
     @shielded
     async def _move(self, approval: Approval, was: ApprovalState, **changes: Any) -> Approval:
-        """Raises Denied if another has moved it on, which is why none is decided or run twice."""
+        """Raises Denied unless its state is still `was`, so none is decided or run twice."""
         async with self._changing:
             now = self.get(approval.number) or approval
             if now.state != was or now.number not in self.open:
