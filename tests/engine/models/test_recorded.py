@@ -44,11 +44,11 @@ async def test_answers_of_0_1_replay_at_their_price_and_can_be_extended(upstream
     assert (sent["id"], sent["function"]["name"]) == ("call0", "find")
 
 
-async def test_a_backtest_of_0_1_whose_prompt_has_changed_says_that_it_cannot_replay(upstream):
+async def test_a_backtest_of_0_1_replays_to_its_score_with_no_model(upstream):
     old = shutil.copytree(STORED / "builtin", "old")
     flags = ("--room", "newsroom", "--replay", old)
-    scores = await backtest("old/questions.jsonl", "builtin", *flags, status=1)
-    assert (scores["scored"], scores["failures"], upstream.requests) == (0, {"unrecorded": 1}, [])
+    scores = await backtest("old/questions.jsonl", "builtin", *flags)
+    assert (scores["brier"], scores["failures"], upstream.requests) == (0.0625, {}, [])
 
 
 async def test_a_vendors_backtest_is_billed_by_the_list_and_replays_with_no_key(upstream):
