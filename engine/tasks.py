@@ -35,6 +35,15 @@ async def end_all(tasks: Collection[asyncio.Task[Any]]) -> None:
     await asyncio.gather(*tasks, return_exceptions=True)
 
 
+async def side_by_side(work: Callable[[], Work[None]], count: int) -> None:
+    """Run so many of `work`. A fault in one ends the rest, and is raised in no ExceptionGroup."""
+    workers = [asyncio.create_task(work()) for _ in range(count)]
+    try:
+        await asyncio.gather(*workers)
+    finally:
+        await end_all(workers)
+
+
 def shielded(function: Callable[P, Work[T]]) -> Callable[P, Work[T]]:
     """It runs to its end even if its caller is cancelled, so that memory follows the store."""
 

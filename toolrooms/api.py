@@ -1,5 +1,6 @@
 """Every public name. Import them from `toolrooms`, which loads this file on first use."""
 
+from toolrooms.agents.backtests.comparison import compare_backtests
 from toolrooms.agents.backtests.environment import Environment
 from toolrooms.agents.backtests.from_python import backtest
 from toolrooms.agents.backtests.items import BacktestItem
@@ -133,6 +134,7 @@ __all__ = [
     "bearer",
     "capture_evidence",
     "check_line",
+    "compare_backtests",
     "corpus_world",
     "hit",
     "is_date_strict",

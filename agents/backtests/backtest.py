@@ -4,8 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
-from dataclasses import dataclass, replace
-from datetime import datetime
+from dataclasses import replace
 from hashlib import sha256
 from itertools import chain
 from math import inf
@@ -17,7 +16,6 @@ from toolrooms.agents.backtests import agents, format_1, selection, variables
 from toolrooms.agents.backtests.agents import BUILTIN, GivenAgent
 from toolrooms.agents.backtests.episodes.days import read_days
 from toolrooms.agents.backtests.episodes.runner import EpisodeRunner, agent_names, for_each_agent
-from toolrooms.agents.backtests.episodes.timetable import Timetable
 from toolrooms.agents.backtests.evidence import corpora_of
 from toolrooms.agents.backtests.folder import (
     DAYS,
@@ -32,19 +30,18 @@ from toolrooms.agents.backtests.folder import (
 from toolrooms.agents.backtests.held_corpora import HeldCorpora
 from toolrooms.agents.backtests.items import BacktestItem, BacktestItems
 from toolrooms.agents.backtests.judge import judge_rows
-from toolrooms.agents.backtests.questions import read_items
+from toolrooms.agents.backtests.questions import read_items, undated_forecasts
 from toolrooms.agents.backtests.replayed import Replayed
+from toolrooms.agents.backtests.request import Backtest
 from toolrooms.agents.backtests.results import ItemResult
 from toolrooms.agents.backtests.runner import Runner
 from toolrooms.agents.backtests.scoring import write_scores
-from toolrooms.agents.backtests.scratch import room_for_runs, scratch_settings
+from toolrooms.agents.backtests.scratch import is_closed, room_for_runs, scratch_settings
 from toolrooms.connectors.secrets import VARIABLE
 from toolrooms.engine.bounds import earliest
 from toolrooms.engine.clock import Clock
 from toolrooms.engine.failures import Failure, SetupError
-from toolrooms.engine.models import chat
 from toolrooms.engine.observability.logs import configure_logging
-from toolrooms.engine.search.registry import is_corpus
 from toolrooms.engine.settings import Settings, load_settings, settings_in
 from toolrooms.engine.storage.append_log import AppendLog
 from toolrooms.engine.upstream import recording
@@ -55,82 +52,6 @@ from toolrooms.world.rooms.search.corpus_world import corpus_world
 
 Warn = Callable[[str], None]
 Progress = Callable[[int, int], AbstractContextManager[Callable[[ItemResult], None]]]
-
-
-@dataclass(frozen=True)
-class Backtest:
-    """What to run. Raises SetupError for a wrong value."""
-
-    questions: Path
-    agents: tuple[GivenAgent, ...]
-    """Several only in an episode."""
-    out: Path
-    resolutions: Path | None = None
-    world: str | None = None
-    room: str | None = None
-    corpora: tuple[str, ...] = ()
-    """In place of a world and room: one room that searches these."""
-    parallel: int = 4
-    limit: int | None = None
-    timeout: float = 600
-    budget: float | None = None
-    replay: Path | None = None
-    extend: bool = False
-    retry_failed: bool = False
-    cutoff: datetime | None = None
-    encoding: str = ""
-    date_format: str = ""
-    sources: tuple[str, ...] = ()
-    every: str | None = None
-    group: bool = False
-    max_calls: int | None = None
-    judge: bool = False
-    episode: str | None = None
-    step: str | None = None
-    team: bool = False
-    in_library: bool = False
-    """It was called from someone's Python program, whose logging is not ours to set."""
-
-    def __post_init__(self) -> None:
-        if not self.agents or self.parallel < 1 or (self.limit is not None and self.limit < 1):
-            raise SetupError("Give an agent, and 1 or more for parallel and limit.")
-        if not 0 < self.timeout < inf:
-            raise SetupError("--timeout must be a number of seconds over 0.")
-        if self.budget is not None and not 0 <= self.budget < inf:
-            raise SetupError("--budget must be a number of dollars, 0 or more.")
-        if self.every is not None:
-            selection.step_of(self.every)
-        if self.corpora and (self.world or self.room):
-            raise SetupError(
-                "--corpus makes a room of its own, so it cannot go with --world or --room."
-            )
-        if self.extend and not self.replay:
-            raise SetupError("--extend adds to a recording: name one with --replay DIR.")
-        if self.replay and self.replay.resolve() == self.out.resolve():
-            raise SetupError(
-                "--out must be another folder than --replay, whose results it would replace."
-            )
-
-    @property
-    def offline(self) -> bool:
-        return self.replay is not None and not self.extend
-
-    @property
-    def commands(self) -> list[str]:
-        return [agent for agent in self.agents if isinstance(agent, str) and agent != BUILTIN]
-
-    def timetable(self, now: datetime) -> Timetable | None:
-        """The dates of `--episode`. Raises SetupError for flags that do not go together."""
-        if (len(self.agents) > 1 or self.step or self.team) and (self.every or not self.episode):
-            raise SetupError(
-                "Several --agent, --step and --team are for an --episode START..END, "
-                "with no --every."
-            )
-        if self.team and len(self.agents) < 2:
-            raise SetupError("--team needs several --agent.")
-        if self.episode is None:
-            return None
-        return Timetable.parse(self.episode, self.every or self.step or "1d", now)
 
 
 async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[str, Any]:
@@ -152,7 +73,7 @@ async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[s
         if missing := variables.missing_keys(environment, replayed.variables):
             warn(f"Set when the recording was made, and not now: {', '.join(missing)}.")
     if was:
-        request = _asked_as(was, request if request.corpora else _placed_as(was, request))
+        request = request.as_recorded(was)
     settings = settings_in(environment, world=request.world)
     earlier = read_plan(request.out) if (request.out / PLAN).exists() else was
     asked_in_format = earlier.asked_in_format if earlier else FORMAT
@@ -166,6 +87,8 @@ async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[s
     elif episode:
         items = episode.place(items)
     chosen = _chosen(request, items, shuffled=asked_in_format > 1 and bool(items.question_set))
+    if warning := undated_forecasts(chosen):
+        warn(warning)
     plan, asked = _plan(request, items, settings, asked_in_format), chosen
     if dates:
         plan.episode, plan.team = dates.span, request.team
@@ -184,17 +107,15 @@ async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[s
         settings = _embedded(settings, request, folder, scratch)
         configure_logging(settings, in_library=request.in_library)
         recorder = Recorder(folder.recording, settings.redact, replayed, extension)
-        if was and request.offline and format_1.repeats_built_in_agent(was, plan):
-            recorder.in_turn.add(chat.SOURCE)
         recorded = Replayed.read(replayed, exactly=request.offline)
+        recorded.same_task = bool(was and request.offline and plan.same_task(was))
         if request.offline:
             chosen = list(map(recorded.as_recorded, chosen))
         due = [item for item in chosen if _is_due(folder.rows.get(item.item), request)]
         if len(due) < len(chosen):
             warn(f"Resuming {request.out}: {len(chosen) - len(due):,} of {len(chosen):,} are done.")
         async with Server(settings, world, recorder=recorder, runs_only=True) as server:
-            first = next((item for item in chosen if item.lock), chosen[0])
-            room = await _ready(server, request, plan, first, warn)
+            room = await _ready(server, request, chosen, warn)
             last_date = episode.end if episode else max(item.lock or now for item in items.kept)
             last_date = (
                 earliest(last_date, room.spec.asof, server.world.layout.spec.asof) or last_date
@@ -232,7 +153,14 @@ async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[s
                     await runner.run(groups, request.parallel, on_row)
             rows = _rows(folder, items)
             if request.judge:
+                recorded.repeat_verdicts(rows)
                 await judge_rows(rows, server.tools, folder, warn)
+        if recorder.reworded:
+            warn(
+                "The built-in agent's prompt or tools have changed since the recording, so "
+                f"{recorder.reworded:,} of its model's answers were replayed in their order. "
+                "--extend would ask the model afresh."
+            )
         facts = _counts(request, folder, items, chosen) | {"room": room.id}
         return write_scores(folder, plan, rows, facts, request.cutoff, items.round_resolved)
 
@@ -245,27 +173,6 @@ def _chosen(request: Backtest, items: BacktestItems, shuffled: bool) -> list[Bac
     if request.group:
         chosen = list(chain.from_iterable(selection.grouped(chosen)))
     return chosen[: request.limit]
-
-
-def _asked_as(was: BacktestPlan, request: Backtest) -> Backtest:
-    """A replay asks and judges as was recorded, unless it is told otherwise."""
-    return replace(
-        request,
-        every=request.every or was.every,
-        group=request.group or was.group,
-        max_calls=was.max_calls if request.max_calls is None else request.max_calls,
-        judge=request.judge or was.judge,
-        episode=request.episode or was.episode,
-        step=request.step or was.step,
-        team=request.team or (was.team and len(request.agents) > 1),
-    )
-
-
-def _placed_as(was: BacktestPlan, request: Backtest) -> Backtest:
-    """A replay is in the recorded world and room, unless others are named."""
-    if was.corpora:
-        return request if request.world or request.room else replace(request, corpora=was.corpora)
-    return replace(request, world=request.world or was.world, room=request.room or was.room)
 
 
 def _agent(command: GivenAgent, server: Server, own_variables: Mapping[str, str]) -> agents.Agent:
@@ -311,14 +218,10 @@ def _embedded(settings: Settings, request: Backtest, folder: Folder, scratch: Pa
     }
     if request.budget is not None:
         changes["spend_cap"] = max(0.0, request.budget - sum(folder.spent.values()))
-    if (
-        request.episode
-        and not request.every
-        and "entity_spend_cap" not in settings.model_fields_set
-    ):
-        changes["entity_spend_cap"] = changes.get(
-            "spend_cap", settings.spend_cap
-        )  # One run is all.
+    one_run = request.episode and not request.every
+    if one_run and "entity_spend_cap" not in settings.model_fields_set:
+        # An agent's whole episode is a single run, which may therefore use the whole budget.
+        changes["entity_spend_cap"] = changes.get("spend_cap", settings.spend_cap)
     return scratch_settings(settings, scratch, **changes)
 
 
@@ -327,7 +230,7 @@ def _is_due(row: ItemResult | None, request: Backtest) -> bool:
 
 
 async def _ready(
-    server: Server, request: Backtest, plan: BacktestPlan, first: BacktestItem, warn: Warn
+    server: Server, request: Backtest, items: Sequence[BacktestItem], warn: Warn
 ) -> Room:
     """Open the doors, if there is the room and any model that is needed. Returns the room."""
     try:
@@ -335,9 +238,8 @@ async def _ready(
             await server.tools.chat.prepare()
     except Failure as failure:
         raise SetupError(failure.message) from None
-    room = await room_for_runs(server, plan.room, first.lock, offline=request.offline)
-    local = room.engines and all(map(is_corpus, room.engines))
-    if not (request.offline or local or server.settings.contact):
+    room = await room_for_runs(server, items, request.world, request.room, offline=request.offline)
+    if not (request.offline or is_closed(room) or server.settings.contact):
         warn("TOOLROOMS_CONTACT is unset: Wikipedia allows 10 requests a minute, or none.")
     if request.commands:
         await server.listen()

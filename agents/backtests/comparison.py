@@ -1,14 +1,14 @@
 """Ranking backtests on the items that all of them scored."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from toolrooms.agents.backtests.bootstrap import Bootstrap
 from toolrooms.agents.backtests.folder import read_rows
-from toolrooms.agents.backtests.results import ItemResult
+from toolrooms.agents.backtests.results import ItemResult, by_agent
 from toolrooms.agents.backtests.scores import by_type
 from toolrooms.agents.backtests.wording import figure, measure_name, measures, verdict
 from toolrooms.engine.failures import SetupError
@@ -26,9 +26,9 @@ class Contender:
     failed: int
 
 
-def compare_backtests(folders: Sequence[Path]) -> dict[str, Any]:
+def compare_backtests(folders: Sequence[str | PathLike[str]]) -> dict[str, Any]:
     """What `backtest compare --json` prints. Raises SetupError or OSError."""
-    contenders = [one for folder in folders for one in _contenders(folder)]
+    contenders = [one for folder in folders for one in _contenders(Path(folder))]
     if len(contenders) < 2:
         raise SetupError("Name two or more backtests, or an episode of several agents.")
     keys = _shared(contenders)
@@ -64,9 +64,7 @@ def compare_backtests(folders: Sequence[Path]) -> dict[str, Any]:
 
 
 def _contenders(folder: Path) -> Iterator[Contender]:
-    agents = defaultdict[str, list[ItemResult]](list)
-    for row in read_rows(folder).values():
-        agents[row.agent].append(row)
+    agents = by_agent(read_rows(folder).values())
     if not agents:
         raise SetupError(f"{folder} holds no forecast yet.")
     for agent, rows in agents.items():

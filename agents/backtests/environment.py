@@ -12,7 +12,7 @@ from typing import Self
 from toolrooms.agents.backtests.evidence import corpora_of
 from toolrooms.agents.backtests.held_corpora import HeldCorpora
 from toolrooms.agents.backtests.items import BacktestItem
-from toolrooms.agents.backtests.questions import read_items
+from toolrooms.agents.backtests.questions import read_items, undated_forecasts
 from toolrooms.agents.backtests.rollout import Rollout
 from toolrooms.agents.backtests.scratch import room_for_runs, scratch_settings
 from toolrooms.engine.clock import Clock
@@ -53,7 +53,8 @@ class Environment:
         if max_calls < 0:
             raise SetupError("max_calls must be 0 or more.")
         self._spec = corpus_world(*corpora) if corpora else None
-        self._world, self._room, self._max_calls = world, room, max_calls
+        self._world = fspath(world) if world else None
+        self._room, self._max_calls = room, max_calls
         self._settings = settings
         self._server: Server | None = None
         resolved = Path(resolutions) if resolutions else None
@@ -61,13 +62,8 @@ class Environment:
         self.items: list[BacktestItem] = read.kept
         """They hold their outcomes, so show a model only a rollout's `prompt`."""
         left_out = (f"Left out: {n:,} ({reason})." for reason, n in read.left_out.items())
-        if undated := sum(
-            bool(one.resolution_date and not (one.asof or one.live)) for one in read.kept
-        ):
-            read.warnings.append(
-                f"{undated:,} questions have a resolution_date and no asof, so nothing later is "
-                "hidden from their rollouts."
-            )
+        if undated := undated_forecasts(read.kept):
+            read.warnings.append(undated)
         for warning in (*read.warnings, *left_out):
             warnings.warn(f"{questions}: {warning}", stacklevel=2)
 
@@ -76,13 +72,12 @@ class Environment:
             raise SetupError("This Environment is open already.")
         async with AsyncExitStack() as parts:
             folder = Path(parts.enter_context(TemporaryDirectory(prefix="toolrooms-")))
-            world = {"world": fspath(self._world)} if self._world else {}
+            world = {"world": self._world} if self._world else {}
             settings = scratch_settings(self._settings or load_settings(), folder, **world)
             configure_logging(settings, in_library=True)
             holds = parts.enter_context(ExitStack())
             server = await parts.enter_async_context(Server(settings, self._spec, runs_only=True))
-            lock = next((item.lock for item in self.items if item.lock), None)
-            room = await room_for_runs(server, self._room, lock)
+            room = await room_for_runs(server, self.items, self._world, self._room)
             held = server.tools.corpora.held = HeldCorpora(server.tools, Clock().now(), holds)
             await held.hold(corpora_of(room) if room.engines else None)
             server.runs.limit = MAX_ROLLOUTS

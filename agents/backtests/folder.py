@@ -52,6 +52,11 @@ class BacktestPlan(BaseModel, defer_build=True):
     choice_of_questions: str = ""
     """In an episode, a digest of those that are run, since each may bear on the others."""
 
+    def same_task(self, other: "BacktestPlan") -> bool:
+        """Whether the same agents are asked the same. A world's file may have moved."""
+        ignored = {*_NOTES, "replay", "world"}
+        return self.model_dump(exclude=ignored) == other.model_dump(exclude=ignored)
+
 
 def read_plan(folder: Path) -> BacktestPlan:
     path = folder / PLAN

@@ -4,17 +4,9 @@ from dataclasses import replace
 from hashlib import sha256
 from operator import attrgetter
 
-from toolrooms.agents.backtests.agents import BUILTIN
-from toolrooms.agents.backtests.folder import BacktestPlan
 from toolrooms.agents.backtests.items import BacktestItems
 
 _FIELDS = "item id question asof background source resolution_date market_price outcome"
-
-
-def repeats_built_in_agent(was: BacktestPlan, now: BacktestPlan) -> bool:
-    """Its model was then offered other tools, so no request of today's is the recorded one."""
-    same = was.agent == now.agent == BUILTIN and was.questions == now.questions
-    return same and was.asked_in_format == 1
 
 
 def as_first_asked(items: BacktestItems) -> BacktestItems:

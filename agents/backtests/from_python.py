@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from toolrooms.agents.backtests.agents import GivenAgent
-from toolrooms.agents.backtests.backtest import Backtest, carry_out
+from toolrooms.agents.backtests.backtest import carry_out
 from toolrooms.agents.backtests.environment import FileName
+from toolrooms.agents.backtests.request import Backtest
 from toolrooms.engine.bounds import parse_instant
 from toolrooms.engine.failures import SetupError
 

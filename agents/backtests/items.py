@@ -58,6 +58,13 @@ class BacktestItem:
             return replace(self, live=now < self.live_until)
         return replace(self, asof=now.replace(microsecond=0)) if self.live else self
 
+    def with_dated_price(self) -> Self:
+        """For asking it on other dates. A price of no known date may be from later, so it goes."""
+        date = self.price_date or (show(self.asof) if self.asof else None)
+        if date is None or self.market_price is None:
+            return replace(self, market_price=None, price_date=None)
+        return replace(self, price_date=date)
+
     def for_agent(self) -> dict[str, Any]:
         return {
             "id": self.id,

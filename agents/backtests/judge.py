@@ -1,6 +1,5 @@
 """Asking the model whether an answer in other words is the true one."""
 
-import asyncio
 import json
 import re
 from collections.abc import Callable, Sequence
@@ -9,7 +8,7 @@ from toolrooms.agents.backtests.folder import Folder
 from toolrooms.agents.backtests.results import ItemResult
 from toolrooms.engine.failures import Failure, Unreadable
 from toolrooms.engine.scope import within
-from toolrooms.engine.tasks import end_all
+from toolrooms.engine.tasks import side_by_side
 from toolrooms.engine.text import one_line, shorten
 from toolrooms.engine.tools import Tools
 from toolrooms.engine.upstream.recording import Asker
@@ -45,11 +44,7 @@ async def judge_rows(
             row.dollars = round(row.dollars + (spent.micros - spent.replayed) / 1e6, 6)
             await folder.add([row], [])
 
-    workers = [asyncio.create_task(work()) for _ in range(AT_ONCE)]
-    try:
-        await asyncio.gather(*workers)
-    finally:
-        await end_all(workers)
+    await side_by_side(work, AT_ONCE)
     if faults:
         warn(f"The judge failed on {len(faults):,} items: {faults[0]}")
 

@@ -10,7 +10,6 @@ from toolrooms.engine.text import shorten
 from toolrooms.world.runs.question_types import TYPES
 
 MAX_BACKGROUND_CHARS = 12_000
-_FOR_BINARY = "your probability that it resolves yes"  # Recordings of format 1 have these words.
 
 
 class Briefing(NamedTuple):
@@ -28,7 +27,7 @@ def for_program(items: Sequence[BacktestItem]) -> dict[str, Any]:
 
 def task(items: Sequence[BacktestItem]) -> str:
     types = [TYPES[name] for name in sorted({item.type for item in items})]
-    wanted = "; or ".join(_FOR_BINARY if one.name == "binary" else one.wanted for one in types)
+    wanted = "; or ".join(one.wanted for one in types)
     if len(items) > 1:
         return f"Research the question, then call the forecast tool for each item, with {wanted}."
     return f"Research the question, then call the forecast tool with {wanted}."

@@ -40,6 +40,8 @@ class Replayed:
     """By item, and in an episode by day."""
     _searched_afresh: str = ""
     """The corpora whose answers the recording lacks, since it has format 1."""
+    same_task: bool = False
+    """Whether the recorded agents are asked just what they were, with nothing to be added."""
 
     @classmethod
     def read(cls, recording: Recording | None, *, exactly: bool) -> Self:
@@ -56,6 +58,14 @@ class Replayed:
         """One that was live is replayed as live, on the date that its agent was then told."""
         row = self.rows.get(item.item)
         return replace(item, live=True, asof=read_time(row.asof)) if row and row.live else item
+
+    def repeat_verdicts(self, rows: Sequence[ItemResult]) -> None:
+        """From the recorded rows, so that they outlast a change in what the judge is told."""
+        for row in rows:
+            was = self.rows.get(row.item)
+            if was and (was.question, was.outcome) == (row.question, row.outcome):
+                known = filter(was.verdicts.__contains__, row.unjudged())
+                row.verdicts |= {answer: was.verdicts[answer] for answer in known}
 
     def difference(self, item: str, calls: Sequence[Record], day: str = "") -> str:
         """The first command that got another reply, for as long as the agent repeated itself.

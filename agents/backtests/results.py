@@ -1,5 +1,7 @@
 """An item's row: what was forecast, and how that went."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any, Literal, Self
 
@@ -19,6 +21,9 @@ class Failed(Exception):
     def __init__(self, cause: Cause, detail: str) -> None:
         super().__init__(detail)
         self.cause, self.detail = cause, detail
+
+    def as_unrecorded(self) -> "Failed":
+        return Failed("unrecorded", f"It asked what was never recorded. {self.detail}")
 
 
 class PastForecast(BaseModel, defer_build=True):
@@ -158,3 +163,11 @@ class ItemResult(BaseModel, defer_build=True):
         if not isinstance(self.outcome, list):
             return self.outcome
         return [*self.outcome, *(answer for answer, same in self.verdicts.items() if same)]
+
+
+def by_agent(rows: Iterable[ItemResult]) -> dict[str, list[ItemResult]]:
+    """Outside an episode there is one agent, whose name is empty."""
+    agents = defaultdict[str, list[ItemResult]](list)
+    for row in rows:
+        agents[row.agent].append(row)
+    return dict(agents)

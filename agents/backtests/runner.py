@@ -8,14 +8,15 @@ from math import inf
 from time import monotonic
 
 from toolrooms.agents.backtests import evidence
-from toolrooms.agents.backtests.agents import Agent
+from toolrooms.agents.backtests.agents import Agent, builtin
 from toolrooms.agents.backtests.folder import Folder
 from toolrooms.agents.backtests.items import BacktestItem
 from toolrooms.agents.backtests.replayed import Replayed
 from toolrooms.agents.backtests.results import Failed, ItemResult
 from toolrooms.engine.clock import Clock
 from toolrooms.engine.failures import SetupError
-from toolrooms.engine.tasks import end_all
+from toolrooms.engine.models import chat
+from toolrooms.engine.tasks import side_by_side
 from toolrooms.engine.text import duration
 from toolrooms.engine.tools import Tools
 from toolrooms.engine.upstream.recording import Asker
@@ -49,11 +50,20 @@ class Runner:
                 for row in await self._one(waiting.popleft()):
                     on_row(row)
 
-        workers = [asyncio.create_task(work()) for _ in range(parallel)]
-        try:
-            await asyncio.gather(*workers)
-        finally:
-            await end_all(workers)
+        await side_by_side(work, parallel)
+
+    def asker(self, name: str, agent: Agent) -> Asker:
+        """A run's place in the recording.
+
+        A release may reword the built-in agent's prompt and tools, but that agent is still the
+        recorded one. A user's agent that asks something else may be another.
+        """
+        in_order = chat.SOURCE if agent is builtin and self.replayed.same_task else ""
+        return Asker(name, in_order=in_order, on_replayed_cost=self.tools.spend.count_replayed)
+
+    def check_recording(self) -> None:
+        if fault := self.tools.recorder.fault:
+            raise SetupError(f"Cannot write the recording: {fault.strerror}.")
 
     def is_spent(self) -> bool:
         """The ledger's cap is what is left of the budget, but starts afresh at midnight."""
@@ -69,7 +79,7 @@ class Runner:
         run = await self.runs.open(item.lock, self.room, seconds=inf, asked=asked)
         if self.max_calls is not None:
             run.max_calls = self.max_calls
-        asker = Asker(item.item, on_replayed_cost=self.tools.spend.count_replayed)
+        asker = self.asker(item.item, self.agent)
         with recorder.asking(run.visitor.id, asker), run:
             try:
                 said = await self._attempt(items, run)
@@ -86,8 +96,7 @@ class Runner:
             if cause := self._cause(row, own, asker):
                 row.failure, row.detail = cause.cause, self.tools.settings.redact(cause.detail)
                 row.forecast, row.reason, row.history = None, "", []
-        if recorder.fault:
-            raise SetupError(f"Cannot write the recording: {recorder.fault.strerror}.")
+        self.check_recording()
         first = rows[0]
         first.calls, first.dollars = len(run.calls), round(run.dollars + first.dollars, 6)
         first.seconds = round(monotonic() - began, 3)
@@ -110,7 +119,7 @@ class Runner:
         if asker.unrecorded and recorded_failure == "timeout":
             return Failed("timeout", "It timed out when recorded, and the recording ends there.")
         if asker.unrecorded and failed:
-            return Failed("unrecorded", f"It asked what was never recorded. {failed.detail}")
+            return failed.as_unrecorded()
         if asker.capped and (self.tools.spend.at_cap() or recorded_failure == "budget"):
             return Failed("budget", "The budget ran out while it worked.")
         return failed

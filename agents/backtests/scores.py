@@ -55,14 +55,14 @@ def summary(rows: Sequence[ItemResult]) -> dict[str, Any]:
         "unrecorded": sum(bool(row.unrecorded) for row in rows),
         "inexact": sum(bool(row.inexact) for row in rows),
         "versus_market": versus and versus | _price_ages([one.row for one, _ in pairs]),
-        "recall": _mean(row.recall for row in rows if row.recall is not None),
+        "recall": mean(row.recall for row in rows if row.recall is not None),
         "live": sum(row.live for row in rows),
         "undated": sum(row.asof is None for row in rows),
         "judge": _verdicts(rows),
         "by_type": by_type(rows),
         "by_source": by_source(rows),
         "may_remember": sum(row.may_remember for row in rows),
-        "brier_after_cutoff": _mean(s.brier for s in scored(rows) if not s.row.may_remember),
+        "brier_after_cutoff": mean(s.brier for s in scored(rows) if not s.row.may_remember),
         "calls": sum(row.calls for row in rows),
         "dollars": round(fsum(row.dollars for row in rows), 6),
     }
@@ -74,7 +74,7 @@ def by_type(rows: Sequence[ItemResult]) -> dict[str, dict[str, Any]]:
     for name, kind in TYPES.items():
         if own := [row for row in rows if row.type == name]:
             measured = [scores for row in own if (scores := row.scores)]
-            means = {key: _mean(one[key] for one in measured) for key in kind.measures}
+            means = {key: mean(one[key] for one in measured) for key in kind.measures}
             found[name] = _counts(own) | means
     return found
 
@@ -110,11 +110,11 @@ def _scores(rows: Sequence[ItemResult]) -> dict[str, Any]:
     pairs = _against_market(ours)
     return {
         **_counts(rows),
-        "brier": _mean(one.brier for one in ours),
-        "log_score": _mean(one.log_score for one in ours),
+        "brier": mean(one.brier for one in ours),
+        "log_score": mean(one.log_score for one in ours),
         "priced": len(pairs),
-        "priced_brier": _mean(one.brier for one, _ in pairs),
-        "market_brier": _mean(market.brier for _, market in pairs),
+        "priced_brier": mean(one.brier for one, _ in pairs),
+        "market_brier": mean(market.brier for _, market in pairs),
     }
 
 
@@ -145,7 +145,7 @@ def _against_market(ours: Iterable[Scored]) -> list[tuple[Scored, Scored]]:
     ]
 
 
-def _mean(values: Iterable[float]) -> float | None:
+def mean(values: Iterable[float]) -> float | None:
     """`fsum` is exact, so the order in which items finished changes nothing."""
     held = list(values)
     return fsum(held) / len(held) if held else None

@@ -21,7 +21,7 @@ from toolrooms.agents.backtests.items import RoundSize
 from toolrooms.agents.backtests.judge import judge_rows
 from toolrooms.agents.backtests.report import report
 from toolrooms.agents.backtests.resolutions import resolve
-from toolrooms.agents.backtests.results import ItemResult
+from toolrooms.agents.backtests.results import ItemResult, by_agent
 from toolrooms.agents.backtests.scores import summary
 from toolrooms.agents.backtests.submission import round_scores
 from toolrooms.engine.bounds import parse_instant, read_time, show
@@ -48,6 +48,8 @@ def write_scores(
         round_scores(rows, resolved) if resolved and not (plan.every or plan.episode) else None
     )
     scores["episode"] = episode_scores(rows)
+    if len(agents := by_agent(rows)) > 1:
+        scores["by_agent"] = {name: summary(own) for name, own in agents.items()}
     folder.finish(rows, scores)
     write_whole(folder.path / REPORT, report(plan, rows, read_calls(folder.path), scores))
     return scores
@@ -79,11 +81,12 @@ async def score_folder(
 
 
 async def _judge(rows: Sequence[ItemResult], folder: Folder, warn: Callable[[str], None]) -> None:
+    from toolrooms.agents.backtests.scratch import scratch_settings
     from toolrooms.server import Server
 
     with TemporaryDirectory(prefix="toolrooms-") as scratch:
-        changes = {"data": Path(scratch), "world": "default", "log_level": "error"}
-        configure_logging(settings := load_settings().model_copy(update=changes))
+        settings = scratch_settings(load_settings(), Path(scratch), world="default")
+        configure_logging(settings)
         recorder = Recorder(folder.recording, settings.redact)
         async with Server(settings, recorder=recorder, runs_only=True) as server:
             try:

@@ -64,17 +64,10 @@ def _dated(
             f"{shorten(item.item, 60)} has no {lacks}."
         )
     asof, last = span or (opens or now, now)
-    priced = item.price_date or (show(item.asof) if item.asof else None)
+    priced = item.with_dated_price()
     while asof <= min(last, now) and not (ends and asof >= ends):
         if not (opens and asof < opens):
-            price = item.market_price if priced else None  # An undated one may be from later.
-            yield replace(
-                item,
-                item=f"{name}/{show(asof)}",
-                asof=asof,
-                market_price=price,
-                price_date=None if price is None else priced,
-            )
+            yield replace(priced, item=f"{name}/{show(asof)}", asof=asof)
         asof += step
 
 

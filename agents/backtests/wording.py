@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from toolrooms.agents.backtests.episodes.scores import episode_remarks
 from toolrooms.agents.backtests.results import ItemResult
+from toolrooms.engine.text import one_line, shorten
 from toolrooms.world.runs.forecast import as_typed
 from toolrooms.world.runs.question_types import TYPES
 from toolrooms.world.runs.question_types.question_type import Belief
@@ -44,6 +44,12 @@ def outcome_text(row: ItemResult) -> str:
     return ("no", "yes")[int(row.outcome)] if row.type == "binary" else f"{row.outcome:.12g}"
 
 
+def failure_text(detail: str) -> str:
+    """Its cause and the last line of the agent's output, in one line."""
+    cause, *output = detail.splitlines()
+    return shorten(one_line(" ".join([cause, *output[-1:]])), 300)
+
+
 def verdict(paired: Mapping[str, Any], first: str, second: str) -> str:
     """A difference that favours `first` if it is below 0, and whether its interval rules out 0."""
     said = f"{paired['difference']:+.4f}"
@@ -63,8 +69,20 @@ def inexact(items: int) -> str:
     )
 
 
+def _each_agent(scores: Mapping[str, Any]) -> list[tuple[str, Mapping[str, Any]]]:
+    """Each one's label and scores, since a mean over several agents would be nobody's."""
+    several = scores.get("by_agent", {})
+    return [(f"{name}: ", own) for name, own in several.items()] or [("", scores)]
+
+
 def headline(scores: Mapping[str, Any]) -> Iterator[str]:
     """The counts and the cost, with the measures of each type that was scored."""
+    for label, own in _each_agent(scores):
+        first, *types = _counts_and_measures(own)
+        yield from (label + first, *types)
+
+
+def _counts_and_measures(scores: Mapping[str, Any]) -> Iterator[str]:
     counts = (
         f"{scores['scored']:,} scored, {scores['failed']:,} failed, "
         f"{scores['degraded']:,} degraded. Cost: ${scores['dollars']:,.4f}."
@@ -112,12 +130,26 @@ def _as_forecastbench_scores(theirs: Mapping[str, Any]) -> str:
     return said if theirs["eligible"] else f"{said} It leaves out an entry that lacks so many."
 
 
+def _episode_remarks(episode: Mapping[str, Any]) -> Iterator[str]:
+    """A line for each agent, the best over time first."""
+    agents = episode["by_agent"]
+    for name in sorted(agents, key=lambda name: -(agents[name]["over_time"] or 0)):
+        if (own := agents[name])["questions"]:
+            failed = f" It failed on {own['failed_on']}." if own["failed_on"] else ""
+            yield (
+                f"{name if len(agents) > 1 else 'Episode'}: last forecasts {own['last']:.4f}, over "
+                f"time {own['over_time']:.4f}, on {own['questions']:,} questions (1 is perfect, "
+                f"and no forecast scores 0).{failed}"
+            )
+
+
 def remarks(scores: Mapping[str, Any]) -> Iterator[str]:
     """What a reader must know before trusting the scores."""
     if episode := scores.get("episode"):
-        yield from episode_remarks(episode)
-    if scores["versus_market"]:
-        yield _against_the_market(scores)
+        yield from _episode_remarks(episode)
+    for label, own in _each_agent(scores):
+        if own["versus_market"]:
+            yield label + _against_the_market(own)
     if scores.get("forecastbench") and scores["scored"]:
         yield _as_forecastbench_scores(scores["forecastbench"])
     if scores["recall"] is not None:
@@ -126,8 +158,8 @@ def remarks(scores: Mapping[str, Any]) -> Iterator[str]:
         yield "The judge found {right:,} answers right and {wrong:,} wrong.".format_map(judge)
     if judge["unjudged"]:
         yield (
-            f"Counted as wrong with no verdict: {judge['unjudged']:,} answers in other words than "
-            "the truth's. --judge asks the model about them."
+            f"Answers that match no accepted one, and count as wrong: {judge['unjudged']:,}. "
+            "--judge asks the model whether they mean the same."
         )
     if scores["live"]:
         yield f"Asked live, with no time lock: {scores['live']:,}."
@@ -153,8 +185,8 @@ def remarks(scores: Mapping[str, Any]) -> Iterator[str]:
         yield f"Left out: {reasons}."
     if scores["not_run"]:
         yield f"Not run, for want of money: {scores['not_run']:,}. Resume with a larger --budget."
-    if scores["model_cutoff"]:
+    for label, own in _each_agent(scores) if scores["model_cutoff"] else ():
         yield (
-            f"The model may remember {scores['may_remember']:,}, asked before its cutoff of "
-            f"{scores['model_cutoff']}. Brier on the rest: {figure(scores['brier_after_cutoff'])}."
+            f"{label}The model may remember {own['may_remember']:,}, asked before its cutoff of "
+            f"{scores['model_cutoff']}. Brier on the rest: {figure(own['brier_after_cutoff'])}."
         )

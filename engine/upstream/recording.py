@@ -46,8 +46,10 @@ class Asker:
 
     name: str = ""
     asked: Counter[str] = field(default_factory=Counter)
+    in_order: str = ""
+    """A source whose answers are replayed in their order where its questions were reworded."""
     turns: Counter[str] = field(default_factory=Counter)
-    """How many questions it has put to each source."""
+    """By date, how many questions it has put to that source."""
     unrecorded: int = 0
     capped: bool = False
     """Whether a spend cap kept an answer from it."""
@@ -73,8 +75,8 @@ class Recording:
         self.offsets: dict[str, int] = {}
         self._own: dict[tuple[str, str], dict[int, str]] = {}
         self._best: dict[str, tuple[bool, str]] = {}
-        self._in_order: dict[tuple[str, str], list[tuple[str, str]]] = {}
-        """By asker and source, the keys and digests of its last attempt."""
+        self._in_order: dict[tuple[str, str, str], list[tuple[str, str]]] = {}
+        """By asker, source and date, the keys and digests of its last attempt."""
         for offset, line in read_log(path, FORMAT):
             self.unrecorded_corpora = line.get("corpora", {}) | self.unrecorded_corpora
             if "visible" in line:
@@ -89,14 +91,14 @@ class Recording:
                 self._own.setdefault((line["asker"], key), {})[line["nth"]] = line["digest"]
                 if key not in self._best or line["whole"] > self._best[key][0]:
                     self._best[key] = (line["whole"], line["digest"])
-                asked = self._in_order.setdefault((line["asker"], line["source"]), [])
+                asked = self._in_order.setdefault((line["asker"], line["source"], line["asof"]), [])
                 if asked and (key, line["nth"]) == (asked[0][0], 0):
                     asked.clear()
                 asked.append((key, line["digest"]))
 
-    def outcome_in_turn(self, asker: str, source: str, turn: int) -> Record | None:
+    def outcome_in_turn(self, asker: str, source: str, asof: str, turn: int) -> Record | None:
         """What that source answered to this asker's question of that number, whatever it was."""
-        if turn >= len(asked := self._in_order.get((asker, source), ())):
+        if turn >= len(asked := self._in_order.get((asker, source, asof), ())):
             return None
         outcome: Record = read_at(self.path, self.offsets[asked[turn][1]])["outcome"]
         return outcome
@@ -129,8 +131,8 @@ class Recorder:
         self.active, self.offline = log is not None, bool(replayed and not extension)
         self.fault: OSError | None = None
         """Why an answer could not be kept, after which the recording is not whole."""
-        self.in_turn: set[str] = set()
-        """Sources whose answers are replayed in order, since their questions have been reworded."""
+        self.reworded = 0
+        """How many answers were replayed by their place in the order, and not by their question."""
         self._askers = {"": Asker()}
         self._models: dict[str, Record] = {}
         self._kept = set(Recording(log.path).offsets) if log else set()
@@ -184,9 +186,12 @@ class Recorder:
         nth = asker.asked[key]
         asker.asked[key] += 1
         outcome = self._replayed.outcome(asker.name, key, nth) if self._replayed else None
-        if outcome is None and self._replayed and source in self.in_turn:
-            outcome = self._replayed.outcome_in_turn(asker.name, source, asker.turns[source])
-        asker.turns[source] += 1
+        if self._replayed and source == asker.in_order:
+            if outcome is None:
+                turn = asker.turns[asof]
+                outcome = self._replayed.outcome_in_turn(asker.name, source, asof, turn)
+                self.reworded += outcome is not None
+            asker.turns[asof] += 1
         if outcome and self._extension and _capped(outcome):
             outcome = None
         is_new = outcome is None

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
-from toolrooms.agents.backtests.backtest import Backtest, carry_out
+from toolrooms.agents.backtests.backtest import carry_out
+from toolrooms.agents.backtests.request import Backtest
 from toolrooms.cli.backtest_answers import JudgeFlag, export_app, score_app
 from toolrooms.cli.backtest_compare import compare_app
 from toolrooms.cli.backtest_output import print_scores, progress

@@ -9,9 +9,9 @@ from typing import Any
 
 from toolrooms.agents.backtests.folder import REPORT
 from toolrooms.agents.backtests.results import ItemResult
-from toolrooms.agents.backtests.wording import headline, inexact, remarks
+from toolrooms.agents.backtests.wording import failure_text, headline, inexact, remarks
 from toolrooms.cli.flags import warn
-from toolrooms.engine.text import clean, one_line, shorten
+from toolrooms.engine.text import clean, shorten
 
 SHOWN_FAILURES = 3
 
@@ -40,9 +40,7 @@ def progress(done: int, total: int) -> Iterator[Callable[[ItemResult], None]]:
         nonlocal done, failed
         done += 1
         if row.failure and (failed := failed + 1) <= SHOWN_FAILURES:
-            first, *output = row.detail.splitlines()
-            said = one_line(" ".join([first, *output[-1:]]))
-            warn(f"{shorten(row.item, 60)} failed: {shorten(said, 300)}")
+            warn(f"{shorten(row.item, 60)} failed: {failure_text(row.detail)}")
         bar.update(task, completed=done, description=f"Forecasting ({failed:,} failed)")
         if not drawn and done * 10 // total > (done - 1) * 10 // total:
             warn(f"{done:,} of {total:,} done")

@@ -198,14 +198,16 @@ class _Recording(Dispatcher):
             await clock.sleep(wait + 0.001)
         if run.ended:
             return Reply(secrets.token_hex(16), failure=Denied("The run has ended."))
-        if not self._answers(name):
+        if not (answers := self._answers(name)):
             if run.calls_made >= run.max_calls:
                 limit = TooLarge(f"A run may make {run.max_calls:,} calls. Give your forecast.")
                 return Reply(secrets.token_hex(16), failure=limit)
             run.calls_made += 1
         reply = await super().run(session, command, typed, **options)
         room = self.world.layout.rooms[run.visitor.room]
-        reply.bound, reply.stamped = reply.bound or self.world.time_lock(run.visitor, room), True
+        if answers or not reply.bound:  # After `next_day`, the date is the new one.
+            reply.bound = self.world.time_lock(run.visitor, room)
+        reply.stamped = True
         reply.cached = False  # It would tell the visitor what someone else had asked.
         run.note(name, typed, reply, clock.monotonic() - began)
         return reply

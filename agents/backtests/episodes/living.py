@@ -78,10 +78,8 @@ class Living(Participant):
             detail=self._said,
         )
         if self.failed:
-            lived.failure, lived.detail = self.failed.cause, self.failed.detail
-            if lived.unrecorded:
-                lived.failure = "unrecorded"
-                lived.detail = f"It asked what was never recorded. {lived.detail}"
+            failed = self.failed.as_unrecorded() if lived.unrecorded else self.failed
+            lived.failure, lived.detail = failed.cause, failed.detail
         lived.detail = self.run.world.settings.redact(lived.detail)
         self.gaps, self.asker.unrecorded, self._began = [], 0, monotonic()
         calls = self.take_calls()

@@ -21,12 +21,11 @@ from toolrooms.agents.backtests.folder import DAYS
 from toolrooms.agents.backtests.items import BacktestItem
 from toolrooms.agents.backtests.results import Failed
 from toolrooms.agents.backtests.runner import Runner
+from toolrooms.agents.backtests.wording import failure_text
 from toolrooms.engine.bounds import show
-from toolrooms.engine.failures import SetupError
 from toolrooms.engine.storage.append_log import AppendLog
 from toolrooms.engine.tasks import end_all
-from toolrooms.engine.text import duration, one_line, shorten
-from toolrooms.engine.upstream.recording import Asker
+from toolrooms.engine.text import duration
 from toolrooms.world.runs.run import MAX_CALLS
 
 CALLS_A_QUESTION = 50
@@ -152,7 +151,7 @@ class EpisodeRunner:
             calendar.today, runner.room, seconds=inf, asked=asked, verbs=verbs
         )
         held.enter_context(run)
-        asker = Asker(self._run_name(name), on_replayed_cost=runner.tools.spend.count_replayed)
+        asker = runner.asker(self._run_name(name), self.agents[name])
         held.enter_context(runner.tools.recorder.asking(run.visitor.id, asker))
         return Living(name, run, calendar, asker)
 
@@ -193,8 +192,7 @@ class EpisodeRunner:
     async def _keep_day(self, living: Sequence[Living], shared: DayLived | None) -> list[Living]:
         """Its line goes last, so a day that has one is whole. Returns those who go on."""
         runner, lines = self.runner, []
-        if fault := runner.tools.recorder.fault:
-            raise SetupError(f"Cannot write the recording: {fault.strerror}.")
+        runner.check_recording()
         for one in living:
             lived, calls = await one.close_day()
             lived.inexact = runner.replayed.difference(one.asker.name, calls, show(lived.day))
@@ -216,9 +214,7 @@ class EpisodeRunner:
         done = len(self._days[lines[0].agent])
         for lived in lines:
             if lived.failure:
-                first, *output = lived.detail.splitlines()
-                said = shorten(one_line(" ".join([first, *output[-1:]])), 300)
-                self.warn(f"{lived.agent} failed on {today}: {said}")
+                self.warn(f"{lived.agent} failed on {today}: {failure_text(lived.detail)}")
             elif lived.left and done < total:
                 self.warn(f"{lived.agent} ended on {today} without next_day. Its forecasts stand.")
         if done * 10 // total > (done - 1) * 10 // total:

@@ -63,11 +63,8 @@ class Timetable:
         kept, left_out = [], items.left_out.copy()
         for item in items.kept:
             if days := self.open_days(item):
-                # A price with no date of its own is from the date that the file gives.
-                priced = item.price_date or (show(item.asof) if item.asof else None)
-                priced = None if item.market_price is None else priced
-                opens = show(days[0])
-                kept.append(replace(item, open_date=opens, asof=days[-1], price_date=priced))
+                priced = item.with_dated_price()
+                kept.append(replace(priced, open_date=show(days[0]), asof=days[-1]))
             else:
                 left_out["open on no day of the episode"] += 1
         if not kept:

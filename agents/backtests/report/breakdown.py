@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from math import sqrt
 
 from toolrooms.agents.backtests.report.markup import TYPE_NAMES, colour, legend, table
-from toolrooms.agents.backtests.results import ItemResult
+from toolrooms.agents.backtests.results import ItemResult, by_agent
 from toolrooms.agents.backtests.scores import Bin, by_source, by_type, calibration
 from toolrooms.agents.backtests.wording import figure, measure_name
 from toolrooms.world.runs.question_types import TYPES
@@ -14,9 +14,7 @@ _PLOT, _MARGIN = 260, 46
 
 
 def breakdown(rows: Sequence[ItemResult]) -> str:
-    agents = defaultdict[str, list[ItemResult]](list)
-    for row in rows:
-        agents[row.agent].append(row)
+    agents = by_agent(rows)
     bins = {name: calibration(own) for name, own in agents.items()}
     plot = (
         f'<section class="calibration">{_calibration(bins)}</section>' if any(bins.values()) else ""

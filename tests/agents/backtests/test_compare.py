@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.backtests import agent, backtest, questions, stored_backtest
 from tests.support.process import ROOT, toolrooms
-from toolrooms.agents.backtests.comparison import compare_backtests
+from toolrooms import compare_backtests
 
 
 async def compared(*folders):
@@ -62,7 +62,7 @@ def test_among_equal_forecasters_one_is_seldom_called_worse():
         folders = [
             forecasting(f"{trial}-{n}", *(chance.random() for _ in range(60))) for n in range(8)
         ]
-        others = compare_backtests(folders)["ranking"][1:]
+        others = compare_backtests(list(map(str, folders)))["ranking"][1:]
         called += any(one["versus_best"]["interval"][0] > 0 for one in others)
     assert called <= 3
 

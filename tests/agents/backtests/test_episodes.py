@@ -8,7 +8,17 @@ from pathlib import Path
 import pytest
 
 import toolrooms as library
-from tests.support.backtests import EXAMPLES, PYTHON, agent, backtest, forecaster, lines, rows, told
+from tests.support.backtests import (
+    EXAMPLES,
+    PYTHON,
+    agent,
+    backtest,
+    forecaster,
+    lines,
+    rows,
+    saved,
+    told,
+)
 from tests.support.model import MODEL, model_variables
 from tests.support.process import PIPES, ROOT, TOOLROOMS, toolrooms
 from tests.support.waiting import until
@@ -72,6 +82,7 @@ assert not say("next_day")["ok"] and not say("forecast item:mayor Tobias=1")["ok
     assert ["Islanders approve" in text for text in replies("find")] == [False] * 3 + [True] * 3
     days = replies("next_day")
     assert ["resolved: Aye" in text for text in days[:5]] == [False, False, True, False, False]
+    assert days[0].startswith("It is now 2025-05-15") and days[0].endswith("As of 2025-05-15.")
     assert "you said Aye=0.5; score 0.75" in days[2] and "New:\nwall:" in days[3]
     assert ["Aye" in text for text in replies("questions resolved")] == [False] * 3 + [True] * 3
     for command in ("forecast item:wall", "questions wall"):
@@ -154,6 +165,24 @@ say("forecast item:mayor Odile=1")
     agents = scores["episode"]["by_agent"]
     assert (agents["Agent1"]["last"], agents["Agent2"]["last"]) == pytest.approx((1.75 / 3, -1 / 3))
     assert rows()["Agent2/mayor"]["forecast"] == {"Odile": 1}
+
+
+async def test_several_agents_are_never_pooled_and_a_price_of_no_date_is_not_shown():
+    usual = {"question": "Aye?", "resolution_date": "2025-05-16", "outcome": 1}
+    dated = {"id": "a", "market_price": 0.5, "price_date": "2025-05-14"}
+    file = saved(usual | dated, usual | {"id": "b", "market_price": 0.99})
+    body = 'assert "0.99" not in str(item) + say("questions b")["text"]; say("forecast item:a %s")'
+    agents = ("--agent", agent(body % 0.9, "a.py"), "--agent", agent(body % 0.2, "b.py"))
+    done = await toolrooms("backtest", file, *agents, *MAY, "--out", "out")
+    for name, brier in (("Agent1", "0.0100"), ("Agent2", "0.6400")):
+        assert f"{name}: Brier {brier}" in done.out
+        assert f"{name}: On the 1 with a price: agent {brier}, market 0.2500" in done.out
+    assert "0.3250" not in done.out + Path("out/report.html").read_text()
+
+
+async def test_a_futuresim_file_that_is_not_run_as_an_episode_is_pointed_out(file):
+    done = await toolrooms("backtest", file, "--agent", "true", "--corpus", "gazette", "--out", "o")
+    assert "4 questions have a resolution_date and no asof" in done.err
 
 
 async def test_one_that_crashes_or_hangs_holds_nobody_up_and_can_be_retried_from_that_day(file):

@@ -2,6 +2,8 @@ import asyncio
 import json
 from pathlib import Path
 
+import pytest
+
 from tests.support.backtests import (
     a_week_later,
     agent,
@@ -97,6 +99,27 @@ async def test_an_agent_that_stopped_at_its_own_budget_stops_there_in_a_replay(u
     first = await backtest(file, "builtin", *flags, env=settings)
     assert (first["scored"], len(upstream.seen(MODEL))) == (1, 2)
     await assert_replays(file, "builtin", upstream, first)
+
+
+@pytest.mark.parametrize("flags", [(), ("--episode", "2025-05-01..2025-05-03")])
+async def test_the_built_in_agent_replays_after_its_prompt_is_reworded(upstream, flags):
+    def world(title):
+        Path("w.yaml").write_text(f"start: a\nrooms: {{a: {{title: {title}}}, b: {{title: B}}}}")
+
+    upstream.on(MODEL, lambda sent: forecaster("x", len(upstream.requests) / 20)(sent))
+    world("Study")
+    file = questions("a", asof="2025-04-30")
+    first = await backtest(
+        file, "builtin", "--world", "w.yaml", *flags, env=model_variables(upstream)
+    )
+    asked = len(upstream.requests)
+    world("Den")
+    done = await toolrooms("backtest", file, "--agent", "builtin", "--replay", "out", "--out", "2")
+    assert f"{asked} of its model's answers were replayed in their order" in done.err
+    histories = [{name: row["history"] for name, row in rows(out).items()} for out in ("out", "2")]
+    assert histories[0] == histories[1] and (first["scored"], len(upstream.requests)) == (1, asked)
+    elsewhere = await backtest(file, "builtin", "--replay", "out", "--room", "b", out="3", status=1)
+    assert elsewhere["scored"] == 0
 
 
 async def test_a_replay_keeps_to_the_recorded_settings(upstream):

@@ -8,6 +8,7 @@ import pytest
 from tests.support.backtests import EXAMPLES, PYTHON, agent, backtest, rows, saved, score
 from tests.support.model import MODEL, completion, model_variables
 from tests.support.process import toolrooms
+from toolrooms import Environment, SetupError
 from toolrooms.world.runs.question_types import TYPES
 
 NEWSROOM = ("--room", "newsroom")
@@ -98,6 +99,24 @@ async def test_the_judge_is_asked_once_about_the_rest_and_a_replay_repeats_it(up
     assert scores["dollars"] == pytest.approx(0.00028)
     again = await backtest(*run, "--replay", "out", out="again")
     assert again["by_type"] == scores["by_type"] and len(upstream.requests) == 2
+
+    Path("later").mkdir()
+    Path("later/sitecustomize.py").write_text(
+        "from toolrooms.agents.backtests import judge\njudge._INSTRUCTIONS += ' Be fair.'"
+    )
+    reworded = {"PYTHONPATH": str(Path("later").resolve())}
+    later = await backtest(*run, "--replay", "out", out="reworded", env=reworded)
+    assert (later["by_type"], later["judge"]) == (scores["by_type"], scores["judge"])
+
+
+async def test_a_plain_question_is_not_given_the_open_web_by_default(upstream):
+    file = saved({"question": "Who won?", "answer": "Ada"})
+    done = await toolrooms("backtest", file, "--agent", "true", "--out", "out")
+    assert done.status == 2 and "with no asof: 1" in done.err and "--corpus" in done.err
+    with pytest.raises(SetupError, match="open web"):
+        await Environment(questions=file).__aenter__()
+    chosen = await backtest(file, agent('say("answer Ada")'), "--room", "library")
+    assert (chosen["scored"], chosen["undated"]) == (1, 1)
 
 
 async def test_a_judge_that_gives_no_verdict_is_not_taken_for_a_no(upstream):
