@@ -173,9 +173,9 @@ async def test_no_verdict_is_given_against_a_stale_price():
     command = agent('say("forecast 0.99")')
     flags = ("--agent", command, *NEWSROOM, "--resolutions", "resolved.json", "--out", "out")
     said = (await toolrooms("backtest", a_round(), *flags)).out
-    assert (
-        "up to 10 days old" in said and "better" not in said + Path("out/report.html").read_text()
-    )
+    for text in (said, Path("out/report.html").read_text()):
+        assert "up to 10 days old" in text
+        assert not any(one in text for one in ("agent is better", "market is better", "too close"))
     fresh = questions("a", "b", asof="2025-04-01", market_price=0.9, price_date="2025-03-31")
     done = await toolrooms("backtest", fresh, "--agent", command, *NEWSROOM, "--out", "fresh")
     assert "the agent is better" in done.out
