@@ -143,7 +143,8 @@ class Connectors:
         values = self.pool.login(name).tokens()
         if target := self.targets.get(name):
             filed = dict[str, str]()
-            with suppress(Unconfigured):  # Starting it says so.
+            # A missing env file or variable is reported when the connector starts.
+            with suppress(Unconfigured):
                 filed = target.filed_env
             values += secret_values(target.spec, bool(target.owner), filed)
         if saved := self._saved_secrets.get(name):

@@ -61,6 +61,7 @@ from toolrooms.world.rooms.search.kits import search_room, search_tool_commands
 from toolrooms.world.spec import RoomSpec, WorldSpec
 from toolrooms.world.verb import Args, Bound, Number, Text, Verb, Word, verb
 from toolrooms.world.view import Chart, Line, Result, Said
+from toolrooms.world_files import CheckedWorld, check_world, init_world, save_edits
 
 __all__ = [
     "Added",
@@ -73,6 +74,7 @@ __all__ = [
     "Brief",
     "Call",
     "Chart",
+    "CheckedWorld",
     "Corpus",
     "CorpusMatches",
     "CorpusSummary",
@@ -134,13 +136,16 @@ __all__ = [
     "bearer",
     "capture_evidence",
     "check_line",
+    "check_world",
     "compare_backtests",
     "corpus_world",
     "hit",
+    "init_world",
     "is_date_strict",
     "load_settings",
     "replay_evidence",
     "research",
+    "save_edits",
     "search_room",
     "search_tool_commands",
     "validate_evidence",

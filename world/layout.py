@@ -257,7 +257,8 @@ class Layout:
             queue = deque(found)
             while queue:
                 for way in rooms[queue.popleft()].exits.values():
-                    if way.to in barred or way.to not in rooms:  # A layout may have problems.
+                    # `check` also lays out worlds whose exits lead to no room.
+                    if way.to in barred or way.to not in rooms:
                         continue
                     needed = max(RANK[way.role], RANK[rooms[way.to].role])
                     if way.to not in found and RANK[role] >= needed:

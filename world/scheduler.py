@@ -93,7 +93,7 @@ class Scheduler:
         await end_all([*self._running.values(), *filter(None, [self._ticking])])
 
     async def _tick(self) -> None:
-        # Times are dates, since they outlive the process. So the date is looked at, not slept to.
+        # Jobs are due by the wall clock, which can jump, so poll it instead of sleeping until then.
         while True:
             await asyncio.sleep(TICK_SECONDS)
             self._start_due()

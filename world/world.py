@@ -193,8 +193,9 @@ class World:
         old = self.layout
 
         def survey() -> set[str]:
-            layout.reachable("player", layout.for_members)  # Or the next `look` would work it out.
-            _ = layout.closed_mountables  # Likewise for the next search.
+            # Fill these caches now, so that the next `look` or search need not wait for them.
+            layout.reachable("player", layout.for_members)
+            _ = layout.closed_mountables
             return restocked(old.spec, layout.spec)
 
         rooms = await asyncio.to_thread(survey)

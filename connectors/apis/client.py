@@ -240,7 +240,7 @@ def _address(target: Target, request: ApiRequest) -> str:
     if re.match(r"//|\w+://", path) or _DOT_SEGMENT.search(unquote(unquote(path))):
         raise Usage("A path cannot lead out of the connector's base, so . and .. are refused.")
     path = quote(path.removeprefix("/"), safe="/%:@,;=+$!*'()&")
-    # Later names win: the base's own cannot be replaced, nor the bound.
+    # Later parameters win, so a caller cannot replace the base URL's own or the date bound.
     query: dict[str, Any] = {}
     for key, value in parse_qsl(written, keep_blank_values=True):
         query.setdefault(key, []).append(value)

@@ -66,7 +66,8 @@ class Pending:
                 ask_person(self._person, self.connector, question), context=self._context.copy()
             )
             ended = asyncio.create_task(self.ended.wait())
-            report, self._scope.on_progress = self._scope.on_progress, None  # Not "Working...".
+            # Show no progress messages while the person is being asked.
+            report, self._scope.on_progress = self._scope.on_progress, None
             try:
                 await asyncio.wait(
                     [asking, ended], timeout=ANSWER_SECONDS, return_when=asyncio.FIRST_COMPLETED

@@ -45,7 +45,7 @@ class Bearers:
         if connection := self._apps.owner(secret):
             if self._apps.admits(secret, request.scope["path"]):
                 return Bearer(connection, self._dispatcher)
-            # It is no guess, and a 429 would keep the app from refreshing it.
+            # A known token is not counted as a guess: a 429 would stop the app from refreshing it.
             raise NoToken("That access token has expired, or is for another address.")
         address = request.client.host if request.client else ""
         if wait := self._guesses.take(address):

@@ -55,7 +55,8 @@ class HttpConnection(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         if not self._refused:
             self._inner.data_received(data)
-            if self._transport.get_protocol() is not self:  # A WebSocket takes its own place.
+            # After an upgrade, the WebSocket counts against the connection limit by itself.
+            if self._transport.get_protocol() is not self:
                 self._place.close()
 
     def connection_lost(self, exc: Exception | None) -> None:

@@ -26,7 +26,7 @@ class Stream:
     def hear(self, event: Event) -> None:
         if self._ended:
             return
-        # A letter is bounded by the box, and what waited for the stream by the visit.
+        # Never skip mail, or events from before the stream began: both have their own limits.
         if self._backlog.full and self._begun and not isinstance(event, Letter):
             self._backlog.skipped += 1
             return

@@ -53,7 +53,8 @@ class Negotiator(TelnetWriter):
             self.send_iac(IAC + DONT + opt)
 
     def handle_wont(self, opt: bytes) -> None:
-        if opt == TM:  # A refusal proves as well as a mark that what came before it has arrived.
+        # Any answer to TIMING-MARK, even WONT, shows that the client got our earlier output.
+        if opt == TM:
             self.protocol.confirm(1)
         else:
             super().handle_wont(opt)

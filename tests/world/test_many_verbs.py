@@ -15,6 +15,9 @@ async def test_look_stays_short_and_help_finds_a_verb_by_its_words(game):
     assert len(look.text) < 400 and "and 633 more. Find one with: help WORDS" in look.text
     assert len(look.data["verbs"]) == 645
 
+    overview = (await ada("help")).text
+    assert len(overview.splitlines()) < 35 and "And 633 more. help WORDS" in overview
+
     found = (await ada("help issue comment")).data["verbs"]
     assert [verb["name"] for verb in found] == ["issues_list_comments", "pulls_review"]
     assert "20 of 643; add a word" in (await ada("help repos thing")).text

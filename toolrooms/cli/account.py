@@ -1,9 +1,6 @@
 """`toolrooms account`: through the server if it is running, else straight in its store."""
 
-import asyncio
 import sys
-import time
-from contextlib import closing
 from getpass import getpass
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,18 +8,14 @@ from typing import Annotated, Any
 import typer
 
 from toolrooms.cli.flags import DataFlag, new_app
-from toolrooms.engine.failures import SetupError, Usage
+from toolrooms.engine.failures import Usage
 from toolrooms.engine.observability.logs import configure_logging
-from toolrooms.engine.settings import Settings, load_settings
-from toolrooms.engine.storage.store import Store, require_store
+from toolrooms.engine.settings import load_settings
 from toolrooms.engine.text import clean, saved_text
 from toolrooms.gateways.operator import orders
-from toolrooms.gateways.operator.door import send_order
+from toolrooms.gateways.operator.delivery import deliver
 from toolrooms.world.accounts.invitations import LIFETIME
-from toolrooms.world.accounts.offline import OfflineAccounts
-from toolrooms.world.loading.origin import data_folder
 
-BUSY_SECONDS = 3
 PasswordFlag = Annotated[
     str | None,
     typer.Option(help="Other users can see this. Without it: a prompt, or standard input."),
@@ -147,25 +140,4 @@ def _ask_password() -> str:
 def _give(data: Path | None, order: orders.Order, **arguments: Any) -> None:
     settings = load_settings(data=data, log_level="warning")
     configure_logging(settings)
-    folder, deadline = data_folder(settings), time.monotonic() + BUSY_SECONDS
-    if order is not orders.add:
-        require_store(folder)
-    while (text := send_order(folder, order, arguments)) is None:
-        try:
-            store = Store(folder)
-        except SetupError:
-            # A server that is starting, or another such command, may hold the folder.
-            if time.monotonic() > deadline or not folder.is_dir():
-                raise
-            time.sleep(0.1)
-        else:
-            with closing(store):
-                text = asyncio.run(_in_store(store, settings, order, arguments))
-            break
-    print(clean(text))
-
-
-async def _in_store(
-    store: Store, settings: Settings, order: orders.Order, arguments: dict[str, Any]
-) -> str:
-    return await order(OfflineAccounts(store, settings), **arguments)
+    print(clean(deliver(settings, order, arguments)))

@@ -2,29 +2,18 @@
 
 import asyncio
 import json
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
 
-from toolrooms.agents.residents.slips import declared_slips
 from toolrooms.cli.flags import new_app
-from toolrooms.engine.corpus.directory import CorpusDirectory
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.observability.logs import configure_logging
-from toolrooms.engine.settings import Settings, load_settings
+from toolrooms.engine.settings import load_settings
 from toolrooms.engine.text import clean
-from toolrooms.macros.checking import unknown_steps
-from toolrooms.server import Server, plugins
-from toolrooms.world.layout import Layout
-from toolrooms.world.loading.checking import failed_tests, slips
-from toolrooms.world.loading.references import unread_references
+from toolrooms.server import plugins
 from toolrooms.world.loading.schema import json_schema
-from toolrooms.world.loading.worldfile import read_world
-from toolrooms.world.problems import Problem
-from toolrooms.world.rooms.kits import undeclared
-from toolrooms.world.scripts.names import unknown_names
+from toolrooms.world_files import check_world
 
 app = new_app()
 
@@ -46,34 +35,11 @@ def check(
         return
     if file is None:
         raise SetupError("Name the file to check: toolrooms check FILE")
-    with TemporaryDirectory(prefix="toolrooms-") as scratch:
-        settings = load_settings(
-            world=file, data=Path(scratch), rate_limits=False, log_level="error"
-        )
-        configure_logging(settings)
-        written, layout, problems = read_world(file, plugins())
-        found = _slips(layout, settings, whole=not problems) if layout else []
-        if problems or layout is None:
-            raise SetupError(written.report(problems + found))
-        count = sum(len(room.tests) for room in layout.spec.rooms.values()) if tests else 0
-        failed = asyncio.run(_play(settings, live)) if count else []
-    if said := [*found, *failed, *undeclared(layout)]:
-        print(clean(written.report(said)))
-    verdict = "It can be served, but see above" if found or failed else "No problems"
-    played = (
-        f"Tests passed: {count - len(failed)} of {count}." if tests else "No tests were played."
-    )
-    print(f"{verdict}. Rooms: {len(layout.rooms):,}. {played}")
-    raise typer.Exit(1 if found or failed else 0)
-
-
-def _slips(layout: Layout, settings: Settings, *, whole: bool) -> list[Problem]:
-    """Unless the layout is `whole`, a verb may be missing only because of another problem."""
-    corpora = CorpusDirectory(settings).names()
-    found = [*slips(layout), *unknown_names(layout.spec), *unread_references(layout.spec, corpora)]
-    return [*found, *unknown_steps(layout), *declared_slips(layout)] if whole else found
-
-
-async def _play(settings: Settings, live: bool) -> list[Problem]:
-    async with Server(settings) as server:
-        return await failed_tests(server.dispatcher, live=live)
+    configure_logging(load_settings(world=file, log_level="error"))
+    checked = asyncio.run(check_world(file, tests=tests, live=live))
+    if checked.report:
+        print(clean(checked.report))
+    verdict = "No problems" if checked.ok else "It can be served, but see above"
+    played = f"Tests passed: {checked.passed} of {checked.tests}."
+    print(f"{verdict}. Rooms: {checked.rooms:,}. {played if tests else 'No tests were played.'}")
+    raise typer.Exit(0 if checked.ok else 1)

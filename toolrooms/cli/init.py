@@ -8,8 +8,7 @@ import typer
 
 from toolrooms.cli.flags import new_app, warn
 from toolrooms.engine.text import clean
-from toolrooms.server import plugins
-from toolrooms.world.loading.starter import write_starter
+from toolrooms.world_files import init_world
 
 app = new_app()
 
@@ -17,7 +16,7 @@ app = new_app()
 @app.command()
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Made if need be.")]) -> None:
     """Make a small world: a corpus room, an API verb, a macro and tests. No file is replaced."""
-    written, kept = write_starter(folder, plugins())
+    written, kept = init_world(folder)
     if kept:
         warn(f"Kept your own {', '.join(kept)}. Keep .env and data/ out of git.")
     print(clean(f"Made {', '.join(written)} in {folder}. Next:\n  cd {quote(str(folder))}"))

@@ -101,7 +101,7 @@ class LiveEdits:
         history = self.history
         waiting = history.versions[history.last_saved :]
         if waiting:
-            # With a room gone from the file, only this tells whom its history is kept from.
+            # Remember removed rooms' locks, which still decide who may read their history.
             gone = {
                 name: room
                 for name, room in self.written.rooms.items()

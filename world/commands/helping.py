@@ -29,6 +29,7 @@ MAX_MATCHES = 50
 MAX_SEARCH_WORDS = 50
 MAX_VERBS_FOUND = 20
 MAX_VERBS_LISTED = 30
+SAMPLE_OF_VERBS = 12
 _SEARCHED_AT_A_TIME = 200
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])|\n")
 
@@ -103,11 +104,13 @@ def _summaries(entries: Sequence[VerbHelp]) -> list[Line]:
 
 
 def _listing(title: str, entries: Sequence[VerbHelp], limit: int = MAX_VERBS_LISTED) -> list[Line]:
+    """A list that is longer than `limit` is of no use to read, so only a sample is shown."""
     if not entries:
         return []
-    lines = [Line(""), Line(title, "title"), *_summaries(entries[:limit])[1:]]
-    if left := len(entries[limit:]):
-        lines.append(Line(f"And {left:,} more. commands names them all.", "dim"))
+    shown = entries if len(entries) <= limit else entries[:SAMPLE_OF_VERBS]
+    lines = [Line(""), Line(title, "title"), *_summaries(shown)[1:]]
+    if left := len(entries) - len(shown):
+        lines.append(Line(f"And {left:,} more. help WORDS finds one; commands names all.", "dim"))
     return lines
 
 

@@ -43,16 +43,10 @@ class Traces(Result):
         if self.waterfall:
             return _waterfall(self.traces[0])
         rows = [
-            (
-                t.id[:8],
-                f"{t.at:%H:%M:%S}",
-                f"{t.duration_ms:8.1f} ms",
-                t.outcome,
-                shorten(t.command, 60),
-            )
+            (t.id[:8], f"{t.at:%H:%M:%S}", _took(t.duration_ms), _command_and_fault(t))
             for t in self.traces
         ]
-        headers = ("Trace", "UTC", "Took", "Outcome", "Command")
+        headers = ("Trace", "UTC", "Took", "Command")
         return table(headers, rows) if rows else [Line("No commands yet.")]
 
     def as_views(self) -> Sequence[View]:
@@ -60,6 +54,15 @@ class Traces(Result):
 
     def next_steps(self) -> Sequence[str]:
         return ["trace last", "trace ID"] if self.traces and not self.waterfall else []
+
+
+def _took(ms: float) -> str:
+    return f"{ms:5.1f} ms" if ms < 999.95 else f"{ms / 1000:5.1f} s"
+
+
+def _command_and_fault(trace: TraceView) -> str:
+    command = shorten(trace.command, 60)
+    return command if trace.outcome == "ok" else f"{command} ({trace.outcome})"
 
 
 def _waterfall(trace: TraceView) -> list[Line]:

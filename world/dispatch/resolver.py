@@ -79,7 +79,8 @@ def resolve(layout: Layout, room: Room, line: str, own: OwnVerbs = dict) -> tupl
     way = not rest and (
         first in room.spec.exits or first in DIRECTIONS or first in DIRECTIONS.values()
     )
-    if way and (go := layout.everywhere.get("go")):  # A run that is kept to one room has none.
+    # A run that is kept to one room has no `go`.
+    if way and (go := layout.everywhere.get("go")):
         return go, first
     verb = own().get(first) or verb or lookup(layout, room, OTHER_NAMES.get(first, ""))
     return (verb, rest) if verb else None

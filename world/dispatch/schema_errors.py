@@ -52,7 +52,8 @@ def of_schema(error: "ValidationError") -> str:
     elif rule in ("type", "anyOf", "oneOf"):
         fault = f"it must {_one_of(error.context or [error])}"
     elif rule == "additionalProperties":
-        fault = error.message  # It names keys alone.
+        # The validator's message quotes no value here, so it cannot leak a secret.
+        fault = error.message
     else:
         fault = f"it breaks the rule {rule} of the tool's schema"
     return f"{'.'.join(path) or 'The arguments'}: {shorten(fault, 300)}"

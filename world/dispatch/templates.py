@@ -142,7 +142,8 @@ def _growth(node: Any) -> int:
     if not isinstance(node, dict):  # A slice's numbers.
         return 1
     children, own = node["children"], 1
-    if node["type"] in _OPERATORS:  # The result is one side at most.
+    # An operator gives a boolean or one of its operands, so it copies nothing.
+    if node["type"] in _OPERATORS:
         return max(map(_growth, children))
     if node["type"].startswith("multi_select"):
         own = len(children)

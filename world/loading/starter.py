@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
+from typing import NamedTuple
 
 from toolrooms.engine.failures import SetupError
 from toolrooms.world.loading.schema import json_schema
@@ -25,8 +26,13 @@ TOOLROOMS_WORLD=world.yaml
 _GITIGNORE = ".env\n/data/\n/corpora/\n"
 
 
-def write_starter(folder: Path, plugins: Sequence[Plugin]) -> tuple[list[str], list[str]]:
-    """The names of the files that were written, and of those that were there and are kept."""
+class StarterFiles(NamedTuple):
+    written: list[str]
+    kept: list[str]
+    """Those that were there already."""
+
+
+def write_starter(folder: Path, plugins: Sequence[Plugin]) -> StarterFiles:
     contents = {
         "world.yaml": (files("toolrooms.worlds") / "starter.yaml").read_text("utf-8"),
         "world.schema.json": json.dumps(json_schema(plugins), indent=2) + "\n",
@@ -44,4 +50,4 @@ def write_starter(folder: Path, plugins: Sequence[Plugin]) -> tuple[list[str], l
                 file.write(contents[name])
     except OSError as error:
         raise SetupError(f"Cannot make a world in {folder}: {error.strerror}.") from None
-    return written, kept
+    return StarterFiles(written, kept)

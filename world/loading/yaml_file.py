@@ -106,7 +106,8 @@ class YamlFile:
     def _without_aliases(self, parsed: Iterable[Any]) -> Events:
         """An alias becomes the events of its anchor."""
         kept: list[tuple[str, Any]] = []
-        anchors: dict[str, list[int]] = {}  # Where each begins in `kept`, and once known, ends.
+        # Each anchor's start index in `kept`, followed by its end index once that is known.
+        anchors: dict[str, list[int]] = {}
         unfinished: list[tuple[list[int], int]] = []
         depth = 0
         for event in parsed:

@@ -55,7 +55,8 @@ class SealedLayout(Layout):
         if self.only and table.room and table.room_id != self.only:
             return {}, []
         verbs, problems = super()._fill(table)
-        if self.only and not table.room:  # Now, since the room's macros are judged by their steps.
+        # Mark these before the room is filled, since a macro is as safe as its steps.
+        if self.only and not table.room:
             for name in verbs.keys() - KEPT_IN_A_ROOM:
                 verbs[name] = replace(verbs[name], safe=False)
         return verbs, problems

@@ -6,6 +6,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from tests.support.process import ROOT, toolrooms
+from toolrooms import SetupError, check_world, init_world, save_edits
 from toolrooms.server import plugins
 from toolrooms.world.loading.schema import json_schema
 
@@ -152,6 +153,23 @@ async def test_what_would_fail_only_when_typed_is_named_with_its_fix(tmp_path):
     assert done.status == 1, done.err
     for line, pattern in zip(done.out.splitlines()[:-1], expected, strict=True):
         assert re.match(f"w.yaml:{pattern}", line)
+
+
+async def test_a_world_is_made_checked_and_saved_from_python(tmp_path, upstream):
+    file = tmp_path / "town/world.yaml"
+    assert "world.yaml" in init_world(str(file.parent)).written
+    assert await check_world(file) == (True, "", 2, 3, 3)
+
+    await toolrooms("run", "--world", str(file), "--data", "kept", "build describe Dusty.")
+    assert (await save_edits(file, data=str(tmp_path / "kept"))).files == ["world.yaml"]
+    assert "Dusty." in file.read_text()
+
+    file.write_text(file.read_text().replace("corpus:gazette", "corpus:gazete"))
+    checked = await check_world(file, tests=False)
+    assert not checked.ok and "Did you mean gazette?" in checked.report
+    file.write_text(file.read_text().replace("up: tower", "up: nowhere"))
+    with pytest.raises(SetupError, match="nowhere"):
+        await check_world(file)
 
 
 async def test_init_makes_a_world_that_checks_offline_and_replaces_nothing(tmp_path, upstream):

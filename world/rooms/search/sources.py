@@ -239,7 +239,9 @@ async def sources(call: Call, args: Args) -> AllSources:
     if kits - _KITS_WITHOUT_ENGINES:
         with within(entity=call.entity.id, engines=room.engines):
             if room.engines:
-                call.world.check_use(call.entity, room)  # This verb may work everywhere.
+                # `sources` may be mounted everywhere, so check the right to use this room's
+                # engines.
+                call.world.check_use(call.entity, room)
             found = await _search_sources(call.tools)
     if own & _DATA_KITS if room.engines else found.sources or kits & _DATA_KITS:
         found.sources += data_sources(call.tools)

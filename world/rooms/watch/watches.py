@@ -231,7 +231,8 @@ class Watches:
 
     async def _tell(self, watch: Watch, message: str) -> None:
         mail, owner = self._world.mail, self._owner(watch)
-        if len(mail.waiting(owner)) >= MAX_WAITING // 2:  # The rest is for people's tells.
+        # Watches may fill only half of a mailbox, to leave room for people's tells.
+        if len(mail.waiting(owner)) >= MAX_WAITING // 2:
             raise TooLarge("It waits until you have read your mail.")
         await mail.send(Entity(f"Watch {watch.number}", watch.room), owner, one_line(message))
 
