@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from datetime import date
 from os import fspath
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from toolrooms.agents.backtests.agents import GivenAgent
 from toolrooms.agents.backtests.backtest import carry_out
@@ -14,6 +14,27 @@ from toolrooms.agents.backtests.environment import FileName
 from toolrooms.agents.backtests.request import Backtest
 from toolrooms.engine.bounds import parse_instant
 from toolrooms.engine.failures import SetupError
+
+
+class BacktestFlags(TypedDict, total=False):
+    """The command's other flags."""
+
+    room: str | None
+    parallel: int
+    limit: int | None
+    timeout: float
+    budget: float | None
+    extend: bool
+    retry_failed: bool
+    encoding: str
+    date_format: str
+    every: str | None
+    group: bool
+    max_calls: int | None
+    judge: bool
+    episode: str | None
+    step: str | None
+    team: bool
 
 
 def _to_stderr(text: str) -> None:
@@ -32,7 +53,7 @@ async def backtest(
     replay: FileName | None = None,
     model_cutoff: str | date | None = None,
     warn: Callable[[str], None] = _to_stderr,
-    **flags: Any,
+    **flags: Unpack[BacktestFlags],
 ) -> dict[str, Any]:
     """The scores that `--json` prints. Raises SetupError or OSError.
 

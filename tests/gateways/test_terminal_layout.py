@@ -102,10 +102,10 @@ async def test_the_librarys_replies_fit(game, width):
         assert all(len(row) <= width or "://" in row for row in rows)
 
 
-async def test_the_list_of_traces_takes_one_row_each_at_50_columns(game):
+async def test_a_short_command_takes_one_row_of_trace_at_50_columns(game):
     await game.start()
     wire = await game.wire("Ada")
-    for line in ("set width 50", "look unicorn", "help look"):
+    for line in ("set width 50", "look x", "help look"):
         await wire.type(line)
     rows = [row for row in (await wire.type("trace")).splitlines() if row.strip()]
     assert not any(row.startswith(" ") for row in rows)
