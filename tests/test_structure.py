@@ -24,6 +24,7 @@ def test_no_import_circle_has_more_than_six_files():
 
 def test_no_two_public_classes_have_one_name():
     sources = [file for top in SOURCE for file in (ROOT / top).rglob("*.py")]
+    sources += (ROOT / "toolrooms").glob("*.py")
     names = [
         name for file in sources for name in re.findall(r"(?m)^class ([A-Z]\w+)", file.read_text())
     ]

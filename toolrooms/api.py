@@ -61,7 +61,7 @@ from toolrooms.world.rooms.search.kits import search_room, search_tool_commands
 from toolrooms.world.spec import RoomSpec, WorldSpec
 from toolrooms.world.verb import Args, Bound, Number, Text, Verb, Word, verb
 from toolrooms.world.view import Chart, Line, Result, Said
-from toolrooms.world_files import CheckedWorld, check_world, init_world, save_edits
+from toolrooms.world_files import CheckReport, check_world, init_world, save_edits
 
 __all__ = [
     "Added",
@@ -74,7 +74,7 @@ __all__ = [
     "Brief",
     "Call",
     "Chart",
-    "CheckedWorld",
+    "CheckReport",
     "Corpus",
     "CorpusMatches",
     "CorpusSummary",

@@ -25,7 +25,7 @@ from toolrooms.world.rooms.kits import undeclared
 from toolrooms.world.scripts.names import unknown_names
 
 
-class CheckedWorld(NamedTuple):
+class CheckReport(NamedTuple):
     ok: bool
     """Whether there is no mistake and no failed test."""
     report: str
@@ -43,7 +43,7 @@ def init_world(folder: str | os.PathLike[str]) -> StarterFiles:
 
 async def check_world(
     file: str | os.PathLike[str], *, tests: bool = True, live: bool = False
-) -> CheckedWorld:
+) -> CheckReport:
     """Find a world file's mistakes, and play its tests in a scratch world.
 
     Raises SetupError if it cannot be served. With `live`, tests may send real writes.
@@ -61,9 +61,7 @@ async def check_world(
             async with Server(settings) as server:
                 failed = await failed_tests(server.dispatcher, live=live)
     report = written.report([*found, *failed, *undeclared(layout)])
-    return CheckedWorld(
-        not (found or failed), report, len(layout.rooms), count, count - len(failed)
-    )
+    return CheckReport(not (found or failed), report, len(layout.rooms), count, count - len(failed))
 
 
 def _slips(layout: Layout, settings: Settings, *, whole: bool) -> list[Problem]:

@@ -34,13 +34,13 @@ class Drafts:
             self._found[path] = read_bytes(path)
         return self._drafted.get(path, self._found[path])
 
-    def rewrite(self, path: Path, change: Callable[[str], str]) -> None:
+    def rewrite(self, path: Path, change: Callable[[str], str], errors: str = "strict") -> None:
         """Draft a file in the encoding that it has. Raises UnicodeError if that cannot hold it."""
         data = self.read(path)
         mark = next(filter(data.startswith, _MARKS), b"")
         encoding = _MARKS.get(mark) or encoding_of(data)
         text = data.removeprefix(mark).decode(encoding)
-        self._drafted[path.resolve()] = mark + change(text).encode(encoding)
+        self._drafted[path.resolve()] = mark + change(text).encode(encoding, errors)
 
     def commit(self) -> list[Path]:
         """Replace the files that differ, and name them. Raises SetupError, with none changed."""

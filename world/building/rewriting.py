@@ -65,9 +65,11 @@ def _draft_once(files: WorldFiles, left: list[Difference], drafts: Drafts) -> No
             side.setdefault(place[0], {}).update({} if entry is None else {place[1]: entry})
     for path, (before, after) in changes.items():
         try:
-            drafts.rewrite(path, partial(patched, old=before, new=after, ascii_only=False))
+            drafts.rewrite(path, partial(patched, old=before, new=after, quote_unicode=False))
         except UnicodeError:
-            drafts.rewrite(path, partial(patched, old=before, new=after, ascii_only=True))
+            # Python's escapes for what the encoding lacks are also YAML's, inside double quotes.
+            quoted = partial(patched, old=before, new=after, quote_unicode=True)
+            drafts.rewrite(path, quoted, errors="backslashreplace")
 
 
 def _keep_code_files(

@@ -34,25 +34,28 @@ def shortened(place: Place, value: Any) -> Any:
 
 
 class YamlWriter:
-    def __init__(self, indent: int = 2, *, flow: bool = False, ascii_only: bool = False) -> None:
-        self._yaml, self._flow, self._ascii_only = YAML(), flow, ascii_only
+    def __init__(self, indent: int = 2, *, flow: bool = False, quote_unicode: bool = False) -> None:
+        self._yaml, self._flow, self._quote_unicode = YAML(), flow, quote_unicode
         self._yaml.indent(mapping=indent, sequence=indent + 2, offset=0 if flow else indent)
         self._yaml.width = 2**20
-        self._yaml.default_flow_style, self._yaml.allow_unicode = flow, not ascii_only
+        self._yaml.default_flow_style, self._yaml.allow_unicode = flow, True
 
     def text(self, value: Any, redact: Callable[[str], str] | None = None) -> str:
         self._yaml.dump(self._styled(value, redact), stream := StringIO())
         return stream.getvalue()
 
+    def _key(self, key: Any) -> Any:
+        return self._styled(key, None) if self._quote_unicode else key
+
     def _styled(self, value: Any, redact: Callable[[str], str] | None) -> Any:
         if isinstance(value, dict):
-            return {key: self._styled(item, redact) for key, item in value.items()}
+            return {self._key(key): self._styled(item, redact) for key, item in value.items()}
         if isinstance(value, list):
             return [self._styled(item, redact) for item in value]
         if not isinstance(value, str):
             return value
         text = redact(value) if redact else value
-        if self._ascii_only and not text.isascii():
+        if self._quote_unicode and not text.isascii():
             return DoubleQuotedScalarString(text)
         if text.isprintable():
             return text

@@ -31,10 +31,10 @@ def newline_of(text: str) -> str:
     return found[0] if found else "\n"
 
 
-def patched(text: str, old: dict[str, Any], new: dict[str, Any], *, ascii_only: bool) -> str:
+def patched(text: str, old: dict[str, Any], new: dict[str, Any], *, quote_unicode: bool) -> str:
     """The text with what differs from `old` to `new` changed. Keys in neither are left alone."""
     newline, is_ended = newline_of(text), text.endswith(("\r", "\n"))
-    patch = _Patch(text if is_ended else text + newline, ascii_only)
+    patch = _Patch(text if is_ended else text + newline, quote_unicode)
     patch.change_entries((), patch.root, old, new)
     result = patch.result()
     last_line = _NEWLINE.split(text)[-1]
@@ -43,14 +43,14 @@ def patched(text: str, old: dict[str, Any], new: dict[str, Any], *, ascii_only: 
 
 
 class _Patch:
-    def __init__(self, text: str, ascii_only: bool) -> None:
-        self._text, self._ascii_only, self.root = text, ascii_only, parsed(text)
+    def __init__(self, text: str, quote_unicode: bool) -> None:
+        self._text, self._quote_unicode, self.root = text, quote_unicode, parsed(text)
         self._splices: list[tuple[int, int, str]] = []
         nested = (e.value for e in self.root.entries if e.value.kind == "mapping")
         inner = next((one.entries[0] for one in nested if not one.flow), None)
         step = self._column(inner.start) - self._column(self.root.entries[0].start) if inner else 2
-        self._block = YamlWriter(max(step, 2), ascii_only=ascii_only)
-        self._flow = YamlWriter(flow=True, ascii_only=ascii_only)
+        self._block = YamlWriter(max(step, 2), quote_unicode=quote_unicode)
+        self._flow = YamlWriter(flow=True, quote_unicode=quote_unicode)
 
     def result(self) -> str:
         pieces, done, newline = [], 0, newline_of(self._text)
@@ -163,7 +163,7 @@ class _Patch:
         """A file that is JSON stays JSON."""
         first = self.root.entries[0].key
         if self.root.flow and first and first.style == '"':
-            return json.dumps(value, ensure_ascii=self._ascii_only)
+            return json.dumps(value, ensure_ascii=self._quote_unicode)
         return self._flow.text(value).strip()
 
     def _start(self, entry: YamlEntry) -> int:

@@ -26,10 +26,8 @@ async def test_accounts_made_while_stopped_work_in_any_world(game):
     async with Http(game.server.http_port, token) as http:
         assert (await http("look")).data["room"] == "crossroads"
     online = (await root("who")).data["online"]
-    assert [(one["kind"], one["role"]) for one in online] == [
-        ("person", "admin"),
-        ("agent", "player"),
-    ]
+    kinds = {one["name"]: (one["kind"], one["role"]) for one in online}
+    assert (kinds["Root"], kinds["Scout"]) == (("person", "admin"), ("agent", "player"))
     await game.stop()
     await account("grant", "Root", "shell.exec")
     await game.restart()

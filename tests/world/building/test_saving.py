@@ -135,6 +135,17 @@ async def test_a_code_page_is_kept_and_what_it_lacks_is_escaped(game):
     assert "A crêpe 潮." in (await (await game.join("Ada"))("look")).text
 
 
+async def test_only_the_characters_that_a_code_page_lacks_are_escaped(game):
+    head = "start: quay\nrooms:\n  quay:\n    title: Причал\n    description: "
+    old = "Повысит ли центральный банк ключевую ставку в этом году? Здесь стоят корабли."
+    file, ada = await start(game, f"{head}{old}\n".encode("cp1251"))
+    new = "Здесь стоят новые корабли, и рыбаки чинят свои сети"
+    await do(ada, f"build describe {new} ✓🙂", "build save")
+    assert file.read_bytes().decode("cp1251") == f'{head}"{new} \\u2713\\U0001f642"\n'
+    await do(ada, "build link 潮 quay", "build save")
+    assert rb'"\u6f6e": quay' in file.read_bytes()
+
+
 async def test_a_saved_edit_no_longer_overrides_the_file(game):
     file, ada = await start(game)
     await do(ada, "build code double -- args.n * 3", "build save")
