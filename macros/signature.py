@@ -77,7 +77,7 @@ class Signature(NamedTuple):
         values = self._from_line(given) if given.named is None else self._from_names(given.named)
         for name, slot in self.fields.items():
             if slot not in values and slot not in self.defaults:
-                raise Usage(f"The {name} is missing.")
+                raise Usage(f"The argument {name} is missing.")
         return self.defaults | values
 
     def _from_line(self, given: Given) -> dict[str, str]:

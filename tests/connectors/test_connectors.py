@@ -49,7 +49,7 @@ async def test_json_and_name_value_give_the_same_call(ada):
 
 async def test_bad_arguments_are_named_and_never_sent(ada):
     for typed, cause in {
-        "echo": "The q is missing",
+        "echo": "The argument q is missing",
         "echo hi n:11": "n: it must be at most 10",
         "echo hi n:many": "n: it must be a whole number",
         'echo {"q": 1}': "q: it must be text",

@@ -58,7 +58,7 @@ async def test_parameters(ada):
         assert (await ada(f"macro create m {body}")).ok
         assert said(await ada(f"m {typed}")) == wanted
     await ada("macro create m say $1 ${to}")
-    assert (await ada("m a")).text == "The to is missing. Usage: m <arg1> to:..."
+    assert (await ada("m a")).text == "The argument to is missing. Usage: m <arg1> to:..."
     assert (await ada("m a b to:c")).code == "usage"
 
 

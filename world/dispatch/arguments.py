@@ -131,7 +131,7 @@ class Parser:
         except ValidationError as error:
             first = error.errors(include_input=False)[0]
             if first["type"] == "missing":
-                problem = f"The {first['loc'][-1]} is missing"
+                problem = f"The argument {first['loc'][-1]} is missing"
             elif first["type"] == "extra_forbidden":
                 problem = f"{verb.name} has no argument {first['loc'][-1]}"
             else:

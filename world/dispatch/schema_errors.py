@@ -44,7 +44,7 @@ def of_schema(error: "ValidationError") -> str:
     given: Any = error.instance
     if rule == "required":
         missing = next(name for name in wanted if name not in given)
-        return f"The {'.'.join([*path, missing])} is missing"
+        return f"The argument {'.'.join([*path, missing])} is missing"
     if rule in _LIMITS:
         fault = f"it must {_LIMITS[rule].format(wanted)}"
     elif rule == "enum":
