@@ -166,13 +166,17 @@ class Steps:
     def attempt(self) -> Iterator[None]:
         """Around a step or an outside call. If that fails, its trouble waits for `settle`."""
         outer = current()
-        with within(trouble=[]) as inner:
+        earlier = list(outer.trouble)
+        with within(trouble=list(earlier)) as inner:
             try:
                 yield
             except Failure:
-                self._of_failures += inner.trouble
+                self._of_failures += [one for one in inner.trouble if one not in earlier]
                 raise
-        outer.note(*inner.trouble)
+        # A call may withdraw an earlier one's trouble, as by reading the page that it left unread.
+        withdrawn = [one for one in earlier if one not in inner.trouble]
+        outer.trouble[:] = [one for one in outer.trouble if one not in withdrawn]
+        outer.note(*(one for one in inner.trouble if one not in earlier))
 
     def settle(self, *more: Trouble, handled: bool) -> None:
         """Put the trouble of failed attempts on the command's reply."""
