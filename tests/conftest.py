@@ -1,4 +1,5 @@
 import ipaddress
+import logging
 import os
 import signal
 import socket
@@ -47,6 +48,15 @@ def sealed_off(monkeypatch, tmp_path):
         return found
 
     monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
+
+
+@pytest.fixture(autouse=True)
+def plain_logging():
+    """An `Environment` gives our log a handler of its own, which would hide it from `caplog`."""
+    yield
+    ours = logging.getLogger("toolrooms")
+    ours.handlers, ours.propagate = [], True
+    ours.setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")

@@ -101,7 +101,8 @@ def later(game):
 
 
 def titles(corpus, **flags):
-    return sorted(match.title for match in corpus.search("harbour", **flags))
+    """The pages differ only in their titles, so each is a copy of the others."""
+    return sorted(match.title for match in corpus.search("harbour", fold=False, **flags))
 
 
 async def test_each_kind_is_followed_listed_and_captured_from_the_command_line(site, corpus):
@@ -304,7 +305,7 @@ async def test_a_server_updates_the_corpus_that_a_room_mounts(site, corpus, game
     await later(minutes=29)
     assert site.asked() == ["rss", "quay"]
     await later(minutes=1)
-    assert len((await ada("search harbour board")).data["results"]) == 2
+    assert (await ada("search harbour board")).data["total"] == 2
     assert site.asked() == ["rss", "ferry"]
 
 

@@ -35,7 +35,7 @@ def stories(word, count=3):
 
 
 async def found(query):
-    return sorted(await asyncio.to_thread(ids, "c", query))
+    return sorted(await asyncio.to_thread(ids, "c", query, "--copies"))
 
 
 def gets(upstream, prefix=""):
