@@ -4,16 +4,25 @@ import asyncio
 import logging
 import os
 import weakref
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager, closing
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, TypedDict, Unpack, get_args
+from typing import Any, Self, Unpack, get_args
 
+from toolrooms.corpus_arguments import (
+    DateLike,
+    InputFlags,
+    SearchFlags,
+    as_list,
+    date_range,
+    instant_of,
+    search_request,
+)
 from toolrooms.corpus_tools import CorpusTools
-from toolrooms.engine.bounds import as_of, earliest, parse_instant, show
+from toolrooms.engine.bounds import as_of, earliest, show
 from toolrooms.engine.corpus.builtin import MANUAL, SOURCES
 from toolrooms.engine.corpus.corpora import require_dates
 from toolrooms.engine.corpus.directory import CorpusDirectory
@@ -44,42 +53,7 @@ from toolrooms.engine.corpus.vectors.writing import (
 )
 from toolrooms.engine.failures import NotFound, SetupError, Usage
 from toolrooms.engine.scope import current, within
-from toolrooms.engine.search_providers.provider import Sort
 from toolrooms.engine.settings import Settings, load_settings
-
-MAX_HITS = 10_000
-DateLike = str | date | datetime | None
-
-
-class InputFlags(TypedDict, total=False):
-    """The flags that `corpus build` and `corpus add` share."""
-
-    skip_bad: bool
-    fields: Mapping[str, str | Sequence[str]]
-    date_format: str
-    sites: str | Sequence[str]
-    languages: str | Sequence[str]
-    every: str
-    encoding: str
-    workers: int | None
-    scheduler: str
-
-
-class SearchFlags(TypedDict, total=False):
-    before: DateLike
-    """Search the corpus as it stood then. A bare day means its start, in UTC."""
-    after: DateLike
-    k: int
-    offset: int
-    sort: Sort
-    bm25: bool
-    """Leave the vectors unused."""
-    snippets: bool
-    """Without them no text is read, and a match has only its id and score."""
-    operators: bool
-    """False reads `site:`, `+word` and `-word` as plain text."""
-    fold: bool
-    """False lists each near-copy as a match of its own."""
 
 
 class CorpusMatches(list[Match]):
@@ -181,7 +155,7 @@ class Corpus:
     def search_each(
         self, queries: Iterable[str], **flags: Unpack[SearchFlags]
     ) -> list[CorpusMatches]:
-        return self._tools.wait_for(self._search(list(queries), *_search_request(**flags)))
+        return self._tools.wait_for(self._search(list(queries), *search_request(**flags)))
 
     def timeline(
         self,
@@ -194,11 +168,14 @@ class Corpus:
         """How many documents hold all the words in each day, week or month."""
         if by not in (None, *get_args(PeriodLength)):
             raise Usage(f"by must be day, week or month, not {by!r}.")
-        return self._tools.wait_for(self._timeline(query, by, *_dates(before, after)))
+        return self._tools.wait_for(self._timeline(query, by, *date_range(before, after)))
 
     def read(self, docid: str, *, before: DateLike = None, after: DateLike = None) -> Document:
         """The latest version that is visible, or NotFound."""
-        end, start = earliest(_instant("before", before), current().bound), _instant("after", after)
+        end, start = (
+            earliest(instant_of("before", before), current().bound),
+            instant_of("after", after),
+        )
         index = self._directory.open(self.name)
         require_dates(index.facts, end, bool(start))
         found = index.find(str(docid), end)
@@ -244,7 +221,7 @@ class Corpus:
         return await asyncio.to_thread(self.add, *inputs, **flags)
 
     async def asearch(self, query: str, **flags: Unpack[SearchFlags]) -> CorpusMatches:
-        searching = self._search([query], *_search_request(**flags))
+        searching = self._search([query], *search_request(**flags))
         return (await asyncio.wrap_future(self._tools.start(searching)))[0]
 
     async def aread(
@@ -292,10 +269,10 @@ class Corpus:
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
         fields = flags.get("fields", {})
         options = parse_options(
-            [f"{ours}={name}" for ours, theirs in fields.items() for name in _several(theirs)],
+            [f"{ours}={name}" for ours, theirs in fields.items() for name in as_list(theirs)],
             flags.get("date_format", ""),
-            _several(flags.get("sites", ())),
-            _several(flags.get("languages", ())),
+            as_list(flags.get("sites", ())),
+            as_list(flags.get("languages", ())),
             flags.get("every", ""),
             flags.get("encoding", ""),
         )
@@ -372,41 +349,3 @@ class Corpus:
                 finally:
                     if scope.tally.dollars:
                         self._warn(f"Spent ${scope.tally.dollars:.6f}.")
-
-
-def _search_request(
-    before: DateLike = None,
-    after: DateLike = None,
-    k: int = 10,
-    offset: int = 0,
-    sort: Sort = "relevance",
-    bm25: bool = False,
-    snippets: bool = True,
-    operators: bool = True,
-    fold: bool = True,
-) -> tuple[SearchRequest, bool]:
-    end, start = _dates(before, after)
-    if not (1 <= k <= MAX_HITS and offset >= 0):
-        raise Usage(f"k must be from 1 to {MAX_HITS:,}, and offset 0 or more.")
-    if sort not in get_args(Sort):
-        raise Usage(f"sort must be relevance, date, oldest or recent, not {sort!r}.")
-    page = range(offset, offset + k)
-    return SearchRequest("", page, end, start, sort, not bm25, snippets, fold=fold), operators
-
-
-def _dates(before: DateLike, after: DateLike) -> tuple[datetime | None, datetime | None]:
-    end, start = _instant("before", before), _instant("after", after)
-    if end and start and start > end:
-        raise Usage(f"after ({show(start)}) is later than before ({show(end)}).")
-    return end, start
-
-
-def _instant(name: str, value: DateLike) -> datetime | None:
-    try:
-        return None if value is None else parse_instant(value)
-    except ValueError as error:
-        raise Usage(f"{name}: {error}") from None
-
-
-def _several(value: str | Sequence[str]) -> Sequence[str]:
-    return [value] if isinstance(value, str) else value

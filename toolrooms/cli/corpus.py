@@ -12,7 +12,8 @@ import typer
 from toolrooms.cli import corpus_build, corpus_follow, corpus_vectors
 from toolrooms.cli.corpus_setup import Name, opened
 from toolrooms.cli.flags import DataFlag, EncodingFlag, JsonFlag, date_flag, new_app, warn
-from toolrooms.corpus import MAX_HITS, Corpus, CorpusMatches
+from toolrooms.corpus import Corpus, CorpusMatches
+from toolrooms.corpus_arguments import MAX_HITS
 from toolrooms.engine.bounds import show
 from toolrooms.engine.corpus.documents import show_date
 from toolrooms.engine.corpus.inputs.lists import read_queries
