@@ -96,6 +96,8 @@ def has_all(query: str, text: str) -> bool:
     held = terms(text)
 
     def has(word: str) -> bool:
+        if len(word) > 2 * len(text) + 20:  # Too long to be in it, and slow to cut into terms.
+            return False
         if not _wanted(word):  # Signs alone.
             return word in text
         may_begin = word.isalpha() and len(word) >= 3
