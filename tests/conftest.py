@@ -5,6 +5,7 @@ import signal
 import socket
 
 import pytest
+import structlog
 from hypothesis import settings
 
 from tests.support.game import Game
@@ -52,11 +53,12 @@ def sealed_off(monkeypatch, tmp_path):
 
 @pytest.fixture(autouse=True)
 def plain_logging():
-    """An `Environment` gives our log a handler of its own, which would hide it from `caplog`."""
+    """An `Environment` sets our log's handler and level, which would hide it from later tests."""
     yield
     ours = logging.getLogger("toolrooms")
     ours.handlers, ours.propagate = [], True
     ours.setLevel(logging.NOTSET)
+    structlog.reset_defaults()
 
 
 @pytest.fixture(scope="session")
