@@ -13,7 +13,7 @@ from toolrooms.world.dispatch import schema_arguments
 from toolrooms.world.dispatch.arguments import checked_off_loop
 from toolrooms.world.dispatch.placeholders import Given
 from toolrooms.world.dispatch.schema_arguments import Schema, properties, required
-from toolrooms.world.spec import Dating
+from toolrooms.world.spec.connectors import Dating
 from toolrooms.world.world import World
 
 _ASOF = {"type": "string", "description": "Nothing later is shown. A bare date is its start."}

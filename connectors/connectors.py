@@ -38,7 +38,7 @@ from toolrooms.engine.storage.store import StoreError, Transaction
 from toolrooms.engine.tasks import shielded
 from toolrooms.engine.text import shorten, suggestion
 from toolrooms.engine.upstream.recording import Unrecorded
-from toolrooms.world.spec import ConnectorSpec, Dating
+from toolrooms.world.spec.connectors import ConnectorSpec, Dating
 from toolrooms.world.world import World
 
 if TYPE_CHECKING:

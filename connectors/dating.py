@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from toolrooms.engine.bounds import iso, show
 from toolrooms.engine.failures import adjusted
 from toolrooms.engine.scope import current
-from toolrooms.world.spec import ConnectorSpec, DatedSpec, Dating
+from toolrooms.world.spec.connectors import ConnectorSpec, DatedSpec, Dating
 
 _BLANK = re.compile(r"\$?\{[^{}]*\}")
 

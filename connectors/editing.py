@@ -21,7 +21,7 @@ from toolrooms.world.building.editing import Name
 from toolrooms.world.call import Call
 from toolrooms.world.dispatch.steps import typed_directly
 from toolrooms.world.loading import mcp_servers
-from toolrooms.world.spec import ConnectorSpec
+from toolrooms.world.spec.connectors import ConnectorSpec
 from toolrooms.world.state.entity import SHELL_GATE
 from toolrooms.world.verb import Args, Text, Word, verb
 from toolrooms.world.view import Line, Result, Said

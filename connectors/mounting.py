@@ -33,7 +33,8 @@ from toolrooms.engine.validation import explain
 from toolrooms.world.call import Call
 from toolrooms.world.dispatch import schema_arguments
 from toolrooms.world.dispatch.placeholders import Given
-from toolrooms.world.spec import ConnectorSpec, Mount
+from toolrooms.world.spec.connectors import ConnectorSpec
+from toolrooms.world.spec.kits import Mount
 from toolrooms.world.verb import Verb
 
 

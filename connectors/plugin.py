@@ -28,7 +28,9 @@ from toolrooms.world.layout import Layout
 from toolrooms.world.plugin import Additions, Found, Plugin, Table, unmountable
 from toolrooms.world.reply import Event
 from toolrooms.world.rooms.search.sources import sources, vouched_sources
-from toolrooms.world.spec import Mount, RequestSpec, WorldSpec
+from toolrooms.world.spec import WorldSpec
+from toolrooms.world.spec.commands import RequestSpec
+from toolrooms.world.spec.kits import Mount
 from toolrooms.world.world import World
 
 _REMOVED_OWNER = "(removed)"

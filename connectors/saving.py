@@ -7,7 +7,8 @@ from toolrooms.connectors.connectors import Connectors
 from toolrooms.connectors.secrets import VARIABLE
 from toolrooms.world.building.variables import SecretVariables
 from toolrooms.world.plugin import Additions
-from toolrooms.world.spec import ConnectorSpec, WorldSpec
+from toolrooms.world.spec import WorldSpec
+from toolrooms.world.spec.connectors import ConnectorSpec
 
 
 def with_added(connectors: Connectors, world: WorldSpec) -> Additions:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import parse_qsl, quote, quote_plus
 
-from toolrooms.world.spec import ConnectorSpec
+from toolrooms.world.spec.connectors import ConnectorSpec
 
 HIDDEN = "[key]"
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-[^{}]*)?\}")

@@ -15,7 +15,7 @@ from toolrooms.engine.hosts import host_of
 from toolrooms.engine.settings import read_dotenv
 from toolrooms.engine.web.guard import is_loopback
 from toolrooms.world.problems import Problem
-from toolrooms.world.spec import ConnectorSpec
+from toolrooms.world.spec.connectors import ConnectorSpec
 
 HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]{1,100}")
 OUR_HEADERS = re.compile(r"host|accept.*|content-.*|transfer-encoding|connection|mcp-.*")

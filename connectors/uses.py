@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from toolrooms.world.layout import Layout
-from toolrooms.world.spec import Mount
+from toolrooms.world.spec.kits import Mount
 
 MCP, OPENAPI = KITS = ("mcp", "openapi")
 

@@ -6,7 +6,7 @@ from toolrooms.engine.failures import Usage
 from toolrooms.macros.signature import Signature
 from toolrooms.macros.step import REST, Typed
 from toolrooms.world.scripts.verbs import arguments_model
-from toolrooms.world.spec import ArgumentSpec
+from toolrooms.world.spec.commands import ArgumentSpec
 from toolrooms.world.verb import Args, Positional
 
 

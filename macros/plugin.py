@@ -24,7 +24,8 @@ from toolrooms.world.call import CommandPath
 from toolrooms.world.dispatch.steps import exported_rights, would_gain_rights
 from toolrooms.world.mounts import mounted_in
 from toolrooms.world.plugin import Additions, Found, Plugin, Table
-from toolrooms.world.spec import MacroSpec, WorldSpec
+from toolrooms.world.spec import WorldSpec
+from toolrooms.world.spec.commands import MacroSpec
 from toolrooms.world.state.entity import Entity
 from toolrooms.world.verb import Verb
 from toolrooms.world.world import World

@@ -22,7 +22,8 @@ from toolrooms.macros.running import written_call
 from toolrooms.world.dispatch.steps import NOBODY
 from toolrooms.world.plugin import Found, Table
 from toolrooms.world.problems import Problem
-from toolrooms.world.spec import MacroSpec, RoomSpec, WorldSpec
+from toolrooms.world.spec import RoomSpec, WorldSpec
+from toolrooms.world.spec.commands import MacroSpec
 
 MAX_PUBLISHED = 50
 

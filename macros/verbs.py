@@ -30,7 +30,8 @@ from toolrooms.world.dispatch.steps import typed_directly
 from toolrooms.world.layout import Room
 from toolrooms.world.mounts import mounted_in
 from toolrooms.world.multiline import Multiline
-from toolrooms.world.spec import MacroSpec, Prose
+from toolrooms.world.spec.commands import MacroSpec
+from toolrooms.world.spec.fields import Prose
 from toolrooms.world.verb import Args, Text, Word, verb
 from toolrooms.world.view import Line, Result, Said, table
 

@@ -13,7 +13,8 @@ from toolrooms.engine.text import shorten, suggestion
 from toolrooms.world.mounts import EVERYWHERE, HeldTools, held_tools, rooms_that_mount
 from toolrooms.world.plugin import Found, Plugin, Table, unmountable
 from toolrooms.world.problems import BadWorld, Place, Problem
-from toolrooms.world.spec import RoomSpec, WorldSpec, listed_engines
+from toolrooms.world.spec import RoomSpec, WorldSpec
+from toolrooms.world.spec.kits import listed_engines
 from toolrooms.world.state.entity import RANK, Entity, Role
 from toolrooms.world.verb import Verb
 

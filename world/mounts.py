@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from toolrooms.engine.access import Mountable
 from toolrooms.engine.search.registry import is_corpus
-from toolrooms.world.spec import Mount, RoomSpec, WorldSpec, listed_engines
+from toolrooms.world.spec import RoomSpec, WorldSpec
+from toolrooms.world.spec.kits import Mount, listed_engines
 from toolrooms.world.state.entity import RANK, Approver, Role
 
 EVERYWHERE = ""

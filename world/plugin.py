@@ -17,7 +17,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from toolrooms.engine.access import Judge
 from toolrooms.world.problems import Place, Problem
-from toolrooms.world.spec import CommandSpec, Mount, RoomSpec, WorldSpec
+from toolrooms.world.spec import RoomSpec, WorldSpec
+from toolrooms.world.spec.commands import CommandSpec
+from toolrooms.world.spec.kits import Mount
 from toolrooms.world.state.entity import Entity
 from toolrooms.world.verb import Verb
 

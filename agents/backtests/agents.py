@@ -22,7 +22,7 @@ from toolrooms.engine.scope import within
 from toolrooms.engine.text import clean
 from toolrooms.world.call import Call
 from toolrooms.world.runs.run import MAX_CALLS, Run
-from toolrooms.world.spec import AgentSpec
+from toolrooms.world.spec.agents import AgentSpec
 
 BUILTIN = "builtin"
 OUTPUT_BYTES = 2000

@@ -11,7 +11,7 @@ from toolrooms.agents.residents.turn import DEFAULT_BUDGET, budget
 from toolrooms.engine.failures import Denied
 from toolrooms.engine.text import OneLine
 from toolrooms.world.call import Call
-from toolrooms.world.spec import AgentSpec
+from toolrooms.world.spec.agents import AgentSpec
 from toolrooms.world.verb import Args, Text, Word, verb
 from toolrooms.world.view import Line, Result, Said, table
 

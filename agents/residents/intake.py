@@ -23,7 +23,7 @@ from toolrooms.world.call import Call
 from toolrooms.world.rooms.board.entries import Addition, NewEntry
 from toolrooms.world.rooms.board.verbs import board_in
 from toolrooms.world.session import Session
-from toolrooms.world.spec import WakeSpec
+from toolrooms.world.spec.agents import WakeSpec
 from toolrooms.world.standing import Party, Standing
 from toolrooms.world.state.entity import Entity, ShownHit
 from toolrooms.world.state.mail import told

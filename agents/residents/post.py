@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pydantic import BaseModel
 
 from toolrooms.world.problems import Place
-from toolrooms.world.spec import AgentSpec, WorldSpec
+from toolrooms.world.spec import WorldSpec
+from toolrooms.world.spec.agents import AgentSpec
 
 
 class Post(BaseModel, defer_build=True):

@@ -26,7 +26,7 @@ from toolrooms.world.approvals.approvals import Approvals
 from toolrooms.world.call import Call, CommandPath
 from toolrooms.world.rooms.board.entries import Boards
 from toolrooms.world.scheduler import Scheduler
-from toolrooms.world.spec import AgentSpec
+from toolrooms.world.spec.agents import AgentSpec
 from toolrooms.world.world import World
 
 MAX_SPAWNED = 32

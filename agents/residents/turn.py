@@ -27,7 +27,7 @@ from toolrooms.engine.models.messages import Message, ModelAnswer, ToolCall
 from toolrooms.engine.settings import Settings
 from toolrooms.engine.text import duration
 from toolrooms.world.call import Call
-from toolrooms.world.spec import AgentSpec
+from toolrooms.world.spec.agents import AgentSpec
 from toolrooms.world.verb import Verb
 
 MAX_TOKENS = 1500

@@ -18,7 +18,8 @@ from toolrooms.world.dispatch.templates import Template, as_text
 from toolrooms.world.plugin import Found, Table
 from toolrooms.world.problems import Problem
 from toolrooms.world.scripts.verbs import arguments_model
-from toolrooms.world.spec import ArgumentSpec, CommandSpec, RequestSpec, WorldSpec
+from toolrooms.world.spec import WorldSpec
+from toolrooms.world.spec.commands import ArgumentSpec, CommandSpec, RequestSpec
 from toolrooms.world.verb import Args, Verb
 
 

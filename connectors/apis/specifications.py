@@ -15,7 +15,7 @@ from toolrooms.connectors.results import as_records
 from toolrooms.connectors.secrets import VARIABLE
 from toolrooms.engine.failures import Failure, TooLarge, Unconfigured
 from toolrooms.engine.storage.store import StoreError
-from toolrooms.world.spec import ConnectorSpec
+from toolrooms.world.spec.connectors import ConnectorSpec
 
 TABLE = "connector-operations"
 

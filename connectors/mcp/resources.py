@@ -26,7 +26,7 @@ from toolrooms.engine.text import shorten, suggestion
 from toolrooms.world.call import Call
 from toolrooms.world.dispatch.placeholders import Given
 from toolrooms.world.rooms.search.pages import PageArgs, PageView, show_asked
-from toolrooms.world.spec import Dating
+from toolrooms.world.spec.connectors import Dating
 from toolrooms.world.state.entity import LastSearch, ShownHit
 from toolrooms.world.verb import Text, Verb, Word, verb
 from toolrooms.world.view import Line, Result

@@ -10,7 +10,7 @@ from tests.support.mcp_servers import PLAIN, beside, ended, hanging, running, st
 from tests.support.process import execute, need, serving
 from toolrooms.connectors.backups import WithoutSecrets
 from toolrooms.connectors.target import Target
-from toolrooms.world.spec import ConnectorSpec
+from toolrooms.world.spec.connectors import ConnectorSpec
 
 SECRET = "s3cret-tea-leaf"
 

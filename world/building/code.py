@@ -12,7 +12,7 @@ from toolrooms.world.building.history import Change
 from toolrooms.world.building.live_edits import LiveEdits
 from toolrooms.world.call import Call
 from toolrooms.world.multiline import Multiline
-from toolrooms.world.spec import HOOKS, MAX_CODE_CHARS
+from toolrooms.world.spec.commands import HOOKS, MAX_CODE_CHARS
 from toolrooms.world.state.entity import CODE_GATE, Role
 from toolrooms.world.verb import Args, Text, verb
 

@@ -11,7 +11,7 @@ from toolrooms.world.building.live_edits import LiveEdits
 from toolrooms.world.call import Call
 from toolrooms.world.dispatch.resolver import lookup
 from toolrooms.world.layout import DIRECTIONS, Layout, Room
-from toolrooms.world.spec import checked_id
+from toolrooms.world.spec.fields import checked_id
 from toolrooms.world.verb import Word
 from toolrooms.world.view import Line, Result
 

@@ -15,7 +15,8 @@ from toolrooms.world.layout import Layout
 from toolrooms.world.loading.includes import WorldFiles
 from toolrooms.world.loading.worldfile import CheckedWorld, read_world
 from toolrooms.world.problems import Place
-from toolrooms.world.spec import HOOKS, WorldSpec
+from toolrooms.world.spec import WorldSpec
+from toolrooms.world.spec.commands import HOOKS
 
 # A change to an anchored value also changes its aliases, which the next round writes out in full.
 _ROUNDS = 4

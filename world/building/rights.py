@@ -8,7 +8,9 @@ from toolrooms.engine.search.registry import is_corpus
 from toolrooms.world.call import Call
 from toolrooms.world.layout import Layout
 from toolrooms.world.mounts import mounted_in
-from toolrooms.world.spec import CommandSpec, Mount, RoomSpec
+from toolrooms.world.spec import RoomSpec
+from toolrooms.world.spec.commands import CommandSpec
+from toolrooms.world.spec.kits import Mount
 from toolrooms.world.state.entity import CODE_GATE
 
 

@@ -15,7 +15,8 @@ from toolrooms.world.building.live_edits import LiveEdits
 from toolrooms.world.building.membership import check_named, keep_to_list
 from toolrooms.world.call import Call
 from toolrooms.world.layout import DIRECTIONS, Room
-from toolrooms.world.spec import RoomSpec, checked_id
+from toolrooms.world.spec import RoomSpec
+from toolrooms.world.spec.fields import checked_id
 from toolrooms.world.state.entity import Approver, Role
 from toolrooms.world.verb import Args, Positional, Text, Word, verb
 

@@ -10,7 +10,7 @@ from urllib.parse import unquote_plus, urlencode
 from toolrooms.engine.failures import Rejected
 from toolrooms.engine.text import without_secrets
 from toolrooms.engine.web.response import Response
-from toolrooms.world.spec import CannedReply
+from toolrooms.world.spec.room_tests import CannedReply
 from toolrooms.world.world import World
 
 CANNED: ContextVar["Canned | None"] = ContextVar("canned", default=None)

@@ -12,7 +12,7 @@ from toolrooms.world.loading.canned import CANNED, canned
 from toolrooms.world.problems import Problem
 from toolrooms.world.reply import Event, Reply
 from toolrooms.world.session import Session
-from toolrooms.world.spec import RoomTest
+from toolrooms.world.spec.room_tests import RoomTest
 from toolrooms.world.state.entity import Entity
 from toolrooms.world.world import World
 

@@ -9,7 +9,8 @@ from toolrooms.engine.failures import SetupError
 from toolrooms.engine.text import suggestion
 from toolrooms.world.loading.yaml_file import MAX_CHARS, MAX_VALUES, ReadBytes, YamlFile, read_text
 from toolrooms.world.problems import Place, Problem
-from toolrooms.world.spec import FORMAT, MAX_CODE_CHARS
+from toolrooms.world.spec import FORMAT
+from toolrooms.world.spec.commands import MAX_CODE_CHARS
 
 MAX_FILES = 1000
 _BY_NAME = ("rooms", "connectors", "commands", "macros")

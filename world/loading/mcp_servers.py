@@ -10,7 +10,8 @@ from pydantic import ValidationError
 from toolrooms.engine.text import one_line, saved_text, shorten
 from toolrooms.engine.validation import explain
 from toolrooms.world.problems import Problem
-from toolrooms.world.spec import ConnectorSpec, WorldSpec
+from toolrooms.world.spec import WorldSpec
+from toolrooms.world.spec.connectors import ConnectorSpec
 
 MAX_BYTES = 2**20
 MAX_SERVERS = 200

@@ -8,7 +8,10 @@ from toolrooms.engine.search.registry import is_corpus
 from toolrooms.engine.text import suggestion
 from toolrooms.world.plugin import Table
 from toolrooms.world.problems import Place, Problem
-from toolrooms.world.spec import HOOKS, CommandSpec, ConnectorSpec, WorldSpec, listed_engines
+from toolrooms.world.spec import WorldSpec
+from toolrooms.world.spec.commands import HOOKS, CommandSpec
+from toolrooms.world.spec.connectors import ConnectorSpec
+from toolrooms.world.spec.kits import listed_engines
 
 # $NAME, %NAME%, {NAME}, {{NAME}} and $(NAME), as other tools write a variable.
 _VARIABLE = re.compile(

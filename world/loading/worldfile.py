@@ -18,7 +18,8 @@ from toolrooms.world.loading.mcp_servers import with_listed
 from toolrooms.world.loading.yaml_file import ReadBytes, read_bytes
 from toolrooms.world.plugin import Plugin
 from toolrooms.world.problems import Place, Problem
-from toolrooms.world.spec import FORMAT, Spec, WorldSpec
+from toolrooms.world.spec import FORMAT, WorldSpec
+from toolrooms.world.spec.fields import Spec
 
 SHIPPED = ("default", "showcase")
 _ROUNDS = 8  # Dropping a bad value can spoil the one that holds it, and so on upwards.

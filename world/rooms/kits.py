@@ -22,7 +22,7 @@ from toolrooms.world.call import Call
 from toolrooms.world.layout import Layout
 from toolrooms.world.plugin import Found, Plugin, Table, unmountable
 from toolrooms.world.problems import Problem
-from toolrooms.world.spec import Mount, listed_engines
+from toolrooms.world.spec.kits import Mount, listed_engines
 from toolrooms.world.verb import Verb, renamed
 from toolrooms.world.view import Result
 

@@ -9,7 +9,7 @@ from toolrooms.world.call import Call
 from toolrooms.world.reply import Event
 from toolrooms.world.scripts.runner import Scripted, Scripts
 from toolrooms.world.scripts.script import Script
-from toolrooms.world.spec import HookName
+from toolrooms.world.spec.commands import HookName
 from toolrooms.world.verb import Args, Text, verb
 
 

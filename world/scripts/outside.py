@@ -22,7 +22,8 @@ from toolrooms.world.dispatch.steps import Steps, Stopped, bound_data
 from toolrooms.world.rooms.search.pages import not_read, opening
 from toolrooms.world.scripts.sandbox import ScriptError
 from toolrooms.world.scripts.script import Script
-from toolrooms.world.spec import Method, RequestSpec
+from toolrooms.world.spec.commands import RequestSpec
+from toolrooms.world.spec.fields import Method
 
 MAX_BODY_BYTES = 2**20
 MAX_PRESENT = 1000

@@ -12,7 +12,8 @@ from toolrooms.world.scripts.inspecting import inspect_store
 from toolrooms.world.scripts.outside import ScriptConnectors
 from toolrooms.world.scripts.runner import Scripts
 from toolrooms.world.scripts.verbs import scripted_verbs
-from toolrooms.world.spec import HOOKS, RoomSpec, WorldSpec
+from toolrooms.world.spec import RoomSpec, WorldSpec
+from toolrooms.world.spec.commands import HOOKS
 from toolrooms.world.state.entity import CODE_GATE, Role
 from toolrooms.world.world import World
 

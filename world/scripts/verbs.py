@@ -15,7 +15,7 @@ from toolrooms.world.problems import Place, Problem
 from toolrooms.world.scripts.runner import Scripted, Scripts
 from toolrooms.world.scripts.sandbox import syntax_error
 from toolrooms.world.scripts.script import Script
-from toolrooms.world.spec import HOOKS, ArgumentSpec, CommandSpec
+from toolrooms.world.spec.commands import HOOKS, ArgumentSpec, CommandSpec
 from toolrooms.world.verb import Args, Bound, Positional, Verb
 
 _DECLARED = TypeAdapter(dict[str, ArgumentSpec], config={"defer_build": True})

@@ -23,7 +23,7 @@ from toolrooms.world.rooms.board.replies import (
     EntrySource,
     as_markdown,
 )
-from toolrooms.world.spec import Id
+from toolrooms.world.spec.fields import Id
 from toolrooms.world.standing import Standing
 from toolrooms.world.state.entity import Entity, LastSearch, ShownHit
 from toolrooms.world.state.shown import hit_numbered

@@ -18,7 +18,7 @@ from toolrooms.engine.tools import Tools
 from toolrooms.engine.upstream.declared import DeclaredSource
 from toolrooms.world.call import Call
 from toolrooms.world.mounts import EVERYWHERE
-from toolrooms.world.spec import ConnectorSpec, Dating
+from toolrooms.world.spec.connectors import ConnectorSpec, Dating
 from toolrooms.world.verb import Args, verb
 from toolrooms.world.view import Aligned, Line, Result, column_widths, table
 
