@@ -1,1 +1,1 @@
-"""Machinery that knows no room."""
+"""Storage, HTTP, search, reading, corpora and models. Nothing here imports `world`."""

@@ -1,7 +1,8 @@
-"""Whether whoever is asking may use a corpus, a connector or a board.
+"""The access check for corpora, connectors and boards.
 
-The dispatcher sets the judge for every command, and the code that opens one asks it, so a
-new verb cannot forget to. With no judge, as in the operator's own programs, all is allowed.
+The dispatcher puts a check (the "judge") in a context variable for each command, and the code that
+opens a resource calls it, so a new verb cannot forget to. With no judge, as in the operator's own
+programs, everything is allowed.
 """
 
 from collections.abc import Callable, Iterator
@@ -49,7 +50,7 @@ def require(mountable: Mountable) -> None:
 
 @contextmanager
 def also_judged_by(judge: Judge) -> Iterator[None]:
-    """Inside, every use needs this judge's consent as well as the present one's."""
+    """Within the block, a resource is allowed only if both this judge and the outer one agree."""
     outer = JUDGE.get()
     token = JUDGE.set(lambda mountable: judge(mountable) and (outer is None or outer(mountable)))
     try:

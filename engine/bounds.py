@@ -22,7 +22,8 @@ Now = Callable[[], datetime]
 def parse_instant(value: object, now: Now | None = None) -> datetime:
     """An instant in UTC. A bare date, month or year is its start. Raises ValueError.
 
-    With `now`, which is called only for them, `yesterday` and `3 weeks ago` are dates too.
+    If `now` is given, relative dates such as `yesterday` and `3 weeks ago` are accepted too. It is
+    called only for those.
     """
     if isinstance(value, datetime):
         moment = value
@@ -73,7 +74,7 @@ def _written_out(text: str) -> datetime:
 
 
 def _zone(name: str | None, offset: int | None) -> tzinfo:
-    """A zone's letters have several meanings, so only an offset or UTC will do."""
+    """Accept only UTC or a numeric offset, since abbreviations such as CST are ambiguous."""
     if offset is None and name:
         raise LookupError(name)
     return timezone(timedelta(seconds=offset or 0))
@@ -113,7 +114,7 @@ def show(moment: datetime) -> str:
 
 
 def as_of(bound: datetime | None) -> str:
-    """The bound in words, with a leading blank; or nothing."""
+    """The phrase " as of DATE" to append to a message, or "" if there is no bound."""
     return f" as of {show(bound)}" if bound else ""
 
 

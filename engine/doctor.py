@@ -1,4 +1,4 @@
-"""Asking every configured service the question that it declares, and judging its answer."""
+"""`toolrooms doctor`: ask each configured service a known question and check the answer."""
 
 import asyncio
 import re
@@ -48,7 +48,7 @@ _TOOL = {
 
 
 async def examine(tools: Tools, *, paid: bool, wait: float) -> list[Check]:
-    """`wait` is for how many seconds a queue or a passing fault is waited out."""
+    """Check every source. A queue or a transient error is waited out for up to `wait` seconds."""
     calls = ProviderCalls(tools.http, tools.source_calls, tools.spend)
 
     async def search(provider: Provider) -> object:

@@ -24,7 +24,7 @@ Code = Literal[
 
 
 ADJUSTED = "adjusted"
-"""The kind of trouble that is about an argument and not a source."""
+"""The `Trouble.kind` of a note about an argument that was changed or ignored."""
 
 
 class Trouble(BaseModel, frozen=True, defer_build=True):
@@ -36,7 +36,7 @@ class Trouble(BaseModel, frozen=True, defer_build=True):
     retry_after: float | None = Field(default=None, exclude_if=lambda seconds: seconds is None)
     """Seconds after which asking again will be served; None if that would not help."""
     gap: bool = Field(default=True, exclude=True, repr=False)
-    """False if the answer is whole in spite of it, as when another source stood in."""
+    """False if the answer is complete anyway, as when another source answered instead."""
     handled: bool = Field(default=False, exclude_if=lambda handled: not handled)
     """A macro or script caught the failure and went on, so the reply's text leaves it out."""
 
@@ -54,7 +54,7 @@ class Failure(Exception):
 
     code: ClassVar[Code] = "internal"
     gap = True
-    """Whether an answer that goes without this source is less than whole."""
+    """Whether this failure makes an answer incomplete. See `Trouble.gap`."""
 
     def __init__(
         self, message: str, *, retry_after: float | None = None, data: dict[str, Any] | None = None
@@ -95,7 +95,7 @@ class Denied(Failure):
 
 
 class HeldForApproval(Failure):
-    """It has not run. It is stored, and runs by itself if a person approves it."""
+    """The call has not run. It is stored, and runs later if a person approves it."""
 
     code = "held"
 
@@ -129,13 +129,13 @@ class ScriptFailed(Failure):
 
 
 class Interrupted(Failure):
-    """It was ended early: by `stop`, or because the server is stopping."""
+    """The command was ended early, by `stop` or because the server is stopping."""
 
     code = "interrupted"
 
 
 class Forbidden(Denied):
-    """The guard would not let the request leave."""
+    """The address guard (`engine.web.guard`) refused the request, so it was not sent."""
 
     kind = "forbidden"
 
@@ -169,7 +169,7 @@ class Unreadable(SourceFailure):
 
 
 class UnreadableContent(Unreadable):
-    """The service delivered, but what the caller asked for is not text: a picture, a broken PDF."""
+    """The download worked, but the content is not readable text: a picture, a broken PDF."""
 
 
 class Unreachable(SourceFailure):
@@ -185,17 +185,17 @@ class Outage(SourceFailure):
 
 
 class Rejected(SourceFailure):
-    """The service is well, but will not answer this request."""
+    """The service is working, but will not answer this request."""
 
     kind = "rejected"
 
 
 class Refused(Blocked, Rejected):
-    """HTTP 401, 403 or 406 to a request that has no key: the service will not deal with us."""
+    """HTTP 401, 403 or 406 in reply to a request that carried no API key."""
 
 
 class Skipped(SourceFailure):
-    """The service was not asked. With no `retry_after`, it has nothing to say to this question."""
+    """The service was not asked. With no `retry_after`, it does not handle such questions."""
 
     kind = "skipped"
 
@@ -205,6 +205,6 @@ class Skipped(SourceFailure):
 
 
 class StillOut(SourceFailure):
-    """The reply did not wait for the service, whose answer will go into the cache."""
+    """The reply was sent without waiting for this slow service. Its answer will be cached."""
 
     kind = "pending"

@@ -1,4 +1,4 @@
-"""Names of hosts."""
+"""Normalising and comparing host names."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -14,7 +14,7 @@ def host_name(host: str) -> str:
 
 
 def host_of(url: str) -> str:
-    """Of an address, which may lack its scheme; nothing if it is no address."""
+    """The host of a URL, which may lack its scheme; "" if it is not a URL."""
     try:
         parts = urlsplit(url if "://" in url else f"//{url.removeprefix('//')}")
     except ValueError:
@@ -23,5 +23,5 @@ def host_of(url: str) -> str:
 
 
 def on_site(url: str, domains: Iterable[str]) -> bool:
-    """Whether an address is on one of the domains, or under one."""
+    """Whether a URL's host is one of the domains, or a subdomain of one."""
     return f".{host_of(url)}".endswith(tuple(f".{domain}" for domain in domains))

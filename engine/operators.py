@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple, get_args
 
 Operator = Literal["site:", "-site:", "+word", "-word"]
-"""The last two stand for phrases too."""
+"""`+word` and `-word` also cover quoted phrases."""
 ALL_OPERATORS: frozenset[Operator] = frozenset(get_args(Operator))
 SITE_OPERATORS: frozenset[Operator] = frozenset({"site:", "-site:"})
 WORD_OPERATORS = ALL_OPERATORS - SITE_OPERATORS
@@ -26,7 +26,7 @@ _QUOTES = '"“”„«»「」'
 
 class Operators(NamedTuple):
     text: str
-    """What to rank by. Required words stay in it, without their sign; the rest are taken out."""
+    """The query without its operators. Required words stay in it, without their `+`."""
     domains: tuple[str, ...] = ()
     """A hit is on one of these sites, if there are any, and on none of `exclude`."""
     exclude: tuple[str, ...] = ()
@@ -34,7 +34,7 @@ class Operators(NamedTuple):
     """A hit holds each of these words or phrases, and none of `forbidden`. They have no quotes."""
     forbidden: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
-    """Sites that were typed with a path, of which only the host is used."""
+    """The `site:` values that included a path. Only their host is used."""
 
 
 def parse_operators(typed: str) -> Operators:
@@ -68,7 +68,7 @@ def site_names(typed: Iterable[str]) -> tuple[str, ...]:
 
 
 def _single_blanks(text: str) -> str:
-    """A no-break or thin space stays, since it joins the thousands of a figure."""
+    """Collapse whitespace, but keep no-break and thin spaces, which are thousands separators."""
     return re.sub(r"[^\S\xa0\u2009\u202f]+", " ", text).strip()
 
 

@@ -22,7 +22,7 @@ _ADDRESS = r"\w+://\S+|(?i:(?:[\w-]+\.)+[a-z]{2,}/\S*)|(?:[a-z0-9-]+\.)+[a-z]{2,
 
 class PageHistory(NamedTuple):
     versions: list[PageVersion]
-    """Oldest first, from the one that stood at `after` if any did."""
+    """Oldest first, starting with the version that was current at `after`, if any."""
     complete: bool
     """False if there were too many to list."""
 
@@ -30,7 +30,7 @@ class PageHistory(NamedTuple):
 async def history(
     tools: Tools, typed: str, lang: str, after: datetime | None
 ) -> PageHistory | Page:
-    """A page, if that says why the room's corpora have no such document."""
+    """The page's versions; or, if the room's corpora lack it, the `Page` that says why."""
     corpora, is_address = tools.corpus_reader, bool(re.fullmatch(_ADDRESS, typed))
     on_wikipedia = not is_address or address_of(typed) is not None
     if tools.reader.is_local(typed):

@@ -1,7 +1,7 @@
-"""What travels with a call: who asks, under which time bound, and at whose cost.
+"""The context of a call: who asks, under which time bound, and who pays.
 
-The dispatcher opens a scope for each command. The cache and the HTTP client read it, so a
-verb cannot forget the bound or the rate limit. A library caller may use `within` or nothing.
+The dispatcher opens a scope for each command. The cache and the HTTP client read it, so a verb
+cannot forget the bound or the rate limit. A library caller may use `within` or nothing.
 """
 
 from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterator
@@ -23,14 +23,14 @@ if TYPE_CHECKING:
 
 @dataclass(slots=True)
 class Tally:
-    """What one command has drawn on so far."""
+    """One command's cache hits, requests and spending so far."""
 
     hits: int = 0
     misses: int = 0
     expires: float = inf
     """When the first of the cache entries that it used expires."""
     oldest: float = inf
-    """When the oldest of them was stored."""
+    """When the oldest cache entry that it used was stored."""
     give_back: Callable[[], None] | None = None
     """Refunds the query that `reserve` counted against the entity's rate limit."""
     charged: bool = False
@@ -48,7 +48,7 @@ class Scope:
     locked: bool = False
     """Whether the bound comes from a time lock, which the caller cannot lift."""
     sealed: bool = False
-    """Whether this is a sealed run, which must not even learn a source's health today."""
+    """Set in a sealed run, whose replies must not reveal today's state of any source."""
     date_strict: bool = False
     """Set while a provider that declares a date rule is asked: its requests count as dated."""
     engines: tuple[str, ...] = ()
@@ -57,11 +57,11 @@ class Scope:
     fresh: bool = False
     """Set by `fresh:true`: every source is asked again, and its answer replaces the cached one."""
     lane: str = ""
-    """Calls in different lanes share no cache entry and no request in flight."""
+    """Part of the cache key. Calls in different lanes share no cached or in-flight answer."""
     admit: Callable[[], Callable[[], None]] | None = None
-    """Counts one query against the entity's rate limit and returns its refund; or raises."""
+    """Counts one query against the rate limit and returns a refund function, or raises."""
     default_rate: bool = False
-    """Whether that limit is the default one, which spares a service on this machine."""
+    """Whether the room uses the default rate limit, from which local services are exempt."""
     permit: Callable[[str, Effect], None] = lambda what, effect: None
     """Raises Denied unless the caller may use a tool or send a request with that effect."""
     hold: Callable[[Action, Effect], Awaitable[None]] | None = None
@@ -69,7 +69,7 @@ class Scope:
     complete_by: float | None = None
     """For a `complete:true` command, the monotonic time until which it waits for sources."""
     optional: bool = False
-    """Whether another source can answer instead, so this one need not keep a place in its queue."""
+    """Set when a fallback source exists, so no place is reserved in a busy source's queue."""
     carry_on: Callable[[Coroutine[Any, Any, Any]], object] | None = None
     """Finishes a slow source call in the background, after the reply has been sent without it."""
     on_progress: Callable[[str], None] | None = None
@@ -91,16 +91,16 @@ class Scope:
             await self.hold(action, effect)
 
     def wait_left(self, clock: Clock) -> float:
-        """Seconds for which a complete command may still wait; 0 for any other."""
+        """Seconds that a `complete:true` command may still wait; 0 for any other command."""
         return 0.0 if self.complete_by is None else max(0.0, self.complete_by - clock.monotonic())
 
     def note(self, *trouble: Trouble) -> None:
         self.trouble.extend(item for item in trouble if item not in self.trouble)
-        if self.sealed:  # Which source was quicker must not show, or a replay would differ.
+        if self.sealed:  # Sort, so that a replay does not depend on which source was quicker.
             self.trouble.sort(key=lambda item: (item.source, item.message))
 
     def cover(self, sources: Collection[str]) -> None:
-        """Another source answered in place of these, so the answer is whole despite them."""
+        """Mark these sources' failures as leaving no gap, since another source answered instead."""
         self.trouble[:] = [
             item.model_copy(update={"gap": False}) if item.source in sources else item
             for item in self.trouble
@@ -119,14 +119,14 @@ def current() -> Scope:
 
 
 def refuse_if_bound(what: str) -> None:
-    """Raise TimeLocked under a bound. For what can only show today's state."""
+    """Raise TimeLocked if a time bound is set. For sources that can show only the present."""
     if bound := current().bound:
         raise TimeLocked(f"{what} shows today, so it cannot be used as of {show(bound)}.")
 
 
 @contextmanager
 def within(bound: datetime | None = None, **changes: Any) -> Iterator[Scope]:
-    """A scope like the present one. Its bound can only be the same or earlier."""
+    """Enter a copy of the current scope with these changes. The bound can only get earlier."""
     outer = current()
     inner = replace(outer, bound=earliest(outer.bound, bound), **changes)
     token = SCOPE.set(inner)

@@ -1,4 +1,4 @@
-"""Where a text's sentences end."""
+"""Splitting text into sentences."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ SENTENCE_BREAK = (
 
 
 def sentences(text: str, longest: int, breaks: str = SENTENCE_BREAK) -> Iterator[tuple[int, int]]:
-    """The start and end of each. One that is longer than `longest` is cut at blanks."""
+    """Each sentence's start and end offsets. One over `longest` characters is split at spaces."""
     start = 0
     for end, following in [*(gap.span() for gap in re.finditer(breaks, text)), (len(text), 0)]:
         while end - start > longest:

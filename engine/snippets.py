@@ -10,7 +10,7 @@ from toolrooms.engine.words import query_terms
 
 SNIPPET_CHARS = 300
 LONGEST_SNIPPET = 450
-"""So far a snippet may run on to finish a sentence. A longer one is cut, and marked so."""
+"""A snippet may grow to this length to finish a sentence. A longer one is cut with an ellipsis."""
 _FULL_CHARS = 340
 _LEAD_CHARS = 40
 _KEPT_PIECES = 100_000
@@ -18,12 +18,15 @@ _SPAN_CHARS = 230  # From the first match to the start of the last.
 
 
 def snippet(text: str, weights: Mapping[str, float], tokeniser: Tokeniser) -> str:
-    """Around the stretch whose distinct terms weigh most; of equals, the tightest and first."""
+    """The sentences around the passage whose distinct query terms weigh most.
+
+    Ties go to the shortest passage, and then to the first.
+    """
     text = plain(text).strip()
     if len(text) <= SNIPPET_CHARS:
         return _in_one_line(text)
     first, last = _best_stretch(sorted(_matches(text, weights, tokeniser)), weights)
-    # Only the text around it is split, and the pieces at those edges are too long to be chosen.
+    # Split only the nearby text. The partial sentences at its edges are too far out to be chosen.
     edge = max(first - 2 * LONGEST_SNIPPET, 0)
     near = text[edge : first + 2 * LONGEST_SNIPPET]
     spans = [(edge + start, edge + end) for start, end in sentences(near, len(near))]
@@ -42,7 +45,7 @@ def snippet(text: str, weights: Mapping[str, float], tokeniser: Tokeniser) -> st
 
 
 def snippet_for(query: str, text: str) -> str:
-    """For a text from no corpus, where every word of the query weighs the same."""
+    """A snippet for text outside any corpus, where every query word has the same weight."""
     return snippet(text, dict.fromkeys(query_terms(query), 1.0), tokeniser())
 
 
@@ -58,11 +61,11 @@ def _part_of_sentence(text: str, begins: int, ends: int, first: int) -> str:
 
 
 def _in_one_line(text: str) -> str:
-    return one_line(" ".join(text.split()))  # A form feed parts words too.
+    return one_line(" ".join(text.split()))  # A form feed separates words too.
 
 
 class _TermsOf(dict[str, list[str]]):
-    """The terms of each piece of text between two blanks."""
+    """A cache of the terms in each space-separated piece of text."""
 
     def __init__(self, tokeniser: Tokeniser) -> None:
         self._tokeniser = tokeniser
@@ -87,7 +90,7 @@ _terms_of = lru_cache(maxsize=4)(_TermsOf)
 def _matches(
     text: str, weights: Mapping[str, float], tokeniser: Tokeniser
 ) -> Iterator[tuple[int, str]]:
-    """Where each term occurs."""
+    """The offset and term of each occurrence of a query term."""
     if not text.isascii():
         for stem in filter(UNSPACED.match, weights):
             at = -1
@@ -103,7 +106,7 @@ def _matches(
 
 
 def _best_stretch(matches: list[tuple[int, str]], weights: Mapping[str, float]) -> tuple[int, int]:
-    """Where its first and last matches are."""
+    """The offsets of the first and last match in the best-scoring window."""
     held = dict.fromkeys(weights, 0)
     best, stretch, weight, left = (0.0, 0), (0, 0), 0.0, 0
     for at, stem in matches:

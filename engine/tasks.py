@@ -1,4 +1,4 @@
-"""Work that goes on beside its caller, or after it."""
+"""Background tasks: keeping track of them, cancelling them and shielding them."""
 
 import asyncio
 from collections.abc import Callable, Collection, Coroutine
@@ -14,10 +14,10 @@ PASSES_BETWEEN = 4
 
 
 class Tasks(set[asyncio.Task[Any]]):
-    """Those that one part has running. Each leaves the set when it ends."""
+    """The running tasks of one component. Each task removes itself when it ends."""
 
     def start(self, work: Work[T], context: Context | None = None) -> asyncio.Task[T]:
-        """Without a `context`, it is outside the scope and the trace of whoever starts it."""
+        """Start a task. Without a `context`, it does not inherit the caller's scope or trace."""
         task = asyncio.create_task(work, context=Context() if context is None else context)
         self.add(task)
         task.add_done_callback(self.discard)
@@ -29,14 +29,14 @@ class Tasks(set[asyncio.Task[Any]]):
 
 
 async def end_all(tasks: Collection[asyncio.Task[Any]]) -> None:
-    """Cancel them, and wait until they have cleaned up."""
+    """Cancel the tasks, and wait until they have cleaned up."""
     for task in tasks:
         task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)
 
 
 async def side_by_side(work: Callable[[], Work[None]], count: int) -> None:
-    """Run so many of `work`. A fault in one ends the rest, and is raised in no ExceptionGroup."""
+    """Run `count` copies of `work`. The first error cancels the rest and is raised as it is."""
     workers = [asyncio.create_task(work()) for _ in range(count)]
     try:
         await asyncio.gather(*workers)
@@ -45,7 +45,10 @@ async def side_by_side(work: Callable[[], Work[None]], count: int) -> None:
 
 
 def shielded(function: Callable[P, Work[T]]) -> Callable[P, Work[T]]:
-    """It runs to its end even if its caller is cancelled, so that memory follows the store."""
+    """Decorate a coroutine so that it finishes even if its caller is cancelled.
+
+    Use it where a write to the store must be followed by an update in memory.
+    """
 
     @wraps(function)
     async def run(*args: P.args, **options: P.kwargs) -> T:
@@ -55,7 +58,7 @@ def shielded(function: Callable[P, Work[T]]) -> Callable[P, Work[T]]:
 
 
 class GiveWay:
-    """Await it before a step that takes much CPU. The steps then begin one at a time, in order."""
+    """Await this before a CPU-heavy step, so that other commands get to run between such steps."""
 
     def __init__(self) -> None:
         self._lock = asyncio.Lock()

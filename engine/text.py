@@ -49,7 +49,7 @@ OneLine = Annotated[str, AfterValidator(one_line)]
 
 
 def without_secrets(text: str) -> str:
-    """Text to record, less our tokens and the parts of an address in which keys travel."""
+    """Text that is safe to log: our tokens, and URL queries and user info, are removed."""
     suspect = "?" in text or "/" in text or "tr_" in text
     return _SECRETS.sub("…", text[:4000]) if suspect else text
 
@@ -60,7 +60,7 @@ def is_secret_name(name: str) -> bool:
 
 
 def up_to_a_secret(line: str) -> str:
-    """Cut at the first value like `password:...`, in words or JSON, whose end cannot be known."""
+    """Drop everything after the first name like `password:`, since the value's end is unknown."""
     for named in _NAMED_VALUE.finditer(line):
         if is_secret_name(named[1]):
             return f"{line[: named.end()]}…"
@@ -79,7 +79,7 @@ def web_text(body: bytes, content_type: str = "") -> str:
 
 
 def encoding_of(data: bytes) -> str:
-    """The encoding of a file that begins with these bytes. One that begins in ASCII is UTF-8."""
+    """Detect a file's encoding from its first bytes. Plain ASCII is reported as UTF-8."""
     from chardet import EncodingEra, detect
 
     found = detect(data, encoding_era=EncodingEra.MODERN_WEB, max_bytes=len(data) or 1)["encoding"]
@@ -87,7 +87,7 @@ def encoding_of(data: bytes) -> str:
 
 
 def saved_text(data: bytes, encoding: str = "") -> str:
-    """A whole file. Raises UnicodeError."""
+    """Decode a whole file, detecting its encoding unless one is given. Raises UnicodeError."""
     return data.decode(encoding or encoding_of(data))
 
 
@@ -108,13 +108,13 @@ def saved_lines(stream: IO[bytes], encoding: str, limit: int = -1, first: int = 
 
 
 def duration(seconds: float) -> str:
-    """A wait in round words, never shorter than the truth."""
+    """A wait in seconds, minutes or hours, rounded up."""
     if seconds < 90:
         return f"{ceil(seconds)} s"
     return f"{ceil(seconds / 60)} min" if seconds < 5400 else f"{ceil(seconds / 3600)} h"
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest choice, with a leading blank; or nothing."""
+    """The phrase " Did you mean X?" for the closest choice, or "" if none is close."""
     near = get_close_matches(word[:64].lower(), list(choices), n=1, cutoff=0.6)
     return f" Did you mean {near[0]}?" if near else ""

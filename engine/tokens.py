@@ -19,7 +19,7 @@ _STEMMED = (
     "ta tr yi"
 )
 LANGUAGES = frozenset(_STEMMED.split())
-"""The ISO 639-1 codes of those that have a Snowball stemmer."""
+"""The ISO 639-1 codes of the languages that have a Snowball stemmer."""
 _DECIMAL_POINT = {"ar", "en", "fa", "ga", "hi", "ne", "st", "ta", "yi"}
 MAX_WORD_CHARS = 100
 _LUCENE = (
@@ -27,7 +27,7 @@ _LUCENE = (
     "there these they this to was will with"
 )
 STOP_WORDS = frozenset(_LUCENE.split())
-"""Of English. Other languages keep all their words."""
+"""Used for English only. Other languages keep all their words."""
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: blanks do not mark their words.
 UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3"
@@ -40,7 +40,8 @@ _STROKED = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
 )
 _POSSESSIVE = re.compile(r"['’](?<=[\w.].)[sS]\b")
-# Lower case, and a blank for each ASCII character that parts words whatever stands beside it.
+# A byte table that lower-cases, and turns each ASCII character that always separates words into a
+# space.
 _ASCII_BREAKS = bytes(
     code if code > 127 or chr(code).isalnum() or chr(code) in "'+#.,&-" else 32
     for code in range(256)
@@ -62,9 +63,9 @@ class WordToken(NamedTuple):
     term: str
     """A stem, or nothing for a stop word."""
     word: str
-    """What it is the stem of, in lower case."""
+    """The word as written, in lower case."""
     joined: bool = False
-    """The words before and after it, written as one: `ceasefire` amid `cease` and `fire`."""
+    """True for the extra token that joins a hyphenated pair: `ceasefire` for `cease-fire`."""
 
 
 class _Characters(dict[int, str]):
@@ -87,12 +88,12 @@ _CHARACTERS = _Characters(
 
 
 def plain(text: str) -> str:
-    """Composed (NFC), and without colour codes, whose tails would stick to the next word."""
+    """The text in NFC, without ANSI colour codes, whose last letters would join the next word."""
     return unicodedata.normalize("NFC", clean(text) if "\x1b" in text else text)
 
 
 def chunks(text: str) -> list[bytes]:
-    """A quick first cut, in UTF-8. No token depends on anything outside its chunk."""
+    """A quick first split, as UTF-8. Each chunk can be tokenised without its neighbours."""
     text = clean(text) if "\x1b" in text else text
     return text.encode(errors="replace").translate(_ASCII_BREAKS).split()
 
@@ -113,7 +114,7 @@ class Tokeniser:
         return [token.term for token in self.tokens(text) if token.term]
 
     def chunk_tokens(self, chunk: bytes) -> list[WordToken]:
-        """An unspaced script gives each character and each pair."""
+        """A chunk's tokens. A script without spaces gives each character and each bigram."""
         if (bare := chunk.rstrip(b".,")).isalnum():
             return [WordToken(self.term(word := bare.decode()), word)]
         text = _POSSESSIVE.sub(" ", plain(chunk.decode())).translate(_CHARACTERS)
@@ -156,13 +157,13 @@ class Tokeniser:
         if self.language == ENGLISH:
             word = _unaccented(word)
             return "" if word in STOP_WORDS else _stem(word, ENGLISH)
-        # Other stemmers know endings by their accents.
+        # Stem first: other languages' stemmers need the accents to recognise endings.
         return _unaccented(_stem(word, self.language) if self.language in LANGUAGES else word)
 
 
 @lru_cache
 def tokeniser(language: str = ENGLISH) -> Tokeniser:
-    """A shared one, which remembers the stems that it has made."""
+    """The shared tokeniser for a language, which caches its stems."""
     return Tokeniser(language)
 
 

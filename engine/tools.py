@@ -65,7 +65,7 @@ class Tools:
         self._owns_telemetry, self._owns_workers = telemetry is None, workers is None
         self.recorder = recorder or Recorder()
         self.before_write: Callable[[str], None] | None = None
-        """Given the name of each call that may change something outside. It raises to stop it."""
+        """A hook called with the name of each call that may write outside. It raises to stop it."""
         self.http = Http(settings, self.clock, self.telemetry, self.recorder)
         # One source may need several requests in a row.
         self.source_calls = SourceCalls(
@@ -100,7 +100,7 @@ class Tools:
             raise SetupError(f"{Settings.variable('search_backends')}: {error}") from None
         for warning in settings.unknown_variables(self.key_variables):
             log.warning(warning)
-        # What families learn depends on the order of searches, which a replay does not keep.
+        # Engine families are learnt from the order of searches, which differs in a replay.
         families = Families(store, self.providers.index_of, learning=not self.recorder.active)
         pool = SearxngPool(settings.redact(settings.searxng_url or ""), store, self.clock, families)
         provider_calls = ProviderCalls(self.http, self.source_calls, self.spend)
@@ -117,14 +117,14 @@ class Tools:
             partial(corpus_checks, self.corpora, settings),
             partial(follow_checks, settings.corpus_dir),
         ]
-        """What `readiness` reports. A part that can be off or unwell adds its own."""
+        """The checks that `readiness` runs. A component that can be off or failing adds its own."""
 
     @cached_property
     def reader(self) -> "Reader":
         from toolrooms.engine.reading.reader import Reader
         from toolrooms.engine.search_providers.wayback import Wayback
 
-        # A provider that gives the text behind some addresses says which it `holds`.
+        # Providers with a `holds` method can supply the text of certain URLs themselves.
         sources: list[Any] = [one for one in self.providers.built_in if hasattr(one, "holds")]
         return Reader(
             self.settings,
@@ -153,7 +153,7 @@ class Tools:
     async def update_corpus(
         self, file: FollowFile, sources: Sequence[Followed], report: Reporter
     ) -> "Updated":
-        """It shares each site's pace and robots.txt with the page reader."""
+        """Update a followed corpus, sharing per-site pacing and robots.txt with the page reader."""
         from toolrooms.engine.corpus.following.updating import CorpusUpdate
         from toolrooms.engine.corpus.following.visits import SiteVisits
 
@@ -161,7 +161,7 @@ class Tools:
         return await CorpusUpdate(file, visits, report).run(sources)
 
     def load_sources(self) -> None:
-        """They are made on first use, which start-up need not wait for. Call it in a thread."""
+        """Build the reader and data sources ahead of their first use. Call this in a thread."""
         _ = self.reader, self.data.listed
 
     def key_variables(self) -> dict[str, str]:
@@ -170,7 +170,7 @@ class Tools:
         return {one.key_variable: one.backend for one in sources if one.key_variable}
 
     def _data_checks(self) -> list[Check]:
-        """The data sources, and whatever else has been asked that is no search engine."""
+        """Health checks for the data sources, and for any other non-search source used so far."""
         health, engines = self.source_calls.health, self.providers.listed.values()
         missing = {source.name: source.missing for source in self.data.listed}
         others = health.records.keys() - {provider.backend for provider in engines} - set(missing)

@@ -59,12 +59,12 @@ def cause(detail: Mapping[str, Any]) -> str:
 
 
 def explain(error: ValidationError, most: int = 1) -> str:
-    """The first faults, each as `place: cause`, with no full stop."""
+    """The first `most` errors, each as `place: cause`, with no full stop."""
     return "; ".join(map(_placed, error.errors(include_input=False)[:most]))
 
 
 def _placed(detail: Mapping[str, Any]) -> str:
-    # A union's branch, such as `list[str]`, is in the place too, and means nothing to a user.
+    # Pydantic puts a union's branch, such as `list[str]`, in the location. Leave that out.
     place = ".".join(str(part) for part in detail["loc"] if "[" not in str(part))
     return f"{shorten(one_line(place), 80)}: {cause(detail)}" if place else cause(detail)
 

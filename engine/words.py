@@ -62,7 +62,7 @@ def terms(text: str) -> set[str]:
 
 @lru_cache(maxsize=256)
 def _wanted(query: str) -> frozenset[frozenset[str]]:
-    """For each word that counts, the terms of which any stands for it: `cease` or `ceasefire`."""
+    """For each significant query word, the terms that match it: `cease` or `ceasefire`."""
     tokens = tokeniser().tokens(query)
     typed = [at for at, token in enumerate(tokens) if not token.joined]
     return frozenset(
@@ -76,7 +76,7 @@ def _wanted(query: str) -> frozenset[frozenset[str]]:
 
 
 def query_terms(query: str) -> set[str]:
-    """Without stop words, unless it has nothing else."""
+    """The query's terms, without stop words unless it has nothing else."""
     return set().union(*_wanted(query))
 
 
@@ -98,7 +98,7 @@ def has_all(query: str, text: str) -> bool:
     def has(word: str) -> bool:
         if len(word) > 2 * len(text) + 20:  # Too long to be in it, and slow to cut into terms.
             return False
-        if not _wanted(word):  # Signs alone.
+        if not _wanted(word):  # Only punctuation.
             return word in text
         may_begin = word.isalpha() and len(word) >= 3
         begins = may_begin and re.search(rf"(?<![^\W_]){word}", text, re.IGNORECASE)
@@ -116,7 +116,7 @@ def has_phrase(phrase: str, text: str) -> bool:
 
 
 def _spellings(tokens: list[WordToken]) -> tuple[str, str]:
-    """The terms in a line: with hyphenated words apart, and with them joined."""
+    """The terms as one string, twice: with hyphenated words split, and with them joined."""
     parts = {at + step for at, token in enumerate(tokens) if token.joined for step in (-1, 1)}
     apart = (token.term or token.word for token in tokens if not token.joined)
     joined = (token.term or token.word for at, token in enumerate(tokens) if at not in parts)

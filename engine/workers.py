@@ -25,7 +25,7 @@ from toolrooms.engine.failures import Failure, Skipped, UnreadableContent
 from toolrooms.engine.scope import current
 
 JOB_SECONDS = 20.0
-"""Of processor time, since a busy machine starves a worker. The clock allows three times that."""
+"""A job's limit in CPU time, which a busy machine does not use up. Wall time may be 3 times it."""
 SLOW_SECONDS = 1.0
 SPARE_PROCESSES = 6
 _SIZE_BYTES = 8
@@ -51,7 +51,7 @@ class _Job:
 
 
 class _Process:
-    """One worker. Starting and ending it block."""
+    """One worker process. Starting it and ending it are blocking calls."""
 
     def __init__(self) -> None:
         self._socket, theirs = socket.socketpair()
@@ -64,7 +64,8 @@ class _Process:
         question = pickle.dumps((job.seconds, *job.work))
         await asyncio.get_running_loop().sock_sendall(self._socket, question)
         answer = await self._receive(int.from_bytes(await self._receive(_SIZE_BYTES)))
-        if len(answer) > _QUICK_BYTES:  # The thread makes way for the loop after each model.
+        # In a thread, the event loop can run between one model and the next.
+        if len(answer) > _QUICK_BYTES:
             return await asyncio.to_thread(pickle.loads, answer)
         return pickle.loads(answer)
 
@@ -84,9 +85,9 @@ class _Process:
 
 
 class Workers:
-    """`count` jobs at a time, taking entities in turn. A process is started when first needed.
+    """Runs `count` jobs at a time, round-robin by entity. Processes start on demand.
 
-    A job that runs on gives up its place, and finishes in a spare process.
+    A job that takes over `slow_seconds` frees its slot, and finishes as a spare process.
     """
 
     def __init__(
@@ -128,7 +129,7 @@ class Workers:
             if jobs:
                 self._waiting[owner] = jobs  # Now behind everyone else.
             if not job.outcome.cancelled():
-                # A task of its own, so that a caller who gives up does not cost a process.
+                # Use a separate task: cancelling the caller would otherwise kill the process.
                 self._active[job] = asyncio.create_task(self._work(job), context=Context())
 
     def _next_owner(self) -> str | None:
@@ -137,10 +138,10 @@ class Workers:
             return None
         held = Counter(job.owner for job in self._active)
         slow = {job.owner for job in self._active if job.slow}
-        # Whoever has a slow job starts no other in a spare process.
+        # An entity that already has a slow job may not start another in a spare process.
         crowded = len(self._active) >= self._count
         ready = (owner for owner in self._waiting if not (crowded and owner in slow))
-        # Among so many, one holds no place, so the rest of a long queue need not be looked at.
+        # At least one of the first len(held) + 1 has no running job, so look no further.
         return min(islice(ready, len(held) + 1), key=held.__getitem__, default=None)
 
     async def _work(self, job: _Job) -> None:

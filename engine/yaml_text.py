@@ -10,7 +10,8 @@ from ruamel.yaml.error import YAMLError
 
 T = TypeVar("T")
 
-# Rare line breaks, a sign in an anchor's name, and a list item that begins with a colon.
+# Text that YAML 1.1 reads differently: rare line breaks, punctuation in an anchor's name, and a
+# list item that begins with a colon.
 _NEEDS_1_2 = re.compile(r"[\x85\u2028\u2029\ufeff]|&(?<=[\s\[{,]&)[\w-]+[?:%@`]|[\[{,]\s*:")
 
 

@@ -1,4 +1,4 @@
-"""A world's rooms, exits and verbs, worked out from its spec. It holds nothing that moves."""
+"""A world's rooms, exits and verbs, derived from its spec. Entities and items are not here."""
 
 from collections import ChainMap, deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -32,7 +32,7 @@ class Room:
     verbs: dict[str, Verb]
     problems: tuple[Problem, ...] = ()
     engines: tuple[str, ...] = ()
-    """The only engines that it asks: its search kit's, or else the world's. Empty for any."""
+    """The engines that it is limited to: its search kit's, or the world's. Empty allows all."""
 
     @property
     def stored_as(self) -> str:
@@ -60,7 +60,7 @@ class Layout:
         """The first words that no macro may take: reserved ones, and the world file's own."""
         self._global_words = set(self.words)
         self.closed: set[str] = set()
-        """The verbs that a seal has taken out."""
+        """In a sealed run, the names of the verbs that were removed as unsafe."""
         self.for_members = frozenset(n for n, one in spec.rooms.items() if one.members is not None)
         self._engines = listed_engines(spec.everywhere)
         self.everywhere: dict[str, Verb]
@@ -88,7 +88,7 @@ class Layout:
         return self.file.absolute().parent if self.file else Path.cwd()
 
     def revised(self, spec: WorldSpec, afresh: Collection[str] = ()) -> "Layout":
-        """A layout that shares this one's unchanged rooms. See its `problems`."""
+        """A layout for a new spec that reuses unchanged rooms. Errors go into its `problems`."""
         known = {n: room for n, room in self.rooms.items() if n not in afresh}
         new = Layout(spec, self.plugins, self.file, strict=False, known=known)
         before = self.spec.rooms
@@ -153,7 +153,7 @@ class Layout:
         return {n: verb for plugin in self.plugins for n, verb in plugin.own_verbs(entity).items()}
 
     def reserved_in(self, room: Room | None) -> set[str]:
-        """The built-in verbs that a room hides, and that only the world file may."""
+        """The reserved verbs that a room overrides. Only the world file is allowed to do that."""
         return {verb.word for verb in room.verbs.values()} & self._reserved if room else set()
 
     @cached_property
@@ -174,7 +174,7 @@ class Layout:
         return self.rooms.get(name.lower()) or self._titles.get(name.casefold())
 
     def room(self, name: str, advice: str = "") -> Room:
-        """As `named`, or NotFound, which offers the nearest id or else the `advice`."""
+        """Like `named`, but raises NotFound with the closest id, or else with the `advice`."""
         if room := self.named(name):
             return room
         near = suggestion(name, list(self.rooms)[:1000])
@@ -185,7 +185,7 @@ class Layout:
         return {room.spec.title.casefold(): room for room in reversed(self.rooms.values())}
 
     def open_to(self, role: str, room: Room, barred: frozenset[str] = frozenset()) -> bool:
-        """False if the room needs a higher role or is `barred`, or if every way to it is so."""
+        """False if the room, or every path to it, needs a higher role or is in `barred`."""
         return self.admits(role, room.id, barred)
 
     def admits(self, role: str, name: str, barred: frozenset[str]) -> bool:
@@ -199,7 +199,7 @@ class Layout:
 
     @cached_property
     def _behind_unlinked(self) -> tuple[set[str], set[str]]:
-        """The rooms behind a members' room that only `goto` reaches, and the rooms that lead in."""
+        """Rooms behind a members-only room that has no path from the start, and other entrances."""
         rooms, linked = self.spec.rooms, self.reachable("admin")
         if not (unlinked := self.for_members - linked):
             return set(), set()
@@ -211,7 +211,7 @@ class Layout:
         }
 
     def _walk(self, starts: Collection[str], within: Collection[str]) -> set[str]:
-        """Those of the rooms `within` to which exits lead from the `starts`."""
+        """The rooms of `within` that can be reached from `starts` by exits."""
         found, queue = set[str](), deque(starts)
         while queue:
             ways = self.spec.rooms[queue.popleft()].exits.values()
@@ -230,7 +230,7 @@ class Layout:
         return held_tools(self.spec)
 
     def is_open(self, mountable: Mountable) -> bool:
-        """Whether no room mounts it, or one that everyone may use does."""
+        """Whether anyone may use it: no room mounts it, or a room that is open to all does."""
         return mountable not in self.closed_mountables
 
     @cached_property
@@ -267,7 +267,8 @@ class Layout:
                         queue.append(way.to)
             if len(self._reach) >= MAX_REACHES_KEPT:
                 self._reach.clear()
-            self._reach[role, barred] = found  # Only when whole: an edit asks from another thread.
+            # Cache it only when complete, since edits call this from another thread.
+            self._reach[role, barred] = found
         return found
 
 

@@ -1,4 +1,4 @@
-"""Tells the operator when a renamed or removed room has left its board or its store behind."""
+"""Warns the operator when renaming or removing a room has orphaned its board or script data."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
@@ -56,7 +56,7 @@ def _way_back(stored_as: str) -> str:
 
 
 def _destroyed(history: History, room: str) -> bool:
-    """Whether a builder took it away on purpose, in which case `build revert` brings it back."""
+    """Whether a builder removed the room on purpose, so that `build revert` can restore it."""
     return any(
         change.value is None or version.number in history.undone
         for version in history.by_room.get(room, ())

@@ -1,4 +1,4 @@
-"""Which rooms mount which corpora, connectors and boards. `World.may_use_mounted` judges by it."""
+"""Which rooms mount each corpus, connector and board, for `World.may_use_mounted`."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,16 +15,16 @@ CONNECT_CALL = re.compile(r"\bconnect\s+call\s+([\w-]+)", re.IGNORECASE)
 
 _Offer = tuple[Mountable, Role]
 HeldTools = dict[tuple[str, str], Approver]
-"""By connector and tool. The tool "" stands for all, and for an API's requests that write."""
+"""Who must approve, by connector and tool. The tool "" means all tools, and API writes."""
 
 
 def mounted_in(room: RoomSpec) -> set[Mountable]:
-    """Its kits', those that its scripts are granted, and those that its own verbs call."""
+    """What a room mounts: through its kits, its `connectors:` and its own verbs."""
     return {mountable for mountable, _ in _of_room(room)}
 
 
 def rooms_that_mount(world: WorldSpec) -> dict[Mountable, dict[str, Role]]:
-    """Each room comes with the least role to which it offers the thing."""
+    """For each resource, the rooms that mount it, with the lowest role that may use it there."""
     found: dict[Mountable, dict[str, Role]] = {}
 
     def add(room: str, offers: Iterable[_Offer]) -> None:
@@ -40,7 +40,7 @@ def rooms_that_mount(world: WorldSpec) -> dict[Mountable, dict[str, Role]]:
 
 
 def held_tools(world: WorldSpec) -> HeldTools:
-    """Who must approve a connector's tools, so that `connect call` or a script is no way round."""
+    """The `approve` of each connector tool, so that `connect call` and scripts obey it too."""
     found: HeldTools = {}
 
     def add(connector: str, tools: Iterable[str], role: Approver | None) -> None:
@@ -80,7 +80,7 @@ def _of_kits(kits: Sequence[Mount]) -> Iterator[_Offer]:
 
 
 def _of_verbs(place: RoomSpec | WorldSpec) -> Iterator[_Offer]:
-    """A macro that was published from inside mounts nothing, nor does its export, with `rights`."""
+    """What commands and macros mount. Macros with `rights`, as exports have, mount nothing."""
     for command in place.commands.values():
         if command.request:
             yield Mountable.connector(command.request.connector), command.role

@@ -20,7 +20,7 @@ class Multiline(NamedTuple):
     async def edited(
         self, session: Session, title: str, text: str, save: Callable[[str], Awaitable[T]]
     ) -> T:
-        """The editor stays open until the text is saved or given up."""
+        """Open the editor until `save` accepts the text or the person gives up."""
         problem = ""
         while True:
             text = clean(await session.edit(title, text, problem))
@@ -34,7 +34,7 @@ class Multiline(NamedTuple):
                 problem = failure.message
 
     async def typed(self, session: Session) -> str:
-        """It reads to the end whatever is wrong, or the rest of a paste would run as commands."""
+        """Read up to `.`, even after an error, or the rest of a paste would run as commands."""
         text, too_long = "", False
         prompt = f"Type the {self.noun}, then . alone to save it or .abort to give up.\r\n... "
         while True:

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from toolrooms.world.world import World
 
 Found = tuple[Place, Verb] | Problem
-"""A verb with the place in the world file that it comes from, or what is wrong there."""
+"""A verb and its location in the world file, or a problem found there."""
 
 
 @dataclass(slots=True)
@@ -73,26 +73,26 @@ def unmountable(place: Place, entry: Mount, cause: object) -> Problem:
 
 
 class Additions(NamedTuple):
-    """What a plugin has for `build save`."""
+    """What a plugin contributes to `build save`."""
 
     world: WorldSpec
-    """With what users added to the plugin from inside."""
+    """The world's spec, with what users have added to this plugin while playing."""
     notes: Sequence[str] = ()
     obstacles: Sequence[str] = ()
     """Why nothing may be saved yet, each with its fix."""
     forget: Callable[[], Awaitable[None]] | None = None
     """Drops the plugin's own copies, once the files hold them."""
     redact: Callable[[str], str] | None = None
-    """Hides the secrets that it knows of, none of which may be written."""
+    """Removes the plugin's known secrets from text, so that none is written to a file."""
 
 
 class Plugin:
     """`server.py` passes these in, and they are asked in that order. Override what you need."""
 
     kits: Collection[str] = ()
-    """The names after `use:` that it answers to."""
+    """The kit names (`use:` in a world file) that this plugin provides."""
     serves_runs = False
-    """Whether a run's verbs need it `running`. A server for runs alone starts no other plugin."""
+    """Whether sealed runs need it `running`. A backtest's server starts only such plugins."""
 
     def verbs(self, table: Table) -> Iterable[Found]:
         """Its verbs for a table, and what is wrong with them.
@@ -104,53 +104,53 @@ class Plugin:
         return ()
 
     def options_of(self, kit: str) -> Collection[str]:
-        """For the editors' schema: the keys of its own that one of its `kits` takes."""
+        """The option names that one of its `kits` takes, for the world file's JSON Schema."""
         return ()
 
     def refined(self, table: Table, verbs: Mapping[str, Verb]) -> Iterable[Verb]:
-        """Better forms of its own verbs, once it can see all that work in that place."""
+        """A second pass: replacements for its own verbs, given all the verbs usable there."""
         return ()
 
     def as_written(self) -> "Plugin":
-        """For a run's visitor: one that gives the world file's verbs, and none that users added."""
+        """A version of this plugin for sealed runs, with only the verbs from the world file."""
         return self
 
     def own_verbs(self, entity: Entity) -> Mapping[str, Verb]:
-        """The verbs that one entity carries from room to room."""
+        """An entity's personal verbs, such as its macros, which work in every room."""
         return {}
 
     @asynccontextmanager
     async def running(
         self, world: "World", dispatcher: "CommandPath"
     ) -> AsyncIterator[Iterable[object]]:
-        """Lasts while the world is open. It yields the parts that handlers may ask for by type."""
+        """Runs while the world is open. Yields the objects that handlers may ask for by type."""
         yield ()
 
     def listening(self, http_address: str) -> None:
-        """The doors are open, and this is where the machine itself reaches the HTTP one."""
+        """Called once the server is listening, with the local address of its HTTP port."""
 
     def changed(self, old: "Layout", new: "Layout") -> None:
-        """The live world has a new layout. A room that did not change is the same object."""
+        """Called when the layout is replaced. Unchanged rooms are the same objects in both."""
 
     async def reloaded(self, call: "Call", old: "Layout") -> list[str]:
-        """After `build reload`: wait a little for what it has started, and say how that went."""
+        """Called after `build reload`. Waits briefly for work that it began, and returns notes."""
         return []
 
     async def account_removed(self, entity_id: str) -> None:
         """Forget what the account owned, so that a new one of its name inherits nothing.
 
-        It is asked while running, and again at the next start if the first was cut short.
+        If a removal was interrupted, this is called again at the next start.
         """
 
     def left(self, entity: Entity) -> None:
-        """An entity's last session has ended."""
+        """Called when an entity's last session ends."""
 
     def exported(self, world: WorldSpec) -> WorldSpec:
         """For `build export`: the world with whatever this plugin has added to it."""
         return world
 
     def to_save(self, world: WorldSpec) -> Additions:
-        """For `build save`, which is yet to write the files. It must change nothing."""
+        """What `build save` should write. The save may still fail, so this must change nothing."""
         return Additions(self.exported(world))
 
 

@@ -14,9 +14,9 @@ class Problem(NamedTuple):
     cause: str
     fix: str
     line: int = 0
-    """Which line of the text at that place, where it has several."""
+    """The line number within the value at that place, if it has several lines."""
     file: Path | None = None
-    """The file that has it, where its place does not tell."""
+    """The file that it is in, if `place` does not determine that."""
 
 
 class BadWorld(SetupError):

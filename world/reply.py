@@ -1,4 +1,4 @@
-"""The two things that leave the world by any door: a reply to a command, and an event."""
+"""What the world sends to clients: a reply to a command, or an event."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -61,20 +61,20 @@ class Reply:
     hinting: bool = True
     """False where the reader cannot type a next step."""
     bound: datetime | None = None
-    """The earliest under which any part of it was answered."""
+    """The earliest time bound under which any part of it was answered."""
     stamped: bool = False
-    """Whether its text ends with that date, for a model, which may assume another."""
+    """Whether to end the text with "As of DATE", so that a model does not assume another date."""
     expires: float = inf
     """When the first of the cache entries behind it runs out."""
     rendered: dict[Any, bytes] | None = None
-    """Set if it will be given again, so that a door can lay it out once for each style."""
+    """For a reply that will be reused, each door's rendering of it, cached by style."""
 
     @property
     def ok(self) -> bool:
         return self.failure is None
 
     async def laid_out(self, lay_out: Callable[..., T], *args: Any) -> T:
-        """Call what turns this into a door's own form, off the loop if that may take long."""
+        """Call a door's rendering function, in a thread if the result is large."""
         if self.result is not None and self.result.is_bulky():
             return await asyncio.to_thread(lay_out, *args)
         return lay_out(*args)
@@ -130,7 +130,7 @@ class Reply:
             return as_json(self.wire())
         if (fields := self.rendered.get("json")) is None:
             wire = self.wire()
-            del wire["trace_id"]  # All that differs when it is given again.
+            del wire["trace_id"]  # The only field that changes when the reply is reused.
             fields = as_json(wire).removesuffix(b"}")
             if len(fields) <= MAX_RENDERED_BYTES:
                 self.rendered["json"] = fields
@@ -143,7 +143,7 @@ class Event:
     text: str
     data: dict[str, Any] = field(default_factory=dict)
     rendered: dict[Any, bytes] = field(default_factory=dict)
-    """Lets a door lay it out once for all listeners with the same style."""
+    """A cache of renderings, so that listeners with the same style share one."""
 
     def wire(self) -> dict[str, Any]:
         text, data = clean(self.text), _cleaned(self.data)

@@ -21,14 +21,14 @@ from toolrooms.world.world import World
 TICK_SECONDS = 1.0
 MAX_RUNNING = 4
 CATCH_UP_SECONDS = 10.0
-"""Between the jobs that fell due while the server was down."""
+"""The gap between catch-up runs of the jobs that fell due while the server was down."""
 PATIENCE_SECONDS = 60.0
 """How long a job waits for its owner's rate limit."""
 _TABLE = "schedule"
 
 
 class Unattended(Session):
-    """A job's way in. It is never attached, so nobody sees it come or go, and it hears nothing."""
+    """A scheduled job's session. It is never attached, so it is invisible and gets no events."""
 
     door = "schedule"
     json = True
@@ -39,9 +39,9 @@ class Unattended(Session):
 
 
 def acting_for(owner: Entity, room: str) -> Unattended:
-    """With the owner's name, rights, lock, limits and spend as they are now, but in that room.
+    """A session for a copy of the owner, with the same rights and limits, placed in `room`.
 
-    It is a copy, so the owner is not moved or kept waiting, and keeps their last search.
+    Using a copy means that the owner is not moved or blocked, and keeps their last search.
     """
     return Unattended(replace(owner, room=room))
 
@@ -65,7 +65,7 @@ class Scheduler:
         self._late = 0
 
     def add(self, key: Key, job: TimedJob) -> None:
-        """A job that is known keeps its time. However many runs it missed, it makes up one."""
+        """Add or replace a job. A known job keeps its due time; missed runs become one run."""
         now = self._clock.time()
         job.due = self.jobs[key].due if key in self.jobs else self._stored.pop(key, 0.0)
         if not job.due:
@@ -112,7 +112,8 @@ class Scheduler:
     async def _run(self, key: Key, job: TimedJob) -> None:
         try:
             if key in self.jobs:
-                # First, so that a crash in the run does not repeat it at every start.
+                # Store the next due time first, so that a crash does not rerun the job at each
+                # start.
                 await self._store.put((_TABLE, *key), versioned({"due": job.due}))
                 await job.run()
         except Exception:

@@ -1,4 +1,4 @@
-"""The rights with which a command ran, stored for work that goes on after it."""
+"""A stored snapshot of a command's rights, for work that continues after the command."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -19,7 +19,7 @@ class Party(BaseModel, frozen=True, defer_build=True):
 
     name: str
     role: Role | None = None
-    """Only a stand-in's. An account's rights are looked up each time."""
+    """Set only for a stand-in. An account's role is looked up each time."""
     home: str = ""
 
     @classmethod
@@ -48,7 +48,7 @@ class Standing(BaseModel, frozen=True, defer_build=True):
     parties: tuple[Party, ...]
     """The caller, and then each author. The work needs the rights of them all."""
     token: str = ""
-    """The digest of the token that the command came by, whose limits go on holding."""
+    """The digest of the command's token, if any, whose limits continue to apply."""
     bound: datetime | None = None
 
     @classmethod
@@ -68,7 +68,7 @@ class Standing(BaseModel, frozen=True, defer_build=True):
         return any(party.id == account for party in self.parties)
 
     def entities(self, world: World) -> tuple[Entity, ...]:
-        """As they are now. Raises Denied."""
+        """The parties' current entities. Raises Denied if one is banned or gone."""
         return tuple(party.entity(world) for party in self.parties)
 
     def credential(self, world: World) -> Credential | None:

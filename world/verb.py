@@ -79,7 +79,7 @@ class Verb:
     idempotent: bool = False
     """With `changes`: running it again with the same arguments changes nothing more."""
     composed: bool = False
-    """It does whatever its steps do, as a macro does, and each of those passes `Call.permit`."""
+    """Its effects are those of its steps, as with a macro. Each step is checked separately."""
     caches: bool = False
     """It may give a cached answer of something that changes, so it shows that answer's age."""
     private: bool = False
@@ -89,7 +89,7 @@ class Verb:
     reserved: bool = False
     """Builders cannot override this verb, so a room cannot block `quit` or read `password`."""
     anytime: bool = False
-    """A person may use it while another of their commands runs, so it must not move or ask them."""
+    """It may run while the person's other command runs, so it must not move or prompt them."""
     reuse: Callable[[Any, str], Hashable] | None = field(default=None, compare=False)
     """Computes a cache key from the call and its arguments as typed. While the key stays the same,
     the last reply is given again without running the handler. A key of None turns that off."""
@@ -118,14 +118,14 @@ class Verb:
 
     @property
     def effect(self) -> Effect:
-        """What it does itself, apart from any steps."""
+        """The verb's own side effects, not counting its steps."""
         if not self.changes:
             return READS
         return Effect(True, self.destructive, self.idempotent, outside=not self.built_in)
 
     @property
     def needs_permit(self) -> bool:
-        """Whether it is put to `Session.permit`. Walking is a change that is open to all."""
+        """Whether `Session.permit` must allow it. Moving about is a change that anyone may make."""
         return self.changes and (self.tool or not self.safe)
 
     @property
@@ -204,16 +204,19 @@ class Verb:
 
     @cached_property
     def switches(self) -> tuple[str, ...]:
-        """The options that the command path reads for a tool, unless it has its own so named."""
+        """The standard tool options (`complete`, `fresh`) that the dispatcher reads for it.
+
+        A verb's own argument of the same name takes precedence.
+        """
         own = self.args.model_fields if self.schema is None else self.schema.get("properties")
-        if not (self.tool and isinstance(own, dict)):  # With no list, any name may be its own.
+        if not (self.tool and isinstance(own, dict)):  # With no `properties`, it may take any name.
             return ()
         wanted = (COMPLETE, FRESH) if self.caches or self.schema is None else (COMPLETE,)
         return tuple(name for name in wanted if name not in map(str.lower, own))
 
     @property
     def offered_switches(self) -> dict[str, str]:
-        """With their help. Every word of a schema costs an agent, so most leave `fresh` out."""
+        """The switches to advertise, with their help. `fresh` is mostly left out to save tokens."""
         return {name: SWITCH_HELP[name] for name in self.switches if name != FRESH or self.caches}
 
     @cached_property
@@ -226,7 +229,7 @@ class Verb:
     @cached_property
     def usage(self) -> str:
         parts = [self.name, self.syntax] if self.syntax else [self.name]
-        fields = self.args.model_fields  # Those of a base class come first, wherever they belong.
+        fields = self.args.model_fields  # Pydantic lists inherited fields first, hence the sort.
         for name in sorted(fields, key=lambda n: (n not in self.positionals, n not in _BOUNDS)):
             info = fields[name]
             kind = _SHOWN_AS.get(info.annotation, "...")
@@ -271,7 +274,7 @@ def verb(name: str, **traits: Any) -> Callable[[Handler], Verb]:
         parts = {one.name: hints[one.name] for one in further if one.default is one.empty}
         help = inspect.getdoc(handler) or ""
         ours = handler.__module__.startswith("toolrooms.")
-        if ours:  # Those of ours that are destructive say so.
+        if ours:  # Built-in verbs are not destructive unless they say so.
             traits.setdefault("destructive", False)
         return Verb(name, handler, help, args, returns, parts=parts, built_in=ours, **traits)
 
@@ -279,7 +282,7 @@ def verb(name: str, **traits: Any) -> Callable[[Handler], Verb]:
 
 
 def renamed(verbs: Iterable[Verb], names: dict[str, str] | None) -> list[Verb]:
-    """Verbs under a room's own names for them."""
+    """Apply a mount's `verbs:` renames. Raises ValueError for a verb that is not there."""
     verbs, names = list(verbs), names or {}
     if unknown := names.keys() - {verb.name for verb in verbs}:
         known = ", ".join(verb.name for verb in verbs)

@@ -69,11 +69,11 @@ class Citing(NamedTuple):
     line: Line
     links: Sequence[Link]
     claim: str = ""
-    """What stands before the line. An `[N]` in it is the quoted source's own, and stays text."""
+    """Quoted text before the line. An `[N]` in it is the source's own, and is not linked."""
 
 
 class Diff(NamedTuple):
-    """Text with what was taken out of it struck through, and what was put in underlined."""
+    """A text diff: removals are struck through, and additions underlined."""
 
     parts: Sequence[tuple[Literal["same", "removed", "added"], str]]
 
@@ -158,7 +158,7 @@ class Result(BaseModel):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if "lines" in vars(cls) and "as_views" not in vars(cls):
-            # Its parent's views would leave out whatever its own lines add.
+            # Inherited views would omit whatever the subclass's `lines` adds.
             cls.as_views = Result.as_views  # type: ignore[method-assign]
 
     def lines(self) -> Sequence[Line]:
@@ -187,7 +187,7 @@ class Said(Result):
 
 
 def pictures(result: Result, about: str = "A picture") -> list[Picture]:
-    """Those in the fields `image` and `mime_type`, or in each of `images`, as on the MCP door."""
+    """A result's pictures, from its `image` and `mime_type` fields or its `images` list."""
     several = getattr(result, "images", None)
     found = []
     for one in several if several and isinstance(several, list) else [result]:

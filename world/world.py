@@ -1,4 +1,4 @@
-"""The live world: who is where, who hears what, and changes that are stored before they show."""
+"""The live world: who is where and who hears what. Changes are stored before they are applied."""
 
 import asyncio
 from collections import Counter
@@ -48,17 +48,17 @@ class State(NamedTuple):
 
 
 class Listening(Protocol):
-    """The residents, who store what is meant for them before its speaker has a reply."""
+    """Hooks for residents, which store a message before the speaker's command returns."""
 
     async def overheard(self, call: Call, message: str) -> None: ...
 
     async def told(self, call: Call, other: Entity, message: str) -> bool:
-        """True if the tell was for one of them, so that it needs no letter."""
+        """True if a resident took the tell, so that it need not be stored as mail."""
 
 
 class World:
     sealed = False
-    """True of the one that a run's visitor has to itself."""
+    """True for the private world of a sealed run."""
 
     def __init__(
         self, layout: Layout, store: Store, tools: Tools, state: State | None = None
@@ -69,25 +69,25 @@ class World:
         self._began = self.clock.monotonic()
         entities, self.items, self.journal = state or State.stored(store, layout.spec)
         self.entities = {entity.id: entity for entity in entities}
-        if not self.sealed:  # No verb that is safe in a run has a use for these.
+        if not self.sealed:  # No verb that a sealed run may use needs these.
             self.accounts = Accounts(self)
             self.mail = Mail(store, self.clock)
             self.members = Members(store)
         self.online: dict[str, Entity] = {}
         self.withheld: Collection[Mountable] = ()
-        """What destroyed rooms kept from others. It is for admins alone while no room mounts it."""
+        """Restricted resources of destroyed rooms. Only admins may use them until remounted."""
         self.hold: Callable[[Call, Action, Role], Awaitable[None]] | None = None
         """Stores a call and raises HeldForApproval. None in a run, where nobody can approve."""
         self.residents: Listening | None = None
         self.arranging = asyncio.Lock()
         self._present: dict[str, dict[str, Entity]] = {}
         self.comings: Counter[str] = Counter()
-        """For each room, how often someone has come or gone."""
+        """For each room, a count of arrivals and departures."""
         self._caches: dict[str, Cache] = {}
 
     @property
     def started(self) -> datetime:
-        """By the date as it is set now."""
+        """When the server started, by the current wall clock."""
         return self.clock.now() - timedelta(seconds=self.clock.monotonic() - self._began)
 
     @property
@@ -118,7 +118,7 @@ class World:
         return self._caches[room]
 
     def caches(self) -> Collection[Cache]:
-        """Those used since the start."""
+        """The room caches used since the server started."""
         return self._caches.values()
 
     def time_lock(self, entity: Entity, room: Room) -> datetime | None:
@@ -129,25 +129,31 @@ class World:
         return lock if lock and lock <= self.clock.now() else None
 
     def hides(self, entity: Entity, made_under: datetime | None) -> bool:
-        """Whether the account's own lock hides what was made under this one, or under none."""
+        """Whether the account's time lock hides content made under a later lock, or under none."""
         lock = entity.timelock
         if lock is None or lock > self.clock.now():
             return False
         return made_under is None or made_under > lock
 
     def is_public(self, room: Room) -> bool:
-        """Whether everyone may use it. That is most rooms, where nobody need be judged."""
+        """Whether everyone may use the room.
+
+        Most rooms are public, which saves per-entity checks.
+        """
         layout = self.layout
         return room.id == layout.spec.start or layout.open_to("player", room, layout.for_members)
 
     def may_use(self, entity: Entity, room: Room) -> bool:
-        """Whether the room's verbs, items and talk are the entity's now, wherever it stands."""
+        """Whether the entity may use the room's verbs, items and chat, wherever it is now."""
         if self.is_public(room) or room.id == entity.home:
             return True
         return self.layout.open_to(entity.role, room, self.barred(entity, self.layout))
 
     def may_use_mounted(self, entity: Entity | None, mountable: Mountable) -> bool:
-        """Whether no room mounts it, or the entity may use one that does. None is a stranger."""
+        """Whether no room mounts it, or the entity may use one that does.
+
+        With no entity, whether everyone may use it.
+        """
         layout = self.layout
         if mountable in self.withheld and mountable not in layout.mounted:
             return entity is not None and entity.may("admin")
@@ -158,18 +164,19 @@ class World:
         rooms = [name for name, role in layout.mounted[mountable].items() if entity.may(role)]
         if EVERYWHERE in rooms:
             return True
-        if entity.home:  # A resident answers whoever may use its room, so it has no more than that.
+        # A resident serves everyone in its room, so it may use only what that room mounts.
+        if entity.home:
             return entity.home in rooms
         barred = self.barred(entity, layout)
         return any(layout.admits(entity.role, name, barred) for name in rooms)
 
     def barred(self, entity: Entity, layout: Layout) -> frozenset[str]:
-        """The rooms with members that do not have this one."""
+        """The members-only rooms that the entity is not a member of."""
         rooms, has = () if entity.may("admin") else layout.for_members, self.members.has
         return frozenset(n for n in rooms if not has(n, layout.spec.rooms[n], entity.id))
 
     def may_see(self, entity: Entity, room: Room) -> bool:
-        """A room that only needs a role may be read about. One for members shows nothing."""
+        """Whether the entity may read about the room. Only member lists hide one; roles do not."""
         return not self.layout.is_private(room) or self.may_use(entity, room)
 
     def check_use(self, entity: Entity, room: Room) -> None:
@@ -178,7 +185,7 @@ class World:
             raise Denied(f"{room.spec.title} is now closed to you. {way}")
 
     async def relayout(self, *rooms: str) -> list[Problem]:
-        """Ask the plugins again for these rooms' verbs, or for all; and say what is wrong.
+        """Rebuild the verbs of these rooms, or of all rooms, and return any problems.
 
         It waits for any edit under way, so a plugin's `changed` must not wait for it.
         """
@@ -189,7 +196,10 @@ class World:
             return self.layout.problems
 
     async def adopt(self, layout: Layout) -> None:
-        """Make a layout the live one; hold `arranging`. Those in a lost room go to the start."""
+        """Switch to a new layout, with `arranging` held.
+
+        Anyone in a removed room goes to the start.
+        """
         old = self.layout
 
         def survey() -> set[str]:
@@ -211,7 +221,7 @@ class World:
                 self.notify(entity, Event("moved", text, {"room": entity.room}))
         for plugin in layout.plugins:
             plugin.changed(old, layout)
-        # They are moved even if this cannot be stored: start-up would do the same again.
+        # Ignore a failed write: start-up would move them again.
         await asyncio.gather(*map(self.change, moved), return_exceptions=True)
 
     def attach(self, session: Session) -> None:
@@ -252,7 +262,10 @@ class World:
                     session.deliver(event)
 
     def speak(self, speaker: Entity, event: Event) -> None:
-        """To the others in the speaker's room, except those who ignore them. Raises Denied."""
+        """Deliver speech to the others in the room, unless they ignore the speaker.
+
+        Raises Denied.
+        """
         name, room = speaker.id, self.layout.rooms[speaker.room]
         if not (public := self.is_public(room)):
             self.check_use(speaker, room)
@@ -285,7 +298,7 @@ class World:
                 session.refresh()
 
     async def clear_removed(self) -> None:
-        """Clear away what removed accounts had. The plugins must be running."""
+        """Delete the data of removed accounts. The plugins must be running."""
         for key, name in self.store.items((REMOVED,)):
             gone = key[1]
             await self.mail.forget(gone)

@@ -1,4 +1,4 @@
-"""Whether a speech is meant for an agent, and whether its speaker has had enough answers."""
+"""Deciding whether a message addresses an agent, and limiting how many in a row it answers."""
 
 import re
 from collections import Counter
@@ -12,7 +12,7 @@ IN_A_ROW = {"agent": 5, "person": 20}
 
 
 def addresses(message: str, name: str) -> bool:
-    """Its name as a word, unless it is only talked about, as in "the Librarian"."""
+    """Whether the name is used as a word, and not merely mentioned, as in "the Librarian"."""
     pattern = rf"(?<![\w/.-])(?<!\bthe )(?<!\ba ){re.escape(name)}(?![\w/'’-])"
     return re.search(pattern, message, re.IGNORECASE) is not None
 
@@ -29,7 +29,7 @@ class Streaks:
         self._last: dict[str, float] = {}
 
     def left(self, speaker: Entity) -> int:
-        """Count one question. 0 is the last that is answered, and -1 the first that is not."""
+        """Count one question, and return how many more are allowed. Below 0, refuse this one."""
         if self._last.get(speaker.id, -inf) < self._clock.monotonic() - QUIET_SECONDS:
             self._counts[speaker.id] = 0
         self._counts[speaker.id] += 1
@@ -37,5 +37,5 @@ class Streaks:
         return IN_A_ROW[speaker.kind] - self._counts[speaker.id]
 
     def touch(self, speaker: Entity) -> None:
-        """A pause also runs from each answer, or a slow model would end every streak."""
+        """Restart the pause timer. Answers do this too, or a slow model would end every streak."""
         self._last[speaker.id] = self._clock.monotonic()

@@ -1,4 +1,4 @@
-"""What all residents share, and the ending of a task: its log, and its answer to the asker."""
+"""The state that all residents share, and finishing a task: logging it and telling the asker."""
 
 import asyncio
 from dataclasses import dataclass, field
@@ -25,13 +25,16 @@ class Coordinator:
     intake: Intake
     approvals: Approvals
     workers: Tasks = field(default_factory=Tasks)
-    """One for each resident that is at work."""
+    """One asyncio task for each resident that is working."""
     give_way: GiveWay = field(default_factory=GiveWay)
     _ending: set[TaskId] = field(default_factory=set)
     _asking: dict[str, asyncio.Semaphore] = field(default_factory=dict)
 
     def model_queue(self, model: str) -> asyncio.Semaphore:
-        """Tasks wait here for as long as it takes. The service's own queue would turn them away."""
+        """A semaphore per model service.
+
+        Tasks wait here, since its fair queue would refuse them.
+        """
         settings = self.world.settings
         service = route_to(settings, model or settings.llm_model).service
         return self._asking.setdefault(service, asyncio.Semaphore(settings.llm_at_once))
@@ -46,7 +49,10 @@ class Coordinator:
         tell: bool,
         also: Write | None = None,
     ) -> None:
-        """With `tell`, the asker's letter is stored in the same transaction, so it comes once."""
+        """End a task.
+
+        With `tell`, the answer is mailed in the same transaction, so exactly once.
+        """
         if task.id in self._ending or not self.inbox.is_open(task.id):
             return
         self._ending.add(task.id)
@@ -74,7 +80,7 @@ class Coordinator:
         self.inbox.closed(task)
 
     async def tell_asker(self, task: AgentTask, words: str, also: Write | None = None) -> bool:
-        """False if there is nobody to tell, or their mail is full. The log has the answer."""
+        """Mail the asker. False if there is none or their mail is full; the log has the answer."""
         asker = self.world.entities.get(task.asker.lower())
         if asker is None or task.parent or task.id.agent in asker.ignoring:
             return False

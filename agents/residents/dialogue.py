@@ -1,4 +1,4 @@
-"""One task's talk with a model: by tool calls, or by a JSON schema for one that makes none."""
+"""One task's conversation with a model, by native tool calls or else by JSON replies."""
 
 import json
 from collections.abc import Awaitable, Callable, Sequence
@@ -15,7 +15,7 @@ Schema = dict[str, Any]
 Complete = Callable[[list[Message], Sequence[Tool], Schema | None], Awaitable[ModelAnswer]]
 Dialect = Literal["auto", "native", "json"]
 
-MAX_TEXT_CHARS = 1000  # Without an end in the schema, a small model repeats itself for minutes.
+MAX_TEXT_CHARS = 1000  # Without a `maxLength`, a small model may repeat itself for minutes.
 _LAST_STEP = "You have no tool calls left. Answer now from what you have."
 _JSON_RULES = """
 Reply with one JSON object and nothing else.
@@ -99,7 +99,7 @@ class Dialogue:
             state.dialect = "native"
             state.steps.append(answer.message)
         elif state.dialect == "auto" and not answer.vendor:
-            # Some servers take tools and never call one. Only asking the other way shows which.
+            # Some servers accept tools but never call one. Try the JSON dialect to find out.
             with suppress(SourceFailure):
                 if (move := await self._by_schema(tools, last)).calls:
                     state.dialect = "json"

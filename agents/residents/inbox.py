@@ -1,4 +1,4 @@
-"""Every resident's tasks: the open ones, which of them can go on, and the log of finished ones."""
+"""Every resident's tasks: the open ones, which are ready to run, and the log of finished ones."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -77,7 +77,7 @@ class Inbox:
         self._enter(task)
 
     def refusing(self, task: AgentTask, words: str, refusal: Failure) -> Write:
-        """A write that puts a task which was not admitted into the log."""
+        """Return a store write that logs a task which was refused."""
         self._number(task)
         task.state = "limit" if isinstance(refusal, TooLarge) else "failed"
         task.answer, task.error = refusal.message, refusal.code
@@ -98,7 +98,7 @@ class Inbox:
 
     @shielded
     async def store(self, new: Sequence[AgentTask], also: Callable[[Transaction], T]) -> T:
-        """Store admitted tasks in one transaction with their cause, and set them going."""
+        """Store admitted tasks in one transaction with the write `also`, then wake them."""
         writes = [self.saving(task) for task in new]
 
         def write(txn: Transaction) -> T:
@@ -117,7 +117,9 @@ class Inbox:
         return result
 
     def saving(self, task: AgentTask) -> Write:
-        """A write of the task as it is now, for the store's own thread."""
+        """Return a store write of a snapshot of the task, which the writer thread can safely
+        run.
+        """
         chain = self.chain_of(task)
         records = {
             _key(_OPEN, task.id): versioned(task.model_dump(mode="json")),
@@ -135,7 +137,7 @@ class Inbox:
         await self._store.write(self.saving(task))
 
     def closing(self, task: AgentTask) -> Write:
-        """A write that moves the task to the log. `closed` must follow once it is stored."""
+        """Return a store write that moves the task to the log. Call `closed` once it is stored."""
         chain, logging = self.chain_of(task), _logging(task)
         shared = self._open_in[chain.first] > 1 and versioned(chain.model_dump(mode="json"))
 
@@ -155,7 +157,7 @@ class Inbox:
             self.wake(related)
 
     def wake(self, wanted: TaskId) -> None:
-        """What the task waited for may have happened."""
+        """Mark a task as ready to run, because what it waited for may have happened."""
         if self.is_open(wanted):
             self._ready[wanted.agent].add(wanted.number)
             self.on_ready(wanted.agent)
@@ -165,7 +167,7 @@ class Inbox:
             self.wake(TaskId(agent, number))
 
     def take(self, agent: str) -> AgentTask | None:
-        """The next that can go on. Askers take turns, and each one's oldest comes first."""
+        """The agent's next ready task: round-robin by asker, and each asker's oldest first."""
         ready, served = self._ready[agent], self._served[agent]
         tasks = (self.open[agent][number] for number in ready)
         task = min(tasks, key=lambda one: (served.get(one.asker, 0), one.number), default=None)
@@ -177,7 +179,7 @@ class Inbox:
         return task
 
     async def forget(self, account: str) -> None:
-        """The finished tasks that it did or asked for."""
+        """Delete the finished tasks that a removed account did or asked for."""
 
         def write(txn: Transaction) -> None:
             for key, head in list(txn.items((_LOG,))):

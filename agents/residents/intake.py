@@ -1,4 +1,4 @@
-"""Making tasks: of words, of board entries, of timers, and of what one resident hands another."""
+"""Creating tasks from speech, tells, board entries, timers and other residents' delegations."""
 
 import json
 from collections import defaultdict
@@ -39,7 +39,7 @@ T = TypeVar("T")
 
 
 class Working(Protocol):
-    """A running resident, as far as a new task needs to know it."""
+    """The part of a running `Resident` that creating a task needs."""
 
     post: Post
     entity: Entity
@@ -56,7 +56,7 @@ class Intake:
         self._by_board: dict[str, list[tuple[str, WakeSpec]]] = {}
 
     def arrange(self) -> None:
-        """Follow the posts, which have changed."""
+        """Rebuild the index of board wakes, after the residents' posts have changed."""
         self._by_board = defaultdict(list)
         for key, post in self._posts.items():
             for wake in post.spec.wakes:
@@ -123,7 +123,10 @@ class Intake:
             self._world.notify(call.entity, told(resident.entity.name, refusal.message))
 
     async def delegated(self, sender: Working, name: str, message: str) -> None:
-        """The sender's task is stored as waiting for the new one. Raises Failure."""
+        """Create a task for a delegate, and store the sender's as waiting for it.
+
+        Raises Failure.
+        """
         parent, to = sender.task, self._resident(name)
         assert parent
         text, cause = f"{parent.agent} says: {message}", f"{parent.agent} handed it on"
@@ -140,11 +143,11 @@ class Intake:
             raise
 
     async def timer(self, key: str, wake: WakeSpec) -> None:
-        """It is skipped while the same timer's last task is still open."""
+        """Create a timer's task, unless the same timer's last task is still open."""
         to, tasks = self._running.get(key), self._inbox.open[key].values()
         if to is None or any(one.kind == "timer" and one.text == wake.do for one in tasks):
             return
-        # The world file asks, so only the resident's own rights and rooms limit the task.
+        # No account is asking, so only the resident's own rights and rooms limit the task.
         standing = Standing(parties=(Party(name=f"{to.entity.name} timer", role="admin"),))
         cause = f"Its timer rang (every {wake.every})"
         task = self._draft(to, "timer", cause, wake.do, standing, to.post.room, None)
@@ -179,7 +182,10 @@ class Intake:
         return await self._store_or_log(drafts, sender, write)
 
     def _means(self, added: Addition, wake: WakeSpec) -> bool:
-        """A named board wins over a room's own, or a builder could dig a room of that name."""
+        """Whether the wake is for this board.
+
+        A named board wins, so a new room cannot hijack it.
+        """
         named = Mountable("board", wake.board or "") in self._world.layout.mounted
         return named == (added.board.kind == "named")
 
@@ -189,7 +195,10 @@ class Intake:
         sender: Working | None,
         also: Callable[[Transaction], T],
     ) -> T:
-        """Nobody waits to hear a refusal, so a refused task goes straight into the log."""
+        """Admit and store the tasks.
+
+        Refused ones are only logged, since no caller awaits a reply.
+        """
         tasks, refused = [], []
         for task, to, words in drafts:
             try:
@@ -215,7 +224,7 @@ class Intake:
         room: str,
         sender: Working | None,
     ) -> AgentTask:
-        """What a resident causes has its own task's asker, and no more than that task's rights."""
+        """Build a task. One caused by a resident inherits the asker and rights of its own task."""
         world, more = self._world, dict[str, Any]()
         if sender and (parent := sender.task):
             authors = [party for party in standing.parties if party.id != sender.entity.id]

@@ -124,7 +124,7 @@ def _logged(call: Call, inbox: Inbox, task: AgentTask, brief: bool) -> LoggedTas
     tasks: list[AgentTask] = []
 
     def entries(one: AgentTask) -> Iterator[LogEntry]:
-        """What was handed on stands where it was handed on."""
+        """The task's log, with each delegated task's log inserted where it was delegated."""
         tasks.append(one)
         for entry in one.log:
             yield _briefly(entry) if brief else entry

@@ -19,7 +19,7 @@ class Exchange(NamedTuple):
     private: bool
     at: datetime
     rooms: Sequence[str] = ()
-    """The closed rooms from which it may hold something."""
+    """The restricted rooms whose content it may include."""
 
 
 class Memory:
@@ -27,7 +27,7 @@ class Memory:
         self._store, self._prefix = store, (_TABLE, agent)
 
     def recall(self, speaker: str, bound: datetime | None, private: bool) -> list[Exchange]:
-        """Nothing learnt under a later bound or none, and nothing private for an answer aloud."""
+        """Past exchanges, except any with a later bound, and private ones if answering aloud."""
         try:
             past = [Exchange(**one) for one in self._store.get((*self._prefix, speaker), [])]
         except Damaged:
@@ -51,7 +51,7 @@ class Memory:
 
 
 async def forget_account(store: Store, account: str) -> None:
-    """What it remembered as an agent, and what any agent remembers of it."""
+    """Delete a removed account's own memories, and every agent's memories of it."""
 
     def write(txn: Transaction) -> None:
         for key in [key for key in txn.keys((_TABLE,)) if account in key[1:]]:

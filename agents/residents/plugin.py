@@ -1,4 +1,4 @@
-"""How resident agents join a world."""
+"""The plugin that starts resident agents and provides the `agent` verbs."""
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager

@@ -81,7 +81,7 @@ class Resident(Session):
             self._worker = self.coordinator.workers.start(self._work())
 
     def deliver(self, event: Event) -> None:
-        """What is meant for it comes as a task."""
+        """Ignore events: messages for a resident arrive as tasks."""
 
     def end(self, why: Failure) -> None:
         super().end(why)
@@ -94,7 +94,7 @@ class Resident(Session):
         self._world.detach(self)
 
     async def stop(self) -> None:
-        """Its open tasks stay in the store."""
+        """Stop working. Its open tasks stay in the store, to be resumed."""
         self.close()
         if self._worker:
             await asyncio.wait([self._worker])
@@ -118,7 +118,7 @@ class Resident(Session):
             )
 
     def refresh(self) -> None:
-        """A macro or script may take it into any room on the way."""
+        """Note each room that a macro or script moves it through, since it may read there."""
         if self.task and self.task.calling:
             note_room(self.task, self._world, self._world.layout.rooms[self.entity.room])
             self.update_errand()
@@ -140,7 +140,7 @@ class Resident(Session):
             await self._world.change(entity, way="", role="player", gates=[], **moved)
 
     async def take_place(self, task: AgentTask) -> Call:
-        """The parent of the task's next step, with its askers' rights as they are now.
+        """Move to the task's room, and return a parent call with the askers' current rights.
 
         Raises Failure if the task may not go on.
         """
@@ -186,7 +186,7 @@ class Resident(Session):
         return self.post.room not in self._world.layout.rooms
 
     async def _advance(self, task: AgentTask) -> None:
-        """Work on it until it ends or must wait."""
+        """Work on a task until it ends or must wait."""
         world, entity = self._world, self.entity
         self.task, self.chain = task, self.coordinator.inbox.chain_of(task)
         model = self.post.spec.model or world.settings.llm_model
@@ -288,7 +288,11 @@ class Resident(Session):
             log.warning("agent not heard", name=self.entity.name, cause=reply.failure.message)
 
     async def _place_to_speak(self, task: AgentTask, asker: Entity | None) -> Call | None:
-        """What was asked aloud is answered there, and what no account asked is said at home."""
+        """The call with which to say the answer aloud, or None if it must be sent as a tell.
+
+        A question asked aloud is answered in that room, if the asker is still there. A task with no
+        account behind it, such as a timer's, is answered where it began.
+        """
         here = self._world.present(task.asked_in)
         if task.parent or (asker and not (task.kind == "say" and asker in here)):
             return None
@@ -309,7 +313,7 @@ class Resident(Session):
 
 
 def _has_memory(task: AgentTask) -> bool:
-    """Only with an asker's own words, or another's script could have it repeat their secrets."""
+    """Memory is used only for an asker's own words, or another's script could extract it."""
     return task.kind in ("say", "tell", "timer") and len(task.standing.parties) == 1
 
 

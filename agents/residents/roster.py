@@ -1,4 +1,4 @@
-"""Which agents live in the world: those in its file and those spawned, less those stopped."""
+"""Starting and stopping residents: those in the world file, and those spawned by builders."""
 
 import asyncio
 from collections.abc import Iterable
@@ -50,7 +50,7 @@ class Roster:
         approvals = dispatcher.part(Approvals)
         self._coordinator = Coordinator(world, dispatcher, self.inbox, self._intake, approvals)
         self._put_out: set[str] = set()
-        """Kicked, and so out until they are spawned or the server restarts."""
+        """Residents that were kicked. They stay stopped until spawned again or the next restart."""
         world.residents, dispatcher.part(Boards).commit = self._intake, self._intake.pinned
         self.inbox.on_ready, approvals.on_decided = self._wake, self._decided
 
@@ -154,7 +154,7 @@ class Roster:
             await self._arrange()
 
     async def forget(self, account: str) -> None:
-        """A removed account's agents go, as does the agent that it was, unless the file has it."""
+        """Remove a removed account's agents and tasks. An agent in the world file starts afresh."""
         async with self._changing:
             for key, post in list(self._stored.items()):
                 if account in (key, post.owner):
@@ -206,7 +206,7 @@ class Roster:
                     self.blocked[key] = failure.message
                     log.warning("agent not started", name=post.spec.name, cause=failure.message)
         await self._end_abandoned()
-        for key in started:  # Only now, since a task may hand work to any of them.
+        for key in started:  # Wake them last, since a task may delegate to any of them.
             self.inbox.wake_all(key)
 
     async def _end_abandoned(self) -> None:
@@ -227,7 +227,8 @@ class Roster:
             world.accounts.check_name(post.spec.name)  # It never takes over somebody's account.
         if entity and entity.banned:
             raise Denied(f"{entity.name} is banned.")
-        # The claim comes first, so that a crash cannot leave an account that looks like another's.
+        # Save the post first. Otherwise a crash could leave an account that is not known as a
+        # resident's.
         await self._save(post)
         entity = entity or await world.accounts.create(post.spec.name, kind="agent", room=post.room)
         about = f"A resident agent. To ask it something: say {entity.name}, QUESTION"

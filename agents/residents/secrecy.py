@@ -1,4 +1,4 @@
-"""Where a task may bring what it knows: what it read in closed rooms, and what is after a date."""
+"""Keeping a task from leaking what it read in restricted rooms, or from after a time lock."""
 
 from datetime import datetime
 
@@ -9,7 +9,7 @@ from toolrooms.world.world import World
 
 
 def note_room(task: AgentTask, world: World, room: Room) -> None:
-    """The task has read something in this room."""
+    """Record that the task has read something in this room, if the room is restricted."""
     if room.id not in task.closed_rooms and not world.is_public(room):
         task.closed_rooms.append(room.id)
 
@@ -26,13 +26,13 @@ def may_write_in(task: AgentTask, world: World, room: Room) -> bool:
         return True
     if world.is_public(room):
         return False
-    # A resident reads only for an asker, whose own rights then count.
+    # Skip residents: each reads only for an asker, whose own rights are checked.
     people = (one for one in world.entities.values() if not one.home)
     return all(is_let_in(task, world, one) for one in people if world.may_use(one, room))
 
 
 def is_later_than(task: AgentTask, lock: datetime | None) -> bool:
-    """Whether it may know something that this time lock hides."""
+    """Whether the task may know something that this time lock hides."""
     bound = task.standing.bound
     return lock is not None and (bound is None or lock < bound)
 

@@ -1,4 +1,4 @@
-"""Names in a resident's entry that mean nothing now. They may later, so they only warn."""
+"""Warnings for unknown tools, delegates and boards in a resident's spec. They may exist later."""
 
 from collections.abc import Collection, Iterator
 
@@ -11,7 +11,7 @@ from toolrooms.world.rooms.board.verbs import board_in
 
 
 def declared_slips(layout: Layout) -> Iterator[Problem]:
-    """For `toolrooms check`: those of every resident in the world file."""
+    """For `toolrooms check`: the warnings for every resident in the world file."""
     posts = list(declared(layout.spec))
     names = [post.spec.name.lower() for _, post in posts]
     for place, post in posts:
@@ -20,7 +20,7 @@ def declared_slips(layout: Layout) -> Iterator[Problem]:
 
 
 def slips(post: Post, layout: Layout, residents: Collection[str]) -> Iterator[Problem]:
-    """Each with its place inside the resident's entry."""
+    """The warnings for one resident, each with its place inside the resident's entry."""
     spec = post.spec
 
     def fix(name: str, known: Collection[str]) -> str:

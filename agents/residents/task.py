@@ -48,7 +48,7 @@ class LogEntry(BaseModel, defer_build=True):
     input_tokens: int = 0
     output_tokens: int = 0
     dollars: float = 0.0
-    """With the tokens: what was used since the entry before, mostly to choose this one."""
+    """The cost since the previous entry, as are the token counts."""
     task: TaskId | None = None
     """The task that was handed on."""
 
@@ -62,7 +62,7 @@ class AgentTask(BaseModel, defer_build=True):
     text: str
     """What the model is asked."""
     standing: Standing
-    """The first asker's, who is its first party. It is the same all along a chain, or narrower."""
+    """The original asker's rights. A delegated task has the same rights or fewer."""
     chain: TaskId | None = None
     hops: int = 0
     parent: TaskId | None = None
@@ -70,14 +70,14 @@ class AgentTask(BaseModel, defer_build=True):
     asked_in: str
     room: str
     closed_rooms: list[str] = []
-    """The rooms, not open to all, from which it knows something."""
+    """The restricted rooms in which it has read something."""
     traceparent: str | None = None
     created: datetime
     state: TaskState = "waiting"
     answer: str = ""
     error: str = ""
     warnings: list[str] = []
-    """Those in its answer, which the task that handed it on must repeat."""
+    """The warnings in its answer, which a delegating task must repeat."""
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
@@ -89,11 +89,11 @@ class AgentTask(BaseModel, defer_build=True):
     requesting: float = 0.0
     """The estimate, in dollars, of the model request that is under way."""
     calling: bool = False
-    """The turn's first pending call has begun, so it must not be begun again."""
+    """True once the first pending tool call has started, so that it is never run twice."""
     child: TaskId | None = None
     """The task that this call waits for."""
     approvals: list[int] = []
-    """Or the approvals that it waits for."""
+    """The approvals that this call waits for."""
 
     @property
     def id(self) -> TaskId:

@@ -1,4 +1,4 @@
-"""A turn that belongs to a stored task: it walks, hands work on, waits, and outlasts a crash."""
+"""An agent's turn for a stored task, which can walk, delegate, wait and survive a restart."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
@@ -40,7 +40,9 @@ class TaskTurn(AgentTurn):
             self._log_lost_request()
 
     def _log_lost_request(self) -> None:
-        """The server stopped during a model request. The ledger kept its estimate, so do we."""
+        """Charge the task for a request cut off by a restart, at its estimate, as the ledger
+        did.
+        """
         task, state, chain = self._task, self.state, self._chain
         task.dollars = state.dollars = round(state.dollars + task.requesting, 6)
         chain.dollars, task.requesting = round(chain.dollars + task.requesting, 6), 0.0
@@ -71,7 +73,7 @@ class TaskTurn(AgentTurn):
             await self._save()
 
     async def _take_place(self) -> None:
-        """Rights and rooms may change during any wait, so this comes before every step."""
+        """Recheck rights and rebuild the tools before each step, since either may have changed."""
         self._call = await self._resident.take_place(self._task)
         self._toolbox = self._tools_here()
 
@@ -113,7 +115,7 @@ class TaskTurn(AgentTurn):
 
     async def _walk(self, name: str) -> ToolResult:
         resident, call = self._resident, self._call
-        resident.entity.home = name  # Its `rooms` are open to it as its home is.
+        resident.entity.home = name  # Let it enter any of its `rooms`, as it may its home.
         goto = self._world.layout.everywhere["goto"]
         reply = await call.dispatcher.run_patiently(
             resident, goto, PATIENCE_SECONDS, typed={"room": name}, parent=call
@@ -172,7 +174,10 @@ class TaskTurn(AgentTurn):
         return ToolResult(child.answer, child.error)
 
     async def _once_decided(self, asked: ToolCall) -> ToolResult:
-        """A script may have had several calls held, and an approved one may hold more."""
+        """The result of a held call.
+
+        Runs those approved, and raises Paused while any still waits.
+        """
         task, approvals = self._task, self._coordinator.approvals
         while True:
             held = [one for one in map(approvals.get, task.approvals) if one]
@@ -254,7 +259,7 @@ class TaskTurn(AgentTurn):
 
 
 def _misfit(given: dict[str, Any], wanted: dict[str, Schema]) -> str:
-    """What is wrong with the arguments of one of the turn's own tools. It also tidies them."""
+    """Check and normalise, in place, the arguments of `go` or `tell`. Returns the error or ""."""
     for name, schema in wanted.items():
         value = given.get(name)
         if not (isinstance(value, str) and 0 < len(clean(value).strip()) <= MAX_HANDED_CHARS):

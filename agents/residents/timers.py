@@ -13,7 +13,10 @@ _KIND = "wake"
 
 
 def arrange_timers(scheduler: Scheduler, intake: Intake, posts: Mapping[str, Post]) -> None:
-    """A timer is known by its words, so it keeps its time when others are added before it."""
+    """Sync the scheduler with the posts.
+
+    A timer's key is its text, so reordering keeps its time.
+    """
     wanted = {}
     for name, post in posts.items():
         for wake in post.spec.wakes:

@@ -1,4 +1,4 @@
-"""What the tools gave an agent in one turn, and holding its answer to that."""
+"""One turn's tool results, and checking that the answer cites only sources in them."""
 
 import json
 import re
@@ -55,7 +55,9 @@ class ToolResults(BaseModel, defer_build=True):
         return bool(self.texts or self.failed)
 
     def take(self, tool: str, result: ToolResult) -> str:
-        """Note it, and return it for the model. As a JSON string, it cannot leave its mark."""
+        """Record a result, and return it as JSON, so that its text cannot escape
+        `untrusted_data`.
+        """
         text, notice = _fitted(result.text)
         if result.error:
             self.failed[tool] = result.error
@@ -71,7 +73,7 @@ class ToolResults(BaseModel, defer_build=True):
         return json.dumps({**notice, "untrusted_data": text}, ensure_ascii=False)
 
     def vet(self, answer: str) -> str:
-        """The answer without any source that was not given. Footnote numbers point at nothing."""
+        """Remove from the answer any link that no tool gave, and any footnote numbers."""
 
         def check(link: re.Match[str]) -> str:
             if _plain(link[0]) in self.known:

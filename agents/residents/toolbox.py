@@ -1,4 +1,4 @@
-"""The tools that a model is offered in a room, and looking up those that do not fit."""
+"""The tools that a model is offered in a room, with a search tool if there are too many."""
 
 from collections.abc import Collection, Sequence
 
@@ -18,7 +18,7 @@ LOOK_UP = "find_tools"
 def usable_verbs(layout: Layout, room: Room, listed: Collection[str] | None) -> list[Verb]:
     """The room's verbs that a player may use, or those `listed`, which may work everywhere.
 
-    Never watches, which would outlast the task and its asker's time lock.
+    Watch verbs are never included, since a watch would outlast the task and its asker's time lock.
     """
     verbs = list(room.verbs.values())
     if listed is not None:
@@ -38,7 +38,7 @@ def _is_tool(verb: Verb) -> bool:
 
 
 def own_tool(name: str, about: str, /, **arguments: dict[str, object]) -> Tool:
-    """One that the agent's loop answers itself. Every argument is a required string."""
+    """A tool that the agent's loop handles itself. Every argument is a required string."""
     properties = {key: {"type": "string", **more} for key, more in arguments.items()}
     schema = {"type": "object", "properties": properties, "required": list(arguments)}
     return {"name": name, "description": about, "parameters": schema}
@@ -48,11 +48,11 @@ class Toolbox:
     def __init__(self, verbs: Sequence[Verb], own: Sequence[Tool] = ()) -> None:
         self.own = {tool["name"]: tool for tool in own}
         self.verbs = {n: v for n, v in by_tool_name(verbs, "__").items() if n not in self.own}
-        """By the names that a model calls them. It may call one that it was not offered."""
+        """The verbs by tool name. The model may call any of them, even one not offered."""
         self.overflows = len(self.verbs) + len(self.own) > MAX_TOOLS
 
     def offered(self, found: Sequence[str]) -> list[Tool]:
-        """Where there are too many, those that were `found` come first."""
+        """The tools to offer. If not all fit, those that the model has `found` come first."""
         names, own = list(self.verbs), list(self.own.values())
         if self.overflows:
             first = [name for name in (*FOLLOW_UPS, *found) if name in self.verbs]

@@ -72,7 +72,7 @@ class _Prompt(NamedTuple):
 
 
 class Chat:
-    """In each method, `model` is a name in place of the `llm_model` setting."""
+    """The chat model client. Each method's `model` overrides the `llm_model` setting."""
 
     def __init__(
         self, settings: Settings, http: Http, ledger: Ledger, telemetry: Telemetry
@@ -83,11 +83,11 @@ class Chat:
         self._loading = asyncio.Lock()
 
     def missing(self, model: str = "") -> str | None:
-        """The settings without which there is no model."""
+        """The settings that must be set before the model can be used, or None."""
         return missing_settings(self._settings, model or self._settings.llm_model) or None
 
     def require(self, model: str = "") -> None:
-        """Raises Unconfigured if one of those is missing."""
+        """Raise Unconfigured if a setting that the model needs is missing."""
         route_to(self._settings, model or self._settings.llm_model)
 
     async def prepare(self, model: str = "") -> None:
@@ -205,7 +205,7 @@ class Chat:
         cap = self._cap(max_tokens, loaded.connection.thinking_tokens)
         calls = [await self._call(loaded, prompt, cap)]
         if calls[0][0].finish_reason == "length":  # Thinking counts too.
-            with suppress(Rejected):  # The larger cap may be more than the model has.
+            with suppress(Rejected):  # The larger cap may exceed the model's own limit.
                 calls.append(await self._call(loaded, prompt, cap * CAP_GROWTH))
         return loaded.connection.read(calls[-1][0])._replace(
             dollars=sum(dollars for _, dollars in calls),

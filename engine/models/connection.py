@@ -35,7 +35,7 @@ _PROTOCOL_HEADERS = ("accept", "content-type", "anthropic-version", "anthropic-b
 
 @dataclass(slots=True)
 class ModelReply:
-    """What is known of one request. It is filled in even if that fails, for the bill."""
+    """The state of one request. It is filled in even on failure, so that it can be billed."""
 
     raw: Response | None = None
     parsed: ModelResponse | None = None
@@ -59,13 +59,14 @@ class ModelConnection:
             model_service(route.service, settings.llm_seconds, route.built_in),
             at_once=settings.llm_at_once,
         )
-        if is_loopback(host_of(route.url)):  # Only the number at once limits it.
+        if is_loopback(host_of(route.url)):  # A local model is limited only by concurrency.
             self._service = replace(self._service, calls=_UNPACED)
         # The SDK takes milliseconds to write a request, and again to read the reply.
         self._give_way = GiveWay()
         access = {
             "base_url": route.url,
-            "api_key": route.key or "none",  # Or the SDK would send a key from the environment.
+            # An empty key would make the SDK read one from the environment.
+            "api_key": route.key or "none",
             "http_client": sdk_client(self._post, settings.llm_seconds),
         }
         try:

@@ -26,14 +26,14 @@ def model_service(name: str, seconds: float, built_in: bool = False) -> Service:
 async def post(
     http: Http, service: Service, url: str, key: SecretStr | None, body: dict[str, Any]
 ) -> Response:
-    """A successful response."""
+    """POST the body and return the response, or raise the failure that it reports."""
     response = await http.request(service, url, json=body, headers=bearer(key), throttling=False)
     check(http, service, response)
     return response
 
 
 def check(http: Http, service: Service, response: Response) -> None:
-    """Raise what an error means. A 429 may mean no credit, so it is read before it is obeyed."""
+    """Raise the failure for an error response. A 429 may mean no credit, so check the body."""
     if response.status < 300:
         return
     fields = response.fields()
@@ -55,7 +55,7 @@ def _failure(response: Response, status: int, error: Any) -> SourceFailure:
     metadata = detail.get("metadata")
     raw = metadata.get("raw") if isinstance(metadata, dict) else None
     said = response.quote(str(raw or detail.get("message") or "") or None)
-    # OpenAI says so with a 429, and Anthropic with a 400.
+    # OpenAI reports a lack of credit with a 429, and Anthropic with a 400.
     if detail.get("code") == "insufficient_quota" or "credit balance is too low" in said:
         status = 402
     elif status in (400, 403):  # Either may be about the key, or about this prompt alone.

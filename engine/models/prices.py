@@ -21,7 +21,7 @@ class ModelPrice(NamedTuple):
     input: float
     output: float
     listed: bool = False
-    """If so, a bill follows the list, which also knows cached input and long prompts."""
+    """True if it is from genai-prices, which then also prices cached input and long prompts."""
 
     def of(self, input_tokens: int, output_tokens: int) -> float:
         return (input_tokens * self.input + output_tokens * self.output) / 1e6
@@ -32,7 +32,7 @@ def price_of(settings: Settings, route: ModelRoute, now: datetime) -> ModelPrice
     if settings.llm_prices and route.name in settings.llm_prices:
         return ModelPrice(*settings.llm_prices[route.name])
     listed = _listed(route, now)
-    # One model's price says nothing of another's, except at an endpoint that lists none.
+    # The price settings describe the default model, and any unlisted model at the base URL.
     usual = route.name == settings.llm_model or not (listed or route.vendor)
     sent, written = (settings.llm_input_price, settings.llm_output_price) if usual else (None, None)
     if sent is not None and written is not None:
@@ -52,7 +52,7 @@ def price_of(settings: Settings, route: ModelRoute, now: datetime) -> ModelPrice
 
 
 def by_list(route: ModelRoute, usage: "AbstractUsage", now: datetime) -> "PriceCalculation":
-    """Raises LookupError. It reads the list in the package, and never fetches one."""
+    """Price the usage by genai-prices' bundled list, with no download. Raises LookupError."""
     from genai_prices import calc_price
 
     if route.vendor:

@@ -1,4 +1,4 @@
-"""Where a model's name leads: to a vendor, or to the endpoint that the operator chose."""
+"""Resolving a model's name to a vendor's API, or to the endpoint that the operator chose."""
 
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -16,7 +16,7 @@ class ModelVendor(NamedTuple):
     keys: tuple[str, ...]
     """The settings that may hold its key."""
     sdk: str = ""
-    """The module that the extra of the vendor's name installs, if it needs one."""
+    """The SDK module to check for, if the vendor needs the extra that has its name."""
 
 
 VENDORS = {
@@ -30,7 +30,7 @@ VENDORS = {
     "openrouter": ModelVendor("https://openrouter.ai/api/v1", ("openrouter_api_key",)),
 }
 _BY_URL = {VENDORS[name].url: name for name in ("openai", "openrouter")}
-"""Given as a base URL, these get their own protocol, since plain chat completions lose thinking."""
+"""Base URLs that get their vendor's own protocol, since chat completions lose reasoning."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +38,7 @@ class ModelRoute:
     name: str
     """As the user wrote it."""
     vendor: str
-    """Whose protocol is spoken; '' for OpenAI-compatible chat completions."""
+    """The vendor whose protocol is used; '' for OpenAI-compatible chat completions."""
     model: str
     url: str
     key: SecretStr | None
@@ -69,7 +69,7 @@ def missing_settings(settings: Settings, name: str, setting: str = "llm_model") 
 
 
 def route_to(settings: Settings, name: str) -> ModelRoute:
-    """Raises Unconfigured. A vendor's key goes only to that vendor."""
+    """The route for a model's name. A vendor's key is sent only to it. Raises Unconfigured."""
     vendor, model = _split(name)
     if missing := missing_settings(settings, name):
         names = ", ".join(f"{one}:NAME" for one in VENDORS)
@@ -94,19 +94,19 @@ def require_sdk(route: ModelRoute) -> None:
 
 
 def gen_ai_provider(name: str) -> str:
-    """Whose protocol a model speaks, as the GenAI conventions for spans name it."""
+    """The model's `gen_ai.provider.name`, from OpenTelemetry's GenAI conventions."""
     vendor = _split(name)[0]
     return {"": "openai", "google": "gcp.gemini"}.get(vendor, vendor)
 
 
 def _split(name: str) -> tuple[str, str]:
-    """A colon also occurs in plain names, such as Ollama's `qwen3:8b`."""
+    """Split `vendor:model`. Only a known vendor counts, since names like `qwen3:8b` exist."""
     vendor, colon, model = name.strip().partition(":")
     return (vendor.lower(), model.strip()) if colon and vendor.lower() in VENDORS else ("", name)
 
 
 def _at_base_url(settings: Settings, vendor: str) -> str | None:
-    """The base URL serves plain names, and stands in for the default model's vendor."""
+    """The base URL, if it applies: to names with no vendor, or with the default model's vendor."""
     return settings.llm_base_url if vendor in ("", _split(settings.llm_model)[0]) else None
 
 

@@ -1,4 +1,4 @@
-"""Between our stored messages and pydantic-ai's. Slow to import."""
+"""Converting between our stored messages and pydantic-ai's. Slow to import."""
 
 import json
 import re
@@ -32,7 +32,7 @@ _THINKING = re.compile(r"\A.*?</think>|<think>.*", re.DOTALL)
 
 
 def history(messages: Sequence[Message], name: str, model: Model) -> list[ModelMessage]:
-    """`name` is the model's as the user wrote it: only that one gets its thinking back."""
+    """Convert messages. Stored reasoning is sent back only to the model `name` that wrote it."""
     translated: list[ModelMessage] = []
     called: dict[str, str] = {}
     for message in messages:

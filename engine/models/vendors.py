@@ -78,7 +78,7 @@ def _openai(route: ModelRoute, access: dict[str, Any], effort: str) -> VendorMod
         options["openai_reasoning_effort"] = effort
     profile = OpenAIModelProfile()
     if not re.search("gpt-[34]|chat", route.model):
-        # The library takes a model that is newer than itself for one that does not think.
+        # pydantic-ai assumes that a model it does not know has no reasoning.
         profile["openai_supports_encrypted_reasoning_content"] = True
         options["openai_send_reasoning_ids"] = True
     model = OpenAIResponsesModel(route.model, provider=provider, profile=profile)

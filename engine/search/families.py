@@ -1,4 +1,4 @@
-"""Which engines are one index under several names, learnt from the links that they return."""
+"""Grouping engines into families that share an index, by how much their results overlap."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -74,7 +74,7 @@ class Families:
             self.version += 1
 
     def family(self, engine: str) -> str:
-        """The name that stands for an engine's family. The modes of one service are one index."""
+        """The name of an engine's family. All modes of one service are in the same family."""
         engine = self._index(engine)
         return self._heads.get(engine, engine)
 
@@ -105,7 +105,7 @@ def finders(hit: Hit) -> list[str]:
 
 
 def overlap(first: set[str], second: set[str]) -> float:
-    """The share of the shorter list that the other holds. One stray link is not a whole list."""
+    """The share of the shorter list that is in the other. Very short lists are discounted."""
     shorter, longer = sorted((len(first), len(second)))
     return len(first & second) / min(longer, max(shorter, _SHORT_LIST))
 

@@ -1,4 +1,4 @@
-"""A query's operators, checked here as far as a hit allows, and named where that is not enough."""
+"""Applying a query's operators to hits, and reporting those that could not be applied."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from toolrooms.engine.words import has_phrase
 
 
 def filtered(provider: Provider, query: Query, hits: list[Hit]) -> list[Hit]:
-    """A service is not taken at its word. An index on this machine is."""
+    """Drop hits that break the operators. Only a local index is trusted to have applied them."""
     trusted = provider.applied(query) if provider.local else ()
     forbidden = () if "-word" in trusted else query.forbidden
     return [

@@ -24,13 +24,13 @@ _HALF_FRESH_DAYS = 14
 _TRACKING = r"utm_.*|fbclid|gclid|mc_[ce]id|ref_src"
 _PAPER = r"(?:export\.)?(?:arxiv|alphaxiv)\.org/(?:abs|pdf|html|overview)/(.+?)(?:v\d+)?(?:\.pdf)?"
 _TITLE_WORDS_TO_MERGE = 6  # A title this long, repeated, is one story under two addresses.
-_SNIPPET_WORDS_TO_MERGE = 20  # So is a shorter title with the same snippet.
+_SNIPPET_WORDS_TO_MERGE = 20  # A shorter title needs the same snippet too.
 _COPIES_WITHIN = timedelta(days=3)
 _WIRES = frozenset({"reuters", "ap", "afp", "bloomberg", "dpa"})
 
 
 def identity(url: str) -> str:
-    """What two addresses of one page have in common."""
+    """A canonical form of a URL, for recognising the same page."""
     try:
         parts = urlsplit(url)
         port = "" if parts.port in (None, 80, 443) else f":{parts.port}"
@@ -44,12 +44,12 @@ def identity(url: str) -> str:
 
 
 def hit_identity(hit: Hit) -> str:
-    """Several pictures may share one page."""
+    """A hit's canonical URL. A picture is known by its own, since several may share a page."""
     return identity(hit.image_url or hit.url)
 
 
 def fuse(rankings: Iterable[list[Hit]], sort: Sort = "relevance") -> list[Hit]:
-    """Best first. A story's best hit stands for its copies, or for `oldest` its first."""
+    """Merge by reciprocal rank. Copies of a story become one hit: the best, or the oldest."""
     stories: list[list[Hit]] = []
     scores: list[float] = []
     places: dict[str, int] = {}
@@ -75,7 +75,7 @@ def fuse(rankings: Iterable[list[Hit]], sort: Sort = "relevance") -> list[Hit]:
 
 
 def in_order(hits: list[Hit], sort: Sort, bound: datetime | None) -> list[Hit]:
-    """From best first to the order asked for. Hits of one time keep their order."""
+    """Reorder hits that are ranked by relevance. Hits with the same date keep their order."""
     dates = [hit.published for hit in hits if hit.published]
     if sort == "relevance" or not dates:
         return hits
@@ -99,7 +99,7 @@ def freshness_after(days: _Days) -> _Days:
 
 
 def _keys(hit: Hit) -> tuple[str, str]:
-    """What makes two hits one page, and what, if anything, makes them copies of one story."""
+    """Two keys for merging: the page's identity, and the headline ("" if it is too short)."""
     if not hit.url.startswith(("http://", "https://")):
         return hit.url, ""  # A corpus finds its own copies, from their whole texts.
     words = [token.word for token in tokeniser().tokens(_headline(hit)) if not token.joined]
@@ -110,7 +110,7 @@ def _keys(hit: Hit) -> tuple[str, str]:
 
 
 def _headline(hit: Hit) -> str:
-    """Its title without the names that an outlet puts after it: its own, or a wire service's."""
+    """The hit's title without a trailing outlet or wire service name."""
     site = re.sub(r"\W", "", host_of(hit.url))
     title = hit.title
     while found := re.fullmatch(r"(.+) [-|–—] (.{2,40})", title):

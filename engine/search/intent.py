@@ -16,6 +16,6 @@ _CUES: dict[Category, str] = {
 
 
 def intents(text: str) -> list[Category]:
-    """A wrong guess costs one more free engine and no answer, since the web is always asked."""
+    """The categories to search. The web is always one, so a wrong guess loses no answer."""
     text = text.lower().replace("hacker news", "hackernews")
     return [*(name for name, cues in _CUES.items() if re.search(rf"\b(?:{cues})\b", text)), "web"]

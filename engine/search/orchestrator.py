@@ -1,4 +1,4 @@
-"""One search across engines: plan it, ask them or walk the chain, and merge what they found."""
+"""One search across engines: plan it, ask them together or as a fallback chain, and merge."""
 
 from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -45,16 +45,16 @@ class Found(NamedTuple):
     more: bool = False
     """Whether an engine knows of further hits."""
     page: int = 1
-    """The last of the engines' pages that it holds."""
+    """The number of the last result page that was fetched."""
 
 
 class Reach(NamedTuple):
     """How far a search goes."""
 
     min_engines: int = 1
-    """The chain goes on until so many independent families have found something..."""
+    """The fallback chain continues until this many engine families have found something."""
     min_hits: int = 1
-    """...and there are so many hits."""
+    """It also continues until there are this many hits."""
     per_engine: int | None = None
     page: int = 1
     wide: bool = False
@@ -62,7 +62,7 @@ class Reach(NamedTuple):
     after: datetime | None = None
     sort: Sort = "relevance"
     lang: str = ""
-    """These three are as in `Query`."""
+    """`after`, `sort` and `lang` are as in `Query`."""
     cut_to_fit: bool = False
     """Give each engine as much of a long query as it takes, rather than refuse or skip it."""
 
@@ -108,11 +108,14 @@ class Orchestrator:
         named = {name: out for name, out in found.items() if not isinstance(out, dict)}
         walked = next((out for out in found.values() if isinstance(out, dict)), {})
         order = [*walked, *named] if reach.wide else [*named, *walked]
-        # An engine that is also named was waited for, so that outcome stands.
+        # If an engine is both named and in the chain, keep its named outcome.
         return {name: named[name] if name in named else walked[name] for name in order}
 
     async def _walk(self, chain: list[Provider], query: Query, reach: Reach) -> Outcomes:
-        """Backends stand in for each other, so none is queued for unless all are out."""
+        """Ask backends in order until there are enough hits.
+
+        Wait in a queue only if all are busy.
+        """
         walked: Outcomes = {}
 
         async def ask_in_order(providers: list[Provider]) -> None:
@@ -178,7 +181,7 @@ class Orchestrator:
 
 
 def _query(text: str, domains: Sequence[str], exclude: Sequence[str], reach: Reach) -> Query:
-    """The caller's `domains` stand in place of any that the text names."""
+    """Build the query. The `domains` argument replaces any `site:` in the text."""
     typed = parse_operators(text)
     if not (typed.text or typed.domains):
         left_out = "only says what to leave out: add a word to look for"
@@ -202,7 +205,7 @@ def _query(text: str, domains: Sequence[str], exclude: Sequence[str], reach: Rea
 
 
 def _suggestions(local: list[Answer]) -> dict[str, str]:
-    """For the words that none of the corpora knows."""
+    """Spelling suggestions for the words that none of the corpora contains."""
     offered = (pair for answer in reversed(local) for pair in answer.suggestions.items())
     return {word: near for word, near in offered if all(word in a.suggestions for a in local)}
 
@@ -217,5 +220,5 @@ def _wait(outcome: Answer | Failure) -> float:
 
 
 def _worth_again(outcome: Answer | Failure, waits: bool) -> bool:
-    """A command that does not wait asks a skipped backend again only to be given a place."""
+    """Whether to ask again. Without `waits`, that only reserves a place in a busy queue."""
     return bool(_wait(outcome)) and (waits or isinstance(outcome, Skipped))

@@ -12,7 +12,7 @@ MAX_LOCAL_PAGE = 50
 async def extended(
     search: Orchestrator, text: str, dated: bool, reach: Reach, found: Found, start: int, end: int
 ) -> Found:
-    """With later pages' hits after its own, up to `end`. Those that it had keep their numbers."""
+    """Fetch further pages until there are `end` hits. Earlier hits keep their numbers."""
     hits = {hit_identity(hit): hit for hit in found.hits}
     fresh, reach = list(found.hits), reach._replace(page=max(reach.page, found.page))
     while len(hits) < end:

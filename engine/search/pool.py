@@ -82,11 +82,11 @@ class SearxngPool:
 def choose(
     shares: Mapping[str, float], sitting: Iterable[str], family: Callable[[str], str]
 ) -> list[str]:
-    """The best engines, where one that has a seat keeps it unless another is clearly better."""
+    """The best engines. A current member is replaced only by one that is better by `MARGIN`."""
     seated = set(sitting)
     order = sorted(shares, key=lambda name: (name not in seated, -shares[name], name))
     pool: list[str] = []
-    for name in filter(shares.__getitem__, order):  # One that never hits gets no seat.
+    for name in filter(shares.__getitem__, order):  # Skip engines with no hits.
         kin = [member for member in pool if family(member) == family(name)]
         rivals = kin if len(kin) >= PER_FAMILY else pool if len(pool) >= SIZE else []
         if rivals:

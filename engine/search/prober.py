@@ -100,7 +100,7 @@ class Prober:
         self.references = [await self._read(url, words) for url, words in REFERENCE_PAGES]
 
     async def _read(self, url: str, words: str | None) -> ReferencePage:
-        # The reader takes every URL for a user's, which the mirror setting leaves alone.
+        # The reader does not apply `upstream_base` to any URL, so apply it here.
         mirror = self._settings.upstream_base
         page = await self._reader.read(f"{mirror}/{url.partition('://')[2]}" if mirror else url)
         note = page.note

@@ -85,14 +85,14 @@ class ProviderCalls:
         except Exception as error:  # One provider's bug, maybe another package's, stops no other.
             log.exception("provider failed", provider=provider.name)
             raise Unreadable(f"its provider broke ({type(error).__name__}); see the log") from None
-        # After the bound's check, so that the verdict says nothing of later hits.
+        # Check this after filtering by the bound, so that the error reveals nothing of later hits.
         if hits and provider.by_words and not any(mentions(query.text, _text(h)) for h in hits):
             raise OffSubject("off-subject: no word of the query is in any hit, so none is shown")
         return _as_shown(provider, query, hits)
 
 
 def question(query: Query) -> str:
-    """What two askings of one search have in common. Recordings store it: do not reword it."""
+    """A search's key in the cache. Recordings store it too, so do not change its form."""
     # An address keeps its case: /A and /a may be different pages.
     text = query.text if "/" in query.text else normalise(query.text)
     options = (query.count, query.page, query.domains, query.exclude)
@@ -118,7 +118,7 @@ def _checked(provider: Provider, query: Query, hits: list[Hit]) -> list[Hit]:
 
 
 def _as_shown(provider: Provider, query: Query, hits: list[Hit]) -> list[Hit]:
-    """The first that keep to the query's operators. It is done while hits have all their text."""
+    """The first hits that satisfy the operators, checked before their text is cut to snippets."""
     hits = filtered(provider, query, hits)
     if len(hits) > MAX_HITS and not provider.local:
         hits = fuse([hits], query.sort)[:MAX_HITS]  # Copies of one story must not fill the list.
@@ -126,7 +126,7 @@ def _as_shown(provider: Provider, query: Query, hits: list[Hit]) -> list[Hit]:
 
 
 def _finished(hit: Hit, query: Query) -> Hit:
-    """With its outlet, and with its text cut to a snippet unless it is one already."""
+    """The hit with its outlet filled in, and with long text cut to a snippet."""
     shown = {}
     if len(hit.snippet) > LONGEST_SNIPPET:
         shown["snippet"] = snippet_for(query.text, hit.snippet)
@@ -136,7 +136,7 @@ def _finished(hit: Hit, query: Query) -> Hit:
 
 
 def _as_asked(provider: Provider, query: Query, hits: list[Hit]) -> list[Hit]:
-    """Within `after` and `lang`, whatever the service made of them, and saying what is unknown."""
+    """Apply `after` and `lang` ourselves, and note where the hits could not be checked."""
     if query.lang:
         hits = [hit for hit in hits if hit.lang in ("", query.lang)]
         if not provider.by_language and not all(hit.lang for hit in hits):

@@ -1,4 +1,4 @@
-"""Every provider, built in or installed, by name. Each declares the rest about itself."""
+"""All search providers, built in or installed through entry points, by name."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
@@ -45,7 +45,7 @@ class UnknownEngine(ValueError):
 
 
 class Broken(Provider):
-    """Stands in for one that did not load, so that naming it gives the cause."""
+    """A placeholder for a provider that failed to load, so that using it reports the cause."""
 
     category = "web"
 
@@ -84,7 +84,7 @@ class Registry:
 
     @cached_property
     def listed(self) -> dict[str, Provider]:
-        """Those that `sources` shows and categories draw on."""
+        """The providers that `sources` lists and that categories choose from."""
         modes = [p.variant(p.name, mode) for p in self.built_in for mode in p.listed_modes]
         listed = {provider.name: provider for provider in self.built_in + modes}
         for point in entry_points(group=ENTRY_POINTS):
@@ -93,7 +93,7 @@ class Registry:
         return listed
 
     def named(self, typed: str) -> Provider:
-        """Raises ValueError, or a Failure for a corpus that is not there."""
+        """The provider of that name. Raises ValueError, or a Failure for a missing corpus."""
         name, colon, mode = typed.strip().partition(":")
         name = name.lower()
         if self._corpus and is_corpus(typed):
@@ -105,13 +105,16 @@ class Registry:
         raise UnknownEngine(f"there is no engine {name[:60]}.{near}")
 
     def check(self, names: Iterable[str]) -> None:
-        """Raises ValueError. A corpus passes, since it may be built while the server runs."""
+        """Raise ValueError for an unknown name.
+
+        Corpora are not checked: they may be built later.
+        """
         for name in names:
             if not is_corpus(name):
                 self.named(name)
 
     def chain(self) -> list[Provider]:
-        """The operator's order as given, or else the usual one without the unconfigured."""
+        """The fallback chain: `search_backends`, or else the configured web engines in order."""
         if order := self._settings.search_backends:
             usable = (self.named(name) for name in order if not _is_closed_corpus(name))
             return list({provider.name: provider for provider in usable}.values())

@@ -1,4 +1,4 @@
-"""From the engines that a caller named, or from none, to the providers that are asked."""
+"""Choosing the providers to ask, from the caller's engines, the room's and the query."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -59,7 +59,7 @@ class Router:
         return [provider for provider in self.registry.date_strict() if self.offers(provider.name)]
 
     def offers(self, name: str) -> bool:
-        """Whether the room asks an engine. One that lists none asks any."""
+        """Whether the room allows an engine. A room that lists no engines allows all."""
         listed = current().engines
         if not listed:
             return True
@@ -92,7 +92,7 @@ class Router:
         return list({provider.name: provider for provider in found}.values())
 
     def _kept_to_room(self, names: Sequence[str]) -> list[str]:
-        """A category that the room does not list stands for the room's engines of that kind."""
+        """Limit names to the room's engines. A category becomes the room's engines of that kind."""
         listed, kept = current().engines, []
         for name in names:
             if name.lower() not in CATEGORIES:
@@ -107,7 +107,7 @@ class Router:
         return kept
 
     def _suited_in_room(self, query: Query, dated: bool) -> Sequence[str]:
-        """The room's own engines that suit a search. If none does, all: each then says why not."""
+        """The room's engines that suit the query. If none does, all, so that each reports why."""
         listed, plain = current().engines, Query(query.text, query.bound)
         suited = [
             name
@@ -143,5 +143,5 @@ def not_asked_here(name: str) -> Denied:
 
 
 def _suited(providers: list[Provider], query: Query) -> list[Provider]:
-    """If none suits, all: each then says why not."""
+    """The providers that suit the query. If none does, all, so that each reports why."""
     return [provider for provider in providers if not provider.unsuited(query)] or providers

@@ -1,4 +1,4 @@
-"""A JSON Lines file that only grows. Each line has its format, and a torn last line is dropped."""
+"""An append-only JSON Lines file. Each line has a format version; a torn last line is dropped."""
 
 import asyncio
 import fcntl
@@ -41,7 +41,7 @@ def read_at(path: Path, offset: int) -> Record:
 
 
 def write_whole(path: Path, parts: Iterable[str]) -> None:
-    """Replace a file, which is never seen half written."""
+    """Replace a text file atomically."""
     with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="replace") as file:
         file.writelines(parts)
 
@@ -51,7 +51,7 @@ def log_line(record: Record, version: int) -> str:
 
 
 class AppendLog:
-    """One process writes at a time."""
+    """An open log. A file lock keeps a second process from writing to it."""
 
     def __init__(self, path: Path, version: int) -> None:
         self.path, self._version, self._writing = path, version, threading.Lock()
@@ -65,7 +65,7 @@ class AppendLog:
         sync(path.parent)
 
     async def append(self, *records: Record) -> None:
-        """They are on disk when this returns. Raises OSError, and then none is."""
+        """Append and sync the records. On OSError, none of them is kept."""
         data = "".join(log_line(record, self._version) for record in records).encode()
         await asyncio.shield(asyncio.to_thread(self._write, data))
 

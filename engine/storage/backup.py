@@ -1,7 +1,7 @@
-"""A store as one file, and back.
+"""Backing a store up to one file, and restoring it.
 
-Format 1 is gzip around MAGIC and then msgpack: a header, a [key, value] pair for each record as
-it is stored, and the number of records. It does not depend on LMDB's pages or the machine's.
+Format 1 is gzip around MAGIC and then msgpack: a header, a [key, value] pair for each record as it
+is stored, and the number of records. It does not depend on LMDB's pages or the machine's.
 """
 
 import gzip
@@ -43,12 +43,12 @@ BATCH_BYTES = 8 * 2**20
 # The server itself treats a damaged record of these tables as absent.
 _DISPENSABLE = (b"cache\0", b"journal\0")
 _RANDOMLY_KEYED = ("board", "journal", "token")
-# Keys travel in an address's query, so such a page is read again after a restore.
+# A URL's query may hold an API key, so cached pages with one are left out of backups.
 _PAGE_WITH_QUERY = re.compile(rb'\{.*?"url":"[^"?#]*[?#]', re.DOTALL)
 
 Record = tuple[bytes, bytes]
 Edit = Callable[[Key, Any], Any]
-"""From a record to the value that is backed up, or to None to leave it out."""
+"""Maps a record to the value to back up, or to None to leave the record out."""
 
 
 class Summary(NamedTuple):
@@ -57,7 +57,7 @@ class Summary(NamedTuple):
     skipped: int = 0
     """Damaged cache and trace records that were left out."""
     replaced: Path | None = None
-    """Where a restore has kept the store that was there."""
+    """Where a restore moved the previous store."""
 
 
 def back_up(folder: Path, file: Path, edit: Edit | None = None) -> Summary:
@@ -110,7 +110,7 @@ def restore(file: Path, folder: Path, *, overwrite: bool) -> Summary:
 
 
 def _keep_aside(store: Path) -> Path:
-    """Under a new name each time, so that a second restore does not lose the first one's."""
+    """Keep the old store under an unused name, so that a second restore does not overwrite it."""
     suffixes = (".replaced" if n == 1 else f".replaced-{n}" for n in count(1))
     paths = (store.with_name(store.name + suffix) for suffix in suffixes)
     kept = next(path for path in paths if not path.exists())
@@ -214,7 +214,11 @@ def _replaceable(file: Path) -> bool:
 
 
 def _is_backup_of(file: Path, txn: Transaction) -> bool:
-    """By the store's id. Release 0.1 gave none, so then by something that only it can hold."""
+    """Whether the file is a backup of this store, judged by the store's id.
+
+    Release 0.1 wrote no id, so its backups are judged by whether they share a password hash or a
+    random key.
+    """
     reading, own_id, distinctive = _Reading(file), txn.get(ID_KEY), False
     for record in reading.records():
         if reading.store_id and own_id:

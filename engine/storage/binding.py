@@ -1,7 +1,7 @@
-"""A store belongs to one world, and records how to recognise it.
+"""The record of which world a store belongs to, so that no other world opens it by mistake.
 
-A world is known by where it comes from, so editing it never changes its identity. Its outline is
-compared only when it comes from somewhere new, as after a file has been renamed.
+A world is identified by its origin (a file, a shipped name or a program), so editing it never
+changes its identity. Its outline is compared only when the origin is new, as after a rename.
 """
 
 import os
@@ -37,7 +37,7 @@ class Binding(NamedTuple):
     shipped: str = ""
     file: str = ""
     relative: str = ""
-    """The file's path from the data folder, which holds when the project's folder is moved."""
+    """The file's path relative to the data folder, which survives moving the whole project."""
     program: str = ""
 
     @property
@@ -54,7 +54,7 @@ class Binding(NamedTuple):
         return any(path.resolve() == origin.file.resolve() for path in known)
 
     def resembles(self, origin: Origin, folder: Path) -> bool:
-        """Whether it is the same world from a new place. A copy beside its original is not."""
+        """Whether this is the same world, moved. A copy whose original still exists is not."""
         if origin.outline != self.outline:
             return False
         original_remains = self.shipped or (self.file and (folder / self.relative).exists())
@@ -62,14 +62,14 @@ class Binding(NamedTuple):
 
 
 def binding_in(folder: Path) -> Binding | None:
-    """None also for a store that cannot be read, so that opening it reports the cause."""
+    """The folder's binding. None if the store is unreadable: opening it will report why."""
     with suppress(StoreError), snapshot(folder) as txn:
         return _read(txn)
     return None
 
 
 async def bind(store: Store, origin: Origin) -> None:
-    """Make the store this world's. Raises SetupError if it is another's."""
+    """Bind the store to this world. Raises SetupError if it belongs to another."""
     folder = store.folder
     with store.reading() as txn:
         old = _read(txn)
@@ -90,7 +90,7 @@ async def bind(store: Store, origin: Origin) -> None:
 
 
 def unbind(folder: Path) -> Binding | None:
-    """Leave the store to the next world that opens it. Returns whose it was."""
+    """Clear the binding, so that any world may open the store. Returns the old binding."""
     with closing(Store(folder, create=False)) as store:
         with store.reading() as txn:
             old = _read(txn)

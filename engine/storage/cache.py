@@ -1,4 +1,4 @@
-"""A room's cache of upstream answers: in the store, bounded, soonest to expire out first."""
+"""A room's size-limited cache of upstream answers. The soonest to expire are evicted first."""
 
 import hashlib
 from contextlib import suppress

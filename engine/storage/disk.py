@@ -1,4 +1,4 @@
-"""Holding a data folder, and making files outlast a power cut."""
+"""Locking files and folders, and writing files atomically and durably."""
 
 import fcntl
 import os
@@ -12,7 +12,7 @@ from toolrooms.engine.failures import SetupError
 
 
 def claim(folder: Path) -> IO[str]:
-    """Make the folder, private to its owner, and hold it until the file returned is closed."""
+    """Create the folder, private to its owner, and lock it until the returned file is closed."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         about = folder.stat()
@@ -44,7 +44,7 @@ def sync(path: Path) -> None:
 
 
 def put_in_place(draft: Path, target: Path) -> None:
-    """The target is never seen half written."""
+    """Sync the draft and rename it over the target, so that no reader sees a partial file."""
     sync(draft)
     draft.replace(target)
     sync(target.parent)
@@ -52,7 +52,10 @@ def put_in_place(draft: Path, target: Path) -> None:
 
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
-    """A path to fill, which takes the target's place only if all goes well. One at a time."""
+    """Yield a temporary path that replaces the target if the block succeeds.
+
+    The temporary name is fixed, so only one writer may replace a given target at a time.
+    """
     draft = target.with_name(f".{target.stem}.part")
     draft.unlink(missing_ok=True)
     try:

@@ -82,7 +82,7 @@ def with_checksum(packed: bytes) -> bytes:
 
 
 def read_raw(key: bytes, value: bytes) -> tuple[Key, Any]:
-    """One of `raw_items`, decoded. Raises Damaged."""
+    """Decode a record from `Transaction.raw_items`. Raises Damaged."""
     return _decode(key), _unpack(_decode(key), value)
 
 
@@ -176,7 +176,7 @@ class Store:
         if not create:
             require_store(folder)
         self.folder = folder
-        self._resizing = threading.RLock()  # Growing the map voids open readers.
+        self._resizing = threading.RLock()  # Growing the map invalidates open readers.
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._closed = False
         self.fault = ""
@@ -230,7 +230,7 @@ class Store:
             return list(txn.items(prefix))
 
     def submit(self, change: Callable[[Transaction], T]) -> "Future[T]":
-        """Queue a change. It runs on the writer thread, all or nothing, and may be run again."""
+        """Queue a change. It runs atomically on the writer thread, and may be retried."""
         future: Future[T] = Future()
         future.set_running_or_notify_cancel()
         if self._closed:
@@ -259,7 +259,7 @@ class Store:
             yield Check(name="store", state="degraded", detail=self.fault, fix=fix)
 
     def close(self) -> None:
-        """Finish the queued writes, then let go of the folder."""
+        """Finish the queued writes, then unlock the folder."""
         if not self._closed:
             self._closed = True
             self._jobs.put(None)
@@ -287,7 +287,8 @@ class Store:
                     with self._env.begin(write=True) as txn:
                         outcomes = [self._apply(change, txn) for change, _ in jobs]
                         number = txn.id()
-                    if self.fault and self._env.info()["last_txnid"] == number:  # It wrote.
+                    # Something was written.
+                    if self.fault and self._env.info()["last_txnid"] == number:
                         self.fault = ""
                         log.info("the store can be written again")
                     return outcomes

@@ -1,4 +1,4 @@
-"""Each source's health, learnt from real calls alone, and the one way of staying away from one."""
+"""Each source's health, learnt from real calls, and the holds (cooldowns) on failing sources."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -31,7 +31,7 @@ _FIXES = {
 
 
 class OffSubject(SourceFailure):
-    """The source answered, but another question."""
+    """The source answered, but its hits have nothing to do with the query."""
 
     kind = "off_subject"
     gap = False
@@ -48,9 +48,9 @@ class Record:
     failures: int = 0
     in_a_row: int = 0
     strikes: int = 0
-    """Those of the failures in a row that count towards a rest."""
+    """How many of the consecutive failures count towards `FAILURES_TO_REST`."""
     strikers: set[str] = field(default_factory=set)
-    """The entities whose calls those were."""
+    """The entities whose calls caused those strikes."""
     last_kind: str = ""
 
 
@@ -59,17 +59,17 @@ class Health:
         self._clock = clock
         self.records: defaultdict[str, Record] = defaultdict(Record)
         self._holds: dict[tuple[str, str | None], Hold] = {}
-        """By source, and by the one entity that is kept away, or None for all."""
+        """Keyed by source and entity. An entity of None means that the hold applies to everyone."""
 
     def hold(self, source: str, seconds: float, cause: str, entity: str | None = None) -> None:
-        """Ask the source nothing for a time. A longer hold stays."""
+        """Stop asking the source for `seconds`. An existing longer hold is kept."""
         now = self._clock.monotonic()
         self._holds = {key: hold for key, hold in self._holds.items() if hold.until > now}
         hold = Hold(now + seconds, cause)
         self._holds[source, entity] = max(hold, self._holds.get((source, entity), hold))
 
     def held(self, source: str, entity: str | None = None) -> tuple[float, str]:
-        """The seconds for which the source is left alone, and why."""
+        """The seconds left of the hold on the source, and its cause; (0, "") if there is none."""
         holds = (self._holds.get((source, whom)) for whom in (None, entity))
         until, cause = max(filter(None, holds), default=Hold(0.0, ""))
         wait = until - self._clock.monotonic()
@@ -82,7 +82,7 @@ class Health:
         record.strikers.clear()
 
     def failed(self, source: str, failure: SourceFailure, entity: str, strike: bool) -> None:
-        """Without `strike` the failure is shown, but brings no rest nearer."""
+        """Record a failure. Only with `strike` does it count towards putting the source on hold."""
         about_the_request = isinstance(failure, Skipped | Rejected | UnreadableContent)
         if about_the_request and not isinstance(failure, Blocked):
             return
@@ -100,7 +100,8 @@ class Health:
         if isinstance(failure, BadKey | OutOfCredit):
             self.hold(source, REST_SECONDS, cause)
         elif record.strikes >= FAILURES_TO_REST:
-            # While only one caller has met the fault, it may lie in what that caller asks for.
+            # If only one entity's calls failed, its queries may be the cause, so hold only that
+            # entity.
             self.hold(source, REST_SECONDS, cause, entity if len(record.strikers) == 1 else None)
 
     def describe(self, source: str) -> str:

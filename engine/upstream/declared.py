@@ -1,4 +1,4 @@
-"""What search providers and data sources alike say about themselves."""
+"""The attributes that search providers and data sources both declare."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ class KnownAnswer(NamedTuple):
     question: str
     asof: str = ""
     holds: str = ""
-    """A pattern that a sound answer holds, as JSON and in any case. If empty, any answer does."""
+    """A case-insensitive regex that a correct answer's JSON must match. Empty accepts any."""
 
 
 ANY_ANSWER = KnownAnswer("Python programming language")
@@ -28,11 +28,11 @@ class DeclaredSource:
     """The environment variable that holds its key. Without it the source is off."""
     key_optional = False
     missing: str | None = None
-    """The unset variable that keeps it from being asked."""
+    """The environment variable that must be set before it can be used, if it is unset."""
 
     @property
     def backend(self) -> str:
-        """Whose health record and bill it shares: all modes of one service have one key."""
+        """The name under which its health and spending are kept. A service's modes share one."""
         return self.name
 
     def read_key(self, settings: Settings) -> None:

@@ -1,7 +1,8 @@
 """One service's queue.
 
-Entities are served in turn, a job each. A job's further requests go before any new job. An entity
-that cannot wait is told when to come back, and keeps its place in the meantime.
+Entities are served round-robin, one job each. A started job's further requests ("follow-ups") go
+before any new job. An entity that cannot wait is promised a time to come back, and keeps its place
+until then. "Patience" is how many seconds a caller will wait in line.
 """
 
 import asyncio
@@ -27,12 +28,12 @@ LATE_SECONDS = 3.0
 """An entity that is this late keeps its place, but others are no longer held back for it."""
 SAME_COMMAND_PATIENCE = 12.0
 PROMISED_PATIENCE = 30.0
-"""For an entity that came back when it was told to, and for a job that began at another service."""
+"""Patience for an entity that came back on time, and for a job started at another service."""
 FOLLOW_UP_PATIENCE = 120.0
 _STEP_SECONDS = 1.0
 _REPORT_SECONDS = 5.0
 _MARGIN = 1.05
-"""On a service's speed. Without it, chance delays add up and those who come on time wait long."""
+"""A safety factor on estimated latency. Without it, delays add up and promised times slip."""
 
 
 @dataclass(eq=False, slots=True)
@@ -51,7 +52,7 @@ class _Place:
     due: float | None = None
     """When the entity was told to come back."""
     patience: float = 0.0
-    """How long it may then wait: the further off a promise, the less exact it is."""
+    """How long it may wait when it comes back. A distant promise is less exact, so gets more."""
     follow_ups: int = 0
 
 
@@ -66,7 +67,7 @@ class FairQueue:
         self.pace, self._health = Pace(service, clock), health
         self._now, self._sleep = clock.monotonic, clock.sleep
         self._places: dict[str, _Place] = {}
-        """By entity, in the order of service."""
+        """Keyed by entity, in the order in which they will be served."""
         self._following: list[_Waiter] = []
         self._started: dict[Job, _Started] = {}
 
@@ -112,7 +113,7 @@ class FairQueue:
         return wait
 
     def _move_up(self, entity: str, due: float) -> None:
-        """An entity that was fitted into a gap goes before those who are due later."""
+        """Move the entity ahead of absent entities whose promised time is later than its own."""
         names = list(self._places)
         for number, name in enumerate(names[: names.index(entity)]):
             other = self._places[name]
@@ -122,7 +123,7 @@ class FairQueue:
                 return
 
     def _join(self, waiter: _Waiter, scope: Scope) -> float:
-        """Line up, and say how long the waiter may wait."""
+        """Add the waiter to the queue, and return its patience in seconds."""
         patience = self.service.patience
         if waiter.job in self._started:
             self._following.append(waiter)
@@ -154,7 +155,8 @@ class FairQueue:
             delay = max(held, self._delay(waiter)) if self._first() is waiter else inf
             if delay <= 1e-6:
                 return
-            # A hold on one entity is not waited out in line, where it would stop the others.
+            # If the hold is on this entity alone, refuse: waiting at the front would block the
+            # rest.
             held_alone = held > self._held() + _STEP_SECONDS
             if held_alone or self._now() + held > give_up + _STEP_SECONDS:
                 raise self._refusal(waiter, scope)
@@ -184,7 +186,7 @@ class FairQueue:
             first.woken.set()
 
     def _delay(self, waiter: _Waiter) -> float:
-        """A job starts only when the pace allows its follow-ups, and those of started jobs."""
+        """Seconds until the rate limit has room for this job's requests and for started jobs'."""
         if waiter.job in self._started:
             return self.pace.wait(1)
         reserved = sum(max(0, 1 + job.follow_ups - job.sent) for job in self._started.values())
@@ -222,9 +224,10 @@ class FairQueue:
                 del self._places[entity]
 
     def _ahead(self, entity: str, rank: int) -> tuple[list[int], list[tuple[float, int]]]:
-        """The jobs before the entity's, which has `rank` of its own before it.
+        """The jobs ahead of the entity's job, which has `rank` of the entity's own ahead of it.
 
-        First the follow-ups of each that waits, then the same of each that is due, with its time.
+        Returns the follow-up count of each waiting job, and (seconds until due, follow-up count)
+        for each entity that was promised a time.
         """
         now, rounds, waiting, due = self._now(), rank + 1, list[int](), []
         for name, place in self._places.items():
@@ -241,7 +244,8 @@ class FairQueue:
         service, pace, held = self.service, self.pace, self._held()
         owed = sum(max(0, pace.job_size(j.follow_ups) - j.sent) for j in self._started.values())
         owed = max(owed, len(self._following))
-        # A waiter can slip in between a started job's requests, but that is not promised.
+        # A present waiter can go between a started job's requests. An absent one cannot count on
+        # it.
         seated = self.pace.in_flight + (len(self._following) if present else owed)
 
         def after(requests: float) -> float:

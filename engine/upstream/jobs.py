@@ -1,4 +1,4 @@
-"""A job: the requests that one source call makes, under a deadline that leaves out queueing."""
+"""A job: the requests of one source call, under a deadline that pauses while they are queued."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 @dataclass(eq=False, slots=True)
 class Job:
     started: bool = False
-    """Whether a request of it has had a slot in the queue."""
+    """Whether any of its requests has been let through a queue."""
     expected_at: float = 0.0
     """While it is queued: when its turn should come, on the monotonic clock."""
     on_end: list[Callable[[], None]] = field(default_factory=list)
@@ -21,7 +21,7 @@ class Job:
 
     @asynccontextmanager
     async def running(self, seconds: float) -> AsyncIterator[None]:
-        """Raises TimeoutError after `seconds` outside any queue."""
+        """Run the block as this job. Raises TimeoutError after `seconds`, not counting queueing."""
         self._outer = JOB.get()
         token = JOB.set(self)
         try:

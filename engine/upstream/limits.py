@@ -13,7 +13,7 @@ UPSTREAM_SECONDS = 3.0
 
 
 class Buckets:
-    """`burst` uses at once for each key, then one every `interval` seconds."""
+    """A token bucket for each key: `burst` uses at once, then one every `interval` seconds."""
 
     def __init__(self, clock: Clock, interval: float, burst: float, enabled: bool = True) -> None:
         self._clock, self._interval, self._enabled = clock, interval, enabled
@@ -27,7 +27,7 @@ class Buckets:
         return max(0.0, full_at - self._slack - self._clock.monotonic()) if full_at else 0.0
 
     def take(self, key: str) -> float:
-        """Use the key once and return 0; or leave it and return the seconds to wait."""
+        """Take a token and return 0; or, if there is none, return the seconds to wait."""
         if not self._enabled:
             return 0.0
         if wait := self.wait(key):
@@ -60,7 +60,8 @@ class QueryLimit:
         if not self._enabled:
             return 0.0
         now = self._clock.monotonic()
-        if entity not in self._last:  # Only the date outlives a restart.
+        # Monotonic time does not survive a restart, so the wall time is stored.
+        if entity not in self._last:
             stored = self._store.get(("turn", entity), 0.0) if self._store else 0.0
             ago = self._clock.time() - stored
             self._last[entity] = now - ago if ago >= 0 else -inf

@@ -1,4 +1,4 @@
-"""Asking several sources side by side, and making one answer of their outcomes."""
+"""Asking several sources concurrently, and combining their answers and failures."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
@@ -23,9 +23,10 @@ T = TypeVar("T")
 async def gather(
     asks: Mapping[str, Awaitable[T]], in_hand: Callable[[T], object] | None = None
 ) -> dict[str, T | Failure]:
-    """Run asks side by side. A Failure is an outcome, except that a rate limit stops them all.
+    """Run the asks concurrently. A Failure is returned as a result, but RateLimited is raised.
 
-    A person is not kept waiting for the rest once `in_hand` is true of some answer.
+    If a person is waiting, this returns once `SHORT_WAIT` has passed and some answer satisfies
+    `in_hand`. The slower asks then finish in the background.
     """
 
     async def outcome(ask: Awaitable[T]) -> T | Failure:
@@ -66,7 +67,7 @@ async def _finish(task: Awaitable[object]) -> None:
 
 
 def answers(outcomes: Mapping[str, T | Failure]) -> dict[str, T]:
-    """The sources that answered. The rest are noted as trouble; if none answered, that fails."""
+    """The successful answers. Failures are noted as trouble, and raised if no source answered."""
     failures = {name: out for name, out in outcomes.items() if isinstance(out, Failure)}
     current().note(*(failure.trouble(name) for name, failure in failures.items()))
     if len(failures) < len(outcomes):
@@ -84,7 +85,7 @@ def answers(outcomes: Mapping[str, T | Failure]) -> dict[str, T]:
 
 
 async def sole(source: str, ask: Awaitable[T]) -> T:
-    """The answer of a command's only source, which is named in the trouble if it fails."""
+    """Await a command's only source. If it fails, the error and the trouble name it."""
     try:
         return await ask
     except SourceFailure as failure:

@@ -1,4 +1,4 @@
-"""How fast a service may be asked, and how fast it has lately been."""
+"""A service's sliding-window rate limit, and its recent latency."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -10,11 +10,11 @@ from toolrooms.engine.upstream.service import Service
 
 _MEAN_OF = 50
 _STALL = 8
-"""Times the median."""
+"""An outlier counts as at most this multiple of the median."""
 
 
 class _Mean:
-    """Of the recent values. A stall counts for only so much, or one would put everyone off."""
+    """A mean of recent values, with outliers capped so that one stall does not skew estimates."""
 
     def __init__(self) -> None:
         self.value = 0.0
@@ -35,16 +35,17 @@ class Pace:
         self._job_sizes: dict[int, _Mean] = {}
 
     def wait(self, requests: float, after: float = 0.0) -> float:
-        """Seconds until so many more requests have been allowed, with none before `after`."""
+        """Seconds until `requests` more have been allowed, if none is sent in the next `after`."""
         rounds, slot = divmod(max(0, round(requests) - 1), len(self._sent))
         free_in = self._sent[slot] + self.service.seconds - self._now()
         return max(after, free_in) + rounds * self.service.seconds
 
     @contextmanager
     def request(self) -> Iterator[Callable[[], None]]:
-        """It counts from now, and then from each call of what this yields.
+        """Count one request. Calling the yielded function moves its timestamp to that moment.
 
-        A slow connection or a busy machine delays one request, and so brings it nearer the next.
+        Call it when the request is really sent: a slow connection would otherwise leave too short a
+        gap before the next one.
         """
         began = counted = self._now()
 
@@ -64,7 +65,7 @@ class Pace:
             self.latency.add(self._now() - began)
 
     def job_size(self, follow_ups: int) -> float:
-        """How many requests are really sent by a job that declares so many follow-ups."""
+        """The mean number of requests really sent by jobs that declare this many follow-ups."""
         usual = self._job_sizes.get(follow_ups)
         return usual.value if usual else 1 + follow_ups
 

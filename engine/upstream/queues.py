@@ -1,4 +1,4 @@
-"""Every service's queue, and the holds that they obey."""
+"""The queues of all services, and the holds (cooldowns) on them."""
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -15,7 +15,7 @@ _IDLE_QUEUES_KEPT = 256
 
 
 class Queues:
-    """Without pacing, only the holds apply."""
+    """With `pacing` off, nothing is queued, but holds still apply."""
 
     def __init__(self, clock: Clock, pacing: bool) -> None:
         self._clock, self._pacing = clock, pacing
@@ -26,9 +26,11 @@ class Queues:
     async def slot(
         self, service: Service, follow_ups: int = 0
     ) -> AsyncIterator[Callable[[], None]]:
-        """Lasts for one request. Raises Skipped, with a time to come back, if that is far off.
+        """Wait for a turn to send one request.
 
-        Call what it yields when the request has left: the pace is counted from then.
+        Raises Skipped, with `retry_after`, if it is far off.
+
+        Call the yielded function once the request is sent, since pacing counts from then.
         """
         job = JOB.get()
         if not self._pacing:
@@ -45,19 +47,19 @@ class Queues:
                 yield sent
 
     def hold(self, service: Service, asked_for: float | None = None) -> float | None:
-        """Stay away for as long as the service asked, or else for its cooldown."""
+        """Put the service on hold for the time that it asked for, or else for its cooldown."""
         seconds = asked_for or (service.cooldown if self._pacing else None)
         if seconds:
             self.health.hold(service.owner, seconds, THROTTLED)
         return seconds
 
     def check_held(self, source: str) -> None:
-        """Raise Skipped if the source is being left alone."""
+        """Raise Skipped if the source is on hold."""
         if cause := self.health.held(source, current().entity)[1]:
             raise skipped(cause, self.come_back(source))
 
     def come_back(self, source: str) -> float:
-        """In how many seconds the present caller can ask the source again. Its place is kept."""
+        """Seconds until the current entity can ask the source again. This reserves its place."""
         scope, queue = current(), self._queues.get(source)
         if queue and not scope.optional:
             return queue.promise(scope.entity)

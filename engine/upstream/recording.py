@@ -1,7 +1,7 @@
-"""Keeping every outside answer, and giving it again in place of asking.
+"""Recording every answer from outside, and replaying it in place of asking again.
 
-An answer is kept as its asker got it: after caches and retries, with its trouble, or as a failure.
-Two askers of one question may have been told different things, so each is told its own again.
+An answer is recorded as its caller received it: after caches and retries, with its trouble, or as a
+failure. Two runs may get different answers to one question, so each replays its own.
 """
 
 import json
@@ -26,7 +26,7 @@ from toolrooms.engine.text import shorten, without_secrets
 from toolrooms.engine.validation import adapter
 
 FORMAT = 2
-"""Format 1 has no payments, no prices and no answers of corpora, which were searched afresh."""
+"""Format 1 has no payments, prices or corpus answers. Its replays search the corpus again."""
 _PAID: ContextVar[list[float] | None] = ContextVar("paid for a recorded question", default=None)
 """The payments for the answer that is being recorded; None outside one."""
 
@@ -42,30 +42,30 @@ class Unrecorded(SourceFailure):
 
 @dataclass(slots=True)
 class Asker:
-    """One run's place in a recording. The server's own questions have the name ''."""
+    """One run's position in a recording. The server's own questions use the name ''."""
 
     name: str = ""
     asked: Counter[str] = field(default_factory=Counter)
     in_order: str = ""
-    """A source whose answers are replayed in their order where its questions were reworded."""
+    """A source whose answers are replayed by position if their questions no longer match."""
     turns: Counter[str] = field(default_factory=Counter)
     """By date, how many questions it has put to that source."""
     unrecorded: int = 0
     capped: bool = False
-    """Whether a spend cap kept an answer from it."""
+    """Whether a spend cap refused any of its questions."""
     on_replayed_cost: Callable[[float], None] = lambda dollars: None
-    """Told what a replayed answer once cost, so that a budget runs out where it did then."""
+    """Called with a replayed answer's original cost, so that budgets run out at the same point."""
 
 
 class Recording:
-    """A recording's file, read. Answers stay on disk until they are wanted."""
+    """An index of a recording's file. Answers stay on disk until they are needed."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.visible: dict[tuple[str, str], str] = {}
         """By corpus and date, the digest of what was visible in it."""
         self.unrecorded_corpora: dict[str, str] = {}
-        """Those whose answers format 1 left out, each with the digest of all its documents."""
+        """Corpora whose answers format 1 did not record, each with the digest of its documents."""
         self.models: dict[str, Record] = {}
         """The price of each model that was used, on which its budgets were judged."""
         self.variables: dict[str, str | None] = {}
@@ -97,14 +97,14 @@ class Recording:
                 asked.append((key, line["digest"]))
 
     def outcome_in_turn(self, asker: str, source: str, asof: str, turn: int) -> Record | None:
-        """What that source answered to this asker's question of that number, whatever it was."""
+        """The source's answer to this asker's question number `turn`, however it was worded."""
         if turn >= len(asked := self._in_order.get((asker, source, asof), ())):
             return None
         outcome: Record = read_at(self.path, self.offsets[asked[turn][1]])["outcome"]
         return outcome
 
     def outcome(self, asker: str, key: str, nth: int) -> Record | None:
-        """What this asker was told; else the first whole answer that anyone got; else any."""
+        """This asker's recorded answer; else the first complete one that anyone got; else any."""
         if own := self._own.get((asker, key)):
             digest = own.get(nth) or own[max(own)]
         elif key in self._best:
@@ -116,7 +116,7 @@ class Recording:
 
 
 class Recorder:
-    """Every outside answer passes through `answer`. With no `log`, it only passes through."""
+    """Every outside answer passes through `answer`. With no `log`, nothing is recorded."""
 
     def __init__(
         self,
@@ -125,12 +125,12 @@ class Recorder:
         replayed: Recording | None = None,
         extension: AppendLog | None = None,
     ) -> None:
-        """With an `extension`, what `replayed` lacks is asked, and added there as well."""
+        """With an `extension` log, questions that `replayed` lacks are asked and added to it."""
         self._log, self._redact = log, redact
         self._replayed, self._extension = replayed, extension
         self.active, self.offline = log is not None, bool(replayed and not extension)
         self.fault: OSError | None = None
-        """Why an answer could not be kept, after which the recording is not whole."""
+        """The error that stopped an answer from being written. The recording is then incomplete."""
         self.reworded = 0
         """How many answers were replayed by their place in the order, and not by their question."""
         self._askers = {"": Asker()}
@@ -142,7 +142,7 @@ class Recorder:
 
     @contextmanager
     def asking(self, entity: str, asker: Asker) -> Iterator[Asker]:
-        """Meanwhile this entity's questions are filed under a name that outlasts it."""
+        """Within the block, record the entity's questions under the asker's stable name."""
         self._askers[entity] = asker
         try:
             yield asker
@@ -150,7 +150,7 @@ class Recorder:
             del self._askers[entity]
 
     async def paid(self, entity: str, dollars: float) -> None:
-        """Note a payment, or below 0 the correction of an estimate, so that a crash loses none."""
+        """Record a payment at once, so that a crash loses none. A negative one is a correction."""
         if self._log:
             if (payments := _PAID.get()) is not None:
                 payments.append(dollars)
@@ -175,11 +175,15 @@ class Recorder:
     async def answer(
         self, source: str, question: str, shape: type[T], ask: Callable[[], Awaitable[T]]
     ) -> T:
-        """`ask`'s answer or the recorded one. What `ask` asks in turn is not recorded apart."""
+        """Return the recorded answer, or call `ask` and record that.
+
+        Nested calls are not recorded.
+        """
         if self._log is None or _PAID.get() is not None:
             return await ask()
         scope, question = current(), self._redact(question)
-        scope.tally.expires = 0  # Or a kept reply would answer the next asker, unrecorded.
+        # Stop the dispatcher from reusing this reply, which would bypass the recorder.
+        scope.tally.expires = 0
         asker = self._asker(scope.entity)
         asof = show(scope.bound) if scope.bound else ""
         key = _digest([source, question, asof])
@@ -225,7 +229,7 @@ class Recorder:
     async def _outcome(
         self, shape: type[T], ask: Callable[[], Awaitable[T]], alone: bool
     ) -> Record:
-        """Unless `alone`, what `ask` asks in turn is recorded and replayed as well."""
+        """Call `ask`, and describe its result. Unless `alone`, nested calls are recorded too."""
         payments: list[float] = []
         inside = _PAID.set(payments if alone else None)
         try:
@@ -233,7 +237,7 @@ class Recorder:
                 value = await ask()
             outcome: Record = {"value": _named(value, json.loads(adapter(shape).dump_json(value)))}
         except (RateLimited, Interrupted):
-            raise  # These are the server's own, and no answer.
+            raise  # These come from this server and not from the source, so they are not recorded.
         except Failure as failure:
             outcome = {"failure": _described(failure)}
         finally:
@@ -264,7 +268,7 @@ def _digest(value: Any) -> str:
 
 
 def _named(value: Any, dumped: Any) -> Any:
-    """With a named tuple's fields by name, so that a later release may add to or reorder them."""
+    """Store named tuples as mappings, so that a later release may add or reorder fields."""
     if not (isinstance(value, tuple | list) and isinstance(dumped, list)):
         return dumped
     items = list(map(_named, value, dumped))
@@ -277,7 +281,7 @@ def _capped(outcome: Record) -> bool:
 
 
 def _described(failure: Failure) -> Record:
-    """By its nearest public class, since the others may be renamed."""
+    """A failure as a record, under its nearest public class, since others may be renamed."""
     public = next(one for one in type(failure).__mro__ if one.__module__ == failures.__name__)
     return {
         "class": public.__name__,
@@ -297,7 +301,7 @@ def _failure_class(name: str, kind: str, gap: bool) -> type[Failure]:
 
 
 def _told(outcome: Record, shape: type[T]) -> T:
-    """The first asker too is told from the record, so that a replay cannot differ."""
+    """Rebuild an answer from its record. Live calls use this too, so a replay cannot differ."""
     current().note(*(Trouble(**trouble) for trouble in outcome["trouble"]))
     if said := outcome.get("failure"):
         failure = _failure_class(said["class"], said["kind"], said["gap"])

@@ -23,7 +23,7 @@ async def retry(
     worth: Callable[[Failure], bool],
     seconds: float = inf,
 ) -> T:
-    """Try again, so many `times` at most, after a failure that is `worth` it.
+    """Call `attempt`, and retry up to `times` times after a failure for which `worth` is true.
 
     It waits for a pause that doubles, or the failure's `retry_after` if that is longer. No attempt
     begins after `seconds`. The last failure is raised.
@@ -52,7 +52,7 @@ async def retry(
 async def retry_if_complete(
     clock: Clock, attempt: Callable[[], Awaitable[T]], worth: Callable[[Failure], bool]
 ) -> T:
-    """Only a complete command tries again, and only while it has time."""
+    """Retry only in a `complete:true` command, and only until its deadline."""
     left = current().wait_left(clock)
     times = COMPLETE_RETRIES if left else 0
     return await retry(clock, attempt, times=times, pause=0.5, worth=worth, seconds=left)

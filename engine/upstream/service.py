@@ -1,4 +1,4 @@
-"""How an outside service must be treated: its pace, its waits and its retries."""
+"""The rate limit, timeouts and retries that apply to an outside service."""
 
 from dataclasses import dataclass
 
@@ -11,24 +11,27 @@ class Service:
     seconds: float = 1.0
     at_once: int = 8
     patience: float = 1.0
-    """How long a command waits in the queue, unless it is `complete`, before it is given a time."""
+    """Seconds that a command waits in the queue before it is told when to come back."""
     cooldown: float = 60.0
-    """How long to stay away after being throttled, where the service does not say."""
+    """Seconds to wait after being throttled, if the service sends no Retry-After."""
     timeout: float | None = None
     """Time for one request, where the `upstream_seconds` setting does not suit."""
     built_in: bool = True
-    """False for an address that the operator chose, which the mirror setting leaves alone."""
+    """False if the operator chose the address, which `upstream_base` then does not redirect."""
     timeless: bool = False
-    """True if it reads nothing from the world, as a model does: no bound or rate limit applies."""
+    """True for a service with no dated content, such as a model.
+
+    Bounds and query limits skip it.
+    """
     advice: str = ""
     retries: int = 0
     """How often a request is sent again after a 5xx, a timeout or a lost connection."""
     pause: float = 0.5
     """Seconds before the first retry. Each further one waits twice as long."""
     throttled_by: tuple[int, ...] = (429,)
-    """The statuses with which it says that it is asked too often."""
+    """The HTTP statuses that mean "too many requests" at this service."""
     source: str = ""
-    """Whose rests and holds it shares, if it is one part of a source with a pace of its own."""
+    """The source whose holds it shares, if it is a separately paced part of that source."""
 
     @property
     def owner(self) -> str:

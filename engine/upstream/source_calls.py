@@ -36,7 +36,7 @@ from toolrooms.engine.upstream.retries import retry_if_complete
 from toolrooms.engine.validation import adapter
 
 SHORT_WAIT = 3.0
-"""For a slow source while a person has other hits in hand, and for another's job in a queue."""
+"""Seconds to wait for a slow source once there are other hits, or for a shared, queued call."""
 SOONEST_RETRY = 1.0
 _PASSING = (Outage, Unreachable, TimedOut, Throttled)
 _PASSING_KINDS = {failure.kind for failure in _PASSING}
@@ -62,7 +62,7 @@ class _SharedCall:
 
 
 class _Partial(SourceFailure):
-    """An answer with a gap that asking again may fill."""
+    """Carries an incomplete answer through the retry loop, since a retry may complete it."""
 
     def __init__(self, value: Any, trouble: list[Trouble], wait: float) -> None:
         super().__init__("", retry_after=wait)
@@ -125,7 +125,7 @@ class SourceCalls:
             if not isinstance(failure, (*_PASSING, Skipped, _Partial)) or not failure.gap:
                 return False
             if scope.tally.dollars != spent and not isinstance(failure, Skipped):
-                return False  # What was billed is not cheap to repeat.
+                return False  # Do not repeat a call that was billed.
             scope.progress(f"Waiting to ask {source} again: {failure.message or 'it broke off'}.")
             return True
 
@@ -138,7 +138,7 @@ class SourceCalls:
             return value
 
     async def _shared(self, ask: _Ask[T], strike: bool) -> T:
-        """Join the call that is under way for this key, or begin it, and cache its answer."""
+        """Join the in-flight call for this key, or start one, and cache its answer."""
         scope, source, key, ttl = current(), ask.source, ask.key, ask.ttl
         complete = scope.complete_by is not None
         call = self._under_way.get(key)
@@ -175,7 +175,7 @@ class SourceCalls:
                     scope.note(error.trouble("cache").model_copy(update={"gap": False}))
             return value
         finally:
-            # The call stays until its answer is in the cache, so no asker falls between them.
+            # Keep the call listed until its answer is cached, or a new caller would ask again.
             call.waiters -= 1
             if not call.waiters:
                 call.task.cancel()
@@ -195,7 +195,8 @@ class SourceCalls:
                     async with job.running(seconds):
                         value = await ask.fetch()
                 except TimeoutError:
-                    # Each request has its own time, so the job was long, not the service slow.
+                    # Requests have their own timeouts, so a started job that runs long is not the
+                    # service's fault.
                     strike = strike and not job.started
                     raise TimedOut(f"no answer within {seconds:g} s") from None
             except SourceFailure as failure:
@@ -217,7 +218,7 @@ class SourceCalls:
             self.health.answered(ask.source)
 
     def _set_retry_after(self, source: str, failure: SourceFailure) -> None:
-        """Say when asking again will be served, if that may help."""
+        """Set the failure's `retry_after`, if a retry may help."""
         held = self.health.held(source, current().entity)[0]
         if isinstance(failure, _PASSING) or (held and not isinstance(failure, Skipped | Rejected)):
             wait = self._queues.come_back(source)

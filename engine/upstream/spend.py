@@ -35,7 +35,7 @@ class Bill:
 class RunningTotal:
     micros: int = 0
     replayed: int = 0
-    """The part of `micros` that only a recording had paid."""
+    """The part of `micros` that came from replayed answers, and was not really spent."""
 
 
 class Spent(NamedTuple):
@@ -44,7 +44,7 @@ class Spent(NamedTuple):
     calls: int
     dollars: float
     asker: str = ""
-    """Whom a resident worked for."""
+    """The entity on whose behalf a resident spent it."""
 
 
 class Ledger:
@@ -63,7 +63,7 @@ class Ledger:
         self._totals: WeakValueDictionary[str, RunningTotal] = WeakValueDictionary()
 
     def running_total(self, entity: str) -> RunningTotal:
-        """What an entity spends from now on, on whatever day, for as long as this is held."""
+        """A live total of the entity's spending from now on, kept while the caller holds it."""
         return self._totals.setdefault(entity, RunningTotal())
 
     def today(self) -> list[Spent]:
@@ -72,7 +72,7 @@ class Ledger:
         return _entries(self._today.items())
 
     def between(self, first: date, last: date) -> list[Spent]:
-        """Each day's entries, for both of those days and all between. It may run in a thread."""
+        """The entries from `first` to `last`, inclusive. It is safe to call in a thread."""
         end = min(last, self._clock.now().date())
         days = (end - timedelta(n) for n in range(min((end - first).days + 1, KEPT_DAYS)))
         stored = (self._store.items(("spend", str(day))) for day in days if self._store)
@@ -111,7 +111,7 @@ class Ledger:
                 await self._add(day, line, 0 if billed else -1, cost - held)
 
     async def book(self, source: str, calls: int, dollars: float) -> None:
-        """Enter what another process has already spent."""
+        """Record what another process has already spent."""
         await self._add(self._current_day(), (source, ""), calls, _micros(dollars))
 
     def count_replayed(self, dollars: float) -> None:

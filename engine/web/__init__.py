@@ -1,1 +1,1 @@
-"""The guarded HTTP client and the page reader."""
+"""The HTTP client, its address guard, and its adapters for the MCP and model SDKs."""

@@ -34,7 +34,7 @@ MAX_REDIRECTS = 5
 REDIRECTS = (301, 302, 303, 307, 308)
 _CONDITIONS = ("If-None-Match", "If-Modified-Since")
 _FOR_REPLIES = ("tenacity", "w3lib.encoding", "defusedxml.ElementTree", "dateutil.parser")
-"""Imported where they are used, which is on the event loop. So they load with the transport."""
+"""Modules that reply parsing imports lazily. `_open` preloads them, off the event loop."""
 
 T = TypeVar("T")
 
@@ -60,7 +60,7 @@ class Http:
         self._transport: Transport | None = None
         self._opening = asyncio.Lock()
         self.stand_in: Callable[[str, str, Mapping[str, Any] | None], Response] | None = None
-        """Given a method, an address and its query, it answers in place of the network."""
+        """A hook that answers in place of the network, given the method, URL and query."""
 
     @cached_property
     def user_agent(self) -> str:
@@ -96,7 +96,8 @@ class Http:
             admit(service.name, dated or current().date_strict)
         target = self._mirrored(service, url)
         seconds = service.timeout or self._settings.upstream_seconds
-        if self._transport is None:  # Before queueing, or its time would pass for the service's.
+        # Open before queueing, or the time would count as the service's latency.
+        if self._transport is None:
             await self._open()
 
         async def attempt() -> Response:
@@ -128,7 +129,7 @@ class Http:
             soon = (failure.retry_after or 0) <= MAX_PAUSE
             return soon and isinstance(failure, Outage | Unreachable)
 
-        # A service that declares its own times is held to those, and not to the job's deadline.
+        # A service with its own timeout or retries is exempt from the job's deadline.
         job = JOB.get() if service.timeout or service.retries else None
         limit = max(2 * seconds, current().wait_left(self.clock))
         try:
@@ -152,11 +153,11 @@ class Http:
         return response.parse(into, *at)
 
     def hold(self, service: Service, seconds: float | None = None) -> float | None:
-        """Keep away from a service for so long, or else for its cooldown; and say how long."""
+        """Put a service on hold for `seconds`, or else for its cooldown. Returns the time."""
         return self.queues.hold(service, seconds)
 
     def throttled(self, service: Service, response: Response) -> Throttled:
-        """Keep away from a service that has throttled us, and name the failure."""
+        """Put a service that has throttled us on hold, and return the failure to raise."""
         wait = self.hold(service, response.retry_after(self.clock.now()))
         again = f"; asked again in {duration(wait)}" if wait else ""
         return Throttled(f"throttled{again}{service.advice}", retry_after=wait)
@@ -197,7 +198,7 @@ class Http:
                 return response
             onward = _redirected(url, response)
             if urlsplit(onward)[:2] != urlsplit(url)[:2]:
-                # The others were meant for the first site alone.
+                # Send only the conditional headers to another site: the rest may be credentials.
                 headers = {
                     name: value for name, value in (headers or {}).items() if name in _CONDITIONS
                 }
@@ -215,8 +216,8 @@ class Http:
     ) -> Response:
         """Ask once for a file that the operator chose, and follow its redirects.
 
-        With a `receiver` the body may have any size, and only a silence times out. The operator's
-        address may be private, but another that it redirects to may not.
+        With a `receiver` the body may have any size, and the timeout applies between chunks. The
+        operator's address may be private, but another that it redirects to may not.
         """
         admit(service.name)
         chosen, sent = urlsplit(self._mirrored(service, url))[:2], dict(headers or {})
@@ -324,7 +325,7 @@ def _redirected(url: str, response: Response) -> str:
 
 
 def _postponing(deadline: asyncio.Timeout, seconds: float, receiver: Receiver) -> Receiver:
-    """A receiver that moves the deadline on with each chunk."""
+    """Wrap a receiver so that each chunk resets the deadline."""
 
     def begin(response: Response) -> Callable[[bytes], None]:
         take = receiver(response)

@@ -1,4 +1,4 @@
-"""Undoing a body's compression, never beyond a limit."""
+"""Decompressing an HTTP body, with a limit on the output's size."""
 
 import sys
 import zlib
@@ -11,7 +11,7 @@ _MAGIC = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
 
 
 def coding_of(data: bytes) -> str | None:
-    """The coding that unlabelled data begins with. Brotli has no mark to be known by."""
+    """Detect gzip or zstd by its magic bytes. Brotli has none."""
     return next((coding for mark, coding in _MAGIC.items() if data.startswith(mark)), None)
 
 

@@ -25,7 +25,7 @@ class _GuardedNetwork(httpcore.AnyIOBackend):
         local_address: str | None = None,
         socket_options: Iterable[Any] | None = None,
     ) -> httpcore.AsyncNetworkStream:
-        """To the very addresses that were checked, so that a second DNS answer cannot differ."""
+        """Connect to the addresses that were checked, so that DNS rebinding cannot change them."""
         *others, last = await vetted_addresses(host, port, self._allowed)
         local = (local_address, socket_options)
         for address in others:
@@ -43,5 +43,5 @@ def connection_pool(
 
 
 def core_url(url: Any) -> httpcore.URL:
-    """From a URL of httpx or httpx2."""
+    """Convert an httpx or httpx2 URL."""
     return httpcore.URL(scheme=url.scheme, host=url.raw_host, port=url.port, target=url.raw_path)

@@ -10,7 +10,7 @@ MAX_SECONDS = 365 * 86400
 
 
 def seconds_fresh(headers: Mapping[str, str], now: datetime) -> float:
-    """0 unless the service says otherwise."""
+    """Seconds for which the response may be cached; 0 unless its headers allow it."""
     found = re.findall(r'([\w-]+)(?:="?([^",]*))?', headers.get("cache-control", "").lower())
     said = dict(found)
     if said.keys() & {"no-store", "no-cache", "private"} or "*" in headers.get("vary", ""):

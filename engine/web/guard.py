@@ -71,7 +71,7 @@ def is_loopback(host: str) -> bool:
 
 
 def plainly_private(host: str) -> bool:
-    """Whether the name needs no look-up to be refused: `localhost`, or a number in any base."""
+    """Whether the host is private without a DNS look-up: `localhost`, or an IP in any notation."""
     name = host_name(host)
     if f".{name}".endswith(".localhost"):
         return True

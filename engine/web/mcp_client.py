@@ -16,7 +16,7 @@ from toolrooms.engine.web.response import failure_for
 
 RequestError = httpx2.RequestError
 Rewrite = Callable[[bytes, bool], Awaitable[bytes]]
-"""It is given a message, and whether that is a server-sent event."""
+"""Transforms one message. Its second argument says whether that is a server-sent event."""
 
 _EVENT_END = re.compile(rb"\n\r?\n|\r\r")
 _ADVICE = {
@@ -42,7 +42,7 @@ class McpTransport(httpx2.AsyncBaseTransport):
         self.max_bytes, self.rewrite = max_bytes, rewrite
         self.status = 0
         self.fault: Failure | None = None
-        """What was wrong with the first request or the latest POST. The SDK reports all alike."""
+        """The failure of the first request or the latest POST. The SDK's errors hide the cause."""
         self.on_stream_end: Callable[[], None] | None = None
 
     def client(self, headers: Mapping[str, str], auth: Any = None) -> httpx2.AsyncClient:
@@ -79,7 +79,7 @@ class McpTransport(httpx2.AsyncBaseTransport):
 
 @contextmanager
 def _as_request_errors() -> Iterator[None]:
-    """The SDK knows a network's faults by httpx2's names."""
+    """Convert network errors to httpx2's, which are the ones that the SDK handles."""
     try:
         yield
     except (*BROKEN, httpcore.UnsupportedProtocol) as error:
@@ -92,7 +92,7 @@ def _fault(status: int) -> Failure | None:
     failure = failure_for(status, keyed=True)
     if advice := _ADVICE.get(status):
         return type(failure)(f"{failure.message}; {advice}")
-    # Of any other refused request, the server's own JSON-RPC error says more.
+    # For other rejections, the server's own JSON-RPC error is more informative.
     return None if isinstance(failure, Rejected) else failure
 
 

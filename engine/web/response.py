@@ -67,7 +67,7 @@ class Response:
         return min(max((then - now).total_seconds(), 0.0), MAX_RETRY_AFTER) if then else None
 
     def failure(self, keyed: bool = False) -> SourceFailure | None:
-        """What the status usually means, unless it is a success. `keyed`: a key was sent."""
+        """The failure for this status, or None for a success. `keyed` means that a key was sent."""
         if 200 <= self.status < 300:
             return None
         return failure_for(self.status, self.complaint(), keyed=keyed)
@@ -77,7 +77,7 @@ class Response:
             raise failure
 
     def parse(self, into: type[T], *path: str) -> T:
-        """The JSON body as a typed value, or what it holds under these names in turn."""
+        """The JSON body, or the value under the keys in `path`, validated as `into`."""
         if self.capped:
             raise Unreadable(f"its reply is over the limit of {len(self.body):,} bytes")
         shape: Any = into
@@ -112,7 +112,7 @@ class Response:
         return self.quote(None if found is None else str(found))
 
     def figure(self, *path: str) -> float | None:
-        """A cost or a count, read apart from the rest so that an odd hit cannot hide the bill."""
+        """A cost or count from the body, read separately so that a malformed hit cannot hide it."""
         found: Any = self.fields()
         for name in path:
             found = found.get(name) if isinstance(found, dict) else None
@@ -120,7 +120,7 @@ class Response:
 
 
 Receiver = Callable[[Response], Callable[[bytes], object]]
-"""Given a successful response before its body, it returns what takes each chunk of that."""
+"""Called with a successful response's headers. Returns the callback for each body chunk."""
 
 
 @cache
@@ -129,7 +129,7 @@ def _holding(shape: Any, name: str) -> Any:
 
 
 def failure_for(status: int, said: str = "", *, keyed: bool = False) -> SourceFailure:
-    """The one reading of an HTTP status that is no success. `said` is the service's own words."""
+    """Map an unsuccessful HTTP status to a failure. `said` is the service's own message."""
     detail = f"(HTTP {status}) {said}".strip()
     if status == 402:
         return OutOfCredit(f"out of credit {detail}")

@@ -26,7 +26,7 @@ _UNSENDABLE = (
 
 
 class Transport:
-    """Slow to make, so make it in a thread."""
+    """The connection pools. Creating one is slow, so do that in a thread."""
 
     def __init__(self, allowed: Collection[str], redact: Callable[[str], str]) -> None:
         anyio.run(anyio.sleep, 0)  # Its backend would otherwise be imported on the loop.
@@ -40,7 +40,7 @@ class Transport:
         )
         self._guarded = self._pool(allowed)
         self._trusted = {"": self._pool()}
-        """By proxy."""
+        """The unguarded pools, keyed by proxy address; "" is a direct connection."""
         self._proxies, self._redact = getproxies(), redact
 
     async def send(
@@ -116,7 +116,7 @@ class Transport:
 
 
 async def _decoded(body: bytes, headers: httpx.Headers, limit: int) -> tuple[bytes, bool]:
-    """httpx would decompress without a limit."""
+    """Decompress the body ourselves, since httpx would do so without a size limit."""
     codings = [coding.lower() for coding in headers.get_list("content-encoding", split_commas=True)]
     if body and "compress" in codings:
         raise UnreadableContent("its body is compressed with compress, which was not asked for")

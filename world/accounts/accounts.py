@@ -113,13 +113,13 @@ class Accounts:
         return invitation
 
     def is_kept(self, name: str) -> bool:
-        """Whether a room lists it as a member, or an invitation is for it."""
+        """Whether the name is reserved: a room lists it as a member, or an invitation names it."""
         listed = self._world.lists_member(name.lower()) and not self._awaits_first_admin
         return listed or bool(self.invitations.named(name))
 
     @property
     def _local(self) -> bool:
-        """Behind a proxy or a tunnel, which needs a host name, loopback is open to the world."""
+        """Whether only this machine can connect. A proxy or tunnel exposes even a loopback port."""
         settings = self._world.settings
         return is_loopback(settings.host) and not (settings.http_proxies or settings.http_hosts)
 
@@ -157,7 +157,7 @@ class Accounts:
         return entity
 
     async def set_password(self, entity: Entity, password: str, by: Session | None = None) -> int:
-        """It ends the other sessions that the old password let in, and returns how many."""
+        """Change a password, end the other sessions that used the old one, and count them."""
         hashed = await self.hash(password)
 
         async def commit() -> int:
@@ -170,7 +170,7 @@ class Accounts:
         return await asyncio.shield(commit())
 
     async def remove(self, entity: Entity) -> None:
-        """Each step is stored, and a crash between two leaves a banned account or a record."""
+        """Remove an account. A crash midway leaves it banned, or marked for clean-up at start."""
         world = self._world
 
         def write(txn: Transaction) -> None:

@@ -16,7 +16,7 @@ from toolrooms.world.state.entity import Entity
 
 ACCESS_SECONDS = 3600
 RETRY_SECONDS = 60
-"""For so long after a refresh, the old refresh token is taken for a retry and not for a theft."""
+"""For this long after a refresh, reuse of the old refresh token counts as a retry, not theft."""
 _SECRET_CHARS = len(new_secret())
 
 
@@ -49,7 +49,10 @@ class Apps:
         return fresh and f"{path}/".startswith(f"{app.audience}/")
 
     async def refresh(self, token: str) -> AppTokens | None:
-        """None if the token is dead. One that is used twice ends the connection, as OAuth asks."""
+        """New tokens, or None if this one is invalid.
+
+        Reuse revokes the grant, as OAuth requires.
+        """
         async with self._refreshing:
             credential = self.owner(token)
             if not (credential and (app := credential.app)):

@@ -20,7 +20,7 @@ from toolrooms.world.state.entity import Entity
 from toolrooms.world.state.records import fields_of, versioned
 
 MAX_HELD: dict[Kind, int] = {"token": 32, "app": 32, "ticket": 16}
-"""For each account. One more token is refused; one more of another kind ends the oldest."""
+"""Limits per account. At the limit, a new token is refused; other kinds evict the oldest."""
 MAX_LABEL_CHARS = 60
 TICKET_LIFETIME = timedelta(days=7)
 _TABLE = "credential"
@@ -75,7 +75,7 @@ class Credentials:
         return secret
 
     def issue_for_run(self, visitor: Entity) -> tuple[str, Credential]:
-        """It is kept only in memory, until its `end`."""
+        """A run's token and credential, kept in memory only, until `Credential.end`."""
         secret, clock = new_secret(), self._clock
         new = Credential(digest_of(secret), "run", visitor, clock, clock.now())
         self._by_digest[new.digest] = new
@@ -88,7 +88,7 @@ class Credentials:
         return found if found and found.kind in kinds and found.holds else None
 
     def of(self, entity: Entity, *kinds: Kind) -> list[Credential]:
-        """Those that have not expired, oldest first."""
+        """The entity's unexpired credentials of these kinds, oldest first."""
         held = self._by_owner[entity.id].values()
         live = (one for one in held if one.kind in kinds and not one.expired)
         return sorted(live, key=lambda one: one.created)

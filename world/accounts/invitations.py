@@ -44,7 +44,7 @@ class Invitations:
     async def issue(
         self, name: str, role: Role, expires: datetime, by: str = ""
     ) -> tuple[str, SignUpInvitation]:
-        """With its code, which is not kept."""
+        """Create an invitation and return it with its code. Only the code's hash is stored."""
         host = self._host
         if host.settings.signup == "closed":
             raise Usage("TOOLROOMS_SIGNUP is closed, so nobody could use an invitation.")
@@ -98,7 +98,7 @@ class Invitations:
         return [SignUpInvitation(digest=key[1], **fields_of(key, one)) for key, one in records]
 
     def _holds(self, one: SignUpInvitation) -> bool:
-        """It ends with its maker's role."""
+        """Whether it is still valid: it has not expired, and its maker is still an admin."""
         maker = self._host.entities.get(one.by)
         vouched = not one.by or (maker is not None and maker.may("admin"))
         return vouched and one.expires > self._host.clock.now()

@@ -1,4 +1,4 @@
-"""What the operator's orders need of a world, and that much of one whose server is stopped."""
+"""Managing accounts without a running server, and the interface that `World` shares for that."""
 
 from collections.abc import Iterable
 from typing import Any, Protocol
@@ -36,7 +36,7 @@ class AccountHost(Protocol):
 
 
 class OfflineAccounts:
-    """It knows no world file, so every account keeps its room whichever world the store is for."""
+    """Accounts read straight from a store. No world file is loaded, so rooms are left as stored."""
 
     start_room = ""  # An account in no room opens in the start room.
 
@@ -47,7 +47,7 @@ class OfflineAccounts:
         self.accounts, self.ledger = Accounts(self), Ledger(settings, store, self.clock)
 
     def room_id(self, name: str) -> str:
-        """It cannot be checked. A token for a room that the world lacks says so when it is used."""
+        """Accept any name, since rooms are unknown here. A bad one is reported when it is used."""
         return name.lower()
 
     def lists_member(self, entity_id: str) -> bool:
@@ -63,4 +63,4 @@ class OfflineAccounts:
         """Nobody is connected."""
 
     async def clear_removed(self) -> None:
-        """The server does it as it starts, since only its plugins know what an account owns."""
+        """Left to the next server start, since only the plugins know what an account owns."""

@@ -21,5 +21,5 @@ def matches(stored: str, password: str) -> bool:
 
 
 def _composed(password: str) -> bytes:
-    """Keyboards differ in how they send an accented letter, and some add a blank."""
+    """Normalise a password: keyboards encode accents differently, and some add a space."""
     return unicodedata.normalize("NFC", password.strip()).encode(errors="replace")

@@ -34,9 +34,9 @@ class Parser:
         """`now` is what "yesterday" counts from: under a time lock, the lock."""
         self._verb, self._now = verb, now
         self.read_the_time = False
-        """Whether the same words could mean something else later."""
+        """Whether a relative date was parsed, so the same line may mean something else later."""
         self.notes: tuple[Trouble, ...] = ()
-        """What the reply should say of how they were read."""
+        """Warnings for the reply about how the arguments were read."""
         self.switched_on: tuple[str, ...] = ()
         """Those of the verb's `switches` that were given as true."""
 
@@ -170,7 +170,7 @@ async def by_name(call: Call, args: Args | Given) -> dict[str, Any]:
 async def checked_off_loop(
     world: World, values: dict[str, Any], schema: schema_arguments.Schema
 ) -> dict[str, Any]:
-    # A regular expression holds the interpreter, so only another process can run it safely.
+    # A regex holds the GIL, so a schema's `pattern` must run in a worker that can be killed.
     if '"pattern' in json.dumps(schema):
         workers = world.tools.workers
         return await workers.run_within(PATTERN_SECONDS, schema_arguments.checked, values, schema)

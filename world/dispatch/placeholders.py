@@ -1,4 +1,4 @@
-"""Text that rides beside a line, so that it cannot change how the line is read.
+"""Placeholders for macro arguments, so that a value cannot change how a line is parsed.
 
 A macro step is a line with one private-use character in the place of each argument. The line is
 resolved and split into options first, and the placeholders are filled last, in one pass.

@@ -22,7 +22,7 @@ OTHER_NAMES = SHORT | {
     "unalias": "macro delete",
     "logout": "quit",
 }
-"""Each holds only where nothing else has the name. Those of `SHORT` are also reserved."""
+"""Fallback names, used only if no other verb has them. The names in `SHORT` are also reserved."""
 MARKS = {"'": "say", '"': "say", ":": "emote"}
 """A line's first character that stands for a verb."""
 
@@ -40,7 +40,7 @@ def lookup(layout: Layout, room: Room, name: str, own: OwnVerbs = dict) -> Verb 
 def inside_macro(
     name: str, layout: Layout, room: Room, own: Mapping[str, Verb]
 ) -> Mapping[str, Verb]:
-    """One's own macros, as that macro's steps see them: its name means the verb that it hides."""
+    """The caller's macros as seen inside macro `name`, where `name` means the verb it shadows."""
     return {n: verb for n, verb in own.items() if n != name} if lookup(layout, room, name) else own
 
 
@@ -120,7 +120,7 @@ def unresolved(layout: Layout, room: Room, line: str) -> Failure:
 
 
 def mistyped(word: str, names: set[str]) -> str:
-    """Offers a name only if the word is a slip for it, or its beginning."""
+    """A "Did you mean" phrase, stricter than `suggestion`: only for a likely typo or a prefix."""
     near = get_close_matches(word[:64], names, n=1, cutoff=0.75)
     near += sorted(
         name for name in names if len(name) == len(word) and sorted(name) == sorted(word)

@@ -119,7 +119,7 @@ def syntax(schema: Schema) -> str:
 
 
 def misuse(wrong: Usage, name: str, schema: Schema) -> Usage:
-    """The same complaint, with what would have been right."""
+    """The error with the verb's usage line appended."""
     stop = "" if wrong.message.endswith((".", "?")) else "."
     return Usage(f"{wrong.message}{stop} Usage: {name} {syntax(schema)}".rstrip())
 
@@ -136,7 +136,7 @@ def read(given: Given, schema: Schema) -> dict[str, Any]:
         known = properties(schema)
         return {name: typed(text, known[name], schema) for name, text in words.items()}
     try:
-        # A macro escapes its arguments only in what opens like this, so nothing else is filled.
+        # Fill placeholders only in a JSON object, the one form for which a macro escapes them.
         return dict(_loads(given.placeholders.fill(line) if JSON_OBJECT.match(line) else line))
     except ValueError as error:
         raise Usage(
@@ -161,7 +161,7 @@ def _words(line: str, placeholders: Placeholders, schema: Schema) -> dict[str, s
 
 
 def typed(text: str, schema: Any, root: Schema) -> Any:
-    """What does not convert stays text, for the check to name."""
+    """Convert text to the schema's type. If that fails it stays text, for validation to report."""
     kinds = types(schema, root)
     if "string" in kinds:
         return text

@@ -38,7 +38,7 @@ _ZOD_HEAD = re.compile(r"Invalid arguments for tool \S+: ")
 
 
 def of_schema(error: "ValidationError") -> str:
-    """Of our own check against the tool's schema."""
+    """Describe an error from our own validation against the tool's schema."""
     path, rule = [*map(str, error.absolute_path)], str(error.validator)
     wanted: Any = error.validator_value
     given: Any = error.instance
@@ -60,7 +60,7 @@ def of_schema(error: "ValidationError") -> str:
 
 
 def _one_of(errors: "list[ValidationError]") -> str:
-    """Of a value that fits none of the schema's forms."""
+    """Describe a value that matches none of the schema's alternatives."""
     errors = [one for one in errors if one.validator_value != "null"] or errors
     rules = {one.validator for one in errors}
     wanted: list[Any] = [one.validator_value for one in errors]

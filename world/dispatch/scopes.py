@@ -82,7 +82,7 @@ class Scopes:
         return result
 
     def _show_age(self, call: Call, reply: Reply, stored: float) -> None:
-        """A step's goes on the reply of its command. A run's replies must not vary with time."""
+        """Report the cached answer's age on the outermost reply. Sealed runs omit it, to replay."""
         if call.parent:
             outer = current().tally
             outer.oldest = min(outer.oldest, stored)
@@ -92,7 +92,7 @@ class Scopes:
     async def _when_allowed(
         self, scope: Scope, handler: Callable[[], Awaitable[Result]], seconds: float
     ) -> Result:
-        """Wait so long at most for the entity's rate limit to allow it."""
+        """Run the handler, waiting up to `seconds` for the entity's rate limit."""
 
         def too_soon(failure: Failure) -> bool:
             return isinstance(failure, TooSoon) and not scope.tally.charged
@@ -110,7 +110,7 @@ class Scopes:
         return result
 
     def _allowed(self, wait: float | None, scope: Scope, call: Call) -> float | None:
-        """A time to ask again, put off until the entity's own rate limit allows it too."""
+        """A source's `retry_after`, extended until the entity's own rate limit allows a query."""
         if wait and (scope.tally.charged or not scope.tally.give_back):
             wait = max(wait, self._queries.wait(call.entity.id, call.room.spec.query_seconds))
         return wait and ceil(round(wait * 1000, 3)) / 1000
@@ -153,7 +153,7 @@ class Scopes:
         return scope
 
     def _bound(self, scope: Scope, call: Call, args: Any) -> Any:
-        """Narrow the scope to the dates that were given, and those arguments to the scope."""
+        """Tighten the scope's bound to the date arguments, then clamp those arguments to it."""
         lock, clamped = scope.bound, {}
         for name, bounds_call in call.verb.bounds.items():
             asked, note = _instant(getattr(args, name)), ""

@@ -27,10 +27,10 @@ NOBODY = ""
 """The id of an author whose account was removed."""
 
 _NEVER_CAUGHT = {"interrupted", "held", "rate_limited", "spend_cap", "too_large"}
-"""The codes of an interruption, of a call that may yet run, and of limits that protect others."""
+"""Errors that `try` cannot catch: interruptions, held calls, and limits that protect others."""
 _SPEAKING = {"say", "emote", "tell", "page", "whisper", "reply", "shout", "announce"}
 _PERSONAL = {"mail", "reply", "trace", "macro", "alias", "ignore", "unignore", "more", "token"}
-"""The verbs whose replies are the caller's alone."""
+"""Verbs whose replies are private to the caller."""
 
 
 class Stopped(Failure):
@@ -61,7 +61,7 @@ class Totals:
             raise TooLarge(f"One command may say at most {MAX_SAID_CHARS:,} characters in all.")
 
     def hold(self, chars: int) -> None:
-        """The first result may be as large as its own verb allows."""
+        """Count a step's result size. The first result is exempt from the limit."""
         first, self.held = not self.held, self.held + chars
         if self.held > MAX_HELD_CHARS and not first:
             raise TooLarge(f"One command's steps may give {MAX_HELD_CHARS >> 20} MiB of data.")
@@ -73,7 +73,7 @@ class Nesting(NamedTuple):
     names: tuple[str, ...]
     totals: Totals
     captured: bool = False
-    """An author, and not only the caller, gets to use what the steps answer."""
+    """Whether step results are visible to an author's code, and not only to the caller."""
 
     def within(self, name: str) -> "Nesting":
         path = " > ".join([*self.names, name])
@@ -97,7 +97,7 @@ def _nested(nesting: Nesting) -> Iterator[None]:
 
 
 def _stand_in(role: Role, room: str) -> Entity:
-    """Unless it is an admin, it has only that room and what is open to all, as a resident has."""
+    """A synthetic author with this role. Unless an admin, it has a resident's access."""
     author = Entity("(author)", room, role=role)
     if role != "admin":
         author.home = room
@@ -105,14 +105,14 @@ def _stand_in(role: Role, room: str) -> Entity:
 
 
 def exported_rights(world: World, authors: Iterable[str], rights: Role | None) -> Role | None:
-    """A world file names no authors, so `rights` holds their work to the lowest of their roles."""
+    """The `rights` to export in place of the authors: the lowest of their roles."""
     found = (world.entities.get(author) for author in authors)
     roles: list[Role] = [one.role if one and not one.banned else "player" for one in found]
     return min([*roles, rights] if rights else roles, key=RANK.__getitem__, default=None)
 
 
 def would_gain_rights(world: World, authors: Iterable[str], room: str, needs: str) -> bool:
-    """Whether an author can do less in the room than any `rights` in a world file would allow."""
+    """Whether exporting would widen access, since no `rights` value is as narrow as an author's."""
     place = world.layout.rooms.get(room)
     return not all(
         one and not one.banned and one.may(needs) and (not place or world.may_use(one, place))
@@ -126,7 +126,7 @@ class Steps:
     def __init__(
         self, call: Call, name: str, authors: Iterable[str] = (), rights: Role | None = None
     ) -> None:
-        """`authors` are ids. What the operator or the caller wrote has none.
+        """`authors` are account ids. Code that the operator or the caller wrote has none.
 
         `rights`, from the world file, counts as one more author who has that role.
         """
@@ -138,7 +138,7 @@ class Steps:
         self._of_failures: list[Trouble] = []
 
     def authors(self) -> tuple[Entity, ...]:
-        """As they are now. Raises Denied if one has lost every right."""
+        """The authors' current entities. Raises Denied if one is banned or gone."""
         found = [self._call.world.entities.get(author) for author in self._authors]
         standing = tuple(author for author in found if author and not author.banned)
         if len(standing) < len(found):
@@ -146,7 +146,7 @@ class Steps:
         return (*standing, *self._stand_in)
 
     def authors_may_use(self, mountable: Mountable) -> bool:
-        """For what a script does with no step. One who is banned or gone counts as a stranger."""
+        """Whether every author may use it. A banned or removed author gets only public access."""
         world = self._call.world
         found = (world.entities.get(author) for author in self._authors)
         standing = (None if not author or author.banned else author for author in found)
@@ -164,7 +164,7 @@ class Steps:
 
     @contextmanager
     def attempt(self) -> Iterator[None]:
-        """Around a step or an outside call. If that fails, its trouble waits for `settle`."""
+        """Wrap a step or outside call. If it fails, its trouble is kept back until `settle`."""
         outer = current()
         earlier = list(outer.trouble)
         with within(trouble=list(earlier)) as inner:
@@ -187,7 +187,7 @@ class Steps:
             current().note(trouble.model_copy(update=changes))
 
     def resolve(self, line: str, *, personal: bool = False) -> tuple[Verb, str]:
-        """Where the caller stands now. Only what is `personal` may run the caller's own macros."""
+        """Resolve a line in the caller's current room, with their own macros only if `personal`."""
         layout, entity = self._call.world.layout, self._call.entity
         room = layout.rooms[entity.room]
         own = inside_macro(self._name, layout, room, layout.own_verbs(entity)) if personal else {}
@@ -203,7 +203,10 @@ class Steps:
         *,
         captured: bool = False,
     ) -> Reply:
-        """Its trouble is passed on to the command's reply. Raises a Failure if it may not start."""
+        """Run one step, and add its trouble to the command's.
+
+        Raises a Failure if it may not start.
+        """
         call = self._call
         nesting = self._outer.within(self._name)
         self.totals.step()
@@ -241,7 +244,7 @@ class Steps:
 
 
 def typed_directly(call: Call) -> None:
-    """A step runs as its caller, so its author could use their rights or pass on their secrets."""
+    """Raise Denied in a macro or script, whose author could misuse the caller's rights."""
     if call.parent:
         raise Denied(f"{call.verb.name} cannot be a step of a macro or a script. Type it yourself.")
 

@@ -1,4 +1,4 @@
-"""Words that look like an attempt at a date bound, which must never give later hits in silence."""
+"""Detecting a mistyped date bound, so that a search is never silently left unbounded."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -29,13 +29,13 @@ class Attempt(NamedTuple):
     option: str
     moment: datetime
     plain: bool
-    """Whether it can hardly be meant as anything else."""
+    """Whether it is almost certainly meant as a bound, and not as words to search for."""
 
 
 def refuse_attempts(
     text: str, options: Collection[str], bound: str, now: Now, bounded: bool
 ) -> None:
-    """For the unquoted words of a typed line. `bounded` says that the option is given as well."""
+    """Raise Usage if unquoted words look like a bound. `bounded`: a real one was given too."""
     for attempt in _attempts(re.sub(_QUOTED, '""', text), options, bound, now, prose=not bounded):
         if attempt.plain:
             raise Usage(
@@ -45,7 +45,7 @@ def refuse_attempts(
 
 
 def warn_of_attempts(text: str, bound: str, now: Now) -> str | None:
-    """For text that stays text. `now` is the latest that the answer can show."""
+    """A warning if free text looks like a bound earlier than `now`, the bound in force."""
     for attempt in _attempts(text, (), bound, now, prose=True):
         if attempt.moment < now():
             return (

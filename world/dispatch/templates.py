@@ -58,7 +58,7 @@ class Reference:
 
 
 def holds(path: str, named: Mapping[str, Any], written: str) -> bool:
-    """As JMESPath judges it: null, false and what is empty are false, and any number is true."""
+    """Whether a path is true by JMESPath's rules: null, false and empty are false; 0 is true."""
     found = _search(path, named, written)
     return bool(found) or type(found) in (int, float)
 

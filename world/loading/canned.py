@@ -45,7 +45,7 @@ class Canned:
 
 @asynccontextmanager
 async def canned(world: World, replies: list[CannedReply] | None) -> AsyncIterator[list[str]]:
-    """Meanwhile no request or tool call leaves. It yields a list of those that no reply fitted."""
+    """Answer all requests and tool calls from `replies`. Yields a list of those that had none."""
     if replies is None:
         yield []
         return
@@ -70,6 +70,6 @@ def _response(reply: CannedReply, url: str) -> Response:
 
 
 async def _clear_caches(world: World) -> None:
-    """So that no test is answered with another's replies."""
+    """Clear the room caches, so that no test sees another's canned replies."""
     for cache in list(world.caches()):
         await cache.clear()

@@ -1,4 +1,4 @@
-"""What `toolrooms check` finds beyond what stops a server: likely slips, and failing tests."""
+"""The extra checks of `toolrooms check`: likely mistakes, and the rooms' tests."""
 
 from collections.abc import Iterator
 
@@ -94,7 +94,7 @@ async def failed_tests(dispatcher: Dispatcher, *, live: bool = False) -> list[Pr
 
 
 def _connector_faults(world: World) -> str:
-    """A connector that has not said what it offers mounts no verbs."""
+    """Name the connectors that are not ready, which may explain an unknown command."""
     return " ".join(
         f"The {check.name} is not ready: {check.detail}."
         for check in run_checks(world.tools.checkers)

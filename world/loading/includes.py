@@ -49,7 +49,7 @@ class WorldFiles:
         return self._origins.get(entry, (self._main,))[0].path
 
     def clear(self) -> None:
-        """A piece at a time, since nothing else runs while a large value is freed whole."""
+        """Free the data piece by piece, since freeing one large value would hold the GIL."""
         for held in (self.data["rooms"], *(file.lines for file in self._files.values())):
             while held:
                 held.popitem()

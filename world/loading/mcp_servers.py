@@ -19,7 +19,7 @@ _URL_KEYS = ("url", "serverUrl", "httpUrl")
 _EDITOR_FOLDERS = (".vscode", ".cursor", ".roo", ".gemini")
 
 Servers = dict[str, ConnectorSpec | str]
-"""By connector name, each one that is not disabled; or what is wrong with it."""
+"""Each enabled server by connector name: its spec, or why it cannot be used."""
 
 
 def with_listed(spec: WorldSpec, folder: Path) -> tuple[WorldSpec, list[Problem]]:
@@ -82,7 +82,7 @@ def from_text(text: str, workspace: Path) -> Servers:
 
 
 def _connector(entry: dict[str, Any], workspace: Path) -> ConnectorSpec | str:
-    """Keys that only the client understands are passed over."""
+    """One entry as a connector, or why it cannot be one. Client-specific keys are ignored."""
     kind = str(entry.get("type") or entry.get("transport") or "").lower()
     fields: dict[str, Any]
     if url := next((entry[key] for key in _URL_KEYS if entry.get(key)), None):

@@ -34,7 +34,7 @@ def world_in(folder: Path, settings: Settings) -> str:
 
 
 def _place(file: Path) -> Origin:
-    """A shipped world goes by its name, since its path changes with each installation."""
+    """A file's origin. A shipped world uses its name, since its path differs by installation."""
     for name in SHIPPED:
         if file.resolve() == path_of(name).resolve():
             return Origin(shipped=name)
@@ -42,14 +42,14 @@ def _place(file: Path) -> Origin:
 
 
 def _program(spec: WorldSpec) -> str:
-    """Its name if it was given one, and otherwise the program that is running."""
+    """Identifies a world built in Python: its name if it has one, else the running program."""
     if spec.name != WorldSpec.model_fields["name"].default:
         return f"name:{spec.name}"
     return os.path.abspath(getattr(sys.modules["__main__"], "__file__", os.curdir))
 
 
 def _outline(spec: WorldSpec) -> str:
-    """It includes who may enter, so a world never passes for one with more private rooms."""
+    """A digest of the rooms and who may enter them, so a laxer world cannot take over a store."""
     rooms = {name: (one.title, one.role, one.members) for name, one in spec.rooms.items()}
     outline = json.dumps([spec.name, spec.start, rooms], sort_keys=True)
     return hashlib.sha256(outline.encode()).hexdigest()

@@ -1,4 +1,4 @@
-"""For `toolrooms check`: text that is meant to name something, and would be taken as it stands."""
+"""For `toolrooms check`: misspelt `${...}` references, and corpora that do not exist."""
 
 import re
 from collections.abc import Collection, Iterator

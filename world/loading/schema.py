@@ -19,7 +19,7 @@ def json_schema(plugins: Sequence[Plugin]) -> dict[str, Any]:
     rooms_kits = definitions["RoomSpec"]["properties"]["tools"]
     for mounts in (schema["properties"]["everywhere"], rooms_kits):
         mounts["items"] = {"anyOf": [kit, {"$ref": "#/$defs/Mount"}]}
-    # An included file needs no key. One that only a main file may have shows that `start` is due.
+    # An included file has no required keys. Require `start` only beside a main-file key.
     del schema["required"]
     schema["dependentRequired"] = {key: ["start"] for key in ("name", "asof", "connectors_from")}
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
@@ -35,7 +35,7 @@ def _options(kit: str, common: Collection[str], kits: Mapping[str, Collection[st
 
 
 def _widened(node: Any) -> Any:
-    """Editors read `101` as a number, where we take it as a name."""
+    """Allow a number wherever a string is, since YAML editors read a name like `101` as one."""
     if isinstance(node, list):
         return [_widened(item) for item in node]
     if not isinstance(node, dict):

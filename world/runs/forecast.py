@@ -17,7 +17,7 @@ from toolrooms.world.verb import Verb
 from toolrooms.world.view import Line, Result
 
 ANSWERING = ("forecast", "answer", "next_day")
-"""Of a run's own verbs, those that it may use when it has no calls left."""
+"""The verbs that a run may still use once it has reached its limit of calls."""
 _SHAPES = tuple(dict.fromkeys(one.argument for one in TYPES.values()))
 _REASON = {"default": "", "description": "Why, in a few sentences.", "type": "string"}
 _TEXT = {"description": "The answer alone, with no sentence around it.", "type": "string"}
@@ -96,7 +96,7 @@ def as_typed(belief: Belief) -> str:
 
 
 def verbs_for(asked: Collection[Asked]) -> tuple[Verb, ...]:
-    """Their arguments are those of the types that are asked, so that a model sees no others."""
+    """A run's `forecast` and `answer` verbs, with only the arguments that its questions need."""
     types = tuple(TYPES[name] for name in sorted({one.type for one in asked} or {"binary"}))
     several = len(asked) > 1
     forecast = _forecast_verb(types, several)
@@ -183,7 +183,7 @@ async def _answer(call: Call, given: Given, forecasts: Forecasts) -> Forecast:
 
 
 def _arguments(call: Call, given: Given, names: Sequence[str]) -> tuple[dict[str, Any], str]:
-    """Those that are given by name, and the rest of a typed line."""
+    """The named arguments, and the rest of the typed line."""
     names = (*names, "item")
     if given.named is None:
         values = Syntax(names, rest="line").read(given.line, given.placeholders)

@@ -82,11 +82,11 @@ class Run:
         self.ended = False
         self.forecasts = Forecasts(asked)
         self.own_verbs = layout.added
-        """Those that only a run has, such as `forecast`."""
+        """The verbs that exist only in a run, such as `forecast`."""
         self.max_calls = MAX_CALLS
-        """After so many other commands, it may only answer."""
+        """After this many calls, only the verbs in `ANSWERING` are allowed."""
         self.calls_made = 0
-        """Those that count towards `max_calls`."""
+        """The calls so far that count towards `max_calls`."""
         self.dispatcher: Dispatcher = _Recording(self)
         self.dispatcher.provide(*live.parts.values(), self.forecasts)
         self.session: Session = _InProcess(visitor)
@@ -102,7 +102,10 @@ class Run:
 
     @property
     def calls(self) -> list[RunCall]:
-        """A reply is written out only when this is read, which a trainer's rollouts never do."""
+        """The calls so far.
+
+        Replies are serialised only on demand, since rollouts never need them.
+        """
         self._calls += (
             RunCall.model_construct(
                 command=command,
@@ -132,7 +135,7 @@ class Run:
         return f"/mcp/rooms/{self.room}?reply=text"
 
     def tool_verbs(self, room: Room) -> dict[str, Verb]:
-        """By tool name: the room's, and those with which it goes on from a reply and answers."""
+        """The verbs offered as tools: the room's, `read`, `more` and the run's own."""
         everywhere = self.world.layout.everywhere
         names = [*FOR_VISITORS, *(verb.name for verb in self.own_verbs)]
         added = (
@@ -158,7 +161,7 @@ class Run:
         )
 
     def note(self, command: str, typed: Arguments, reply: Reply, seconds: float = 0) -> None:
-        """Add to `calls`. A door does so itself only for what it refuses."""
+        """Add to `calls`. The dispatcher does this; a door need do it only for calls it refuses."""
         if isinstance(typed, str):
             command, typed = f"{command} {typed}".rstrip(), None
         if self.calls_noted < max(MAX_CALLS, self.max_calls):
@@ -208,7 +211,7 @@ class _Recording(Dispatcher):
         if answers or not reply.bound:  # After `next_day`, the date is the new one.
             reply.bound = self.world.time_lock(run.visitor, room)
         reply.stamped = True
-        reply.cached = False  # It would tell the visitor what someone else had asked.
+        reply.cached = False  # A cache hit would reveal what someone else had asked.
         run.note(name, typed, reply, clock.monotonic() - began)
         return reply
 

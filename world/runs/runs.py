@@ -32,10 +32,10 @@ class Runs:
         self._open: dict[str, tuple[Run, float]] = {}
         """By id, each with when it expires on the monotonic clock."""
         self._expired: dict[str, Run] = {}
-        """Those that expired with a forecast, which nobody may have read yet. Oldest first."""
+        """Expired runs whose forecast may not have been read yet, oldest first."""
         self._sealed_from: Layout | None = None
         self._sealed: dict[object, tuple[SealedLayout, UnmovedItems]] = {}
-        """By room and added verbs."""
+        """Cached sealed layouts, keyed by room and added verbs."""
         self._sealing = asyncio.Lock()
 
     async def open(
@@ -47,7 +47,7 @@ class Runs:
         asked: Sequence[Asked] = (),
         verbs: Sequence[Verb] = (),
     ) -> Run:
-        """A run that stays in a room of the world file, by id or title; else one that may walk.
+        """Open a run. With `room` (an id or title in the world file), it cannot leave that room.
 
         It expires after `seconds`, which may be infinite, or else after the `run_seconds` setting.
         With no `asof` it has no time lock. `asked` are its questions, and `verbs` more of its own.
@@ -76,7 +76,7 @@ class Runs:
         return run
 
     def kept(self, run_id: str) -> Run | None:
-        """One that is open, or that expired with a forecast and has not been deleted."""
+        """A run that is open, or that expired with a forecast and has not been deleted."""
         return self.get(run_id) or self._expired.get(run_id)
 
     def delete(self, run: Run) -> None:
@@ -101,7 +101,7 @@ class Runs:
     async def _as_written(
         self, room: str | None, added: tuple[Verb, ...]
     ) -> tuple[SealedLayout, UnmovedItems]:
-        """Worked out again when the live layout has changed, as after a reload."""
+        """The sealed layout and items for a run, cached until the live layout changes."""
         async with self._sealing:
             live, written = self._world.layout, self._edits.written
             if self._sealed_from is not live or len(self._sealed) >= MAX_LAYOUTS_KEPT:
@@ -114,7 +114,7 @@ class Runs:
 
 
 def _room_id(world: WorldSpec, name: str) -> str:
-    """Of the room with that id or title."""
+    """The id of the room with that id or title. Raises NotFound."""
     if name.lower() in world.rooms:
         return name.lower()
     for room_id, room in world.rooms.items():

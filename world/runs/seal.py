@@ -1,4 +1,4 @@
-"""What a visitor has in place of the live world: the world file's rooms, with nobody in them."""
+"""The private world of a sealed run: the world file's rooms, with no other players or edits."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -22,7 +22,7 @@ from toolrooms.world.verb import Verb
 from toolrooms.world.world import State, World
 
 KEPT_IN_A_ROOM = ("look", "help", "commands", "read", "more")
-"""The verbs from everywhere that a run still has when it is kept to one room."""
+"""The global verbs that a run keeps when it is confined to one room."""
 
 
 class SealedLayout(Layout):
@@ -71,7 +71,7 @@ class SealedLayout(Layout):
 
 
 def _safe(verbs: Mapping[str, Verb], taken: Collection[str]) -> dict[str, Verb]:
-    """One that has the name of a run's own verb, as a weather service's may, gets another."""
+    """The safe verbs. One that clashes with a run's own, such as `forecast`, gets `room_`."""
     kept = (
         verb.renamed(f"room_{verb.name}") if verb.word in taken else verb
         for verb in verbs.values()
@@ -100,7 +100,7 @@ class SealedWorld(World):
         return earliest(self.layout.spec.asof, room.spec.asof, entity.timelock)
 
     def may_use_mounted(self, entity: Entity | None, mountable: Mountable) -> bool:
-        """An edit may have closed what the world file leaves open."""
+        """Both the world file and the live world must allow it, since an edit may restrict it."""
         if self._only and (rooms := self.layout.mounted.get(mountable)):
             # A room that lists no engines has the corpora that the world lists for every room.
             as_written = self._only in rooms or (EVERYWHERE in rooms and mountable.kind == "corpus")

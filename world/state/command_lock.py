@@ -22,7 +22,7 @@ class CommandLock:
         self.holder = task
 
     def release(self, task: Holder) -> None:
-        """It does nothing for a task that was cancelled before it had the lock, or had it back."""
+        """Release the lock, if this task holds it. A cancelled task may never have got it."""
         if self.holder is task:
             self.holder = None
             self._lock.release()

@@ -21,7 +21,7 @@ SHELL_GATE = "shell.exec"
 GATES = (CODE_GATE, SHELL_GATE)
 
 Continuation = Callable[[Any], Awaitable["Result"]]
-"""It is passed the `Call` of the `more` that asks for it."""
+"""Produces the next part of a reply. It is passed the `Call` of the `more` command."""
 
 
 class ShownHit(NamedTuple):
@@ -31,7 +31,7 @@ class ShownHit(NamedTuple):
     title: str
     date: datetime | None = None
     needs: frozenset[Mountable] = frozenset()
-    """The corpora and connectors behind it that not everyone may use."""
+    """The restricted corpora and connectors that it came from."""
     number: int = 0
     bound: datetime | None = None
     """A board's entries have numbers and bounds of their own. Other hits have their list's."""
@@ -43,7 +43,7 @@ class LastSearch(NamedTuple):
     bound: datetime | None
     hits: tuple[ShownHit, ...]
     open: Callable[[Any, int, Any], Awaitable[Any]] | None = None
-    """For hits that are no web pages. It is passed the `Call`, an index and the `PageArgs`."""
+    """Opens a hit that is not a web page, given the `Call`, an index and the `PageArgs`."""
 
     @property
     def urls(self) -> tuple[str, ...]:
@@ -79,20 +79,20 @@ class Entity:
     banned: bool = False
     """No door lets it in, by password or by token."""
     ignoring: list[str] = field(default_factory=list)
-    """The ids of those whose words it does not want."""
+    """The ids of the entities that it ignores."""
 
     id: str = _live()
     sessions: list["Session"] = _live(default_factory=list)
     command_lock: CommandLock = _live(default_factory=CommandLock)
     """Held while one of its commands runs."""
     home: str = _live(default="")
-    """The room in which the world itself has placed it, as it does a resident."""
+    """For a resident or a stand-in, the room that it may always use."""
     came_from: str = _live(default="")
     """The room that it last walked or jumped out of."""
     saving: asyncio.Lock = _live(default_factory=asyncio.Lock)
     last_search: LastSearch | None = _live(default=None)
     last_page: tuple[ShownHit, datetime | None] | None = _live(default=None)
-    """With the bound under which it was read."""
+    """The page read last, with the bound under which it was read."""
     more: tuple[datetime | None, Continuation] | None = _live(default=None)
     confined_to: str | None = _live(default=None)
     """The room of the token that gave its last command, if that token has one."""
@@ -112,7 +112,7 @@ class Entity:
 
 @dataclass(slots=True, eq=False)
 class PortableItem:
-    """Its words come from the world file; only its place is stored."""
+    """An item. Its name and description come from the world file; only its place is stored."""
 
     id: str
     name: str

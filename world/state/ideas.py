@@ -16,7 +16,7 @@ def _key(number: int) -> Key:
 
 
 async def add(store: Store, author: str, text: str, now: datetime, lock: datetime | None) -> int:
-    """`lock` is that of the author's account."""
+    """Store an idea and return its number. `lock` is the author's time lock."""
 
     def write(txn: Transaction) -> int:
         own = txn.get(("idea-count", author), 0)
@@ -55,6 +55,6 @@ def get(store: Store, number: int) -> dict[str, Any] | None:
 async def attach(
     store: Store, number: int, lane: Lane, report: dict[str, Any], as_of: datetime
 ) -> None:
-    """`as_of` is the latest that the report can know of, which a time lock checks."""
+    """Store a report on an idea. Time locks earlier than `as_of` will hide the report."""
     entry = {lane: {"as_of": as_of, "report": report}}
     await store.write(lambda txn: txn.put(_key(number), txn.get(_key(number)) | entry))

@@ -76,7 +76,7 @@ class Items:
                 self._at.setdefault(place, {})[item.id] = moved
 
     async def send_home(self, place: str) -> None:
-        """Put what is at a place back in its own room, also if the world has no such item now."""
+        """Return the items at a place to their own rooms, and forget any no longer defined."""
         for item in list(self.at(place)):
             await self.move(item, place, item.id.partition("/")[0])
         for item_id, at in self._stored().items():
@@ -85,7 +85,7 @@ class Items:
 
 
 class UnmovedItems(Items):
-    """Each where the world file puts it."""
+    """Items in their starting places, ignoring stored moves. For sealed runs."""
 
     def _stored(self) -> dict[str, str]:
         return {}

@@ -1,6 +1,6 @@
-"""Tells. Each is stored before its sender hears so, and waits until a door has passed it on.
+"""Tells. Each is stored before the sender gets a reply, and waits until a door delivers it.
 
-One that a door sent with no proof that it arrived stays unconfirmed, and its reader is told so.
+A tell that was sent with no proof of arrival stays "unconfirmed", and its reader is warned.
 """
 
 import asyncio
@@ -30,13 +30,13 @@ _LAST = ("meta", "mail")
 
 @dataclass(slots=True, kw_only=True)
 class Letter(Event):
-    """A stored tell. It is handed over at each login until some door calls one of these."""
+    """A stored tell. It is delivered again at each login until `received` or `sent` is called."""
 
     key: Key
     received: Callable[[], None]
-    """The reader's own end has it."""
+    """Call when the client has confirmed delivery."""
     sent: Callable[[], None]
-    """It has left, by a way that cannot say whether it arrives."""
+    """Call when it was sent over a channel that cannot confirm delivery."""
 
 
 def told(sender: str, message: str, sent: str = "", whisper: bool = False) -> Event:
@@ -51,7 +51,7 @@ class Mail:
         self._store, self._clock = store, clock
         self._last: int = store.get(_LAST, 0)
         self._moving: set[Key] = set()
-        """Letters on their way into the box or out of it, which a login must not hand over."""
+        """Letters whose write is still pending, which a login must not deliver."""
 
     @shielded
     async def send(
@@ -70,7 +70,8 @@ class Mail:
             "sent": iso(self._clock.now()),
             "whisper": whisper,
         }
-        number = self._last = max(time_ns(), self._last + 1)  # In order, even if the date is set.
+        # Increasing, even if the clock is set back.
+        number = self._last = max(time_ns(), self._last + 1)
         key = (_WAITING, to.id, f"{number:020d}")
 
         def write(txn: Transaction) -> None:
@@ -98,14 +99,14 @@ class Mail:
             session.deliver(notice)
 
     def unconfirmed(self, entity: Entity) -> Event | None:
-        """For a reader who comes back, if a silent drop may have swallowed any."""
+        """A notice of how many tells a dropped connection may have lost, or None."""
         with self._store.reading() as txn:
             count = len(list(txn.keys((_UNCONFIRMED, entity.id))))
         text = f"Earlier tells that may not have reached you: {count}. The verb mail shows them."
         return Event("unconfirmed", text, {"count": count}) if count else None
 
     async def confirm_all(self, entity: Entity) -> None:
-        """Those that are stored now. On a full disk they only come again."""
+        """Mark all stored tells as received. If the write fails, they are just delivered again."""
         with self._store.reading() as txn:
             keys = [*txn.keys((_WAITING, entity.id)), *txn.keys((_UNCONFIRMED, entity.id))]
         if keys:
@@ -113,7 +114,7 @@ class Mail:
                 await self._store.write(partial(_file, keys, confirmed=True))
 
     def waiting(self, entity: Entity) -> list[Letter]:
-        """Oldest first. Those from someone who is now ignored are received unseen."""
+        """The undelivered tells, oldest first. Those from ignored senders are silently filed."""
         letters = []
         for key, record in self._store.items((_WAITING, entity.id)):
             if record["sender"].lower() in entity.ignoring:
@@ -145,7 +146,10 @@ class Mail:
         return Letter(event.type, event.text, event.data, key=key, received=received, sent=sent)
 
     def _passed_on(self, key: Key, *, confirmed: bool) -> None:
-        """Nobody waits for this write: if it is lost, the letter only comes again."""
+        """Mark a letter as delivered, without waiting.
+
+        If the write is lost, it is delivered again.
+        """
 
         def written(_: object) -> None:
             with suppress(RuntimeError):  # The loop may have closed.

@@ -45,7 +45,7 @@ class Members:
         self._changed.pop(key, None)
 
     async def forget(self, entity_id: str, rooms: Iterable[tuple[str, RoomSpec]]) -> None:
-        """Whoever next takes the name is a member of nothing, and has invited nobody."""
+        """Drop a removed account's memberships, so that a new one of that name inherits none."""
         for room, changed in list(self._changed.items()):
             for guest, by in list(changed.items()):
                 if by is not None and entity_id in (guest, by):
@@ -56,7 +56,7 @@ class Members:
 
     @shielded
     async def _set(self, room: str, entity_id: str, by: str | None, differs: bool) -> None:
-        """Only a difference from `members:` is kept, so a name taken off that list is out."""
+        """Store only differences from `members:`, so that removing a name there takes effect."""
         key, changed = (_TABLE, room, entity_id), self._changed.setdefault(room, {})
         if differs:
             await self._store.put(key, versioned({"invited_by": by}))
@@ -76,7 +76,7 @@ class Members:
         return world.model_copy(update={"rooms": world.rooms | rooms})
 
     async def settle(self, world: WorldSpec) -> None:
-        """Forget the invitations and removals that `members:` has come to agree with."""
+        """Drop the stored invitations and removals that `members:` now reflects."""
         for name, room in world.rooms.items():
             key = room.stored_as(name)
             for entity_id in list(self._changed.get(key, ())) if room.members is not None else ():

@@ -12,7 +12,7 @@ AS_JSON_TEXT = (
     BeforeValidator(lambda value: json.loads(value) if isinstance(value, str) else value),
     WrapSerializer(lambda value, plain: json.dumps(plain(value)), when_used="json"),
 )
-"""Marks a field that holds what a model or a user wrote: msgpack has no integer over 64 bits."""
+"""Stores a field as JSON text, since user or model data may hold integers too big for msgpack."""
 
 
 def versioned(fields: dict[str, Any]) -> dict[str, Any]:

@@ -19,7 +19,7 @@ Pairs = list[tuple[str, object]]
 
 
 def fraction(text: str) -> float | None:
-    """From 0 to 1, so a comma can only be a decimal one."""
+    """Parse a fraction or percentage from 0 to 1. A comma is read as a decimal point."""
     try:
         share = Decimal(text.removesuffix("%").replace(",", "."))
         share = share / 100 if text.endswith("%") else share
@@ -35,9 +35,9 @@ def probability(given: object) -> float:
 
 
 def number(given: object) -> float | None:
-    """Commas or blanks may part thousands, and any other comma is a decimal one.
+    """Parse a number. Commas or spaces may group thousands; any other comma is a decimal point.
 
-    A currency or per cent sign is a unit, and changes nothing.
+    A currency or per cent sign is ignored.
     """
     text = re.sub(r"^([-+]?)[$£€]|\s?[%€]$", r"\1", str(given).strip().replace("−", "-"))
     if _GROUPED.fullmatch(text):
@@ -53,7 +53,7 @@ def quoted(given: object) -> str:
 
 
 def refuse_parted_percentage(reason: str) -> None:
-    """Or `forecast 1 %` would be certainty."""
+    """Refuse a space before the per cent sign, or `forecast 1 %` would be read as certainty."""
     if _PER_CENT.match(reason):
         raise ValueError("write a percentage with no blank, as in 35%")
 
@@ -75,7 +75,7 @@ def split_pairs(line: str) -> tuple[Pairs, str]:
 
 
 def pairs(given: object, argument: str) -> Pairs:
-    """Of an object, which some models send as a string, or of what `split_pairs` found."""
+    """Name and value pairs from a mapping, a string that holds one, or `split_pairs`."""
     rest = ""
     if isinstance(given, str):
         given, rest = split_pairs(given.strip())

@@ -1,4 +1,4 @@
-"""What each type of question must say for itself."""
+"""The interface of a question type: parsing, checking and scoring a forecast."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -45,7 +45,7 @@ class QuestionType(ABC):
 
     @abstractmethod
     def outcome(self, answers: Sequence[str], options: Sequence[str]) -> Outcome:
-        """From the accepted answers of a question file, of which there is at least one."""
+        """The outcome, from a question file's accepted answers. There is at least one."""
 
     @abstractmethod
     def scores(self, belief: Any, outcome: Any) -> dict[str, float]: ...
