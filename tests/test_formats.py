@@ -109,7 +109,7 @@ def test_the_corpus_of_format_2():
     index = Index.latest(stored)
     assert index.find_by("url", url_key("port.example/ferry"), None).docid == "ferry"
     assert index.find_by("title", title_key("FERRY"), None).text == "The night ferry sank."
-    assert (index.digest[:12], index.vector_sets[0].vectors) == ("cb3ce8caea35", 4)
+    assert (index.digest[:12], index.vector_sets[0].vectors) == ("cb3ce8caea35", 3)
 
 
 def test_the_corpus_of_format_3():

@@ -71,7 +71,7 @@ def test_a_corpus_with_versions_and_vectors():
     assert "cancelled" in corpora.run("get", "port", "ferry").out
     assert corpora.ids("port", "toll", "--bm25") == ["toll"]
     (vectors,) = json.loads(corpora.run("vectors", "port", "--json").out)
-    assert (vectors["vectors"], vectors["missing"]) == (3, 0)  # Two versions share one.
+    assert (vectors["vectors"], vectors["missing"], vectors["skipped"]) == (2, 1, 1)
 
 
 async def test_a_backtest_of_that_corpus_replays():

@@ -42,9 +42,9 @@ from toolrooms.engine.corpus.segments.language import checked_language
 from toolrooms.engine.corpus.segments.removal import remove
 from toolrooms.engine.corpus.summary import CorpusSummary, summary_of
 from toolrooms.engine.corpus.vectors.embedders import Embedder
+from toolrooms.engine.corpus.vectors.keeping import warn_of_skipped
 from toolrooms.engine.corpus.vectors.writing import (
     RETRIES,
-    ImportedVectors,
     Shape,
     embed,
     embed_missing,
@@ -247,12 +247,20 @@ class Corpus:
         source_dims: int,
         shape: Shape,
         revision: str = "",
-    ) -> ImportedVectors:
+    ) -> int:
+        """Store rows of float32 for the listed ids, and return how many.
+
+        The settings' embedder, if it has this model, embeds the earlier versions that they skip.
+        """
         revision = revision or self._settings.embed_revision
         path = self._directory.writable(self.name)
-        return import_vectors(
+        count = import_vectors(
             path, floats, docids, model, revision, source_dims, shape, self._report()
         )
+        if any(vectors.skipped for vectors in incomplete_sets(path)):
+            self._tools.wait_for(self._embed_missing(only_skipped=True))
+            warn_of_skipped(path, self._report())
+        return count
 
     @cached_property
     def _tools(self) -> CorpusTools:
@@ -322,10 +330,12 @@ class Corpus:
             done.embedded = await self._embed_missing()
         return done
 
-    async def _embed_missing(self) -> int:
+    async def _embed_missing(self, only_skipped: bool = False) -> int:
         try:
             async with self._embedder() as embedder:
-                return await embed_missing(self.path, embedder, self._report())
+                return await embed_missing(
+                    self.path, embedder, self._report(), only_skipped=only_skipped
+                )
         except SetupError as error:  # The documents are in the corpus by now.
             self._warn(f"No vectors were made. {error}")
             return 0

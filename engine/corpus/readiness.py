@@ -1,10 +1,11 @@
 """Whether each corpus opens, and whether its vectors suit the embedder."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 from toolrooms.engine.corpus.corpora import Corpora
+from toolrooms.engine.corpus.segments.catalog import VectorSet
 from toolrooms.engine.corpus.segments.files import read_manifest, segments_folder
 from toolrooms.engine.failures import Unreadable
 from toolrooms.engine.observability.readiness import Check
@@ -13,11 +14,11 @@ from toolrooms.engine.settings import Settings
 
 def corpus_checks(corpora: Corpora, settings: Settings) -> Iterator[Check]:
     names, broken = corpora.directory.names(), []
-    held: dict[str, list[tuple[str, str]]] = {}
+    held: dict[str, Sequence[VectorSet]] = {}
     for name in names:
         try:
-            if models := _models(corpora.directory.folder / f"{name}.db"):
-                held[name] = models
+            if sets := _vector_sets(corpora.directory.folder / f"{name}.db"):
+                held[name] = sets
         except Unreadable as failure:
             broken.append(failure.message)
     if broken:
@@ -28,7 +29,7 @@ def corpus_checks(corpora: Corpora, settings: Settings) -> Iterator[Check]:
     yield _hybrid(corpora, settings, held)
 
 
-def _hybrid(corpora: Corpora, settings: Settings, held: dict[str, list[tuple[str, str]]]) -> Check:
+def _hybrid(corpora: Corpora, settings: Settings, held: dict[str, Sequence[VectorSet]]) -> Check:
     check, embedder = partial(Check, name="corpus-hybrid"), corpora.embedder
     degraded = partial(check, state="degraded")
     if embedder is None:
@@ -44,22 +45,26 @@ def _hybrid(corpora: Corpora, settings: Settings, held: dict[str, list[tuple[str
     known = embedder.revisions
     unsuited = [
         corpus
-        for corpus, models in held.items()
-        if not any(m == embedder.model and (not known or r in known) for m, r in models)
+        for corpus, sets in held.items()
+        if not any(s.model == embedder.model and (not known or s.revision in known) for s in sets)
     ]
     if unsuited:
         detail = f"model mismatch: {', '.join(unsuited)} not embedded with {embedder.model}"
         return degraded(detail=detail, fix=f"toolrooms corpus embed {unsuited[0]}")
+    for corpus, sets in held.items():
+        if any(s.skipped and s.model == embedder.model for s in sets):
+            detail = f"BM25 only as of a date: earlier versions in {corpus} have no vector"
+            return degraded(detail=detail, fix=f"toolrooms corpus embed {corpus}")
     if not held:
         return check(state="off", detail="no corpus has vectors", fix="toolrooms corpus embed NAME")
     return check(state="ok", detail=f"{embedder.model} for {', '.join(held)}")
 
 
-def _models(path: Path) -> list[tuple[str, str]]:
+def _vector_sets(path: Path) -> Sequence[VectorSet]:
     if not path.exists():  # The manual, before its first use.
         return []
     manifest, folder = read_manifest(path)[0], segments_folder(path)
     whole = all((folder / name).exists() for name in manifest.files)
     if not whole and manifest == read_manifest(path)[0]:
         raise Unreadable(f"{path.name} lacks files of its folder {folder.name}")
-    return [(vectors.model, vectors.revision) for vectors in manifest.vector_sets]
+    return manifest.vector_sets

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from toolrooms.cli.corpus_setup import Name, opened
-from toolrooms.cli.flags import DataFlag, JsonFlag, warn
+from toolrooms.cli.flags import DataFlag, JsonFlag
 from toolrooms.corpus import Corpus
 from toolrooms.engine.corpus.segments.catalog import Format, VectorSet
 from toolrooms.engine.corpus.vectors.writing import RETRIES, Shape
@@ -53,23 +53,18 @@ def vectors(
     query_prefix: PrefixFlag = None,
     replace: RemakeFlag = False,
     as_json: JsonFlag = False,
+    data: DataFlag = None,
 ) -> None:
     """List a corpus's vectors, or import rows of float32 with a file of their ids."""
     match words:
         case ["import", name, floats, docids] if model and source_dims:
             shape = Shape(stored_as, dims, None, query_prefix, replace)
-            with opened(name) as corpus:
-                done = corpus.import_vectors(
+            with opened(name, data) as corpus:
+                count = corpus.import_vectors(
                     Path(floats), Path(docids), model, source_dims, shape, revision
                 )
             if not as_json:
-                print(f"Imported {done.vectors} vectors.")
-            if done.shared:
-                warn(
-                    f"Documents whose versions share one vector: {done.shared:,}. If it is of a "
-                    "later text, it ranks the earlier ones by that. For a vector a version, put "
-                    "a tab and the version's date after the id."
-                )
+                print(f"Imported {count} vectors.")
         case [name] if not (model or source_dims or stored_as or dims or query_prefix or replace):
             pass
         case _:

@@ -24,6 +24,10 @@ from toolrooms.engine.corpus.segments.index import Index
 from toolrooms.engine.failures import Trouble, adjusted
 from toolrooms.engine.snippets import snippet
 
+_EARLIER_VERSIONS = (
+    "a search as of a date needs a vector for each version, and not only for the newest; "
+    "run toolrooms corpus embed"
+)
 _open_in_worker: dict[Manifest, Index] = {}
 
 T = TypeVar("T")
@@ -47,7 +51,12 @@ def search_page(
     index: Index, request: SearchRequest, weights: Weights, meaning: Meaning | None = None
 ) -> Results:
     question, page = parse(request.text, index.tokeniser), request.page
-    fused, missing = None, 0
+    fused, missing, trouble = None, 0, []
+    source = f"corpus:{index.path.stem}"
+    if meaning and meaning[0].skipped and request.before:
+        # No gap, since the order by words is whole. The note is the same at every date.
+        meaning, message = None, f"BM25 only: {_EARLIER_VERSIONS}"
+        trouble.append(Trouble(source=source, kind="degraded", message=message, gap=False))
     with reading(index.path):
         visible = index.timeline.as_of(request.before)
         shown = _shown(index, request, visible)
@@ -71,10 +80,8 @@ def search_page(
         found = _first(index, request, rank, page.stop)
         matches = matches_of(index, found, page, ranker.idf if request.windows else None)
         near = suggestions(index, ranker, visible, request.text) if request.windows else {}
-    trouble = []
     if missing:
         message = f"documents with no vector yet: {missing:,}; run toolrooms corpus embed"
-        source = f"corpus:{index.path.stem}"
         # No gap, since those documents are still ranked by their words.
         trouble.append(Trouble(source=source, kind="partial", message=message, gap=False))
     if not (question.terms or fused or listing):

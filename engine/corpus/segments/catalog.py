@@ -44,6 +44,9 @@ class VectorSet(NamedTuple):
     query_prefix: str
     vectors: int = 0
     missing: int = 0
+    skipped: int = 0
+    """How many of the missing versions have a later one with a vector. Their rank would show that
+    they are revised later, so while there are any, a search as of a date does not use the set."""
 
     @property
     def dtype(self) -> str:

@@ -74,4 +74,5 @@ def _counted(index: Index) -> Facts:
 
 def _counted_vectors(index: Index, vectors: VectorSet) -> VectorSet:
     held = sum(len(file.numbers) for file in index.vector_files(vectors))
-    return vectors._replace(vectors=held, missing=len(index.without_vector(vectors)))
+    missing, skipped = index.without_vector(vectors), index.skipped_by(vectors)
+    return vectors._replace(vectors=held, missing=len(missing), skipped=len(skipped))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from toolrooms.engine.corpus.documents import Document, hashed, to_stored
 from toolrooms.engine.corpus.search.visibility import Timeline
 from toolrooms.engine.corpus.segments import digests
-from toolrooms.engine.corpus.segments.arrays import Array, Numbers
+from toolrooms.engine.corpus.segments.arrays import Array, Numbers, matching
 from toolrooms.engine.corpus.segments.catalog import Manifest, VectorSet
 from toolrooms.engine.corpus.segments.files import FORMAT, read_manifest, reading, segments_folder
 from toolrooms.engine.corpus.segments.postings import Postings, joined, read_places, stretches
@@ -132,7 +132,7 @@ class Index:
         known = self.ends > self.dates
         if bound:
             known &= (self.dates > UNDATED) & (self.dates <= to_stored(bound))
-        sets = [(vectors, self.vector_files(vectors)) for vectors in self.vector_sets]
+        sets = [(s, self.vector_files(s)) for s in self.vector_sets if not (bound and s.skipped)]
         rows = digests.row_hashes(self.dates, self.column("checksums"), known)
         return digests.visible_digest(rows, known, self.facts.language, sets)
 
@@ -216,6 +216,20 @@ class Index:
                 lacking[file.numbers] = False
             self._without_vector[key] = np.flatnonzero(lacking).astype(np.uint32)
         return self._without_vector[key]
+
+    def skipped_by(self, vectors: VectorSet) -> Numbers:
+        """The dated versions that lack a vector in a set, although a later version does not."""
+        lacking = self.without_vector(vectors)
+        revised = lacking[(self.ends[lacking] < NEVER) & (self.dates[lacking] > UNDATED)]
+        if not len(revised):
+            return revised
+        ids, owners = np.unique(self.id_keys[revised], return_inverse=True)
+        found, numbers = self.with_keys("id", ids)
+        served = self.ends[numbers] > self.dates[numbers]
+        served[matching(numbers.astype(np.uint32), lacking)[0]] = False
+        latest = np.full(len(ids), UNDATED)
+        np.maximum.at(latest, ids.searchsorted(found[served]), self.dates[numbers[served]])
+        return revised[self.dates[revised] < latest[owners]]
 
     def _by_segment(self, numbers: Sequence[int] | Array) -> Iterator[tuple[Segment, Array]]:
         wanted = np.asarray(numbers, np.int64)

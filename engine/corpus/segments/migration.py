@@ -12,7 +12,7 @@ from toolrooms.engine.corpus.segments.commit import commit
 from toolrooms.engine.corpus.segments.index import Index
 from toolrooms.engine.corpus.segments.old_formats import format_1_digest, old_documents
 from toolrooms.engine.corpus.segments.parts import write_part
-from toolrooms.engine.corpus.vectors.keeping import keep_vectors, share_old_imports
+from toolrooms.engine.corpus.vectors.keeping import keep_vectors, warn_of_skipped
 from toolrooms.engine.failures import SetupError, Unreadable
 
 PART_DOCUMENTS = 50_000
@@ -62,5 +62,6 @@ def _migrate(old: Path, new: Path, report: Reporter) -> Index:
         if done != facts.versions:
             raise Unreadable(f"{old.name} is damaged (it lacks documents): build it again")
         manifest, _ = with_parts(Index(new, Manifest(facts)), parts, report)
-    manifest = keep_vectors(old, Index(new, manifest))
-    return commit(new, share_old_imports(Index(new, manifest), report), report, digest)
+    index = commit(new, keep_vectors(old, Index(new, manifest)), report, digest)
+    warn_of_skipped(new, report)
+    return index

@@ -22,15 +22,10 @@ class ListedVersions(NamedTuple):
     """For each of them, which of the listed vectors it takes."""
     listed: int
     """How many vectors are listed."""
-    shared: int
-    """How many documents have several versions that take one vector."""
 
 
 def listed_versions(index: Index, path: Path, report: Reporter) -> ListedVersions:
-    """A bare id stands for all of a document's versions that have no line of their own.
-
-    Were it for the newest alone, a search as of a date would show which are revised later.
-    """
+    """A bare id stands for the newest version, so no later text ranks an earlier one."""
     lines = [(line, *text.partition("\t")[::2]) for line, text in read_lines(path, report)]
     keys = [hashed(docid.strip()) for _, docid, _ in lines]
     histories = _histories(index, np.unique(np.array(keys, np.int64)))
@@ -46,14 +41,14 @@ def listed_versions(index: Index, path: Path, report: Reporter) -> ListedVersion
             if date.strip():
                 dated.setdefault(_version(history, docid[:80], date.strip()), row)
             else:
-                bare.update((number, row) for _, number in history)
+                bare[history[-1][1]] = row
         except ValueError as error:
             report.problem(f"{path}, line {line}", str(error))
     report.check()
     if not lines:
         raise SetupError(f"{path} holds no ids.")
     numbers, rows = np.array(sorted((bare | dated).items())).T
-    return ListedVersions(numbers, rows, len(lines), int((np.bincount(rows) > 1).sum()))
+    return ListedVersions(numbers, rows, len(lines))
 
 
 def _histories(index: Index, keys: Array) -> dict[int, list[tuple[int, int]]]:

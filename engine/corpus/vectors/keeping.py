@@ -49,33 +49,14 @@ def vector_files_without(
     return tuple(names)
 
 
-def share_old_imports(index: Index, report: Reporter) -> Manifest:
-    """After a migration: give an imported vector to every version, as an import does now.
-
-    Format 2 gave it to the newest alone, and did not note which sets were imported. But `embed`
-    took every version in order, so an imported set is one that skips some and has at most one
-    vector for a document.
-    """
-    names = dict(index.manifest.vector_files)  # Each set has one file.
-    for vectors in index.vector_sets:
-        (file,), lacking = index.vector_files(vectors), index.without_vector(vectors)
-        if not len(lacking) or lacking[0] > file.numbers[-1]:
-            continue
-        owners = {docid: number for number, docid in index.docids(file.numbers).items()}
-        sources = {
-            n: owners[docid] for n, docid in index.docids(lacking).items() if docid in owners
-        }
-        if len(owners) < len(file.numbers) or not sources:
-            continue
-        numbers, theirs = np.array(sorted((sources | {n: n for n in owners.values()}).items())).T
-        path = files.new_file(index.path, "vectors")
-        write_vectors(path, copied_rows([file], theirs, numbers))
-        names[vectors.id] = path.name
-        report.warn(
-            f"The vectors of {vectors.label} look imported. Documents whose versions now share "
-            f"one: {len(set(sources.values())):,}. corpus embed --replace gives each its own."
-        )
-    return index.manifest._replace(vector_files=tuple(names.items()))
+def warn_of_skipped(path: Path, report: Reporter) -> None:
+    for vectors in files.read_manifest(path)[0].vector_sets:
+        if vectors.skipped:
+            report.warn(
+                f"Earlier versions with no vector of {vectors.label}: {vectors.skipped:,}. Until "
+                "they have theirs, a search as of a date ranks by words alone. Import them as "
+                f"ID<tab>DATE, or run: toolrooms corpus embed {path.stem}"
+            )
 
 
 def _keep(new: Index, text_keys: Array, dates: Array, sets: _Sets) -> Manifest:

@@ -41,27 +41,24 @@ class Shape(NamedTuple):
     replace: bool = False
 
 
-class ImportedVectors(NamedTuple):
-    vectors: int
-    shared: int
-    """How many documents have several versions that were given one vector."""
+async def embed_missing(
+    path: Path, embedder: Embedder | None, report: Reporter, *, only_skipped: bool = False
+) -> int:
+    """After a change: complete the set that searches use, and return how many it lacked.
 
-
-async def embed_missing(path: Path, embedder: Embedder | None, report: Reporter) -> int:
-    """After an addition: complete the set that searches use, and return how many it lacked.
-
-    The documents are in the corpus already, so a fault is only a warning.
+    The change is stored already, so a fault is only a warning.
     """
-    lacking = await asyncio.to_thread(incomplete_sets, path)
+    sets = await asyncio.to_thread(incomplete_sets, path)
+    lacking = [vectors for vectors in sets if vectors.skipped or not only_skipped]
     try:
         if embedder and any(vectors.model == embedder.model for vectors in lacking):
             await embedder.prepare()
             if set_for(lacking, embedder.model, embedder.revisions):
-                return await embed(path, embedder, Shape(), report, RETRIES)
+                return await embed(path, embedder, Shape(), report, RETRIES, only_skipped)
     except (Failure, SetupError) as error:
         report.warn(f"Some documents have no vector yet, and are found by their words. {error}")
         return 0
-    if lacking and not embedder:
+    if lacking and not embedder and not only_skipped:
         report.warn(
             f"Documents with no vector yet: {lacking[0].missing:,}. "
             f"Set TOOLROOMS_EMBEDDER, then run: toolrooms corpus embed {path.stem}"
@@ -76,7 +73,12 @@ def incomplete_sets(path: Path) -> list[VectorSet]:
 
 
 async def embed(
-    path: Path, embedder: Embedder, shape: Shape, report: Reporter, retries: int = 0
+    path: Path,
+    embedder: Embedder,
+    shape: Shape,
+    report: Reporter,
+    retries: int = 0,
+    only_skipped: bool = False,
 ) -> int:
     """Embed the versions that have no vector, and return how many. A fault keeps what is done."""
     await embedder.prepare(download=True)
@@ -85,7 +87,10 @@ async def embed(
         index = await asyncio.to_thread(Index.latest, path)
         stored = _continued(index, model, revisions, shape)
         chars = stored.max_chars if stored else shape.max_chars or MAX_CHARS
-        lacking = await asyncio.to_thread(index.without_vector, stored)
+        if only_skipped and stored:
+            lacking = await asyncio.to_thread(index.skipped_by, stored)
+        else:
+            lacking = await asyncio.to_thread(index.without_vector, stored)
         waiting, saved = list[Rows](), time.monotonic()
         try:
             for done in range(0, len(lacking), BATCH):
@@ -161,11 +166,11 @@ def import_vectors(
     source_dims: int,
     shape: Shape,
     report: Reporter,
-) -> ImportedVectors:
+) -> int:
     """Store rows of little-endian float32, one for each line of `docids`: all of them or none."""
     with files.writing(path):
         index = Index.latest(path)
-        numbers, lines, count, shared = listed_versions(index, docids, report)
+        numbers, lines, count = listed_versions(index, docids, report)
         rows = _rows(floats, count, source_dims)
         stored = _continued(index, model, [revision], shape)
         stored = stored or _new_set(index, model, revision, source_dims, shape)
@@ -181,7 +186,7 @@ def import_vectors(
 
         others = vector_files_without(index, [stored], numbers)
         _save(index, index.manifest._replace(vector_files=others), stored, blocks())
-    return ImportedVectors(count, shared)
+    return count
 
 
 def _rows(floats: Path, count: int, dims: int) -> Array:

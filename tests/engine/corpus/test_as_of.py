@@ -67,7 +67,7 @@ DOCUMENTS = st.lists(
 class Embedder:
     model, revisions = "counts", ("",)
 
-    async def prepare(self, download):
+    async def prepare(self, download=False):
         pass
 
     async def embed(self, texts):
@@ -109,14 +109,16 @@ def visible_at(documents, bound):
 
 
 async def give_vectors(path, documents, imported):
-    if not imported:
+    index = Index.latest(path)
+    names = sorted({d.docid for d in documents if index.find(d.docid).text})
+    if not imported or (imported == "by id" and not names):
         await vectors.embed(path, Embedder(), vectors.Shape(), Reporter())
     elif imported == "by id":
-        names = sorted({d.docid for d in documents})
         floats, ids = path.with_suffix(".f32"), path.with_suffix(".ids")
-        np.array([vector(name) for name in names], "<f4").tofile(floats)
+        np.array([vector(index.find(name).text) for name in names], "<f4").tofile(floats)
         ids.write_text("\n".join(names))
         vectors.import_vectors(path, floats, ids, "counts", "", 397, vectors.Shape(), Reporter())
+        await vectors.embed_missing(path, Embedder(), Reporter(), only_skipped=True)
     elif dated := [d for d in documents if d.date and d.text]:
         floats, ids = path.with_suffix(".f32"), path.with_suffix(".ids")
         np.array([vector(d.text) for d in dated], "<f4").tofile(floats)

@@ -209,13 +209,14 @@ def test_near_copies_have_alike_sketches_whichever_segment_holds_them():
     assert (original == shuffled).mean() < 0.2
 
 
-def test_an_imported_vector_is_of_all_versions_or_of_the_one_that_is_dated():
+def test_an_imported_vector_is_of_the_newest_version_or_of_the_one_that_is_dated():
     build("c", [story(0), story(1), story(1, "Revised.", date="2024-06-01")])
     bare = import_vectors("s0", "s1")
-    assert "3 vectors, int8" in bare.out and "share one vector: 1." in bare.err
-    assert not import_vectors("s1\t2024-06-01", "s1").err
+    assert "2 vectors, 1 missing" in bare.out and "with no vector of m: 1." in bare.err
     index = Index.latest(Path("corpora/c.db"))
-    assert index.vector_files(*index.vector_sets)[-1].matrix[-2:].tolist() == [[95, 127], [64, 127]]
+    (file,) = index.vector_files(*index.vector_sets)
+    assert (file.numbers.tolist(), file.matrix.tolist()) == ([0, 2], [[64, 127], [95, 127]])
+    assert not import_vectors("s1\t2024-03-01").err
     assert "no version as early" in import_vectors("s1\t2023-01-01").err
     assert "3 vectors, int8" in import_vectors("s0", "s1\t2024-01-01", "s1\t2024-06-01").out
 

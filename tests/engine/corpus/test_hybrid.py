@@ -249,6 +249,66 @@ async def test_import_takes_all_or_nothing(embedder):
     assert (await asyncio.to_thread(ids, "c", "lunar"))[0] == "tides"
 
 
+def import_newest(name, records):
+    """As someone would who embedded each document's last text, and listed bare ids."""
+    build(name, records)
+    newest = {record["id"]: record["text"] for record in records}
+    np.array([meaning(text) for text in newest.values()], "<f4").tofile("v.f32")
+    Path("ids.txt").write_text("\n".join(newest))
+    flags = ["--model", "text-embedding-3-small", "--source-dims", 4]
+    return run("vectors", "import", name, "v.f32", "ids.txt", *flags)
+
+
+JANUARY = [
+    {"id": "a", "text": "A loaf for the harbour.", "date": "2024-01-01"},
+    {"id": "b", "text": "The moon over the old harbour.", "date": "2024-01-02"},
+    {"id": "c", "text": "A boat left the harbour under the moon.", "date": "2024-01-03"},
+]
+REVISION = {"id": "a", "text": "A boat sank.", "date": "2024-06-01"}
+
+
+async def test_an_import_lets_no_later_text_rank_an_earlier_one(embedder, upstream):
+    assert (await asyncio.to_thread(import_newest, "ended", JANUARY)).status == 0
+    assert (await asyncio.to_thread(import_newest, "whole", [*JANUARY, REVISION])).status == 0
+    assert sent(upstream) == [JANUARY[0]["text"]]
+    for query in ("ship", "toast harbour"):
+        ended, whole = [
+            await asyncio.to_thread(search, name, query, "--before", "2024-01-04")
+            for name in ("ended", "whole")
+        ]
+        assert whole["ranking"] == "hybrid"
+        assert (whole["trouble"], ranks(whole)) == ([], ranks(ended))
+
+
+def ranks(found):
+    return [(hit["docid"], hit["score"]) for hit in found["results"]]
+
+
+async def test_until_earlier_versions_have_vectors_a_dated_search_is_by_words(
+    embedder, game, monkeypatch
+):
+    with monkeypatch.context() as unset:
+        unset.delenv("TOOLROOMS_EMBEDDER")
+        imported = await asyncio.to_thread(import_newest, "c", [*JANUARY, REVISION])
+    assert "toolrooms corpus embed c" in imported.err
+    ada = await (await game.start()).join("Ada", "library")
+    early, late, now = [
+        await ada(f"find harbour boat engine:corpus:c complete:true {bound}")
+        for bound in ("before:2024-01-04", "before:2024-06-02", "")
+    ]
+    assert [one.data["results"][0]["ranking"] for one in (early, late, now)] == [
+        "bm25",
+        "bm25",
+        "hybrid",
+    ]
+    assert early.trouble == late.trouble  # So it does not tell whether a revision is to come.
+    assert "a vector for each version" in early.trouble[0]["message"]
+    assert hybrid_check(game).fix == "toolrooms corpus embed c"
+    await command("embed", "c")
+    again = await ada("find harbour boat engine:corpus:c before:2024-01-04")
+    assert (again.data["results"][0]["ranking"], again.trouble) == ("hybrid", [])
+
+
 @pytest.fixture(scope="session")
 def downloaded():
     """MiniLM, downloaded once by a child process: tests themselves reach only loopback."""

@@ -50,10 +50,7 @@ def test_every_text_and_vector_and_the_digest_survive(name, caplog):
     (file,) = index.vector_files(*index.vector_sets)
     kept = zip(file.numbers, file.matrix, strict=True)
     now = {(*documents[n][:2], row.tobytes()) for n, row in kept}
-    assert now >= set(vectors)
-    # They were imported, so a document's other versions share its vector.
-    imported = {docid: row for docid, _, row in vectors}
-    assert now == {(docid, text, imported[docid]) for docid, text, *_ in texts if docid in imported}
+    assert now == set(vectors)
     assert index.digest.startswith(OLD[name])
 
     Path("new.jsonl").write_text(jsonl([{"id": "new", "text": "Walrus", "date": "2024-01-01"}]))
@@ -81,7 +78,7 @@ def test_in_a_read_only_or_full_folder_it_is_searched_and_left_as_it_was(
     monkeypatch.setattr(module, step, refuse)
     assert ids("c", "sank", "--bm25") == ["ferry"]
     listed = run("vectors", "c")
-    assert ("4 vectors" in listed.out, os.strerror(fault) in caplog.text) == (True, True)
+    assert ("3 vectors" in listed.out, os.strerror(fault) in caplog.text) == (True, True)
     assert STORED.read_bytes() == was
     assert not files.segments_folder(STORED).exists()
 
@@ -94,15 +91,16 @@ def test_a_rebuild_takes_the_vectors_of_an_old_file():
     assert "Vectors kept: 1" in run("build", "c", "in", "--replace").out
 
 
-@pytest.mark.parametrize("embedded_up_to", ["the first ferry", "the last ferry"])
-def test_the_vectors_of_an_embed_that_was_stopped_are_not_shared(embedded_up_to, caplog):
+@pytest.mark.parametrize(("embedded", "skipped"), [("min", False), ("max", True)])
+def test_it_says_when_only_a_later_version_has_a_vector(embedded, skipped, caplog):
     unzip("corpus-2.db.gz")
     with closing(sqlite3.connect(STORED)) as db, db:
-        end = "min" if "first" in embedded_up_to else "max"
-        last = f"SELECT {end}(number) FROM documents WHERE docid = 'ferry'"
+        date = f"SELECT {embedded}(date) FROM documents WHERE docid = 'ferry'"
         db.execute("DELETE FROM vectors")
-        done = f"SELECT 1, number, x'7f000000' FROM documents WHERE number <= ({last})"
-        held = db.execute(f"INSERT INTO vectors {done}").rowcount
+        its = f"docid = 'ferry' AND date = ({date})"
+        one = f"SELECT 1, number, x'7f000000' FROM documents WHERE {its}"
+        db.execute(f"INSERT INTO vectors {one}")
     assert ids("c", "ferry", "--bm25")
-    assert Index.latest(STORED).vector_sets[0].vectors == held
-    assert "look imported" not in caplog.text
+    (vectors,) = Index.latest(STORED).vector_sets
+    assert (vectors.vectors, bool(vectors.skipped)) == (1, skipped)
+    assert ("Earlier versions with no vector" in caplog.text) == skipped
