@@ -3,6 +3,8 @@
 import asyncio
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any, Protocol
 from urllib.parse import urlencode, urlsplit
@@ -10,8 +12,9 @@ from urllib.parse import urlencode, urlsplit
 from pydantic import ValidationError
 
 from toolrooms.engine.bounds import parse_instant
+from toolrooms.engine.effects import Effect
 from toolrooms.engine.failures import Denied, SourceFailure, TooLarge
-from toolrooms.engine.scope import refuse_if_bound, within
+from toolrooms.engine.scope import current, refuse_if_bound, within
 from toolrooms.engine.text import clean
 from toolrooms.engine.validation import explain
 from toolrooms.engine.web.freshness import seconds_fresh
@@ -53,6 +56,7 @@ class Outside:
         self._cache_seconds, self._everywhere = script.cache, script.everywhere
         self._one_command = asyncio.Lock()
         self.steps = Steps(call, script.name, script.authors, script.rights)
+        self._first_run_wrote = False
         self.ran_commands = False
         self.again = False
         """The script is being run a second time, and holds its room's store."""
@@ -142,7 +146,8 @@ class Outside:
         return view.model_dump(mode="json", include={"url", "title", "text", "published"})
 
     async def call(self, connector: str, tool: str, arguments: dict[str, Any]) -> Any:
-        return await self._connectors.call_for_script(self._granted(connector), tool, arguments)
+        with self._writes_in_one_run():
+            return await self._connectors.call_for_script(self._granted(connector), tool, arguments)
 
     async def request(
         self,
@@ -158,7 +163,25 @@ class Outside:
             request = RequestSpec.model_validate({"connector": self._granted(connector), **parts})
         except ValidationError as error:
             raise ValueError(explain(error)) from None
-        return await self._connectors.request_for_script(request, self._cache_seconds)
+        with self._writes_in_one_run():
+            return await self._connectors.request_for_script(request, self._cache_seconds)
+
+    @contextmanager
+    def _writes_in_one_run(self) -> Iterator[None]:
+        """The first run's writes stand, so a second run must not send others on top of them."""
+        outer = current().permit
+
+        def permit(what: str, effect: Effect) -> None:
+            outer(what, effect)
+            if effect.changes and not self.again:
+                self._first_run_wrote = True
+            elif effect.changes and self._first_run_wrote:
+                raise ScriptError(
+                    f"the room's store changed after its first write, so {what} was not sent"
+                )
+
+        with within(permit=permit):
+            yield
 
     def _granted(self, connector: str) -> str:
         grants = self._call.world.layout.spec if self._everywhere else self._call.room.spec

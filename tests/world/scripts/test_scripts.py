@@ -63,6 +63,36 @@ async def test_running_again_repeats_no_request_and_no_saying(shop, upstream):
     assert len(upstream.seen("slow")) == 1
 
 
+@pytest.mark.parametrize(
+    ("method", "query", "sent", "reply"),
+    [
+        ("POST", "n", ["1"], "so a POST to till was not sent"),
+        ("POST", "7", ["7"], "Visit 2"),
+        ("GET", "n", ["1", "2"], "Visit 2"),
+    ],
+)
+async def test_running_again_sends_no_second_write(game, upstream, method, query, sent, reply):
+    opened = asyncio.Event()
+
+    async def slow(request):
+        await opened.wait()
+        return "ok"
+
+    upstream.on("orders", slow)
+    ask = f'\nawait ctx.request("till", "{method}", "/orders", query={{"n": {query}}})\n'
+    commands = {"count": COUNT, "order": COUNT.replace("\n", ask, 1)}
+    rooms = {"shop": {"title": "Shop", "connectors": ["till"], "commands": commands}}
+    world = {"start": "shop", "connectors": {"till": {"http": upstream.base}}, "rooms": rooms}
+    await game.start(yaml=json.dumps(world))
+    ada, bob = await game.join("Ada"), await game.join("Bob")
+    waiting = asyncio.create_task(ada("order"))
+    await upstream.asked("orders")
+    await bob("count")
+    opened.set()
+    assert reply in (await waiting).text
+    assert [request.params["n"] for request in upstream.seen("orders")] == sent
+
+
 async def test_a_runaway_script_fails_alone_and_writes_nothing(shop):
     runaways = {
         "while True: pass": "processor time",
