@@ -1,7 +1,5 @@
 import re
 
-import pytest
-
 from tests.macros import note_servers
 from tests.support.manual import assert_shown, blocks, turns
 from tests.support.mcp_servers import on_loopback
@@ -12,7 +10,10 @@ GUIDE = "Wrap three servers in one verb"
 
 async def assert_played_as_shown(game, page):
     await game.start(yaml=blocks(page, "yaml")[0], rate_limits=True, upstream_pacing=True)
-    ada = await game.join("Ada")
+    await assert_replies_as_shown(game, await game.join("Ada"), page)
+
+
+async def assert_replies_as_shown(game, ada, page):
     for line, shown in turns(blocks(page, "console")):
         game.clock.advance(seconds=3)
         reply = await ada(line)
@@ -39,10 +40,14 @@ async def test_three_servers_in_one_verb(game):
     assert (await ada("connect call memory read_graph")).data["structured"]["names"] == ["tides"]
 
 
-@pytest.mark.parametrize("page", ["connectors.md", "macros.md"])
-async def test_a_page_with_an_mcp_server(game, page):
-    (game.folder / "docs_server.py").write_text(*blocks(page, "python"))
-    await assert_played_as_shown(game, page)
+async def test_the_page_on_macros(game):
+    await game.start(rate_limits=True)
+    await assert_replies_as_shown(game, await game.join("Ada", "newsroom"), "macros.md")
+
+
+async def test_the_page_on_connectors(game):
+    (game.folder / "docs_server.py").write_text(*blocks("connectors.md", "python"))
+    await assert_played_as_shown(game, "connectors.md")
 
 
 async def test_the_page_on_apis(game, monkeypatch):

@@ -6,6 +6,18 @@ from tests.support.manual import blocks, play
 from tests.support.process import toolrooms
 
 PAGE = "building.md"
+BELLS = """
+from toolrooms import Args, Call, Said, Verb, verb
+
+
+def kit(times: int = 1) -> list[Verb]:
+    @verb("ring", timeless=True)
+    async def ring(call: Call, args: Args) -> Said:
+        "Ring the bell."
+        return Said(text="Dong! " * times)
+
+    return [ring]
+"""
 
 
 async def test_the_world_checks_and_the_sessions_play(game, upstream):
@@ -21,10 +33,9 @@ async def test_the_world_checks_and_the_sessions_play(game, upstream):
 
 
 async def test_the_python_kit_mounts_from_beside_the_file(tmp_path):
-    kit = next(block for block in blocks(PAGE, "python") if block.startswith("# bells.py"))
-    tools = kit.partition("mounted with: ")[2].partition("\n")[0]
+    tools = 'tools: [{use: "bells:kit", times: 3}]'
     (tmp_path / "far").mkdir()
-    (tmp_path / "far/bells.py").write_text(kit)
+    (tmp_path / "far/bells.py").write_text(BELLS)
     (tmp_path / "far/w.yaml").write_text(f"start: a\nrooms:\n  a:\n    title: A\n    {tools}\n")
     done = await toolrooms("run", "--world", "far/w.yaml", "ring")
     assert done.out.split() == ["Dong!"] * 3
