@@ -36,7 +36,7 @@ def warc_gz(records):
 
 
 def wiki_dump(pages, namespaces=(), redirects=()):
-    """`pages` maps a title to its revisions: (timestamp, wikitext or None if deleted).
+    """`pages` maps a title to its revisions: (timestamp, wikitext or None if deleted[, comment]).
 
     `namespaces` has pairs of a number and a name, and `redirects` the titles that redirect now.
     """
@@ -50,8 +50,9 @@ def wiki_dump(pages, namespaces=(), redirects=()):
         xml.append(f"<page><title>{title}</title><ns>{namespace}</ns><id>{number}</id>")
         if title in redirects:
             xml.append('<redirect title="Elsewhere"/>')
-        for when, text in revisions:
+        for when, text, *comment in revisions:
             body = '<text deleted="deleted"/>' if text is None else f"<text>{escape(text)}</text>"
+            body = "".join(f"<comment>{escape(words)}</comment>" for words in comment) + body
             xml.append(f"<revision><id>1</id><timestamp>{when}</timestamp>{body}</revision>")
         xml.append("</page>")
     return "\n".join([*xml, "</mediawiki>"]).encode()

@@ -1,9 +1,12 @@
-"""MediaWiki XML. An article's title is its id, and each revision is a version."""
+"""MediaWiki XML. Each revision is a version, whose id is the title that the article then had."""
 
-from collections.abc import Iterator
-from datetime import UTC, datetime
+import pickle
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import Any
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any, NamedTuple
 from urllib.parse import quote, urljoin
 from xml.etree.ElementTree import ParseError
 
@@ -11,10 +14,28 @@ from toolrooms.engine.corpus.documents import Document, checked_id
 from toolrooms.engine.corpus.inputs.options import require
 from toolrooms.engine.corpus.inputs.reading import InputRecord, LeftOut, Reading, failing
 from toolrooms.engine.corpus.inputs.streams import BadFile, opened
+from toolrooms.engine.corpus.inputs.wiki_moves import PageMove, possible_move, real_moves
 from toolrooms.engine.failures import Unreadable
 from toolrooms.engine.reading.wiki_redirects import redirect_target
 from toolrooms.engine.reading.wikitext import ENGLISH, Namespaces, readable
 from toolrooms.engine.text import one_line, shorten
+
+_HISTORY_IN_MEMORY = 32 * 2**20
+_NO_ARTICLE = "pages that are not articles"
+
+
+class _Revision(NamedTuple):
+    saved: datetime
+    wikitext: str
+
+
+@dataclass
+class _Wiki:
+    main_page: str | None
+    namespaces: Namespaces
+    other_spaces: frozenset[str]
+    """In lower case, the names of the namespaces that hold no articles."""
+    reading: Reading
 
 
 def entries(reading: Reading) -> Iterator[InputRecord]:
@@ -29,13 +50,14 @@ def entries(reading: Reading) -> Iterator[InputRecord]:
             dump = Dump.from_element(root)
             names = {space.id: space.name.lower() for space in dump.site_info.namespaces or ()}
             namespaces = Namespaces(names.get(6, ENGLISH.file), names.get(14, ENGLISH.category))
+            others = frozenset(name for number, name in names.items() if number)
+            wiki = _Wiki(dump.site_info.base, namespaces, others, reading)
             for page in dump.pages:
                 place = f"{reading.piece.name}, page {page.title}"
                 if page.namespace:
-                    yield failing(place, LeftOut("pages that are not articles"))
+                    yield failing(place, LeftOut(_NO_ARTICLE))
                 else:
-                    url = _address(dump.site_info.base, page.title)
-                    yield from _revisions(page, url, place, namespaces, reading)
+                    yield from _versions(page, place, wiki)
                 # Otherwise the root keeps an empty element for every page read.
                 root.element.clear()
         except (ParseError, MalformedXML, ValueError, TypeError) as error:
@@ -49,44 +71,74 @@ def _address(main_page: str | None, title: str) -> str:
     return urljoin(main_page, f"./{name}") if main_page else ""
 
 
-def _revisions(
-    page: Any, url: str, place: str, namespaces: Namespaces, reading: Reading
-) -> Iterator[InputRecord]:
-    """The last revision of each period, under its own time."""
-    every = reading.options.every
-    version = partial(_version, page.title, url, namespaces, reading)
-    held: tuple[int, str] | None = None
+def _versions(page: Any, place: str, wiki: _Wiki) -> Iterator[InputRecord]:
+    """The first title is known only at the end of the history, so that is set aside until then."""
+    with SpooledTemporaryFile(_HISTORY_IN_MEMORY) as history:
+        count, possible = yield from _set_aside(page, place, wiki.reading.options.every, history)
+        moves = {move.place: move for move in real_moves(page.title, possible)}
+        title = next((move.old for move in moves.values()), page.title)
+        history.seek(0)
+        for at in range(count):
+            revision = _Revision(*pickle.load(history))
+            if move := moves.get(at):
+                # The old title ends just before the move, when another page may take it.
+                left = _Revision(revision.saved - timedelta.resolution, f"#REDIRECT [[{move.new}]]")
+                if _is_article(title, wiki):
+                    yield InputRecord(place, partial(_version, title, wiki, left, True))
+                title = move.new
+            # The dump says whether a page is a redirect now, and nothing of what it was.
+            is_redirect = page.redirect is not None if at == count - 1 else None
+            if title == page.title or _is_article(title, wiki):
+                yield InputRecord(place, partial(_version, title, wiki, revision, is_redirect))
+            else:
+                yield failing(place, LeftOut(_NO_ARTICLE))
+
+
+def _set_aside(
+    page: Any, place: str, every: int, history: IO[bytes]
+) -> Generator[InputRecord, None, tuple[int, list[PageMove]]]:
+    """Write the last revision of each period, and any that may be a move. Returns how many."""
+    held: _Revision | None = None
+    count, possible = 0, list[PageMove]()
     for revision in page:
         if not revision.text or revision.timestamp is None:
             yield failing(place, LeftOut("with no text"))
             continue
-        this = (revision.timestamp.unix(), revision.text)
-        if held and held[0] // every == this[0] // every:
+        this = _Revision(datetime.fromtimestamp(revision.timestamp.unix(), UTC), revision.text)
+        if held is None:
+            held = this
+            continue
+        move = (
+            possible_move(count + 1, revision.comment) if this.wikitext == held.wikitext else None
+        )
+        at_move = move or (possible and possible[-1].place == count and this.saved > held.saved)
+        if not at_move and held.saved.timestamp() // every == this.saved.timestamp() // every:
             yield failing(place, LeftOut("revisions thinned"))
-            this = held if held[0] > this[0] else this
-        elif held:
-            yield InputRecord(place, partial(version, *held, None))
-        held = this
-    if held:  # The dump says whether a page is a redirect now, and nothing of what it was.
-        yield InputRecord(place, partial(version, *held, page.redirect is not None))
+            held = held if held.saved > this.saved else this
+            continue
+        # Of two moves in one second, the title between them must still end after it begins.
+        if move and held.saved >= this.saved:
+            this = this._replace(saved=held.saved + 2 * timedelta.resolution)
+        pickle.dump(tuple(held), history)
+        held, count = this, count + 1
+        possible += [move] if move else []
+    if held:
+        pickle.dump(tuple(held), history)
+    return count + bool(held), possible
 
 
-def _version(
-    title: str,
-    url: str,
-    namespaces: Namespaces,
-    reading: Reading,
-    saved: int,
-    wikitext: str,
-    is_redirect: bool | None,
-) -> Document:
-    reading.check_site(url)
-    if target := redirect_target(wikitext, is_redirect):
+def _is_article(title: str, wiki: _Wiki) -> bool:
+    space, colon, _ = title.partition(":")
+    return not colon or space.lower() not in wiki.other_spaces
+
+
+def _version(title: str, wiki: _Wiki, revision: _Revision, is_redirect: bool | None) -> Document:
+    wiki.reading.check_site(url := _address(wiki.main_page, title))
+    if target := redirect_target(revision.wikitext, is_redirect):
         text = f"#REDIRECT {target}"
     else:
         try:
-            text = reading.parse(readable, wikitext, namespaces).text
+            text = wiki.reading.parse(readable, revision.wikitext, wiki.namespaces).text
         except Unreadable:
             raise LeftOut("unreadable") from None
-    date = datetime.fromtimestamp(saved, UTC)
-    return Document(checked_id(title), text, title, url, date=date, skip_repeat=True)
+    return Document(checked_id(title), text, title, url, date=revision.saved, skip_repeat=True)

@@ -182,6 +182,39 @@ def test_each_revision_is_a_version_until_thinned():
     assert "cannot read on" in run("build", "d", "w.xml").err
 
 
+RENAMED = {
+    "Sinking of the Tern": [
+        ("2020-01-01T08:00:00Z", "A draft ferry."),
+        ("2020-01-02T08:00:00Z", "A draft ferry.", "Al moved page [[Draft:Tern]] to [[MV Tern]]"),
+        ("2020-02-01T08:00:00Z", "An old ferry.", "Merged [[Gull]] into [[MV Tern]]"),
+        ("2020-02-01T09:00:00Z", "An old ferry.", 'Protected "[[MV Tern]]": [[Rules|vandals]]'),
+        ("2020-03-01T08:00:00Z", "An old ferry.", "Bo verschob die Seite [[MV Tern]] nach [[Tmp]]"),
+        ("2020-03-01T08:00:00Z", "An old ferry.", "[[Tmp]] moved to [[Sinking_of_the_Tern]]: news"),
+        ("2020-03-01T09:00:00Z", "A lost ferry."),
+    ],
+    "MV Tern": [
+        ("2020-03-01T08:00:00Z", "#REDIRECT [[Tmp]]"),
+        ("2020-05-01T08:00:00Z", "A new boat."),
+    ],
+}
+
+
+@pytest.mark.parametrize("flags", [(), ("--every", "week")])
+def test_a_renamed_article_has_the_title_that_it_then_had(flags):
+    Path("w.xml").write_bytes(wiki_dump(RENAMED, [(118, "Draft")]))
+    assert "1 pages that are not articles" in run("build", "c", "w.xml", *flags).out
+    bounds = ("2020-01-02", "2020-02-15", "2020-03-01T08:30Z", "2020-04-01")
+    found = [ids("c", "ferry", "--before", bound) for bound in bounds]
+    assert found == [[], ["MV Tern"], ["Sinking of the Tern"], ["Sinking of the Tern"]]
+    assert ids("c", "sinking", "--before", "2020-03-01T07:59:59Z") == []
+    assert "wiki/MV_Tern" in run("get", "c", "MV Tern", "--before", "2020-02-15").out
+    assert [text("MV Tern", "--before", "2020-04-01"), text("MV Tern"), text("Tmp")] == [
+        "#REDIRECT Tmp",
+        "A new boat.",
+        "#REDIRECT Sinking of the Tern",
+    ]
+
+
 @pytest.mark.parametrize(
     ("links", "shown"),
     [
