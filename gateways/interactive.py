@@ -135,6 +135,7 @@ class Interactive(Session):
         finally:
             self._began = None
             self._beside.cancel()
+            self._input.on_arrival = self._input.on_interrupt = lambda: None  # Or it is a cycle.
             self._world.detach(self)
 
     def _is_only_admin(self) -> bool:

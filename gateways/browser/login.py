@@ -43,7 +43,8 @@ class SocketLogin:
                     await socket.accept()
                 await socket.send_text(frame("bye", text=clean(failure.message)))
         with suppress(WebSocketDisconnect, RuntimeError, TimeoutError):  # It may be gone already.
-            await asyncio.wait_for(socket.close(), CLOSE_SECONDS)
+            async with asyncio.timeout(CLOSE_SECONDS):
+                await socket.close()
 
     async def log_out(self, request: Request) -> Response:
         """A request of its own, so that it works whatever the tab's socket is doing."""

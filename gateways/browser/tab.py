@@ -95,7 +95,7 @@ class Tab(Interactive):
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._sent.wait(), GOODBYE_SECONDS)
         finally:
-            self._unsent = 0
+            self._backlog.close()
             self._offers.tab_closed(self.entity)
             if self._panel_timer:
                 self._panel_timer.cancel()

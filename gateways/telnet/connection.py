@@ -133,6 +133,13 @@ class TelnetConnection(BaseServer, asyncio.BufferedProtocol):
         if not self.lost.done():  # telnetlib3 calls this too.
             self.lost.set_result(None)
 
+    def break_cycles(self) -> None:
+        """Call it once it is lost and unused. It is then freed with no garbage collection."""
+        self.telnet.break_cycles()
+        self.backlog.close()
+        self.on_change = lambda: None
+        self._unconfirmed.clear()
+
     async def read_line(self, prompt: str = "", *, secret: bool = False) -> str | None:
         """The next line, or None for one over the limit. Raises EOFError at the end."""
         if self._prompt_showing:

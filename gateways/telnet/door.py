@@ -85,4 +85,5 @@ class TelnetDoor:
 
     def _release(self, connection: TelnetConnection) -> None:
         connection.close()
+        connection.lost.add_done_callback(lambda _: connection.break_cycles())
         del self.connections[connection]

@@ -1,17 +1,39 @@
 """Which telnet options the server agrees to: no compression, and no character mode."""
 
 import asyncio
+from collections.abc import Callable
+from typing import Any
 
-from telnetlib3.stream_writer import TelnetWriter
-from telnetlib3.telopt import CHARSET, DO, DONT, ECHO, EOR, GMCP, IAC, MSSP, NAWS, TM, WILL, WONT
+from telnetlib3.slc import generate_slctab
+from telnetlib3.stream_writer import Option, TelnetWriter
+from telnetlib3.telopt import (
+    CHARSET,
+    DO,
+    DONT,
+    ECHO,
+    EOR,
+    GMCP,
+    IAC,
+    IP,
+    MSSP,
+    NAWS,
+    TM,
+    WILL,
+    WONT,
+)
 
 _OFFERED = (EOR, GMCP, MSSP, CHARSET)
 _UTF8 = "UTF-8"
 
 
 class Negotiator(TelnetWriter):
-    """Its `protocol` is the `Connection`."""
+    """Its `protocol` is the `TelnetConnection`.
 
+    telnetlib3 would give each connection 60 objects for options that we do not use. A garbage
+    collection scans them all, so they are shared or left out.
+    """
+
+    default_slc_tab = generate_slctab()
     slc_simulated = False
     hiding = False
     negotiated = 0
@@ -25,6 +47,20 @@ class Negotiator(TelnetWriter):
         self.iac(DO, NAWS)
         for option in _OFFERED:
             self.iac(WILL, option)
+
+    def set_iac_callback(self, cmd: bytes, func: Callable[..., Any]) -> None:
+        super().set_iac_callback(cmd, func if cmd == IP else _ignore)
+
+    def set_ext_callback(self, cmd: bytes, func: Callable[..., Any]) -> None:
+        super().set_ext_callback(cmd, func if cmd == NAWS else _ignore)
+
+    def set_slc_callback(self, slc_byte: bytes, func: Callable[..., Any]) -> None:
+        """The line editor reads the special characters."""
+
+    def break_cycles(self) -> None:
+        self.close()
+        # Each of the three refers back to this writer.
+        self.pending_option = self.local_option = self.remote_option = Option("closed", self.log)
 
     def handle_do(self, opt: bytes) -> bool:
         self.speaks_telnet = True
@@ -65,6 +101,10 @@ class Negotiator(TelnetWriter):
     def feed_byte(self, byte: bytes) -> bool:
         self.negotiated += 1
         return super().feed_byte(byte)
+
+
+def _ignore(*received: object) -> None:
+    pass
 
 
 def _utf8_among(charsets: list[str]) -> str | None:

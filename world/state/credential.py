@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextvars import Context
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import Literal, NamedTuple
 
 from toolrooms.engine.bounds import earliest, show
@@ -69,7 +70,9 @@ class Credential:
     limits: Limits = NO_LIMITS
     app: AppGrant | None = None
     revoked: bool = False
-    _watchers: list[Callable[[], object]] = field(default_factory=list)
+    _watchers: dict[object, tuple[Callable[[], object], asyncio.TimerHandle | None]] = field(
+        default_factory=dict
+    )
 
     @property
     def id(self) -> str:
@@ -90,26 +93,27 @@ class Credential:
 
     def watch(self, ended: Callable[[], object]) -> Callable[[], None]:
         """Call `ended` when it is revoked or expires. Returns a function that stops watching."""
-        timer = None
-
-        def stop() -> None:
-            if timer:
-                timer.cancel()
-            if fire in self._watchers:
-                self._watchers.remove(fire)
-
-        def fire() -> None:
-            stop()
-            ended()
-
+        key, timer = object(), None
         if self.limits.expires:
             seconds = (self.limits.expires - self.clock.now()).total_seconds()
-            timer = asyncio.get_running_loop().call_later(seconds, fire, context=Context())
-        self._watchers.append(fire)
-        return stop
+            loop = asyncio.get_running_loop()
+            timer = loop.call_later(seconds, self._notify, key, context=Context())
+        self._watchers[key] = ended, timer
+        return partial(self._unwatch, key)
 
     def end(self) -> None:
         """It stops working now. `Credentials.revoke` also takes it out of the store."""
         self.revoked = True
-        for fire in tuple(self._watchers):
-            fire()
+        for key in tuple(self._watchers):
+            self._notify(key)
+
+    def _notify(self, key: object) -> None:
+        if key in self._watchers:
+            ended, _ = self._watchers[key]
+            self._unwatch(key)
+            ended()
+
+    def _unwatch(self, key: object) -> None:
+        _, timer = self._watchers.pop(key, (None, None))
+        if timer:
+            timer.cancel()

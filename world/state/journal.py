@@ -2,10 +2,12 @@
 
 import asyncio
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import msgpack
 
 from toolrooms.engine.observability.tracing import TraceStep
 from toolrooms.engine.storage.store import Damaged, Key, Store, Transaction
@@ -30,7 +32,10 @@ class Trace(NamedTuple):
 class Journal:
     def __init__(self, store: Store, *, keeping: bool = True) -> None:
         self._store, self._keeping = store, keeping
-        self._recent: defaultdict[str, deque[Trace]] = defaultdict(lambda: deque(maxlen=IN_MEMORY))
+        self._recent: defaultdict[str, deque[Trace | bytes]] = defaultdict(
+            lambda: deque(maxlen=IN_MEMORY)
+        )
+        self._packer = msgpack.Packer(datetime=True, unicode_errors="replace")
         self._unsaved: defaultdict[str, deque[Trace]] = defaultdict(lambda: deque(maxlen=IN_STORE))
         self._timer: asyncio.TimerHandle | None = None
         self._last = 0
@@ -38,7 +43,10 @@ class Journal:
     def add(self, trace: Trace, durable: bool) -> None:
         if not self._keeping:
             return
-        self._recent[trace.entity].append(trace)
+        # Most are packed, so that no garbage collection scans a crowd's traces. A command that
+        # asked a source may still gain steps after its reply.
+        final = len(trace.steps) == 1 and not durable
+        self._recent[trace.entity].append(self._packer.pack(trace) if final else trace)
         if durable:
             self._unsaved[trace.entity].append(trace)
             if self._timer is None:
@@ -69,7 +77,7 @@ class Journal:
         """In the order in which they ended."""
         with self._store.reading() as txn:
             keys = list(txn.keys(("journal", entity)))[-IN_MEMORY:]
-        held = {trace.start_ns: trace for trace in self._recent.get(entity, ())}
+        held = {trace.start_ns: trace for trace in _matching(self._recent.get(entity, ()))}
         stored = [t for t in map(self._load, keys) if t and t.start_ns not in held]
         return [*stored, *held.values()][-IN_MEMORY:]
 
@@ -79,8 +87,7 @@ class Journal:
             trace
             for table in (self._recent, self._unsaved)
             for traces in ([table.get(entity, ())] if entity else table.values())
-            for trace in traces
-            if trace.id.startswith(prefix)
+            for trace in _matching(traces, prefix)
         ]
         if held:
             return max(held, key=lambda trace: trace.start_ns)
@@ -96,6 +103,22 @@ class Journal:
     def _load(self, key: Key) -> Trace | None:
         with suppress(Damaged):
             if record := self._store.get(key):
-                trace = Trace(*record)
-                return trace._replace(steps=[TraceStep(*step) for step in trace.steps])
+                return _from_record(record)
         return None
+
+
+def _matching(held: Iterable[Trace | bytes], prefix: str = "") -> Iterator[Trace]:
+    """Those whose id begins so."""
+    wanted = prefix.encode(errors="replace")
+    for one in held:
+        if isinstance(one, bytes):
+            if wanted not in one:  # Far quicker than unpacking it.
+                continue
+            one = _from_record(msgpack.unpackb(one, timestamp=3))
+        if one.id.startswith(prefix):
+            yield one
+
+
+def _from_record(record: list[Any]) -> Trace:
+    trace = Trace(*record)
+    return trace._replace(steps=[TraceStep(*step) for step in trace.steps])
