@@ -4,6 +4,8 @@ uv run python -m bench.scale [connections] [garbage] [rooms] [cache] [export] [d
 """
 
 import asyncio
+import os
+import signal
 import sys
 from pathlib import Path
 from statistics import median
@@ -70,6 +72,13 @@ async def garbage(scratch: Path) -> None:
                 f"{megabytes(server.pids):.0f} MB",
                 flush=True,
             )
+            if visit == VISITS:  # A longer run would come to one sooner or later.
+                pauses.write_text("")
+                os.kill(server.pids[0], signal.SIGUSR1)
+                await drive(clients[:1], looking, server.pids, seconds=1)
+                lines = [line.split() for line in pauses.read_text().splitlines()]
+                _, ms, cpu = next(line for line in lines if line[0] == "2")
+                print(f"A forced full collection: {float(ms):.0f} ms ({float(cpu):.0f} ms of CPU)")
             for client in clients:
                 client.transport.close()
             await asyncio.sleep(2)

@@ -1,9 +1,10 @@
 """The `toolrooms` command, noting each garbage collection in the file that is named first.
 
-A line has its generation, and its milliseconds by the clock and of CPU.
+A line has its generation, and its milliseconds by the clock and of CPU. SIGUSR1 forces a full one.
 """
 
 import gc
+import signal
 import sys
 from time import perf_counter, thread_time
 
@@ -20,4 +21,5 @@ if __name__ == "__main__":
             began[:] = now
 
         gc.callbacks.append(note)
+        signal.signal(signal.SIGUSR1, lambda *_: gc.collect())
         main()

@@ -16,8 +16,11 @@ from toolrooms.engine.settings import Settings, load_settings
 from toolrooms.server import Server
 
 MAX_OPEN_FILES = 65536
-GC_THRESHOLDS = (5000, 4, 100)
-"""A full collection stops the server, so one comes only after about three million new objects."""
+GC_THRESHOLDS = (1000, 30, 100)
+"""A collection stops the server for as long as it scans. So the youngest objects are scanned often,
+while they are few, and everything only after about three million new objects."""
+SWITCH_SECONDS = 0.001
+"""A thread that imports or lays out text holds the event loop up this long at each system call."""
 
 app = new_app()
 
@@ -39,8 +42,8 @@ def serve(
     )
     configure_logging(settings)
     _allow_many_connections()
-    # A thread that imports or lays out text holds the event loop up this long at each system call.
-    sys.setswitchinterval(0.001)
+    sys.setswitchinterval(SWITCH_SECONDS)
+    gc.set_threshold(*GC_THRESHOLDS)
     asyncio.run(_serve(settings))
 
 
@@ -58,7 +61,6 @@ async def _serve(settings: Settings) -> None:
     async with Server(settings) as server:
         await server.listen()
         gc.freeze()  # What start-up loaded stays, so no later collection need scan it.
-        gc.set_threshold(*GC_THRESHOLDS)
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         print(f"ready telnet={host}:{server.telnet_port} http={host}:{server.http_port}")
         client = "a TLS telnet client to" if settings.tls_cert else "telnet"

@@ -1,8 +1,6 @@
 """From a world file to a layout, reporting each problem with its file, line, cause and fix."""
 
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
@@ -45,19 +43,6 @@ def load_world(name: str | Path, plugins: Sequence[Plugin]) -> Layout:
     return layout
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Nearly all that is made here stays, so looking for garbage in it only costs time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-@_collector_paused()
 def read_world(
     name: str | Path, plugins: Sequence[Plugin], read: ReadBytes = read_bytes
 ) -> CheckedWorld:
