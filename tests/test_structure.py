@@ -5,9 +5,11 @@ import sys
 from collections import Counter
 
 import grimp
+import pytest
 
 import toolrooms
 from tests.support.process import ROOT, execute
+from toolrooms import api
 
 SOURCE = ("agents", "connectors", "engine", "gateways", "macros", "world", "toolrooms/cli")
 
@@ -47,3 +49,23 @@ def test_the_manual_lists_every_public_name():
 async def test_importing_toolrooms_loads_nothing_else():
     code = "import sys, toolrooms; print([m for m in sys.modules if m.startswith('toolrooms.')])"
     assert (await execute(sys.executable, "-c", code)).out.strip() == "[]"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unused"),
+    [
+        (["-m", "toolrooms.cli.main", "--help"], "pydantic"),
+        (["-m", "toolrooms.cli.main", "backtest", "score", "--help"], "toolrooms.server"),
+        (["-c", "from toolrooms import Corpus"], "toolrooms.world"),
+    ],
+)
+async def test_a_start_leaves_out_what_it_does_not_use(arguments, unused):
+    done = await execute(sys.executable, "-X", "importtime", *arguments)
+    assert done.status == 0 and " toolrooms" in done.err
+    assert f" {unused}" not in done.err
+
+
+def test_each_public_name_loads_as_it_is_declared():
+    assert {name: getattr(toolrooms, name) for name in toolrooms.__all__} == {
+        name: getattr(api, name) for name in api.__all__
+    }

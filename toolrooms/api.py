@@ -1,4 +1,4 @@
-"""Every public name. Import them from `toolrooms`, which loads this file on first use."""
+"""Every public name. Import them from `toolrooms`, which loads each on first use."""
 
 from toolrooms.agents.backtests.comparison import compare_backtests
 from toolrooms.agents.backtests.environment import Environment

@@ -1,4 +1,4 @@
-"""`toolrooms backtest`: its flags, and its other commands."""
+"""`toolrooms backtest`: score an agent's forecasts."""
 
 import asyncio
 import signal
@@ -10,14 +10,13 @@ import typer
 
 from toolrooms.agents.backtests.backtest import carry_out
 from toolrooms.agents.backtests.request import Backtest
-from toolrooms.cli.backtest_answers import JudgeFlag, export_app, score_app
-from toolrooms.cli.backtest_compare import compare_app
 from toolrooms.cli.backtest_output import print_scores, progress
 from toolrooms.cli.flags import (
     CorpusFlag,
     DateFormatFlag,
     EncodingFlag,
     JsonFlag,
+    JudgeFlag,
     WorldFlag,
     date_flag,
     new_app,
@@ -27,22 +26,14 @@ from toolrooms.engine.failures import SetupError
 
 MAX_PARALLEL = 256
 
-_backtest = new_app()
-
-
-def app(arguments: list[str], prog_name: str) -> None:
-    others = {"compare": compare_app, "score": score_app, "export": export_app}
-    if arguments and arguments[0] in others:
-        others[arguments[0]](arguments[1:], prog_name=f"{prog_name} {arguments[0]}")
-    else:
-        _backtest(arguments, prog_name=prog_name)
+app = new_app()
 
 
 def _option(metavar: str, about: str, **limits: Any) -> Any:
     return typer.Option(metavar=metavar, help=about, **limits)
 
 
-@_backtest.command()
+@app.command()
 def backtest(
     questions: Annotated[Path, typer.Argument(help="A ForecastBench set, CSV, JSON or Parquet.")],
     agent: Annotated[

@@ -11,10 +11,10 @@ from toolrooms.cli.flags import JsonFlag, new_app, warn
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.text import clean
 
-compare_app = new_app()
+app = new_app()
 
 
-@compare_app.command()
+@app.command()
 def compare(
     folders: Annotated[
         list[Path], typer.Argument(metavar="DIR...", help="Backtests of the same questions.")

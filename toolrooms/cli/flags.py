@@ -17,6 +17,10 @@ CorpusFlag = Annotated[
     typer.Option(metavar="NAME", help="In place of a world: one room that searches this corpus."),
 ]
 DateFormatFlag = Annotated[str, typer.Option(help="How your dates are written, as in %d/%m/%Y.")]
+FolderArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A backtest's folder.")]
+JudgeFlag = Annotated[
+    bool, typer.Option("--judge", help="Ask the model about text answers in other words.")
+]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

@@ -3,12 +3,9 @@
 import os
 import sys
 from importlib import import_module
-from importlib.metadata import version
 from io import TextIOWrapper
 
 from toolrooms.cli.importing import importing
-from toolrooms.engine.failures import Failure, SetupError
-from toolrooms.engine.text import clean, suggestion
 
 # Only the one that is asked for is imported, which keeps start-up short.
 COMMANDS = {
@@ -28,19 +25,15 @@ COMMANDS = {
     "doctor": "Ask each outside service a question whose answer is known.",
     "corpus": "Build and search collections of your own documents.",
 }
+SUBCOMMANDS = ("backtest compare", "backtest export", "backtest score")
+"""Each has a module of its own, since it needs far less than its command."""
 
 
 def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):  # An ASCII terminal must not cause a traceback.
         sys.stdout.reconfigure(errors="replace")
     try:
-        status = _run(sys.argv[1:])
-    except SetupError as error:
-        print(clean(str(error)), file=sys.stderr)
-        status = 2
-    except Failure as failure:
-        print(clean(failure.message), file=sys.stderr)
-        status = 2 if failure.code == "usage" else 1
+        status = _run(sys.argv[1:] or ["--help"])
     except KeyboardInterrupt:
         status = 130
     except BrokenPipeError:
@@ -50,19 +43,37 @@ def main() -> None:
 
 
 def _run(arguments: list[str]) -> int:
-    name = arguments[0] if arguments else "--help"
-    if name == "--version":
+    if arguments[0] == "--version":
+        from importlib.metadata import version
+
         print(f"toolrooms {version('toolrooms')}")
-    elif name in ("-h", "--help"):
+    elif arguments[0] in ("-h", "--help"):
         print("Usage: toolrooms COMMAND [--help] ...\n")
         print("\n".join(f"  {command:12}{about}" for command, about in COMMANDS.items()))
-    elif name not in COMMANDS:
-        advice = suggestion(name, COMMANDS) or " Try toolrooms --help."
-        raise SetupError(f"There is no command {name}.{advice}")
     else:
+        return _run_command(arguments)
+    return 0
+
+
+def _run_command(arguments: list[str]) -> int:
+    with importing():  # These two bring in pydantic, which --help can do without.
+        from toolrooms.engine.failures import Failure, SetupError
+        from toolrooms.engine.text import clean, suggestion
+
+    words = arguments[: 2 if " ".join(arguments[:2]) in SUBCOMMANDS else 1]
+    try:
+        if words[0] not in COMMANDS:
+            advice = suggestion(words[0], COMMANDS) or " Try toolrooms --help."
+            raise SetupError(f"There is no command {words[0]}.{advice}")
         with importing():
-            app = import_module(f"toolrooms.cli.{name.replace('-', '_')}").app
-        app(arguments[1:], prog_name=f"toolrooms {name}")
+            app = import_module(f"toolrooms.cli.{'_'.join(words).replace('-', '_')}").app
+        app(arguments[len(words) :], prog_name=f"toolrooms {' '.join(words)}")
+    except SetupError as error:
+        print(clean(str(error)), file=sys.stderr)
+        return 2
+    except Failure as failure:
+        print(clean(failure.message), file=sys.stderr)
+        return 2 if failure.code == "usage" else 1
     return 0
 
 
