@@ -1,7 +1,7 @@
 """Background tasks: keeping track of them, cancelling them and shielding them."""
 
 import asyncio
-from collections.abc import Callable, Collection, Coroutine
+from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Iterable
 from contextvars import Context
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
@@ -67,3 +67,11 @@ class GiveWay:
         async with self._lock:
             for _ in range(PASSES_BETWEEN):
                 await asyncio.sleep(0)
+
+
+async def with_pauses(items: Iterable[T], every: int = 50) -> AsyncIterator[T]:
+    """For a long loop on the event loop: other tasks get to run after `every` items."""
+    for count, item in enumerate(items, 1):
+        yield item
+        if count % every == 0:
+            await asyncio.sleep(0)

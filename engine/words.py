@@ -91,20 +91,42 @@ def coverage(query: str, text: str) -> float:
     return share_held(query, terms(text))
 
 
-def has_all(query: str, text: str) -> bool:
-    """Whether the text has each word of the query, or a longer word that begins with it."""
-    held = terms(text)
+class Searchable:
+    """A text that has been cut into words, so that it can be searched again and again."""
 
-    def has(word: str) -> bool:
-        if len(word) > 2 * len(text) + 20:  # Too long to be in it, and slow to cut into terms.
+    __slots__ = ("_terms", "_text", "_words")
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        # Strings take a tenth of the memory of sets.
+        self._terms = f" {' '.join(terms(text))} "
+        self._words = " " + " ".join(re.findall(r"[^\W_]+", _fold(text)))
+
+    def has_all(self, query: str) -> bool:
+        """Whether it has each word of the query, or a longer word that begins with it."""
+        return all(map(self._has, query.split()))
+
+    def _has(self, word: str) -> bool:
+        if len(word) > 2 * len(self._text) + 20:  # Too long to be in it, and slow to cut up.
             return False
-        if not _wanted(word):  # Only punctuation.
-            return word in text
-        may_begin = word.isalpha() and len(word) >= 3
-        begins = may_begin and re.search(rf"(?<![^\W_]){word}", text, re.IGNORECASE)
-        return bool(begins) or share_held(word, held) == 1
+        if not (wanted := _wanted(word)):  # Only punctuation.
+            return word in self._text
+        if len(word) >= 3 and word.isalpha() and _beginning(word) in self._words:
+            return True
+        return all(any(f" {term} " in self._terms for term in forms) for forms in wanted)
 
-    return all(map(has, query.split()))
+
+@lru_cache(maxsize=256)
+def _beginning(word: str) -> str:
+    return f" {_fold(word)}"
+
+
+_searchable = lru_cache(maxsize=2000)(Searchable)
+
+
+def has_all(query: str, text: str) -> bool:
+    """For short texts that many queries meet, such as a verb's help."""
+    return _searchable(text).has_all(query)
 
 
 def has_phrase(phrase: str, text: str) -> bool:

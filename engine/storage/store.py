@@ -13,7 +13,9 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import takewhile
+from operator import gt
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -86,6 +88,26 @@ def read_raw(key: bytes, value: bytes) -> tuple[Key, Any]:
     return _decode(key), _unpack(_decode(key), value)
 
 
+class KeyList:
+    """Keys in order. Each is decoded only when it is used, so a long list is cheap to count."""
+
+    def __init__(self, encoded: list[bytes]) -> None:
+        self._encoded = encoded
+
+    def __len__(self) -> int:
+        return len(self._encoded)
+
+    def __getitem__(self, index: int) -> Key:
+        return _decode(self._encoded[index])
+
+    def __iter__(self) -> Iterator[Key]:
+        return map(_decode, self._encoded)
+
+    def count_with(self, part: str) -> int:
+        """How often this is one of a key's parts, other than its first or last."""
+        return b"\n".join(self._encoded).count(b"\0" + _encode((part,)) + b"\0")
+
+
 class Transaction:
     def __init__(self, txn: lmdb.Transaction) -> None:
         self._txn = txn
@@ -102,14 +124,18 @@ class Transaction:
         """The keys under a prefix, in order. Do not write while iterating."""
         return map(_decode, self._encoded_keys(prefix))
 
-    def _encoded_keys(self, prefix: Key) -> Iterator[bytes]:
-        start = _encode(prefix) + b"\0" if prefix else b""
+    def key_list(self, prefix: Key, last: Key | None = None) -> KeyList:
+        """The keys under a prefix; with `last`, only as far as those under that longer prefix."""
+        return KeyList(list(self._encoded_keys(prefix, last)))
+
+    def _encoded_keys(self, prefix: Key, last: Key | None = None) -> Iterator[bytes]:
         cursor = self._txn.cursor()
-        if cursor.set_range(start):
-            for raw in map(bytes, cursor.iternext(values=False)):
-                if not raw.startswith(start):
-                    return
-                yield raw
+        if not cursor.set_range(_encode(prefix) + b"\0" if prefix else b""):
+            return iter(())
+        keys = map(bytes, cursor.iternext(values=False))
+        # Parts are joined by NUL, so this sorts just after every key under the prefix.
+        end = _encode(last or prefix) + b"\1"
+        return takewhile(partial(gt, end), keys) if prefix else keys
 
     def items(self, prefix: Key) -> Iterator[tuple[Key, Any]]:
         return ((key, self.get(key)) for key in self.keys(prefix))

@@ -9,6 +9,7 @@ from itertools import islice
 from pydantic import BaseModel
 
 from toolrooms.engine.failures import NotFound, TooLarge
+from toolrooms.engine.tasks import with_pauses
 from toolrooms.engine.text import one_line, shorten
 from toolrooms.engine.words import has_all
 from toolrooms.world.call import Call
@@ -155,14 +156,12 @@ async def _with_words(words: str, verbs: Sequence[Verb]) -> list[Verb]:
     if len(words.split()) > MAX_SEARCH_WORDS:
         raise TooLarge(f"Search for at most {MAX_SEARCH_WORDS} words.")
     ranked: list[tuple[int, int, Verb]] = []
-    for n, found in enumerate(verbs, 1):
+    async for found in with_pauses(verbs, 20):
         name = f"{found.name} {re.sub('[_-]', ' ', found.name)}"
         texts = (name, f"{name} {found.summary}", f"{name} {found.help[:1000]}")
         if has_all(words, texts[-1]):
             rank = next(rank for rank, text in enumerate(texts) if has_all(words, text))
             ranked.append((rank, len(found.name), found))
-        if n % 20 == 0:
-            await asyncio.sleep(0)
     return [found for *_, found in sorted(ranked, key=lambda entry: entry[:2])]
 
 
@@ -261,13 +260,11 @@ async def search(call: Call, args: HelpSearchArgs) -> Matches:
     matches = list[HelpMatch]()
     if len(args.words.split()) > MAX_SEARCH_WORDS:
         raise TooLarge(f"Search for at most {MAX_SEARCH_WORDS} words.")
-    for n, (kind, name, where, about) in enumerate(_everything(call), 1):
+    async for kind, name, where, about in with_pauses(_everything(call), _SEARCHED_AT_A_TIME):
         if has_all(args.words, f"{name} {where if kind == 'room' else ''} {about}"):
             matches.append(HelpMatch(kind=kind, name=name, where=where, about=one_line(about)))
             if len(matches) > MAX_MATCHES:
                 break
-        if n % _SEARCHED_AT_A_TIME == 0:
-            await asyncio.sleep(0)
     return Matches(matches=matches[:MAX_MATCHES], complete=len(matches) <= MAX_MATCHES)
 
 

@@ -82,7 +82,7 @@ class LoggedBoard:
 
     async def changes(self) -> NoteChanges:
         """Since this was last asked."""
-        entries = await self._boards.matching(self._board, None, "")
+        entries, _ = await self._boards.page(self._board, None, "", slice(None), newest_first=False)
         before, known = self._logged, set(self._logged)
         self._logged = [entry.id for entry in entries]
         kept = set(self._logged)

@@ -127,6 +127,21 @@ async def test_pages_and_limits(pair):
     assert (await bob("note a full board would betray what is hidden")).ok
 
 
+async def test_a_search_follows_what_has_changed_since_the_last_one(pair, game):
+    ada, bob = pair
+    await bob("note Résumés of the crews")
+    await ada("note The crew was paid")
+    assert [number for number, _ in await texts(ada, "board crew")] == [2, 1]
+    assert await texts(ada, "board resu") == [(1, "Résumés of the crews")]
+    await ada("unpin 2")
+    await ada("note A new crew")
+    assert await texts(ada, "board crew ada") == [(2, "A new crew")]
+    assert await texts(ada, "board removed") == []
+    world = game.server.world
+    await world.accounts.remove(world.entities["bob"])
+    assert await texts(ada, "board removed") == [(1, "Résumés of the crews")]
+
+
 async def test_a_notebook_is_private_and_goes_with_its_account(pair, game):
     ada, bob = pair
     await bob("notebook note one")

@@ -5,19 +5,19 @@ and a reader under a time lock sees a first part of them. Numbers, counts and li
 out from that part, so that none of them depends on a hidden entry.
 """
 
-import asyncio
 import secrets
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime
-from itertools import takewhile
+from functools import lru_cache
 from time import time_ns
 from typing import Any, NamedTuple
 
 from toolrooms.engine.bounds import in_utc
 from toolrooms.engine.failures import TooLarge
-from toolrooms.engine.storage.store import Key, Store, Transaction
-from toolrooms.engine.words import has_all
+from toolrooms.engine.storage.store import Key, KeyList, Store, Transaction
+from toolrooms.engine.tasks import with_pauses
+from toolrooms.engine.words import Searchable
 from toolrooms.world.dispatch.steps import NOBODY
 from toolrooms.world.layout import Room
 from toolrooms.world.rooms.board.replies import Entry, EntrySource
@@ -29,7 +29,7 @@ from toolrooms.world.state.records import fields_of, versioned
 MAX_ENTRIES = 5000
 MAX_ENTRIES_EACH = 1000
 _TABLE, _STAMP, _AUTHOR, _ID = "board", 2, 4, 5
-_READ_AT_A_TIME = 50
+_KEPT_SEARCHABLE = 2 * MAX_ENTRIES
 
 
 class BoardId(NamedTuple):
@@ -80,6 +80,8 @@ class Boards:
         """Residents replace it, to store the tasks that the entries wake along with them."""
         self.commit = lambda added, write: store.write(write)
         self._shown: dict[str, dict[BoardId, dict[int, str]]] = {}
+        # What is stored under a key never changes, so these cannot go stale.
+        self._searchable = lru_cache(_KEPT_SEARCHABLE)(self._read_words)
 
     async def add(
         self, added: Addition, also: Callable[[Transaction], None] | None = None
@@ -96,7 +98,7 @@ class Boards:
     def _put(self, txn: Transaction, added: Addition) -> list[Entry]:
         board, author, stamp, drafts = added.board, added.author, added.stamp, added.entries
         seen = _visible(txn, board, stamp)
-        if sum(key[_AUTHOR] == author.id for key in seen) + len(drafts) > MAX_ENTRIES_EACH:
+        if seen.count_with(author.id) + len(drafts) > MAX_ENTRIES_EACH:
             raise TooLarge(f"One author may keep {MAX_ENTRIES_EACH:,} entries here. Unpin some.")
         if len(seen) + len(drafts) > MAX_ENTRIES:
             raise TooLarge(f"A board holds {MAX_ENTRIES:,} entries. Unpin some.")
@@ -110,34 +112,31 @@ class Boards:
             entries.append(_entry(number, key, record))
         return entries
 
-    async def matching(self, board: BoardId, asof: datetime | None, words: str) -> list[Entry]:
-        """The entries that have all the words, oldest first."""
-        return await self._read(enumerate(self._keys(board, asof), 1), words)
-
     async def page(
         self, board: BoardId, asof: datetime | None, words: str, part: slice, *, newest_first: bool
     ) -> tuple[list[Entry], int]:
-        """That part of the matching entries, and how many match. With no words, only it is read."""
-        step = -1 if newest_first else 1
-        if words:
-            found = await self.matching(board, asof, words)
-            return found[::step][part], len(found)
+        """That part of the entries that have all the words, and how many have them."""
         keys = self._keys(board, asof)
-        numbers = range(1, len(keys) + 1)[::step][part]
-        return await self._read(((number, keys[number - 1]) for number in numbers), ""), len(keys)
+        numbers = await self._matching(keys, words) if words else range(1, len(keys) + 1)
+        entries = []
+        async for number in with_pauses(numbers[:: -1 if newest_first else 1][part]):
+            if record := self._store.get(keys[number - 1]):  # It may have gone during a pause.
+                entries.append(_entry(number, keys[number - 1], record))
+        return entries, len(numbers)
 
-    async def _read(self, numbered: Iterable[tuple[int, Key]], words: str) -> list[Entry]:
-        found = []
-        for count, (number, key) in enumerate(numbered, 1):
-            if record := self._store.get(key):  # It may have gone during a pause.
-                entry = _entry(number, key, record)
-                about = f"{entry.source.title} {entry.source.url}" if entry.source else ""
-                text = f"{entry.text} {about} {entry.author} {entry.watch}"
-                if not words or has_all(words, text):
-                    found.append(entry)
-            if count % _READ_AT_A_TIME == 0:
-                await asyncio.sleep(0)
-        return found
+    async def _matching(self, keys: KeyList, words: str) -> Sequence[int]:
+        return [
+            number
+            async for number, key in with_pauses(enumerate(keys, 1))
+            if self._searchable(key).has_all(words)
+        ]
+
+    def _read_words(self, key: Key) -> Searchable:
+        if not (record := self._store.get(key)):
+            return Searchable("")
+        fields = fields_of(key, record)
+        about = f"{source['title']} {source['url']}" if (source := fields["source"]) else ""
+        return Searchable(f"{fields['text']} {about} {fields['author']} {fields['watch']}")
 
     def show(self, reader: Entity, board: BoardId, entries: Sequence[Entry]) -> None:
         """A number goes on meaning what it was last shown as, though the board changes."""
@@ -175,7 +174,7 @@ class Boards:
 
         await self._store.write(write)
 
-    def _keys(self, board: BoardId, asof: datetime | None) -> list[Key]:
+    def _keys(self, board: BoardId, asof: datetime | None) -> KeyList:
         with self._store.reading() as txn:
             return _visible(txn, board, asof)
 
@@ -187,9 +186,8 @@ def board_sizes(store: Store) -> dict[BoardId, int]:
     return {BoardId(*board.split(":", 1)): size for board, size in sizes.items()}
 
 
-def _visible(txn: Transaction, board: BoardId, asof: datetime | None) -> list[Key]:
-    keys, latest = txn.keys(board.prefix), asof and _sortable(asof)
-    return list(takewhile(lambda key: key[_STAMP] <= latest, keys) if latest else keys)
+def _visible(txn: Transaction, board: BoardId, asof: datetime | None) -> KeyList:
+    return txn.key_list(board.prefix, (*board.prefix, _sortable(asof)) if asof else None)
 
 
 def _sortable(moment: datetime) -> str:
