@@ -193,6 +193,7 @@ def _query(text: str, domains: Sequence[str], exclude: Sequence[str], reach: Rea
         typed.text,
         current().bound,
         count=min(reach.per_engine or PAGE_HITS, MAX_HITS),
+        depth=max(reach.per_engine or 0, MAX_HITS),
         page=reach.page,
         domains=site_names(domains) or typed.domains,
         exclude=site_names([*exclude, *typed.exclude]),

@@ -72,6 +72,8 @@ class Query:
     """Words or phrases that every hit must hold: `+word` and `+"a phrase"`."""
     forbidden: tuple[str, ...] = ()
     """Those that no hit may hold: `-word`."""
+    depth: int = MAX_HITS
+    """How many hits a corpus gives at once. A watch asks for more than a page."""
 
     @property
     def by_date(self) -> bool:

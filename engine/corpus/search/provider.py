@@ -5,7 +5,7 @@ from toolrooms.engine.corpus.search.results import Filters, SearchRequest, addre
 from toolrooms.engine.failures import NotFound, TimeLocked, Unreadable
 from toolrooms.engine.operators import ALL_OPERATORS
 from toolrooms.engine.scope import current
-from toolrooms.engine.search_providers.provider import MAX_HITS, Answer, Hit, Provider, Query
+from toolrooms.engine.search_providers.provider import Answer, Hit, Provider, Query
 from toolrooms.engine.web.client import Http
 
 BOUND_RULE = "searched as it stood: later and undated documents count for nothing, even in ranking"
@@ -42,7 +42,7 @@ class CorpusEngine(Provider):
 
     async def search(self, query: Query, http: Http) -> Answer:
         offset = (query.page - 1) * query.count
-        page = range(offset, offset + MAX_HITS)
+        page = range(offset, offset + query.depth)
         filters = Filters(query.domains, query.exclude, query.required, query.forbidden)
         request = SearchRequest(
             query.text, page, query.bound, query.after, query.sort, filters=filters

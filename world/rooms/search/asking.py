@@ -12,7 +12,7 @@ from toolrooms.engine.failures import Usage
 from toolrooms.engine.scope import current, within
 from toolrooms.engine.search.orchestrator import Found, Reach
 from toolrooms.engine.search.paging import extended
-from toolrooms.engine.search_providers.provider import MAX_HITS, Sort
+from toolrooms.engine.search_providers.provider import Sort
 from toolrooms.world.call import Call
 from toolrooms.world.rooms.search.hits import Hits, show_hits
 from toolrooms.world.rooms.search.offline import offline_advice
@@ -73,7 +73,7 @@ async def find_hits(
     search, dated = call.tools.search, args.before is not None
     reach = reach._replace(after=args.after, sort=args.sort, lang=args.lang)
     if depth := call.session.depth:
-        limit, reach = depth, reach._replace(per_engine=MAX_HITS)
+        limit, reach = depth, reach._replace(per_engine=depth)
     with offline_advice(call):
         found = await search.search(args.query, engines, dated=dated, reach=reach)
     rooms_engines = current().engines
@@ -82,8 +82,6 @@ async def find_hits(
         with within(engines=rooms_engines):  # `more` may be typed in another room.
             return await extended(search, args.query, dated, reach, found, start, end)
 
-    if depth and len(found.hits) < (found.total or 0):
-        found = await extend(found, len(found.hits), depth)
     if args.offset and found.hits:
         end = args.offset + limit
         if end > len(found.hits):
