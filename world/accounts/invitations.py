@@ -2,7 +2,7 @@
 
 import secrets
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, Field
 
@@ -50,8 +50,9 @@ class Invitations:
             raise Usage("TOOLROOMS_SIGNUP is closed, so nobody could use an invitation.")
         if name:
             host.accounts.check_name(name)
-        dead = [one.key for one in self._stored() if not self._holds(one)]
-        if len(self.open()) >= MAX_INVITATIONS:
+        stored = self._stored()
+        dead = [one.key for one in stored if not self._holds(one)]
+        if len(stored) - len(dead) >= MAX_INVITATIONS:
             raise TooLarge(f"{MAX_INVITATIONS:,} invitations are open. Revoke one first.")
         code = f"tr_{secrets.token_hex(16)}"  # The prefix keeps it out of logs, as it does a token.
         digest = digest_of(code)
@@ -76,10 +77,9 @@ class Invitations:
         return [one for one in self.open() if one.name.lower() == name.lower()]
 
     def find(self, code: str) -> SignUpInvitation:
-        digest = digest_of(code.strip())
-        for one in self.open():
-            if one.digest == digest:
-                return one
+        key = (_TABLE, digest_of(code.strip()))
+        if (record := self._host.store.get(key)) and self._holds(found := _read(key, record)):
+            return found
         raise Denied("That invitation is unknown, used, revoked or expired. Ask for a new one.")
 
     async def revoke(self, which: str) -> list[SignUpInvitation]:
@@ -94,11 +94,14 @@ class Invitations:
         return found
 
     def _stored(self) -> list[SignUpInvitation]:
-        records = self._host.store.items((_TABLE,))
-        return [SignUpInvitation(digest=key[1], **fields_of(key, one)) for key, one in records]
+        return [_read(key, record) for key, record in self._host.store.items((_TABLE,))]
 
     def _holds(self, one: SignUpInvitation) -> bool:
         """Whether it is still valid: it has not expired, and its maker is still an admin."""
         maker = self._host.entities.get(one.by)
         vouched = not one.by or (maker is not None and maker.may("admin"))
         return vouched and one.expires > self._host.clock.now()
+
+
+def _read(key: Key, record: dict[str, Any]) -> SignUpInvitation:
+    return SignUpInvitation(digest=key[1], **fields_of(key, record))
