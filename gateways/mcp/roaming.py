@@ -23,6 +23,8 @@ from toolrooms.world.verb import Verb
 from toolrooms.world.view import Line, Result
 
 MAX_WAIT_SECONDS = 50  # Clients commonly give up after a minute.
+MAX_DESCRIBED = 64
+"""The verbs whose schemas `look` gives. All those of a large API would fill a model's context."""
 
 
 class _Arguments(BaseModel):
@@ -136,11 +138,17 @@ def _add_verbs(result: CallToolResult, caller: Caller, view: RoomView) -> None:
     layout = caller.dispatcher.world.layout
     everywhere = () if caller.limits.room else layout.everywhere.values()
     verbs = layout.rooms[view.room].verbs if view.verbs and view.room in layout.rooms else {}
-    offered = set(view.verbs)
-    added = {
-        "tools": [described(verb) for name, verb in verbs.items() if name in offered],
+    names = set(view.verbs)
+    offered = [verb for name, verb in verbs.items() if name in names]
+    added: dict[str, object] = {
+        "tools": [described(verb) for verb in offered[:MAX_DESCRIBED]],
         "everywhere": [v.usage for v in everywhere if v.tool],
     }
+    if more := len(offered[MAX_DESCRIBED:]):
+        added["more_tools"] = (
+            f"{more:,} more. With `command`, `help WORDS` finds one, and `help VERB` gives its "
+            "arguments."
+        )
     if result.structured_content:
         result.structured_content["data"] |= added
     listed = json.dumps(added, ensure_ascii=False, separators=(",", ":"))

@@ -144,6 +144,20 @@ async def test_a_picture_is_image_content_and_a_family_s_verbs_have_no_blanks(ga
     assert (picture.type, picture.mime_type, picture.data) == ("image", "image/png", PIXEL)
 
 
+async def test_a_roaming_look_describes_only_the_first_of_very_many_verbs(game):
+    commands = {f"thing_{n}": {"args": {"size": "int"}, "code": "args.size"} for n in range(645)}
+    world = {"start": "hub", "rooms": {"hub": {"title": "Hub", "commands": commands}}}
+    await game.start(yaml=json.dumps(world))
+    async with mcp_client(game.server.http_port, await agent_token(game)) as client:
+        result = await client.call_tool("look")
+        data = result.structured_content["data"]
+        assert (len(data["tools"]), len(data["verbs"])) == (64, 645)
+        assert "581 more" in result.content[1].text and len(result.content[1].text) < 30_000
+        assert "size" in (await call(client, "command", {"line": "help thing_600"})).text
+        used = await call(client, "use", {"verb": "thing_600", "arguments": {"size": 7}})
+        assert used.text == "7"
+
+
 async def test_the_roaming_list_is_small_and_stays_as_it_is(connect):
     async with connect() as world:
         before = await world.list_tools()
