@@ -109,16 +109,19 @@ class Searchable:
     def _has(self, word: str) -> bool:
         if len(word) > 2 * len(self._text) + 20:  # Too long to be in it, and slow to cut up.
             return False
-        if not (wanted := _wanted(word)):  # Only punctuation.
+        beginning, parts = _sought(word)
+        if not parts:  # Only punctuation.
             return word in self._text
-        if len(word) >= 3 and word.isalpha() and _beginning(word) in self._words:
+        if beginning and beginning in self._words:
             return True
-        return all(any(f" {term} " in self._terms for term in forms) for forms in wanted)
+        return all(any(map(self._terms.__contains__, forms)) for forms in parts)
 
 
 @lru_cache(maxsize=256)
-def _beginning(word: str) -> str:
-    return f" {_fold(word)}"
+def _sought(word: str) -> tuple[str, list[list[str]]]:
+    """What a `Searchable` is searched for: the word as a beginning, and each part's terms."""
+    beginning = f" {_fold(word)}" if word.isalpha() and len(word) >= 3 else ""
+    return beginning, [[f" {term} " for term in forms] for forms in _wanted(word)]
 
 
 _searchable = lru_cache(maxsize=2000)(Searchable)
