@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from toolrooms.world.layout import Layout
 from toolrooms.world.spec.kits import Mount
 
-MCP, OPENAPI = KITS = ("mcp", "openapi")
+OPENAPI = "openapi"
+KITS = ("mcp", OPENAPI)
 
 
 def mounts(layout: Layout) -> Iterator[tuple[str, str, Mount]]:

@@ -52,8 +52,8 @@ from toolrooms.engine.search_providers.provider import Api, Hit, Provider, Query
 from toolrooms.engine.settings import Settings, load_settings
 from toolrooms.engine.tools import Tools
 from toolrooms.engine.upstream.declared import KnownAnswer
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.web.client import Http, bearer
-from toolrooms.engine.web.service import Service
 from toolrooms.server import Server
 from toolrooms.world.call import Call
 from toolrooms.world.rooms.search.corpus_world import corpus_world

@@ -18,10 +18,10 @@ from toolrooms.engine.effects import Action, of_method
 from toolrooms.engine.failures import NotFound, Rejected, TooLarge, Unconfigured, Usage
 from toolrooms.engine.scope import current
 from toolrooms.engine.text import one_line, shorten, web_text
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.web.client import MAX_REDIRECTS, REDIRECTS
 from toolrooms.engine.web.freshness import seconds_fresh
 from toolrooms.engine.web.response import Response, failure_for
-from toolrooms.engine.web.service import Service
 from toolrooms.world.call import Call
 from toolrooms.world.dispatch.templates import as_text
 

@@ -10,7 +10,7 @@ from toolrooms.engine.bounds import EARLIEST_YEAR
 from toolrooms.engine.data_sources.observations import Series, SeriesSource, Span
 from toolrooms.engine.failures import BadKey, NotFound, OutOfCredit, Rejected
 from toolrooms.engine.upstream.declared import KnownAnswer
-from toolrooms.engine.web.service import Service
+from toolrooms.engine.upstream.service import Service
 
 URL = "https://api.bls.gov/publicAPI/v2/timeseries/data/"
 YEARS = 10  # The keyless limit. A longer range loses its newest years.

@@ -12,8 +12,8 @@ from toolrooms.engine.data_sources.observations import Observation, Series, Seri
 from toolrooms.engine.failures import BadKey, NotFound, TimedOut, Unconfigured, Unreadable, Usage
 from toolrooms.engine.scope import current
 from toolrooms.engine.upstream.declared import KnownAnswer
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.web.response import Response
-from toolrooms.engine.web.service import Service
 from toolrooms.engine.words import normalise
 
 API = "https://api.stlouisfed.org/fred"

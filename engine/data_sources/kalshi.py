@@ -23,7 +23,7 @@ from toolrooms.engine.data_sources.venue import (
 from toolrooms.engine.failures import Outage, Rejected, Unreadable, Usage
 from toolrooms.engine.storage.cache import HOURS_6
 from toolrooms.engine.upstream.declared import KnownAnswer
-from toolrooms.engine.web.service import Service
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.words import coverage, query_terms, share_held, terms
 
 HOST = "https://api.elections.kalshi.com"

@@ -15,7 +15,7 @@ from toolrooms.engine.failures import NotFound, OutOfCredit, Rejected, Unconfigu
 from toolrooms.engine.scope import current
 from toolrooms.engine.text import OneLine
 from toolrooms.engine.upstream.declared import KnownAnswer
-from toolrooms.engine.web.service import Service
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.words import coverage, normalise, words
 
 BASE = "https://api.the-odds-api.com/v4"

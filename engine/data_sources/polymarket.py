@@ -23,7 +23,7 @@ from toolrooms.engine.data_sources.venue import (
 )
 from toolrooms.engine.failures import Blocked, Rejected, Unreadable, Usage
 from toolrooms.engine.upstream.declared import KnownAnswer
-from toolrooms.engine.web.service import Service
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.words import coverage
 
 GAMMA = "https://gamma-api.polymarket.com"

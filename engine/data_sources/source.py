@@ -10,10 +10,10 @@ from toolrooms.engine.settings import Settings
 from toolrooms.engine.storage.cache import HOURS_6, MINUTES_10
 from toolrooms.engine.upstream.declared import DeclaredSource
 from toolrooms.engine.upstream.outcomes import gather
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.upstream.source_calls import SourceCalls
 from toolrooms.engine.web.client import Http
 from toolrooms.engine.web.response import Response
-from toolrooms.engine.web.service import Service
 
 T = TypeVar("T")
 

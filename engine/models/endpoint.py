@@ -5,9 +5,9 @@ from typing import Any
 from pydantic import SecretStr
 
 from toolrooms.engine.failures import SourceFailure, Throttled
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.web.client import Http, bearer
 from toolrooms.engine.web.response import Response, failure_for
-from toolrooms.engine.web.service import Service
 
 
 def model_service(name: str, seconds: float, built_in: bool = False) -> Service:

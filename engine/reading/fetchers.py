@@ -13,10 +13,10 @@ from toolrooms.engine.reading.conversion import page_of
 from toolrooms.engine.reading.extraction import Extract, examine_text
 from toolrooms.engine.reading.page import Page
 from toolrooms.engine.settings import Settings
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.upstream.spend import Ledger
 from toolrooms.engine.web.client import Http, admit, bearer
 from toolrooms.engine.web.response import Response
-from toolrooms.engine.web.service import Service
 from toolrooms.engine.workers import Workers
 
 _PAPER = re.compile(

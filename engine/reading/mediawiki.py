@@ -13,9 +13,9 @@ from toolrooms.engine.failures import (
     Unreadable,
 )
 from toolrooms.engine.settings import Settings
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.web.client import Http
 from toolrooms.engine.web.response import Response
-from toolrooms.engine.web.service import Service
 
 # Version 1 writes a true flag as "", and keys pages by their id.
 Flag = Annotated[bool, BeforeValidator(lambda value: value is not False)]

@@ -5,8 +5,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from toolrooms.engine.search_providers.provider import Api, Hit, Query, hit
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.web.response import Response
-from toolrooms.engine.web.service import Service
 
 URL = "https://api.alphaxiv.org/v1/search/paper"
 

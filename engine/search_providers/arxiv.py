@@ -14,9 +14,9 @@ from toolrooms.engine.scope import current
 from toolrooms.engine.search_providers.provider import MAX_HITS, Hit, Provider, Query
 from toolrooms.engine.upstream.declared import KnownAnswer
 from toolrooms.engine.upstream.retries import retry
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.web.client import Http
 from toolrooms.engine.web.response import Response
-from toolrooms.engine.web.service import Service
 from toolrooms.engine.words import coverage, words
 
 URL = "https://export.arxiv.org/api/query"

@@ -11,9 +11,9 @@ from toolrooms.engine.failures import Blocked, Unreadable
 from toolrooms.engine.operators import ALL_OPERATORS
 from toolrooms.engine.search_providers.provider import Hit, Provider, Query
 from toolrooms.engine.upstream.declared import ON_THE_WEB
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.web.client import Http
 from toolrooms.engine.web.response import Response
-from toolrooms.engine.web.service import Service
 
 URL = "https://html.duckduckgo.com/html/"
 SERVICE = Service("duckduckgo", calls=1, seconds=2, at_once=1, cooldown=600)

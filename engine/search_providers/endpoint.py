@@ -8,9 +8,9 @@ from toolrooms.engine.failures import Outage, Unreadable
 from toolrooms.engine.search_providers.provider import Api, Hit, Query, hit
 from toolrooms.engine.settings import Settings
 from toolrooms.engine.upstream.declared import ANY_ANSWER
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.web.client import bearer
 from toolrooms.engine.web.response import Response
-from toolrooms.engine.web.service import Service
 
 
 class _Item(BaseModel, defer_build=True):

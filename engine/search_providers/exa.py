@@ -7,8 +7,8 @@ from pydantic import BaseModel
 from toolrooms.engine.bounds import iso
 from toolrooms.engine.operators import SITE_OPERATORS
 from toolrooms.engine.search_providers.provider import PAGE_HITS, Api, Hit, Query, hit
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.web.response import Response
-from toolrooms.engine.web.service import Service
 
 URL = "https://api.exa.ai/search"
 # Dollars for one search of up to ten results. OpenRouter offers these too.

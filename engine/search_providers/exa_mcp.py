@@ -8,9 +8,9 @@ from toolrooms.engine.failures import OutOfCredit, Unreadable
 from toolrooms.engine.search_providers.provider import Hit, Provider, Query, hit
 from toolrooms.engine.text import one_line, shorten
 from toolrooms.engine.upstream.declared import ON_THE_WEB
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.web.client import Http
 from toolrooms.engine.web.response import failure_for
-from toolrooms.engine.web.service import Service
 
 URL = "https://mcp.exa.ai/mcp"
 # Two searches a second, of three requests each. Its 429 is mostly the day's allowance.

@@ -11,9 +11,9 @@ from toolrooms.engine.failures import Rejected, Unreadable
 from toolrooms.engine.operators import SITE_OPERATORS, Operator
 from toolrooms.engine.search_providers.provider import Hit, Provider, Query
 from toolrooms.engine.upstream.declared import KnownAnswer
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.web.client import Http
 from toolrooms.engine.web.response import Response
-from toolrooms.engine.web.service import Service
 from toolrooms.engine.words import STOP_WORDS
 
 URL = "https://api.gdeltproject.org/api/v2/doc/doc"

@@ -6,8 +6,8 @@ from toolrooms.engine.bounds import from_unix
 from toolrooms.engine.operators import WORD_OPERATORS
 from toolrooms.engine.search_providers.provider import MAX_HITS, Hit, Provider, Query, plain
 from toolrooms.engine.upstream.declared import KnownAnswer
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.web.client import Http
-from toolrooms.engine.web.service import Service
 from toolrooms.engine.words import coverage
 
 BASE = "https://hn.algolia.com/api/v1"

@@ -7,9 +7,9 @@ from pydantic import AliasChoices, AliasPath, BaseModel, Field
 from toolrooms.engine.failures import SourceFailure
 from toolrooms.engine.operators import ALL_OPERATORS
 from toolrooms.engine.search_providers.provider import Api, Hit, Query, hit
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.web.client import bearer
 from toolrooms.engine.web.response import Response
-from toolrooms.engine.web.service import Service
 
 URL = "https://s.jina.ai/"
 LEAST_TOKENS = 10_000

@@ -21,9 +21,9 @@ from toolrooms.engine.search_providers.provider import (
 )
 from toolrooms.engine.settings import Settings
 from toolrooms.engine.settings.search import SEARCH_MODEL, check_model
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.web.client import bearer
 from toolrooms.engine.web.response import Response, failure_for
-from toolrooms.engine.web.service import Service
 
 URL = "https://openrouter.ai/api/v1/chat/completions"
 # Each engine's modes and their prices. The first mode is the default.

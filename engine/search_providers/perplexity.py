@@ -10,9 +10,9 @@ from toolrooms.engine.operators import SITE_OPERATORS
 from toolrooms.engine.search_providers.provider import Api, Hit, Provider, Query, hit
 from toolrooms.engine.settings import Settings
 from toolrooms.engine.settings.search import check_model
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.web.client import bearer
 from toolrooms.engine.web.response import Response
-from toolrooms.engine.web.service import Service
 
 BASE = "https://api.perplexity.ai"
 MAX_DOMAINS = 20

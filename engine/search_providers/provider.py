@@ -29,10 +29,10 @@ from toolrooms.engine.settings import Settings
 from toolrooms.engine.text import OneLine, shorten
 from toolrooms.engine.upstream.declared import ON_THE_WEB, DeclaredSource
 from toolrooms.engine.upstream.retries import retry
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.upstream.spend import Bill
 from toolrooms.engine.web.client import Http
 from toolrooms.engine.web.response import Response
-from toolrooms.engine.web.service import Service
 from toolrooms.engine.words import has_phrase
 
 MAX_HITS = 20

@@ -11,9 +11,9 @@ from toolrooms.engine.operators import SITE_OPERATORS
 from toolrooms.engine.scope import current
 from toolrooms.engine.search_providers.provider import Api, Category, Hit, Provider, Query, hit
 from toolrooms.engine.settings import Settings
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.web.client import Http
 from toolrooms.engine.web.response import Response
-from toolrooms.engine.web.service import Service
 
 # `!name` picks engines, `!!g` redirects outside, `:lang` and `<seconds` change the search.
 _SYNTAX = re.compile(r"(?<!\S)[!:<]+")

@@ -7,8 +7,8 @@ from pydantic import BaseModel
 
 from toolrooms.engine.search_providers.provider import Api, Hit, Query, hit
 from toolrooms.engine.settings import Settings
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.web.response import Response
-from toolrooms.engine.web.service import Service
 
 URL = "https://api.semanticscholar.org/graph/v1/paper/search"
 FIELDS = "title,abstract,url,publicationDate,authors,externalIds"

@@ -9,8 +9,8 @@ from toolrooms.engine.failures import OutOfCredit, SourceFailure, Unreadable
 from toolrooms.engine.operators import ALL_OPERATORS
 from toolrooms.engine.search_providers.provider import PAGE_HITS, Api, Hit, Query, hit
 from toolrooms.engine.settings import Settings
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.web.response import Response
-from toolrooms.engine.web.service import Service
 
 URL = "https://google.serper.dev/search"
 CREDIT = 0.001  # On the smallest plan; larger ones pay less.

@@ -8,9 +8,9 @@ from pydantic import BaseModel
 from toolrooms.engine.failures import OutOfCredit, SourceFailure
 from toolrooms.engine.operators import SITE_OPERATORS
 from toolrooms.engine.search_providers.provider import Api, Hit, Query, hit
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.web.client import bearer
 from toolrooms.engine.web.response import Response
-from toolrooms.engine.web.service import Service
 
 URL = "https://api.tavily.com/search"
 CREDIT = 0.008

@@ -23,10 +23,10 @@ from toolrooms.engine.scope import current
 from toolrooms.engine.search_providers.provider import Hit, Provider, Query
 from toolrooms.engine.settings import Settings
 from toolrooms.engine.upstream.declared import KnownAnswer
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.web.client import MAX_BYTES, REDIRECTS, Http
 from toolrooms.engine.web.compression import coding_of, decompress
 from toolrooms.engine.web.response import Response, http_date
-from toolrooms.engine.web.service import Service
 
 # The index takes up to 39 s, and often answers 503.
 INDEX = Service(

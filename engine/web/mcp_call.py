@@ -11,8 +11,8 @@ from mcp.shared.exceptions import MCPError
 from mcp_types import CallToolResult, Implementation
 
 from toolrooms.engine.failures import Failure, OutOfCredit, Unreadable
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.web.client import Http
-from toolrooms.engine.web.service import Service
 
 REQUESTS = 3  # Two for the handshake, and the call.
 _KEPT_HEADERS = ("content-type", "mcp-session-id")

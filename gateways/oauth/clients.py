@@ -14,7 +14,7 @@ from pydantic import AnyUrl
 from toolrooms.engine.failures import Failure
 from toolrooms.engine.observability.logs import log
 from toolrooms.engine.storage.store import Key, Transaction
-from toolrooms.engine.text import clean, one_line, shorten
+from toolrooms.engine.text import one_line, shorten
 from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.web.guard import check_name, destination, web_url
 from toolrooms.world.accounts.accounts import is_loopback
@@ -42,7 +42,7 @@ class OAuthClient(OAuthClientInformationFull):
     @property
     def name(self) -> str:
         """As it calls itself."""
-        return shorten(one_line(clean(self.client_name or "")), MAX_LABEL_CHARS) or "An app"
+        return shorten(one_line(self.client_name or ""), MAX_LABEL_CHARS) or "An app"
 
     def validate_redirect_uri(self, redirect_uri: AnyUrl | None) -> AnyUrl:
         """A program on the person's own machine listens on whichever port is free (RFC 8252)."""

@@ -27,7 +27,7 @@ SEALED = {
     "network.trr.mode": 5,
 }
 KEYS = {"\n": "\ue007", "\t": "\ue004", "\x1b": "\ue00c"}
-UP, PAGE_UP = "\ue013", "\ue00e"
+UP = "\ue013"
 
 
 @asynccontextmanager

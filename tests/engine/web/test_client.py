@@ -11,9 +11,9 @@ from toolrooms.engine.failures import TimeLocked
 from toolrooms.engine.scope import within
 from toolrooms.engine.settings import Settings
 from toolrooms.engine.tools import Tools
+from toolrooms.engine.upstream.service import Service
 from toolrooms.engine.web.client import MAX_BYTES
 from toolrooms.engine.web.guard import is_public
-from toolrooms.engine.web.service import Service
 
 
 @pytest.fixture

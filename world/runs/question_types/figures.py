@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal
 
-from toolrooms.engine.text import clean, one_line, shorten
+from toolrooms.engine.text import one_line, shorten
 
 MAX_PAIRS = 1000
 MAX_NAME_CHARS = 1000
@@ -49,7 +49,7 @@ def number(given: object) -> float | None:
 
 
 def quoted(given: object) -> str:
-    return repr(shorten(one_line(clean(str(given))), 60))
+    return repr(shorten(one_line(str(given)), 60))
 
 
 def refuse_parted_percentage(reason: str) -> None:
@@ -89,6 +89,6 @@ def pairs(given: object, argument: str) -> Pairs:
 
 
 def name_of(given: object) -> str:
-    if not 0 < len(name := one_line(clean(str(given))).strip()) <= MAX_NAME_CHARS:
+    if not 0 < len(name := one_line(str(given))) <= MAX_NAME_CHARS:
         raise ValueError(f"an answer has from 1 to {MAX_NAME_CHARS:,} characters")
     return name
