@@ -4,9 +4,11 @@ import json
 import os
 import re
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl, quote, quote_plus
 
+from toolrooms.engine.json_data import map_text
 from toolrooms.world.spec.connectors import ConnectorSpec
 
 HIDDEN = "[key]"
@@ -27,13 +29,7 @@ class Secrets:
 
     def redact(self, value: Any) -> Any:
         """Text or JSON data without them."""
-        if self._any is None:
-            return value
-        if isinstance(value, Mapping):
-            return {self.redact(key): self.redact(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.redact(item) for item in value]
-        return self._any.sub(HIDDEN, value) if isinstance(value, str) else value
+        return map_text(value, partial(self._any.sub, HIDDEN)) if self._any else value
 
 
 def default_of(variable: re.Match[str]) -> str | None:

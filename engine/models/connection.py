@@ -16,8 +16,9 @@ from pydantic_ai.tools import ToolDefinition
 
 from toolrooms.engine.failures import Failure, Rejected, Unconfigured, Unreadable
 from toolrooms.engine.hosts import host_of
+from toolrooms.engine.json_data import well_formed
 from toolrooms.engine.models.endpoint import check, model_service, reported_failure
-from toolrooms.engine.models.messages import Message, ModelAnswer, well_formed
+from toolrooms.engine.models.messages import Message, ModelAnswer
 from toolrooms.engine.models.routes import ModelRoute
 from toolrooms.engine.models.translation import answer_of, history
 from toolrooms.engine.models.vendors import MAKERS

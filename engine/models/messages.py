@@ -8,6 +8,8 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from toolrooms.engine.json_data import well_formed
+
 Message = dict[str, Any]
 _OBJECT_START = re.compile(r'\{\s*["}]')
 
@@ -43,8 +45,3 @@ def json_object(text: str) -> dict[str, Any] | None:
         return well_formed(value)
     except (ValueError, RecursionError):
         return None
-
-
-def well_formed(fields: dict[str, Any]) -> dict[str, Any]:
-    """With `?` for half of a surrogate pair, which JSON can escape but no request can carry."""
-    return dict(json.loads(json.dumps(fields, ensure_ascii=False).encode(errors="replace")))

@@ -1,11 +1,11 @@
 """Resolving a model's name to a vendor's API, or to the endpoint that the operator chose."""
 
 from dataclasses import dataclass
-from importlib.util import find_spec
 from typing import NamedTuple
 
 from pydantic import SecretStr
 
+from toolrooms.engine.extras import require_extra
 from toolrooms.engine.failures import Unconfigured
 from toolrooms.engine.hosts import host_of
 from toolrooms.engine.settings import Settings
@@ -15,17 +15,17 @@ class ModelVendor(NamedTuple):
     url: str
     keys: tuple[str, ...]
     """The settings that may hold its key."""
-    sdk: str = ""
-    """The SDK module to check for, if the vendor needs the extra that has its name."""
+    needs_extra: bool = False
+    """Whether its SDK comes from the extra that has the vendor's name."""
 
 
 VENDORS = {
     "openai": ModelVendor("https://api.openai.com/v1", ("openai_api_key",)),
-    "anthropic": ModelVendor("https://api.anthropic.com", ("anthropic_api_key",), "anthropic"),
+    "anthropic": ModelVendor("https://api.anthropic.com", ("anthropic_api_key",), needs_extra=True),
     "google": ModelVendor(
         "https://generativelanguage.googleapis.com",
         ("google_api_key", "gemini_api_key"),
-        "google.genai",
+        needs_extra=True,
     ),
     "openrouter": ModelVendor("https://openrouter.ai/api/v1", ("openrouter_api_key",)),
 }
@@ -85,12 +85,8 @@ def route_to(settings: Settings, name: str) -> ModelRoute:
 
 
 def require_sdk(route: ModelRoute) -> None:
-    sdk = VENDORS[route.vendor].sdk if route.vendor else ""
-    if sdk and not (find_spec(sdk.partition(".")[0]) and find_spec(sdk)):
-        raise Unconfigured(
-            f"The model {route.name} needs the {route.vendor} extra. In a clone of Toolrooms: "
-            f"uv tool install '.[{route.vendor}]'"
-        )
+    if route.vendor and VENDORS[route.vendor].needs_extra:
+        require_extra(route.vendor, f"The model {route.name}", Unconfigured)
 
 
 def gen_ai_provider(name: str) -> str:

@@ -3,8 +3,8 @@
 import os
 import shutil
 from collections.abc import Iterator
-from importlib.util import find_spec
 
+from toolrooms.engine.extras import has_extra, install_command
 from toolrooms.engine.models.routes import missing_settings
 from toolrooms.engine.observability.readiness import Check
 from toolrooms.engine.settings import Settings
@@ -26,8 +26,8 @@ def find_chromium(settings: Settings) -> str | None:
 def browser_fix(settings: Settings) -> str:
     """What to do before there can be screenshots."""
     steps = []
-    if find_spec("playwright") is None:
-        steps.append("install Playwright (in a clone of Toolrooms: uv tool install '.[browser]')")
+    if not has_extra("browser"):
+        steps.append(f"install Playwright (in a clone of Toolrooms: {install_command('browser')})")
     if not find_chromium(settings):
         setting = Settings.variable("chromium")
         steps.append(f"install Chromium (apt install chromium) or set {setting} to its path")

@@ -20,6 +20,7 @@ from pydantic import ValidationError
 from toolrooms.engine import failures
 from toolrooms.engine.bounds import show
 from toolrooms.engine.failures import Failure, Interrupted, RateLimited, SourceFailure, Trouble
+from toolrooms.engine.json_data import map_text
 from toolrooms.engine.scope import current, within
 from toolrooms.engine.storage.append_log import AppendLog, Record, read_at, read_log
 from toolrooms.engine.text import shorten, without_secrets
@@ -245,15 +246,8 @@ class Recorder:
         if dollars := round(sum(payments), 6):
             outcome["dollars"] = dollars
         outcome["trouble"] = [one.model_dump() | {"gap": one.gap} for one in scope.trouble]
-        redacted: Record = self._redacted(outcome)
+        redacted: Record = map_text(outcome, self._redact)
         return redacted
-
-    def _redacted(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {self._redact(name): self._redacted(item) for name, item in value.items()}
-        if isinstance(value, list):
-            return [self._redacted(item) for item in value]
-        return self._redact(value) if isinstance(value, str) else value
 
     async def _append(self, log: AppendLog, line: Record) -> None:
         try:

@@ -1,6 +1,5 @@
 """Decompressing an HTTP body, with a limit on the output's size."""
 
-import sys
 import zlib
 from io import BytesIO
 
@@ -46,10 +45,7 @@ def _brotli(data: bytes, most: int) -> tuple[bytes, bool]:
 
 
 def _zstd(data: bytes, most: int) -> tuple[bytes, bool]:
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
+    from toolrooms.engine.zstd import zstd
 
     body = bytearray()
     try:

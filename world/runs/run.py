@@ -1,8 +1,7 @@
 """One run: its visitor, what it has asked and been told, and its forecast."""
 
-import json
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from copy import copy
 from datetime import datetime
 from typing import Any, Self, cast
@@ -11,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from toolrooms.engine.bounds import Instant
 from toolrooms.engine.failures import Denied, TooLarge
+from toolrooms.engine.json_data import well_formed
 from toolrooms.engine.text import clean, shorten
 from toolrooms.world.call import Arguments
 from toolrooms.world.dispatch.command import MAX_TYPED_CHARS
@@ -165,7 +165,7 @@ class Run:
         if isinstance(typed, str):
             command, typed = f"{command} {typed}".rstrip(), None
         if self.calls_noted < max(MAX_CALLS, self.max_calls):
-            arguments = None if typed is None else _as_json(typed)
+            arguments = None if typed is None else well_formed(dict(typed), finite=True)
             line = shorten(clean(command), MAX_TYPED_CHARS)
             self._unwritten.append((line, arguments, copy(reply), seconds))  # Doors alter a reply.
 
@@ -175,12 +175,6 @@ class Run:
             self.ended = True
             self.world.put_out(self.visitor.sessions, Event("run", "The run has ended."))
             self.credential.end()
-
-
-def _as_json(typed: Mapping[str, Any]) -> dict[str, Any]:
-    """A copy that any JSON writer takes: no NaN, and no half of a surrogate pair."""
-    text = json.dumps(dict(typed), default=str, ensure_ascii=False).encode(errors="replace")
-    return dict(json.loads(text, parse_constant=str))
 
 
 class _Recording(Dispatcher):

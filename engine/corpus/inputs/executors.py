@@ -8,7 +8,7 @@ from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from multiprocessing.connection import Connection
 
-from toolrooms.engine.corpus.inputs.options import require
+from toolrooms.engine.extras import require_extra
 from toolrooms.engine.failures import SetupError
 
 CONNECT_SECONDS = 10
@@ -54,7 +54,7 @@ def _end_with_command(pipe: Connection) -> None:
 
 @contextmanager
 def cluster(address: str, warn: Callable[[str], None]) -> Iterator[Executor]:
-    require("cluster", "--scheduler")
+    require_extra("cluster", "--scheduler")
     from distributed import Client
 
     try:

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from toolrooms.engine.corpus.inputs.formats import suffix_of
-from toolrooms.engine.corpus.inputs.options import require
 from toolrooms.engine.corpus.inputs.reading import Piece, whole
 from toolrooms.engine.corpus.remote.files import RemoteFile
 from toolrooms.engine.corpus.remote.listing import is_remote, list_files, shown
 from toolrooms.engine.corpus.report import Reporter
+from toolrooms.engine.extras import require_extra
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.settings import Settings
 
@@ -49,7 +49,7 @@ def resolve(
         found += listed[one] if isinstance(one, str) else [one]
     for file in found:
         if isinstance(file, RemoteFile) and suffix_of(file.name) == ".parquet":
-            require("parquet", f"Reading {file.name}")
+            require_extra("parquet", f"Reading {file.name}")
     labels = (one.resolve().name if isinstance(one, Path) else _name(one) for one in given)
     return GivenInputs(found, list(map(_name, given)), ", ".join(dict.fromkeys(labels)))
 

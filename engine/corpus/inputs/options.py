@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib.util import find_spec
 from itertools import chain
 
 from toolrooms.engine.failures import SetupError
@@ -31,7 +30,6 @@ FIELDS = {
 }
 """Each field of a document, with the names that it may have in a record."""
 _SPANS = {"hour": 3600, "day": 86400, "week": 7 * 86400, "month": 30 * 86400, "year": 365 * 86400}
-_EXTRAS = {"parquet": "pyarrow", "wiki": "mwxml", "cluster": "distributed"}
 
 
 @dataclass(frozen=True)
@@ -83,14 +81,6 @@ def parse_options(
 def check_date_format(layout: str) -> None:
     if layout and not ("%d" in layout and re.search("%[yY]", layout)):
         raise SetupError("--date-format needs a day, a month and a year, as in '%d/%m/%Y %H:%M'.")
-
-
-def require(extra: str, purpose: str) -> None:
-    if find_spec(_EXTRAS[extra]) is None:
-        raise SetupError(
-            f"{purpose} needs the {extra} extra. In a clone of Toolrooms: "
-            f"uv tool install '.[{extra}]'"
-        )
 
 
 def _listed(values: Sequence[str]) -> list[str]:

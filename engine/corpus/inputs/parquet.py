@@ -7,11 +7,11 @@ from itertools import chain, islice
 from typing import Any
 
 from toolrooms.engine.corpus.inputs.fields import field_key, no_text
-from toolrooms.engine.corpus.inputs.options import require
 from toolrooms.engine.corpus.inputs.reading import InputRecord, Piece, Reading
 from toolrooms.engine.corpus.inputs.records import document
 from toolrooms.engine.corpus.inputs.streams import BadFile
 from toolrooms.engine.corpus.inputs.unused_dates import SAMPLE, name_unused_dates
+from toolrooms.engine.extras import require_extra
 
 
 def split(piece: Piece, piece_bytes: int) -> list[Piece]:
@@ -101,7 +101,7 @@ def _values(column: Any) -> list[Any]:
 
 @contextmanager
 def _opened(piece: Piece) -> Iterator[Any]:
-    require("parquet", f"Reading {piece.name}")
+    require_extra("parquet", f"Reading {piece.name}")
     from pyarrow import ArrowException
     from pyarrow.parquet import ParquetFile
 

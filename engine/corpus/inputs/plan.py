@@ -11,11 +11,12 @@ from pathlib import Path
 
 from toolrooms.engine.corpus.inputs import notes, parquet
 from toolrooms.engine.corpus.inputs.formats import KINDS, entries, kind_of, suffix_of
-from toolrooms.engine.corpus.inputs.options import InputOptions, require
+from toolrooms.engine.corpus.inputs.options import InputOptions
 from toolrooms.engine.corpus.inputs.reading import LeftOut, Piece, Reading, whole
 from toolrooms.engine.corpus.inputs.streams import HEAD_BYTES, BadFile, compression
 from toolrooms.engine.corpus.remote.files import RemoteFile
 from toolrooms.engine.corpus.report import Reporter
+from toolrooms.engine.extras import require_extra
 from toolrooms.engine.failures import SetupError
 
 PIECE_BYTES = 16 * 2**20
@@ -75,7 +76,7 @@ def _copied(pipe: Path, work: Path) -> Path:
 
 def _split(piece: Piece, piece_bytes: int) -> list[Piece]:
     if piece.kind == "wiki":
-        require("wiki", f"Reading {piece.name}")
+        require_extra("wiki", f"Reading {piece.name}")
     if piece.kind == "parquet":
         with suppress(BadFile):  # Its reader will say so.
             return parquet.split(piece, piece_bytes)

@@ -12,11 +12,7 @@ from typing import IO, Any
 
 from toolrooms.engine.corpus.inputs.reading import Reading, whole
 from toolrooms.engine.text import encoding_of, saved_lines
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from toolrooms.engine.zstd import zstd
 
 MAX_LINE_CHARS = 16_000_000
 HEAD_BYTES = 2**16

@@ -11,10 +11,10 @@ from urllib.parse import quote, urljoin
 from xml.etree.ElementTree import ParseError
 
 from toolrooms.engine.corpus.documents import Document, checked_id
-from toolrooms.engine.corpus.inputs.options import require
 from toolrooms.engine.corpus.inputs.reading import InputRecord, LeftOut, Reading, failing
 from toolrooms.engine.corpus.inputs.streams import BadFile, opened
 from toolrooms.engine.corpus.inputs.wiki_moves import PageMove, possible_move, real_moves
+from toolrooms.engine.extras import require_extra
 from toolrooms.engine.failures import Unreadable
 from toolrooms.engine.reading.wiki_redirects import redirect_target
 from toolrooms.engine.reading.wikitext import ENGLISH, Namespaces, readable
@@ -39,7 +39,7 @@ class _Wiki:
 
 
 def entries(reading: Reading) -> Iterator[InputRecord]:
-    require("wiki", f"Reading {reading.piece.name}")
+    require_extra("wiki", f"Reading {reading.piece.name}")
     from mwxml import Dump
     from mwxml.element_iterator import ElementIterator
     from mwxml.errors import MalformedXML

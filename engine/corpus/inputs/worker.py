@@ -14,7 +14,7 @@ from uuid import uuid4
 
 from toolrooms.engine.corpus.documents import Document
 from toolrooms.engine.corpus.inputs.formats import entries, kind_of, suffix_of
-from toolrooms.engine.corpus.inputs.options import InputOptions, require
+from toolrooms.engine.corpus.inputs.options import InputOptions
 from toolrooms.engine.corpus.inputs.plan import NO_DOCUMENTS, holds_documents
 from toolrooms.engine.corpus.inputs.reading import (
     InputCounts,
@@ -30,6 +30,7 @@ from toolrooms.engine.corpus.remote.downloading import download, partial_path
 from toolrooms.engine.corpus.remote.files import RemoteFile
 from toolrooms.engine.corpus.report import MAX_PROBLEMS
 from toolrooms.engine.corpus.segments.parts import write_part
+from toolrooms.engine.extras import require_extra
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.workers import Workers
 
@@ -91,7 +92,7 @@ def _fetch_and_read(job: PieceJob, remote: RemoteFile, done: list[Checkpoint]) -
         skipped.problems.append((remote.name, "it is one page, which corpus follow captures"))
         return [skipped]
     if piece.kind == "wiki":
-        require("wiki", f"Reading {piece.name}")
+        require_extra("wiki", f"Reading {piece.name}")
     may_be_manifest = remote.matched and suffix_of(remote.name) == ".json"
     if may_be_manifest and not holds_documents(piece, job.options):
         skipped.tally.warn(remote.name, NO_DOCUMENTS.format(remote.name))

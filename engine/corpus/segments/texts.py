@@ -1,17 +1,12 @@
 """A segment's titles, addresses and texts, in blocks of MessagePack compressed with Zstandard."""
 
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 import msgpack
 import numpy as np
 
 from toolrooms.engine.corpus.segments.arrays import Array, ArrayFile, ArrayWriter
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from toolrooms.engine.zstd import zstd
 
 BLOCK_CHARS = 2**15
 Stored = Sequence[str]

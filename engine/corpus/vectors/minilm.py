@@ -4,11 +4,11 @@ import asyncio
 import threading
 from collections.abc import Sequence
 from hashlib import file_digest
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from toolrooms.engine.corpus.vectors.embedders import Embedder, Vectors
+from toolrooms.engine.extras import has_extra, install_command
 from toolrooms.engine.failures import Unconfigured, Unreadable
 from toolrooms.engine.settings import Settings
 from toolrooms.engine.text import one_line, shorten
@@ -28,9 +28,9 @@ class Local(Embedder):
         self._tokenizer: Any = None
 
     def missing(self) -> str | None:
-        if all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub"))):
+        if has_extra("embed"):
             return None
-        return "install the extra, in a clone of Toolrooms: uv tool install '.[embed]'"
+        return f"install the extra, in a clone of Toolrooms: {install_command('embed')}"
 
     async def prepare(self, *, download: bool = False) -> None:
         digest = await asyncio.to_thread(self.load, download)
