@@ -10,7 +10,8 @@ from pydantic import BaseModel, ValidationError
 
 from toolrooms.agents.backtests.results import ItemResult
 from toolrooms.engine.failures import SetupError
-from toolrooms.engine.storage.append_log import AppendLog, Record, log_line, read_log, write_whole
+from toolrooms.engine.storage.append_log import AppendLog, Record, log_line, read_log
+from toolrooms.engine.storage.disk import write_whole
 from toolrooms.engine.upstream import recording
 
 FORMAT = 2

@@ -28,7 +28,7 @@ from toolrooms.engine.bounds import parse_instant, read_time, show
 from toolrooms.engine.failures import Failure, SetupError
 from toolrooms.engine.observability.logs import configure_logging
 from toolrooms.engine.settings import load_settings
-from toolrooms.engine.storage.append_log import write_whole
+from toolrooms.engine.storage.disk import write_whole
 from toolrooms.engine.upstream.recording import Recorder
 
 

@@ -10,7 +10,7 @@ from toolrooms.agents.backtests.folder import OWN_FILES, read_plan, read_rows
 from toolrooms.agents.backtests.items import RoundSize
 from toolrooms.agents.backtests.results import ItemResult
 from toolrooms.engine.failures import SetupError
-from toolrooms.engine.storage.append_log import write_whole
+from toolrooms.engine.storage.disk import write_whole
 
 MOST_MISSING = 0.05
 """An entry that lacks a larger share of its forecasts is left off the leaderboard."""

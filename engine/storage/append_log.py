@@ -1,16 +1,15 @@
 """An append-only JSON Lines file. Each line has a format version; a torn last line is dropped."""
 
 import asyncio
-import fcntl
 import json
 import os
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from toolrooms.engine.failures import SetupError
-from toolrooms.engine.storage.disk import replacing, sync
+from toolrooms.engine.storage.disk import sync, try_lock
 
 Record = dict[str, Any]
 
@@ -40,12 +39,6 @@ def read_at(path: Path, offset: int) -> Record:
     return record
 
 
-def write_whole(path: Path, parts: Iterable[str]) -> None:
-    """Replace a text file atomically."""
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="replace") as file:
-        file.writelines(parts)
-
-
 def log_line(record: Record, version: int) -> str:
     return json.dumps({"format": version} | record, allow_nan=False) + "\n"
 
@@ -56,11 +49,9 @@ class AppendLog:
     def __init__(self, path: Path, version: int) -> None:
         self.path, self._version, self._writing = path, version, threading.Lock()
         self._file = path.open("a+b", buffering=0)
-        try:
-            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not try_lock(self._file):
             self._file.close()
-            raise SetupError(f"Another process is writing {path}.") from None
+            raise SetupError(f"Another process is writing {path}.")
         self._mend()
         sync(path.parent)
 

@@ -3,12 +3,21 @@
 import fcntl
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from toolrooms.engine.failures import SetupError
+
+
+def try_lock(file: IO[Any]) -> bool:
+    """Lock a file until it is closed. Returns False at once if someone else has a lock on it."""
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def claim(folder: Path) -> IO[str]:
@@ -24,14 +33,12 @@ def claim(folder: Path) -> IO[str]:
         lock = (folder / "server.lock").open("r+")
     except OSError as error:
         raise SetupError(f"Cannot use {folder} as the data folder: {error.strerror}.") from None
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+    if not try_lock(lock):
         lock.close()
         raise SetupError(
             f"The data folder {folder} is in use by another Toolrooms process. "
             "Stop that one, or choose another folder with --data."
-        ) from None
+        )
     return lock
 
 
@@ -63,3 +70,9 @@ def replacing(target: Path) -> Iterator[Path]:
         put_in_place(draft, target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, parts: Iterable[str]) -> None:
+    """Replace a text file atomically."""
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="replace") as file:
+        file.writelines(parts)

@@ -13,7 +13,7 @@ from toolrooms.engine.failures import SetupError
 from toolrooms.engine.research import pipeline
 from toolrooms.engine.research.brief import Brief
 from toolrooms.engine.research.dossier import Dossier, replay_evidence
-from toolrooms.engine.storage.append_log import write_whole
+from toolrooms.engine.storage.disk import write_whole
 from toolrooms.engine.validation import explain
 from toolrooms.world.rooms.research.replies import DossierReport
 

@@ -1,7 +1,6 @@
 """An update: read what a corpus follows, capture the new and changed pages, and index them."""
 
 import asyncio
-import fcntl
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from toolrooms.engine.corpus.report import Reporter
 from toolrooms.engine.failures import Failure, Forbidden, SetupError, Unreadable, UnreadableContent
 from toolrooms.engine.reading.robots import Disallowed
 from toolrooms.engine.scope import within
+from toolrooms.engine.storage.disk import try_lock
 from toolrooms.engine.workers import Workers
 
 MAX_PAGES = 500
@@ -218,8 +218,6 @@ def _only_update(file: FollowFile) -> Iterator[None]:
     except OSError as error:
         raise SetupError(f"Cannot write in {file.path.parent}: {error.strerror}.") from None
     with lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise SetupError(f"Another update of {file.name} is running.") from None
+        if not try_lock(lock):
+            raise SetupError(f"Another update of {file.name} is running.")
         yield

@@ -1,7 +1,6 @@
 """A worker's download of one file, which goes on from where an earlier one broke off."""
 
 import asyncio
-import fcntl
 import hashlib
 import os
 import re
@@ -21,6 +20,7 @@ from toolrooms.engine.corpus.remote.files import (
     version_of,
 )
 from toolrooms.engine.failures import Failure, Outage, Refused, Rejected, SetupError, Unreachable
+from toolrooms.engine.storage.disk import try_lock
 from toolrooms.engine.web.response import Response
 
 MAX_DOWNLOADS = 8
@@ -62,12 +62,9 @@ def _download_slot(locks: Path) -> Iterator[None]:
     while True:
         for number in range(MAX_DOWNLOADS):
             with (locks / f"download-{number}.lock").open("a") as lock:
-                try:
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    continue
-                yield
-                return
+                if try_lock(lock):
+                    yield
+                    return
         time.sleep(0.5)
 
 

@@ -17,7 +17,7 @@ from uuid import uuid4
 from toolrooms.engine.corpus.documents import from_stored
 from toolrooms.engine.corpus.segments.catalog import Facts, Manifest, VectorSet
 from toolrooms.engine.failures import SetupError, Unreadable, Usage
-from toolrooms.engine.storage.disk import replacing, sync
+from toolrooms.engine.storage.disk import replacing, sync, try_lock
 from toolrooms.engine.text import shorten
 
 FORMAT = 3
@@ -144,10 +144,9 @@ def sweep(path: Path) -> int:
         for file in list(folder.iterdir()):
             if _FILE.fullmatch(file.name) and file.name not in named:
                 with file.open("rb") as opened:
-                    try:
-                        fcntl.flock(opened, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    if try_lock(opened):
                         file.unlink()
-                    except BlockingIOError:
+                    else:
                         held += 1
         folder.rmdir()  # It goes only if it is empty.
     return held
@@ -169,10 +168,10 @@ def _locked(path: Path, wait: bool) -> Iterator[None]:
     lock = path.with_name(f".{path.stem}.lock")
     while True:
         with lock.open("a") as held:
-            try:
-                fcntl.flock(held, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-            except BlockingIOError:
-                raise SetupError(f"Another command is writing the corpus {path.stem}.") from None
+            if wait:
+                fcntl.flock(held, fcntl.LOCK_EX)
+            elif not try_lock(held):
+                raise SetupError(f"Another command is writing the corpus {path.stem}.")
             # A writer that has just finished takes its lock file away.
             if lock.exists() and os.path.samestat(os.fstat(held.fileno()), lock.stat()):
                 try:
