@@ -22,6 +22,10 @@ def host_of(url: str) -> str:
     return (parts.hostname or "").rstrip(".")
 
 
+def is_http(url: str) -> bool:
+    return url.startswith(("http://", "https://"))
+
+
 def on_site(url: str, domains: Iterable[str]) -> bool:
     """Whether a URL's host is one of the domains, or a subdomain of one."""
     return f".{host_of(url)}".endswith(tuple(f".{domain}" for domain in domains))

@@ -107,6 +107,11 @@ def saved_lines(stream: IO[bytes], encoding: str, limit: int = -1, first: int = 
         raise UnicodeError(f"line {number} is not valid {encoding}. {advice}") from None
 
 
+def counted(count: int, one: str, many: str = "") -> str:
+    """A count with its noun: "1 call", "2 calls". Give `many` if adding an s is wrong."""
+    return f"{count} {one if count == 1 else many or one + 's'}"
+
+
 def duration(seconds: float) -> str:
     """A wait in seconds, minutes or hours, rounded up."""
     if seconds < 90:

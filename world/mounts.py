@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from toolrooms.engine.access import Mountable
-from toolrooms.engine.search.registry import is_corpus
+from toolrooms.engine.search.registry import corpus_names
 from toolrooms.world.spec import RoomSpec, WorldSpec
 from toolrooms.world.spec.kits import Mount, listed_engines
 from toolrooms.world.state.entity import RANK, Approver, Role
@@ -71,8 +71,8 @@ def _of_room(room: RoomSpec) -> Iterator[_Offer]:
 
 def _of_kits(kits: Sequence[Mount]) -> Iterator[_Offer]:
     for kit in kits:
-        for engine in filter(is_corpus, listed_engines([kit])):
-            yield Mountable.corpus(engine.partition(":")[2]), kit.role
+        for corpus in corpus_names(listed_engines([kit])):
+            yield Mountable.corpus(corpus), kit.role
         if connector := kit.options.get("connector"):
             yield Mountable.connector(str(connector)), kit.role
         if kit.use == "board" and (name := kit.options.get("name")):

@@ -10,7 +10,7 @@ from toolrooms.engine.bounds import show
 from toolrooms.engine.corpus.documents import url_key
 from toolrooms.engine.failures import Failure
 from toolrooms.engine.scope import within
-from toolrooms.engine.search.registry import is_corpus
+from toolrooms.engine.search.registry import corpus_names
 from toolrooms.engine.text import shorten
 from toolrooms.world.layout import Room
 from toolrooms.world.runs.run import Run, RunCall
@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 
 def corpora_of(room: Room) -> list[str]:
-    return [name.partition(":")[2] for name in room.engines if is_corpus(name)]
+    return corpus_names(room.engines)
 
 
 async def gaps(run: Run) -> list[str]:

@@ -11,7 +11,7 @@ from toolrooms.agents.residents.roster import Roster
 from toolrooms.agents.residents.secrecy import is_later_than, is_let_in
 from toolrooms.agents.residents.task import AgentTask, LogEntry, TaskId, TaskKind, TaskState
 from toolrooms.engine.failures import NotFound
-from toolrooms.engine.text import one_line, shorten
+from toolrooms.engine.text import counted, one_line, shorten
 from toolrooms.world.call import Call
 from toolrooms.world.dispatch.steps import typed_directly
 from toolrooms.world.verb import Args, Positional, Word, verb
@@ -68,7 +68,7 @@ class LoggedTask(BaseModel, defer_build=True):
     def heading(self) -> list[Line]:
         state = f"waiting for {self.waits_for}" if self.waits_for else self.state
         cost = _cost(self.input_tokens, self.output_tokens, self.dollars) or "no cost"
-        calls = f"{self.calls} {'call' if self.calls == 1 else 'calls'}"
+        calls = counted(self.calls, "call")
         return [
             Line(f"{self.agent}'s task {self.number}, for {self.asker}: {state}", "title"),
             Line(f"In all: {calls}, {cost}", "dim"),

@@ -247,5 +247,5 @@ class Roster:
 
 
 def _check_owner(post: Post, by: Call) -> None:
-    if not all(one.id == post.owner or one.may("admin") for one in (by.entity, *by.authors)):
+    if not by.is_admin_or_among({post.owner}):
         raise Denied(f"Only an admin, or whoever spawned {post.spec.name}, may do that.")

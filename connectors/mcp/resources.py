@@ -21,6 +21,7 @@ from toolrooms.connectors.mcp.listings import (
 from toolrooms.connectors.results import Image, absent
 from toolrooms.connectors.tool_list import ToolList, words_and_rest, words_schema
 from toolrooms.engine.failures import NotFound, Rejected, Usage
+from toolrooms.engine.hosts import is_http
 from toolrooms.engine.reading.page import Page
 from toolrooms.engine.text import shorten, suggestion
 from toolrooms.world.call import Call
@@ -154,7 +155,7 @@ def offer_links(call: Call, connectors: Connectors, name: str, links: list[Resou
         try:
             return await _read(call, connectors, name, link, args)
         except NotFound:
-            if not link.uri.startswith(("http://", "https://")):
+            if not is_http(link.uri):
                 raise
         return await show_asked(call, await call.tools.reader.read(link.uri), args)
 

@@ -33,7 +33,7 @@ from toolrooms.engine.failures import (
 )
 from toolrooms.engine.observability.tracing import Telemetry
 from toolrooms.engine.scope import current, within
-from toolrooms.engine.search.registry import is_corpus
+from toolrooms.engine.search.registry import corpus_names
 from toolrooms.engine.search.routing import not_asked_here
 from toolrooms.engine.settings import Settings
 from toolrooms.engine.upstream.spend import Ledger
@@ -217,7 +217,7 @@ class Corpora:
 
 def mounted() -> list[str]:
     """The corpora among the room's engines."""
-    return [name.partition(":")[2] for name in current().engines if is_corpus(name)]
+    return corpus_names(current().engines)
 
 
 def require_dates(facts: Facts, before: datetime | None, ordered: bool = False) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from toolrooms.engine.hosts import host_of, on_site
+from toolrooms.engine.hosts import host_of, is_http, on_site
 from toolrooms.engine.reading.wayback_addresses import original_url
 from toolrooms.engine.text import OneLine
 
@@ -42,7 +42,7 @@ class Publisher(BaseModel, frozen=True):
         public = len(name) < 254 and _DNS_NAME.fullmatch(name) and _suffixes().is_private(name)
         if not public or name.rpartition(".")[2] in _PRIVATE_ENDINGS.split():
             return "its domain is not a publisher's public DNS name"
-        plain = self.url.startswith(("http://", "https://")) and not re.search(r"[@\\]", self.url)
+        plain = is_http(self.url) and not re.search(r"[@\\]", self.url)
         if self.url and not (plain and original_url(self.url) == self.url and on(self.url, name)):
             return "its URL is not on its domain"
         return None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from toolrooms.engine.failures import Trouble, adjusted
-from toolrooms.engine.hosts import on_site
+from toolrooms.engine.hosts import is_http, on_site
 from toolrooms.engine.operators import quoted
 from toolrooms.engine.reading.wayback_addresses import original_url
 from toolrooms.engine.search_providers.provider import Hit, Provider, Query
@@ -38,7 +38,7 @@ def unapplied(provider: Provider, query: Query) -> Iterator[Trouble]:
 
 
 def _on_wanted_site(hit: Hit, query: Query) -> bool:
-    if not (query.domains or query.exclude) or not hit.url.startswith(("http://", "https://")):
+    if not (query.domains or query.exclude) or not is_http(hit.url):
         return True
     addresses = hit.url, original_url(hit.url)  # A capture is on the site that was captured too.
     wanted = not query.domains or any(on_site(url, query.domains) for url in addresses)

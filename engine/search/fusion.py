@@ -7,7 +7,7 @@ from math import inf
 from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from toolrooms.engine.hosts import host_of
+from toolrooms.engine.hosts import host_of, is_http
 from toolrooms.engine.search_providers.provider import Hit, Sort
 from toolrooms.engine.tokens import tokeniser
 
@@ -100,7 +100,7 @@ def freshness_after(days: _Days) -> _Days:
 
 def _keys(hit: Hit) -> tuple[str, str]:
     """Two keys for merging: the page's identity, and the headline ("" if it is too short)."""
-    if not hit.url.startswith(("http://", "https://")):
+    if not is_http(hit.url):
         return hit.url, ""  # A corpus finds its own copies, from their whole texts.
     words = [token.word for token in tokeniser().tokens(_headline(hit)) if not token.joined]
     if len(words) < _TITLE_WORDS_TO_MERGE:

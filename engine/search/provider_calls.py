@@ -5,7 +5,7 @@ from dataclasses import replace
 from urllib.parse import unquote
 
 from toolrooms.engine.failures import Failure, Skipped, Unconfigured, Unreadable, adjusted
-from toolrooms.engine.hosts import host_of
+from toolrooms.engine.hosts import host_of, is_http
 from toolrooms.engine.observability.logs import log
 from toolrooms.engine.reading.wayback_addresses import original_url
 from toolrooms.engine.scope import current, within
@@ -27,7 +27,6 @@ from toolrooms.engine.upstream.spend import Bill, Ledger
 from toolrooms.engine.web.client import Http
 from toolrooms.engine.words import mentions, normalise
 
-_WEB = ("http://", "https://")
 _MAX_URL_CHARS = 2048
 
 
@@ -130,7 +129,7 @@ def _finished(hit: Hit, query: Query) -> Hit:
     shown = {}
     if len(hit.snippet) > LONGEST_SNIPPET:
         shown["snippet"] = snippet_for(query.text, hit.snippet)
-    if not hit.outlet and hit.url.startswith(_WEB):
+    if not hit.outlet and is_http(hit.url):
         shown["outlet"] = host_of(original_url(hit.url)).removeprefix("www.")
     return hit.model_copy(update=shown) if shown else hit
 
@@ -151,7 +150,7 @@ def _as_asked(provider: Provider, query: Query, hits: list[Hit]) -> list[Hit]:
 
 
 def _is_web(url: str) -> bool:
-    return url.startswith(_WEB) and len(url) <= _MAX_URL_CHARS
+    return is_http(url) and len(url) <= _MAX_URL_CHARS
 
 
 def _text(hit: Hit) -> str:

@@ -151,6 +151,11 @@ def is_corpus(name: str) -> bool:
     return prefix.lower() == "corpus" and bool(rest)
 
 
+def corpus_names(engines: Iterable[str]) -> list[str]:
+    """The NAME of each `corpus:NAME` among the engines."""
+    return [name.partition(":")[2] for name in engines if is_corpus(name)]
+
+
 def _is_closed_corpus(name: str) -> bool:
     return is_corpus(name) and not is_allowed(Mountable.corpus(name.partition(":")[2]))
 

@@ -7,7 +7,13 @@ from toolrooms.engine.bounds import show
 from toolrooms.engine.failures import Denied, TimeLocked, Usage
 from toolrooms.engine.scope import current
 from toolrooms.engine.search.intent import intents
-from toolrooms.engine.search.registry import CATEGORIES, Registry, UnknownEngine, is_corpus
+from toolrooms.engine.search.registry import (
+    CATEGORIES,
+    Registry,
+    UnknownEngine,
+    corpus_names,
+    is_corpus,
+)
 from toolrooms.engine.search_providers.provider import Category, Provider, Query
 from toolrooms.engine.text import shorten
 
@@ -64,9 +70,7 @@ class Router:
         if not listed:
             return True
         if is_corpus(name):
-            return name.partition(":")[2] in [
-                n.partition(":")[2] for n in filter(is_corpus, listed)
-            ]
+            return name.partition(":")[2] in corpus_names(listed)
         try:
             own = self.registry.named(name).name
         except ValueError:

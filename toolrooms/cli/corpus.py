@@ -25,7 +25,7 @@ from toolrooms.engine.failures import SetupError
 from toolrooms.engine.reading.parts import lead_in, part_end
 from toolrooms.engine.search_providers.provider import Sort
 from toolrooms.engine.settings import load_settings
-from toolrooms.engine.text import clean, one_line, shorten
+from toolrooms.engine.text import clean, counted, one_line, shorten
 
 QUERIES_AT_ONCE = 100
 GET_CHARS = 4000
@@ -231,9 +231,7 @@ def _dated(moment: datetime | None) -> str | None:
 def _show(results: CorpusMatches, offset: int) -> None:
     for match in results:
         head = (match.docid, shorten(one_line(match.title), 120), _dated(match.date))
-        copies = (
-            f"+{match.copies} {'copy' if match.copies == 1 else 'copies'}" if match.copies else ""
-        )
+        copies = f"+{counted(match.copies, 'copy', 'copies')}" if match.copies else ""
         print(f"{match.rank:2}. " + "  ".join(filter(None, (*head, copies))))
         for line in filter(None, (one_line(match.url), match.snippet)):
             print(f"    {line}")

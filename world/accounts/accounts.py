@@ -36,6 +36,7 @@ _RESERVED = {"create", "connect", "quit", "help", "me", "here", "self", "all", O
 
 
 def is_loopback(host: str) -> bool:
+    """For granting trust, so unlike the guard's it does not accept `NAME.localhost`."""
     try:
         return host == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from toolrooms.engine.failures import Denied
-from toolrooms.engine.search.registry import is_corpus
+from toolrooms.engine.search.registry import corpus_names
 from toolrooms.world.call import Call
 from toolrooms.world.layout import Layout
 from toolrooms.world.mounts import mounted_in
@@ -96,7 +96,7 @@ def _trusted(room: RoomSpec) -> tuple[Any, ...]:
 
 
 def _kept_corpora(call: Call, room: RoomSpec) -> set[str]:
-    names = (name.partition(":")[2] for name in room.search_engines if is_corpus(name))
+    names = corpus_names(room.search_engines)
     return set(filter(call.world.tools.corpora.directory.is_restricted, names))
 
 

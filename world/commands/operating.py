@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from toolrooms.engine.observability.metrics import RECENT_COMMANDS
 from toolrooms.engine.storage.cache import Cache, cached_rooms
 from toolrooms.engine.storage.store import DATA_FILE
-from toolrooms.engine.text import duration
+from toolrooms.engine.text import counted, duration
 from toolrooms.world.call import Call
 from toolrooms.world.monitoring import connections, spent_today
 from toolrooms.world.verb import Args, Text, verb
@@ -84,7 +84,7 @@ class Cleared(Result):
     bytes: int
 
     def lines(self) -> Sequence[Line]:
-        entries = f"{self.entries} {'entry' if self.entries == 1 else 'entries'}"
+        entries = counted(self.entries, "entry", "entries")
         return [Line(f"Cleared {entries}, {_size(self.bytes)}.")]
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from toolrooms.engine.search.registry import is_corpus
+from toolrooms.engine.search.registry import corpus_names
 from toolrooms.engine.text import suggestion
 from toolrooms.world.plugin import Table
 from toolrooms.world.problems import Place, Problem
@@ -33,7 +33,7 @@ def unread_references(world: WorldSpec, corpora: Collection[str]) -> Iterator[Pr
     for name, room in [("", None), *world.rooms.items()]:
         table = Table(world, None, (), name, room)
         for place, kit in table.mounts():
-            named = [one.partition(":")[2] for one in listed_engines([kit]) if is_corpus(one)]
+            named = corpus_names(listed_engines([kit]))
             yield from _corpora((*place, "engines"), named, corpora)
             if ":" in kit.use:
                 yield from _variables(place, kit.options)

@@ -13,6 +13,7 @@ from toolrooms.engine.failures import Failure, adjusted
 from toolrooms.engine.reading.differences import Difference, differences
 from toolrooms.engine.reading.page import MAX_VERSIONS, Page, PageVersion
 from toolrooms.engine.scope import current
+from toolrooms.engine.text import counted
 from toolrooms.engine.words import unwrapped
 from toolrooms.world.call import Call
 from toolrooms.world.rooms.search.asking import Language, check_after
@@ -74,7 +75,7 @@ class DocumentChanges(Result):
         return ["more"] if self.first + len(self.changes) <= self.total else []
 
     def _count(self) -> str:
-        return "1 version" if len(self.versions) == 1 else f"{len(self.versions)} versions"
+        return counted(len(self.versions), "version")
 
     def _heading(self) -> list[Line]:
         between = f"from {show_date(self.old)} to {show_date(self.new)}"

@@ -1,6 +1,6 @@
 """Search hits as a reply, a screenful at a time."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from datetime import datetime, time
 from functools import partial
 from operator import not_
@@ -15,6 +15,7 @@ from toolrooms.engine.reading.markdown import as_prose
 from toolrooms.engine.scope import current
 from toolrooms.engine.search.orchestrator import Found
 from toolrooms.engine.search_providers.provider import Hit
+from toolrooms.engine.text import counted
 from toolrooms.world.call import Call
 from toolrooms.world.state.entity import LastSearch, ShownHit
 from toolrooms.world.view import (
@@ -65,7 +66,7 @@ class Hits(Result):
             when = f" before {show(self.before)}" if self.before else ""
             return [
                 Line(f"Nothing found{when}. Asked: {', '.join(self.engines)}."),
-                *self._spelling(),
+                *spelling_lines(self.suggestions),
             ]
         lines: list[Line] = []
         rows = [_cells(number, hit) for number, hit in enumerate(self.results, self.first)]
@@ -98,13 +99,7 @@ class Hits(Result):
         if len(self.engines) > 1 or sum(map(len, self.families)) > 1:
             kin = "".join(f"; {' = '.join(family)}" for family in self.families if family[1:])
             lines.append(Line(f"Independent sources: {_families(len(self.families))}{kin}.", "dim"))
-        return lines + [Line(note, "dim") for note in self.notes] + self._spelling()
-
-    def _spelling(self) -> list[Line]:
-        pairs = self.suggestions.items()
-        return [
-            Line(f"Nothing matches {word}. Did you mean {near}?", "warn") for word, near in pairs
-        ]
+        return lines + [Line(note, "dim") for note in self.notes] + spelling_lines(self.suggestions)
 
     def next_steps(self) -> Sequence[str]:
         if not self.results:
@@ -127,7 +122,7 @@ def _time(hit: Hit) -> str:
 
 
 def _copies(hit: Hit) -> str:
-    return f"+{hit.copies} {'copy' if hit.copies == 1 else 'copies'}" if hit.copies else ""
+    return f"+{counted(hit.copies, 'copy', 'copies')}" if hit.copies else ""
 
 
 def _particulars(hit: Hit) -> str:
@@ -152,7 +147,7 @@ def hit_item(hit: Hit, number: int, bound: datetime | None) -> Item:
 
 
 def _families(count: int) -> str:
-    return "1 family" if count == 1 else f"{count} families"
+    return counted(count, "family", "families")
 
 
 def at_most(option: str, asked: int, limit: int) -> int:
@@ -192,3 +187,8 @@ async def show_hits(
         total=found.total,
         suggestions=dict(found.suggestions),
     )
+
+
+def spelling_lines(suggestions: Mapping[str, str]) -> list[Line]:
+    pairs = suggestions.items()
+    return [Line(f"Nothing matches {word}. Did you mean {near}?", "warn") for word, near in pairs]

@@ -17,6 +17,7 @@ from toolrooms.engine.scope import current
 from toolrooms.engine.text import one_line, shorten
 from toolrooms.world.call import Call
 from toolrooms.world.rooms.search.asking import check_after
+from toolrooms.world.rooms.search.hits import spelling_lines
 from toolrooms.world.state.entity import LastSearch, ShownHit
 from toolrooms.world.verb import Args, Bound, Text, verb
 from toolrooms.world.view import Card, Chart, Folded, Item, Line, Link, Result, View, table
@@ -101,8 +102,7 @@ class MentionsOverTime(Mentions, Result):
         return f"{shorten(one_line(self.query), 200)} in {self.corpus}{as_of(self.before)}"
 
     def _nothing(self) -> list[Line]:
-        pairs = self.suggestions.items()
-        near = (Line(f"Nothing matches {word}. Did you mean {to}?", "warn") for word, to in pairs)
+        near = spelling_lines(self.suggestions)
         lines = [Line(f"No dated document holds all of {self._asked()}."), *near]
         if len(self.query.split()) > 2:
             lines.append(Line("Every word must be there, so give only the key ones.", "dim"))
