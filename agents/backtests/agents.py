@@ -31,18 +31,18 @@ _PERSONA = "You are a forecaster. {task} You must call forecast within your firs
 
 AgentFunction = Callable[[Rollout], Awaitable[object]]
 GivenAgent = str | AgentFunction
-"""As the user gives it: a command, `builtin` or a function."""
+"""An agent as the user gives it: a shell command, `builtin` or an async function."""
 
 
 class Agent(Protocol):
     async def __call__(
         self, items: Sequence[BacktestItem], run: Run, briefing: Briefing | None = None
     ) -> str:
-        """Its last words, for the row of an item with no forecast. Raises Failed."""
+        """Run the agent. Returns its final output, shown if it gave no forecast. Raises Failed."""
 
 
 def name_of(given: GivenAgent) -> str:
-    """The same from one process to the next, so that a backtest can resume."""
+    """A name for the agent that is stable across processes, so that a backtest can resume."""
     return given if isinstance(given, str) else getattr(given, "__qualname__", type(given).__name__)
 
 
@@ -51,7 +51,7 @@ def without_secrets(command: str) -> str:
 
 
 def check_command(command: str) -> None:
-    """A mistyped program is one error, and not a failure for each item."""
+    """Check up front that the program exists, so that a typo does not fail every item."""
     if not command.strip():
         raise SetupError("--agent needs a command, or builtin.")
     if program := re.match(r"\s*([\w./+-]+)(?:\s|$)", command):
@@ -64,12 +64,12 @@ def check_command(command: str) -> None:
 
 
 class ShellAgent:
-    """Run by the shell, in a process group that ends with its item."""
+    """An agent that is a shell command. Its process group is killed when its item ends."""
 
     def __init__(
         self, command: str, url: str, environment: Mapping[str, str], ours: Mapping[str, str]
     ) -> None:
-        """It is given `environment`. The secrets among `ours` are kept out of its last words."""
+        """The command runs with `environment`. Secrets in `ours` are redacted from its output."""
         self._command, self._url = command, url
         direct = ",".join(
             filter(None, [environment.get("no_proxy", environment.get("NO_PROXY")), "127.0.0.1"])
@@ -121,7 +121,7 @@ async def builtin(items: Sequence[BacktestItem], run: Run, briefing: Briefing | 
         persona += f" You may make {run.max_calls} other tool calls."
     spec = AgentSpec(name=visitor.name, persona=persona, budget=settings.entity_spend_cap)
     question = Question(briefing.text if briefing else prompt(items), run.asof)
-    # `forecast` can say as much as `answer`, and the episode itself ends this agent's days.
+    # `forecast` makes `answer` redundant, and the episode calls `next_day` for this agent.
     own = [verb for verb in run.own_verbs if verb.name not in ("answer", "next_day")]
     call = Call(run.dispatcher, world, run.session, visitor, room, own[0])
     state = TurnState.of(call, spec, question, settings.agent_tools)
@@ -132,6 +132,6 @@ async def builtin(items: Sequence[BacktestItem], run: Run, briefing: Briefing | 
             return await turn.answer()
     except Failure as failure:
         if run.forecast is not earlier:
-            return ""  # Only its closing words are missing.
+            return ""  # It gave a forecast, so only its final message is missing.
         cause: Cause = "timeout" if isinstance(failure, TimedOut) else "crash"
         raise Failed(cause, excuse(failure, settings)) from None

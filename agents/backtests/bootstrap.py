@@ -7,11 +7,11 @@ from typing import Any
 
 RESAMPLES = 10_000
 _DIGITS = 12
-"""Beyond these, a difference is the rounding of sums."""
+"""Interval ends are rounded to this many digits, to hide floating-point error."""
 
 
 class Bootstrap:
-    """Whole questions are resampled, since the dates of one go right or wrong together."""
+    """A bootstrap over whole questions, since one question's dates are correlated."""
 
     def __init__(self, items: Iterable[tuple[tuple[str, str], Sequence[float]]]) -> None:
         """Each item is its question's source and id, and a score for each forecaster."""
@@ -35,7 +35,7 @@ class Bootstrap:
         return self._interval(self._resampled[forecaster], self.means[forecaster], 1)
 
     def difference(self, first: int, second: int) -> dict[str, Any]:
-        """First less second. With 95% confidence, the intervals of all pairs hold at once."""
+        """The first mean minus the second, with an interval that holds for all pairs at once."""
         pairs = zip(self._scores[first], self._scores[second], strict=True)
         mean = fsum(one - other for one, other in pairs) / len(self._scores[first])
         resampled = self._resampled[first] - self._resampled[second]
@@ -50,7 +50,7 @@ class Bootstrap:
         return [round(mean + (end - mean) * widening, _DIGITS) + 0.0 for end in ends]
 
     def _widening_for_all_pairs(self) -> float:
-        """Among many equal forecasters, some pair would differ by luck at the usual width.
+        """The factor by which to widen intervals, so that no pair of many differs by luck.
 
         This is the max-statistic correction: how many times its own 95% error the worst pair is
         off, in the 95th percentile of resamples. For one pair it is 1.

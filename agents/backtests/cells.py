@@ -38,7 +38,7 @@ class Cells:
             self.answers = [text for text in _ALSO_ANSWERS if self._values.get("answer") == text]
 
     def type(self) -> str | None:
-        """As it is given or can be inferred. None if there is no answer to tell by."""
+        """The question's type, declared or inferred. None if there is no answer to infer from."""
         if self._declared or self.options:
             return self._declared or "choice"
         if self._answer_field == "outcome":
@@ -56,7 +56,7 @@ class Cells:
         return "binary" if numbers <= {0, 1} and not form else "number"
 
     def unused(self) -> list[str]:
-        """The names of the columns that it does not read."""
+        """The names of the columns that were not used."""
         overruled = self._answer_field == "outcome" and self._values.get("answer")
         return [*self.columns.unused, *([self.columns.used["answer"]] if overruled else [])]
 
@@ -103,7 +103,7 @@ class Cells:
         )
 
     def id(self) -> str:
-        """With no such column it comes from the question, so that sorting the file changes none."""
+        """The id. With no id column it is a hash of the question, so row order does not matter."""
         if "id" not in self._values:
             return sha256(ascii([self.question, self.options]).encode()).hexdigest()[:10]
         if not (name := one_line(self._text("id"))):
@@ -124,11 +124,11 @@ class Cells:
         return "" if value is None else str(value).strip()
 
     def _given(self, field: str) -> str:
-        """Empty where the cell holds one of the words that programs write for nothing."""
+        """The cell's text, or "" if it is a placeholder for a missing value, such as N/A."""
         return "" if (text := self._text(field)).lower() in _BLANK else text
 
     def _list(self, field: str, marks: tuple[str, ...] = _LIST_MARKS[:1]) -> list[str]:
-        """A list, one written as JSON or by Python, or text parted at the first mark it has."""
+        """A cell as a list: a real one, a JSON or Python literal, or text split at a separator."""
         if not isinstance(value := self._values.get(field), list):
             text = self._given(field)
             mark = next((mark for mark in marks if re.search(mark, text)), None)

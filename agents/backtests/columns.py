@@ -33,7 +33,7 @@ COLUMNS = {
     "price_date": ("price_date",),
     "gold_docs": ("gold_docs",),
 }
-"""Of the names that a record has for one field, the first is used. Most others are FutureSim's."""
+"""Each field's accepted column names, in order of preference. Most aliases are FutureSim's."""
 _FIELD_OF = {name.replace("_", ""): field for field, names in COLUMNS.items() for name in names}
 
 
@@ -54,7 +54,7 @@ def fields_named(names: Iterable[str]) -> set[str]:
 
 @lru_cache(256)
 def columns_of(names: tuple[str, ...]) -> Columns:
-    """Raises ValueError if two of the names are one."""
+    """Match column names to fields. Raises ValueError if two are spellings of one name."""
     known: dict[str, str] = {}
     for name in names:
         if (key := _key(name)) in known and key in _FIELD_OF:

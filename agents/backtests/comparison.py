@@ -79,7 +79,7 @@ def _contenders(folder: Path) -> Iterator[Contender]:
 
 
 def _key(row: ItemResult, prefix: str) -> Hashable:
-    """Two rows are of one item if they agree in this. Live ones need only share their day."""
+    """The key on which rows are paired across backtests. Live items need only the same day."""
     asof = row.asof[:10] if row.asof and row.live else row.asof
     outcome = frozenset(row.outcome) if isinstance(row.outcome, list) else row.outcome
     return row.item.removeprefix(prefix), asof, row.type, outcome, tuple(row.open_on)
@@ -98,7 +98,7 @@ def _shared(contenders: Sequence[Contender]) -> list[Hashable]:
 
 
 def _measure(rows: Sequence[ItemResult]) -> str:
-    """The pinball loss is never used, since the questions with the largest units would decide."""
+    """The measure to rank by. Never pinball loss, which large-valued questions would dominate."""
     types = {row.type for row in rows}
     if any(row.open_on for row in rows):
         return "over_time"

@@ -1,4 +1,4 @@
-"""What a run's agent was shown, and what it had to go without."""
+"""What evidence a run's agent was shown, and which sources failed it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -28,7 +28,7 @@ def corpora_of(room: Room) -> list[str]:
 
 
 async def gaps(run: Run) -> list[str]:
-    """Why its forecast is degraded. Finding nothing is no gap, nor is a mistake that it mended."""
+    """Why a run's forecast is degraded. Empty results and corrected mistakes do not count."""
     found = list(dict.fromkeys(_faults(run.calls))) or list(_all_refused(run))
     if (asof := run.asof) and not any(_addresses(run.calls)):
         begins_later = await _ask_corpora(
@@ -40,7 +40,7 @@ async def gaps(run: Run) -> list[str]:
 
 
 async def recall(run: Run, gold_docs: Sequence[str]) -> float | None:
-    """The share of those ids or addresses that were among its hits or the pages that it read."""
+    """The share of `gold_docs` (ids or URLs) that the run saw as hits or read as pages."""
     if not (wanted := set(gold_docs)):
         return None
     addresses = set(_addresses(run.calls))
@@ -67,7 +67,7 @@ def _names(gold: str, run: Run, index: "Index") -> list[str]:
 async def _ask_corpora(
     run: Run, question: str, shape: type[T], read: Callable[["Index"], T]
 ) -> dict[str, T]:
-    """By corpus of its room. The answers are recorded, so that a replay needs no corpus."""
+    """Ask each corpus of the run's room. Answers are recorded, so a replay needs no corpus."""
     answers = {}
     for name in corpora_of(run.world.layout.rooms[run.room]):
         with suppress(Failure), within(run.asof):

@@ -1,4 +1,4 @@
-"""A backtest's folder: what it is a backtest of, and the logs from which it resumes."""
+"""A backtest's folder: its plan, and the logs from which it resumes."""
 
 import json
 from collections.abc import Collection, Iterator, Sequence
@@ -32,14 +32,14 @@ class BacktestPlan(BaseModel, defer_build=True):
     """A digest of the items."""
     agent: str
     model: str
-    """The built-in agent's."""
+    """The model that the built-in agent uses."""
     world: str
     room: str | None
     corpora: tuple[str, ...] = ()
-    """Those of `--corpus`, which stand in place of a world."""
+    """The corpora given with `--corpus`, in place of a world."""
     replay: str | None
     asked_in_format: int = 1
-    """That in which its items were first asked, which a resumption and a replay inherit."""
+    """The format in which its items were first asked. Resuming and replaying keep it."""
     question_set: str | None = None
     """The name of its ForecastBench round."""
     round_items: int = 0
@@ -51,10 +51,13 @@ class BacktestPlan(BaseModel, defer_build=True):
     step: str | None = None
     team: bool = False
     choice_of_questions: str = ""
-    """In an episode, a digest of those that are run, since each may bear on the others."""
+    """In an episode, a digest of the questions run, since each may affect the others."""
 
     def same_task(self, other: "BacktestPlan") -> bool:
-        """Whether the same agents are asked the same. A world's file may have moved."""
+        """Whether both plans put the same questions to the same agents.
+
+        The world may have moved.
+        """
         ignored = {*_NOTES, "replay", "world"}
         return self.model_dump(exclude=ignored) == other.model_dump(exclude=ignored)
 
@@ -83,7 +86,7 @@ def read_rows(folder: Path) -> dict[str, ItemResult]:
 
 
 def read_scores(folder: Path) -> dict[str, Any]:
-    """Empty if it was interrupted before it had any."""
+    """The stored scores; empty if the backtest was interrupted before it wrote any."""
     try:
         return dict(json.loads((folder / SCORES).read_bytes()))
     except FileNotFoundError:
@@ -116,7 +119,7 @@ class Folder:
     def begin(self, again: set[str], days: Collection[tuple[str, str]] | None = None) -> None:
         """Drop the calls of items that were interrupted, or are to be run `again`.
 
-        In an episode, those are kept whose `item` and `day` are among the finished `days`.
+        In an episode, keep only the calls whose `item` and `day` are among the finished `days`.
         """
         done = self.rows.keys() - again
         kept = (
@@ -131,7 +134,7 @@ class Folder:
         )
 
     async def add(self, rows: Sequence[ItemResult], calls: Sequence[Record]) -> None:
-        """The rows of one run. They go last, so an item that has one is whole."""
+        """Store one run's calls and then its rows, so that an item with a row is complete."""
         await self.add_calls([{"item": rows[0].item, "id": rows[0].id} | call for call in calls])
         await self._forecasts.append(*(row.model_dump() for row in rows))
         for row in rows:
@@ -157,7 +160,7 @@ def opened(path: Path, plan: BacktestPlan) -> Iterator[Folder]:
     else:
         _write_plan(path, plan)
     with ExitStack() as logs:
-        # Its lock stands for the whole folder.
+        # The recording's lock serves as the lock on the whole folder.
         log = logs.enter_context(closing(AppendLog(path / RECORDING, recording.FORMAT)))
         folder = Folder(path, log, logs)
         if read_plan(path) != plan:
@@ -171,7 +174,7 @@ def _write_plan(path: Path, plan: BacktestPlan) -> None:
 
 
 def _check_resumable(path: Path, plan: BacktestPlan) -> None:
-    """One that has finished nothing, as after a mistyped room, may begin anew."""
+    """Raise SetupError if the plan changed, unless nothing had finished under the old one."""
     was = read_plan(path)
     changed = [name for name, value in plan if value != getattr(was, name) and name not in _NOTES]
     has_days = (path / DAYS).exists() and (path / DAYS).stat().st_size

@@ -54,7 +54,7 @@ class ResolutionSet(BaseModel, defer_build=True):
 
 class Resolutions:
     def __init__(self, given: ResolutionSet, path: Path, due: datetime) -> None:
-        """Raises SetupError if they are of another round than the one that was `due`."""
+        """Raises SetupError if the resolution set is not for the round that was due at `due`."""
         if (resolved := given.forecast_due_date) and resolved != due:
             raise SetupError(f"{path} resolves the round of {show(resolved)}, not of {show(due)}.")
         self._known = defaultdict[tuple[str, str], list[_Resolution]](list)
@@ -63,7 +63,7 @@ class Resolutions:
                 self._known[one.source, one.id].append(one)
 
     def outcome(self, source: str, id: str, date: str | None) -> int | str:
-        """0 or 1, or else why there is none. An open market's `resolved_to` is only a price."""
+        """The outcome, 0 or 1, or why there is none. An open market's `resolved_to` is a price."""
         found = [one for one in self._known[source, id] if date in (None, one.resolution_date)]
         resolved = [one.resolved_to for one in found if one.resolved]
         if not resolved:
@@ -75,7 +75,7 @@ class Resolutions:
         return next((one.resolution_date for one in self._known[source, id] if one.resolved), None)
 
     def size(self, market_sources: Collection[str]) -> RoundSize:
-        """How many resolved yes or no. A set does not say which of its sources are markets."""
+        """Count the resolved market and dataset items. The set does not say which are markets."""
         markets = [
             one.source in market_sources or one.source in MARKET_SOURCES
             for found in self._known.values()

@@ -1,4 +1,4 @@
-"""What the replays and resumptions of a backtest that began in format 1 must do otherwise."""
+"""Compatibility for resuming and replaying a backtest that began in format 1."""
 
 from dataclasses import replace
 from hashlib import sha256
@@ -10,7 +10,7 @@ _FIELDS = "item id question asof background source resolution_date market_price 
 
 
 def as_first_asked(items: BacktestItems) -> BacktestItems:
-    """Without what format 1 did not tell an agent, and with the digest that it stored."""
+    """The items without the fields that format 1 did not show agents, and with its digest."""
     kept = [
         replace(
             item,

@@ -1,4 +1,4 @@
-"""A backtest's corpora: held as they were when it began, and checked against earlier starts."""
+"""Pinning a backtest's corpora as they were at its start, and checking that they are unchanged."""
 
 import asyncio
 from collections.abc import Callable, Iterable
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class HeldCorpora:
-    """`last_date` is the latest that the backtest visits. A digest at it covers all before it."""
+    """`last_date` is the latest date visited. A digest at that date covers all earlier ones."""
 
     def __init__(self, tools: Tools, last_date: datetime, holds: ExitStack) -> None:
         self._directory, self._recorder = tools.corpora.directory, tools.recorder
@@ -28,7 +28,7 @@ class HeldCorpora:
         self._opening = asyncio.Lock()
 
     async def open(self, name: str) -> "Index":
-        """The first use notes in the recording what is visible."""
+        """The pinned index. Its first use records a digest of what is visible in it."""
         if name not in self._used:
             async with self._opening:
                 if name not in self._used:
@@ -42,7 +42,7 @@ class HeldCorpora:
         return bool(self._held[name].facts.span) if name in self._held else name in self._replayed
 
     async def hold(self, names: Iterable[str] | None) -> None:
-        """These, or with None all that could be named. A fault shows when one is asked."""
+        """Pin these corpora, or with None all of them. Errors are left until one is used."""
         directory = self._directory
         for name in directory.names() if names is None else names:
             with suppress(Failure):
@@ -54,14 +54,14 @@ class HeldCorpora:
                     await self._index(name)
 
     async def check_resumable(self, own: Recording) -> None:
-        """Raises SetupError if new items would see another past than the finished ones saw."""
+        """Raise SetupError if a corpus has changed since the finished items used it."""
         advice = "Restore it, or choose another --out."
         await self._check_visible(own, advice)
         for name in await self._differing(own, advice):
             raise SetupError(f"{_left_out(own, name)}, which has changed since. {advice}")
 
     async def check_replayable(self, replayed: Recording, warn: Callable[[str], None]) -> None:
-        """Raises SetupError. The new recording inherits the digests, as it does the answers."""
+        """Check the corpora against a recording, and copy its digests. Raises SetupError."""
         advice = "Restore it, or leave out --replay."
         if not self._recorder.offline:
             await self._check_visible(replayed, advice)
@@ -80,7 +80,7 @@ class HeldCorpora:
                 raise SetupError(f"{used}, and {what}. {advice}")
 
     async def _differing(self, made: Recording, advice: str) -> list[str]:
-        """Of the corpora of a format 1 recording, which can only tell if anything changed."""
+        """The changed corpora of a format 1 recording, which has only a digest of each whole."""
         names, known_by_date = [], {name for name, _ in made.visible}
         for name, digest in made.unrecorded_corpora.items():
             index = await self._needed(name, _left_out(made, name), advice)

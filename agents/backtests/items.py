@@ -12,10 +12,10 @@ from toolrooms.world.runs.question_types.question_type import Outcome
 
 @dataclass(frozen=True, slots=True)
 class BacktestItem:
-    """Its dates, other than `asof`, are in ISO 8601, as an agent is given them."""
+    """One question at one date. Dates other than `asof` are ISO 8601 text, as agents see them."""
 
     item: str
-    """Its name, which no other item has. Several items may share an `id`."""
+    """Its unique name. Several items may share an `id`."""
     id: str
     question: str
     asof: datetime | None = None
@@ -35,7 +35,7 @@ class BacktestItem:
     close_date: str | None = None
     """When its market is due to close."""
     resolution_date: str | None = None
-    """Only where the question itself names it: when a market resolved is not known beforehand."""
+    """Set only if the question states it, since a market's is not known in advance."""
     market_price: float | None = None
     price_date: str | None = None
     outcome: Outcome | None = None
@@ -53,13 +53,13 @@ class BacktestItem:
         return Asked(self.item, self.type, self.options)
 
     def at(self, now: datetime) -> Self:
-        """As it is asked at that time."""
+        """The item as asked at `now`: a live one gets that date, or is sealed if its round shut."""
         if self.live_until:
             return replace(self, live=now < self.live_until)
         return replace(self, asof=now.replace(microsecond=0)) if self.live else self
 
     def with_dated_price(self) -> Self:
-        """For asking it on other dates. A price of no known date may be from later, so it goes."""
+        """The item with a date on its price. An undated price could leak the future, so it goes."""
         date = self.price_date or (show(self.asof) if self.asof else None)
         if date is None or self.market_price is None:
             return replace(self, market_price=None, price_date=None)
@@ -95,9 +95,9 @@ class RoundSize(NamedTuple):
 class BacktestItems:
     kept: list[BacktestItem] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
-    """By reason."""
+    """How many items were left out, by reason."""
     digest: str = ""
-    """Of all the file's questions without their outcomes, which may be filled in later."""
+    """A digest of the file's questions without their outcomes, which may be added later."""
     question_set: str | None = None
     """The name of a ForecastBench round, which its submission repeats."""
     round_items: int = 0

@@ -1,4 +1,4 @@
-"""Asking the model whether an answer in other words is the true one."""
+"""An LLM judge of whether a differently worded answer matches the true one."""
 
 import json
 import re
@@ -28,7 +28,7 @@ _VERDICT = re.compile(r"\W*(?:\w+\W*:\W*)?(yes|true|no|false)\b", re.IGNORECASE)
 async def judge_rows(
     rows: Sequence[ItemResult], tools: Tools, folder: Folder, warn: Callable[[str], None]
 ) -> None:
-    """Store a verdict on each answer that lacks one. Those that the model fails on stay without."""
+    """Store a verdict on each unjudged answer. If the model fails, the answer stays unjudged."""
     waiting, faults = iter([row for row in rows if row.unjudged()]), list[str]()
 
     async def work() -> None:

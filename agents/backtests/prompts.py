@@ -34,7 +34,7 @@ def task(items: Sequence[BacktestItem]) -> str:
 
 
 def prompt(items: Sequence[BacktestItem]) -> str:
-    """A paragraph that all the items have is given once."""
+    """The items in words for a model. A paragraph that they all share is given once."""
     each = [_paragraphs(item) for item in items]
     if len(items) == 1:
         return "\n\n".join(each[0])

@@ -32,7 +32,7 @@ PlacedRecord = tuple[str, Mapping[str, Any] | ValueError]
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Of a key that is given twice, JSON would keep the last in silence."""
+    """Refuse a field that appears twice in one object, where `json` would keep the last."""
     if len(found := dict(pairs)) < len(pairs):
         columns_of(tuple(name for name, _ in pairs))
     return found
@@ -50,7 +50,7 @@ class QuestionFile:
             self._is_parquet = file.read(4) == b"PAR1"
 
     def is_set(self, key: str) -> bool:
-        """Whether it is one of ForecastBench's. Inside a string, the quotes would be escaped."""
+        """Whether it is a ForecastBench set with this key. Quotes within strings cannot match."""
         text = "" if self._is_parquet else self._text
         return (
             text.lstrip().startswith("{") and '"forecast_due_date"' in text and f'"{key}"' in text
@@ -105,7 +105,7 @@ class QuestionFile:
 
 
 def _header(lines: list[tables.Header]) -> tables.Header:
-    """The first of the lines that name the most fields, the question among them."""
+    """The header: of the lines with a question column, the first with the most known fields."""
     named = [line for line in lines if "question" in fields_named(line[2])]
     if not named:
         widest = max((names for number, _, names in lines if number < 5), key=len)

@@ -16,12 +16,12 @@ from toolrooms.engine.upstream.recording import Recording
 
 
 class _Hashes(NamedTuple):
-    """Of one call, whose texts may be large."""
+    """Hashes of one call, kept in place of its texts, which may be large."""
 
     command: int
     text: int
     evidence: int
-    """Its hits' addresses and its page's text, which do not depend on how a reply is worded."""
+    """A hash of its hits' URLs and its page's text, which survive rewording of replies."""
 
     @classmethod
     def of(cls, call: Record) -> Self:
@@ -41,11 +41,11 @@ class Replayed:
     _searched_afresh: str = ""
     """The corpora whose answers the recording lacks, since it has format 1."""
     same_task: bool = False
-    """Whether the recorded agents are asked just what they were, with nothing to be added."""
+    """Whether the same agents get the same questions as in the recording, with no --extend."""
 
     @classmethod
     def read(cls, recording: Recording | None, *, exactly: bool) -> Self:
-        """Unless it is to be repeated `exactly`, no reply counts as different."""
+        """Load a recorded backtest. Its replies are compared with new ones only if `exactly`."""
         if recording is None:
             return cls()
         folder = recording.path.parent
@@ -60,7 +60,7 @@ class Replayed:
         return replace(item, live=True, asof=read_time(row.asof)) if row and row.live else item
 
     def repeat_verdicts(self, rows: Sequence[ItemResult]) -> None:
-        """From the recorded rows, so that they outlast a change in what the judge is told."""
+        """Copy the judge's verdicts from the recorded rows, so they survive a change of prompt."""
         for row in rows:
             was = self.rows.get(row.item)
             if was and (was.question, was.outcome) == (row.question, row.outcome):
@@ -68,7 +68,7 @@ class Replayed:
                 row.verdicts |= {answer: was.verdicts[answer] for answer in known}
 
     def difference(self, item: str, calls: Sequence[Record], day: str = "") -> str:
-        """The first command that got another reply, for as long as the agent repeated itself.
+        """The first command whose reply differs from the recording, until the commands diverge.
 
         Raises SetupError if a corpus that had to be searched afresh gave other evidence.
         """

@@ -45,7 +45,7 @@ class Backtest:
     step: str | None = None
     team: bool = False
     in_library: bool = False
-    """It was called from someone's Python program, whose logging is not ours to set."""
+    """True when called from a Python program, whose logging set-up must be left alone."""
 
     def __post_init__(self) -> None:
         if not self.agents or self.parallel < 1 or (self.limit is not None and self.limit < 1):

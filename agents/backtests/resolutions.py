@@ -20,7 +20,7 @@ def resolve(
     encoding: str = "",
     date_format: str = "",
 ) -> RoundSize | None:
-    """A row keeps its outcome where the file has none. For a round, returns how many resolved.
+    """Set the rows' outcomes from a file. For a ForecastBench round, return how many resolved.
 
     Raises SetupError.
     """

@@ -55,20 +55,20 @@ class ItemResult(BaseModel, defer_build=True):
     history: list[PastForecast] = []
     """The last forecast of each date, oldest first."""
     verdicts: dict[str, bool] = {}
-    """Whether the judge took each of these answers for the outcome."""
+    """For each judged answer, whether it means the same as the outcome."""
     recall: float | None = None
     """The share of its `gold_docs` that the agent was shown."""
     failure: Cause | None = None
     detail: str = ""
     degraded: list[str] = []
-    """Each thing that the agent asked for and had to go without."""
+    """Each source or tool that failed the agent."""
     unrecorded: int = 0
     """How many of its questions the replayed recording did not hold."""
     inexact: str = ""
     """In a replay, the first command whose reply was not the recorded one."""
     may_remember: bool = False
     group: str = ""
-    """If it shared a run: the first item of that run, which has all the calls and the cost."""
+    """If it shared a run: the name of that run's first item, which has the calls and cost."""
     agent: str = ""
     """In an episode, whose row it is: Agent1 for the first."""
     open_on: list[str] = []
@@ -81,7 +81,7 @@ class ItemResult(BaseModel, defer_build=True):
 
     @classmethod
     def of(cls, item: BacktestItem, forecasts: Forecasts | None = None) -> Self:
-        """With what a run's `forecasts` hold for the item."""
+        """A row for the item, with any forecasts that the run made for it."""
         row = cls(**item.for_agent(), live=item.live, outcome=item.outcome)
         for asof, made in forecasts.made.get(item.item, ()) if forecasts else ():
             row.forecast, row.reason = made.belief, made.reason
@@ -137,13 +137,13 @@ class ItemResult(BaseModel, defer_build=True):
 
     @property
     def price_age(self) -> timedelta | None:
-        """At its `asof`. None if unknown: format 1 did not store when a round's prices froze."""
+        """The market price's age at `asof`. None for a format 1 round, which did not store it."""
         if self.price_date and self.asof:
             return parse_instant(self.asof) - parse_instant(self.price_date)
         return None if self.in_round else timedelta()
 
     def resolve(self, outcome: Outcome | None) -> None:
-        """None changes nothing. Verdicts on another outcome no longer hold."""
+        """Set the outcome, unless it is None. A new outcome discards the judge's verdicts."""
         if outcome not in (None, self.outcome):
             self.outcome, self.verdicts = outcome, {}
 

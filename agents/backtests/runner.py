@@ -42,7 +42,7 @@ class Runner:
         parallel: int,
         on_row: Callable[[ItemResult], None],
     ) -> None:
-        """The items of one group have one date, and share a run."""
+        """Run each group of items, which have one date, in one shared run."""
         waiting = deque(groups)
 
         async def work() -> None:
@@ -53,10 +53,10 @@ class Runner:
         await side_by_side(work, parallel)
 
     def asker(self, name: str, agent: Agent) -> Asker:
-        """A run's place in the recording.
+        """Make the `Asker` under which a run's questions are recorded.
 
-        A release may reword the built-in agent's prompt and tools, but that agent is still the
-        recorded one. A user's agent that asks something else may be another.
+        The built-in agent's model calls may be replayed by position, since a release may reword its
+        prompt. A user's agent that asks something else may be a different agent.
         """
         in_order = chat.SOURCE if agent is builtin and self.replayed.same_task else ""
         return Asker(name, in_order=in_order, on_replayed_cost=self.tools.spend.count_replayed)
@@ -66,7 +66,7 @@ class Runner:
             raise SetupError(f"Cannot write the recording: {fault.strerror}.")
 
     def is_spent(self) -> bool:
-        """The ledger's cap is what is left of the budget, but starts afresh at midnight."""
+        """Whether the budget is spent. The ledger's cap is not enough, as it resets at midnight."""
         over = 0 < self.budget < inf and sum(self.folder.spent.values()) >= self.budget
         return over or self.tools.spend.at_cap()
 
@@ -113,7 +113,7 @@ class Runner:
             raise Failed("timeout", f"The agent took over {duration(self.timeout)}.") from None
 
     def _cause(self, row: ItemResult, failed: Failed | None, asker: Asker) -> Failed | None:
-        """The recording or the budget may be what lies behind the way in which an agent failed."""
+        """The real cause of a failure, which may be a gap in the recording or the budget."""
         replayed = self.replayed.rows.get(row.item)
         recorded_failure = replayed.failure if replayed else None
         if asker.unrecorded and recorded_failure == "timeout":

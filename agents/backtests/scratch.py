@@ -16,11 +16,11 @@ from toolrooms.world.rooms.search.corpus_world import CORPUS_ROOM, require_corpo
 
 
 def scratch_settings(settings: Settings, folder: Path, **changes: Any) -> Settings:
-    """Whatever the settings say of the user's own server."""
+    """Settings for a scratch world, overriding those meant for the user's own server."""
     changes |= {
         "data": folder,
         "host": "127.0.0.1",
-        "rate_limits": False,  # They keep players from each other. Services still have their pace.
+        "rate_limits": False,  # Per-player limits. Services are still paced.
     }
     if "log_level" not in settings.model_fields_set:
         changes["log_level"] = "error"

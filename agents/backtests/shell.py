@@ -21,7 +21,7 @@ exec /bin/sh -c "$0" 3<&-
 async def run_command(
     command: str, given: bytes, environment: Mapping[str, str], kept_bytes: int
 ) -> tuple[int, bytes]:
-    """Its exit status, and the end of its output."""
+    """Run a command with `given` as its input. Returns its exit status and its output's tail."""
     loop, tail = asyncio.get_running_loop(), bytearray()
     with ExitStack() as held:
         stdin = held.enter_context(TemporaryFile())  # Not a pipe, since an agent need not read.

@@ -117,9 +117,7 @@ class Inbox:
         return result
 
     def saving(self, task: AgentTask) -> Write:
-        """Return a store write of a snapshot of the task, which the writer thread can safely
-        run.
-        """
+        """Return a store write of a snapshot of the task, safe to run on the writer thread."""
         chain = self.chain_of(task)
         records = {
             _key(_OPEN, task.id): versioned(task.model_dump(mode="json")),

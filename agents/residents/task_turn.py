@@ -40,9 +40,7 @@ class TaskTurn(AgentTurn):
             self._log_lost_request()
 
     def _log_lost_request(self) -> None:
-        """Charge the task for a request cut off by a restart, at its estimate, as the ledger
-        did.
-        """
+        """Charge the task the estimate of a request cut off by a restart, as the ledger did."""
         task, state, chain = self._task, self.state, self._chain
         task.dollars = state.dollars = round(state.dollars + task.requesting, 6)
         chain.dollars, task.requesting = round(chain.dollars + task.requesting, 6), 0.0

@@ -55,9 +55,7 @@ class ToolResults(BaseModel, defer_build=True):
         return bool(self.texts or self.failed)
 
     def take(self, tool: str, result: ToolResult) -> str:
-        """Record a result, and return it as JSON, so that its text cannot escape
-        `untrusted_data`.
-        """
+        """Record a result and return it as JSON, so its text cannot escape `untrusted_data`."""
         text, notice = _fitted(result.text)
         if result.error:
             self.failed[tool] = result.error

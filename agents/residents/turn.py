@@ -52,7 +52,7 @@ class Question(NamedTuple):
     bound: datetime | None
     past: Sequence[Exchange] = ()
     sources: Sequence[str] = ()
-    """Addresses that came with it, and so may be cited."""
+    """URLs that came with the question, and so may be cited."""
 
 
 class TurnState(BaseModel, defer_build=True):
@@ -66,15 +66,15 @@ class TurnState(BaseModel, defer_build=True):
     seen: set[str] = set()
     """A digest of each call's result."""
     stuck: bool = False
-    """Set while no call of this step has shown anything new. The next step must then answer."""
+    """True if no call in this step returned anything new. The next step must then answer."""
     found: list[str] = []
-    """The tools that it has looked up, latest first."""
+    """The tools that the model found with `find_tools`, latest first."""
     skipped: set[str] = set()
-    """Digests of the calls that were one too many for their step, and were not made later."""
+    """Digests of calls skipped for exceeding `CALLS_PER_STEP`, and not made since."""
     limit: str = ""
     """The limit that made the model answer, whether or not it was ready to."""
     warnings: list[str] = []
-    """What the asker must hear, whatever the model says."""
+    """Warnings that are added to the answer, whatever the model says."""
     dollars: float = 0.0
 
     @classmethod
@@ -110,7 +110,10 @@ def excuse(failure: Failure, settings: Settings) -> str:
 
 
 class AgentTurn:
-    """Run it in a scope that carries the question's bound: each tool call is a step of `call`."""
+    """The agent loop: ask the model, run its tool calls, and repeat until it answers.
+
+    Run it in a scope that carries the question's time bound. Each tool call is a step of `call`.
+    """
 
     def __init__(
         self,
@@ -149,7 +152,7 @@ class AgentTurn:
         return text
 
     def spoken(self, answer: str) -> str:
-        """The answer cut to one speech, with what the listener should know about it."""
+        """The answer shortened to one message, with notes on its limits and sources appended."""
         state, results = self.state, self.state.results
         answer = cut(answer, MAX_SPOKEN_CHARS - MAX_FOOTER_CHARS - 1)
         notes = [f"({state.limit}, so this may be unfinished.)"] if state.limit else []
@@ -251,7 +254,7 @@ class AgentTurn:
         return ToolResult.of(reply, changed=reply.ok and verb.effect.writes)
 
     async def _before_move(self) -> None:
-        """Every call so far has its result, and the model is about to be asked."""
+        """A hook that runs before each model request, once every tool call has its result."""
 
     def _tools_here(self, own: Sequence[Tool] = ()) -> Toolbox:
         verbs = usable_verbs(self._call.world.layout, self._call.room, self._spec.tools)
@@ -273,7 +276,7 @@ class AgentTurn:
         self._afford(estimate)
 
     def _count_spending(self) -> float:
-        """Dollars since the last count. By the ledger, so that paid searches count too."""
+        """Dollars spent since the last count, taken from the ledger so that searches count too."""
         dollars = max(0, self._ledger.micros - self._counted) / 1e6
         self._counted = self._ledger.micros
         self.state.dollars = round(self.state.dollars + dollars, 6)

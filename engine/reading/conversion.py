@@ -55,7 +55,7 @@ class Conversion:
         return page_of(url, content, capped=capped, note=note)
 
     async def _scanned(self, body: bytes, pdf: Pdf, bare: Page) -> Page:
-        """`bare` is the page without the model's help."""
+        """Transcribe a PDF's scanned pages with the vision model. `bare` is the text without it."""
         lack = f"{len(pdf.scans)} of the PDF's {pdf.page_count} pages have no text layer"
         worth_reading = any(text for n, text in enumerate(pdf.pages) if n not in pdf.scans)
 
@@ -70,7 +70,7 @@ class Conversion:
             return unhelped("unconfigured", f"set {missing} to have a vision model read them")
         numbers = pdf.scans[: self._settings.vision_pages]
         current().progress("Reading the scanned pages with the vision model...")
-        # The read as a whole has twice `upstream_seconds`: what is paid for must be in by then.
+        # The whole read times out at twice `upstream_seconds`, so paid calls must end before that.
         deadline = asyncio.get_running_loop().time() + self._settings.upstream_seconds * 1.5
         images = await self._workers.run(pictures, body, numbers)
         said = await asyncio.gather(*(self._transcribe(image, deadline) for image in images))
@@ -111,7 +111,7 @@ class Conversion:
 def page_of(
     url: str, content: Extract, stub: str = "", capped: bool = False, note: str = ""
 ) -> Page:
-    """A stub's words are left out, so that nobody takes them for the page's."""
+    """Build a Page. A stub's text is omitted, so that nobody mistakes it for the real page."""
     title = shorten(content.title, MAX_TITLE_CHARS)
     if stub:
         return Page(status="stub", url=url, title=title, reason=stub, note=STUBS[stub])

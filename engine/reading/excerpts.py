@@ -59,7 +59,7 @@ def excerpt(text: str, section: str, match: str, offset: int, max_chars: int) ->
 
 
 def _named(outline: list[Section], name: str) -> Section | None:
-    """By the whole heading, or else the shortest that has all the words."""
+    """The section with this exact heading, or else the shortest heading with all its words."""
     spelt, wanted = normalise(name.replace("_", " ")), terms(name.replace("_", " "))
     exact = (each for each in outline if normalise(each.name) == spelt)
     near = (each for each in outline if wanted and wanted <= terms(each.name))
@@ -84,7 +84,7 @@ def _best(
 
 
 def _passages(text: str, within: Excerpt, outline: list[Section], size: int) -> list[Excerpted]:
-    """None crosses a heading or a table's edge, and in a table each is a row."""
+    """Split into passages that cross no heading or table edge. Each table row is one."""
     headings = {each.start: each.name for each in outline}
     tables = list(_TABLE.finditer(text))
     rows = {

@@ -1,4 +1,4 @@
-"""Services that read a page for us. Each may hand over a wall or an error as if it were text."""
+"""Third-party page readers. Any may return a bot wall or an error page as if it were text."""
 
 import re
 from abc import ABC, abstractmethod

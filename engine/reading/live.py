@@ -55,7 +55,7 @@ class Live:
 
 
 def refusal(url: str, status: int, shown: Page | None = None) -> Page:
-    """The page for an error status. A challenge is a stub, whatever status it came with."""
+    """The Page for an error status. A bot wall or captcha is reported as a stub instead."""
     if shown and shown.reason in ("wall", "captcha") and status in WALL_STATUSES:
         return shown.model_copy(update={"note": f"{shown.note} (HTTP {status})"})
     note = f"the site answered HTTP {status}"

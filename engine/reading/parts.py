@@ -44,7 +44,7 @@ def _last(pattern: re.Pattern[str], text: str, earliest: int, limit: int) -> int
 
 
 def lead_in(text: str, start: int) -> str:
-    """What a part that begins here needs before it: its table's headings, or its code's fence."""
+    """The table header or code fence to repeat before a part that begins at `start`."""
     if fence := _open_fence(text, start):
         return f"{fence[0]}\n"
     if not (start and text[start - 1] == "\n" and text.startswith("|", start)):
@@ -83,7 +83,7 @@ def _rows_before(text: str, line: int) -> list[str]:
 
 
 def _before_bare_header(text: str, start: int, end: int) -> int:
-    """A table's header stays with its first row."""
+    """Move a cut back so that a table's header stays with its first row."""
     rows = _rows_before(text, end)
     top = end - sum(len(row) + 1 for row in rows)
     bare = rows and (_RULE.fullmatch(rows[-1]) or _RULE.match(text, end))
@@ -91,6 +91,6 @@ def _before_bare_header(text: str, start: int, end: int) -> int:
 
 
 def _before_heading(text: str, start: int, end: int) -> int:
-    """A heading stays with what it heads."""
+    """Move a cut back so that a heading stays with the text under it."""
     last = text.rfind("\n", start, start + len(text[start:end].rstrip())) + 1
     return last if last and text.startswith("#", last) and not _open_fence(text, last) else end

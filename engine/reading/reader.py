@@ -39,7 +39,8 @@ from toolrooms.engine.web.client import Http
 from toolrooms.engine.web.guard import destination, vetted_addresses, web_url
 from toolrooms.engine.workers import Workers
 
-# Another service may get past these. Not past a missing page, robots.txt or a request to slow down.
+# Failures that a third-party fetcher may get past. A missing page, robots.txt and a request to slow
+# down are not among them.
 _WORTH_A_FETCHER = ("wall", "captcha", "shell", "no_text", "too_large", "unconfigured", "http_403")
 
 
@@ -69,7 +70,7 @@ class Reader:
     ) -> None:
         """`schemes` read `SCHEME://...` addresses on this machine, with no cache or guard.
 
-        `own_copy` is asked for a page of the past before any service is, as `CorpusReader.capture`.
+        `own_copy` (`CorpusReader.capture`) is tried for a past page before any outside service.
         """
         self._schemes, self._own_copy = schemes, own_copy
         self._settings, self._source_calls = settings, source_calls
@@ -86,7 +87,7 @@ class Reader:
         return url.partition("://")[0].lower() in self._schemes
 
     async def read(self, url: str, *, archived: bool = False, via: str | None = None) -> Page:
-        """Never the live page under a bound, or if `archived`. A failed read is a Page too.
+        """Read a URL. Under a bound, or if `archived`, never the live page. Failures are Pages too.
 
         `via` names the only fetcher to use, or is "direct" for none.
         """
@@ -167,7 +168,8 @@ class Reader:
 
     async def _fetched(self, fetcher: Fetcher, url: str) -> Page:
         async def read() -> Page:
-            # A fetcher is no way round the guard or robots.txt, but may reach what we cannot.
+            # Apply the guard and robots.txt to fetchers too, but let them try sites that we cannot
+            # reach.
             if not isinstance(fetcher, AlphaXivFetcher):
                 with suppress(Unreachable):
                     await vetted_addresses(*destination(url), self._settings.fetch_allow)
@@ -178,7 +180,7 @@ class Reader:
 
 
 def failed(url: str, source: str, failure: Failure) -> Page:
-    """A failure as a page. Any but "nothing there" is also noted as trouble."""
+    """A Page that describes a failure. Any failure but NotFound is also noted as trouble."""
     status: Status = "unreachable"
     if isinstance(failure, NotFound):
         status = "empty"

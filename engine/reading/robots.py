@@ -1,4 +1,4 @@
-"""Manners towards the sites that users name: the no-fetch list, robots.txt and pacing."""
+"""Politeness towards the sites that users name: the no-fetch list, robots.txt and pacing."""
 
 import asyncio
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ PATIENCE = 20.0
 MAX_SITES = 128
 
 
-class RobotsFile(Forbidden):
+class OnNoFetchList(Forbidden):
     kind = "no_fetch"
 
 
@@ -47,14 +47,14 @@ class SiteRules:
         self._robots_file = lru_cache(MAX_SITES)(lambda origin: _RobotsFile())
 
     def check_host(self, host: str) -> None:
-        """Raise Listed for a host on the no-fetch list, or below one."""
+        """Raise OnNoFetchList for a host on the no-fetch list, or below one."""
         name = host_name(host)
         for listed in self._settings.no_fetch:
             if f".{name}".endswith(f".{listed}"):
-                raise RobotsFile(f"{listed} is on this server's no-fetch list")
+                raise OnNoFetchList(f"{listed} is on this server's no-fetch list")
 
     def check_listed(self, url: str) -> None:
-        """The same for an address, or for the one that it is a capture of."""
+        """`check_host` for a URL and, if it is an archive capture, for the original URL too."""
         if self._settings.no_fetch:
             self.check_host(urlsplit(web_url(url)).hostname or "")
             if (captured := original_url(url)) != url:
@@ -74,14 +74,15 @@ class SiteRules:
 
     async def approach(self, url: str, came_from: str = "") -> None:
         """Check the address and wait for a slot in the site's queue. Its redirects need none."""
-        self._http.queues.check_held(_origin(url))  # Or its robots.txt would be asked for.
+        # First, so as not to fetch robots.txt from a site on hold.
+        self._http.queues.check_held(_origin(url))
         delay = await self.check(url)
         if _origin(came_from) != _origin(url):
             async with self._http.queues.slot(self._service(url, delay)):
                 pass
 
     def back_off(self, response: Response) -> float | None:
-        """Keep away from a site that has throttled us, and say for how long."""
+        """Put a site that has throttled us on hold, and return for how long."""
         asked_for = response.retry_after(self._http.clock.now())
         if asked_for or response.status == 429:
             return self._http.hold(self._service(response.url), asked_for)
@@ -100,7 +101,7 @@ class SiteRules:
         return file.body
 
     async def _fetch_robots(self, url: str) -> bytes:
-        """As RFC 9309 has it: no file allows everything, and a failing server nothing."""
+        """Fetch robots.txt. By RFC 9309, a missing file allows everything, and a 5xx nothing."""
 
         async def unlisted(onward: str, came_from: str) -> None:
             self.check_listed(onward)

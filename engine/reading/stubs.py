@@ -1,7 +1,7 @@
-"""Telling a page from what stands in for one. Runs in a worker process.
+"""Detecting stubs: bot walls, logins, soft 404s and empty shells. Runs in a worker process.
 
-No word convicts alone. A stub has little prose of its own, and also machinery that only a stub
-needs, or a headline that is nothing but a notice, or a plea that it makes to its visitor.
+No single word decides. A stub has little prose of its own, and also one of these: markup that only
+a stub needs, a headline that is just a notice, or a "plea" such as "verify you are human".
 """
 
 import re
@@ -21,7 +21,7 @@ LINE = 160
 NOTICE = 450
 ESSAY = 1200
 APPLICATION = 50_000
-"""Characters of inline script that are more than a small page's trimmings."""
+"""With this many characters of inline script, a page counts as a JavaScript application."""
 
 
 class _Wording(NamedTuple):
@@ -141,7 +141,7 @@ _TITLE_PARTS = re.compile(r"\s[-–—|·•»/]+\s|[|]|::")
 def judge_html(html: str, extracted: str, paragraphs: int) -> str:
     """The kind of stub that this is, or "" for a page. It has at least `paragraphs` of prose."""
     if paragraphs >= 2 * ESSAY or (paragraphs >= ESSAY and not has_challenge(html)):
-        return ""  # No rule below could convict it, and an outline is slow to make.
+        return ""  # Too much prose for any rule below, and an outline is slow to make.
     page = outline_html(html)
     if page.challenge and page.paragraphs < 2 * ESSAY:
         return "captcha" if page.captcha else "wall"

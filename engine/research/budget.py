@@ -15,7 +15,7 @@ class Budget:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._deadline = asyncio.get_running_loop().time() + settings.research_seconds
-        if current().complete_by is not None:  # It waits its turn, within a limit of its own.
+        if current().complete_by is not None:  # A `complete:true` command has its own deadline.
             self._deadline = inf
         self._calls = 0
         self._promised = 0.0
@@ -29,7 +29,7 @@ class Budget:
 
     @property
     def reported_dollars(self) -> float:
-        """A run's visitor is not told, or a replay, which is free, would read differently."""
+        """The cost to show. It is 0 in a sealed run, or a free replay would read differently."""
         return 0.0 if current().sealed else self.dollars
 
     async def spend(self, step: Callable[[], Awaitable[T]], estimate: float = 0.0) -> T | None:

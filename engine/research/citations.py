@@ -48,7 +48,7 @@ class Checked(BaseModel, frozen=True):
 
 
 def untagged(text: str) -> str:
-    """Tags are ours to give, so any that a page or a model wrote are removed."""
+    """Remove any tags such as [verified] that a page or a model wrote: only we assign them."""
     text = one_line(text)
     while (shorter := one_line(TAG.sub("", text))) != text:
         text = shorter

@@ -89,7 +89,7 @@ async def deep_search(tools: Tools, question: str) -> DeepSearch:
 
 
 async def _waves(inquiry: Inquiry) -> dict[int, list[str]]:
-    """The stretches on target, by the number of their source."""
+    """Search in waves, and return the relevant passages by their source's number."""
     targets: dict[int, list[str]] = {}
     tried: list[str] = []
     for _ in range(WAVES):

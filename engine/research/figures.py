@@ -35,7 +35,7 @@ class Figure(NamedTuple):
 
 
 def figures(text: str) -> list[Figure]:
-    """1,234 could be either; it is read the way that the text writes its other numbers."""
+    """The figures in a text. An ambiguous 1,234 follows the text's other numbers."""
     found = [(match, re.sub(r"[^\d.,]", "", match["digits"])) for match in _FIGURE.finditer(text)]
     readings = [[mark for mark, form in _FORMS.items() if form.fullmatch(d)] for _, d in found]
     usual = "," if readings.count([","]) > readings.count(["."]) else "."

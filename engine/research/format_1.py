@@ -1,4 +1,4 @@
-"""How evidence of format 1 was cut and matched. It replays by these rules, so they never change"""
+"""The frozen rules by which format 1 evidence was split and matched, kept for its replays."""
 
 import re
 import unicodedata

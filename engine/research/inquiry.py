@@ -56,7 +56,7 @@ class ReadLimits:
 
 
 class Inquiry:
-    """Make one inside a scope. It gathers sources round by round, and keeps every error."""
+    """One piece of research: it gathers sources in rounds and keeps every error. Needs a scope."""
 
     def __init__(
         self, tools: Tools, brief: Brief, limits: ReadLimits | None = None, recent: bool = False

@@ -34,7 +34,7 @@ class Judgement(BaseModel):
 
 
 def account(inquiry: Inquiry, warnings: list[str], cited: set[int]) -> dict[str, Any]:
-    """The fields of a Judgement."""
+    """The fields that every `Judgement` has, filled in from an inquiry."""
     funnel, ran_out = total(inquiry.rounds), inquiry.budget.ran_out
     failed = f"{funnel.failed_searches} of {funnel.searches} searches failed."
     unread = f"{funnel.failed_reads} of the pages found could not be read."
@@ -69,7 +69,7 @@ def prose(text: str, limit: int = FINDING_CHARS) -> str:
 
 
 def copies(text: str, sources: Sequence[Source]) -> bool:
-    """Whether a long run of its words is a page's own."""
+    """Whether the text copies `COPIED_WORDS` words in a row from a source."""
     said = re.findall(r"\w+", fold(text))
     runs = [" ".join(said[i : i + COPIED_WORDS]) for i in range(len(said) - COPIED_WORDS + 1)]
     pages = (" ".join(re.findall(r"\w+", fold(source.text))) for source in sources) if runs else ()

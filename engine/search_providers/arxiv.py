@@ -126,7 +126,7 @@ class Arxiv(Provider):
         return bool(_LINK.fullmatch(url))
 
     async def read(self, url: str) -> Page:
-        """From the API: the abstract page lists later versions."""
+        """Read the abstract from the API, since the web page would list later versions."""
         for paper in await self._feed(id_list=url.partition("/abs/")[2], max_results=1):
             if paper.public_by(current().bound):
                 return Page(
@@ -170,7 +170,7 @@ def _search_params(query: Query, now: datetime) -> dict[str, Any]:
     unwanted = [] if query.bound else map(clause, query.forbidden)
     params = {"search_query": " ANDNOT ".join([" AND ".join(clauses), *unwanted])}
     if order := _ORDERS.get(query.sort):
-        # Not by last update, which under a bound would be an order from later.
+        # Sort by submission, since the order of last updates would reflect events after the bound.
         params |= {"sortBy": "submittedDate", "sortOrder": order}
     return {**params, "max_results": MAX_HITS}
 

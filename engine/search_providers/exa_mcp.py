@@ -30,9 +30,8 @@ class ExaMcp(Provider):
     shared_index = "exa"
 
     async def search(self, query: Query, http: Http) -> list[Hit]:
-        await asyncio.to_thread(
-            import_module, "toolrooms.engine.web.mcp_call"
-        )  # The SDK is slow to load.
+        # The SDK is slow to load.
+        await asyncio.to_thread(import_module, "toolrooms.engine.web.mcp_call")
         from toolrooms.engine.web.mcp_call import call_tool
 
         arguments = {"query": query.text, "numResults": query.count}

@@ -23,7 +23,7 @@ WINDOW = timedelta(days=90)
 SHORTEST_WINDOW = timedelta(hours=2)
 MAX_ROWS = 250
 STAMP_ERROR = timedelta(minutes=15)  # Stamps sit on quarter hours, rounded nobody knows which way.
-# Its names for the languages that it follows.
+# GDELT's names for the languages that it covers.
 _NAMES = """af Afrikaans ar Arabic az Azerbaijani bg Bulgarian bn Bengali bo Tibetan bs Bosnian
 ca Catalan cs Czech da Danish de German el Greek en English es Spanish et Estonian fa Persian
 fi Finnish fr French gl Galician gu Gujarati he Hebrew hi Hindi hr Croatian hu Hungarian
@@ -151,7 +151,7 @@ def _term(words: str) -> str:
 
 
 def _operators(query: Query) -> list[str]:
-    """It needs every word anyway, so those that are required need no operator."""
+    """The query's operators. GDELT requires every word, so `+word` needs none."""
     sites = " OR ".join(f"domain:{domain}" for domain in query.domains)
     wanted = [f"({sites})" if query.domains[1:] else sites] if sites else []
     unwanted = [f"domain:{domain}" for domain in query.exclude] + [*map(_term, query.forbidden)]

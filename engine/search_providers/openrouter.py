@@ -99,7 +99,7 @@ class OpenRouter(Api):
 
     @property
     def _engine(self) -> str:
-        """Left to choose, a named model uses its vendor's search, which may cite nothing."""
+        """The search engine. By default a named model uses its vendor's, which may cite nothing."""
         return self.engine or ("" if self.model else "exa")
 
     @property
@@ -165,7 +165,7 @@ class OpenRouter(Api):
 
 
 def _unstreamed(response: Response) -> Response:
-    """No stream is asked for. If one comes, its error and its cost still count."""
+    """Merge a streamed reply, which we never ask for, so that its error and cost are read."""
     merged: dict[str, Any] = {}
     for chunk in re.findall(rb"(?m)^data: ?(\{.*)", response.body):
         merged |= replace(response, body=chunk).fields()

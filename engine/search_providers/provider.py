@@ -1,4 +1,4 @@
-"""What a search engine is asked, what it gives back, and what it must declare."""
+"""The search provider interface: `Query`, `Hit`, `Provider`, and `Api` for JSON services."""
 
 import re
 from abc import ABC, abstractmethod
@@ -62,7 +62,7 @@ class Query:
     """Only these sites, and none of `exclude`. The orchestrator checks every hit again."""
     exclude: tuple[str, ...] = ()
     bill: Bill = field(default_factory=Bill, compare=False)
-    """Where a paid engine puts the service's own figure for this call."""
+    """A paid engine sets `bill.dollars` to the cost that the service reports."""
     after: datetime | None = None
     """Nothing earlier than this is wanted, and nothing undated."""
     sort: Sort = "relevance"
@@ -71,7 +71,7 @@ class Query:
     required: tuple[str, ...] = ()
     """Words or phrases that every hit must hold: `+word` and `+"a phrase"`."""
     forbidden: tuple[str, ...] = ()
-    """Those that no hit may hold: `-word`."""
+    """Words or phrases that no hit may hold: `-word`."""
     depth: int = MAX_HITS
     """How many hits a corpus gives at once. A watch asks for more than a page."""
 
@@ -91,7 +91,7 @@ class Query:
         return all(map(has, self.required)) and not any(map(has, self.forbidden))
 
     def word_operators(self) -> list[str]:
-        """As search engines write them: in quotes for what is required, after - for what is not."""
+        """`required` and `forbidden` in search engine syntax: `"phrase"` and `-word`."""
         required = (f'"{words}"' for words in self.required)
         return [*required, *(f"-{quoted(words)}" for words in self.forbidden)]
 
@@ -120,7 +120,7 @@ class Hit(BaseModel, frozen=True, defer_build=True):
     outlet: OneLine = Field(default="", exclude_if=not_)
     """Who published it. For a web address, the orchestrator fills in its site."""
     copies: int = Field(default=0, exclude_if=not_)
-    """How many near-copies at other addresses it stands for, not counting itself."""
+    """How many near-duplicates at other URLs were merged into this hit."""
     ranking: str = ""
     """How a local source ranked it, where it has more than one way."""
     engine: str = ""
@@ -135,11 +135,11 @@ class Hit(BaseModel, frozen=True, defer_build=True):
     lang: OneLine = Field(default="", exclude_if=not_)
     """Its language, where the engine says."""
     unshown: str = Field(default="", exclude=True, repr=False)
-    """More text on which the engine matched, such as authors: for the off-subject check alone."""
+    """Other text that matched, such as authors. Only the off-subject check reads it."""
 
 
 class Answer(NamedTuple):
-    """Hits, with what only an index on this machine can know of them."""
+    """Hits, with totals and spelling suggestions, which only a local index can give."""
 
     hits: list[Hit]
     total: int | None = None
@@ -165,7 +165,7 @@ class Provider(DeclaredSource, ABC):
     by_language = False
     """Whether it keeps to `query.lang`. If not, the reply says so."""
     operators: frozenset[Operator] = frozenset()
-    """Those that it applies. The rest are checked here where possible, or the reply says so."""
+    """The operators that it applies. Others are checked afterwards, or reported as not applied."""
     by_oldest = False
     """Whether it finds its oldest hits for `sort:oldest`. If not, the reply says so."""
     max_query_chars = MAX_QUERY_CHARS
@@ -173,9 +173,9 @@ class Provider(DeclaredSource, ABC):
     """False if its hits need not hold a word of the query."""
     other_names: ClassVar[tuple[str, ...]] = ()
     listed_modes: ClassVar[tuple[str, ...]] = ()
-    """The modes that stand in `sources` and in categories as engines of their own."""
+    """The modes that appear in `sources` and in categories as separate engines."""
     shared_index = ""
-    """A name for the index behind it, where its modes or another provider search the same."""
+    """A name for its index, if its modes or another provider search the same one."""
 
     def variant(self, name: str, mode: str | None) -> "Provider":
         """The provider that `NAME` or `NAME:MODE` stands for. Raises ValueError."""
@@ -200,12 +200,12 @@ class Provider(DeclaredSource, ABC):
         return None
 
     def unsuited(self, query: Query) -> str | None:
-        """Why this engine has nothing to say to this query, if that is so."""
+        """Why this engine cannot handle this query, or None if it can."""
         return None
 
     @abstractmethod
     async def search(self, query: Query, http: Http) -> list[Hit] | Answer:
-        """Hits, best first. Of an Answer, only a local provider's figures count."""
+        """Hits, best first. An `Answer`'s other fields are used only for a local provider."""
 
 
 class Api(Provider, ABC):
@@ -213,7 +213,7 @@ class Api(Provider, ABC):
 
     category: Category = "web"
     service: Service
-    """Its pace."""
+    """The service's rate limit and timeouts."""
     known = ON_THE_WEB
     modes: ClassVar[Mapping[str, float]] = {}
     """What may follow `NAME:`, each with its price."""
@@ -242,10 +242,10 @@ class Api(Provider, ABC):
 
     @abstractmethod
     def parse(self, response: Response, query: Query) -> list[Hit]:
-        """The hits of an answer that was no refusal."""
+        """The hits in a response that `refusal` accepted."""
 
     def refusal(self, response: Response) -> SourceFailure | None:
-        """The failure that a status means."""
+        """The failure that the response's status means, or None for a success."""
         return response.failure(keyed=bool(self.key))
 
     async def search(self, query: Query, http: Http) -> list[Hit]:
@@ -262,7 +262,8 @@ class Api(Provider, ABC):
                     raise refusal
                 return self.parse(response, query)
             except (TimedOut, Unreadable):
-                if self.price and query.bill.dollars is None:  # It may well have done the work.
+                # The service may have billed it anyway.
+                if self.price and query.bill.dollars is None:
                     query.bill.dollars = self.estimate(query)
                 raise
 

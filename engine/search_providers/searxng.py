@@ -22,7 +22,7 @@ _CATEGORIES: dict[str, Category] = {"news": "news", "images": "images"}
 
 
 class EnginesDown(SourceFailure):
-    """The instance answered, but its engines did not. It benches them, so a retry is no use."""
+    """The instance answered but its engines did not. It suspends them, so do not retry."""
 
     kind = "outage"
 

@@ -123,7 +123,7 @@ class Wayback(Provider):
     async def _onward(
         self, capture: Capture, response: Response, bound: datetime, by_site: bool
     ) -> list[Capture]:
-        """Where a redirect may lead. The archive's own point to the nearest capture, even later."""
+        """The captures that a redirect leads to. The archive's own redirects may pass the bound."""
         try:
             target = capture_at(urljoin(capture.url(), response.headers.get("location", "")))
         except ValueError:
@@ -133,11 +133,14 @@ class Wayback(Provider):
         return [target] if target and target.at <= bound else []
 
     async def _captures(self, url: str, bound: datetime) -> list[Capture]:
-        """The last few by the bound, newest first."""
+        """The last few captures up to the bound, newest first."""
         return list(await self._with_digests(url, bound))[::-1]
 
     async def _with_digests(self, url: str, bound: datetime) -> dict[Capture, str]:
-        """Narrow windows go first: wide ones time out."""
+        """The last few captures with their digests.
+
+        Narrow windows first, since wide ones time out.
+        """
         for start in (bound - timedelta(days=30), bound - timedelta(days=365), None):
             if captures := await self._index(url, start, bound, 10):
                 return captures
@@ -146,7 +149,7 @@ class Wayback(Provider):
     async def _index(
         self, url: str, start: datetime | None, bound: datetime, limit: int
     ) -> dict[Capture, str]:
-        """The last so many captures, oldest first, each with the digest of its body."""
+        """The last `limit` captures, oldest first, each with the digest of its body."""
         if url.partition("://")[2].startswith("*") or url.startswith("*") or url.endswith("*"):
             raise Forbidden("a URL with * would be a search of a whole site")
         params = {
@@ -175,7 +178,7 @@ class Wayback(Provider):
         stored_as = response.headers.get("x-archive-orig-content-encoding", "").lower()
         brotli = "br" if stored_as == "br" and "content-encoding" not in response.headers else None
         if coding := coding_of(body) or brotli:
-            with suppress(UnreadableContent):  # Then it is plain after all, or is found not to be.
+            with suppress(UnreadableContent):  # It may be plain after all; conversion will tell.
                 body, capped = await asyncio.to_thread(decompress, body, coding, MAX_BYTES)
         kind = response.headers.get("content-type", "")
         page = await self._conversion.page(body, kind, capture.original, capped or response.capped)

@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 
 MAX_REDIRECTS = 3
 HIDDEN_STEPS = 5
-# Each language has its own word for it.
 _CONTENT = {"prop": "revisions", "rvprop": "ids|timestamp|content", "rvslots": "main"}
 
 
@@ -96,7 +95,7 @@ class Wikipedia(Provider):
     async def _matches(
         self, query: Query, keywords: list[str], follow_ups: int
     ) -> list[mediawiki.WikiPage]:
-        text = " ".join(words(query.text)).lower()[:240]  # None of its own operators.
+        text = " ".join(words(query.text)).lower()[:240]  # Strips Wikipedia's search operators.
         # It searches today's text, whose words must not rule out the text at the bound.
         operators = [] if query.bound else query.word_operators()
         answer = await self._query(
@@ -131,7 +130,7 @@ class Wikipedia(Provider):
     async def _as_it_stood(
         self, page: mediawiki.WikiPage, query: Query
     ) -> tuple[float, int, Hit] | None:
-        """If its old text matches: what it is sorted by, and its hit."""
+        """The sort keys and hit for a page, if its text at the bound matches the query."""
         from toolrooms.engine.reading import wikitext  # Not needed at start-up.
 
         lang = query.lang or "en"
@@ -163,7 +162,7 @@ class Wikipedia(Provider):
         return await self._page(address.lang, old, name, address.title)
 
     async def versions(self, url: str, after: datetime | None) -> list[PageVersion]:
-        """The latest by the bound, and the one that stood at `after`."""
+        """The latest revisions up to the bound, and the one that was current at `after`."""
         address = address_of(url)
         assert address
         _, newest = await self._text_at(address)
@@ -186,7 +185,7 @@ class Wikipedia(Provider):
         return found[::-1]
 
     async def _text_at(self, address: Address) -> tuple[str, _Text]:
-        """With the title that led to it, if the address has one."""
+        """The revision that an address means, with the title that led to it, if any."""
         if address.title:
             return await self._article(address.lang, address.title)
         answer = await self._query(address.lang, revids=address.revid, **_CONTENT)
@@ -214,10 +213,10 @@ class Wikipedia(Provider):
     async def _titled(self, lang: str, title: str) -> _Text:
         if old := await self._revision(lang, titles=title):
             return old
-        # A move takes the history along, leaving the old name with no revision of its own.
+        # Renaming a page moves its history, so the old title has no revisions of its own.
         old = await self._revision(lang, titles=title, redirects=1) if current().bound else None
         if old:
-            # Today's redirect could as well be a later decision, so the old text must agree.
+            # Today's redirect may reflect later knowledge, so the old text must mention the title.
             lead = (await self._readable(old)).lead
             if coverage(title, lead) == 1:
                 return old
@@ -228,7 +227,7 @@ class Wikipedia(Provider):
             lang, list="search", srwhat="nearmatch", srsearch=title, srprop=""
         )
         for page in answer.search or ():
-            # Any other title would be today's opinion of what was meant.
+            # Accept only a change of case or accents: any other match reflects today's knowledge.
             if page.title != title and _letters(page.title) == _letters(title):
                 return page.title
         raise _no_article()
@@ -301,5 +300,5 @@ def _newest(page: mediawiki.WikiPage) -> _Text | None:
 
 
 def _no_article() -> NotFound:
-    """The same words whether or not the article came later: that too is news."""
+    """The same error whether or not the article was created later, which would itself leak."""
     return NotFound(f"Wikipedia has no article of that title{as_of(current().bound)}")

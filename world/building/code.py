@@ -62,7 +62,7 @@ async def code(call: Call, args: CodeArgs, edits: LiveEdits) -> Edited:
     seen = _stored(call, here.id, args.name)
 
     def unchanged() -> None:
-        """Having been told of another's save, the builder may replace it."""
+        """Refuse a save over someone else's newer one, once. A second try replaces theirs."""
         nonlocal seen
         began_with, seen = seen, _stored(call, here.id, args.name)
         if seen != began_with:
@@ -102,7 +102,7 @@ async def _typed(call: Call, name: str, save: _Save) -> Edited:
 
 async def _edited(call: Call, room: str, name: str, save: _Save) -> Edited:
     def shown() -> str:
-        """Nothing, if it holds one of the server's secrets."""
+        """The stored script, or "" if it contains one of the server's secrets."""
         text = _stored(call, room, name)
         return text if call.world.settings.redact(text) == text else ""
 

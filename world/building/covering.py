@@ -1,4 +1,4 @@
-"""The edits that hide a change which was made to the world file after them."""
+"""Finding live edits that override a later change to the world file."""
 
 import hashlib
 import json
@@ -20,9 +20,9 @@ def digests(changes: Iterable[Change], written: WorldSpec) -> list[tuple[str, st
 
 
 def covering(history: History, filed: WorldSpec, live: WorldSpec) -> list[str]:
-    """A note on each such edit.
+    """A warning for each edit that overrides a later change to the file.
 
-    One made by 0.1.0 has no digests, so it is named wherever the file has another value.
+    An edit made by 0.1.0 has no digests, so it is reported whenever the file's value differs.
     """
     latest: dict[str, tuple[Version, _Part]] = {}
     for version, change in history.changes(history.by_room.keys() & filed.rooms.keys()):

@@ -1,4 +1,4 @@
-"""A destroyed room stays its members': its edits, what it stored, and bringing it back."""
+"""Keeping a destroyed room's history and data private to its former members."""
 
 from toolrooms.engine.storage.store import Store
 from toolrooms.world.building.history import History, Version
@@ -7,14 +7,14 @@ from toolrooms.world.spec import WorldSpec
 
 
 def next_generation(store: Store, written: WorldSpec, history: History, name: str) -> int:
-    """For a new room: 0 if its id was never used, and otherwise one that no earlier room had."""
+    """A new room's generation: 0 if its id was never used, and otherwise an unused number."""
     if filed := written.rooms.get(name):
         return filed.generation + len(history.versions) + 1
     return len(history.versions) + 1 if name in history.by_room or _left_data(store, name) else 0
 
 
 def _left_data(store: Store, name: str) -> bool:
-    """Of a room that was taken out of the world file, only this remains."""
+    """Whether the store holds data of a room that was removed from the world file."""
     prefixes = [(table, name) for table in ("room-store", "room-macro", "member")]
     with store.reading() as txn:
         if any(next(txn.keys(prefix), None) for prefix in (("board", f"room:{name}"), *prefixes)):
@@ -40,7 +40,7 @@ def was_closed_to(
 def shown_to(
     call: Call, written: WorldSpec, history: History, versions: list[Version]
 ) -> list[Version]:
-    """Without the edits of any room, standing or gone, that membership keeps the caller from."""
+    """The versions, less those that touch a room, present or past, that is closed to the caller."""
 
     def is_hidden(name: str, generation: int) -> bool:
         room = call.world.layout.rooms.get(name)

@@ -21,10 +21,10 @@ Where = Annotated[str, Field(description="The room's id; this room by default.")
 
 class Edited(Result):
     version: int | None
-    """None if the world was so already."""
+    """The edit's number; None if nothing changed."""
     summary: str
     notes: Sequence[str] = ()
-    """What else came of it."""
+    """Side effects to warn about."""
 
     def lines(self) -> Sequence[Line]:
         notes = [Line(note, "warn") for note in self.notes]
@@ -49,7 +49,8 @@ async def edit(
     precondition: Callable[[], None] | None = None,
 ) -> Edited:
     unlocks = any(change.path in (("members",), ("role",)) for change in changes)
-    kept = () if unlocks else call.world.layout.closed_mountables  # Its summary says as much.
+    # An unlock's summary already says that it opens things.
+    kept = () if unlocks else call.world.layout.closed_mountables
     old = call.world.layout
     version = await edits.edit(call, summary, changes, reverts, precondition)
     notes = [
@@ -68,7 +69,7 @@ async def edit(
 
 
 def _hidden_exits(layout: Layout, name: str) -> set[tuple[str, str]]:
-    """Each word that would take an exit of the room if it were no verb, with that exit."""
+    """The (word, exit) pairs for which a verb of that name hides the room's exit."""
     room = layout.rooms.get(name)
     if room is None:
         return set()

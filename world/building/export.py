@@ -16,7 +16,7 @@ def exported(
 ) -> str:
     """Unless `whole`, it has only the keys of an included file. `notes` become comments.
 
-    It is written a room at a time, since no other thread runs while a large value is made or freed.
+    Rooms are written one at a time, since making or freeing a large value holds the GIL.
     """
     # A variable that is in use would send another service's key to this connector.
     secrets, yaml = SecretVariables(taken=set(os.environ)), YamlWriter()

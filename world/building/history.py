@@ -1,4 +1,4 @@
-"""Every edit that was made from inside, in order. Nothing is ever taken out of it."""
+"""The append-only history of live edits, those made with `build` verbs."""
 
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
@@ -29,17 +29,17 @@ class Version(NamedTuple):
     rooms: list[str]
     changes: list[Change]
     reverts: list[int]
-    """The versions that no longer count while this one does."""
+    """The versions that this one reverts. They apply again if it is itself reverted."""
     written_by: Sequence[str] = ()
     """The ids of those whose macro or script made the edit for its author."""
     generations: Sequence[tuple[str, int]] = ()
-    """Of each of its rooms whose id an earlier room had."""
+    """The generation of each of its rooms that reuses an earlier room's id."""
     withheld: Sequence[Mountable] | None = None
     """`World.withheld` from now on, if this edit changed that."""
     covers: Sequence[tuple[str, str]] = ()
     """For each part that it sets, a digest of what the world file had there at the time."""
     saves: bool = False
-    """The files hold all up to here, so neither this version nor an earlier one counts."""
+    """True for a `build save`. The files now hold all earlier edits, which no longer apply."""
 
     def generation(self, room: str) -> int:
         return dict(self.generations).get(room, 0)
@@ -61,7 +61,7 @@ class History:
     def changes(
         self, rooms: Collection[str], proposed: Version | None = None
     ) -> Iterator[tuple[Version, Change]]:
-        """What counts for these rooms, or would with one more version. In order for each room."""
+        """The changes in force for these rooms, with any `proposed` version, in order by room."""
         more = [proposed] if proposed else []
         undone = _undone(self.versions + more) if proposed and proposed.reverts else self.undone
         for room in rooms:
@@ -106,7 +106,7 @@ class History:
 
 
 async def disown_edits(store: Store, entity_id: str) -> None:
-    """So that whoever next takes a removed account's name lends no rights to its scripts."""
+    """Detach a removed account's scripts, so that a new one of its name lends them no rights."""
     await store.write(
         lambda txn: txn.put((_REMOVED, entity_id), sum(1 for _ in txn.keys(("edit",))))
     )

@@ -1,4 +1,4 @@
-"""Changing the live world: an edit or a reload is laid out aside, checked, stored, then adopted."""
+"""Applying an edit or reload: build the new layout, check it, store the edit, then switch."""
 
 import asyncio
 import weakref
@@ -38,7 +38,10 @@ class LiveEdits:
         """The file's layout with the stored edits laid over it, which the world opens with."""
 
     def log_misfits(self, layout: Layout) -> None:
-        """Call it once the plugins are running, since they may settle some."""
+        """Log conflicts between edits and the file.
+
+        Call it after plugins start: they may fix some.
+        """
         covered = covering(self.history, self.written, self._now.spec)
         for note in _notes(self._now, layout) + covered:
             log.warning("an edit and the world file disagree", note=note)
@@ -97,7 +100,7 @@ class LiveEdits:
             return _notes(now, layout) + hidden
 
     async def retire(self, world: World, saved: WorldSpec, author: str) -> int:
-        """The files now hold the edits, and load as `saved`. Returns how many there were."""
+        """Retire the edits once the files hold them and load as `saved`. Returns their count."""
         history = self.history
         waiting = history.versions[history.last_saved :]
         if waiting:
@@ -164,7 +167,7 @@ class LiveEdits:
 
 
 def _completed(version: Version, world: World, new: Layout) -> Version:
-    """With what can be known only once it has been laid out."""
+    """The version with its `generations` and `withheld`, which depend on the new layout."""
     old, generations, withheld = world.layout, [], set(world.withheld)
     for name in version.rooms:
         before, after = old.spec.rooms.get(name), new.spec.rooms.get(name)
@@ -191,7 +194,7 @@ def _stranded(old: Layout, new: Layout, edited: Collection[str]) -> list[str]:
 
 
 def _free_gradually(layout: Layout) -> None:
-    """Once nothing uses it, a room at a time in a thread. All at once would stop everyone."""
+    """Free an old layout room by room in a thread, since freeing it at once would hold the GIL."""
     loop, rooms = asyncio.get_running_loop(), list(layout.rooms.values())
 
     def free() -> None:

@@ -53,7 +53,7 @@ def lone_room(
 
 
 def _with_what_it_runs(layout: Layout, world: WorldSpec, name: str) -> RoomSpec:
-    """The world's own commands, macros and kits that it types become the room's."""
+    """The room with the world-level commands, macros and kits that it uses copied into it."""
     table = Table(world, layout.file, ())
     kits = {
         found[1].word: world.everywhere[int(found[0][1])]
@@ -89,7 +89,7 @@ def _typed(room: RoomSpec) -> Iterator[str]:
 
 
 def _files(layout: Layout, world: WorldSpec) -> Iterator[str]:
-    """Those beside the main world file that it names, and its Python kits."""
+    """The local files and Python kits that the room needs."""
     kits = world.rooms[world.start].tools
     yield from (f"the Python kit {kit.use}" for kit in kits if ":" in kit.use)
     names = [kit.options.get("spec") for kit in kits]

@@ -8,7 +8,10 @@ from toolrooms.world.state.entity import Entity
 
 
 def check_named(call: Call, room: Room) -> None:
-    """Setting the same list again is no edit for `authorise` to judge, but it puts guests out."""
+    """Check who may set members.
+
+    `authorise` misses an unchanged list, which still evicts guests.
+    """
     named = room.spec.members
     if named is not None and not call.is_admin_or_among(named):
         raise Denied(f"Only an admin, or one named as a member, can change who is in {room.id}.")

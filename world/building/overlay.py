@@ -24,7 +24,7 @@ def overlay(
     names: Collection[str],
     changes: Iterable[tuple[Version, Change]],
 ) -> Overlaid:
-    """`before` with the named rooms worked out again. They must include its misfits."""
+    """`before` with the named rooms rebuilt. `names` must include every room in its `misfits`."""
     drafts = {n: base.rooms[n].model_dump() if n in base.rooms else None for n in names}
     misfits: dict[str, list[str]] = {}
     for version, change in changes:

@@ -35,7 +35,7 @@ def differences(old: WorldSpec, new: WorldSpec) -> Iterator[Difference]:
 
 
 def draft(found: CheckedWorld, wanted: WorldSpec, drafts: Drafts) -> Layout:
-    """The drafts are read back to prove them; this is what they load as. Raises SetupError."""
+    """Draft the files until they load as `wanted`, and return that layout. Raises SetupError."""
     for _ in range(_ROUNDS):
         files, layout, problems = found
         if layout is None or layout.file is None:

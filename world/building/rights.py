@@ -1,4 +1,4 @@
-"""Who may make an edit. It is judged by its effect, so a revert can do no more than a verb."""
+"""Who may make an edit. Its effect is what is checked, so a revert needs the same rights."""
 
 from collections.abc import Callable, Collection
 from typing import Any

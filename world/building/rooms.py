@@ -55,9 +55,8 @@ async def room(call: Call, args: RoomArgs, edits: LiveEdits) -> Edited:
         made: dict[str, Any] = {"title": title}
         if generation := next_generation(call.world.store, edits.written, edits.history, args.id):
             made["generation"] = generation
-            await call.world.cache(
-                args.id
-            ).clear()  # Or `(cached)` would tell what was asked there.
+            # Or `(cached)` would reveal what was asked in the old room.
+            await call.world.cache(args.id).clear()
         return await edit(edits, call, f"made {args.id}", Change(args.id, (), made))
     if not args.title:
         raise Usage(f"There is a room {args.id} already. Add a title to change that.")
@@ -243,7 +242,7 @@ async def lock(call: Call, args: LockArgs, edits: LiveEdits) -> Edited:
     return await _set_members(edits, call, here, done)
 
 
-@shielded  # The edit must not stand with the old guests still in.
+@shielded  # Once the edit is stored, the old guests must be removed.
 async def _set_members(edits: LiveEdits, call: Call, here: Room, done: dict[str, Change]) -> Edited:
     check_named(call, here)
     edited = await edit(edits, call, ", and ".join(done), *done.values())

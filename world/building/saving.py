@@ -32,9 +32,9 @@ from toolrooms.world.world import World
 
 class SavedFiles(Result):
     files: list[str]
-    """Those that were changed, from the world file's folder."""
+    """The changed files, relative to the world file's folder."""
     edits: int
-    """How many were retired."""
+    """How many edits were retired."""
     notes: list[str]
 
     def lines(self) -> Sequence[Line]:
@@ -60,7 +60,7 @@ async def save(call: Call, args: SaveArgs, edits: LiveEdits) -> SavedFiles:
 async def save_world(
     world: World, edits: LiveEdits, author: str, *, overwrite: bool = False
 ) -> SavedFiles:
-    """A Failure has changed nothing. The files are read anew, so this is a reload as well."""
+    """Write the edits to the files, and reload them. On a Failure nothing has changed."""
     async with world.arranging:
         file, drafts = _own_file(world.layout), Drafts()
         try:
@@ -68,7 +68,7 @@ async def save_world(
             paths = await asyncio.to_thread(drafts.commit)
         except SetupError as error:
             raise refused(str(error).split("\n")) from None
-        # If the server dies here, the edits still count, and say what the files now say.
+        # A crash here is harmless: the edits still apply, and match the files.
         retired = await edits.retire(world, layout.spec, author)
         for one in added:
             if one.forget:

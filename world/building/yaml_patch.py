@@ -61,7 +61,7 @@ class _Patch:
         return "".join([*pieces, self._text[done:]])
 
     def change_entries(self, place: Place, node: YamlNode, old: Any, new: Any) -> bool:
-        """Of a mapping or list. False, with nothing done, if it must be written anew."""
+        """Patch a mapping or list in place. False, with nothing done, if it must be rewritten."""
         if node.kind == "mapping" and isinstance(old, dict) and isinstance(new, dict):
             return self._change_mapping(place, node, old, new)
         if node.kind != "list" or not isinstance(new, list) or len(old or ()) != len(node.entries):
@@ -79,7 +79,7 @@ class _Patch:
     ) -> bool:
         entries = {entry.key.text.strip().lower(): entry for entry in node.entries if entry.key}
         gone = [key.lower() for key in old if key not in new]
-        if not entries.keys() >= set(gone):  # It comes from a `<<`.
+        if not entries.keys() >= set(gone):  # A removed key comes from a `<<` merge.
             return False
         added = {}
         for key, value in new.items():
@@ -167,7 +167,7 @@ class _Patch:
         return self._flow.text(value).strip()
 
     def _start(self, entry: YamlEntry) -> int:
-        """Of an entry that is not in brackets: its key, or its dash."""
+        """The offset of a block entry: of its key, or of its dash."""
         return entry.start if entry.key else self._text.rindex("-", 0, entry.start)
 
     def _line_start(self, at: int) -> int:

@@ -94,7 +94,7 @@ class Help(Result):
 
 
 def _topic_of(verb_name: str) -> str:
-    """Empty for a verb that a world or a player added."""
+    """The help topic that lists a verb; "" for one that a world or a player added."""
     word = verb_name.partition(" ")[0]
     return next((topic for topic, words in TOPIC_VERBS.items() if word in words.split()), "")
 

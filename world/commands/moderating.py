@@ -14,7 +14,7 @@ from toolrooms.world.view import Line, Result, Said
 
 
 async def _put_out(call: Call, other: Entity, kind: str, how: str, reason: str) -> bool:
-    """False if it had no session, and no tab that could come back without its password."""
+    """End an account's sessions and browser tickets. Returns False if it had neither."""
     text = f"{call.entity.name} has {how} you{f': {reason}' if reason else '.'}"
     event = Event(kind, text, {"name": call.entity.name, "reason": reason})
     online = bool(other.sessions)

@@ -26,7 +26,7 @@ _ROUNDS = 8  # Dropping a bad value can spoil the one that holds it, and so on u
 class CheckedWorld(NamedTuple):
     written: WorldFiles
     layout: Layout | None
-    """If there are problems, as much as could be made out. Never serve that."""
+    """With problems, a partial layout for further checks. It must never be served."""
     problems: list[Problem]
 
 
@@ -60,7 +60,7 @@ def read_world(
 
 
 def _validate(data: Any) -> tuple[WorldSpec | None, list[Problem]]:
-    """What is wrong with the shape is dropped, so that the rest can be checked in the same run."""
+    """Validate the data, dropping each bad value so that one run can report every problem."""
     version = str(data.get("format", "")) if isinstance(data, dict) else ""
     if version.isdecimal() and len(version) < 9 and int(version) > FORMAT:
         cause = f"Format {version} is newer than this release reads ({FORMAT})."
@@ -80,7 +80,7 @@ def _validate(data: Any) -> tuple[WorldSpec | None, list[Problem]]:
 
 
 def _drop(data: dict[str, Any], place: Place) -> None:
-    """What others refer to gets a stand-in, or each of them would be reported as well."""
+    """Remove a bad value. Rooms and connectors get stand-ins, or references would fail too."""
     match place:
         case ("start",):
             data["start"] = next(iter(data["rooms"]), "")

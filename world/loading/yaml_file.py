@@ -61,7 +61,10 @@ class YamlFile:
         self._parse(text)
 
     def line(self, place: Place, inner: int = 0) -> int:
-        """Of that place, or of the nearest that holds it. `inner` is a line of its text."""
+        """The line number of a place, or of its nearest parent.
+
+        `inner` counts into a block scalar.
+        """
         key = tuple(str(part).lower() for part in place)
         while key and key[-1] not in self.lines.get(key[:-1], ()):
             key = key[:-1]
@@ -209,5 +212,5 @@ def _line(event: Any) -> int:
 
 
 def _holds_json(place: Place) -> bool:
-    """A request's body and a canned reply have no spec to type them, so JSON's rules do."""
+    """Whether `json:` here is free-form JSON, whose scalars are typed by JSON's rules."""
     return place[-3::2] == ("commands", "request") or place[-4::2] == ("tests", "replies")

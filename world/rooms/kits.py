@@ -54,7 +54,7 @@ class KitPlugin(Plugin):
     kits = tuple(KITS)
 
     def __init__(self, *, keeping: bool = True) -> None:
-        """Without `keeping`, the kits whose purpose is to keep things give no verbs."""
+        """Without `keeping`, the kits that store things (board, ideas, watch) give no verbs."""
         self._left_out = () if keeping else _KEEPING
 
     def verbs(self, table: Table) -> Iterator[Found]:
@@ -93,7 +93,7 @@ def undeclared(layout: Layout) -> Iterator[Problem]:
 
 @lru_cache(maxsize=256)
 def _shipped(entry: str) -> list[Verb]:
-    """These kits keep no state, so rooms that mount one alike share its verbs."""
+    """A shipped kit's verbs. They keep no state, so identical mounts share them."""
     return _mount(Mount.model_validate_json(entry), None)
 
 
@@ -122,7 +122,7 @@ def _is_undeclared(verb: Verb) -> bool:
 
 
 def _by_its_dates(verb: Verb) -> Verb:
-    """Safe in a run if it says how it treats a date, and otherwise closed under any time lock."""
+    """Mark a dated or timeless verb as safe. Make an undeclared one refuse any time lock."""
     if not _is_undeclared(verb):
         return replace(verb, safe=True) if verb.dated or verb.timeless else verb
 

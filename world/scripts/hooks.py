@@ -29,12 +29,12 @@ async def _hook(call: Call, args: Heard, scripts: Scripts, edits: LiveEdits) -> 
 
 
 async def run_hook(call: Call, hook: HookName, **given: str) -> None:
-    """The command stands whatever the script does. Its reply or failure comes as an event."""
+    """Run a room's hook. It cannot fail the command: its reply or error arrives as an event."""
     room = call.world.layout.rooms[call.entity.room]
     code = getattr(room.spec, hook)
     if not code or call.world.sealed or not call.world.may_use(call.entity, room):
         return
-    # The time lock of the room that was left does not follow a walker, though a macro's does.
+    # Leave behind the previous room's time lock, but keep that of an enclosing macro.
     token = SCOPE.set(SCOPE.get() if call.parent else None)
     try:
         reply = await call.dispatcher.run(call.session, _hook.renamed(hook), given, parent=call)

@@ -37,9 +37,9 @@ class Host:
         self.functions = {"_host": self._do, "_outside": self._ask}
         self.sayings: list[str] = []
         self.failures: dict[str, Failure] = {}
-        """Those that the script was told of, by the error that it saw."""
+        """Failures raised into the script, keyed by the error text that it saw."""
         self.fatal: Exception | None = None
-        """What ends the command even if the script catches it."""
+        """An error that ends the command even if the script catches it."""
         self._calls = 0
         self._asked: list[tuple[str, str]] = []
 

@@ -1,4 +1,4 @@
-"""For `toolrooms check`: the names in a script that can mean nothing, and missing awaits.
+"""For `toolrooms check`: undefined names and missing awaits in scripts.
 
 A name that is bound anywhere in the script counts as known, so a script that works is not faulted.
 """
@@ -84,13 +84,13 @@ def _bound(tree: ast.AST) -> set[str]:
 
 
 def _calls_by_name(tree: ast.AST) -> bool:
-    """Whether it may make or probe names as it runs."""
+    """Whether the script may create or test names at run time, which defeats this check."""
     dynamic = {"exec", "globals", "hasattr", "setattr"}
     return any(isinstance(node, ast.Name) and node.id in dynamic for node in ast.walk(tree))
 
 
 def _evaluated(tree: ast.AST) -> Iterator[ast.AST]:
-    """Its nodes, but for annotations and a `try` that expects a name to be missing."""
+    """The tree's nodes, except annotations and the body of a `try` that catches NameError."""
     waiting = [tree]
     while waiting:
         yield (node := waiting.pop())

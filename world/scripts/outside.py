@@ -37,7 +37,7 @@ _HEADER = re.compile(
 
 
 class ScriptConnectors(Protocol):
-    """The connectors judge the time bound, since some are dated. Both methods give JSON data."""
+    """What scripts need of connectors, which enforce time bounds themselves. Results are JSON."""
 
     async def call_for_script(
         self, connector: str, tool: str, arguments: dict[str, Any]
@@ -59,7 +59,7 @@ class Outside:
         self._first_run_wrote = False
         self.ran_commands = False
         self.again = False
-        """The script is being run a second time, and holds its room's store."""
+        """True on a script's rerun after a conflict, when it holds the lock on its room's store."""
 
     def present(self) -> list[dict[str, str]]:
         here = islice(self._call.world.present(self._call.room.id), MAX_PRESENT)

@@ -12,7 +12,7 @@ MAX_BYTES = 2**20
 
 
 class Draft:
-    """Values are JSON text, and None is absence."""
+    """A script's uncommitted view of the store. Values are JSON text; None means absent."""
 
     def __init__(self, store: Store, room: str, bound: datetime | None) -> None:
         self._store = store

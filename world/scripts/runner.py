@@ -132,7 +132,7 @@ def _result(outcome: Outcome, host: "Host") -> Scripted:
     value = None if outcome.value == NOTHING else outcome.value
     if isinstance(value, str) and value.startswith("<coroutine object"):
         raise ScriptError("its last expression needs `await`")
-    # Piece by piece, since a small value can hold the same list a billion times.
+    # Encode incrementally, since a small value can refer to one list a billion times.
     pieces: list[str] = []
     size, encoder = 0, json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_plain)
     try:

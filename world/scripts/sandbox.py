@@ -109,7 +109,7 @@ def _cause(message: str) -> str:
 
 @lru_cache(maxsize=256)
 def syntax_error(code: str) -> ScriptError | None:
-    """It may block while a worker starts, but only for code that this Python cannot parse."""
+    """The code's syntax error, if any. It blocks to start Monty only if `ast.parse` fails."""
     try:
         tree = ast.parse(code)
     except SyntaxError as error:

@@ -10,10 +10,10 @@ class Script(NamedTuple):
     name: str
     code: str
     authors: Sequence[str] = ()
-    """The ids of those who wrote it from inside. One from the world file has none."""
+    """The ids of its authors, if it was written with `build code`. The world file's have none."""
     cache: float | None = None
     """Seconds to keep an answer to a GET, or None for as long as its service allows."""
     everywhere: bool = False
-    """It is the whole world's, so it may use any connector of the world file."""
+    """True for a world-level script, which may use any connector of the world file."""
     rights: Role | None = None
-    """What the world file limits it to."""
+    """The role to which the world file's `rights` limits it."""

@@ -68,7 +68,7 @@ class TimedScripts:
             log.warning("timed script failed", room=place, verb=name, cause=failure.message)
 
     def _session(self, room: Room, name: str) -> Unattended | None:
-        """One written from inside runs at its last editor's cost; the file's, at the room's."""
+        """The session to run it in: its last editor's, or a room timer's if it is from the file."""
         world, history = self._world, self._history
         if editor := _last_editor(history, room.id, name):
             authors = [
@@ -86,7 +86,7 @@ class TimedScripts:
 
 
 def _timer_name(room: str) -> str:
-    """With a blank, so that no account can have it."""
+    """The name of a room's timer. It has a space, so no account can have it."""
     return f"{room} timer"
 
 

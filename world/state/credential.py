@@ -1,4 +1,4 @@
-"""What a secret stands for: an account, and how much of the account's rights."""
+"""A credential: the account that a secret gives access to, and the limits on that access."""
 
 import asyncio
 from collections.abc import Callable
@@ -50,7 +50,7 @@ class AppGrant(NamedTuple):
     audience: str
     """The path of the MCP endpoint that it was granted for."""
     scope: str = ""
-    """As the app asked. It means nothing here, but the app may repeat it when it refreshes."""
+    """The scope that the app asked for. We ignore it, but the app may repeat it on refresh."""
     access: str = ""
     """The SHA-256 of the current access token."""
     refresh: str = ""

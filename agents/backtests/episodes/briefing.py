@@ -1,4 +1,4 @@
-"""What an agent is told as it enters an episode, and how the built-in one lives through it."""
+"""The briefing that an agent gets on entering an episode, and the built-in agent's day loop."""
 
 import asyncio
 from dataclasses import replace
@@ -24,7 +24,7 @@ _RESUMED = " You have lived through the days since {start}: your forecasts and n
 
 
 def briefing(agent: Participant, team: bool) -> Briefing:
-    """Outside a team it is the same for every agent, so that it tells of no other."""
+    """An agent's briefing. Outside a team all get the same one, which mentions no other agent."""
     calendar, timetable = agent.calendar, agent.calendar.timetable
     today, start, end = map(show, (calendar.today, timetable.start, timetable.end))
     seconds = round(timetable.step.total_seconds())

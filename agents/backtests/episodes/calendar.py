@@ -1,4 +1,4 @@
-"""The date that an episode's agents share, and where each of them stands in its day."""
+"""An episode's shared clock, and each agent's progress through the current day."""
 
 import asyncio
 from collections import defaultdict
@@ -13,13 +13,13 @@ from toolrooms.world.runs.run import Run
 
 class Calendar:
     def __init__(self, timetable: Timetable, items: Sequence[BacktestItem]) -> None:
-        """`items` are placed in the timetable."""
+        """`items` must come from `Timetable.place`."""
         self.timetable, self.items = timetable, items
         self.today, self.over = timetable.start, False
         self.participants: list[Participant] = []
         self.open: dict[str, BacktestItem] = {}
         self.shown: dict[str, BacktestItem] = {}
-        """Those that are open or have been. The others may give away what is to come."""
+        """The items that have opened so far. Later ones are hidden: they could leak the future."""
         self._opening = defaultdict[datetime, list[BacktestItem]](list)
         for item in items:
             self._opening[timetable.placed_days(item)[0]].append(item)
@@ -69,10 +69,10 @@ class Participant:
     def __init__(self, name: str, run: Run, calendar: Calendar) -> None:
         self.name, self.run, self.calendar = name, run, calendar
         self.ready = False
-        """It is waiting in `next_day`."""
+        """True while it is waiting in `next_day`."""
         self.gone = False
         self.waiting_for_team = False
-        """Another agent is holding it up, so the time that passes is not its fault."""
+        """True while it waits for a teammate, when the day's timeout does not apply to it."""
         self.unheard: list[str] = []
         """What its team has said since it last listened."""
         self.gaps: list[str] = []
@@ -83,7 +83,7 @@ class Participant:
 
     @property
     def finished(self) -> bool:
-        """The day need not wait for it."""
+        """Whether the day can end without waiting for this agent."""
         return self.ready or self.gone
 
     async def wait_for_tomorrow(self) -> None:

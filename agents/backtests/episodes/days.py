@@ -33,7 +33,7 @@ class LoggedNote(BaseModel, defer_build=True):
 
 class NoteChanges(BaseModel, defer_build=True):
     removed: list[int] = []
-    """Places among the entries of the day before, from 0."""
+    """Zero-based positions in the previous day's list of entries."""
     added: list[LoggedNote] = []
 
 
@@ -51,13 +51,13 @@ class DayLived(BaseModel, defer_build=True):
     unrecorded: int = 0
     inexact: str = ""
     left: bool = False
-    """The agent ended on this day, of itself or by a `failure`."""
+    """Whether the agent exited on this day, on its own or by a `failure`."""
     failure: Cause | None = None
     detail: str = ""
 
 
 def read_days(path: Path) -> defaultdict[str, list[DayLived]]:
-    """By agent, oldest first. A day that was lived again replaces itself and all later ones."""
+    """Each agent's days, oldest first. A repeated day replaces that day and all later ones."""
     found = defaultdict[str, list[DayLived]](list)
     try:
         for _, line in read_log(path, FORMAT) if path.exists() else ():
@@ -72,16 +72,16 @@ def read_days(path: Path) -> defaultdict[str, list[DayLived]]:
 
 
 class LoggedBoard:
-    """A notebook or a team's board, whose store is gone when the process ends."""
+    """Logs and restores a notebook or team board, since an episode's store is temporary."""
 
     def __init__(self, board: BoardId, runs: Sequence[Run]) -> None:
-        """`runs` are those of its authors."""
+        """`runs` are the runs of the agents that write on the board."""
         self._board, self._boards = board, runs[0].dispatcher.part(Boards)
         self._authors = {run.visitor.name: run for run in runs}
         self._logged: list[str] = []
 
     async def changes(self) -> NoteChanges:
-        """Since this was last asked."""
+        """The entries added and removed since the last call."""
         entries, _ = await self._boards.page(self._board, None, "", slice(None), newest_first=False)
         before, known = self._logged, set(self._logged)
         self._logged = [entry.id for entry in entries]

@@ -1,4 +1,4 @@
-"""One agent's way through an episode: its task, the log of each day, and at last its rows."""
+"""One agent's state during an episode: its daily log entries, and its final result rows."""
 
 from collections.abc import Awaitable, Sequence
 from itertools import islice
@@ -18,7 +18,7 @@ from toolrooms.world.runs.forecast import Forecast, Forecasts
 from toolrooms.world.runs.run import Run
 
 MAX_GAPS = 20
-"""How many are listed for a day, and in a row of the results."""
+"""The most evidence gaps that are listed for one day, or in one result row."""
 
 
 class Living(Participant):
@@ -49,14 +49,14 @@ class Living(Participant):
         self.calendar.changed()
 
     def take_calls(self) -> list[Record]:
-        """Those since it was last asked."""
+        """Take the calls made since this was last called."""
         calls = self.run.calls.copy()
         self.run.calls.clear()
         names = {"item": self.asker.name, "day": show(self.calendar.today)}
         return [names | call.model_dump(mode="json", warnings=False) for call in calls]
 
     def take_cost(self) -> float:
-        """Dollars since it was last asked."""
+        """Dollars spent since this was last called."""
         before, self._dollars = self._dollars, self.run.dollars
         return self._dollars - before
 
@@ -88,14 +88,14 @@ class Living(Participant):
 
 
 def _put_back(days: Sequence[DayLived], forecasts: Forecasts) -> dict[str, Forecast]:
-    """Returns each item's last."""
+    """Restore the logged forecasts into `forecasts`, and return each item's last one."""
     return {one.item: forecasts.keep(one, one.asof) for lived in days for one in lived.forecasts}
 
 
 def rows_of(
     days: Sequence[DayLived], items: Sequence[BacktestItem], timetable: Timetable
 ) -> list[ItemResult]:
-    """One agent's, from its log alone. The first has the totals of its run."""
+    """One agent's result rows, computed from its log alone. The first has the run's totals."""
     _put_back(days, forecasts := Forecasts())
     last, by_day = days[-1], {lived.day: lived for lived in days}
     left = f"The agent left on {show(last.day)}.\n{last.detail}".strip() if last.left else ""

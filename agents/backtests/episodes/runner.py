@@ -43,7 +43,7 @@ def row_name(item: BacktestItem, agent: str, among: int) -> str:
 
 
 def for_each_agent(items: Sequence[BacktestItem], count: int) -> list[BacktestItem]:
-    """Under the names of their rows."""
+    """A copy of each item for each agent, named as its result row is."""
     names = agent_names(count)
     return [replace(item, item=row_name(item, name, count)) for item in items for name in names]
 
@@ -51,11 +51,11 @@ def for_each_agent(items: Sequence[BacktestItem], count: int) -> list[BacktestIt
 @dataclass
 class EpisodeRunner:
     runner: Runner
-    """For its runs, folder, limits and replay. Its `timeout` is for one day."""
+    """Supplies the runs, folder, limits and replay. Its `timeout` applies to each day."""
     agents: Mapping[str, Agent]
     timetable: Timetable
     items: Sequence[BacktestItem]
-    """Placed in the timetable."""
+    """The items, as `Timetable.place` returned them."""
     team: bool
     warn: Callable[[str], None]
     recorded: Mapping[str, Sequence[DayLived]] = field(default_factory=dict)
@@ -82,7 +82,10 @@ class EpisodeRunner:
             await folder.add(rows, [])
 
     def _due(self, retry_failed: bool) -> dict[datetime, list[str]]:
-        """Who has yet to live from which day on. What is to be lived again is forgotten."""
+        """The agents with days left, by their first such day.
+
+        Drops the days that will be retried.
+        """
         days, lived = self.timetable.days, self._days
         failed = [name for name in self.agents if lived[name] and lived[name][-1].failure]
         for name in failed if retry_failed else ():
@@ -98,16 +101,16 @@ class EpisodeRunner:
         return due
 
     def _run_name(self, agent: str) -> str:
-        """That of its first row, under which its calls, answers and payments are filed."""
+        """The name of the agent's first row, under which its calls, answers and costs are filed."""
         return row_name(self.items[0], agent, len(self.agents))
 
     async def _live(self, names: Sequence[str], first: datetime) -> bool:
-        """False if the budget stopped it."""
+        """Run these agents from day `first` to the end. Returns False if the budget ran out."""
         if self.runner.is_spent():
             return False
         calendar, tasks = Calendar(self.timetable, self.items), dict[Living, asyncio.Task[None]]()
         with ExitStack() as held:
-            # A team's agents that have left are there too, as the authors of their notes.
+            # Enter a team's departed agents too, since they are the authors of notes to restore.
             everyone = [
                 await self._enter(n, calendar, held) for n in (self.agents if self.team else names)
             ]
@@ -170,7 +173,7 @@ class EpisodeRunner:
     async def _wait_for_all(
         self, calendar: Calendar, tasks: Mapping[Living, asyncio.Task[None]]
     ) -> None:
-        """Whoever has not ended its day in time is stopped. The built-in agent times each turn."""
+        """Wait for the day to end, stopping agents that time out. The built-in one times itself."""
         timed = [one for one in tasks if self.agents[one.name] is not agents.builtin]
         while True:
             with suppress(TimeoutError):
@@ -187,10 +190,10 @@ class EpisodeRunner:
             )
         for task in tasks.values():
             if task.done() and not task.cancelled():
-                task.result()  # Raises what is no failure of the agent's own.
+                task.result()  # Re-raise any error that is not the agent's own failure.
 
     async def _keep_day(self, living: Sequence[Living], shared: DayLived | None) -> list[Living]:
-        """Its line goes last, so a day that has one is whole. Returns those who go on."""
+        """Store the day, its log line last as the commit marker. Returns the agents that go on."""
         runner, lines = self.runner, []
         runner.check_recording()
         for one in living:
@@ -209,7 +212,7 @@ class EpisodeRunner:
         return going_on
 
     def _tell(self, lines: Sequence[DayLived]) -> None:
-        """A line for each tenth of the days, and for each agent that has gone."""
+        """Print progress at each tenth of the days, and a line for each agent that has exited."""
         today, total = show(lines[0].day), len(self.timetable.days)
         done = len(self._days[lines[0].agent])
         for lived in lines:

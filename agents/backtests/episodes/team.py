@@ -25,15 +25,15 @@ TEAM_BOARD = BoardId("named", TEAM)
 
 
 class Team:
-    """A turn is one use of the talk or the board. Turns are taken one at a time."""
+    """Orders a team's turns (each use of its talk or board), so that a replay can repeat them."""
 
     def __init__(self, calendar: Calendar) -> None:
         self._calendar = calendar
         self._members = {one.name: one for one in calendar.participants}
         self.turns: list[str] = []
-        """Who has taken each of today's."""
+        """The agent that took each of today's turns, in order."""
         self.recorded_turns: list[str] = []
-        """In a replay, those of today that are still to come."""
+        """In a replay, today's recorded turns that have not yet been taken."""
         self._taking = asyncio.Lock()
         self._listening: set[Participant] = set()
         for member in calendar.participants:
@@ -56,9 +56,9 @@ class Team:
                 self._calendar.changed()
 
     async def wait_for_talk(self, member: Participant) -> None:
-        """Until something is said, or nobody is left who could say it today."""
+        """Wait until something is said, or until nobody is left who could speak today."""
         if member.name in self.recorded_turns:
-            return  # Its turn comes after whatever it heard then.
+            return  # In a replay, the recorded order of turns already puts it after what it heard.
 
         def all_are_silent() -> bool:
             waiting = {one for one in self._listening if not one.unheard}
@@ -71,7 +71,7 @@ class Team:
             self._listening.remove(member)
 
     def _may_go(self, member: Participant) -> bool:
-        """A recorded turn is passed over if its agent has ended its day without taking it."""
+        """Whether it is this member's turn. Recorded turns of agents that are done are skipped."""
         if member.name not in self.recorded_turns:
             return True
         due = (self._members.get(name) for name in self.recorded_turns)

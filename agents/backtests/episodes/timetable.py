@@ -56,7 +56,7 @@ class Timetable:
         return [*(self.start + n * self.step for n in range(steps)), self.end]
 
     def place(self, items: BacktestItems) -> BacktestItems:
-        """With each one's first open day as its `open_date`, and its last as its `asof`.
+        """The items with `open_date` set to their first open day, and `asof` to their last.
 
         Raises SetupError.
         """
@@ -75,7 +75,11 @@ class Timetable:
         return replace(items, kept=kept, left_out=left_out)
 
     def open_days(self, item: BacktestItem) -> list[datetime]:
-        """Of an item as its file has it. Its text and price may tell of all up to their dates."""
+        """The days on which an unplaced item is open.
+
+        It cannot open before its own dates, since its text and price may reflect everything up to
+        them.
+        """
         written = [parse_instant(date) for date in (item.open_date, item.price_date) if date]
         opens = max([self.start, *written, item.asof or self.start])
         ends = filter(None, (item.close_date, item.resolution_date, item.resolved_on))
@@ -90,7 +94,7 @@ class Timetable:
 
 
 def revealed_at(item: BacktestItem) -> datetime | None:
-    """When its outcome may be told: for a date with no time, once that day is over."""
+    """When its outcome may be revealed. For a date with no time, that is the end of the day."""
     if item.outcome is None or not (date := item.resolved_on or item.resolution_date):
         return None
     resolves = parse_instant(date)

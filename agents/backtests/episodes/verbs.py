@@ -34,7 +34,7 @@ class EpisodeQuestion(BaseModel, defer_build=True):
     resolution_date: str | None
     open: bool
     forecast: Belief | None
-    """The reader's own, which stands until it is replaced."""
+    """The reading agent's current forecast."""
     outcome: Outcome | None = None
     """None until it has resolved."""
     resolved_to: str = ""
@@ -81,7 +81,7 @@ class QuestionList(Result):
     total: int
     resolved: bool = False
     whole: str = ""
-    """For one that was asked for by name: all that its file says of it, but the answer."""
+    """For a question asked for by name: its full text, without the answer."""
     next: str = ""
 
     def lines(self) -> Sequence[Line]:

@@ -1,7 +1,7 @@
 """report.html: one file that fetches nothing.
 
-All of it is written here, so it can be read where scripts do not run. Its script only sorts,
-filters and reveals.
+All content is rendered here, so it reads without JavaScript. Its script only sorts, filters and
+reveals.
 """
 
 from base64 import b64encode

@@ -65,7 +65,7 @@ class BeliefCharts:
 
 
 def _dated(row: ItemResult) -> dict[datetime, Belief]:
-    """A row of format 1 has no history."""
+    """A row's forecasts by date. Format 1 has no history, so only its last one."""
     if row.history or row.forecast is None or not row.asof:
         return {_instant(past.asof): past.forecast for past in row.history}
     return {_instant(row.asof): row.forecast}
@@ -105,7 +105,7 @@ def _chart(rows: Sequence[ItemResult]) -> str:
 def _lines(
     rows: Sequence[ItemResult], beliefs: Mapping[datetime, Belief], most: int
 ) -> dict[str, list[Point]]:
-    """One agent's, by name."""
+    """One agent's chart lines, by label."""
     spread = {at: belief for at, belief in beliefs.items() if isinstance(belief, dict)}
     if isinstance(kind := TYPES[rows[0].type], TextType):
         return _answer_lines(kind, rows, spread, most)
@@ -128,7 +128,7 @@ def _answer_lines(
     beliefs: Mapping[datetime, Mapping[str, float]],
     most: int,
 ) -> dict[str, list[Point]]:
-    """The right answer in all its wordings, and then those that were believed most."""
+    """Lines for the right answer, with its wordings merged, and then for the likeliest others."""
     names: dict[str, str] = {}
     right = []
     if isinstance(outcome := rows[0].outcome, list):
@@ -194,7 +194,7 @@ def _drawing(
 
 
 def _short(value: float) -> str:
-    """To fit beside an axis."""
+    """A number short enough for an axis label."""
     for size, suffix in ((1e12, "T"), (1e9, "B"), (1e6, "M")):
         if size <= abs(value) < size * 1000:
             return f"{value / size:.4g}{suffix}"

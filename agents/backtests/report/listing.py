@@ -62,7 +62,7 @@ class ItemListing:
         ]
 
     def worst_and_failed(self) -> str:
-        """Each type gets its share of the worst, since their scores have different floors."""
+        """The top lists of worst and failed items. Each type has a quota, since scales differ."""
         share = LEADING // (len({row.type for row in self.rows}) or 1)
         worst, failed, taken = list[str](), list[str](), Counter[str]()
         for n, row in enumerate(self.rows):
@@ -256,7 +256,7 @@ def _notes(row: ItemResult) -> Iterator[str]:
 
 
 def _history(row: ItemResult, listed: int) -> str:
-    """Its latest forecasts."""
+    """A table of the row's latest `listed` forecasts."""
     if (made := len(row.history)) < 2:
         return ""
     latest = row.history[made - listed :]

@@ -12,7 +12,7 @@ TYPE_NAMES = {"binary": "Yes or no", "choice": "Choice", "number": "Number", "te
 
 
 def text(words: str, limit: int = SHOWN_CHARS) -> str:
-    """Whatever a user, an agent or a source wrote enters the page through this."""
+    """Clean, shorten and escape text. All text from users, agents or sources must pass here."""
     return escape(shorten(clean(words), limit))
 
 

@@ -12,9 +12,9 @@ from toolrooms.agents.backtests.results import ItemResult
 from toolrooms.engine.storage.append_log import Record
 
 SHOWN_CALLS = 50
-"""Of one run, or one day."""
+"""The most calls shown for one run, or one day."""
 TOTAL_CHARS = 20_000_000
-"""Of all calls, so that a browser can open the file. The runs that did best give way first."""
+"""A cap on all calls' text, so that a browser can open the file. The best runs are cut first."""
 
 Part = tuple[str, str]
 """The item under which a run's calls are filed, and the day if it is an episode's."""
@@ -22,14 +22,14 @@ Part = tuple[str, str]
 
 class Transcripts:
     def __init__(self, rows: Sequence[ItemResult], calls: Iterable[Record]) -> None:
-        """`rows` are in order of their claim to room."""
+        """`rows` are in order of priority: the last lose their calls first."""
         self._agents = {row.group: row.agent for row in rows if row.open_on}
         self._counts = Counter[Part]()
         self._shown = defaultdict[Part, list[str]](list)
         ranks: dict[Part, int] = {}
         for row in rows:
             ranks.setdefault((row.group or row.item, ""), len(ranks))
-        kept: list[tuple[int, Part]] = []  # A heap, with the weakest claim on top.
+        kept: list[tuple[int, Part]] = []  # A heap, with the lowest priority on top.
         size, cutoff = 0, inf
         for call in calls:
             part = (call["item"], call.get("day", ""))

@@ -23,7 +23,7 @@ _SORTS = {"newest": "date", "latest": "date", "earliest": "oldest"}
 
 
 def _language(typed: str) -> str:
-    """The language alone, from a tag such as `pt-BR`."""
+    """The language code of a tag such as `pt-BR`."""
     if not typed:
         return ""
     if found := _LANGUAGE.fullmatch(typed.strip().lower()):

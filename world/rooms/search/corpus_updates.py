@@ -20,10 +20,10 @@ from toolrooms.world.scheduler import Scheduler, TimedJob
 from toolrooms.world.world import World
 
 LOOK_SECONDS = 60.0
-"""Between looks for what is due, so that a newly followed feed does not wait a whole interval."""
+"""Seconds between checks for due feeds, so that a new feed need not wait a whole interval."""
 _KIND = "corpus"
 _OWNER = "corpus updates"
-"""With a blank, so that no account can have it. As one owner's, they run one at a time."""
+"""The owner of these jobs, so they run one at a time. No account's name can have a space."""
 
 
 class CorpusUpdatePlugin(Plugin):
@@ -35,7 +35,7 @@ class CorpusUpdatePlugin(Plugin):
         yield []
 
     def listening(self, http_address: str) -> None:
-        """A world that is opened for one command, or for a backtest, updates nothing."""
+        """Start updates only when serving, and not for a single command or a backtest."""
         tools = self._world.tools
         self._serving = tools.settings.corpus_updates and not tools.recorder.active
         self._arrange()
@@ -56,7 +56,7 @@ class CorpusUpdatePlugin(Plugin):
             self._scheduler.add(key, TimedJob(_OWNER, LOOK_SECONDS, partial(self._look, key[1])))
 
     async def _look(self, mounted: str) -> None:
-        """The layout has each name in lower case, which its file need not."""
+        """Update the corpus. The layout's names are lower case, but the file's may not be."""
         for name in await asyncio.to_thread(followers, self._world.tools.settings.corpus_dir):
             if name.casefold() == mounted:
                 await self._update(name)

@@ -25,7 +25,7 @@ def sorted_by(sort: Sort) -> Verb:
 
 
 def described_for(verb: Verb, engines: tuple[str, ...]) -> Verb | None:
-    """None if the verb names no engine as it is."""
+    """The verb with help that names the room's engines, or None if it needs no change."""
     listed = ", ".join(engines)
     if verb.handler is search.handler:
         args = _redescribed(verb.args, "engine", Engines, f"Only some of: {listed}.")

@@ -105,7 +105,7 @@ async def _search(
 ) -> Hits:
     limit = at_most("max_results", args.max_results or PAGE_HITS, MAX_RESULTS)
     each = at_most("per_engine", each, MAX_HITS) if each else min(max(limit, PAGE_HITS), MAX_HITS)
-    # Only a number that the caller typed is worth going further down the chain for.
+    # Ask further fallback engines only to reach a count that the caller asked for.
     reach = Reach(min_engines, limit if args.max_results else 1, each, args.page)
     return await find_hits(call, args, engines, reach, limit)
 
@@ -133,7 +133,7 @@ async def web_search(call: Call, args: DeskArgs) -> ReadHits:
 
 
 async def _read(call: Call, urls: tuple[str, ...], max_chars: int) -> tuple[PageView, ...]:
-    """The reader keeps to the scope's bound, which is the search's own."""
+    """Read the top hits, under the same time bound as the search."""
     scope, reader = current(), call.tools.reader
     outcomes = await gather({url: reader.read(url) for url in dict.fromkeys(urls)})
     pages = tuple(opening(_page(url, outcomes[url]), max_chars) for url in urls)

@@ -116,7 +116,7 @@ def _cells(number: int, hit: Hit) -> tuple[str, str, str]:
 
 
 def _time(hit: Hit) -> str:
-    """Nothing where only the day is known, which is stored as its first or last instant."""
+    """The time of day; "" if only the date is known (stored as its first or last instant)."""
     known = hit.published and hit.published.time() not in (time.min, time.max)
     return f"{hit.published:%H:%M} UTC" if known else ""
 
@@ -126,7 +126,7 @@ def _copies(hit: Hit) -> str:
 
 
 def _particulars(hit: Hit) -> str:
-    """To follow its address, which may itself show the outlet."""
+    """The outlet, time and copies, to print after the URL. An outlet that it shows is omitted."""
     outlet = "" if host_of(hit.url).removeprefix("www.") == hit.outlet else hit.outlet
     known = ", ".join(filter(None, (outlet, _time(hit), _copies(hit))))
     return f" ({known})" if known else ""

@@ -1,4 +1,4 @@
-"""Where to go when no network source answers."""
+"""Pointing to the offline sample corpus when no network source answers."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ from toolrooms.world.layout import Room
 
 @contextmanager
 def offline_advice(call: Call) -> Iterator[None]:
-    """Adds the way to the sample newspaper's room, if the world has one, to such a failure."""
+    """If no source answers, add directions to the sample newspaper's room, if there is one."""
     try:
         yield
     except SourceFailure as failure:

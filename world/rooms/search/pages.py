@@ -81,7 +81,7 @@ class PageView(Result):
     passages: tuple[Excerpted, ...] = ()
     more_passages: int = 0
     lead_in: str = ""
-    """To read before `text`, if that begins inside a table or code: the headings, or the fence."""
+    """What to put before `text` if it starts inside a table or code: the header, or the fence."""
     lead_out: SkipJsonSchema[str] = Field("", exclude=True)
 
     def lines(self) -> Sequence[Line]:
@@ -214,7 +214,7 @@ async def show_asked(call: Call, page: Page, args: PageArgs, address: str = "") 
 async def show_pages(
     call: Call, cursors: list[Cursor], reply_of: Callable[[PageView, list[PageView]], R]
 ) -> R:
-    """With `more` set to go on. `reply_of` is given the first view that has text, and them all.
+    """Build the reply and set `more`. `reply_of` gets the first view with text, and all views.
 
     It is a success only if some page was read.
     """

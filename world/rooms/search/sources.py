@@ -141,7 +141,7 @@ async def _search_sources(tools: Tools) -> AllSources:
 
 
 async def _corpora(tools: Tools) -> list[SourceStatus]:
-    """The room's own, or else all. A time lock hides those, since their names are today's."""
+    """The room's corpora, or all. Under a time lock only the room's: names could leak."""
     scope = current()
     names = (
         mounted() if scope.engines or scope.locked else await asyncio.to_thread(tools.corpora.names)
@@ -195,7 +195,7 @@ def unused_backends(call: Call) -> set[str]:
 
 
 def connectors_here(call: Call) -> list[SourceStatus]:
-    """The vouched ones that this room mounts, and those that no room does."""
+    """The dated or timeless connectors that this room mounts, or that no room does."""
     layout, here = call.world.layout, {}
     for name, spec in layout.spec.connectors.items():
         rooms = layout.mounted.get(mountable := Mountable.connector(name))

@@ -93,7 +93,7 @@ class MentionsOverTime(Mentions, Result):
         return Line(f"{hold} {self._asked()}, by {self.by}.", "title")
 
     def _span(self) -> list[Line]:
-        """Above the table, which may be long."""
+        """The first and latest dates, shown above the table since that may be long."""
         if not (self.first and self.latest):
             return []
         return [Line(f"First on {self.first.date.date()}, latest on {self.latest.date.date()}.")]

@@ -11,7 +11,7 @@ from toolrooms.world.rooms.search.hits import Hits
 
 MAX_REMEMBERED = 2000
 INDEXING_LAG = timedelta(days=2)
-"""An engine may first list a page so long after its date."""
+"""An engine may first list a page this long after its date."""
 _SCREENFUL = 8
 
 
@@ -20,7 +20,7 @@ class Known(BaseModel, defer_build=True):
 
     seen: list[bytes] = []
     since: datetime | None = None
-    """When it began. A record of release 0.1.0 has only `seen`."""
+    """When the watch began. A record of release 0.1.0 has only `seen`."""
     heard: list[str] = []
     """The engines that have answered it."""
     whole: bool = False

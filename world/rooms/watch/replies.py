@@ -84,7 +84,7 @@ class WatchRun(Result):
         return lines
 
     def _heading(self) -> list[Line]:
-        """The watch is named in words, so that only the hits have numbers."""
+        """The heading. It says "Watch N", so that only the hits look numbered."""
         if self.first:
             said = f"Watching. Hits so far, which will not be reported: {self.total}."
         else:

@@ -63,9 +63,9 @@ class Watch(Known):
     every: str
     to: Destination
     stamp: datetime
-    """The latest that it knows of. It is hidden from an owner who is locked earlier."""
+    """The latest date that it has searched up to. An earlier time lock hides the watch."""
     generation: int = 0
-    """Its room's, so that it never reports to a later room of that id."""
+    """Its room's generation, so that it never reports to a later room with the same id."""
     number: int = 0
     id: str = ""
     last_run: datetime | None = None
@@ -96,7 +96,7 @@ class Watches:
         return sorted(self._stored((_TABLE, owner)), key=lambda watch: watch.number)
 
     async def add(self, call: Call, watch: Watch) -> tuple[Watch, list[Hit]]:
-        """With what it finds now. Only a fault that may pass lets it be kept without that."""
+        """Run a new watch once and store it. After a transient failure it is stored anyway."""
         others = self.of(watch.owner)
         if len(others) >= MAX_WATCHES_EACH:
             raise TooLarge(f"One account may have {MAX_WATCHES_EACH} watches. Stop one first.")
@@ -217,7 +217,7 @@ class Watches:
             await world.store.write(partial(_save, watch))
 
     async def _warn(self, watch: Watch, at_once: bool = False) -> None:
-        """Once in a series of failures; `at_once` for a cause that will not pass by itself."""
+        """Tell the owner once per run of failures; `at_once` if the cause is not transient."""
         due = [one.text() for one in watch.faults if at_once or one.times == FAILURES_TOLD_AT]
         if due:
             await self._mention(watch, f"About {shorten(watch.query, 100)}. {' '.join(due)}")
@@ -263,13 +263,13 @@ class Watches:
         except StoreError:
             raise
         except Failure:
-            return  # It is among the watch's faults.
+            return  # `run` has recorded it in the watch's faults.
 
     def _stored(self, prefix: Key) -> list[Watch]:
         return [Watch(**fields_of(*pair)) for pair in self._world.store.items(prefix)]
 
     def _current(self, key: Key) -> Watch:
-        """Raises NotFound for one that was stopped, as it may be during any wait."""
+        """The stored watch. Raises NotFound if it was stopped, which can happen during any wait."""
         if record := self._world.store.get(key):
             return Watch(**fields_of(key, record))
         raise NotFound(_STOPPED)
