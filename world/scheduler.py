@@ -1,7 +1,7 @@
 """Runs jobs every so often: watches and rooms' timed scripts alike."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import aclosing, asynccontextmanager
 from contextvars import Context
 from dataclasses import dataclass, replace
@@ -81,6 +81,13 @@ class Scheduler:
     def remove(self, key: Key) -> None:
         del self.jobs[key]
         self._store.submit(lambda txn: txn.delete((_TABLE, *key)))
+
+    def set_jobs(self, kind: str, wanted: Mapping[Key, TimedJob]) -> None:
+        """Make these the only jobs whose key begins with `kind`."""
+        for key in [key for key in self.jobs if key[0] == kind and key not in wanted]:
+            self.remove(key)
+        for key, job in wanted.items():
+            self.add(key, job)
 
     async def run_due(self) -> None:
         """Run whatever is due now, to its end."""

@@ -10,7 +10,7 @@ from toolrooms.engine.text import suggestion
 from toolrooms.world.loading.yaml_file import MAX_CHARS, MAX_VALUES, ReadBytes, YamlFile, read_text
 from toolrooms.world.problems import Place, Problem
 from toolrooms.world.spec import FORMAT
-from toolrooms.world.spec.commands import MAX_CODE_CHARS
+from toolrooms.world.spec.commands import HOOKS, MAX_CODE_CHARS
 
 MAX_FILES = 1000
 _BY_NAME = ("rooms", "connectors", "commands", "macros")
@@ -161,7 +161,7 @@ class WorldFiles:
                         self._report_in(file, (*place, "code_file"), cause, "Remove one.")
                     else:
                         command["code"] = self._code(file, place, (*place, "code"), name)
-            for hook in ("on_enter", "on_say") if home else ():
+            for hook in HOOKS if home else ():
                 if isinstance(given := holder.get(hook), dict) and given.keys() == {"code_file"}:
                     place = (*home, hook)
                     holder[hook] = self._code(file, place, place, given["code_file"])

@@ -15,6 +15,7 @@ from toolrooms.engine.scope import current
 from toolrooms.engine.tasks import end_all
 from toolrooms.engine.text import shorten
 from toolrooms.world.call import Call
+from toolrooms.world.dispatch.templates import as_text
 from toolrooms.world.reply import Event
 from toolrooms.world.scripts.outside import Outside, ScriptConnectors
 from toolrooms.world.scripts.prelude import NOTHING
@@ -40,9 +41,7 @@ class Scripted(Result):
         return [Line(text) for text in self.texts() or ["Done."]]
 
     def texts(self) -> list[str]:
-        value = self.value
-        if not (value is None or isinstance(value, str)):
-            value = json.dumps(value, ensure_ascii=False)
+        value = None if self.value is None else as_text(self.value)
         return [text.rstrip("\n") for text in (*self.said, self.printed, value) if text]
 
 

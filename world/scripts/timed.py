@@ -32,18 +32,16 @@ class TimedScripts:
 
     def arrange(self) -> None:
         """Make the jobs match the layout."""
-        wanted = {
-            (_KIND, room.id, name): seconds_in(command.every)
-            for room in self._world.layout.rooms.values()
-            for name, command in room.spec.commands.items()
-            if command.every
-        }
-        for key in [key for key in self._scheduler.jobs if key[0] == _KIND and key not in wanted]:
-            self._scheduler.remove(key)
-            self._faults.pop(key, None)
-        for key, seconds in wanted.items():
-            owner = _last_editor(self._history, *key[1:]) or _timer_name(key[1])
-            self._scheduler.add(key, TimedJob(owner, seconds, partial(self._run, key)))
+        wanted: dict[Key, TimedJob] = {}
+        for room in self._world.layout.rooms.values():
+            for name, command in room.spec.commands.items():
+                if command.every:
+                    key = (_KIND, room.id, name)
+                    owner = _last_editor(self._history, room.id, name) or _timer_name(room.id)
+                    seconds = seconds_in(command.every)
+                    wanted[key] = TimedJob(owner, seconds, partial(self._run, key))
+        self._scheduler.set_jobs(_KIND, wanted)
+        self._faults = {key: fault for key, fault in self._faults.items() if key in wanted}
 
     def checks(self) -> Iterator[Check]:
         for (_, room, name), fault in self._faults.items():

@@ -13,6 +13,7 @@ from toolrooms.engine.failures import SetupError
 from toolrooms.engine.intervals import seconds_in
 from toolrooms.engine.observability.logs import log
 from toolrooms.engine.scope import within
+from toolrooms.engine.storage.store import Key
 from toolrooms.world.call import CommandPath
 from toolrooms.world.layout import Layout
 from toolrooms.world.plugin import Plugin
@@ -48,12 +49,12 @@ class CorpusUpdatePlugin(Plugin):
             return
         mounted = self._world.layout.mounted
         names = {one.name for one in mounted if one.kind == "corpus"} - set(SOURCES)
-        wanted = {(_KIND, name) for name in names if NAME.fullmatch(name)}
-        held = {key for key in self._scheduler.jobs if key[0] == _KIND}
-        for key in held - wanted:
-            self._scheduler.remove(key)
-        for key in wanted - held:
-            self._scheduler.add(key, TimedJob(_OWNER, LOOK_SECONDS, partial(self._look, key[1])))
+        wanted: dict[Key, TimedJob] = {
+            (_KIND, name): TimedJob(_OWNER, LOOK_SECONDS, partial(self._look, name))
+            for name in names
+            if NAME.fullmatch(name)
+        }
+        self._scheduler.set_jobs(_KIND, wanted)
 
     async def _look(self, mounted: str) -> None:
         """Update the corpus. The layout's names are lower case, but the file's may not be."""
