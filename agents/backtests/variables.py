@@ -11,12 +11,12 @@ from toolrooms.engine.settings.research import ResearchSettings
 from toolrooms.engine.settings.search import SearchSettings
 
 STAND_IN = "http://recorded.invalid"
-"""For a key or an address, in a replay that sends nothing. It need only be set."""
+"""The value of a missing key or address in an offline replay, where any value will do."""
 SECRET_NAME = r"\w*(?:KEY|TOKEN|SECRET|PASSWORD)\w*"
 _OF_MODELS = re.compile(
     rf"{PREFIX}LLM_\w+|(OPENAI|ANTHROPIC|GEMINI|GOOGLE|OPENROUTER|DEEPSEEK)_API_KEY"
 )
-"""An agent needs its model, even where a source or connector of ours has the same key."""
+"""Model settings and keys. An agent gets these even if one of our sources shares a key."""
 _SECTIONS = (SearchSettings, ModelSettings, ReadingSettings, ResearchSettings, AgentSettings)
 _SHAPING = {
     *(name for section in _SECTIONS for name in section.__annotations__),
@@ -29,7 +29,7 @@ _PLAIN = {Settings.variable(name) for name in _SHAPING} - _PRIVATE
 
 
 def for_agent(own: Mapping[str, str], of_sources: Iterable[str]) -> dict[str, str]:
-    """Without our settings and our sources' keys, with which it could go round its run."""
+    """An agent's environment, without the settings and keys that could bypass its time lock."""
     keys = _PRIVATE | {name for name in of_sources if re.fullmatch(SECRET_NAME, name, re.I)}
     return {
         name: value
@@ -39,7 +39,7 @@ def for_agent(own: Mapping[str, str], of_sources: Iterable[str]) -> dict[str, st
 
 
 def in_force(environment: Mapping[str, str], provider_keys: Iterable[str]) -> dict[str, str | None]:
-    """Those that are set. A key or an address is only named."""
+    """The variables to record with a backtest. Keys and addresses are recorded as None."""
     private = _PRIVATE | set(provider_keys)
     return {
         name: None if name in private else environment[name]
@@ -53,7 +53,7 @@ def replaying(
 ) -> dict[str, str]:
     """The user's own variables, with the recorded ones where they set none.
 
-    Offline, it is all as it was: another key or setting would ask what was never recorded.
+    Offline, only the recorded settings apply, since others would ask unrecorded questions.
     """
     environment = {name: value for name, value in own.items() if value}
     if offline:

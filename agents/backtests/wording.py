@@ -26,7 +26,7 @@ def figure(value: float | None) -> str:
 
 
 def measure_name(measure: str) -> str:
-    """As a heading."""
+    """A measure's name, capitalised for a heading."""
     return _MEASURES[measure][0].upper() + _MEASURES[measure][1:]
 
 
@@ -51,7 +51,7 @@ def failure_text(detail: str) -> str:
 
 
 def verdict(paired: Mapping[str, Any], first: str, second: str) -> str:
-    """A difference that favours `first` if it is below 0, and whether its interval rules out 0."""
+    """Describe a paired difference, which favours `first` if below 0, and its significance."""
     said = f"{paired['difference']:+.4f}"
     if paired["interval"] is None:
         return f"{said}, on one question, which allows no interval"
@@ -70,7 +70,7 @@ def inexact(items: int) -> str:
 
 
 def _each_agent(scores: Mapping[str, Any]) -> list[tuple[str, Mapping[str, Any]]]:
-    """Each one's label and scores, since a mean over several agents would be nobody's."""
+    """Each agent's label and scores. Several agents' scores are never averaged together."""
     several = scores.get("by_agent", {})
     return [(f"{name}: ", own) for name, own in several.items()] or [("", scores)]
 

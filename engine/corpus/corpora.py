@@ -56,7 +56,7 @@ class Held(Protocol):
     async def open(self, name: str) -> "Index": ...
 
     def is_dated(self, name: str) -> bool:
-        """False also for one that it knows nothing of."""
+        """Whether a corpus has dates. False for a corpus that the backtest does not hold."""
 
 
 class Corpora:
@@ -86,7 +86,7 @@ class Corpora:
             raise not_asked_here(f"corpus:{name}")
 
     def names(self) -> list[str]:
-        """Those that may be used from here."""
+        """The names of the corpora that the current caller and room may use."""
         return [name for name in self.directory.names() if not self._kept_away(name)]
 
     async def ask(
@@ -94,8 +94,9 @@ class Corpora:
     ) -> T:
         """The only way to a corpus's contents, so that a backtest records every answer.
 
-        `question` holds all that the answer depends on but the scope's bound. It is stored, so
-        it must not be reworded. Trouble that is noted in the scope is recorded too.
+        `question` is the recording's key: it holds everything that the answer depends on, except
+        the scope's bound. It is stored, so it must not be reworded. Trouble that is noted in the
+        scope is recorded too.
         """
         self.check_access(name)
 
@@ -111,7 +112,7 @@ class Corpora:
         return await self.ask(name, question, shape, lambda index: asyncio.to_thread(read, index))
 
     async def span(self, name: str) -> str:
-        """In words, the dates that it covers as seen from here; empty if it has none."""
+        """The dates that a corpus covers up to the bound, in words. Empty if it has none."""
 
         async def answer(index: "Index") -> str:
             return _span(index.facts)
@@ -137,7 +138,7 @@ class Corpora:
         return results._replace(trouble=scope.trouble)
 
     async def _results(self, name: str, request: SearchRequest, index: "Index") -> Results:
-        """Their trouble is noted in the scope."""
+        """Run a search. Any trouble is noted in the scope instead of in the results."""
         from toolrooms.engine.corpus.search.searching import search_page
 
         # `recent` may be a room's default, and without dates it is the plain order.
@@ -163,7 +164,7 @@ class Corpora:
         before: datetime | None = None,
         after: datetime | None = None,
     ) -> Mentions:
-        """Of a query with its operators. Its trouble is noted in the scope."""
+        """Count a query's mentions in each period. Any trouble is noted in the scope."""
         _check_size(typed)
         text, filters, unused = without_operators(typed)
         request = TimelineRequest(text, by, earliest(before, current().bound), after, filters)
@@ -234,7 +235,7 @@ def _check_size(text: str, *filters: str) -> None:
 
 
 def _question(kind: str, request: SearchRequest | TimelineRequest) -> str:
-    """Without the options that have their defaults, so that a new one changes no recording."""
+    """A request's recording key. Defaults are left out, so a new option changes no key."""
     defaults = request._field_defaults
     given = (
         f"\n{name}={value}"
@@ -262,7 +263,7 @@ def _outside_span(
     if facts.first and before and before < facts.first:
         message = f"The corpus {name} holds nothing as early as {show(before)}."
         yield adjusted(source, message)
-    # The midnight that ends its last day is not yet past its end.
+    # The midnight at the end of the corpus's last day still counts as inside it.
     elif (asked := before or after) and facts.last and asked - day_end(facts.last.date()) > _SECOND:
         message = f"The corpus {name} ends on {facts.last.date()}, so it knows nothing later."
         yield adjusted(source, message)

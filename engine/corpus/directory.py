@@ -1,4 +1,4 @@
-"""The folder of corpora. A file is looked at whenever it is named, so a new build is seen."""
+"""The folder of corpora. Each use checks whether the file has changed, so a new build is seen."""
 
 import logging
 import os
@@ -28,7 +28,7 @@ MAX_OPEN = 8
 
 
 class _OpenIndexes:
-    """The files that were used last, each opened again when it has changed."""
+    """A cache of the most recently used indexes. One is reopened if its file changes."""
 
     def __init__(self, report: Reporter) -> None:
         self._open: dict[Path, tuple[tuple[int, ...], Index]] = {}
@@ -38,7 +38,8 @@ class _OpenIndexes:
     def get(self, path: Path) -> "Index":
         from toolrooms.engine.corpus.segments.migration import open_index
 
-        with self._opening.setdefault(path, threading.Lock()):  # A migration holds up no other.
+        # One lock for each file, so that migrating one corpus does not block the others.
+        with self._opening.setdefault(path, threading.Lock()):
             known, state = self._open.get(path), _state(path)
             if not (known and known[0] == state):
                 known = state, open_index(path, self._report)
@@ -50,7 +51,7 @@ class _OpenIndexes:
             return known[1]
 
     def ready(self, path: Path) -> "Index | None":
-        """Its index, if that is open and unchanged. This waits for nothing."""
+        """The file's index, if it is already open and unchanged. This never blocks."""
         known = self._open.get(path)
         return known[1] if known and known[0] == _state(path) else None
 
@@ -72,7 +73,7 @@ def _facts(path: Path, state: tuple[int, ...]) -> Facts:
 
 
 class CorpusDirectory:
-    """Its methods block."""
+    """Finds and opens corpora by name. Methods block unless they say otherwise."""
 
     def __init__(self, settings: Settings, report: Reporter | None = None) -> None:
         report = report or Reporter(warn=logging.getLogger(__name__).warning)
@@ -84,21 +85,21 @@ class CorpusDirectory:
         self._unsaved: dict[str, Index] = {}
 
     def names(self) -> list[str]:
-        """Without those that are closed to whoever asks."""
+        """The names of the corpora that the current caller is allowed to use."""
         found = {path.stem for path in self.folder.glob("*.db") if NAME.fullmatch(path.stem)}
         return sorted(n for n in {*found, *builtin.SOURCES} if is_allowed(Mountable.corpus(n)))
 
     def is_built_in(self, name: str) -> bool:
-        """A corpus of the user's own that is called gazette takes that name."""
+        """Whether a name means a built-in corpus. A user's own `gazette` replaces ours."""
         return name == MANUAL or (name == GAZETTE and not os.path.isfile(self.path(name)))
 
     def is_restricted(self, name: str) -> bool:
-        """Whether the operator keeps it to the rooms that mount it."""
+        """Whether the operator has limited a corpus to the rooms that mount it."""
         every = "*" in self._restricted and not self.is_built_in(name)
         return every or name.casefold() in self._restricted
 
     def is_dated(self, name: str) -> bool:
-        """Quick enough for the event loop: it reads one row, and only of a file that changed."""
+        """Whether a corpus has dates. Safe on the event loop: it reads at most one row."""
         return name == GAZETTE if self.is_built_in(name) else bool(self.facts(name).span)
 
     def facts(self, name: str) -> Facts:
@@ -129,7 +130,7 @@ class CorpusDirectory:
         return path
 
     def already_open(self, name: str) -> "Index | None":
-        """Quick enough for the event loop."""
+        """A corpus's index if it is open already, or else None. Safe on the event loop."""
         return None if self.is_built_in(name) else self._open.ready(self.path(name))
 
     def open(self, name: str) -> "Index":
@@ -138,7 +139,8 @@ class CorpusDirectory:
             return self._open.get(path)
         with self._indexing:
             if name == MANUAL and (self._create or self.folder.is_dir()):
-                with suppress(SetupError):  # The folder is read-only, or another process is at it.
+                # The folder is read-only, or another process is writing the manual.
+                with suppress(SetupError):
                     return self._saved_manual(path)
             index = self._unsaved.get(name)
             if not (index and builtin.is_current(name, index.facts)):
@@ -147,7 +149,7 @@ class CorpusDirectory:
 
     @contextmanager
     def hold(self, name: str) -> Iterator["Index"]:
-        """The corpus as it is now. No writer deletes its files yet, so workers can read it."""
+        """Open a corpus, and keep writers from deleting its files so that workers can read it."""
         with ExitStack() as held:
             while True:
                 index = self.open(name)
@@ -160,7 +162,7 @@ class CorpusDirectory:
             yield index
 
     def writable(self, name: str) -> Path:
-        """The corpus to change, in this format. For the manual it must be a lasting one."""
+        """The path of a corpus to change, once it is migrated and (if the manual) saved."""
         if name == GAZETTE and self.is_built_in(name):
             copy = f"toolrooms corpus build {name} {builtin.files(name)[0]}"
             raise SetupError(f"The built-in {name} cannot be changed. Make a copy first: {copy}")
@@ -182,7 +184,7 @@ class CorpusDirectory:
 
 
 def _unsaved_index(name: str) -> "Index":
-    """Its files are deleted once it is open, so that a killed process leaves nothing behind."""
+    """Index a built-in corpus in a temporary folder, which is deleted once it is open."""
     from toolrooms.engine.corpus.segments.index import Index
 
     try:

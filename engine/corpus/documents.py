@@ -24,13 +24,13 @@ class Document(NamedTuple):
     line: int = 0
     """Its line in the input, if it had one."""
     date: datetime | None = None
-    """From when it is visible. One id with several dates is a document's versions."""
+    """The moment from which it is visible. Documents that share an id are its versions."""
     skip_repeat: bool = False
-    """Leave it out if the version before it says the same or has the same date."""
+    """Whether to drop it silently if the previous version has the same text or date."""
 
     @property
     def searched(self) -> str:
-        """The words by which it is found. A wiki's redirect has none, as it says nothing."""
+        """The text that is indexed. A wiki's redirect has none."""
         is_redirect = self.text.startswith("#REDIRECT ") and "\n" not in self.text
         return "" if is_redirect else f"{self.title} {self.text}"
 
@@ -40,7 +40,7 @@ class Document(NamedTuple):
 
     @property
     def text_key(self) -> int:
-        """Of what its vector depends on."""
+        """A hash of the fields that its embedding depends on."""
         return hashed(f"{self.docid}\0{self.title}\0{self.text}")
 
 
@@ -72,14 +72,14 @@ def from_stored(microseconds: int | None) -> datetime | None:
 
 
 def url_key(url: str) -> int | None:
-    """The same for an address with or without its scheme, www, fragment and last slash."""
+    """A hash of an address that ignores its scheme, www, fragment and last slash."""
     if not url or not (found := _ADDRESS.match(url.strip())):
         return None
     return hashed(found[1].lower() + unquote(found[2]).rstrip("/"))
 
 
 def title_key(title: str) -> int | None:
-    """The same for a title in any case, and with underscores for blanks."""
+    """A hash of a title that ignores case, and treats underscores as blanks."""
     words = unicodedata.normalize("NFC", title).casefold().replace("_", " ").split()
     return hashed(" ".join(words)) if words else None
 

@@ -31,7 +31,7 @@ _FOUND = cast(type[Document | None], Document | None)
 
 
 class CorpusReader:
-    """Each method keeps to the scope's bound. A failed read is a Page too."""
+    """Reads documents as of the scope's bound. A failed read is returned as a Page too."""
 
     def __init__(self, corpora: Corpora, offers: Callable[[str], bool]) -> None:
         """`offers` says whether the room asks a public service."""
@@ -63,8 +63,8 @@ class CorpusReader:
     async def capture(self, url: str, service: str | None, by_id: bool = False) -> Page | None:
         """The room's own copy of a web page, or None if a public service is to be asked.
 
-        That is so only if the room lists `service`, or with None any engine but its corpora.
-        With `by_id`, the page's address is its `corpus://` one.
+        It is None only if the room lists `service` or, when `service` is None, any engine that is
+        not a corpus. With `by_id`, the page's address is its `corpus://` one.
         """
 
         def find(index: "Index", bound: datetime | None) -> Document | None:
@@ -89,7 +89,7 @@ class CorpusReader:
         return await self._in_room(f"article {lang}:{typed}", find, typed, "wikipedia", by_id)
 
     async def versions(self, url: str, same_as: str) -> list[PageVersion]:
-        """Of the document at `corpus://NAME/DOCID`, and any at the web address `same_as`."""
+        """List the versions of `corpus://NAME/DOCID`, and of documents at the URL `same_as`."""
         name, _, docid = url.partition("://")[2].partition("/")
         bound, key = current().bound, url_key(same_as)
 
@@ -154,7 +154,7 @@ def _titled(index: "Index", title: str, bound: datetime | None) -> Document | No
 
 
 def _followed(index: "Index", found: Document | None, bound: datetime | None) -> Document | None:
-    """Where a wiki's redirect led at the time."""
+    """Follow a wiki's redirects as they stood at the bound. None if there are too many."""
     for _ in range(MAX_REDIRECTS + 1):
         if not (found and (redirect := _REDIRECT.match(found.text))):
             return found

@@ -8,7 +8,7 @@ MAX_PROBLEMS = 20
 
 
 class Reporter:
-    """Problems are gathered, so that one run names many."""
+    """Reports progress and warnings, and collects problems so that one run lists many."""
 
     def __init__(
         self,
@@ -33,6 +33,6 @@ class Reporter:
             raise SetupError(self._listed())
 
     def _listed(self) -> str:
-        """By file, then by line."""
+        """The problems as text, sorted by file and then by line."""
         ordered = sorted(self.problems, key=lambda p: (p[0].rstrip("0123456789"), len(p[0]), p[0]))
         return "\n".join(f"{place}: {message}" for place, message in ordered)

@@ -19,10 +19,11 @@ async def find_quotes(sources: DataSources, typed: str) -> list[Quote]:
             quotes = await sole(venue.name, venue.quotes(named.id, named=True))
             if quotes or scope.trouble[noted:]:
                 return quotes
-            if named.certain:  # The same words whether or not it came later.
+            # The message must not reveal whether the market opened after the bound.
+            if named.certain:
                 when = f"as of {show(scope.bound)}" if scope.bound else "now"
                 raise NotFound(f"{venue.name} has no such market that is open with a price {when}.")
-    # One that needs a key, or can only show today, is no gap in the others' answer.
+    # Skip, without reporting a gap, a venue that lacks a key or cannot keep to the bound.
     usable = [v for v in venues if not v.missing and (v.bound_rule or not scope.bound)]
     asks = {venue.name: venue.quotes(query) for venue in usable}
     found = answers(await gather(asks, in_hand=bool))

@@ -38,13 +38,13 @@ class Series(BaseModel, frozen=True, defer_build=True):
 
 
 class Span(NamedTuple):
-    """The newest readings that are wanted: so many at most, and none from before `since`."""
+    """Which readings are wanted: the newest `limit`, and none from before `since`."""
 
     limit: int = USUAL_READINGS
     since: dt.date | None = None
 
     def readings(self, rows: Iterable[tuple[str, str]], until: dt.date) -> tuple[Observation, ...]:
-        """The real ones, oldest first. Gaps and projections are left out."""
+        """Parse (date, value) rows, oldest first. Gaps and projections are left out."""
         values = {}
         for day, text in rows:
             try:
@@ -64,12 +64,12 @@ class SeriesSource(DataSource):
         return None
 
     def at_alfred(self, series_id: str) -> str | None:
-        """For a source with no past of its own: the id under which ALFRED may have one."""
+        """For a source that keeps no past revisions, the series' id at ALFRED, which may."""
         return None
 
     @abstractmethod
     async def fetch(self, series_id: str, bound: dt.datetime | None, span: Span) -> Series:
-        """Raises NotFound, in the same words whether or not the series came later."""
+        """Fetch a series. NotFound must not reveal whether it began after the bound."""
 
     async def series(self, series_id: str, span: Span) -> Series:
         fetch = partial(self.fetch, series_id, current().bound, span)

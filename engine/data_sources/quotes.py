@@ -41,7 +41,7 @@ class Quote(Terms, frozen=True):
 
 
 def daily(bound: datetime, points: Points) -> tuple[Price, ...]:
-    """The last real price of each of the last days with one by the bound, oldest first."""
+    """Each day's last valid price up to the bound, for the last few days, oldest first."""
     real = [(at, p) for at, p in points if at and at <= bound and p is not None and 0 <= p <= 1]
     days = {at.date(): (at, p) for at, p in sorted(real, key=lambda point: point[0])}
     return tuple(Price(at=at, probability=p) for at, p in list(days.values())[-HISTORY_DAYS:])

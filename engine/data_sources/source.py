@@ -19,10 +19,10 @@ T = TypeVar("T")
 
 
 class DataSource(DeclaredSource, ABC):
-    """Its `category` is the verb that asks it."""
+    """A source of prices, odds or series. Its `category` is the verb that asks it."""
 
     service: Service
-    """Its pace."""
+    """The service whose rate limits its requests keep to."""
     paid = False
 
     def __init__(self, settings: Settings, http: Http, source_calls: SourceCalls) -> None:
@@ -43,12 +43,12 @@ class DataSource(DeclaredSource, ABC):
         return await self._source_calls.ask(self.name, question, shape, fetch, ttl=ttl)
 
     async def request(self, url: str, **options: Any) -> Response:
-        """It counts as dated if there is a date rule, unless `dated=False` says otherwise."""
+        """Send a request, marked as dated if the source has a date rule, unless `dated=False`."""
         options.setdefault("dated", bool(self.bound_rule))
         return await self.http.request(self.service, url, **options)
 
     async def each(self, asks: list[Awaitable[T | None]]) -> list[T]:
-        """What could be had. Some failing is trouble; all failing is the source's failure."""
+        """Return the results that succeed, and note a failure. If all fail, raise the first."""
         outcomes = (await gather({str(n): ask for n, ask in enumerate(asks)})).values()
         failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
         if failures and len(failures) == len(outcomes):

@@ -33,7 +33,10 @@ class Search:
     stops: list[tuple[str, float]] = field(default_factory=list)
 
     def stop(self, reason: str, unless: float = MAX_MARKETS) -> None:
-        """Something was left unread. That cuts the answer, `unless` it has so many markets."""
+        """Record that the search stopped early.
+
+        The answer counts as cut short unless it has at least `unless` markets.
+        """
         self.stops.append((reason, unless))
 
     def enough(self, candidates: int) -> bool:
@@ -51,7 +54,7 @@ class Candidate:
     history: Callable[[datetime], Awaitable[Points]]
     """Its prices in the days up to a moment."""
     price: float | None
-    """Today's, like `terms`: neither is used under a bound."""
+    """Today's price. Neither it nor `terms` is used under a bound."""
     terms: Terms
 
 
@@ -89,7 +92,10 @@ class Venue(DataSource):
         return await self._found(named.id if named else self.known.question, bool(named), 1)
 
     async def quotes(self, query: str, *, named: bool = False) -> list[Quote]:
-        """A search that stopped early says so. A complete command first looks further."""
+        """Price the matching markets, and note it if the search was cut short.
+
+        With `complete:true`, such a search is first repeated with higher limits.
+        """
         scope = current()
         complete = scope.complete_by is not None
         found = await self._found(query, named, 1)

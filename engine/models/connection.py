@@ -89,7 +89,7 @@ class ModelConnection:
         max_tokens: int,
         reply: ModelReply,
     ) -> ModelResponse:
-        """Raises Failure."""
+        """Send one request to the model, and keep its response in `reply`. Raises Failure."""
         await self._give_way()
         asking = _REPLY.set(reply)
         try:

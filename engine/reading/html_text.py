@@ -88,7 +88,6 @@ def _text_of(node: Any) -> str:
 
     text: str = node.text or ""
     if node.tag != "p" or len(node) or "&" in text or not text.isprintable():
-        text = xmltotxt(
-            node, include_formatting=False
-        )  # Slow, and most paragraphs need none of it.
+        # This is slow, so plain paragraphs skip it.
+        text = xmltotxt(node, include_formatting=False)
     return text.strip("\n ")

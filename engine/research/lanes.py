@@ -1,4 +1,4 @@
-"""The two idea lanes: grounding, and a prior-art audit that takes nothing from it."""
+"""Two ways to research an idea: a grounding digest, and an independent audit for prior art."""
 
 from typing import Literal
 

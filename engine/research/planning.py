@@ -33,7 +33,10 @@ def key_terms(question: str) -> list[str]:
 
 
 def own_queries(question: str) -> list[str]:
-    """Some engines need every word to match, so a long question is also asked by its names."""
+    """Queries made without a model: the question and, if it is long, its names alone.
+
+    Some engines need every word to match, so a long question can find nothing.
+    """
     text, keys = " ".join(URL.sub(" ", question).split()), key_terms(question)
     return [text, " ".join(keys)] if len(words(text)) > 5 and len(keys) > 1 else [text]
 

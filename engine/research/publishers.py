@@ -26,7 +26,7 @@ def _suffixes() -> "PublicSuffixList":
 
 
 async def load_suffixes() -> None:
-    """Before `site` or `Publisher.fault` is first called on the event loop."""
+    """Load the public suffix list in a thread. Call it before `site` or `Publisher.fault`."""
     if not _suffixes.cache_info().currsize:
         await asyncio.to_thread(_suffixes)
 

@@ -21,7 +21,7 @@ _MARKDOWN_LINE = re.compile(
 
 
 class Rules(NamedTuple):
-    """How text is cut, matched and dated. Evidence keeps to those of its format."""
+    """How text is cut, matched and dated. Stored evidence keeps the rules of its format."""
 
     split: Callable[[str, int], Iterator[tuple[str, str]]]
     terms: Callable[[str], set[str]]
@@ -63,7 +63,7 @@ def choose(evidence: Evidence) -> list[Pick]:
     weights = [(0.7 + 0.3 / (1 + rank / 3)) * boost for rank, boost in enumerate(boosts)]
     question = rules.query_terms(evidence.question)
     best = [0.0] * len(pieces)
-    # Each thing looked for has its own scale, so that a follow-up's answer can get in.
+    # Scale scores for each query apart, so that a follow-up's answer can be chosen too.
     for wanted in (question, *map(rules.query_terms, evidence.follow_ups)):
         rarity = rarities(wanted, [held for _, _, held in pieces])
         scores = [
@@ -92,7 +92,7 @@ def choose(evidence: Evidence) -> list[Pick]:
 
 
 def _boost(evidence: Evidence, dated: datetime) -> float:
-    """Up to double, for a source that is new at the cutoff."""
+    """A source's weight for being recent: 2 at the cutoff, falling towards 1 with age."""
     age = max(((evidence.cutoff or evidence.made) - dated).days, 0)
     return float(1 + 0.5 ** (age / evidence.quoting.half_life_days))
 

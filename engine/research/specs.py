@@ -24,7 +24,10 @@ class Retriever(NamedTuple):
 
 
 def parse_spec(spec: str, registry: Registry, vet: Vet | None = None) -> list[Retriever]:
-    """Raises ValueError, with the cause. `vet` sees each retriever's engines first."""
+    """Parse retrievers joined by `;`. Raises ValueError, with the cause.
+
+    `vet` is called with each retriever's engines first, and may refuse them by raising.
+    """
     parts = [part.strip() for part in spec.split(";") if part.strip()]
     if not 0 < len(parts) <= MAX_RETRIEVERS:
         raise ValueError(f"give 1 to {MAX_RETRIEVERS} retrievers, joined by ; from {_FORMS}")

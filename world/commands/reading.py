@@ -1,4 +1,4 @@
-"""Going on from a reply: opening one of its hits, or seeing the rest of it."""
+"""`read` and `more`: opening a hit of the last reply, or seeing the rest of it."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""What in the world works."""
+"""`readiness`: which parts of the world work, and how to fix the others."""
 
 import asyncio
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ class Readiness(Result):
 
     def lines(self) -> Sequence[Line]:
         used = [check for check in self.checks if check.name not in self.unused]
-        # What a room has, such as a resident, is meant to be on.
+        # A check that belongs to a room, such as a resident's, is never optional.
         optional = [check for check in used if check.state == "off" and not check.room]
         lines = [*_rows([check for check in used if check not in optional])]
         if optional:
@@ -47,7 +47,7 @@ def _rows(checks: Sequence[Check]) -> Iterator[Line]:
 
 
 def _models(call: Call) -> list[str]:
-    """Those that the settings or the world file name, and that have an address and a key."""
+    """The models named in the settings or the world file that have an address and a key."""
     settings, layout = call.world.settings, call.world.layout
     rooms = filter(call.may_see, layout.rooms.values())
     residents = [*layout.spec.agents, *(agent for room in rooms for agent in room.spec.agents)]
@@ -86,7 +86,7 @@ async def readiness(call: Call, args: Args) -> Readiness:
     checks += [await _model_check(call, model) for model in _models(call)]
     backends = {one.backend for one in (*tools.providers.listed.values(), *tools.data.listed)}
     checks.sort(key=lambda check: (check.state != "degraded", check.name in backends))
-    # One that has been asked all the same, as `archive` asks Wayback, may have a fault to show.
+    # Show a backend that no room lists if it was asked anyway, as `archive` asks Wayback.
     idle = unused_backends(call) - tools.source_calls.health.records.keys()
     unused = [c.name for c in checks if c.name in idle and c.state != "degraded"]
     return Readiness(checks=checks, unused=unused)

@@ -85,7 +85,7 @@ class TokenList(Result):
 
 
 def own_tokens(call: Call) -> list[Credential]:
-    """A token sees and revokes none that is stronger than itself. An app sees only itself."""
+    """The caller's tokens, except those stronger than the one in use. An app sees only itself."""
     used = call.session.credential
     if used and used.app:
         return [used]

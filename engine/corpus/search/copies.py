@@ -1,4 +1,4 @@
-"""Near-copies of a story, folded into the first of them in a ranking."""
+"""Folding near-copies of a story into whichever of them ranks highest."""
 
 import re
 from collections import defaultdict
@@ -16,11 +16,17 @@ from toolrooms.engine.search.fusion import identity
 from toolrooms.engine.tokens import UNSPACED, chunks
 
 ALIKE_BYTES = 17
-"""Of a sketch's 32, for the texts to be compared. Two such sketches share one of 16 bands of 2."""
+"""Texts are compared only if their 32-byte sketches agree in this many bytes.
+
+Two such sketches always agree in at least one of their 16 two-byte bands.
+"""
 MIN_SHARED = 0.6
-"""Of all the runs of three words in two texts."""
+"""The share of their three-word runs that two texts must have in common."""
 MIN_UNEDITED = 0.9
-"""Of a copy's runs, from its first shared one to its last. Outlets add lines at the ends."""
+"""The share of a copy's runs that must match, from its first match to its last.
+
+The ends are left out because outlets add lines there.
+"""
 MIN_WORDS = 10
 """A shorter text says too little to be a copy, unless it has the same address."""
 _BAND_MARKS = np.arange(16) << 16
@@ -32,13 +38,13 @@ _CONTEXT_CHARS = 16
 
 class Stories(NamedTuple):
     ranked: Ranked
-    """Without the copies, which its total still counts."""
+    """The ranking without the copies. Its `total` still counts them."""
     copies: list[int]
-    """How many each stands for."""
+    """For each ranked document, how many copies were folded into it."""
 
 
 class _Text:
-    """A document, as far as telling its copies needs it."""
+    """The parts of a document that are compared to find its copies."""
 
     def __init__(self, document: Document) -> None:
         text = document.text or document.title
@@ -54,7 +60,10 @@ class _Text:
 
     @cached_property
     def figures(self) -> dict[str, list[str]]:
-        """By the characters on both sides. One at either end is more likely an outlet's own."""
+        """The numbers in the text, keyed by the characters around each.
+
+        Numbers at either end are left out, as an outlet probably added them.
+        """
         text, figures = " ".join(self._text.lower().split()), defaultdict(list)
         for figure in _FIGURE.finditer(text, _CONTEXT_CHARS):
             start, end = figure.span()
@@ -81,7 +90,7 @@ class _Text:
 
 
 def stories(index: Index, rank: Callable[[int], Ranked], wanted: int) -> Stories:
-    """At least `wanted`, if there are so many. `rank` gives the first so many documents."""
+    """Rank deep enough to find `wanted` distinct stories. `rank(n)` gives the top n."""
     depth = 2 * wanted + 12
     while True:
         ranked = rank(depth)
@@ -99,7 +108,7 @@ def stories(index: Index, rank: Callable[[int], Ranked], wanted: int) -> Stories
 
 
 def _first_copies(index: Index, numbers: Numbers) -> Array:
-    """For each place in a ranking, that of the first document that it is a copy of, or its own."""
+    """For each rank, the rank of the first document that it copies, or else its own."""
     firsts = np.arange(len(numbers))
     if len(numbers) < 2:
         return firsts

@@ -92,7 +92,7 @@ def count_mentions(index: Index, name: str, request: TimelineRequest, weights: W
 
 
 def _periods(by: PeriodLength | None, first: int, last: int) -> tuple[PeriodLength, Array]:
-    """Their length, and the moments at which they start and the last one ends."""
+    """The periods' length, and their edges: each one's start, then the last one's end."""
     first, last = int(first) // _DAY, int(last) // _DAY
     by = by or next((name for name, most in _MOST_DAYS.items() if last - first < most), "month")
     if by == "month":
@@ -113,7 +113,7 @@ def _periods(by: PeriodLength | None, first: int, last: int) -> tuple[PeriodLeng
 def _counts(
     index: Index, numbers: Numbers, places: Array, size: int, end: int
 ) -> tuple[Array, int]:
-    """How many documents some versions belong to: in each period, and in all."""
+    """Count the distinct documents among some versions: in each period, and in all."""
     if not (index.ends.take(numbers) <= end).any():
         return np.bincount(places, minlength=size), len(numbers)
     ids = index.id_keys.take(numbers)
@@ -122,7 +122,7 @@ def _counts(
 
 
 def _revised_within(index: Index, edges: Array, start: int, end: int) -> Array:
-    """For each period, how many versions have their next one in it too."""
+    """For each period, how many versions were replaced within that same period."""
     dates, ends = index.revisions
     counted = (dates >= max(start, edges[0])) & (ends <= end)
     places = edges.searchsorted(dates[counted], "right") - 1

@@ -16,7 +16,7 @@ from toolrooms.engine.hosts import host_name
 from toolrooms.engine.words import has_phrase
 
 MAX_READ = 100_000
-"""The index lacks stop words, so a phrase that has one is checked in the texts: at most so many."""
+"""The most texts that are read to check a phrase with a stop word, which is not indexed."""
 
 
 def admitted(index: Index, filters: Filters, among: Mask) -> Mask:
@@ -45,7 +45,7 @@ def _on_sites(index: Index, sites: Iterable[str], reach: int) -> Mask:
 
 
 def _as_written(index: Index, words: str, likely: Mask) -> Mask:
-    """Those that have a phrase's stop words too, so that "not guilty" is not "found guilty"."""
+    """Narrow `likely` to texts with the phrase's stop words too, as in "not guilty"."""
     tokens = [token for token in index.tokeniser.tokens(words) if not token.joined]
     if not (stop_words := [token.word for token in tokens if not token.term]):
         return likely

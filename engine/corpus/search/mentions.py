@@ -15,7 +15,7 @@ class TimelineRequest(NamedTuple):
     text: str
     """The words, without operators."""
     by: PeriodLength | None = None
-    """None chooses it by the length of time."""
+    """With None, it is chosen to suit the length of the whole timeline."""
     before: datetime | None = None
     after: datetime | None = None
     filters: Filters = Filters()

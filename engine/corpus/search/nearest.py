@@ -14,7 +14,10 @@ from toolrooms.engine.corpus.vectors.vector_file import ROWS_AT_ONCE, VectorFile
 
 CANDIDATES = 4000
 ONE_IN = 80
-"""So many, or this share if it is more, get their exact cosine. Under 384 values, more do."""
+"""Exact cosines are computed for CANDIDATES vectors, or one in ONE_IN if that is more.
+
+Vectors of fewer than 384 dimensions get proportionally more candidates.
+"""
 _SCANNED_AT_ONCE = 2**15
 _WEAK_SHARE = 0.4
 _SAMPLE = 61
@@ -24,7 +27,7 @@ _HIDDEN = 2**16 - 1
 def cosines(
     files: Sequence[VectorFile], query: Array, reach: int, shown: Mask | None, also: Numbers
 ) -> tuple[Numbers, Array]:
-    """The likeliest of the shown versions below `reach`, with `also`, and their cosines."""
+    """The nearest shown versions below `reach`, and those in `also`, with their cosines."""
     query = query / (np.linalg.norm(query) or 1)
     # The sign of a value near 0 says little, so only the query's larger values are compared.
     strong = np.abs(query) >= np.quantile(np.abs(query), _WEAK_SHARE)
@@ -64,7 +67,7 @@ def _distances(file: VectorFile, signs: Array, reach: int, shown: Mask | None) -
 
 
 def _closest(distances: Sequence[Array], wanted: int) -> list[Array]:
-    """For each file, the rows that are no further than the one in place `wanted` of them all."""
+    """For each file, its rows that are among the `wanted` closest overall, ties included."""
     sample = np.concatenate([np.zeros(0, np.uint16), *(each[::_SAMPLE] for each in distances)])
     for limit in (_kth_least(sample, 8 + 2 * wanted // _SAMPLE), _HIDDEN - 1):
         rows = [np.flatnonzero(each <= limit) for each in distances]

@@ -10,13 +10,13 @@ from toolrooms.engine.search.fusion import RECENT_RANK_OFFSET, STALE, freshness_
 
 FIRST_PAGE = 10
 GOOD_SHARE = 2 / 3
-"""Of the best score."""
+"""A good match scores at least this share of the best score."""
 _DAY = 86_400e6
 _ROUNDING = 0.999
 
 
 def good_matches(ranker: Ranker, first_page: Numbers, with_all_words: Array) -> Numbers:
-    """The plain first page, all that hold every word, and all that score near the best."""
+    """The versions on the first page by relevance, with every word, or scoring near the best."""
     near, _ = ranker.scoring(GOOD_SHARE * ranker.bm25(1).scores.max(initial=0))
     good = with_all_words.copy()
     good[near] = good[first_page] = True
@@ -24,7 +24,7 @@ def good_matches(ranker: Ranker, first_page: Numbers, with_all_words: Array) -> 
 
 
 def by_date(index: Index, ranker: Ranker, numbers: Numbers, oldest: bool, depth: int) -> Ranked:
-    """Of one date, the better match comes first. The undated come last either way."""
+    """Sort by date, and by score within a date. Undated versions always come last."""
     total, dates = len(numbers), index.dates.take(numbers)
     keys = np.where(dates == UNDATED, UNDATED, -dates) if oldest else dates
     if total > depth:
@@ -52,7 +52,7 @@ def recent(index: Index, ranker: Ranker, now: int, depth: int) -> Ranked:
 
 
 def recent_of_fused(index: Index, ranker: Ranker, fused: Ranked, now: int, depth: int) -> Ranked:
-    """A fused score says only where a hit ranks, so it is blended as public engines' hits are."""
+    """Blend a hybrid ranking with freshness by rank, as fused scores have no useful scale."""
     ranks = np.arange(len(fused.numbers)) + RECENT_RANK_OFFSET
     return ranker.best(fused.numbers, _freshness(index, fused.numbers, now) / ranks, depth)
 

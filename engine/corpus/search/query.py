@@ -13,14 +13,14 @@ _WORD_BREAK = re.compile("[—…、。，]")
 Spelling = tuple[tuple[int, str], ...]
 """Terms, each with its distance from the first. A stop word leaves a gap."""
 Phrase = tuple[Spelling, ...]
-"""As it was typed and, if it has hyphens, with the words around them joined."""
+"""A phrase's spellings: as typed and, if it has hyphens, with those words joined."""
 
 
 class ParsedQuery(NamedTuple):
     terms: Counter[str]
     phrases: list[Phrase]
     joined: set[str]
-    """The terms that it has only as two words with a hyphen."""
+    """The terms that occur only as two hyphenated words joined into one."""
 
 
 def parse(query: str, tokeniser: Tokeniser) -> ParsedQuery:
@@ -34,7 +34,7 @@ def parse(query: str, tokeniser: Tokeniser) -> ParsedQuery:
 
 
 def each_word(query: str, tokeniser: Tokeniser) -> list[Phrase]:
-    """What a document with all the query's words holds. `cease-fire` is one, of two spellings."""
+    """Each word of a query as a phrase. `cease-fire` is one phrase with two spellings."""
     words = (
         phrase(tokeniser.tokens(piece))
         for chunk in chunks(query)

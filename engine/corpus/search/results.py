@@ -48,7 +48,7 @@ class SearchRequest(NamedTuple):
     sort: Sort = "relevance"
     vectors: bool = True
     windows: bool = True
-    """Without them no text is read, and a match has only its id and score."""
+    """Whether to make snippets. If not, no text is read: a match has only an id and a score."""
     filters: Filters = Filters()
     fold: bool = True
     """Whether near-copies are one match."""
@@ -58,7 +58,7 @@ class Weights(NamedTuple):
     k1: float
     b: float
     vectors: float
-    """Their share of a hybrid ranking."""
+    """The weight of vectors in a hybrid ranking, from 0 to 1."""
 
 
 class Results(NamedTuple):

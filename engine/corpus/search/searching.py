@@ -32,11 +32,11 @@ _open_in_worker: dict[Manifest, Index] = {}
 
 T = TypeVar("T")
 Ranking = Callable[[int], Ranked]
-"""Gives the first so many documents."""
+"""A function from n to the top n documents."""
 
 
 def run_in_worker(path: Path, manifest: Manifest, job: Callable[..., T], *arguments: Any) -> T:
-    """Raises FilesGone if the manifest is neither the latest nor held, and was not open here."""
+    """Run `job` on the index at `manifest`. Raises FilesGone if its files have been deleted."""
     index = _open_in_worker.pop(manifest, None)
     if index is None or index.path != path:
         for at, (known, other) in enumerate(reversed(list(_open_in_worker.items())), 1):
@@ -147,7 +147,7 @@ def _first(index: Index, request: SearchRequest, rank: Ranking, wanted: int) -> 
 def matches_of(
     index: Index, found: Stories, page: range, idf: dict[str, float] | None
 ) -> list[Match]:
-    """Without `idf`, which chooses the snippets, no text is read."""
+    """The matches of one page. `idf` chooses the snippets; without it no text is read."""
     part = slice(page.start, page.stop)
     numbers, scores = found.ranked.numbers[part], found.ranked.scores[part].tolist()
     ranks = range(page.start + 1, page.stop + 1)

@@ -13,10 +13,10 @@ from toolrooms.engine.corpus.segments.segment import letter_sets
 from toolrooms.engine.tokens import UNSPACED, WordToken
 
 MAX_WORDS = 5
-"""Of one query."""
+"""The most words of one query that get a suggestion."""
 MIN_LETTERS = 4
 LIKENESS = 0.75
-"""One slip in four letters. Two letters that are swapped count as one."""
+"""The least likeness for a suggestion: one error in four letters. A swap counts as one."""
 _STEM_LIKENESS = 0.65  # Lower, since a misspelt word may lose another ending.
 _STEMS_TRIED = 3
 
@@ -35,7 +35,7 @@ def suggestions(index: Index, ranker: Ranker, visible: Visible, text: str) -> di
 
 
 def _nearest(index: Index, ranker: Ranker, visible: Visible, typed: WordToken) -> str:
-    """Of equally near words, the one that more documents hold."""
+    """The indexed word nearest to a typed one, or "". Ties go to the commoner word."""
     stems = set(_with_like_letters(index, typed.term))
     close = [stem for stem in stems if likeness(typed.term, stem) >= _STEM_LIKENESS]
     held = [
@@ -58,7 +58,7 @@ def _nearest(index: Index, ranker: Ranker, visible: Visible, typed: WordToken) -
 
 
 def _with_like_letters(index: Index, stem: str) -> Iterator[str]:
-    """A quick first choice among the terms of every date: of about its size and letters."""
+    """Quickly list candidate terms, of any date, with about the stem's length and letters."""
     typed = np.frombuffer(stem.encode(), np.uint8)
     letters, slack = letter_sets(typed, np.array([0, len(typed)]))[0], 2 * len(typed) // len(stem)
     for segment in index.segments:

@@ -30,7 +30,7 @@ class Visible(NamedTuple):
 
 
 class Timeline:
-    """Made in a few passes with no sorting, so that a search after an addition does not wait."""
+    """Finds the versions visible on a date. It needs no sort, so it is quick to rebuild."""
 
     def __init__(self, dates: Array, ends: Array, lengths: Numbers) -> None:
         self._dates, self._ends, self._lengths = dates, ends, lengths

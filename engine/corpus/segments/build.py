@@ -33,7 +33,7 @@ class Built(NamedTuple):
     """What one build or addition brought."""
 
     documents: int
-    """New ids."""
+    """How many ids are new."""
     versions: int
     blank: int
     undated: int
@@ -60,7 +60,9 @@ def assemble(
     append: bool = False,
     edition: str = "",
 ) -> Built:
-    """Hold `writing`. Raises SetupError, and leaves any old corpus whole, unless all succeeds.
+    """Make a corpus from parts, or append them. The caller must hold `files.writing`.
+
+    On any failure it raises SetupError, and leaves the old corpus whole.
 
     A new corpus takes the language of most of its parts' documents.
     """
@@ -118,7 +120,7 @@ def _commonest_language(paths: Sequence[Path]) -> str:
 
 
 def _in_language(path: Path, language: str, spare: Path) -> Path:
-    """A part whose language was guessed otherwise is indexed again."""
+    """The part itself or, if it was indexed in another language, a new copy at `spare`."""
     if (part := Segment(path)).about["language"] == language:
         return path
     write_part(spare, part_documents(part), part.about["source"], language)
@@ -168,7 +170,7 @@ def _write_segments(
 
 
 def _groups(paths: Sequence[Path]) -> Iterator[tuple[int, int]]:
-    """Ranges of parts, each to be one segment."""
+    """Divide the parts into ranges, each of which becomes one segment."""
     start = size = 0
     for at, path in enumerate(paths):
         size += path.stat().st_size

@@ -18,13 +18,13 @@ class Facts(NamedTuple):
     blank: int = 0
     """How many versions have neither title nor text. They need no vector."""
     edition: str = ""
-    """For a built-in corpus: which state of its pages was indexed."""
+    """For a built-in corpus, a hash of the files that were indexed."""
     versions: int = 0
     undated: int = 0
     first: datetime | None = None
     last: datetime | None = None
     digest: str = ""
-    """Names the documents and their dates, whatever the order or steps of building."""
+    """A hash of the documents and their dates, independent of how the corpus was built."""
     language: str = ""
 
     @property
@@ -68,7 +68,7 @@ class Manifest(NamedTuple):
     segments: tuple[str, ...] = ()
     vector_sets: tuple[VectorSet, ...] = ()
     vector_files: tuple[tuple[int, str], ...] = ()
-    """Each with the id of its set."""
+    """Pairs of a vector set's id and a file name."""
     former_digest: tuple[str, ...] = ()
     """After a migration: the documents' digest, and the one that formats 1 and 2 gave them."""
 

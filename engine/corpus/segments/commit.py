@@ -15,7 +15,10 @@ from toolrooms.engine.corpus.vectors.vector_file import merged_rows, write_vecto
 
 
 def commit(path: Path, manifest: Manifest, report: Reporter, digest_was: str = "") -> Index:
-    """Hold `writing`. `digest_was` is what an older format called these same documents."""
+    """Make `manifest` the corpus's current state. The caller must hold `files.writing`.
+
+    `digest_was` is the digest that an older format gave these same documents.
+    """
     index = Index(path, manifest)
     try:
         index = _merged_segments(index, report)

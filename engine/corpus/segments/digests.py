@@ -12,7 +12,7 @@ from toolrooms.engine.corpus.vectors.vector_file import VectorFile
 
 
 def row_hashes(dates: Array, checksums: Array, known: Array) -> Array:
-    """By number. An undated version is hashed with its place among those, which breaks ties."""
+    """A hash for each version. Those of undated ones include their order, as it breaks ties."""
     undated = np.flatnonzero(known & (dates == UNDATED))
     rows = mixed(dates ^ checksums)
     rows[undated] = mixed(np.arange(len(undated)), checksums[undated])
@@ -36,6 +36,6 @@ def visible_digest(
 
 
 def _unordered(hashes: Array) -> bytes:
-    """The same for any order of the hashes."""
+    """Combine hashes so that their order does not matter."""
     totals = [len(hashes), hashes.sum(), np.bitwise_xor.reduce(hashes)]
     return np.array(totals, "<u8").tobytes()

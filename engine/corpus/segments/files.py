@@ -45,7 +45,7 @@ def segments_folder(path: Path) -> Path:
 
 
 def new_file(path: Path, suffix: str) -> Path:
-    """A name that no file of the corpus has had. Hold `writing`."""
+    """A fresh path for a file of the corpus. The caller must hold `writing`."""
     (folder := segments_folder(path)).mkdir(exist_ok=True)
     return folder / f"{uuid4().hex}.{suffix}"
 
@@ -70,7 +70,7 @@ def connected(path: Path) -> Iterator[tuple[sqlite3.Connection, int]]:
 
 
 def read_manifest(path: Path) -> tuple[Manifest, int]:
-    """With the format. That of a corpus of format 1 or 2 names no files."""
+    """A corpus's manifest and format. In formats 1 and 2 the manifest names no files."""
     with connected(path) as (db, found):
         if found == FORMAT:
             return Manifest.from_json(*db.execute("SELECT json FROM manifest").fetchone()), found
@@ -83,7 +83,7 @@ def read_manifest(path: Path) -> tuple[Manifest, int]:
 
 
 def write_manifest(path: Path, manifest: Manifest) -> None:
-    """Hold `writing`."""
+    """Sync the named files, then replace the manifest. The caller must hold `writing`."""
     folder = segments_folder(path)
     for lasting in (*(folder / name for name in manifest.files), folder, folder.parent):
         sync(lasting)
@@ -107,7 +107,7 @@ def reading(path: Path) -> Iterator[None]:
 
 @contextmanager
 def writing(path: Path, wait: bool = False) -> Iterator[None]:
-    """Be a corpus's only writer. A fault of the disk becomes a SetupError."""
+    """Take a corpus's write lock. Disk errors inside the block become a SetupError."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with _locked(path.resolve(), wait):
@@ -136,7 +136,7 @@ def holding(path: Path, manifest: Manifest) -> Iterator[None]:
 
 
 def sweep(path: Path) -> int:
-    """Delete the files that the manifest does not name. Returns how many are held, and stay."""
+    """Delete the files that the manifest does not name. Returns how many are still in use."""
     folder, held = segments_folder(path), 0
     # If the manifest is unreadable, delete nothing: any file may be in use.
     with suppress(OSError, Unreadable):
@@ -154,7 +154,10 @@ def sweep(path: Path) -> int:
 
 @contextmanager
 def scratch_folder(path: Path) -> Iterator[Path]:
-    """An empty folder beside a corpus, since /tmp may be memory. Hold `writing`."""
+    """A temporary folder beside a corpus, since /tmp may be in memory.
+
+    The caller must hold `writing`.
+    """
     (root := _scratch(path)).mkdir(exist_ok=True)
     (folder := root / uuid4().hex).mkdir()
     try:

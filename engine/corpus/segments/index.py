@@ -28,7 +28,7 @@ class FilesGone(Unreadable):
 
 
 class Index:
-    """It answers the same whatever writers do later, even when they delete its files."""
+    """A snapshot of a corpus. Later writes do not affect it, even if they delete its files."""
 
     def __init__(self, path: Path, manifest: Manifest) -> None:
         self.path, self.manifest, self.facts = path, manifest, manifest.facts
@@ -48,14 +48,14 @@ class Index:
         except OSError as error:
             raise Unreadable(f"{path.name} cannot be read: {error.strerror}") from None
         self.count = sum(segment.count for segment in self.segments)
-        """How many numbers have been given out."""
+        """How many version numbers are in use, including those of removed versions."""
         self.size = sum(file.size for file in (*self.segments, *(f for _, f in self._vectors)))
         self._firsts = np.array([segment.first for segment in self.segments], np.int64)
         self._without_vector: dict[int, Numbers] = {}
 
     @classmethod
     def latest(cls, path: Path) -> "Index":
-        """Of a corpus of this format. `migration.open_index` opens any."""
+        """Open a corpus's newest state. For older formats, use `migration.open_index`."""
         while True:
             manifest, found = read_manifest(path)
             if found < FORMAT:
@@ -72,18 +72,18 @@ class Index:
         return all(segment.path.exists() for segment in self.segments)
 
     def column(self, name: str) -> Array:
-        """One of the segments' arrays, for all of them."""
+        """The array of this name from every segment, concatenated."""
         arrays = [segment[name] for segment in self.segments]
         return arrays[0] if len(arrays) == 1 else np.concatenate(arrays or [np.zeros(0, np.int64)])
 
     @cached_property
     def dates(self) -> NDArray[np.int64]:
-        """By number, in microseconds since 1970, or UNDATED."""
+        """Each version's date, in microseconds since 1970, or UNDATED."""
         return self.column("dates")
 
     @cached_property
     def ends(self) -> NDArray[np.int64]:
-        """By number, when the next version begins. One that never exists ends as it begins."""
+        """When each version is replaced, or NEVER. One that is never visible ends at its date."""
         ends = np.full(self.count, NEVER)
         for segment in self.segments:
             ends[segment["changes"][:, 0]] = segment["changes"][:, 1]
@@ -100,7 +100,7 @@ class Index:
 
     @cached_property
     def sorted_dates(self) -> NDArray[np.int64]:
-        """Of every dated version."""
+        """The dates of all dated versions, in ascending order."""
         return np.sort(self.dates[(self.ends > self.dates) & (self.dates > UNDATED)])
 
     @cached_property
@@ -111,7 +111,7 @@ class Index:
 
     @cached_property
     def id_keys(self) -> NDArray[np.int64]:
-        """By number, the hash of its id."""
+        """The hash of each version's document id."""
         keys = np.zeros(self.count, np.int64)
         keys[self.column("id_numbers")] = self.column("id_keys")
         return keys
@@ -124,11 +124,11 @@ class Index:
 
     @property
     def digest(self) -> str:
-        """Of all the documents, without vectors. Migration leaves it as it was."""
+        """A hash of all the documents, without vectors. Migration does not change it."""
         return self.facts.digest
 
     def digest_at(self, bound: datetime | None) -> str:
-        """Of all that can be read at a date or before it: versions, their vectors, the language."""
+        """A hash of all that is readable up to a date: versions, their vectors, the language."""
         known = self.ends > self.dates
         if bound:
             known &= (self.dates > UNDATED) & (self.dates <= to_stored(bound))
@@ -148,7 +148,7 @@ class Index:
         return np.concatenate([np.zeros(0, np.int64), *(read_places(its, among) for its in found)])
 
     def sketches(self, numbers: Sequence[int] | Array) -> Array:
-        """A row for each. Two agree in about as large a share of bytes as their texts do."""
+        """Each version's MinHash sketch. The more alike two texts are, the more bytes agree."""
         wanted = np.asarray(numbers, np.int64)
         rows = np.zeros((len(wanted), self.segments[0]["sketches"].shape[1]), np.uint8)
         for segment, some in self._by_segment(wanted):
@@ -170,7 +170,7 @@ class Index:
         return found
 
     def each_document(self, numbers: Array) -> Iterator[tuple[int, Document]]:
-        """In order of number. Reading many at once is quicker, but each may be huge."""
+        """Yield documents in order of number, reading them in batches of bounded size."""
         numbers = np.sort(numbers)
         batches = np.cumsum(self.lengths.take(numbers) + 100, dtype=np.int64) // _WORDS_AT_ONCE
         for batch in np.split(numbers, np.flatnonzero(np.diff(batches)) + 1):
@@ -205,7 +205,7 @@ class Index:
         return self.documents([number])[number]
 
     def vector_files(self, vectors: VectorSet) -> list[VectorFile]:
-        """No two of them have a vector for the same version."""
+        """The files of a vector set. No version has a vector in more than one."""
         return [file for its_set, file in self._vectors if its_set == vectors.id]
 
     def without_vector(self, vectors: VectorSet | None) -> Numbers:

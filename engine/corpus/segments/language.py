@@ -17,7 +17,7 @@ _ONLY_ENGLISH = {"the", "and", "that", "with"}
 
 
 def checked_language(code: str) -> str:
-    """Nothing stands for a language that is to be detected, and `none` for no stemmer."""
+    """Check a language code. "" means detect the language, and `none` means no stemmer."""
     if code.lower() not in {"", "none", *LANGUAGES}:
         known = ", ".join(sorted(LANGUAGES))
         raise SetupError(f"There is no stemmer for the language {code!r}. Use none, or: {known}.")
@@ -25,7 +25,7 @@ def checked_language(code: str) -> str:
 
 
 def detect(documents: Sequence[Document]) -> str:
-    """The language of two thirds of them, if it has a stemmer, and otherwise English."""
+    """The language of two thirds of the documents, if it has a stemmer, or else English."""
     texts = [f"{d.title}\n{d.text[:_SAMPLE_CHARS]}" for d in documents[:SAMPLE] if d.text.strip()]
     # This spares most corpora the time that the model takes to load.
     doubtful = [text for text in texts if _may_be_foreign(text)]

@@ -19,7 +19,7 @@ PART_DOCUMENTS = 50_000
 
 
 def open_index(path: Path, report: Reporter) -> Index:
-    """Where an old file cannot be replaced, it is migrated for this process alone."""
+    """Open a corpus, migrating it if need be: in a temporary copy if it is read-only."""
     if (found := files.read_manifest(path)[1]) == files.FORMAT:
         return Index.latest(path)
     try:
@@ -38,7 +38,7 @@ def open_index(path: Path, report: Reporter) -> Index:
 
 
 def migrated(path: Path, report: Reporter) -> Index:
-    """Hold `writing`."""
+    """Open a corpus, migrating it in place if need be. The caller must hold `writing`."""
     if (found := files.read_manifest(path)[1]) == files.FORMAT:
         return Index.latest(path)
     report.warn(f"{path.name} has format {found}, so it is indexed again, this once.")

@@ -13,7 +13,7 @@ from toolrooms.engine.corpus.segments.segment import UNDATED
 
 
 def old_documents(db: sqlite3.Connection, found: int) -> Iterator[tuple[int, Document]]:
-    """Each with its number, in the order of input. Format 1 had no dates."""
+    """Yield each document with its number, in the order of input. Format 1 had no dates."""
     rows = db.execute(
         f"""SELECT number, docid, text, title, url, {"date" if found > 1 else "NULL"}
             FROM documents JOIN texts USING (number) ORDER BY number"""
@@ -33,7 +33,7 @@ def old_vectors(db: sqlite3.Connection, vectors: VectorSet) -> Iterator[tuple[Ar
 
 
 def format_1_digest(db: sqlite3.Connection) -> str:
-    """It was not stored, but worked out when a backtest asked for it."""
+    """Compute a format 1 corpus's digest, which that format did not store."""
     checksums = np.array([document.checksum for _, document in old_documents(db, 1)], "<i8")
     dates = np.full(len(checksums), UNDATED, "<i8")
     return sha256(dates.tobytes() + checksums[::-1].tobytes()).hexdigest()

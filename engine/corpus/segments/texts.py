@@ -34,7 +34,7 @@ def read_block(file: ArrayFile, block: int) -> list[Stored]:
 
 
 def copy_texts(out: ArrayWriter, file: ArrayFile, kept: Array, keep_gaps: bool) -> None:
-    """Only a block that loses a text is compressed again."""
+    """Copy the texts that `kept` marks. Only a block that loses a text is recompressed."""
     starts, rows = file["block_starts"], file["block_rows"]
     changed = np.unique(rows.searchsorted(np.flatnonzero(~kept), "right") - 1).tolist()
     done = 0

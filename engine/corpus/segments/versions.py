@@ -30,7 +30,7 @@ class Sighting(NamedTuple):
 
 @dataclass
 class Histories:
-    """New versions are numbered here as if none were dropped."""
+    """What `fit` decides. New versions are numbered here as if none were dropped."""
 
     dropped: list[int] = field(default_factory=list)
     ends: dict[int, int] = field(default_factory=dict)
@@ -43,7 +43,10 @@ class Histories:
 
 
 def fit(index: Index, new: Array) -> Histories:
-    """`new` has a row for each Sighting, with numbers from the index's `count` on."""
+    """Decide which new versions are kept, and when each version ends.
+
+    `new` has a row for each Sighting, numbered from the index's `count`.
+    """
     keys = np.unique(new[:, 0])
     held, numbers = index.with_keys("id", keys)
     checksums = index.column("checksums")[numbers] if len(numbers) else numbers

@@ -86,7 +86,7 @@ class Boards:
     async def add(
         self, added: Addition, also: Callable[[Transaction], None] | None = None
     ) -> list[Entry]:
-        """`also` is written in the same transaction. Raises TooLarge."""
+        """Store new entries, and run `also` in the same transaction. Raises TooLarge."""
 
         def write(txn: Transaction) -> list[Entry]:
             if also:
@@ -139,7 +139,7 @@ class Boards:
         return Searchable(f"{fields['text']} {about} {fields['author']} {fields['watch']}")
 
     def show(self, reader: Entity, board: BoardId, entries: Sequence[Entry]) -> None:
-        """A number goes on meaning what it was last shown as, though the board changes."""
+        """Remember the numbers that a reader saw, so that they hold when the board changes."""
         numbers = self._shown.setdefault(reader.id, {}).setdefault(board, {})
         numbers.update((entry.number, entry.id) for entry in entries)
 
@@ -149,7 +149,7 @@ class Boards:
     def find(
         self, reader: Entity, board: BoardId, asof: datetime | None, typed: str
     ) -> tuple[Key, Entry] | None:
-        """By its id or its number."""
+        """Find an entry by its id, or by the number that the reader last saw it under."""
         asked = int(typed) if typed.isdecimal() else 0
         wanted = self._shown.get(reader.id, {}).get(board, {}).get(asked, typed.lower())
         for number, key in enumerate(self._keys(board, asof), 1):
@@ -161,7 +161,7 @@ class Boards:
         await self._store.delete(key)
 
     async def disown(self, entity_id: str) -> None:
-        """Its notebook goes. What it shared stays, under a name that no account can have."""
+        """Delete a removed account's notebook, and mark its shared entries as "(removed)"."""
         notebook = BoardId("notebook", entity_id).prefix
 
         def write(txn: Transaction) -> None:

@@ -103,7 +103,10 @@ async def _keep(call: Call, boards: Boards, board: BoardId, draft: NewEntry) -> 
 
 
 def stamp_of(call: Call) -> datetime:
-    """A date that was only typed does not count: whoever typed it knows today."""
+    """A new entry's stamp: the time lock if there is one, or else the real time.
+
+    A date that was only typed does not count, since whoever typed it knows the present.
+    """
     return call.now() if current().locked else call.world.clock.now()
 
 
