@@ -29,7 +29,7 @@ from toolrooms.world.accounts.accounts import FIRST_ADMIN
 from toolrooms.world.approvals.plugin import ApprovalPlugin
 from toolrooms.world.building.live_edits import LiveEdits
 from toolrooms.world.building.verbs import BUILD
-from toolrooms.world.commands import BUILT_IN
+from toolrooms.world.commands.built_in import BUILT_IN
 from toolrooms.world.dispatch.dispatcher import Dispatcher
 from toolrooms.world.layout import Layout
 from toolrooms.world.left_behind import LeftBehindPlugin

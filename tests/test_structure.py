@@ -56,6 +56,7 @@ async def test_importing_toolrooms_loads_nothing_else():
     [
         (["-m", "toolrooms.cli.main", "--help"], "pydantic"),
         (["-m", "toolrooms.cli.main", "backtest", "score", "--help"], "toolrooms.server"),
+        (["-m", "toolrooms.cli.main", "run", "look"], "structlog"),
         (["-c", "from toolrooms import Corpus"], "toolrooms.world"),
     ],
 )
