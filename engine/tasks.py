@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Iterable
 from contextvars import Context
 from functools import wraps
+from time import perf_counter
 from typing import Any, ParamSpec, TypeVar
 
 T = TypeVar("T")
@@ -11,6 +12,7 @@ P = ParamSpec("P")
 Work = Coroutine[Any, Any, T]
 PASSES_BETWEEN = 4
 """About as many passes of the event loop as a player's command takes."""
+SECONDS_BETWEEN_PAUSES = 0.001
 
 
 class Tasks(set[asyncio.Task[Any]]):
@@ -69,9 +71,11 @@ class GiveWay:
                 await asyncio.sleep(0)
 
 
-async def with_pauses(items: Iterable[T], every: int = 50) -> AsyncIterator[T]:
-    """For a long loop on the event loop: other tasks get to run after `every` items."""
-    for count, item in enumerate(items, 1):
+async def with_pauses(items: Iterable[T]) -> AsyncIterator[T]:
+    """For a long loop on the event loop: other tasks get to run every millisecond or so."""
+    due = perf_counter() + SECONDS_BETWEEN_PAUSES
+    for item in items:
         yield item
-        if count % every == 0:
+        if perf_counter() > due:
             await asyncio.sleep(0)
+            due = perf_counter() + SECONDS_BETWEEN_PAUSES

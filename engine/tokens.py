@@ -92,6 +92,11 @@ def plain(text: str) -> str:
     return unicodedata.normalize("NFC", clean(text) if "\x1b" in text else text)
 
 
+def unspaced_runs(text: str) -> list[str]:
+    """The stretches in unspaced scripts, whose terms are their characters and pairs of them."""
+    return UNSPACED.findall(unicodedata.normalize("NFC", plain(text).translate(_CHARACTERS)))
+
+
 def chunks(text: str) -> list[bytes]:
     """A quick first split, as UTF-8. Each chunk can be tokenised without its neighbours."""
     text = clean(text) if "\x1b" in text else text

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Collection
 from functools import lru_cache
 
-from toolrooms.engine.tokens import WordToken, chunks, tokeniser
+from toolrooms.engine.tokens import UNSPACED, WordToken, chunks, tokeniser, unspaced_runs
 
 _FILLER = (
     "a an and are as at be but by did do does for from had has have how if in into is it its of "
@@ -98,8 +98,10 @@ class Searchable:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        # Strings take a tenth of the memory of sets.
-        self._terms = f" {' '.join(terms(text))} "
+        # Unspaced scripts are slow to cut, and their terms can be found in them as they stand.
+        runs = [] if text.isascii() else unspaced_runs(text)
+        held = [*terms(UNSPACED.sub(" ", text) if runs else text), *runs]
+        self._terms = f" {' '.join(held)} "  # A string takes far less memory than a set.
         self._words = " " + " ".join(re.findall(r"[^\W_]+", _fold(text)))
 
     def has_all(self, query: str) -> bool:
@@ -121,7 +123,9 @@ class Searchable:
 def _sought(word: str) -> tuple[str, list[list[str]]]:
     """What a `Searchable` is searched for: the word as a beginning, and each part's terms."""
     beginning = f" {_fold(word)}" if word.isalpha() and len(word) >= 3 else ""
-    return beginning, [[f" {term} " for term in forms] for forms in _wanted(word)]
+    return beginning, [
+        [term if UNSPACED.match(term) else f" {term} " for term in forms] for forms in _wanted(word)
+    ]
 
 
 _searchable = lru_cache(maxsize=2000)(Searchable)

@@ -47,3 +47,20 @@ def test_a_snippet_is_whole_sentences_also_of_hard_wrapped_text():
 def test_a_snippet_cut_from_an_endless_sentence_says_so():
     snippet = snippet_for("Texaco", f"{'word ' * 500}Texaco {'word ' * 500}")
     assert snippet[0] == snippet[-1] == "…" and "Texaco" in snippet and len(snippet) <= 302
+
+
+@pytest.mark.parametrize(
+    ("query", "text", "held"),
+    [
+        ("汐表", "今日の潮汐表は", True),
+        ("潮表", "今日の潮汐表は", False),
+        ("潮汐", "潮、汐", False),
+        ("tides 潮", "満潮tide表", True),
+        ("ガス", "都市ｶﾞｽ料金", True),
+        ("カス", "都市ガス料金", False),
+        ("น้ำ", "ระดับน้ำทะเล", True),
+        ("조력", "시화호조력발전소는", True),
+    ],
+)
+def test_a_word_is_found_inside_an_unspaced_script(query, text, held):
+    assert has_all(query, text) == held == (coverage(query, text) == 1)

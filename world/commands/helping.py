@@ -31,7 +31,6 @@ MAX_SEARCH_WORDS = 50
 MAX_VERBS_FOUND = 20
 MAX_VERBS_LISTED = 30
 SAMPLE_OF_VERBS = 12
-_SEARCHED_AT_A_TIME = 200
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])|\n")
 
 
@@ -156,7 +155,7 @@ async def _with_words(words: str, verbs: Sequence[Verb]) -> list[Verb]:
     if len(words.split()) > MAX_SEARCH_WORDS:
         raise TooLarge(f"Search for at most {MAX_SEARCH_WORDS} words.")
     ranked: list[tuple[int, int, Verb]] = []
-    async for found in with_pauses(verbs, 20):
+    async for found in with_pauses(verbs):
         name = f"{found.name} {re.sub('[_-]', ' ', found.name)}"
         texts = (name, f"{name} {found.summary}", f"{name} {found.help[:1000]}")
         if has_all(words, texts[-1]):
@@ -260,7 +259,7 @@ async def search(call: Call, args: HelpSearchArgs) -> Matches:
     matches = list[HelpMatch]()
     if len(args.words.split()) > MAX_SEARCH_WORDS:
         raise TooLarge(f"Search for at most {MAX_SEARCH_WORDS} words.")
-    async for kind, name, where, about in with_pauses(_everything(call), _SEARCHED_AT_A_TIME):
+    async for kind, name, where, about in with_pauses(_everything(call)):
         if has_all(args.words, f"{name} {where if kind == 'room' else ''} {about}"):
             matches.append(HelpMatch(kind=kind, name=name, where=where, about=one_line(about)))
             if len(matches) > MAX_MATCHES:
