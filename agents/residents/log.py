@@ -11,6 +11,7 @@ from toolrooms.agents.residents.roster import Roster
 from toolrooms.agents.residents.secrecy import is_later_than, is_let_in
 from toolrooms.agents.residents.task import AgentTask, LogEntry, TaskId, TaskKind, TaskState
 from toolrooms.engine.failures import NotFound
+from toolrooms.engine.tasks import with_pauses
 from toolrooms.engine.text import counted, one_line, shorten
 from toolrooms.world.call import Call
 from toolrooms.world.dispatch.steps import typed_directly
@@ -173,8 +174,11 @@ async def log(call: Call, args: LogArgs, roster: Roster) -> TaskLog:
     heads = [task for task in inbox.history(key) if _may_read(call, task)]
     name = heads[0].agent if heads else roster.named(args.name, call).spec.name
     end = args.page * LISTED
-    tasks = [task for head in heads[end - LISTED : end] if (task := inbox.get(head.id))]
-    steps = [f"agent log {name} {task.number}" for task in tasks[:1]]
+    logged = [
+        _logged(call, inbox, task, brief=True)
+        async for head in with_pauses(heads[end - LISTED : end])
+        if (task := inbox.get(head.id))
+    ]
+    steps = [f"agent log {name} {task.number}" for task in logged[:1]]
     steps += [f"agent log {name} page:{args.page + 1}"] if end < len(heads) else []
-    logged = [_logged(call, inbox, task, brief=True) for task in tasks]
     return TaskLog(agent=name, tasks=logged, next=steps)

@@ -69,4 +69,6 @@ class Approval(BaseModel, frozen=True, defer_build=True):
 def exactly(value: Any) -> str:
     """As JSON in which every character that would not show is escaped."""
     text = json.dumps(value, ensure_ascii=False)
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)

@@ -72,6 +72,9 @@ class HeldCalls(Result):
     def next_steps(self) -> Sequence[str]:
         return [self.next] if self.next else []
 
+    def is_bulky(self) -> bool:
+        return len(self.approvals) > 1  # Each may have 65,536 characters of arguments.
+
 
 def _is_own(call: Call, approval: Approval) -> bool:
     room = call.world.layout.rooms.get(approval.room)
