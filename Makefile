@@ -35,6 +35,7 @@ bench: $(UV)
 	$(DEV) python -m bench.versus
 	$(DEV) python -m bench.scale
 	$(DEV) python -m bench.doors
+	$(DEV) python -m bench.interfaces
 
 survival: $(UV)
 	$(DEV) python -m bench.crashes

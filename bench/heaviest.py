@@ -25,10 +25,14 @@ from tests.support.clients import PASSWORD, Player, Wire
 from tests.support.doors import Http
 from tests.support.mcp_servers import PLAIN, on_loopback, over_http
 from tests.support.model import model_settings
+from tests.support.process import toolrooms
+from tests.support.residents import play
 from tests.support.services import WIKIPEDIA, article, nothing_found, wikipedia
 from tests.support.sources import SOURCES
 from tests.support.upstream import Request, Upstream
+from toolrooms.agents.residents.log import LISTED as LISTED_TASKS
 from toolrooms.server import plugins
+from toolrooms.world.approvals.approvals import MAX_OPEN_EACH
 from toolrooms.world.dispatch.command import MAX_LINE_CHARS, MAX_TYPED_CHARS
 from toolrooms.world.dispatch.tool_schemas import tool_inputs
 from toolrooms.world.loading.worldfile import load_world
@@ -38,8 +42,9 @@ from toolrooms.world.verb import Verb
 GOAL_MS = 50
 WORDS = " ".join(f"w{n}" for n in range(MAX_TYPED_CHARS))
 WIDE = "潮汐表" * MAX_TYPED_CHARS
-UNTIMED = ("quit", "logout", "build save", "approve", "deny", "agent log")
-"""These leave, or need a world file of one's own, a held call or a task."""
+LEAVING = ("quit", "logout")
+TIMED_APART = ("build save", "approve", "deny", "agent log")
+"""These need a world file of one's own, a held call or a task."""
 SIZES = (MAX_LINE_CHARS - 100, 7900, 4000, 2000, 400, 200, 80, 60, 40, 0)
 """At or just under each limit that a verb has."""
 LINES = {
@@ -122,8 +127,14 @@ WORLD = f"""
 start: hall
 everywhere: [web]
 connectors: {{plain: {{command: [python, -S, {PLAIN}]}}}}
+agents: [{{name: Scribe, tools: [recite], steps: 100}}]
 rooms:
-  hall: {{title: Hall, tools: [board, {{use: mcp, connector: plain, only: [flood]}}]}}
+  hall:
+    title: Hall
+    tools: [board, {{use: mcp, connector: plain, only: [flood]}}]
+    commands:
+      recite: {{args: {{text: str}}, code: args.text}}
+      publish: {{args: {{text: str}}, code: args.text, approve: admin}}
 """
 Case = tuple[str, Callable[[], Awaitable[bool]]]
 """Its work says whether it did what the case is there to time."""
@@ -178,8 +189,36 @@ def verb_cases(heavy: Player, http: Http, site: str, safe: str) -> Iterator[Case
         return worked
 
     for name, (room, verb) in homes.items():
-        if verb.name not in UNTIMED:
+        if verb.name not in (*LEAVING, *TIMED_APART):
             yield name, partial(use, room, verb)
+
+
+async def reply_has(http: Http, line: str, words: str, **typed: Any) -> bool:
+    response = await http.post("/v1/command", json={"line": line, "arguments": typed or None})
+    return words.encode() in response.content  # Parsing it would hold up the other player.
+
+
+async def agent_cases(heavy: Player, http: Http, data: Path, site: Upstream) -> list[Case]:
+    """With as many held calls as one agent may have, and a log of tasks of a hundred steps."""
+    await toolrooms("account", "add", "Outsider", "--agent", "--data", data)
+    token = (await toolrooms("account", "token", "Outsider", "--data", data)).out.strip()
+    async with Http(http.base_url.port, token) as outsider:
+        for n in range(MAX_OPEN_EACH):
+            text = f"{n} {WORDS[: MAX_TYPED_CHARS - 1000]}"
+            assert (await outsider("publish", {"text": text})).code == "held"
+    verse = "\n".join(WORDS.split()[:1000])
+    play(site, Scribe=[*(("recite", {"text": f"{n} {verse}"}) for n in range(99)), "Recited."])
+    for _ in range(LISTED_TASKS):
+        assert (await heavy("tell Scribe Recite.")).ok
+        await heavy.hear("tell")
+    shows = partial(reply_has, http)
+    return [
+        ("approvals, of the largest calls", partial(shows, "approvals", "Outsider")),
+        ("approve, of the largest call", partial(shows, "approve 1", '"ok": true')),
+        ("deny, of the largest call", partial(shows, f"deny 2 {WORDS[:400]}", '"ok": true')),
+        ("agent log, of tasks of 100 steps", partial(shows, "agent log Scribe", "Recited.")),
+        ("agent log, of one such task", partial(shows, "agent log Scribe 1", "Recited.")),
+    ]
 
 
 async def special_cases(heavy: Player, http: Http, terminal: Wire, site: Upstream) -> list[Case]:
@@ -197,9 +236,7 @@ async def special_cases(heavy: Player, http: Http, terminal: Wire, site: Upstrea
     page = f"web fetch {site.base}/wide max_chars:100000"
     assert (await heavy(page)).ok
 
-    async def shows(line: str, words: str, **typed: Any) -> bool:
-        response = await http.post("/v1/command", json={"line": line, "arguments": typed or None})
-        return words.encode() in response.content  # Parsing it would hold up the other player.
+    shows = partial(reply_has, http)
 
     async def wrapped() -> bool:
         terminal.send(page)
@@ -212,6 +249,7 @@ async def special_cases(heavy: Player, http: Http, terminal: Wire, site: Upstrea
         ("54 says of 2,000 wide characters", partial(shows, f"says {WIDE[:2000]}", "may say")),
         ("help with 100 macros of 40 options", partial(shows, "help", "long93")),
         ("a full board, listed", partial(shows, "board", "of 1000 entries")),
+        ("a full board, searched", partial(shows, f"board {WIDE[:3]}", "of 1000 entries")),
         ("a full board, exported", partial(shows, "board export", "# Board")),
         ("100,000 Chinese characters, wrapped", wrapped),
         ("an MCP result just under 4 MiB", partial(shows, flood, "100,000")),
@@ -233,11 +271,12 @@ async def large_world_waits(scratch: Path, site: Upstream) -> dict[str, tuple[fl
                 await asyncio.sleep(0.2)  # For the old layout to be freed.
             return True
 
-        lines = ("build reload", "build describe Painted.", "build export", "help", "map")
+        lines = ("build reload", "build describe Painted.", "build export", "build save")
         async with http:
             await http("look")
             return {
-                f"{line}, in 10,000 rooms": await longest_wait(looker, use(line)) for line in lines
+                f"{line}, in 10,000 rooms": await longest_wait(looker, use(line))
+                for line in (*lines, "help", "map")
             }
 
 
@@ -283,7 +322,8 @@ async def main(scratch: Path, only: list[str]) -> None:
                         await terminal.until("Name: ")
                         await terminal.type(f"create Reader {PASSWORD}")
                         await terminal.type("set width 80")
-                        cases = await special_cases(heavy, http, terminal, site)
+                        cases = await agent_cases(heavy, http, scratch / f"data{n}", site)
+                        cases += await special_cases(heavy, http, terminal, site)
                     for name, work in cases:
                         if not only or any(word in name for word in only):
                             waits[name] = await longest_wait(looker, work())
