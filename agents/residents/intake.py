@@ -246,7 +246,7 @@ class Intake:
         )
 
     def _admit(self, task: AgentTask, to: Working, sender: Working | None, words: str) -> None:
-        """Raises Failure."""
+        """Check a task's rights and limits, and add it to the inbox. Raises Failure."""
         world, chain = self._world, sender.chain if sender else None
         room = world.layout.rooms.get(task.room)
         if (

@@ -63,7 +63,7 @@ class Fred(SeriesSource):
         raise Usage("That address names no series. One is fred.stlouisfed.org/series/UNRATE.")
 
     async def best(self, query: str, span: Span) -> Series:
-        """One word is tried as an id first; anything else is searched for."""
+        """Find a series. One word is tried as an id first; anything else is searched for."""
         if _ID.fullmatch(query.upper()):
             try:
                 return await self.series(query.upper(), span)
@@ -163,5 +163,5 @@ def _known(since: str, day: date | None) -> bool:
 
 
 def _absent(day: date | None) -> NotFound:
-    """The same words whether or not the series came later."""
+    """The error for a missing series. It must not reveal whether the series came later."""
     return NotFound(f"FRED has no such series{f' with a vintage for {day}' if day else ''}.")

@@ -33,7 +33,7 @@ MAX_SERIES = 3
 MAX_PAGES = 8
 MAX_EVENT_LOOKUPS = 8
 UNOPENED_TO_END = 3
-"""A series opens its events in date order: after so many not yet open, the rest are not either."""
+"""After this many unopened events, the rest are skipped, as a series opens them in order."""
 FOLLOW_UPS = 2 * MAX_SERIES + MAX_MARKETS
 _SITE = re.compile(r"(?:https?://)?(?:www\.)?kalshi\.com(?:/\S*)?", re.IGNORECASE)
 _IN_ADDRESS = (
@@ -71,7 +71,7 @@ class Kalshi(Venue):
         raise Usage("That address names no market. One begins kalshi.com/markets/.")
 
     async def look_up(self, search: Search) -> list[Candidate]:
-        """A ticker is a series', or with a hyphen a market's or an event's."""
+        """The markets of a ticker, which names a series or, with a hyphen, a market or event."""
         ticker = search.query
         series, hyphen, _ = ticker.partition("-")
         if not hyphen:
@@ -95,7 +95,7 @@ class Kalshi(Venue):
         return _ranked(await self.each([self._in_series(one, search) for one in series[:most]]))
 
     async def _series(self, query: str) -> list[wire.KalshiSeries]:
-        """The API has no text search: try the website's, then match the catalogue's titles."""
+        """Find series by text: with the website's search, or else in the catalogue's titles."""
         params = {"query": query, "order_by": "querymatch", "page_size": 10}
         try:
             site = await self._get(f"{HOST}/v1/search/series", wire.SiteSearch, **params)
@@ -132,7 +132,7 @@ class Kalshi(Venue):
         search: Search,
         bound: datetime,
     ) -> list[_Match]:
-        """Markets settled before the moving cutoff are missing from their events.
+        """Find archived markets: those settled before Kalshi's cutoff, which events omit.
 
         Their own list has no time filter, so they are asked for by event, the nearest first.
         """

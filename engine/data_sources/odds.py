@@ -108,7 +108,7 @@ class Odds(DataSource):
         return [], sports
 
     async def _sports_of(self, teams: str) -> list[str]:
-        """There is no team search, but the lists of fixtures cost no credits."""
+        """The sports in which these teams play, from the free lists of fixtures."""
 
         async def playing(sport: str) -> str | None:
             events = await self._get(f"sports/{sport}/events", list[_Event])

@@ -41,7 +41,7 @@ T = TypeVar("T")
 
 
 def _inner_list(value: Any) -> Any:
-    """These lists arrive as strings that hold JSON."""
+    """Decode a list that arrives as a string of JSON."""
     try:
         return json.loads(value) if isinstance(value, str) else value or []
     except (ValueError, RecursionError):
@@ -144,7 +144,7 @@ class Polymarket(Venue):
     async def _listing(
         self, search: Search, which: dict[str, Any]
     ) -> list[tuple[float, Candidate]]:
-        """Recent events come first, so those that were open at the bound may be pages away."""
+        """Page through a search. Recent events come first, so older ones may be pages away."""
         found: list[tuple[float, Candidate]] = []
         for number in range(1, MAX_PAGES * search.effort + 1):
             params = {"q": search.query, "limit_per_type": PAGE_EVENTS, "page": number, **which}
@@ -183,7 +183,7 @@ class Polymarket(Venue):
         )
 
     async def _history(self, market: _Market, until: datetime) -> Points:
-        """The order book's route has the better old data, but the Data API's is replacing it."""
+        """A market's recent prices, from the order book's API or else the newer Data API."""
         if not market.tokens:
             return []
         routes = (self._from_data, self._from_clob)

@@ -26,7 +26,7 @@ class Instrument(NamedTuple):
 
 
 class MetricsExport:
-    """The exporter's thread sees only copies, so it never touches the live world."""
+    """Exports metrics. Its thread reads only copies, so it never touches the live world."""
 
     def __init__(self, telemetry: Telemetry, instruments: Sequence[Instrument]) -> None:
         self._instruments = instruments

@@ -1,4 +1,4 @@
-"""What works, what does not, and how to mend it. A check looks at state; it asks nobody."""
+"""What works, what does not, and how to fix it. A check reads state and sends no request."""
 
 from collections.abc import Callable, Iterable
 from typing import Literal

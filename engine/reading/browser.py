@@ -121,7 +121,7 @@ async def _look(
 
 
 async def _picture(page: Page, full_page: bool) -> str:
-    """Scaled down until a reply can carry it."""
+    """A screenshot as a base64 PNG, scaled down until it fits in a reply."""
     session = await page.context.new_cdp_session(page)
     whole = (await session.send("Page.getLayoutMetrics"))["cssContentSize"]["height"]
     height = max(HEIGHT, min(whole, FULL_HEIGHT)) if full_page else HEIGHT

@@ -23,7 +23,7 @@ Vet = Callable[[str, int], Awaitable[list[str]]]
 
 
 class BrowserProxy:
-    """With no `vet`, it lets nothing through."""
+    """A proxy that connects only where `vet` allows. With no `vet`, it allows nothing."""
 
     def __init__(self, vet: Vet | None = None) -> None:
         self._vet = vet

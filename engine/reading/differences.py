@@ -10,7 +10,7 @@ from toolrooms.engine.sentences import sentences
 
 LONGEST_SENTENCE = 1000
 _SENTENCES_AT_ONCE = 4
-_MOST_PAIRS = 10**9  # Of a bit each.
+_MOST_PAIRS = 10**9  # The most pairs that the better alignment may compare. Each takes one bit.
 _ALIKE = 0.5  # Two passages with fewer words in common are shown whole, one after the other.
 
 Mark = Literal["same", "removed", "added"]
@@ -21,11 +21,11 @@ class Difference(BaseModel, frozen=True, defer_build=True):
     added: str
     """Whole sentences or rows. One of the two may be empty."""
     marked: list[tuple[Mark, str]] = Field(exclude=True)
-    """The two as one text."""
+    """The two merged into one text, with each stretch marked."""
 
 
 def differences(old: str, new: str) -> list[Difference]:
-    """In the order of the text. A change of blanks or line breaks alone is none."""
+    """The changes from `old` to `new`, in order. Changes of whitespace alone are ignored."""
     return [
         _compared(removed, added)
         for same, before, after in _aligned(_sentences(old), _sentences(new))
@@ -36,11 +36,11 @@ def differences(old: str, new: str) -> list[Difference]:
 
 
 def _aligned(old: list[str], new: list[str]) -> Iterator[tuple[bool, list[str], list[str]]]:
-    """Both lists in stretches, with whether each is the same in the two."""
+    """Align two lists, yielding (same, old items, new items) for each stretch."""
     # Not difflib, which takes a minute over a long table whose rows repeat.
     from rapidfuzz.distance import Indel, Levenshtein
 
-    # The first keeps most in common. The second needs no memory for each pair.
+    # Indel finds the most in common, but needs memory for each pair. Levenshtein does not.
     align = Indel.opcodes if len(old) * len(new) <= _MOST_PAIRS else Levenshtein.opcodes
     for same, run in groupby(align(old, new), key=lambda step: step.tag == "equal"):
         steps = list(run)
@@ -62,7 +62,7 @@ def _paired(removed: list[str], added: list[str]) -> Iterator[tuple[str, str]]:
 
 
 def _compared(removed: str, added: str) -> Difference:
-    """Words are marked whole, so that a figure is never shown as its changed digits alone."""
+    """Compare two passages word by word, so that a changed figure is shown whole."""
     before, after = removed.split(), added.split()
     stretches = list(_aligned(before, after))
     shared = sum(len(words) for same, words, _ in stretches if same)

@@ -33,7 +33,7 @@ def keep_inline_text(tree: LexborHTMLParser) -> None:
 
 
 def _write_out_scripts(tree: LexborHTMLParser) -> None:
-    """Raised and lowered text would otherwise join the figure before it."""
+    """Write out superscripts and subscripts, which would merge with the figure before them."""
     for node in reversed(tree.css("sup, sub")):
         before = node.prev.text() if node.prev else ""
         script = markdown.superscript if node.tag == "sup" else markdown.subscript
@@ -59,7 +59,7 @@ def _mark_struck(tree: LexborHTMLParser) -> None:
 
 
 def _flatten_cells(tree: LexborHTMLParser) -> None:
-    """trafilatura drops a list that is inside a cell."""
+    """Flatten lists inside table cells, which trafilatura would drop."""
     for cell in tree.css(":is(td, th):has(li, dd):not(:has(table))"):
         if len(" ".join(cell.text().split())) > _CELL_CHARS:
             continue
@@ -88,8 +88,8 @@ def _unwrap_in_sentences(tree: LexborHTMLParser) -> None:
 
 
 def _unlink_sentences(tree: LexborHTMLParser) -> None:
-    """Beside prose, a sentence that is mostly a link is no menu."""
-    # Nor is code, or the text after an anchor that was left unclosed.
+    """Unwrap links in sentences beside prose, which trafilatura would take for a menu."""
+    # It would also drop linked code, and the text after an unclosed anchor.
     for anchor in tree.css("a:is(pre *, [name]:not([href]), [id]:not([href]))"):
         anchor.unwrap()
     with_prose: set[int] = set()
@@ -122,7 +122,7 @@ def _block_of(node: LexborNode) -> LexborNode:
 
 
 def _holder(paragraph: LexborNode) -> LexborNode:
-    """The element that holds it with its neighbours. Some sites put each in a box of its own."""
+    """The element that holds a paragraph and its neighbours, ignoring a box of its own."""
     parent = paragraph.parent or paragraph
     alone = len(list(islice(parent.iter(), 2))) == 1
     return (parent.parent or parent) if alone else parent

@@ -69,7 +69,7 @@ def sections(text: str) -> list[Section]:
 
 
 def unwrapped(prose: str, is_markdown: bool = False) -> str:
-    """With each paragraph and list item on one line. The text must hold no fenced code."""
+    """Join each paragraph and list item into one line. The text must hold no fenced code."""
     broken = _MARKDOWN_LINE if is_markdown else _LONG_LINE
     # The next line's indent is only looked at, since that line may be broken too.
     marked = re.sub(f"(?m)^{broken}(?={_GOES_ON})\n", "\\1\0", prose)
@@ -84,14 +84,14 @@ def for_reading(text: str, is_markdown: bool = False) -> str:
 
 
 def without_inline_marks(text: str) -> str:
-    """For the eye: a page that was written in Markdown also has links and bold type."""
+    """Remove Markdown's link and bold marks, for display."""
     if "](" in text:  # Each pattern is far slower than the test before it.
         text = re.sub(_LINK, lambda link: f"{link[1]} ({link[2]})" if link[2] else link[1], text)
     return re.sub(_BOLD, r"\1", text) if "**" in text else text
 
 
 def as_prose(snippet: str) -> str:
-    """For the eye: a stretch of a page that has been run into one line."""
+    """Remove table, heading and inline marks from a one-line snippet, for display."""
     if "| |" in snippet or snippet.count(" | ") > 2:
         snippet = re.sub(_CELL_BORDERS, " · ", snippet).strip(" ·")
     if "##" in snippet or "```" in snippet:
@@ -100,7 +100,7 @@ def as_prose(snippet: str) -> str:
 
 
 def table(rows: Sequence[Sequence[Cell]]) -> str:
-    """A line for each row that says anything, with every cell in its own column."""
+    """A Markdown table, without its empty rows and with merged cells spread out."""
     grid = [row for row in _spread(rows) if any(cell.text for cell in row)]
     width = min(max(map(len, grid), default=0), MAX_COLUMNS)
     lines = [_row([cell.text for cell in row] + [""] * (width - len(row))) for row in grid]
@@ -142,7 +142,7 @@ def superscript(text: str, before: str = "") -> str:
     """Raised text, written so that it cannot become part of the figure `before` it."""
     mark = text.strip()
     if re.fullmatch(_DIGITS, mark):
-        # After a sum it is a note, not a power.
+        # After an amount of money it is a footnote's number, not a power.
         apart = " " if re.search(_SUM, before[-40:]) else ""
         return apart + text.translate(_RAISED)
     ending = mark.isalpha() and len(mark) > 1  # As in 4th and Mme.

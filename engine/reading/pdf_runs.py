@@ -33,7 +33,7 @@ class TextRun:
     left: float
     right: float
     y: float
-    """Of its baseline, growing down the page."""
+    """The position of its baseline, measured down the page."""
     size: float
     bold: bool = False
     words: list[Word] = field(default_factory=list)
@@ -46,7 +46,7 @@ class TextRun:
         return abs(self.y - other.y) < 0.55 * max(self.size, other.size)
 
     def gap_to(self, other: "TextRun") -> float:
-        """Negative if one is over the other."""
+        """The horizontal gap between two runs. Negative if they overlap."""
         return max(other.left - self.right, self.left - other.right)
 
 

@@ -104,7 +104,7 @@ def _is_heading(row: Row) -> bool:
 
 
 def _parted(row: Row, cuts: list[float]) -> Row:
-    """Runs are parted where a cut falls between two of their words."""
+    """Split a row's runs wherever a cut falls between two words."""
     parted: Row = []
     for run in row:
         parted.append(replace(run, words=run.words[:1]) if run.words[1:] else run)
@@ -134,7 +134,7 @@ def _under(columns: list[_Column], run: TextRun) -> range:
 
 
 def _columns(rows: list[Row], rules: list[Rule]) -> list[_Column]:
-    """The fullest rows set the columns. A run that lies across several sets none."""
+    """Find a table's columns from its fullest rows, ignoring runs that span several."""
     columns: list[_Column] = []
     for n, row in sorted(enumerate(rows), key=lambda pair: -len(pair[1])):
         for run in row:

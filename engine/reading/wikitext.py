@@ -55,7 +55,7 @@ class Article(NamedTuple):
 
 
 class Namespaces(NamedTuple):
-    """A wiki's own names for them, in lower case. The English ones work in every wiki."""
+    """A wiki's own names for two namespaces, in lower case. The English ones always work."""
 
     file: str = "file"
     category: str = "category"
@@ -259,7 +259,7 @@ class _Renderer:
 
 
 def _in_lines(wikitext: str) -> str:
-    """Some exports turn every line break into a space. Headings and tables get theirs back."""
+    """Restore line breaks around headings and tables, which some exports turn into spaces."""
     text = re.sub(r"\r\n?", "\n", wikitext)
     if "\n" in text.strip():
         return text
@@ -269,7 +269,7 @@ def _in_lines(wikitext: str) -> str:
 
 
 def _balanced(wikitext: str) -> str:
-    """With the ends of tables that templates would have opened or closed."""
+    """Add the starts and ends of tables that templates would have supplied."""
     lines, tables, braces = [], 0, 0
     for line in wikitext.split("\n"):
         start = line.lstrip(": ")
@@ -291,7 +291,7 @@ def _block(text: str) -> str:
 
 
 def _one_line(text: str, header: bool = False) -> str:
-    """Lines that are items are parted by semicolons, and those that only wrap by a space."""
+    """Join lines into one: items with semicolons, and wrapped lines with a space."""
     joined = ""
     for line in _plain(text).split("\n"):
         if words := " ".join(line.strip(_ITEM + " ").split()):

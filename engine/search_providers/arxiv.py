@@ -32,12 +32,12 @@ _MARK = r"(?:arxiv[:.] ?|\S*arxiv\.org/(?:abs|pdf|html)/|(?:\S*doi\S*)?10\.48550
 
 
 class _EmptyPage(Unreadable):
-    """It sometimes sends an empty page of a result that is not empty."""
+    """arXiv counted results but sent none, which is worth one retry."""
 
 
 @dataclass(frozen=True, slots=True)
 class _Paper:
-    """Comments, journal references and DOIs are added later, so they are not read."""
+    """One version of a paper. Comments, journal references and DOIs come later, so are omitted."""
 
     id: str
     version: int
@@ -106,7 +106,7 @@ class Arxiv(Provider):
         ]
 
     async def _earlier(self, revised: list[_Paper], query: Query) -> dict[str, _Paper]:
-        """Search gives only the latest version, so look for one that was public in time."""
+        """For papers revised after the bound, find the version that was public at it."""
         ids = [f"{paper.id}v{n}" for paper in revised for n in range(1, paper.version)]
         ids = ids[:MAX_EARLIER_VERSIONS]
         try:
@@ -176,7 +176,10 @@ def _search_params(query: Query, now: datetime) -> dict[str, Any]:
 
 
 def announced(submitted: datetime) -> datetime:
-    """The 14:00 deadline of each weekday goes out at 20:00, Friday's on Sunday (US Eastern)."""
+    """When a submission became public.
+
+    Each weekday's 14:00 deadline goes out at 20:00, and Friday's on Sunday (US Eastern).
+    """
     local = submitted.astimezone(ZoneInfo("America/New_York"))
     day = local + timedelta(days=1 if local.hour >= 14 else 0)
     while day.weekday() > 4:

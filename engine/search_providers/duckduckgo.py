@@ -34,7 +34,7 @@ class DuckDuckGo(Provider):
         """The form that leads to a page. Asking for a later page without it marks us as a bot."""
 
     async def search(self, query: Query, http: Http) -> list[Hit]:
-        # A bang would redirect.
+        # Quote any `!word`, which DuckDuckGo would treat as a redirect to another site.
         text = re.sub(r"(?<!\S)(!\S+|\S+!)(?!\S)", r'"\1"', query.with_operators())[:499]
         first = {"q": text, "b": "", "kl": "wt-wt"}
         if recency := query.recency(http.clock.now()):

@@ -131,7 +131,7 @@ class Gdelt(Provider):
 
 
 def keywords(text: str) -> str:
-    """GDELT refuses short words and punctuation, so a short name joins its neighbour."""
+    """A query as GDELT takes it: no punctuation, and short words joined to a neighbour."""
     groups: list[list[str]] = []
     for phrase, word in re.findall(r'"([^"]*)"|([^\s"]+)', text):
         parts = re.findall(r"\w+", phrase or re.sub(r"['’]s\b", "", word))

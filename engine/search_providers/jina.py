@@ -51,5 +51,5 @@ class Jina(Api):
 
 
 def _nothing_found(response: Response) -> bool:
-    """It reports no hits as an error, under a status that real errors share."""
+    """Whether this is the error that Jina sends for no hits. Real errors share its status."""
     return response.status == 422 and response.complaint().startswith("No search results")

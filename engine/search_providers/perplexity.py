@@ -110,7 +110,7 @@ class Sonar(Perplexity):
 
 
 def _filters(query: Query) -> dict[str, Any]:
-    """A list that both allows and denies is ignored, and billed."""
+    """The site and date filters. Sites are allowed or denied, as a mixed list is ignored."""
     sites = query.domains or tuple(f"-{domain}" for domain in query.exclude[:MAX_DOMAINS])
     filters: dict[str, Any] = (
         {"search_domain_filter": sites} if 0 < len(sites) <= MAX_DOMAINS else {}

@@ -125,7 +125,7 @@ class Searxng(Api):
         return [name for name in general if not _PAID.search(name) and len(name) <= 100]
 
     async def alone(self, engine: str, text: str, http: Http) -> list[Hit]:
-        """One engine's own hits; none if it is down. A failure is the whole instance's."""
+        """One engine's hits, or none if it is down. Raises only if the whole instance fails."""
         url, options = self._asking(text, engines=engine)
         response = await http.request(self.service, url, **options)
         if refusal := self.refusal(response):

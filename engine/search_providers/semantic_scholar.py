@@ -29,7 +29,7 @@ class _Paper(BaseModel, defer_build=True):
 
     @property
     def address(self) -> str:
-        """The one that other backends would give, so that one paper is one hit."""
+        """The paper's address as other backends give it, so that their hits merge."""
         ids = self.externalIds or {}
         if ids.get("ArXiv"):
             return f"https://arxiv.org/abs/{ids['ArXiv']}"

@@ -55,7 +55,7 @@ class Settings(
     )
 
     _environment: Mapping[str, str] | None = None
-    """Where `secret` finds the keys that are not fields, if not in the process's own."""
+    """The variables in which `secret` looks for other keys. None means `os.environ`."""
 
     @classmethod
     def variable(cls, name: str) -> str:
@@ -123,7 +123,7 @@ def _validated(given: dict[str, Any]) -> Settings:
 
 
 def read_dotenv(path: Path) -> dict[str, str]:
-    """Raises OSError or ValueError."""
+    """The variables in a `.env` file. Raises OSError or ValueError."""
     values = dotenv_values(stream=StringIO(saved_text(path.read_bytes()), newline=None))
     return {name: value for name, value in values.items() if value is not None}
 

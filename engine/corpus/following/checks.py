@@ -12,7 +12,7 @@ FAILED_UPDATES = 3
 UNREAD_PAGES = 10
 MAX_NAMED = 5
 WAIT_SECONDS = 0.25
-"""For an update's commit to end. A check is made on the event loop."""
+"""How long to wait for an update's commit. It is short, as checks run on the event loop."""
 
 
 def follow_checks(folder: Path) -> Iterator[Check]:
@@ -21,7 +21,7 @@ def follow_checks(folder: Path) -> Iterator[Check]:
 
 
 def _keeps_failing(source: Followed) -> str:
-    """How it does, or nothing."""
+    """Describe how a source keeps failing, or return "" if it does not."""
     if source.failures >= FAILED_UPDATES:
         return f"has failed {source.failures} times in a row: {source.error}"
     if source.unread >= UNREAD_PAGES:

@@ -64,7 +64,7 @@ class Followed(NamedTuple):
     failures: int
     """Updates in a row in which it could not be read."""
     unread: int
-    """Its pages in a row that could not be captured."""
+    """How many of its pages in a row could not be captured."""
     error: str
 
 
@@ -90,7 +90,7 @@ class PageCapture(NamedTuple):
 
 
 class FollowFile:
-    """Each method is one transaction, and blocks."""
+    """One corpus's `NAME.follow` file. Each method is one transaction, and blocks."""
 
     def __init__(self, folder: Path, name: str, wait_seconds: float = 30) -> None:
         self.name, self._wait_seconds = name, wait_seconds
@@ -98,7 +98,7 @@ class FollowFile:
         self.path = self.corpus.with_name(name + SUFFIX)
 
     def follow(self, urls: Sequence[str]) -> list[str]:
-        """Returns those that were not followed yet."""
+        """Start following addresses. Returns those that are new."""
         with self._transaction(create=True) as db:
             insert = "INSERT OR IGNORE INTO sources (url) VALUES (?)"
             new = [url for url in urls if db.execute(insert, [url]).rowcount]
@@ -142,26 +142,26 @@ class FollowFile:
             )
 
     def own_address(self, source: str, now: float) -> KnownAddress | None:
-        """None while its site has asked us to stay away."""
+        """The row of the followed address itself, or None while its site has asked us to wait."""
         with self._transaction() as db:
             query = f"{_ADDRESSES} WHERE source = ?1 AND url = ?1 AND due <= ?2"
             return next(map(KnownAddress._make, db.execute(query, (source, now))), None)
 
     def due(self, source: str, now: float, *, listings: bool, limit: int) -> list[KnownAddress]:
-        """What was never read comes first, and of that the newest."""
+        """A source's addresses that are due: unread ones first, and among those the newest."""
         query = f"""{_ADDRESSES} WHERE source = ? AND due <= ? AND depth > 0 AND is_listing = ?
             ORDER BY due, time DESC, rowid LIMIT ?"""
         with self._transaction() as db:
             return list(map(KnownAddress._make, db.execute(query, (source, now, listings, limit))))
 
     def waiting(self, source: str) -> int:
-        """Addresses that are new or have changed, and that no update has come to yet."""
+        """How many of a source's new or changed addresses no update has read yet."""
         query = "SELECT count(*) FROM addresses WHERE source = ? AND due = 0 AND depth > 0"
         with self._transaction() as db:
             return int(db.execute(query, [source]).fetchone()[0])
 
     def is_new(self, capture: PageCapture) -> bool:
-        """Whether it says something other than the page's last capture, and may be kept."""
+        """Whether a capture differs from the page's last one, and the page was not removed."""
         with self._transaction() as db:
             last = db.execute("SELECT digest FROM pages WHERE url = ?", [capture.url]).fetchone()
         return not last or last[0] not in (None, _digest(capture))
@@ -173,7 +173,7 @@ class FollowFile:
         listed: Sequence[ListedAddress] = (),
         capture: PageCapture | None = None,
     ) -> None:
-        """What was found is saved with the validators, so that a crash cannot hide it."""
+        """Save what a visit found with its validators, so that a crash loses both or neither."""
         with self._transaction() as db:
             still_followed = db.execute(
                 "UPDATE addresses SET due = :due, tries = :tries, etag = :etag, "
@@ -210,7 +210,7 @@ class FollowFile:
             db.execute("UPDATE indexing SET fault = ?", [fault])
 
     def forget_if_deleted(self) -> None:
-        """Once its corpus has been deleted, every page is new again."""
+        """If the corpus has been deleted, forget what was seen, so that all is captured again."""
         with self._transaction() as db:
             if (
                 db.execute("SELECT has_corpus FROM indexing").fetchone()[0]

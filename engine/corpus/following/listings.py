@@ -28,14 +28,14 @@ class ListedAddress(NamedTuple):
     stamp: str = ""
     """What the listing says of the page's state. When this changes, the page is read again."""
     time: float = 0.0
-    """The time that is claimed for it. The newest are read first, and it dates nothing."""
+    """The time that the listing claims. It orders the reading, and never dates a document."""
     is_listing: bool = False
 
 
 def read_listing(
     body: bytes, content_type: str, url: str
 ) -> tuple[ListingKind, list[ListedAddress]] | None:
-    """None for what is neither a feed nor a sitemap, whatever type its server gave it."""
+    """Parse a feed or a sitemap, whatever its content type. None if it is neither."""
     if coding := coding_of(body):
         body, content_type = decompress(body, coding, MAX_LISTING_BYTES)[0], ""
     tag = _FIRST_TAG.search(_COMMENT.sub("", web_text(body[:16384], content_type)))
@@ -48,7 +48,7 @@ def read_listing(
 
 
 def page_address(url: str) -> str:
-    """Without the parameters that only say where a reader came from. Raises Forbidden."""
+    """A page's address without click-tracking parameters. Raises Forbidden."""
     parts = urlsplit(web_url(url))
     kept = (pair for pair in parts.query.split("&") if not _CLICK_TRACKER.match(pair))
     return parts._replace(query="&".join(kept), path=parts.path or "/").geturl()

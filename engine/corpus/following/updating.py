@@ -17,16 +17,16 @@ from toolrooms.engine.workers import Workers
 
 MAX_PAGES = 500
 MAX_LISTINGS = 50
-"""Of one source in one update. The rest wait for the next."""
+"""The most pages and listings read for one source in one update. The rest wait."""
 MAX_DEPTH = 3
-"""Of sitemaps that list sitemaps."""
+"""How deeply sitemaps may list other sitemaps."""
 SITES_AT_ONCE = 8
 MAX_TRIES = 10
-"""Of a page that fails. The second is at the next update, and then the pauses double."""
+"""Tries of a failing page. The second is at the next update; then the pauses double."""
 RETRY_SECONDS = 600.0
 RECHECK_SECONDS = 86400.0
 MAX_OUTAGES = 5
-"""In a row, after which a source's other pages wait for the next update."""
+"""After this many outages in a row, a source's other pages wait for the next update."""
 INDEXING_SECONDS = 6 * 3600.0
 _OUTAGES = ("outage", "unreachable", "timeout")
 
@@ -57,7 +57,7 @@ class CorpusUpdate:
         self._visited = 0
 
     async def run(self, sources: Sequence[Followed]) -> Updated:
-        """Each capture is saved at once, so if this is cut off the next update indexes it."""
+        """Update the sources. Captures are saved at once, so an interrupted run loses none."""
         by_site: dict[str, list[Followed]] = {}
         for source in sources:
             by_site.setdefault(urlsplit(source.url).netloc, []).append(source)
@@ -127,7 +127,7 @@ class CorpusUpdate:
         return source
 
     async def _visit(self, address: KnownAddress) -> str:
-        """Returns its kind, if it was sent."""
+        """Visit an address and save the result. Returns its kind, or "" if nothing was fetched."""
         save, now = self._file.save_visit, self._clock.time()
         if address.depth and address.url in self._read_pages:  # Another source lists it too.
             await asyncio.to_thread(save, address, None)
@@ -156,7 +156,7 @@ class CorpusUpdate:
         return found.kind
 
     async def _index(self) -> None:
-        """In a process of its own, so that a server's commands do not wait for it."""
+        """Index the captures in another process, so that a server's commands are not held up."""
         try:
             with closing(Workers(1, INDEXING_SECONDS)) as process:
                 await process.run(_index_captures, self._file)
@@ -185,7 +185,10 @@ def _index_captures(file: FollowFile) -> None:
 
 
 def _next_visit(address: KnownAddress, now: float) -> float | None:
-    """A page whose listing gives it no date is read again after as long as it has not changed."""
+    """When to read an address again, or None to wait until its listing's stamp changes.
+
+    A page with no stamp waits for as long as it has gone unchanged, and at least a day.
+    """
     if not address.depth:
         return 0.0
     if address.stamp:

@@ -27,7 +27,7 @@ MAX_VALIDATOR_CHARS = 500
 @dataclass(frozen=True)
 class VisitResult:
     address: KnownAddress
-    """With the validators for the next request."""
+    """The address, updated with the ETag and Last-Modified for the next request."""
     kind: str = ""
     """`feed`, `sitemap` or `page`; empty if the server says that nothing has changed."""
     listed: list[ListedAddress] = field(default_factory=list)

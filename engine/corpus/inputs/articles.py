@@ -47,7 +47,7 @@ def _text(reading: Reading) -> str:
 
 
 def _names_text(text: str, reading: Reading) -> bool:
-    """Judged before parsing, so that a damaged article is a fault and a damaged manifest is not."""
+    """Whether the JSON has a text field. It is not parsed, so this works on damaged files."""
     wanted = {field_key(name.rpartition(".")[2]) for name in reading.options.fields["text"]}
     return any(field_key(key[1]) in wanted for key in _KEY.finditer(text))
 
@@ -75,7 +75,7 @@ def _records(text: str, name: str, reading: Reading) -> Iterator[InputRecord]:
 
 
 def _values(text: str) -> Iterator[tuple[int, Any]]:
-    """Each value at the top, or in a list at the top, after the line on which it begins."""
+    """Yield each top-level value, or item of a top-level list, with its line number."""
     line, counted, end, listed = 1, 0, 0, False
     while found := _NEXT.search(text, end):
         if found[0] == ("]" if listed else "["):

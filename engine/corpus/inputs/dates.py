@@ -29,10 +29,10 @@ _LAST_ZONE = timedelta(hours=12)
 
 
 def read_date(value: object, layout: str = "", local: bool = False) -> datetime | None:
-    """When a thing so dated became visible; None if no date is given. Raises ValueError.
+    """The moment from which a record with this date is visible, or None. Raises ValueError.
 
-    `layout` is a `strptime` format, tried first. With `local`, a time with no zone is not UTC
-    but that of an unknown place.
+    `layout` is a `strptime` format, tried first. With `local`, a time with no zone is read as being
+    in the last zone on earth instead of in UTC.
     """
     if isinstance(value, str) and not layout and (usual := _USUAL.fullmatch(value)):
         moment = datetime.fromisoformat(value)
@@ -65,12 +65,12 @@ def read_date(value: object, layout: str = "", local: bool = False) -> datetime 
 
 
 def read_capture_time(text: str) -> datetime | None:
-    """A crawler's clock is exact, even at midnight. Raises ValueError."""
+    """Parse a crawler's timestamp, in which midnight means midnight. Raises ValueError."""
     return parse_instant(text) if _TIME.search(text) else read_date(text)
 
 
 def _past_midnight(moment: datetime) -> datetime:
-    """In UTC. Programs write a bare day as its midnight, so a midnight means that day's end."""
+    """Convert to UTC, reading midnight as that day's end, since it usually means a bare day."""
     utc = moment.astimezone(UTC)
     if moment.time() == _MIDNIGHT:
         local_end = datetime.combine(moment.date(), time.max, moment.tzinfo)

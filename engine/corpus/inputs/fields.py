@@ -11,13 +11,13 @@ _SEPARATOR = re.compile(r"[\s-]+")
 
 
 def field_key(name: str) -> str:
-    """`Published At` is `published_at`."""
+    """Normalise a field's name, so that `Published At` becomes `published_at`."""
     return _SEPARATOR.sub("_", name.strip().lower())
 
 
 @lru_cache(256)
 def keys_for(keys: tuple[str, ...], fields: tuple[tuple[str, ...], ...]) -> list[list[str]]:
-    """For each field, a record's keys that are among its names. Most records have the same."""
+    """For each field, the record's keys that name it. Cached, as most records share keys."""
     known = {field_key(key): key for key in keys} | {key: key for key in keys}
     found = ((known.get(name) or known.get(field_key(name)) for name in names) for names in fields)
     return [list(filter(None, each)) for each in found]

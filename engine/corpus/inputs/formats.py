@@ -36,7 +36,7 @@ def suffix_of(name: str) -> str:
 
 
 def kind_of(piece: Piece) -> str:
-    """By its first bytes where they tell, else by its name."""
+    """A file's format, judged by its first bytes if possible and otherwise by its name."""
     head, suffix = head_of(Reading(piece, InputOptions())), suffix_of(piece.name)
     if head.startswith(b"PK\3\4") and (suffix == ".wacz" or _WACZ_MEMBER.match(head, 30)):
         return "wacz"

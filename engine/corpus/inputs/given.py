@@ -26,7 +26,7 @@ RECORDS = "Python records"
 class GivenInputs(NamedTuple):
     found: list[Path | Piece | RemoteFile]
     names: list[str]
-    """As the caller would know them."""
+    """Each input's name, as the caller gave it, for messages."""
     label: str
 
 
@@ -75,7 +75,7 @@ def _name(one: Path | Piece | str) -> str:
 
 
 def _saved(records: Iterable[Mapping[str, Any]], work: Path) -> Piece:
-    """Named for its content, so that the same records given again resume."""
+    """Save records as JSON Lines, named by their hash so that a repeated build resumes."""
     draft, digest = work / "records", sha256()
     encode = json.JSONEncoder(default=_as_json).encode
     with draft.open("wb") as file:

@@ -39,13 +39,13 @@ class InputOptions:
     sites: tuple[str, ...] = ()
     languages: tuple[str, ...] = ()
     every: int = 1
-    """Seconds of a wiki page's history from which one revision is kept."""
+    """Of a wiki page's revisions, one is kept for each period of this many seconds."""
     encoding: str = ""
-    """That of every text file. Without one, each file's is detected."""
+    """The encoding of every text file. If empty, each file's is detected."""
 
     @cached_property
     def names(self) -> tuple[tuple[str, ...], ...]:
-        """Those of the id, the text, the title, the address and the dates."""
+        """The possible field names for the id, the text, the title, the address and the dates."""
         *others, published, modified, captured = (self.fields[ours] for ours in FIELDS)
         return (*others, published + modified + captured)
 

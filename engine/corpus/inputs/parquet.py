@@ -15,7 +15,7 @@ from toolrooms.engine.extras import require_extra
 
 
 def split(piece: Piece, piece_bytes: int) -> list[Piece]:
-    """Pieces of whole row groups. Their `start` and `end` only weigh them, for progress."""
+    """Split a file by row groups. A piece's `start` and `end` serve only to show progress."""
     with _opened(piece) as file:
         groups = [file.metadata.row_group(n) for n in range(file.num_row_groups)]
     runs: list[list[int]] = []
@@ -81,7 +81,7 @@ def _rows(batch: Any) -> Iterator[dict[str, Any]]:
 
 
 def _name_unused_dates(file: Any, reading: Reading) -> None:
-    """Only the columns in use are read, so the others are judged by their first rows."""
+    """Warn of unused columns that hold dates, judging by their first rows."""
     for batch in islice(file.iter_batches(SAMPLE, use_threads=False), 1):
         for row in _rows(batch):
             name_unused_dates(row, reading)

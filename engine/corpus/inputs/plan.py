@@ -31,7 +31,7 @@ def plan(
     work: Path,
     piece_bytes: int,
 ) -> list[Piece | RemoteFile]:
-    """`work` is a folder for the copy of a pipe, which is then read as any file is."""
+    """Split the inputs into pieces. A pipe is first copied to a file in `work`."""
     pieces: list[Piece | RemoteFile] = []
     loose: list[str] = []
     for path in dict.fromkeys(inputs):
@@ -63,7 +63,7 @@ def _recognised(piece: Piece) -> Piece:
 
 
 def _copied(pipe: Path, work: Path) -> Path:
-    """Named for its content, so that the same input piped again resumes."""
+    """Copy a pipe to a file, named by its hash so that a repeated build resumes."""
     copy, digest = work / "pipe", sha256()
     with nullcontext(sys.stdin.buffer) if str(pipe) == "-" else pipe.open("rb") as source:
         with copy.open("wb") as target:
@@ -86,7 +86,7 @@ def _split(piece: Piece, piece_bytes: int) -> list[Piece]:
 
 
 def _at_lines(piece: Piece, piece_bytes: int) -> Iterator[Piece]:
-    """Each piece runs on to the end of a line."""
+    """Split a file into pieces of about `piece_bytes`, each ending at the end of a line."""
     with piece.path.open("rb") as file:
         head = file.read(HEAD_BYTES)
         if compression(head) or b"\0" in head:  # In UTF-16 a byte 10 need not end a line.

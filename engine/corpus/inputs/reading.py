@@ -50,7 +50,7 @@ class CrawledPage(NamedTuple):
 
     url: str
     date: int
-    """As it is stored."""
+    """The time of capture, in microseconds since 1970."""
     names: Sequence[str]
     """The record's id and its body's digest. A revisit gives those of its original."""
     is_revisit: bool = False
@@ -59,7 +59,7 @@ class CrawledPage(NamedTuple):
 
 
 class LeftOut(Exception):
-    """Not a fault. Its words follow a count in the build's summary."""
+    """A record is skipped on purpose. The message follows a count, as in "3 redirects"."""
 
 
 def failing(place: str, error: Exception) -> InputRecord:
@@ -99,17 +99,17 @@ class Reading:
     options: InputOptions
     parsers: Workers | None = None
     runner: asyncio.Runner = field(default_factory=asyncio.Runner)
-    """Has the loop on which `parsers` are waited for, which takes long to make for each page."""
+    """The event loop for awaiting `parsers`. It is kept, as making one per page is slow."""
     tally: InputCounts = field(default_factory=InputCounts)
     file: IO[bytes] | None = None
     """The piece's file while it is open, whose position shows progress."""
     shapes: Counter[tuple[str, ...]] = field(default_factory=Counter)
     """How many records with each set of fields were searched for unused dates."""
     captures: list[CrawledPage] = field(default_factory=list)
-    """Those since the last part was written."""
+    """The pages captured since the last part was written."""
 
     def parse(self, parser: Callable[..., T], *args: Any) -> T:
-        """Call a parser where a crash or an endless loop costs one page. Raises Unreadable."""
+        """Run a parser in a worker, so that a crash or hang loses one page. Raises Unreadable."""
         if not self.parsers:
             return parser(*args)
         return self.runner.get_loop().run_until_complete(self.parsers.run(parser, *args))

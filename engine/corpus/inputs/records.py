@@ -17,7 +17,7 @@ from toolrooms.engine.text import one_line
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ZONELESS = ("date_publish", "date_modify")
-"""news-please drops the zone of these without converting them."""
+"""Fields that news-please writes in local time, with the zone dropped."""
 
 
 def document(record: Mapping[str, Any], line: int, reading: Reading) -> Document:
@@ -83,7 +83,7 @@ def _date(
 ) -> datetime | None:
     """The latest of its dates."""
     latest = None
-    # The zoneless come last: beside another date, such as the download's, they need no margin.
+    # Read dates without a zone last: they need no safety margin if another date is certain.
     certain = False
     for name in sorted(keys, key=_is_zoneless) if keys[1:] else keys:
         local = _is_zoneless(name)

@@ -42,7 +42,7 @@ def save_captures(part: Path, captures: Sequence[CrawledPage]) -> None:
 def revisited(
     lists: Sequence[Path], parts: Sequence[Path], corpus: Index | None, tally: InputCounts
 ) -> Iterator[Document]:
-    """A version for each revisit whose original is found, which is then no longer left out."""
+    """Yield a version for each revisit whose original is found, and update the tally."""
     wanted = _wanted(lists)
     found = chain(_in_parts(parts, wanted), _in_corpus(corpus, wanted) if corpus else ())
     for original, document in found:
@@ -91,7 +91,7 @@ def _in_parts(
 def _in_corpus(
     corpus: Index, wanted: dict[_Original, list[CrawledPage]]
 ) -> Iterator[tuple[_Original, Document]]:
-    """Only if it has that very capture: an older one may have had another text."""
+    """Find originals in the corpus, by exact capture time: an older text may differ."""
     keys = np.unique(np.array([original.id_key for original in wanted], np.int64))
     held, numbers = corpus.with_keys("id", keys)
     known = [np.column_stack([held, corpus.dates[numbers]])]

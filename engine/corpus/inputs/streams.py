@@ -29,7 +29,7 @@ class BadFile(Exception):
 
 
 class BadLine(BadFile):
-    """Its message names the line."""
+    """A BadFile whose message already names the line."""
 
 
 class _Bytes(io.RawIOBase):
@@ -78,7 +78,7 @@ def opened(reading: Reading) -> Iterator[io.RawIOBase]:
 
 
 def head_of(reading: Reading) -> bytes:
-    """The first bytes, unpacked. Damage is left for the reader to meet and place."""
+    """A file's first bytes, unpacked. Damage is ignored here; the reader will report it."""
     head = b""
     with opened(reading) as stream, suppress(BadFile):
         while len(head) < HEAD_BYTES and (more := stream.read(HEAD_BYTES - len(head))):
@@ -109,7 +109,7 @@ def lines(reading: Reading) -> Iterator[tuple[int, str | None]]:
 
 
 def whole_lines(reading: Reading) -> Iterator[str]:
-    """For a file that cannot be read past a line that is over the limit."""
+    """As `lines`, but without numbers, and an overlong line raises BadLine."""
     for number, line in lines(reading):
         if line is None:
             raise BadLine(f"line {number} is over {MAX_LINE_CHARS:,} characters")

@@ -39,7 +39,7 @@ def _is_total(record: dict[str, str]) -> bool:
 
 
 def _has_no_content(record: dict[str, str], reading: Reading, may_be_units: bool) -> bool:
-    """No id, text, title or address. Under the header, "-" or "(words)" there counts as none."""
+    """Whether a row has no id, text, title or address. Units such as "(words)" may be ignored."""
     *fields, _dates = keys_for(tuple(record), reading.options.names)
     cells = [record[key] for key in chain(*fields)]
     return all(map(_UNIT.fullmatch, cells)) if may_be_units else not any(cells)
@@ -48,7 +48,7 @@ def _has_no_content(record: dict[str, str], reading: Reading, may_be_units: bool
 def records(
     reading: Reading, choose: Callable[[list[Header]], Header]
 ) -> Iterator[tuple[int, dict[str, str] | ValueError]]:
-    """Each row by its columns' names, or what is wrong with it, after its line's number."""
+    """Yield each row's line number, with the row as a dict or else its error."""
     csv.field_size_limit(MAX_LINE_CHARS)
     source = whole_lines(reading)
     top = list(islice(source, HEADER_LINES))
@@ -98,7 +98,7 @@ def _header(reading: Reading, lines: list[Header]) -> Header:
 
 
 def _is_header(row: list[str], header: list[str]) -> bool:
-    """Joined files repeat it."""
+    """Whether a row repeats the header, as happens in concatenated files."""
     return all(field_key(cell[:200]) == name for cell, name in zip(row, header, strict=False))
 
 

@@ -72,7 +72,7 @@ def _address(main_page: str | None, title: str) -> str:
 
 
 def _versions(page: Any, place: str, wiki: _Wiki) -> Iterator[InputRecord]:
-    """The first title is known only at the end of the history, so that is set aside until then."""
+    """Yield a page's versions. Its history is spooled first, to work out its earlier titles."""
     with SpooledTemporaryFile(_HISTORY_IN_MEMORY) as history:
         count, possible = yield from _set_aside(page, place, wiki.reading.options.every, history)
         moves = {move.place: move for move in real_moves(page.title, possible)}
@@ -97,7 +97,10 @@ def _versions(page: Any, place: str, wiki: _Wiki) -> Iterator[InputRecord]:
 def _set_aside(
     page: Any, place: str, every: int, history: IO[bytes]
 ) -> Generator[InputRecord, None, tuple[int, list[PageMove]]]:
-    """Write the last revision of each period, and any that may be a move. Returns how many."""
+    """Write each period's last revision, and any possible move, to `history`.
+
+    Returns how many were written, and the possible moves.
+    """
     held: _Revision | None = None
     count, possible = 0, list[PageMove]()
     for revision in page:

@@ -13,13 +13,13 @@ _TWO_LINKS = re.compile(r"[^\[]*\[\[:?([^\[\]|]+)[^\[\]]*\]\][^\[]*\[\[:?([^\[\]
 
 class PageMove(NamedTuple):
     place: int
-    """Of its revision, among those that are kept."""
+    """The index of its revision among those that are kept."""
     old: str
     new: str
 
 
 def possible_move(place: int, comment: str | None) -> PageMove | None:
-    """For a revision with unchanged text. The words between the links differ by language."""
+    """Read a move from an unchanged revision's comment. Only its two links are looked at."""
     if not (found := _TWO_LINKS.match(comment or "")):
         return None
     old, new = (title.replace("_", " ").strip() for title in found.groups())
@@ -27,7 +27,7 @@ def possible_move(place: int, comment: str | None) -> PageMove | None:
 
 
 def real_moves(title: str, possible: Sequence[PageMove]) -> list[PageMove]:
-    """Those that lead to the latest title, in order. Other comments have two links by chance."""
+    """The moves that lead to the latest title, in order. The rest matched by chance."""
     moves = []
     for move in reversed(possible):
         if move.new == title:

@@ -19,7 +19,7 @@ from toolrooms.engine.web.compression import coding_of, decompress
 HOST = "https://data.commoncrawl.org"
 FIRST_DAY = date(2016, 8, 1)
 MAX_MEASURED = 120
-"""Files whose size is asked for. Most are of one size, so that of the rest is estimated."""
+"""The most files whose size is requested. The rest are estimated, as sizes vary little."""
 MAX_LISTING_BYTES = 2**23
 _SERVICE = Service("commoncrawl", patience=PATIENCE_SECONDS)
 _PATH = re.compile(r"(?m)^(crawl-data/CC-NEWS/[\d/]+CC-NEWS-(\d{14})-\d+\.warc\.gz)\s*$")

@@ -24,14 +24,14 @@ from toolrooms.engine.storage.disk import try_lock
 from toolrooms.engine.web.response import Response
 
 MAX_DOWNLOADS = 8
-"""At once, among all workers. Common Crawl turns away whoever makes over ten connections."""
+"""The most downloads at once, among all workers. Common Crawl refuses more than ten."""
 HEADWAY_BYTES = 2**16
 """A try that brings this much is not counted among the retries."""
 _RANGE = re.compile(r"bytes (\d+)-\d+/(\d+)")
 
 
 def download(file: RemoteFile, target: Path, locks: Path, http_settings: Mapping[str, Any]) -> None:
-    """Leaves the whole file at `target`, or raises SetupError. `locks` is every worker's."""
+    """Download a file to `target`, or raise SetupError. All workers share the `locks` folder."""
     if target.exists():
         return
     partial = partial_path(target)
@@ -73,9 +73,9 @@ class _Transfer:
         self._file, self._saved, self._client = file, saved, client
         self._size = file.size
         self._most = saved.seek(0, os.SEEK_END)
-        """The most bytes that it has had."""
+        """The largest size that the partial file has reached."""
         self._validator = ""
-        """The server's mark of the content that this run has begun to save."""
+        """The ETag or Last-Modified of the content that this run has begun to save."""
 
     async def finish(self) -> None:
         while not await self._client.retrying(self._attempt):

@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class RemoteFile:
-    """Its `repr` holds all that decides its content, and no key."""
+    """A file to fetch. Its `repr` is hashed, so it holds all that decides content, and no key."""
 
     url: str
     name: str
@@ -35,7 +35,7 @@ class RemoteFile:
     service: Service = field(repr=False)
     size: int | None = None
     version: str = ""
-    """Differs if the content does. Without one, a broken download starts again."""
+    """A mark that changes when the content does. Without one, a download cannot resume."""
     sha256: str = ""
     headers: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
     likely_size: int = field(default=0, repr=False)
@@ -67,7 +67,7 @@ class FileClient:
     async def ask(
         self, service: Service, url: str, method: str = "GET", headers: Mapping[str, str] = {}
     ) -> Response:
-        """A listing, or a file's headers. A fault that may pass is retried, and at last raised."""
+        """Fetch a listing or a file's headers, retrying faults that may be temporary."""
 
         async def attempt() -> Response:
             sent = {**UNENCODED, **headers}
@@ -110,6 +110,6 @@ def length_of(response: Response) -> int | None:
 
 
 def version_of(response: Response) -> str:
-    """What `If-Range` takes, which a weak ETag is not."""
+    """A value for `If-Range`: a strong ETag, or else Last-Modified."""
     etag = response.headers.get("etag", "")
     return etag if etag.startswith('"') else response.headers.get("last-modified", "")

@@ -22,7 +22,7 @@ from toolrooms.engine.web.guard import web_url
 _REMOTE = re.compile(r"[a-z][a-z0-9+]*://|cc-news:", re.IGNORECASE)
 _ADDRESSES = Service("download", built_in=False, patience=PATIENCE_SECONDS)
 _NO_HEAD = (400, 403, 405, 501)
-"""From a server that may yet answer GET, as one does for an address signed for that alone."""
+"""Statuses for HEAD after which GET may still work, as with a URL signed only for GET."""
 
 
 def is_remote(text: str) -> bool:
