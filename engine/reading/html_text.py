@@ -15,6 +15,9 @@ _DISCARDED = (
     'script:not([type="application/ld+json"]), style, link, meta, svg, img, picture, iframe, '
     "input, select, video, nav, footer, aside, figure:not(:has(table))"
 )
+_MENU_LINKS = 5
+_MENU_LABEL_CHARS = 40
+_LONG_LISTS = f"ul:has(> :nth-child({_MENU_LINKS})):not(article *, main *, table *)"
 _SHORT_CHARS = 250
 """With less than this, trafilatura looks in the rest of the page."""
 
@@ -41,6 +44,7 @@ def place_streamed_parts(tree: LexborHTMLParser) -> bool:
 def main_text(html: str, tree: LexborHTMLParser, url: str) -> str:
     """Changes the page's tree: cutting what trafilatura would discard halves its time."""
     drop(tree, _DISCARDED)
+    _drop_menus(tree)
     for _ in range(3):  # Boxes that held only what was cut, and the boxes around those.
         drop(tree, ":is(a, i, span):empty")
         for box in tree.css(":is(div, li, ul, section):blank"):
@@ -50,6 +54,21 @@ def main_text(html: str, tree: LexborHTMLParser, url: str) -> str:
         keep_inline_text(whole := LexborHTMLParser(html))
         text = _chosen(whole, url) or plain_text(whole)
     return unicodedata.normalize("NFC", text)
+
+
+def _drop_menus(tree: LexborHTMLParser) -> None:
+    """Many sites put no `nav` around theirs: lists of nothing but short links."""
+    looked_at: set[int] = set()
+    for menu in tree.css(_LONG_LISTS):
+        if menu.mem_id in looked_at:  # Looking at nested lists again would take quadratic time.
+            continue
+        looked_at.update(inner.mem_id for inner in menu.css("ul"))
+        links, shown = menu.css("a[href]"), "".join(menu.text().split())
+        short = len(links) >= _MENU_LINKS and len(shown) < _MENU_LABEL_CHARS * len(links)
+        if short and not menu.css_first("p, table"):
+            labels = "".join(link.text() for link in links)
+            if shown == "".join(labels.split()):
+                menu.replace_with("\n")
 
 
 def _chosen(tree: LexborHTMLParser, url: str) -> str:

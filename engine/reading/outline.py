@@ -52,9 +52,11 @@ PARAGRAPH = 100
 def size(text: str) -> int:
     """The amount of writing, in letters. A Chinese, Japanese or Korean character counts as 3."""
     data = text.encode(errors="replace")  # Bytes are counted far faster than patterns match.
+    letters = len(data.translate(None, _NOT_LETTERS))
+    if text.isascii():
+        return letters
     other = data.translate(None, _ASCII).decode()
-    letters = len(data.translate(None, _NOT_LETTERS)) + sum(map(str.isalpha, other))
-    return letters + 2 * len(_DENSE.findall(other))
+    return letters + sum(map(str.isalpha, other)) + 2 * len(_DENSE.findall(other))
 
 
 @dataclass(slots=True)

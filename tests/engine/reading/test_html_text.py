@@ -60,6 +60,26 @@ def test_a_link_to_another_story_is_still_left_out():
     assert "Otters" not in article(f'<p>More: <a href="/a">{"Otters at the quay " * 7}</a></p>')
 
 
+@pytest.mark.parametrize(
+    ("shape", "kept"),
+    [
+        ("<ul>{}</ul>", False),
+        ("<table><tr><td>Ports</td><td><ul>{}</ul></td></tr></table>", True),
+    ],
+)
+def test_a_list_of_links_is_a_menu_unless_a_cell_holds_it(shape, kept):
+    links = "".join(f'<li><a href="/{n}">Quay {n}</a></li>' for n in range(6))
+    text = read(f"<div><p>{PROSE * 2}</p>{shape.format(links)}<p>{PROSE}</p></div>").content.text
+    assert PROSE.strip() in text
+    assert ("Quay 5" in text) == kept
+
+
+def test_a_list_with_figures_beside_its_links_is_no_menu():
+    items = "".join(f'<li><a href="/{n}">Quay</a> took {n},500 tons of it</li>' for n in range(6))
+    body = f'<div class="post-content"><p>{PROSE * 2}</p><ul>{items}</ul><p>{PROSE}</p></div>'
+    assert "5,500 tons" in read(body).content.text
+
+
 def test_an_article_inside_an_unclosed_menu_is_found():
     assert PROSE.strip() in read(f"<nav><a href=/>Home</a><p>{PROSE * 2}</p>").content.text
 
