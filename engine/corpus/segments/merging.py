@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from toolrooms.engine.corpus.segments.arrays import Array, ArrayWriter, spans, sums
-from toolrooms.engine.corpus.segments.postings import PostingsWriter, TermBlock, read_counts
+from toolrooms.engine.corpus.segments.postings import PostingsWriter, TermBlock, read_terms
 from toolrooms.engine.corpus.segments.segment import (
     COLUMNS,
     KEYS,
@@ -111,18 +111,9 @@ def _term_ranges(sources: Sequence[_Source]) -> Iterator[tuple[float, list[TermB
 
 def _terms(source: _Source, low: int, high: int) -> TermBlock:
     segment = source.segment
-    spelled, posted, placed = (segment[n][low : high + 1] for n in ("spelled", "posted", "placed"))
-    rows = (segment["numbers"][posted[0] : posted[-1]] - segment.first).astype(np.intp)
-    terms = TermBlock(
-        segment["term_keys"][low:high],
-        np.diff(spelled),
-        np.diff(posted),
-        np.diff(placed),
-        segment["spellings"][spelled[0] : spelled[-1]],
-        source.numbers.take(rows),
-        read_counts(segment, posted[0], posted[-1]),
-        segment["positions"][placed[0] : placed[-1]],
-    )
+    terms = read_terms(segment, low, high)
+    rows = np.subtract(terms.numbers, segment.first, dtype=np.intp)
+    terms = terms._replace(numbers=source.numbers.take(rows))
     if source.whole:
         return terms
     kept, sizes = source.kept[rows], terms.counts.astype(np.intp) * segment["widths"][rows]

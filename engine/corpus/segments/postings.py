@@ -3,7 +3,8 @@
 A segment's terms are in the order of their hashes, `term_keys`. For each, `spelled`, `posted` and
 `placed` say where its stretch begins in `spellings`, in `numbers` and `counts`, and in `positions`.
 A count takes one byte, and those that need more are in `large_at` and `large_counts`. A common
-term also has a row of `dense`, with a count for every version, which is quicker to add up.
+term has a row of `dense` instead, with a count for every version, which is quicker to add up. Its
+stretch of `numbers` has only the versions whose counts need more than a byte.
 """
 
 from collections.abc import Sequence
@@ -17,6 +18,8 @@ from toolrooms.engine.corpus.segments.segment import Segment
 
 DENSE_FROM = 12
 """A term is common if one version in so many holds it."""
+DENSE_HOLDERS = 200
+"""With fewer in a segment, a dense row would save no time."""
 _BYTE = 255
 
 
@@ -37,6 +40,13 @@ class Postings(NamedTuple):
         if self.numbers is not None:
             return self.numbers
         return np.flatnonzero(self.counts > 0).astype(np.uint32)
+
+    def listed(self, first: int) -> tuple[Numbers, Array]:
+        """Numbers and counts, where a common term's counts begin at the number `first`."""
+        if self.numbers is not None:
+            return self.numbers, self.counts
+        rows = np.flatnonzero(self.counts > 0)
+        return (rows + first).astype(np.uint32), self.counts.take(rows)
 
     def look_up(self, numbers: Numbers) -> tuple[NDArray[np.intp], Array]:
         """The places, among some numbers in order, of those that hold it, and their counts."""
@@ -67,6 +77,21 @@ class Stretch(NamedTuple):
     start: int
     end: int
 
+    def postings(self, reach: int) -> Postings:
+        """Those below a number. A common term's counts are by row of the segment."""
+        segment, term, start, end = self
+        numbers = segment["numbers"][start:end]
+        if reach < segment.first + segment.count:
+            numbers = numbers[: numbers.searchsorted(np.uint32(reach))]
+        counts = _counts(segment, start, start + len(numbers))
+        if (row := segment.dense_rows.get(term)) is None:
+            return Postings(numbers, counts)
+        dense = segment["dense"][row, : reach - segment.first]
+        if counts.itemsize > 1:
+            dense = dense.astype(counts.dtype)
+            dense[numbers - segment.first] = counts
+        return Postings(None, dense)
+
 
 def stretches(segments: Sequence[Segment], keys: Array) -> list[list[Stretch]]:
     """For each term's hash, where the segments have it."""
@@ -80,27 +105,25 @@ def stretches(segments: Sequence[Segment], keys: Array) -> list[list[Stretch]]:
 
 def joined(found: Sequence[Stretch], reach: int) -> Postings:
     """A term's postings below the number `reach`, from segments that begin below it."""
-    *whole, last = found
-    below = last.segment["numbers"][last.start : last.end].searchsorted(np.uint32(reach))
-    found = [*whole, last._replace(end=last.start + int(below))]
-    numbers = [segment["numbers"][start:end] for segment, _, start, end in found]
-    counts = [read_counts(segment, start, end) for segment, _, start, end in found]
-    if sum(map(len, numbers)) * DENSE_FROM < reach:
-        return Postings(_concatenated(numbers), _concatenated(counts))
-    dense = np.zeros(reach, np.result_type(*counts))
-    for (segment, term, _, _), holders, uses in zip(found, numbers, counts, strict=True):
-        row = segment["dense_terms"].searchsorted(term)
-        if row < len(segment["dense"]) and segment["dense_terms"][row] == term:
-            stored = segment["dense"][row, : reach - segment.first]
-            dense[segment.first : segment.first + len(stored)] = stored
-            if uses.itemsize > 1:
-                dense[holders[uses > _BYTE]] = uses[uses > _BYTE]
+    pieces = [(stretch.segment.first, stretch.postings(reach)) for stretch in found]
+    rows = [counts for _, (numbers, counts) in pieces if numbers is None]
+    if rows and len(rows[0]) == reach:
+        return pieces[0][1]
+    # At least one in DENSE_FROM of a row's versions holds the term, which often spares counting.
+    listed = sum([len(numbers) for _, (numbers, _) in pieces if numbers is not None])
+    may_be_rare = listed * DENSE_FROM + sum(map(len, rows)) < reach
+    if may_be_rare and (listed + sum(map(np.count_nonzero, rows))) * DENSE_FROM < reach:
+        return Postings(*_concatenated([piece.listed(first) for first, piece in pieces]))
+    dense = np.zeros(reach, np.result_type(*[piece.counts for _, piece in pieces]))
+    for first, (numbers, counts) in pieces:
+        if numbers is None:
+            dense[first : first + len(counts)] = counts
         else:
-            dense[holders.astype(np.intp)] = uses
+            dense[numbers.astype(np.intp)] = counts
     return Postings(None, dense)
 
 
-def read_counts(segment: Segment, start: int, end: int) -> Array:
+def _counts(segment: Segment, start: int, end: int) -> Array:
     counts, large = segment["counts"][start:end], segment["large_at"]
     low, high = large.searchsorted((start, end)) if len(large) else (0, 0)
     if low < high:
@@ -112,18 +135,27 @@ def read_counts(segment: Segment, start: int, end: int) -> Array:
 
 def read_places(stretch: Stretch, among: Numbers) -> NDArray[np.int64]:
     """Each use of a term by some versions, as `number << 32 | position`, in order."""
-    segment, term, start, end = stretch
-    numbers = segment["numbers"][start:end]
+    segment, term = stretch.segment, stretch.term
     low, high = among.searchsorted(np.array([segment.first, segment.first + segment.count], "u4"))
-    at = matching(among[low:high], numbers)[1]
-    numbers = numbers[: at.max(initial=-1) + 1]
-    counts = read_counts(segment, start, start + len(numbers))
-    widths = segment["widths"].take(numbers - segment.first)
-    ends = np.cumsum(np.multiply(counts, widths, dtype=np.uint32), dtype=np.intp)
+    if low == high:
+        return np.zeros(0, np.int64)
+    among = among[low:high]
+    numbers, counts = stretch.postings(int(among[-1]) + 1)
+    if numbers is None:
+        among = among[counts.take(among - segment.first) > 0]
+        at, widths = (among - segment.first).astype(np.intp), segment["widths"][: len(counts)]
+    else:
+        found, at = matching(among, numbers)
+        among, widths = among[found], segment["widths"].take(numbers - segment.first)
+    if not len(among):
+        return np.zeros(0, np.int64)
+    sizes = np.multiply(counts, widths, dtype=np.uint32)[: at[-1] + 1]
+    between = np.add.reduceat(sizes, np.append(0, at[:-1] + 1), dtype=np.uint32)
+    ends = np.cumsum(between, dtype=np.intp) + segment["placed"][term]
     uses = counts[at].astype(np.intp)
     width = np.repeat(widths[at], uses)
-    offsets = np.repeat(ends[at], uses) + spans(-uses, uses) * width + segment["placed"][term]
-    places = np.repeat(numbers[at].astype(np.int64) << 32, uses)
+    offsets = np.repeat(ends, uses) + spans(-uses, uses) * width
+    places = np.repeat(among.astype(np.int64) << 32, uses)
     for byte in range(width.max(initial=0)):
         stored = segment["positions"].take(offsets + byte, mode="clip") * (width > byte)
         places |= stored.astype(np.int64) << 8 * byte
@@ -144,6 +176,33 @@ class TermBlock(NamedTuple):
     positions: Array
 
 
+def read_terms(segment: Segment, low: int, high: int) -> TermBlock:
+    """A range of a segment's terms, with the common ones listed like the rest."""
+    spelled, posted, placed = (segment[n][low : high + 1] for n in ("spelled", "posted", "placed"))
+    sizes, done, common = np.diff(posted), posted[0], segment["dense_terms"]
+    pieces: list[tuple[Numbers, Array]] = []
+    for term in common[(common >= low) & (common < high)].tolist():
+        start, end = posted[term - low : term - low + 2]
+        whole = Stretch(segment, term, start, end).postings(segment.first + segment.count)
+        pieces += _listed(segment, done, start), whole.listed(segment.first)
+        sizes[term - low], done = len(pieces[-1][0]), end
+    numbers, counts = _concatenated([*pieces, _listed(segment, done, posted[-1])])
+    return TermBlock(
+        segment["term_keys"][low:high],
+        np.diff(spelled),
+        sizes,
+        np.diff(placed),
+        segment["spellings"][spelled[0] : spelled[-1]],
+        numbers,
+        counts,
+        segment["positions"][placed[0] : placed[-1]],
+    )
+
+
+def _listed(segment: Segment, start: int, end: int) -> tuple[Numbers, Array]:
+    return segment["numbers"][start:end], _counts(segment, start, end)
+
+
 class PostingsWriter:
     """Give it terms in order, at least once."""
 
@@ -156,26 +215,32 @@ class PostingsWriter:
         out, counts = self._out, np.minimum(terms.counts, _BYTE).astype(np.uint8)
         out.append("term_keys", terms.keys)
         out.append_sizes("spelled", terms.spelled)
-        out.append_sizes("posted", terms.posted)
         out.append_sizes("placed", terms.placed)
         out.append("spellings", terms.spellings)
-        out.append("numbers", terms.numbers.astype(np.uint32, copy=False))
-        out.append("counts", counts)
         out.append("positions", terms.positions)
-        large = np.flatnonzero(terms.counts > _BYTE)
-        out.append("large_at", large + self._postings)
-        out.append("large_counts", terms.counts[large].astype(np.uint32))
 
-        # In a small segment, a dense row would save no time.
-        common = np.flatnonzero(terms.posted >= max(self._count / DENSE_FROM, 200))
+        common = np.flatnonzero(terms.posted >= max(self._count / DENSE_FROM, DENSE_HOLDERS))
         out.append("dense_terms", common + self._terms)
-        for end, size in zip(np.cumsum(terms.posted)[common], terms.posted[common], strict=True):
-            row = np.zeros((1, self._count), np.uint8)
-            row[0, terms.numbers[end - size : end] - self._first] = counts[end - size : end]
-            out.append("dense", row)
+        ends, posted = np.cumsum(terms.posted), terms.posted.copy()
+        is_large, listed = terms.counts > _BYTE, np.ones(len(counts), bool)
+        for term in common:
+            own = slice(ends[term] - posted[term], ends[term])
+            row = np.zeros(self._count, np.uint8)
+            row[np.subtract(terms.numbers[own], self._first, dtype=np.intp)] = counts[own]
+            out.append("dense", row[None])
+            listed[own], posted[term] = is_large[own], np.count_nonzero(is_large[own])
+
+        out.append_sizes("posted", posted)
+        out.append("numbers", terms.numbers[listed].astype(np.uint32, copy=False))
+        out.append("counts", counts[listed])
+        out.append("large_at", np.flatnonzero(is_large[listed]) + self._postings)
+        out.append("large_counts", terms.counts[is_large].astype(np.uint32))
         self._terms += len(terms.keys)
-        self._postings += len(counts)
+        self._postings += int(posted.sum())
 
 
-def _concatenated(arrays: Sequence[Array]) -> Array:
-    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+def _concatenated(lists: Sequence[tuple[Numbers, Array]]) -> tuple[Numbers, Array]:
+    if len(lists) == 1:
+        return lists[0]
+    numbers, counts = zip(*lists, strict=True)
+    return np.concatenate(numbers), np.concatenate(counts)

@@ -45,6 +45,11 @@ class Segment(ArrayFile):
         """By term, for finding those that are spelled like a word."""
         return letter_sets(self["spellings"], self["spelled"])
 
+    @cached_property
+    def dense_rows(self) -> dict[int, int]:
+        """For each common term, its row of `dense`."""
+        return {term: row for row, term in enumerate(self["dense_terms"].tolist())}
+
     def with_keys(self, name: Key, keys: Array) -> tuple[Array, Numbers]:
         """The versions that have any of these keys: their keys, and their numbers."""
         stored = self[f"{name}_keys"]
