@@ -99,8 +99,13 @@ def unspaced_runs(text: str) -> list[str]:
 
 def chunks(text: str) -> list[bytes]:
     """A quick first split, as UTF-8. Each chunk can be tokenised without its neighbours."""
+    return blank_separated(text).split()
+
+
+def blank_separated(text: str) -> bytes:
+    """A text's chunks, with blanks between them. No chunk has a control character of ASCII."""
     text = clean(text) if "\x1b" in text else text
-    return text.encode(errors="replace").translate(_ASCII_BREAKS).split()
+    return text.encode(errors="replace").translate(_ASCII_BREAKS)
 
 
 class Tokeniser:

@@ -1,5 +1,6 @@
 """Where jobs run: in this process, in local processes, or on a Dask cluster."""
 
+import gc
 import os
 import signal
 import threading
@@ -12,6 +13,8 @@ from toolrooms.engine.extras import require_extra
 from toolrooms.engine.failures import SetupError
 
 CONNECT_SECONDS = 10
+YOUNG_OBJECTS = 100_000
+"""A job holds thousands of documents, which frequent garbage collection would scan in vain."""
 
 
 def cores() -> int:
@@ -35,9 +38,14 @@ def processes(count: int) -> Iterator[Executor]:
     # Unlike "spawn", this does not run the caller's script again in each process.
     context = get_context("loky")
     watched, held = context.Pipe(duplex=False)
-    executor = ProcessPoolExecutor(count, context, _end_with_command, (watched,))
+    executor = ProcessPoolExecutor(count, context, _start_process, (watched,))
     with closing(watched), executor, closing(held):
         yield executor
+
+
+def _start_process(pipe: Connection) -> None:
+    gc.set_threshold(YOUNG_OBJECTS)
+    _end_with_command(pipe)
 
 
 def _end_with_command(pipe: Connection) -> None:

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor, wait
+from concurrent.futures import Executor, ProcessPoolExecutor, wait
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
@@ -194,6 +194,7 @@ def _read(
         report.warn(f"Resuming: {earlier:,} records were read by an earlier run.")
     parts, lists, tally = [], [], InputCounts()
     with _executor(jobs, request, report) as executor:
+        jobs = [job._replace(own_process=isinstance(executor, ProcessPoolExecutor)) for job in jobs]
         for job, checkpoint in _checkpoints(jobs, executor, report):
             for place, message in checkpoint.problems:
                 report.problem(place, message)

@@ -26,6 +26,8 @@ _WRITTEN = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{2,4}(?:[T ]\d\d?:.*)?")
 def name_unused_dates(record: Mapping[str, Any], reading: Reading) -> None:
     shape, shapes = tuple(record), reading.shapes
     unused, suspects = _unused(shape, reading.options.names)
+    if not unused:
+        return
     if shapes[shape] < SAMPLE and len(shapes) < _MAX_SHAPES:
         shapes[shape] += 1
         suspects = unused

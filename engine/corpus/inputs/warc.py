@@ -78,7 +78,7 @@ def _page(record: Any, url: str, reading: Reading) -> Document:
     if not record.raw_stream.read(1) and _unfinished(record):
         raise LeftOut("unreadable")
     try:
-        title, text, stub = reading.parse(_examine, body, content_type, url, record.rec_type)
+        title, text, stub = _examine(body, content_type, url, record.rec_type, reading)
     except Unreadable:
         raise LeftOut("unreadable") from None
     if stub in ("soft_404", "error_page"):
@@ -159,11 +159,13 @@ def _content_type(record: Any, url: str) -> str:
     return content_type
 
 
-def _examine(body: bytes, content_type: str, url: str, record_type: str) -> tuple[str, str, str]:
+def _examine(
+    body: bytes, content_type: str, url: str, record_type: str, reading: Reading
+) -> tuple[str, str, str]:
     """A capture's title, its text, and the kind of stub that it is, if any."""
     if record_type == "conversion":  # WET is UTF-8, with the title on its first line.
         title, _, text = body.decode(errors="replace").strip().partition("\n")
         title, text = (title, text) if text else ("", title)
-        return title, text, examine_text(title, text)
-    found = examine(body, content_type, url, dated=False)
+        return title, text, reading.parse(examine_text, title, text)
+    found = reading.parse(partial(examine, dated=False), body, content_type, url)
     return found.content.title, found.content.text, found.stub

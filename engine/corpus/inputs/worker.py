@@ -5,8 +5,9 @@ import json
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import dataclass, field
+from functools import cache, lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -30,6 +31,7 @@ from toolrooms.engine.corpus.remote.downloading import download, partial_path
 from toolrooms.engine.corpus.remote.files import RemoteFile
 from toolrooms.engine.corpus.report import MAX_PROBLEMS
 from toolrooms.engine.corpus.segments.parts import write_part
+from toolrooms.engine.corpus.segments.vocabulary import Vocabulary
 from toolrooms.engine.extras import require_extra
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.workers import Workers
@@ -52,6 +54,8 @@ class PieceJob(NamedTuple):
     """What the worker first fetches to the piece's path."""
     http_settings: Mapping[str, Any] = {}
     language: str = ""
+    own_process: bool = False
+    """Its process runs one job at a time and ends with the command, so it may keep things."""
 
 
 @dataclass
@@ -102,7 +106,8 @@ def _fetch_and_read(job: PieceJob, remote: RemoteFile, done: list[Checkpoint]) -
 
 def _read(job: PieceJob, done: list[Checkpoint]) -> list[Checkpoint]:
     """The checkpoints of the whole piece, given those that an earlier run left."""
-    with asyncio.Runner() as runner, closing(Workers(1, PARSER_SECONDS)) as parsers:
+    vocabulary = _kept_vocabulary if job.own_process else Vocabulary
+    with asyncio.Runner() as runner, _parsers(job) as parsers:
         reading = Reading(job.piece, job.options, parsers, runner)
         with closing(entries(reading)) as found:
             passed = sum(checkpoint.entries for checkpoint in done)
@@ -111,13 +116,30 @@ def _read(job: PieceJob, done: list[Checkpoint]) -> list[Checkpoint]:
                 done.append(checkpoint := Checkpoint(f"{uuid4().hex}.part"))
                 reading.tally, reading.captures = checkpoint.tally, []
                 documents = _documents(rest, reading, checkpoint, job)
-                write_part(job.folder / checkpoint.part, documents, job.piece.name, job.language)
-                save_captures(job.folder / checkpoint.part, reading.captures)
+                part = job.folder / checkpoint.part
+                write_part(part, documents, job.piece.name, job.language, vocabulary_for=vocabulary)
+                save_captures(part, reading.captures)
                 if _gives_up(checkpoint, job):
                     break
                 _write(job.folder / f"{passed}.json", json.dumps(vars(checkpoint), default=vars))
                 passed += checkpoint.entries
     return done
+
+
+def _parsers(job: PieceJob) -> AbstractContextManager[Workers]:
+    return nullcontext(_kept_parsers()) if job.own_process else closing(Workers(1, PARSER_SECONDS))
+
+
+@cache
+def _kept_parsers() -> Workers:
+    """Starting a parser's process takes as long as reading fifty pages."""
+    return Workers(1, PARSER_SECONDS)
+
+
+@lru_cache(1)
+def _kept_vocabulary(language: str) -> Vocabulary:
+    """Stemming a piece's words afresh would take a quarter of its time."""
+    return Vocabulary(language)
 
 
 def checkpoints(folder: Path) -> list[Checkpoint]:

@@ -9,8 +9,8 @@ from toolrooms.engine.corpus.search.query import Phrase, Spelling
 from toolrooms.engine.corpus.search.visibility import Mask
 from toolrooms.engine.corpus.segments.arrays import Numbers, matching
 from toolrooms.engine.corpus.segments.index import Index
-from toolrooms.engine.corpus.segments.inverting import pair_term
 from toolrooms.engine.corpus.segments.postings import Postings
+from toolrooms.engine.corpus.segments.vocabulary import pair_term
 
 
 def holding_all(index: Index, phrases: Iterable[Phrase], among: Mask) -> Mask:

@@ -15,9 +15,9 @@ from toolrooms.engine.corpus.search.visibility import Mask, Visible
 from toolrooms.engine.corpus.segments.arrays import Numbers, matching
 from toolrooms.engine.corpus.segments.catalog import VectorSet
 from toolrooms.engine.corpus.segments.index import Index
-from toolrooms.engine.corpus.segments.inverting import pair_term
 from toolrooms.engine.corpus.segments.postings import Postings
 from toolrooms.engine.corpus.segments.segment import UNDATED
+from toolrooms.engine.corpus.segments.vocabulary import pair_term
 from toolrooms.engine.search.fusion import RANK_OFFSET
 
 FUSED_DEPTH = 1000

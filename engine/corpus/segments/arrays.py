@@ -106,8 +106,8 @@ def spans(starts: Array, sizes: Array) -> NDArray[np.intp]:
 
 def sums(items: Array, sizes: Array) -> Array:
     """The total of each stretch of an array that is cut into these sizes."""
-    running = np.concatenate([[0], np.cumsum(items, dtype=np.int64)])
-    totals: Array = np.diff(running[np.cumsum(sizes)], prepend=0)
+    totals, filled = np.zeros(len(sizes), np.int64), sizes > 0
+    totals[filled] = np.add.reduceat(items, (np.cumsum(sizes) - sizes)[filled], dtype=np.int64)
     return totals
 
 

@@ -1,19 +1,19 @@
 """Texts to postings, a run of documents at a time."""
 
-from array import array
+from itertools import pairwise
 from urllib.parse import urlsplit
 
 import numpy as np
 
-from toolrooms.engine.corpus.documents import hashed
 from toolrooms.engine.corpus.segments.arrays import Array, ArrayWriter, mixed, sums
 from toolrooms.engine.corpus.segments.postings import PostingsWriter, TermBlock
-from toolrooms.engine.tokens import Tokeniser, chunks
+from toolrooms.engine.corpus.segments.vocabulary import BESIDE, Vocabulary
+from toolrooms.engine.tokens import blank_separated
 
-MAX_SPELLINGS = 500_000
 SKETCH_BYTES = 32
-_BESIDE = 2**31
-"""Marks a term that shares the position of the word before it, and adds nothing to the length."""
+BATCH_BYTES = 2**18
+"""Of text that is turned into ids at once. Its arrays fit the processor's cache."""
+_BYTES_A_WORD = 6
 
 
 def site_term(site: str) -> str:
@@ -21,68 +21,52 @@ def site_term(site: str) -> str:
     return f"site:{site.lower().strip('.').removeprefix('www.')}"
 
 
-def pair_term(term: str) -> str:
-    """It stands beside a joined term, to tell a phrase that the term spans two positions."""
-    return f"{term}-"
-
-
-class _Spellings(dict[bytes, bytes]):
-    """Each chunk of text as the ids of its terms, at 4 bytes each. A stop word's id is 0."""
-
-    def __init__(self, language: str) -> None:
-        self._tokeniser, self.terms = Tokeniser(language), {"": 0}
-        self.hashes = array("q", [0])
-
-    def __missing__(self, chunk: bytes) -> bytes:
-        if (bare := chunk.rstrip(b".,")) != chunk:
-            return self._kept(chunk, self[bare])
-        packed = []
-        for term, _, joined in self._tokeniser.chunk_tokens(chunk):
-            if not joined:
-                packed.append(self.packed(term))
-            elif term:
-                packed += self.packed(term, _BESIDE), self.packed(pair_term(term), _BESIDE)
-        return self._kept(chunk, b"".join(packed))
-
-    def _kept(self, chunk: bytes, ids: bytes) -> bytes:
-        if len(chunk) < 64:  # A longer one, such as a sentence in Chinese, will not come again.
-            self[chunk] = ids
-        return ids
-
-    def packed(self, term: str, mark: int = 0) -> bytes:
-        if (number := self.terms.setdefault(term, len(self.terms))) == len(self.hashes):
-            self.hashes.append(hashed(term))
-        return (number | mark).to_bytes(4, "little")
-
-
 class Inverter:
-    def __init__(self, language: str) -> None:
-        self._language, self._spellings = language, _Spellings(language)
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        if vocabulary.fullness > 2 / 3:  # It would soon cut a run short.
+            vocabulary.clear()
+        self._vocabulary = vocabulary
+        self._batch: list[tuple[str, bytes]] = []
+        self._batch_bytes = self._words = 0
         self._texts: list[bytes] = []
-        self.words = 0
 
-    @property
-    def crowded(self) -> bool:
-        return len(self._spellings) + len(self._spellings.terms) > MAX_SPELLINGS
+    def is_full(self, words: int) -> bool:
+        """Whether the run has about so many words, or too many different ones."""
+        so_far = self._words + self._batch_bytes // _BYTES_A_WORD
+        return so_far > words or self._vocabulary.fullness > 1
 
     def add(self, text: str, url: str) -> None:
-        sites = [self._spellings.packed(site_term(site), _BESIDE) for site in _sites(url)]
-        # A stop word comes first, so that every document has a position for its sites.
-        words = b"".join(map(self._spellings.__getitem__, chunks(text)))
-        self._texts.append(packed := b"".join([bytes(4), *sites, words]))
-        self.words += len(packed) // 4 + 10  # An empty document takes memory too.
+        self._batch.append((url, separated := blank_separated(text)))
+        self._batch_bytes += len(separated)
+        self._words += 10  # An empty document takes memory too.
+        if self._batch_bytes > BATCH_BYTES:
+            self._end_batch()
+
+    def _end_batch(self) -> None:
+        ids, sizes = self._vocabulary.ids_of([text for _, text in self._batch])
+        words, bounds = ids.tobytes(), pairwise([0, *(4 * sizes.cumsum()).tolist()])
+        for (url, _), (start, end) in zip(self._batch, bounds, strict=True):
+            # A stop word comes first, so that every document has a position for its sites.
+            sites = self._site_ids(url) if url else b""
+            self._texts.append(bytes(4) + sites + words[start:end])
+        self._batch, self._batch_bytes = [], 0
+        self._words += len(ids)
+
+    def _site_ids(self, url: str) -> bytes:
+        return b"".join(self._vocabulary.packed(site_term(site), BESIDE) for site in _sites(url))
 
     def end_run(self, out: ArrayWriter) -> None:
         """Write the postings, lengths, widths and sketches of the texts since the last call."""
+        self._end_batch()
         ids = np.frombuffer(b"".join(self._texts), "<u4")
         sizes = np.array([len(text) // 4 for text in self._texts], np.int64)
-        spelled, keys = list(self._spellings.terms), np.array(self._spellings.hashes)
-        self._texts, self.words = [], 0
-        if self.crowded:
-            self._spellings = _Spellings(self._language)
+        spelled, keys = list(self._vocabulary.terms), np.array(self._vocabulary.hashes)
+        self._texts, self._words = [], 0
+        if self._vocabulary.fullness > 1:
+            self._vocabulary.clear()
 
-        own = ids < _BESIDE
-        ids = ids & (_BESIDE - 1)
+        own = ids < BESIDE
+        ids = ids & (BESIDE - 1)
         owners = np.repeat(np.arange(len(sizes), dtype="<u4"), sizes)
         positions = np.cumsum(own, dtype="<u4")
         firsts = np.cumsum(sizes) - sizes

@@ -3,7 +3,7 @@
 Parts know nothing of each other, so any number of processes can write them side by side.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +17,7 @@ from toolrooms.engine.corpus.segments.language import SAMPLE, detect
 from toolrooms.engine.corpus.segments.merging import merge
 from toolrooms.engine.corpus.segments.segment import BLANK, KEYS, UNDATED, Segment, write_keys
 from toolrooms.engine.corpus.segments.texts import write_texts
+from toolrooms.engine.corpus.segments.vocabulary import Vocabulary
 from toolrooms.engine.storage.disk import replacing
 
 RUN_WORDS = 3_000_000
@@ -30,6 +31,7 @@ def write_part(
     source: str,
     language: str = "",
     run_words: int = RUN_WORDS,
+    vocabulary_for: Callable[[str], Vocabulary] = Vocabulary,
 ) -> int:
     """Returns how many documents it holds. The file appears only once it is whole.
 
@@ -39,7 +41,7 @@ def write_part(
     sample = _sample(rest)
     language = language or detect(sample)
     about = {"first": 0, "source": source, "language": language}
-    inverter, runs = Inverter(language), list[Path]()
+    inverter, runs = Inverter(vocabulary_for(language)), list[Path]()
     with TemporaryDirectory(dir=path.parent) as folder, replacing(path) as side:
         for run in _runs(chain(sample, rest), inverter, run_words):
             runs.append(Path(folder, str(len(runs))))
@@ -82,7 +84,7 @@ def _runs(
     run: list[Document] = []
     chars = 0
     for document in documents:
-        if inverter.words > words or inverter.crowded or chars > RUN_CHARS:
+        if inverter.is_full(words) or chars > RUN_CHARS:
             yield run
             run, chars = [], 0
         inverter.add(document.searched, document.url)

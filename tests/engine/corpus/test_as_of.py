@@ -19,7 +19,7 @@ from toolrooms.engine.corpus.search.counting import count_mentions
 from toolrooms.engine.corpus.search.mentions import TimelineRequest
 from toolrooms.engine.corpus.search.results import Filters, SearchRequest, Weights
 from toolrooms.engine.corpus.search.searching import search_page
-from toolrooms.engine.corpus.segments import merging
+from toolrooms.engine.corpus.segments import inverting, merging, postings, vocabulary
 from toolrooms.engine.corpus.segments.build import assemble
 from toolrooms.engine.corpus.segments.files import writing
 from toolrooms.engine.corpus.segments.index import Index
@@ -143,6 +143,7 @@ def small_limits(monkeypatch):
     monkeypatch.setattr(nearest, "CANDIDATES", 2)
     monkeypatch.setattr(visibility, "_BLOCK", 2)
     monkeypatch.setattr(merging, "POSITIONS_AT_ONCE", 200)
+    monkeypatch.setattr(postings, "DENSE_HOLDERS", 2)
 
 
 @pytest.mark.usefixtures("small_limits")
@@ -209,6 +210,34 @@ async def test_later_documents_and_how_the_corpus_grew_change_nothing(
         assert np.array_equal(whole.sketches(numbers), ending.sketches(ending.versions(docid)))
     assert at_site(whole, bound) == {d.docid for d in visible if d.url}
     assert whole.digest_at(bound) == ending.digest_at(bound) == ending.digest_at(None)
+
+
+def test_each_word_is_found_where_it_stands_however_common_or_long(tmp_path, monkeypatch):
+    monkeypatch.setattr(inverting, "BATCH_BYTES", 2000)
+    monkeypatch.setattr(vocabulary, "MAX_ENTRIES", 1000)
+    draw = random.Random(1)
+    # Some differ only past the bytes by which the vocabulary caches them.
+    words = ["tide", "moon", *(f"{'w' * (n % 20 + 1)}{n}" for n in range(600))]
+    shares = [1 / (n + 1) for n in range(len(words))]
+    texts = [draw.choices(words, shares, k=draw.choice([0, 3, 30, 2500])) for _ in range(1500)]
+    texts[1000:1250] = [["port", "tide"]] * 250
+    texts += [["tide"]] * 3000
+    documents = [Document(str(n), " ".join(text)) for n, text in enumerate(texts)]
+    path = tmp_path / "c.db"
+    made(path, [documents[:500], documents[500:1000]], [documents[1000:1300]], [documents[1300:]])
+    remove(path, ["7", "1100"], Reporter())
+    texts[7] = texts[1100] = []
+    index = Index.latest(path)
+    assert len(index.segments) > 1
+
+    for word, reach in product(["port", *words[:30], *words[-20:]], (1101, len(texts))):
+        counts = {n: text.count(word) for n, text in enumerate(texts[:reach]) if word in text}
+        ((_, found),) = index.postings([word], reach)
+        holders = found.holders()
+        assert dict(zip(holders, found.look_up(holders)[1], strict=True)) == counts
+        among = range(1, reach, 3)
+        places = [n << 32 | at for n in among for at, w in enumerate(texts[n], 1) if w == word]
+        assert index.places(word, np.array(among, np.uint32)).tolist() == places
 
 
 def test_scoring_only_the_likeliest_loses_no_hit_and_changes_no_score():
