@@ -28,7 +28,7 @@ from toolrooms.connectors.uses import OPENAPI
 from toolrooms.engine.effects import Effect
 from toolrooms.engine.failures import Denied, Failure, Unconfigured, Usage
 from toolrooms.engine.scope import within
-from toolrooms.engine.text import clean, shorten, suggestion
+from toolrooms.engine.text import clean, one_line, shorten, suggestion
 from toolrooms.engine.validation import explain
 from toolrooms.world.call import Call
 from toolrooms.world.dispatch import schema_arguments
@@ -95,6 +95,19 @@ class Mounting:
         """What the entry names that the connector does not have."""
         return [fault for tool in self._wanted if (fault := self._fault(tool))]
 
+    def unused_cache(self) -> str:
+        """What an MCP mount's `cache` leaves out that its builder may not expect, if anything."""
+        if self._is_api or not self._chosen.cache or self._tools is None:
+            return ""
+        mounted = [self._tools[name] for name in self._wanted if name in self._tools]
+        server = self._chosen.connector
+        if unmarked := [tool.name for tool in mounted if not (tool.read_only or tool.writes)]:
+            names = shorten(one_line(", ".join(unmarked)), 200)
+            return f"`cache` skips the tools that {server} does not mark as read-only: {names}."
+        if not any(tool.read_only for tool in mounted):
+            return f"`cache` covers nothing, since no tool mounted from {server} is read-only."
+        return ""
+
     def verbs(self, reserved: Collection[str]) -> Iterator[Verb]:
         """A tool that the entry names is a verb whatever is wrong: a call then says what."""
         taken = set(self._renamed.values())
@@ -160,7 +173,7 @@ class Mounting:
     def _caches(self, tool: Tool | None) -> bool:
         seconds = self._chosen.cache
         keeps = self._is_api if seconds is None else seconds > 0
-        return keeps and tool is not None and not tool.writes
+        return keeps and tool is not None and tool.read_only
 
     async def _call(
         self, call: Call, connectors: Connectors, tool: str, given: Given

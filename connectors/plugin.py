@@ -18,9 +18,11 @@ from toolrooms.connectors.mounting import ApiOptions, Mounting, MountOptions, op
 from toolrooms.connectors.results import Tool
 from toolrooms.connectors.saving import with_added
 from toolrooms.connectors.target import OWN_ADDRESS, spec_problems
+from toolrooms.connectors.unused_caches import unused_caches
 from toolrooms.connectors.uses import KITS, OPENAPI, mounts, users
 from toolrooms.connectors.verbs import VERBS
 from toolrooms.engine.failures import TooLarge, adjusted
+from toolrooms.engine.observability.logs import log
 from toolrooms.engine.scope import current
 from toolrooms.engine.text import shorten, suggestion
 from toolrooms.world.call import Call, CommandPath
@@ -82,6 +84,8 @@ class ConnectorPlugin(Plugin):
             if rooms := set().union(*users(world.layout).values()):
                 await world.relayout(*rooms)
             await discovery.wait(discovery.unknown())
+            for warning in self._cache_warnings(world.layout):
+                log.warning(warning)
             yield [connectors, discovery, attempts]
         finally:
             self._running = False
@@ -112,7 +116,7 @@ class ConnectorPlugin(Plugin):
                 discovery.begin(name, partial(tried, name))
         await discovery.wait(list(lines))
         late = True
-        return list(lines.values())
+        return [*lines.values(), *self._cache_warnings(call.world.layout)]
 
     async def account_removed(self, entity_id: str) -> None:
         connectors = self._connectors
@@ -186,6 +190,10 @@ class ConnectorPlugin(Plugin):
         if faults := mounting.faults():
             raise ValueError(faults[0].rstrip(".?"))
         return mounting
+
+    def _cache_warnings(self, layout: Layout) -> list[str]:
+        found = unused_caches(layout, self._connectors)
+        return list(dict.fromkeys(f"{one.cause} {one.fix}" for one in found))
 
     def _readiness(self, name: str) -> str:
         if failure := self._connectors.failures.get(name):

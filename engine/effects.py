@@ -18,6 +18,11 @@ class Effect(NamedTuple):
         """Whether it is marked as writing, and not merely unmarked."""
         return self.changes and self.destructive is not None
 
+    @property
+    def may_destroy(self) -> bool:
+        """As in MCP, an outside change counts as destructive unless it is marked otherwise."""
+        return self.outside if self.destructive is None else self.destructive
+
 
 class Action(NamedTuple):
     """A call with its exact arguments, as it is put to a person for approval."""

@@ -6,6 +6,8 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from toolrooms.agents.residents.slips import declared_slips
+from toolrooms.connectors.connectors import Connectors
+from toolrooms.connectors.unused_caches import cached_mounts, unused_caches
 from toolrooms.engine.corpus.directory import CorpusDirectory
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.settings import Settings, load_settings
@@ -57,10 +59,13 @@ async def check_world(
             raise SetupError(written.report(problems + found))
         count = sum(len(room.tests) for room in layout.spec.rooms.values()) if tests else 0
         failed: list[Problem] = []
-        if count:
+        warnings = list(undeclared(layout))
+        # Only a running MCP server can say which of its tools are read-only.
+        if count or (tests and any(cached_mounts(layout))):
             async with Server(settings) as server:
                 failed = await failed_tests(server.dispatcher, live=live)
-    report = written.report([*found, *failed, *undeclared(layout)])
+                warnings += unused_caches(layout, server.dispatcher.part(Connectors))
+    report = written.report([*found, *failed, *warnings])
     return CheckReport(not (found or failed), report, len(layout.rooms), count, count - len(failed))
 
 

@@ -40,9 +40,8 @@ async def call_tool(
     *,
     fixed: Mapping[str, Any] | None = None,
     person: Session | None = None,
-    cached: bool = False,
 ) -> ToolAnswer:
-    """`person` is whom the server may ask for more. `cached`: a builder takes it to only read."""
+    """`person` is whom the server may ask for more."""
     promise = dating.of_tool(connectors.server(name).spec, (tool,))
     admit(name, promise)
 
@@ -60,7 +59,7 @@ async def call_tool(
             current().charge()  # Starting a server is work too.
         tools = (await connectors.connect(name, needing=tool)).tools
         values = await checked(tools)
-        may_write = tools[tool].writes or not (tools[tool].read_only or cached)
+        may_write = not tools[tool].read_only
         async with connectors.cache_versions.writing(name) if may_write else nullcontext():
             result = await send(
                 connectors,
@@ -101,14 +100,14 @@ async def call_as_verb(
 ) -> tuple[ToolAnswer, datetime | None]:
     """The answer and its bound, which a typed `asof` may have made earlier.
 
-    `ttl` caches it, unless the tool is marked as writing.
+    `ttl` caches it, if the tool is read-only.
     """
     promise = dating.of_tool(connectors.server(name).spec, (tool,))
     admit(name, promise)
     known, bound = (connectors.last_listed(name) or {}).get(tool), call.bound
     if known is None and promise.dated and not CANNED.get():
         known = (await connectors.tools(name)).get(tool)
-    ttl = 0 if known and known.writes else ttl
+    ttl = ttl if known and known.read_only else 0
     if known is None or known.unusable or not (ttl or promise.dated):
         answer = await call_tool(connectors, name, tool, given, fixed=fixed, person=call.session)
         return answer, bound
@@ -133,7 +132,7 @@ async def _cached(
     async def fetch() -> ToolAnswer:
         job = JOB.get()  # The call has a deadline of its own, which progress extends.
         with job.paused() if job else nullcontext():
-            return await call_tool(connectors, name, tool, values, cached=True)
+            return await call_tool(connectors, name, tool, values)
 
     try:
         with connectors.rate_limit(name):

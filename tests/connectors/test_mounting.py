@@ -36,7 +36,7 @@ async def test_a_later_start_up_knows_the_tools_without_starting_the_server(game
 
 async def test_only_narrows_and_cache_spares_the_server_and_the_rate_limit(game):
     mount = "tools: [{use: mcp, connector: plain, only: [count, fail], cache: 60}], rate_limit: 3"
-    await game.start(yaml=world(mount), rate_limits=True)
+    await game.start(yaml=world(mount, "read_only: [count, fail]"), rate_limits=True)
     ada, bob = await game.join("Ada"), await game.join("Bob")
     assert (await ada("look")).data["verbs"] == ["count", "fail"]
     replies = [await ada("count"), await ada("count {}"), await bob("count")]

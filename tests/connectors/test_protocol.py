@@ -71,7 +71,7 @@ async def test_resources_prompts_links_and_pictures(game, rich, way):
 
 
 async def test_nested_fixed_and_dated_arguments(rich):
-    promise = "dated: as_of, tools: {photos: {timeless: true}}"
+    promise = "dated: as_of, read_only: [patch], tools: {photos: {timeless: true}}"
     ada = await rich(connector=promise, mount="fixed: {repo: /srv, limit: 7}, cache: 60")
     assert "edits[].old (string, required) The text" in (await ada("connect tools rich patch")).text
     for verb in ("connect tools", "connect call"):
@@ -245,7 +245,7 @@ async def test_two_people_asked_at_once_never_get_each_others_question():
     ("line", "mount"), [("ports", ""), ("ports", "cache: 60"), ("connect call rich ports", "")]
 )
 async def test_a_typed_date_holds_for_the_reply_and_for_its_links(rich, line, mount):
-    ada = await rich(connector="dated: as_of", mount=mount)
+    ada = await rich(connector="dated: as_of, read_only: [ports]", mount=mount)
     assert (await ada(f"{line} asof:2020-01-01"))["asof"] == "2020-01-01T00:00:00Z"
     assert (await ada("read 1")).code == "time_locked"
     assert "asof" not in (await ada(line))

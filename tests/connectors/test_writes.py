@@ -83,6 +83,36 @@ async def test_a_write_is_never_cached_and_clears_what_was(game):
     assert (await (await game.join("Ada"))("state")).text == "LAST"
 
 
+async def test_a_tool_with_no_marks_is_not_cached_and_clears_what_was(game):
+    await game.start(yaml=world("cache: 600"))
+    ada = await game.join("Ada")
+    for to in ("ON", "OFF", "ON"):
+        assert not (await ada(f"unmarked {to}")).cached
+        assert (await ada("state")).text == (game.folder / "switch").read_text() == to
+
+
+@pytest.mark.parametrize(
+    ("only", "said"), [("[state, unmarked]", "read-only: unmarked."), ("[turn]", "covers nothing")]
+)
+async def test_a_cache_that_does_less_than_it_seems_is_pointed_out(game, capsys, only, said):
+    await game.start(yaml=(text := world(f"only: {only}, cache: 600")))
+    Path("w.yaml").write_text(text)
+    checked, logged = await toolrooms("check", "w.yaml"), "".join(capsys.readouterr())
+    assert checked.out.startswith("w.yaml:9: Warning")
+    assert checked.status == (0 if "state" in only else 1)  # The macro peek needs that verb.
+    for told in (checked.out, logged, (await (await game.join("Ada"))("build reload")).text):
+        assert said in told and "`read_only`" in told
+
+
+async def test_listing_a_tool_in_read_only_has_it_cached(game):
+    await game.start(yaml=(text := world("cache: 600")))
+    await game.start(yaml=(text := text.replace("]}", "], read_only: [unmarked]}", 1)))
+    ada = await game.join("Ada")
+    assert [(await ada("unmarked ON")).cached for _ in range(2)] == [False, True]
+    Path("w.yaml").write_text(text)
+    assert (await toolrooms("check", "w.yaml")).out.startswith("No problems")
+
+
 async def test_a_cached_reply_shows_its_age_and_fresh_asks_again_also_through_a_macro(game):
     await game.start(yaml=world("cache: 600"))
     ada = await game.join("Ada")

@@ -201,7 +201,7 @@ class Dispatcher:
             args = parser.line(command.rest, command.placeholders)
         else:
             args = parser.named(command.named)
-        if (call.verb.approve or call.verb.destructive) and call.by_agent:
+        if (call.verb.approve or call.verb.effect.may_destroy) and call.by_agent:
             named = await by_name(call, args)
             action = Action(call.verb.name, named, call.verb.name)
             await call.hold_if_needed(action, call.verb.effect)

@@ -150,7 +150,7 @@ rooms:
     title: A
     connectors: [down]
     tools:
-      - {{use: mcp, connector: plain, cache: 60}}
+      - {{use: mcp, connector: plain, only: [echo], cache: 60}}
       - {{use: mcp, connector: down, only: [ask]}}
     macros: {{wrap: connect call down ask $*}}
     commands: {{sum: "(await ctx.call('down', 'ask'))['n'] + 1"}}
