@@ -60,7 +60,7 @@ def plugins(*, keeping: bool = True) -> list[Plugin]:
         connectors,
         BoardPlugin(keeping=keeping),
         SchedulerPlugin(),  # After all that its jobs use, so that it stops before they do.
-        ApprovalPlugin(connector_verb),
+        ApprovalPlugin(connector_verb, keeping=keeping),
         ResidentPlugin(),
         WatchPlugin(),
         TimedScriptPlugin(),

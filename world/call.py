@@ -113,7 +113,7 @@ class Call:
     def by_agent(self) -> bool:
         """Whether `approve` applies. Only an agent's call was held, so its steps are one's too."""
         session = self.session
-        return self.entity.kind == "agent" or session.driven_by_model or bool(session.approved)
+        return self.entity.kind == "agent" or session.by_program or bool(session.approved)
 
     def _approver(self, action: Action, effect: Effect) -> Role | None:
         if not self.by_agent:
@@ -125,7 +125,7 @@ class Call:
             written = "admin" if "admin" in roles else roles[0] or roles[1]
         if written:
             return None if written == "none" else written
-        by_default = effect.destructive and self.session.errand and not self._has_approve()
+        by_default = effect.may_destroy and self.session.errand and not self._has_approve()
         return "admin" if by_default else None
 
     def _has_approve(self) -> bool:

@@ -78,9 +78,9 @@ class Session(ABC):
         return False
 
     @property
-    def driven_by_model(self) -> bool:
-        """Whether a model makes its calls, though with a person's token: MCP is for models."""
-        return self.door == "mcp" and self.credential is not None
+    def by_program(self) -> bool:
+        """Whether a program makes its calls: one with a token, or any MCP client."""
+        return self.credential is not None or self.door == "mcp"
 
     def permit(self, what: str, effect: Effect) -> None:
         """Raise Denied if this way in may not make a change. Every change is put to it first."""

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from tests.connectors.servers import switch_server
 from tests.support.doors import Http, revoke
 from tests.support.model import MODEL, completion, model_settings
 from tests.support.process import toolrooms
@@ -303,6 +304,49 @@ async def test_a_destructive_call_waits_for_an_admin_while_others_are_served(gam
     )
     assert printed(game) == ["proof", "Extra!"]
     assert "printed" in results(shown_to(game.upstream, "Writer"))[0]
+
+
+async def test_a_token_cannot_approve_what_it_asked_a_resident_to_do(game):
+    ada, bob = await start(game)
+    async with Http(game.server.http_port, (await ada("token new")).data["token"]) as program:
+        for asker in (program, bob):
+            play(game.upstream, Writer=[("print", {"text": "Extra!"}), "Printed."])
+            await asker("tell Writer print it")
+            await ada.hear("approval")
+        assert (await program("approve 1")).code == "denied"
+        assert (await program("approve 2")).ok
+    await ended(bob, "Writer", 2)
+    assert printed(game) == ["Extra!"]
+
+
+SWITCH = f"""
+start: hall
+connectors:
+  switch: {{command: [python, {switch_server.__file__}], read_only: LISTED}}
+rooms:
+  hall:
+    title: Hall
+    agents: {{Writer: You write.}}
+    connectors: [switch]
+    tools: [{{use: mcp, connector: switch}}]
+    commands: {{poke: 'await ctx.call("switch", "unmarked", to="ON")'}}
+"""
+
+
+@pytest.mark.parametrize("step", [("unmarked", {"to": "ON"}), ("poke", {})])
+async def test_a_tool_with_no_marks_waits_too_unless_read_only_lists_it(game, step):
+    ada, bob = await start(game, SWITCH.replace("LISTED", "[]"))
+    play(game.upstream, Writer=[("state", {}), step, "Turned."])
+    await bob("tell Writer turn it on")
+    assert "unmarked" in (await ada.hear("approval")).text
+    assert not (game.folder / "switch").exists()
+    await ada("approve 1")
+    await bob.hear("tell")
+    assert (game.folder / "switch").read_text() == "ON"
+
+    _, bob = await start(game, SWITCH.replace("LISTED", "[unmarked]"))
+    play(game.upstream, Writer=[step, "Not held."])
+    assert await answer(bob, "tell Writer again") == "Not held."
 
 
 @pytest.mark.parametrize(

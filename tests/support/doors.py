@@ -1,13 +1,15 @@
 """HTTP and MCP clients for tests."""
 
 import json
+import os
 from contextlib import asynccontextmanager
 
 import httpx2
-from mcp import Client
+from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from tests.support.clients import Message
+from tests.support.process import TOOLROOMS
 from toolrooms.gateways.operator import orders
 
 REVISIONS = {"2025-11-25": "legacy", "2026-07-28": "auto"}
@@ -49,6 +51,12 @@ async def mcp_client(port, token, path="/mcp", revision="2026-07-28", **headers)
         async with Client(transport, mode=REVISIONS[revision]) as client:
             assert client.protocol_version == revision
             yield client
+
+
+def desktop(arguments, revision="2026-07-28"):
+    """A client that starts `toolrooms` with these arguments, and talks to it over stdio."""
+    server = StdioServerParameters(command=TOOLROOMS, args=arguments, env=dict(os.environ))
+    return Client(server, mode=REVISIONS[revision])
 
 
 async def call(client, tool, arguments=None, **options):

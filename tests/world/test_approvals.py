@@ -1,12 +1,13 @@
 """An outside agent's calls that wait for a person. Residents' are in tests/agents."""
 
 import asyncio
+from pathlib import Path
 
 import pytest
 
 from tests.connectors.servers import switch_server
-from tests.support.doors import Http, agent_token, revoke
-from tests.support.every_door import DOORS, scout_at
+from tests.support.doors import Http, agent_token, call, desktop, revoke
+from tests.support.every_door import DOORS, TOKEN_DOORS, scout_at
 from tests.support.upstream import Answer, hang
 from tests.support.waiting import until
 from toolrooms.world.scheduler import Scheduler
@@ -194,13 +195,34 @@ async def test_with_nobody_online_to_decide_they_hear_at_their_next_login(pair, 
     assert "approvals 1" in (await (await game.join("Ada"))("mail")).text
 
 
-async def test_a_model_with_a_persons_token_is_held_and_cannot_approve_itself(game):
-    async with scout_at(game, "mcp", role="admin", yaml=world(game)) as (_, model):
-        assert "as approval 1" in (await model("print hello")).text
-        assert "cannot approve its own" in (await model("approve 1")).text
-        token = (await model("token new")).data["token"]
+@pytest.mark.parametrize("door", TOKEN_DOORS)
+async def test_a_persons_token_is_held_on_every_door_and_cannot_approve_itself(game, door):
+    async with scout_at(game, door, role="admin", yaml=world(game)) as (_, program):
+        assert "as approval 1" in (await program("print hello")).text
+        assert "cannot approve its own" in (await program("approve 1")).text
+        token = (await program("token new")).data["token"]
         async with Http(game.server.http_port, token) as http:
             assert (await http("approve 1")).code == "denied" and not printed(game)
         person = await game.join("Scout")
         assert (await person("approve 1")).ok and printed(game) == ["hello"]
         assert (await person("print typed")).ok and printed(game) == ["hello", "typed"]
+
+
+async def test_a_limited_token_can_deny_but_not_approve(pair, game):
+    ada, bot = pair
+    await bot("print hello")
+    token = (await ada("token new expires:7d")).data["token"]
+    async with Http(game.server.http_port, token) as http:
+        assert (await http("approve 1")).code == "denied"
+        assert (await http("deny 1")).ok and not printed(game)
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"), [((), "cannot be had"), (("--data", "d"), "approval 1")]
+)
+async def test_the_client_of_an_embedded_world_is_an_agent_too(game, flags, said):
+    Path("w.yaml").write_text(world(game))
+    async with desktop(["mcp", "--world", "w.yaml", *flags]) as client:
+        assert said in (await call(client, "command", {"line": "print hello"})).text
+        assert not (await call(client, "command", {"line": "approve 1"})).ok
+    assert not printed(game)

@@ -16,15 +16,18 @@ from toolrooms.world.world import World
 class ApprovalPlugin(Everywhere):
     _approvals: Approvals
 
-    def __init__(self, connector_verb: Callable[[Action], Verb]) -> None:
-        """`connector_verb` makes a held call of a connector into a verb that runs it."""
+    def __init__(self, connector_verb: Callable[[Action], Verb], *, keeping: bool) -> None:
+        """`connector_verb` makes a held call of a connector into a verb that runs it.
+
+        Without `keeping`, nobody could ever decide, so a call that needs approval is refused.
+        """
         super().__init__(VERBS)
-        self._connector_verb = connector_verb
+        self._connector_verb, self._keeping = connector_verb, keeping
 
     @asynccontextmanager
     async def running(self, world: World, dispatcher: CommandPath) -> AsyncIterator[list[object]]:
         approvals = Approvals(world, dispatcher, dispatcher.part(Scheduler), self._connector_verb)
-        self._approvals, world.hold = approvals, approvals.hold
+        self._approvals, world.hold = approvals, approvals.hold if self._keeping else None
         async with aclosing(approvals):
             await approvals.recover()
             yield [approvals]

@@ -141,19 +141,24 @@ def _to_decide(call: Call, approvals: Approvals, number: int) -> Approval:
     return approval
 
 
-def _is_own_request(call: Call, approval: Approval) -> bool:
-    """A model that holds a person's token made the call, and may have made another token."""
-    credential = call.session.credential
-    by_token = credential is not None and credential.kind != "ticket"
-    return by_token and not approval.cause and approval.agent == call.entity.name
+def _may_approve(call: Call, approval: Approval) -> bool:
+    """A program must not agree to what it asked for, itself or through a resident.
+
+    Every token of the account counts, since one token can make another.
+    """
+    if call.session.credential is None:
+        return not call.session.by_program
+    tokens = call.world.accounts.credentials.tokens(call.entity)
+    asked_by_token = approval.standing.token in {one.digest for one in tokens}
+    return not asked_by_token
 
 
 @verb("approve", needs="builder", changes=True)
 async def approve(call: Call, args: ApproveArgs, approvals: Approvals) -> HeldCalls:
     """Let a held call run once, with the arguments that approvals shows."""
     approval = _to_decide(call, approvals, args.number)
-    if _is_own_request(call, approval):
-        raise Denied("A model cannot approve its own call. Log in with your password to do that.")
+    if not _may_approve(call, approval):
+        raise Denied("A program cannot approve its own call. Log in with your password to do that.")
     approval = await approvals.approve(approval, call.entity)
     return HeldCalls(approvals=[_view(call, approval)])
 

@@ -21,8 +21,9 @@ _STAYING_IN_THE_ROOM = {
 _OUTLASTING = {
     *("password", "grant", "unban", "invite", "invitation new", "build lock", "build code"),
     *("agent spawn", "connect add", "connect import", "macro create", "macro publish", "alias"),
+    "approve",
 }
-"""These let someone in, or set up something that acts later with no credential."""
+"""These let someone in, or set off something that does not run under the credential."""
 
 
 def check_limits(call: Call) -> None:

@@ -4,16 +4,10 @@ import os
 import re
 
 import pytest
-from mcp import Client, StdioServerParameters
 
-from tests.support.doors import REVISIONS, call
+from tests.support.doors import call, desktop
 from tests.support.process import PIPES, ROOT, TOOLROOMS, toolrooms
 from tests.support.services import FUTURE, HN, hn, sealed
-
-
-def desktop(arguments, revision="2026-07-28"):
-    server = StdioServerParameters(command=TOOLROOMS, args=arguments, env=dict(os.environ))
-    return Client(server, mode=REVISIONS[revision])
 
 
 async def test_the_guide_s_snippet_serves_the_library_and_waits_out_its_limit(upstream, tmp_path):
