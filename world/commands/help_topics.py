@@ -96,6 +96,10 @@ help token new has the limits.""",
   alias f find
   macro create greet say Hello, $1!; look $1
 ; separates steps. $1 to $9 are the words after the name, and $* is all the rest.
+  macro create seek try: go $1; else: say No way: ${error.message}
+  macro create news let r = find $*; if r.results: read 1; else: say Nothing yet
+try: goes on after a failure, and if PATH: runs a step only if a result has that. else: follows \
+either.
 They stay with your account, and work in every room. macro list shows them. A builder can give one \
 to a room with macro publish. help macro create has the whole language.""",
     "building": """Making rooms, exits, items and tools from inside.

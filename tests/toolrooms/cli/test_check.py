@@ -187,3 +187,22 @@ async def test_init_makes_a_world_that_checks_offline_and_replaces_nothing(tmp_p
     assert "The Archive" in (await toolrooms("run", "look", cwd=folder)).out
     again = await toolrooms("init", "my world")
     assert again.status == 2 and "exists already" in again.err
+
+
+@pytest.mark.parametrize("mounts", ["[]", "[{use: mcp, connector: docs}]"])
+async def test_a_malformed_keyword_in_a_macro_is_reported_with_its_cause(tmp_path, mounts):
+    (tmp_path / "w.yaml").write_text(f"""\
+start: hall
+connectors: {{docs: {{command: ["false"]}}}}
+everywhere: {mounts}
+rooms: {{hall: {{title: Hall}}}}
+macros:
+  colon: let r = look; if r.title say yes
+  unbound: 'try: look; if s.title: say yes; else: say no'
+  stray: 'look; else: say no'
+  sound: 'let r = look; if r.title: say yes; else: fail: No title'
+""")
+    done = await toolrooms("check", "w.yaml")
+    colon, unbound, stray, _ = done.out.splitlines()
+    assert done.status == 1 and colon.startswith("w.yaml:6:") and "if PATH: STEP" in colon
+    assert "let s = COMMAND" in unbound and "straight after a step with if or try" in stray
