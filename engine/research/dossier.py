@@ -10,7 +10,14 @@ from pydantic import BaseModel, Field
 from toolrooms.engine.failures import Trouble
 from toolrooms.engine.reading.markdown import without_inline_marks
 from toolrooms.engine.research.citations import Checked, check_line, check_passage, untagged
-from toolrooms.engine.research.evidence import Backend, Evidence, Funnel, Source, validate_evidence
+from toolrooms.engine.research.evidence import (
+    Backend,
+    BadEvidence,
+    Evidence,
+    Funnel,
+    Source,
+    validate_evidence,
+)
 from toolrooms.engine.research.quoting import Pick, choose, rules_of
 
 _UNDATED = datetime.max.replace(tzinfo=UTC)
@@ -113,10 +120,17 @@ def compose(evidence: Evidence) -> Dossier:
 
 
 def replay_evidence(
-    evidence: Evidence | Path | str, *, question: str | None = None, cutoff: datetime | None = None
+    evidence: Evidence | Path | str,
+    *,
+    question: str | None = None,
+    cutoff: datetime | None = None,
+    require_date_strict: bool = False,
 ) -> Dossier:
     """The same dossier again, with no network. Raises BadEvidence as `validate_evidence` does."""
-    return compose(validate_evidence(evidence, question=question, cutoff=cutoff))
+    dossier = compose(validate_evidence(evidence, question=question, cutoff=cutoff))
+    if require_date_strict and not dossier.date_strict:
+        raise BadEvidence("That evidence was not gathered by a date-strict retriever.")
+    return dossier
 
 
 def total(rounds: list[Funnel]) -> Funnel:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Sequence
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -10,8 +11,9 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from toolrooms.engine.bounds import in_utc, show
-from toolrooms.engine.failures import Trouble, Usage
+from toolrooms.engine.failures import SetupError, Trouble, Usage
 from toolrooms.engine.research.publishers import Publisher
+from toolrooms.engine.storage.disk import write_whole
 from toolrooms.engine.text import saved_text
 from toolrooms.engine.validation import explain
 
@@ -156,6 +158,18 @@ def validate_evidence(
         its = show(evidence.cutoff) if evidence.cutoff else "none"
         raise BadEvidence(f"The evidence is for another cutoff: {its}.")
     return evidence
+
+
+def check_writable(path: Path) -> None:
+    if path.is_dir() or not os.access(path.parent, os.W_OK):
+        raise SetupError(f"Cannot write {path}: give a file in a folder that you may write to.")
+
+
+def save_evidence(evidence: Evidence, path: Path) -> None:
+    try:
+        write_whole(path, [evidence.model_dump_json(indent=1)])
+    except OSError as error:
+        raise SetupError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def _load(path: Path) -> Evidence:

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -11,7 +12,14 @@ from toolrooms.engine.failures import Unconfigured
 from toolrooms.engine.research.brief import MAX_QUESTION_CHARS, Brief
 from toolrooms.engine.research.citations import URL
 from toolrooms.engine.research.dossier import Dossier, compose
-from toolrooms.engine.research.evidence import FORMAT, Evidence, Quoting, Source
+from toolrooms.engine.research.evidence import (
+    FORMAT,
+    Evidence,
+    Quoting,
+    Source,
+    check_writable,
+    save_evidence,
+)
 from toolrooms.engine.research.inquiry import Inquiry, described
 from toolrooms.engine.research.planning import own_queries, plan
 from toolrooms.engine.research.publishers import Publisher, load_suffixes
@@ -50,10 +58,20 @@ class Clues(BaseModel):
     clues: list[str]
 
 
-async def research(tools: Tools, brief: Brief) -> tuple[Dossier, Evidence]:
-    """Failed searches and a spent budget are reported in the dossier, not raised."""
+async def research(
+    tools: Tools, brief: Brief, *, save_to: Path | str | None = None
+) -> tuple[Dossier, Evidence]:
+    """Failed searches and a spent budget are reported in the dossier, not raised.
+
+    `save_to` is a file for the evidence. Raises SetupError if that cannot be written.
+    """
+    if save_to:
+        check_writable(Path(save_to))  # First, so that nothing is paid for and then lost.
     with within(), tools.telemetry.span("research dossier"):
-        return await _Pipeline(tools, brief).run()
+        dossier, evidence = await _Pipeline(tools, brief).run()
+    if save_to:
+        await asyncio.to_thread(save_evidence, evidence, Path(save_to))
+    return dossier, evidence
 
 
 class _Pipeline:

@@ -1,6 +1,5 @@
 """`toolrooms research`: a cited dossier, or the replay of one."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,8 +11,7 @@ from toolrooms.cli.reporting import finish, with_tools
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.research import pipeline
 from toolrooms.engine.research.brief import Brief
-from toolrooms.engine.research.dossier import Dossier, replay_evidence
-from toolrooms.engine.storage.disk import write_whole
+from toolrooms.engine.research.dossier import replay_evidence
 from toolrooms.engine.validation import explain
 from toolrooms.world.rooms.research.replies import DossierReport
 
@@ -64,22 +62,9 @@ def research(
     except ValidationError as error:
         raise SetupError(explain(error)) from None
     if replay:
-        dossier = replay_evidence(replay, question=question, cutoff=brief.before)
-        if strict and not dossier.date_strict:
-            raise SetupError("That evidence was not gathered by a date-strict retriever.")
+        dossier = replay_evidence(
+            replay, question=question, cutoff=brief.before, require_date_strict=strict
+        )
     else:
-        dossier = _gather(brief, evidence)
+        dossier, _ = with_tools(lambda tools: pipeline.research(tools, brief, save_to=evidence))
     finish(DossierReport(**dict(dossier)), dossier.errors, as_json)
-
-
-def _gather(brief: Brief, path: Path | None) -> Dossier:
-    # Checked first, so that nothing is paid for and then lost.
-    if path and (path.is_dir() or not os.access(path.parent, os.W_OK)):
-        raise SetupError(f"Cannot write {path}: give a file in a folder that you may write to.")
-    dossier, evidence = with_tools(lambda tools: pipeline.research(tools, brief))
-    if path:
-        try:
-            write_whole(path, [evidence.model_dump_json(indent=1)])
-        except OSError as error:
-            raise SetupError(f"Cannot write {path}: {error.strerror}.") from None
-    return dossier
