@@ -5,6 +5,8 @@ from toolrooms.agents.backtests.environment import Environment
 from toolrooms.agents.backtests.from_python import backtest
 from toolrooms.agents.backtests.items import BacktestItem
 from toolrooms.agents.backtests.rollout import Rollout
+from toolrooms.agents.backtests.scoring import score_backtest
+from toolrooms.agents.backtests.submission import export_backtest
 from toolrooms.corpus import Corpus, CorpusMatches
 from toolrooms.engine.corpus.documents import Document
 from toolrooms.engine.corpus.following.follow_file import Followed
@@ -139,6 +141,7 @@ __all__ = [
     "check_world",
     "compare_backtests",
     "corpus_world",
+    "export_backtest",
     "hit",
     "init_world",
     "is_date_strict",
@@ -146,6 +149,7 @@ __all__ = [
     "replay_evidence",
     "research",
     "save_edits",
+    "score_backtest",
     "search_room",
     "search_tool_commands",
     "validate_evidence",

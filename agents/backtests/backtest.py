@@ -30,7 +30,7 @@ from toolrooms.agents.backtests.folder import (
 from toolrooms.agents.backtests.held_corpora import HeldCorpora
 from toolrooms.agents.backtests.items import BacktestItem, BacktestItems
 from toolrooms.agents.backtests.judge import judge_rows
-from toolrooms.agents.backtests.questions import read_items, undated_forecasts
+from toolrooms.agents.backtests.questions import read_items
 from toolrooms.agents.backtests.replayed import Replayed
 from toolrooms.agents.backtests.request import Backtest
 from toolrooms.agents.backtests.results import ItemResult
@@ -86,9 +86,9 @@ async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[s
         items = selection.on_each_date(items, request.every, now, span)
     elif episode:
         items = episode.place(items)
+    else:
+        items = selection.on_open_dates(items, now)
     chosen = _chosen(request, items, shuffled=asked_in_format > 1 and bool(items.question_set))
-    if warning := undated_forecasts(chosen):
-        warn(warning)
     plan, asked = _plan(request, items, settings, asked_in_format), chosen
     if dates:
         plan.episode, plan.team = dates.span, request.team

@@ -4,17 +4,19 @@ import warnings
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
 from math import inf
-from os import PathLike, fspath
+from os import fspath
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
 
+from toolrooms.agents.backtests.calling import FileName
 from toolrooms.agents.backtests.evidence import corpora_of
 from toolrooms.agents.backtests.held_corpora import HeldCorpora
 from toolrooms.agents.backtests.items import BacktestItem
-from toolrooms.agents.backtests.questions import read_items, undated_forecasts
+from toolrooms.agents.backtests.questions import read_items
 from toolrooms.agents.backtests.rollout import Rollout
 from toolrooms.agents.backtests.scratch import room_for_runs, scratch_settings
+from toolrooms.agents.backtests.selection import on_open_dates
 from toolrooms.engine.clock import Clock
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.observability.logs import configure_logging
@@ -24,8 +26,6 @@ from toolrooms.world.rooms.search.corpus_world import corpus_world
 from toolrooms.world.runs.run import MAX_CALLS
 
 MAX_ROLLOUTS = 100_000
-
-FileName = str | PathLike[str]
 
 
 class Environment:
@@ -58,12 +58,11 @@ class Environment:
         self._settings = settings
         self._server: Server | None = None
         resolved = Path(resolutions) if resolutions else None
-        read = read_items(Path(questions), resolved, Clock().now(), encoding, date_format)
+        now = Clock().now()
+        read = on_open_dates(read_items(Path(questions), resolved, now, encoding, date_format), now)
         self.items: list[BacktestItem] = read.kept
         """They hold their outcomes, so show a model only a rollout's `prompt`."""
         left_out = (f"Left out: {n:,} ({reason})." for reason, n in read.left_out.items())
-        if undated := undated_forecasts(read.kept):
-            read.warnings.append(undated)
         for warning in (*read.warnings, *left_out):
             warnings.warn(f"{questions}: {warning}", stacklevel=2)
 

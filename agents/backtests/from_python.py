@@ -1,6 +1,5 @@
 """`toolrooms.backtest`: the command, for a caller in Python."""
 
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from datetime import date
@@ -10,7 +9,7 @@ from typing import Any, TypedDict, Unpack
 
 from toolrooms.agents.backtests.agents import GivenAgent
 from toolrooms.agents.backtests.backtest import carry_out
-from toolrooms.agents.backtests.environment import FileName
+from toolrooms.agents.backtests.calling import FileName, to_stderr
 from toolrooms.agents.backtests.request import Backtest
 from toolrooms.engine.bounds import parse_instant
 from toolrooms.engine.failures import SetupError
@@ -37,10 +36,6 @@ class BacktestFlags(TypedDict, total=False):
     team: bool
 
 
-def _to_stderr(text: str) -> None:
-    print(text, file=sys.stderr)
-
-
 async def backtest(
     questions: FileName,
     agent: GivenAgent | Sequence[GivenAgent],
@@ -52,7 +47,7 @@ async def backtest(
     resolutions: FileName | None = None,
     replay: FileName | None = None,
     model_cutoff: str | date | None = None,
-    warn: Callable[[str], None] = _to_stderr,
+    warn: Callable[[str], None] = to_stderr,
     **flags: Unpack[BacktestFlags],
 ) -> dict[str, Any]:
     """The scores that `--json` prints. Raises SetupError or OSError.

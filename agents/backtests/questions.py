@@ -1,7 +1,7 @@
 """Reading a file of questions into items, and choosing those that can be run."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -77,16 +77,6 @@ def runnable(items: BacktestItems, path: Path, now: datetime) -> BacktestItems:
         why = "".join(f" Left out: {n:,} ({reason})." for reason, n in left_out.items())
         raise SetupError(f"{path} has no question to run.{why}")
     return replace(items, kept=kept, left_out=left_out)
-
-
-def undated_forecasts(items: Sequence[BacktestItem]) -> str:
-    """A warning if any look like forecasts but have no time lock, as in FutureSim's files."""
-    if count := sum(bool(one.resolution_date and not (one.asof or one.live)) for one in items):
-        return (
-            f"{count:,} questions have a resolution_date and no asof, so their agent can read how "
-            "they turned out. To forecast them, give each an asof, or run them as an episode."
-        )
-    return ""
 
 
 def own_items(

@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from toolrooms.agents.backtests.calling import FileName, to_stderr
 from toolrooms.agents.backtests.episodes.scores import episode_scores
 from toolrooms.agents.backtests.folder import (
     FORMAT,
@@ -55,29 +56,32 @@ def write_scores(
     return scores
 
 
-async def score_folder(
-    path: Path,
-    resolutions: Path,
-    warn: Callable[[str], None],
+async def score_backtest(
+    folder: FileName,
+    resolutions: FileName,
     *,
     judge: bool = False,
     encoding: str = "",
     date_format: str = "",
+    warn: Callable[[str], None] = to_stderr,
 ) -> dict[str, Any]:
-    """Score stored forecasts, and run no agent. Raises SetupError or OSError."""
-    plan = read_plan(path).model_copy(update={"format": FORMAT})
-    with opened(path, plan) as folder:
-        if not (rows := list(folder.rows.values())):
+    """Score stored forecasts, and run no agent. Raises SetupError or OSError.
+
+    Returns what `backtest score --json` prints.
+    """
+    plan = read_plan(path := Path(folder)).model_copy(update={"format": FORMAT})
+    with opened(path, plan) as stored:
+        if not (rows := list(stored.rows.values())):
             raise SetupError(f"{path} holds no forecast yet.")
-        resolved = resolve(rows, resolutions, warn, encoding, date_format)
+        resolved = resolve(rows, Path(resolutions), warn, encoding, date_format)
         if judge:
-            folder.begin(again=set())
-            await _judge(rows, folder, warn)
+            stored.begin(again=set())
+            await _judge(rows, stored, warn)
         before = read_scores(path)
         facts = {"not_run": 0, "left_out": {}, "room": plan.room or ""}
         facts |= {name: before[name] for name in facts if name in before}
         cutoff = read_time(before.get("model_cutoff"))
-        return write_scores(folder, plan, rows, facts, cutoff, resolved)
+        return write_scores(stored, plan, rows, facts, cutoff, resolved)
 
 
 async def _judge(rows: Sequence[ItemResult], folder: Folder, warn: Callable[[str], None]) -> None:
@@ -86,7 +90,7 @@ async def _judge(rows: Sequence[ItemResult], folder: Folder, warn: Callable[[str
 
     with TemporaryDirectory(prefix="toolrooms-") as scratch:
         settings = scratch_settings(load_settings(), Path(scratch), world="default")
-        configure_logging(settings)
+        configure_logging(settings, in_library=True)
         recorder = Recorder(folder.recording, settings.redact)
         async with Server(settings, recorder=recorder, runs_only=True) as server:
             try:

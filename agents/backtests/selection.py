@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from hashlib import sha256
 
 from toolrooms.agents.backtests.items import BacktestItem, BacktestItems
-from toolrooms.engine.bounds import earliest, read_time, show
+from toolrooms.engine.bounds import earliest, parse_instant, read_time, show
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.intervals import seconds_in
 from toolrooms.engine.text import shorten
@@ -22,6 +22,40 @@ def step_of(every: str) -> timedelta:
     except ValueError as error:
         raise SetupError(f"--every {shorten(every, 40)}: {error}.") from None
     return timedelta(seconds=round(seconds))
+
+
+def on_open_dates(items: BacktestItems, now: datetime) -> BacktestItems:
+    """Each question once. One with no `asof` is locked at its `open_date`, if it has one.
+
+    Raises SetupError for one that resolves on a date, but has none at which to lock it.
+    """
+    kept, undated, left_out = [], [], items.left_out.copy()
+    for item in items.kept:
+        ends = earliest(*map(read_time, (item.resolution_date, item.close_date)))
+        if item.asof or item.live or not (item.open_date or ends):
+            kept.append(item)
+        elif not item.open_date:
+            undated.append(item)
+        else:
+            # As in an episode, it opens no earlier than its price, which tells of that date.
+            opens = max(parse_instant(date) for date in (item.open_date, item.price_date) if date)
+            if opens > now:
+                left_out["opens in the future"] += 1
+            elif ends and opens > ends:
+                left_out["opens after it resolves or closes"] += 1
+            else:
+                kept.append(replace(item.with_dated_price(), asof=opens))
+    if undated:
+        raise SetupError(
+            f"Questions that resolve or close on a date, but have no asof or open_date: "
+            f"{len(undated):,}, such as {shorten(undated[0].item, 60)}. With no time lock, their "
+            "agent could read how they turned out. Give each an asof or open_date, or run them "
+            "with --episode START..END. To ask them as plain questions, take those dates out."
+        )
+    if not kept:
+        why = "".join(f" Left out: {n:,} ({reason})." for reason, n in left_out.items())
+        raise SetupError(f"There is no question to run.{why}")
+    return replace(items, kept=kept, left_out=left_out)
 
 
 def on_each_date(

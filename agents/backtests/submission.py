@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from toolrooms.agents.backtests.calling import FileName, to_stderr
 from toolrooms.agents.backtests.folder import OWN_FILES, read_plan, read_rows
 from toolrooms.agents.backtests.items import RoundSize
 from toolrooms.agents.backtests.results import ItemResult
@@ -41,15 +42,20 @@ def round_scores(rows: Sequence[ItemResult], resolved: RoundSize) -> dict[str, A
     }
 
 
-def export_submission(
-    folder: Path,
-    file: Path,
+def export_backtest(
+    folder: FileName,
+    file: FileName,
+    *,
     organization: str,
-    model: str,
-    model_organization: str,
-    warn: Callable[[str], None],
+    model: str = "",
+    model_organization: str = "",
+    warn: Callable[[str], None] = to_stderr,
 ) -> int:
-    """Returns how many forecasts it wrote. Raises SetupError or OSError."""
+    """Write a round's submission, and return how many forecasts it has.
+
+    Raises SetupError or OSError.
+    """
+    folder, file = Path(folder), Path(file)
     plan, rows = read_plan(folder), list(read_rows(folder).values())
     if not organization.strip():
         raise SetupError("--organization needs a name.")

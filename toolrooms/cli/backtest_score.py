@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from toolrooms.agents.backtests.scoring import score_folder
+from toolrooms.agents.backtests.scoring import score_backtest
 from toolrooms.cli.backtest_output import print_scores
 from toolrooms.cli.flags import (
     DateFormatFlag,
@@ -38,8 +38,8 @@ def score(
 
     Exit 1 if none can be scored yet, or the judge failed.
     """
-    scoring = score_folder(
-        folder, resolutions, warn, judge=judge, encoding=encoding, date_format=date_format
+    scoring = score_backtest(
+        folder, resolutions, judge=judge, encoding=encoding, date_format=date_format, warn=warn
     )
     try:
         scores = asyncio.run(scoring)

@@ -69,9 +69,13 @@ async def test_two_thousand_rollouts_at_once_each_keep_their_own_forecast():
     assert scores == pytest.approx([1 - (1 - one) ** 2 for one in given])
 
 
-def test_questions_that_resolve_but_have_no_date_of_asking_are_pointed_out():
-    with pytest.warns(UserWarning, match="8 questions have a resolution_date and no asof"):
-        Environment(corpus="gazette", questions=EXAMPLES / "episode.csv")
+async def test_a_question_with_no_asof_is_sealed_at_its_open_date():
+    async with (
+        Environment(corpus="gazette", questions=EXAMPLES / "episode.csv") as env,
+        env.run(env.items[0]) as run,
+    ):
+        assert str(env.items[0].asof.date()) == "2025-04-01"
+        assert "2025-04-01" in await run.call("find", query="ferry strike")
 
 
 async def test_a_missing_corpus_or_a_closed_environment_is_named():

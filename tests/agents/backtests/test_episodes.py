@@ -180,9 +180,28 @@ async def test_several_agents_are_never_pooled_and_a_price_of_no_date_is_not_sho
     assert "0.3250" not in done.out + Path("out/report.html").read_text()
 
 
-async def test_a_futuresim_file_that_is_not_run_as_an_episode_is_pointed_out(file):
+async def test_with_no_episode_a_question_that_resolves_needs_a_date_to_be_locked_at(file):
     done = await toolrooms("backtest", file, "--agent", "true", "--corpus", "gazette", "--out", "o")
-    assert "4 questions have a resolution_date and no asof" in done.err
+    assert done.status == 2 and "open_date: 3, such as vote" in done.err and "--episode" in done.err
+    assert not Path("o").exists()
+
+
+async def test_with_no_episode_each_question_is_locked_at_its_open_date():
+    vote = {"title": "Which side wins?", "resolution_date": "2025-05-16", "answer": "Aye"}
+    file = saved(
+        vote | {"qid": "vote", "question_start_date": "2025-05-01", "market_price": 0.99},
+        vote | {"qid": "late", "open_date": "2025-05-17"},
+        {"qid": "plain", "title": "Which side won?", "answer": "Aye"},
+    )
+    latest = agent("""
+hit = say("find barrage referendum sort:date")["data"]["results"][0]
+say(f"answer {hit['published'][:10]}")
+assert item["market_price"] is None
+""")
+    scores = await backtest(file, latest, "--corpus", "gazette")
+    assert (scores["undated"], scores["left_out"]) == (1, {"opens after it resolves or closes": 1})
+    (seen,), (unlocked,) = (rows()[name]["forecast"] for name in ("vote", "plain"))
+    assert seen < "2025-05-01" < "2025-05-16" <= unlocked and not scores["failed"]
 
 
 async def test_one_that_crashes_or_hangs_holds_nobody_up_and_can_be_retried_from_that_day(file):

@@ -23,6 +23,7 @@ from tests.support.backtests import (
 from tests.support.model import MODEL, completion, model_variables, script
 from tests.support.process import ROOT, shared, toolrooms
 from tests.support.services import HN, hn
+from toolrooms import export_backtest, score_backtest
 from toolrooms.agents.backtests.questions import read_items
 
 NEWSROOM = ("--room", "newsroom")
@@ -126,7 +127,11 @@ async def test_a_round_due_today_is_live_exported_and_scored_when_its_answers_co
         "resolution_date": "2035-05-01",
     }
 
+    assert export_backtest("out", "python.json", organization="Us") == 5
+    assert Path("python.json").read_text() == Path("ours.json").read_text()
+
     scores = await score("resolved.json")
+    assert await score_backtest("out", "resolved.json") == scores
     assert scores["brier"] == pytest.approx(0.27 / 3) and scores["unscored"] == 2
     assert scores["forecastbench"]["overall"] == pytest.approx(0.13)
     resumed = await backtest(*run, "--resolutions", "resolved.json", env=a_week_later())

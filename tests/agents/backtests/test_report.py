@@ -8,8 +8,8 @@ import pytest
 
 from tests.support.backtests import agent, backtest, questions, saved, score, stored_backtest
 from tests.support.chromium import PHONE, chromium
+from toolrooms import score_backtest
 from toolrooms.agents.backtests.report import transcripts
-from toolrooms.agents.backtests.scoring import score_folder
 
 MARKUP = "</script></pre>\"'><img src=x onerror=alert(1)>"
 SAYS_ITS_BACKGROUND = 'say("forecast " + item["background"]) if item["background"] else sys.exit(3)'
@@ -159,7 +159,7 @@ async def test_when_the_calls_do_not_all_fit_the_worst_keep_theirs(monkeypatch):
     )
     await backtest(file, agent(SAYS_ITS_BACKGROUND), "--parallel", 1)
     monkeypatch.setattr(transcripts, "TOTAL_CHARS", 1200)
-    await score_folder(Path("out"), Path(file), print)
+    await score_backtest("out", file)
     async with report() as page:
         assert [await page.locator(f"#row-{n} pre").count() for n in range(3)] == [1, 1, 0]
         assert "calls.jsonl" in await page.locator("#row-2").text_content()
