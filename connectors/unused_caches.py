@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from toolrooms.connectors.connectors import Connectors
 from toolrooms.connectors.mounting import Mounting, options
-from toolrooms.connectors.uses import MCP
 from toolrooms.world.layout import Layout
 from toolrooms.world.plugin import Table
 from toolrooms.world.problems import Place, Problem
@@ -14,7 +13,7 @@ from toolrooms.world.spec.kits import Mount
 def cached_mounts(layout: Layout) -> Iterator[tuple[Place, Mount]]:
     for name, room in [("", None), *layout.spec.rooms.items()]:
         for place, entry in Table(layout.spec, layout.file, (), name, room).mounts():
-            if entry.use == MCP and entry.options.get("cache"):
+            if entry.use == "mcp" and entry.options.get("cache"):
                 yield place, entry
 
 

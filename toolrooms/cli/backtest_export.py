@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from toolrooms.agents.backtests.submission import export_submission
+from toolrooms.agents.backtests.submission import export_backtest
 from toolrooms.cli.flags import (
     FolderArgument,
     new_app,
@@ -29,7 +29,14 @@ def export(
 ) -> None:
     """Write the forecasts of a ForecastBench round as its submission."""
     try:
-        written = export_submission(folder, file, organization, model, model_organization, warn)
+        written = export_backtest(
+            folder,
+            file,
+            organization=organization,
+            model=model,
+            model_organization=model_organization,
+            warn=warn,
+        )
     except OSError as error:
         raise SetupError(f"Cannot export {folder} to {file}: {error.strerror}.") from None
     print(clean(f"Wrote {written:,} forecasts to {file}."))
