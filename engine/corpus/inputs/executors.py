@@ -41,6 +41,7 @@ def processes(count: int) -> Iterator[Executor]:
     executor = ProcessPoolExecutor(count, context, _start_process, (watched,))
     with closing(watched), executor, closing(held):
         yield executor
+        executor.shutdown()  # With no job left, each process has time to end its parser.
 
 
 def _start_process(pipe: Connection) -> None:

@@ -1,6 +1,7 @@
 """A worker's job: one piece into parts on disk, with a checkpoint after each part."""
 
 import asyncio
+import atexit
 import json
 import time
 from collections import Counter
@@ -133,7 +134,9 @@ def _parsers(job: PieceJob) -> AbstractContextManager[Workers]:
 @cache
 def _kept_parsers() -> Workers:
     """Starting a parser's process takes as long as reading fifty pages."""
-    return Workers(1, PARSER_SECONDS)
+    parsers = Workers(1, PARSER_SECONDS)
+    atexit.register(parsers.close)
+    return parsers
 
 
 @lru_cache(1)
