@@ -41,6 +41,8 @@ def words(text: str) -> list[str]:
 
 
 def _fold(text: str) -> str:
+    if text.isascii():
+        return text.lower()
     bare = re.sub(_ACCENT, "", unicodedata.normalize("NFKD", text.casefold()))
     return unicodedata.normalize("NFC", bare)
 
@@ -94,7 +96,7 @@ def coverage(query: str, text: str) -> float:
 class Searchable:
     """A text that has been cut into words, so that it can be searched again and again."""
 
-    __slots__ = ("_terms", "_text", "_words")
+    __slots__ = ("_folded", "_terms", "_text")
 
     def __init__(self, text: str) -> None:
         self._text = text
@@ -102,7 +104,7 @@ class Searchable:
         runs = [] if text.isascii() else unspaced_runs(text)
         held = [*terms(UNSPACED.sub(" ", text) if runs else text), *runs]
         self._terms = f" {' '.join(held)} "  # A string takes far less memory than a set.
-        self._words = " " + " ".join(re.findall(r"[^\W_]+", _fold(text)))
+        self._folded = _fold(text)
 
     def has_all(self, query: str) -> bool:
         """Whether it has each word of the query, or a longer word that begins with it."""
@@ -114,15 +116,17 @@ class Searchable:
         beginning, parts = _sought(word)
         if not parts:  # Only punctuation.
             return word in self._text
-        if beginning and beginning in self._words:
+        if all(any(map(self._terms.__contains__, forms)) for forms in parts):
             return True
-        return all(any(map(self._terms.__contains__, forms)) for forms in parts)
+        # The plain test is far quicker than the pattern, and rules out most texts.
+        may_begin = beginning and beginning in self._folded
+        return bool(may_begin and re.search(rf"(?<![^\W_]){re.escape(beginning)}", self._folded))
 
 
 @lru_cache(maxsize=256)
 def _sought(word: str) -> tuple[str, list[list[str]]]:
     """What a `Searchable` is searched for: the word as a beginning, and each part's terms."""
-    beginning = f" {_fold(word)}" if word.isalpha() and len(word) >= 3 else ""
+    beginning = _fold(word) if word.isalpha() and len(word) >= 3 else ""
     return beginning, [
         [term if UNSPACED.match(term) else f" {term} " for term in forms] for forms in _wanted(word)
     ]
