@@ -22,6 +22,11 @@ def host_of(url: str) -> str:
     return (parts.hostname or "").rstrip(".")
 
 
+def outlet_of(url: str) -> str:
+    """The name by which a URL's site is shown: its host without `www.`."""
+    return host_of(url).removeprefix("www.")
+
+
 def is_http(url: str) -> bool:
     return url.startswith(("http://", "https://"))
 

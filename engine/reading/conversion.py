@@ -6,7 +6,7 @@ from base64 import b64encode
 from toolrooms.engine.failures import Failure, Unreadable, UnreadableContent
 from toolrooms.engine.models.chat import Chat
 from toolrooms.engine.reading.checks import vision_missing
-from toolrooms.engine.reading.extraction import MAX_TEXT_CHARS, Extract, examine
+from toolrooms.engine.reading.extraction import MAX_TEXT_CHARS, MAX_TITLE_CHARS, Extract, examine
 from toolrooms.engine.reading.page import Page
 from toolrooms.engine.reading.pdf import Pdf, is_pdf, pictures
 from toolrooms.engine.scope import current
@@ -14,7 +14,6 @@ from toolrooms.engine.settings import Settings
 from toolrooms.engine.text import shorten
 from toolrooms.engine.workers import Workers
 
-MAX_TITLE_CHARS = 300
 STUBS = {
     "wall": "the site sent a bot wall in place of the page",
     "captcha": "the site sent a captcha in place of the page",

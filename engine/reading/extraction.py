@@ -11,6 +11,7 @@ from toolrooms.engine.reading.pdf import Pdf, is_pdf, read_pdf
 from toolrooms.engine.text import web_text
 
 MAX_TEXT_CHARS = 1_000_000
+MAX_TITLE_CHARS = 300
 _MARKUP = re.compile(rb"\s*<(?:!doctype|html|head|body|meta|title|script|\?xml|!--)", re.IGNORECASE)
 _MEDIA = ("image/", "audio/", "video/", "font/")
 _BINARY = re.compile(r"[\x00-\x08\x0e-\x1a]")

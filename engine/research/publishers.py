@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from toolrooms.engine.hosts import host_of, is_http, on_site
+from toolrooms.engine.hosts import host_of, is_http, on_site, outlet_of
 from toolrooms.engine.reading.wayback_addresses import original_url
 from toolrooms.engine.text import OneLine
 
@@ -50,7 +50,7 @@ class Publisher(BaseModel, frozen=True):
 
 def on(url: str, domain: str) -> bool:
     """Whether the address is at that domain or under it."""
-    name = host_of(original_url(domain)).removeprefix("www.")
+    name = outlet_of(original_url(domain))
     return bool(name) and on_site(original_url(url), [name])
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from urllib.parse import unquote
 
 from toolrooms.engine.failures import Failure, Skipped, Unconfigured, Unreadable, adjusted
-from toolrooms.engine.hosts import host_of, is_http
+from toolrooms.engine.hosts import is_http, outlet_of
 from toolrooms.engine.observability.logs import log
 from toolrooms.engine.reading.wayback_addresses import original_url
 from toolrooms.engine.scope import current, within
@@ -130,7 +130,7 @@ def _finished(hit: Hit, query: Query) -> Hit:
     if len(hit.snippet) > LONGEST_SNIPPET:
         shown["snippet"] = snippet_for(query.text, hit.snippet)
     if not hit.outlet and is_http(hit.url):
-        shown["outlet"] = host_of(original_url(hit.url)).removeprefix("www.")
+        shown["outlet"] = outlet_of(original_url(hit.url))
     return hit.model_copy(update=shown) if shown else hit
 
 

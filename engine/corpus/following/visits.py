@@ -10,7 +10,7 @@ from toolrooms.engine.corpus.following.listings import (
     read_listing,
 )
 from toolrooms.engine.failures import Blocked, NotFound, Unreadable, UnreadableContent
-from toolrooms.engine.reading.extraction import MAX_TEXT_CHARS, examine
+from toolrooms.engine.reading.extraction import MAX_TEXT_CHARS, MAX_TITLE_CHARS, examine
 from toolrooms.engine.reading.live import ACCEPT, sent_home
 from toolrooms.engine.reading.robots import MAX_CRAWL_DELAY, SiteRules
 from toolrooms.engine.scope import within
@@ -20,7 +20,6 @@ from toolrooms.engine.web.client import Http
 from toolrooms.engine.web.response import Response, failure_for
 from toolrooms.engine.workers import Workers
 
-MAX_TITLE_CHARS = 300
 MAX_VALIDATOR_CHARS = 500
 
 

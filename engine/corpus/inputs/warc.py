@@ -20,12 +20,16 @@ from toolrooms.engine.corpus.inputs.records import address_id
 from toolrooms.engine.corpus.inputs.revisits import REVISITS
 from toolrooms.engine.corpus.inputs.streams import HEAD_BYTES, BadFile, opened
 from toolrooms.engine.failures import Unreadable
-from toolrooms.engine.reading.extraction import MAX_TEXT_CHARS, examine, examine_text
+from toolrooms.engine.reading.extraction import (
+    MAX_TEXT_CHARS,
+    MAX_TITLE_CHARS,
+    examine,
+    examine_text,
+)
 from toolrooms.engine.text import one_line, shorten
 from toolrooms.engine.web.compression import CODINGS, decompress
 
 MAX_BODY_BYTES = 32 * 2**20
-MAX_TITLE_CHARS = 300
 _CAPTURES = ("response", "resource", "conversion", "revisit")
 _PAGE_TYPES = re.compile(r"text/html|application/xhtml|text/plain|application/pdf|$")
 _WALL_STATUSES = ("401", "402", "403", "429", "451")

@@ -29,7 +29,7 @@ from toolrooms.engine.corpus.segments.files import reading
 from toolrooms.engine.corpus.segments.index import Index
 from toolrooms.engine.corpus.segments.segment import NEVER, UNDATED
 from toolrooms.engine.failures import TooLarge, Usage
-from toolrooms.engine.hosts import host_of
+from toolrooms.engine.hosts import outlet_of
 from toolrooms.engine.snippets import snippet
 
 MAX_PEAKS = 3
@@ -145,7 +145,7 @@ def _mention(index: Index, name: str, number: int, idf: dict[str, float], end: i
         docid=found.docid,
         title=found.title.strip() or found.docid,
         url=address(name, found.docid),
-        outlet=host_of(found.url).removeprefix("www."),
+        outlet=outlet_of(found.url),
         date=found.date,
         snippet=snippet(found.text, idf, index.tokeniser),
         revised=bool(index.ends[number] <= end),

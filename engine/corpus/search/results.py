@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from urllib.parse import quote
 
 from toolrooms.engine.failures import Trouble, Usage, adjusted
-from toolrooms.engine.hosts import host_of
+from toolrooms.engine.hosts import outlet_of
 from toolrooms.engine.operators import parse_operators
 from toolrooms.engine.search_providers.provider import Sort
 
@@ -26,7 +26,7 @@ class Match(NamedTuple):
     @property
     def outlet(self) -> str:
         """The site of its address."""
-        return host_of(self.url).removeprefix("www.")
+        return outlet_of(self.url)
 
 
 class Filters(NamedTuple):

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field
 
 from toolrooms.engine.bounds import day_of, show
 from toolrooms.engine.failures import adjusted
-from toolrooms.engine.hosts import host_of
+from toolrooms.engine.hosts import outlet_of
 from toolrooms.engine.reading.markdown import as_prose
 from toolrooms.engine.scope import current
 from toolrooms.engine.search.orchestrator import Found
@@ -127,7 +127,7 @@ def _copies(hit: Hit) -> str:
 
 def _particulars(hit: Hit) -> str:
     """The outlet, time and copies, to print after the URL. An outlet that it shows is omitted."""
-    outlet = "" if host_of(hit.url).removeprefix("www.") == hit.outlet else hit.outlet
+    outlet = "" if outlet_of(hit.url) == hit.outlet else hit.outlet
     known = ", ".join(filter(None, (outlet, _time(hit), _copies(hit))))
     return f" ({known})" if known else ""
 
