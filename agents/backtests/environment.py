@@ -1,5 +1,6 @@
 """Questions and a sealed room for a trainer, in its own process and with no socket."""
 
+import asyncio
 import warnings
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
@@ -26,6 +27,9 @@ from toolrooms.world.rooms.search.corpus_world import corpus_world
 from toolrooms.world.runs.run import MAX_CALLS
 
 MAX_ROLLOUTS = 100_000
+CALLS_AT_ONCE = 8
+"""Beyond one for each corpus worker, in a room that waits for nothing but the processor. More would
+only queue for it, while the garbage collector scanned them again and again."""
 
 
 class Environment:
@@ -80,6 +84,9 @@ class Environment:
             held = server.tools.corpora.held = HeldCorpora(server.tools, Clock().now(), holds)
             await held.hold(corpora_of(room) if room.engines else None)
             server.runs.limit = MAX_ROLLOUTS
+            local = self._spec and settings.embedder in (None, "local")
+            at_once = CALLS_AT_ONCE + settings.corpus_workers
+            self._places = asyncio.Semaphore(at_once) if local else None
             self._server, self._room_id, self._parts = server, room.id, parts.pop_all()
         return self
 
@@ -94,5 +101,5 @@ class Environment:
             raise SetupError("This Environment is not open: use it inside `async with`.")
         opening = self._server.runs.open(item.lock, self._room_id, seconds=inf, asked=[item.asked])
         with await opening as run:
-            run.max_calls = self._max_calls
-            yield Rollout([item], run)
+            run.max_calls, run.keeps_calls = self._max_calls, False
+            yield Rollout([item], run, places=self._places)

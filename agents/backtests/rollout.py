@@ -1,6 +1,8 @@
 """A run as Python code holds it: a prompt, tools to call, and a score."""
 
+from asyncio import Semaphore
 from collections.abc import Sequence
+from contextlib import nullcontext
 from copy import deepcopy
 from functools import cached_property
 from typing import Any
@@ -17,8 +19,14 @@ class Rollout:
     """Get one from `Environment.run`, or as the argument of an agent that is a function."""
 
     def __init__(
-        self, items: Sequence[BacktestItem], run: Run, briefing: Briefing | None = None
+        self,
+        items: Sequence[BacktestItem],
+        run: Run,
+        briefing: Briefing | None = None,
+        places: Semaphore | None = None,
     ) -> None:
+        """Each call waits for one of the `places`, which other rollouts share."""
+        self._place = places or nullcontext()
         self._items, self._run, self._briefing = items, run, briefing
         self._verbs = run.tool_verbs(run.world.layout.rooms[run.room])
 
@@ -56,7 +64,8 @@ class Rollout:
 
     async def _reply(self, tool: str, arguments: dict[str, Any]) -> Reply:
         name = verb.name if (verb := self._verbs.get(tool)) else tool
-        return await self._run.dispatcher.run(self._run.session, name, arguments or None)
+        async with self._place:
+            return await self._run.dispatcher.run(self._run.session, name, arguments or None)
 
     @property
     def result(self) -> ItemResult:

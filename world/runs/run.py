@@ -79,6 +79,9 @@ class Run:
         """The date in force, which is a room's own lock if that is earlier."""
         self._calls: list[RunCall] = []
         self._unwritten: list[tuple[str, dict[str, Any] | None, Reply, float]] = []
+        self.calls_noted = 0
+        self.keeps_calls = True
+        """If not, calls are only counted, and `calls` stays empty."""
         self.ended = False
         self.forecasts = Forecasts(asked)
         self.own_verbs = layout.added
@@ -102,10 +105,7 @@ class Run:
 
     @property
     def calls(self) -> list[RunCall]:
-        """The calls so far.
-
-        Replies are serialised only on demand, since rollouts never need them.
-        """
+        """The calls so far. Their replies are serialised only on demand."""
         self._calls += (
             RunCall.model_construct(
                 command=command,
@@ -117,10 +117,6 @@ class Run:
         )
         self._unwritten.clear()
         return self._calls
-
-    @property
-    def calls_noted(self) -> int:
-        return len(self._calls) + len(self._unwritten)
 
     @property
     def forecast(self) -> Forecast | None:
@@ -164,7 +160,10 @@ class Run:
         """Add to `calls`. The dispatcher does this; a door need do it only for calls it refuses."""
         if isinstance(typed, str):
             command, typed = f"{command} {typed}".rstrip(), None
-        if self.calls_noted < max(MAX_CALLS, self.max_calls):
+        if self.calls_noted >= max(MAX_CALLS, self.max_calls):
+            return
+        self.calls_noted += 1
+        if self.keeps_calls:
             arguments = None if typed is None else well_formed(dict(typed), finite=True)
             line = shorten(clean(command), MAX_TYPED_CHARS)
             self._unwritten.append((line, arguments, copy(reply), seconds))  # Doors alter a reply.
