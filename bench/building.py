@@ -8,7 +8,8 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from toolrooms.cli.serve import GC_THRESHOLDS, SWITCH_SECONDS
+from toolrooms.cli.serve import SWITCH_SECONDS
+from toolrooms.engine.garbage import tune_collector
 from toolrooms.engine.observability.logs import configure_logging
 from toolrooms.engine.settings import Settings
 from toolrooms.server import Server
@@ -82,7 +83,7 @@ async def measure(rooms: int, folder: Path) -> None:
 
 if __name__ == "__main__":
     sys.setswitchinterval(SWITCH_SECONDS)
-    gc.set_threshold(*GC_THRESHOLDS)
+    tune_collector()
     for size in map(int, sys.argv[1:] or ["1000", "10000"]):
         with TemporaryDirectory() as scratch:
             asyncio.run(measure(size, Path(scratch)))

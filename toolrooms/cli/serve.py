@@ -11,14 +11,12 @@ from typing import Annotated
 import typer
 
 from toolrooms.cli.flags import DataFlag, WorldFlag, new_app
+from toolrooms.engine.garbage import tune_collector
 from toolrooms.engine.observability.logs import configure_logging, log
 from toolrooms.engine.settings import Settings, load_settings
 from toolrooms.server import Server
 
 MAX_OPEN_FILES = 65536
-GC_THRESHOLDS = (1000, 30, 100)
-"""A collection stops the server for as long as it scans. So the youngest objects are scanned often,
-while they are few, and everything only after about three million new objects."""
 SWITCH_SECONDS = 0.001
 """A thread that imports or lays out text holds the event loop up this long at each system call."""
 
@@ -43,7 +41,7 @@ def serve(
     configure_logging(settings)
     _allow_many_connections()
     sys.setswitchinterval(SWITCH_SECONDS)
-    gc.set_threshold(*GC_THRESHOLDS)
+    tune_collector()
     asyncio.run(_serve(settings))
 
 

@@ -5,6 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import msgpack
@@ -35,10 +36,14 @@ class Journal:
         self._recent: defaultdict[str, deque[Trace | bytes]] = defaultdict(
             lambda: deque(maxlen=IN_MEMORY)
         )
-        self._packer = msgpack.Packer(datetime=True, unicode_errors="replace")
         self._unsaved: defaultdict[str, deque[Trace]] = defaultdict(lambda: deque(maxlen=IN_STORE))
         self._timer: asyncio.TimerHandle | None = None
         self._last = 0
+
+    @cached_property
+    def _packer(self) -> Any:
+        """Made on first use: it has a large buffer, and each run has a journal that keeps none."""
+        return msgpack.Packer(datetime=True, unicode_errors="replace")
 
     def add(self, trace: Trace, durable: bool) -> None:
         if not self._keeping:
