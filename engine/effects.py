@@ -1,4 +1,4 @@
-"""What a verb, a tool or a request does besides answering, in the terms of MCP's tool hints."""
+"""The side effects of a verb, tool or request, modelled on MCP's tool annotations."""
 
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ class Effect(NamedTuple):
 
     @property
     def writes(self) -> bool:
-        """Whether it is marked as writing, and not merely unmarked."""
+        """True if it is declared to write. One that declares nothing is only assumed to."""
         return self.changes and self.destructive is not None
 
     @property
@@ -31,7 +31,7 @@ class Action(NamedTuple):
     arguments: dict[str, Any]
     verb: str = ""
     connector: str = ""
-    """With no `verb`: the connector whose `tool` is called or, with none, that gets a request."""
+    """Set in place of `verb` for a connector's `tool`, or, with no tool, for an HTTP request."""
     tool: str = ""
 
 
@@ -40,7 +40,7 @@ ADDS = Effect(changes=True, destructive=False)
 
 
 def of_method(method: str) -> Effect:
-    """Of an HTTP request. A POST may do anything, so it counts as destructive."""
+    """The effect of an HTTP method. A POST may do anything, so it counts as destructive."""
     if method in ("GET", "HEAD"):
         return READS
     return Effect(True, destructive=True, idempotent=method in ("PUT", "DELETE"), outside=True)

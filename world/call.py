@@ -59,12 +59,12 @@ class Call:
     parent: "Call | None" = None
     """The command of which this one is a step."""
     reply: Reply | None = None
-    """The one that is being made for it."""
+    """The reply that is being built for this call."""
     authors: tuple[Entity, ...] = ()
-    """Who wrote this step, and the steps that led to it, for the entity to run."""
+    """The authors of the macros and scripts that led to this step. It needs their rights too."""
     more: tuple[datetime | None, Continuation] | None = None
     used: frozenset[Mountable] = frozenset()
-    """What it was allowed that not everyone is. Going on from its reply needs those again."""
+    """The restricted resources that it used. Continuing from its reply needs them again."""
 
     @property
     def tools(self) -> Tools:
@@ -82,7 +82,7 @@ class Call:
 
     @property
     def makers(self) -> tuple[Entity, ...]:
-        """The entity and every author. The call may do only what each of them may."""
+        """The entity and every author. The call may do only what all of them may."""
         return (self.entity, *self.authors)
 
     def may(self, need: str) -> bool:
@@ -101,7 +101,7 @@ class Call:
                 self.tools.before_write(what)
 
     async def hold_if_needed(self, action: Action, effect: Effect) -> None:
-        """After `permit`, with the arguments read: raise HeldForApproval if a person must agree."""
+        """Raise HeldForApproval if a person must approve. Call it after `permit` and parsing."""
         needs, approved = self._approver(action, effect), self.session.approved
         if needs is None or (approved and RANK[approved] >= RANK[needs]):
             return
@@ -111,7 +111,7 @@ class Call:
 
     @property
     def by_agent(self) -> bool:
-        """Whether `approve` applies. Only an agent's call was held, so its steps are one's too."""
+        """Whether an agent makes the call, so that `approve` applies. Approved calls count too."""
         session = self.session
         return self.entity.kind == "agent" or session.by_program or bool(session.approved)
 
@@ -129,7 +129,7 @@ class Call:
         return "admin" if by_default else None
 
     def _has_approve(self) -> bool:
-        """Whether it is, or is a step of, a verb whose `approve` stands in for the default."""
+        """Whether this verb or an outer one sets `approve`, which replaces the default rule."""
         return bool(self.verb.approve or (self.parent and self.parent._has_approve()))
 
     @property
@@ -156,20 +156,20 @@ class Call:
         return True
 
     def answer_as_of(self, bound: datetime | None) -> None:
-        """Say that the reply, and that of every outer command, holds things of the past."""
+        """Mark this reply, and those of outer commands, as answered under a time bound."""
         if self.reply:
             self.reply.bound = earliest(self.reply.bound, bound)
         if self.parent:
             self.parent.answer_as_of(bound)
 
     def may_see(self, room: "Room") -> bool:
-        """False if membership keeps the entity or an author from it."""
+        """False if the room's member list, or the token's room, hides it from this call."""
         if self.session.limits.room not in (None, room.id):
             return False
         return all(self.world.may_see(one, room) for one in self.makers)
 
     def whereabouts(self, room: str) -> str:
-        """A room's id, as the place of someone who is there."""
+        """A room's id for showing where someone is, or "(private)" if the caller may not see it."""
         found = self.world.layout.rooms.get(room)
         return "(private)" if found and not self.may_see(found) else room
 
@@ -178,7 +178,7 @@ class Call:
         self.more = (self.bound, self.while_allowed(continuation))
 
     def while_allowed(self, go_on: Callable[..., Awaitable[T]]) -> Callable[..., Awaitable[T]]:
-        """For a later call that goes on from this one: it needs the rights that this one did."""
+        """Wrap a continuation so that it checks again the rights that this call needed."""
         need, place = self.verb.needs, self.room.id if self.verb.name in self.room.verbs else ""
         if need == "player" and not (place or self.used):
             return go_on

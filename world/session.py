@@ -1,4 +1,4 @@
-"""One way in for one entity: a connection, a stream, or an agent's own ears."""
+"""One entity's connection to the world: a socket, a stream, or an in-process agent."""
 
 import asyncio
 from abc import ABC, abstractmethod
@@ -16,7 +16,7 @@ from toolrooms.world.view import Line
 
 
 class Clicked(NamedTuple):
-    """What `read` and `more` meant when a reply was made, for the buttons of that reply."""
+    """The `read` and `more` state when a reply was made, so that its buttons keep working."""
 
     last_search: LastSearch | None
     more: tuple[datetime | None, Continuation] | None
@@ -26,11 +26,11 @@ class Errand(NamedTuple):
     """The task for which a resident makes a call."""
 
     cause: str
-    """Names the task, and this call of it."""
+    """Identifies the task, and this call within it."""
     asker: str
     """Who began the chain of tasks. What is spent counts against their cap too."""
     closed_rooms: tuple[str, ...]
-    """The rooms, not open to all, in which the task has read something."""
+    """The restricted rooms in which the task has read something."""
 
 
 class Session(ABC):
@@ -44,24 +44,24 @@ class Session(ABC):
     has_editor = False
     """Whether `edit` works."""
     complete = False
-    """Every tool call of it is complete, as if it had `complete:true`."""
+    """Whether all its tool calls behave as if they had `complete:true`."""
     afresh = False
-    """Its tool calls go past the room's cache."""
+    """Whether its tool calls bypass the room's cache."""
     depth = 0
-    """If set, its searches give up to so many hits at once, and not a screenful."""
+    """If set, how many hits its searches return, in place of a screenful."""
     scheduled = False
-    """It is a watch's or a timed script's, so its entity is a stand-in that cannot be changed."""
+    """True for a watch or timed script, whose entity is a copy that must not be changed."""
     leaving = False
     """Set by `quit`: the door closes once the reply is sent."""
     ended: Failure | None = None
     """Set by `end`: the reply to every further command and step."""
     by_password = False
-    """It was let in by the account's password, and so ends when that changes."""
+    """True if it logged in by password, so that changing the password ends it."""
     credential: Credential | None = None
-    """The one that its current command came by, whose limits hold for every step."""
+    """The credential of the current command. Its limits apply to every step."""
     errand: Errand | None = None
     approved: Role | None = None
-    """While it runs a call that was held: the role of the person who agreed."""
+    """While it runs an approved call: the role of the person who approved it."""
 
     def __init__(self, entity: Entity) -> None:
         self.entity = entity
@@ -74,7 +74,7 @@ class Session(ABC):
 
     @property
     def attended(self) -> bool:
-        """Whether a person is at it, and not a program."""
+        """Whether a person is using it interactively, and not a program."""
         return False
 
     @property
@@ -83,7 +83,7 @@ class Session(ABC):
         return self.credential is not None or self.door == "mcp"
 
     def permit(self, what: str, effect: Effect) -> None:
-        """Raise Denied if this way in may not make a change. Every change is put to it first."""
+        """Called before every change. Raises Denied if this session is read-only."""
         if self.limits.readonly:
             raise Denied(f"This access is read-only, and {what} may change something.")
 
@@ -92,18 +92,18 @@ class Session(ABC):
         """Take an event without waiting. Any queue behind this must be bounded."""
 
     def deliver_letter(self, letter: Letter) -> None:
-        """A door that can lose what it sends calls `received` only once it knows better."""
+        """Deliver a stored tell. A lossy door delays `received` until delivery is confirmed."""
         self.deliver(letter)
         letter.received()
 
     def call_held(self, number: int) -> None:  # noqa: B027
-        """A call of its command now waits for approval, though a script may hide that."""
+        """Called when a call is held for approval, even if a script then catches the error."""
 
     def refresh(self) -> None:  # noqa: B027
-        """The entity's room or preferences have changed."""
+        """Called when the entity's room or preferences change."""
 
     def interrupt(self, why: Failure) -> int:
-        """Cancel its commands, but for the one that asks. Each replies with `why`."""
+        """Cancel its running commands, except the caller's own. Each replies with `why`."""
         asking = asyncio.current_task()
         tasks = [task for task, cause in self.running.items() if not cause and task is not asking]
         for task in tasks:
@@ -116,7 +116,7 @@ class Session(ABC):
         return self.interrupt(why)
 
     def end(self, why: Failure) -> None:
-        """End this way in now, with whatever it is running."""
+        """End the session now, and interrupt its commands."""
         self.ended = why
         self.interrupt(why)
         self.close()
@@ -126,12 +126,12 @@ class Session(ABC):
         self.leaving = True
 
     async def answered(self) -> None:  # noqa: B027
-        """Wait for whatever it is doing about the events that it has heard."""
+        """Wait until it has finished reacting to the events delivered so far."""
 
     async def ask(self, prompt: str, *, secret: bool = False) -> str:
-        """One more line from the person, on a door that has one at a keyboard."""
+        """Prompt the person for one more line. Only interactive doors support this."""
         raise Usage("This door cannot ask for more input. Give everything in the one command.")
 
     async def edit(self, title: str, text: str, problem: str = "") -> str:
-        """The text as the person saves it, from an editor that shows what was wrong before."""
+        """Open an editor and return the saved text. `problem` is why the last try was refused."""
         raise Usage("This door has no editor.")

@@ -55,7 +55,7 @@ Progress = Callable[[int, int], AbstractContextManager[Callable[[ItemResult], No
 
 
 async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[str, Any]:
-    """The scores. Raises SetupError or OSError."""
+    """Run a backtest and return its scores. Raises SetupError or OSError."""
     now = Clock().now()
     items = read_items(
         request.questions, request.resolutions, now, request.encoding, request.date_format
@@ -64,7 +64,9 @@ async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[s
         warn(warning)
     for command in request.commands:
         agents.check_command(command)
-    load_settings()  # For `.env`, which the agent inherits; a replay's stand-in keys it does not.
+    # Loads `.env` into the environment, which the agent inherits, before a replay adds stand-in
+    # keys.
+    load_settings()
     own_variables, was, replayed = dict(os.environ), None, None
     environment = own_variables
     if request.replay:
@@ -166,7 +168,7 @@ async def carry_out(request: Backtest, progress: Progress, warn: Warn) -> dict[s
 
 
 def _chosen(request: Backtest, items: BacktestItems, shuffled: bool) -> list[BacktestItem]:
-    """In the order in which they run, so that a budget that runs out leaves a fair sample too."""
+    """The items to run, ordered so that stopping early still leaves a fair sample."""
     chosen = selection.of_sources(items.kept, request.sources)
     if shuffled:
         chosen = selection.shuffled_across_sources(chosen)
@@ -232,7 +234,7 @@ def _is_due(row: ItemResult | None, request: Backtest) -> bool:
 async def _ready(
     server: Server, request: Backtest, items: Sequence[BacktestItem], warn: Warn
 ) -> Room:
-    """Open the doors, if there is the room and any model that is needed. Returns the room."""
+    """Check the room and the model, start listening if needed, and return the room."""
     try:
         if BUILTIN in request.agents or (request.judge and not request.offline):
             await server.tools.chat.prepare()
@@ -247,7 +249,7 @@ async def _ready(
 
 
 def _rows(folder: Folder, items: BacktestItems) -> list[ItemResult]:
-    """In the file's order and with its outcomes, then those of items that it now leaves out."""
+    """The rows in the file's order, with its outcomes; then rows for items no longer in it."""
     rows = {one.item: folder.rows[one.item] for one in items.kept if one.item in folder.rows}
     for one in items.kept:
         if row := rows.get(one.item):

@@ -59,7 +59,7 @@ def read_questions(
 
 
 def runnable(items: BacktestItems, path: Path, now: datetime) -> BacktestItems:
-    """Where outcomes are given, a question of the past needs one. Raises SetupError."""
+    """The items that can run. If any has an outcome, past ones need one. Raises SetupError."""
     any_resolved = items.why_unresolved or any(item.outcome is not None for item in items.kept)
     kept, left_out = [], items.left_out.copy()
     for item in items.kept:
@@ -82,7 +82,7 @@ def runnable(items: BacktestItems, path: Path, now: datetime) -> BacktestItems:
 def own_items(
     file: QuestionFile, path: Path, date_format: str, types: Mapping[str, str]
 ) -> BacktestItems:
-    """Those of a file that is not ForecastBench's. `types` has those of ids that were asked."""
+    """The items of a file in our own format. `types` gives the types of ids already asked."""
     check_date_format(date_format)
     read: list[tuple[str, Cells, str | None]] = []
     for place, record in file.records():
@@ -108,7 +108,7 @@ def own_items(
 
 
 def _named_by_date(item: BacktestItem) -> BacktestItem:
-    """One question may be asked on several dates."""
+    """Add the date to an item's name, since one id may be asked on several dates."""
     when = "now" if item.live else item.asof and show(item.asof)
     return replace(item, item=f"{item.id}/{when}") if when else item
 

@@ -106,7 +106,7 @@ def _dated(
 
 
 def of_sources(items: Sequence[BacktestItem], sources: Sequence[str]) -> list[BacktestItem]:
-    """All of them, if no source is named. Raises SetupError for one that no item has."""
+    """The items from these sources, or all if none is named. Raises SetupError if unknown."""
     known = {item.source.casefold(): item.source for item in items}
     wanted: set[str] = set()
     for given in sources:
@@ -119,7 +119,7 @@ def of_sources(items: Sequence[BacktestItem], sources: Sequence[str]) -> list[Ba
 
 
 def shuffled_across_sources(items: Sequence[BacktestItem]) -> list[BacktestItem]:
-    """A fixed order, of which any beginning is a sample that holds each source in proportion."""
+    """A deterministic shuffle in which every prefix has each source in proportion."""
     sources = defaultdict[str, list[BacktestItem]](list)
     for item in sorted(items, key=lambda item: sha256(ascii(item.item).encode()).digest()):
         sources[item.source].append(item)
@@ -132,7 +132,7 @@ def shuffled_across_sources(items: Sequence[BacktestItem]) -> list[BacktestItem]
 
 
 def grouped(items: Sequence[BacktestItem]) -> list[list[BacktestItem]]:
-    """A question's resolution dates together. Never two `asof` dates: one would show the other."""
+    """Group items by question and `asof`. Two `asof` dates in one run would leak the later."""
     groups = defaultdict[object, list[BacktestItem]](list)
     for item in items:
         groups[item.source, item.id, item.asof, item.live].append(item)

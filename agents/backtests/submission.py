@@ -20,7 +20,7 @@ MISSING_BRIER = 0.25
 
 
 def round_scores(rows: Sequence[ItemResult], resolved: RoundSize) -> dict[str, Any]:
-    """Over all the round's resolved items, before the leaderboard adjusts for difficulty."""
+    """ForecastBench's scores over a round's resolved items, not adjusted for difficulty."""
     means: dict[str, float | None] = {}
     answered, missing = [], []
     for half, size in zip(("market", "dataset"), resolved, strict=True):

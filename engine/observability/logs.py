@@ -1,6 +1,6 @@
 """Logging to stderr: readable on a terminal, JSON otherwise, with the trace id on each line.
 
-structlog is slow to import and most commands log nothing, so it is loaded for the first line.
+Imports structlog on first use, since that is slow and many commands log nothing.
 """
 
 import logging
@@ -99,7 +99,7 @@ def _add_trace(_: Any, __: str, line: MutableMapping[str, Any]) -> MutableMappin
 def configure_logging(settings: Settings, *, in_library: bool = False) -> None:
     """Send our lines, and our libraries' warnings, through one formatter.
 
-    `in_library`, the program is someone else's, so its own logging is left as it is.
+    With `in_library`, the host program's own logging is left as it is.
     """
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(_LazyFormatter(settings))

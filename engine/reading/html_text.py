@@ -23,7 +23,7 @@ _SHORT_CHARS = 250
 
 
 def place_streamed_parts(tree: LexborHTMLParser) -> bool:
-    """React sends late parts hidden, for a script to swap in. Returns whether there were any."""
+    """Move React's hidden, streamed parts into place. Returns whether there were any."""
     if not (parts := tree.css('[id*="S:"]:is([hidden], [hidden] *)')):
         return False
     places = {node.id: node for node in tree.css("template[id]")}
@@ -42,7 +42,7 @@ def place_streamed_parts(tree: LexborHTMLParser) -> bool:
 
 
 def main_text(html: str, tree: LexborHTMLParser, url: str) -> str:
-    """Changes the page's tree: cutting what trafilatura would discard halves its time."""
+    """A page's main text. It prunes `tree` in place, which halves trafilatura's time."""
     drop(tree, _DISCARDED)
     _drop_menus(tree)
     for _ in range(3):  # Boxes that held only what was cut, and the boxes around those.

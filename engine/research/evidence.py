@@ -40,7 +40,7 @@ class Source(_Record):
     asked_url: str = ""
     kind: Literal["live", "archive"] = "live"
     captured: Moment
-    """When the text was fixed: by the archive, or by our reading it."""
+    """When the text was captured, by the archive or by our own fetch."""
     published: Moment | None = None
     observed: Moment | None = None
     """When a search engine saw it, or the time that its data describe."""
@@ -103,7 +103,7 @@ class Quoting(_Record):
 
 
 class Evidence(_Record):
-    format: int = 1  # A seal leaves defaults out, so this one cannot change.
+    format: int = 1  # The seal omits defaults, so this default must never change.
     question: str
     cutoff: Moment | None = None
     made: Moment

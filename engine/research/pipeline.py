@@ -124,7 +124,7 @@ class _Pipeline:
         """The dossier so far, and whether this round added a verified line to it."""
         inquiry, subject = self._inquiry, own_queries(self._brief.question)[-1]
         self._follow_ups += [publisher.field for publisher in named if publisher.field]
-        # Under a cutoff, the very address that a model gives today may be of a later page.
+        # Under a cutoff, skip the model's URL: even the address may be of a later page.
         pages = [] if inquiry.cutoff else [publisher.url for publisher in named if publisher.url]
         at_domains = [(publisher.field or subject, publisher.domain) for publisher in named]
         fresh = await inquiry.round(queries, read_first + pages, at_domains)
@@ -169,7 +169,7 @@ class _Pipeline:
         return await self._inquiry.ask("reviewer", task, material, Review, model) or Review()
 
     def _adopt(self, proposed: Sequence[Publisher | dict[str, Any]]) -> list[Publisher]:
-        """The publishers that are new and sound. A bad one is recorded and ignored."""
+        """Add the proposed publishers that are new and valid, and return them. Note the rest."""
         before = len(self._publishers)
         for entry in proposed[:10]:
             try:

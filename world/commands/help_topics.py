@@ -14,7 +14,7 @@ FIRST_VERBS = [
     "set",
     "quit",
 ]
-"""Those that `help` shows besides the room's own."""
+"""The verbs that `help` lists besides the room's own."""
 
 TOPIC_VERBS = {
     "basics": "look go goto home back exits map get drop give inventory help commands stop quit",

@@ -1,7 +1,7 @@
-"""What a credential's limits leave of its account's rights. Every command and step is checked.
+"""Enforcing a credential's limits (one room, read-only, expiry) on every command and step.
 
-`Session.permit` keeps a read-only one from every change, and `Call.may_enter` keeps one that is for
-a room from what other rooms hold.
+Two checks live elsewhere: `Session.permit` refuses changes by a read-only credential, and
+`Call.may_enter` keeps a one-room credential out of other rooms.
 """
 
 from toolrooms.engine.effects import ADDS
@@ -13,7 +13,7 @@ from toolrooms.world.state.entity import Entity
 from toolrooms.world.verb import Verb
 
 _SPEAKING_ALOUD = {"say", "emote", "shout"}
-"""These store nothing, but people, scripts and residents act on them."""
+"""These count as changes: they store nothing, but people, scripts and residents act on them."""
 _STAYING_IN_THE_ROOM = {
     *("look", "exits", "goto", "say", "emote", "read", "more", "help", "commands", "quit"),
     *("token new", "token list", "token revoke"),
@@ -23,7 +23,7 @@ _OUTLASTING = {
     *("agent spawn", "connect add", "connect import", "macro create", "macro publish", "alias"),
     "approve",
 }
-"""These let someone in, or set off something that does not run under the credential."""
+"""Verbs that grant access, or set up work that runs later, beyond the credential's limits."""
 
 
 def check_limits(call: Call) -> None:
@@ -51,7 +51,7 @@ def check_limits(call: Call) -> None:
 
 
 def check_may_outlast(call: Call) -> None:
-    """For a verb whose work goes on after it, with none of a credential's limits."""
+    """Raise Denied for a limited credential, if the verb's effects would escape its limits."""
     credential = call.session.credential
     if credential and _is_limited(credential):
         fix = "Log in, or use a token that has none."
@@ -61,7 +61,7 @@ def check_may_outlast(call: Call) -> None:
 def is_offered(
     layout: Layout, room: Room, verb: Verb, entity: Entity, credential: Credential | None
 ) -> bool:
-    """Whether a list of verbs shows it: the role and the limits would let it be typed there."""
+    """Whether to list the verb: the entity's role and the credential's limits both allow it."""
     if not entity.may(verb.needs):
         return False
     if credential is None or not _is_limited(credential):
@@ -79,7 +79,7 @@ def only_in(room: str) -> str:
 
 
 def _built_in_name(layout: Layout, verb: Verb) -> str | None:
-    """None for a room's or a user's verb, which may have a built-in one's name."""
+    """The verb's name if it is the built-in one, and not a room's or user's of the same name."""
     return verb.name if verb.built_in and layout.everywhere.get(verb.name) is verb else None
 
 

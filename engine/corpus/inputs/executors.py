@@ -23,7 +23,7 @@ def cores() -> int:
 
 @contextmanager
 def this_process() -> Iterator[Executor]:
-    """For input so small that starting a process would take longer."""
+    """Run jobs in a thread, for input so small that starting a process would take longer."""
     executor = ThreadPoolExecutor(1)
     try:
         yield executor
@@ -50,7 +50,7 @@ def _start_process(pipe: Connection) -> None:
 
 
 def _end_with_command(pipe: Connection) -> None:
-    """The pipe closes when the command finishes, fails or is killed."""
+    """Make a worker exit when `pipe` closes, which it does however the command ends."""
 
     def watch() -> None:
         with suppress(EOFError):

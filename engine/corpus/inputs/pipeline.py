@@ -30,7 +30,7 @@ from toolrooms.engine.text import one_line, shorten
 
 SMALL_BYTES = 2**20
 PROGRESS_LINES = 100
-"""The most that tell of remote files, for a log in which no bar is drawn."""
+"""The most progress lines that are printed for remote files, for logs that show no bar."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class BuildRequest:
     settings: Settings = field(default_factory=Settings)
     language: str = ""
     work_name: str = "work"
-    """Ends the name of its work folder. A request empties that of other requests' parts."""
+    """The suffix of its work folder. Requests that share one delete each other's parts."""
 
 
 @dataclass(frozen=True)
@@ -57,21 +57,21 @@ class Added:
     documents: int = 0
     """New ids."""
     versions: int = 0
-    """These include the first of each new id."""
+    """New versions, including the first of each new id."""
     blank: int = 0
     undated: int = 0
     unreadable_dates: int = 0
     cut_short: int = 0
     vectors_kept: int = 0
     left_out: dict[str, int] = field(default_factory=dict)
-    """How many records for each reason."""
+    """How many records were left out, by reason."""
     language: str = ""
     embedded: int = 0
     """How many vectors an addition made."""
 
 
 def ingest(path: Path, request: BuildRequest, report: Reporter) -> Added:
-    """All or nothing. After a failure, finished parts wait beside the corpus for the next run."""
+    """Build or add to a corpus, all or nothing. After a failure the next run resumes."""
     work = path.absolute().with_name(f".{path.stem}.{request.work_name}")
     with writing(path):
         if path.exists() and not (request.replace or request.append):
@@ -127,7 +127,10 @@ def _nothing(given: GivenInputs, tally: InputCounts) -> str:
 def _jobs(
     given: GivenInputs, request: BuildRequest, report: Reporter, work: Path
 ) -> list[PieceJob]:
-    """Each with a folder named for all that its result depends on. Other folders are removed."""
+    """Plan a job for each piece, and delete stale work.
+
+    A job's folder is named by a hash of its input and options, so a repeated build resumes.
+    """
     pieces = plan(given.found, request.options, report, work, request.piece_bytes)
     settings = (version("toolrooms"), FORMAT, request.options, request.language)
     folders = {work / _digest(piece, settings): piece for piece in pieces}
@@ -152,7 +155,7 @@ def _jobs(
 
 
 def _fetch_again(file: RemoteFile, folder: Path, report: Reporter) -> bool:
-    """If nothing would show that it has changed, or its bad records may have been mended."""
+    """Whether to discard earlier work on a file that may have changed unnoticed."""
     if not (file.size or file.version or file.likely_size):
         return True
     had_faults = any(done.bad for done in worker.checkpoints(folder))
@@ -211,7 +214,7 @@ def _read(
 def _checkpoints(
     jobs: list[PieceJob], executor: Executor, report: Reporter
 ) -> Iterator[tuple[PieceJob, Checkpoint]]:
-    """In the order of the input, whichever worker finishes first."""
+    """Run the jobs, and yield their checkpoints in the order of the input."""
     futures = {executor.submit(worker.run, job): job for job in jobs}
     total = sum(map(_size, jobs))
     fetched, to_fetch = 0, sum(bool(job.remote) for job in jobs)

@@ -1,4 +1,4 @@
-"""Naming a field that holds dates and is not used. It may be the one that dates the text."""
+"""Warning of an unused field that holds dates, since it may be the text's real date."""
 
 import re
 import shlex
@@ -13,7 +13,7 @@ from toolrooms.engine.corpus.inputs.reading import Reading
 from toolrooms.engine.text import one_line, shorten
 
 SAMPLE = 20
-"""Records of each shape in which every field is looked at. Later, only those named like dates."""
+"""In this many records of each shape every field is checked; later, only date-like names."""
 _MAX_SHAPES = 100
 _NAMES = {
     "modified": re.compile("modif|updat|edited|revis|chang"),
@@ -77,7 +77,7 @@ def _is_date(name: str, value: Any) -> bool:
 
 
 def _flags(name: str, shape: tuple[str, ...], reading: Reading) -> str:
-    """`--field` replaces the usual names, so those that are in use are given again."""
+    """The `--field` flags that add a field. They repeat those in use, as they replace them."""
     ours = _field_like(name) or "published"
     (kept,) = keys_for(shape, (reading.options.fields[ours],))
     return " ".join(f"--field {shlex.quote(one_line(f'{ours}={key}'))}" for key in [*kept, name])

@@ -52,7 +52,7 @@ def captures(stream: io.RawIOBase, name: str, reading: Reading) -> Iterator[Inpu
 
 
 def _records(stream: io.BufferedReader) -> Iterator[Any]:
-    """Each must be read to its end. The blank lines between them may be missing."""
+    """Yield WARC records. The caller must read each to its end before taking the next."""
     loader = ArcWarcRecordLoader(verify_http=False, arc2warc=False)
     just_ended = False
     while line := stream.readline(HEAD_BYTES):
@@ -104,7 +104,7 @@ def _page(record: Any, url: str, reading: Reading) -> Document:
 
 
 def _note_revisit(record: Any, url: str, reading: Reading) -> str:
-    """Returns why it is left out, at least until its original is found."""
+    """List a revisit for later. Returns why it is left out unless its original is found."""
     headers = record.http_headers
     if headers and headers.get_statuscode() != "304":
         _content_type(record, url)
@@ -132,7 +132,10 @@ def _time(record: Any, header: str) -> datetime | None:
 
 
 def _body(record: Any) -> bytes:
-    """Up to a byte over the limit. Some crawlers undo an encoding and leave its header."""
+    """A record's decoded body, up to one byte over the limit.
+
+    A failed decoding is ignored, as some crawlers decode a body but leave its header.
+    """
     headers, stream = record.http_headers, record.raw_stream
     named = ("Content-Encoding", "Transfer-Encoding") if headers else ()
     codings = re.findall(r"[\w-]+", " ".join(headers.get_header(n, "") for n in named).lower())

@@ -41,14 +41,14 @@ PART_CHARS = 64 * 2**20
 PART_SECONDS = 120.0
 PARSER_SECONDS = 60.0
 MAX_NAMED = 1000
-"""Bad records of a part that are named. The rest are counted."""
+"""The most bad records that are named for one part. The rest are only counted."""
 
 
 class PieceJob(NamedTuple):
     piece: Piece
     options: InputOptions
     folder: Path
-    """Its own, which the command has made."""
+    """The job's own work folder, which the command has already made."""
     skip_bad: bool
     part_seconds: float
     remote: RemoteFile | None = None
@@ -71,7 +71,7 @@ class Checkpoint:
 
 
 def run(job: PieceJob) -> list[Checkpoint]:
-    """Safe to run again, even while an earlier run that was given up for lost goes on."""
+    """Read one piece into parts. It is safe to repeat, even while an earlier run goes on."""
     if not (job.folder.is_dir() and (job.remote or job.piece.path.exists())):
         raise SetupError(
             f"A worker cannot see {job.piece.path} or {job.folder}. Every worker needs local "
@@ -146,7 +146,10 @@ def _kept_vocabulary(language: str) -> Vocabulary:
 
 
 def checkpoints(folder: Path) -> list[Checkpoint]:
-    """Each is named for the entries before it, so they form one chain whoever wrote them."""
+    """A job's saved checkpoints, in order.
+
+    Each is named by the count of entries before it, so all runs extend the same chain.
+    """
     found: list[Checkpoint] = []
     passed = 0
     with suppress(FileNotFoundError, ValueError):
@@ -161,7 +164,7 @@ def checkpoints(folder: Path) -> list[Checkpoint]:
 
 
 def bytes_done(job: PieceJob) -> int:
-    """For a remote file, fetching a byte counts as half, and reading it as the other half."""
+    """A job's progress in bytes. For a remote file, fetching and reading each count half."""
     read = 0
     with suppress(OSError, ValueError):
         read = int((job.folder / "progress").read_text())
@@ -176,7 +179,7 @@ def bytes_done(job: PieceJob) -> int:
 def _documents(
     rest: Iterator[InputRecord], reading: Reading, checkpoint: Checkpoint, job: PieceJob
 ) -> Iterator[Document]:
-    """One part's worth."""
+    """Yield the documents of one part, and count what is read in `checkpoint`."""
     chars, began, shown = 0, 0.0, 0.0
     for entry in rest:
         checkpoint.entries += 1
@@ -216,7 +219,7 @@ def _gives_up(checkpoint: Checkpoint, job: PieceJob) -> bool:
 
 
 def _write(path: Path, text: str) -> None:
-    """Whole or not at all, since the command reads it meanwhile."""
+    """Write a file atomically, since the command may be reading it."""
     side = path.with_name(uuid4().hex)
     side.write_text(text)
     side.replace(path)

@@ -14,7 +14,7 @@ from toolrooms.engine.corpus.segments.vocabulary import pair_term
 
 
 def holding_all(index: Index, phrases: Iterable[Phrase], among: Mask) -> Mask:
-    """Those of some versions that hold every phrase, in any of its spellings."""
+    """Narrow `among` to the versions that hold every phrase, in any of its spellings."""
     for phrase in phrases:
         stems = sorted({stem for words in phrase for _, stem in words})
         terms = dict(index.postings(stems, len(among)))

@@ -22,11 +22,11 @@ from toolrooms.engine.search.fusion import RANK_OFFSET
 
 FUSED_DEPTH = 1000
 _SAMPLE = 61
-"""One document in so many is looked at to guess which are the likeliest."""
+"""Every so many documents, one is sampled to estimate the score of the last hit."""
 _STEPS = 32
-"""To choose what is scored, a term's weight is rounded up to a multiple of 1 in so many."""
+"""When choosing candidates, a term's weight is rounded up to a multiple of 1 / _STEPS."""
 _ROUNDING = 0.999
-"""Room for rounding, in choosing what is scored exactly."""
+"""A margin for rounding errors when choosing the candidates to score exactly."""
 
 Scores = NDArray[np.float64]
 
@@ -35,7 +35,7 @@ class Ranked(NamedTuple):
     numbers: Numbers
     scores: Scores
     total: int
-    """How many documents have a place, those past the depth asked for included."""
+    """How many documents match, including those beyond the depth that was asked for."""
 
 
 class Ranker:
@@ -58,7 +58,7 @@ class Ranker:
         self._base = k1 * (1 - b)
         self._per_word = k1 * b * visible.documents / (visible.words or 1)
         self.idf: dict[str, float] = {}
-        """Of each query term that a visible document holds."""
+        """The inverse document frequency of each query term that a visible document holds."""
         terms: dict[str, Postings] = {}
         for stem, postings in index.postings(sorted(question.terms), visible.reach):
             if held := postings.among(visible.mask):
@@ -94,7 +94,7 @@ class Ranker:
         return self.best(numbers, scores, depth)._replace(total=total)
 
     def scoring(self, least: float) -> tuple[Numbers, Scores]:
-        """All the shown documents that score so much, in order, with their scores."""
+        """The shown documents that score `least` or more, by number, with their scores."""
         most = sum(weight for weight, _ in self._terms)
         floor = min(least, most) * _ROUNDING
         numbers = self._from_ratio(self._sums, most * floor / (most - floor) if floor else 0)
@@ -131,7 +131,10 @@ class Ranker:
 
     @cached_property
     def _sums(self) -> NDArray[Any]:
-        """By number: `sum(w * f)` in steps, or 0 if it is not shown. Narrow items are quick."""
+        """Each version's `sum(w * f)` times _STEPS, or 0 if it is not shown.
+
+        It has the narrowest type that fits, for speed.
+        """
         terms = [(int(weight * _STEPS) + 1, postings) for weight, postings in self._terms]
         highest = sum(steps * int(postings.counts.max(initial=0)) for steps, postings in terms)
         sums = np.zeros(self._reach, np.min_scalar_type(max([highest, *(s for s, _ in terms)])))
@@ -146,7 +149,7 @@ class Ranker:
         return sums
 
     def _from_ratio(self, sums: NDArray[Any], least: float) -> Numbers:
-        """All whose ratio is `least` or more, some that come near, and all that hold a phrase."""
+        """Candidates: versions whose ratio is about `least` or more, or that hold a phrase."""
         lengths, unit = self._index.rough_lengths
         slope = int(least * _STEPS * self._per_word * unit)
         start = int(least * _STEPS * self._base) or 1
@@ -162,7 +165,7 @@ class Ranker:
         return self._index.lengths.take(numbers) * self._per_word + self._base
 
     def scores(self, numbers: Numbers) -> Scores:
-        """Of some numbers in order. A score is the same to the last bit in any company."""
+        """Score versions, given in ascending order. No score depends on the others given."""
         norms = self._norms(numbers)
         scores = np.zeros(len(numbers))
         for weight, postings in self._terms:
@@ -174,7 +177,7 @@ class Ranker:
         return scores
 
     def _phrase(self, phrase: Phrase, terms: dict[str, Postings]) -> tuple[float, Numbers] | None:
-        """Its weight, and the shown documents that hold it."""
+        """A phrase's weight, and the shown documents that hold it."""
         spellings = [words for words in phrase if all(stem in terms for _, stem in words)]
         if not spellings:
             return None
@@ -184,7 +187,7 @@ class Ranker:
         return weight, found[0] if len(found) == 1 else np.union1d(*found)
 
     def best(self, numbers: Numbers, scores: NDArray[Any], depth: int) -> Ranked:
-        """Among equal scores the newer comes first, then the lower id, then the undated in turn."""
+        """The top `depth` by score. Ties go to the newer, then the lower id or input order."""
         total = len(numbers)
         if total > depth:
             kept = np.flatnonzero(scores >= np.partition(scores, -depth)[-depth])

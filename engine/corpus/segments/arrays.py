@@ -26,7 +26,10 @@ _IN_MEMORY_BYTES = 2**22
 
 
 class ArrayFile:
-    """It stays readable after the file is deleted. Raises ValueError if the file is not whole."""
+    """A memory-mapped file of arrays, which stays readable after the file is deleted.
+
+    Raises ValueError if the file is incomplete.
+    """
 
     def __init__(self, path: Path) -> None:
         with path.open("rb") as file:
@@ -45,12 +48,12 @@ class ArrayFile:
         return self._arrays[name]
 
     def forget_pages(self) -> None:
-        """What has been read so far stops counting as this process's memory."""
+        """Release the pages read so far, so that they stop counting as this process's memory."""
         self._data.madvise(mmap.MADV_DONTNEED)
 
 
 class ArrayWriter:
-    """Arrays may grow side by side, since each waits in a temporary file of its own."""
+    """Builds an ArrayFile. Each array grows in its own temporary file until `save`."""
 
     def __init__(self, folder: Path, spools: ExitStack) -> None:
         self._folder, self._spools = folder, spools
@@ -58,7 +61,7 @@ class ArrayWriter:
         self._totals: dict[str, int] = {}
 
     def append(self, name: str, items: Array | bytes) -> None:
-        """The first call for a name sets its type and the shape of its rows."""
+        """Add rows to an array. The first call for a name sets its type and row shape."""
         rows = np.frombuffer(items, np.uint8) if isinstance(items, bytes) else items
         if name not in self._arrays:
             spool = SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=str(self._folder))  # noqa: SIM115
@@ -112,7 +115,7 @@ def sums(items: Array, sizes: Array) -> Array:
 
 
 def matching(few: Array, many: Array) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Where an array has items of another, which is in order: the places in each."""
+    """The indexes in `few` and in `many` of the items that both have. `many` is sorted."""
     places = many.searchsorted(few)
     found = np.flatnonzero(many.take(places, mode="clip") == few) if len(many) else places[:0]
     return found, places.take(found)

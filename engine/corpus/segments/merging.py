@@ -33,10 +33,10 @@ class _Source(NamedTuple):
 
 
 def due(sizes: Sequence[int]) -> int:
-    """From which of some files, oldest first, all are to be merged. Their count if none are.
+    """The index of the first file to merge with all later ones, or `len(sizes)` for none.
 
-    A file is merged once the later ones outweigh it threefold. So files stay few, and a byte is
-    rewritten only each time that the corpus grows fourfold.
+    `sizes` is oldest first. A file is merged once the later ones outweigh it threefold. So files
+    stay few, and a byte is rewritten only each time that the corpus grows fourfold.
     """
     later = sum(sizes)
     for at, size in enumerate(sizes):
@@ -57,7 +57,7 @@ def merge(
 ) -> None:
     """Write the rows that `kept` marks in each segment, or all, numbered from `first`.
 
-    With `removed_ids`, the hashes of ids, the other rows keep their numbers and nothing else.
+    With `removed_ids` (hashes of ids), unmarked rows stay as empty gaps, so that no number changes.
     """
     keep_gaps, sources, count = removed_ids is not None, [], 0
     for at, segment in enumerate(segments):
@@ -100,7 +100,10 @@ def _copy_columns(out: ArrayWriter, segment: Segment, kept: Array, rows: Array) 
 
 
 def _term_ranges(sources: Sequence[_Source]) -> Iterator[tuple[float, list[TermBlock]]]:
-    """Hashes are spread evenly, so equal ranges of them hold about as many postings."""
+    """Yield the share done, and each source's terms, for equal ranges of term hashes.
+
+    Hashes are spread evenly, so each range holds about as many postings.
+    """
     steps = 1 + sum(len(source.segment["positions"]) for source in sources) // POSITIONS_AT_ONCE
     limits = np.array([2**64 * step // steps - 2**63 for step in range(steps)], np.int64)
     keys = [source.segment["term_keys"] for source in sources]

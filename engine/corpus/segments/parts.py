@@ -21,7 +21,7 @@ from toolrooms.engine.corpus.segments.vocabulary import Vocabulary
 from toolrooms.engine.storage.disk import replacing
 
 RUN_WORDS = 3_000_000
-"""As many as are inverted at once."""
+"""The most words that are turned into postings at once."""
 RUN_CHARS = 2**25
 
 
@@ -33,7 +33,7 @@ def write_part(
     run_words: int = RUN_WORDS,
     vocabulary_for: Callable[[str], Vocabulary] = Vocabulary,
 ) -> int:
-    """Returns how many documents it holds. The file appears only once it is whole.
+    """Index documents into a part, and return their count. The file appears atomically.
 
     With no language given, that of its first documents is taken.
     """

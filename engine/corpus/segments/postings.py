@@ -25,7 +25,7 @@ _BYTE = 255
 
 class Postings(NamedTuple):
     numbers: Numbers | None
-    """The documents that hold a term. None for a common one, whose counts are by number."""
+    """The versions that hold the term. None if it is common: `counts` then covers them all."""
     counts: Array
 
     def among(self, mask: NDArray[np.bool_] | None) -> int:
@@ -49,7 +49,7 @@ class Postings(NamedTuple):
         return (rows + first).astype(np.uint32), self.counts.take(rows)
 
     def look_up(self, numbers: Numbers) -> tuple[NDArray[np.intp], Array]:
-        """The places, among some numbers in order, of those that hold it, and their counts."""
+        """Which of the sorted `numbers` hold the term: their indexes, and the term's counts."""
         if self.numbers is None:
             counts = self.counts.take(numbers)
             found = np.flatnonzero(counts > 0)
@@ -61,7 +61,7 @@ class Postings(NamedTuple):
         return found, self.counts.take(own)
 
     def without(self, uses: "Postings") -> "Postings":
-        """Less some of its own uses."""
+        """These postings with the counts in `uses` subtracted."""
         numbers = self.holders()
         counts = self.look_up(numbers)[1]
         found, fewer = uses.look_up(numbers)
@@ -204,7 +204,7 @@ def _listed(segment: Segment, start: int, end: int) -> tuple[Numbers, Array]:
 
 
 class PostingsWriter:
-    """Give it terms in order, at least once."""
+    """Writes postings. Call `add` at least once, with terms in the order of their hashes."""
 
     def __init__(self, out: ArrayWriter, first: int, count: int) -> None:
         self._out, self._first, self._count = out, first, count

@@ -42,7 +42,7 @@ class Segment(ArrayFile):
 
     @cached_property
     def letter_sets(self) -> Array:
-        """By term, for finding those that are spelled like a word."""
+        """A bit set of each term's letters, for finding terms that are spelled like a word."""
         return letter_sets(self["spellings"], self["spelled"])
 
     @cached_property
@@ -63,7 +63,7 @@ class Segment(ArrayFile):
         return [str(ids[start:end], "utf-8") for start, end in bounds]
 
     def documents(self, numbers: Array) -> list[Document]:
-        """Numbers in order are the quickest, as they share blocks."""
+        """Read documents by number. Sorted numbers are quickest, as neighbours share a block."""
         rows, documents, read = numbers - self.first, [], -1
         texts: Sequence[Stored] = ()
         blocks = self["block_rows"].searchsorted(rows, "right") - 1
