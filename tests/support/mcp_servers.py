@@ -93,11 +93,11 @@ async def docs_over_http(handshake=True):
 
 
 @asynccontextmanager
-async def on_loopback(make_app):
+async def on_loopback(make_app, port=0):
     """Serves the ASGI application that `make_app(base)` returns, and yields its base address."""
     import uvicorn
 
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with socket.create_server(("127.0.0.1", port)) as listener:
         base = f"http://127.0.0.1:{listener.getsockname()[1]}"
         config = uvicorn.Config(make_app(base), log_config=None, timeout_graceful_shutdown=1)
         server = uvicorn.Server(config)
