@@ -275,3 +275,12 @@ async def test_a_body_typed_line_by_line_is_read_to_its_end_before_it_is_judged(
     await bob.type("m")
     await ada("look")
     assert [event.text for event in ada.events if event.type == "say"] == ['Bob says, "yes"']
+
+
+async def test_the_examples_in_help_macros_work(ada, upstream):
+    page = (await ada("help macros")).text
+    for line in page.splitlines():
+        if line.startswith("  macro create"):
+            assert (await ada(line.strip())).ok, line
+    assert "No way: " in (await ada("seek nowhere")).text
+    assert "Nothing yet" in (await ada("news tides engine:hn")).text

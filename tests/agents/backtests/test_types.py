@@ -160,6 +160,7 @@ async def test_the_built_in_agent_is_told_the_options_and_criteria_but_no_answer
         "title": "Who?",
         "options": "Ada|Bob",
         "resolution_criteria": "By the count",
+        "open_date": "2025-05-01",
     }
     file = saved(record | {"close_time": "2025-06-01", "ground_truth": "Bob", "notes": "Bob won"})
     await backtest(file, "builtin", *NEWSROOM, env=model_variables(upstream), status=1)

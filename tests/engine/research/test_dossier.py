@@ -296,3 +296,8 @@ async def test_each_model_is_told_a_source_s_date_and_address(ask, upstream):
     for role in ("reader", "reviewer"):
         [told] = seen[role][0]["sources"]
         assert (told["date"], told["url"]) == ("2026-03-01", url)
+
+
+async def test_a_file_that_cannot_be_written_is_refused_before_any_search(upstream):
+    done = await toolrooms("research", QUESTION, "--evidence", "nowhere/e.json")
+    assert done.status == 2 and "Cannot write nowhere/e.json" in done.err and not upstream.requests
