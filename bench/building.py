@@ -9,7 +9,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from toolrooms.cli.serve import SWITCH_SECONDS
-from toolrooms.engine.garbage import tune_collector
+from toolrooms.engine.garbage import GC_THRESHOLDS, collect_fully_on_growth
 from toolrooms.engine.observability.logs import configure_logging
 from toolrooms.engine.settings import Settings
 from toolrooms.server import Server
@@ -70,7 +70,7 @@ async def measure(rooms: int, folder: Path) -> None:
         Layout(layout.spec, layout.plugins)
         laying = time.perf_counter() - opened
         print(f"{rooms:,} rooms: opened in {opened - began:.2f} s; the layout alone {laying:.2f} s")
-        gc.freeze()  # As in `toolrooms serve`.
+        collect_fully_on_growth(server.world.online)  # As in `toolrooms serve`.
         builder = Silent(await server.world.accounts.create("Builder", role="builder"))
         for name, line in LINES.items():
             runs = [await timed(server, builder, line.format(n=n)) for n in range(9)]
@@ -83,7 +83,7 @@ async def measure(rooms: int, folder: Path) -> None:
 
 if __name__ == "__main__":
     sys.setswitchinterval(SWITCH_SECONDS)
-    tune_collector()
+    gc.set_threshold(*GC_THRESHOLDS)
     for size in map(int, sys.argv[1:] or ["1000", "10000"]):
         with TemporaryDirectory() as scratch:
             asyncio.run(measure(size, Path(scratch)))

@@ -1,31 +1,38 @@
-"""When to collect garbage in a server. A collection stops everything for as long as it scans."""
+"""When to collect garbage in a server. A collection stops everything for as long as it scans.
+
+These settings hold for the whole process, so a program that embeds a world keeps its own.
+"""
 
 import gc
 import sys
+from collections.abc import Sized
 
-YOUNG_THRESHOLDS = (1000, 30)
-"""New objects are scanned often, while they are few."""
-FULL_THRESHOLD = 100
-"""A full collection, which scans everything, waits for about three million new objects."""
+GC_THRESHOLDS = (1000, 3, 300)
+"""New objects are scanned often, while they are few; all of them only after 1.5 million more."""
 FULL_GROWTH = 1.25
-"""It also waits until memory is so many times what the last one left."""
+"""A full collection also waits until memory is so many times what the last one left."""
+BLOCKS_EACH = 400
+"""The growth, in Python's memory blocks, that an entity online explains."""
 _NEVER = 2**31 - 1
 
 
-def tune_collector() -> None:
-    """For the whole process, so a program that embeds a world keeps its own settings."""
-    blocks_kept = 0
+def collect_fully_on_growth(online: Sized) -> None:
+    """Call it once the server has started.
 
-    # Python counts new objects and not growth, so a queue that fills and empties would cause
-    # full collections that find nothing.
+    Python counts new objects and not growth, so a crowd that comes and goes, or a queue that fills
+    and empties, would cause full collections that find nothing.
+    """
+    gc.freeze()  # What start-up loaded stays, so no later collection need scan it.
+    kept, most_online = sys.getallocatedblocks(), 0
+
     def after_collection(phase: str, info: dict[str, int]) -> None:
-        nonlocal blocks_kept
+        nonlocal kept, most_online
         if phase == "stop" and info["generation"]:
-            blocks = sys.getallocatedblocks()
+            blocks, most_online = sys.getallocatedblocks(), max(most_online, len(online))
             if info["generation"] == 2:
-                blocks_kept = blocks
-            grown = blocks >= FULL_GROWTH * blocks_kept
-            gc.set_threshold(*YOUNG_THRESHOLDS, FULL_THRESHOLD if grown else _NEVER)
+                kept, most_online = blocks, 0
+            grown = blocks > FULL_GROWTH * kept + BLOCKS_EACH * most_online
+            young, middle, full = GC_THRESHOLDS
+            gc.set_threshold(young, middle, full if grown else _NEVER)
 
-    gc.set_threshold(*YOUNG_THRESHOLDS, FULL_THRESHOLD)
     gc.callbacks.append(after_collection)

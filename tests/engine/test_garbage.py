@@ -3,29 +3,38 @@ import sys
 
 import pytest
 
-from toolrooms.engine.garbage import tune_collector
+from toolrooms.engine.garbage import BLOCKS_EACH, collect_fully_on_growth
 
 
 @pytest.fixture
-def tuned():
-    thresholds, callbacks = gc.get_threshold(), gc.callbacks[:]
-    gc.freeze()
-    tune_collector()
-    yield
+def online():
+    thresholds, callbacks, online = gc.get_threshold(), gc.callbacks[:], []
+    collect_fully_on_growth(online)
+    gc.collect()
+    yield online
     gc.callbacks[:] = callbacks
     gc.set_threshold(*thresholds)
     gc.unfreeze()
 
 
+def full_collections():
+    return gc.get_stats()[2]["collections"]
+
+
 @pytest.mark.parametrize("cycles", [False, True])
-def test_a_full_collection_waits_for_memory_to_grow(tuned, monkeypatch, cycles):
-    monkeypatch.setattr("toolrooms.engine.garbage.FULL_THRESHOLD", 2)
-    gc.collect()
-    before = gc.get_stats()[2]["collections"]
-    for _ in range(sys.getallocatedblocks() // 10_000):
+def test_a_full_collection_waits_for_memory_to_grow(online, cycles):
+    before = full_collections()
+    for _ in range(max(400, sys.getallocatedblocks() // 10_000)):
         queue = [[] for _ in range(5000)]
         for one in queue if cycles else ():
             one.append(one)
         gc.collect(1)  # They outlive the young collections, as a slow request does.
         queue.clear()
-    assert (gc.get_stats()[2]["collections"] > before) == cycles
+    assert (full_collections() > before) == cycles
+
+
+def test_a_crowd_causes_no_full_collection(online):
+    before = full_collections()
+    for _ in range(max(5000, sys.getallocatedblocks() // BLOCKS_EACH)):
+        online.append([[] for _ in range(BLOCKS_EACH // 2)])
+    assert full_collections() == before

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from toolrooms.cli.flags import DataFlag, WorldFlag, new_app
-from toolrooms.engine.garbage import tune_collector
+from toolrooms.engine.garbage import GC_THRESHOLDS, collect_fully_on_growth
 from toolrooms.engine.observability.logs import configure_logging, log
 from toolrooms.engine.settings import Settings, load_settings
 from toolrooms.server import Server
@@ -41,7 +41,7 @@ def serve(
     configure_logging(settings)
     _allow_many_connections()
     sys.setswitchinterval(SWITCH_SECONDS)
-    tune_collector()
+    gc.set_threshold(*GC_THRESHOLDS)
     asyncio.run(_serve(settings))
 
 
@@ -58,7 +58,7 @@ async def _serve(settings: Settings) -> None:
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with Server(settings) as server:
         await server.listen()
-        gc.freeze()  # What start-up loaded stays, so no later collection need scan it.
+        collect_fully_on_growth(server.world.online)
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         print(f"ready telnet={host}:{server.telnet_port} http={host}:{server.http_port}")
         client = "a TLS telnet client to" if settings.tls_cert else "telnet"
