@@ -16,9 +16,11 @@ from toolrooms import (
     backtest,
     check_world,
     compare_backtests,
+    export_backtest,
     init_world,
     research,
     save_edits,
+    score_backtest,
 )
 
 
@@ -224,11 +226,13 @@ FEATURES = [
     Feature(
         "backtest export",
         command="backtest export round submission.json --organization Lab",
+        python=lambda py, b: export_backtest("round", "submission.json", organization="Lab"),
         first_command=ROUND,
     ),
     Feature(
         "backtest score, with its report",
         command="backtest score round --resolutions resolutions.json",
+        python=lambda py, b: score_backtest("round", "resolutions.json"),
         first_command=ROUND,
     ),
     Feature(

@@ -75,7 +75,7 @@ class Writer:
 
     async def make_ready(self, player):
         """Clear its pins, of which a board keeps only so many, and find a hit for more."""
-        while pins := (await player(f"board mark{self.name}x")).data["entries"]:
+        while pins := (await player(f"board {self.name}")).data["entries"]:
             for pin in pins:
                 assert pin["id"] not in self.unpinned, f"{self.name} lost an unpin"
                 assert (await player(f"unpin {pin['id']}")).ok
@@ -180,4 +180,5 @@ async def crash(folder, rounds, seed=0):
                 await writing
             for player in players:
                 player.wire.close()
+    assert any(writer.unpinned for writer in writers), "no pin was found to unpin"
     return sum(writer.acknowledged for writer in writers)
