@@ -13,7 +13,7 @@ from xml.etree.ElementTree import ParseError
 from toolrooms.engine.corpus.documents import Document, checked_id
 from toolrooms.engine.corpus.inputs.reading import InputRecord, LeftOut, Reading, failing
 from toolrooms.engine.corpus.inputs.streams import BadFile, opened
-from toolrooms.engine.corpus.inputs.wiki_moves import PageMove, possible_move, real_moves
+from toolrooms.engine.corpus.inputs.wiki_moves import PageMove, possible_move, real_moves, title_at
 from toolrooms.engine.extras import require_extra
 from toolrooms.engine.failures import Unreadable
 from toolrooms.engine.reading.wiki_redirects import redirect_target
@@ -75,17 +75,16 @@ def _versions(page: Any, place: str, wiki: _Wiki) -> Iterator[InputRecord]:
     """Yield a page's versions. Its history is spooled first, to work out its earlier titles."""
     with SpooledTemporaryFile(_HISTORY_IN_MEMORY) as history:
         count, possible = yield from _set_aside(page, place, wiki.reading.options.every, history)
-        moves = {move.place: move for move in real_moves(page.title, possible)}
-        title = next((move.old for move in moves.values()), page.title)
+        moves = real_moves(page.title, possible)
+        for move in moves:
+            # The old title ends just before the move, when another page may take it.
+            left = _Revision(move.saved - timedelta.resolution, f"#REDIRECT [[{move.new}]]")
+            if _is_article(move.old, wiki):
+                yield InputRecord(place, partial(_version, move.old, wiki, left, True))
         history.seek(0)
         for at in range(count):
             revision = _Revision(*pickle.load(history))
-            if move := moves.get(at):
-                # The old title ends just before the move, when another page may take it.
-                left = _Revision(revision.saved - timedelta.resolution, f"#REDIRECT [[{move.new}]]")
-                if _is_article(title, wiki):
-                    yield InputRecord(place, partial(_version, title, wiki, left, True))
-                title = move.new
+            title = title_at(revision.saved, moves, page.title)
             # The dump says whether a page is a redirect now, and nothing of what it was.
             is_redirect = page.redirect is not None if at == count - 1 else None
             if title == page.title or _is_article(title, wiki):
@@ -103,31 +102,50 @@ def _set_aside(
     """
     held: _Revision | None = None
     count, possible = 0, list[PageMove]()
-    for revision in page:
-        if not revision.text or revision.timestamp is None:
+    for this, move in _with_moves(page):
+        if this is None:
             yield failing(place, LeftOut("with no text"))
             continue
-        this = _Revision(datetime.fromtimestamp(revision.timestamp.unix(), UTC), revision.text)
         if held is None:
             held = this
             continue
-        move = (
-            possible_move(count + 1, revision.comment) if this.wikitext == held.wikitext else None
-        )
-        at_move = move or (possible and possible[-1].place == count and this.saved > held.saved)
+        at_move = move or (possible and possible[-1].saved == held.saved < this.saved)
         if not at_move and held.saved.timestamp() // every == this.saved.timestamp() // every:
             yield failing(place, LeftOut("revisions thinned"))
             held = held if held.saved > this.saved else this
             continue
-        # Of two moves in one second, the title between them must still end after it begins.
-        if move and held.saved >= this.saved:
-            this = this._replace(saved=held.saved + 2 * timedelta.resolution)
         pickle.dump(tuple(held), history)
         held, count = this, count + 1
         possible += [move] if move else []
     if held:
         pickle.dump(tuple(held), history)
     return count + bool(held), possible
+
+
+def _with_moves(page: Any) -> Iterator[tuple[_Revision | None, PageMove | None]]:
+    """Each revision, or None if it has no text, and the move that it may record.
+
+    Imported revisions are listed out of date order, so a text is compared with the latest so far.
+    """
+    latest: _Revision | None = None
+    after_hidden = False
+    for revision in page:
+        if revision.timestamp is None:
+            yield None, None
+            continue
+        saved, text = datetime.fromtimestamp(revision.timestamp.unix(), UTC), revision.text
+        move = None
+        # Where either text is hidden, only the comment can tell of a move.
+        if latest and (after_hidden or not text or text == latest.wikitext):
+            # Of two moves in one second, the title between them must still end after it begins.
+            moved = max(saved, latest.saved + 2 * timedelta.resolution)
+            if move := possible_move(moved, revision.comment):
+                saved, text = moved, text or latest.wikitext
+        after_hidden = not revision.text
+        this = _Revision(saved, text) if text else None
+        if this and not (latest and latest.saved > saved):
+            latest = this
+        yield this, move
 
 
 def _is_article(title: str, wiki: _Wiki) -> bool:

@@ -5,25 +5,26 @@ move leaves a revision with unchanged text, whose comment links the old title an
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 _TWO_LINKS = re.compile(r"[^\[]*\[\[:?([^\[\]|]+)[^\[\]]*\]\][^\[]*\[\[:?([^\[\]|]+)")
 
 
 class PageMove(NamedTuple):
-    place: int
-    """The index of its revision among those that are kept."""
+    saved: datetime
     old: str
     new: str
 
 
-def possible_move(place: int, comment: str | None) -> PageMove | None:
+def possible_move(saved: datetime, comment: str | None) -> PageMove | None:
     """Read a move from an unchanged revision's comment. Only its two links are looked at."""
     if not (found := _TWO_LINKS.match(comment or "")):
         return None
     old, new = (title.replace("_", " ").strip() for title in found.groups())
-    return PageMove(place, old, new) if old and old != new else None
+    return PageMove(saved, old, new) if old and old != new else None
 
 
 def real_moves(title: str, possible: Sequence[PageMove]) -> list[PageMove]:
@@ -34,3 +35,8 @@ def real_moves(title: str, possible: Sequence[PageMove]) -> list[PageMove]:
             moves.append(move)
             title = move.old
     return moves[::-1]
+
+
+def title_at(when: datetime, moves: Sequence[PageMove], latest_title: str) -> str:
+    following = bisect_right(moves, when, key=lambda move: move.saved)
+    return moves[following].old if following < len(moves) else latest_title

@@ -215,6 +215,29 @@ def test_a_renamed_article_has_the_title_that_it_then_had(flags):
     ]
 
 
+JANUARY, FEBRUARY, MARCH = (f"2020-0{month}-05T08:00:00Z" for month in (1, 2, 3))
+MOVED = "Al moved page [[Tern]] to [[Sinking]]"
+
+
+@pytest.mark.parametrize("flags", [(), ("--every", "year")])
+@pytest.mark.parametrize(
+    "history",
+    [
+        [(JANUARY, "A ferry."), (FEBRUARY, None), (MARCH, "An old ferry.", MOVED)],
+        [(JANUARY, "A ferry."), (MARCH, None, MOVED)],
+        [(JANUARY, "A ferry."), (FEBRUARY, ""), (MARCH, "", MOVED)],
+        [(FEBRUARY, "A ferry."), (MARCH, "A ferry.", MOVED), (JANUARY, "A new ferry.")],
+        [(FEBRUARY, "A ferry."), (JANUARY, "A new ferry."), (MARCH, "A ferry.", MOVED)],
+    ],
+    ids=["after hidden", "hidden", "blank", "imported last", "imported between"],
+)
+def test_hidden_and_imported_revisions_let_no_later_title_in(history, flags):
+    Path("w.xml").write_bytes(wiki_dump({"Sinking": history}))
+    run("build", "c", "w.xml", *flags)
+    found = [ids("c", "ferry sinking", "--before", f"2020-{day}") for day in ("03-01", "04-01")]
+    assert found == [["Tern"], ["Sinking"]]
+
+
 @pytest.mark.parametrize(
     ("links", "shown"),
     [
