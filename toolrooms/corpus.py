@@ -124,9 +124,11 @@ class Corpus:
         """Make the corpus from paths, addresses and records: all of them, or none."""
         if self.name.lower() == MANUAL:
             raise SetupError(f"The name {MANUAL} belongs to the built-in corpus. Choose another.")
-        return self._ingest(
+        built = self._ingest(
             inputs, flags, label=source, replace=replace, language=checked_language(language)
         )
+        self._embed_skipped()
+        return built
 
     def add(self, *inputs: CorpusInput, **flags: Unpack[InputFlags]) -> Added:
         """Append documents and versions: all of them, or none."""
@@ -135,7 +137,8 @@ class Corpus:
         self._directory.open(self.name)
         added = self._ingest(inputs, flags, append=True)
         if incomplete_sets(self.path):
-            return replace(added, embedded=self._tools.wait_for(self._embed_missing()))
+            added = replace(added, embedded=self._tools.wait_for(self._embed_missing()))
+            warn_of_skipped(self.path, self._report())
         return added
 
     def remove(self, *docids: str) -> int:
@@ -257,10 +260,14 @@ class Corpus:
         count = import_vectors(
             path, floats, docids, model, revision, source_dims, shape, self._report()
         )
-        if any(vectors.skipped for vectors in incomplete_sets(path)):
-            self._tools.wait_for(self._embed_missing(only_skipped=True))
-            warn_of_skipped(path, self._report())
+        self._embed_skipped()
         return count
+
+    def _embed_skipped(self) -> None:
+        """Embed the earlier versions whose lack of a vector keeps dated searches to words."""
+        if any(vectors.skipped for vectors in incomplete_sets(self.path)):
+            self._tools.wait_for(self._embed_missing(only_skipped=True))
+            warn_of_skipped(self.path, self._report())
 
     @cached_property
     def _tools(self) -> CorpusTools:

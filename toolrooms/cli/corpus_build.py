@@ -54,9 +54,10 @@ def build(
     workers: WorkerCount = None,
     scheduler: Scheduler = "",
     encoding: EncodingFlag = "",
+    data: DataFlag = None,
 ) -> None:
     """Make a corpus of documents. If it is interrupted, run it again to resume."""
-    with opened(name) as corpus:
+    with opened(name, data) as corpus:
         done = corpus.build(
             inputs,
             source=source,

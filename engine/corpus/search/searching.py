@@ -24,10 +24,8 @@ from toolrooms.engine.corpus.segments.index import Index
 from toolrooms.engine.failures import Trouble, adjusted
 from toolrooms.engine.snippets import snippet
 
-_EARLIER_VERSIONS = (
-    "a search as of a date needs a vector for each version, and not only for the newest; "
-    "run toolrooms corpus embed"
-)
+# An agent under a time lock reads this, so it must not speak of later versions.
+_LACKS_VECTORS = "it lacks vectors that a search as of a date needs; run toolrooms corpus embed"
 _open_in_worker: dict[Manifest, Index] = {}
 
 T = TypeVar("T")
@@ -55,7 +53,7 @@ def search_page(
     source = f"corpus:{index.path.stem}"
     if meaning and meaning[0].skipped and request.before:
         # No gap, since the order by words is whole. The note is the same at every date.
-        meaning, message = None, f"BM25 only: {_EARLIER_VERSIONS}"
+        meaning, message = None, f"BM25 only: {_LACKS_VECTORS}"
         trouble.append(Trouble(source=source, kind="degraded", message=message, gap=False))
     with reading(index.path):
         visible = index.timeline.as_of(request.before)

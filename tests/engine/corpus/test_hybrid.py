@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 import pytest
 
-from tests.support.corpora import HARBOUR, build, command, ids, run, search
+from tests.support.corpora import HARBOUR, build, command, ids, jsonl, run, search
 from tests.support.process import sample
 from tests.support.upstream import RESET, Answer, hang
 from toolrooms.engine.corpus.readiness import corpus_checks
@@ -280,6 +280,22 @@ async def test_an_import_lets_no_later_text_rank_an_earlier_one(embedder, upstre
         assert (whole["trouble"], ranks(whole)) == ([], ranks(ended))
 
 
+@pytest.mark.parametrize("change", [("build", "c", "--replace"), ("add", "c")])
+@pytest.mark.parametrize("with_embedder", [True, False])
+async def test_earlier_versions_that_come_after_an_import_are_embedded_or_named(
+    embedder, monkeypatch, change, with_embedder
+):
+    await asyncio.to_thread(import_newest, "c", [*JANUARY[1:], REVISION])
+    Path("all.jsonl").write_text(jsonl([*JANUARY, REVISION]))
+    with monkeypatch.context() as unset:
+        if not with_embedder:
+            unset.delenv("TOOLROOMS_EMBEDDER")
+        done = await command(*change, "all.jsonl")
+    found = await asyncio.to_thread(search, "c", "harbour", "--before", "2024-01-04")
+    assert found["ranking"] == ("hybrid" if with_embedder else "bm25")
+    assert ("ranks by words alone" in done.err) != with_embedder
+
+
 def ranks(found):
     return [(hit["docid"], hit["score"]) for hit in found["results"]]
 
@@ -302,7 +318,8 @@ async def test_until_earlier_versions_have_vectors_a_dated_search_is_by_words(
         "hybrid",
     ]
     assert early.trouble == late.trouble  # So it does not tell whether a revision is to come.
-    assert "a vector for each version" in early.trouble[0]["message"]
+    assert "lacks vectors" in early.trouble[0]["message"]
+    assert "version" not in early.text
     assert hybrid_check(game).fix == "toolrooms corpus embed c"
     await command("embed", "c")
     again = await ada("find harbour boat engine:corpus:c before:2024-01-04")
