@@ -65,8 +65,12 @@ class HeldCorpora:
         advice = "Restore it, or leave out --replay."
         if not self._recorder.offline:
             await self._check_visible(replayed, advice)
-        for name in await self._differing(replayed, advice):
-            warn(f"{_left_out(replayed, name)}, which has changed since.")
+        changed = await self._differing(replayed, advice)
+        for name in replayed.unrecorded_corpora:
+            if name in changed:
+                warn(f"{_left_out(replayed, name)}, which has changed since.")
+            elif not self._recorder.offline:  # Without --extend, other hits stop the replay.
+                warn(f"{_left_out(replayed, name)}, which this release may rank otherwise.")
         for (name, asof), digest in replayed.visible.items():
             self._replayed.add(name)
             await self._recorder.used_corpus(name, asof, digest, new=False)

@@ -81,8 +81,8 @@ class Replayed:
                 raise SetupError(
                     f"The recording cannot be replayed exactly: `{command}` now finds other "
                     f"evidence for {shorten(item, 60)}. It is from 0.1.0, which did not record the "
-                    f"answers of the corpus {self._searched_afresh}. Restore its documents and "
-                    "vectors, or add --extend to go on with them as they are."
+                    f"answers of the corpus {self._searched_afresh}, and this release folds copies "
+                    "and splits words otherwise. Add --extend to go on with today's answers."
                 )
             if now.text != was.text:
                 first = first or command

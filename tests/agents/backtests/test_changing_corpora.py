@@ -137,6 +137,11 @@ async def test_a_recording_of_format_1_replays_while_it_can_and_else_says_so():
     assert "does not hold the answers of the corpus port" in said and "no corpus port" in said
     Path("corpora").mkdir()
     Path("corpora/port.db").write_bytes(gzip.decompress((OLD / "corpus.db.gz").read_bytes()))
+    shutil.copytree("old", "copy")
+    extended = await toolrooms(
+        "backtest", run[0], "--agent", *run[1:], "copy", "--extend", "--out", "extended"
+    )
+    assert "which this release may rank otherwise" in extended.err
     add(("later", "The night ferry sank.", "2025-01-01"), name="port")
     stored = json.loads(Path("old/scores.json").read_text())
     assert (await backtest(*run, "old"))["brier"] == stored["brier"]
