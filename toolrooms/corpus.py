@@ -135,7 +135,7 @@ class Corpus:
         if self._directory.is_built_in(self.name):
             raise SetupError(f"{self.name} is built in. Make your own with toolrooms corpus build.")
         self._directory.open(self.name)
-        added = self._ingest(inputs, flags, append=True)
+        added = self._ingest(inputs, flags, append=True, wait=True)
         if incomplete_sets(self.path):
             added = replace(added, embedded=self._tools.wait_for(self._embed_missing()))
             warn_of_skipped(self.path, self._report())

@@ -40,6 +40,8 @@ class BuildRequest:
     label: str = ""
     replace: bool = False
     append: bool = False
+    wait: bool = False
+    """Whether to wait for another writer, such as a server's update, rather than fail."""
     workers: int | None = None
     scheduler: str = ""
     piece_bytes: int = PIECE_BYTES
@@ -73,7 +75,7 @@ class Added:
 def ingest(path: Path, request: BuildRequest, report: Reporter) -> Added:
     """Build or add to a corpus, all or nothing. After a failure the next run resumes."""
     work = path.absolute().with_name(f".{path.stem}.{request.work_name}")
-    with writing(path):
+    with writing(path, report.warn if request.wait else None):
         if path.exists() and not (request.replace or request.append):
             raise SetupError(
                 f"The corpus {path.stem} exists. Add --replace to build it again, or append "

@@ -9,7 +9,7 @@ import os
 import re
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
@@ -106,11 +106,14 @@ def reading(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def writing(path: Path, wait: bool = False) -> Iterator[None]:
-    """Take a corpus's write lock. Disk errors inside the block become a SetupError."""
+def writing(path: Path, on_wait: Callable[[str], None] | None = None) -> Iterator[None]:
+    """Take a corpus's write lock. Disk errors inside the block become a SetupError.
+
+    So does another writer, unless `on_wait` is given: then it is told, and the lock is waited for.
+    """
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with _locked(path.resolve(), wait):
+        with _locked(path.resolve(), on_wait):
             sweep(path)
             try:
                 yield
@@ -167,14 +170,16 @@ def scratch_folder(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _locked(path: Path, wait: bool) -> Iterator[None]:
+def _locked(path: Path, on_wait: Callable[[str], None] | None) -> Iterator[None]:
     lock = path.with_name(f".{path.stem}.lock")
     while True:
         with lock.open("a") as held:
-            if wait:
+            if not try_lock(held):
+                busy = f"Another command is writing the corpus {path.stem}."
+                if on_wait is None:
+                    raise SetupError(busy)
+                on_wait(f"{busy} Waiting for it.")
                 fcntl.flock(held, fcntl.LOCK_EX)
-            elif not try_lock(held):
-                raise SetupError(f"Another command is writing the corpus {path.stem}.")
             # A writer that has just finished takes its lock file away.
             if lock.exists() and os.path.samestat(os.fstat(held.fileno()), lock.stat()):
                 try:

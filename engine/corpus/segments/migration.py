@@ -23,7 +23,7 @@ def open_index(path: Path, report: Reporter) -> Index:
     if (found := files.read_manifest(path)[1]) == files.FORMAT:
         return Index.latest(path)
     try:
-        with files.writing(path, wait=True):
+        with files.writing(path, report.warn):
             return migrated(path, report)
     except SetupError as error:
         report.warn(f"{error}. It keeps format {found}, so each process must index it again.")

@@ -20,7 +20,7 @@ from toolrooms.engine.text import shorten
 
 def remove(path: Path, docids: Sequence[str], report: Reporter) -> int:
     """Remove every version of each id, or of none if one is unknown. Returns how many versions."""
-    with files.writing(path):
+    with files.writing(path, report.warn):
         index = Index.latest(path)
         keys = np.array([hashed(docid) for docid in docids], np.int64)
         found, numbers = index.with_keys("id", keys)

@@ -11,6 +11,7 @@ import pytest
 
 from tests.support.corpora import HARBOUR, build, ids, jsonl, run
 from tests.support.process import TOOLROOMS
+from toolrooms.engine.corpus.segments.files import writing
 
 CLEAN = jsonl([{"docid": "1", "text": "Café au lait"}, {"docid": "2", "text": ""}])
 SAVED = {
@@ -64,6 +65,23 @@ def test_bad_lines_are_named_and_the_old_corpus_stays():
     assert "--replace" in run("build", "c", "input.jsonl").err
     assert (ids("c", "moon"), sorted(os.listdir("corpora"))) == (["tides"], ["c.db", "c.segments"])
     assert "2 documents" in run("build", "c", "bad", "--replace", "--skip-bad").out
+
+
+@pytest.mark.parametrize(
+    ("change", "found"),
+    [(("add", "c", "new.jsonl"), {"tides", "new"}), (("remove", "c", "tides"), set())],
+)
+def test_an_addition_or_a_removal_waits_for_another_writer(change, found):
+    build("c", HARBOUR)
+    Path("new.jsonl").write_text(jsonl([{"docid": "new", "text": "moon"}]))
+    with writing(Path("corpora/c.db")):
+        process = subprocess.Popen(
+            [TOOLROOMS, "corpus", *change], stderr=subprocess.PIPE, text=True
+        )
+        said = process.stderr.readline()
+    process.communicate()
+    assert ("Waiting for it" in said, process.returncode) == (True, 0)
+    assert set(ids("c", "moon")) == found
 
 
 async def test_a_killed_build_leaves_the_old_corpus_and_blocks_no_later_one():
