@@ -55,7 +55,7 @@ def vectors(
     as_json: JsonFlag = False,
     data: DataFlag = None,
 ) -> None:
-    """List a corpus's vectors, or import rows of float32 with a file of their ids."""
+    """List a corpus's vectors, or import them. Give rows of float32, and a file of their ids."""
     match words:
         case ["import", name, floats, docids] if model and source_dims:
             shape = Shape(stored_as, dims, None, query_prefix, replace)
