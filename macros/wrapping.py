@@ -11,8 +11,8 @@ from toolrooms.macros.macro import Macro
 from toolrooms.macros.running import written_call
 from toolrooms.macros.step import REST, Slot, Step, Typed
 from toolrooms.world.dispatch import schema_arguments
+from toolrooms.world.dispatch.arguments import syntax_of
 from toolrooms.world.dispatch.placeholders import Given
-from toolrooms.world.dispatch.syntax import Syntax
 from toolrooms.world.verb import Verb
 
 Listed = Callable[[str], Mapping[str, Tool] | None]
@@ -68,8 +68,7 @@ def _arguments(tool: Tool, verb: Verb | None, given: Given) -> dict[str, Any]:
     try:
         if verb is None or verb.schema is not None:
             return schema_arguments.read(given, tool.input_schema)
-        words = [name for name, mark in verb.positionals.items() if not mark.rest]
-        return Syntax(verb.options, words, verb.text_argument).read(given.line, given.placeholders)
+        return syntax_of(verb).read(given.line, given.placeholders)
     except Usage:
         return {}
 

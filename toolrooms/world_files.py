@@ -11,6 +11,7 @@ from toolrooms.connectors.unused_caches import cached_mounts, unused_caches
 from toolrooms.engine.corpus.directory import CorpusDirectory
 from toolrooms.engine.failures import SetupError
 from toolrooms.engine.settings import Settings, load_settings
+from toolrooms.engine.storage.disk import FolderInUse
 from toolrooms.engine.storage.store import DATA_FILE
 from toolrooms.macros.checking import unknown_steps
 from toolrooms.server import Server, plugins
@@ -87,6 +88,11 @@ async def save_edits(
     folder = data_folder(settings)
     if not (folder / DATA_FILE).is_file():
         raise SetupError(f"There is no store in {folder}. Name the world's folder with --data.")
-    async with Server(load_settings(world=world_in(folder, settings), data=folder)) as server:
-        edits = server.dispatcher.part(LiveEdits)
-        return await save_world(server.world, edits, "Operator", overwrite=overwrite)
+    try:
+        async with Server(load_settings(world=world_in(folder, settings), data=folder)) as server:
+            edits = server.dispatcher.part(LiveEdits)
+            return await save_world(server.world, edits, "Operator", overwrite=overwrite)
+    except FolderInUse:
+        raise SetupError(
+            f"The world in {folder} is running. Type build save there as an admin, or stop it."
+        ) from None

@@ -26,6 +26,8 @@ class Positional:
     """Marks a field that is typed without its name: one word, or the rest of the line."""
 
     rest: bool
+    quoted: bool = False
+    """Whether a phrase in double quotes is one word."""
 
 
 Word = Annotated[Clean, Positional(rest=False)]

@@ -11,6 +11,10 @@ from typing import IO, Any
 from toolrooms.engine.failures import SetupError
 
 
+class FolderInUse(SetupError):
+    """Another process has claimed the data folder."""
+
+
 def try_lock(file: IO[Any]) -> bool:
     """Lock a file until it is closed. Returns False at once if someone else has a lock on it."""
     try:
@@ -35,7 +39,7 @@ def claim(folder: Path) -> IO[str]:
         raise SetupError(f"Cannot use {folder} as the data folder: {error.strerror}.") from None
     if not try_lock(lock):
         lock.close()
-        raise SetupError(
+        raise FolderInUse(
             f"The data folder {folder} is in use by another Toolrooms process. "
             "Stop that one, or choose another folder with --data."
         )

@@ -131,3 +131,23 @@ async def test_whoever_takes_a_removed_name_inherits_nothing(game, ada, bob):
     ada, bob = await game.join("Ada"), await game.join("Bob")
     assert [(await ada(line)).code for line in ("hello", "greet")] == ["denied"] * 2
     assert "yours" not in (await bob("macro list")).text
+
+
+@pytest.mark.parametrize("word", ["keep", "script", "relay"])
+async def test_quotes_group_the_words_of_a_declared_argument(game, word):
+    await game.start(
+        yaml="""
+start: hall
+rooms:
+  hall:
+    title: Hall
+    commands:
+      script: {args: {name: str, text: str}, code: "f'<{args.name}> <{args.text}>'"}
+    macros:
+      keep: {args: {name: str, text: str}, body: say <$1> <$*>}
+      relay: script $1 $*
+"""
+    )
+    ada = await game.join("Ada")
+    assert '<spring tides> <are "high">' in (await ada(f'{word} "spring tides" are "high"')).text
+    assert '<6"> <of rain>' in (await ada(f'{word} 6" of rain')).text

@@ -21,4 +21,5 @@ async def test_look_stays_short_and_help_finds_a_verb_by_its_words(game):
     found = (await ada("help issue comment")).data["verbs"]
     assert [verb["name"] for verb in found] == ["issues_list_comments", "pulls_review"]
     assert "20 of 643; add a word" in (await ada("help repos thing")).text
-    assert (await ada("help zebra crossing")).code == "not_found"
+    missing = await ada("help zebra crossing")
+    assert missing.code == "not_found" and "try fewer" in missing.text

@@ -17,7 +17,7 @@ from toolrooms.world.building.live_edits import LiveEdits
 from toolrooms.world.building.lone_room import lone_room
 from toolrooms.world.call import Call
 from toolrooms.world.verb import Args, Positional, Word, verb
-from toolrooms.world.view import Line, Result, Said, table
+from toolrooms.world.view import Download, Line, Result, Said, View, table
 
 
 class Edit(BaseModel, defer_build=True):
@@ -137,9 +137,13 @@ async def revert(call: Call, args: RevertArgs, edits: LiveEdits) -> Edited:
 
 class Exported(Result):
     yaml: str
+    room: str = Field(description="The one room that was exported, if it is not the whole world.")
 
     def lines(self) -> Sequence[Line]:
         return [Line(self.yaml.removesuffix("\n"), "verbatim")]
+
+    def as_views(self) -> Sequence[View]:
+        return [Download(f"{self.room or 'world'}.yaml", self.yaml)]
 
     def is_bulky(self) -> bool:
         return True
@@ -170,7 +174,7 @@ async def export(call: Call, args: ExportArgs) -> Exported:
     # A JSON reply holds it twice, and more unread output than this would end the connection.
     if call.session.door == "telnet" and len(text) > world.settings.unread_bytes // 3:
         raise TooLarge("That is too much for telnet. Name a room, or use HTTP or toolrooms run.")
-    return Exported(yaml=text)
+    return Exported(yaml=text, room=only)
 
 
 @verb("build reload", needs="admin", changes=True)

@@ -105,11 +105,11 @@ to a room with macro publish. help macro create has the whole language.""",
     "building": """Making rooms, exits, items and tools from inside.
 It needs the builder role, which an admin gives with: grant NAME builder
   build room attic The Attic
-  build link up attic
-  goto attic
-  build link down workbench
+  build link up attic back:down
+  up
   build describe Dust, and one round window.
   build mount search
+build code writes a verb in Python. It needs a further right: grant NAME world.code
 Each edit is live and stored at once. build history lists them, build revert undoes one, and \
 build export shows the whole as a world file. An admin's build save writes them into its files.
 help build explains every building verb, and help connect how to add an MCP server's tools.""",

@@ -196,7 +196,8 @@ async def help_(call: Call, args: HelpArgs) -> Help:
         entries = [_entry(call, found) for found in matches[:MAX_VERBS_FOUND]]
         return Help(verbs=entries, overview=False, matching=len(matches))
     advice = mistyped(name, {*known, *TOPICS}) or f" The topics are {', '.join(TOPICS)}."
-    raise NotFound(f"There is no verb {shorten(name, 40)}.{advice}")
+    fewer = " None here has all those words, so try fewer." if " " in name else ""
+    raise NotFound(f"There is no verb {shorten(name, 40)}.{fewer}{advice}")
 
 
 class Commands(Result):

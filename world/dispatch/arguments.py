@@ -25,6 +25,13 @@ PATTERN_SECONDS = 1
 _REAL_TIME = partial(datetime.now, UTC)
 
 
+def syntax_of(verb: Verb) -> Syntax:
+    """How a line is split for a verb that has no `schema`."""
+    words = [name for name, mark in verb.positionals.items() if not mark.rest]
+    quoted = any(verb.positionals[name].quoted for name in words)
+    return Syntax(verb.options, words, verb.text_argument, quoted=quoted, dates=verb.dates)
+
+
 class Parser:
     """Reads the arguments of one command."""
 
@@ -110,10 +117,8 @@ class Parser:
             return self._validate({verb.sole_text: text})
         if verb.bound_option:
             self._refuse_stray_dates(line.lstrip(), verb.bound_option)
-        words = [name for name, mark in verb.positionals.items() if not mark.rest]
-        syntax = Syntax(verb.options, words, verb.text_argument, dates=verb.dates)
         try:
-            values = syntax.read(line, placeholders)
+            values = syntax_of(verb).read(line, placeholders)
         except Surplus:
             raise Usage(f"That is more than {verb.name} takes. Usage: {verb.usage}") from None
         return self._validate({name: text for name, text in values.items() if text.strip()})

@@ -24,7 +24,7 @@ from toolrooms.world.dispatch.reuse import KeptReplies
 from toolrooms.world.dispatch.scopes import Progress, Scopes
 from toolrooms.world.reply import Reply
 from toolrooms.world.session import Session
-from toolrooms.world.state.entity import Entity
+from toolrooms.world.state.entity import CODE_GATE, Entity
 from toolrooms.world.state.journal import Trace
 from toolrooms.world.verb import Verb
 from toolrooms.world.world import World
@@ -285,5 +285,8 @@ def _turned_away(session: Session) -> Failure:
 
 
 def _denied(verb: Verb) -> Denied:
+    if verb.needs == CODE_GATE:
+        how = f"which an admin gives with: grant NAME {CODE_GATE}"
+        return Denied(f"{verb.name} needs the {CODE_GATE} gate, {how}")
     kind = "gate" if "." in verb.needs else "role"
     return Denied(f"{verb.name} needs the {verb.needs} {kind}.")

@@ -93,7 +93,8 @@ def _model(declared: bytes) -> type[Args]:
         if name not in fields:
             kind, default = _typed(name, spec)
             if name in in_order:
-                kind = Annotated[kind, Positional(name == in_order[-1] and spec.type == "str")]
+                rest = name == in_order[-1] and spec.type == "str"
+                kind = Annotated[kind, Positional(rest, quoted=True)]
             fields[name] = (kind, Field(default, description=spec.help or None))
     ordered = {name: fields[name] for name in arguments}
     return create_model("ScriptArgs", __base__=Args, **ordered)

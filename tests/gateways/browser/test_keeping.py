@@ -72,6 +72,17 @@ async def test_an_export_can_be_copied_and_downloaded(browser, game, upstream):
     assert (game.folder / "saved.md").read_text(encoding="utf-8") == markdown and not ada.faults
 
 
+async def test_a_rooms_export_can_be_downloaded_as_a_file_to_include(browser, game, upstream):
+    ada = await enter(browser, game, upstream)
+    export = await ada("build export here")
+    async with ada.page.expect_download() as saving:
+        await export.get_by_role("button", name="Download").click()
+    saved = await saving.value
+    assert saved.suggested_filename == "desk.yaml"
+    await saved.save_as(game.folder / "saved.yaml")
+    assert "\nrooms:\n  desk:\n" in (game.folder / "saved.yaml").read_text(encoding="utf-8")
+
+
 async def test_a_tell_shows_over_a_phones_panel(browser, game, upstream):
     ada = await enter(browser, game, upstream, **PHONE)
     await ada.page.get_by_role("button", name="Room", exact=True).click()

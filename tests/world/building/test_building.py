@@ -291,3 +291,14 @@ connectors:
     loaded = load_world("out.yaml", plugins()).spec.connectors
     assert loaded["a"].headers == {"x-key": "${DOCS_KEY}", "x-other": "${A_X_OTHER}"}
     assert loaded["c"].command[:3] == ["serve", "--token", "${C_TOKEN}"]
+
+
+async def test_a_new_builder_can_follow_the_help_in_any_world(game):
+    await game.start(yaml="start: quay\nrooms: {quay: {title: Quay}}")
+    ada, bob = await game.join("Ada"), await game.join("Bob")
+    await play(ada, "grant Bob builder")
+    topic = (await bob("help building")).text
+    await play(bob, *[line.strip() for line in topic.splitlines() if line.startswith("  ")])
+    assert (await bob("down")).data["room"] == "quay"
+    refusal = (await bob("build code one -- 1")).text
+    assert "grant NAME world.code" in refusal and "grant NAME world.code" in topic

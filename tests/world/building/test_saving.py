@@ -161,6 +161,8 @@ async def test_an_edit_that_hides_a_later_change_is_named_and_not_saved_over_it(
     file, ada = await start(game)
     await do(ada, "build code double -- args.n * 3", "build code double help:Triple")
     await do(ada, "build describe Wet.")
+    running = await toolrooms("save")
+    assert running.status == 2 and "Type build save there" in running.err
     await game.stop()
     file.write_text(changed := WORLD.replace("n * 2", "n * 4"))
     started = await toolrooms("run", "--world", file, "--data", "data", "double 10")
