@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from toolrooms.agents.residents.slips import declared_slips
 from toolrooms.connectors.connectors import Connectors
+from toolrooms.connectors.missing_programs import missing_programs
 from toolrooms.connectors.unused_caches import cached_mounts, unused_caches
 from toolrooms.engine.corpus.directory import CorpusDirectory
 from toolrooms.engine.failures import SetupError
@@ -60,7 +61,7 @@ async def check_world(
             raise SetupError(written.report(problems + found))
         count = sum(len(room.tests) for room in layout.spec.rooms.values()) if tests else 0
         failed: list[Problem] = []
-        warnings = list(undeclared(layout))
+        warnings = [*undeclared(layout), *missing_programs(layout.spec)]
         # Only a running MCP server can say which of its tools are read-only.
         if count or (tests and any(cached_mounts(layout))):
             async with Server(settings) as server:

@@ -206,3 +206,13 @@ macros:
     colon, unbound, stray, _ = done.out.splitlines()
     assert done.status == 1 and colon.startswith("w.yaml:6:") and "if PATH: STEP" in colon
     assert "let s = COMMAND" in unbound and "straight after a step with if or try" in stray
+
+
+async def test_a_connector_whose_program_is_not_installed_is_warned_of(tmp_path):
+    (file := tmp_path / "w.yaml").write_text(
+        "start: a\nrooms: {a: {title: A}}\nconnectors:\n"
+        "  here: {command: [sh]}\n  ours: {command: [python]}\n  gone: {command: [uvxx, git]}\n"
+    )
+    checked = await check_world(file)
+    assert checked.ok and checked.report.count("Warning") == 1
+    assert "w.yaml:6: Warning: gone cannot start here, since uvxx" in checked.report
