@@ -13,6 +13,7 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
+from pydantic_ai.usage import RequestUsage
 
 from toolrooms.engine.failures import Failure, Rejected, Unconfigured, Unreadable
 from toolrooms.engine.hosts import host_of
@@ -31,6 +32,7 @@ from toolrooms.engine.web.response import Response
 from toolrooms.engine.web.sdk_client import sdk_client
 
 _UNPACED = 10_000
+_MOST_TOKENS = 10**9
 _PROTOCOL_HEADERS = ("accept", "content-type", "anthropic-version", "anthropic-beta")
 
 
@@ -104,6 +106,11 @@ class ModelConnection:
             raise self._failure(reply, error) from None
         finally:
             _REPLY.reset(asking)
+        usage = reply.parsed.usage
+        if not all(
+            0 <= count < _MOST_TOKENS for count in (usage.input_tokens, usage.output_tokens)
+        ):
+            reply.parsed.usage = RequestUsage()  # It is then billed as a reply with no counts.
         if failure := _error_in(reply.raw):
             raise failure
         return reply.parsed

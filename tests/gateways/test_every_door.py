@@ -31,7 +31,8 @@ async def test_a_published_macro_is_an_mcp_tool_for_a_player(game):
 
 
 async def test_a_published_macro_is_a_resident_s_tool(game, upstream):
-    await game.start(yaml=world(ASKING), agent_tools="json", **model_settings(upstream))
+    reading = world(ASKING, connector="read_only: [echo]")
+    await game.start(yaml=reading, agent_tools="json", **model_settings(upstream))
     ada = await game.join("Ada")
     await ada("agent spawn Clerk")
     step = {"tool": "ask", "arguments": {"text": AWKWARD}}

@@ -53,6 +53,14 @@ async def test_a_call_sends_little_and_is_traced_and_priced(tools, upstream):
     assert tools.spend.today() == [("model", "", 2, 0.00714, "")]
 
 
+@pytest.mark.parametrize("count", [10**400, 10**12])
+async def test_an_absurd_count_of_tokens_is_billed_as_no_count_is(tools, upstream, count):
+    usage = {"usage": {"prompt_tokens": 100, "completion_tokens": count}}
+    script(upstream, Answer(reply(content="Hi.") | usage), Answer(reply(content="Hi.")))
+    absurd, uncounted = [await tools.chat.complete(HELLO) for _ in range(2)]
+    assert (absurd.text, absurd.dollars) == ("Hi.", uncounted.dollars)
+
+
 async def sent_back(tools, upstream, answer):
     """The assistant's message and the tool's, as the endpoint gets them in the next request."""
     result = {"role": "tool", "tool_call_id": answer.tool_calls[0].id, "content": "Done."}
