@@ -37,7 +37,7 @@ def cosines(
     wanted = max(CANDIDATES, embedded // ONE_IN) * max(1, 384 // len(query))
     numbers, found = [np.zeros(0, np.uint32)], [np.zeros(0, np.float32)]
     for file, closest in zip(files, _closest(distances, wanted), strict=True):
-        rows = np.sort(np.concatenate([closest, matching(also, file.numbers)[1]]))
+        rows = np.sort(np.concatenate([closest, _rows_of(file, also)]))
         rows = rows[np.diff(rows, prepend=-1) > 0]
         for at in range(0, len(rows), ROWS_AT_ONCE // 8):
             some = rows[at : at + ROWS_AT_ONCE // 8]
@@ -46,6 +46,15 @@ def cosines(
             found.append(np.einsum("ij,j->i", matrix, query) / file["sizes"].take(some))
         numbers.append(file.numbers.take(rows))
     return np.concatenate(numbers), np.concatenate(found)
+
+
+def _rows_of(file: VectorFile, numbers: Numbers) -> Array:
+    """The rows of those that the file has. Most files have no gaps, and need no searching."""
+    first, last = int(file.numbers[0]), int(file.numbers[-1])
+    numbers = numbers[(numbers >= first) & (numbers <= last)]
+    if last - first == len(file.numbers) - 1:
+        return numbers.astype(np.intp) - first
+    return matching(numbers, file.numbers)[1]
 
 
 def _distances(file: VectorFile, signs: Array, reach: int, shown: Mask | None) -> Array:
