@@ -13,6 +13,8 @@ FULL_GROWTH = 1.25
 """A full collection also waits until memory is so many times what the last one left."""
 BLOCKS_EACH = 400
 """The growth, in Python's memory blocks, that an entity online explains."""
+LIBRARY_MODULES = 50
+"""So many new modules mean that a library has been loaded on its first use."""
 _NEVER = 2**31 - 1
 
 
@@ -23,14 +25,17 @@ def collect_fully_on_growth(online: Sized) -> None:
     and empties, would cause full collections that find nothing.
     """
     gc.freeze()  # What start-up loaded stays, so no later collection need scan it.
-    kept, most_online = sys.getallocatedblocks(), 0
+    kept, most_online, modules = sys.getallocatedblocks(), 0, len(sys.modules)
 
     def after_collection(phase: str, info: dict[str, int]) -> None:
-        nonlocal kept, most_online
+        nonlocal kept, most_online, modules
         if phase == "stop" and info["generation"]:
             blocks, most_online = sys.getallocatedblocks(), max(most_online, len(online))
             if info["generation"] == 2:
                 kept, most_online = blocks, 0
+            if len(sys.modules) >= modules + LIBRARY_MODULES:
+                gc.freeze()  # It stays too, and a model's SDK alone would take 0.3 s to scan.
+                kept, most_online, modules = blocks, 0, len(sys.modules)
             grown = blocks > FULL_GROWTH * kept + BLOCKS_EACH * most_online
             young, middle, full = GC_THRESHOLDS
             gc.set_threshold(young, middle, full if grown else _NEVER)

@@ -130,8 +130,12 @@ class AgentTurn:
         self._model, self._settings = spec.model or "", call.world.settings
         self._ledger = call.tools.spend.running_total(call.entity.id)
         self._counted = self._ledger.micros
-        self._dialogue = Dialogue(self._complete, state.conversation)
         self._toolbox = self._tools_here()
+
+    @property
+    def _dialogue(self) -> Dialogue:
+        """If it were kept, it would make a cycle that only the garbage collector frees."""
+        return Dialogue(self._complete, self.state.conversation)
 
     async def answer(self) -> str:
         """The model's answer, with its sources vetted. Raises Failure."""

@@ -79,7 +79,7 @@ class ModelConnection:
             raise Unconfigured(str(error)) from None
         self._model, self.thinking_tokens = made.model, made.thinking_tokens
         sampling = {"temperature": settings.llm_temperature, "seed": settings.llm_seed}
-        self._options = made.options | {"max_retries": 0, "timeout": settings.llm_seconds}
+        self._options = made.options | {"timeout": settings.llm_seconds}
         self._options |= {name: value for name, value in sampling.items() if value is not None}
         self._newer_cap = False
 

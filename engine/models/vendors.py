@@ -65,6 +65,8 @@ def _compatible(route: ModelRoute, access: dict[str, Any], effort: str) -> Vendo
         openai_chat_supports_max_completion_tokens=False,
     )
     provider = OpenAIProvider(**access)
+    # We retry ourselves. As a model setting, this would copy the client for every request.
+    provider.client.max_retries = 0
     model = _CompatibleModel(route.model, provider=provider, profile=lambda usual: profile)
     provider.client.chat.completions  # noqa: B018  The SDK imports this on first use.
     return VendorModel(model, {"openai_reasoning_effort": effort} if effort else {})
@@ -72,6 +74,7 @@ def _compatible(route: ModelRoute, access: dict[str, Any], effort: str) -> Vendo
 
 def _openai(route: ModelRoute, access: dict[str, Any], effort: str) -> VendorModel:
     provider = OpenAIProvider(**access)
+    provider.client.max_retries = 0
     provider.client.responses  # noqa: B018
     options: dict[str, Any] = {"openai_store": False}  # Thinking comes back encrypted instead.
     if effort:
@@ -90,6 +93,7 @@ def _openrouter(route: ModelRoute, access: dict[str, Any], effort: str) -> Vendo
     from pydantic_ai.providers.openrouter import OpenRouterProvider
 
     provider = OpenRouterProvider(**access)
+    provider.client.max_retries = 0
     provider.client.chat.completions  # noqa: B018
     options = {"openrouter_reasoning": {"effort": effort}} if effort else {}
     return VendorModel(OpenRouterModel(route.model, provider=provider), options)
@@ -101,6 +105,7 @@ def _anthropic(route: ModelRoute, access: dict[str, Any], effort: str) -> Vendor
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
     provider = AnthropicProvider(**access)
+    provider.client.max_retries = 0
     provider.client.beta.messages  # noqa: B018
     model = AnthropicModel(route.model, provider=provider)
     if effort in ("", "none"):
@@ -121,12 +126,13 @@ def _google(route: ModelRoute, access: dict[str, Any], effort: str) -> VendorMod
     from pydantic_ai.providers.google import GoogleProvider
 
     model = GoogleModel(route.model, provider=GoogleProvider(**access))
+    once: dict[str, Any] = {"max_retries": 0}
     if effort in ("", "none"):
-        return VendorModel(model, {"thinking": False} if effort else {})
+        return VendorModel(model, once | {"thinking": False} if effort else once)
     level, profile = _level(route, effort), model.profile
     if profile.get("supports_thinking") and not profile.get("google_supports_thinking_level", True):
-        return VendorModel(model, {"thinking": level})  # It takes a number of tokens instead.
-    return VendorModel(model, {"google_thinking_config": {"thinking_level": level.upper()}})
+        return VendorModel(model, once | {"thinking": level})  # It takes a number of tokens.
+    return VendorModel(model, once | {"google_thinking_config": {"thinking_level": level.upper()}})
 
 
 def _level(route: ModelRoute, effort: str) -> ThinkingEffort:

@@ -1,5 +1,6 @@
 import gc
 import sys
+from types import ModuleType
 
 import pytest
 
@@ -37,4 +38,12 @@ def test_a_crowd_causes_no_full_collection(online):
     before = full_collections()
     for _ in range(max(5000, sys.getallocatedblocks() // BLOCKS_EACH)):
         online.append([[] for _ in range(BLOCKS_EACH // 2)])
+    assert full_collections() == before
+
+
+def test_a_library_that_is_loaded_later_causes_no_full_collection(online, monkeypatch):
+    before, size = full_collections(), max(2 * 10**6, sys.getallocatedblocks()) // 1000
+    for n in range(1000):
+        monkeypatch.setitem(sys.modules, f"library.part{n}", module := ModuleType("part"))
+        module.contents = [[] for _ in range(size)]
     assert full_collections() == before

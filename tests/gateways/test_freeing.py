@@ -8,8 +8,10 @@ import pytest
 from tests.gateways.browser.test_socket import dial, hello, run
 from tests.gateways.mcp.test_plain_answers import CALL, HEADERS
 from tests.support.doors import Http, agent_token
+from tests.support.model import model_settings, script
 from tests.support.services import HN, hn
 from tests.support.waiting import until
+from toolrooms.agents.residents.turn import AgentTurn
 
 
 @pytest.fixture(autouse=True)
@@ -63,3 +65,14 @@ async def test_an_mcp_call_with_its_result(game, upstream):
         assert (await http.post("/mcp/rooms/library", json=CALL, headers=HEADERS)).is_success
         (call,) = calls
         await until(lambda: call() is None)
+
+
+async def test_a_residents_turn(game, upstream):
+    await game.start(**model_settings(upstream))
+    ada = await game.join("Ada")
+    await ada("agent spawn Clerk")
+    script(upstream, "Hello.")
+    gc.collect()
+    await ada("say Clerk, hello")
+    assert (await ada.hear("say")).data["message"].startswith("Hello.")
+    await until(lambda: not any(issubclass(type(one), AgentTurn) for one in gc.get_objects()))
