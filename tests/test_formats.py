@@ -123,6 +123,17 @@ def test_the_corpus_of_format_3():
     assert (index.digest_at(None)[:12], index.vector_sets[0].vectors) == ("4e0a800e0a4d", 3)
 
 
+def test_a_corpus_of_format_3_with_common_words():
+    """All its documents have `tide`, and `chant` has it 300 times. `t007` was revised in June."""
+    shutil.copytree(FIXTURES / "corpus-3-common", "corpora")
+    then = corpora.search("tides", "tide", "--bm25", "--before", "2024-02-01")
+    assert (then["total"], then["results"][0]["docid"]) == (241, "chant")
+    assert corpora.search("tides", '+"high tide"', "--bm25")["total"] == 239
+    assert corpora.ids("tides", "walrus", "--bm25") == ["chant"]
+    (vectors,) = Index.latest(Path("corpora/tides.db")).vector_sets
+    assert (vectors.vectors, vectors.missing, vectors.skipped) == (2, 240, 1)
+
+
 async def test_the_evidence():
     done = await toolrooms("research", "--replay", FIXTURES / "evidence-1.json", "--json")
     dossier = json.loads(done.out)
