@@ -35,6 +35,12 @@ def warc_gz(records):
     return b"".join(map(gzip.compress, records))
 
 
+def _comment(words):
+    return (
+        '<comment deleted="deleted"/>' if words is None else f"<comment>{escape(words)}</comment>"
+    )
+
+
 def wiki_dump(pages, namespaces=(), redirects=()):
     """`pages` maps a title to its revisions: (timestamp, wikitext or None if deleted[, comment]).
 
@@ -52,7 +58,7 @@ def wiki_dump(pages, namespaces=(), redirects=()):
             xml.append('<redirect title="Elsewhere"/>')
         for when, text, *comment in revisions:
             body = '<text deleted="deleted"/>' if text is None else f"<text>{escape(text)}</text>"
-            body = "".join(f"<comment>{escape(words)}</comment>" for words in comment) + body
+            body = "".join(map(_comment, comment)) + body
             xml.append(f"<revision><id>1</id><timestamp>{when}</timestamp>{body}</revision>")
         xml.append("</page>")
     return "\n".join([*xml, "</mediawiki>"]).encode()

@@ -13,7 +13,13 @@ from xml.etree.ElementTree import ParseError
 from toolrooms.engine.corpus.documents import Document, checked_id
 from toolrooms.engine.corpus.inputs.reading import InputRecord, LeftOut, Reading, failing
 from toolrooms.engine.corpus.inputs.streams import BadFile, opened
-from toolrooms.engine.corpus.inputs.wiki_moves import PageMove, possible_move, real_moves, title_at
+from toolrooms.engine.corpus.inputs.wiki_moves import (
+    UNKNOWN_TITLE,
+    PageMove,
+    possible_move,
+    real_moves,
+    title_at,
+)
 from toolrooms.engine.extras import require_extra
 from toolrooms.engine.failures import Unreadable
 from toolrooms.engine.reading.wiki_redirects import redirect_target
@@ -139,7 +145,10 @@ def _with_moves(page: Any) -> Iterator[tuple[_Revision | None, PageMove | None]]
         if latest and (after_hidden or not text or text == latest.wikitext):
             # Of two moves in one second, the title between them must still end after it begins.
             moved = max(saved, latest.saved + 2 * timedelta.resolution)
-            if move := possible_move(moved, revision.comment):
+            move = possible_move(moved, revision.comment)
+            if revision.deleted.comment and text and not after_hidden:
+                move = PageMove(moved, f"Untitled page {page.id}", UNKNOWN_TITLE)
+            if move:
                 saved, text = moved, text or latest.wikitext
         after_hidden = not revision.text
         this = _Revision(saved, text) if text else None

@@ -11,6 +11,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 _TWO_LINKS = re.compile(r"[^\[]*\[\[:?([^\[\]|]+)[^\[\]]*\]\][^\[]*\[\[:?([^\[\]|]+)")
+UNKNOWN_TITLE = ""
+"""The new title of what may be a move, if its comment is hidden. Its old one is a stand-in."""
 
 
 class PageMove(NamedTuple):
@@ -31,8 +33,8 @@ def real_moves(title: str, possible: Sequence[PageMove]) -> list[PageMove]:
     """The moves that lead to the latest title, in order. The rest matched by chance."""
     moves = []
     for move in reversed(possible):
-        if move.new == title:
-            moves.append(move)
+        if move.new in (title, UNKNOWN_TITLE) and move.old != title:
+            moves.append(move._replace(new=title))
             title = move.old
     return moves[::-1]
 

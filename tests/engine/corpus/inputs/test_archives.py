@@ -238,6 +238,23 @@ def test_hidden_and_imported_revisions_let_no_later_title_in(history, flags):
     assert found == [["Tern"], ["Sinking"]]
 
 
+def test_before_a_move_whose_comment_is_hidden_no_title_is_shown():
+    days = [f"2020-0{month}-01T08:00:00Z" for month in range(1, 5)]
+    pages = {
+        "Sinking of the Tern": [
+            (days[0], "A ferry."),
+            *((day, "A ferry.", None) for day in days[1:3]),
+        ],
+        "Gull": [(days[0], "A tug."), (days[1], None, None), (days[2], "A tug.", None)],
+    }
+    Path("w.xml").write_bytes(wiki_dump(pages))
+    run("build", "c", "w.xml")
+    assert ids("c", "sinking", "--before", "2020-02-15") == []
+    assert ids("c", "ferry", "--before", "2020-02-15") == ["Untitled page 0"]
+    assert ids("c", "ferry") == ["Sinking of the Tern"]
+    assert ids("c", "tug", "--before", "2020-01-15") == ["Gull"]  # Vandalism, and its undoing.
+
+
 @pytest.mark.parametrize(
     ("links", "shown"),
     [
